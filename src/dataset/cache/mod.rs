@@ -1,0 +1,144 @@
+//! Keeping computed values, by sample id, for later passes.
+
+mod disk;
+mod entry;
+mod memory;
+mod replay;
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub use self::disk::DiskCache;
+use self::disk::DiskStore;
+use self::memory::MemoryStore;
+use self::replay::Order;
+use super::element::Value;
+use super::{Dataset, Element, Outline, Pass, Tag};
+use crate::error::Result;
+use crate::profile::Role;
+use crate::runtime::{Auto, Stage};
+
+/// Where a cache keeps its values. Losing one is never an error: it is computed again.
+trait Store<T>: Send + Sync + 'static {
+    /// Whether entries outlive the process, and so must be checked against their sources.
+    fn is_durable(&self) -> bool;
+    /// Makes the store ready, the first time that it is called.
+    fn prepare(&self) -> Result<()>;
+    fn holds(&self, tag: &Tag) -> bool;
+    fn get(&self, tag: &Tag) -> Option<T>;
+    /// Keeps the value if there is room.
+    fn put(&self, tag: &Tag, value: &T) -> Result<()>;
+    fn get_order(&self, name: u64) -> Option<Order>;
+    fn put_order(&self, name: u64, order: Order);
+}
+
+impl<T: Send + 'static> Dataset<T> {
+    /// Keeps each element in memory once it has been computed, and skips its work in later passes.
+    ///
+    /// Values are kept by sample, so a pass that stops early keeps what it got, and a shuffle
+    /// before the cache still reshuffles. A stream that has been read to its end once is replayed
+    /// without being opened. Bad samples are not kept. Caching after a random map or augmentation
+    /// is refused.
+    ///
+    /// ```
+    /// use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+    ///
+    /// static CALLS: AtomicUsize = AtomicUsize::new(0);
+    /// let slow = |x| {
+    ///     CALLS.fetch_add(1, SeqCst);
+    ///     x + 1
+    /// };
+    /// let cached = feedline::Dataset::range(0..10).shuffle().map(slow).cache();
+    /// for epoch in 0..3 {
+    ///     assert_eq!(cached.epoch(epoch).count(), 10);
+    /// }
+    /// assert_eq!(CALLS.load(SeqCst), 10);
+    /// ```
+    pub fn cache(&self) -> Self
+    where
+        T: Clone + Sync,
+    {
+        self.cache_up_to(usize::MAX)
+    }
+
+    /// As [`cache`](Self::cache), keeping the first elements that fit in `bytes` and computing the
+    /// rest again in each pass. See [`weigh_with`](Self::weigh_with) for your own types.
+    pub fn cache_up_to(&self, bytes: usize) -> Self
+    where
+        T: Clone + Sync,
+    {
+        self.cached(
+            self.outline.listing("cache", Role::Cache),
+            Arc::new(MemoryStore::new(self.weigh.clone(), bytes)),
+        )
+    }
+
+    /// As [`cache`](Self::cache), in files that later runs and other processes share.
+    pub fn cache_on_disk(&self, cache: &DiskCache) -> Self
+    where
+        T: Serialize + DeserializeOwned,
+    {
+        let outline = self.outline.listing("cache", Role::Cache).in_parallel(Auto.into());
+        self.cached(outline, Arc::new(DiskStore::new(cache, self.outline.fingerprint)))
+    }
+
+    fn cached(&self, outline: Outline, store: Arc<dyn Store<T>>) -> Self {
+        let outline =
+            outline.require(self.outline.uncacheable.is_none(), self.outline.uncacheable.unwrap_or_default());
+        let cache = Cache { stage: outline.stage(), store };
+        if self.lookup.is_none() && !outline.reorders && !outline.is_endless {
+            let upstream = self.clone();
+            return Self::stream(outline.computing(), move |pass, from| {
+                replay::open(&upstream, &cache, pass, from)
+            });
+        }
+        let hinting = cache.clone();
+        self.elementwise(
+            outline,
+            move |pass| hinting.upstream_pass(pass),
+            move |pass, element| cache.serve(pass, element),
+        )
+    }
+}
+
+struct Cache<T> {
+    stage: Stage,
+    store: Arc<dyn Store<T>>,
+}
+
+impl<T: Send + 'static> Cache<T> {
+    fn upstream_pass(&self, pass: &Pass) -> Pass {
+        let store = self.store.clone();
+        Pass {
+            is_cached: Some(Arc::new(move |tag| store.holds(tag))),
+            wants_stamps: pass.wants_stamps || self.store.is_durable(),
+            forbids_replay: Some(pass.forbids_replay.clone().unwrap_or_default()),
+            ..pass.without_hint()
+        }
+    }
+
+    /// Makes the element's work "look in the store, or else compute and store".
+    fn serve(&self, pass: &Pass, element: Element<T>) -> Element<T> {
+        let Element { tag, position, value } = element;
+        if matches!(value, Value::Ready(Err(_))) {
+            return Element { tag, position, value };
+        }
+        let (Self { stage, store }, run, entry) = (self.clone(), pass.run.clone(), tag.clone());
+        let value = Value::deferred(move || {
+            if let Some(kept) = run.work(stage, || store.prepare().map(|()| store.get(&entry)))? {
+                return Ok(kept);
+            }
+            let value = value.compute()?;
+            run.attribute(stage, || store.put(&entry, &value)).map(|()| value)
+        });
+        Element { tag, position, value }
+    }
+}
+
+impl<T> Clone for Cache<T> {
+    fn clone(&self) -> Self {
+        Self { stage: self.stage, store: self.store.clone() }
+    }
+}

@@ -1,0 +1,43 @@
+use super::{Cursor, Dataset, Element, Lookup, Outline, Position};
+use crate::random::mix;
+
+impl<T: Send + 'static> Dataset<T> {
+    /// These elements, then those of `other`, which count as different samples even if they have
+    /// the same names.
+    pub fn concat(&self, other: &Self) -> Self {
+        let (outline, salt) = self.outline.join("concat", &other.outline);
+        let len = self.len().zip(other.len()).and_then(|(ours, theirs)| ours.checked_add(theirs));
+        let outline =
+            Outline { len, is_endless: self.outline.is_endless || other.outline.is_endless, ..outline };
+        let own_seed = other.outline.settings.seed.unwrap_or(0);
+        let first = self.clone();
+        let second = other.elementwise(
+            outline.clone(),
+            move |pass| pass.branch(mix([salt, own_seed])),
+            move |_, element: Element<T>| {
+                element.retagged(|tag| tag.changed(&|tag| tag.key.id = mix([salt, tag.key.id])))
+            },
+        );
+        let lookup =
+            first.lookup.clone().zip(second.lookup.clone()).zip(len).map(|((first, second), len)| {
+                Lookup::new(len, move |pass, index| match index.checked_sub(first.len) {
+                    None => first.get(pass, index),
+                    Some(index) => second.get(pass, index),
+                })
+            });
+        let parts = [first, second];
+        Self::stream(outline, move |pass, mut from| {
+            let (parts, pass, mut part) = (parts.clone(), pass.clone(), from.pop().min(1));
+            let mut cursor = parts[part].open(&pass, from)?;
+            Ok(Cursor::new(move || {
+                loop {
+                    match cursor.next()? {
+                        None if part == 0 => (part, cursor) = (1, parts[1].open(&pass, Position::default())?),
+                        element => return Ok(element.map(|element| element.counted(part))),
+                    }
+                }
+            }))
+        })
+        .with_lookup(lookup)
+    }
+}

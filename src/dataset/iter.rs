@@ -1,0 +1,137 @@
+use std::fmt;
+use std::iter::FusedIterator;
+use std::sync::Arc;
+
+use super::{Checkpoint, Cursor, Dataset, Pass};
+use crate::error::{ErrorKind, Result, catch_panic};
+use crate::profile::{Meter, Role, Span};
+use crate::runtime::{Run, check_not_forked};
+
+impl<T: Send + 'static> Dataset<T> {
+    /// Starts a pass. The epoch's number decides its shuffles and draws, so running one again
+    /// gives the same elements.
+    pub fn epoch(&self, epoch: u64) -> Iter<T> {
+        self.start(Checkpoint::at_start(&self.outline, epoch))
+    }
+
+    /// Starts a pass at the element after the checkpoint's. Over a [`Source`](crate::Source) that
+    /// is a seek; a stream is read up to there, without doing its deferred work.
+    ///
+    /// The pipeline must have the same files, stages and seed. Its rank, world size, device,
+    /// budgets, parallelism, prefetching and caches may differ. Closures are not compared.
+    pub fn resume(&self, checkpoint: &Checkpoint) -> Result<Iter<T>> {
+        self.check()?;
+        Ok(self.start(checkpoint.adopted_by(&self.outline)?))
+    }
+
+    fn start(&self, checkpoint: Checkpoint) -> Iter<T> {
+        let settings = &self.outline.settings;
+        let names = self.outline.stages.iter().map(|(stage, name)| (stage.id, name.clone())).collect();
+        let run = Run::new(settings.budgets, settings.profiler.clone(), names);
+        let clock = settings.profiler.as_ref().map(|profiler| ConsumerClock {
+            _epoch: profiler.meter("epoch", Role::Epoch).start(),
+            wait: profiler.meter("wait for input", Role::Wait),
+            train: profiler.meter("train", Role::Train),
+            step: None,
+        });
+        let pass = Pass::new(run.clone(), settings.seed.unwrap_or(0), checkpoint.epoch());
+        let open = || self.check().and_then(|()| self.open_parallel(&pass, checkpoint.position.clone()));
+        let cursor = catch_panic(ErrorKind::Panic, open)
+            .unwrap_or_else(|error| Cursor::new(move || Err(error.clone())));
+        Iter { running: Some(Running { cursor, run, clock }), checkpoint, process: std::process::id() }
+    }
+}
+
+/// One running pass over a [`Dataset`].
+///
+/// An `Err` item is a bad sample, after which the pass goes on, or an error that
+/// [ends it](crate::Error::ends_pass). Dropping the iterator stops and joins its threads; one that
+/// is stuck in a read or a closure is left behind after half a second.
+#[must_use = "dropping the iterator stops the pass"]
+pub struct Iter<T> {
+    running: Option<Running<T>>,
+    checkpoint: Checkpoint,
+    process: u32,
+}
+
+struct Running<T> {
+    cursor: Cursor<T>,
+    run: Arc<Run>,
+    clock: Option<ConsumerClock>,
+}
+
+/// Puts the consumer on the timeline.
+struct ConsumerClock {
+    wait: Meter,
+    train: Meter,
+    step: Option<Span>,
+    _epoch: Span,
+}
+
+impl<T> Iter<T> {
+    /// The place after the last element delivered, however far the workers have run ahead.
+    pub fn checkpoint(&self) -> Checkpoint {
+        self.checkpoint.clone()
+    }
+
+    fn stop(&mut self) {
+        let Some(running) = self.running.take() else { return };
+        if self.process == std::process::id() {
+            running.run.stop(|| drop(running.cursor));
+        } else {
+            // Its threads do not exist in this process, and may have held locks at the fork.
+            std::mem::forget(running);
+        }
+    }
+}
+
+impl<T: Send + 'static> Iter<T> {
+    fn advance(&mut self) -> Result<Option<Result<T>>> {
+        let Some(Running { cursor, clock, .. }) = &mut self.running else { return Ok(None) };
+        check_not_forked(self.process, "pass")?;
+        let waiting = clock.as_mut().map(|clock| {
+            clock.step = None;
+            clock.wait.clone().start()
+        });
+        let Some(element) = cursor.next()? else { return Ok(None) };
+        let item = element.value.outcome()?;
+        self.checkpoint.position = element.position;
+        if let (Err(_), Some(sharding)) = (&item, &mut self.checkpoint.sharding) {
+            // A batch has filled on past the bad sample, so this rank is out of step.
+            (sharding.is_portable, sharding.is_equal) = (false, false);
+        }
+        drop(waiting);
+        if let Some(clock) = clock {
+            clock.step = Some(clock.train.clone().start());
+        }
+        Ok(Some(item))
+    }
+}
+
+impl<T: Send + 'static> Iterator for Iter<T> {
+    type Item = Result<T>;
+
+    fn next(&mut self) -> Option<Result<T>> {
+        match catch_panic(ErrorKind::Panic, || self.advance()).transpose() {
+            Some(Ok(item)) => Some(item),
+            end => {
+                self.stop();
+                end.map(Result::flatten)
+            }
+        }
+    }
+}
+
+impl<T: Send + 'static> FusedIterator for Iter<T> {}
+
+impl<T> Drop for Iter<T> {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+impl<T> fmt::Debug for Iter<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Iter").field("checkpoint", &self.checkpoint).finish_non_exhaustive()
+    }
+}

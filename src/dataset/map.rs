@@ -1,0 +1,125 @@
+//! Stages that turn each element into another.
+
+use std::sync::Arc;
+
+use super::{Dataset, Outline, Pass, Tag};
+use crate::error::{BoxError, Error, Result};
+use crate::profile::Role;
+use crate::random::Rng;
+use crate::runtime::Amount;
+
+impl<T: Send + 'static> Dataset<T> {
+    /// Applies `f` to each element.
+    ///
+    /// It asks for no threads. Next to a parallel stage it runs on that stage's workers, so calls
+    /// can overlap; `par_map(1, f)` keeps them one at a time.
+    pub fn map<U: Send + 'static>(&self, f: impl Fn(T) -> U + Send + Sync + 'static) -> Dataset<U> {
+        self.user_map(self.map_outline(None), None, move |_, _, value| Ok(f(value)))
+    }
+
+    /// As [`map`](Self::map); an `Err` makes the element a bad sample.
+    pub fn try_map<U: Send + 'static, E: Into<BoxError>>(
+        &self,
+        f: impl Fn(T) -> Result<U, E> + Send + Sync + 'static,
+    ) -> Dataset<U> {
+        self.user_map(self.map_outline(None), None, move |_, _, value| f(value).map_err(Error::other))
+    }
+
+    /// As [`map`](Self::map), with random numbers that depend only on the seed, the epoch and the
+    /// sample.
+    pub fn map_random<U: Send + 'static>(
+        &self,
+        f: impl Fn(T, &mut Rng) -> U + Send + Sync + 'static,
+    ) -> Dataset<U> {
+        self.random_map(None, f)
+    }
+
+    /// Applies `f` to several elements at once, and keeps their order.
+    ///
+    /// A number is the most calls at once, and may exceed the cores. [`Auto`](crate::Auto) makes
+    /// as many as keep the CPU budget busy: more than the cores if `f` waits on I/O.
+    ///
+    /// ```
+    /// use std::time::Duration;
+    ///
+    /// let fetched = feedline::Dataset::range(0..32).par_map(32, |id| {
+    ///     std::thread::sleep(Duration::from_millis(10));
+    ///     id
+    /// });
+    /// assert!(fetched.epoch(0).map(Result::unwrap).eq(0..32));
+    /// ```
+    pub fn par_map<U: Send + 'static>(
+        &self,
+        calls: impl Into<Amount>,
+        f: impl Fn(T) -> U + Send + Sync + 'static,
+    ) -> Dataset<U> {
+        self.try_par_map(calls, move |value| Ok::<_, Error>(f(value)))
+    }
+
+    /// As [`par_map`](Self::par_map); an `Err` makes the element a bad sample.
+    pub fn try_par_map<U: Send + 'static, E: Into<BoxError>>(
+        &self,
+        calls: impl Into<Amount>,
+        f: impl Fn(T) -> Result<U, E> + Send + Sync + 'static,
+    ) -> Dataset<U> {
+        let calls = Some(calls.into());
+        self.user_map(self.map_outline(calls), calls, move |_, _, value| f(value).map_err(Error::other))
+    }
+
+    /// As [`par_map`](Self::par_map), with the random numbers of [`map_random`](Self::map_random).
+    pub fn par_map_random<U: Send + 'static>(
+        &self,
+        calls: impl Into<Amount>,
+        f: impl Fn(T, &mut Rng) -> U + Send + Sync + 'static,
+    ) -> Dataset<U> {
+        self.random_map(Some(calls.into()), f)
+    }
+
+    fn random_map<U: Send + 'static>(
+        &self,
+        calls: Option<Amount>,
+        f: impl Fn(T, &mut Rng) -> U + Send + Sync + 'static,
+    ) -> Dataset<U> {
+        let mut outline = self.map_outline(calls).fingerprinting("random", []);
+        let place = outline.take_draws(1);
+        self.user_map(outline, calls, move |pass, tag, value| Ok(f(value, &mut pass.draws(tag.key)(place))))
+    }
+
+    fn map_outline(&self, calls: Option<Amount>) -> Outline {
+        match calls {
+            Some(calls) => self.outline.then("map", Role::ParallelMap, []).in_parallel(calls),
+            None => self.outline.then("map", Role::SerialMap, []),
+        }
+    }
+
+    fn user_map<U: Send + 'static>(
+        &self,
+        outline: Outline,
+        calls: Option<Amount>,
+        f: impl Fn(&Pass, &Tag, T) -> Result<U> + Send + Sync + 'static,
+    ) -> Dataset<U> {
+        self.defer(outline, calls, Pass::without_hint, f)
+    }
+
+    /// Adds `work` to each element's deferred work, as the outline's last stage.
+    pub(crate) fn defer<U: Send + 'static>(
+        &self,
+        outline: Outline,
+        calls: Option<Amount>,
+        upstream_pass: impl Fn(&Pass) -> Pass + Clone + Send + Sync + 'static,
+        work: impl Fn(&Pass, &Tag, T) -> Result<U> + Send + Sync + 'static,
+    ) -> Dataset<U> {
+        let (stage, work) = (outline.stage(), Arc::new(work));
+        self.elementwise(outline, upstream_pass, move |pass, element| {
+            let (pass, tag, work) = (pass.clone(), element.tag.clone(), work.clone());
+            element.then(move |value| {
+                let timed = || pass.run.work(stage, || work(&pass, &tag, value));
+                match calls {
+                    // The workers may be shared with other stages, and so be more than this one allows.
+                    Some(Amount(Some(most))) => pass.run.limit_calls(stage, most, timed),
+                    _ => timed(),
+                }
+            })
+        })
+    }
+}

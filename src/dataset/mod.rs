@@ -1,0 +1,176 @@
+//! [`Dataset`] and its stages, one file each. Nothing here knows of images.
+//!
+//! A stage is a function that opens a [`Cursor`] at a [`Position`] and, if it has random access,
+//! a [`Lookup`]. Both give [`Element`]s whose values are not computed until a stage needs them.
+
+mod bad_samples;
+mod batch;
+mod cache;
+mod checkpoint;
+mod concat;
+mod cursor;
+mod element;
+mod filter;
+mod flat_map;
+mod generator;
+mod interleave;
+mod iter;
+mod map;
+mod outline;
+mod parallel;
+mod pass;
+mod prefetch;
+mod repeat;
+mod sampling;
+mod select;
+mod settings;
+mod shard;
+mod shuffle;
+mod source;
+mod split;
+mod take;
+mod weigh;
+mod zip;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub use cache::DiskCache;
+pub use checkpoint::Checkpoint;
+pub(crate) use cursor::{Cursor, Lookup, Position};
+pub use element::Mark;
+pub(crate) use element::{Element, Tag, Value};
+pub use iter::Iter;
+pub(crate) use outline::Outline;
+pub(crate) use pass::Pass;
+pub use shard::ShardPolicy;
+pub use source::Source;
+use weigh::Weigh;
+
+use crate::error::{Error, Result};
+
+type Open<T> = Arc<dyn Fn(&Pass, Position) -> Result<Cursor<T>> + Send + Sync>;
+
+/// An immutable recipe for a sequence of `T`. Each stage returns a new one, cloning is cheap, and
+/// nothing runs until [`epoch`](Self::epoch).
+///
+/// A stage that is given a wrong argument, or that cannot follow the ones before it, does not
+/// panic: the mistake is the only item of every pass, and [`check`](Self::check) returns it.
+///
+/// ```
+/// use feedline::{Auto, Dataset};
+///
+/// let batches = Dataset::range(0..10).par_map(Auto, |x| x * x).batch(4).prefetch(Auto);
+/// assert_eq!(batches.len(), Some(3));
+/// let first = batches.epoch(0).next().unwrap()?;
+/// assert_eq!(first, [0, 1, 4, 9]);
+/// # Ok::<(), feedline::Error>(())
+/// ```
+#[must_use = "a dataset does nothing until it is iterated"]
+pub struct Dataset<T> {
+    pub(crate) outline: Arc<Outline>,
+    open: Open<T>,
+    lookup: Option<Lookup<T>>,
+    /// `lookup` as it would be without `shard`, so that substitutes do not depend on the rank.
+    unsharded: Option<Lookup<T>>,
+    weigh: Weigh<T>,
+}
+
+impl<T: Send + 'static> Dataset<T> {
+    /// The number of elements in a pass without bad samples, if it is known without running one.
+    pub fn len(&self) -> Option<usize> {
+        self.outline.len
+    }
+
+    /// Whether the length is zero, if it is known.
+    pub fn is_empty(&self) -> Option<bool> {
+        self.len().map(|len| len == 0)
+    }
+
+    /// Returns the first mistake in the pipeline's arguments or order, without reading any data.
+    pub fn check(&self) -> Result<()> {
+        self.outline.check()
+    }
+
+    /// A stage that can only be read in order.
+    pub(crate) fn stream(
+        outline: Outline,
+        open: impl Fn(&Pass, Position) -> Result<Cursor<T>> + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            weigh: outline.scales.get(),
+            outline: Arc::new(outline),
+            open: Arc::new(open),
+            lookup: None,
+            unsharded: None,
+        }
+    }
+
+    /// A stage with random access, whose position is the next index.
+    fn indexed(outline: Outline, lookup: Lookup<T>) -> Self {
+        let walked = lookup.clone();
+        let outline = Outline { len: Some(lookup.len), ..outline };
+        Self::stream(outline, move |pass, from| Ok(walked.walk(pass, from))).with_lookup(Some(lookup))
+    }
+
+    fn with_lookup(self, lookup: Option<Lookup<T>>) -> Self {
+        Self { unsharded: lookup.clone(), lookup, ..self }
+    }
+
+    /// The same elements under another outline.
+    fn described(&self, outline: Outline) -> Self {
+        Self { outline: Arc::new(outline), ..self.clone() }
+    }
+
+    /// A stage that cannot run, for the reason given.
+    pub(crate) fn refused(outline: Outline, reason: Error) -> Self {
+        let outline = outline.refuse(reason.clone());
+        Self::stream(outline, move |_, _| Err(reason.clone()))
+    }
+
+    pub(crate) fn open(&self, pass: &Pass, from: Position) -> Result<Cursor<T>> {
+        (self.open)(pass, from)
+    }
+
+    /// A stage that changes each element by itself, and so keeps random access and positions.
+    /// `upstream_pass` decides which hints go further up.
+    fn elementwise<U: Send + 'static>(
+        &self,
+        outline: Outline,
+        upstream_pass: impl Fn(&Pass) -> Pass + Clone + Send + Sync + 'static,
+        change: impl Fn(&Pass, Element<T>) -> Element<U> + Send + Sync + 'static,
+    ) -> Dataset<U> {
+        let change = Arc::new(change);
+        let changed = |lookup: &Lookup<T>| {
+            let (lookup, change, upstream_pass) = (lookup.clone(), change.clone(), upstream_pass.clone());
+            Lookup::new(lookup.len, move |pass, index| change(pass, lookup.get(&upstream_pass(pass), index)))
+        };
+        let (lookup, unsharded) = (self.lookup.as_ref().map(changed), self.unsharded.as_ref().map(changed));
+        let upstream = self.clone();
+        let stage = Dataset::stream(outline, move |pass, from| {
+            let (cursor, pass, change) =
+                (upstream.open(&upstream_pass(pass), from)?, pass.clone(), change.clone());
+            Ok(cursor.map(move |element| Ok(change(&pass, element))))
+        });
+        Dataset { lookup, unsharded, ..stage }
+    }
+}
+
+impl<T> Clone for Dataset<T> {
+    fn clone(&self) -> Self {
+        Self {
+            outline: self.outline.clone(),
+            open: self.open.clone(),
+            lookup: self.lookup.clone(),
+            unsharded: self.unsharded.clone(),
+            weigh: self.weigh.clone(),
+        }
+    }
+}
+
+impl<T> fmt::Debug for Dataset<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let stages: Vec<_> = self.outline.stages.iter().map(|(_, name)| name).collect();
+        f.debug_struct("Dataset").field("stages", &stages).field("len", &self.outline.len).finish()
+    }
+}

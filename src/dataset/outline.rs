@@ -1,0 +1,166 @@
+use std::sync::Arc;
+
+use super::bad_samples::ErrorLog;
+use super::parallel::Demand;
+use super::settings::Settings;
+use super::shard::Sharding;
+use super::weigh::Scales;
+use crate::error::{Error, Result};
+use crate::profile::Role;
+use crate::random::{hash_bytes, mix};
+use crate::runtime::Stage;
+
+/// What is known about a pipeline without running it. Each stage extends its input's.
+#[derive(Clone, Default)]
+pub(crate) struct Outline {
+    /// Every stage, and its name in errors and reports.
+    pub(super) stages: Vec<(Stage, String)>,
+    /// Covers whatever decides the elements, except the seed and the rank.
+    pub(super) fingerprint: u64,
+    pub(super) len: Option<usize>,
+    pub(super) is_endless: bool,
+    /// The size of the last `batch`, or zero.
+    pub batch_size: usize,
+    pub(super) settings: Settings,
+    pub(super) scales: Scales,
+    pub(super) places: Places,
+    /// Whether the order changes from epoch to epoch.
+    pub(super) reorders: bool,
+    /// Why an id does not have the same value in every epoch, and the cure.
+    pub(super) uncacheable: Option<&'static str>,
+    pub(super) sharding: Option<Sharding>,
+    /// Parallelism asked for by stages whose work is still deferred.
+    pub(super) demand: Option<Demand>,
+    /// For each `Source`, a hash of the current versions of all its elements.
+    pub(super) versions: Vec<Arc<dyn Fn() -> u64 + Send + Sync>>,
+    pub(super) error_logs: Vec<Arc<ErrorLog>>,
+    pub(super) refusal: Option<Error>,
+}
+
+/// How many stages of each kind there are so far. A stage's place among its kind keys its draws,
+/// so stages of other kinds can come and go without changing them.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Places {
+    pub draws: u64,
+    pub orders: u64,
+    pub repeats: u64,
+    pub joins: u64,
+}
+
+impl Outline {
+    /// Adds a stage that changes which elements there are, or their values.
+    pub fn then(&self, name: &'static str, role: Role, arguments: impl IntoIterator<Item = u64>) -> Self {
+        self.listing(name, role).fingerprinting(name, arguments)
+    }
+
+    /// Adds a stage that only rearranges elements.
+    pub(super) fn arranged(&self, name: &'static str, arguments: impl IntoIterator<Item = u64>) -> Self {
+        self.then(name, Role::Buffer, arguments)
+    }
+
+    /// Adds a stage that changes nothing but speed.
+    pub fn listing(&self, name: &'static str, role: Role) -> Self {
+        let mut outline = self.clone();
+        outline.list(Stage::new(name, role), name);
+        outline
+    }
+
+    pub fn fingerprinting(mut self, what: &str, arguments: impl IntoIterator<Item = u64>) -> Self {
+        self.fingerprint = mix([self.fingerprint, hash_bytes(what)].into_iter().chain(arguments));
+        self
+    }
+
+    pub(super) fn list(&mut self, stage: Stage, name: &str) {
+        let candidates = std::iter::once(name.to_owned()).chain((2..).map(|nth| format!("{name} {nth}")));
+        let unused = { candidates }.find(|candidate| self.stages.iter().all(|(_, taken)| taken != candidate));
+        self.stages.push((stage, unused.expect("the candidates are endless")));
+    }
+
+    /// The stage added last.
+    pub fn stage(&self) -> Stage {
+        self.stages.last().expect("a pipeline starts with a stage").0
+    }
+
+    /// Notes that the last stage is `count` random operations, and returns the first one's place.
+    pub fn take_draws(&mut self, count: u64) -> u64 {
+        if count > 0 {
+            self.uncacheable = Some(
+                "an earlier stage draws random numbers, and a cache would freeze its first epoch: \
+                 move the cache before the random map or augmentation",
+            );
+        }
+        self.places.draws += count;
+        self.places.draws - count
+    }
+
+    /// Notes that the last stage puts elements in a random order, and returns its place.
+    pub(super) fn take_order(&mut self) -> u64 {
+        self.reorders = true;
+        self.places.orders += 1;
+        self.places.orders - 1
+    }
+
+    /// Notes that the last stage repeats elements, and returns its place.
+    pub(super) fn take_repeat(&mut self) -> u64 {
+        self.places.repeats += 1;
+        self.places.repeats - 1
+    }
+
+    /// Notes that the last stage makes each element out of several.
+    pub(super) fn grouping(mut self) -> Self {
+        if self.reorders {
+            self.uncacheable.get_or_insert(
+                "after a shuffle, batches and pairs differ in every epoch, so a cache would never be used: \
+                 move the cache before the batch or zip",
+            );
+        }
+        self
+    }
+
+    /// Adds a second input, and returns the salt that sets its draws and ids apart.
+    pub(super) fn join(&self, name: &'static str, other: &Self) -> (Self, u64) {
+        let mut joined = self.clone();
+        for (stage, name) in &other.stages {
+            if joined.stages.iter().all(|(listed, _)| listed.id != stage.id) {
+                joined.list(*stage, name);
+            }
+        }
+        let (ours, theirs) = (self.places, other.places);
+        let joined = Self {
+            settings: self.settings.or(&other.settings),
+            scales: self.scales.or(&other.scales),
+            places: Places {
+                draws: ours.draws.max(theirs.draws),
+                orders: ours.orders.max(theirs.orders),
+                repeats: ours.repeats.max(theirs.repeats),
+                joins: ours.joins + theirs.joins + 1,
+            },
+            reorders: self.reorders || other.reorders,
+            uncacheable: self.uncacheable.or(other.uncacheable),
+            sharding: self.sharding.or(other.sharding),
+            demand: Demand::merge(self.demand.clone(), other.demand.clone()),
+            versions: [&self.versions[..], &other.versions].concat(),
+            error_logs: [&self.error_logs[..], &other.error_logs].concat(),
+            refusal: self.refusal.clone().or_else(|| other.refusal.clone()),
+            ..joined
+        };
+        let joined = joined.arranged(name, [other.fingerprint, other.settings.seed.unwrap_or(0)]);
+        (joined.tied_to_world(), ours.joins)
+    }
+
+    /// Records a mistake in the last stage, unless an earlier one has one.
+    pub(super) fn refuse(mut self, reason: Error) -> Self {
+        let name = self.stage().name;
+        self.refusal.get_or_insert(reason.in_stage(name));
+        self
+    }
+
+    /// Refuses the last stage unless `holds`.
+    pub fn require(self, holds: bool, otherwise: &str) -> Self {
+        if holds { self } else { self.refuse(Error::invalid(otherwise)) }
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        self.refusal.clone().map_or(Ok(()), Err)
+    }
+}

@@ -1,0 +1,21 @@
+use std::sync::Arc;
+
+use super::{Dataset, Pass};
+use crate::profile::Role;
+use crate::runtime::{Amount, Sizing};
+
+impl<T: Send + 'static> Dataset<T> {
+    /// Runs the stages before it on another thread, keeping up to `depth` elements ready, so that
+    /// they overlap the consumer's work. [`Auto`](crate::Auto) starts with 2 and deepens when the
+    /// consumer runs a full buffer dry.
+    pub fn prefetch(&self, depth: impl Into<Amount>) -> Self {
+        let depth = depth.into();
+        let outline = self.outline.listing("prefetch", Role::Buffer).computing();
+        let outline = outline.require(depth.0 != Some(0), "the depth must be at least 1, or Auto");
+        let (upstream, stage, tuner) = (self.clone(), outline.stage(), Arc::default());
+        Self::stream(outline, move |pass, from| {
+            let cursor = upstream.open_parallel(&Pass { burst: 0, ..pass.clone() }, from)?;
+            upstream.run_ahead(pass, stage, Sizing::Prefetch(depth), &tuner, cursor)
+        })
+    }
+}

@@ -1,0 +1,54 @@
+use super::{Cursor, Dataset, Lookup, Position};
+
+impl<T: Send + 'static> Dataset<T> {
+    /// Goes through the elements `count` times in one pass, with fresh draws each time.
+    ///
+    /// After a shuffle, each round is shuffled anew and shows every element before the next
+    /// begins. Before a shuffle, the rounds are mixed together.
+    pub fn repeat(&self, count: usize) -> Self {
+        self.repeated(Some(count))
+    }
+
+    /// As [`repeat`](Self::repeat), without end, unless a round has no elements.
+    pub fn repeat_forever(&self) -> Self {
+        self.repeated(None)
+    }
+
+    fn repeated(&self, count: Option<usize>) -> Self {
+        let mut outline = self.outline.arranged("repeat", count.map(|count| count as u64));
+        let place = outline.take_repeat();
+        outline.is_endless |= count.is_none();
+        outline.len = self.len().zip(count).and_then(|(len, count)| len.checked_mul(count));
+        let lookup = self.lookup.clone().zip(outline.len).map(|(once, len)| {
+            Lookup::new(len, move |pass, index| {
+                once.get(&pass.repetition(place, (index / once.len) as u64), index % once.len)
+            })
+        });
+        let upstream = self.clone();
+        Self::stream(outline, move |pass, mut from| {
+            let (upstream, pass) = (upstream.clone(), pass.clone());
+            let open = move |round: usize, from| {
+                let is_wanted = count.is_none_or(|count| round < count);
+                is_wanted.then(|| upstream.open(&pass.repetition(place, round as u64), from)).transpose()
+            };
+            let mut round = from.pop();
+            let mut round_had_elements = !from.is_start();
+            let mut current = open(round, from)?;
+            Ok(Cursor::new(move || {
+                while let Some(cursor) = &mut current {
+                    if let Some(element) = cursor.next()? {
+                        round_had_elements = true;
+                        return Ok(Some(element.counted(round)));
+                    }
+                    if !std::mem::take(&mut round_had_elements) && count.is_none() {
+                        break;
+                    }
+                    round += 1;
+                    current = open(round, Position::default())?;
+                }
+                Ok(None)
+            }))
+        })
+        .with_lookup(lookup)
+    }
+}

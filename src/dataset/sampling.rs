@@ -1,0 +1,78 @@
+//! Drawing elements with replacement.
+
+use super::shuffle::needs_random_access;
+use super::split::{members_by_class, needs_classes};
+use super::{Dataset, Lookup, Outline};
+use crate::error::{Error, Result};
+use crate::random::{Rng, mix};
+
+impl<T: Send + 'static> Dataset<T> {
+    /// Draws `count` elements an epoch, with replacement, each in proportion to its weight.
+    /// Every draw of a sample is augmented differently.
+    pub fn sample_weighted(&self, weights: &[f64], count: usize) -> Self {
+        let arguments = weights.iter().map(|weight| weight.to_bits()).chain([count as u64]);
+        self.sampled(self.outline.arranged("sample_weighted", arguments), count, |whole| {
+            if weights.len() != whole.len {
+                return Err(Error::invalid(format!(
+                    "there are {} weights for {} elements",
+                    weights.len(),
+                    whole.len
+                )));
+            }
+            let mut total = 0.0;
+            let running_total = |weight: &f64| {
+                total += weight;
+                total
+            };
+            let ends: Vec<f64> = weights.iter().map(running_total).collect();
+            if weights.iter().any(|&weight| weight < 0.0) || !total.is_normal() {
+                return Err(Error::invalid("weights must be finite and not negative, and not all zero"));
+            }
+            Ok(move |rng: &mut Rng| {
+                let point = rng.unit() * total;
+                ends.partition_point(|&end| end <= point && end < total)
+            })
+        })
+    }
+
+    /// Draws `count` elements an epoch, with replacement, so that all classes are equally likely.
+    pub fn sample_balanced(&self, count: usize) -> Self {
+        self.sampled(self.outline.arranged("sample_balanced", [count as u64]), count, |whole| {
+            let classes = members_by_class(whole, 0);
+            if classes.is_empty() || classes.contains_key(&None) {
+                return Err(needs_classes());
+            }
+            let classes: Vec<_> = classes.into_values().collect();
+            Ok(move |rng: &mut Rng| {
+                let members = &classes[rng.below(classes.len())];
+                members[rng.below(members.len())]
+            })
+        })
+    }
+
+    /// `prepare` returns the function that draws an index.
+    fn sampled<Pick>(
+        &self,
+        outline: Outline,
+        count: usize,
+        prepare: impl FnOnce(&Lookup<T>) -> Result<Pick>,
+    ) -> Self
+    where
+        Pick: Fn(&mut Rng) -> usize + Send + Sync + 'static,
+    {
+        let mut outline = outline
+            .require(!self.outline.reorders, "it gives a random order itself: remove the shuffle before it")
+            .tied_to_world();
+        let (order, repeat) = (outline.take_order(), outline.take_repeat());
+        let Some(whole) = self.lookup.clone() else { return Self::refused(outline, needs_random_access("")) };
+        let pick = match prepare(&whole) {
+            Ok(pick) => pick,
+            Err(reason) => return Self::refused(outline, reason),
+        };
+        let lookup = Lookup::new(count, move |pass, draw| {
+            let index = pick(&mut Rng::new(mix([pass.order_key(order), draw as u64])));
+            whole.get(&pass.repetition(repeat, draw as u64), index)
+        });
+        Self::indexed(outline, lookup)
+    }
+}

@@ -1,0 +1,46 @@
+use super::element::Value;
+use super::{Cursor, Dataset, Element, Lookup, Mark, Outline, Tag};
+use crate::random::mix;
+
+impl<T: Send + 'static> Dataset<T> {
+    /// Pairs these elements with those of `other`, until either ends. A pair with a bad sample in
+    /// it is one bad sample, so the rest stay aligned.
+    ///
+    /// The two sides draw and shuffle independently: to keep pairs together, shuffle after `zip`.
+    pub fn zip<U: Send + 'static>(&self, other: &Dataset<U>) -> Dataset<(T, U)> {
+        let (outline, salt) = self.outline.join("zip", &other.outline);
+        let salt = mix([salt, other.outline.settings.seed.unwrap_or(0)]);
+        let len = self.len().zip(other.len()).map(|(ours, theirs)| ours.min(theirs));
+        let is_endless = self.outline.is_endless && other.outline.is_endless;
+        let lookup = self.lookup.clone().zip(other.lookup.clone()).map(|(left, right)| {
+            let len = left.len.min(right.len);
+            Lookup::new(len, move |pass, index| {
+                pair(left.get(&pass.rekeyed(), index), right.get(&pass.branch(salt), index))
+            })
+        });
+        let (left, right) = (self.clone(), other.clone());
+        let (weigh_left, weigh_right) = (self.weigh.clone(), other.weigh.clone());
+        Dataset::stream(Outline { len, is_endless, ..outline.grouping() }, move |pass, mut from| {
+            let mut right = right.open(&pass.branch(salt), from.pop_all())?;
+            let mut left = left.open(&pass.rekeyed(), from)?;
+            Ok(Cursor::new(move || {
+                let Some(left) = left.next()? else { return Ok(None) };
+                Ok(right.next()?.map(|right| pair(left, right)))
+            }))
+        })
+        .with_lookup(lookup)
+        .weigh_with(move |(left, right)| weigh_left(left).saturating_add(weigh_right(right)))
+    }
+}
+
+fn pair<T: Send + 'static, U: Send + 'static>(left: Element<T>, right: Element<U>) -> Element<(T, U)> {
+    let class = left.tag.class.or(right.tag.class);
+    let mark = if left.tag.mark == Mark::Original { right.tag.mark } else { left.tag.mark };
+    let mut position = left.position;
+    position.push_all(&right.position);
+    let value = Value::deferred(|| {
+        let (left, right) = (left.value.outcome()?, right.value.outcome()?);
+        Ok((left?, right?))
+    });
+    Element { tag: Tag { class, mark, ..Tag::joining(&[left.tag, right.tag]) }, position, value }
+}

@@ -1,0 +1,198 @@
+use std::any::Any;
+use std::error::Error as StdError;
+use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// A result whose error is feedline's [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+pub(crate) type BoxError = Box<dyn StdError + Send + Sync>;
+
+/// What went wrong, in which stage, and with which file and record.
+///
+/// A *bad sample* is an error in one element, after which the pass goes on. Any other error is
+/// the pass's last item: see [`ends_pass`](Self::ends_pass).
+///
+/// ```
+/// use feedline::{Error, ErrorKind};
+///
+/// let error = Error::other("no such label").with_file("labels.csv").with_record("row 7");
+/// assert_eq!(error.kind(), ErrorKind::Other);
+/// assert_eq!(error.to_string(), "labels.csv: row 7: no such label");
+/// ```
+#[derive(Clone)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone)]
+struct Details {
+    kind: ErrorKind,
+    cause: Arc<dyn StdError + Send + Sync>,
+    stage: Option<String>,
+    file: Option<PathBuf>,
+    record: Option<String>,
+    ends_pass: bool,
+}
+
+/// The broad cause of an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A file could not be read or written.
+    Io,
+    /// The bytes are not what they should be, or are of a kind that feedline does not read.
+    Data,
+    /// An argument, or the order of the stages, is wrong.
+    Invalid,
+    /// More samples were bad than `skip_errors` or `replace_errors` allows.
+    TooManyErrors,
+    /// A closure or a [`Source`](crate::Source) panicked.
+    Panic,
+    /// There is no such device, or it failed.
+    Device,
+    /// A checkpoint does not fit this pipeline.
+    Checkpoint,
+    /// A pass or a device was used in a child of `fork`.
+    Forked,
+    /// The caller's own error.
+    Other,
+}
+
+impl Error {
+    /// Wraps your own error or message, as a bad sample. A feedline error is returned as it is.
+    pub fn other(cause: impl Into<Box<dyn StdError + Send + Sync>>) -> Self {
+        match cause.into().downcast::<Self>() {
+            Ok(ours) => *ours,
+            Err(theirs) => Self::new(ErrorKind::Other, theirs),
+        }
+    }
+
+    pub(crate) fn new(kind: ErrorKind, cause: impl Into<BoxError>) -> Self {
+        Self(Box::new(Details {
+            kind,
+            cause: cause.into().into(),
+            stage: None,
+            file: None,
+            record: None,
+            ends_pass: !matches!(kind, ErrorKind::Io | ErrorKind::Data | ErrorKind::Other),
+        }))
+    }
+
+    pub(crate) fn invalid(cause: impl Into<BoxError>) -> Self {
+        Self::new(ErrorKind::Invalid, cause)
+    }
+
+    pub(crate) fn data(cause: impl Into<BoxError>) -> Self {
+        Self::new(ErrorKind::Data, cause)
+    }
+
+    pub(crate) fn device(cause: impl Into<BoxError>) -> Self {
+        Self::new(ErrorKind::Device, cause)
+    }
+
+    pub(crate) fn io(file: impl Into<PathBuf>, cause: impl Into<BoxError>) -> Self {
+        Self::new(ErrorKind::Io, cause).with_file(file)
+    }
+
+    /// Names the file that the error concerns.
+    #[must_use]
+    pub fn with_file(mut self, file: impl Into<PathBuf>) -> Self {
+        self.0.file = Some(file.into());
+        self
+    }
+
+    /// Names the record that the error concerns.
+    #[must_use]
+    pub fn with_record(mut self, record: impl Into<String>) -> Self {
+        self.0.record = Some(record.into());
+        self
+    }
+
+    /// Names the stage, unless one nearer to the fault already did.
+    pub(crate) fn in_stage(mut self, stage: &str) -> Self {
+        self.0.stage.get_or_insert_with(|| stage.to_owned());
+        self
+    }
+
+    pub(crate) fn ending_pass(mut self) -> Self {
+        self.0.ends_pass = true;
+        self
+    }
+
+    /// The broad cause.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The stage that failed.
+    pub fn stage(&self) -> Option<&str> {
+        self.0.stage.as_deref()
+    }
+
+    /// The file that the error concerns.
+    pub fn file(&self) -> Option<&Path> {
+        self.0.file.as_deref()
+    }
+
+    /// The record that the error concerns.
+    pub fn record(&self) -> Option<&str> {
+        self.0.record.as_deref()
+    }
+
+    /// Whether nothing follows this error in its pass. If not, it is a bad sample.
+    pub fn ends_pass(&self) -> bool {
+        self.0.ends_pass
+    }
+
+    /// The wrapped error, if it is an `E`.
+    pub fn downcast_ref<E: StdError + 'static>(&self) -> Option<&E> {
+        self.0.cause.downcast_ref()
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(stage) = self.stage() {
+            write!(f, "{stage}: ")?;
+        }
+        if let Some(file) = self.file() {
+            write!(f, "{}: ", file.display())?;
+        }
+        if let Some(record) = self.record() {
+            write!(f, "{record}: ")?;
+        }
+        self.0.cause.fmt(f)
+    }
+}
+
+// `fn main() -> Result<()>` and `unwrap` print this, so it reads like `Display`.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{self} ({:?})", self.kind())
+    }
+}
+
+impl StdError for Error {
+    fn source(&self) -> Option<&(dyn StdError + 'static)> {
+        // The cause itself is already part of the message.
+        self.0.cause.source()
+    }
+}
+
+impl From<std::io::Error> for Error {
+    fn from(cause: std::io::Error) -> Self {
+        Self::new(ErrorKind::Io, cause)
+    }
+}
+
+/// Runs `work`, turning a panic into an error of the given kind.
+pub(crate) fn catch_panic<T>(kind: ErrorKind, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|panic| Err(Error::new(kind, format!("panicked: {}", text_of(&*panic)))))
+}
+
+fn text_of(panic: &(dyn Any + Send)) -> &str {
+    let literal = panic.downcast_ref::<&str>().copied();
+    literal.or_else(|| panic.downcast_ref::<String>().map(String::as_str)).unwrap_or("no message")
+}

@@ -1,0 +1,181 @@
+use std::time::Duration;
+
+use super::Profiler;
+
+/// Past this many spans (32 MB) the timeline stops growing; the totals go on.
+const MOST_SPANS: usize = 1 << 20;
+
+/// What kind of work a row is, which decides its colour and the advice given about it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    Open,
+    Read,
+    SerialMap,
+    ParallelMap,
+    Cache,
+    /// Holds elements, and does no work of its own.
+    Buffer,
+    Upload,
+    Gpu,
+    ReadBack,
+    /// The consumer, waiting for an element.
+    Wait,
+    /// The consumer, between two elements.
+    Train,
+    Epoch,
+    User,
+}
+
+#[derive(Default)]
+pub(super) struct Recording {
+    pub rows: Vec<Row>,
+    pub spans: Vec<Interval>,
+    pub is_cut_short: bool,
+}
+
+pub(super) struct Row {
+    pub name: String,
+    pub role: Role,
+    pub calls: u64,
+    pub busy: Duration,
+    /// The time during which at least one call was running.
+    pub covered: Duration,
+    covered_since: Duration,
+    /// Which lanes have a call running. Calls that overlap get different lanes.
+    pub lanes: Vec<bool>,
+    /// When the row was first active, which puts rows in the pipeline's order.
+    pub first_active: Option<Duration>,
+    pub buffer: Option<BufferTotals>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct BufferTotals {
+    pub delivered: u64,
+    pub waited_for: Duration,
+    pub peak_bytes: usize,
+    pub workers: usize,
+    pub depth: usize,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Interval {
+    pub row: u32,
+    pub lane: u32,
+    /// Microseconds since the profiler was made.
+    pub start: f64,
+    pub end: f64,
+}
+
+/// Records into one row.
+#[derive(Clone, Debug)]
+pub(crate) struct Meter {
+    profiler: Profiler,
+    row: usize,
+}
+
+/// A stretch of time on the timeline, from [`Profiler::span`] until this is dropped.
+#[derive(Debug)]
+#[must_use = "a span ends when it is dropped"]
+pub struct Span {
+    meter: Meter,
+    lane: usize,
+    start: Duration,
+    is_a_call: bool,
+}
+
+impl Profiler {
+    pub(crate) fn meter(&self, name: &str, role: Role) -> Meter {
+        let rows = &mut self.recording().rows;
+        let known = rows.iter().position(|row| row.role == role && row.name == name);
+        let row = known.unwrap_or_else(|| {
+            rows.push(Row {
+                name: name.to_owned(),
+                role,
+                calls: 0,
+                busy: Duration::ZERO,
+                covered: Duration::ZERO,
+                covered_since: Duration::ZERO,
+                lanes: Vec::new(),
+                first_active: None,
+                buffer: None,
+            });
+            rows.len() - 1
+        });
+        Meter { profiler: self.clone(), row }
+    }
+}
+
+impl Meter {
+    pub fn start(self) -> Span {
+        let (lane, start) = self.update(|row, now| {
+            if !row.lanes.contains(&true) {
+                row.covered_since = now;
+            }
+            let lane = row.lanes.iter().position(|busy| !busy).unwrap_or(row.lanes.len());
+            row.lanes.resize(row.lanes.len().max(lane + 1), false);
+            row.lanes[lane] = true;
+            (lane, now)
+        });
+        Span { meter: self, lane, start, is_a_call: true }
+    }
+
+    /// The stage handed on an element, for which its consumer had waited this long.
+    pub fn delivered(&self, waited: Duration) {
+        self.update(|row, _| {
+            let totals = row.buffer.get_or_insert_default();
+            totals.delivered += 1;
+            totals.waited_for += waited;
+        });
+    }
+
+    pub fn buffering(&self, workers: usize, depth: usize, bytes: usize) {
+        self.update(|row, _| {
+            let totals = row.buffer.get_or_insert_default();
+            *totals = BufferTotals { workers, depth, peak_bytes: totals.peak_bytes.max(bytes), ..*totals };
+        });
+    }
+
+    fn update<T>(&self, change: impl FnOnce(&mut Row, Duration) -> T) -> T {
+        let row = &mut self.profiler.recording().rows[self.row];
+        let now = self.profiler.0.origin.elapsed();
+        row.first_active.get_or_insert(now);
+        change(row, now)
+    }
+}
+
+impl Span {
+    /// Ends a span that only found the end of a stream, so that it is not counted as an element.
+    pub(crate) fn end_uncounted(mut self) {
+        self.is_a_call = false;
+    }
+}
+
+impl Drop for Span {
+    fn drop(&mut self) {
+        let mut recording = self.meter.profiler.recording();
+        let end = self.meter.profiler.0.origin.elapsed();
+        let row = &mut recording.rows[self.meter.row];
+        row.calls += u64::from(self.is_a_call);
+        row.busy += end - self.start;
+        row.lanes[self.lane] = false;
+        if !row.lanes.contains(&true) {
+            row.covered += end - row.covered_since;
+        }
+        if recording.spans.len() < MOST_SPANS {
+            let [start, end] = [self.start, end].map(|time| time.as_secs_f64() * 1e6);
+            recording.spans.push(Interval { row: self.meter.row as u32, lane: self.lane as u32, start, end });
+        } else {
+            recording.is_cut_short = true;
+        }
+    }
+}
+
+impl Recording {
+    /// The active rows and their numbers: the stages from source to consumer, then the consumer's.
+    pub fn rows_in_order(&self) -> Vec<(u32, &Row)> {
+        let mut rows: Vec<_> = (0..).zip(&self.rows).filter(|(_, row)| row.first_active.is_some()).collect();
+        let last = [Role::Wait, Role::Train, Role::User, Role::Epoch];
+        rows.sort_by_key(|(_, row)| (last.iter().position(|&role| role == row.role), row.first_active));
+        rows
+    }
+}

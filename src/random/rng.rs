@@ -1,0 +1,96 @@
+use std::f64::consts::TAU;
+use std::ops::RangeInclusive;
+
+use super::key::{GOLDEN_GAMMA, scramble};
+
+/// The random numbers of one sample at one stage, handed to
+/// [`map_random`](crate::Dataset::map_random).
+///
+/// To use another crate's distributions, seed its generator from [`next_u64`](Self::next_u64).
+///
+/// ```
+/// let noisy = feedline::Dataset::range(0..3).seed(1).map_random(|x, rng| x as f64 + rng.normal());
+/// let pass = |epoch| noisy.epoch(epoch).collect::<Result<Vec<_>, _>>();
+/// assert_eq!(pass(0)?, pass(0)?);
+/// assert_ne!(pass(0)?, pass(1)?);
+/// # Ok::<(), feedline::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Rng {
+    state: u64,
+}
+
+impl Rng {
+    pub(crate) fn new(state: u64) -> Self {
+        Self { state }
+    }
+
+    /// 64 random bits (SplitMix64).
+    pub fn next_u64(&mut self) -> u64 {
+        self.state = self.state.wrapping_add(GOLDEN_GAMMA);
+        scramble(self.state)
+    }
+
+    /// Uniform in `[0, 1)`.
+    pub(crate) fn unit(&mut self) -> f64 {
+        (self.next_u64() >> 11) as f64 / (1u64 << 53) as f64
+    }
+
+    /// A number drawn uniformly from `range`.
+    pub fn uniform(&mut self, range: RangeInclusive<f64>) -> f64 {
+        range.start() + (range.end() - range.start()) * self.unit()
+    }
+
+    /// An integer drawn uniformly from `0..bound`; zero if `bound` is zero.
+    pub fn below(&mut self, bound: usize) -> usize {
+        ((u128::from(self.next_u64()) * bound as u128) >> 64) as usize
+    }
+
+    /// True with the given probability.
+    pub fn chance(&mut self, probability: f64) -> bool {
+        self.unit() < probability
+    }
+
+    /// A draw from the standard normal distribution.
+    pub fn normal(&mut self) -> f64 {
+        (-2.0 * (1.0 - self.unit()).ln()).sqrt() * (TAU * self.unit()).cos()
+    }
+
+    /// A draw from Beta(`alpha`, `alpha`).
+    pub(crate) fn symmetric_beta(&mut self, alpha: f64) -> f64 {
+        // In logarithms, because both gammas underflow when alpha is small.
+        let (a, b) = (self.log_gamma(alpha), self.log_gamma(alpha));
+        1.0 / (1.0 + (b - a).exp())
+    }
+
+    /// The logarithm of a Gamma(`shape`) draw: Marsaglia and Tsang's method for `shape + 1`,
+    /// scaled back by a power of a uniform.
+    fn log_gamma(&mut self, shape: f64) -> f64 {
+        let d = shape + 2.0 / 3.0;
+        loop {
+            let x = self.normal();
+            let v = (1.0 + x / (9.0 * d).sqrt()).powi(3);
+            if v > 0.0 && (1.0 - self.unit()).ln() < 0.5 * x * x + d * (1.0 - v + v.ln()) {
+                return (d * v).ln() + (1.0 - self.unit()).ln() / shape;
+            }
+        }
+    }
+
+    pub(crate) fn shuffle<T>(&mut self, items: &mut [T]) {
+        for last in (1..items.len()).rev() {
+            items.swap(last, self.below(last + 1));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn matches_splitmix64s_published_sequence() {
+        let mut rng = Rng::new(1_234_567);
+        let expected = [6457827717110365317, 3203168211198807973, 9817491932198370423];
+        assert_eq!([(); 3].map(|()| rng.next_u64()), expected);
+    }
+}

@@ -1,0 +1,50 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+/// Counts the bytes of undelivered work against a limit.
+pub(crate) struct Memory {
+    pub limit: usize,
+    used: AtomicUsize,
+}
+
+/// Bytes counted against a [`Memory`] until dropped.
+pub(crate) struct Lease {
+    memory: Arc<Memory>,
+    bytes: usize,
+}
+
+impl Memory {
+    pub(super) fn new(limit: usize) -> Arc<Self> {
+        Arc::new(Self { limit, used: AtomicUsize::new(0) })
+    }
+
+    /// Counts `bytes` if they fit.
+    pub fn try_lease(self: &Arc<Self>, bytes: usize) -> Option<Lease> {
+        let grown = |used: usize| used.checked_add(bytes).filter(|&sum| sum <= self.limit);
+        self.used.fetch_update(Relaxed, Relaxed, grown).ok()?;
+        Some(Lease { memory: self.clone(), bytes })
+    }
+
+    /// Counts `bytes` even past the limit, for work without which nothing would be delivered.
+    pub fn lease(self: &Arc<Self>, bytes: usize) -> Lease {
+        self.used.fetch_add(bytes, Relaxed);
+        Lease { memory: self.clone(), bytes }
+    }
+}
+
+impl Lease {
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    pub fn resize(&mut self, bytes: usize) {
+        self.memory.used.fetch_add(bytes.wrapping_sub(self.bytes), Relaxed);
+        self.bytes = bytes;
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.resize(0);
+    }
+}

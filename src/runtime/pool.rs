@@ -1,0 +1,122 @@
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, Weak};
+
+use bytemuck::Pod;
+
+use super::lock;
+
+/// The allocator recycles smaller blocks by itself.
+const LEAST_POOLED_BYTES: usize = 32 << 10;
+/// Bounds what stays allocated after a user drops many collected batches.
+const MOST_IDLE_BYTES: usize = 1 << 30;
+
+/// Recycles large buffers, which the allocator would return to the system and fault in again.
+///
+/// It never holds more than its buffers' users did at their peak.
+#[derive(Clone, Default)]
+pub(crate) struct Pool(Arc<Mutex<Idle>>);
+
+#[derive(Default)]
+struct Idle {
+    oldest_first: VecDeque<Vec<u32>>,
+    words: usize,
+}
+
+/// Bytes aligned for `f32`, which go back to their pool when dropped.
+pub(crate) struct Buffer {
+    words: Vec<u32>,
+    len: usize,
+    home: Weak<Mutex<Idle>>,
+}
+
+impl Idle {
+    fn remove(&mut self, index: usize) -> Option<Vec<u32>> {
+        self.oldest_first.remove(index).inspect(|words| self.words -= words.len())
+    }
+
+    fn shrink_to(&mut self, words: usize) {
+        while self.words > words {
+            self.remove(0);
+        }
+    }
+}
+
+impl Pool {
+    /// A buffer of `len` bytes with arbitrary contents.
+    pub fn take(&self, len: usize) -> Buffer {
+        if len < LEAST_POOLED_BYTES {
+            return Buffer::zeroed(len);
+        }
+        let wanted = len.div_ceil(4);
+        let mut idle = lock(&self.0);
+        let sizes = idle.oldest_first.iter().map(Vec::len).enumerate().rev();
+        let fitting = sizes.filter(|(_, size)| (wanted..=wanted + wanted / 2).contains(size));
+        let best = fitting.min_by_key(|&(_, size)| size);
+        let recycled = best.and_then(|(index, _)| idle.remove(index));
+        if recycled.is_none() {
+            let kept = idle.words.saturating_sub(wanted);
+            idle.shrink_to(kept);
+        }
+        drop(idle);
+        let words = recycled.unwrap_or_else(|| vec![0; wanted]);
+        Buffer { words, len, home: Arc::downgrade(&self.0) }
+    }
+}
+
+impl Buffer {
+    /// A buffer that belongs to no pool.
+    pub fn zeroed(len: usize) -> Self {
+        Self { words: vec![0; len.div_ceil(4)], len, home: Weak::new() }
+    }
+
+    pub fn copy_of<T: Pod>(values: &[T]) -> Self {
+        let mut buffer = Self::zeroed(size_of_val(values));
+        buffer.values_mut().copy_from_slice(values);
+        buffer
+    }
+
+    pub fn values<T: Pod>(&self) -> &[T] {
+        bytemuck::cast_slice(&bytemuck::cast_slice::<_, u8>(&self.words)[..self.len])
+    }
+
+    pub fn values_mut<T: Pod>(&mut self) -> &mut [T] {
+        bytemuck::cast_slice_mut(&mut bytemuck::cast_slice_mut::<_, u8>(&mut self.words)[..self.len])
+    }
+
+    pub fn allocated_bytes(&self) -> usize {
+        self.words.len() * 4
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        if let Some(home) = self.home.upgrade() {
+            let mut idle = lock(&home);
+            idle.words += self.words.len();
+            idle.oldest_first.push_back(std::mem::take(&mut self.words));
+            idle.shrink_to(MOST_IDLE_BYTES / 4);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_dropped_buffer_is_used_again() {
+        let pool = Pool::default();
+        pool.take(100_000).values_mut::<u8>()[0] = 7;
+        let again = pool.take(90_001);
+        assert_eq!((again.values::<u8>()[0], again.values::<u8>().len()), (7, 90_001));
+    }
+
+    #[test]
+    fn buffers_of_other_sizes_do_not_pile_up() {
+        let pool = Pool::default();
+        for size in (16..24).map(|power| 1 << power) {
+            drop(pool.take(size));
+            assert_eq!(lock(&pool.0).words * 4, size);
+        }
+    }
+}
