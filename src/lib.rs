@@ -1,13 +1,69 @@
-//! An input pipeline for image-classification trainers.
+//! feedline feeds image-classification trainers. CPU threads read and decode; whole batches are
+//! augmented by compute shaders on any GPU that wgpu drives, or by SIMD code where there is none;
+//! and the next batch is prepared while the trainer works on this one.
+//!
+//! ```
+//! use feedline::{Augment, Auto, Device, Filter, ImageFolder};
+//! # fn step(images: &feedline::Tensor, labels: &[usize]) {
+//! #     assert_eq!(images.shape(), [labels.len(), 3, 224, 224]);
+//! # }
+//!
+//! let pets = ImageFolder::open("assets/pets")?; // Cat/*.jpg, Dog/*.jpg
+//! let (train, valid) = pets.dataset().split(0.2, 7)?;
+//! let device = Device::auto(); // the best real GPU, else the CPU
+//!
+//! let recipe = Augment::new()
+//!     .flip_horizontal(0.5)
+//!     .flip_vertical(0.5)
+//!     .brightness(-0.1..=0.1)
+//!     .saturation(0.75..=1.5)
+//!     .hue(-0.15..=0.15)
+//!     .contrast(0.75..=1.5)
+//!     .resize([224, 224], Filter::Bilinear);
+//!
+//! let train = train
+//!     .seed(42)
+//!     .shuffle()
+//!     .decode()
+//!     .skip_errors(100)
+//!     .batch(64)
+//!     .augment_on(&device, &recipe)
+//!     .prefetch(Auto);
+//!
+//! for epoch in 0..10 {
+//!     for batch in train.epoch(epoch) {
+//!         let batch = batch?;
+//!         step(batch.images(), batch.labels()); // f32 in 0..=1, NCHW, still on the GPU
+//!     }
+//! }
+//! # Ok::<(), feedline::Error>(())
+//! ```
+//!
+//! Start at [`Dataset`] for the stages and [`Augment`] for the operations.
 
+// Each module imports only those before it in this order: error, random, profile, runtime, dataset,
+// image, decode, augment, cpu, gpu, sources, vision.
+mod augment;
+mod cpu;
 mod dataset;
+mod decode;
 mod error;
+mod gpu;
+mod image;
 mod profile;
 mod random;
 mod runtime;
+mod sources;
+mod vision;
 
+pub use crate::augment::{Affine, Augment, Erasing, Filter, Padding, Parameters};
 pub use crate::dataset::{Checkpoint, Dataset, DiskCache, Iter, Mark, ShardPolicy, Source};
+pub use crate::decode::Decode;
 pub use crate::error::{Error, ErrorKind, Result};
+pub use crate::gpu::{GpuCounters, GpuInfo};
+pub use crate::image::{DType, Image, Layout, Sample};
 pub use crate::profile::{Profiler, Report, Span, StageReport};
 pub use crate::random::Rng;
 pub use crate::runtime::{Amount, Auto};
+pub use crate::sources::ImageFolder;
+pub use crate::vision::{Batch, Device, Mix, Tensor, wgpu30};

@@ -1,0 +1,14 @@
+// The 3×3 stencil of `adjust_sharpness`. The border stays as it is.
+
+fn sharpen(at: vec2<u32>) -> vec3<f32> {
+    let centre = coloured(at);
+    if any(at == vec2(0u)) || any(at + 1u == job.view_size) {
+        return centre;
+    }
+    var sum = 4.0 * centre;
+    for (var tap = 0u; tap < 9u; tap++) {
+        sum += coloured(at + vec2(tap % 3u, tap / 3u) - 1u);
+    }
+    let blurred = sum / 13.0;
+    return saturate((centre - blurred) * job.amount + blurred);
+}

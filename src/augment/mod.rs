@@ -1,0 +1,31 @@
+//! Recipes, and the plans that they draw into. There are no pixel loops here.
+//!
+//! An [`Augment`] is a list of operations with ranges. A sample's key draws them into [`Step`]s
+//! with numbers, and those fuse into a [`Plan`] of as few sweeps over the pixels as possible, which
+//! the CPU and the GPU both execute.
+
+mod colour;
+mod describe;
+mod draw;
+mod fuse;
+mod operation;
+mod options;
+mod plan;
+mod policies;
+mod presets;
+mod program;
+mod recipe;
+mod step;
+mod taps;
+mod validate;
+mod warp;
+
+pub(crate) use colour::{Colour, Erasure, GREY_WEIGHTS, LEAST_RANGE, Statistic};
+pub use options::{Affine, Erasing, Filter, Padding};
+pub(crate) use plan::{Plan, Sampler, Sweep, View};
+pub(crate) use program::{Drawn, Program};
+pub use recipe::Augment;
+pub use step::Parameters;
+pub(crate) use step::Step;
+pub(crate) use taps::Taps;
+pub(crate) use warp::Warp;

@@ -1,0 +1,122 @@
+//! What an executor is asked to do with one image.
+
+use super::taps::{Axis, Kernel};
+use super::{Colour, Warp};
+use crate::image::{Rect, Size};
+
+/// Sweeps that each read the one before's output, in floats.
+#[derive(Clone, Debug)]
+pub(crate) struct Plan {
+    /// Never empty.
+    pub sweeps: Vec<Sweep>,
+}
+
+/// One pass over the pixels: select, colour, sample, colour again.
+#[derive(Clone, Debug)]
+pub(crate) struct Sweep {
+    pub view: View,
+    /// Runs on the pixels of the view. Statistics are taken over the view, and stand only here.
+    pub before: Vec<Colour>,
+    pub sampler: Sampler,
+    /// Runs on the output's pixels.
+    pub after: Vec<Colour>,
+    /// How many channels are worked on. With 3, a grey input is repeated.
+    pub channels: usize,
+    /// How many of those are written.
+    pub written: usize,
+}
+
+/// A region of the input, perhaps mirrored, which the rest of the sweep takes for the whole image.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct View {
+    pub rect: Rect,
+    pub flip_x: bool,
+    pub flip_y: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Sampler {
+    Copy,
+    /// Resizing, blurring and padding: each axis has a table of weights.
+    Separable {
+        rows: Axis,
+        columns: Axis,
+        fill: [f32; 3],
+        clamp: bool,
+    },
+    Warp(Warp),
+    /// Scales each inner pixel's difference from a 3×3 blur.
+    Sharpen(f32),
+    /// Takes the partner image inside `rect` or, without one, everywhere by `1 - weight`.
+    Mix {
+        weight: f32,
+        rect: Option<Rect>,
+    },
+}
+
+impl View {
+    /// All of an image, as it is.
+    pub fn of(size: Size) -> Self {
+        Self { rect: size.as_rect(), flip_x: false, flip_y: false }
+    }
+}
+
+impl Sweep {
+    pub(super) fn copying(size: Size, channels: usize) -> Self {
+        Self {
+            view: View::of(size),
+            before: Vec::new(),
+            sampler: Sampler::Copy,
+            after: Vec::new(),
+            channels,
+            written: channels,
+        }
+    }
+
+    /// The output's size.
+    pub fn size(&self) -> Size {
+        match &self.sampler {
+            Sampler::Separable { rows, columns, .. } => Size { height: rows.out, width: columns.out },
+            Sampler::Warp(warp) => warp.size,
+            Sampler::Copy | Sampler::Sharpen(_) | Sampler::Mix { .. } => self.view.rect.size(),
+        }
+    }
+}
+
+impl Plan {
+    pub fn copying(size: Size, channels: usize) -> Self {
+        Self { sweeps: vec![Sweep::copying(size, channels)] }
+    }
+
+    pub fn last(&self) -> &Sweep {
+        self.sweeps.last().expect("a plan has a sweep")
+    }
+
+    /// By what factor the input could be smaller, and the first sweep still not enlarge it.
+    pub fn most_reduction(&self) -> usize {
+        let first = &self.sweeps[0];
+        let shrinkage =
+            |axis: &Axis| if matches!(axis.kernel, Kernel::Resize(_)) { axis.len / axis.resized } else { 1 };
+        match &first.sampler {
+            Sampler::Separable { rows, columns, .. } => shrinkage(rows).min(shrinkage(columns)),
+            _ => 1,
+        }
+    }
+
+    /// Adapts the plan for an input of size `full` to the same picture at size `reduced`, where
+    /// [`most_reduction`](Self::most_reduction) allows that.
+    pub fn reduce_input(&mut self, full: Size, reduced: Size) {
+        let Sweep { view, sampler: Sampler::Separable { rows, columns, .. }, .. } = &mut self.sweeps[0]
+        else {
+            return;
+        };
+        let scaled = |start: usize, len: usize, full: usize, reduced: usize| {
+            let [start, end] = [start, start + len].map(|edge| (edge * reduced + full / 2) / full);
+            let start = start.min(reduced - 1);
+            (start, end.max(start + 1) - start)
+        };
+        let (top, height) = scaled(view.rect.top, view.rect.height, full.height, reduced.height);
+        let (left, width) = scaled(view.rect.left, view.rect.width, full.width, reduced.width);
+        (view.rect, rows.len, columns.len) = (Rect { top, left, height, width }, height, width);
+    }
+}

@@ -1,0 +1,170 @@
+//! The weights of a separable sampling, along one axis. Both devices use these same tables.
+
+use super::Filter;
+
+/// One axis: `len` input pixels are filtered to `resized`, of which the output is a window.
+#[derive(Clone, Debug)]
+pub(crate) struct Axis {
+    pub(super) len: usize,
+    pub(super) kernel: Kernel,
+    pub(super) resized: usize,
+    /// Output pixel `i` is filtered pixel `first + step * i`, where the step is 1 or -1.
+    first: isize,
+    step: isize,
+    pub out: usize,
+    /// Whether what lies past the filtered pixels is their reflection, and not the fill.
+    pub(super) reflects: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Kernel {
+    Identity,
+    Resize(Filter),
+    Gaussian { size: usize, sigma: f64 },
+}
+
+/// For each output pixel, `count` weights of consecutive input pixels.
+pub(crate) struct Taps {
+    pub count: usize,
+    /// The first input pixel, or [`Taps::OUTSIDE`] where the output is the fill.
+    pub starts: Vec<u32>,
+    pub weights: Vec<f32>,
+}
+
+impl Taps {
+    pub const OUTSIDE: u32 = u32::MAX;
+
+    pub fn identity(len: usize) -> Self {
+        Axis::new(len, Kernel::Identity, len).taps()
+    }
+
+    /// The start and weights of each output pixel that is not the fill.
+    pub fn get(&self, index: usize) -> Option<(usize, &[f32])> {
+        let start = self.starts[index];
+        (start != Self::OUTSIDE).then(|| (start as usize, &self.weights[index * self.count..][..self.count]))
+    }
+}
+
+impl Axis {
+    pub(super) fn new(len: usize, kernel: Kernel, resized: usize) -> Self {
+        // Every filter leaves an axis as it is if its length does not change.
+        let kernel =
+            if len == resized && matches!(kernel, Kernel::Resize(_)) { Kernel::Identity } else { kernel };
+        Self { len, kernel, resized, first: 0, step: 1, out: resized, reflects: false }
+    }
+
+    /// Whether the output is all of the filtered pixels, so that padding it is padding them.
+    pub(super) fn is_whole(&self) -> bool {
+        self.out == self.resized && self.first == if self.step == 1 { 0 } else { self.resized as isize - 1 }
+    }
+
+    pub(super) fn flip(&mut self) {
+        self.first += self.step * (self.out as isize - 1);
+        self.step = -self.step;
+    }
+
+    pub(super) fn crop(&mut self, start: isize, len: usize) {
+        self.first += self.step * start;
+        self.out = len;
+    }
+
+    pub fn taps(&self) -> Taps {
+        let count = self.most_taps().min(self.len);
+        let mut taps =
+            Taps { count, starts: vec![Taps::OUTSIDE; self.out], weights: vec![0.0; self.out * count] };
+        let mut sources = Vec::with_capacity(self.most_taps());
+        for (index, (start, weights)) in
+            taps.starts.iter_mut().zip(taps.weights.chunks_mut(count)).enumerate()
+        {
+            let at = self.first + self.step * index as isize;
+            if !self.reflects && !(0..self.resized as isize).contains(&at) {
+                continue;
+            }
+            sources.clear();
+            self.weigh(reflect(at, self.resized), &mut sources);
+            let total: f64 = sources.iter().map(|(_, weight)| weight).sum();
+            let first = sources.iter().map(|&(source, _)| source).fold(self.len - count, usize::min);
+            sources.iter().for_each(|&(source, weight)| weights[source - first] += (weight / total) as f32);
+            *start = first as u32;
+        }
+        taps
+    }
+
+    fn scale(&self) -> f64 {
+        self.len as f64 / self.resized as f64
+    }
+
+    fn most_taps(&self) -> usize {
+        match self.kernel {
+            Kernel::Identity | Kernel::Resize(Filter::Nearest) => 1,
+            Kernel::Resize(Filter::Bilinear) => 2,
+            Kernel::Resize(Filter::Bicubic) => 4,
+            Kernel::Resize(Filter::BilinearAntialias) => (2.0 * self.scale().max(1.0)).ceil() as usize,
+            Kernel::Resize(Filter::BicubicAntialias) => (4.0 * self.scale().max(1.0)).ceil() as usize,
+            Kernel::Gaussian { size, .. } => size,
+        }
+    }
+
+    /// The input pixels of filtered pixel `at`, and their weights before normalizing. They lie
+    /// within `most_taps` of each other.
+    fn weigh(&self, at: usize, sources: &mut Vec<(usize, f64)>) {
+        let centre = (at as f64 + 0.5) * self.scale() - 0.5;
+        let count = self.most_taps() as isize;
+        let around = |reach: f64| {
+            let first = (centre - reach).floor() as isize + 1;
+            (first..first + count).map(|source| (source, (source as f64 - centre).abs()))
+        };
+        // Without antialiasing the edge pixel is repeated; with it, the filter is cut off there.
+        let repeating = |reach: f64, filter: fn(f64) -> f64| {
+            around(reach).map(move |(source, distance)| {
+                (source.clamp(0, self.len as isize - 1) as usize, filter(distance))
+            })
+        };
+        let widened = |reach: f64, filter: fn(f64) -> f64| {
+            let width = self.scale().max(1.0);
+            let inside = around(reach * width).filter(|(source, _)| (0..self.len as isize).contains(source));
+            inside.map(move |(source, distance)| (source as usize, filter(distance / width)))
+        };
+        match self.kernel {
+            Kernel::Identity => sources.push((at, 1.0)),
+            // In single precision, to pick the same pixels as PyTorch.
+            Kernel::Resize(Filter::Nearest) => {
+                sources.push((
+                    ((at as f32 * (self.len as f32 / self.resized as f32)) as usize).min(self.len - 1),
+                    1.0,
+                ));
+            }
+            Kernel::Resize(Filter::Bilinear) => sources.extend(repeating(1.0, triangle)),
+            Kernel::Resize(Filter::Bicubic) => sources.extend(repeating(2.0, |x| cubic(x, -0.75))),
+            Kernel::Resize(Filter::BilinearAntialias) => sources.extend(widened(1.0, triangle)),
+            Kernel::Resize(Filter::BicubicAntialias) => sources.extend(widened(2.0, |x| cubic(x, -0.5))),
+            Kernel::Gaussian { sigma, .. } => {
+                let bell = |offset: isize| (-0.5 * (offset as f64 / sigma).powi(2)).exp();
+                sources.extend(
+                    (-(count / 2)..=count / 2)
+                        .map(|offset| (reflect(at as isize + offset, self.len), bell(offset))),
+                );
+            }
+        }
+    }
+}
+
+fn triangle(distance: f64) -> f64 {
+    (1.0 - distance).max(0.0)
+}
+
+/// Keys's cubic convolution kernel.
+fn cubic(x: f64, a: f64) -> f64 {
+    match x {
+        ..1.0 => ((a + 2.0) * x - (a + 3.0)) * x * x + 1.0,
+        ..2.0 => ((x - 5.0) * x + 8.0) * x * a - 4.0 * a,
+        _ => 0.0,
+    }
+}
+
+/// Folds any index into `0..len`, without repeating the edges.
+fn reflect(index: isize, len: usize) -> usize {
+    let period = (2 * (len - 1)).max(1);
+    let folded = index.rem_euclid(period as isize) as usize;
+    folded.min(period - folded)
+}

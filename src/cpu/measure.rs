@@ -1,0 +1,120 @@
+//! Takes a statistic over rows, and resolves it into an instruction.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch};
+
+use super::rows::Row;
+use crate::augment::{GREY_WEIGHTS, LEAST_RANGE, Statistic};
+
+const BINS: usize = 256;
+
+pub(super) type Table = [f32; BINS];
+
+pub(super) enum Resolved {
+    Linear {
+        scale: [f32; 3],
+        bias: [f32; 3],
+    },
+    /// One for each channel.
+    Tables(Vec<Table>),
+}
+
+pub(super) struct Totals {
+    statistic: Statistic,
+    sums: [f64; 3],
+    least: [f32; 3],
+    most: [f32; 3],
+    histograms: Vec<[u32; BINS]>,
+}
+
+/// The 8-bit level that torchvision gives a float.
+pub(super) fn bin_of(value: f32) -> usize {
+    usize::from((value * 255.999) as u8)
+}
+
+impl Totals {
+    pub fn new(statistic: Statistic, channels: usize) -> Self {
+        let histograms = vec![[0; BINS]; if statistic == Statistic::Equalize { channels } else { 0 }];
+        Self { statistic, sums: [0.0; 3], least: [1.0; 3], most: [0.0; 3], histograms }
+    }
+
+    pub fn add(&mut self, level: Level, row: &mut Row) {
+        let width = row.width;
+        for (channel, plane) in row.planes().enumerate() {
+            match self.statistic {
+                Statistic::ChannelContrast(_) | Statistic::GreyContrast(_) => {
+                    plane[width..].fill(0.0);
+                    self.sums[channel] += f64::from(dispatch!(level, simd => sum(simd, plane)));
+                }
+                Statistic::Autocontrast => {
+                    let first = plane[0];
+                    plane[width..].fill(first);
+                    let (least, most) = dispatch!(level, simd => extremes(simd, plane));
+                    self.least[channel] = self.least[channel].min(least.max(0.0));
+                    self.most[channel] = self.most[channel].max(most.min(1.0));
+                }
+                Statistic::Equalize => {
+                    plane[..width].iter().for_each(|&value| self.histograms[channel][bin_of(value)] += 1)
+                }
+            }
+        }
+    }
+
+    pub fn resolve(self, pixels: usize) -> Resolved {
+        let means = self.sums.map(|sum| (sum / pixels as f64) as f32);
+        let about = |pivots: [f32; 3], factor: f32| Resolved::Linear {
+            scale: [factor; 3],
+            bias: pivots.map(|pivot| pivot * (1.0 - factor)),
+        };
+        match self.statistic {
+            Statistic::ChannelContrast(factor) => about(means, factor),
+            Statistic::GreyContrast(factor) => {
+                about([means.iter().zip(GREY_WEIGHTS).map(|(mean, weight)| mean * weight).sum(); 3], factor)
+            }
+            Statistic::Autocontrast => {
+                let stretches = [0, 1, 2].map(|channel| match self.most[channel] - self.least[channel] {
+                    range if range < LEAST_RANGE => (1.0, 0.0),
+                    range => (1.0 / range, -self.least[channel] / range),
+                });
+                Resolved::Linear {
+                    scale: stretches.map(|(scale, _)| scale),
+                    bias: stretches.map(|(_, bias)| bias),
+                }
+            }
+            Statistic::Equalize => Resolved::Tables(
+                self.histograms.iter().map(|counts| equalizing(counts, pixels as u32)).collect(),
+            ),
+        }
+    }
+}
+
+/// Pillow's table, which torchvision copies: the brightest level present does not count.
+fn equalizing(counts: &[u32; BINS], pixels: u32) -> Table {
+    let per_level = (pixels - counts.iter().rfind(|&&count| count > 0).unwrap_or(&0)) / 255;
+    let mut darker = 0;
+    std::array::from_fn(|bin| {
+        let level =
+            (darker + per_level / 2).checked_div(per_level).map_or(bin as u32, |level| level.min(255));
+        darker += counts[bin];
+        level as f32 / 255.0
+    })
+}
+
+#[inline(always)]
+fn sum<S: Simd>(simd: S, plane: &[f32]) -> f32 {
+    let mut sums = S::f32s::splat(simd, 0.0);
+    for chunk in plane.chunks_exact(S::f32s::LEN) {
+        sums += S::f32s::from_slice(simd, chunk);
+    }
+    sums.reduce_sum()
+}
+
+#[inline(always)]
+fn extremes<S: Simd>(simd: S, plane: &[f32]) -> (f32, f32) {
+    let (mut least, mut most) = (S::f32s::splat(simd, plane[0]), S::f32s::splat(simd, plane[0]));
+    for chunk in plane.chunks_exact(S::f32s::LEN) {
+        let values = S::f32s::from_slice(simd, chunk);
+        (least, most) = (least.min(values), most.max(values));
+    }
+    (least.reduce_min(), most.reduce_max())
+}

@@ -1,0 +1,125 @@
+//! Runs a plan with SIMD, a row at a time, so that an image stays in the core's cache.
+//!
+//! Each kernel here is the twin of the shader of the same name. A row holds its channels one after
+//! another, as floats, each padded to a whole number of vectors.
+
+mod colour;
+mod fetch;
+mod measure;
+mod mix;
+mod rows;
+mod separable;
+mod sharpen;
+mod store;
+mod sweep;
+mod warp;
+
+use std::cell::RefCell;
+
+use fearless_simd::Level;
+
+use self::fetch::Input;
+use self::rows::Rows;
+use self::store::Writer;
+use self::sweep::Scratch;
+use crate::augment::Plan;
+use crate::error::{Error, Result};
+use crate::image::{Format, Image};
+
+/// An image in host memory, with channels interleaved.
+#[derive(Clone, Copy)]
+pub(crate) struct Pixels<'a> {
+    pub format: Format,
+    pub bytes: &'a [u8],
+}
+
+impl<'a> From<&'a Image> for Pixels<'a> {
+    fn from(image: &'a Image) -> Self {
+        Self { format: image.format(), bytes: image.bytes() }
+    }
+}
+
+/// The widest SIMD that the processor has, or that `FEEDLINE_SIMD` allows.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Cpu {
+    level: Level,
+}
+
+/// What a thread keeps from one image to the next.
+#[derive(Default)]
+struct Workspace {
+    scratch: Scratch,
+    /// The last sweep's output and the next one's.
+    between: [Rows; 2],
+}
+
+thread_local! {
+    static WORKSPACE: RefCell<Workspace> = RefCell::default();
+}
+
+impl Cpu {
+    pub fn new() -> Result<Self> {
+        match std::env::var("FEEDLINE_SIMD").unwrap_or_default().as_str() {
+            "" => Ok(Self { level: Level::new() }),
+            name => Self::available().find(|cpu| cpu.name() == name).ok_or_else(|| {
+                let names: Vec<_> = Self::available().map(Self::name).collect();
+                Error::device(format!(
+                    "FEEDLINE_SIMD is \"{name}\", and this processor has {}",
+                    names.join(", ")
+                ))
+            }),
+        }
+    }
+
+    fn available() -> impl Iterator<Item = Self> {
+        let best = Level::new();
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        let levels = [
+            best.as_avx512().map(Level::Avx512),
+            best.as_avx2().map(Level::Avx2),
+            best.as_sse4_2().map(Level::Sse4_2),
+            best.as_sse2().map(Level::Sse2),
+        ];
+        #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
+        let levels = [Some(best)];
+        levels.into_iter().flatten().map(|level| Self { level })
+    }
+
+    pub fn name(self) -> &'static str {
+        match self.level {
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            Level::Avx512(_) => "avx512",
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            Level::Avx2(_) => "avx2",
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            Level::Sse4_2(_) => "sse4.2",
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            Level::Sse2(_) => "sse2",
+            #[cfg(target_arch = "aarch64")]
+            Level::Neon(_) => "neon",
+            _ => "portable",
+        }
+    }
+
+    /// Runs `plan` on `image`, and fills `output`, which has the given format. `partner` is what a
+    /// plan that begins by mixing mixes in.
+    pub fn run(self, plan: &Plan, image: Pixels, partner: Pixels, format: Format, output: &mut [u8]) {
+        WORKSPACE.with_borrow_mut(|Workspace { scratch, between: [previous, next] }| {
+            let (level, mut writer) = (self.level, Writer::new(self.level, format, output));
+            for (index, sweep) in plan.sweeps.iter().enumerate() {
+                let input = if index == 0 { Input::Pixels(image) } else { Input::Rows(previous) };
+                if index + 1 == plan.sweeps.len() {
+                    sweep::run(level, sweep, input, partner, scratch, &mut |y, row| writer.put(y, row));
+                } else {
+                    next.reshape(sweep.size(), sweep.written);
+                    let pitch = next.pitch();
+                    sweep::run(level, sweep, input, partner, scratch, &mut |y, row| {
+                        next.row_mut(y).values.copy_from_slice(&row.values[..pitch])
+                    });
+                    std::mem::swap(previous, next);
+                }
+            }
+            [previous, next].into_iter().chain(scratch.buffers()).for_each(Rows::release_if_large);
+        });
+    }
+}

@@ -1,0 +1,91 @@
+//! Float rows, aligned and padded for whole-vector loads and stores.
+
+use bytemuck::{Pod, Zeroable};
+use fearless_simd::prelude::*;
+
+use crate::image::Size;
+
+/// The lanes of the widest vector. Rows are padded to a multiple, and the padding holds anything.
+pub(super) const WIDEST: usize = 16;
+/// A thread keeps no more than this in one buffer after a large image.
+const MOST_KEPT_BYTES: usize = 8 << 20;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct CacheLine([f32; WIDEST]);
+
+#[derive(Default)]
+pub(super) struct Rows {
+    lines: Vec<CacheLine>,
+    pub width: usize,
+    pub channels: usize,
+    /// The values from one channel of a row to the next.
+    pub stride: usize,
+}
+
+/// One row's channels, one after another.
+pub(super) struct Row<'a> {
+    pub values: &'a mut [f32],
+    pub width: usize,
+    pub stride: usize,
+}
+
+impl Rows {
+    /// Makes room for an image, leaving the values as they happen to be.
+    pub fn reshape(&mut self, size: Size, channels: usize) {
+        (self.width, self.channels, self.stride) =
+            (size.width, channels, size.width.next_multiple_of(WIDEST));
+        let lines = size.height * channels * self.stride / WIDEST;
+        if self.lines.len() < lines {
+            self.lines = vec![CacheLine::zeroed(); lines];
+        }
+    }
+
+    pub fn values(&self) -> &[f32] {
+        bytemuck::cast_slice(&self.lines)
+    }
+
+    pub fn values_mut(&mut self) -> &mut [f32] {
+        bytemuck::cast_slice_mut(&mut self.lines)
+    }
+
+    /// The values from one row to the next.
+    pub fn pitch(&self) -> usize {
+        self.channels * self.stride
+    }
+
+    pub fn row(&self, y: usize) -> &[f32] {
+        &self.values()[y * self.pitch()..][..self.pitch()]
+    }
+
+    pub fn row_mut(&mut self, y: usize) -> Row<'_> {
+        let (width, stride, pitch) = (self.width, self.stride, self.pitch());
+        Row { values: &mut self.values_mut()[y * pitch..][..pitch], width, stride }
+    }
+
+    pub fn release_if_large(&mut self) {
+        if size_of_val(&self.lines[..]) > MOST_KEPT_BYTES {
+            *self = Self::default();
+        }
+    }
+}
+
+impl Row<'_> {
+    /// Each channel, with its padding.
+    pub fn planes(&mut self) -> std::slice::ChunksExactMut<'_, f32> {
+        self.values.chunks_exact_mut(self.stride)
+    }
+}
+
+/// Replaces each vector of `plane` by what `change` makes of it.
+#[inline(always)]
+pub(super) fn update<S: Simd>(simd: S, plane: &mut [f32], change: impl Fn(S::f32s) -> S::f32s) {
+    for chunk in plane.chunks_exact_mut(S::f32s::LEN) {
+        change(S::f32s::from_slice(simd, chunk)).store_slice(chunk);
+    }
+}
+
+#[inline(always)]
+pub(super) fn saturate<S: Simd>(simd: S, value: S::f32s) -> S::f32s {
+    value.max(S::f32s::splat(simd, 0.0)).min(S::f32s::splat(simd, 1.0))
+}

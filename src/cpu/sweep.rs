@@ -1,0 +1,148 @@
+//! Runs one sweep: takes its statistics, then pulls rows through its sampler.
+
+use fearless_simd::Level;
+
+use super::fetch::{Input, fetch};
+use super::measure::{Resolved, Totals};
+use super::rows::{Row, Rows};
+use super::{Pixels, colour, mix, separable, sharpen, warp};
+use crate::augment::{Colour, Sampler, Sweep, View};
+use crate::image::Size;
+
+/// Up to this size, rows coloured for a statistic are kept instead of being coloured again.
+const MOST_KEPT_BYTES: usize = 4 << 20;
+
+/// Takes each row of the output, in any order.
+pub(super) type Sink<'a> = dyn FnMut(usize, &mut Row) + 'a;
+
+#[derive(Default)]
+pub(super) struct Scratch {
+    kept: Rows,
+    working: [Rows; 4],
+}
+
+impl Scratch {
+    pub fn buffers(&mut self) -> impl Iterator<Item = &mut Rows> {
+        std::iter::once(&mut self.kept).chain(&mut self.working)
+    }
+}
+
+/// Gives the rows of a view, with a colour program applied.
+pub(super) struct Reader<'a> {
+    pub level: Level,
+    pub channels: usize,
+    input: Input<'a>,
+    view: View,
+    program: &'a [Colour],
+    resolved: &'a [Resolved],
+}
+
+impl Reader<'_> {
+    pub fn size(&self) -> Size {
+        self.view.rect.size()
+    }
+
+    pub fn read(&self, y: usize, row: &mut Row) {
+        fetch(self.level, self.input, self.view, y, row);
+        colour::apply(self.level, self.program, self.resolved, y, row);
+    }
+
+    /// Shapes `rows` to hold `height` of this reader's.
+    pub fn shape(&self, rows: &mut Rows, height: usize) {
+        rows.reshape(Size { height, ..self.size() }, self.channels);
+    }
+}
+
+pub(super) fn run(
+    level: Level,
+    sweep: &Sweep,
+    input: Input,
+    partner: Pixels,
+    scratch: &mut Scratch,
+    sink: &mut Sink,
+) {
+    let Scratch { kept, working } = scratch;
+    let source = Reader {
+        level,
+        channels: sweep.channels,
+        input,
+        view: sweep.view,
+        program: &sweep.before,
+        resolved: &[],
+    };
+    let (resolved, kept_after) = take_statistics(&source, kept, &mut working[0]);
+    let reader = match kept_after {
+        Some(done) => Reader {
+            input: Input::Rows(kept),
+            view: View::of(source.size()),
+            program: &sweep.before[done..],
+            resolved: &resolved[resolved.len() - 1..],
+            ..source
+        },
+        None => Reader { resolved: &resolved, ..source },
+    };
+    let sink = &mut |y: usize, row: &mut Row| {
+        colour::apply(level, &sweep.after, &[], y, row);
+        sink(y, row);
+    };
+    match &sweep.sampler {
+        Sampler::Copy => {
+            reader.shape(&mut working[0], 1);
+            for y in 0..reader.size().height {
+                let row = &mut working[0].row_mut(0);
+                reader.read(y, row);
+                sink(y, row);
+            }
+        }
+        Sampler::Separable { rows, columns, fill, clamp } => {
+            separable::run(&reader, [&rows.taps(), &columns.taps()], *fill, *clamp, working, sink);
+        }
+        Sampler::Warp(warp) => warp::run(&reader, warp, working, sink),
+        Sampler::Sharpen(factor) => sharpen::run(&reader, *factor, working, sink),
+        Sampler::Mix { weight, rect } => {
+            mix::run(
+                &reader,
+                &Reader { input: Input::Pixels(partner), ..reader },
+                *weight,
+                *rect,
+                working,
+                sink,
+            );
+        }
+    }
+}
+
+/// Resolves each measured instruction with a pass over the view. If `kept` then holds the view as it
+/// is before the last of them, also returns that one's index.
+fn take_statistics(source: &Reader, kept: &mut Rows, spare: &mut Rows) -> (Vec<Resolved>, Option<usize>) {
+    let (size, level) = (source.size(), source.level);
+    let can_keep = size.area() * source.channels * size_of::<f32>() <= MOST_KEPT_BYTES;
+    let (mut resolved, mut kept_after) = (Vec::new(), None);
+    for (index, colour) in source.program.iter().enumerate() {
+        let Colour::Measured(statistic) = *colour else { continue };
+        // With nothing before the statistic, reading the input again is cheaper than keeping it.
+        let keeps = can_keep && index > 0;
+        let rows = if keeps { &mut *kept } else { &mut *spare };
+        source.shape(rows, if keeps { size.height } else { 1 });
+        let mut totals = Totals::new(statistic, source.channels);
+        for y in 0..size.height {
+            let row = &mut rows.row_mut(if keeps { y } else { 0 });
+            match kept_after {
+                Some(done) => colour::apply(
+                    level,
+                    &source.program[done..index],
+                    &resolved[resolved.len() - 1..],
+                    y,
+                    row,
+                ),
+                None => {
+                    Reader { program: &source.program[..index], resolved: &resolved, ..*source }.read(y, row)
+                }
+            }
+            totals.add(level, row);
+        }
+        resolved.push(totals.resolve(size.area()));
+        kept_after = keeps.then_some(index);
+    }
+    (resolved, kept_after)
+}

@@ -1,0 +1,92 @@
+//! Affine sampling. Coordinates and weights are vectors; only the gathering is scalar.
+
+use fearless_simd::dispatch;
+use fearless_simd::prelude::*;
+
+use super::rows::{Row, Rows, saturate};
+use super::sweep::{Reader, Sink};
+use crate::augment::Warp;
+use crate::image::Size;
+
+pub(super) fn run(reader: &Reader, warp: &Warp, [image, output, ..]: &mut [Rows; 4], sink: &mut Sink) {
+    let size = reader.size();
+    reader.shape(image, size.height);
+    (0..size.height).for_each(|y| reader.read(y, &mut image.row_mut(y)));
+    output.reshape(Size { height: 1, ..warp.size }, reader.channels);
+    for y in 0..warp.size.height {
+        let row = &mut output.row_mut(0);
+        dispatch!(reader.level, simd => match warp.taps() {
+            1 => sample_row::<_, 1>(simd, image, size, warp, y, row),
+            2 => sample_row::<_, 2>(simd, image, size, warp, y, row),
+            _ => sample_row::<_, 4>(simd, image, size, warp, y, row),
+        });
+        sink(y, row);
+    }
+}
+
+#[inline(always)]
+fn sample_row<S: Simd, const TAPS: usize>(
+    simd: S,
+    image: &Rows,
+    size: Size,
+    warp: &Warp,
+    y: usize,
+    row: &mut Row,
+) {
+    let lanes = S::f32s::LEN;
+    let zero = S::f32s::splat(simd, 0.0);
+    let [start_x, start_y] = [0, 1].map(|axis| (warp.origin[axis] + y as f64 * warp.per_y[axis]) as f32);
+    let (values, pitch) = (image.values(), image.pitch());
+    for left in (0..row.width).step_by(lanes) {
+        let x = S::f32s::from_fn(simd, |lane| lane as f32) + left as f32;
+        let columns = taps_around::<S, TAPS>(simd, x.mul_add(warp.per_x[0] as f32, start_x), size.width);
+        let rows = taps_around::<S, TAPS>(simd, x.mul_add(warp.per_x[1] as f32, start_y), size.height);
+        let (mut sums, mut inside) = ([zero; 3], zero);
+        for (rows, row_weight) in rows {
+            for (columns, column_weight) in columns {
+                let weight = row_weight * column_weight;
+                inside += weight;
+                for (channel, sum) in sums.iter_mut().enumerate().take(image.channels) {
+                    let plane = &values[channel * image.stride..];
+                    let gathered = S::f32s::from_fn(simd, |lane| {
+                        plane[rows[lane] as usize * pitch + columns[lane] as usize]
+                    });
+                    *sum = gathered.mul_add(weight, *sum);
+                }
+            }
+        }
+        for (channel, plane) in row.planes().enumerate() {
+            let value = match warp.fill {
+                Some(fill) => (sums[channel] - fill[channel]).mul_add(inside, fill[channel]),
+                None => sums[channel],
+            };
+            (if TAPS == 4 { saturate(simd, value) } else { value })
+                .store_slice(&mut plane[left..left + lanes]);
+        }
+    }
+}
+
+/// The pixels around `at` on an axis of `len`, and their weights: zero for those outside.
+#[inline(always)]
+fn taps_around<S: Simd, const TAPS: usize>(simd: S, at: S::f32s, len: usize) -> [(S::i32s, S::f32s); TAPS] {
+    let (zero, one) = (S::f32s::splat(simd, 0.0), S::f32s::splat(simd, 1.0));
+    let first = if TAPS == 1 { at.round_ties_even() } else { at.floor() - (TAPS / 2 - 1) as f32 };
+    let mut taps = [(S::i32s::splat(simd, 0), zero); TAPS];
+    for (index, tap) in taps.iter_mut().enumerate() {
+        let pixel = first + index as f32;
+        let x = (pixel - at).abs();
+        let weight = match (TAPS, index) {
+            (1, _) => one,
+            (2, _) => one - x,
+            // The two pieces of Keys's cubic, with a = -0.75.
+            (_, 1 | 2) => x.mul_add(1.25, -2.25).mul_add(x * x, 1.0),
+            _ => x.mul_add(-0.75, 3.75).mul_add(x, -6.0).mul_add(x, 3.0),
+        };
+        let nearest_inside = pixel.max(zero).min((len - 1) as f32);
+        *tap = (
+            nearest_inside.to_int::<S::i32s>().min(len as i32 - 1),
+            pixel.simd_eq(nearest_inside).select(weight, zero),
+        );
+    }
+    taps
+}

@@ -1,0 +1,72 @@
+//! JPEG, with zune-jpeg itself: it decodes into our buffer, and can tell that a file is truncated.
+
+use image::DynamicImage;
+use image::metadata::Orientation;
+use zune_jpeg::errors::DecodeErrors;
+use zune_jpeg::zune_core::bytestream::ZCursor;
+use zune_jpeg::zune_core::colorspace::ColorSpace;
+use zune_jpeg::zune_core::options::DecoderOptions;
+use zune_jpeg::{JpegDecoder, JpegScale};
+
+use super::{Decode, Decoded, conform, finish};
+use crate::error::{Error, Result};
+use crate::image::{Depth, Format, Image, Size};
+use crate::runtime::Pool;
+
+pub(super) fn decode(
+    bytes: &[u8],
+    options: &Decode,
+    pool: &Pool,
+    most_reduction: impl Fn(Format) -> usize,
+) -> Result<Decoded> {
+    // Strict mode would reject harmless stray bytes between the headers.
+    let lenient =
+        DecoderOptions::default().set_strict_mode(false).set_max_width(usize::MAX).set_max_height(usize::MAX);
+    let mut decoder = JpegDecoder::new_with_options(ZCursor::new(bytes), lenient);
+    decoder.decode_headers().map_err(damaged)?;
+
+    let exif = decoder.exif().filter(|_| options.upright);
+    let orientation =
+        exif.and_then(|exif| Orientation::from_exif_chunk(exif)).unwrap_or(Orientation::NoTransforms);
+    let size_of = |dimensions: Option<(usize, usize)>| {
+        dimensions.map_or(Size::from([0, 0]), |(width, height)| Size { height, width })
+    };
+    let full_size = upright(size_of(decoder.dimensions()), orientation);
+    let scale = match most_reduction(Image::checked_format(full_size, options.channels(), options.depth())?) {
+        0..2 => None,
+        2..4 => Some(JpegScale::Half),
+        4..8 => Some(JpegScale::Quarter),
+        8.. => Some(JpegScale::Eighth),
+    };
+    let has_luma = matches!(decoder.input_colorspace(), Some(ColorSpace::Luma | ColorSpace::YCbCr));
+    let (colours, channels) =
+        if options.grey && has_luma { (ColorSpace::Luma, 1) } else { (ColorSpace::RGB, 3) };
+    // From here on it is strict, or it would fill in what is missing or corrupt with grey.
+    decoder.set_options(lenient.set_strict_mode(true).jpeg_set_out_colorspace(colours).jpeg_set_scale(scale));
+
+    let format = Image::checked_format(size_of(decoder.output_dimensions()), channels, Depth::U8)?;
+    let mut pixels = pool.take(format.bytes());
+    decoder.decode_into(pixels.values_mut()).map_err(damaged)?;
+    let image = match (Image::new(format, pixels), orientation) {
+        (image, Orientation::NoTransforms) => conform(image, options)?,
+        (image, _) => finish(DynamicImage::from(&image), orientation, options)?,
+    };
+    Ok(Decoded { image, full_size })
+}
+
+fn upright(stored: Size, orientation: Orientation) -> Size {
+    use Orientation::{Rotate90, Rotate90FlipH, Rotate270, Rotate270FlipH};
+    match orientation {
+        Rotate90 | Rotate270 | Rotate90FlipH | Rotate270FlipH => {
+            Size { height: stored.width, width: stored.height }
+        }
+        _ => stored,
+    }
+}
+
+fn damaged(cause: DecodeErrors) -> Error {
+    if cause.is_recoverable_eof() {
+        return Error::data("the JPEG is truncated");
+    }
+    Error::data(format!("cannot decode this JPEG: {}", cause.to_string().trim().trim_matches('"')))
+}

@@ -1,0 +1,67 @@
+use crate::image::Depth;
+use crate::runtime::{Amount, Auto};
+
+/// Options for [`decode_with`](crate::Dataset::decode_with). The default is upright 8-bit RGB at
+/// full scale.
+///
+/// ```
+/// let x_rays = feedline::Decode::new().grey().sixteen_bits();
+/// # let _ = x_rays;
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Decode {
+    pub(crate) grey: bool,
+    pub(crate) deep: bool,
+    pub(crate) upright: bool,
+    pub(crate) reduced: bool,
+    pub(crate) calls: Amount,
+}
+
+impl Decode {
+    /// The default options.
+    pub fn new() -> Self {
+        Self { grey: false, deep: false, upright: true, reduced: false, calls: Auto.into() }
+    }
+
+    /// Gives one channel. Colour is converted with Rec. 601's weights.
+    pub fn grey(self) -> Self {
+        Self { grey: true, ..self }
+    }
+
+    /// Gives 16 bits a value, so that deep files lose nothing. 8-bit files are scaled up.
+    pub fn sixteen_bits(self) -> Self {
+        Self { deep: true, ..self }
+    }
+
+    /// Leaves the pixels as they are stored, as Pillow and TensorFlow do.
+    pub fn ignore_orientation(self) -> Self {
+        Self { upright: false, ..self }
+    }
+
+    /// Decodes a JPEG at a half, a quarter or an eighth of its size when the recipe begins by
+    /// shrinking it at least that much. That is faster for large photos, and changes pixels a
+    /// little. A cache or a map between `decode` and the recipe turns it off.
+    pub fn reduced_scale(self) -> Self {
+        Self { reduced: true, ..self }
+    }
+
+    /// Sets how many images are read and decoded at once. The default is [`Auto`].
+    pub fn parallel(self, calls: impl Into<Amount>) -> Self {
+        Self { calls: calls.into(), ..self }
+    }
+
+    pub(crate) fn channels(&self) -> usize {
+        if self.grey { 1 } else { 3 }
+    }
+
+    pub(crate) fn depth(&self) -> Depth {
+        if self.deep { Depth::U16 } else { Depth::U8 }
+    }
+}
+
+impl Default for Decode {
+    fn default() -> Self {
+        Self::new()
+    }
+}

@@ -1,0 +1,43 @@
+//! Every format but JPEG, through the `image` crate.
+
+use std::io::Cursor;
+
+use image::metadata::Orientation;
+use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
+
+use super::{Decode, finish};
+use crate::error::{Error, Result};
+use crate::image::{Image, MOST_PIXELS, Size};
+
+pub(super) fn decode(bytes: &[u8], format: ImageFormat, options: &Decode) -> Result<Image> {
+    let damaged = |cause: ImageError| {
+        Error::data(format!("cannot decode this {}: {cause}", format.extensions_str()[0].to_uppercase()))
+    };
+    let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
+    let mut limits = Limits::default();
+    limits.max_alloc = Some(8 * MOST_PIXELS as u64);
+    reader.limits(limits);
+    let mut decoder = reader.into_decoder().map_err(damaged)?;
+    let (width, height) = decoder.dimensions();
+    Image::checked_format(
+        Size { height: height as usize, width: width as usize },
+        options.channels(),
+        options.depth(),
+    )?;
+    let orientation = if options.upright {
+        orientation(&mut decoder, format).map_err(damaged)?
+    } else {
+        Orientation::NoTransforms
+    };
+    finish(DynamicImage::from_decoder(decoder).map_err(damaged)?, orientation, options)
+}
+
+fn orientation(decoder: &mut impl ImageDecoder, format: ImageFormat) -> Result<Orientation, ImageError> {
+    if format == ImageFormat::Tiff {
+        return decoder.orientation();
+    }
+    // Some writers copy JPEG's "Exif" prefix into other containers.
+    let exif = decoder.exif_metadata()?.unwrap_or_default();
+    Ok(Orientation::from_exif_chunk(exif.strip_prefix(b"Exif\0\0").unwrap_or(&exif))
+        .unwrap_or(Orientation::NoTransforms))
+}

@@ -1,0 +1,6 @@
+//! Where samples come from.
+
+mod folder;
+mod listing;
+
+pub use folder::ImageFolder;

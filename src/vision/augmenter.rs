@@ -1,0 +1,174 @@
+//! A recipe at its place in a pipeline, on its device: draws for samples, and runs the plans.
+
+use std::sync::Arc;
+
+use super::device::Engines;
+use super::tensor::Storage;
+use super::{Batch, Mix, Tensor};
+use crate::augment::{Drawn, Plan, Program};
+use crate::cpu::Pixels;
+use crate::dataset::{Pass, Tag};
+use crate::error::{Error, Result};
+use crate::gpu::{self, Input, Meters};
+use crate::image::{Content, Format, Image, Sample};
+use crate::profile::Role;
+use crate::runtime::Stage;
+
+/// It is also the hint that its stage sends upstream, so that `decode` can run it early.
+pub(super) struct Augmenter {
+    pub program: Program,
+    pub engines: Engines,
+    pub stage: Stage,
+    /// The place of the recipe's first random operation among the pipeline's.
+    pub place: u64,
+    /// How many decoded samples wait for each other before the stage runs.
+    pub batch_size: usize,
+}
+
+/// A sample with its plans.
+struct Planned<'a> {
+    image: &'a Image,
+    /// The sample's format as it was decoded.
+    original: Format,
+    drawn: Drawn,
+}
+
+impl Augmenter {
+    pub fn draw(&self, pass: &Pass, tag: &Tag, input: Format) -> Result<Drawn> {
+        let draws = pass.draws(tag.key);
+        self.program.draw(input, |nth| draws(self.place + nth))
+    }
+
+    /// Runs a plan on this thread.
+    pub fn run_on_cpu(&self, plan: &Plan, image: &Image, format: Format) -> Image {
+        let mut output = self.engines.pool.take(format.bytes());
+        self.engines.cpu.run(plan, image.into(), image.into(), format, output.values_mut());
+        Image::new(format, output)
+    }
+
+    fn plan<'a, L>(&self, pass: &Pass, tag: &Tag, sample: &'a Sample<L>) -> Result<Planned<'a>> {
+        let (image, original) = match &sample.content {
+            Content::Augmented { unrounded, original } => (unrounded, *original),
+            _ => sample.image().map(|image| (image, image.format()))?,
+        };
+        let mut drawn = self.draw(pass, tag, original).map_err(|error| sample.blame(error))?;
+        if let Content::Augmented { .. } = sample.content {
+            drawn.phases[0].plan = Plan::copying(image.format().size, image.channels());
+        }
+        Ok(Planned { image, original, drawn })
+    }
+
+    /// The augmented sample, rounded to the depth that it came with.
+    pub fn sample<L>(&self, pass: &Pass, tag: &Tag, sample: Sample<L>) -> Result<Sample<L>> {
+        let Planned { image, original, drawn } = self.plan(pass, tag, &sample)?;
+        let phase = &drawn.phases[0];
+        let image = self.run_on_cpu(&phase.plan, image, Format { depth: original.depth, ..phase.output });
+        Ok(sample.with_image(image))
+    }
+
+    pub fn batch<L>(&self, pass: &Pass, tag: &Tag, samples: Vec<Sample<L>>) -> Result<Batch<L>> {
+        let _inputs = pass.run.memory.lease(samples.iter().map(Sample::heap_bytes).sum());
+        let tags = tag.of_members(samples.len());
+        let rows: Vec<_> = samples
+            .iter()
+            .zip(&tags)
+            .map(|(sample, tag)| self.plan(pass, tag, sample))
+            .collect::<Result<_>>()?;
+        let phases = rows
+            .first()
+            .ok_or_else(|| Error::invalid("a batch needs at least one sample"))?
+            .drawn
+            .phases
+            .len();
+        let mut images = None;
+        for phase in 0..phases {
+            let mut format = common_format(&rows, &samples, phase)?;
+            if phase + 1 == phases {
+                format = Format { depth: self.program.dtype.into(), layout: self.program.layout, ..format };
+            }
+            images = Some(self.run_phase(pass, &rows, phase, images.as_ref(), format)?);
+        }
+        let mix = |phase: usize, index: usize| Mix {
+            partner: partner_of(index, rows.len()),
+            weight: rows[index].drawn.phases[phase].weight,
+        };
+        let mixes =
+            (1..phases).map(|phase| (0..rows.len()).map(|index| mix(phase, index)).collect()).collect();
+        let parameters = rows.into_iter().map(|row| row.drawn.parameters).collect();
+        let (names, labels) = samples.into_iter().map(Sample::into_name_and_label).unzip();
+        let marks = tags.iter().map(|tag| tag.mark).collect();
+        Ok(Batch { images: images.expect("a program has a phase"), labels, names, marks, parameters, mixes })
+    }
+
+    /// The first phase reads the samples, and each later one the tensor that the one before made.
+    fn run_phase(
+        &self,
+        pass: &Pass,
+        rows: &[Planned],
+        phase: usize,
+        before: Option<&Tensor>,
+        format: Format,
+    ) -> Result<Tensor> {
+        let input = |index: usize| match before.map(|tensor| (&*tensor.storage, tensor.format)) {
+            None => Input::Host(rows[index].image.into()),
+            Some((Storage::Host(values), format)) => Input::Host(Pixels {
+                format,
+                bytes: &values.values()[index * format.bytes()..][..format.bytes()],
+            }),
+            Some((Storage::Gpu(tensor, _), format)) => Input::Resident { tensor, index, format },
+        };
+        let row = |index: usize| gpu::Row {
+            plan: &rows[index].drawn.phases[phase].plan,
+            input: input(index),
+            partner: input(partner_of(index, rows.len())),
+        };
+        let work: Vec<_> = (0..rows.len()).map(row).collect();
+        let Engines { cpu, gpu, pool } = &self.engines;
+        let storage = match gpu {
+            Some(gpu) => {
+                let meter = |name, role| pass.run.meter_for(name, role);
+                let meters = Meters { upload: meter("upload", Role::Upload), gpu: meter("GPU", Role::Gpu) };
+                Storage::Gpu(gpu.execute(&pass.run, &meters, *cpu, &work, format)?, pool.clone())
+            }
+            None => {
+                let mut values = pool.take(rows.len() * format.bytes());
+                let outputs = values.values_mut::<u8>().chunks_exact_mut(format.bytes());
+                pass.run.for_each(work.iter().zip(outputs), |(row, output)| {
+                    let (Input::Host(image), Input::Host(partner)) = (row.input, row.partner) else {
+                        unreachable!("the CPU's tensors are on the host")
+                    };
+                    pass.run.work(self.stage, || {
+                        cpu.run(row.plan, image, partner, format, output);
+                        Ok(())
+                    })
+                })?;
+                Storage::Host(values)
+            }
+        };
+        Ok(Tensor { len: rows.len(), format, storage: Arc::new(storage) })
+    }
+}
+
+/// The row before, as in torchvision.
+fn partner_of(index: usize, len: usize) -> usize {
+    (index + len - 1) % len
+}
+
+fn common_format<L>(rows: &[Planned], samples: &[Sample<L>], phase: usize) -> Result<Format> {
+    let format = |index: usize| rows[index].drawn.phases[phase].output;
+    let Some(odd) = (1..rows.len()).find(|&index| format(index) != format(0)) else { return Ok(format(0)) };
+    let (ours, theirs, first) = (format(odd), format(0), samples[0].name());
+    let reason = if ours.size != theirs.size {
+        let place = if phase + 1 < rows[0].drawn.phases.len() { " before the mixing" } else { "" };
+        format!(
+            "it is {}, and {first} in the same batch is {}: give the recipe a resize or a crop{place}",
+            ours.size, theirs.size
+        )
+    } else {
+        format!(
+            "it has {} channels, and {first} in the same batch has {}: decode() makes them equal",
+            ours.channels, theirs.channels
+        )
+    };
+    Err(samples[odd].blame(Error::invalid(reason)))
+}

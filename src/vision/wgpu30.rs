@@ -1,0 +1,52 @@
+//! Sharing a device and buffers with code that uses wgpu 30.
+//!
+//! wgpu's types appear nowhere else in feedline, so a later version can get a module beside this.
+//!
+//! ```no_run
+//! use feedline::wgpu30::{self, wgpu};
+//! # fn example(device: wgpu::Device, queue: wgpu::Queue, recipe: feedline::Augment) -> feedline::Result<()> {
+//! # let samples = feedline::ImageFolder::open("assets/pets")?.dataset().decode();
+//!
+//! let shared = wgpu30::device(device, queue)?;
+//! for batch in samples.batch(64).augment_on(&shared, &recipe).prefetch(2).epoch(0) {
+//!     let batch = batch?;
+//!     let images: wgpu::BufferSlice = wgpu30::buffer(batch.images()).expect("it is on the GPU");
+//!     // Submit the work that reads `images` here, before `batch` is dropped.
+//! }
+//! # Ok(())
+//! # }
+//! ```
+
+pub use wgpu;
+
+use super::tensor::Storage;
+use super::{Device, Tensor};
+use crate::error::Result;
+use crate::gpu::Gpu;
+
+/// Augments on your own device, which must have at least wgpu's default limits. Its error and
+/// device-lost handlers stay yours.
+pub fn device(device: wgpu::Device, queue: wgpu::Queue) -> Result<Device> {
+    Ok(Device::with(Some(Gpu::new(device, queue)?)))
+}
+
+/// The wgpu device and queue behind a [`Device`]; `None` for the CPU.
+pub fn handles(device: &Device) -> Option<(&wgpu::Device, &wgpu::Queue)> {
+    device.as_gpu().map(|gpu| (&gpu.device, &gpu.queue))
+}
+
+/// A tensor's values, padded to a multiple of 4 bytes; `None` if it is on the host.
+///
+/// They can be bound as storage or copied, by any work submitted to the same queue from now on.
+/// The buffer is used again once the tensor is dropped, so submit that work first.
+pub fn buffer(tensor: &Tensor) -> Option<wgpu::BufferSlice<'_>> {
+    match &*tensor.storage {
+        Storage::Gpu(values, _) => Some(values.buffer.slice(..values.padded_bytes())),
+        Storage::Host(_) => None,
+    }
+}
+
+/// Whether the tensor was made on `device` or a clone of it, and is still in its memory.
+pub fn is_on(tensor: &Tensor, device: &Device) -> bool {
+    matches!((&*tensor.storage, device.as_gpu()), (Storage::Gpu(values, _), Some(gpu)) if std::sync::Arc::ptr_eq(&values.gpu, gpu))
+}
