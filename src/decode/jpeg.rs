@@ -2,12 +2,13 @@
 
 use image::DynamicImage;
 use image::metadata::Orientation;
-use zune_jpeg::errors::DecodeErrors;
+use zune_jpeg::errors::{DecodeErrors, UnsupportedSchemes};
 use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 use zune_jpeg::{JpegDecoder, JpegScale};
 
+use super::sniff::unreadable;
 use super::{Decode, Decoded, conform, finish};
 use crate::error::{Error, Result};
 use crate::image::{Depth, Format, Image, Size};
@@ -24,6 +25,10 @@ pub(super) fn decode(
         DecoderOptions::default().set_strict_mode(false).set_max_width(usize::MAX).set_max_height(usize::MAX);
     let mut decoder = JpegDecoder::new_with_options(ZCursor::new(bytes), lenient);
     decoder.decode_headers().map_err(damaged)?;
+    // zune-jpeg keeps the sample precision under this name.
+    if let Some(bits) = decoder.info().map(|info| info.pixel_density).filter(|&bits| bits != 8) {
+        return Err(unreadable(&format!("a {bits}-bit JPEG")));
+    }
 
     let exif = decoder.exif().filter(|_| options.upright);
     let orientation =
@@ -65,8 +70,12 @@ fn upright(stored: Size, orientation: Orientation) -> Size {
 }
 
 fn damaged(cause: DecodeErrors) -> Error {
-    if cause.is_recoverable_eof() {
-        return Error::data("the JPEG is truncated");
+    use UnsupportedSchemes::{ExtendedSequentialDctArithmetic, LosslessArithmetic, ProgressiveDctArithmetic};
+    match cause {
+        DecodeErrors::Unsupported(ExtendedSequentialDctArithmetic | ProgressiveDctArithmetic | LosslessArithmetic) => {
+            unreadable("an arithmetic-coded JPEG")
+        }
+        _ if cause.is_recoverable_eof() => Error::data("the JPEG is truncated"),
+        _ => Error::data(format!("cannot decode this JPEG: {}", cause.to_string().trim().trim_matches('"'))),
     }
-    Error::data(format!("cannot decode this JPEG: {}", cause.to_string().trim().trim_matches('"')))
 }

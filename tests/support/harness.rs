@@ -8,6 +8,14 @@ use libtest_mimic::{Arguments, Trial};
 
 static GPU: LazyLock<Option<Device>> = LazyLock::new(|| Device::gpu().ok());
 
+/// Adds functions under their own names: `tests!(suite.on_gpu: first, second)`.
+#[allow(unused_macros, reason = "each test binary uses some of this module")]
+macro_rules! tests {
+    ($suite:ident.$how:ident: $($test:ident),* $(,)?) => { $($suite.$how(stringify!($test), $test);)* };
+}
+#[allow(unused_imports, reason = "each test binary uses some of this module")]
+pub(crate) use tests;
+
 #[derive(Default)]
 pub struct Suite(Vec<Trial>);
 
@@ -21,6 +29,10 @@ impl Suite {
         self.0.push(Trial::test(name, run).with_ignored_flag(is_skipped));
     }
 
+    pub fn plain(&mut self, name: &str, test: impl FnOnce() + Send + 'static) {
+        self.add(name, false, test);
+    }
+
     pub fn on_cpu(&mut self, name: &str, test: impl FnOnce(&Device) + Send + 'static) {
         self.add(format!("{name} (cpu)"), false, || test(&Device::cpu()));
     }
@@ -28,7 +40,9 @@ impl Suite {
     /// Without an adapter the test is skipped or, if `FEEDLINE_REQUIRE_GPU` is set, fails.
     pub fn on_gpu(&mut self, name: &str, test: impl FnOnce(&Device) + Send + 'static) {
         let is_skipped = GPU.is_none() && std::env::var_os("FEEDLINE_REQUIRE_GPU").is_none();
-        self.add(format!("{name} (gpu)"), is_skipped, || test(GPU.as_ref().expect("there is no GPU adapter")));
+        self.add(format!("{name} (gpu)"), is_skipped, || {
+            test(GPU.as_ref().expect("there is no GPU adapter"))
+        });
     }
 
     pub fn on_both(&mut self, name: &str, test: impl FnOnce(&Device) + Clone + Send + 'static) {

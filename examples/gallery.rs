@@ -1,0 +1,92 @@
+//! Draws every operation on the bundled photos, for `docs/gallery.md`.
+//!
+//! ```text
+//! cargo run --example gallery -- [FOLDER]
+//! ```
+
+use std::path::PathBuf;
+
+use feedline::{
+    Affine, Augment, DType, Device, Erasing, Error, Filter, ImageFolder, Layout, Padding, Result,
+};
+use image::codecs::jpeg::JpegEncoder;
+use image::{RgbImage, imageops};
+
+const SIDE: usize = 112;
+const SIZE: [usize; 2] = [SIDE, SIDE];
+const FILTER: Filter = Filter::BilinearAntialias;
+const GREY: [f32; 3] = [0.5; 3];
+
+fn recipes() -> Vec<(&'static str, Augment)> {
+    let fitted = || Augment::new().resize_shorter_side(SIDE, FILTER).center_crop(SIZE);
+    let affine =
+        Affine::new().degrees(-15.0..=15.0).translate([0.1, 0.1]).scale(0.7..=1.2).shear_x(-20.0..=20.0);
+    vec![
+        ("resize_shorter_side", fitted()),
+        ("resize", Augment::new().resize(SIZE, FILTER)),
+        ("letterbox", Augment::new().letterbox(SIZE, FILTER, GREY)),
+        ("center_crop", Augment::new().center_crop(SIZE)),
+        ("random_crop", fitted().random_crop(SIZE, 24, Padding::ZERO)),
+        ("random_crop_reflect", fitted().random_crop(SIZE, 24, Padding::Reflect)),
+        (
+            "random_resized_crop",
+            Augment::new().random_resized_crop(SIZE, 0.08..=1.0, 0.75..=4.0 / 3.0, FILTER),
+        ),
+        ("flip_horizontal", fitted().flip_horizontal(0.5)),
+        ("flip_vertical", fitted().flip_vertical(0.5)),
+        ("quarter_turns", fitted().quarter_turns(0..=3)),
+        ("random_rotation", fitted().random_rotation(-45.0..=45.0, Filter::Bilinear, GREY)),
+        ("random_affine", fitted().random_affine(affine, Filter::Bilinear)),
+        ("brightness", fitted().brightness(-0.3..=0.3)),
+        ("saturation", fitted().saturation(0.0..=2.5)),
+        ("hue", fitted().hue(-0.5..=0.5)),
+        ("contrast", fitted().contrast(0.3..=2.0)),
+        ("color_jitter", fitted().color_jitter(0.6..=1.4, 0.6..=1.4, 0.6..=1.4, -0.1..=0.1)),
+        ("grayscale", fitted().grayscale(3)),
+        ("gaussian_blur", fitted().gaussian_blur(13, 0.5..=3.0)),
+        ("adjust_sharpness", fitted().adjust_sharpness(0.0..=8.0)),
+        ("solarize", fitted().solarize(0.3..=0.8)),
+        ("posterize", fitted().posterize(1..=3)),
+        ("equalize", fitted().equalize()),
+        ("autocontrast", fitted().autocontrast()),
+        ("invert", fitted().invert()),
+        ("random_erasing", fitted().random_erasing(1.0, Erasing::new())),
+        ("random_apply", fitted().random_apply(0.5, Augment::new().grayscale(3))),
+        (
+            "random_choice",
+            fitted().random_choice([Augment::new().invert(), Augment::new().flip_vertical(1.0)]),
+        ),
+        ("trivial_augment_wide", fitted().trivial_augment_wide(Filter::Bilinear)),
+        ("rand_augment", fitted().rand_augment(2, 9, Filter::Bilinear)),
+        ("mixup", fitted().mixup(2.0)),
+        ("cutmix", fitted().cutmix(2.0)),
+    ]
+}
+
+fn main() -> Result<()> {
+    let folder = std::env::args_os().nth(1).map_or("docs/images/gallery".into(), PathBuf::from);
+    std::fs::create_dir_all(&folder)?;
+    let photos = ImageFolder::open(concat!(env!("CARGO_MANIFEST_DIR"), "/assets/pets"))?
+        .dataset()
+        .seed(3)
+        .decode()
+        .repeat(2)
+        .batch(6);
+    let device = Device::auto();
+    for (name, recipe) in recipes() {
+        let recipe = recipe.dtype(DType::U8).layout(Layout::Nhwc);
+        for batch in photos.augment_on(&device, &recipe).read_back().epoch(0) {
+            let batch = batch?;
+            let mut strip = RgbImage::new((SIDE * batch.len()) as u32, SIDE as u32);
+            for (index, pixels) in batch.images().as_bytes()?.chunks(SIDE * SIDE * 3).enumerate() {
+                let picture =
+                    RgbImage::from_raw(SIDE as u32, SIDE as u32, pixels.to_vec()).expect("it has that size");
+                imageops::replace(&mut strip, &picture, (index * SIDE) as i64, 0);
+            }
+            let file = std::fs::File::create(folder.join(format!("{name}.jpg")))?;
+            JpegEncoder::new_with_quality(file, 75).encode_image(&strip).map_err(Error::other)?;
+        }
+    }
+    println!("wrote {} pictures to {}", recipes().len(), folder.display());
+    Ok(())
+}

@@ -1,0 +1,18 @@
+//! Folders and decoding: every file gives the right pixels, or an error that names it.
+
+mod decoding;
+mod files;
+mod folders;
+#[path = "../support/harness.rs"]
+mod harness;
+mod large_photos;
+mod real_data;
+
+fn main() {
+    let mut suite = harness::Suite::default();
+    decoding::add_to(&mut suite);
+    folders::add_to(&mut suite);
+    large_photos::add_to(&mut suite);
+    real_data::add_to(&mut suite);
+    suite.run();
+}
