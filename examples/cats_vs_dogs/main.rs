@@ -27,7 +27,7 @@ struct Options {
     /// A folder with a subfolder of photos for each class [default: three bundled photos]
     #[arg(long, value_name = "DIR")]
     data: Option<PathBuf>,
-    /// Passes over the photos [default: 40, or 3 on the bundled photos]
+    /// Passes over the photos [default: 50, or 3 on the bundled photos]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     epochs: Option<u64>,
     /// The side of the square images that the network sees
@@ -69,7 +69,7 @@ fn run(options: &Options) -> Result<()> {
 
     let (train, valid, epochs) = if options.data.is_some() {
         let (train, valid) = pets.dataset().split(0.2, 7)?;
-        (train, Some(valid), options.epochs.unwrap_or(40))
+        (train, Some(valid), options.epochs.unwrap_or(50))
     } else {
         (pets.dataset().repeat(BUNDLED_REPEATS), None, options.epochs.unwrap_or(3))
     };

@@ -7,7 +7,7 @@ use burn::nn::{BatchNorm, BatchNormConfig, Linear, LinearConfig, PaddingConfig2d
 use burn::tensor::activation::relu;
 use burn::tensor::{Device, Tensor};
 
-const CHANNELS: [usize; 5] = [3, 16, 32, 64, 64];
+const CHANNELS: [usize; 5] = [3, 8, 16, 32, 64];
 
 #[derive(Module, Debug)]
 pub struct Network {
