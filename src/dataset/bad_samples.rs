@@ -34,22 +34,30 @@ impl Tally {
         Self { stage: outline.stage(), log, limit, count: 0 }
     }
 
-    fn add(&mut self, tag: &Tag, error: &Error) -> Result<()> {
+    fn add(&mut self, pass: &Pass, tag: &Tag, error: &Error) -> Result<()> {
+        if error.kind() == ErrorKind::Io || error.downcast_ref::<std::io::Error>().is_some() {
+            // The read may work next time, and a replay would leave the sample out for good.
+            pass.forbid_replay();
+        }
         let (seen, errors) = &mut *lock(&self.log.0);
         if seen.insert(tag.key.id) {
-            tracing::warn!("{}: {error}", self.stage.name);
+            tracing::warn!("{}: {error}", pass.run.name_of(self.stage));
             errors.push(error.clone());
         }
         self.count = self.count.saturating_add(1);
         if self.count > self.limit {
-            return Err(self.too_many(&format!("more than {} bad samples in one pass", self.limit), error));
+            return Err(self.too_many(
+                pass,
+                &format!("more than {} bad samples in one pass", self.limit),
+                error,
+            ));
         }
         Ok(())
     }
 
-    fn too_many(&self, what: &str, last: &Error) -> Error {
+    fn too_many(&self, pass: &Pass, what: &str, last: &Error) -> Error {
         Error::new(ErrorKind::TooManyErrors, format!("{what}; the last was: {last}"))
-            .in_stage(self.stage.name)
+            .in_stage(pass.run.name_of(self.stage))
     }
 }
 
@@ -71,7 +79,7 @@ impl<T: Send + 'static> Dataset<T> {
             let (cursor, pass) = (upstream.open_parallel(pass, from)?, pass.clone());
             Ok(cursor.filter_map(move |element| match pass.settle(element)? {
                 Element { tag, value: Value::Ready(Err(error)), .. } => {
-                    tally.add(&tag, &error).map(|()| None)
+                    tally.add(&pass, &tag, &error).map(|()| None)
                 }
                 good => Ok(Some(good.counted(tally.count))),
             }))
@@ -88,7 +96,12 @@ impl<T: Send + 'static> Dataset<T> {
     where
         T: Clone,
     {
-        let mut outline = self.outline.arranged("replace_errors", []).computing();
+        let outline = self.outline.arranged("replace_errors", [self.unsharded.is_some().into()]);
+        let mut outline = outline.computing().require(
+            !(self.outline.promises_equal_ranks() && self.outline.has_extra_errors),
+            "each bad sample would become an extra batch on its rank, and training would hang: \
+             put replace_errors before the batch",
+        );
         // Substitutes are drawn anew in each epoch, so a later cache must not replay them.
         outline.reorders |= self.unsharded.is_some();
         let (upstream, tally) = (self.clone(), Tally::new(&mut outline, limit));
@@ -125,7 +138,7 @@ fn replace_by_key<T: Send + 'static>(
     cursor.map(move |element| {
         let element = pass.settle(element)?;
         let Value::Ready(Err(error)) = &element.value else { return Ok(element.counted(tally.count)) };
-        tally.add(&element.tag, error)?;
+        tally.add(&pass, &element.tag, error)?;
         let mut rng = pass.draws(element.tag.key)(SUBSTITUTE_DRAWS);
         // A new occurrence, so that the substitute is not augmented as it is in its own place.
         let again = pass.repetition(SUBSTITUTE_DRAWS, rng.next_u64());
@@ -136,7 +149,11 @@ fn replace_by_key<T: Send + 'static>(
                 return Ok(substitute.at(element.position).counted(tally.count));
             }
         }
-        Err(tally.too_many(&format!("{MOST_SUBSTITUTES_TRIED} substitutes in a row were bad too"), error))
+        Err(tally.too_many(
+            &pass,
+            &format!("{MOST_SUBSTITUTES_TRIED} substitutes in a row were bad too"),
+            error,
+        ))
     })
 }
 
@@ -160,19 +177,20 @@ fn replace_by_neighbour<T: Clone + Send + 'static>(
                 good = Some(element.counted(tally.count));
                 break;
             };
-            tally.add(&element.tag, error)?;
+            tally.add(&pass, &element.tag, error)?;
             bad.push((error.clone(), element.counted(tally.count)));
         }
         let Some((last_error, _)) = bad.last() else { return Ok(good) };
         let (tag, value) = match &good {
             Some(Element { tag, value: Value::Ready(Ok(value)), .. }) => (tag.clone(), value.clone()),
             _ => first_good(&upstream, &pass)?
-                .ok_or_else(|| tally.too_many("every sample is bad", last_error))?,
+                .ok_or_else(|| tally.too_many(&pass, "every sample is bad", last_error))?,
         };
         let copies = bad.into_iter().map(move |(_, bad)| {
-            let another_occurrence = |copy: &mut Tag| {
-                copy.key.occurrence = copy.key.occurrence.wrapping_add(mix([bad.tag.key.id]))
-            };
+            // Of the difference, which stays the same when a cache replays this in another round.
+            let step = mix([bad.tag.key.id, bad.tag.key.occurrence.wrapping_sub(tag.key.occurrence)]);
+            let another_occurrence =
+                |copy: &mut Tag| copy.key.occurrence = copy.key.occurrence.wrapping_add(step);
             let tag = standing_in(tag.clone().changed(&another_occurrence), &bad.tag);
             Element::new(tag, Value::Ready(Ok(value.clone()))).at(bad.position)
         });

@@ -42,13 +42,19 @@ impl<T: Send + 'static> Dataset<T> {
             )))
         });
         let unbatched = mapped.named("map_batched").unbatch();
-        unbatched.described(Outline { len: self.len(), ..Outline::clone(&unbatched.outline) })
+        unbatched.configured(|outline| {
+            outline.len = self.len();
+            // Ends with the stage that does the work, so that `named` names that one.
+            let last = outline.stages.len() - 1;
+            outline.stages.swap(last - 1, last);
+        })
     }
 
     fn batches(&self, size: usize, least: usize) -> Dataset<Vec<T>> {
         let outline = self.outline.arranged("batch", [size as u64, least as u64]);
         let mut outline = outline.require(size > 0, "the size must be at least 1").computing().grouping();
         outline.batch_size = size;
+        outline.has_extra_errors = outline.sharding.is_some();
         outline.len =
             self.len().filter(|_| size > 0).map(|len| len / size + usize::from(len % size >= least));
         let (upstream, scales) = (self.clone(), self.clone());
@@ -127,7 +133,8 @@ impl<T: Send + 'static> Batcher<T> {
 impl<T: Send + 'static> Dataset<Vec<T>> {
     /// Gives the items of each vector one by one: the inverse of [`batch`](Self::batch).
     pub fn unbatch(&self) -> Dataset<T> {
-        let outline = self.outline.arranged("unbatch", []).tied_to_world();
+        let outline =
+            Outline { has_extra_errors: false, ..self.outline.arranged("unbatch", []).tied_to_world() };
         self.expand(outline, |_, tag, values, given| {
             let tagged = tag.of_members(values.len()).into_iter().zip(values).skip(given);
             Ok(Cursor::of(tagged.map(|(tag, value)| Element::new(tag, Value::Ready(Ok(value))))))

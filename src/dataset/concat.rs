@@ -1,6 +1,9 @@
 use super::{Cursor, Dataset, Element, Lookup, Outline, Position};
 use crate::random::mix;
 
+/// Keeps the second part's ids apart from those that `batch`, `zip` and `flat_map` mix from others.
+const SECOND_PART: u64 = u64::from_le_bytes(*b"2nd part");
+
 impl<T: Send + 'static> Dataset<T> {
     /// These elements, then those of `other`, which count as different samples even if they have
     /// the same names.
@@ -15,7 +18,7 @@ impl<T: Send + 'static> Dataset<T> {
             outline.clone(),
             move |pass| pass.branch(mix([salt, own_seed])),
             move |_, element: Element<T>| {
-                element.retagged(|tag| tag.changed(&|tag| tag.key.id = mix([salt, tag.key.id])))
+                element.retagged(|tag| tag.changed(&|tag| tag.key.id = mix([SECOND_PART, salt, tag.key.id])))
             },
         );
         let lookup =

@@ -1,9 +1,9 @@
 //! Stages that turn each element into several, in order.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use super::element::Value;
+use super::weigh::InnerScale;
 use super::{Cursor, Dataset, Element, Outline, Pass, Position, Tag};
 use crate::error::{Error, Result};
 use crate::profile::Role;
@@ -22,29 +22,31 @@ impl<T: Send + 'static> Dataset<T> {
         &self,
         f: impl Fn(T) -> Dataset<U> + Send + Sync + 'static,
     ) -> Dataset<U> {
-        let outline = self.outline.then("flat_map", Role::SerialMap, []).changing_length();
-        let stage = outline.stage();
+        let mut outline = self.outline.then("flat_map", Role::SerialMap, []).changing_length();
+        let (stage, place, scale) = (outline.stage(), outline.take_nest(), InnerScale::new());
+        let f = scale.watching(f);
         self.expand(outline, move |pass, tag, value, given| {
             let inner = pass.run.work(stage, || Ok(f(value)))?;
-            let (pass, cursor) = inner.open_within(pass, tag)?;
+            let (pass, cursor) = inner.open_within(pass, place, tag)?;
             inner.run_parallel(&pass, cursor.skip(given))
         })
+        .weigh_also_with(scale)
     }
 
-    /// Opens this dataset as the one made of the element `origin` of another.
-    pub(super) fn open_within(&self, pass: &Pass, origin: &Tag) -> Result<(Pass, Cursor<T>)> {
+    /// Opens this dataset as the one that the `place`th nesting stage made of the element `origin`.
+    pub(super) fn open_within(&self, pass: &Pass, place: u64, origin: &Tag) -> Result<(Pass, Cursor<T>)> {
         let outline = &self.outline;
         outline.check()?;
-        if let Some(forbids_replay) = &pass.forbids_replay {
+        if pass.forbids_replay.is_some() {
             // The later cache could not see this dataset when it was built.
             if let Some(reason) = outline.uncacheable {
                 return Err(Error::invalid(reason).in_stage("cache"));
             }
             if outline.reorders || (pass.wants_stamps && !outline.versions.is_empty()) {
-                forbids_replay.store(true, Ordering::SeqCst);
+                pass.forbid_replay();
             }
         }
-        let pass = Pass { occurrence: origin.key.occurrence, burst: 0, ..pass.branch(origin.key.id) };
+        let pass = pass.nested(place, origin.key);
         let (cursor, origin) = (self.open(&pass, Position::default())?, origin.clone());
         Ok((pass, cursor.map(move |element| Ok(element.retagged(|tag| tag.within(&origin))))))
     }

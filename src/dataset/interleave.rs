@@ -3,6 +3,7 @@ use std::sync::Arc;
 
 use super::element::Value;
 use super::settings::MOST_THREADS;
+use super::weigh::InnerScale;
 use super::{Cursor, Dataset, Element, Outline, Pass, Position};
 use crate::error::Result;
 use crate::runtime::{Amount, Sizing, Stage, Tuner};
@@ -26,7 +27,7 @@ impl<T: Send + 'static> Dataset<T> {
         block: usize,
         f: impl Fn(T) -> Dataset<U> + Send + Sync + 'static,
     ) -> Dataset<U> {
-        self.interleaved(cycle, block, None, Arc::new(f))
+        self.interleaved(cycle, block, None, f)
     }
 
     /// As [`interleave`](Self::interleave), with the same result, reading up to `calls` datasets at
@@ -38,7 +39,7 @@ impl<T: Send + 'static> Dataset<T> {
         calls: impl Into<Amount>,
         f: impl Fn(T) -> Dataset<U> + Send + Sync + 'static,
     ) -> Dataset<U> {
-        self.interleaved(cycle, block, Some(calls.into()), Arc::new(f))
+        self.interleaved(cycle, block, Some(calls.into()), f)
     }
 
     fn interleaved<U: Send + 'static>(
@@ -46,9 +47,9 @@ impl<T: Send + 'static> Dataset<T> {
         cycle: usize,
         block: usize,
         calls: Option<Amount>,
-        make: Make<T, U>,
+        f: impl Fn(T) -> Dataset<U> + Send + Sync + 'static,
     ) -> Dataset<U> {
-        let outline = self
+        let mut outline = self
             .outline
             .arranged("interleave", [cycle as u64, block as u64])
             .require(
@@ -58,8 +59,10 @@ impl<T: Send + 'static> Dataset<T> {
             .require(block > 0, "the block must be at least 1")
             .require_calls(calls.unwrap_or(1.into()))
             .changing_length();
-        let shape = Shape { stage: outline.stage(), block, calls, tuner: Arc::default() };
-        let upstream = self.clone();
+        let shape =
+            Shape { stage: outline.stage(), place: outline.take_nest(), block, calls, tuner: Arc::default() };
+        let (upstream, scale) = (self.clone(), InnerScale::new());
+        let make: Make<T, U> = Arc::new(scale.watching(f));
         Dataset::stream(Outline { len: None, ..outline.computing() }, move |pass, mut from| {
             let mut interleaver = Interleaver {
                 outer: upstream.open_parallel(&Pass { burst: 0, ..pass.rekeyed() }, Position::default())?,
@@ -75,6 +78,7 @@ impl<T: Send + 'static> Dataset<T> {
             };
             Ok(Cursor::new(move || interleaver.next()))
         })
+        .weigh_also_with(scale)
     }
 }
 
@@ -83,6 +87,7 @@ type Make<T, U> = Arc<dyn Fn(T) -> Dataset<U> + Send + Sync>;
 #[derive(Clone)]
 struct Shape {
     stage: Stage,
+    place: u64,
     block: usize,
     calls: Option<Amount>,
     tuner: Arc<Tuner>,
@@ -181,7 +186,7 @@ impl<T: Send + 'static, U: Send + 'static> Interleaver<T, U> {
         Ok(Some(match value.outcome()? {
             Ok(value) => {
                 let inner = self.pass.run.attribute(self.shape.stage, || Ok((self.make)(value)))?;
-                let (pass, cursor) = inner.open_within(&self.pass, &tag)?;
+                let (pass, cursor) = inner.open_within(&self.pass, self.shape.place, &tag)?;
                 Input { cursor, unstarted: Some((inner, pass)) }
             }
             Err(error) => {
@@ -195,7 +200,7 @@ impl<U: Send + 'static> Input<U> {
     fn start(&mut self, shape: &Shape) -> Result<()> {
         let Some((inner, pass)) = self.unstarted.take() else { return Ok(()) };
         let mut cursor = inner.run_parallel(&pass, std::mem::replace(&mut self.cursor, Cursor::empty()))?;
-        let &Shape { stage, block, calls, ref tuner } = shape;
+        let &Shape { stage, block, calls, ref tuner, .. } = shape;
         if let Some(Amount(Some(most))) = calls {
             let (run, mut unlimited) = (pass.run.clone(), cursor.map(Element::computed));
             cursor = Cursor::new(move || run.limit_calls(stage, most, || unlimited.next()));

@@ -18,7 +18,8 @@ impl<T: Send + 'static> Dataset<T> {
     /// is a seek; a stream is read up to there, without doing its deferred work.
     ///
     /// The pipeline must have the same files, stages and seed. Its rank, world size, device,
-    /// budgets, parallelism, prefetching and caches may differ. Closures are not compared.
+    /// budgets, parallelism, prefetching and caches may differ, unless a `prefetch` takes random
+    /// access from a `skip`, `shard`, `split` or `replace_errors`. Closures are not compared.
     pub fn resume(&self, checkpoint: &Checkpoint) -> Result<Iter<T>> {
         self.check()?;
         Ok(self.start(checkpoint.adopted_by(&self.outline)?))

@@ -117,6 +117,12 @@ impl<T: Send + 'static> Dataset<T> {
         Self { unsharded: lookup.clone(), lookup, ..self }
     }
 
+    /// For the fingerprint of a stage whose positions mean something else with random access, which
+    /// a `prefetch` takes away without being in the fingerprint itself.
+    fn access(&self) -> u64 {
+        self.lookup.is_some().into()
+    }
+
     /// The same elements under another outline.
     fn described(&self, outline: Outline) -> Self {
         Self { outline: Arc::new(outline), ..self.clone() }

@@ -29,6 +29,8 @@ pub(crate) struct Outline {
     /// Why an id does not have the same value in every epoch, and the cure.
     pub(super) uncacheable: Option<&'static str>,
     pub(super) sharding: Option<Sharding>,
+    /// Whether a `batch` since the shard gives this rank's bad samples as elements of their own.
+    pub(super) has_extra_errors: bool,
     /// Parallelism asked for by stages whose work is still deferred.
     pub(super) demand: Option<Demand>,
     /// For each `Source`, a hash of the current versions of all its elements.
@@ -44,6 +46,7 @@ pub(super) struct Places {
     pub draws: u64,
     pub orders: u64,
     pub repeats: u64,
+    pub nests: u64,
     pub joins: u64,
 }
 
@@ -106,6 +109,12 @@ impl Outline {
         self.places.repeats - 1
     }
 
+    /// Notes that the last stage makes a dataset of each element, and returns its place.
+    pub(super) fn take_nest(&mut self) -> u64 {
+        self.places.nests += 1;
+        self.places.nests - 1
+    }
+
     /// Notes that the last stage makes each element out of several.
     pub(super) fn grouping(mut self) -> Self {
         if self.reorders {
@@ -133,11 +142,13 @@ impl Outline {
                 draws: ours.draws.max(theirs.draws),
                 orders: ours.orders.max(theirs.orders),
                 repeats: ours.repeats.max(theirs.repeats),
+                nests: ours.nests.max(theirs.nests),
                 joins: ours.joins + theirs.joins + 1,
             },
             reorders: self.reorders || other.reorders,
             uncacheable: self.uncacheable.or(other.uncacheable),
-            sharding: self.sharding.or(other.sharding),
+            sharding: Sharding::merge(self.sharding, other.sharding),
+            has_extra_errors: self.has_extra_errors || other.has_extra_errors,
             demand: Demand::merge(self.demand.clone(), other.demand.clone()),
             versions: [&self.versions[..], &other.versions].concat(),
             error_logs: [&self.error_logs[..], &other.error_logs].concat(),

@@ -1,7 +1,7 @@
 use std::any::Any;
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::element::Value;
 use super::{Element, Tag};
@@ -23,6 +23,8 @@ pub(crate) struct Pass {
     pub(super) epoch: u64,
     /// The occurrence that sources give their elements.
     pub(super) occurrence: u64,
+    /// Sets apart the repeats inside each `flat_map` or interleave, whose places all count from zero.
+    pub(super) scope: u64,
     /// How many elements the consumer takes at a time.
     pub(super) burst: usize,
     /// From a later stage to an earlier one that can use it. It is dropped by every stage that
@@ -42,6 +44,7 @@ impl Pass {
             seed,
             epoch,
             occurrence: 0,
+            scope: 0,
             burst: 0,
             hint: None,
             is_cached: None,
@@ -69,13 +72,24 @@ impl Pass {
     /// The pass for the `nth` copy that the pipeline's `place`th repeating stage makes.
     pub(super) fn repetition(&self, place: u64, nth: u64) -> Self {
         // A sum, so that a cache can take the occurrence off a key and put another on.
-        let step = if nth == 0 { 0 } else { mix([place, nth]) };
+        let step = if nth == 0 { 0 } else { mix([place ^ self.scope, nth]) };
         Self { occurrence: self.occurrence.wrapping_add(step), ..self.clone() }
     }
 
     /// The pass for an input whose draws must differ from its sibling's.
     pub(super) fn branch(&self, salt: u64) -> Self {
         Self { seed: mix([self.seed, salt]), ..self.rekeyed() }
+    }
+
+    /// The pass for the dataset that the pipeline's `place`th nesting stage makes of `origin`.
+    pub(super) fn nested(&self, place: u64, origin: Key) -> Self {
+        let scope = mix([self.scope, place]);
+        Self { occurrence: origin.occurrence, scope, burst: 0, ..self.branch(origin.id) }
+    }
+
+    /// Keeps a later cache from replaying this pass's order.
+    pub(super) fn forbid_replay(&self) {
+        self.forbids_replay.iter().for_each(|flag| flag.store(true, Ordering::SeqCst));
     }
 
     /// The pass for the input of a stage that gives its elements new keys.

@@ -17,6 +17,10 @@ impl<T: Send + 'static> Dataset<T> {
     fn repeated(&self, count: Option<usize>) -> Self {
         let mut outline = self.outline.arranged("repeat", count.map(|count| count as u64));
         let place = outline.take_repeat();
+        if outline.sharding.is_some_and(|sharding| !sharding.is_equal) {
+            // Ranks with fewer elements begin each round earlier.
+            outline = outline.tied_to_world();
+        }
         outline.is_endless |= count.is_none();
         outline.len = self.len().zip(count).and_then(|(len, count)| len.checked_mul(count));
         let lookup = self.lookup.clone().zip(outline.len).map(|(once, len)| {
@@ -25,6 +29,7 @@ impl<T: Send + 'static> Dataset<T> {
             })
         });
         let upstream = self.clone();
+        let count = if self.len() == Some(0) { Some(0) } else { count };
         Self::stream(outline, move |pass, mut from| {
             let (upstream, pass) = (upstream.clone(), pass.clone());
             let open = move |round: usize, from| {
@@ -43,7 +48,7 @@ impl<T: Send + 'static> Dataset<T> {
                     if !std::mem::take(&mut round_had_elements) && count.is_none() {
                         break;
                     }
-                    round += 1;
+                    round = round.wrapping_add(1);
                     current = open(round, Position::default())?;
                 }
                 Ok(None)

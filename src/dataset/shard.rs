@@ -27,7 +27,21 @@ pub(super) struct Sharding {
     pub is_portable: bool,
 }
 
+impl Sharding {
+    /// The sharding of two inputs together.
+    pub fn merge(ours: Option<Self>, theirs: Option<Self>) -> Option<Self> {
+        let (Some(ours), Some(theirs)) = (ours, theirs) else { return ours.or(theirs) };
+        let wider = if theirs.world > ours.world { theirs } else { ours };
+        Some(Self { is_equal: ours.is_equal && theirs.is_equal, ..wider })
+    }
+}
+
 impl Outline {
+    /// Whether a shard promised that all ranks have as many elements.
+    pub(super) fn promises_equal_ranks(&self) -> bool {
+        self.sharding.is_some_and(|sharding| sharding.is_equal)
+    }
+
     /// Notes that the last stage's position counts this rank's elements alone.
     pub(super) fn tied_to_world(mut self) -> Self {
         self.sharding.iter_mut().for_each(|sharding| sharding.is_portable = false);
@@ -36,7 +50,7 @@ impl Outline {
 
     /// Notes that how many elements the last stage gives depends on the data.
     pub(super) fn changing_length(self) -> Self {
-        let promised_equal = self.sharding.is_some_and(|sharding| sharding.is_equal);
+        let promised_equal = self.promises_equal_ranks();
         self.tied_to_world().require(
             !promised_equal,
             "the ranks could get different lengths after a shard that promised equal ones, and training would hang: \
@@ -88,7 +102,7 @@ impl<T: Send + 'static> Dataset<T> {
     /// assert!(second_of_two.epoch(0).map(Result::unwrap).eq([1, 3, 0]));
     /// ```
     pub fn shard(&self, rank: usize, world: usize, policy: ShardPolicy) -> Self {
-        let mut outline = self.outline.arranged("shard", [policy as u64]);
+        let mut outline = self.outline.arranged("shard", [policy as u64, self.access()]);
         if rank >= world {
             return Self::refused(
                 outline,

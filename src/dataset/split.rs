@@ -98,7 +98,7 @@ impl<T: Send + 'static> Dataset<T> {
     fn splitting(&self, name: &'static str, fraction: f64, seed: u64) -> Result<Outline> {
         let outline = self
             .outline
-            .arranged(name, [fraction.to_bits(), seed])
+            .arranged(name, [fraction.to_bits(), seed, self.access()])
             .require(
                 (0.0..=1.0).contains(&fraction),
                 &format!("the fraction must be from 0 to 1, not {fraction}"),

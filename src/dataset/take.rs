@@ -27,7 +27,8 @@ impl<T: Send + 'static> Dataset<T> {
     /// All but the first `count` elements. Their deferred work is never done.
     pub fn skip(&self, count: usize) -> Self {
         let len = self.len().map(|len| len.saturating_sub(count));
-        let outline = Outline { len, ..self.outline.arranged("skip", [count as u64]).tied_to_world() };
+        let outline =
+            Outline { len, ..self.outline.arranged("skip", [count as u64, self.access()]).tied_to_world() };
         if let Some((whole, len)) = self.lookup.clone().zip(len) {
             return Self::indexed(
                 outline,

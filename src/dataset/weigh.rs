@@ -2,7 +2,7 @@
 
 use std::any::{Any, TypeId};
 use std::collections::HashMap;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use super::Dataset;
 
@@ -39,6 +39,24 @@ impl Scales {
     }
 }
 
+/// The [`Weigh`] of the datasets that a closure makes, which is not known until it has made one.
+pub(super) struct InnerScale<U>(Arc<OnceLock<Weigh<U>>>);
+
+impl<U> InnerScale<U> {
+    pub fn new() -> Self {
+        Self(Arc::default())
+    }
+
+    pub fn watching<T, F: Fn(T) -> Dataset<U>>(&self, make: F) -> impl Fn(T) -> Dataset<U> + use<T, U, F> {
+        let seen = self.0.clone();
+        move |value| {
+            let inner = make(value);
+            seen.get_or_init(|| inner.weigh.clone());
+            inner
+        }
+    }
+}
+
 impl<T: Send + 'static> Dataset<T> {
     /// Says how many bytes an element owns on the heap, for the memory budget and cache limits.
     ///
@@ -47,6 +65,11 @@ impl<T: Send + 'static> Dataset<T> {
     pub fn weigh_with(&self, heap_bytes: impl Fn(&T) -> usize + Send + Sync + 'static) -> Self {
         let weigh: Weigh<T> = Arc::new(heap_bytes);
         Self { weigh: weigh.clone(), ..self.configured(|outline| outline.scales.learn(weigh)) }
+    }
+
+    pub(super) fn weigh_also_with(&self, inner: InnerScale<T>) -> Self {
+        let outer = self.weigh.clone();
+        self.weigh_with(move |value| outer(value).max(inner.0.get().map_or(0, |inner| inner(value))))
     }
 
     pub(crate) fn weight_of(&self, value: &T) -> usize {

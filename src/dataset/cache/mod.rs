@@ -39,8 +39,8 @@ impl<T: Send + 'static> Dataset<T> {
     ///
     /// Values are kept by sample, so a pass that stops early keeps what it got, and a shuffle
     /// before the cache still reshuffles. A stream that has been read to its end once is replayed
-    /// without being opened. Bad samples are not kept. Caching after a random map or augmentation
-    /// is refused.
+    /// without being opened, unless a failed read was skipped. Bad samples are not kept.
+    /// Caching after a random map or augmentation is refused.
     ///
     /// ```
     /// use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};

@@ -44,12 +44,12 @@ pub(super) fn open<T: Send + 'static>(
     }))
 }
 
-/// Tells apart the orders that one pipeline can have: by rank, and by the sources' contents.
+/// Tells apart the orders that one pipeline can have: by rank, by nesting, and by the sources' contents.
 fn order_name<T>(upstream: &Dataset<T>, pass: &Pass) -> u64 {
     let seat =
         upstream.outline.sharding.map_or([0, 1], |sharding| [sharding.rank as u64, sharding.world as u64]);
     let versions = upstream.outline.versions.iter().filter(|_| pass.wants_stamps).map(|version| version());
-    mix(seat.into_iter().chain([pass.wants_stamps.into()]).chain(versions))
+    mix(seat.into_iter().chain([pass.wants_stamps.into(), pass.scope]).chain(versions))
 }
 
 /// Reads the stream through the cache, and records the order if every element is kept.
