@@ -1,0 +1,16 @@
+//! `Dataset<T>` from the outside: every stage against a model, and each promise by itself.
+
+mod cache;
+mod cases;
+mod checker;
+mod checkpoints;
+mod disk_cache;
+#[cfg(target_os = "linux")]
+mod disk_processes;
+mod draws;
+mod memory;
+mod parallelism;
+mod profiler;
+mod refusals;
+mod stages;
+mod support;
