@@ -1,6 +1,6 @@
 //! Pipelines, each beside the plain vector that it must give.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use feedline::{Dataset, Error, Result, Source};
 use tempfile::TempDir;
@@ -28,7 +28,7 @@ pub struct Case {
     pub had_bad_samples: bool,
     /// Whether its samples are still the source's, so that a bare range is treated alike.
     pub is_pristine: bool,
-    pub folder: Arc<TempDir>,
+    pub folder: Arc<LazyLock<TempDir>>,
 }
 
 /// What is wrong with one element of the source.
@@ -117,7 +117,7 @@ impl Recipe {
             has_shard: false,
             had_bad_samples: matches!(fault, Fault::BadAt(_)),
             is_pristine: true,
-            folder: Arc::new(tempfile::tempdir().unwrap()),
+            folder: Arc::new(LazyLock::new(|| tempfile::tempdir().unwrap())),
         };
         self.stages
             .iter()
