@@ -1,0 +1,31 @@
+//! The augmentations on both devices, against TensorFlow, torchvision and a scalar reference.
+//!
+//! With `FEEDLINE_PRINT_ERRORS` set, the comparisons print the worst errors that they measured.
+
+mod common;
+mod distributions;
+mod edge_cases;
+mod golden;
+mod golden_cases;
+mod gpu_limits;
+#[path = "../support/harness.rs"]
+mod harness;
+mod properties;
+mod random_recipes;
+mod recipes;
+#[path = "../support/reference.rs"]
+mod reference;
+
+fn main() {
+    if let Ok(library) = std::env::var("FEEDLINE_PRINT_GOLDEN_CASES") {
+        return golden::print_cases(&library);
+    }
+    let mut suite = harness::Suite::default();
+    properties::add_to(&mut suite);
+    golden::add_to(&mut suite);
+    distributions::add_to(&mut suite);
+    edge_cases::add_to(&mut suite);
+    gpu_limits::add_to(&mut suite);
+    recipes::add_to(&mut suite);
+    suite.run()
+}

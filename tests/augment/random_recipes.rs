@@ -1,0 +1,140 @@
+//! Makes random valid recipes, and batches for them.
+
+use feedline::{Affine, Augment, DType, Erasing, Image, Layout, Padding};
+
+use crate::common::{Dice, RESIZE_FILTERS, WARP_FILTERS, texture};
+
+pub struct Trial {
+    pub recipe: Augment,
+    pub images: Vec<Image>,
+    /// For each mixing operation, the part of the recipe before it.
+    pub before_mixes: Vec<Augment>,
+    /// How much `normalize` magnifies differences.
+    pub gain: f32,
+}
+
+pub fn trial(seed: u64) -> Trial {
+    let dice = &mut Dice(seed.wrapping_mul(0x9e37_79b9_7f4a_7c15));
+    let channels = dice.pick(&[1, 3, 3, 0]);
+    let image = |_| {
+        let channels = if channels == 0 { dice.pick(&[1, 3]) } else { channels };
+        texture(size(dice, 70), channels, dice.pick(&[8, 8, 16]), dice.below(1000) as u64)
+    };
+    let images: Vec<_> = (0..1 + seed % 5).map(image).collect();
+
+    let mut recipe = operations(Augment::new(), dice, 6, Freedom::Any);
+    let final_size = size(dice, 40);
+    recipe = match dice.below(2) {
+        0 => resizing(recipe, dice, final_size),
+        _ => cropping(recipe, dice, final_size),
+    };
+    // A batch's rows must end with equally many channels.
+    if channels == 0 || recipe.to_string().contains("grayscale") || dice.below(6) == 0 {
+        recipe = recipe.grayscale(dice.pick(&[1, 3]));
+    }
+    let mut before_mixes = Vec::new();
+    let mut maybe_mixing = |recipe: Augment, dice: &mut Dice| {
+        if dice.below(4) > 0 {
+            return recipe;
+        }
+        before_mixes.push(recipe.clone());
+        let (mixup, cutmix) = (Augment::new().mixup(1.0), Augment::new().cutmix(1.0));
+        match dice.below(4) {
+            0 => recipe.mixup(0.4),
+            1 => recipe.cutmix(1.0),
+            2 => recipe.random_choice([mixup, cutmix, Augment::new()]),
+            _ => recipe.random_apply(0.6, Augment::new().random_choice([mixup, cutmix])),
+        }
+    };
+    for _ in 0..2 {
+        recipe = operations(maybe_mixing(recipe, dice), dice, 2, Freedom::KeepShape);
+    }
+    let (dtype, mut gain) = (dice.pick(&[DType::F32, DType::F32, DType::F16, DType::U8]), 1.0);
+    if dtype != DType::U8 && dice.below(3) == 0 {
+        (recipe, gain) = (recipe.normalize(&[0.45], &[0.25]).random_erasing(0.5, Erasing::new().noise()), 4.0);
+        recipe = maybe_mixing(recipe, dice);
+    }
+    let recipe = recipe.dtype(dtype).layout(dice.pick(&[Layout::Nchw, Layout::Nhwc]));
+    Trial { recipe, images, before_mixes, gain }
+}
+
+#[derive(Clone, Copy)]
+enum Freedom {
+    Any,
+    KeepShape,
+}
+
+fn size(dice: &mut Dice, most: usize) -> [usize; 2] {
+    [(); 2].map(|()| if dice.below(6) == 0 { dice.pick(&[1, 2, 3, 16, 32]) } else { 1 + dice.below(most) })
+}
+
+fn fill(dice: &mut Dice) -> [f32; 3] {
+    [(); 3].map(|()| dice.below(98) as f32 / 97.0)
+}
+
+fn operations(recipe: Augment, dice: &mut Dice, most: usize, freedom: Freedom) -> Augment {
+    (0..dice.below(most + 1)).fold(recipe, |recipe, _| {
+        let nested = |dice: &mut Dice| operations(Augment::new(), dice, most / 2, freedom);
+        match (dice.below(12), freedom) {
+            (0, _) => recipe.random_apply(0.6, nested(dice)),
+            (1, _) => recipe.random_choice([nested(dice), nested(dice)]),
+            (2..7, Freedom::Any) => reshaping(recipe, dice),
+            _ => keeping_shape(recipe, dice),
+        }
+    })
+}
+
+fn resizing(recipe: Augment, dice: &mut Dice, size: [usize; 2]) -> Augment {
+    let filter = dice.pick(&RESIZE_FILTERS);
+    match dice.below(3) {
+        0 => recipe.resize(size, filter),
+        1 => recipe.letterbox(size, filter, fill(dice)),
+        _ => recipe.random_resized_crop(size, 0.08..=1.0, 0.5..=2.0, filter),
+    }
+}
+
+fn cropping(recipe: Augment, dice: &mut Dice, size: [usize; 2]) -> Augment {
+    match dice.below(3) {
+        0 => recipe.center_crop(size),
+        1 => recipe.random_crop(size, dice.below(4), Padding::Reflect),
+        _ => recipe.random_crop(size, dice.below(4), Padding::Constant(fill(dice))),
+    }
+}
+
+fn reshaping(recipe: Augment, dice: &mut Dice) -> Augment {
+    let size = size(dice, 50);
+    match dice.below(8) {
+        0..2 => resizing(recipe, dice, size),
+        2..5 => cropping(recipe, dice, size),
+        5 => recipe.resize_shorter_side(1 + dice.below(12), dice.pick(&RESIZE_FILTERS)),
+        6 => recipe.quarter_turns(0..=3),
+        _ => recipe.grayscale(dice.pick(&[1, 3])),
+    }
+}
+
+fn keeping_shape(recipe: Augment, dice: &mut Dice) -> Augment {
+    let filter = dice.pick(&WARP_FILTERS);
+    let warp = Affine::new().degrees(-180.0..=180.0).translate([0.2, 0.2]).scale(0.6..=1.6);
+    match dice.below(22) {
+        0 | 1 => recipe.flip_horizontal(0.7),
+        2 | 3 => recipe.flip_vertical(0.7),
+        4 => recipe.random_rotation(-90.0..=90.0, filter, fill(dice)),
+        5 => recipe.random_affine(warp.shear_x(-20.0..=20.0).shear_y(-20.0..=20.0).fill(fill(dice)), filter),
+        6 => recipe.brightness(-0.3..=0.3),
+        7 => recipe.saturation(0.0..=2.0),
+        8 => recipe.hue(-0.5..=0.5),
+        9 => recipe.contrast(0.3..=1.8),
+        10 => recipe.color_jitter(0.6..=1.4, 0.6..=1.4, 0.6..=1.4, -0.2..=0.2),
+        11 => recipe.gaussian_blur(dice.pick(&[1, 3, 5, 9]), 0.1..=2.0),
+        12 => recipe.adjust_sharpness(0.0..=2.0),
+        13 => recipe.solarize(0.0..=1.0),
+        14 => recipe.posterize(1..=8),
+        15 => recipe.equalize(),
+        16 => recipe.autocontrast(),
+        17 => recipe.invert(),
+        18 => recipe.random_erasing(0.8, Erasing::new().value(fill(dice))),
+        19 => recipe.random_erasing(0.8, dice.pick(&[Erasing::new().noise(), Erasing::new().value([-1.0, 0.5, 2.0])])),
+        20 => recipe.trivial_augment_wide(filter),
+        _ => recipe.rand_augment(2, dice.below(31), filter),
+    }
+}

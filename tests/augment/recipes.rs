@@ -1,0 +1,183 @@
+//! Recipes as data, and what a batch offers besides its pixels.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use feedline::{Affine, Augment, DType, Dataset, Device, Erasing, Filter, Image, Layout, Padding, Sample, Source};
+
+use crate::common::{assert_within, mixed_sizes, nchw, six_operations, texture, values_on};
+use crate::harness::Suite;
+use crate::random_recipes::trial;
+use crate::reference::Picture;
+
+pub fn add_to(suite: &mut Suite) {
+    suite.on_both("recipes::invalid_ones_are_refused_before_any_read", invalid_ones_are_refused_before_any_read);
+    suite.add("recipes::the_json_format_is_pinned", false, the_json_format_is_pinned);
+    suite.add("recipes::random_ones_survive_json", false, || {
+        for recipe in (0..300).map(|seed| trial(seed).recipe) {
+            assert_eq!(Augment::from_json(&recipe.to_json()).unwrap(), recipe);
+        }
+    });
+    suite.add("recipes::TEMP", false, || {
+        let bad = (1..1000).filter(|&n| { let r = Augment::new().flip_horizontal(1.0 / n as f64); Augment::from_json(&r.to_json()).unwrap() != r }).count();
+        assert_eq!(bad, 0);
+    });
+    suite.on_both("recipes::soft_targets_follow_the_pixels", soft_targets_follow_the_pixels);
+    suite.on_both("recipes::samples_and_batches_get_the_same_pictures", samples_and_batches_get_the_same_pictures);
+    suite.on_both("recipes::a_preview_undoes_normalize", a_preview_undoes_normalize);
+}
+
+struct CountingReads(Arc<AtomicUsize>);
+
+impl Source for CountingReads {
+    type Item = Sample;
+
+    fn len(&self) -> usize {
+        4
+    }
+
+    fn get(&self, index: usize) -> feedline::Result<Sample> {
+        self.0.fetch_add(1, Relaxed);
+        Ok(Sample::new(index.to_string(), texture([4, 4], 3, 8, 0), 0))
+    }
+}
+
+fn invalid_recipes() -> Vec<(&'static str, Augment)> {
+    let (new, filter, black) = (Augment::new, Filter::Bilinear, [0.0; 3]);
+    let (reversed, normalized) = (|| RangeInclusive::new(0.4, 0.2), Augment::cifar_eval);
+    vec![
+        ("flip_horizontal", new().flip_horizontal(1.5)),
+        ("flip_vertical", new().flip_vertical(f64::NAN)),
+        ("resize", new().resize([0, 4], filter)),
+        ("resize", new().resize([4, usize::MAX], filter)),
+        ("resize_shorter_side", new().resize_shorter_side(0, filter)),
+        ("letterbox", new().letterbox([4, 4], filter, [0.0, 255.0, 0.0])),
+        ("center_crop", new().center_crop([4, 0])),
+        ("random_crop", new().random_crop([4, 4], 1, Padding::Constant([f32::NAN; 3]))),
+        ("random_resized_crop", new().random_resized_crop([4, 4], reversed(), 1.0..=1.0, filter)),
+        ("random_resized_crop", new().random_resized_crop([4, 4], 0.5..=1.0, 0.0..=1.0, filter)),
+        ("quarter_turns", new().quarter_turns(0..=4)),
+        ("random_rotation", new().random_rotation(0.0..=f64::INFINITY, filter, black)),
+        ("random_rotation", new().random_rotation(0.0..=1.0, Filter::BilinearAntialias, black)),
+        ("random_affine", new().random_affine(Affine::new().scale(0.0..=1.0), filter)),
+        ("random_affine", new().random_affine(Affine::new().shear_y(0.0..=90.0), filter)),
+        ("brightness", new().brightness(reversed())),
+        ("saturation", new().saturation(-1.0..=1.0)),
+        ("hue", new().hue(-0.6..=0.1)),
+        ("contrast", new().contrast(f64::NAN..=1.0)),
+        ("color_jitter", new().color_jitter(1.0..=1.0, 1.0..=1.0, 1.0..=1.0, 0.0..=0.51)),
+        ("grayscale", new().grayscale(2)),
+        ("gaussian_blur", new().gaussian_blur(4, 1.0..=1.0)),
+        ("gaussian_blur", new().gaussian_blur(3, 0.0..=1.0)),
+        ("adjust_sharpness", new().adjust_sharpness(reversed())),
+        ("solarize", new().solarize(128.0..=128.0)),
+        ("posterize", new().posterize(4..=9)),
+        ("random_erasing", new().random_erasing(0.5, Erasing::new().scale(reversed()))),
+        ("normalize", new().normalize(&[0.5], &[0.0])),
+        ("normalize", new().normalize(&[], &[1.0])),
+        ("normalize", normalized().dtype(DType::U8)),
+        ("invert", normalized().invert()),
+        ("invert", normalized().random_apply(0.5, new().invert())),
+        ("equalize", new().random_apply(0.5, normalized()).equalize()),
+        ("random_apply", new().random_apply(-0.1, new())),
+        ("random_apply", new().random_apply(0.5, new().invert().mixup(1.0))),
+        ("random_choice", new().random_choice([])),
+        ("hue", new().random_choice([new(), new().hue(reversed())])),
+        ("trivial_augment_wide", new().trivial_augment_wide(Filter::BicubicAntialias)),
+        ("rand_augment", new().rand_augment(2, 31, filter)),
+        ("mixup", new().mixup(0.0)),
+        ("cutmix", new().cutmix(f64::NAN)),
+    ]
+}
+
+fn invalid_ones_are_refused_before_any_read(device: &Device) {
+    let reads = Arc::new(AtomicUsize::new(0));
+    let samples = Dataset::from_source(CountingReads(reads.clone()));
+    for (name, recipe) in invalid_recipes() {
+        let errors = [
+            recipe.check().err(),
+            samples.batch(2).augment_on(device, &recipe).prefetch(2).epoch(0).next().unwrap().err(),
+            samples.augment(&recipe).epoch(0).next().unwrap().err(),
+        ];
+        for error in errors {
+            let message = error.unwrap_or_else(|| panic!("accepted: {recipe}")).to_string();
+            assert!(message.contains(&format!("{name}: ")), "{name} is not named in: {message}");
+        }
+    }
+    assert_eq!(reads.load(Relaxed), 0);
+    assert_eq!(samples.batch(2).augment_on(device, &Augment::new()).epoch(0).count(), 2);
+    assert_eq!(reads.load(Relaxed), 4);
+}
+
+fn the_json_format_is_pinned() {
+    let json = concat!(
+        r#"{"version":1,"operations":[{"op":"random_crop","size":[3,4],"margin":2,"padding":"reflect"},"#,
+        r#"{"op":"random_apply","probability":0.25,"operations":[{"op":"hue","turns":{"start":-0.1,"end":0.2}}]},"#,
+        r#"{"op":"resize","size":[5,6],"filter":"bilinear_antialias"},{"op":"equalize"},"#,
+        r#"{"op":"normalize","mean":[0.5],"std":[0.2]}],"dtype":"f16","layout":"nhwc"}"#,
+    );
+    let recipe = Augment::new()
+        .random_crop([3, 4], 2, Padding::Reflect)
+        .random_apply(0.25, Augment::new().hue(-0.1..=0.2))
+        .resize([5, 6], Filter::BilinearAntialias)
+        .equalize()
+        .normalize(&[0.5], &[0.2])
+        .dtype(DType::F16)
+        .layout(Layout::Nhwc);
+    assert_eq!(recipe.to_json(), json);
+    assert_eq!(Augment::from_json(json).unwrap(), recipe);
+    for (from, to, reason) in [(":1,", ":2,", "version 2"), ("margin", "border", "border"), ("0.25", "7", "random_apply")] {
+        let message = Augment::from_json(&json.replace(from, to)).unwrap_err().to_string();
+        assert!(message.contains(reason), "{message}");
+    }
+}
+
+/// Each class is one pure colour, so a channel's mean is that class's share of the image.
+fn soft_targets_follow_the_pixels(device: &Device) {
+    let labels = [0, 1, 2, 2, 0, 1, 1];
+    let sample = |(index, &label): (usize, &usize)| {
+        let colour = [0, 1, 2].map(|channel| if channel == label { 255 } else { 0 });
+        Sample::new(index.to_string(), Image::from_u8([9, 11], 3, &colour.repeat(99)).unwrap(), label)
+    };
+    let batches = Dataset::from_vec(labels.iter().enumerate().map(sample).collect()).batch(7);
+    let new = Augment::new;
+    let either = new().random_choice([new().mixup(1.0), new().cutmix(1.0), new()]);
+    for (recipe, mixes) in [(new(), 0), (new().mixup(1.0), 1), (either, 1), (new().cutmix(1.0).mixup(1.0), 2)] {
+        let batch = batches.augment_on(device, &recipe).epoch(0).next().unwrap().unwrap();
+        let shares: Vec<_> = nchw(&batch).chunks(99).map(|plane| plane.iter().sum::<f32>() / 99.0).collect();
+        assert_within(0.01, &batch.soft_targets(3).unwrap(), &shares, &recipe);
+        assert_eq!((batch.labels(), batch.mixes().len()), (&labels[..], mixes));
+        for mixes in batch.mixes() {
+            assert!(mixes.iter().map(|mix| mix.partner).eq([6, 0, 1, 2, 3, 4, 5]));
+            assert!(mixes.iter().any(|mix| mix.weight < 0.9));
+        }
+        assert!(batch.soft_targets(2).unwrap_err().to_string().contains("number of classes"));
+    }
+}
+
+fn samples_and_batches_get_the_same_pictures(device: &Device) {
+    let recipe = six_operations([13, 17]).random_rotation(-30.0..=30.0, Filter::Bilinear, [0.5; 3]);
+    let deep = (0..5).map(|seed| texture([20, 30], 1, 16, seed)).collect();
+    for (images, rounding) in [(mixed_sizes(9, [20, 30]), 0.51), (deep, 0.01)] {
+        let samples = images.into_iter().enumerate().map(|(index, image)| Sample::new(index.to_string(), image, 0));
+        let samples = Dataset::from_vec(samples.collect()).seed(3).shuffle();
+        let singly = samples.augment(&recipe).epoch(2).flat_map(|sample| Picture::of(sample.unwrap().image().unwrap()).values);
+        let batched = samples.batch(4).augment_on(device, &recipe).epoch(2).flat_map(|batch| nchw(&batch.unwrap()));
+        assert_within(rounding, &singly.collect::<Vec<_>>(), &batched.collect::<Vec<_>>(), &recipe);
+    }
+}
+
+fn a_preview_undoes_normalize(device: &Device) {
+    let (folder, images) = (tempfile::tempdir().unwrap(), [0, 1, 2].map(|seed| texture([5, 7], 3, 8, seed)));
+    assert!(values_on(device, &Augment::cifar_eval(), &images).iter().any(|&value| value < -1.0));
+    for layout in [Layout::Nchw, Layout::Nhwc] {
+        let path = folder.path().join("preview.png");
+        Augment::cifar_eval().layout(layout).apply(device, &images, 0).unwrap().save_preview(&path).unwrap();
+        let sheet = image::open(path).unwrap().into_rgb8();
+        for (original, (left, top)) in images.iter().zip([(2, 2), (11, 2), (2, 9)]) {
+            let cell = image::imageops::crop_imm(&sheet, left, top, 7, 5).to_image();
+            assert_eq!(cell.as_raw(), original.as_u8().unwrap());
+        }
+    }
+}
