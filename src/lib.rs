@@ -65,5 +65,9 @@ pub use crate::image::{DType, Image, Layout, Sample};
 pub use crate::profile::{Profiler, Report, Span, StageReport};
 pub use crate::random::Rng;
 pub use crate::runtime::{Amount, Auto};
-pub use crate::sources::ImageFolder;
+#[cfg(feature = "remote")]
+pub use crate::sources::Remote;
+pub use crate::sources::{
+    Fields, ImageArray, ImageFolder, Location, Manifest, Shard, Shards, TfRecordWriter,
+};
 pub use crate::vision::{Batch, Device, Mix, Tensor, wgpu30};

@@ -72,9 +72,9 @@ fn upright(stored: Size, orientation: Orientation) -> Size {
 fn damaged(cause: DecodeErrors) -> Error {
     use UnsupportedSchemes::{ExtendedSequentialDctArithmetic, LosslessArithmetic, ProgressiveDctArithmetic};
     match cause {
-        DecodeErrors::Unsupported(ExtendedSequentialDctArithmetic | ProgressiveDctArithmetic | LosslessArithmetic) => {
-            unreadable("an arithmetic-coded JPEG")
-        }
+        DecodeErrors::Unsupported(
+            ExtendedSequentialDctArithmetic | ProgressiveDctArithmetic | LosslessArithmetic,
+        ) => unreadable("an arithmetic-coded JPEG"),
         _ if cause.is_recoverable_eof() => Error::data("the JPEG is truncated"),
         _ => Error::data(format!("cannot decode this JPEG: {}", cause.to_string().trim().trim_matches('"'))),
     }

@@ -3,6 +3,7 @@
 mod convert;
 mod format;
 mod geometry;
+mod labels;
 mod pixels;
 mod sample;
 

@@ -1,4 +1,5 @@
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -50,7 +51,7 @@ impl<L> Sample<L> {
         Self { content: Content::Encoded(Arc::new(bytes.into())), name: name.into(), file: None, label }
     }
 
-    pub(crate) fn read_from(self, file: &std::path::Path) -> Self {
+    pub(crate) fn read_from(self, file: &Path) -> Self {
         Self { file: Some(file.to_string_lossy().into_owned()), ..self }
     }
 
@@ -90,7 +91,12 @@ impl<L> Sample<L> {
 
     /// The same sample with the label that `f` makes of this one.
     pub fn map_label<M>(self, f: impl FnOnce(L) -> M) -> Sample<M> {
-        Sample { content: self.content, name: self.name, file: self.file, label: f(self.label) }
+        let (sample, label) = self.replace_label(());
+        sample.replace_label(f(label)).0
+    }
+
+    pub(super) fn replace_label<M>(self, label: M) -> (Sample<M>, L) {
+        (Sample { content: self.content, name: self.name, file: self.file, label }, self.label)
     }
 
     pub(crate) fn into_name_and_label(self) -> (String, L) {
@@ -100,7 +106,8 @@ impl<L> Sample<L> {
     /// Names this sample in an error.
     pub(crate) fn blame(&self, error: Error) -> Error {
         match &self.file {
-            Some(file) => error.with_file(file),
+            Some(file) if Path::new(file).ends_with(&self.name) => error.with_file(file),
+            Some(shard) => error.with_file(shard).with_record(&self.name),
             None => error.with_record(&self.name),
         }
     }

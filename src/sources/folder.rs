@@ -1,22 +1,19 @@
 use std::borrow::Cow;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::fmt;
-use std::fs::{self, File, Metadata};
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::UNIX_EPOCH;
 
-use super::listing::{image_files, name_of};
+use super::files;
+use super::listing::{image_files, name_of, numbered};
+use super::zipped::Zip;
 use crate::dataset::{Dataset, Source};
 use crate::error::{Error, Result};
 use crate::image::Sample;
-use crate::random::mix;
 
-/// A file larger than this is refused without being read.
-const MOST_FILE_BYTES: u64 = 2 << 30;
+const LAYOUT: &str = "it must have one subfolder of images for each class, such as Cat/1.jpg and Dog/1.jpg";
 
-/// Images in one subfolder for each class, such as `PetImages/Cat/1.jpg`.
+/// Images in one subfolder for each class, such as `PetImages/Cat/1.jpg`, on disk or in a zip.
 ///
 /// Classes are numbered in the order of their names. Files are found at any depth by their
 /// extension, in any letter case; hidden files and folders are left out. Opening lists the files
@@ -33,20 +30,29 @@ const MOST_FILE_BYTES: u64 = 2 << 30;
 pub struct ImageFolder(Arc<Listing>);
 
 struct Listing {
+    /// Absolute, so that changing the working directory later does no harm.
     root: PathBuf,
+    archive: Option<Zip>,
     classes: Vec<String>,
     files: Vec<Entry>,
 }
 
 struct Entry {
     name: Box<str>,
-    /// Only where the name does not spell it.
-    path: Option<Box<Path>>,
+    place: Place,
     label: usize,
 }
 
+enum Place {
+    /// The name spells the path.
+    Named,
+    Path(Box<Path>),
+    Member(usize),
+}
+
 impl ImageFolder {
-    /// Lists the images under `root`.
+    /// Lists the images under `root`: a folder, a zip archive, or a folder inside one, such as
+    /// `data.zip/train`.
     pub fn open(root: impl AsRef<Path>) -> Result<Self> {
         Self::list(root.as_ref(), None)
     }
@@ -58,44 +64,9 @@ impl ImageFolder {
     }
 
     fn list(root: &Path, classes: Option<Vec<String>>) -> Result<Self> {
-        let entry = |path: PathBuf| Entry {
-            name: name_of(&path).into(),
-            path: path.to_str().is_none().then(|| path.into()),
-            label: 0,
-        };
-        let mut files: Vec<_> = image_files(root)?.into_iter().map(entry).collect();
-        files.sort_unstable_by(|a, b| a.name.cmp(&b.name));
-        let refusal = |reason: String| Error::invalid(reason).with_file(root);
-        let layout = "it must have one subfolder of images for each class, such as Cat/1.jpg and Dog/1.jpg";
-        if files.is_empty() {
-            return Err(refusal(format!("there are no images in the folder: {layout}")));
-        }
-        if let Some(stray) = files.iter().find(|file| file.class().is_none()) {
-            return Err(refusal(format!("{} is in no class's subfolder: {layout}", stray.name)));
-        }
-        let found = || {
-            files
-                .iter()
-                .filter_map(Entry::class)
-                .collect::<BTreeSet<_>>()
-                .into_iter()
-                .map(str::to_owned)
-                .collect()
-        };
-        let classes: Vec<String> = classes.unwrap_or_else(found);
-        let labels: HashMap<_, _> = classes.iter().map(String::as_str).zip(0..).collect();
-        if labels.len() < classes.len() {
-            return Err(refusal("the list of classes has a name twice".into()));
-        }
-        for file in &mut files {
-            let class = file.class().unwrap_or_default();
-            file.label = *labels
-                .get(class)
-                .ok_or_else(|| refusal(format!("its subfolder \"{class}\" is not in the list of classes")))?;
-        }
-        // Absolute, so that changing the working directory later does no harm.
-        let root = std::path::absolute(root).map_err(|cause| Error::io(root, cause))?;
-        Ok(Self(Arc::new(Listing { root, classes, files })))
+        let mut listing = Listing::of(root)?;
+        listing.label(classes).map_err(|error| error.with_file(root))?;
+        Ok(Self(Arc::new(listing)))
     }
 
     /// The classes' names. A label is an index into these.
@@ -119,6 +90,72 @@ impl ImageFolder {
     }
 }
 
+impl Listing {
+    fn of(root: &Path) -> Result<Self> {
+        let absolute = |path: &Path| std::path::absolute(path).map_err(|cause| Error::io(root, cause));
+        let Some(archive) = root.ancestors().find(|path| path.is_file()) else {
+            let entry = |path: PathBuf| {
+                let name = name_of(&path).into();
+                Entry {
+                    name,
+                    place: if path.to_str().is_some() { Place::Named } else { Place::Path(path.into()) },
+                    label: 0,
+                }
+            };
+            let files = image_files(root)?.into_iter().map(entry).collect();
+            return Ok(Self { root: absolute(root)?, archive: None, classes: Vec::new(), files });
+        };
+        let (zip, inside) = (Zip::open(archive)?, name_of(root.strip_prefix(archive).unwrap_or(root)));
+        let (folder, members) = zip.image_files(&inside).map_err(|error| error.with_file(archive))?;
+        let entry = |(number, name): (usize, String)| Entry {
+            name: name.into(),
+            place: Place::Member(number),
+            label: 0,
+        };
+        let (archive, files) = (absolute(archive)?, members.into_iter().map(entry).collect());
+        Ok(Self { root: archive.join(folder), archive: Some(zip), classes: Vec::new(), files })
+    }
+
+    fn label(&mut self, classes: Option<Vec<String>>) -> Result<()> {
+        let files = &mut self.files;
+        files.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        if files.is_empty() {
+            return Err(Error::invalid(format!("there are no images in the folder: {LAYOUT}")));
+        }
+        if let Some(stray) = files.iter().find(|file| file.class().is_none()) {
+            return Err(Error::invalid(format!("{} is in no class's subfolder: {LAYOUT}", stray.name)));
+        }
+        if let Some([twice, _]) = files.array_windows().find(|[a, b]| a.name == b.name) {
+            return Err(Error::data(format!("two files are named {}", twice.name)));
+        }
+        let found = || {
+            files
+                .iter()
+                .filter_map(Entry::class)
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .map(str::to_owned)
+                .collect()
+        };
+        self.classes = classes.unwrap_or_else(found);
+        let labels = numbered(&self.classes)?;
+        for file in files {
+            let class = file.class().unwrap_or_default();
+            let unlisted =
+                || Error::invalid(format!("its subfolder \"{class}\" is not in the list of classes"));
+            file.label = *labels.get(class).ok_or_else(unlisted)?;
+        }
+        Ok(())
+    }
+
+    fn path(&self, file: &Entry) -> PathBuf {
+        match &file.place {
+            Place::Path(path) => self.root.join(path),
+            Place::Named | Place::Member(_) => self.root.join(&*file.name),
+        }
+    }
+}
+
 impl Entry {
     fn class(&self) -> Option<&str> {
         self.name.split_once('/').map(|(class, _)| class)
@@ -126,13 +163,6 @@ impl Entry {
 }
 
 struct Files(Arc<Listing>);
-
-impl Files {
-    fn path(&self, index: usize) -> PathBuf {
-        let file = &self.0.files[index];
-        self.0.root.join(file.path.as_deref().unwrap_or(Path::new(&*file.name)))
-    }
-}
 
 impl Source for Files {
     type Item = Sample;
@@ -142,8 +172,14 @@ impl Source for Files {
     }
 
     fn get(&self, index: usize) -> Result<Sample> {
-        let (file, path) = (&self.0.files[index], self.path(index));
-        let bytes = read(&path).map_err(|error| error.with_file(&path))?;
+        let file = &self.0.files[index];
+        let path = self.0.path(file);
+        let bytes = match (&self.0.archive, &file.place) {
+            (Some(zip), Place::Member(number)) => {
+                zip.read(*number).map_err(|error| error.with_file(&path))?
+            }
+            _ => files::read(&path)?,
+        };
         Ok(Sample::encoded(&*file.name, bytes, file.label).read_from(&path))
     }
 
@@ -156,39 +192,16 @@ impl Source for Files {
     }
 
     fn version(&self, index: usize) -> u64 {
-        fs::metadata(self.path(index)).map_or(0, |file| version_of(&file))
+        match &self.0.archive {
+            Some(zip) => zip.version,
+            None => files::version(&self.0.path(&self.0.files[index])),
+        }
     }
-}
-
-fn read(path: &Path) -> Result<Vec<u8>> {
-    let file = File::open(path)?;
-    let len = file.metadata()?.len();
-    if len > MOST_FILE_BYTES {
-        return Err(Error::data(format!(
-            "the file has {len} bytes, and an image file may have {MOST_FILE_BYTES}"
-        )));
-    }
-    let mut bytes = Vec::with_capacity(len as usize);
-    file.take(len).read_to_end(&mut bytes)?;
-    Ok(bytes)
-}
-
-fn version_of(file: &Metadata) -> u64 {
-    let modified = file.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-    // Copying and unpacking can keep the modification time; nothing can keep the change time.
-    #[cfg(unix)]
-    let changed = {
-        use std::os::unix::fs::MetadataExt;
-        mix([file.ctime() as u64, file.ctime_nsec() as u64])
-    };
-    #[cfg(not(unix))]
-    let changed = 0;
-    mix([file.len(), modified.map_or(0, |time| time.as_nanos() as u64), changed])
 }
 
 impl fmt::Debug for ImageFolder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Listing { root, classes, files } = &*self.0;
+        let Listing { root, classes, files, .. } = &*self.0;
         f.debug_struct("ImageFolder")
             .field("root", root)
             .field("classes", &classes.len())

@@ -1,5 +1,6 @@
 //! Which files in a folder count as images, and what they are called.
 
+use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
@@ -65,4 +66,15 @@ pub(super) fn name_of(relative: &Path) -> String {
             .collect()
     };
     relative.iter().map(text).collect::<Vec<String>>().join("/")
+}
+
+/// Each class's place in a list.
+pub(super) fn numbered(classes: &[impl AsRef<str>]) -> Result<HashMap<String, usize>> {
+    let mut numbers = HashMap::new();
+    for (number, class) in classes.iter().map(AsRef::as_ref).enumerate() {
+        if numbers.insert(class.to_owned(), number).is_some() {
+            return Err(Error::invalid(format!("the list of classes has \"{class}\" twice")));
+        }
+    }
+    Ok(numbers)
 }

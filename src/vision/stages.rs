@@ -38,16 +38,6 @@ fn hinting(augmenter: &Arc<Augmenter>, pass: &Pass) -> Pass {
 }
 
 impl<L: Send + 'static> Dataset<Sample<L>> {
-    /// Replaces each label by what `f` makes of it.
-    pub fn map_label<M: Send + 'static>(
-        &self,
-        f: impl Fn(L) -> M + Send + Sync + 'static,
-    ) -> Dataset<Sample<M>> {
-        let outline = self.outline.then("map_label", Role::SerialMap, []);
-        self.defer(outline, None, Pass::clone, move |_, _, sample| Ok(sample.map_label(&f)))
-            .weigh_with(Sample::heap_bytes)
-    }
-
     /// Runs a recipe on each sample by itself, in parallel on the CPU: say, a resize before a cache.
     ///
     /// The pictures are those of [`augment_on`](Self::augment_on), rounded to the image's own

@@ -1,0 +1,110 @@
+use std::fmt;
+use std::sync::Arc;
+
+use bytemuck::Pod;
+
+use crate::dataset::{Dataset, Source};
+use crate::error::{Error, Result};
+use crate::image::{Depth, Format, Image, Sample};
+use crate::random::hash_bytes;
+use crate::runtime::Buffer;
+
+type CopyImage = Arc<dyn Fn(usize) -> Buffer + Send + Sync>;
+
+/// Images of one size in one array, such as CIFAR or a memory map. The array is not copied.
+///
+/// ```
+/// let digits = feedline::ImageArray::from_u8(vec![0; 5 * 28 * 28], &[5, 28, 28])?;
+/// let batch = digits.labelled(vec![3, 1, 4, 1, 5])?.batch(5).collate().epoch(0).next().unwrap()?;
+/// assert_eq!((batch.images().shape(), batch.labels()[2]), ([5, 1, 28, 28], 4));
+/// # Ok::<(), feedline::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct ImageArray {
+    len: usize,
+    format: Format,
+    copy: CopyImage,
+}
+
+impl ImageArray {
+    /// 8-bit images. The shape is `[N, H, W]` for grey ones, or `[N, H, W, C]` with 1 or 3 channels.
+    pub fn from_u8(values: impl AsRef<[u8]> + Send + Sync + 'static, shape: &[usize]) -> Result<Self> {
+        Self::new(values, shape, Depth::U8)
+    }
+
+    /// As [`from_u8`](Self::from_u8), for 16-bit values.
+    pub fn from_u16(values: impl AsRef<[u16]> + Send + Sync + 'static, shape: &[usize]) -> Result<Self> {
+        Self::new(values, shape, Depth::U16)
+    }
+
+    fn new<T: Pod>(
+        values: impl AsRef<[T]> + Send + Sync + 'static,
+        shape: &[usize],
+        depth: Depth,
+    ) -> Result<Self> {
+        let (len, size, channels) = match *shape {
+            [len, height, width] => (len, [height, width], 1),
+            [len, height, width, channels @ (1 | 3)] => (len, [height, width], channels),
+            _ => {
+                return Err(Error::invalid(format!(
+                    "the shape must be [N, H, W], or [N, H, W, C] with 1 or 3 channels last, not {shape:?}"
+                )));
+            }
+        };
+        let (format, given) = (Image::checked_format(size.into(), channels, depth)?, values.as_ref().len());
+        if len.checked_mul(format.values()) != Some(given) {
+            return Err(Error::invalid(format!("{given} values do not make the shape {shape:?}")));
+        }
+        let copy = Arc::new(move |index: usize| {
+            Buffer::copy_of(&values.as_ref()[index * format.values()..][..format.values()])
+        });
+        Ok(Self { len, format, copy })
+    }
+
+    /// The images as decoded samples with these classes, named by their index.
+    pub fn labelled(&self, labels: Vec<usize>) -> Result<Dataset<Sample>> {
+        if labels.len() != self.len {
+            return Err(Error::invalid(format!("there are {} labels for {} images", labels.len(), self.len)));
+        }
+        Ok(Dataset::from_source(Rows { array: self.clone(), labels: Some(labels) })
+            .weigh_with(Sample::heap_bytes))
+    }
+
+    /// The images as decoded samples, named by their index.
+    pub fn unlabelled(&self) -> Dataset<Sample<()>> {
+        Dataset::from_source(Rows { array: self.clone(), labels: None })
+            .relabelled("unlabelled", [], |_| Ok(()))
+    }
+}
+
+struct Rows {
+    array: ImageArray,
+    labels: Option<Vec<usize>>,
+}
+
+impl Source for Rows {
+    type Item = Sample;
+
+    fn len(&self) -> usize {
+        self.array.len
+    }
+
+    fn get(&self, index: usize) -> Result<Sample> {
+        let image = Image::new(self.array.format, (self.array.copy)(index));
+        Ok(Sample::new(index.to_string(), image, self.class(index).unwrap_or_default()))
+    }
+
+    fn class(&self, index: usize) -> Option<usize> {
+        self.labels.as_ref().map(|labels| labels[index])
+    }
+
+    fn version(&self, index: usize) -> u64 {
+        hash_bytes((self.array.copy)(index).values::<u8>())
+    }
+}
+
+impl fmt::Debug for ImageArray {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "ImageArray({} images {})", self.len, self.format.size)
+    }
+}

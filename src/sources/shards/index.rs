@@ -1,0 +1,91 @@
+//! Random access to records, through their offsets.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::path::Path;
+
+use rayon::prelude::*;
+
+use super::Shard;
+use super::reader::Reader;
+use super::record::{Container, Record};
+use crate::dataset::Source;
+use crate::error::{Error, Result};
+
+pub(super) struct Index {
+    container: Container,
+    shards: Vec<Indexed>,
+}
+
+struct Indexed {
+    shard: Shard,
+    version: u64,
+    /// The index of its first record among all.
+    first: usize,
+    records: Vec<Range<u64>>,
+}
+
+impl Index {
+    pub fn build(container: Container, shards: &[Shard]) -> Result<Self> {
+        let scan = |shard: &Shard| {
+            let version = shard.version();
+            let records = scan(container, shard).map_err(|error| shard.blame(error))?;
+            Ok(Indexed { shard: shard.clone(), version, first: 0, records })
+        };
+        // A pool of its own, since rayon's global one does not survive a fork.
+        let pool = rayon::ThreadPoolBuilder::new().build().map_err(Error::other)?;
+        let scanned: Vec<Result<_>> = pool.install(|| shards.par_iter().map(scan).collect());
+        let mut shards = scanned.into_iter().collect::<Result<Vec<_>>>()?;
+        shards.iter_mut().fold(0, |first, indexed| {
+            indexed.first = first;
+            first + indexed.records.len()
+        });
+        Ok(Self { container, shards })
+    }
+
+    fn find(&self, index: usize) -> (&Indexed, usize) {
+        let indexed = &self.shards[self.shards.partition_point(|indexed| indexed.first <= index) - 1];
+        (indexed, index - indexed.first)
+    }
+}
+
+fn local_path(shard: &Shard) -> Result<&Path> {
+    shard
+        .local_path()
+        .ok_or_else(|| Error::invalid("a remote shard has no random access: use stream(), or download it"))
+}
+
+fn scan(container: Container, shard: &Shard) -> Result<Vec<Range<u64>>> {
+    let mut next = container.records(Reader::scanning(local_path(shard)?)?)?;
+    std::iter::from_fn(|| next().map(|found| found?.range).transpose()).collect()
+}
+
+impl Source for Index {
+    type Item = Record;
+
+    fn len(&self) -> usize {
+        self.shards.last().map_or(0, |last| last.first + last.records.len())
+    }
+
+    fn get(&self, index: usize) -> Result<Record> {
+        let (Indexed { shard, version, records, .. }, number) = self.find(index);
+        let read = || {
+            if shard.version() != *version {
+                return Err(Error::data("the shard has changed since it was indexed").ending_pass());
+            }
+            let found =
+                self.container.records(Reader::excerpt(local_path(shard)?, records[number].clone())?)?()?;
+            found.ok_or_else(|| Error::data("the record is not where it was"))
+        };
+        read().map_err(|error| shard.blame(error))?.numbered(shard, number)
+    }
+
+    fn name(&self, index: usize) -> Option<Cow<'_, str>> {
+        let (indexed, number) = self.find(index);
+        Some(indexed.shard.key_of(number).into())
+    }
+
+    fn version(&self, index: usize) -> u64 {
+        self.find(index).0.version
+    }
+}

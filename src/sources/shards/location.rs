@@ -1,0 +1,202 @@
+//! Where shards are, and the patterns that name them.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+#[cfg(feature = "remote")]
+use super::remote::{Object, Remote};
+use crate::error::{Error, Result};
+use crate::sources::files;
+use crate::sources::listing::name_of;
+
+const MOST_SHARDS: usize = 1 << 20;
+
+/// A path, a pattern or a URL, made from a string or a path.
+///
+/// `*` and `?` match within a name, `{a,b}` gives alternatives, and `{000..127}` counts, keeping
+/// the zeros. URLs need the `remote` feature.
+#[derive(Clone, Debug)]
+pub struct Location(Place);
+
+#[derive(Clone, Debug)]
+enum Place {
+    Local(PathBuf),
+    #[cfg(feature = "remote")]
+    Remote(Remote),
+}
+
+impl<P: AsRef<Path>> From<P> for Location {
+    fn from(path: P) -> Self {
+        #[cfg(feature = "remote")]
+        if let Some(url) = path.as_ref().to_str().filter(|text| text.contains("://")) {
+            return Remote::new(url).into();
+        }
+        Self(Place::Local(path.as_ref().to_owned()))
+    }
+}
+
+#[cfg(feature = "remote")]
+impl From<Remote> for Location {
+    fn from(remote: Remote) -> Self {
+        Self(Place::Remote(remote))
+    }
+}
+
+impl Location {
+    pub(super) fn shards(self) -> Result<Vec<Shard>> {
+        match self.0 {
+            Place::Local(pattern) => local_shards(&pattern),
+            #[cfg(feature = "remote")]
+            Place::Remote(remote) => remote.shards(),
+        }
+    }
+}
+
+fn local_shards(pattern: &Path) -> Result<Vec<Shard>> {
+    let text = pattern.to_string_lossy();
+    if text.contains("://") {
+        return Err(Error::invalid("reading a URL needs feedline's `remote` feature"));
+    }
+    let refusal = |reason: &str| Error::invalid(reason).with_file(pattern);
+    if pattern.is_dir() {
+        return Err(refusal("it is a folder: name its shards with a pattern, such as FOLDER/*.tar"));
+    }
+    // What exists is taken as it is spelled, whatever signs its name has.
+    let base = pattern.ancestors().skip(1).find(|folder| folder.is_dir()).unwrap_or(Path::new(""));
+    let rest = pattern.strip_prefix(base).unwrap_or(pattern);
+    if pattern.exists() {
+        return Ok(vec![Shard::local(base, rest)?]);
+    }
+    let mut shards = Vec::new();
+    for rest in expand_braces(&rest.to_string_lossy()).map_err(|error| error.with_file(pattern))? {
+        let glob = Path::new(&glob::Pattern::escape(&base.to_string_lossy())).join(&rest);
+        let visible = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+        let before = shards.len();
+        for path in glob::glob_with(&glob.to_string_lossy(), visible).map_err(|cause| refusal(cause.msg))? {
+            let path = path.map_err(|cause| Error::io(cause.path(), cause.error().to_string()))?;
+            // The matches do not keep a leading "./".
+            let base = if path.starts_with(base) { base } else { base.strip_prefix(".").unwrap_or(base) };
+            if !path.is_dir() {
+                shards.push(Shard::local(base, path.strip_prefix(base).unwrap_or(&path))?);
+            }
+        }
+        if shards.len() == before {
+            return Err(Error::io(base.join(rest), "there is no such file"));
+        }
+    }
+    distinct(shards)
+}
+
+/// A shard that came twice would have the same ids, and be the same samples, twice.
+pub(super) fn distinct(shards: Vec<Shard>) -> Result<Vec<Shard>> {
+    let mut names = std::collections::HashSet::new();
+    match shards.iter().find(|shard| !names.insert(shard.name())) {
+        Some(twice) => Err(twice.blame(Error::invalid("the pattern names it twice"))),
+        None => Ok(shards),
+    }
+}
+
+/// All the spellings of a pattern with `{a,b}` and `{00..99}`, in order.
+pub(super) fn expand_braces(pattern: &str) -> Result<Vec<String>> {
+    let too_many = || Error::invalid(format!("the pattern names more than {MOST_SHARDS} shards"));
+    let (mut spellings, mut rest) = (vec![String::new()], pattern);
+    while let Some((before, after)) = rest.split_once('{') {
+        let (inside, after) =
+            after.split_once('}').ok_or_else(|| Error::invalid("a brace in the pattern is not closed"))?;
+        let choices: Vec<String> = match inside.split_once("..") {
+            Some((first, last)) => match (first.parse::<usize>(), last.parse::<usize>()) {
+                (Ok(start), Ok(end)) if start <= end && end - start >= MOST_SHARDS => return Err(too_many()),
+                (Ok(start), Ok(end)) if start <= end && first.len() <= 20 => {
+                    (start..=end).map(|number| format!("{number:0width$}", width = first.len())).collect()
+                }
+                _ => {
+                    return Err(Error::invalid(format!(
+                        "{{{inside}}} is not a rising range, such as {{000..127}}"
+                    )));
+                }
+            },
+            None => inside.split(',').map(str::to_owned).collect(),
+        };
+        if spellings.len().saturating_mul(choices.len()) > MOST_SHARDS {
+            return Err(too_many());
+        }
+        spellings = spellings
+            .iter()
+            .flat_map(|start| choices.iter().map(move |choice| [start, before, choice].concat()))
+            .collect();
+        rest = after;
+    }
+    Ok(spellings.into_iter().map(|start| start + rest).collect())
+}
+
+/// One file of [`Shards`](crate::Shards).
+#[derive(Clone, Debug)]
+pub struct Shard(Arc<(String, Storage)>);
+
+#[derive(Debug)]
+pub(super) enum Storage {
+    Local(PathBuf),
+    #[cfg(feature = "remote")]
+    Remote(Object),
+}
+
+impl Shard {
+    pub(super) fn new(name: String, storage: Storage) -> Self {
+        Self(Arc::new((name, storage)))
+    }
+
+    pub(super) fn local(base: &Path, relative: &Path) -> Result<Self> {
+        let path = base.join(relative);
+        let path = std::path::absolute(&path).map_err(|cause| Error::io(path, cause))?;
+        Ok(Self::new(name_of(relative), Storage::Local(path)))
+    }
+
+    /// Its path from the last folder that the pattern spells out.
+    pub fn name(&self) -> &str {
+        &self.0.0
+    }
+
+    /// What identifies one of its records.
+    pub(super) fn key_of(&self, number: usize) -> String {
+        format!("{}#{number}", self.name())
+    }
+
+    pub(super) fn local_path(&self) -> Option<&Path> {
+        match &self.0.1 {
+            Storage::Local(path) => Some(path),
+            #[cfg(feature = "remote")]
+            Storage::Remote(_) => None,
+        }
+    }
+
+    /// Its path, or its URL without credentials.
+    pub(super) fn shown(&self) -> &Path {
+        match &self.0.1 {
+            Storage::Local(path) => path,
+            #[cfg(feature = "remote")]
+            Storage::Remote(object) => object.shown.as_ref(),
+        }
+    }
+
+    pub(super) fn blame(&self, error: Error) -> Error {
+        error.with_file(self.shown())
+    }
+
+    pub(super) fn open(&self) -> Result<Box<dyn Read + Send>> {
+        Ok(match &self.0.1 {
+            Storage::Local(path) => Box::new(File::open(path)?),
+            #[cfg(feature = "remote")]
+            Storage::Remote(object) => Box::new(object.open()?),
+        })
+    }
+
+    pub(super) fn version(&self) -> u64 {
+        match &self.0.1 {
+            Storage::Local(path) => files::version(path),
+            #[cfg(feature = "remote")]
+            Storage::Remote(object) => object.version(),
+        }
+    }
+}

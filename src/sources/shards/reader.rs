@@ -1,0 +1,111 @@
+//! A shard's bytes, with a count of how far they have been read.
+
+use std::fs::File;
+use std::io::{self, BufReader, Cursor, Read, Seek, SeekFrom};
+use std::ops::Range;
+use std::path::Path;
+
+use flate2::read::MultiGzDecoder;
+
+use super::Shard;
+use super::tfrecord;
+use crate::error::{Error, Result};
+use crate::sources::files::{check_len, read_exactly, truncated};
+
+const BUFFER_BYTES: usize = 256 << 10;
+/// Enough for a few headers; more would read the payloads that a scan steps over.
+const SCAN_BUFFER_BYTES: usize = 1024;
+const START_BYTES: u64 = 12;
+
+pub(super) struct Reader {
+    bytes: Bytes,
+    /// In the uncompressed shard.
+    pub position: u64,
+    /// Whether this is one record out of a shard, and not all of it.
+    pub is_excerpt: bool,
+}
+
+enum Bytes {
+    Whole(Box<dyn Read + Send>),
+    /// Only headers are read.
+    Scanned {
+        file: BufReader<File>,
+        len: u64,
+    },
+}
+
+impl Reader {
+    pub fn whole(shard: &Shard) -> Result<Self> {
+        let mut rest = shard.open()?;
+        let start = start_of(&mut rest)?;
+        let is_compressed = is_gzip(&start);
+        let bytes = Cursor::new(start).chain(rest);
+        let bytes: Box<dyn Read + Send> =
+            if is_compressed { Box::new(MultiGzDecoder::new(bytes)) } else { Box::new(bytes) };
+        Ok(Self {
+            bytes: Bytes::Whole(Box::new(BufReader::with_capacity(BUFFER_BYTES, bytes))),
+            position: 0,
+            is_excerpt: false,
+        })
+    }
+
+    pub fn scanning(path: &Path) -> Result<Self> {
+        let mut file = File::open(path)?;
+        if is_gzip(&start_of(&mut file)?) {
+            return Err(Error::invalid(
+                "a compressed shard has no random access: use stream(), or decompress it",
+            ));
+        }
+        file.rewind()?;
+        let len = file.metadata()?.len();
+        Ok(Self {
+            bytes: Bytes::Scanned { file: BufReader::with_capacity(SCAN_BUFFER_BYTES, file), len },
+            position: 0,
+            is_excerpt: false,
+        })
+    }
+
+    pub fn excerpt(path: &Path, range: Range<u64>) -> Result<Self> {
+        let mut file = File::open(path)?;
+        file.seek(SeekFrom::Start(range.start))?;
+        let bytes = Box::new(BufReader::new(file.take(range.end - range.start)));
+        Ok(Self { bytes: Bytes::Whole(bytes), position: range.start, is_excerpt: true })
+    }
+
+    /// The next `len` bytes, or `None` in a scan, which steps over them.
+    pub fn payload(&mut self, len: u64) -> Result<Option<Vec<u8>>> {
+        let Bytes::Scanned { file, len: file_len } = &mut self.bytes else {
+            return read_exactly(self, len).map(Some);
+        };
+        check_len(len)?;
+        let left = file_len.saturating_sub(self.position);
+        if len > left {
+            return Err(truncated(left, len));
+        }
+        file.seek_relative(len as i64)?;
+        self.position += len;
+        Ok(None)
+    }
+}
+
+impl Read for Reader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = match &mut self.bytes {
+            Bytes::Whole(bytes) => bytes.read(buffer)?,
+            Bytes::Scanned { file, .. } => file.read(buffer)?,
+        };
+        self.position += count as u64;
+        Ok(count)
+    }
+}
+
+/// The first 12 bytes, or all if there are fewer.
+pub(super) fn start_of(bytes: &mut impl Read) -> io::Result<Vec<u8>> {
+    let mut start = Vec::new();
+    bytes.take(START_BYTES).read_to_end(&mut start).map(|_| start)
+}
+
+fn is_gzip(start: &[u8]) -> bool {
+    // A TFRecord whose first record has 559,903 bytes begins in the same way.
+    start.starts_with(&[0x1f, 0x8b, 8]) && tfrecord::stated_len(start).is_none()
+}

@@ -1,0 +1,73 @@
+//! The metadata that TensorFlow Datasets writes beside its shards.
+
+use std::path::Path;
+
+use serde::Deserialize;
+
+use super::array_record;
+use crate::error::{Error, Result};
+use crate::sources::files;
+use crate::sources::shards::location::{Shard, distinct};
+
+const USUAL_TEMPLATE: &str = "{DATASET}-{SPLIT}.{FILEFORMAT}-{SHARD_X_OF_Y}";
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Info {
+    name: String,
+    file_format: Option<String>,
+    #[serde(default)]
+    splits: Vec<Split>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Split {
+    name: String,
+    filepath_template: Option<String>,
+    #[serde(default)]
+    shard_lengths: Vec<serde::de::IgnoredAny>,
+}
+
+pub(in crate::sources::shards) fn tfds_shards(folder: &Path, split: &str) -> Result<Vec<Shard>> {
+    let path = folder.join("dataset_info.json");
+    if !path.exists() {
+        return Err(Error::io(
+            folder,
+            "it has no dataset_info.json: name a version's folder, such as cats_vs_dogs/4.0.1",
+        ));
+    }
+    let names = shard_names(&files::read(&path)?, split).map_err(|error| error.with_file(&path))?;
+    let shard = |name: &String| match folder.join(name) {
+        shard if shard.is_file() => Shard::local(folder, name.as_ref()),
+        missing => Err(Error::io(missing, "dataset_info.json lists this shard, and it is missing")),
+    };
+    distinct(names.iter().map(shard).collect::<Result<_>>()?)
+}
+
+fn shard_names(json: &[u8], wanted: &str) -> Result<Vec<String>> {
+    let info: Info =
+        serde_json::from_slice(json).map_err(|cause| Error::data(format!("cannot read it: {cause}")))?;
+    match info.file_format.as_deref() {
+        None | Some("tfrecord") => {}
+        Some("array_record") => return Err(array_record()),
+        Some(other) => return Err(Error::data(format!("its shards are {other}, not tfrecord"))),
+    }
+    let names: Vec<_> = info.splits.iter().map(|split| &split.name).collect();
+    let split = info.splits.iter().find(|split| split.name == wanted);
+    let split =
+        split.ok_or_else(|| Error::invalid(format!("there is no split \"{wanted}\", only {names:?}")))?;
+    let count = split.shard_lengths.len();
+    if count == 0 {
+        return Err(Error::data(format!("the split \"{wanted}\" lists no shards")));
+    }
+    let digits = count.to_string().len().max(5);
+    let template = split.filepath_template.as_deref().unwrap_or(USUAL_TEMPLATE);
+    let template = template
+        .replace("{SHARD_X_OF_Y}", "{SHARD_INDEX}-of-{NUM_SHARDS}")
+        .replace("{NUM_SHARDS}", &format!("{count:0digits$}"))
+        .replace("{DATASET}", &info.name)
+        .replace("{SPLIT}", wanted)
+        .replace("{FILEFORMAT}", "tfrecord");
+    Ok((0..count).map(|index| template.replace("{SHARD_INDEX}", &format!("{index:0digits$}"))).collect())
+}

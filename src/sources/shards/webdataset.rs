@@ -1,0 +1,126 @@
+//! WebDataset: a tar file in which neighbouring files with one stem are a record.
+
+use std::ops::Range;
+
+use super::Fields;
+use super::fields::Values;
+use super::reader::Reader;
+use super::record::{Body, Found, NextRecord, at_offset};
+use crate::error::{Error, Result};
+use crate::sources::listing::is_litter;
+
+pub(super) const KEY_FIELD: &str = "__key__";
+const BLOCK_BYTES: u64 = 512;
+
+struct Member {
+    key: String,
+    field: String,
+    range: Range<u64>,
+    /// `None` for a link, whose data is elsewhere.
+    data: Option<Vec<u8>>,
+}
+
+struct Members {
+    reader: Reader,
+    /// Whether the last block read was one of the zeros that end an archive.
+    is_at_end_marker: bool,
+}
+
+pub(super) fn records(reader: Reader) -> NextRecord {
+    let mut members = Members { is_at_end_marker: false, reader };
+    let mut ahead = None;
+    Box::new(move || {
+        let Some(first) = ahead.take().map_or_else(|| members.next(), |member| Ok(Some(member)))? else {
+            return Ok(None);
+        };
+        let mut group = vec![first];
+        while let Some(member) = members.next()? {
+            if member.key != group[0].key {
+                ahead = Some(member);
+                break;
+            }
+            group.push(member);
+        }
+        Ok(Some(Found {
+            range: Some(group[0].range.start..group[group.len() - 1].range.end),
+            body: fields_of(group),
+        }))
+    })
+}
+
+fn fields_of(group: Vec<Member>) -> Result<Body> {
+    let mut fields = Fields::default();
+    fields.add(KEY_FIELD, Values::string(group[0].key.clone().into()));
+    for Member { key, field, data, .. } in group {
+        if fields.has(&field) {
+            return Err(Error::data(format!("{key}.{field} is in the archive twice")));
+        }
+        let data = data.ok_or_else(|| {
+            Error::data(format!("{key}.{field} is a link: pack with tar --dereference --hard-dereference"))
+        })?;
+        fields.add(&field, Values::string(data));
+    }
+    Ok(Body::Fields(fields))
+}
+
+impl Members {
+    fn next(&mut self) -> Result<Option<Member>> {
+        loop {
+            let start = self.reader.position;
+            match self.next_entry(start).map_err(|error| at_offset(error, start))? {
+                Some(member) => return Ok(Some(member)),
+                // Reading on past the zeros finds concatenated archives, and checks gzip's checksum.
+                None if self.reader.position > start => {}
+                None if self.is_at_end_marker || self.reader.is_excerpt => return Ok(None),
+                None => {
+                    return Err(at_offset(
+                        Error::data("the file is truncated: the tar archive has no end marker"),
+                        start,
+                    ));
+                }
+            }
+        }
+    }
+
+    /// `None` for the end, a block of zeros, or an entry that is no part of a record.
+    fn next_entry(&mut self, start: u64) -> Result<Option<Member>> {
+        // An archive for each entry, because its iterator borrows it and so cannot be kept.
+        let mut archive = tar::Archive::new(&mut self.reader);
+        let Some(entry) = archive.entries()?.next().transpose().map_err(not_tar)? else {
+            self.is_at_end_marker |= self.reader.position > start;
+            return Ok(None);
+        };
+        self.is_at_end_marker = false;
+        let kind = entry.header().entry_type();
+        if kind.is_gnu_sparse() {
+            return Err(Error::data("it is a sparse file: pack without tar --sparse"));
+        }
+        let (path, len) = (String::from_utf8_lossy(&entry.path_bytes()).into_owned(), entry.size());
+        let data = self.reader.payload(len)?;
+        self.reader.payload(len.next_multiple_of(BLOCK_BYTES) - len)?;
+
+        let (is_file, is_link) =
+            (kind.is_file() || kind.is_contiguous(), kind.is_symlink() || kind.is_hard_link());
+        let path = path.trim_start_matches("./");
+        let file_name = path.rsplit('/').next().unwrap_or(path);
+        let is_wanted =
+            (is_file || is_link) && !path.split('/').any(|part| part != ".." && is_litter(part.as_ref()));
+        Ok(file_name.split_once('.').filter(|_| is_wanted).map(|(_, extension)| Member {
+            key: path[..path.len() - extension.len() - 1].to_owned(),
+            field: extension.to_lowercase(),
+            range: start..self.reader.position,
+            data: is_file.then(|| data.unwrap_or_default()),
+        }))
+    }
+}
+
+fn not_tar(cause: std::io::Error) -> Error {
+    // The tar crate reports a bad header as `Other`, and quotes its bytes at any length.
+    match cause.kind() {
+        std::io::ErrorKind::Other => Error::data(format!(
+            "it is not a tar archive, or is damaged or truncated here: {:.120}",
+            cause.to_string().escape_debug().to_string()
+        )),
+        _ => cause.into(),
+    }
+}
