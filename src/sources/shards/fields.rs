@@ -163,7 +163,7 @@ impl Dataset<Sample<Fields>> {
     pub fn label(&self, field: &str) -> Dataset<Sample> {
         let field = field.to_owned();
         self.relabelled("label", [hash_bytes(&field)], move |fields| match fields.integers(&field)?[..] {
-            [index @ 0..] => Ok(index as usize),
+            [index] if index >= 0 => Ok(index as usize),
             ref other => Err(Error::data(format!(
                 "the field \"{field}\" is {other:?}, not one class index: see try_map_label"
             ))),
