@@ -1,8 +1,10 @@
 //! What the benchmarks share.
+#![allow(dead_code, reason = "each benchmark uses some of this")]
 
 use std::time::{Duration, Instant};
 
-use feedline::{Augment, Result};
+use feedline::wgpu30::{self, wgpu};
+use feedline::{Augment, Batch, Dataset, Device, Error, Result};
 
 /// The flips and colour steps of the tf.data guide's image recipe.
 pub fn jitter() -> Augment {
@@ -33,4 +35,21 @@ pub fn median_rate(at_least: Duration, mut round: impl FnMut() -> Result<usize>)
     }
     rates.sort_by(f64::total_cmp);
     Ok(rates[1])
+}
+
+/// The most memory that the process has held. Only Linux tells.
+pub fn peak_megabytes() -> Option<f64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let kilobytes =
+        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB"))?;
+    Some(kilobytes.parse::<f64>().ok()? * 1024.0 / 1e6)
+}
+
+/// Runs an epoch, waits until the device has finished it, and returns how many images it made.
+pub fn completed_epoch(batches: &Dataset<Batch>, number: u64, device: &Device) -> Result<usize> {
+    let images = batches.epoch(number).map(|batch| Ok(batch?.len())).sum();
+    if let Some((gpu, _)) = wgpu30::handles(device) {
+        gpu.poll(wgpu::PollType::wait_indefinitely()).map_err(Error::other)?;
+    }
+    images
 }

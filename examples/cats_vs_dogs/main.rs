@@ -5,6 +5,7 @@
 //! ```
 
 mod model;
+mod photos;
 mod training;
 
 use std::path::PathBuf;
@@ -12,7 +13,7 @@ use std::process::ExitCode;
 
 use clap::builder::RangedU64ValueParser;
 use clap::{Parser, ValueEnum};
-use feedline::{Augment, Batch, Dataset, Device, Error, Filter, ImageFolder, Profiler, Result, Sample};
+use feedline::{Augment, Batch, Dataset, Device, Error, Filter, Profiler, Result, Sample};
 use feedline_burn::Bridge;
 
 use crate::training::Trainer;
@@ -24,7 +25,7 @@ const MOST_BAD_FILES: usize = 100;
 /// Trains a small network to tell cats from dogs.
 #[derive(Parser)]
 struct Options {
-    /// A folder with a subfolder of photos for each class [default: three bundled photos]
+    /// A folder or zip with a subfolder of photos for each class, or TFRecord shards [default: three bundled photos]
     #[arg(long, value_name = "DIR")]
     data: Option<PathBuf>,
     /// Passes over the photos [default: 50, or 3 on the bundled photos]
@@ -62,16 +63,16 @@ fn main() -> ExitCode {
 }
 
 fn run(options: &Options) -> Result<()> {
-    let pets = ImageFolder::open(options.data.as_deref().unwrap_or(BUNDLED_PHOTOS.as_ref()))?;
+    let pets = photos::open(options.data.as_deref().unwrap_or(BUNDLED_PHOTOS.as_ref()))?;
     let bridge = open_devices(options.device)?;
     std::fs::create_dir_all(&options.out).map_err(|cause| Error::from(cause).with_file(&options.out))?;
-    println!("{} photos of {}", pets.names().len(), pets.classes().join(", "));
+    println!("{} photos of {}", pets.samples.len().unwrap_or_default(), pets.classes.join(", "));
 
     let (train, valid, epochs) = if options.data.is_some() {
-        let (train, valid) = pets.dataset().split(0.2, 7)?;
+        let (train, valid) = pets.samples.split(0.2, 7)?;
         (train, Some(valid), options.epochs.unwrap_or(50))
     } else {
-        (pets.dataset().repeat(BUNDLED_REPEATS), None, options.epochs.unwrap_or(3))
+        (pets.samples.repeat(BUNDLED_REPEATS), None, options.epochs.unwrap_or(3))
     };
     let size = [options.size; 2];
     let recipe = Augment::new()
@@ -94,7 +95,7 @@ fn run(options: &Options) -> Result<()> {
     first.save_preview(options.out.join("preview.png"))?;
 
     let profiler = Profiler::new();
-    let mut trainer = Trainer::new(&bridge, pets.classes().len(), epochs, photos);
+    let mut trainer = Trainer::new(&bridge, pets.classes.len(), epochs, photos);
     for epoch in 0..epochs {
         // The last epoch is enough for a timeline, and is past any warming up.
         trainer.train(&if epoch + 1 == epochs { train.profile(&profiler) } else { train.clone() }, epoch)?;
@@ -114,7 +115,7 @@ fn run(options: &Options) -> Result<()> {
         Some(accuracy) => println!("validation accuracy: {:.3}", accuracy?),
         None => println!(
             "So few photos show the pipeline, not accuracy. For that, get Microsoft's \"Kaggle Cats and Dogs Dataset\" from\n\
-             https://www.microsoft.com/en-us/download/details.aspx?id=54765, unpack it, and pass --data PetImages."
+             https://www.microsoft.com/en-us/download/details.aspx?id=54765, and pass the zip as --data."
         ),
     }
     Ok(())

@@ -7,7 +7,7 @@
 use super::taps::{Axis, Kernel};
 use super::{Colour, Filter, Padding, Plan, Sampler, Step, Sweep, Warp};
 use crate::error::{Error, Result};
-use crate::image::{MOST_PIXELS, Rect, Size};
+use crate::image::{PIXEL_LIMIT, Rect, Size};
 
 struct Fuser {
     done: Vec<Sweep>,
@@ -19,10 +19,11 @@ pub(super) fn fuse(steps: &[Step], size: Size, channels: usize) -> Result<Plan> 
     steps.iter().try_for_each(|step| fuser.add(step))?;
     let Fuser { mut done, open } = fuser;
     done.push(open);
-    match done.iter().map(Sweep::size).find(|size| size.area() > MOST_PIXELS) {
-        Some(size) => Err(Error::invalid(format!(
-            "the recipe makes an image {size}, which is over {MOST_PIXELS} pixels"
-        ))),
+    let most = PIXEL_LIMIT.max(size.area());
+    match done.iter().map(Sweep::size).find(|size| size.area() > most) {
+        Some(size) => {
+            Err(Error::invalid(format!("the recipe makes an image {size}, which is over {most} pixels")))
+        }
         None => Ok(Plan { sweeps: done }),
     }
 }

@@ -23,7 +23,7 @@ mod warp;
 pub(crate) use colour::{Colour, Erasure, GREY_WEIGHTS, LEAST_RANGE, Statistic};
 pub use options::{Affine, Erasing, Filter, Padding};
 pub(crate) use plan::{Plan, Sampler, Sweep, View};
-pub(crate) use program::{Drawn, Program};
+pub(crate) use program::{Drawn, DrawnPhase, Program};
 pub use recipe::Augment;
 pub use step::Parameters;
 pub(crate) use step::Step;

@@ -1,8 +1,10 @@
 //! What an executor is asked to do with one image.
 
+use std::ops::Range;
+
 use super::taps::{Axis, Kernel};
 use super::{Colour, Warp};
-use crate::image::{Rect, Size};
+use crate::image::{Rect, Reduction, Size};
 
 /// Sweeps that each read the one before's output, in floats.
 #[derive(Clone, Debug)]
@@ -103,20 +105,47 @@ impl Plan {
         }
     }
 
-    /// Adapts the plan for an input of size `full` to the same picture at size `reduced`, where
-    /// [`most_reduction`](Self::most_reduction) allows that.
-    pub fn reduce_input(&mut self, full: Size, reduced: Size) {
+    /// Adapts the plan to the same picture shrunk, where [`most_reduction`](Self::most_reduction)
+    /// allows that.
+    pub fn reduce_input(&mut self, Reduction { factor, lead }: Reduction) {
         let Sweep { view, sampler: Sampler::Separable { rows, columns, .. }, .. } = &mut self.sweeps[0]
         else {
             return;
         };
-        let scaled = |start: usize, len: usize, full: usize, reduced: usize| {
-            let [start, end] = [start, start + len].map(|edge| (edge * reduced + full / 2) / full);
-            let start = start.min(reduced - 1);
-            (start, end.max(start + 1) - start)
+        let shrink = |axis: &mut Axis, start: usize, is_flipped: bool| {
+            let end = start + axis.len;
+            let (first, last) = (start / factor, end.div_ceil(factor));
+            let margin = if is_flipped { last * factor - end } else { start - first * factor };
+            let [from, to] = [margin, margin + axis.len].map(|edge| edge as f64 / factor as f64);
+            axis.respan(last - first, from..to);
+            first..last
         };
-        let (top, height) = scaled(view.rect.top, view.rect.height, full.height, reduced.height);
-        let (left, width) = scaled(view.rect.left, view.rect.width, full.width, reduced.width);
-        (view.rect, rows.len, columns.len) = (Rect { top, left, height, width }, height, width);
+        view.rect = Rect::spanning(
+            shrink(rows, lead.height + view.rect.top, view.flip_y),
+            shrink(columns, lead.width + view.rect.left, view.flip_x),
+        );
+    }
+
+    /// Shrinks the first view to the pixels that matter, and returns that region of the input.
+    pub fn narrow(&mut self) -> Rect {
+        let Sweep { view, before, sampler, .. } = &mut self.sweeps[0];
+        let has_statistic = before.iter().any(|colour| matches!(colour, Colour::Measured(_)));
+        if let (Sampler::Separable { rows, columns, .. }, false) = (sampler, has_statistic) {
+            let within = |all: Range<usize>, read: Range<usize>, is_flipped: bool| match is_flipped {
+                true => all.end - read.end..all.end - read.start,
+                false => all.start + read.start..all.start + read.end,
+            };
+            view.rect = Rect::spanning(
+                within(view.rect.rows(), rows.narrow(), view.flip_y),
+                within(view.rect.columns(), columns.narrow(), view.flip_x),
+            );
+        }
+        view.rect
+    }
+
+    /// Adapts the plan to an input that is just its first view's region.
+    pub fn crop_input(&mut self) {
+        let view = &mut self.sweeps[0].view;
+        view.rect = view.rect.size().as_rect();
     }
 }

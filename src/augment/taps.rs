@@ -1,11 +1,17 @@
 //! The weights of a separable sampling, along one axis. Both devices use these same tables.
 
+use std::ops::Range;
+
 use super::Filter;
 
 /// One axis: `len` input pixels are filtered to `resized`, of which the output is a window.
 #[derive(Clone, Debug)]
 pub(crate) struct Axis {
     pub(super) len: usize,
+    /// Where the picture begins and ends in the input: its edges, unless the input was reduced.
+    span: Range<f64>,
+    /// How many input pixels come before the first that the executor is given.
+    skipped: usize,
     pub(super) kernel: Kernel,
     pub(super) resized: usize,
     /// Output pixel `i` is filtered pixel `first + step * i`, where the step is 1 or -1.
@@ -50,7 +56,17 @@ impl Axis {
         // Every filter leaves an axis as it is if its length does not change.
         let kernel =
             if len == resized && matches!(kernel, Kernel::Resize(_)) { Kernel::Identity } else { kernel };
-        Self { len, kernel, resized, first: 0, step: 1, out: resized, reflects: false }
+        Self {
+            len,
+            span: 0.0..len as f64,
+            skipped: 0,
+            kernel,
+            resized,
+            first: 0,
+            step: 1,
+            out: resized,
+            reflects: false,
+        }
     }
 
     /// Whether the output is all of the filtered pixels, so that padding it is padding them.
@@ -68,8 +84,36 @@ impl Axis {
         self.out = len;
     }
 
+    /// Takes a new input of `len` pixels, in which the picture is `span`.
+    pub(super) fn respan(&mut self, len: usize, span: Range<f64>) {
+        (self.len, self.span) = (len, span);
+    }
+
+    /// Gives up the input pixels that no output reads, and returns those that are left.
+    pub(super) fn narrow(&mut self) -> Range<usize> {
+        let ends = [self.first, self.first + self.step * (self.out as isize - 1)];
+        if self.is_whole() || ends.iter().any(|at| !(0..self.resized as isize).contains(at)) {
+            return 0..self.len;
+        }
+        let [one, other] = ends.map(|at| {
+            let mut sources = Vec::new();
+            self.weigh(at as usize, &mut sources);
+            self.start_of(&sources)
+        });
+        self.skipped = one.min(other);
+        self.skipped..one.max(other) + self.count()
+    }
+
+    fn count(&self) -> usize {
+        self.most_taps().min(self.len)
+    }
+
+    fn start_of(&self, sources: &[(usize, f64)]) -> usize {
+        sources.iter().map(|&(source, _)| source).fold(self.len - self.count(), usize::min)
+    }
+
     pub fn taps(&self) -> Taps {
-        let count = self.most_taps().min(self.len);
+        let count = self.count();
         let mut taps =
             Taps { count, starts: vec![Taps::OUTSIDE; self.out], weights: vec![0.0; self.out * count] };
         let mut sources = Vec::with_capacity(self.most_taps());
@@ -82,16 +126,16 @@ impl Axis {
             }
             sources.clear();
             self.weigh(reflect(at, self.resized), &mut sources);
-            let total: f64 = sources.iter().map(|(_, weight)| weight).sum();
-            let first = sources.iter().map(|&(source, _)| source).fold(self.len - count, usize::min);
-            sources.iter().for_each(|&(source, weight)| weights[source - first] += (weight / total) as f32);
-            *start = first as u32;
+            let share = sources.iter().map(|(_, weight)| weight).sum::<f64>().recip();
+            let first = self.start_of(&sources);
+            sources.iter().for_each(|&(source, weight)| weights[source - first] += (weight * share) as f32);
+            *start = (first - self.skipped) as u32;
         }
         taps
     }
 
     fn scale(&self) -> f64 {
-        self.len as f64 / self.resized as f64
+        (self.span.end - self.span.start) / self.resized as f64
     }
 
     fn most_taps(&self) -> usize {
@@ -108,7 +152,7 @@ impl Axis {
     /// The input pixels of filtered pixel `at`, and their weights before normalizing. They lie
     /// within `most_taps` of each other.
     fn weigh(&self, at: usize, sources: &mut Vec<(usize, f64)>) {
-        let centre = (at as f64 + 0.5) * self.scale() - 0.5;
+        let centre = self.span.start + (at as f64 + 0.5) * self.scale() - 0.5;
         let count = self.most_taps() as isize;
         let around = |reach: f64| {
             let first = (centre - reach).floor() as isize + 1;
@@ -129,10 +173,9 @@ impl Axis {
             Kernel::Identity => sources.push((at, 1.0)),
             // In single precision, to pick the same pixels as PyTorch.
             Kernel::Resize(Filter::Nearest) => {
-                sources.push((
-                    ((at as f32 * (self.len as f32 / self.resized as f32)) as usize).min(self.len - 1),
-                    1.0,
-                ));
+                let scale = (self.span.end - self.span.start) as f32 / self.resized as f32;
+                sources
+                    .push((((self.span.start as f32 + at as f32 * scale) as usize).min(self.len - 1), 1.0));
             }
             Kernel::Resize(Filter::Bilinear) => sources.extend(repeating(1.0, triangle)),
             Kernel::Resize(Filter::Bicubic) => sources.extend(repeating(2.0, |x| cubic(x, -0.75))),
@@ -164,6 +207,9 @@ fn cubic(x: f64, a: f64) -> f64 {
 
 /// Folds any index into `0..len`, without repeating the edges.
 fn reflect(index: isize, len: usize) -> usize {
+    if (0..len as isize).contains(&index) {
+        return index as usize;
+    }
     let period = (2 * (len - 1)).max(1);
     let folded = index.rem_euclid(period as isize) as usize;
     folded.min(period - folded)

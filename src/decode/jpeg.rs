@@ -9,16 +9,16 @@ use zune_jpeg::zune_core::options::DecoderOptions;
 use zune_jpeg::{JpegDecoder, JpegScale};
 
 use super::sniff::unreadable;
-use super::{Decode, Decoded, conform, finish};
+use super::{Decode, Decoded, Needed, Part, conform, finish};
 use crate::error::{Error, Result};
-use crate::image::{Depth, Format, Image, Size};
+use crate::image::{Depth, Format, Image, Reduction, Size};
 use crate::runtime::Pool;
 
 pub(super) fn decode(
     bytes: &[u8],
     options: &Decode,
     pool: &Pool,
-    most_reduction: impl Fn(Format) -> usize,
+    needed: impl Fn(Format) -> Needed,
 ) -> Result<Decoded> {
     // Strict mode would reject harmless stray bytes between the headers.
     let lenient =
@@ -37,11 +37,11 @@ pub(super) fn decode(
         dimensions.map_or(Size::from([0, 0]), |(width, height)| Size { height, width })
     };
     let full_size = upright(size_of(decoder.dimensions()), orientation);
-    let scale = match most_reduction(Image::checked_format(full_size, options.channels(), options.depth())?) {
-        0..2 => None,
-        2..4 => Some(JpegScale::Half),
-        4..8 => Some(JpegScale::Quarter),
-        8.. => Some(JpegScale::Eighth),
+    let (factor, scale) = match needed(options.format_for(full_size)?) {
+        Needed::Shrunk(2..4) => (2, Some(JpegScale::Half)),
+        Needed::Shrunk(4..8) => (4, Some(JpegScale::Quarter)),
+        Needed::Shrunk(8..) => (8, Some(JpegScale::Eighth)),
+        _ => (1, None),
     };
     let has_luma = matches!(decoder.input_colorspace(), Some(ColorSpace::Luma | ColorSpace::YCbCr));
     let (colours, channels) =
@@ -56,7 +56,21 @@ pub(super) fn decode(
         (image, Orientation::NoTransforms) => conform(image, options)?,
         (image, _) => finish(DynamicImage::from(&image), orientation, options)?,
     };
-    Ok(Decoded { image, full_size })
+    let part =
+        scale.map_or(Part::All, |_| Part::Shrunk(full_size, reduction(full_size, factor, orientation)));
+    Ok(Decoded { image, part })
+}
+
+/// The last stored row and column stand for fewer pixels, and turning the image can put them first.
+fn reduction(full: Size, factor: usize, orientation: Orientation) -> Reduction {
+    use Orientation::{FlipHorizontal, FlipVertical, Rotate90, Rotate180, Rotate270, Rotate270FlipH};
+    let lead =
+        |side: usize, is_reversed: bool| if is_reversed { side.next_multiple_of(factor) - side } else { 0 };
+    let height =
+        lead(full.height, matches!(orientation, FlipVertical | Rotate270 | Rotate180 | Rotate270FlipH));
+    let width =
+        lead(full.width, matches!(orientation, FlipHorizontal | Rotate90 | Rotate180 | Rotate270FlipH));
+    Reduction { factor, lead: Size { height, width } }
 }
 
 fn upright(stored: Size, orientation: Orientation) -> Size {

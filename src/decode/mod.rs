@@ -11,29 +11,44 @@ use image::metadata::Orientation;
 pub use self::options::Decode;
 use self::sniff::Kind;
 use crate::error::{ErrorKind, Result, catch_panic};
-use crate::image::{Format, Image, Size};
+use crate::image::{Format, Image, Rect, Reduction, Size};
 use crate::runtime::Pool;
 
-pub(crate) struct Decoded {
-    pub image: Image,
-    /// The size that it has at full scale, which is larger than `image`'s if it was reduced.
-    pub full_size: Size,
+/// How little of an image will do.
+#[derive(Clone, Copy)]
+pub(crate) enum Needed {
+    All,
+    Region(Rect),
+    /// All of it, shrunk by at most this factor.
+    Shrunk(usize),
 }
 
-/// Decodes a file. `most_reduction` says by what factor an image of the given format may be
-/// shrunk on the way, where that saves work.
+/// What a decoder gave, which is more than was needed where less would save nothing.
+pub(crate) struct Decoded {
+    pub image: Image,
+    pub part: Part,
+}
+
+pub(crate) enum Part {
+    All,
+    /// The needed region of an image of this size.
+    Region(Size),
+    /// An image of this size, shrunk.
+    Shrunk(Size, Reduction),
+}
+
+/// Decodes a file. `needed` says how little of an image of the given format will do.
 pub(crate) fn decode(
     bytes: &[u8],
     options: &Decode,
     pool: &Pool,
-    most_reduction: impl Fn(Format) -> usize,
+    needed: impl Fn(Format) -> Needed,
 ) -> Result<Decoded> {
     // A decoder's panic is the file's fault, and must not end the run.
     catch_panic(ErrorKind::Data, || match sniff::kind_of(bytes)? {
-        Kind::Jpeg => jpeg::decode(bytes, options, pool, most_reduction),
+        Kind::Jpeg => jpeg::decode(bytes, options, pool, needed),
         Kind::Other(format) => {
-            let image = others::decode(bytes, format, options)?;
-            Ok(Decoded { full_size: image.format().size, image })
+            Ok(Decoded { image: others::decode(bytes, format, options)?, part: Part::All })
         }
     })
 }

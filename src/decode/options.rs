@@ -1,4 +1,5 @@
-use crate::image::Depth;
+use crate::error::{Error, Result};
+use crate::image::{Depth, Format, Image, PIXEL_LIMIT, Size};
 use crate::runtime::{Amount, Auto};
 
 /// Options for [`decode_with`](crate::Dataset::decode_with). The default is upright 8-bit RGB at
@@ -16,12 +17,20 @@ pub struct Decode {
     pub(crate) upright: bool,
     pub(crate) reduced: bool,
     pub(crate) calls: Amount,
+    pub(crate) pixel_limit: usize,
 }
 
 impl Decode {
     /// The default options.
     pub fn new() -> Self {
-        Self { grey: false, deep: false, upright: true, reduced: false, calls: Auto.into() }
+        Self {
+            grey: false,
+            deep: false,
+            upright: true,
+            reduced: false,
+            calls: Auto.into(),
+            pixel_limit: PIXEL_LIMIT,
+        }
     }
 
     /// Gives one channel. Colour is converted with Rec. 601's weights.
@@ -49,6 +58,23 @@ impl Decode {
     /// Sets how many images are read and decoded at once. The default is [`Auto`].
     pub fn parallel(self, calls: impl Into<Amount>) -> Self {
         Self { calls: calls.into(), ..self }
+    }
+
+    /// Makes a file of more than `pixels` a bad sample that is not decoded. The default is 2²⁸, or
+    /// 268 megapixels; no image can have more than 2³⁰.
+    pub fn pixel_limit(self, pixels: usize) -> Self {
+        Self { pixel_limit: pixels, ..self }
+    }
+
+    /// The format that a file of this size decodes to, if it is within the limit.
+    pub(crate) fn format_for(&self, size: Size) -> Result<Format> {
+        let most = self.pixel_limit;
+        if size.area() > most {
+            return Err(Error::data(format!(
+                "it is {size}, and the limit is {most} pixels: see pixel_limit"
+            )));
+        }
+        Image::checked_format(size, self.channels(), self.depth())
     }
 
     pub(crate) fn channels(&self) -> usize {

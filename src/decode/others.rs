@@ -7,7 +7,12 @@ use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Li
 
 use super::{Decode, finish};
 use crate::error::{Error, Result};
-use crate::image::{Image, MOST_PIXELS, Size};
+use crate::image::{Image, Size};
+
+/// Four channels of 16 bits.
+const MOST_PIXEL_BYTES: u64 = 8;
+/// For a decoder's own tables and a file's metadata, however low the limit on pixels.
+const LEAST_ALLOWANCE: u64 = 64 << 20;
 
 pub(super) fn decode(bytes: &[u8], format: ImageFormat, options: &Decode) -> Result<Image> {
     let damaged = |cause: ImageError| {
@@ -15,15 +20,12 @@ pub(super) fn decode(bytes: &[u8], format: ImageFormat, options: &Decode) -> Res
     };
     let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
     let mut limits = Limits::default();
-    limits.max_alloc = Some(8 * MOST_PIXELS as u64);
+    limits.max_alloc =
+        Some((options.pixel_limit as u64).saturating_mul(MOST_PIXEL_BYTES).max(LEAST_ALLOWANCE));
     reader.limits(limits);
     let mut decoder = reader.into_decoder().map_err(damaged)?;
     let (width, height) = decoder.dimensions();
-    Image::checked_format(
-        Size { height: height as usize, width: width as usize },
-        options.channels(),
-        options.depth(),
-    )?;
+    options.format_for(Size { height: height as usize, width: width as usize })?;
     let orientation = if options.upright {
         orientation(&mut decoder, format).map_err(damaged)?
     } else {

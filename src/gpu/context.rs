@@ -26,6 +26,7 @@ pub(crate) struct Gpu {
     pub(super) submissions: AtomicU64,
     pub(super) dispatches: AtomicU64,
     pub(super) read_backs: AtomicU64,
+    pub(super) pixel_bytes_uploaded: AtomicU64,
     buffers_created: AtomicU64,
     workspace: Mutex<Option<Arc<Workspace>>>,
     process: u32,
@@ -50,6 +51,8 @@ pub struct GpuCounters {
     pub submissions: u64,
     /// Compute dispatches in those submissions.
     pub dispatches: u64,
+    /// Bytes of images copied from the host.
+    pub pixel_bytes_uploaded: u64,
     /// Tensors copied to the host.
     pub read_backs: u64,
 }
@@ -79,6 +82,7 @@ impl Gpu {
             submissions: AtomicU64::new(0),
             dispatches: AtomicU64::new(0),
             read_backs: AtomicU64::new(0),
+            pixel_bytes_uploaded: AtomicU64::new(0),
             buffers_created: AtomicU64::new(0),
             workspace: Mutex::default(),
             process: std::process::id(),
@@ -96,6 +100,7 @@ impl Gpu {
             buffers_created: self.buffers_created.load(Relaxed),
             submissions: self.submissions.load(Relaxed),
             dispatches: self.dispatches.load(Relaxed),
+            pixel_bytes_uploaded: self.pixel_bytes_uploaded.load(Relaxed),
             read_backs: self.read_backs.load(Relaxed),
         }
     }

@@ -102,7 +102,7 @@ impl Filler<'_> {
         row: &Row,
         Destination { offset, format }: Destination,
     ) -> Result<()> {
-        let Input::Host(pixels) = row.input else {
+        let Some(pixels) = row.input.on_host() else {
             return Err(Error::device(format!(
                 "images {} are too large to mix on the GPU: use Device::cpu()",
                 format.size
@@ -143,6 +143,7 @@ impl Filler<'_> {
         })?;
         drop(uploading);
         gpu.submissions.fetch_add(1, Relaxed);
+        gpu.pixel_bytes_uploaded.fetch_add(submission.used.pixel_bytes as u64, Relaxed);
         gpu.dispatches.fetch_add(dispatches.len() as u64, Relaxed);
         if let Some(meter) = &self.meters.gpu {
             // Only a poll tells when a submission ends, and nothing else polls that promptly.
@@ -187,7 +188,7 @@ impl Filler<'_> {
         );
         for transfer in &submission.transfers {
             encoder.copy_buffer_to_buffer(
-                &transfer.from.buffer,
+                transfer.from,
                 transfer.offset as u64,
                 arena,
                 transfer.to as u64,

@@ -59,15 +59,17 @@ impl<'a> Submission<'a> {
                 self.uploads.push(Upload { pixels, rect, to: offset });
                 (Placed { offset, format }, rect.size().as_rect())
             }
-            Input::Resident { tensor, index, format } => {
-                let offset = self.used.reserve_scratch(format.bytes());
-                self.transfers.push(Transfer {
-                    from: tensor,
-                    offset: index * format.bytes(),
-                    bytes: format.bytes(),
-                    to: offset,
-                });
-                (Placed { offset, format }, rect)
+            Input::Resident { buffer, offset, format, .. } => {
+                // Whole rows, from one that starts a word.
+                let (word, row) =
+                    (wgpu::COPY_BUFFER_ALIGNMENT as usize, format.size.width * format.pixel_bytes());
+                let skipped = rect.top - rect.top % word;
+                let format =
+                    Format { size: Size { height: rect.rows().end - skipped, ..format.size }, ..format };
+                let (to, bytes) =
+                    (self.used.reserve_scratch(format.bytes()), format.bytes().next_multiple_of(word));
+                self.transfers.push(Transfer { from: buffer, offset: offset + skipped * row, bytes, to });
+                (Placed { offset: to, format }, Rect { top: rect.top - skipped, ..rect })
             }
         }
     }

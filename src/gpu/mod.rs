@@ -11,6 +11,7 @@ mod execute;
 mod job;
 mod kernels;
 mod lower;
+mod resident;
 mod staging;
 mod submission;
 
@@ -20,4 +21,5 @@ pub(crate) use buffers::GpuBuffer;
 pub(crate) use context::Gpu;
 pub use context::GpuCounters;
 pub(crate) use execute::{Meters, Row};
+pub(crate) use resident::{Residence, Resident};
 pub(crate) use submission::Input;

@@ -1,6 +1,5 @@
 //! Collects images' work until one submission's limits are reached.
 
-use super::GpuBuffer;
 use super::job::{Instruction, Job, WORKGROUP_SIZE};
 use super::kernels::Kernel;
 use crate::cpu::Pixels;
@@ -38,12 +37,22 @@ const MOST_WORKGROUPS: usize = 65_535;
 #[derive(Clone, Copy)]
 pub(crate) enum Input<'a> {
     Host(Pixels<'a>),
-    /// An image of an earlier phase's tensor.
+    /// An image of a cache, which also has it on the host, or of an earlier phase's tensor.
     Resident {
-        tensor: &'a GpuBuffer,
-        index: usize,
+        buffer: &'a wgpu::Buffer,
+        offset: usize,
         format: Format,
+        on_host: Option<Pixels<'a>>,
     },
+}
+
+impl<'a> Input<'a> {
+    pub fn on_host(self) -> Option<Pixels<'a>> {
+        match self {
+            Self::Host(pixels) => Some(pixels),
+            Self::Resident { on_host, .. } => on_host,
+        }
+    }
 }
 
 /// When a job runs. Jobs of the same turn share a dispatch, whichever images they belong to.
@@ -62,7 +71,7 @@ pub(super) struct Upload<'a> {
 }
 
 pub(super) struct Transfer<'a> {
-    pub from: &'a GpuBuffer,
+    pub from: &'a wgpu::Buffer,
     pub offset: usize,
     pub bytes: usize,
     pub to: usize,

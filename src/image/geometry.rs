@@ -1,4 +1,5 @@
 use std::fmt;
+use std::ops::Range;
 
 use serde::Serialize;
 
@@ -39,15 +40,27 @@ pub(crate) struct Rect {
 }
 
 impl Rect {
+    pub fn spanning(rows: Range<usize>, columns: Range<usize>) -> Self {
+        Self { top: rows.start, left: columns.start, height: rows.len(), width: columns.len() }
+    }
+
     pub fn size(self) -> Size {
         Size { height: self.height, width: self.width }
     }
 
-    pub fn rows(self) -> std::ops::Range<usize> {
+    pub fn rows(self) -> Range<usize> {
         self.top..self.top + self.height
     }
 
-    pub fn columns(self) -> std::ops::Range<usize> {
+    pub fn columns(self) -> Range<usize> {
         self.left..self.left + self.width
     }
+}
+
+/// How an image was shrunk: each of its pixels stands for a square of `factor` on a side.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Reduction {
+    pub factor: usize,
+    /// How far the first square reaches above and to the left of the picture.
+    pub lead: Size,
 }

@@ -9,8 +9,8 @@ mod sample;
 
 pub(crate) use format::Format;
 pub use format::{DType, Layout};
-pub(crate) use geometry::{Rect, Size};
+pub(crate) use geometry::{Rect, Reduction, Size};
 pub use pixels::Image;
-pub(crate) use pixels::{Depth, MOST_PIXELS};
-pub(crate) use sample::Content;
+pub(crate) use pixels::{Depth, PIXEL_LIMIT};
 pub use sample::Sample;
+pub(crate) use sample::{Content, Preparation};

@@ -1,3 +1,4 @@
+use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
@@ -7,8 +8,10 @@ use super::{Format, Layout, Size};
 use crate::error::{Error, Result};
 use crate::runtime::Buffer;
 
-/// The most pixels in an image, decoded or made by an operation.
-pub(crate) const MOST_PIXELS: usize = 1 << 28;
+/// The most pixels in any image, so that a value's index fits in 32 bits.
+const MOST_PIXELS: usize = 1 << 30;
+/// The default limit on a file's pixels, and the most that an operation may enlarge an image to.
+pub(crate) const PIXEL_LIMIT: usize = 1 << 28;
 
 /// The type of one stored value. Users' images are `U8` or `U16`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,6 +46,8 @@ impl Depth {
 pub struct Image {
     format: Format,
     buffer: Arc<Buffer>,
+    /// A device's own copy of the pixels, of a type that only the device knows.
+    pub(crate) on_device: Option<Arc<dyn Any + Send + Sync>>,
 }
 
 impl Image {
@@ -82,7 +87,7 @@ impl Image {
 
     pub(crate) fn new(format: Format, buffer: Buffer) -> Self {
         debug_assert_eq!((format.layout, format.bytes()), (Layout::Nhwc, buffer.values::<u8>().len()));
-        Self { format, buffer: Arc::new(buffer) }
+        Self { format, buffer: Arc::new(buffer), on_device: None }
     }
 
     /// The number of rows.

@@ -31,13 +31,22 @@ pub struct Sample<L = usize> {
 pub(crate) enum Content {
     Encoded(Arc<serde_bytes::ByteBuf>),
     Decoded(Image),
-    /// Already taken through the next stage's recipe, to save memory. Users never see one, since
-    /// the hint that asks for it stops at every stage that shows them a sample.
+    /// Some way into the next stage's recipe. Users never see one, since the hint that asks for it
+    /// stops at every stage that shows them a sample.
     #[serde(skip)]
-    Augmented {
-        unrounded: Image,
+    Prepared {
+        image: Image,
         original: Format,
+        step: Preparation,
     },
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Preparation {
+    /// Just the region that the recipe reads.
+    Cropped,
+    /// The first phase's result, unrounded, which saves memory.
+    Augmented,
 }
 
 impl<L> Sample<L> {
@@ -115,7 +124,7 @@ impl<L> Sample<L> {
     pub(crate) fn heap_bytes(&self) -> usize {
         let pixels = match &self.content {
             Content::Encoded(bytes) => bytes.capacity(),
-            Content::Decoded(image) | Content::Augmented { unrounded: image, .. } => image.heap_bytes(),
+            Content::Decoded(image) | Content::Prepared { image, .. } => image.heap_bytes(),
         };
         pixels + self.name.capacity() + self.file.as_ref().map_or(0, String::capacity)
     }
@@ -127,9 +136,7 @@ impl<L: fmt::Debug> fmt::Debug for Sample<L> {
         fields.field("name", &self.name).field("label", &self.label);
         match &self.content {
             Content::Encoded(bytes) => fields.field("encoded_bytes", &bytes.len()),
-            Content::Decoded(image) | Content::Augmented { unrounded: image, .. } => {
-                fields.field("image", image)
-            }
+            Content::Decoded(image) | Content::Prepared { image, .. } => fields.field("image", image),
         }
         .finish()
     }

@@ -104,6 +104,9 @@ impl Run {
         work: impl Fn(I) -> Result<()> + Sync,
     ) -> Result<()> {
         let width = items.len().min(self.threads);
+        if width == 0 {
+            return Ok(());
+        }
         let (items, outcome) = (Mutex::new(items), Mutex::new(Ok(())));
         let drain = || {
             let _core = self.cores.take_urgently();

@@ -50,6 +50,8 @@ const MOST_WAITING_CALLS: usize = 64;
 const FIRST_PREFETCH_DEPTH: usize = 2;
 const MOST_PREFETCH_DEPTH: usize = 16;
 const MOST_DEPTH_GROWTH: usize = 4;
+/// A job can take this many times as long as the others before a worker runs out of them.
+const JOBS_PAST_A_SLOW_ONE: usize = 512;
 /// Measuring a job costs tens of microseconds, so after the first few it is done sparingly.
 const JOBS_ALWAYS_MEASURED: usize = 8;
 const MEASURE_EVERY: Duration = Duration::from_millis(20);
@@ -75,6 +77,8 @@ struct Learned {
 pub(super) struct Choice {
     pub workers: usize,
     pub depth: usize,
+    /// The depth while the consumer waits for the oldest job.
+    pub held_up_depth: usize,
     /// The part of a core that a job takes from the budget, if it is subject to it.
     pub core_share: Option<usize>,
     pub element_bytes: usize,
@@ -87,7 +91,8 @@ impl Tuner {
         match sizing {
             Sizing::Prefetch(Amount(depth)) => {
                 let tuned = (FIRST_PREFETCH_DEPTH + learned.shortages).min(MOST_PREFETCH_DEPTH);
-                Choice { workers: 1, depth: depth.unwrap_or(tuned), core_share: None, element_bytes }
+                let depth = depth.unwrap_or(tuned);
+                Choice { workers: 1, depth, held_up_depth: depth, core_share: None, element_bytes }
             }
             Sizing::Parallel { fixed, auto, burst, pull_waits } => {
                 let tuned = if auto { learned.calls_to_fill(cores) } else { 0 };
@@ -95,7 +100,8 @@ impl Tuner {
                 let growth = (1 + learned.shortages).min(MOST_DEPTH_GROWTH);
                 let depth = burst.saturating_add(4 * workers * growth);
                 let core_share = auto.then(|| cores * WHOLE_CORE / (fixed + tuned));
-                Choice { workers, depth, core_share, element_bytes }
+                let held_up_depth = depth.saturating_add(JOBS_PAST_A_SLOW_ONE * (workers - 1));
+                Choice { workers, depth, held_up_depth, core_share, element_bytes }
             }
         }
     }

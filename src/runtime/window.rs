@@ -38,6 +38,8 @@ struct Counts {
     undelivered: AtomicUsize,
     finished_bytes: AtomicUsize,
     was_full: AtomicBool,
+    /// Whether the consumer is waiting for the oldest job.
+    is_held_up: AtomicBool,
 }
 
 /// The right to start the next job, which one worker holds at a time.
@@ -81,6 +83,7 @@ impl<T: Send + 'static> Window<T> {
             undelivered: AtomicUsize::new(0),
             finished_bytes: AtomicUsize::new(0),
             was_full: AtomicBool::new(false),
+            is_held_up: AtomicBool::new(false),
         });
         let ((slot_sender, slots), (made_room, room)) = (unbounded(), bounded(1));
         let workers = Arc::new(Workers {
@@ -98,14 +101,17 @@ impl<T: Send + 'static> Window<T> {
     }
 
     pub fn next(&mut self) -> Result<Option<T>> {
-        let Counts { run, tuner, meter, undelivered, finished_bytes, was_full } = &*self.counts;
+        let Counts { run, tuner, meter, undelivered, finished_bytes, was_full, is_held_up } = &*self.counts;
         let asked_at = meter.as_ref().map(|meter| (meter, Instant::now()));
         let none_started = self.slots.is_empty();
         let Some(slot) = run.receive(&self.slots)? else { return Ok(None) };
+        is_held_up.store(slot.is_empty(), SeqCst);
         if (none_started || slot.is_empty()) && was_full.swap(false, SeqCst) {
             tuner.saw_shortage();
+            let _ = self.made_room.try_send(());
         }
         let Some(outcome) = run.receive(&slot)? else { return Ok(None) };
+        is_held_up.store(false, SeqCst);
         let (result, lease) = outcome?;
         finished_bytes.fetch_sub(lease.bytes(), SeqCst);
         drop(lease);
@@ -171,15 +177,17 @@ impl<T: Send + 'static> Workers<T> {
     }
 
     fn wait_for_room(&self, feed: &Feed<T>, choice: &Choice) -> Option<Lease> {
-        let Counts { run, undelivered, was_full, .. } = &*self.counts;
+        let Counts { run, undelivered, was_full, is_held_up, .. } = &*self.counts;
         loop {
             let lease = match undelivered.load(SeqCst) {
                 // The oldest element always proceeds, whatever the budget.
                 0 => Some(run.memory.lease(choice.element_bytes)),
                 count if count < choice.depth => run.memory.try_lease(choice.element_bytes),
-                _ => {
+                count => {
                     was_full.store(true, SeqCst);
-                    None
+                    // One slow job must not idle the other workers.
+                    let may_overtake = count < choice.held_up_depth && is_held_up.load(SeqCst);
+                    may_overtake.then(|| run.memory.try_lease(choice.element_bytes)).flatten()
                 }
             };
             if lease.is_some() {

@@ -8,31 +8,42 @@ use std::time::UNIX_EPOCH;
 use crate::error::{Error, Result};
 use crate::random::mix;
 
-/// A file or a record larger than this is refused without being read.
-const MOST_BYTES: u64 = 2 << 30;
 /// A stated length may be a lie, so more than this is allocated only as it arrives.
 const MOST_RESERVED_BYTES: u64 = 64 << 20;
 
-pub(super) fn read(path: &Path) -> Result<Vec<u8>> {
+/// The most bytes in a file, an archive's member or a record, as decompressed.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct ByteLimit(pub u64);
+
+impl Default for ByteLimit {
+    fn default() -> Self {
+        Self(1 << 30)
+    }
+}
+
+impl ByteLimit {
+    pub fn check(self, len: u64) -> Result<()> {
+        let Self(most) = self;
+        if len > most {
+            return Err(Error::data(format!("it has {len} bytes, and the limit is {most}: see byte_limit")));
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn read(path: &Path, limit: ByteLimit) -> Result<Vec<u8>> {
     let read = || {
         let file = File::open(path)?;
-        read_exactly(&file, file.metadata()?.len())
+        read_exactly(&file, file.metadata()?.len(), limit)
     };
     read().map_err(|error| error.with_file(path))
 }
 
-pub(super) fn read_exactly(reader: impl Read, len: u64) -> Result<Vec<u8>> {
-    check_len(len)?;
+pub(super) fn read_exactly(reader: impl Read, len: u64, limit: ByteLimit) -> Result<Vec<u8>> {
+    limit.check(len)?;
     let mut bytes = Vec::with_capacity(len.min(MOST_RESERVED_BYTES) as usize);
     let got = reader.take(len).read_to_end(&mut bytes)?;
     if got as u64 == len { Ok(bytes) } else { Err(truncated(got as u64, len)) }
-}
-
-pub(super) fn check_len(len: u64) -> Result<()> {
-    if len > MOST_BYTES {
-        return Err(Error::data(format!("it has {len} bytes, and a file or a record may have {MOST_BYTES}")));
-    }
-    Ok(())
 }
 
 pub(super) fn truncated(got: u64, wanted: u64) -> Error {

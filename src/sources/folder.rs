@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::files;
+use super::files::{self, ByteLimit};
 use super::listing::{image_files, name_of, numbered};
 use super::zipped::Zip;
 use crate::dataset::{Dataset, Source};
@@ -27,7 +27,11 @@ const LAYOUT: &str = "it must have one subfolder of images for each class, such 
 /// # Ok::<(), feedline::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct ImageFolder(Arc<Listing>);
+#[must_use]
+pub struct ImageFolder {
+    listing: Arc<Listing>,
+    limit: ByteLimit,
+}
 
 struct Listing {
     /// Absolute, so that changing the working directory later does no harm.
@@ -63,34 +67,62 @@ impl ImageFolder {
         Self::list(root.as_ref(), Some(classes.iter().map(|class| class.as_ref().to_owned()).collect()))
     }
 
+    /// The images under `root`, in subfolders or not, without labels: a test set.
+    pub fn unlabelled(root: impl AsRef<Path>) -> Result<Dataset<Sample<()>>> {
+        let files = Self { listing: Arc::new(Listing::sorted(root.as_ref())?), limit: ByteLimit::default() };
+        Ok(files.dataset().relabelled("unlabelled", [], |_| Ok(())))
+    }
+
     fn list(root: &Path, classes: Option<Vec<String>>) -> Result<Self> {
-        let mut listing = Listing::of(root)?;
+        let mut listing = Listing::sorted(root)?;
         listing.label(classes).map_err(|error| error.with_file(root))?;
-        Ok(Self(Arc::new(listing)))
+        Ok(Self { listing: Arc::new(listing), limit: ByteLimit::default() })
+    }
+
+    /// Makes a file of more than `bytes`, as decompressed, a bad sample that is not read. The
+    /// default is 1 GiB.
+    pub fn byte_limit(self, bytes: u64) -> Self {
+        Self { limit: ByteLimit(bytes), ..self }
     }
 
     /// The classes' names. A label is an index into these.
     pub fn classes(&self) -> &[String] {
-        &self.0.classes
+        &self.listing.classes
     }
 
     /// Each file's path relative to the folder, in the dataset's order.
     pub fn names(&self) -> impl ExactSizeIterator<Item = &str> {
-        self.0.files.iter().map(|file| &*file.name)
+        self.listing.files.iter().map(|file| &*file.name)
     }
 
     /// Each file's label, in the dataset's order.
     pub fn labels(&self) -> impl ExactSizeIterator<Item = usize> {
-        self.0.files.iter().map(|file| file.label)
+        self.listing.files.iter().map(|file| file.label)
     }
 
     /// The files as encoded samples, in the order of their names.
     pub fn dataset(&self) -> Dataset<Sample> {
-        Dataset::from_source(Files(self.0.clone())).weigh_with(Sample::heap_bytes)
+        Dataset::from_source(Files(self.listing.clone(), self.limit)).weigh_with(Sample::heap_bytes)
     }
 }
 
 impl Listing {
+    fn sorted(root: &Path) -> Result<Self> {
+        let mut listing = Self::of(root)?;
+        listing.files.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        if listing.files.is_empty() {
+            return Err(
+                Error::invalid(format!("there are no images in the folder: {LAYOUT}")).with_file(root)
+            );
+        }
+        match listing.files.array_windows().find(|[a, b]| a.name == b.name) {
+            Some([twice, _]) => {
+                Err(Error::data(format!("two files are named {}", twice.name)).with_file(root))
+            }
+            None => Ok(listing),
+        }
+    }
+
     fn of(root: &Path) -> Result<Self> {
         let absolute = |path: &Path| std::path::absolute(path).map_err(|cause| Error::io(root, cause));
         let Some(archive) = root.ancestors().find(|path| path.is_file()) else {
@@ -118,15 +150,8 @@ impl Listing {
 
     fn label(&mut self, classes: Option<Vec<String>>) -> Result<()> {
         let files = &mut self.files;
-        files.sort_unstable_by(|a, b| a.name.cmp(&b.name));
-        if files.is_empty() {
-            return Err(Error::invalid(format!("there are no images in the folder: {LAYOUT}")));
-        }
         if let Some(stray) = files.iter().find(|file| file.class().is_none()) {
             return Err(Error::invalid(format!("{} is in no class's subfolder: {LAYOUT}", stray.name)));
-        }
-        if let Some([twice, _]) = files.array_windows().find(|[a, b]| a.name == b.name) {
-            return Err(Error::data(format!("two files are named {}", twice.name)));
         }
         let found = || {
             files
@@ -162,7 +187,7 @@ impl Entry {
     }
 }
 
-struct Files(Arc<Listing>);
+struct Files(Arc<Listing>, ByteLimit);
 
 impl Source for Files {
     type Item = Sample;
@@ -176,9 +201,9 @@ impl Source for Files {
         let path = self.0.path(file);
         let bytes = match (&self.0.archive, &file.place) {
             (Some(zip), Place::Member(number)) => {
-                zip.read(*number).map_err(|error| error.with_file(&path))?
+                zip.read(*number, self.1).map_err(|error| error.with_file(&path))?
             }
-            _ => files::read(&path)?,
+            _ => files::read(&path, self.1)?,
         };
         Ok(Sample::encoded(&*file.name, bytes, file.label).read_from(&path))
     }
@@ -201,7 +226,7 @@ impl Source for Files {
 
 impl fmt::Debug for ImageFolder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Listing { root, classes, files, .. } = &*self.0;
+        let Listing { root, classes, files, .. } = &*self.listing;
         f.debug_struct("ImageFolder")
             .field("root", root)
             .field("classes", &classes.len())

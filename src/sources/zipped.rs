@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use zip::ZipArchive;
 
-use super::files::{read_exactly, version};
+use super::files::{ByteLimit, read_exactly, version};
 use super::listing::{has_image_extension, is_litter};
 use crate::error::{Error, Result};
 
@@ -51,11 +51,11 @@ impl Zip {
         Ok((prefix, files))
     }
 
-    pub fn read(&self, number: usize) -> Result<Vec<u8>> {
+    pub fn read(&self, number: usize, limit: ByteLimit) -> Result<Vec<u8>> {
         let mut archive = self.archive.clone();
         let mut member = archive.by_index(number).map_err(Error::data)?;
         let len = member.size();
-        let bytes = read_exactly(&mut member, len)?;
+        let bytes = read_exactly(&mut member, len, limit)?;
         // The checksum is compared at the end of the member.
         if member.read(&mut [0]).map_err(Error::data)? > 0 {
             return Err(Error::data("it is longer than the archive's directory says"));

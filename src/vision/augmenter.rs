@@ -9,8 +9,8 @@ use crate::augment::{Drawn, Plan, Program};
 use crate::cpu::Pixels;
 use crate::dataset::{Pass, Tag};
 use crate::error::{Error, Result};
-use crate::gpu::{self, Input, Meters};
-use crate::image::{Content, Format, Image, Sample};
+use crate::gpu::{self, Input, Meters, Resident};
+use crate::image::{Content, Format, Image, Preparation, Sample};
 use crate::profile::Role;
 use crate::runtime::Stage;
 
@@ -47,13 +47,17 @@ impl Augmenter {
     }
 
     fn plan<'a, L>(&self, pass: &Pass, tag: &Tag, sample: &'a Sample<L>) -> Result<Planned<'a>> {
-        let (image, original) = match &sample.content {
-            Content::Augmented { unrounded, original } => (unrounded, *original),
-            _ => sample.image().map(|image| (image, image.format()))?,
+        let (image, original, done) = match &sample.content {
+            Content::Prepared { image, original, step } => (image, *original, Some(*step)),
+            _ => sample.image().map(|image| (image, image.format(), None))?,
         };
         let mut drawn = self.draw(pass, tag, original).map_err(|error| sample.blame(error))?;
-        if let Content::Augmented { .. } = sample.content {
-            drawn.phases[0].plan = Plan::copying(image.format().size, image.channels());
+        let plan = &mut drawn.phases[0].plan;
+        plan.narrow();
+        match done {
+            Some(Preparation::Cropped) => plan.crop_input(),
+            Some(Preparation::Augmented) => *plan = Plan::copying(image.format().size, image.channels()),
+            None => {}
         }
         Ok(Planned { image, original, drawn })
     }
@@ -100,6 +104,21 @@ impl Augmenter {
         Ok(Batch { images: images.expect("a program has a phase"), labels, names, marks, parameters, mixes })
     }
 
+    fn input_of<'a>(&self, image: &'a Image) -> Input<'a> {
+        let copy = image.on_device.as_ref().and_then(|copy| copy.downcast_ref::<Resident>());
+        match (copy, &self.engines.gpu) {
+            (Some(Resident { gpu, buffer, offset }), Some(ours)) if Arc::ptr_eq(gpu, ours) => {
+                Input::Resident {
+                    buffer,
+                    offset: *offset,
+                    format: image.format(),
+                    on_host: Some(image.into()),
+                }
+            }
+            _ => Input::Host(image.into()),
+        }
+    }
+
     /// The first phase reads the samples, and each later one the tensor that the one before made.
     fn run_phase(
         &self,
@@ -110,12 +129,17 @@ impl Augmenter {
         format: Format,
     ) -> Result<Tensor> {
         let input = |index: usize| match before.map(|tensor| (&*tensor.storage, tensor.format)) {
-            None => Input::Host(rows[index].image.into()),
+            None => self.input_of(rows[index].image),
             Some((Storage::Host(values), format)) => Input::Host(Pixels {
                 format,
                 bytes: &values.values()[index * format.bytes()..][..format.bytes()],
             }),
-            Some((Storage::Gpu(tensor, _), format)) => Input::Resident { tensor, index, format },
+            Some((Storage::Gpu(tensor, _), format)) => Input::Resident {
+                buffer: &tensor.buffer,
+                offset: index * format.bytes(),
+                format,
+                on_host: None,
+            },
         };
         let row = |index: usize| gpu::Row {
             plan: &rows[index].drawn.phases[phase].plan,

@@ -1,12 +1,11 @@
 //! The `decode` stage, and what it does early when it knows the recipe that follows.
 
-use std::sync::Arc;
-
 use super::augmenter::Augmenter;
+use crate::augment::DrawnPhase;
 use crate::dataset::{Dataset, Pass, Tag};
-use crate::decode::{self, Decode, Decoded};
+use crate::decode::{self, Decode, Decoded, Needed, Part};
 use crate::error::Result;
-use crate::image::{Content, Format, Sample};
+use crate::image::{Content, Format, Preparation, Sample};
 use crate::profile::Role;
 use crate::runtime::Pool;
 
@@ -39,28 +38,43 @@ impl<L: Send + 'static> Dataset<Sample<L>> {
 fn content<L>(pass: &Pass, tag: &Tag, sample: &Sample<L>, options: &Decode, pool: &Pool) -> Result<Content> {
     let next = pass.hint.clone().and_then(|hint| hint.downcast::<Augmenter>().ok());
     // A recipe that cannot be drawn for this sample says so in its own stage.
-    let first_phase =
-        |next: &Arc<Augmenter>, format| next.draw(pass, tag, format).ok()?.phases.into_iter().next();
-    let most_reduction = |format| {
-        let phase = next.as_ref().filter(|_| options.reduced).and_then(|next| first_phase(next, format));
-        phase.map_or(1, |phase| phase.plan.most_reduction())
+    let first_phase = |format| next.as_ref()?.draw(pass, tag, format).ok()?.phases.into_iter().next();
+    let needed = |format| match first_phase(format).map(|phase| phase.plan) {
+        Some(plan) if options.reduced && plan.most_reduction() > 1 => Needed::Shrunk(plan.most_reduction()),
+        Some(mut plan) => Needed::Region(plan.narrow()),
+        None => Needed::All,
     };
-    let Decoded { image, full_size } = match sample.encoded_bytes() {
-        Some(bytes) => decode::decode(bytes, options, pool, most_reduction)?,
-        None => decode::conform(sample.image()?.clone(), options)
-            .map(|image| Decoded { full_size: image.format().size, image })?,
+    let Decoded { image, part } = match sample.encoded_bytes() {
+        Some(bytes) => decode::decode(bytes, options, pool, needed)?,
+        None => Decoded { image: decode::conform(sample.image()?.clone(), options)?, part: Part::All },
     };
-    let Some(next) = next else { return Ok(Content::Decoded(image)) };
+    let Some(next) = &next else { return Ok(Content::Decoded(image)) };
 
-    let (decoded, original) = (image.format(), Format { size: full_size, ..image.format() });
-    let strains_budget =
-        decoded.bytes().saturating_mul(next.batch_size) > pass.run.memory.limit / BATCHES_IN_FLIGHT;
-    let phase = (decoded != original || strains_budget).then(|| first_phase(&next, original)).flatten();
-    Ok(match phase.filter(|phase| decoded != original || phase.output.bytes() < decoded.bytes()) {
-        Some(mut phase) => {
-            phase.plan.reduce_input(full_size, decoded.size);
-            Content::Augmented { unrounded: next.run_on_cpu(&phase.plan, &image, phase.output), original }
+    let (original, is_shrunk) = match part {
+        Part::All => (image.format(), false),
+        Part::Region(size) => (Format { size, ..image.format() }, false),
+        Part::Shrunk(size, _) => (Format { size, ..image.format() }, true),
+    };
+    let bytes = image.format().bytes();
+    let strains_budget = bytes.saturating_mul(next.batch_size) > pass.run.memory.limit / BATCHES_IN_FLIGHT;
+    let phase = (is_shrunk || strains_budget).then(|| first_phase(original)).flatten();
+    Ok(match (phase.filter(|phase| is_shrunk || phase.output.bytes() < bytes), part) {
+        (Some(DrawnPhase { mut plan, output, .. }), part) => {
+            match part {
+                Part::All => {}
+                Part::Region(_) => {
+                    plan.narrow();
+                    plan.crop_input();
+                }
+                Part::Shrunk(_, reduction) => plan.reduce_input(reduction),
+            }
+            Content::Prepared {
+                image: next.run_on_cpu(&plan, &image, output),
+                original,
+                step: Preparation::Augmented,
+            }
         }
-        None => Content::Decoded(image),
+        (None, Part::Region(_)) => Content::Prepared { image, original, step: Preparation::Cropped },
+        (None, _) => Content::Decoded(image),
     })
 }

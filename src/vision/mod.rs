@@ -4,6 +4,7 @@ mod augmenter;
 mod batch;
 mod decoding;
 mod device;
+mod gpu_cache;
 mod preview;
 mod stages;
 mod tensor;

@@ -44,7 +44,9 @@ pub fn texture(size: [usize; 2], channels: usize, bits: usize, seed: u64) -> Ima
     }
     match bits {
         16 => Image::from_u16(size, channels, &values),
-        _ => Image::from_u8(size, channels, &values.iter().map(|value| (value >> 8) as u8).collect::<Vec<_>>()),
+        _ => {
+            Image::from_u8(size, channels, &values.iter().map(|value| (value >> 8) as u8).collect::<Vec<_>>())
+        }
     }
     .unwrap()
 }
@@ -86,7 +88,8 @@ pub fn nchw<L>(batch: &Batch<L>) -> Vec<f32> {
         return values;
     }
     let [_, height, width, channels] = batch.images().shape();
-    let planes = values.chunks(height * width * channels).flat_map(|row| (0..channels).map(move |c| &row[c..]));
+    let planes =
+        values.chunks(height * width * channels).flat_map(|row| (0..channels).map(move |c| &row[c..]));
     planes.flat_map(|plane| plane.iter().step_by(channels).copied()).collect()
 }
 

@@ -33,7 +33,11 @@ pub fn add_to(suite: &mut Suite) {
         ("crop", USUAL, new().random_crop([28, 36], 3, Padding::ZERO)),
         ("crop_wide", WIDE, new().random_crop([12, 8], 1, Padding::ZERO)),
         ("rotation", USUAL, new().random_rotation(-10.0..=50.0, Filter::Nearest, [0.0; 3])),
-        ("affine", USUAL, new().random_affine(wobble.shear_x(-5.0..=15.0).shear_y(-20.0..=10.0), Filter::Nearest)),
+        (
+            "affine",
+            USUAL,
+            new().random_affine(wobble.shear_x(-5.0..=15.0).shear_y(-20.0..=10.0), Filter::Nearest),
+        ),
         ("jitter", USUAL, new().color_jitter(0.6..=1.4, 0.7..=1.3, 0.8..=1.2, -0.1..=0.1)),
         ("blur", USUAL, new().gaussian_blur(3, 0.1..=2.0)),
         ("erasing", USUAL, new().random_erasing(1.0, Erasing::new())),
@@ -75,7 +79,8 @@ fn departures(device: &Device, name: &str, size: [usize; 2], recipe: &Augment) -
         let ops: Vec<_> = steps.iter().map(|step| step["op"].as_str().unwrap()).collect();
         *sequences.entry(ops.join(" ")).or_insert(0.0) += 1.0;
         for (op, step) in ops.iter().zip(&steps) {
-            numbers_in(step).for_each(|(field, value)| numbers.entry(format!("{op}.{field}")).or_default().push(value));
+            numbers_in(step)
+                .for_each(|(field, value)| numbers.entry(format!("{op}.{field}")).or_default().push(value));
         }
     }
 
@@ -102,7 +107,8 @@ fn departures(device: &Device, name: &str, size: [usize; 2], recipe: &Augment) -
     for (field, theirs) in fields {
         let list = |key: &str| theirs[key].as_array().unwrap().iter().map(number);
         let count = number(&theirs["count"]);
-        let distance = ks_distance(&numbers[field], list("points").zip(list("below").map(|below| below / count)));
+        let distance =
+            ks_distance(&numbers[field], list("points").zip(list("below").map(|below| below / count)));
         if distance > KS_BOUND * (1.0 / numbers[field].len() as f64 + 1.0 / count).sqrt() {
             found.push(format!("the distribution of {field} is off by {distance}"));
         }
@@ -113,25 +119,34 @@ fn departures(device: &Device, name: &str, size: [usize; 2], recipe: &Augment) -
 /// A step's numbers as the script lists them: with a rectangle's area, and without a warp's zeros.
 fn numbers_in(step: &Value) -> impl Iterator<Item = (&str, f64)> {
     let rect = step.get("rect").unwrap_or(step);
-    let fields = [Some(step), step.get("rect")].into_iter().flatten().flat_map(|part| part.as_object().unwrap());
+    let fields =
+        [Some(step), step.get("rect")].into_iter().flatten().flat_map(|part| part.as_object().unwrap());
     let numbers = fields.filter_map(move |(name, value)| match value {
         Value::Bool(flag) => Some((name.as_str(), f64::from(*flag))),
         _ => Some((name.as_str(), value.as_f64().filter(|&value| value != 0.0 || step["op"] != "affine")?)),
     });
-    numbers.chain(rect["height"].as_f64().zip(rect["width"].as_f64()).map(|(height, width)| ("area", height * width)))
+    numbers.chain(
+        rect["height"].as_f64().zip(rect["width"].as_f64()).map(|(height, width)| ("area", height * width)),
+    )
 }
 
 fn ks_distance(samples: &[f64], distribution: impl Iterator<Item = (f64, f64)>) -> f64 {
-    let share_below = |point: f64| samples.iter().filter(|&&x| x < point + TIE).count() as f64 / samples.len() as f64;
+    let share_below =
+        |point: f64| samples.iter().filter(|&&x| x < point + TIE).count() as f64 / samples.len() as f64;
     distribution.map(|(point, share)| (share_below(point) - share).abs()).fold(0.0, f64::max)
 }
 
 fn noise_is_standard_normal(device: &Device) {
-    let recipe = Augment::new().random_erasing(1.0, Erasing::new().scale(0.25..=0.25).ratio(1.0..=1.0).noise());
+    let recipe =
+        Augment::new().random_erasing(1.0, Erasing::new().scale(0.25..=0.25).ratio(1.0..=1.0).noise());
     let white = feedline::Image::from_u8([200, 200], 3, &[255; 120_000]).unwrap();
-    let noise: Vec<_> =
-        values_on(device, &recipe, &[white]).into_iter().map(f64::from).filter(|&value| value != 1.0).collect();
+    let noise: Vec<_> = values_on(device, &recipe, &[white])
+        .into_iter()
+        .map(f64::from)
+        .filter(|&value| value != 1.0)
+        .collect();
     assert_eq!(noise.len(), 30_000);
-    let table = [(-2.0, 0.02275), (-1.0, 0.15866), (-0.5, 0.30854), (0.0, 0.5), (1.0, 0.84134), (2.0, 0.97725)];
+    let table =
+        [(-2.0, 0.02275), (-1.0, 0.15866), (-0.5, 0.30854), (0.0, 0.5), (1.0, 0.84134), (2.0, 0.97725)];
     assert!(ks_distance(&noise, table.into_iter()) < KS_BOUND / 30_000f64.sqrt());
 }

@@ -7,7 +7,10 @@ use crate::harness::Suite;
 
 pub fn add_to(suite: &mut Suite) {
     suite.on_both("edge_cases::grayscale_after_a_wide_filter_sees_all_channels", |device| {
-        for recipe in [Augment::new().resize([5, 7], Filter::BilinearAntialias), Augment::new().gaussian_blur(9, 1.0..=2.0)] {
+        for recipe in [
+            Augment::new().resize([5, 7], Filter::BilinearAntialias),
+            Augment::new().gaussian_blur(9, 1.0..=2.0),
+        ] {
             matches_the_reference(device, &recipe.grayscale(1));
         }
     });
@@ -20,7 +23,8 @@ pub fn add_to(suite: &mut Suite) {
     });
     suite.on_both("edge_cases::all_16_bit_levels_stay_apart", |device| {
         let levels: Vec<u16> = (0..=u16::MAX).collect();
-        let recipe = Augment::new().invert().quarter_turns(1..=1).contrast(exactly(1.0)).quarter_turns(3..=3).invert();
+        let recipe =
+            Augment::new().invert().quarter_turns(1..=1).contrast(exactly(1.0)).quarter_turns(3..=3).invert();
         let values = values_on(device, &recipe, &[Image::from_u16([256, 256], 1, &levels).unwrap()]);
         assert!(values.iter().map(|value| (value * 65535.0).round() as u16).eq(levels));
     });
@@ -40,7 +44,10 @@ fn colour_steps_clamp_what_erasing_left(device: &Device) {
             matches_the_reference(device, &start.clone().contrast(exactly(0.5)));
             matches_the_reference(device, &start.clone().hue(exactly(0.2)));
             matches_the_reference(device, &start.clone().adjust_sharpness(exactly(0.5)));
-            matches_the_reference(device, &start.clone().resize([20, 20], Filter::Bilinear).saturation(exactly(0.5)));
+            matches_the_reference(
+                device,
+                &start.clone().resize([20, 20], Filter::Bilinear).saturation(exactly(0.5)),
+            );
             matches_the_reference(device, &start.normalize(&[0.5], &[0.5]));
         }
     }

@@ -44,7 +44,9 @@ pub fn add_to(suite: &mut Suite) {
     for library in LIBRARIES {
         let name = library.name;
         suite.on_both(&format!("golden::matches_{name}"), move |device| check(library, device, false));
-        suite.add(format!("golden::the_reference_matches_{name}"), false, move || check(library, &Device::cpu(), true));
+        suite.add(format!("golden::the_reference_matches_{name}"), false, move || {
+            check(library, &Device::cpu(), true)
+        });
     }
 }
 
@@ -76,8 +78,11 @@ fn check(library: Library, device: &Device, uses_reference: bool) {
 
         let actual = if uses_reference { reference_for(&batch, &case.images) } else { nchw(&batch) };
         let [least, most] = [0, 1].map(|end| golden["range"][end].as_f64().unwrap() as f32);
-        let expected: Vec<_> =
-            levels.by_ref().take(actual.len()).map(|level| least + (most - least) * level / 65535.0).collect();
+        let expected: Vec<_> = levels
+            .by_ref()
+            .take(actual.len())
+            .map(|level| least + (most - least) * level / 65535.0)
+            .collect();
         let errors = Errors::between(&actual, &expected);
         let has_steps = steps.iter().flatten().any(is_stepped);
         let is_close = match case.group {
@@ -87,10 +92,17 @@ fn check(library: Library, device: &Device, uses_reference: bool) {
             _ => errors.worst() <= 1.0,
         };
         if !is_close {
-            failures.push(format!("{} levels at worst, {} of values, in {what}", errors.worst(), errors.share_over(0.5)));
+            failures.push(format!(
+                "{} levels at worst, {} of values, in {what}",
+                errors.worst(),
+                errors.share_over(0.5)
+            ));
         }
-        let (measure, error) =
-            if has_steps { ("share that differs", errors.share_over(0.5)) } else { ("levels", errors.worst()) };
+        let (measure, error) = if has_steps {
+            ("share that differs", errors.share_over(0.5))
+        } else {
+            ("levels", errors.worst())
+        };
         let entry = worst.entry((case.group, measure)).or_insert(0.0);
         *entry = error.max(*entry);
     }
@@ -104,7 +116,9 @@ fn check(library: Library, device: &Device, uses_reference: bool) {
 /// Equal, but for the last digits that depend on the platform's mathematical functions.
 fn is_same(a: &Value, b: &Value) -> bool {
     match (a, b) {
-        (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_same(a, b)),
+        (Value::Array(a), Value::Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_same(a, b))
+        }
         (Value::Object(a), Value::Object(b)) => {
             a.keys().eq(b.keys()) && a.values().zip(b.values()).all(|(a, b)| is_same(a, b))
         }

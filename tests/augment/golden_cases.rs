@@ -23,8 +23,12 @@ impl Cases {
     }
 
     fn each_of(&mut self, images: &[Image], group: &'static str, recipe: Augment, transform: Value) {
-        let case =
-            |image: &Image| Case { group, recipe: recipe.clone(), images: vec![image.clone()], transform: transform.clone() };
+        let case = |image: &Image| Case {
+            group,
+            recipe: recipe.clone(),
+            images: vec![image.clone()],
+            transform: transform.clone(),
+        };
         self.0.extend(images.iter().map(case));
     }
 
@@ -38,7 +42,12 @@ impl Cases {
 }
 
 fn large() -> Vec<Image> {
-    vec![texture([21, 29], 3, 8, 1), texture([26, 15], 1, 16, 2), texture([8, 7], 3, 16, 3), texture([7, 10], 1, 8, 4)]
+    vec![
+        texture([21, 29], 3, 8, 1),
+        texture([26, 15], 1, 16, 2),
+        texture([8, 7], 3, 16, 3),
+        texture([7, 10], 1, 8, 4),
+    ]
 }
 
 /// torchvision cannot reflect these.
@@ -53,7 +62,8 @@ pub fn tensorflow() -> Vec<Case> {
     for (delta, factor) in [(-0.37, 0.3), (0.12, 1.9)] {
         cases.steps("colour", new().brightness(exactly(delta)));
         cases.steps("colour", new().contrast(exactly(factor)));
-        let rgb: Vec<_> = [large(), tiny()].concat().into_iter().filter(|image| image.channels() == 3).collect();
+        let rgb: Vec<_> =
+            [large(), tiny()].concat().into_iter().filter(|image| image.channels() == 3).collect();
         cases.each_of(&rgb, "colour", new().saturation(exactly(factor)), Value::Null);
         cases.each_of(&rgb, "colour", new().hue(exactly(delta)), Value::Null);
     }
@@ -79,9 +89,17 @@ fn resizes(cases: &mut Cases) {
     let new = Augment::new;
     for filter in RESIZE_FILTERS {
         for size in [[1, 1], [9, 5], [7, 33]] {
-            cases.transform("resize", new().resize(size, filter), json!(["Resize", {"size": size, "filter": filter}]));
+            cases.transform(
+                "resize",
+                new().resize(size, filter),
+                json!(["Resize", {"size": size, "filter": filter}]),
+            );
         }
-        cases.transform("resize", new().resize_shorter_side(6, filter), json!(["Resize", {"size": 6, "filter": filter}]));
+        cases.transform(
+            "resize",
+            new().resize_shorter_side(6, filter),
+            json!(["Resize", {"size": 6, "filter": filter}]),
+        );
         cases.steps("resize", new().letterbox([10, 11], filter, [0.2, 0.5, 0.9]));
         cases.steps("resize", new().random_resized_crop([7, 9], 0.08..=1.0, 0.75..=4.0 / 3.0, filter));
     }
@@ -118,16 +136,28 @@ fn colours(cases: &mut Cases) {
     for (factor, hue) in [(0.4, -0.5), (1.7, 0.21)] {
         let jitter = |name: &str, value: f64| json!(["ColorJitter", {name: [value, value]}]);
         let (it, zero) = (|| exactly(factor), || exactly(0.0));
-        cases.transform("colour", new().color_jitter(it(), one(), one(), zero()), jitter("brightness", factor));
+        cases.transform(
+            "colour",
+            new().color_jitter(it(), one(), one(), zero()),
+            jitter("brightness", factor),
+        );
         cases.transform("colour", new().color_jitter(one(), it(), one(), zero()), jitter("contrast", factor));
-        cases.transform("colour", new().color_jitter(one(), one(), it(), zero()), jitter("saturation", factor));
+        cases.transform(
+            "colour",
+            new().color_jitter(one(), one(), it(), zero()),
+            jitter("saturation", factor),
+        );
         cases.transform("colour", new().color_jitter(one(), one(), one(), exactly(hue)), jitter("hue", hue));
         let sharpness = json!(["RandomAdjustSharpness", {"sharpness_factor": factor, "p": 1}]);
         cases.transform("stencil", new().adjust_sharpness(it()), sharpness);
     }
     cases.steps("colour", new().color_jitter(0.6..=1.4, 0.6..=1.4, 0.6..=1.4, -0.1..=0.1));
     for channels in [1, 3] {
-        cases.transform("colour", new().grayscale(channels), json!(["Grayscale", {"num_output_channels": channels}]));
+        cases.transform(
+            "colour",
+            new().grayscale(channels),
+            json!(["Grayscale", {"num_output_channels": channels}]),
+        );
     }
     cases.steps("colour", new().autocontrast());
     cases.steps("colour", new().invert());

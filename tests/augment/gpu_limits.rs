@@ -12,13 +12,16 @@ pub fn add_to(suite: &mut Suite) {
     suite.on_gpu("gpu_limits::dispatches_do_not_grow_with_the_batch", |_| {
         let recipe = six_operations([32, 32]).equalize().gaussian_blur(7, 0.5..=2.0);
         let gpu = gpu_of_its_own();
-        let [few, many] = [2, 64].map(|count| counted(&gpu, || drop(values_on(&gpu, &recipe, &mixed_sizes(count, [40, 50])))));
+        let [few, many] = [2, 64]
+            .map(|count| counted(&gpu, || drop(values_on(&gpu, &recipe, &mixed_sizes(count, [40, 50])))));
         assert_eq!((few, few.0), (many, 1));
     });
     suite.on_gpu("gpu_limits::submissions_may_meet_inside_a_word", |_| submissions_may_meet_inside_a_word());
     suite.on_gpu("gpu_limits::an_image_too_large_to_upload_may_stand_among_others", |gpu| {
         let images = [texture([9, 8], 3, 8, 0), tiled([2700, 2701], 16), texture([30, 20], 3, 8, 2)];
-        for (dtype, layout) in [(DType::F32, Layout::Nchw), (DType::U8, Layout::Nhwc), (DType::F16, Layout::Nchw)] {
+        for (dtype, layout) in
+            [(DType::F32, Layout::Nchw), (DType::U8, Layout::Nhwc), (DType::F16, Layout::Nchw)]
+        {
             matches_the_cpu(gpu, &six_operations([33, 35]).dtype(dtype).layout(layout), &images);
         }
     });
@@ -34,7 +37,8 @@ pub fn add_to(suite: &mut Suite) {
     });
     suite.on_both("gpu_limits::very_long_images_reduce", very_long_images_reduce);
     suite.on_both("gpu_limits::a_blur_may_have_23_taps", |device| {
-        let (recipe, images) = (Augment::new().hue(0.1..=0.2).gaussian_blur(23, 2.0..=6.0), [texture([97, 131], 3, 8, 0)]);
+        let (recipe, images) =
+            (Augment::new().hue(0.1..=0.2).gaussian_blur(23, 2.0..=6.0), [texture([97, 131], 3, 8, 0)]);
         let batch = recipe.apply(device, &images, 0).unwrap();
         assert_within(0.1, &nchw(&batch), &reference_for(&batch, &images), recipe);
     });
@@ -71,8 +75,10 @@ fn tiled(size: [usize; 2], bits: usize) -> Image {
 fn submissions_may_meet_inside_a_word() {
     // Three of these fill a submission, and three rows of the output end at an odd value.
     let (gpu, images) = (gpu_of_its_own(), vec![tiled([2001, 2003], 8); 7]);
-    for (dtype, layout) in [(DType::U8, Layout::Nchw), (DType::U8, Layout::Nhwc), (DType::F16, Layout::Nchw)] {
-        let recipe = Augment::new().hue(-0.5..=0.5).resize([13, 11], Filter::Bilinear).dtype(dtype).layout(layout);
+    for (dtype, layout) in [(DType::U8, Layout::Nchw), (DType::U8, Layout::Nhwc), (DType::F16, Layout::Nchw)]
+    {
+        let recipe =
+            Augment::new().hue(-0.5..=0.5).resize([13, 11], Filter::Bilinear).dtype(dtype).layout(layout);
         assert_eq!(counted(&gpu, || matches_the_cpu(&gpu, &recipe, &images)).0, 3);
     }
 }
@@ -86,9 +92,15 @@ fn very_long_images_reduce(device: &Device) {
             let images = [Image::from_u8(size, 1, &values).unwrap()];
             for start in [Augment::new(), Augment::new().contrast(0.5..=0.5).invert()] {
                 for reduced in [[1, 1], [3, 3]] {
-                    let recipe = start.clone().resize(reduced, Filter::BilinearAntialias).brightness(0.1..=0.1);
+                    let recipe =
+                        start.clone().resize(reduced, Filter::BilinearAntialias).brightness(0.1..=0.1);
                     let batch = recipe.apply(device, &images, 0).unwrap();
-                    assert_within(0.1, &nchw(&batch), &reference_for(&batch, &images), format!("{size:?}: {recipe}"));
+                    assert_within(
+                        0.1,
+                        &nchw(&batch),
+                        &reference_for(&batch, &images),
+                        format!("{size:?}: {recipe}"),
+                    );
                 }
             }
         }

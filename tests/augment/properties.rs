@@ -18,14 +18,18 @@ const MOST_STEPPED_SHARE: f32 = 0.01;
 
 pub fn add_to(suite: &mut Suite) {
     suite.on_cpu("properties::random_recipes_match_the_reference", |cpu| check_all(&[cpu]));
-    suite.on_gpu("properties::random_recipes_match_the_reference_and_the_cpu", |gpu| check_all(&[gpu, &Device::cpu()]));
+    suite.on_gpu("properties::random_recipes_match_the_reference_and_the_cpu", |gpu| {
+        check_all(&[gpu, &Device::cpu()])
+    });
     #[cfg(target_arch = "x86_64")]
     for (level, is_there) in [
         ("avx2", is_x86_feature_detected!("avx2")),
         ("sse4.2", is_x86_feature_detected!("sse4.2")),
         ("sse2", true),
     ] {
-        suite.add(format!("properties::pixels_are_right_with_{level}"), !is_there, move || run_again_with(level));
+        suite.add(format!("properties::pixels_are_right_with_{level}"), !is_there, move || {
+            run_again_with(level)
+        });
     }
 }
 
@@ -55,7 +59,10 @@ fn check_all(devices: &[&Device]) {
         };
         if let Some(errors) = errors.iter().find(|errors| !is_close(errors)) {
             let (worst, share) = (errors.worst(), errors.share_over(most));
-            failures.push(format!("trial {seed}: {worst} levels, {share} of values\n{:?}\n{}", trial.images, trial.recipe));
+            failures.push(format!(
+                "trial {seed}: {worst} levels, {share} of values\n{:?}\n{}",
+                trial.images, trial.recipe
+            ));
         }
         judged += judged_share;
         if !has_steps && dtype == DType::F32 {
@@ -78,8 +85,14 @@ struct Comparison {
     dtype: DType,
 }
 
-fn compare(devices: &[&Device], Trial { recipe, images, before_mixes, gain }: &Trial, seed: u64) -> Comparison {
-    let apply = |device: &&Device| recipe.apply(device, images, seed).unwrap_or_else(|error| panic!("{error}\n{recipe}"));
+fn compare(
+    devices: &[&Device],
+    Trial { recipe, images, before_mixes, gain }: &Trial,
+    seed: u64,
+) -> Comparison {
+    let apply = |device: &&Device| {
+        recipe.apply(device, images, seed).unwrap_or_else(|error| panic!("{error}\n{recipe}"))
+    };
     let batches: Vec<_> = devices.iter().map(apply).collect();
     assert!(batches.iter().all(|batch| batch.parameters() == batches[0].parameters()));
     let (steps, dtype) = (steps_of(&batches[0]), batches[0].images().dtype());
@@ -89,7 +102,8 @@ fn compare(devices: &[&Device], Trial { recipe, images, before_mixes, gain }: &T
     };
     let mixes: Vec<Vec<usize>> = before_mixes.iter().map(count_steps).collect();
     let expect = |nudge: f32| -> Vec<f32> {
-        let values = reference::run(images, &steps, &mixes, nudge).into_iter().flat_map(|picture| picture.values);
+        let values =
+            reference::run(images, &steps, &mixes, nudge).into_iter().flat_map(|picture| picture.values);
         values.map(|value| if dtype == DType::U8 { value.clamp(0.0, 1.0) } else { value }).collect()
     };
 
@@ -104,6 +118,7 @@ fn compare(devices: &[&Device], Trial { recipe, images, before_mixes, gain }: &T
         let errors = Errors::between(&actual, &other).0.into_iter().zip(&is_judged);
         Errors(errors.map(|(error, &is_judged)| if is_judged { error } else { 0.0 }).collect())
     });
-    let judged_share = is_judged.iter().filter(|&&is_judged| is_judged).count() as f32 / is_judged.len() as f32;
+    let judged_share =
+        is_judged.iter().filter(|&&is_judged| is_judged).count() as f32 / is_judged.len() as f32;
     Comparison { errors: errors.collect(), has_steps, judged_share, dtype }
 }

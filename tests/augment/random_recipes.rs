@@ -51,7 +51,8 @@ pub fn trial(seed: u64) -> Trial {
     }
     let (dtype, mut gain) = (dice.pick(&[DType::F32, DType::F32, DType::F16, DType::U8]), 1.0);
     if dtype != DType::U8 && dice.below(3) == 0 {
-        (recipe, gain) = (recipe.normalize(&[0.45], &[0.25]).random_erasing(0.5, Erasing::new().noise()), 4.0);
+        (recipe, gain) =
+            (recipe.normalize(&[0.45], &[0.25]).random_erasing(0.5, Erasing::new().noise()), 4.0);
         recipe = maybe_mixing(recipe, dice);
     }
     let recipe = recipe.dtype(dtype).layout(dice.pick(&[Layout::Nchw, Layout::Nhwc]));
@@ -133,7 +134,10 @@ fn keeping_shape(recipe: Augment, dice: &mut Dice) -> Augment {
         16 => recipe.autocontrast(),
         17 => recipe.invert(),
         18 => recipe.random_erasing(0.8, Erasing::new().value(fill(dice))),
-        19 => recipe.random_erasing(0.8, dice.pick(&[Erasing::new().noise(), Erasing::new().value([-1.0, 0.5, 2.0])])),
+        19 => recipe.random_erasing(
+            0.8,
+            dice.pick(&[Erasing::new().noise(), Erasing::new().value([-1.0, 0.5, 2.0])]),
+        ),
         20 => recipe.trivial_augment_wide(filter),
         _ => recipe.rand_augment(2, dice.below(31), filter),
     }

@@ -4,7 +4,9 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use feedline::{Affine, Augment, DType, Dataset, Device, Erasing, Filter, Image, Layout, Padding, Sample, Source};
+use feedline::{
+    Affine, Augment, DType, Dataset, Device, Erasing, Filter, Image, Layout, Padding, Sample, Source,
+};
 
 use crate::common::{assert_within, mixed_sizes, nchw, six_operations, texture, values_on};
 use crate::harness::Suite;
@@ -12,7 +14,10 @@ use crate::random_recipes::trial;
 use crate::reference::Picture;
 
 pub fn add_to(suite: &mut Suite) {
-    suite.on_both("recipes::invalid_ones_are_refused_before_any_read", invalid_ones_are_refused_before_any_read);
+    suite.on_both(
+        "recipes::invalid_ones_are_refused_before_any_read",
+        invalid_ones_are_refused_before_any_read,
+    );
     suite.add("recipes::the_json_format_is_pinned", false, the_json_format_is_pinned);
     suite.add("recipes::random_ones_survive_json", false, || {
         for recipe in (0..300).map(|seed| trial(seed).recipe) {
@@ -20,11 +25,19 @@ pub fn add_to(suite: &mut Suite) {
         }
     });
     suite.add("recipes::TEMP", false, || {
-        let bad = (1..1000).filter(|&n| { let r = Augment::new().flip_horizontal(1.0 / n as f64); Augment::from_json(&r.to_json()).unwrap() != r }).count();
+        let bad = (1..1000)
+            .filter(|&n| {
+                let r = Augment::new().flip_horizontal(1.0 / n as f64);
+                Augment::from_json(&r.to_json()).unwrap() != r
+            })
+            .count();
         assert_eq!(bad, 0);
     });
     suite.on_both("recipes::soft_targets_follow_the_pixels", soft_targets_follow_the_pixels);
-    suite.on_both("recipes::samples_and_batches_get_the_same_pictures", samples_and_batches_get_the_same_pictures);
+    suite.on_both(
+        "recipes::samples_and_batches_get_the_same_pictures",
+        samples_and_batches_get_the_same_pictures,
+    );
     suite.on_both("recipes::a_preview_undoes_normalize", a_preview_undoes_normalize);
 }
 
@@ -127,7 +140,9 @@ fn the_json_format_is_pinned() {
         .layout(Layout::Nhwc);
     assert_eq!(recipe.to_json(), json);
     assert_eq!(Augment::from_json(json).unwrap(), recipe);
-    for (from, to, reason) in [(":1,", ":2,", "version 2"), ("margin", "border", "border"), ("0.25", "7", "random_apply")] {
+    for (from, to, reason) in
+        [(":1,", ":2,", "version 2"), ("margin", "border", "border"), ("0.25", "7", "random_apply")]
+    {
         let message = Augment::from_json(&json.replace(from, to)).unwrap_err().to_string();
         assert!(message.contains(reason), "{message}");
     }
@@ -143,7 +158,8 @@ fn soft_targets_follow_the_pixels(device: &Device) {
     let batches = Dataset::from_vec(labels.iter().enumerate().map(sample).collect()).batch(7);
     let new = Augment::new;
     let either = new().random_choice([new().mixup(1.0), new().cutmix(1.0), new()]);
-    for (recipe, mixes) in [(new(), 0), (new().mixup(1.0), 1), (either, 1), (new().cutmix(1.0).mixup(1.0), 2)] {
+    for (recipe, mixes) in [(new(), 0), (new().mixup(1.0), 1), (either, 1), (new().cutmix(1.0).mixup(1.0), 2)]
+    {
         let batch = batches.augment_on(device, &recipe).epoch(0).next().unwrap().unwrap();
         let shares: Vec<_> = nchw(&batch).chunks(99).map(|plane| plane.iter().sum::<f32>() / 99.0).collect();
         assert_within(0.01, &batch.soft_targets(3).unwrap(), &shares, &recipe);
@@ -160,10 +176,15 @@ fn samples_and_batches_get_the_same_pictures(device: &Device) {
     let recipe = six_operations([13, 17]).random_rotation(-30.0..=30.0, Filter::Bilinear, [0.5; 3]);
     let deep = (0..5).map(|seed| texture([20, 30], 1, 16, seed)).collect();
     for (images, rounding) in [(mixed_sizes(9, [20, 30]), 0.51), (deep, 0.01)] {
-        let samples = images.into_iter().enumerate().map(|(index, image)| Sample::new(index.to_string(), image, 0));
+        let samples =
+            images.into_iter().enumerate().map(|(index, image)| Sample::new(index.to_string(), image, 0));
         let samples = Dataset::from_vec(samples.collect()).seed(3).shuffle();
-        let singly = samples.augment(&recipe).epoch(2).flat_map(|sample| Picture::of(sample.unwrap().image().unwrap()).values);
-        let batched = samples.batch(4).augment_on(device, &recipe).epoch(2).flat_map(|batch| nchw(&batch.unwrap()));
+        let singly = samples
+            .augment(&recipe)
+            .epoch(2)
+            .flat_map(|sample| Picture::of(sample.unwrap().image().unwrap()).values);
+        let batched =
+            samples.batch(4).augment_on(device, &recipe).epoch(2).flat_map(|batch| nchw(&batch.unwrap()));
         assert_within(rounding, &singly.collect::<Vec<_>>(), &batched.collect::<Vec<_>>(), &recipe);
     }
 }

@@ -140,3 +140,14 @@ fn everything_can_be_collected_under_a_tiny_budget() {
     let batches = values(&large.batch(7).prefetch(Auto).memory_budget(1), 0);
     assert!(batches.concat().iter().map(|bytes| bytes[0]).eq(0..60));
 }
+
+#[test]
+fn one_slow_call_does_not_idle_the_other_workers() {
+    let done = Counter::default();
+    let outlasting = move |value| {
+        wait_until("later calls overtake the slow one", || value != 5 || done.get() >= 400);
+        done.add();
+        value
+    };
+    assert!(values(&Dataset::range(0..1000).par_map(2, outlasting), 0).into_iter().eq(0..1000));
+}

@@ -4,6 +4,7 @@ mod choosing;
 #[path = "../support/harness.rs"]
 mod harness;
 mod overlap;
+mod resident;
 mod sharing;
 
 use feedline::{Augment, Batch, Dataset, Image, Sample};
@@ -39,6 +40,7 @@ fn main() {
     let mut suite = harness::Suite::default();
     choosing::add_to(&mut suite);
     overlap::add_to(&mut suite);
+    resident::add_to(&mut suite);
     sharing::add_to(&mut suite);
     suite.run();
 }

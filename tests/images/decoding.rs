@@ -77,7 +77,7 @@ fn colour_becomes_grey_with_rec_601_weights() {
 }
 
 /// A JPEG with an APP1 segment whose only EXIF field is the orientation.
-fn with_orientation(jpeg: &[u8], orientation: u8) -> Vec<u8> {
+pub fn with_orientation(jpeg: &[u8], orientation: u8) -> Vec<u8> {
     let exif = [
         b"\xff\xe1\0\x22Exif\0\0MM\0\x2a\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0".as_slice(),
         &[orientation],

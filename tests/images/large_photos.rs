@@ -4,12 +4,13 @@ use feedline::{Augment, Batch, Dataset, Decode, Device, Filter, Profiler, Sample
 use image::ImageFormat;
 use image::imageops::{FilterType, resize};
 
+use crate::decoding::with_orientation;
 use crate::files::encoded;
 use crate::harness::{Suite, tests};
 
 pub fn add_to(suite: &mut Suite) {
     tests!(suite.on_both: a_tight_budget_changes_no_picture, reduced_scale_gives_nearly_the_same_pictures);
-    tests!(suite.plain: reduced_scale_stops_at_a_cache_or_a_map);
+    tests!(suite.plain: reduced_scale_shifts_no_picture_in_any_orientation, reduced_scale_stops_at_a_cache_or_a_map);
 }
 
 /// Six times one photo, with sides that no reduction divides.
@@ -51,6 +52,18 @@ fn reduced_scale_gives_nearly_the_same_pictures(device: &Device) {
     let batch = |options| first(&photos().decode_with(options).batch(6).augment_on(device, &recipe()));
     let (_, mean) = differences(&batch(Decode::new()), &batch(Decode::new().reduced_scale()));
     assert!(mean > 0.01 && mean < 2.0, "they differ by {mean} levels");
+}
+
+fn reduced_scale_shifts_no_picture_in_any_orientation() {
+    let file = photos().epoch(0).next().unwrap().unwrap().encoded_bytes().unwrap().to_vec();
+    for orientation in 1..=8 {
+        let turned =
+            Dataset::from_vec(vec![Sample::encoded("turned", with_orientation(&file, orientation), 0)]);
+        let batch =
+            |options| first(&turned.decode_with(options).batch(1).augment_on(&Device::cpu(), &recipe()));
+        let (_, mean) = differences(&batch(Decode::new()), &batch(Decode::new().reduced_scale()));
+        assert!(mean < 2.0, "orientation {orientation}: they differ by {mean} levels");
+    }
 }
 
 fn reduced_scale_stops_at_a_cache_or_a_map() {

@@ -80,7 +80,8 @@ pub fn places_of_mixes(steps: &[Vec<Value>]) -> Vec<Vec<usize>> {
 fn apply(image: &Picture, partner: &Picture, step: &Value, nudge: f32) -> Picture {
     let Picture { height, width, .. } = *image;
     let overwritten = |value: &dyn Fn(usize, usize, usize) -> f32| {
-        let [top, left, rows, columns] = ["top", "left", "height", "width"].map(|key| whole(&step["rect"][key]));
+        let [top, left, rows, columns] =
+            ["top", "left", "height", "width"].map(|key| whole(&step["rect"][key]));
         let is_inside = |y, x| (top..top + rows).contains(&y) && (left..left + columns).contains(&x);
         image.remade(|c, y, x| if is_inside(y, x) { value(c, y, x) } else { image.at(c, y, x) })
     };
@@ -88,7 +89,9 @@ fn apply(image: &Picture, partner: &Picture, step: &Value, nudge: f32) -> Pictur
         "flip_horizontal" => image.remade(|c, y, x| image.at(c, y, width - 1 - x)),
         "flip_vertical" => image.remade(|c, y, x| image.at(c, height - 1 - y, x)),
         "quarter_turns" => (0..whole(&step["turns"])).fold(image.clone(), |image, _| {
-            Picture::new(image.channels, image.width, image.height, |c, y, x| image.at(c, x, image.width - 1 - y))
+            Picture::new(image.channels, image.width, image.height, |c, y, x| {
+                image.at(c, x, image.width - 1 - y)
+            })
         }),
         "crop" => geometry::crop(image, step),
         "resize" => geometry::resize(image, step),

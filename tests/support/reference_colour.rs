@@ -25,7 +25,9 @@ pub fn apply(image: &Picture, step: &Value, nudge: f32) -> Picture {
         "adjust_sharpness" => image.remade(|c, y, x| blend(image.at(c, y, x), smoothed(image, c, y, x))),
         "grayscale" => greyed(image, whole(&step["channels"])),
         "invert" => each(&|_, value| 1.0 - value),
-        "solarize" => each(&|_, value| if value + nudge >= number(&step["threshold"]) { 1.0 - value } else { value }),
+        "solarize" => {
+            each(&|_, value| if value + nudge >= number(&step["threshold"]) { 1.0 - value } else { value })
+        }
         "posterize" => {
             let levels = 2f32.powi(whole(&step["bits"]) as i32);
             each(&|_, value| ((value + nudge) * levels).floor().min(levels - 1.0) / levels)

@@ -19,7 +19,8 @@ pub fn crop(image: &Picture, step: &Value) -> Picture {
 }
 
 pub fn resize(image: &Picture, step: &Value) -> Picture {
-    let (filter, height, width) = (step["filter"].as_str().unwrap(), whole(&step["height"]), whole(&step["width"]));
+    let (filter, height, width) =
+        (step["filter"].as_str().unwrap(), whole(&step["height"]), whole(&step["width"]));
     if (height, width) == (image.height, image.width) {
         return image.clone();
     }
@@ -32,7 +33,9 @@ pub fn blur(image: &Picture, step: &Value) -> Picture {
     let (radius, sigma) = (whole(&step["kernel_size"]) as i64 / 2, step["sigma"].as_f64().unwrap());
     let bell = |offset: i64| (-((offset * offset) as f64) / (2.0 * sigma * sigma)).exp();
     let axis = |len: usize| -> Vec<Weights> {
-        (0..len as i64).map(|at| (-radius..=radius).map(|by| (mirrored(at + by, len), bell(by))).collect()).collect()
+        (0..len as i64)
+            .map(|at| (-radius..=radius).map(|by| (mirrored(at + by, len), bell(by))).collect())
+            .collect()
     };
     filtered(image, &axis(image.height), &axis(image.width))
 }
@@ -45,8 +48,8 @@ pub fn affine(image: &Picture, step: &Value, nudge: f32) -> Picture {
     let [xx, xy, yx, yy] = [cos, -cos * shear_x.tan() - angle.sin(), sin, -sin * shear_x.tan() + angle.cos()]
         .map(|entry| entry * get("scale"));
     let determinant = xx * yy - xy * yx;
-    let [pivot_x, pivot_y] =
-        [image.width, image.height].map(|side| if step["about_corner"] == true { 0.0 } else { side as f64 / 2.0 });
+    let [pivot_x, pivot_y] = [image.width, image.height]
+        .map(|side| if step["about_corner"] == true { 0.0 } else { side as f64 / 2.0 });
     let filter = step["filter"].as_str().unwrap();
     let around = |at: f64| -> Vec<(i64, f64)> {
         let near = at.floor() as i64 - 1..=at.floor() as i64 + 2;
@@ -101,7 +104,8 @@ fn filtered(image: &Picture, rows: &[Weights], columns: &[Weights]) -> Picture {
         (sum / weights.iter().map(|(_, weight)| weight).sum::<f64>()) as f32
     };
     let Picture { channels, height, .. } = *image;
-    let half = Picture::new(channels, height, columns.len(), |c, y, x| average(&columns[x], &|x| image.at(c, y, x)));
+    let half =
+        Picture::new(channels, height, columns.len(), |c, y, x| average(&columns[x], &|x| image.at(c, y, x)));
     Picture::new(channels, rows.len(), columns.len(), |c, y, x| average(&rows[y], &|y| half.at(c, y, x)))
 }
 

@@ -11,7 +11,7 @@ use crate::dataset::Source;
 use crate::error::{Error, Result};
 use crate::image::Sample;
 use crate::random::{hash_bytes, mix};
-use crate::sources::files;
+use crate::sources::files::{self, ByteLimit};
 use crate::sources::listing::name_of;
 
 pub(super) struct Contents {
@@ -57,6 +57,7 @@ impl<L: Clone + serde::Serialize + Send + Sync + 'static> Label for L {}
 
 pub(super) struct Images<L> {
     pub contents: Arc<Contents>,
+    pub limit: ByteLimit,
     pub labels: Vec<L>,
     pub class_of: fn(&L) -> Option<usize>,
 }
@@ -77,7 +78,8 @@ impl<L: Label> Source for Images<L> {
                 .with_file(csv)
         };
         let path = folder.join(path.as_ref().ok_or_else(missing)?);
-        Ok(Sample::encoded(name, files::read(&path)?, self.labels[index].clone()).read_from(&path))
+        Ok(Sample::encoded(name, files::read(&path, self.limit)?, self.labels[index].clone())
+            .read_from(&path))
     }
 
     fn name(&self, index: usize) -> Option<Cow<'_, str>> {

@@ -14,7 +14,7 @@ use self::ids::Finder;
 use self::images::{Contents, Images, Label, Listed, list};
 use self::labels::Classes;
 use self::table::{Row, Table};
-use super::files;
+use super::files::{self, ByteLimit};
 use crate::dataset::Dataset;
 use crate::error::{Error, Result};
 use crate::image::Sample;
@@ -41,6 +41,7 @@ pub struct Manifest {
     contents: Arc<Contents>,
     classes: Option<Vec<String>>,
     separator: Option<char>,
+    limit: ByteLimit,
 }
 
 impl Manifest {
@@ -48,14 +49,14 @@ impl Manifest {
     /// with or without the extension.
     pub fn open(csv: impl AsRef<Path>, folder: impl AsRef<Path>, id_column: &str) -> Result<Self> {
         let (csv, folder) = (csv.as_ref(), folder.as_ref());
-        let (bytes, finder) = (files::read(csv)?, Finder::of(folder)?);
+        let (bytes, finder) = (files::read(csv, ByteLimit::default())?, Finder::of(folder)?);
         let read = || {
             let table = Table::parse(&bytes, id_column)?;
             let images = list(&table, table.column(id_column)?, &finder)?;
             Ok(Contents { csv: csv.to_owned(), folder: std::path::absolute(folder)?, table, images })
         };
         let contents = read().map_err(|error: Error| error.with_file(csv))?;
-        Ok(Self { contents: Arc::new(contents), classes: None, separator: None })
+        Ok(Self { contents: Arc::new(contents), classes: None, separator: None, limit: ByteLimit::default() })
     }
 
     /// Numbers the labels by this list. Without one, whole numbers are their own class indices,
@@ -69,9 +70,19 @@ impl Manifest {
         Self { separator: Some(separator), ..self }
     }
 
+    /// Makes an image file of more than `bytes` a bad sample that is not read. The default is 1 GiB.
+    pub fn byte_limit(self, bytes: u64) -> Self {
+        Self { limit: ByteLimit(bytes), ..self }
+    }
+
     /// Each image's path relative to the folder, in the datasets' order.
     pub fn names(&self) -> impl ExactSizeIterator<Item = &str> {
         self.contents.images.iter().map(|image| image.name.as_str())
+    }
+
+    /// The columns' names, as the header spells them.
+    pub fn columns(&self) -> impl Iterator<Item = &str> {
+        self.contents.table.columns()
     }
 
     /// The names of a column's classes. A label is an index into these.
@@ -145,7 +156,7 @@ impl Manifest {
     }
 
     fn dataset<L: Label>(&self, labels: Vec<L>, class_of: fn(&L) -> Option<usize>) -> Dataset<Sample<L>> {
-        Dataset::from_source(Images { contents: self.contents.clone(), labels, class_of })
+        Dataset::from_source(Images { contents: self.contents.clone(), limit: self.limit, labels, class_of })
             .weigh_with(Sample::heap_bytes)
     }
 

@@ -93,13 +93,16 @@ impl Table {
         Ok(Self { header, rows })
     }
 
+    pub fn columns(&self) -> impl Iterator<Item = &str> {
+        self.header.filled()
+    }
+
     pub fn column(&self, name: &str) -> Result<usize> {
         match self.header.columns_named(name)[..] {
             [column] => Ok(column),
-            [] => Err(self.header.error(format!(
-                "there is no column \"{name}\", only {:?}",
-                Vec::from_iter(self.header.filled())
-            ))),
+            [] => Err(self
+                .header
+                .error(format!("there is no column \"{name}\", only {:?}", Vec::from_iter(self.columns())))),
             _ => Err(self.header.error(format!("several columns are named \"{name}\""))),
         }
     }

@@ -11,9 +11,11 @@ use super::reader::Reader;
 use super::record::{Container, Record};
 use crate::dataset::Source;
 use crate::error::{Error, Result};
+use crate::sources::files::ByteLimit;
 
 pub(super) struct Index {
     container: Container,
+    limit: ByteLimit,
     shards: Vec<Indexed>,
 }
 
@@ -26,7 +28,7 @@ struct Indexed {
 }
 
 impl Index {
-    pub fn build(container: Container, shards: &[Shard]) -> Result<Self> {
+    pub fn build(container: Container, shards: &[Shard], limit: ByteLimit) -> Result<Self> {
         let scan = |shard: &Shard| {
             let version = shard.version();
             let records = scan(container, shard).map_err(|error| shard.blame(error))?;
@@ -40,7 +42,7 @@ impl Index {
             indexed.first = first;
             first + indexed.records.len()
         });
-        Ok(Self { container, shards })
+        Ok(Self { container, limit, shards })
     }
 
     fn find(&self, index: usize) -> (&Indexed, usize) {
@@ -73,8 +75,11 @@ impl Source for Index {
             if shard.version() != *version {
                 return Err(Error::data("the shard has changed since it was indexed").ending_pass());
             }
-            let found =
-                self.container.records(Reader::excerpt(local_path(shard)?, records[number].clone())?)?()?;
+            let found = self.container.records(Reader::excerpt(
+                local_path(shard)?,
+                records[number].clone(),
+                self.limit,
+            )?)?()?;
             found.ok_or_else(|| Error::data("the record is not where it was"))
         };
         read().map_err(|error| shard.blame(error))?.numbered(shard, number)

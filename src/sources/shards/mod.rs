@@ -22,6 +22,7 @@ use self::record::{Container, Naming, Record};
 #[cfg(feature = "remote")]
 pub use self::remote::Remote;
 pub use self::tfrecord::TfRecordWriter;
+use super::files::ByteLimit;
 use crate::dataset::{Dataset, Element, Outline, Pass, Source, Tag, Value};
 use crate::error::Result;
 use crate::image::Sample;
@@ -57,6 +58,7 @@ pub struct Shards {
     naming: Naming,
     cycle: usize,
     calls: Amount,
+    limit: ByteLimit,
 }
 
 impl Shards {
@@ -89,6 +91,7 @@ impl Shards {
             naming: Naming::default(),
             cycle: DEFAULT_CYCLE,
             calls: Auto.into(),
+            limit: ByteLimit::default(),
         }
     }
 
@@ -112,6 +115,11 @@ impl Shards {
         Self { cycle, calls: calls.into(), ..self }
     }
 
+    /// Refuses a record of more than `bytes`, as decompressed, without reading it. The default is 1 GiB.
+    pub fn byte_limit(self, bytes: u64) -> Self {
+        Self { limit: ByteLimit(bytes), ..self }
+    }
+
     /// The records as a stream: [`read`](Self::read) of all the [`files`](Self::files).
     pub fn stream(&self) -> Dataset<Sample<Fields>> {
         self.read(&self.files())
@@ -126,9 +134,10 @@ impl Shards {
     ///
     /// A damaged record is a bad sample. Damage that hides the rest of a shard ends the pass.
     pub fn read(&self, files: &Dataset<Shard>) -> Dataset<Sample<Fields>> {
-        let container = self.container;
+        let (container, limit) = (self.container, self.limit);
         let records = files.par_interleave(self.cycle, 1, self.calls, move |shard| {
-            Dataset::try_from_generator(move || container.stream(&shard)).weigh_with(Record::heap_bytes)
+            Dataset::try_from_generator(move || container.stream(&shard, limit))
+                .weigh_with(Record::heap_bytes)
         });
         // A record has the id that it has with random access, so that splits and draws agree.
         let identified = Dataset::stream(Outline::clone(&records.outline), move |pass, from| {
@@ -146,7 +155,7 @@ impl Shards {
     /// The records with random access, so that `shuffle` is global and resuming is a seek. This
     /// reads every record's header. The shards must be local, uncompressed TFRecord or tar files.
     pub fn indexed(&self) -> Result<Dataset<Sample<Fields>>> {
-        Ok(self.parsed(&Dataset::from_source(index::Index::build(self.container, &self.files)?)))
+        Ok(self.parsed(&Dataset::from_source(index::Index::build(self.container, &self.files, self.limit)?)))
     }
 
     fn parsed(&self, records: &Dataset<Record>) -> Dataset<Sample<Fields>> {

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 
+use parquet::file::reader::FileReader;
 use parquet::file::serialized_reader::SerializedFileReader;
 use parquet::record::Field;
 use parquet::record::reader::RowIter;
@@ -10,11 +11,12 @@ use super::fields::Values;
 use super::record::{Body, Found, NextRecord};
 use super::{Fields, Shard};
 use crate::error::{Error, ErrorKind, Result, catch_panic};
+use crate::sources::files::ByteLimit;
 
 /// Each row holds an image, so the crate's default of 1,024 would hold far too much.
 const ROWS_AT_A_TIME: usize = 16;
 
-pub(super) fn records(shard: &Shard) -> Result<NextRecord> {
+pub(super) fn records(shard: &Shard, limit: ByteLimit) -> Result<NextRecord> {
     let file = match shard.local_path() {
         Some(path) => File::open(path)?,
         None => {
@@ -27,13 +29,21 @@ pub(super) fn records(shard: &Shard) -> Result<NextRecord> {
     let damaged = |cause| Error::data(format!("cannot read it as Parquet: {cause}"));
     // The parquet crate panics on some damaged files, and on column types that it lacks.
     let reader = catch_panic(ErrorKind::Data, || SerializedFileReader::new(file).map_err(damaged))?;
+    // Only a group of rows states its size, so that is all that can be refused before it is read.
+    for (number, group) in reader.metadata().row_groups().iter().enumerate() {
+        let mean = group.total_byte_size().max(0) / group.num_rows().max(1);
+        limit.check(mean as u64).map_err(|error| error.with_record(format!("a row of group {number}")))?;
+    }
     let mut rows = RowIter::from_file_into(Box::new(reader)).with_batch_size(ROWS_AT_A_TIME);
     Ok(Box::new(move || {
         let row = catch_panic(ErrorKind::Data, || rows.next().transpose().map_err(damaged))?;
         Ok(row.map(|row| {
             let mut fields = Fields::default();
             row.get_column_iter().for_each(|(name, value)| add(&mut fields, name, value));
-            Found { range: None, body: Ok(Body::Fields(fields)) }
+            Found {
+                range: None,
+                body: limit.check(fields.heap_bytes() as u64).map(|()| Body::Fields(fields)),
+            }
         }))
     }))
 }

@@ -10,7 +10,7 @@ use flate2::read::MultiGzDecoder;
 use super::Shard;
 use super::tfrecord;
 use crate::error::{Error, Result};
-use crate::sources::files::{check_len, read_exactly, truncated};
+use crate::sources::files::{ByteLimit, read_exactly, truncated};
 
 const BUFFER_BYTES: usize = 256 << 10;
 /// Enough for a few headers; more would read the payloads that a scan steps over.
@@ -23,6 +23,7 @@ pub(super) struct Reader {
     pub position: u64,
     /// Whether this is one record out of a shard, and not all of it.
     pub is_excerpt: bool,
+    pub limit: ByteLimit,
 }
 
 enum Bytes {
@@ -35,7 +36,7 @@ enum Bytes {
 }
 
 impl Reader {
-    pub fn whole(shard: &Shard) -> Result<Self> {
+    pub fn whole(shard: &Shard, limit: ByteLimit) -> Result<Self> {
         let mut rest = shard.open()?;
         let start = start_of(&mut rest)?;
         let is_compressed = is_gzip(&start);
@@ -44,6 +45,7 @@ impl Reader {
             if is_compressed { Box::new(MultiGzDecoder::new(bytes)) } else { Box::new(bytes) };
         Ok(Self {
             bytes: Bytes::Whole(Box::new(BufReader::with_capacity(BUFFER_BYTES, bytes))),
+            limit,
             position: 0,
             is_excerpt: false,
         })
@@ -60,24 +62,34 @@ impl Reader {
         let len = file.metadata()?.len();
         Ok(Self {
             bytes: Bytes::Scanned { file: BufReader::with_capacity(SCAN_BUFFER_BYTES, file), len },
+            // A record past the limit is refused when it is read.
+            limit: ByteLimit(u64::MAX),
             position: 0,
             is_excerpt: false,
         })
     }
 
-    pub fn excerpt(path: &Path, range: Range<u64>) -> Result<Self> {
+    pub fn excerpt(path: &Path, range: Range<u64>, limit: ByteLimit) -> Result<Self> {
         let mut file = File::open(path)?;
         file.seek(SeekFrom::Start(range.start))?;
         let bytes = Box::new(BufReader::new(file.take(range.end - range.start)));
-        Ok(Self { bytes: Bytes::Whole(bytes), position: range.start, is_excerpt: true })
+        Ok(Self { bytes: Bytes::Whole(bytes), position: range.start, is_excerpt: true, limit })
     }
 
     /// The next `len` bytes, or `None` in a scan, which steps over them.
     pub fn payload(&mut self, len: u64) -> Result<Option<Vec<u8>>> {
+        self.bytes_within(len, self.limit)
+    }
+
+    /// As [`payload`](Self::payload), for a few bytes of padding or checksum.
+    pub fn framing(&mut self, len: u64) -> Result<Option<Vec<u8>>> {
+        self.bytes_within(len, ByteLimit(len))
+    }
+
+    fn bytes_within(&mut self, len: u64, limit: ByteLimit) -> Result<Option<Vec<u8>>> {
         let Bytes::Scanned { file, len: file_len } = &mut self.bytes else {
-            return read_exactly(self, len).map(Some);
+            return read_exactly(self, len, limit).map(Some);
         };
-        check_len(len)?;
         let left = file_len.saturating_sub(self.position);
         if len > left {
             return Err(truncated(left, len));

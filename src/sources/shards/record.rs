@@ -6,6 +6,7 @@ use super::reader::Reader;
 use super::{Fields, Shard, tfrecord, webdataset};
 use crate::error::{Error, Result};
 use crate::image::Sample;
+use crate::sources::files::ByteLimit;
 use crate::sources::listing::has_image_extension;
 
 const USUAL_IMAGE_FIELDS: [&str; 3] = ["image/encoded", "image", "img"];
@@ -61,12 +62,16 @@ impl Container {
 
     /// Every record of a shard. Losing its rest ends the pass, since it could be any number of
     /// samples, and `skip_errors` would count it as one.
-    pub fn stream(self, shard: &Shard) -> Result<impl Iterator<Item = Result<Record>> + Send + use<>> {
+    pub fn stream(
+        self,
+        shard: &Shard,
+        limit: ByteLimit,
+    ) -> Result<impl Iterator<Item = Result<Record>> + Send + use<>> {
         let shard = shard.clone();
         let opened = match self {
             #[cfg(feature = "parquet")]
-            Self::Parquet => super::parquet::records(&shard),
-            _ => Reader::whole(&shard).and_then(|reader| self.records(reader)),
+            Self::Parquet => super::parquet::records(&shard, limit),
+            _ => Reader::whole(&shard, limit).and_then(|reader| self.records(reader)),
         };
         let mut next = opened.map_err(|error| shard.blame(error).ending_pass())?;
         let found = std::iter::from_fn(move || next().transpose());

@@ -1,5 +1,6 @@
 //! WebDataset: a tar file in which neighbouring files with one stem are a record.
 
+use std::io::Read;
 use std::ops::Range;
 
 use super::Fields;
@@ -11,6 +12,9 @@ use crate::sources::listing::is_litter;
 
 pub(super) const KEY_FIELD: &str = "__key__";
 const BLOCK_BYTES: u64 = 512;
+/// With its long name and attributes, which the tar crate reads whole, at whatever length they claim.
+const MOST_HEADER_BYTES: u64 = 1 << 20;
+const MOST_FILES_A_RECORD: usize = 4096;
 
 struct Member {
     key: String,
@@ -18,6 +22,12 @@ struct Member {
     range: Range<u64>,
     /// `None` for a link, whose data is elsewhere.
     data: Option<Vec<u8>>,
+}
+
+impl Member {
+    fn len(&self) -> u64 {
+        self.data.as_ref().map_or(0, |data| data.len() as u64)
+    }
 }
 
 struct Members {
@@ -33,18 +43,21 @@ pub(super) fn records(reader: Reader) -> NextRecord {
         let Some(first) = ahead.take().map_or_else(|| members.next(), |member| Ok(Some(member)))? else {
             return Ok(None);
         };
-        let mut group = vec![first];
+        let (start, mut bytes, mut group) = (first.range.start, first.len(), vec![first]);
         while let Some(member) = members.next()? {
             if member.key != group[0].key {
                 ahead = Some(member);
                 break;
             }
+            bytes += member.len();
+            members.reader.limit.check(bytes).map_err(|error| at_offset(error, start))?;
+            if group.len() == MOST_FILES_A_RECORD {
+                let reason = format!("more than {MOST_FILES_A_RECORD} files have the stem {}", member.key);
+                return Err(at_offset(Error::data(reason), start));
+            }
             group.push(member);
         }
-        Ok(Some(Found {
-            range: Some(group[0].range.start..group[group.len() - 1].range.end),
-            body: fields_of(group),
-        }))
+        Ok(Some(Found { range: Some(start..group[group.len() - 1].range.end), body: fields_of(group) }))
     })
 }
 
@@ -85,7 +98,7 @@ impl Members {
     /// `None` for the end, a block of zeros, or an entry that is no part of a record.
     fn next_entry(&mut self, start: u64) -> Result<Option<Member>> {
         // An archive for each entry, because its iterator borrows it and so cannot be kept.
-        let mut archive = tar::Archive::new(&mut self.reader);
+        let mut archive = tar::Archive::new((&mut self.reader).take(MOST_HEADER_BYTES));
         let Some(entry) = archive.entries()?.next().transpose().map_err(not_tar)? else {
             self.is_at_end_marker |= self.reader.position > start;
             return Ok(None);
@@ -97,7 +110,7 @@ impl Members {
         }
         let (path, len) = (String::from_utf8_lossy(&entry.path_bytes()).into_owned(), entry.size());
         let data = self.reader.payload(len)?;
-        self.reader.payload(len.next_multiple_of(BLOCK_BYTES) - len)?;
+        self.reader.framing(len.next_multiple_of(BLOCK_BYTES) - len)?;
 
         let (is_file, is_link) =
             (kind.is_file() || kind.is_contiguous(), kind.is_symlink() || kind.is_hard_link());
@@ -117,7 +130,7 @@ impl Members {
 fn not_tar(cause: std::io::Error) -> Error {
     // The tar crate reports a bad header as `Other`, and quotes its bytes at any length.
     match cause.kind() {
-        std::io::ErrorKind::Other => Error::data(format!(
+        std::io::ErrorKind::Other | std::io::ErrorKind::UnexpectedEof => Error::data(format!(
             "it is not a tar archive, or is damaged or truncated here: {:.120}",
             cause.to_string().escape_debug().to_string()
         )),

@@ -53,7 +53,7 @@ fn read_body(reader: &mut Reader) -> Result<Option<Result<Body>>> {
             ));
         }
     };
-    Ok(Some(match (reader.payload(len)?, reader.payload(4)?) {
+    Ok(Some(match (reader.payload(len)?, reader.framing(4)?) {
         (Some(data), Some(sum)) if sum != checksum(&data) => {
             Err(Error::data("it is damaged: its checksum is wrong"))
         }

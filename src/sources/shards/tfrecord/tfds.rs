@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::array_record;
 use crate::error::{Error, Result};
-use crate::sources::files;
+use crate::sources::files::{self, ByteLimit};
 use crate::sources::shards::location::{Shard, distinct};
 
 const USUAL_TEMPLATE: &str = "{DATASET}-{SPLIT}.{FILEFORMAT}-{SHARD_X_OF_Y}";
@@ -37,7 +37,8 @@ pub(in crate::sources::shards) fn tfds_shards(folder: &Path, split: &str) -> Res
             "it has no dataset_info.json: name a version's folder, such as cats_vs_dogs/4.0.1",
         ));
     }
-    let names = shard_names(&files::read(&path)?, split).map_err(|error| error.with_file(&path))?;
+    let names = shard_names(&files::read(&path, ByteLimit::default())?, split)
+        .map_err(|error| error.with_file(&path))?;
     let shard = |name: &String| match folder.join(name) {
         shard if shard.is_file() => Shard::local(folder, name.as_ref()),
         missing => Err(Error::io(missing, "dataset_info.json lists this shard, and it is missing")),

@@ -1,0 +1,99 @@
+//! Decodes every sample of a dataset, and reports the bad ones, the classes and the sizes.
+//!
+//! ```text
+//! cargo run --release --example check -- PetImages
+//! cargo run --release --example check --features parquet,remote -- 's3://photos/train-*.parquet'
+//! ```
+
+mod open;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+use feedline::{Auto, Result, Sample};
+use indicatif::ProgressBar;
+
+/// Decodes every sample of a dataset, and reports the bad ones, the classes and the sizes.
+#[derive(Parser)]
+struct Options {
+    /// A folder or zip of classes, a CSV file, a TensorFlow Datasets folder, or a file or pattern
+    /// of TFRecord, tar or Parquet shards
+    path: PathBuf,
+    /// The column or field of the labels [default: a usual one, if there is one]
+    #[arg(long, value_name = "NAME")]
+    label: Option<String>,
+    /// The column of a CSV file, or the field of a record, that gives the image [default: a usual one]
+    #[arg(long, value_name = "NAME")]
+    image: Option<String>,
+    /// Where a CSV file's images are [default: the folder that it is in]
+    #[arg(long, value_name = "DIR")]
+    folder: Option<PathBuf>,
+    /// The split of a TensorFlow Datasets folder
+    #[arg(long, value_name = "NAME", default_value = "train")]
+    split: String,
+}
+
+#[derive(Default)]
+struct Tally {
+    classes: BTreeMap<String, usize>,
+    heights: Vec<usize>,
+    widths: Vec<usize>,
+    bad: usize,
+}
+
+fn main() -> ExitCode {
+    match check(&Options::parse()) {
+        Ok(Tally { bad: 0, .. }) => ExitCode::SUCCESS,
+        Ok(_) => ExitCode::FAILURE,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn check(options: &Options) -> Result<Tally> {
+    let samples = open::samples(options)?.decode().prefetch(Auto);
+    let bar = samples.len().map_or_else(ProgressBar::new_spinner, |len| ProgressBar::new(len as u64));
+    let mut tally = Tally::default();
+    for sample in bar.wrap_iter(samples.epoch(0)) {
+        match sample {
+            Ok(sample) => tally.add(&sample)?,
+            Err(error) => {
+                let rest = if error.ends_pass() { " (nothing after it was read)" } else { "" };
+                bar.suspend(|| println!("bad: {error}{rest}"));
+                tally.bad += 1;
+            }
+        }
+    }
+    bar.finish_and_clear();
+    tally.print();
+    Ok(tally)
+}
+
+impl Tally {
+    fn add(&mut self, sample: &Sample<Vec<String>>) -> Result<()> {
+        self.heights.push(sample.image()?.height());
+        self.widths.push(sample.image()?.width());
+        sample.label().iter().for_each(|class| *self.classes.entry(class.clone()).or_default() += 1);
+        Ok(())
+    }
+
+    fn print(&mut self) {
+        for (class, count) in &self.classes {
+            println!("class {}: {count}", class.escape_debug());
+        }
+        if self.classes.is_empty() && !self.heights.is_empty() {
+            println!("no labels");
+        }
+        for (name, sides) in [("height", &mut self.heights), ("width", &mut self.widths)] {
+            sides.sort_unstable();
+            if let (Some(least), Some(most)) = (sides.first(), sides.last()) {
+                println!("{name}: {least} to {most}, median {}", sides[sides.len() / 2]);
+            }
+        }
+        println!("{} good, {} bad", self.heights.len(), self.bad);
+    }
+}

@@ -1,0 +1,91 @@
+//! Class folders in a zip.
+
+use std::io::{Cursor, Write};
+
+use feedline::ImageFolder;
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, ZipWriter};
+
+use crate::common::{all, assert_refused, assert_says, levels_and_labels, outcome, png, write};
+use crate::harness::{Suite, tests};
+
+pub fn add_to(suite: &mut Suite) {
+    tests!(suite.plain:
+        a_zip_gives_what_its_unpacked_folder_does,
+        a_folder_inside_a_zip_can_be_named,
+        a_damaged_zip_is_named,
+        a_file_past_the_limit_is_a_bad_sample,
+    );
+}
+
+fn zip(method: CompressionMethod, members: &[(&str, Vec<u8>)]) -> Vec<u8> {
+    let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, bytes) in members {
+        archive.start_file(name, SimpleFileOptions::default().compression_method(method)).unwrap();
+        archive.write_all(bytes).unwrap();
+    }
+    archive.finish().unwrap().into_inner()
+}
+
+fn a_zip_gives_what_its_unpacked_folder_does() {
+    let members = [
+        ("PetImages/Dog/1.jpg", png(3)),
+        ("PetImages/Cat/2.JPG", png(2)),
+        ("PetImages/Cat/1.jpg", png(1)),
+        ("PetImages/Cat/Thumbs.db", vec![0]),
+        ("__MACOSX/PetImages/Cat/._1.jpg", vec![0]),
+        ("readme[1].txt", vec![0]),
+    ];
+    let root = tempfile::tempdir().unwrap();
+    for (name, bytes) in &members {
+        write(root.path().join(name), bytes);
+    }
+    let unpacked = ImageFolder::open(root.path().join("PetImages")).unwrap();
+    for method in [CompressionMethod::Stored, CompressionMethod::Deflated] {
+        let zipped = ImageFolder::open(write(root.path().join("pets.zip"), zip(method, &members))).unwrap();
+        assert!(zipped.names().eq(unpacked.names()) && zipped.classes() == ["Cat", "Dog"]);
+        assert_eq!(levels_and_labels(&zipped.dataset()), [(1, 0), (2, 0), (3, 1)]);
+        assert_eq!(
+            levels_and_labels(&zipped.dataset().shuffle()),
+            levels_and_labels(&unpacked.dataset().shuffle())
+        );
+    }
+}
+
+fn a_folder_inside_a_zip_can_be_named() {
+    let members = [("train/a/1.png", png(1)), ("train\\b\\1.png", png(2)), ("test/9.png", png(3))];
+    let root = tempfile::tempdir().unwrap();
+    let archive = write(root.path().join("all.zip"), zip(CompressionMethod::Stored, &members));
+    assert_eq!(
+        levels_and_labels(&ImageFolder::open(archive.join("train")).unwrap().dataset()),
+        [(1, 0), (2, 1)]
+    );
+    assert_eq!(all(&ImageFolder::unlabelled(archive.join("test")).unwrap())[0].name(), "9.png");
+    assert_refused(ImageFolder::open(archive.join("valid")), &["all.zip/valid", "no images"]);
+}
+
+fn a_damaged_zip_is_named() {
+    let mut bytes = zip(CompressionMethod::Stored, &[("a/1.png", png(1)), ("a/2.png", png(2))]);
+    let root = tempfile::tempdir().unwrap();
+    let open = |bytes: &[u8]| ImageFolder::open(write(root.path().join("pets.zip"), bytes));
+    assert_refused(open(&bytes[..150]), &["pets.zip", "zip archive"]);
+    bytes[60] ^= 1;
+    let (good, errors) = outcome(&open(&bytes).unwrap().dataset());
+    assert_eq!(good, 1);
+    assert_says(&errors[0], &["pets.zip/a/1.png", "checksum"]);
+}
+
+fn a_file_past_the_limit_is_a_bad_sample() {
+    let members = [("a/bomb.png", vec![0; 100_000]), ("a/small.png", png(1))];
+    let root = tempfile::tempdir().unwrap();
+    for (name, bytes) in &members {
+        write(root.path().join(name), bytes);
+    }
+    for path in
+        [write(root.path().join("a.zip"), zip(CompressionMethod::Deflated, &members)), root.path().into()]
+    {
+        let (good, errors) = outcome(&ImageFolder::open(path).unwrap().byte_limit(5000).dataset());
+        assert_eq!(good, 1);
+        assert_says(&errors[0], &["bomb.png", "100000 bytes", "the limit is 5000"]);
+    }
+}

@@ -1,0 +1,29 @@
+//! Every kind of source gives the samples that were stored in it, or an error that names the file.
+
+mod archives;
+mod arrays;
+mod common;
+mod damage;
+#[path = "../support/harness.rs"]
+mod harness;
+#[cfg(feature = "remote")]
+#[path = "../support/http_server.rs"]
+mod http_server;
+mod manifests;
+mod real_data;
+#[cfg(feature = "remote")]
+mod remote;
+mod shards;
+
+fn main() {
+    let mut suite = harness::Suite::default();
+    archives::add_to(&mut suite);
+    arrays::add_to(&mut suite);
+    damage::add_to(&mut suite);
+    manifests::add_to(&mut suite);
+    real_data::add_to(&mut suite);
+    #[cfg(feature = "remote")]
+    remote::add_to(&mut suite);
+    shards::add_to(&mut suite);
+    suite.run();
+}

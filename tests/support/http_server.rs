@@ -1,0 +1,94 @@
+//! An HTTP server on loopback that delays, fails, cuts and stalls its replies as it is told.
+
+use std::io::{self, BufRead, BufReader, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::{Arc, Mutex};
+use std::thread;
+
+#[derive(Clone)]
+#[allow(dead_code, reason = "tests and benchmarks each use some of this")]
+pub struct Request {
+    pub path: String,
+    /// The first byte that it asks for.
+    pub start: usize,
+    pub authorization: Option<String>,
+}
+
+#[allow(dead_code, reason = "tests and benchmarks each use some of this")]
+pub enum Reply {
+    Whole(Vec<u8>),
+    /// Closes the connection after this many bytes of the body.
+    Cut(Vec<u8>, usize),
+    /// Sends nothing after this many bytes of the body, until the client leaves.
+    Stalled(Vec<u8>, usize),
+    Status(u16),
+}
+
+pub struct Server {
+    /// Its host and port.
+    pub address: String,
+    #[allow(dead_code, reason = "tests and benchmarks each use some of this")]
+    pub requests: Arc<Mutex<Vec<Request>>>,
+}
+
+impl Server {
+    /// `reply` gets each request and how many came before it, on a thread of its own.
+    pub fn start(reply: impl Fn(&Request, usize) -> Reply + Send + Sync + 'static) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let server = Self { address: listener.local_addr().unwrap().to_string(), requests: Arc::default() };
+        let (reply, requests) = (Arc::new(reply), server.requests.clone());
+        thread::spawn(move || {
+            for connection in listener.incoming().flatten() {
+                let (reply, requests) = (reply.clone(), requests.clone());
+                thread::spawn(move || {
+                    let request = read_request(&connection);
+                    let number = {
+                        let mut requests = requests.lock().unwrap();
+                        requests.push(request.clone());
+                        requests.len() - 1
+                    };
+                    send(&connection, request.start, reply(&request, number))
+                });
+            }
+        });
+        server
+    }
+}
+
+fn read_request(connection: &TcpStream) -> Request {
+    let lines: Vec<_> = BufReader::new(connection)
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .collect();
+    let header = |name| lines.iter().find_map(|line| line.strip_prefix(name));
+    Request {
+        path: lines.first().and_then(|line| line.split(' ').nth(1)).unwrap_or_default().to_owned(),
+        start: header("range: bytes=").map_or(0, |range| range.trim_end_matches('-').parse().unwrap()),
+        authorization: header("authorization: ").map(str::to_owned),
+    }
+}
+
+fn send(mut connection: &TcpStream, start: usize, reply: Reply) -> io::Result<()> {
+    let (body, most) = match &reply {
+        Reply::Whole(body) => (body, usize::MAX),
+        Reply::Cut(body, most) | Reply::Stalled(body, most) => (body, *most),
+        Reply::Status(code) => {
+            return write!(
+                connection,
+                "HTTP/1.1 {code} No\r\ncontent-length: 0\r\nconnection: close\r\n\r\n"
+            );
+        }
+    };
+    let (len, rest) = (body.len(), &body[start..]);
+    let status = match start {
+        0 => "200 OK".to_owned(),
+        _ => format!("206 Partial Content\r\ncontent-range: bytes {start}-{}/{len}", len - 1),
+    };
+    let head = format!("HTTP/1.1 {status}\r\ncontent-length: {}\r\nconnection: close\r\n\r\n", rest.len());
+    connection.write_all(&[head.as_bytes(), &rest[..most.min(rest.len())]].concat())?;
+    if let Reply::Stalled(..) = reply {
+        io::copy(&mut connection, &mut io::sink())?;
+    }
+    Ok(())
+}
