@@ -15,7 +15,7 @@ fn run_colour(input: vec3<f32>, first: u32, last: u32, at: vec2<u32>) -> vec3<f3
             case HUE: { rgb = hue(rgb, amount); }
             case BLEND_WITH_GREY: { rgb = saturate(rgb * amount + dot(rgb, GREY_WEIGHTS) * (1.0 - amount)); }
             case SOLARIZE: { rgb = select(rgb, 1.0 - rgb, rgb >= vec3(amount)); }
-            case POSTERIZE: { rgb = clamp(floor(rgb * amount), vec3(0.0), vec3(amount - 1.0)) / amount; }
+            case POSTERIZE: { rgb = clamp(floor((rgb + TIE_BREAK) * amount), vec3(0.0), vec3(amount - 1.0)) / amount; }
             case LOOK_UP: {
                 let entries = step.word + vec3(0u, BINS, 2u * BINS) + bins_of(rgb);
                 rgb = bitcast<vec3<f32>>(vec3(arena[entries.x], arena[entries.y], arena[entries.z]));

@@ -115,7 +115,9 @@ impl Error {
         self
     }
 
-    pub(crate) fn ending_pass(mut self) -> Self {
+    /// Makes it more than a bad sample: it ends the pass, and `skip_errors` does not skip it.
+    #[must_use]
+    pub fn ending_pass(mut self) -> Self {
         self.0.ends_pass = true;
         self
     }

@@ -57,7 +57,7 @@ mod sources;
 mod vision;
 
 pub use crate::augment::{Affine, Augment, Erasing, Filter, Padding, Parameters};
-pub use crate::dataset::{Checkpoint, Dataset, DiskCache, Iter, Mark, ShardPolicy, Source};
+pub use crate::dataset::{Checkpoint, Dataset, DiskCache, Iter, Mark, ShardPolicy, Source, Stopper};
 pub use crate::decode::Decode;
 pub use crate::error::{Error, ErrorKind, Result};
 pub use crate::gpu::{GpuCounters, GpuInfo};

@@ -8,7 +8,7 @@ pub(crate) const GREY_WEIGHTS: [f32; 3] = [0.2989, 0.587, 0.114];
 /// A channel whose values span less than this is flat, but for rounding: under one 16-bit level.
 pub(crate) const LEAST_RANGE: f32 = 1e-5;
 /// Keeps a value that equals a threshold on one side of it, however it was rounded.
-const TIE_BREAK: f32 = 1e-6;
+pub(crate) const TIE_BREAK: f32 = 1e-6;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Colour {
@@ -50,6 +50,8 @@ pub(crate) enum Statistic {
 }
 
 impl Colour {
+    pub(super) const CLAMP: Self = Self::Linear { scale: [1.0; 3], bias: [0.0; 3], clamp: true };
+
     /// The instruction for a step, or `None` if it does not change the colours of such an image.
     pub(super) fn of(step: &Step, is_grey: bool) -> Option<Self> {
         let linear = |scale, bias| Self::Linear { scale: [scale; 3], bias: [bias; 3], clamp: true };

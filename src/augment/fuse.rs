@@ -12,12 +12,14 @@ use crate::image::{PIXEL_LIMIT, Rect, Size};
 struct Fuser {
     done: Vec<Sweep>,
     open: Sweep,
+    /// Whether erasing may have left values outside 0..=1, which the next colour step must clamp.
+    is_erased: bool,
 }
 
-pub(super) fn fuse(steps: &[Step], size: Size, channels: usize) -> Result<Plan> {
-    let mut fuser = Fuser { done: Vec::new(), open: Sweep::copying(size, channels) };
+pub(super) fn fuse(steps: &[Step], size: Size, channels: usize, is_erased: bool) -> Result<Plan> {
+    let mut fuser = Fuser { done: Vec::new(), open: Sweep::copying(size, channels), is_erased };
     steps.iter().try_for_each(|step| fuser.add(step))?;
-    let Fuser { mut done, open } = fuser;
+    let Fuser { mut done, open, .. } = fuser;
     done.push(open);
     let most = PIXEL_LIMIT.max(size.area());
     match done.iter().map(Sweep::size).find(|size| size.area() > most) {
@@ -30,6 +32,10 @@ pub(super) fn fuse(steps: &[Step], size: Size, channels: usize) -> Result<Plan> 
 
 impl Fuser {
     fn add(&mut self, step: &Step) -> Result<()> {
+        if step.adjusts_colour() && std::mem::take(&mut self.is_erased) {
+            self.colour(Colour::CLAMP);
+        }
+        self.is_erased |= matches!(step, Step::Erase { .. } | Step::EraseWithNoise { .. });
         match *step {
             Step::FlipHorizontal => self.flip(true, false),
             Step::FlipVertical => self.flip(false, true),

@@ -20,7 +20,7 @@ mod taps;
 mod validate;
 mod warp;
 
-pub(crate) use colour::{Colour, Erasure, GREY_WEIGHTS, LEAST_RANGE, Statistic};
+pub(crate) use colour::{Colour, Erasure, GREY_WEIGHTS, LEAST_RANGE, Statistic, TIE_BREAK};
 pub use options::{Affine, Erasing, Filter, Padding};
 pub(crate) use plan::{Plan, Sampler, Sweep, View};
 pub(crate) use program::{Drawn, DrawnPhase, Program};

@@ -110,6 +110,10 @@ impl Operation {
         self.has(|operation| matches!(operation, Self::Mixup { .. } | Self::Cutmix { .. }))
     }
 
+    pub fn erases(&self) -> bool {
+        matches!(self, Self::RandomErasing { .. }) || self.branches().iter().flatten().any(Self::erases)
+    }
+
     pub fn normalizes(&self) -> bool {
         self.has(|operation| matches!(operation, Self::Normalize { .. }))
     }

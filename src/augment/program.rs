@@ -67,11 +67,14 @@ impl Program {
     pub fn draw(&self, input: Format, draws: impl Fn(u64) -> Rng) -> Result<Drawn> {
         let mut drawing = Drawing { steps: Vec::new(), size: input.size };
         let (mut format, mut phases) = (input, Vec::with_capacity(self.phases.len()));
+        // Mixing can bring in what was erased in another image.
+        let mut may_be_erased = false;
         for operations in &self.phases {
             let first = drawing.steps.len();
             operations.iter().for_each(|(operation, place)| drawing.draw(operation, &mut draws(*place)));
             let steps = &drawing.steps[first..];
-            let plan = fuse(steps, format.size, format.channels)?;
+            let plan = fuse(steps, format.size, format.channels, may_be_erased)?;
+            may_be_erased |= operations.iter().any(|(operation, _)| operation.erases());
             format = Format { size: drawing.size, channels: plan.last().written, ..format.unrounded() };
             phases.push(DrawnPhase {
                 plan,

@@ -3,7 +3,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::recipe::FORMAT_VERSION;
-use super::{Filter, Padding, describe};
+use super::{Colour, Filter, Padding, describe};
 use crate::image::{Rect, Size};
 
 /// An operation with its numbers drawn. Most stand for one call of `tf.image` or of torchvision's
@@ -127,6 +127,12 @@ impl AffineStep {
 }
 
 impl Step {
+    /// Whether it is defined only on values from 0 to 1.
+    pub(super) fn adjusts_colour(&self) -> bool {
+        let takes_any_values = matches!(self, Self::Erase { .. } | Self::EraseWithNoise { .. } | Self::Normalize { .. });
+        matches!(self, Self::AdjustSharpness { .. }) || (!takes_any_values && Colour::of(self, false).is_some())
+    }
+
     pub fn size_after(&self, before: Size) -> Size {
         match *self {
             Self::Crop { height, width, .. } | Self::Resize { height, width, .. } => Size { height, width },

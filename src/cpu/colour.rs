@@ -7,7 +7,7 @@ use fearless_simd::{Level, dispatch};
 
 use super::measure::{Resolved, Table, bin_of};
 use super::rows::{Row, saturate, update};
-use crate::augment::{Colour, Erasure, GREY_WEIGHTS};
+use crate::augment::{Colour, Erasure, GREY_WEIGHTS, TIE_BREAK};
 use crate::image::Rect;
 
 /// Keeps a grey pixel from dividing by zero.
@@ -159,7 +159,7 @@ fn posterize<S: Simd>(simd: S, row: &mut Row, levels: f32) {
         simd,
         row.values,
         #[inline(always)]
-        |x| (x * levels).floor().max(0.0).min(levels - 1.0) * (1.0 / levels),
+        |x| ((x + TIE_BREAK) * levels).floor().max(0.0).min(levels - 1.0) * (1.0 / levels),
     );
 }
 

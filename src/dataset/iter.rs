@@ -1,6 +1,6 @@
 use std::fmt;
 use std::iter::FusedIterator;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use super::{Checkpoint, Cursor, Dataset, Pass};
 use crate::error::{ErrorKind, Result, catch_panic};
@@ -61,6 +61,27 @@ struct Running<T> {
     clock: Option<ConsumerClock>,
 }
 
+/// Ends a pass from another thread, such as one that handles Ctrl-C.
+///
+/// ```
+/// let mut endless = feedline::Dataset::range(0..9).repeat_forever().filter(|_| false).epoch(0);
+/// let stopper = endless.stopper();
+/// std::thread::spawn(move || stopper.stop());
+/// assert!(endless.next().unwrap().is_err_and(|error| error.ends_pass()));
+/// ```
+#[derive(Clone, Debug)]
+pub struct Stopper {
+    run: Weak<Run>,
+    process: u32,
+}
+
+impl Stopper {
+    /// Makes an error the pass's next and last item, even if its consumer is already waiting.
+    pub fn stop(&self) {
+        self.run.upgrade().filter(|_| self.process == std::process::id()).iter().for_each(|run| run.interrupt());
+    }
+}
+
 /// Puts the consumer on the timeline.
 struct ConsumerClock {
     wait: Meter,
@@ -73,6 +94,12 @@ impl<T> Iter<T> {
     /// The place after the last element delivered, however far the workers have run ahead.
     pub fn checkpoint(&self) -> Checkpoint {
         self.checkpoint.clone()
+    }
+
+    /// A handle with which another thread can end this pass.
+    pub fn stopper(&self) -> Stopper {
+        let run = self.running.as_ref().map_or_else(Weak::new, |running| Arc::downgrade(&running.run));
+        Stopper { run, process: self.process }
     }
 
     fn stop(&mut self) {
@@ -88,8 +115,9 @@ impl<T> Iter<T> {
 
 impl<T: Send + 'static> Iter<T> {
     fn advance(&mut self) -> Result<Option<Result<T>>> {
-        let Some(Running { cursor, clock, .. }) = &mut self.running else { return Ok(None) };
+        let Some(Running { cursor, clock, run }) = &mut self.running else { return Ok(None) };
         check_not_forked(self.process, "pass")?;
+        run.check()?;
         let waiting = clock.as_mut().map(|clock| {
             clock.step = None;
             clock.wait.clone().start()

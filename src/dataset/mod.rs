@@ -40,7 +40,7 @@ pub use checkpoint::Checkpoint;
 pub(crate) use cursor::{Cursor, Lookup, Position};
 pub use element::Mark;
 pub(crate) use element::{Element, Tag, Value};
-pub use iter::Iter;
+pub use iter::{Iter, Stopper};
 pub(crate) use outline::Outline;
 pub(crate) use pass::Pass;
 pub use shard::ShardPolicy;

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::augment::{Colour, Erasure, GREY_WEIGHTS, LEAST_RANGE, Statistic, Taps};
+use crate::augment::{Colour, Erasure, GREY_WEIGHTS, LEAST_RANGE, Statistic, TIE_BREAK, Taps};
 use crate::image::{Depth, Rect};
 
 /// Declares constants here, and a function that gives their WGSL.
@@ -13,7 +13,8 @@ macro_rules! shared_constants {
         pub(super) fn constants_in_wgsl() -> String {
             let integers = [$(format!("const {} = {}u;\n", stringify!($name), $name)),*].concat();
             let [red, green, blue] = GREY_WEIGHTS;
-            format!("{integers}const GREY_WEIGHTS = vec3({red}, {green}, {blue});\nconst LEAST_RANGE = {LEAST_RANGE:e};\n")
+            let floats = format!("const LEAST_RANGE = {LEAST_RANGE:e};\nconst TIE_BREAK = {TIE_BREAK:e};\n");
+            format!("{integers}{floats}const GREY_WEIGHTS = vec3({red}, {green}, {blue});\n")
         }
     };
 }

@@ -138,7 +138,7 @@ impl<'a> Submission<'a> {
                 let (mut job, mut along, down) = (Job { fill: *fill, ..job }, columns.taps(), rows.taps());
                 if along.count * down.count > MOST_FUSED_TAPS {
                     let halfway = self
-                        .scratch(Size { height: sweep.view.rect.height, width: columns.out }, sweep.written);
+                        .scratch(Size { height: sweep.view.rect.height, width: columns.out }, sweep.channels);
                     let first_pass = self.with_tables(
                         Job { last: job.middle, ..job },
                         &along,

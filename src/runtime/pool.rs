@@ -7,6 +7,7 @@ use super::lock;
 
 /// The allocator recycles smaller blocks by itself.
 const LEAST_POOLED_BYTES: usize = 32 << 10;
+const LINE: usize = 64;
 /// Bounds what stays allocated after a user drops many collected batches.
 const MOST_IDLE_BYTES: usize = 1 << 30;
 
@@ -22,11 +23,16 @@ struct Idle {
     words: usize,
 }
 
-/// Bytes aligned for `f32`, which go back to their pool when dropped.
+/// Bytes that start a cache line, as wide stores and JAX like them to, and that go back to their pool when dropped.
 pub(crate) struct Buffer {
     words: Vec<u32>,
     len: usize,
     home: Weak<Mutex<Idle>>,
+}
+
+/// With room to align: an allocation that is aligned itself would have to be zeroed by hand.
+fn words_for(len: usize) -> usize {
+    (len + LINE).div_ceil(4)
 }
 
 impl Idle {
@@ -47,7 +53,7 @@ impl Pool {
         if len < LEAST_POOLED_BYTES {
             return Buffer::zeroed(len);
         }
-        let wanted = len.div_ceil(4);
+        let wanted = words_for(len);
         let mut idle = lock(&self.0);
         let sizes = idle.oldest_first.iter().map(Vec::len).enumerate().rev();
         let fitting = sizes.filter(|(_, size)| (wanted..=wanted + wanted / 2).contains(size));
@@ -66,7 +72,7 @@ impl Pool {
 impl Buffer {
     /// A buffer that belongs to no pool.
     pub fn zeroed(len: usize) -> Self {
-        Self { words: vec![0; len.div_ceil(4)], len, home: Weak::new() }
+        Self { words: vec![0; words_for(len)], len, home: Weak::new() }
     }
 
     pub fn copy_of<T: Pod>(values: &[T]) -> Self {
@@ -76,11 +82,16 @@ impl Buffer {
     }
 
     pub fn values<T: Pod>(&self) -> &[T] {
-        bytemuck::cast_slice(&bytemuck::cast_slice::<_, u8>(&self.words)[..self.len])
+        bytemuck::cast_slice(&bytemuck::cast_slice::<_, u8>(&self.words)[self.start()..][..self.len])
     }
 
     pub fn values_mut<T: Pod>(&mut self) -> &mut [T] {
-        bytemuck::cast_slice_mut(&mut bytemuck::cast_slice_mut::<_, u8>(&mut self.words)[..self.len])
+        let start = self.start();
+        bytemuck::cast_slice_mut(&mut bytemuck::cast_slice_mut::<_, u8>(&mut self.words)[start..][..self.len])
+    }
+
+    fn start(&self) -> usize {
+        self.words.as_ptr().addr().wrapping_neg() % LINE
     }
 
     pub fn allocated_bytes(&self) -> usize {
@@ -116,7 +127,7 @@ mod tests {
         let pool = Pool::default();
         for size in (16..24).map(|power| 1 << power) {
             drop(pool.take(size));
-            assert_eq!(lock(&pool.0).words * 4, size);
+            assert_eq!(lock(&pool.0).words * 4, size + LINE);
         }
     }
 }

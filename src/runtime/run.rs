@@ -40,7 +40,7 @@ pub(crate) struct Run {
 }
 
 struct Running {
-    _stop: Sender<()>,
+    stop: Option<Sender<()>>,
     alive: Sender<()>,
     threads: Vec<JoinHandle<()>>,
 }
@@ -48,7 +48,7 @@ struct Running {
 impl Run {
     pub fn new(budgets: Budgets, profiler: Option<Profiler>, stage_names: HashMap<u64, String>) -> Arc<Self> {
         let threads = budgets.threads.unwrap_or(host::SHARE.threads);
-        let ((_stop, stopped), (alive, ended)) = (bounded(0), bounded(0));
+        let ((stop, stopped), (alive, ended)) = (bounded(0), bounded(0));
         Arc::new(Self {
             threads,
             memory: Memory::new(budgets.memory.unwrap_or(host::SHARE.memory)),
@@ -58,7 +58,7 @@ impl Run {
             is_stopped: AtomicBool::new(false),
             stopped,
             ended,
-            running: Mutex::new(Some(Running { _stop, alive, threads: Vec::new() })),
+            running: Mutex::new(Some(Running { stop: Some(stop), alive, threads: Vec::new() })),
             call_limits: Mutex::default(),
             helpers: Mutex::default(),
         })
@@ -172,6 +172,12 @@ impl Run {
         }
     }
 
+    /// Makes every wait and every [`check`](Self::check) fail.
+    pub fn interrupt(&self) {
+        self.is_stopped.store(true, Ordering::SeqCst);
+        lock(&self.running).iter_mut().for_each(|running| running.stop = None);
+    }
+
     /// Wakes every thread, runs `release` to drop what they work on, and joins them.
     pub fn stop(&self, release: impl FnOnce()) {
         self.is_stopped.store(true, Ordering::SeqCst);
@@ -190,9 +196,9 @@ impl Run {
     }
 }
 
-/// Unwinds workers when a pass stops; no consumer is left to see it.
+/// Unwinds workers when a pass stops.
 fn stopped() -> Error {
-    Error::other("the pass was dropped").ending_pass()
+    Error::other("the pass was stopped").ending_pass()
 }
 
 /// Fails in a child of the process `owner`, where no thread or GPU handle survives.

@@ -56,6 +56,11 @@ impl<L> Batch<L> {
         &self.images
     }
 
+    /// The images, to change in place.
+    pub fn images_mut(&mut self) -> &mut Tensor {
+        &mut self.images
+    }
+
     /// Each row's own label, untouched by mixing.
     pub fn labels(&self) -> &[L] {
         &self.labels

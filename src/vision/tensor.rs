@@ -81,6 +81,18 @@ impl Tensor {
         }
     }
 
+    /// Its values' bytes, to change in place. They are copied first if a clone shares them. An
+    /// error if it is on the GPU.
+    pub fn as_bytes_mut(&mut self) -> Result<&mut [u8]> {
+        if !matches!(Arc::get_mut(&mut self.storage), Some(Storage::Host(_))) {
+            self.storage = Arc::new(Storage::Host(Buffer::copy_of(self.as_bytes()?)));
+        }
+        match Arc::get_mut(&mut self.storage) {
+            Some(Storage::Host(values)) => Ok(values.values_mut()),
+            _ => unreachable!("it is on the host, and has just been made its own"),
+        }
+    }
+
     /// Its values. An error if it is on the GPU, or is not of `f32`.
     pub fn as_f32(&self) -> Result<&[f32]> {
         match self.dtype() {

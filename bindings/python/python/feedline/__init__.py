@@ -1,0 +1,54 @@
+"""A fast, reproducible input pipeline for image-classification trainers.
+
+Start with `ImageFolder` or another source, add the stages of `Dataset`, and augment with an `Augment` recipe.
+"""
+
+from feedline._augment import Augment
+from feedline._batch import Batch, Mix
+from feedline._dataset import Dataset
+from feedline._device import Device, GpuInfo
+from feedline._errors import (
+    CheckpointError,
+    DataError,
+    DeviceError,
+    Error,
+    ForkedError,
+    InvalidError,
+    ReadError,
+    TooManyErrors,
+)
+from feedline._native import Fields, Sample, Shard
+from feedline._passes import Iter
+from feedline._profiler import Profiler, Report, StageReport
+from feedline._shards import Remote, Shards, write_tfrecords
+from feedline._sources import ImageArray, ImageFolder, Manifest
+
+__all__ = [
+    "Augment",
+    "Batch",
+    "CheckpointError",
+    "DataError",
+    "Dataset",
+    "Device",
+    "DeviceError",
+    "Error",
+    "Fields",
+    "ForkedError",
+    "GpuInfo",
+    "ImageArray",
+    "ImageFolder",
+    "InvalidError",
+    "Iter",
+    "Manifest",
+    "Mix",
+    "Profiler",
+    "ReadError",
+    "Remote",
+    "Report",
+    "Sample",
+    "Shard",
+    "Shards",
+    "StageReport",
+    "TooManyErrors",
+    "write_tfrecords",
+]

@@ -1,0 +1,254 @@
+"""Recipes, built as the JSON that the native library stores them in."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from feedline import _native
+from feedline._errors import InvalidError
+
+Filter = Literal["nearest", "bilinear", "bilinear_antialias", "bicubic", "bicubic_antialias"]
+Range = tuple[float, float]
+Size = tuple[int, int]
+Colour = float | tuple[float, float, float]
+
+
+def _range(pair: Range) -> dict[str, float]:
+    if np.shape(pair) != (2,):
+        raise InvalidError(f"a range is a pair, such as (0.5, 1.5), or (x, x) for one value; not {pair!r}")
+    return {"start": pair[0], "end": pair[1]}
+
+
+def _colour(colour: Colour) -> Any:
+    return (colour,) * 3 if np.ndim(colour) == 0 else colour
+
+
+def _plain(value: object) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    raise ValueError(f"{value!r} is not a number, a pair or a name")
+
+
+class Augment:
+    """A list of image operations, run in the order written, with separate draws for each sample.
+
+    Each method returns a new recipe. Values run from 0 to 1, a random strength is a pair
+    `(least, most)`, and a size is `(height, width)`.
+
+    >>> print(Augment().flip_horizontal(0.5).hue((-0.1, 0.1)))
+    flip_horizontal(probability=0.5)
+    hue(turns=-0.1..=0.1)
+    as F32, Nchw
+    """
+
+    IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+    CIFAR_MEAN, CIFAR_STD = (0.4914, 0.4822, 0.4465), (0.2470, 0.2435, 0.2616)
+
+    def __init__(self) -> None:
+        self._stored: dict[str, Any] = {"version": 1, "operations": [], "dtype": "f32", "layout": "nchw"}
+
+    @staticmethod
+    def from_json(text: str) -> "Augment":
+        """Reads what `to_json` wrote, here or in Rust."""
+        _native.describe_recipe(text)
+        recipe = Augment()
+        recipe._stored = json.loads(text)
+        return recipe
+
+    def to_json(self) -> str:
+        """The recipe as JSON."""
+        return json.dumps(self._stored)
+
+    def __repr__(self) -> str:
+        return _native.describe_recipe(self.to_json())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Augment) and repr(self) == repr(other)
+
+    def __hash__(self) -> int:
+        return hash(repr(self))
+
+    def _with(self, name: str, /, **changes: Any) -> "Augment":
+        try:
+            text = json.dumps(self._stored | changes, allow_nan=False, default=_plain)
+            return Augment.from_json(text)
+        except ValueError as error:
+            reason = str(error).removeprefix(f"{name}: ").removeprefix("this is not a feedline recipe: ")
+            raise InvalidError(f"{name}: {reason.partition(' at line ')[0]}") from None
+
+    def _then(self, name: str, /, **arguments: Any) -> "Augment":
+        return self._with(name, operations=[*self._stored["operations"], {"op": name, **arguments}])
+
+    def dtype(self, dtype: Literal["f32", "f16", "u8"]) -> "Augment":
+        """Sets the type of a batch's values."""
+        return self._with("dtype", dtype=dtype)
+
+    def layout(self, layout: Literal["nchw", "nhwc"]) -> "Augment":
+        """Sets the order of a batch's dimensions: "nchw" for PyTorch, "nhwc" for JAX and Keras."""
+        return self._with("layout", layout=layout)
+
+    @staticmethod
+    def imagenet_train(size: int = 224) -> "Augment":
+        """A random resized crop, a horizontal flip, and `normalize`."""
+        return Augment.from_json(_native.preset("imagenet_train", size))
+
+    @staticmethod
+    def imagenet_eval(size: int = 224) -> "Augment":
+        """The shorter side to 8/7 of `size`, a centre crop, and `normalize`."""
+        return Augment.from_json(_native.preset("imagenet_eval", size))
+
+    @staticmethod
+    def cifar_train() -> "Augment":
+        """A random 32×32 crop after padding by 4 with black, a horizontal flip, and `normalize`."""
+        return Augment.from_json(_native.preset("cifar_train", 32))
+
+    @staticmethod
+    def cifar_eval() -> "Augment":
+        """Only the `normalize` of `cifar_train`."""
+        return Augment.from_json(_native.preset("cifar_eval", 32))
+
+    def flip_horizontal(self, probability: float = 0.5) -> "Augment":
+        """Mirrors left and right."""
+        return self._then("flip_horizontal", probability=probability)
+
+    def flip_vertical(self, probability: float = 0.5) -> "Augment":
+        """Mirrors top and bottom."""
+        return self._then("flip_vertical", probability=probability)
+
+    def resize(self, size: Size, filter: Filter) -> "Augment":
+        """Stretches to `size`. TensorFlow's default filter is "bilinear", and torchvision's "bilinear_antialias"."""
+        return self._then("resize", size=size, filter=filter)
+
+    def resize_shorter_side(self, length: int, filter: Filter) -> "Augment":
+        """Scales so that the shorter side has this length: torchvision's `Resize(length)`."""
+        return self._then("resize_shorter_side", length=length, filter=filter)
+
+    def letterbox(self, size: Size, filter: Filter, fill: Colour = 0.0) -> "Augment":
+        """Scales to fit inside `size`, and centres the result on `fill`."""
+        return self._then("letterbox", size=size, filter=filter, fill=_colour(fill))
+
+    def center_crop(self, size: Size) -> "Augment":
+        """Keeps the centre. A smaller image is padded with black."""
+        return self._then("center_crop", size=size)
+
+    def random_crop(self, size: Size, margin: int = 0, padding: Colour | Literal["reflect"] = 0.0) -> "Augment":
+        """Pads each side by `margin` pixels, with a colour or a reflection, and keeps a random window."""
+        stored = padding if isinstance(padding, str) else {"constant": _colour(padding)}
+        return self._then("random_crop", size=size, margin=margin, padding=stored)
+
+    def random_resized_crop(self, size: Size, scale: Range = (0.08, 1.0), ratio: Range = (3 / 4, 4 / 3), *, filter: Filter) -> "Augment":
+        """Crops a random share `scale` of the area, with a random `ratio` of width to height, and resizes it."""
+        return self._then("random_resized_crop", size=size, scale=_range(scale), ratio=_range(ratio), filter=filter)
+
+    def quarter_turns(self, turns: tuple[int, int] = (0, 3)) -> "Augment":
+        """Turns counter-clockwise by a random number of right angles."""
+        return self._then("quarter_turns", turns=_range(turns))
+
+    def random_rotation(self, degrees: Range, filter: Filter, fill: Colour = 0.0) -> "Augment":
+        """Rotates counter-clockwise about the centre, keeping the size."""
+        return self._then("random_rotation", degrees=_range(degrees), filter=filter, fill=_colour(fill))
+
+    def random_affine(
+        self,
+        *,
+        filter: Filter,
+        degrees: Range = (0, 0),
+        translate: tuple[float, float] = (0, 0),
+        scale: Range = (1, 1),
+        shear_x: Range = (0, 0),
+        shear_y: Range = (0, 0),
+        fill: Colour = 0.0,
+    ) -> "Augment":
+        """Rotates, shifts, scales and shears at once. `translate` is the most shift, as shares of (height, width)."""
+        pairs = {"degrees": degrees, "scale": scale, "shear_x": shear_x, "shear_y": shear_y}
+        ranges = {name: _range(pair) for name, pair in pairs.items()}
+        return self._then("random_affine", ranges={**ranges, "translate": translate, "fill": _colour(fill)}, filter=filter)
+
+    def brightness(self, delta: Range) -> "Augment":
+        """Adds `delta`, as `tf.image.adjust_brightness` does."""
+        return self._then("brightness", delta=_range(delta))
+
+    def saturation(self, factor: Range) -> "Augment":
+        """Multiplies the saturation in HSV."""
+        return self._then("saturation", factor=_range(factor))
+
+    def hue(self, turns: Range) -> "Augment":
+        """Rotates the hue in HSV, by up to half a turn either way."""
+        return self._then("hue", turns=_range(turns))
+
+    def contrast(self, factor: Range) -> "Augment":
+        """Scales each channel about its mean."""
+        return self._then("contrast", factor=_range(factor))
+
+    def color_jitter(self, brightness: Range = (1, 1), contrast: Range = (1, 1), saturation: Range = (1, 1), hue: Range = (0, 0)) -> "Augment":
+        """torchvision's `ColorJitter`, whose `brightness=0.4` is `(0.6, 1.4)` here."""
+        pairs = {"brightness": brightness, "contrast": contrast, "saturation": saturation, "hue": hue}
+        return self._then("color_jitter", **{name: _range(pair) for name, pair in pairs.items()})
+
+    def grayscale(self, channels: int = 1) -> "Augment":
+        """Converts to grey, in 1 channel or in 3 equal ones."""
+        return self._then("grayscale", channels=channels)
+
+    def gaussian_blur(self, kernel_size: int, sigma: Range = (0.1, 2.0)) -> "Augment":
+        """Blurs with a Gaussian cut off at `kernel_size` pixels, which must be odd."""
+        return self._then("gaussian_blur", kernel_size=kernel_size, sigma=_range(sigma))
+
+    def adjust_sharpness(self, factor: Range) -> "Augment":
+        """Blurs at 0, changes nothing at 1, and sharpens above."""
+        return self._then("adjust_sharpness", factor=_range(factor))
+
+    def solarize(self, threshold: Range) -> "Augment":
+        """Inverts the values at or above `threshold`."""
+        return self._then("solarize", threshold=_range(threshold))
+
+    def posterize(self, bits: tuple[int, int]) -> "Augment":
+        """Keeps this many bits of each value."""
+        return self._then("posterize", bits=_range(bits))
+
+    def equalize(self) -> "Augment":
+        """Flattens each channel's histogram."""
+        return self._then("equalize")
+
+    def autocontrast(self) -> "Augment":
+        """Stretches each channel to span 0 to 1."""
+        return self._then("autocontrast")
+
+    def invert(self) -> "Augment":
+        """Turns each value x into 1 - x."""
+        return self._then("invert")
+
+    def random_erasing(self, probability: float = 0.5, scale: Range = (0.02, 0.33), ratio: Range = (0.3, 3.3), value: Colour | Literal["noise"] = 0.0) -> "Augment":
+        """Overwrites a random rectangle with a value, or with standard normal noise."""
+        stored = {"noise": None}.get(value, value) if isinstance(value, str) else _colour(value)
+        options = {"scale": _range(scale), "ratio": _range(ratio), "value": stored}
+        return self._then("random_erasing", probability=probability, options=options)
+
+    def normalize(self, mean: Sequence[float], std: Sequence[float]) -> "Augment":
+        """Subtracts `mean` and divides by `std`. Only erasing, MixUp and CutMix may follow."""
+        return self._then("normalize", mean=mean, std=std)
+
+    def random_apply(self, probability: float, steps: "Augment") -> "Augment":
+        """Runs the operations of `steps` with this probability."""
+        return self._then("random_apply", probability=probability, operations=steps._stored["operations"])
+
+    def random_choice(self, choices: Iterable["Augment"]) -> "Augment":
+        """Runs the operations of one of `choices`, each as likely."""
+        return self._then("random_choice", choices=[choice._stored["operations"] for choice in choices])
+
+    def trivial_augment_wide(self, filter: Filter) -> "Augment":
+        """One of 14 operations, at a random strength. torchvision's default filter is "nearest"."""
+        return self._then("trivial_augment_wide", filter=filter)
+
+    def rand_augment(self, count: int = 2, magnitude: int = 9, *, filter: Filter) -> "Augment":
+        """`count` of 14 operations, at a `magnitude` from 0 to 30."""
+        return self._then("rand_augment", count=count, magnitude=magnitude, filter=filter)
+
+    def mixup(self, alpha: float) -> "Augment":
+        """Blends each image with the one before it in the batch. See `Batch.soft_targets`."""
+        return self._then("mixup", alpha=alpha)
+
+    def cutmix(self, alpha: float) -> "Augment":
+        """As `mixup`, pasting a rectangle of the other image."""
+        return self._then("cutmix", alpha=alpha)

@@ -1,0 +1,91 @@
+import os
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from feedline import _native
+from feedline._errors import InvalidError
+
+
+class Mix(NamedTuple):
+    """How one MixUp or CutMix mixed a batch."""
+
+    partners: NDArray[np.int64]
+    """For each row, the row that was mixed in."""
+    weights: NDArray[np.float32]
+    """For each row, the share of its own image."""
+
+
+class Batch:
+    """Augmented samples as one array. It unpacks as `images, labels`.
+
+    `images` is a NumPy array over feedline's own memory, which `torch.from_dlpack` and
+    `jax.dlpack.from_dlpack` share too. It may be written to, and stays valid for as long as
+    anything refers to it.
+    """
+
+    def __init__(self, native: _native.Batch) -> None:
+        self._native = native
+        self.images: NDArray[Any] = np.asarray(native)
+
+    @cached_property
+    def labels(self) -> Any:
+        """An array if the labels are numbers, or arrays of one shape; None if there are none; or else a list."""
+        labels = self._native.labels()
+        if all(label is None for label in labels):
+            return None
+        if all(isinstance(label, int | np.integer) for label in labels):
+            return np.array(labels, dtype=np.int64)
+        is_numeric = all(isinstance(label, int | float | np.number | np.ndarray) for label in labels)
+        return np.array(labels) if is_numeric and len({np.shape(label) for label in labels}) == 1 else labels
+
+    @property
+    def names(self) -> list[str]:
+        """Each row's sample's name."""
+        return self._native.names()
+
+    @property
+    def marks(self) -> list[str]:
+        """For each row, "original", or "padded" or "replaced" for one to leave out of metrics."""
+        return self._native.marks()
+
+    @property
+    def parameters(self) -> list[str]:
+        """What was drawn for each row."""
+        return self._native.parameters()
+
+    @property
+    def mixes(self) -> list[Mix]:
+        """One for each mixing operation of the recipe."""
+        return [Mix(np.array(partners, np.int64), np.array(weights, np.float32)) for partners, weights in self._native.mixes()]
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes that its images take."""
+        return self.images.nbytes
+
+    def soft_targets(self, classes: int) -> NDArray[np.float32]:
+        """One-hot labels mixed as the images were: `classes` probabilities for each row."""
+        for name, label in zip(self.names, self._native.labels(), strict=True):
+            if not isinstance(label, int | np.integer) or not 0 <= label < classes:
+                raise InvalidError(f"{name}: its label, {label!r}, is not one of {classes} class indices")
+        targets: NDArray[np.float32] = (self.labels[:, None] == np.arange(classes)).astype(np.float32)
+        for partners, weights in self.mixes:
+            targets += (targets[partners] - targets) * (1 - weights[:, None])
+        return targets
+
+    def save_preview(self, path: str | os.PathLike[str]) -> None:
+        """Writes the images side by side as a PNG, with normalization undone."""
+        self._native.save_preview(path)
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.images, self.labels))
+
+    def __repr__(self) -> str:
+        return f"Batch({self.images.shape}, {self.images.dtype})"

@@ -1,0 +1,371 @@
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Generic, Literal, Protocol, TypeVar
+
+import numpy as np
+
+from feedline import _native
+from feedline._augment import Augment
+from feedline._batch import Batch
+from feedline._device import Device
+from feedline._native import Sample
+from feedline._passes import Iter, Progress
+from feedline._profiler import Profiler
+from feedline._replay import Replayable, replayable
+
+T_co = TypeVar("T_co", covariant=True)
+U = TypeVar("U")
+ShardPolicy = Literal["pad", "drop", "uneven"]
+Indices = Sequence[int] | np.ndarray[Any, Any]
+
+_FILTERED_OUT = object()
+
+
+class Indexable(Protocol[T_co]):
+    def __len__(self) -> int: ...
+    def __getitem__(self, index: int, /) -> T_co: ...
+
+
+class Dataset(Replayable, Generic[T_co]):
+    """A recipe for a sequence of elements. Each stage returns a new one, and nothing runs until it is iterated.
+
+    Where a number of `calls` or a `depth` is None, feedline tunes it. Python functions run on
+    feedline's threads, holding the GIL. An exception in one makes a bad sample, and is raised
+    again, with its traceback, where that element would have come out.
+
+    >>> list(Dataset.range(5).map(lambda x: x * x).batch(3))
+    [[0, 1, 4], [9, 16]]
+    """
+
+    def __init__(self, native: _native.Pipeline) -> None:
+        self._native, self._progress = native, Progress()
+        self._is_waiting_to_resume = True
+
+    def _then(self, name: str, *arguments: object) -> "Dataset[Any]":
+        return Dataset(self._native.stage(name, *arguments))
+
+    def _splits(self, name: str, *arguments: object) -> "list[tuple[Dataset[T_co], Dataset[T_co]]]":
+        return [(Dataset(kept), Dataset(held_out)) for kept, held_out in self._native.splits(name, *arguments)]
+
+    # Sources
+
+    @staticmethod
+    @replayable
+    def from_source(items: Indexable[U]) -> "Dataset[U]":
+        """The items of a list, an array, or anything with `__len__` and `__getitem__`, read when they are needed.
+
+        The image stages take a `Sample`, an image, or a pair of an image and a label, where an
+        image is a file's bytes, a NumPy array or a Pillow image.
+        """
+        return Dataset(_native.from_sequence(items))
+
+    @staticmethod
+    @replayable
+    def from_generator(open: Callable[[], Iterable[U]]) -> "Dataset[U]":
+        """A stream: each pass calls `open`, which must give the same items every time. An exception ends the pass."""
+        if not callable(open):
+            raise TypeError("pass the generator's function, not a generator, so that every epoch can start it anew")
+        return Dataset(_native.from_generator(open))
+
+    @staticmethod
+    def range(*bounds: int) -> "Dataset[int]":
+        """The integers of `range(*bounds)`."""
+        return Dataset.from_source(range(*bounds))
+
+    # Passes
+
+    def __iter__(self) -> Iter[T_co]:
+        """Starts the next epoch, or goes on from a loaded state."""
+        return self.epoch(self.next_epoch)
+
+    @property
+    def next_epoch(self) -> int:
+        """The epoch that the next `for` loop runs."""
+        is_unfinished = self._is_waiting_to_resume and not self._progress.is_finished
+        return self._progress.epoch + (0 if is_unfinished else 1)
+
+    def epoch(self, epoch: int) -> Iter[T_co]:
+        """Starts a pass, whose number decides its shuffles and draws. A state loaded for this epoch is resumed."""
+        last = self._progress
+        resumes = self._is_waiting_to_resume and last.epoch == epoch and not last.is_finished
+        native = self._native.resume(last.checkpoint) if resumes and last.checkpoint else self._native.epoch(epoch)
+        self._progress, self._is_waiting_to_resume = Progress(epoch), False
+        return Iter(native, self._progress)
+
+    def state_dict(self) -> dict[str, Any]:
+        """The place after the last element delivered, as a few plain values."""
+        return self._progress.state_dict()
+
+    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+        """Makes the next pass go on from a `state_dict`, which may be from another rank or world size."""
+        progress = Progress.of(state_dict)
+        if progress.checkpoint is not None and not progress.is_finished:
+            self._native.resume(progress.checkpoint).close()
+        self._progress, self._is_waiting_to_resume = progress, True
+
+    def __len__(self) -> int:
+        """The number of elements in a pass without bad samples. A TypeError if only running one would tell."""
+        length = self._native.length()
+        if length is None:
+            raise TypeError("the length is unknown after a stream, filter or skip_errors; replace_errors keeps it")
+        return length
+
+    def __bool__(self) -> bool:
+        return self._native.length() != 0
+
+    def __repr__(self) -> str:
+        return repr(self._native)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return *super().__reduce__(), {"_progress": self._progress, "_is_waiting_to_resume": self._is_waiting_to_resume}
+
+    def bad_samples(self) -> list[BaseException]:
+        """The errors of the samples that were skipped or replaced so far."""
+        return self._native.bad_samples()
+
+    # Settings
+
+    @replayable
+    def seed(self, seed: int) -> "Dataset[T_co]":
+        """Sets the seed of every shuffle and draw, before and after this call. The default is 0."""
+        return self._then("seed", seed)
+
+    @replayable
+    def threads(self, threads: int) -> "Dataset[T_co]":
+        """Sets how many cores the pipeline uses. The default is this rank's share of them."""
+        return self._then("threads", threads)
+
+    @replayable
+    def memory_budget(self, bytes: int) -> "Dataset[T_co]":
+        """Sets how many bytes of undelivered elements a pass may buffer."""
+        return self._then("memory_budget", bytes)
+
+    @replayable
+    def profile(self, profiler: Profiler) -> "Dataset[T_co]":
+        """Records the timings of every pass."""
+        return self._then("profile", profiler._native)
+
+    @replayable
+    def named(self, name: str) -> "Dataset[T_co]":
+        """Names the last stage in errors, reports and timelines."""
+        return self._then("named", name)
+
+    # Order
+
+    @replayable
+    def shuffle(self) -> "Dataset[T_co]":
+        """A new order each epoch, with no buffer. It needs random access: put it before `skip_errors` and `batch`."""
+        return self._then("shuffle")
+
+    @replayable
+    def shuffle_buffer(self, size: int) -> "Dataset[T_co]":
+        """Shuffles a stream: keeps `size` elements, and gives a random one of them."""
+        return self._then("shuffle_buffer", size)
+
+    @replayable
+    def repeat(self, count: int | None = None) -> "Dataset[T_co]":
+        """Goes through the elements `count` times in one pass, or for ever, with fresh draws each time."""
+        return self._then("repeat_forever") if count is None else self._then("repeat", count)
+
+    @replayable
+    def take(self, count: int) -> "Dataset[T_co]":
+        """The first `count` elements."""
+        return self._then("take", count)
+
+    @replayable
+    def skip(self, count: int) -> "Dataset[T_co]":
+        """All but the first `count` elements."""
+        return self._then("skip", count)
+
+    @replayable
+    def select(self, indices: Indices) -> "Dataset[T_co]":
+        """The elements at `indices`, in that order."""
+        return self._then("select", indices)
+
+    @replayable
+    def sample_weighted(self, weights: Sequence[float] | np.ndarray[Any, Any], count: int) -> "Dataset[T_co]":
+        """Draws `count` elements an epoch, with replacement, each in proportion to its weight."""
+        return self._then("sample_weighted", weights, count)
+
+    @replayable
+    def sample_balanced(self, count: int) -> "Dataset[T_co]":
+        """Draws `count` elements an epoch, with replacement, so that all classes are equally likely."""
+        return self._then("sample_balanced", count)
+
+    @replayable
+    def with_classes(self, classes: Indices) -> "Dataset[T_co]":
+        """Gives each element a class, for stratified splits and balanced sampling."""
+        return self._then("with_classes", classes)
+
+    @replayable
+    def split(self, fraction: float, seed: int = 0) -> "tuple[Dataset[T_co], Dataset[T_co]]":
+        """`(kept, held_out)`, with about `fraction` held out. Adding files moves no other across."""
+        return self._splits("split", fraction, seed)[0]
+
+    @replayable
+    def stratified_split(self, fraction: float, seed: int = 0) -> "tuple[Dataset[T_co], Dataset[T_co]]":
+        """As `split`, holding out exactly `fraction` of each class."""
+        return self._splits("stratified_split", fraction, seed)[0]
+
+    @replayable
+    def k_folds(self, k: int, seed: int = 0) -> "list[tuple[Dataset[T_co], Dataset[T_co]]]":
+        """`k` pairs of `(kept, held_out)`, in which each element is held out once."""
+        return self._splits("k_folds", k, seed)
+
+    @replayable
+    def shard(self, rank: int, world: int, policy: ShardPolicy) -> "Dataset[T_co]":
+        """Keeps every `world`th element from `rank` on. "pad" and "drop" give all ranks equally many."""
+        return self._then("shard", rank, world, policy)
+
+    @replayable
+    def shard_by_environment(self, policy: ShardPolicy = "pad") -> "Dataset[T_co]":
+        """`shard` by the RANK and WORLD_SIZE that `torchrun` sets; without them, as the only rank."""
+        return self.shard(int(os.environ.get("RANK", "0")), int(os.environ.get("WORLD_SIZE", "1")), policy)
+
+    @replayable
+    def concat(self, other: "Dataset[U]") -> "Dataset[T_co | U]":
+        """These elements, then those of `other`."""
+        return self._then("concat", other._native)
+
+    @replayable
+    def zip(self, other: "Dataset[U]") -> "Dataset[tuple[T_co, U]]":
+        """Pairs these elements with those of `other`, until either ends."""
+        return self._then("zip", other._native)
+
+    @replayable
+    def batch(self, size: int, *, drop_remainder: bool = False) -> "Dataset[list[T_co]]":
+        """Groups consecutive elements into lists of `size`."""
+        return self._then("batch_drop_remainder" if drop_remainder else "batch", size)
+
+    @replayable
+    def unbatch(self: "Dataset[Iterable[U]]") -> "Dataset[U]":
+        """Gives the items of each list one by one."""
+        return self._then("unbatch")
+
+    # Buffers and bad samples
+
+    @replayable
+    def prefetch(self, depth: int | None = None) -> "Dataset[T_co]":
+        """Keeps up to `depth` elements ready, so that making them overlaps the training step."""
+        return self._then("prefetch", depth)
+
+    @replayable
+    def cache(self, bytes: int | None = None) -> "Dataset[T_co]":
+        """Keeps the first elements that fit in `bytes`, or all, in memory for later passes."""
+        return self._then("cache") if bytes is None else self._then("cache_up_to", bytes)
+
+    @replayable
+    def cache_on(self: "Dataset[Sample]", device: Device, bytes: int) -> "Dataset[Sample]":
+        """As `cache`, and also keeps up to `bytes` of decoded images in the GPU's memory."""
+        return self._then("cache_on", bytes, device._native)
+
+    @replayable
+    def cache_on_disk(self, folder: str | os.PathLike[str], tag: str, bytes: int | None = None) -> "Dataset[T_co]":
+        """As `cache`, in files that runs and processes share. Change `tag` when an earlier function changes.
+
+        Python objects are pickled, so use only a folder that you trust.
+        """
+        return self._then("cache_on_disk", folder, f"python: {tag}", bytes)
+
+    @replayable
+    def skip_errors(self, limit: int) -> "Dataset[T_co]":
+        """Drops up to `limit` bad samples a pass. `bad_samples` lists them."""
+        return self._then("skip_errors", limit)
+
+    @replayable
+    def replace_errors(self, limit: int) -> "Dataset[T_co]":
+        """Puts another sample, marked "replaced", in the place of each bad one, so that ranks stay in step."""
+        return self._then("replace_errors", limit)
+
+    # Images
+
+    @replayable
+    def decode(
+        self,
+        *,
+        grey: bool = False,
+        sixteen_bits: bool = False,
+        ignore_orientation: bool = False,
+        reduced_scale: bool = False,
+        calls: int | None = None,
+        pixel_limit: int | None = None,
+    ) -> "Dataset[Sample]":
+        """Reads and decodes images in parallel, by default to upright 8-bit RGB at full scale."""
+        return self._then("decode", (grey, sixteen_bits, ignore_orientation, reduced_scale), calls, pixel_limit)
+
+    @replayable
+    def label(self: "Dataset[Sample]", field: str, classes: Sequence[str] | None = None) -> "Dataset[Sample]":
+        """Takes a record's label from a field that holds a class index, or the name of one of `classes`."""
+        return self._then("label", field, classes)
+
+    @replayable
+    def augment(self, recipe: Augment) -> "Dataset[Sample]":
+        """Runs a recipe on each sample by itself, on the CPU: say, a resize before a cache."""
+        return self._then("augment", recipe.to_json())
+
+    @replayable
+    def augment_on(self, device: Device, recipe: Augment) -> "Dataset[Batch]":
+        """Runs a recipe on each list of samples, and makes one array of it."""
+        return self._then("augment_on", recipe.to_json(), device._native)
+
+    @replayable
+    def collate(self) -> "Dataset[Batch]":
+        """Stacks each list's images, which must have one size, as float32 in NCHW order."""
+        return self._then("collate")
+
+    # Python functions
+
+    @replayable
+    def map(self, function: Callable[[T_co], U]) -> "Dataset[U]":
+        """Applies `function` to each element."""
+        return self._then("map", function, False, None)
+
+    @replayable
+    def par_map(self, function: Callable[[T_co], U], calls: int | None = None) -> "Dataset[U]":
+        """As `map`, several `calls` at once, which pays if `function` waits or releases the GIL."""
+        return self._then("map", function, True, calls)
+
+    @replayable
+    def map_random(self, function: Callable[[T_co, np.random.Generator], U], calls: int | None = 1) -> "Dataset[U]":
+        """As `par_map`, with a generator that depends only on the seed, the epoch and the element."""
+        return self._then("with_seeds").par_map(lambda pair: function(pair[0], np.random.default_rng(pair[1])), calls)
+
+    @replayable
+    def map_batched(self, size: int, function: Callable[[list[T_co]], Iterable[U]]) -> "Dataset[U]":
+        """Calls `function` once for every `size` elements, and gives its results one by one."""
+        return self.batch(size).map(function).unbatch()
+
+    @replayable
+    def map_label(self, function: Callable[[Any], Any]) -> "Dataset[Sample]":
+        """Replaces each sample's label by what `function` makes of it."""
+        return self._then("map_label", function)
+
+    @replayable
+    def filter(self, keep: Callable[[T_co], object]) -> "Dataset[T_co]":
+        """Keeps the elements for which `keep` is true. The result is a stream, so shuffle before it."""
+        judged = self.map(lambda element: element if keep(element) else _FILTERED_OUT).named("predicate")
+        return judged._then("without", _FILTERED_OUT)
+
+    @replayable
+    def flat_map(self, function: "Callable[[T_co], Dataset[U]]") -> "Dataset[U]":
+        """Gives all the elements of the dataset that `function` makes of each element."""
+        return self._nested(function)._then("flatten", None, False, None)
+
+    @replayable
+    def interleave(self, function: "Callable[[T_co], Dataset[U]]", cycle: int, block: int = 1) -> "Dataset[U]":
+        """As `flat_map`, taking `block` elements in turn from each of `cycle` open datasets."""
+        return self._nested(function)._then("flatten", (cycle, block), False, None)
+
+    @replayable
+    def par_interleave(self, function: "Callable[[T_co], Dataset[U]]", cycle: int, block: int = 1, calls: int | None = None) -> "Dataset[U]":
+        """As `interleave`, with the same result, reading up to `calls` datasets at once."""
+        return self._nested(function)._then("flatten", (cycle, block), True, calls)
+
+    def _nested(self, function: "Callable[[Any], Dataset[Any]]") -> "Dataset[Any]":
+        def native_of(element: Any) -> _native.Pipeline:
+            inner: object = function(element)
+            if not isinstance(inner, Dataset):
+                raise TypeError(f"the function must return a feedline.Dataset, not {type(inner).__name__}")
+            return inner._native
+
+        return self.map(native_of)

@@ -1,0 +1,106 @@
+"""Datasets stored as a few large files of records."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from feedline import _native
+from feedline._dataset import Dataset
+from feedline._native import Sample, Shard
+from feedline._replay import Replayable, replayable
+
+
+@dataclass(frozen=True)
+class Remote:
+    """A URL pattern with options: http://, https://, s3://, gs:// or az://.
+
+    `options` are the `object_store` crate's, such as "endpoint" and "region". A server may send
+    nothing for `timeout` seconds, and a read is tried again `retries` times in a row.
+    """
+
+    url: str = field(repr=False)
+    options: dict[str, str] = field(default_factory=dict, repr=False)
+    timeout: float = 30.0
+    retries: int = 8
+
+
+Location = str | os.PathLike[str] | Remote
+
+
+class Shards(Replayable):
+    """TFRecord, WebDataset or Parquet files, named by a pattern such as `train-*` or `{000..146}.tar`.
+
+    Each record becomes an encoded sample whose label is its other `Fields`; `Dataset.label` picks one.
+    """
+
+    def __init__(self, native: _native.Shards) -> None:
+        self._native = native
+
+    @staticmethod
+    @replayable
+    def tfrecord(location: Location) -> "Shards":
+        """TFRecord files of `tf.train.Example`s, plain or gzipped."""
+        return Shards(_native.Shards("tfrecord", location))
+
+    @staticmethod
+    @replayable
+    def tfds(folder: str | os.PathLike[str], split: str) -> "Shards":
+        """One split of a TensorFlow Datasets folder: the one that holds dataset_info.json."""
+        return Shards(_native.Shards.tfds(folder, split))
+
+    @staticmethod
+    @replayable
+    def webdataset(location: Location) -> "Shards":
+        """WebDataset tar files, plain or gzipped."""
+        return Shards(_native.Shards("webdataset", location))
+
+    @staticmethod
+    @replayable
+    def parquet(location: Location) -> "Shards":
+        """Parquet files with a column of image files, as Hugging Face stores them."""
+        return Shards(_native.Shards("parquet", location))
+
+    @replayable
+    def image_field(self, field: str) -> "Shards":
+        """Names the field that holds the image file, if it is not a usual one."""
+        return Shards(self._native.image_field(field))
+
+    @replayable
+    def name_field(self, field: str) -> "Shards":
+        """Names the field that holds the sample's name."""
+        return Shards(self._native.name_field(field))
+
+    @replayable
+    def interleave(self, cycle: int, calls: int | None = None) -> "Shards":
+        """Sets how many shards a stream takes records from in turn (8), and how many it reads at once (all)."""
+        return Shards(self._native.interleave(cycle, calls))
+
+    @replayable
+    def byte_limit(self, bytes: int) -> "Shards":
+        """Refuses a record of more than `bytes`, as decompressed. The default is 1 GiB."""
+        return Shards(self._native.byte_limit(bytes))
+
+    @replayable
+    def stream(self) -> Dataset[Sample]:
+        """The records as a stream, read from several shards at once."""
+        return Dataset(self._native.stream())
+
+    @replayable
+    def indexed(self) -> Dataset[Sample]:
+        """The records with random access. The shards must be local, uncompressed TFRecord or tar files."""
+        return Dataset(self._native.indexed())
+
+    @replayable
+    def files(self) -> Dataset[Shard]:
+        """The shards themselves, to shuffle or to divide among ranks before `read`."""
+        return Dataset(self._native.files())
+
+    @replayable
+    def read(self, files: Dataset[Shard]) -> Dataset[Sample]:
+        """The records of these shards."""
+        return Dataset(self._native.read(files._native))
+
+
+def write_tfrecords(samples: Dataset[Sample], prefix: str | os.PathLike[str], samples_per_shard: int = 1024, *, gzip: bool = False) -> list[Path]:
+    """Packs samples, whose labels are class indices, into shards named PREFIX-00000-of-00012."""
+    return _native.write_tfrecords(samples._native, prefix, samples_per_shard, gzip)

@@ -1,0 +1,34 @@
+//! feedline's errors as Python exceptions.
+
+use feedline::Error;
+use pyo3::prelude::*;
+
+/// The exception for an error: the very one, if Python raised it, or else one of the package's.
+pub fn exception(py: Python<'_>, error: &Error) -> PyErr {
+    let make = || {
+        let raised = error.downcast_ref::<PyErr>().map(|raised| raised.clone_ref(py).into_value(py));
+        let place = (error.stage(), error.file(), error.record());
+        let arguments = (format!("{:?}", error.kind()), error.to_string(), place, error.ends_pass(), raised);
+        py.import("feedline._errors")?.call_method1("exception", arguments)
+    };
+    make().map_or_else(|failure| failure, PyErr::from_value)
+}
+
+pub trait Raising<T> {
+    fn raising(self) -> PyResult<T>;
+}
+
+impl<T> Raising<T> for feedline::Result<T> {
+    fn raising(self) -> PyResult<T> {
+        self.map_err(|error| Python::attach(|py| exception(py, &error)))
+    }
+}
+
+/// A mistake in how a pipeline is put together.
+pub fn invalid(reason: impl Into<String>) -> PyErr {
+    let reason = reason.into();
+    Python::attach(|py| {
+        let made = py.import("feedline._errors").and_then(|errors| errors.call_method1("InvalidError", (reason,)));
+        made.map_or_else(|failure| failure, PyErr::from_value)
+    })
+}

@@ -1,0 +1,96 @@
+//! Python objects as elements that worker threads can hold, clone, weigh and store.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use feedline::Error;
+use pyo3::IntoPyObjectExt;
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyDict, PyList, PyTuple};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+
+/// How deep into tuples, lists and dicts an object is weighed.
+const WEIGHED_DEPTH: usize = 3;
+/// How long exiting waits for Python calls that workers have begun.
+const GRACE: Duration = Duration::from_millis(500);
+
+static IS_EXITING: AtomicBool = AtomicBool::new(false);
+static CALLS: AtomicUsize = AtomicUsize::new(0);
+
+#[derive(Clone)]
+pub struct Object {
+    value: Arc<Py<PyAny>>,
+    pub bytes: usize,
+}
+
+impl Object {
+    pub fn new<'py>(py: Python<'py>, value: impl IntoPyObject<'py>) -> PyResult<Self> {
+        let value = value.into_bound_py_any(py)?;
+        Ok(Self { bytes: weight(&value, WEIGHED_DEPTH), value: Arc::new(value.unbind()) })
+    }
+
+    pub fn bind<'py>(&self, py: Python<'py>) -> &Bound<'py, PyAny> {
+        self.value.bind(py)
+    }
+
+    /// Needs no interpreter.
+    pub fn is(&self, other: &Self) -> bool {
+        self.value.is(&*other.value)
+    }
+}
+
+fn weight(value: &Bound<'_, PyAny>, depth: usize) -> usize {
+    let sum = |items: &mut dyn Iterator<Item = Bound<'_, PyAny>>| items.map(|item| weight(&item, depth - 1)).sum();
+    match (value.cast::<PyTuple>(), value.cast::<PyList>(), value.cast::<PyDict>()) {
+        (Ok(tuple), ..) if depth > 0 => sum(&mut tuple.iter()),
+        (_, Ok(list), _) if depth > 0 => sum(&mut list.iter()),
+        (.., Ok(dict)) if depth > 0 => sum(&mut dict.values().iter()),
+        _ => {
+            let size = value.getattr("nbytes").or_else(|_| value.call_method0("__sizeof__"));
+            size.and_then(|size| size.extract()).unwrap_or(0)
+        }
+    }
+}
+
+/// Runs Python on a worker. An exception becomes a bad sample that carries it.
+pub fn with_python<T>(work: impl FnOnce(Python<'_>) -> PyResult<T>) -> feedline::Result<T> {
+    CALLS.fetch_add(1, SeqCst);
+    let result = (!IS_EXITING.load(SeqCst)).then(|| Python::attach(|py| work(py).map_err(|raised| {
+        // Normalized here, so that printing the error later runs no Python that could fail.
+        raised.value(py);
+        Error::other(raised)
+    })));
+    CALLS.fetch_sub(1, SeqCst);
+    result.unwrap_or_else(|| Err(Error::other("Python is exiting")))
+}
+
+/// Keeps workers out of the interpreter from now on, which would hang or kill them as it is torn down.
+#[pyfunction]
+pub fn shut_down(py: Python<'_>) {
+    IS_EXITING.store(true, SeqCst);
+    let start = Instant::now();
+    py.detach(|| {
+        while CALLS.load(SeqCst) > 0 && start.elapsed() < GRACE {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    });
+}
+
+impl Serialize for Object {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let pickled = with_python(|py| {
+            let pickled = py.import("pickle")?.call_method1("dumps", (self.bind(py),))?;
+            Ok(pickled.cast::<PyBytes>()?.as_bytes().to_vec())
+        });
+        serializer.serialize_bytes(&pickled.map_err(ser::Error::custom)?)
+    }
+}
+
+impl<'de> Deserialize<'de> for Object {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let pickled = serde_bytes::ByteBuf::deserialize(deserializer)?;
+        with_python(|py| Self::new(py, py.import("pickle")?.call_method1("loads", (PyBytes::new(py, &pickled),))?))
+            .map_err(de::Error::custom)
+    }
+}

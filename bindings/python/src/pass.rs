@@ -1,0 +1,112 @@
+//! A pass that Python can wait for in short turns, so that it still sees Ctrl-C.
+
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use feedline::{Iter, Stopper};
+use pyo3::prelude::*;
+
+use crate::errors::Raising;
+use crate::pipeline::{Element, check_process};
+
+const SIGNALS_CHECKED_EVERY: Duration = Duration::from_millis(50);
+/// A little more than a pass itself waits for a stuck worker.
+const GRACE: Duration = Duration::from_millis(700);
+
+type MakeObject = Box<dyn FnOnce(Python<'_>) -> PyResult<Py<PyAny>> + Send>;
+/// An item, and the checkpoint after it.
+type Delivery = (feedline::Result<MakeObject>, String);
+
+#[pyclass(frozen, module = "feedline._native")]
+pub struct Pass {
+    line: Mutex<Option<Line>>,
+    checkpoint: Mutex<String>,
+    stopper: Option<Stopper>,
+    process: u32,
+}
+
+/// To the thread that calls the iterator. It does so only when asked, so that it reads no further
+/// ahead than a Rust consumer would.
+struct Line {
+    ask: Sender<()>,
+    answers: Receiver<Delivery>,
+    /// Stays set if Ctrl-C ends the wait, so that the next wait gets that item.
+    has_asked: bool,
+}
+
+impl Pass {
+    pub fn of<T: Element>(mut items: Iter<T>) -> PyResult<Self> {
+        let ((ask, asked), (answer, answers)) = (channel(), channel());
+        let (checkpoint, stopper) = (items.checkpoint().to_json(), Some(items.stopper()));
+        std::thread::Builder::new().name("feedline".into()).spawn(move || {
+            while let Some(item) = asked.recv().ok().and_then(|()| items.next()) {
+                let make = item.map(|item| Box::new(move |py: Python<'_>| item.into_python(py).map(Bound::unbind)) as MakeObject);
+                // Nobody is listening if the pass was closed.
+                drop(answer.send((make, items.checkpoint().to_json())));
+            }
+            // Before `answer` goes, which tells `close` that the workers have been joined.
+            drop(items);
+        })?;
+        let line = Mutex::new(Some(Line { ask, answers, has_asked: false }));
+        Ok(Self { line, checkpoint: Mutex::new(checkpoint), stopper, process: std::process::id() })
+    }
+
+    /// An `Err` if nothing came in time, and `None` at the end.
+    fn wait(&self) -> Result<Option<Delivery>, RecvTimeoutError> {
+        let mut line = self.line.lock().unwrap_or_else(PoisonError::into_inner);
+        let Some(Line { ask, answers, has_asked }) = &mut *line else { return Ok(None) };
+        if !std::mem::replace(has_asked, true) && ask.send(()).is_err() {
+            return Ok(None);
+        }
+        match answers.recv_timeout(SIGNALS_CHECKED_EVERY) {
+            Err(RecvTimeoutError::Disconnected) => Ok(None),
+            answer => answer.inspect(|_| *has_asked = false).map(Some),
+        }
+    }
+}
+
+#[pymethods]
+impl Pass {
+    /// The next item in a tuple, or None at the end.
+    fn advance(&self, py: Python<'_>) -> PyResult<Option<(Py<PyAny>,)>> {
+        check_process(self.process, "pass")?;
+        loop {
+            match py.detach(|| self.wait()) {
+                Ok(Some((make, checkpoint))) => {
+                    *self.checkpoint.lock().unwrap_or_else(PoisonError::into_inner) = checkpoint;
+                    return Ok(Some((make.raising()?(py)?,)));
+                }
+                Ok(None) => return Ok(None),
+                Err(_) => py.check_signals()?,
+            }
+        }
+    }
+
+    fn checkpoint(&self) -> String {
+        self.checkpoint.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    fn close(&self, py: Python<'_>) {
+        if self.process != std::process::id() {
+            return;
+        }
+        py.detach(|| {
+            self.stopper.iter().for_each(Stopper::stop);
+            let line = self.line.lock().unwrap_or_else(PoisonError::into_inner).take();
+            if let Some(Line { ask, answers, .. }) = line {
+                drop(ask);
+                while answers.recv_timeout(GRACE).is_ok() {}
+            }
+        });
+    }
+}
+
+impl Drop for Pass {
+    fn drop(&mut self) {
+        if self.process != std::process::id() {
+            // Their threads do not exist in this process, and may have held locks at the fork.
+            std::mem::forget((std::mem::take(&mut self.line), self.stopper.take()));
+        }
+    }
+}

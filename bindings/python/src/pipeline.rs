@@ -1,0 +1,209 @@
+//! A dataset of any of the element types that Python meets, and the ways from one type to another.
+//!
+//! Samples stay Rust values for as long as no Python function touches them, so that no worker needs
+//! the interpreter, and `decode` still learns of the recipe that follows it.
+
+use feedline::{Checkpoint, Dataset};
+use pyo3::IntoPyObjectExt;
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::types::{PyList, PyTuple};
+
+use crate::batch::{AnyBatch, Batch};
+use crate::errors::{Raising, exception, invalid};
+use crate::object::{Object, with_python};
+use crate::pass::Pass;
+use crate::sample::{AnySample, Label, Sample, bytes_of};
+use crate::stages;
+
+#[derive(Clone)]
+pub enum Elements {
+    Objects(Dataset<Object>),
+    Samples(Dataset<AnySample>),
+    Groups(Dataset<Vec<AnySample>>),
+    Batches(Dataset<AnyBatch>),
+}
+
+/// Evaluates an expression that is generic in the element type.
+macro_rules! with_dataset {
+    ($elements:expr, $dataset:ident => $body:expr) => {
+        match $elements {
+            Elements::Objects($dataset) => $body,
+            Elements::Samples($dataset) => $body,
+            Elements::Groups($dataset) => $body,
+            Elements::Batches($dataset) => $body,
+        }
+    };
+}
+pub(crate) use with_dataset;
+
+pub trait Element: Clone + Send + Sync + 'static {
+    fn wrap(dataset: Dataset<Self>) -> Elements;
+    fn into_python(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>>;
+    /// For an error that concerns it.
+    fn name(&self) -> Option<&str> {
+        None
+    }
+}
+
+impl Element for Object {
+    fn wrap(dataset: Dataset<Self>) -> Elements {
+        Elements::Objects(dataset.weigh_with(|object| object.bytes))
+    }
+
+    fn into_python(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
+        Ok(self.bind(py).clone())
+    }
+}
+
+impl Element for AnySample {
+    fn wrap(dataset: Dataset<Self>) -> Elements {
+        Elements::Samples(dataset)
+    }
+
+    fn into_python(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
+        Sample(self).into_bound_py_any(py)
+    }
+
+    fn name(&self) -> Option<&str> {
+        Some(self.name())
+    }
+}
+
+impl Element for Vec<AnySample> {
+    fn wrap(dataset: Dataset<Self>) -> Elements {
+        Elements::Groups(dataset)
+    }
+
+    fn into_python(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
+        PyList::new(py, self.into_iter().map(Sample)).map(Bound::into_any)
+    }
+}
+
+impl Element for AnyBatch {
+    fn wrap(dataset: Dataset<Self>) -> Elements {
+        Elements::Batches(dataset)
+    }
+
+    fn into_python(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
+        py.import("feedline._batch")?.call_method1("Batch", (Batch::new(self).raising()?,))
+    }
+}
+
+/// A `Sample`, an image, or a pair of an image and its label.
+fn sample_of(value: &Bound<'_, PyAny>) -> PyResult<AnySample> {
+    if let Ok(sample) = value.cast::<Sample>() {
+        return Ok(sample.get().0.clone());
+    }
+    match value.cast::<PyTuple>() {
+        Ok(pair) if pair.len() == 2 => Sample::new("", &pair.get_item(0)?, Some(&pair.get_item(1)?)),
+        Ok(_) => Err(PyTypeError::new_err("a sample is a Sample, an image, or a pair of an image and a label")),
+        Err(_) => Sample::new("", value, None),
+    }
+    .map(|sample| sample.0)
+}
+
+impl Elements {
+    pub fn labelled<L: Send + 'static>(samples: &Dataset<feedline::Sample<L>>, label: fn(L) -> Label) -> Self {
+        Self::Samples(samples.map_label(label).named("labels"))
+    }
+
+    pub fn objects(&self) -> Dataset<Object> {
+        fn converted<T: Element>(dataset: &Dataset<T>) -> Dataset<Object> {
+            let objects = dataset.try_map(|element| with_python(|py| Object::new(py, element.into_python(py)?)));
+            objects.named("to Python").weigh_with(|object| object.bytes)
+        }
+        match self {
+            Self::Objects(objects) => objects.clone(),
+            other => with_dataset!(other, dataset => converted(dataset)),
+        }
+    }
+
+    pub fn samples(&self) -> PyResult<Dataset<AnySample>> {
+        match self {
+            Self::Samples(samples) => Ok(samples.clone()),
+            Self::Objects(objects) => {
+                let samples = objects.try_map(|object| with_python(|py| sample_of(object.bind(py))));
+                Ok(samples.named("from Python").weigh_with(bytes_of))
+            }
+            _ => Err(invalid("this stage takes single samples: put it before batch")),
+        }
+    }
+
+    pub fn groups(&self) -> PyResult<Dataset<Vec<AnySample>>> {
+        let group_of = |object: Object| with_python(|py| object.bind(py).try_iter()?.map(|item| sample_of(&item?)).collect());
+        match self {
+            Self::Groups(groups) => Ok(groups.clone()),
+            Self::Objects(lists) => {
+                Ok(lists.try_map(group_of).named("from Python").weigh_with(|group: &Vec<_>| group.iter().map(bytes_of).sum()))
+            }
+            Self::Samples(_) => Err(invalid("this stage takes lists of samples: put batch before it")),
+            Self::Batches(_) => Err(invalid("these batches are tensors already: give one recipe all the operations")),
+        }
+    }
+}
+
+pub fn check_process(owner: u32, what: &str) -> PyResult<()> {
+    if owner == std::process::id() {
+        return Ok(());
+    }
+    let reason = format!("this {what} is from before a fork: make it in the child, or start the child with spawn");
+    Python::attach(|py| Err(PyErr::from_value(py.import("feedline._errors")?.call_method1("ForkedError", (reason,))?)))
+}
+
+#[pyclass(frozen, module = "feedline._native")]
+pub struct Pipeline {
+    pub elements: Elements,
+    process: u32,
+}
+
+impl Pipeline {
+    /// Raises a mistake in the last stage at once, where Python shows the line that made it.
+    pub fn of(elements: Elements) -> PyResult<Self> {
+        with_dataset!(&elements, dataset => dataset.check()).raising()?;
+        Ok(Self { elements, process: std::process::id() })
+    }
+
+    /// Its locks may have been held at a fork, by threads that the child does not have.
+    pub fn usable(&self) -> PyResult<&Elements> {
+        check_process(self.process, "dataset").map(|()| &self.elements)
+    }
+}
+
+#[pymethods]
+impl Pipeline {
+    /// Adds the stage of this name.
+    #[pyo3(signature = (name, *arguments))]
+    fn stage(&self, name: &str, arguments: &Bound<'_, PyTuple>) -> PyResult<Self> {
+        Self::of(stages::add(self.usable()?, name, arguments)?)
+    }
+
+    /// The pairs of kept and held-out elements that the split of this name makes.
+    #[pyo3(signature = (name, *arguments))]
+    fn splits(&self, name: &str, arguments: &Bound<'_, PyTuple>) -> PyResult<Vec<(Self, Self)>> {
+        let pairs = with_dataset!(self.usable()?, dataset => stages::split(dataset, name, arguments))?;
+        pairs.into_iter().map(|(kept, held_out)| Ok((Self::of(kept)?, Self::of(held_out)?))).collect()
+    }
+
+    fn epoch(&self, py: Python<'_>, epoch: u64) -> PyResult<Pass> {
+        with_dataset!(self.usable()?, dataset => Pass::of(py.detach(|| dataset.epoch(epoch))))
+    }
+
+    fn resume(&self, py: Python<'_>, checkpoint: &str) -> PyResult<Pass> {
+        let checkpoint = Checkpoint::from_json(checkpoint).raising()?;
+        with_dataset!(self.usable()?, dataset => Pass::of(py.detach(|| dataset.resume(&checkpoint)).raising()?))
+    }
+
+    fn length(&self) -> Option<usize> {
+        with_dataset!(&self.elements, dataset => dataset.len())
+    }
+
+    fn bad_samples(&self, py: Python<'_>) -> PyResult<Vec<Py<PyAny>>> {
+        let errors = with_dataset!(self.usable()?, dataset => py.detach(|| dataset.bad_samples()));
+        Ok(errors.iter().map(|error| exception(py, error).into_value(py).into_any()).collect())
+    }
+
+    fn __repr__(&self) -> String {
+        with_dataset!(&self.elements, dataset => format!("{dataset:?}"))
+    }
+}
