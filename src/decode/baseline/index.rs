@@ -1,0 +1,52 @@
+//! Where each segment of the scan begins.
+
+use super::layout::Layout;
+
+/// All that is needed to start decoding at an MCU.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[repr(C, packed(2))]
+pub(super) struct Entry {
+    /// In bits, from the start of the unstuffed stream.
+    pub position: u32,
+    /// Each component's last DC coefficient.
+    pub predictors: [i16; 3],
+}
+
+/// Lets a later decode of the same file skip to the region that it needs.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Index {
+    /// Of the whole file.
+    pub(super) hash: u64,
+    /// One for each segment, row by row.
+    pub(super) entries: Box<[Entry]>,
+}
+
+impl Index {
+    pub fn heap_bytes(&self) -> usize {
+        size_of_val(&*self.entries)
+    }
+
+    pub(super) fn fits(&self, hash: u64, layout: Layout) -> bool {
+        self.hash == hash && self.entries.len() == layout.segments()
+    }
+
+    /// The entry of the segment that holds an MCU.
+    pub(super) fn entry(&self, layout: Layout, row: usize, column: usize) -> Entry {
+        self.entries[row * layout.segments_in_a_row() + column / layout.segment_length()]
+    }
+}
+
+impl Layout {
+    /// In MCUs. A segment is 64 pixels wide, and a crop skips half of one in each row, on average.
+    pub fn segment_length(self) -> usize {
+        8 / self.across
+    }
+
+    pub fn segments(self) -> usize {
+        self.rows() * self.segments_in_a_row()
+    }
+
+    fn segments_in_a_row(self) -> usize {
+        self.columns().div_ceil(self.segment_length())
+    }
+}

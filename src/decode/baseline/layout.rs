@@ -1,0 +1,58 @@
+//! Which blocks make up the image, and which of them a region needs.
+
+use std::ops::Range;
+
+use super::Region;
+
+/// The image as a grid of minimum coded units (MCUs).
+#[derive(Clone, Copy)]
+pub(super) struct Layout {
+    pub width: usize,
+    pub height: usize,
+    pub components: usize,
+    /// Luma blocks across an MCU: 1 or 2. Each chroma component has one block in it.
+    pub across: usize,
+    /// Luma blocks down an MCU: 1 or 2.
+    pub down: usize,
+}
+
+/// The MCUs and components that a region's pixels depend on.
+pub(super) struct Window {
+    pub rows: Range<usize>,
+    pub columns: Range<usize>,
+    pub components: usize,
+}
+
+impl Layout {
+    pub fn rows(self) -> usize {
+        self.height.div_ceil(8 * self.down)
+    }
+
+    pub fn columns(self) -> usize {
+        self.width.div_ceil(8 * self.across)
+    }
+
+    pub fn blocks(self) -> usize {
+        self.rows() * self.columns() * (self.across * self.down + self.components - 1)
+    }
+
+    /// How many of a component's blocks lie across and down an MCU.
+    pub fn sampling(self, component: usize) -> (usize, usize) {
+        if component == 0 { (self.across, self.down) } else { (1, 1) }
+    }
+
+    pub fn window(self, region: Region, grey: bool) -> Window {
+        let components = if grey { 1 } else { self.components };
+        let span = |start: usize, length: usize, limit: usize, blocks: usize| {
+            // Upsampling blends in the chroma of the next pixel.
+            let margin = usize::from(components > 1 && blocks > 1);
+            start.saturating_sub(margin) / (8 * blocks)
+                ..(start + length + margin).min(limit).div_ceil(8 * blocks)
+        };
+        Window {
+            rows: span(region.top, region.height, self.height, self.down),
+            columns: span(region.left, region.width, self.width, self.across),
+            components,
+        }
+    }
+}
