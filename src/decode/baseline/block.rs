@@ -16,7 +16,7 @@ pub(super) trait Sink {
 impl Sink for &mut Block {
     #[inline(always)]
     fn put(&mut self, k: usize, value: i16) {
-        self[usize::from(PLACES[k])] = value;
+        self.0[usize::from(PLACES[k] % 64)] = value;
     }
 }
 

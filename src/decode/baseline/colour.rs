@@ -3,14 +3,14 @@
 //! The even pixels and the odd ones are kept in separate vectors, since that is how upsampling makes them.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, i16x16, i32x8, mask8x32, u8x16, u8x32, u16x16};
+use fearless_simd::{i16x16, i32x8, mask8x32, u8x16, u8x32, u16x16};
 
-use super::vector::{narrow_to_levels, scale, weigh};
+use super::vector::{narrow_to_levels, scale, weigh, weigh_bytes};
 
 /// How many pixels are converted at once. Rows of samples must be readable this far past their end.
 pub(super) const RUN: usize = 32;
 
-/// One row of a component, and the row that upsampling blends with it. Each starts one sample early.
+/// One row of a chroma component, and the row that upsampling blends with it. Each starts one sample early.
 #[derive(Clone, Copy)]
 pub(super) struct Rows<'a> {
     pub near: &'a [u8],
@@ -28,37 +28,56 @@ pub(super) enum Chroma<'a> {
     HalfWidth([Rows<'a>; 2], [i16; 2]),
 }
 
-/// Fills `output` with interleaved RGB.
-pub(super) fn convert(level: Level, luma: &[u8], chroma: Chroma, output: &mut [u8]) {
-    dispatch!(level, simd => match chroma {
-        Chroma::Grey => fill(output, #[inline(always)] |x| {
-            let [even, odd] = full(simd, &luma[x..]);
-            interleave(simd, [narrow_to_levels(simd, even, odd); 3])
-        }),
-        Chroma::Full([cb, cr]) => fill(output, #[inline(always)] |x| {
-            rgb(simd, full(simd, &luma[x..]), full(simd, &cb.near[x + 1..]), full(simd, &cr.near[x + 1..]))
-        }),
-        Chroma::HalfHeight([cb, cr], rounding) => fill(output, #[inline(always)] |x| {
-            let (cb, cr) = (heighten(simd, cb, x, rounding), heighten(simd, cr, x, rounding));
-            rgb(simd, full(simd, &luma[x..]), cb, cr)
-        }),
-        Chroma::HalfWidth([cb, cr], rounding) => fill(output, #[inline(always)] |x| {
-            let (cb, cr) = (widen(simd, cb, x / 2, rounding), widen(simd, cr, x / 2, rounding));
-            rgb(simd, full(simd, &luma[x..]), cb, cr)
-        }),
-    });
+/// Fills `runs` with interleaved RGB.
+#[inline(always)]
+pub(super) fn convert<S: Simd>(simd: S, luma: &[u8], chroma: Chroma, runs: &mut [[u8; 3 * RUN]]) {
+    let count = runs.len();
+    let luma = in_runs(luma, count);
+    match chroma {
+        Chroma::Grey => {
+            for x in 0..count {
+                let [even, odd] = full(simd, &luma[x]);
+                runs[x] = interleave(simd, [narrow_to_levels(simd, even, odd); 3]);
+            }
+        }
+        Chroma::Full([cb, cr]) => {
+            let (cb, cr) = (in_runs(&cb.near[1..], count), in_runs(&cr.near[1..], count));
+            for x in 0..count {
+                let (cb, cr) = (full(simd, &cb[x]), full(simd, &cr[x]));
+                runs[x] =
+                    rgb(simd, full(simd, &luma[x]), [cb[0] - 128, cb[1] - 128], [cr[0] - 128, cr[1] - 128]);
+            }
+        }
+        Chroma::HalfHeight([cb, cr], rounding) => {
+            for x in 0..count {
+                let (cb, cr) = (heighten(simd, cb, x, rounding), heighten(simd, cr, x, rounding));
+                runs[x] = rgb(simd, full(simd, &luma[x]), cb, cr);
+            }
+        }
+        Chroma::HalfWidth([cb, cr], rounding) => {
+            let (cb, cr) = (cb.first(RUN / 2 * count + 2), cr.first(RUN / 2 * count + 2));
+            for x in 0..count {
+                let (cb, cr) = (widen(simd, cb, x, rounding), widen(simd, cr, x, rounding));
+                runs[x] = rgb(simd, full(simd, &luma[x]), cb, cr);
+            }
+        }
+    }
+}
+
+impl Rows<'_> {
+    #[inline(always)]
+    fn first(self, samples: usize) -> Self {
+        Self { near: &self.near[..samples], far: &self.far[..samples] }
+    }
 }
 
 #[inline(always)]
-fn fill(output: &mut [u8], run_at: impl Fn(usize) -> [u8; 3 * RUN]) {
-    let (runs, rest) = output.as_chunks_mut();
-    for (index, run) in runs.iter_mut().enumerate() {
-        *run = run_at(index * RUN);
-    }
-    if !rest.is_empty() {
-        rest.copy_from_slice(&run_at(runs.len() * RUN)[..rest.len()]);
-    }
+fn in_runs(samples: &[u8], count: usize) -> &[[u8; RUN]] {
+    &samples.as_chunks().0[..count]
 }
+
+/// Added to 16 times a chroma sample, this makes grey zero.
+const CENTRE: i16 = -128 * 16;
 
 type EvenAndOdd<S> = [i16x16<S>; 2];
 
@@ -70,25 +89,30 @@ fn full<S: Simd>(simd: S, samples: &[u8]) -> EvenAndOdd<S> {
 
 /// Three parts of the nearer row to one of the farther.
 #[inline(always)]
-fn heighten<S: Simd>(simd: S, rows: Rows, x: usize, rounding: i16) -> EvenAndOdd<S> {
+fn heighten<S: Simd>(simd: S, rows: Rows, run: usize, rounding: i16) -> EvenAndOdd<S> {
+    let (x, rounding) = (RUN * run, rounding + CENTRE);
     let (near, far) = (full(simd, &rows.near[x + 1..]), full(simd, &rows.far[x + 1..]));
     [((near[0] * 3 + far[0]) * 4 + rounding) >> 4, ((near[1] * 3 + far[1]) * 4 + rounding) >> 4]
 }
 
 /// Three parts of the nearer sample to one of the farther, both down and across.
 #[inline(always)]
-fn widen<S: Simd>(simd: S, rows: Rows, x: usize, rounding: [i16; 2]) -> EvenAndOdd<S> {
-    let (near, far) = (&rows.near[x..x + RUN / 2 + 2], &rows.far[x..x + RUN / 2 + 2]);
-    let left = half(simd, near) * 3 + half(simd, far);
-    let middle = (half(simd, &near[1..]) * 3 + half(simd, &far[1..])) * 3;
-    let right = half(simd, &near[2..]) * 3 + half(simd, &far[2..]);
-    [(middle + left + rounding[0]) >> 4, (middle + right + rounding[1]) >> 4]
+fn widen<S: Simd>(simd: S, rows: Rows, run: usize, [even, odd]: [i16; 2]) -> EvenAndOdd<S> {
+    let samples = RUN / 2 * run..RUN / 2 * (run + 1) + 2;
+    let (near, far) = (neighbours(simd, &rows.near[samples.clone()]), neighbours(simd, &rows.far[samples]));
+    [
+        (weigh_bytes(simd, near[0], [3, 9]) + weigh_bytes(simd, far[0], [1, 3]) + (even + CENTRE)) >> 4,
+        (weigh_bytes(simd, near[1], [9, 3]) + weigh_bytes(simd, far[1], [3, 1]) + (odd + CENTRE)) >> 4,
+    ]
 }
 
+/// Pairs each of 16 samples with the one before it, and with the one after it.
 #[inline(always)]
-fn half<S: Simd>(simd: S, samples: &[u8]) -> i16x16<S> {
-    let (low, high) = simd.widen_u8x16(u8x16::from_slice(simd, &samples[..RUN / 2]));
-    simd.combine_u16x8(low, high).bitcast()
+fn neighbours<S: Simd>(simd: S, samples: &[u8]) -> [u8x32<S>; 2] {
+    let both =
+        simd.combine_u8x16(u8x16::from_slice(simd, &samples[..16]), u8x16::from_slice(simd, &samples[2..18]));
+    let before = u8x32::from_fn(simd, |byte| (byte.div_ceil(2) - byte / 16 * 2) as u8);
+    [both.swizzle_dyn_within_blocks(before), both.swizzle_dyn_within_blocks(before + 1)]
 }
 
 #[inline(always)]
@@ -103,7 +127,6 @@ fn rgb<S: Simd>(simd: S, y: EvenAndOdd<S>, cb: EvenAndOdd<S>, cr: EvenAndOdd<S>)
 /// R = Y + 1.402 Cr, G = Y − 0.34414 Cb − 0.71414 Cr and B = Y + 1.772 Cb, each rounded once.
 #[inline(always)]
 fn channels<S: Simd>(simd: S, y: i16x16<S>, cb: i16x16<S>, cr: i16x16<S>) -> [i16x16<S>; 3] {
-    let (cb, cr) = (cb - 128, cr - 128);
     let red = y + cr + scale(simd, cr, 13173);
     let blue = y + cb + scale(simd, cb, 25297);
     // Green's weights are in 65,536ths, and Cr's has 1 added to make it fit.

@@ -1,80 +1,80 @@
-//! Walks the scan an MCU at a time.
-
-use std::ops::Range;
+//! Reads the scan in sequence, an MCU at a time, and checks it on the way.
 
 use fearless_simd::{Level, dispatch};
 
-use super::Doubtful;
 use super::block::{BlockReader, Discard};
-use super::coefficients::Coefficients;
+use super::coefficients::Block;
 use super::index::Entry;
-use super::layout::{Layout, Window};
+use super::layout::Layout;
 use super::stream::{Bits, Stream};
-use super::tables::{AcTable, DcTable};
+use super::tables::{AcTable, DcTable, Tables};
+use super::{Doubtful, Jpeg};
 
 pub(super) struct Scan<'a> {
-    pub level: Level,
-    pub layout: Layout,
-    pub window: &'a Window,
-    pub stream: &'a Stream,
-    pub tables: [(&'a DcTable, &'a AcTable); 3],
+    level: Level,
+    layout: Layout,
+    stream: &'a Stream,
+    /// The component and tables of each block in an MCU.
+    mcu: Vec<(usize, &'a DcTable, &'a AcTable)>,
     /// In MCUs. With no restart markers, the whole scan is one interval.
-    pub interval: usize,
+    interval: usize,
 }
 
 /// The start of an MCU.
-#[derive(Clone, Copy)]
 pub(super) struct Cursor {
     pub entry: Entry,
     interval: usize,
     left_in_interval: usize,
 }
 
-impl Scan<'_> {
+impl<'a> Scan<'a> {
+    pub fn new(level: Level, jpeg: &Jpeg, stream: &'a Stream, tables: &'a mut Tables) -> Self {
+        let (layout, tables) = (jpeg.layout, tables.build(&jpeg.components));
+        let mcu = layout
+            .components_of_blocks()
+            .map(|component| (component, tables[component].0, tables[component].1));
+        Self { level, layout, stream, mcu: mcu.collect(), interval: jpeg.restart_interval }
+    }
+
     pub fn cursor(&self, entry: Entry, row: usize, column: usize) -> Cursor {
         let mcu = row * self.layout.columns() + column;
         Cursor { entry, interval: mcu / self.interval, left_in_interval: self.interval - mcu % self.interval }
     }
 
-    /// Reads some MCUs of a row, and keeps those that are in the window.
-    pub fn read(
-        &self,
-        cursor: &mut Cursor,
-        row: usize,
-        columns: Range<usize>,
-        kept: &mut Coefficients,
-    ) -> Result<(), Doubtful> {
-        dispatch!(self.level, _ => self.read_inline(cursor, row, columns, kept))
+    pub fn skip(&self, cursor: &mut Cursor, mcus: usize) -> Result<(), Doubtful> {
+        dispatch!(self.level, _ => self.advance(cursor, mcus, None))
+    }
+
+    /// Fills `blocks`, which must be zeroed and be a whole number of MCUs.
+    pub fn read(&self, cursor: &mut Cursor, blocks: &mut [Block]) -> Result<(), Doubtful> {
+        dispatch!(self.level, _ => self.advance(cursor, blocks.len() / self.mcu.len(), Some(blocks)))
+    }
+
+    /// Checks that the scan ends at the cursor.
+    pub fn finish(&self, cursor: &Cursor) -> Result<(), Doubtful> {
+        let intervals = self.layout.mcus().div_ceil(self.interval);
+        let end = (cursor.entry.position as usize).div_ceil(8);
+        let is_exact = self.stream.intervals() == intervals && self.stream.end_of(intervals - 1) == Some(end);
+        if is_exact { Ok(()) } else { Err(Doubtful) }
     }
 
     #[inline(always)]
-    fn read_inline(
+    fn advance(
         &self,
         cursor: &mut Cursor,
-        row: usize,
-        columns: Range<usize>,
-        kept: &mut Coefficients,
+        mcus: usize,
+        blocks: Option<&mut [Block]>,
     ) -> Result<(), Doubtful> {
-        let (layout, bytes) = (self.layout, self.stream.bytes());
+        let bytes = self.stream.bytes();
         let mut bits = Bits::at(bytes, cursor.entry.position as usize);
         let mut predictors = cursor.entry.predictors;
-        let luma = layout.across * layout.down;
-        for column in columns {
-            let is_kept = self.window.rows.contains(&row) && self.window.columns.contains(&column);
-            for block in 0..luma + layout.components - 1 {
-                let component = (block + 1).saturating_sub(luma);
-                let (dc, ac) = self.tables[component];
-                let reader = BlockReader { bytes, dc, ac };
-                if is_kept && component < self.window.components {
-                    let x = column - self.window.columns.start;
-                    let (strip, x) = if component == 0 {
-                        (block >> (layout.across - 1), x * layout.across + (block & (layout.across - 1)))
-                    } else {
-                        (layout.down + component - 1, x)
-                    };
-                    reader.read(&mut bits, &mut predictors[component], kept.block(strip, x))?;
-                } else {
-                    reader.read(&mut bits, &mut predictors[component], Discard)?;
+        let mut blocks = blocks.map(|blocks| blocks.iter_mut());
+        for _ in 0..mcus {
+            for &(component, dc, ac) in &self.mcu {
+                let (reader, predictor) = (BlockReader { bytes, dc, ac }, &mut predictors[component]);
+                match &mut blocks {
+                    Some(blocks) => reader.read(&mut bits, predictor, blocks.next().ok_or(Doubtful)?)?,
+                    None => reader.read(&mut bits, predictor, Discard)?,
                 }
             }
             cursor.left_in_interval -= 1;
@@ -83,10 +83,8 @@ impl Scan<'_> {
                 if self.stream.end_of(cursor.interval) != Some(end) {
                     return Err(Doubtful);
                 }
-                bits = Bits::at(bytes, 8 * end);
-                predictors = [0; 3];
-                cursor.interval += 1;
-                cursor.left_in_interval = self.interval;
+                (bits, predictors) = (Bits::at(bytes, 8 * end), [0; 3]);
+                (cursor.interval, cursor.left_in_interval) = (cursor.interval + 1, self.interval);
             }
         }
         if bits.position / 8 >= bytes.len() {
@@ -94,13 +92,5 @@ impl Scan<'_> {
         }
         cursor.entry = Entry { position: bits.position as u32, predictors };
         Ok(())
-    }
-
-    pub fn finish(&self, cursor: &Cursor) -> Result<(), Doubtful> {
-        let last = self.stream.intervals() - 1;
-        let seen = cursor.interval - usize::from(cursor.left_in_interval == self.interval);
-        let ok =
-            seen == last && self.stream.end_of(last) == Some((cursor.entry.position as usize).div_ceil(8));
-        if ok { Ok(()) } else { Err(Doubtful) }
     }
 }

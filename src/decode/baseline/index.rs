@@ -32,7 +32,7 @@ impl Index {
 
     /// The entry of the segment that holds an MCU.
     pub(super) fn entry(&self, layout: Layout, row: usize, column: usize) -> Entry {
-        self.entries[row * layout.segments_in_a_row() + column / layout.segment_length()]
+        self.entries[layout.segment(row, column)]
     }
 }
 
@@ -40,6 +40,16 @@ impl Layout {
     /// In MCUs. A segment is 64 pixels wide, and a crop skips half of one in each row, on average.
     pub fn segment_length(self) -> usize {
         8 / self.across
+    }
+
+    /// The first column of the segment that holds `column`.
+    pub fn segment_start(self, column: usize) -> usize {
+        column - column % self.segment_length()
+    }
+
+    /// The number of the segment that holds an MCU.
+    pub fn segment(self, row: usize, column: usize) -> usize {
+        row * self.segments_in_a_row() + column / self.segment_length()
     }
 
     pub fn segments(self) -> usize {

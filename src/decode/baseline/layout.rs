@@ -32,8 +32,17 @@ impl Layout {
         self.width.div_ceil(8 * self.across)
     }
 
-    pub fn blocks(self) -> usize {
-        self.rows() * self.columns() * (self.across * self.down + self.components - 1)
+    pub fn mcus(self) -> usize {
+        self.rows() * self.columns()
+    }
+
+    pub fn mcu_blocks(self) -> usize {
+        self.across * self.down + self.components - 1
+    }
+
+    /// The component of each block in an MCU.
+    pub fn components_of_blocks(self) -> impl Iterator<Item = usize> + Clone {
+        std::iter::repeat_n(0, self.across * self.down).chain(1..self.components)
     }
 
     /// How many of a component's blocks lie across and down an MCU.

@@ -126,7 +126,7 @@ impl<'a> Headers<'a> {
             return None;
         }
         // A block takes at least two bits, so a short file cannot make us take much memory.
-        if scan.len() < layout.blocks() / 4 || scan.len() > LONGEST_SCAN {
+        if scan.len() < layout.mcus() * layout.mcu_blocks() / 4 || scan.len() > LONGEST_SCAN {
             return None;
         }
         let components = std::iter::zip(frame.components, selectors.as_chunks().0)
@@ -144,7 +144,7 @@ impl<'a> Headers<'a> {
             scan,
             layout,
             components,
-            restart_interval: self.restart_interval,
+            restart_interval: if self.restart_interval == 0 { layout.mcus() } else { self.restart_interval },
             exif: self.exif,
         })
     }

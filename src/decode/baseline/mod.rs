@@ -5,6 +5,8 @@ mod coefficients;
 mod colour;
 mod entropy;
 mod index;
+#[cfg(target_arch = "x86_64")]
+mod lanes;
 mod layout;
 mod markers;
 mod pixels;
@@ -18,11 +20,11 @@ use std::cell::RefCell;
 use fearless_simd::Level;
 use xxhash_rust::xxh3::xxh3_64;
 
-use self::coefficients::Coefficients;
+use self::coefficients::{Block, zeroed};
 use self::entropy::Scan;
 use self::index::Entry;
 pub(crate) use self::index::Index;
-use self::layout::Layout;
+use self::layout::{Layout, Window};
 use self::markers::Component;
 use self::pixels::{Painter, Plane};
 use self::stream::Stream;
@@ -38,7 +40,7 @@ pub(crate) struct Jpeg<'a> {
     scan: &'a [u8],
     layout: Layout,
     components: Vec<Component<'a>>,
-    /// In MCUs, or 0 for none.
+    /// In MCUs. With no restart markers, the whole scan is one interval.
     restart_interval: usize,
     exif: Option<&'a [u8]>,
 }
@@ -56,12 +58,44 @@ pub(crate) struct Region {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Doubtful;
 
+/// The SIMD instructions to decode with. Pixels do not depend on them.
+///
+/// A `Level` of AVX2 converts into one that also uses AVX-512 if the processor has the little that is
+/// needed here, which is much less than `Level::Avx512` asks for.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Instructions {
+    level: Level,
+    #[cfg(target_arch = "x86_64")]
+    avx512: Option<lanes::Avx512>,
+}
+
+impl From<Level> for Instructions {
+    fn from(level: Level) -> Self {
+        Self {
+            level,
+            #[cfg(target_arch = "x86_64")]
+            avx512: level.as_avx2().and(lanes::Avx512::detect()),
+        }
+    }
+}
+
+impl Instructions {
+    /// Nothing beyond `level`.
+    pub fn at_most(level: Level) -> Self {
+        Self {
+            level,
+            #[cfg(target_arch = "x86_64")]
+            avx512: level.as_avx512().and(lanes::Avx512::detect()),
+        }
+    }
+}
+
 /// What a thread keeps from one image to the next.
 #[derive(Default)]
 struct Scratch {
     stream: Stream,
     tables: Tables,
-    coefficients: Coefficients,
+    blocks: Vec<Block>,
     planes: [Plane; 3],
 }
 
@@ -103,7 +137,7 @@ impl<'a> Jpeg<'a> {
     /// If the region reaches outside the image, or `output` is not exactly its size.
     pub fn decode(
         &self,
-        level: Level,
+        instructions: impl Into<Instructions>,
         index: Option<&Index>,
         region: Region,
         grey: bool,
@@ -120,7 +154,7 @@ impl<'a> Jpeg<'a> {
             "the output does not fit the region"
         );
         SCRATCH.with_borrow_mut(|scratch| {
-            let result = self.decode_with(scratch, level, index, region, grey, output);
+            let result = self.decode_with(scratch, instructions.into(), index, region, grey, output);
             if scratch.heap_bytes() > MOST_SCRATCH_BYTES {
                 *scratch = Scratch::default();
             }
@@ -131,54 +165,91 @@ impl<'a> Jpeg<'a> {
     fn decode_with(
         &self,
         scratch: &mut Scratch,
-        level: Level,
+        instructions: Instructions,
         index: Option<&Index>,
         region: Region,
         grey: bool,
         output: &mut [u8],
     ) -> Result<Option<Index>, Doubtful> {
-        let Scratch { stream, tables, coefficients, planes } = scratch;
-        let (layout, hash) = (self.layout, xxh3_64(self.bytes));
-        let window = &layout.window(region, grey);
-        stream.unstuff(self.scan)?;
-        coefficients.reset(layout, window);
-        let interval =
-            if self.restart_interval == 0 { layout.rows() * layout.columns() } else { self.restart_interval };
-        let scan = Scan { level, layout, window, stream, tables: tables.build(&self.components), interval };
-        let mut painter = Painter::new(level, self, window, region, grey, planes, output);
-        if let Some(index) = index.filter(|index| index.fits(hash, layout)) {
-            let start = window.columns.start - window.columns.start % layout.segment_length();
-            for row in window.rows.clone() {
-                let mut cursor = scan.cursor(index.entry(layout, row, start), row, start);
-                scan.read(&mut cursor, row, start..window.columns.end, coefficients)?;
-                painter.paint(row, coefficients);
-            }
+        let Scratch { stream, tables, blocks, planes } = scratch;
+        let (level, hash) = (instructions.level, xxh3_64(self.bytes));
+        let window = &self.layout.window(region, grey);
+        stream.unstuff(level, self.scan)?;
+        let painter = &mut Painter::new(level, self, window, region, grey, planes, output);
+        let Some(index) = index.filter(|index| index.fits(hash, self.layout)) else {
+            let entries =
+                self.first_pass(&Scan::new(level, self, stream, tables), window, blocks, painter)?;
+            return Ok(Some(Index { hash, entries }));
+        };
+        #[cfg(target_arch = "x86_64")]
+        if let Some(lanes) = instructions.avx512.and_then(|avx512| lanes::Lanes::new(avx512, self)) {
+            lanes.decode(stream, index, window, blocks, painter);
             return Ok(None);
         }
+        self.later_pass(&Scan::new(level, self, stream, tables), index, window, blocks, painter)?;
+        Ok(None)
+    }
+
+    /// Reads every segment, and keeps those that reach into the window.
+    fn first_pass(
+        &self,
+        scan: &Scan,
+        window: &Window,
+        blocks: &mut Vec<Block>,
+        painter: &mut Painter,
+    ) -> Result<Box<[Entry]>, Doubtful> {
+        let layout = self.layout;
+        let (length, mcu_blocks) = (layout.segment_length(), layout.mcu_blocks());
+        let kept = layout.segment_start(window.columns.start)..window.columns.end.next_multiple_of(length);
         let mut entries = Vec::with_capacity(layout.segments());
         let mut cursor = scan.cursor(Entry::default(), 0, 0);
         for row in 0..layout.rows() {
-            for start in (0..layout.columns()).step_by(layout.segment_length()) {
+            let is_needed = window.rows.contains(&row);
+            let blocks = zeroed(blocks, if is_needed { kept.len() * mcu_blocks } else { 0 });
+            for column in (0..layout.columns()).step_by(length) {
                 entries.push(cursor.entry);
-                scan.read(
-                    &mut cursor,
-                    row,
-                    start..(start + layout.segment_length()).min(layout.columns()),
-                    coefficients,
-                )?;
+                let mcus = length.min(layout.columns() - column);
+                if is_needed && kept.contains(&column) {
+                    scan.read(
+                        &mut cursor,
+                        &mut blocks[(column - kept.start) * mcu_blocks..][..mcus * mcu_blocks],
+                    )?;
+                } else {
+                    scan.skip(&mut cursor, mcus)?;
+                }
             }
-            if window.rows.contains(&row) {
-                painter.paint(row, coefficients);
+            if is_needed {
+                painter.paint(row, &blocks[(window.columns.start - kept.start) * mcu_blocks..]);
             }
         }
         scan.finish(&cursor)?;
-        Ok(Some(Index { hash, entries: entries.into() }))
+        Ok(entries.into())
+    }
+
+    /// Reads each row of the window from the nearest entry on its left.
+    fn later_pass(
+        &self,
+        scan: &Scan,
+        index: &Index,
+        window: &Window,
+        blocks: &mut Vec<Block>,
+        painter: &mut Painter,
+    ) -> Result<(), Doubtful> {
+        let start = self.layout.segment_start(window.columns.start);
+        for row in window.rows.clone() {
+            let blocks = zeroed(blocks, window.columns.len() * self.layout.mcu_blocks());
+            let mut cursor = scan.cursor(index.entry(self.layout, row, start), row, start);
+            scan.skip(&mut cursor, window.columns.start - start)?;
+            scan.read(&mut cursor, blocks)?;
+            painter.paint(row, blocks);
+        }
+        Ok(())
     }
 }
 
 impl Scratch {
     fn heap_bytes(&self) -> usize {
         let planes: usize = self.planes.iter().map(Plane::heap_bytes).sum();
-        self.stream.heap_bytes() + self.coefficients.heap_bytes() + planes
+        self.stream.heap_bytes() + self.blocks.capacity() * size_of::<Block>() + planes
     }
 }

@@ -1,11 +1,11 @@
 //! Turns rows of MCUs, in order, into the region's pixels.
 
-use fearless_simd::Level;
+use fearless_simd::{Level, Simd, dispatch};
 
-use super::coefficients::{Coefficients, Pair};
+use super::coefficients::Block;
 use super::colour::{Chroma, RUN, Rows, convert};
 use super::layout::{Layout, Window};
-use super::transform::transform;
+use super::transform::{Strip, transform};
 use super::{Jpeg, Region};
 
 /// Room before each row, for the sample that stands in for the one left of the image.
@@ -42,10 +42,10 @@ pub(super) struct Painter<'a> {
     window: &'a Window,
     region: Region,
     grey: bool,
-    quantization: [Pair; 3],
+    quantization: [Block; 3],
     planes: &'a mut [Plane; 3],
-    /// The region's rows that are yet to be written, and the number in the image of the first.
     output: &'a mut [u8],
+    /// The next row of the image to write.
     y: usize,
 }
 
@@ -59,41 +59,48 @@ impl<'a> Painter<'a> {
         planes: &'a mut [Plane; 3],
         output: &'a mut [u8],
     ) -> Self {
-        let mut quantization: [Pair; 3] = bytemuck::Zeroable::zeroed();
+        let mut quantization: [Block; 3] = bytemuck::Zeroable::zeroed();
         for component in 0..window.components {
             let (across, down) = jpeg.layout.sampling(component);
             planes[component].reshape(8 * across * window.columns.len(), 16 * down);
-            quantization[component] = Pair::of(&jpeg.components[component].quantization);
+            quantization[component] = Block::from_zigzag(&jpeg.components[component].quantization);
         }
         Self { level, layout: jpeg.layout, window, region, grey, quantization, planes, output, y: region.top }
     }
 
     /// Transforms a row of the window, and writes the pixels that it completes.
-    pub fn paint(&mut self, row: usize, coefficients: &mut Coefficients) {
-        let Layout { across, down, .. } = self.layout;
-        for strip in 0..down + self.window.components - 1 {
-            let component = (strip + 1).saturating_sub(down);
-            let plane = &mut self.planes[component];
-            let start = plane.start(8 * if component == 0 { row * down + strip } else { row });
-            let steps = &self.quantization[component];
-            transform(
-                self.level,
-                coefficients.strip(strip),
-                steps,
-                &mut plane.samples[start..],
-                plane.stride,
-            );
-            if component > 0 && across == 2 {
-                self.repeat_edges(component, start);
+    pub fn paint(&mut self, row: usize, blocks: &[Block]) {
+        let (layout, mcus) = (self.layout, self.window.columns.len());
+        let mut first = 0;
+        for component in 0..self.window.components {
+            let (across, down) = layout.sampling(component);
+            let to_second = if across == 2 { 1 } else { layout.mcu_blocks() };
+            let (pairs, to_next) = ((across * mcus).div_ceil(2), 2 / across * layout.mcu_blocks());
+            for y in row * down..(row + 1) * down {
+                let plane = &mut self.planes[component];
+                let (strip, start) =
+                    (Strip { blocks: &blocks[first..], pairs, to_second, to_next }, plane.start(8 * y));
+                transform(
+                    self.level,
+                    strip,
+                    &self.quantization[component],
+                    &mut plane.samples[start..],
+                    plane.stride,
+                );
+                if across < layout.across {
+                    self.repeat_edges(component, start);
+                }
+                first += across;
             }
         }
+        let down = layout.down;
         // The last row of pixels may have to wait for the chroma below it.
         let waiting = usize::from(down == 2 && row + 1 < self.window.rows.end);
         let complete = (8 * down * (row + 1) - waiting).min(self.region.top + self.region.height);
-        while self.y < complete {
-            self.write_row();
+        dispatch!(self.level, simd => while self.y < complete {
+            self.write_row(simd);
             self.y += 1;
-        }
+        });
     }
 
     /// At the image's sides, a chroma sample is its own neighbour.
@@ -106,48 +113,63 @@ impl<'a> Painter<'a> {
         }
     }
 
-    fn write_row(&mut self) {
-        let length = self.region.width * if self.grey { 1 } else { 3 };
-        let mut output = self.output.split_off_mut(..length).expect("the output holds the region");
-        let mut x = self.region.left - 8 * self.layout.across * self.window.columns.start;
+    #[inline(always)]
+    fn write_row<S: Simd>(&mut self, simd: S) {
+        let Region { top, left, width, .. } = self.region;
+        let x = left - 8 * self.layout.across * self.window.columns.start;
         let luma = &self.planes[0].samples[self.planes[0].start(self.y)..];
         if self.grey {
-            return output.copy_from_slice(&luma[x..][..length]);
+            return self.output[(self.y - top) * width..][..width].copy_from_slice(&luma[x..x + width]);
         }
-        if self.layout.across == 2 && x % 2 == 1 {
-            // Upsampling makes pixels in twos.
-            let mut two = [0; 6];
-            convert(self.level, &luma[x - 1..], self.chroma(x - 1), &mut two);
-            output[..3].copy_from_slice(&two[3..]);
-            (x, output) = (x + 1, &mut output[3..]);
-        }
-        convert(self.level, &luma[x..], self.chroma(x), output);
-    }
-
-    /// The current row's chroma, from the window's pixel `x` on.
-    #[inline(always)]
-    fn chroma(&self, x: usize) -> Chroma<'_> {
-        let Layout { height, across, down, .. } = self.layout;
-        if self.window.components == 1 {
-            return Chroma::Grey;
-        }
-        let is_upper = self.y.is_multiple_of(2);
-        let (near, far) = match down {
-            1 => (self.y, self.y),
-            _ if is_upper => (self.y / 2, self.y.saturating_sub(1) / 2),
-            _ => (self.y / 2, (self.y + 1).min(height - 1) / 2),
-        };
-        let x = if across == 2 { x / 2 } else { x };
-        let rows = [&self.planes[1], &self.planes[2]].map(|plane| Rows {
-            near: &plane.samples[plane.start(near) + x - 1..],
-            far: &plane.samples[plane.start(far) + x - 1..],
+        // Conversion makes whole runs, from an even pixel on. What spills into the rows below will be
+        // overwritten, and what spills into the row above is put back.
+        let early = x & (self.layout.across - 1);
+        let (start, bytes) = (3 * (self.y - top) * width, 3 * (early + width).next_multiple_of(RUN));
+        let in_place =
+            start.checked_sub(3 * early).and_then(|start| self.output.get_mut(start..start + bytes));
+        let (fits, mut aside) = (in_place.is_some(), Vec::new());
+        let target = in_place.unwrap_or_else(|| {
+            aside = vec![0; bytes];
+            &mut aside
         });
-        // libjpeg rounds halves up and down in turn, so as not to shift the colours.
-        match (across, down) {
-            (1, 1) => Chroma::Full(rows),
-            (1, _) => Chroma::HalfHeight(rows, if is_upper { 4 } else { 8 }),
-            (_, 1) => Chroma::HalfWidth(rows, [4, 8]),
-            _ => Chroma::HalfWidth(rows, [8, 7]),
+        let above = [target[0], target[1], target[2]];
+        let chroma = chroma(self.layout, self.window, self.planes, self.y, x - early);
+        convert(simd, &luma[x - early..], chroma, target.as_chunks_mut().0);
+        if !fits {
+            self.output[start..][..3 * width].copy_from_slice(&aside[3 * early..][..3 * width]);
+        } else if early == 1 {
+            target[..3].copy_from_slice(&above);
         }
+    }
+}
+
+/// The chroma of the image's row `y`, from the window's pixel `x` on.
+#[inline(always)]
+fn chroma<'a>(
+    layout: Layout,
+    window: &Window,
+    [_, cb, cr]: &'a [Plane; 3],
+    y: usize,
+    x: usize,
+) -> Chroma<'a> {
+    if window.components == 1 {
+        return Chroma::Grey;
+    }
+    let is_upper = y.is_multiple_of(2);
+    let (near, far) = match layout.down {
+        1 => (y, y),
+        _ if is_upper => (y / 2, y.saturating_sub(1) / 2),
+        _ => (y / 2, (y + 1).min(layout.height - 1) / 2),
+    };
+    let x = if layout.across == 2 { x / 2 } else { x };
+    let (near, far) = (cb.start(near) + x - 1, cb.start(far) + x - 1);
+    let rows = |plane: &'a Plane| Rows { near: &plane.samples[near..], far: &plane.samples[far..] };
+    let rows = [rows(cb), rows(cr)];
+    // libjpeg rounds halves up and down in turn, so as not to shift the colours.
+    match (layout.across, layout.down) {
+        (1, 1) => Chroma::Full(rows),
+        (1, _) => Chroma::HalfHeight(rows, if is_upper { 4 } else { 8 }),
+        (_, 1) => Chroma::HalfWidth(rows, [4, 8]),
+        _ => Chroma::HalfWidth(rows, [8, 7]),
     }
 }

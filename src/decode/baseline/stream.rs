@@ -1,46 +1,59 @@
 //! The scan as plain bits, without its stuffed bytes and markers.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x64};
+
 use super::Doubtful;
 use super::markers::{END_OF_IMAGE, FIRST_RESTART};
 
+/// The stream ends with this many zeros, so that a word can be read at any byte.
+const PADDING: usize = 8;
+
 #[derive(Default)]
 pub(super) struct Stream {
-    /// Ends with eight zeros, so that a word can be read at any byte.
     bytes: Vec<u8>,
+    /// How many of them belong to this stream.
+    length: usize,
     /// The byte at which each restart interval ends, the last one included.
     ends: Vec<u32>,
 }
 
 impl Stream {
     /// Fails unless the restart markers are in order and the image ends with this scan.
-    pub fn unstuff(&mut self, mut scan: &[u8]) -> Result<(), Doubtful> {
-        self.bytes.clear();
-        self.bytes.reserve(scan.len() + 8);
+    pub fn unstuff(&mut self, level: Level, scan: &[u8]) -> Result<(), Doubtful> {
+        dispatch!(level, simd => self.unstuff_with(simd, scan))
+    }
+
+    #[inline(always)]
+    fn unstuff_with<S: Simd>(&mut self, simd: S, mut scan: &[u8]) -> Result<(), Doubtful> {
+        if self.bytes.len() < scan.len() + PADDING {
+            self.bytes.resize(scan.len() + PADDING, 0);
+        }
         self.ends.clear();
+        let mut length = 0;
         loop {
-            let plain = memchr::memchr(0xff, scan).ok_or(Doubtful)?;
-            self.bytes.extend_from_slice(&scan[..plain]);
-            scan = &scan[plain + 1..];
+            let plain = copy_until_ff(simd, scan, &mut self.bytes[length..]).ok_or(Doubtful)?;
+            (length, scan) = (length + plain, &scan[plain + 1..]);
             if let [0, rest @ ..] = scan {
-                self.bytes.push(0xff);
-                scan = rest;
+                (length, scan) = (length + 1, rest);
                 continue;
             }
             let fill = scan.iter().position(|&byte| byte != 0xff).ok_or(Doubtful)?;
             let next_restart = FIRST_RESTART + (self.ends.len() % 8) as u8;
-            self.ends.push(self.bytes.len() as u32);
+            self.ends.push(length as u32);
             match scan[fill] {
                 END_OF_IMAGE => break,
                 marker if marker == next_restart => scan = &scan[fill + 1..],
                 _ => return Err(Doubtful),
             }
         }
-        self.bytes.extend_from_slice(&[0; 8]);
+        self.bytes[length..length + PADDING].fill(0);
+        self.length = length + PADDING;
         Ok(())
     }
 
     pub fn bytes(&self) -> &[u8] {
-        &self.bytes
+        &self.bytes[..self.length]
     }
 
     pub fn intervals(&self) -> usize {
@@ -54,6 +67,23 @@ impl Stream {
     pub fn heap_bytes(&self) -> usize {
         self.bytes.capacity() + 4 * self.ends.capacity()
     }
+}
+
+/// Finds the first `FF`, and copies at least up to and including it. They are a few hundred bytes
+/// apart, and at that length one fused loop takes half the time of `memchr` and `memcpy`.
+#[inline(always)]
+fn copy_until_ff<S: Simd>(simd: S, from: &[u8], to: &mut [u8]) -> Option<usize> {
+    let (chunks, rest) = from.as_chunks::<64>();
+    for (index, (chunk, copy)) in chunks.iter().zip(to.as_chunks_mut::<64>().0).enumerate() {
+        let bytes = u8x64::from_slice(simd, chunk);
+        bytes.store_slice(copy);
+        let found = bytes.simd_eq(0xff).to_bitmask();
+        if found != 0 {
+            return Some(64 * index + found.trailing_zeros() as usize);
+        }
+    }
+    to[64 * chunks.len()..from.len()].copy_from_slice(rest);
+    Some(64 * chunks.len() + rest.iter().position(|&byte| byte == 0xff)?)
 }
 
 /// A position in the stream, with the bits that follow it at the top of a word.

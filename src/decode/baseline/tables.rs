@@ -14,8 +14,11 @@ pub(super) const END_OF_BLOCK: u8 = 128;
 pub(super) const ESCAPE: u8 = 255;
 
 /// A table as the file gives it: the number of codes of each length from 1 to 16, then their symbols.
-#[derive(Clone, Copy)]
-pub(super) struct Huffman<'a>(&'a [u8]);
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Huffman<'a> {
+    pub counts: &'a [u8; 16],
+    pub symbols: &'a [u8],
+}
 
 #[derive(Clone, Copy)]
 struct Code {
@@ -26,15 +29,15 @@ struct Code {
 
 impl<'a> Huffman<'a> {
     pub fn read(body: &mut &'a [u8]) -> Option<Self> {
-        let counts = body.get(..16)?;
+        let counts = body.split_off(..16)?.as_array()?;
         let symbols: usize = counts.iter().map(|&count| usize::from(count)).sum();
         // The codes must not use up all 16-bit patterns: a code of only ones is forbidden.
         let patterns = counts.iter().fold(0, |patterns, &count| 2 * patterns + u32::from(count));
-        (symbols <= 256 && patterns < 1 << 16).then_some(Self(body.split_off(..16 + symbols)?))
+        (symbols <= 256 && patterns < 1 << 16).then_some(Self { counts, symbols: body.split_off(..symbols)? })
     }
 
     fn codes(self) -> impl Iterator<Item = Code> {
-        let (counts, symbols) = self.0.split_at(16);
+        let Self { counts, symbols } = self;
         let lengths =
             (1..).zip(counts).flat_map(|(length, &count)| std::iter::repeat_n(length, count.into()));
         lengths.zip(symbols).scan(0, |pattern, (length, &symbol)| {
@@ -139,11 +142,11 @@ impl<const SIZE: usize> Table<SIZE> {
     }
 
     fn build(&mut self, huffman: Huffman) {
-        if self.source == huffman.0 {
+        let Huffman { counts, symbols } = huffman;
+        if self.source.split_first_chunk() == Some((counts, symbols)) {
             return;
         }
         self.source.clear();
-        let (counts, symbols) = huffman.0.split_at(16);
         self.symbols[..symbols.len()].copy_from_slice(symbols);
         let (mut code, mut place) = (0u32, 0u32);
         for (shorter, &count) in counts.iter().enumerate() {
@@ -153,7 +156,7 @@ impl<const SIZE: usize> Table<SIZE> {
             code *= 2;
         }
         self.fill(huffman);
-        self.source.extend_from_slice(huffman.0);
+        self.source.extend(counts.iter().chain(symbols));
     }
 
     fn fill(&mut self, huffman: Huffman) {
@@ -231,8 +234,8 @@ impl Tables {
     pub fn build(&mut self, components: &[Component]) -> [(&DcTable, &AcTable); 3] {
         let mut slots = [(0, 0); 3];
         for (slot, Component { dc, ac, .. }) in slots.iter_mut().zip(components) {
-            slot.0 = components.iter().take_while(|other| other.dc.0 != dc.0).count();
-            slot.1 = components.iter().take_while(|other| other.ac.0 != ac.0).count();
+            slot.0 = components.iter().take_while(|other| other.dc != *dc).count();
+            slot.1 = components.iter().take_while(|other| other.ac != *ac).count();
             self.dc[slot.0].build(*dc);
             self.ac[slot.1].build(*ac);
         }

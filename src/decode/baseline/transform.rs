@@ -4,9 +4,9 @@
 //! and two extra bits kept between them. Its butterflies are multiplied out here, which changes no result.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, i16x16, i32x8, u8x32, u64x4};
+use fearless_simd::{Level, dispatch, i16x8, i16x16, i32x8, u8x32, u64x4};
 
-use super::coefficients::Pair;
+use super::coefficients::Block;
 use super::vector::{narrow, narrow_to_levels, weigh, zip_high, zip_low};
 
 const CONSTANT_BITS: u32 = 13;
@@ -20,20 +20,32 @@ const ODD: [[[i16; 2]; 2]; 4] = [
     [[2260, -6436], [9633, -11363]],
 ];
 
-/// Writes a strip of blocks as eight rows of samples, `stride` apart, and zeroes its coefficients.
-pub(super) fn transform(level: Level, strip: &mut [Pair], steps: &Pair, samples: &mut [u8], stride: usize) {
+/// A row of one component's blocks, which lie among the others' in the order of the scan.
+#[derive(Clone, Copy)]
+pub(super) struct Strip<'a> {
+    /// From the strip's first block on.
+    pub blocks: &'a [Block],
+    pub pairs: usize,
+    /// From the first block of a pair to the second, and to the next pair.
+    pub to_second: usize,
+    pub to_next: usize,
+}
+
+/// Writes a strip as eight rows of samples, `stride` apart.
+pub(super) fn transform(level: Level, strip: Strip, steps: &Block, samples: &mut [u8], stride: usize) {
     dispatch!(level, simd => transform_strip(simd, strip, steps, samples, stride));
 }
 
 #[inline(always)]
-fn transform_strip<S: Simd>(simd: S, strip: &mut [Pair], steps: &Pair, samples: &mut [u8], stride: usize) {
+fn transform_strip<S: Simd>(simd: S, strip: Strip, steps: &Block, samples: &mut [u8], stride: usize) {
     let mut rows = samples.chunks_mut(stride);
     let rows: [&mut [[u8; 16]]; 8] = std::array::from_fn(|_| {
-        &mut rows.next().expect("a strip has eight rows").as_chunks_mut().0[..strip.len()]
+        &mut rows.next().expect("a strip has eight rows").as_chunks_mut().0[..strip.pairs]
     });
-    for (x, pair) in strip.iter_mut().enumerate() {
+    for x in 0..strip.pairs {
+        let first = &strip.blocks[x * strip.to_next];
+        let pair = [first, strip.blocks.get(x * strip.to_next + strip.to_second).unwrap_or(first)];
         let (left, right) = (columns(simd, pair, steps, 0), columns(simd, pair, steps, 4));
-        pair.0 = [[0; 16]; 8];
         for top in [0, 4] {
             let [upper, lower] = four_rows(
                 simd,
@@ -55,12 +67,21 @@ fn transform_strip<S: Simd>(simd: S, strip: &mut [Pair], steps: &Pair, samples: 
 
 /// Transforms four columns of each block, from the four vectors that start at `first`.
 #[inline(always)]
-fn columns<S: Simd>(simd: S, pair: &Pair, steps: &Pair, first: usize) -> [i32x8<S>; 8] {
+fn columns<S: Simd>(simd: S, pair: [&Block; 2], steps: &Block, first: usize) -> [i32x8<S>; 8] {
     let mut frequencies = [i16x16::splat(simd, 0); 4];
     for (vector, values) in (first..).zip(&mut frequencies) {
-        *values = i16x16::from_slice(simd, &pair.0[vector]) * i16x16::from_slice(simd, &steps.0[vector]);
+        *values = load(simd, pair, vector) * load(simd, [steps; 2], vector);
     }
     inverse_dct(simd, frequencies, CONSTANT_BITS - EXTRA_BITS, 0)
+}
+
+#[inline(always)]
+fn load<S: Simd>(simd: S, [first, second]: [&Block; 2], vector: usize) -> i16x16<S> {
+    let values = 8 * vector..8 * vector + 8;
+    simd.combine_i16x8(
+        i16x8::from_slice(simd, &first.0[values.clone()]),
+        i16x8::from_slice(simd, &second.0[values]),
+    )
 }
 
 /// Transforms four rows of each block. Each result holds two rows of 16 samples.

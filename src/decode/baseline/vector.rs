@@ -72,3 +72,11 @@ pub(super) fn scale<S: Simd>(simd: S, a: i16x16<S>, fraction: i16) -> i16x16<S> 
 pub(super) fn weigh<S: Simd>(simd: S, pairs: i16x16<S>, weights: [i16; 2]) -> i32x8<S> {
     simd.pairwise_dot_product_i16x16(pairs, i32x8::splat(simd, bytemuck::cast(weights)).bitcast())
 }
+
+/// The same for bytes. The weights must add up to no more than 127.
+#[inline(always)]
+pub(super) fn weigh_bytes<S: Simd>(simd: S, pairs: u8x32<S>, weights: [u8; 2]) -> i16x16<S> {
+    let weights: u8x32<S> = i16x16::splat(simd, bytemuck::cast(weights)).bitcast();
+    prefer_avx2!(simd, _mm256_maddubs_epi16(pairs, weights));
+    simd.pairwise_dot_product_u8x32(pairs, weights).bitcast()
+}
