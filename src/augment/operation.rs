@@ -111,7 +111,7 @@ impl Operation {
     }
 
     pub fn erases(&self) -> bool {
-        matches!(self, Self::RandomErasing { .. }) || self.branches().iter().flatten().any(Self::erases)
+        self.has(|operation| matches!(operation, Self::RandomErasing { .. }))
     }
 
     pub fn normalizes(&self) -> bool {

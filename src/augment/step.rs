@@ -129,8 +129,10 @@ impl AffineStep {
 impl Step {
     /// Whether it is defined only on values from 0 to 1.
     pub(super) fn adjusts_colour(&self) -> bool {
-        let takes_any_values = matches!(self, Self::Erase { .. } | Self::EraseWithNoise { .. } | Self::Normalize { .. });
-        matches!(self, Self::AdjustSharpness { .. }) || (!takes_any_values && Colour::of(self, false).is_some())
+        let takes_any_values =
+            matches!(self, Self::Erase { .. } | Self::EraseWithNoise { .. } | Self::Normalize { .. });
+        matches!(self, Self::AdjustSharpness { .. })
+            || (!takes_any_values && Colour::of(self, false).is_some())
     }
 
     pub fn size_after(&self, before: Size) -> Size {

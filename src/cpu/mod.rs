@@ -16,15 +16,13 @@ mod warp;
 
 use std::cell::RefCell;
 
-use fearless_simd::Level;
-
 use self::fetch::Input;
 use self::rows::Rows;
 use self::store::Writer;
 use self::sweep::Scratch;
 use crate::augment::Plan;
-use crate::error::{Error, Result};
 use crate::image::{Format, Image};
+use crate::runtime::Simd;
 
 /// An image in host memory, with channels interleaved.
 #[derive(Clone, Copy)]
@@ -39,11 +37,8 @@ impl<'a> From<&'a Image> for Pixels<'a> {
     }
 }
 
-/// The widest SIMD that the processor has, or that `FEEDLINE_SIMD` allows.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Cpu {
-    level: Level,
-}
+pub(crate) struct Cpu(pub Simd);
 
 /// What a thread keeps from one image to the next.
 #[derive(Default)]
@@ -58,54 +53,11 @@ thread_local! {
 }
 
 impl Cpu {
-    pub fn new() -> Result<Self> {
-        match std::env::var("FEEDLINE_SIMD").unwrap_or_default().as_str() {
-            "" => Ok(Self { level: Level::new() }),
-            name => Self::available().find(|cpu| cpu.name() == name).ok_or_else(|| {
-                let names: Vec<_> = Self::available().map(Self::name).collect();
-                Error::device(format!(
-                    "FEEDLINE_SIMD is \"{name}\", and this processor has {}",
-                    names.join(", ")
-                ))
-            }),
-        }
-    }
-
-    fn available() -> impl Iterator<Item = Self> {
-        let best = Level::new();
-        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-        let levels = [
-            best.as_avx512().map(Level::Avx512),
-            best.as_avx2().map(Level::Avx2),
-            best.as_sse4_2().map(Level::Sse4_2),
-            best.as_sse2().map(Level::Sse2),
-        ];
-        #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
-        let levels = [Some(best)];
-        levels.into_iter().flatten().map(|level| Self { level })
-    }
-
-    pub fn name(self) -> &'static str {
-        match self.level {
-            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-            Level::Avx512(_) => "avx512",
-            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-            Level::Avx2(_) => "avx2",
-            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-            Level::Sse4_2(_) => "sse4.2",
-            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-            Level::Sse2(_) => "sse2",
-            #[cfg(target_arch = "aarch64")]
-            Level::Neon(_) => "neon",
-            _ => "portable",
-        }
-    }
-
     /// Runs `plan` on `image`, and fills `output`, which has the given format. `partner` is what a
     /// plan that begins by mixing mixes in.
     pub fn run(self, plan: &Plan, image: Pixels, partner: Pixels, format: Format, output: &mut [u8]) {
         WORKSPACE.with_borrow_mut(|Workspace { scratch, between: [previous, next] }| {
-            let (level, mut writer) = (self.level, Writer::new(self.level, format, output));
+            let (level, mut writer) = (self.0.level, Writer::new(self.0.level, format, output));
             for (index, sweep) in plan.sweeps.iter().enumerate() {
                 let input = if index == 0 { Input::Pixels(image) } else { Input::Rows(previous) };
                 if index + 1 == plan.sweeps.len() {

@@ -78,7 +78,11 @@ pub struct Stopper {
 impl Stopper {
     /// Makes an error the pass's next and last item, even if its consumer is already waiting.
     pub fn stop(&self) {
-        self.run.upgrade().filter(|_| self.process == std::process::id()).iter().for_each(|run| run.interrupt());
+        self.run
+            .upgrade()
+            .filter(|_| self.process == std::process::id())
+            .iter()
+            .for_each(|run| run.interrupt());
     }
 }
 

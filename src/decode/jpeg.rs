@@ -1,7 +1,5 @@
-//! JPEG, with zune-jpeg itself: it decodes into our buffer, and can tell that a file is truncated.
+//! Any JPEG, with zune-jpeg itself: it decodes into our buffer, and can tell that a file is truncated.
 
-use image::DynamicImage;
-use image::metadata::Orientation;
 use zune_jpeg::errors::{DecodeErrors, UnsupportedSchemes};
 use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
@@ -9,9 +7,9 @@ use zune_jpeg::zune_core::options::DecoderOptions;
 use zune_jpeg::{JpegDecoder, JpegScale};
 
 use super::sniff::unreadable;
-use super::{Decode, Decoded, Needed, Part, conform, finish};
+use super::{Decode, Decoded, Needed, Part, Turned};
 use crate::error::{Error, Result};
-use crate::image::{Depth, Format, Image, Reduction, Size};
+use crate::image::{Depth, Format, Image, Size};
 use crate::runtime::Pool;
 
 pub(super) fn decode(
@@ -30,13 +28,11 @@ pub(super) fn decode(
         return Err(unreadable(&format!("a {bits}-bit JPEG")));
     }
 
-    let exif = decoder.exif().filter(|_| options.upright);
-    let orientation =
-        exif.and_then(|exif| Orientation::from_exif_chunk(exif)).unwrap_or(Orientation::NoTransforms);
+    let orientation = Turned::by(decoder.exif().map(Vec::as_slice), options);
     let size_of = |dimensions: Option<(usize, usize)>| {
         dimensions.map_or(Size::from([0, 0]), |(width, height)| Size { height, width })
     };
-    let full_size = upright(size_of(decoder.dimensions()), orientation);
+    let full_size = orientation.upright(size_of(decoder.dimensions()));
     let (factor, scale) = match needed(options.format_for(full_size)?) {
         Needed::Shrunk(2..4) => (2, Some(JpegScale::Half)),
         Needed::Shrunk(4..8) => (4, Some(JpegScale::Quarter)),
@@ -52,35 +48,8 @@ pub(super) fn decode(
     let format = Image::checked_format(size_of(decoder.output_dimensions()), channels, Depth::U8)?;
     let mut pixels = pool.take(format.bytes());
     decoder.decode_into(pixels.values_mut()).map_err(damaged)?;
-    let image = match (Image::new(format, pixels), orientation) {
-        (image, Orientation::NoTransforms) => conform(image, options)?,
-        (image, _) => finish(DynamicImage::from(&image), orientation, options)?,
-    };
-    let part =
-        scale.map_or(Part::All, |_| Part::Shrunk(full_size, reduction(full_size, factor, orientation)));
-    Ok(Decoded { image, part })
-}
-
-/// The last stored row and column stand for fewer pixels, and turning the image can put them first.
-fn reduction(full: Size, factor: usize, orientation: Orientation) -> Reduction {
-    use Orientation::{FlipHorizontal, FlipVertical, Rotate90, Rotate180, Rotate270, Rotate270FlipH};
-    let lead =
-        |side: usize, is_reversed: bool| if is_reversed { side.next_multiple_of(factor) - side } else { 0 };
-    let height =
-        lead(full.height, matches!(orientation, FlipVertical | Rotate270 | Rotate180 | Rotate270FlipH));
-    let width =
-        lead(full.width, matches!(orientation, FlipHorizontal | Rotate90 | Rotate180 | Rotate270FlipH));
-    Reduction { factor, lead: Size { height, width } }
-}
-
-fn upright(stored: Size, orientation: Orientation) -> Size {
-    use Orientation::{Rotate90, Rotate90FlipH, Rotate270, Rotate270FlipH};
-    match orientation {
-        Rotate90 | Rotate270 | Rotate90FlipH | Rotate270FlipH => {
-            Size { height: stored.width, width: stored.height }
-        }
-        _ => stored,
-    }
+    let part = scale.map_or(Part::All, |_| Part::Shrunk(full_size, orientation.reduction(full_size, factor)));
+    Ok(Decoded { image: orientation.apply(Image::new(format, pixels), options)?, part })
 }
 
 fn damaged(cause: DecodeErrors) -> Error {

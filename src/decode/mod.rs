@@ -1,18 +1,24 @@
 //! Turns the bytes of an image file into pixels. The format is taken from the content.
 
+mod baseline;
+mod indexes;
 mod jpeg;
 mod options;
+mod orientation;
 mod others;
 mod sniff;
 
 use image::DynamicImage;
 use image::metadata::Orientation;
 
+use self::baseline::{Doubtful, Instructions, Jpeg, Region};
+use self::indexes::Indexes;
 pub use self::options::Decode;
+use self::orientation::Turned;
 use self::sniff::Kind;
 use crate::error::{ErrorKind, Result, catch_panic};
-use crate::image::{Format, Image, Rect, Reduction, Size};
-use crate::runtime::Pool;
+use crate::image::{Depth, Format, Image, Rect, Reduction, Size};
+use crate::runtime::{Pool, Simd};
 
 /// How little of an image will do.
 #[derive(Clone, Copy)]
@@ -37,20 +43,69 @@ pub(crate) enum Part {
     Shrunk(Size, Reduction),
 }
 
-/// Decodes a file. `needed` says how little of an image of the given format will do.
-pub(crate) fn decode(
-    bytes: &[u8],
-    options: &Decode,
-    pool: &Pool,
-    needed: impl Fn(Format) -> Needed,
-) -> Result<Decoded> {
-    // A decoder's panic is the file's fault, and must not end the run.
-    catch_panic(ErrorKind::Data, || match sniff::kind_of(bytes)? {
-        Kind::Jpeg => jpeg::decode(bytes, options, pool, needed),
-        Kind::Other(format) => {
-            Ok(Decoded { image: others::decode(bytes, format, options)?, part: Part::All })
+/// One `decode` stage, and what it keeps from epoch to epoch.
+pub(crate) struct Decoder {
+    pub options: Decode,
+    instructions: Instructions,
+    pool: Pool,
+    indexes: Indexes,
+}
+
+/// The bytes of an image file, and where its index may be kept.
+#[derive(Clone, Copy)]
+pub(crate) struct File<'a> {
+    pub bytes: &'a [u8],
+    pub id: u64,
+    /// The most bytes that all indexes may take.
+    pub index_limit: usize,
+}
+
+impl Decoder {
+    pub fn new(options: Decode, simd: Simd) -> Self {
+        let instructions = if simd.is_capped { Instructions::at_most(simd.level) } else { simd.level.into() };
+        Self { options, instructions, pool: Pool::default(), indexes: Indexes::default() }
+    }
+
+    pub fn index_bytes(&self) -> usize {
+        self.indexes.bytes()
+    }
+
+    /// `needed` says how little of an image of the given format will do.
+    pub fn decode(&self, file: File, needed: impl Fn(Format) -> Needed) -> Result<Decoded> {
+        // A decoder's panic is the file's fault, and must not end the run.
+        catch_panic(ErrorKind::Data, || match sniff::kind_of(file.bytes)? {
+            Kind::Jpeg => match self.decode_baseline(file, &needed)? {
+                Some(decoded) => Ok(decoded),
+                None => jpeg::decode(file.bytes, &self.options, &self.pool, needed),
+            },
+            Kind::Other(format) => {
+                Ok(Decoded { image: others::decode(file.bytes, format, &self.options)?, part: Part::All })
+            }
+        })
+    }
+
+    /// `None` leaves the file to the general decoder.
+    fn decode_baseline(&self, file: File, needed: impl Fn(Format) -> Needed) -> Result<Option<Decoded>> {
+        let (options, Some(jpeg)) = (&self.options, Jpeg::parse(file.bytes)) else { return Ok(None) };
+        let (stored, orientation) =
+            (Size { height: jpeg.height(), width: jpeg.width() }, Turned::by(jpeg.exif(), options));
+        let size = orientation.upright(stored);
+        let (rect, part) = match needed(options.format_for(size)?) {
+            Needed::Shrunk(_) => return Ok(None),
+            Needed::Region(rect) if rect.size() != size => {
+                (orientation.stored(rect, size), Part::Region(size))
+            }
+            _ => (stored.as_rect(), Part::All),
+        };
+        let format = Image::checked_format(rect.size(), options.channels(), Depth::U8)?;
+        let (mut pixels, Rect { top, left, height, width }) = (self.pool.take(format.bytes()), rect);
+        let (region, index) = (Region { top, left, height, width }, self.indexes.get(file.id));
+        match jpeg.decode(self.instructions, index.as_deref(), region, options.grey, pixels.values_mut()) {
+            Ok(new) => new.into_iter().for_each(|index| self.indexes.put(file.id, index, file.index_limit)),
+            Err(Doubtful) => return Ok(None),
         }
-    })
+        Ok(Some(Decoded { image: orientation.apply(Image::new(format, pixels), options)?, part }))
+    }
 }
 
 /// Gives an image the channels and depth that the options ask for.

@@ -12,7 +12,7 @@ use super::submission::{BINDING_ALIGNMENT, Input, JOBS_AT, PIXELS_AT, PROGRAM_AT
 use super::{Gpu, GpuBuffer};
 use crate::augment::Plan;
 use crate::cpu::{Cpu, Pixels};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::image::{Depth, Format, Layout, Size};
 use crate::profile::Meter;
 use crate::runtime::{Buffer, Run};
@@ -53,7 +53,8 @@ struct Dispatch {
 
 impl Gpu {
     /// Submits the work that makes a tensor of `rows`, each in `format`, and does not wait for it.
-    /// An image too large for a submission goes through `twin`.
+    /// An image too large for a submission goes through `twin`; if it is not on the host, there
+    /// is no tensor.
     pub fn execute(
         self: &Arc<Self>,
         run: &Arc<Run>,
@@ -61,7 +62,7 @@ impl Gpu {
         twin: Cpu,
         rows: &[Row],
         format: Format,
-    ) -> Result<GpuBuffer> {
+    ) -> Result<Option<GpuBuffer>> {
         let (workspace, tensor) = (self.workspace()?, self.tensor_buffer(rows.len() * format.bytes())?);
         let needs_clearing = format.depth != Depth::F32;
         let mut filler =
@@ -70,11 +71,12 @@ impl Gpu {
         for (index, row) in rows.iter().enumerate() {
             let destination = Destination { offset: index * format.bytes(), format };
             if !filler.add(&mut open, row, destination)? {
-                filler.add_through(twin, row, destination)?;
+                let Some(images) = row.input.on_host().zip(row.partner.on_host()) else { return Ok(None) };
+                filler.add_through(twin, row.plan, images, destination)?;
             }
         }
         filler.submit(open)?;
-        Ok(tensor)
+        Ok(Some(tensor))
     }
 }
 
@@ -99,18 +101,13 @@ impl Filler<'_> {
     fn add_through(
         &mut self,
         twin: Cpu,
-        row: &Row,
+        plan: &Plan,
+        (image, partner): (Pixels, Pixels),
         Destination { offset, format }: Destination,
     ) -> Result<()> {
-        let Some(pixels) = row.input.on_host() else {
-            return Err(Error::device(format!(
-                "images {} are too large to mix on the GPU: use Device::cpu()",
-                format.size
-            )));
-        };
         let unrounded = Format { depth: Depth::F32, ..format };
         let mut values = Buffer::zeroed(unrounded.bytes());
-        twin.run(row.plan, pixels, pixels, unrounded, values.values_mut());
+        twin.run(plan, image, partner, unrounded, values.values_mut());
         let mut open = Submission::default();
         for (index, piece) in values.values::<f32>().chunks(VALUES_A_PIECE).enumerate() {
             let flat = Format {

@@ -28,8 +28,9 @@ pub(super) const BINDING_ALIGNMENT: usize = 256;
 const MOST_TENSOR_BYTES: usize = 64 << 20;
 /// Pixel reads times colour instructions. Bounds how long a trainer waits behind us in the queue.
 const MOST_WORK: usize = 1 << 30;
-/// The same for one thread. lavapipe silently ends a thread's loops after 65,535 turns.
-const MOST_THREAD_WORK: usize = 1 << 14;
+/// The same for one thread. lavapipe silently ends a thread's loops after 65,535 turns, and a
+/// read takes up to five.
+const MOST_THREAD_WORK: usize = 1 << 13;
 /// The most workgroups along one dimension of a dispatch.
 const MOST_WORKGROUPS: usize = 65_535;
 

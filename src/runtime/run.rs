@@ -8,7 +8,7 @@ use crossbeam_channel::{Receiver, Sender, TryRecvError, bounded, select_biased};
 
 use super::cores::{Cores, WHOLE_CORE};
 use super::memory::Memory;
-use super::{Stage, host, lock};
+use super::{Lease, Stage, host, lock};
 use crate::error::{Error, ErrorKind, Result, catch_panic};
 use crate::profile::{Meter, Profiler, Role};
 
@@ -36,6 +36,7 @@ pub(crate) struct Run {
     ended: Receiver<()>,
     running: Mutex<Option<Running>>,
     call_limits: Mutex<HashMap<u64, Arc<Cores>>>,
+    kept: Mutex<HashMap<u64, Lease>>,
     helpers: Mutex<Option<Arc<rayon::ThreadPool>>>,
 }
 
@@ -60,6 +61,7 @@ impl Run {
             ended,
             running: Mutex::new(Some(Running { stop: Some(stop), alive, threads: Vec::new() })),
             call_limits: Mutex::default(),
+            kept: Mutex::default(),
             helpers: Mutex::default(),
         })
     }
@@ -86,6 +88,11 @@ impl Run {
     /// As [`work`](Self::work), untimed.
     pub fn attribute<T>(&self, stage: Stage, work: impl FnOnce() -> Result<T>) -> Result<T> {
         catch_panic(ErrorKind::Panic, work).map_err(|error| error.in_stage(self.name_of(stage)))
+    }
+
+    /// Counts what a stage keeps from pass to pass, now `bytes`, against the memory budget.
+    pub fn count_kept(&self, stage: Stage, bytes: usize) {
+        lock(&self.kept).entry(stage.id).or_insert_with(|| self.memory.lease(0)).resize(bytes);
     }
 
     /// Runs `work` when fewer than `most` of the stage's calls are running.

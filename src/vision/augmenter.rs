@@ -152,7 +152,17 @@ impl Augmenter {
             Some(gpu) => {
                 let meter = |name, role| pass.run.meter_for(name, role);
                 let meters = Meters { upload: meter("upload", Role::Upload), gpu: meter("GPU", Role::Gpu) };
-                Storage::Gpu(gpu.execute(&pass.run, &meters, *cpu, &work, format)?, pool.clone())
+                let Some(values) = gpu.execute(&pass.run, &meters, *cpu, &work, format)? else {
+                    // Too large to mix on the GPU.
+                    return self.run_phase(
+                        pass,
+                        rows,
+                        phase,
+                        before.map(Tensor::to_host).transpose()?.as_ref(),
+                        format,
+                    );
+                };
+                Storage::Gpu(values, pool.clone())
             }
             None => {
                 let mut values = pool.take(rows.len() * format.bytes());

@@ -3,11 +3,11 @@
 use super::augmenter::Augmenter;
 use crate::augment::DrawnPhase;
 use crate::dataset::{Dataset, Pass, Tag};
-use crate::decode::{self, Decode, Decoded, Needed, Part};
+use crate::decode::{self, Decode, Decoded, Decoder, File, Needed, Part};
 use crate::error::Result;
 use crate::image::{Content, Format, Preparation, Sample};
 use crate::profile::Role;
-use crate::runtime::Pool;
+use crate::runtime::Simd;
 
 /// Decoded samples wait in about this many batches: one in the decoder's window, one being
 /// augmented, and as much again for the tensors.
@@ -17,6 +17,10 @@ impl<L: Send + 'static> Dataset<Sample<L>> {
     /// Reads and decodes images in parallel, to upright 8-bit RGB. The format is taken from the
     /// content: JPEG, PNG, WebP, GIF, BMP, PNM or TIFF. A file that is damaged, truncated or of
     /// another kind is a bad sample.
+    ///
+    /// An ordinary JPEG is indexed when it is first seen, so that later passes decode it faster, and
+    /// only the part that the next stage's recipe reads. Indexes take about 3% of the files' size, and
+    /// at most half of the [memory budget](Self::memory_budget). They change no pixel.
     pub fn decode(&self) -> Self {
         self.decode_with(Decode::new())
     }
@@ -25,17 +29,22 @@ impl<L: Send + 'static> Dataset<Sample<L>> {
     pub fn decode_with(&self, options: Decode) -> Self {
         let choices = [options.grey, options.deep, options.upright, options.reduced].map(u64::from);
         let outline = self.outline.then("decode", Role::ParallelMap, choices).in_parallel(options.calls);
-        let (calls, pool) = (Some(options.calls), Pool::default());
+        let (calls, stage) = (Some(options.calls), outline.stage());
+        let decoder = match Simd::new() {
+            Ok(simd) => Decoder::new(options, simd),
+            Err(reason) => return Self::refused(outline, reason),
+        };
         let decode = move |pass: &Pass, tag: &Tag, mut sample: Sample<L>| {
-            sample.content =
-                content(pass, tag, &sample, &options, &pool).map_err(|error| sample.blame(error))?;
+            sample.content = content(pass, tag, &sample, &decoder).map_err(|error| sample.blame(error))?;
+            pass.run.count_kept(stage, decoder.index_bytes());
             Ok(sample)
         };
         self.defer(outline, calls, Pass::without_hint, decode).weigh_with(Sample::heap_bytes)
     }
 }
 
-fn content<L>(pass: &Pass, tag: &Tag, sample: &Sample<L>, options: &Decode, pool: &Pool) -> Result<Content> {
+fn content<L>(pass: &Pass, tag: &Tag, sample: &Sample<L>, decoder: &Decoder) -> Result<Content> {
+    let (options, index_limit) = (&decoder.options, pass.run.memory.limit / 2);
     let next = pass.hint.clone().and_then(|hint| hint.downcast::<Augmenter>().ok());
     // A recipe that cannot be drawn for this sample says so in its own stage.
     let first_phase = |format| next.as_ref()?.draw(pass, tag, format).ok()?.phases.into_iter().next();
@@ -45,7 +54,7 @@ fn content<L>(pass: &Pass, tag: &Tag, sample: &Sample<L>, options: &Decode, pool
         None => Needed::All,
     };
     let Decoded { image, part } = match sample.encoded_bytes() {
-        Some(bytes) => decode::decode(bytes, options, pool, needed)?,
+        Some(bytes) => decoder.decode(File { bytes, id: tag.key.id, index_limit }, needed)?,
         None => Decoded { image: decode::conform(sample.image()?.clone(), options)?, part: Part::All },
     };
     let Some(next) = &next else { return Ok(Content::Decoded(image)) };

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use crate::cpu::Cpu;
 use crate::error::{Error, Result};
 use crate::gpu::{self, Gpu, GpuCounters, GpuInfo};
-use crate::runtime::Pool;
+use crate::runtime::{Pool, Simd};
 
 /// Where batches are augmented: the CPU, or a GPU. Clones share its buffers.
 ///
@@ -79,7 +79,7 @@ impl Device {
     }
 
     pub(super) fn with(gpu: Option<Arc<Gpu>>) -> Self {
-        Self(Cpu::new().map(|cpu| Engines { cpu, gpu, pool: Pool::default() }))
+        Self(Simd::new().map(|simd| Engines { cpu: Cpu(simd), gpu, pool: Pool::default() }))
     }
 
     /// Fails if an environment variable asked for a device that cannot be had.
@@ -111,7 +111,7 @@ impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
             Ok(Engines { gpu: Some(gpu), .. }) => f.write_str(&gpu.description()),
-            Ok(Engines { cpu, .. }) => write!(f, "CPU ({})", cpu.name()),
+            Ok(Engines { cpu, .. }) => write!(f, "CPU ({})", cpu.0.name()),
             Err(cause) => write!(f, "no device ({cause})"),
         }
     }

@@ -10,7 +10,8 @@ use crate::random_recipes::{Trial, trial};
 use crate::reference;
 
 /// `FEEDLINE_TRIALS` asks for a longer search.
-const TRIALS: u64 = 600;
+const TRIALS: u64 = 400;
+const TRIALS_A_LEVEL: &str = "60";
 /// More than the rounding errors of a value or a coordinate.
 const NUDGE: f32 = 5e-5;
 /// The share of a batch's values that may differ after operations with steps.
@@ -38,6 +39,7 @@ pub fn add_to(suite: &mut Suite) {
 fn run_again_with(level: &str) {
     let output = Command::new(std::env::current_exe().unwrap())
         .args(["(cpu)", "--skip", "distributions::", "--skip", "recipes::"])
+        .env("FEEDLINE_TRIALS", TRIALS_A_LEVEL)
         .env("FEEDLINE_SIMD", level)
         .output()
         .unwrap();

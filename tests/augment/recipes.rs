@@ -24,14 +24,10 @@ pub fn add_to(suite: &mut Suite) {
             assert_eq!(Augment::from_json(&recipe.to_json()).unwrap(), recipe);
         }
     });
-    suite.add("recipes::TEMP", false, || {
-        let bad = (1..1000)
-            .filter(|&n| {
-                let r = Augment::new().flip_horizontal(1.0 / n as f64);
-                Augment::from_json(&r.to_json()).unwrap() != r
-            })
-            .count();
-        assert_eq!(bad, 0);
+    suite.plain("recipes::json_keeps_every_digit", || {
+        for recipe in (1..1000).map(|parts| Augment::new().flip_horizontal(1.0 / f64::from(parts))) {
+            assert_eq!(Augment::from_json(&recipe.to_json()).unwrap(), recipe);
+        }
     });
     suite.on_both("recipes::soft_targets_follow_the_pixels", soft_targets_follow_the_pixels);
     suite.on_both(

@@ -156,7 +156,7 @@ fn unreadable_kinds_are_named() {
 
 fn a_header_past_the_pixel_limit_is_refused() {
     for file in [with_frame_header(|frame| frame[5..9].fill(0xf0)), b"P6 60000 60000 255 ".to_vec()] {
-        assert!(refusal(&file).contains("must have from 1 to 268435456 pixels"), "{}", refusal(&file));
+        assert!(refusal(&file).contains("the limit is 268435456 pixels"), "{}", refusal(&file));
     }
 }
 

@@ -7,6 +7,7 @@ mod folders;
 mod harness;
 mod large_photos;
 mod real_data;
+mod regions;
 
 fn main() {
     let mut suite = harness::Suite::default();
@@ -14,5 +15,6 @@ fn main() {
     folders::add_to(&mut suite);
     large_photos::add_to(&mut suite);
     real_data::add_to(&mut suite);
+    regions::add_to(&mut suite);
     suite.run();
 }

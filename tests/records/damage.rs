@@ -45,10 +45,16 @@ fn streamed(bytes: &[u8], open: Open) -> (usize, Vec<Error>) {
     with_shard(bytes, open, |shards| outcome(&shards.stream()))
 }
 
+fn record_ends(tfrecord: &[u8]) -> impl Iterator<Item = usize> {
+    let end_of =
+        |start: &usize| Some(start + 16 + u64::from_le_bytes(*tfrecord[*start..].first_chunk()?) as usize);
+    std::iter::successors(Some(0), end_of).skip(1)
+}
+
 /// The fixture, and where its second record begins.
 fn tfrecord() -> (Vec<u8>, usize) {
     let bytes = fs::read(fixture("tensorflow.tfrecord")).unwrap();
-    let second = 16 + u64::from_le_bytes(*bytes.first_chunk().unwrap()) as usize;
+    let second = record_ends(&bytes).next().unwrap();
     (bytes, second)
 }
 
@@ -84,7 +90,7 @@ fn a_shard_cut_inside_a_record_is_never_taken_for_whole() {
         let step = if name.ends_with(".tar") { 256 } else { 37 };
         for cut in (step..last_filled).step_by(step) {
             let (good, errors) = streamed(&bytes[..cut], open);
-            let is_between_records = name.ends_with(".tfrecord") && cut % tfrecord().1 == 0;
+            let is_between_records = name.ends_with(".tfrecord") && record_ends(&bytes).any(|end| end == cut);
             assert!(
                 is_between_records || errors.last().is_some_and(Error::ends_pass),
                 "{name} cut at {cut}: {good} good"

@@ -36,7 +36,10 @@ impl Batch {
         };
         interface.set_item("version", 3)?;
         interface.set_item("shape", <(_, _, _, _)>::from(images.shape()))?;
-        interface.set_item("typestr", format!("{}{kind}", if cfg!(target_endian = "little") { '<' } else { '>' }))?;
+        interface.set_item(
+            "typestr",
+            format!("{}{kind}", if cfg!(target_endian = "little") { '<' } else { '>' }),
+        )?;
         interface.set_item("data", (self.address, false))?;
         Ok(interface)
     }
@@ -63,7 +66,11 @@ impl Batch {
     }
 
     fn mixes(&self) -> Vec<(Vec<usize>, Vec<f32>)> {
-        self.batch.mixes().iter().map(|rows| rows.iter().map(|mix| (mix.partner, mix.weight)).unzip()).collect()
+        self.batch
+            .mixes()
+            .iter()
+            .map(|rows| rows.iter().map(|mix| (mix.partner, mix.weight)).unzip())
+            .collect()
     }
 
     fn save_preview(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {

@@ -33,7 +33,7 @@ impl Device {
 /// Each one's name, bus id, and whether it is emulated.
 #[pyfunction]
 pub fn gpus(py: Python<'_>) -> Vec<(String, Option<String>, bool)> {
-    let describe = |gpu: &feedline::GpuInfo| (gpu.name().into(), gpu.bus_id().map(Into::into), gpu.is_software());
+    let describe =
+        |gpu: &feedline::GpuInfo| (gpu.name().into(), gpu.bus_id().map(Into::into), gpu.is_software());
     py.detach(|| feedline::Device::gpus().iter().map(describe).collect())
 }
-

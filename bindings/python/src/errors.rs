@@ -28,7 +28,8 @@ impl<T> Raising<T> for feedline::Result<T> {
 pub fn invalid(reason: impl Into<String>) -> PyErr {
     let reason = reason.into();
     Python::attach(|py| {
-        let made = py.import("feedline._errors").and_then(|errors| errors.call_method1("InvalidError", (reason,)));
+        let made =
+            py.import("feedline._errors").and_then(|errors| errors.call_method1("InvalidError", (reason,)));
         made.map_or_else(|failure| failure, PyErr::from_value)
     })
 }

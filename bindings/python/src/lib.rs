@@ -20,11 +20,11 @@ mod _native {
     use crate::{
         batch::Batch,
         devices::{Device, gpus},
- recipes::{describe_recipe, preset},
         object::shut_down,
         pass::Pass,
         pipeline::Pipeline,
         profiler::{Profiler, Span},
+        recipes::{describe_recipe, preset},
         sample::{Fields, Sample},
         shards::{Shard, Shards, write_tfrecords},
         sources::{ImageFolder, Manifest, from_array, from_generator, from_sequence, unlabelled_folder},

@@ -1,7 +1,7 @@
 //! Python objects as elements that worker threads can hold, clone, weigh and store.
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 use feedline::Error;
@@ -41,7 +41,8 @@ impl Object {
 }
 
 fn weight(value: &Bound<'_, PyAny>, depth: usize) -> usize {
-    let sum = |items: &mut dyn Iterator<Item = Bound<'_, PyAny>>| items.map(|item| weight(&item, depth - 1)).sum();
+    let sum =
+        |items: &mut dyn Iterator<Item = Bound<'_, PyAny>>| items.map(|item| weight(&item, depth - 1)).sum();
     match (value.cast::<PyTuple>(), value.cast::<PyList>(), value.cast::<PyDict>()) {
         (Ok(tuple), ..) if depth > 0 => sum(&mut tuple.iter()),
         (_, Ok(list), _) if depth > 0 => sum(&mut list.iter()),
@@ -56,11 +57,15 @@ fn weight(value: &Bound<'_, PyAny>, depth: usize) -> usize {
 /// Runs Python on a worker. An exception becomes a bad sample that carries it.
 pub fn with_python<T>(work: impl FnOnce(Python<'_>) -> PyResult<T>) -> feedline::Result<T> {
     CALLS.fetch_add(1, SeqCst);
-    let result = (!IS_EXITING.load(SeqCst)).then(|| Python::attach(|py| work(py).map_err(|raised| {
-        // Normalized here, so that printing the error later runs no Python that could fail.
-        raised.value(py);
-        Error::other(raised)
-    })));
+    let result = (!IS_EXITING.load(SeqCst)).then(|| {
+        Python::attach(|py| {
+            work(py).map_err(|raised| {
+                // Normalized here, so that printing the error later runs no Python that could fail.
+                raised.value(py);
+                Error::other(raised)
+            })
+        })
+    });
     CALLS.fetch_sub(1, SeqCst);
     result.unwrap_or_else(|| Err(Error::other("Python is exiting")))
 }
@@ -90,7 +95,9 @@ impl Serialize for Object {
 impl<'de> Deserialize<'de> for Object {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let pickled = serde_bytes::ByteBuf::deserialize(deserializer)?;
-        with_python(|py| Self::new(py, py.import("pickle")?.call_method1("loads", (PyBytes::new(py, &pickled),))?))
-            .map_err(de::Error::custom)
+        with_python(|py| {
+            Self::new(py, py.import("pickle")?.call_method1("loads", (PyBytes::new(py, &pickled),))?)
+        })
+        .map_err(de::Error::custom)
     }
 }

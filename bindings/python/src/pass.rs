@@ -41,7 +41,9 @@ impl Pass {
         let (checkpoint, stopper) = (items.checkpoint().to_json(), Some(items.stopper()));
         std::thread::Builder::new().name("feedline".into()).spawn(move || {
             while let Some(item) = asked.recv().ok().and_then(|()| items.next()) {
-                let make = item.map(|item| Box::new(move |py: Python<'_>| item.into_python(py).map(Bound::unbind)) as MakeObject);
+                let make = item.map(|item| {
+                    Box::new(move |py: Python<'_>| item.into_python(py).map(Bound::unbind)) as MakeObject
+                });
                 // Nobody is listening if the pass was closed.
                 drop(answer.send((make, items.checkpoint().to_json())));
             }

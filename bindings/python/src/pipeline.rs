@@ -97,20 +97,26 @@ fn sample_of(value: &Bound<'_, PyAny>) -> PyResult<AnySample> {
     }
     match value.cast::<PyTuple>() {
         Ok(pair) if pair.len() == 2 => Sample::new("", &pair.get_item(0)?, Some(&pair.get_item(1)?)),
-        Ok(_) => Err(PyTypeError::new_err("a sample is a Sample, an image, or a pair of an image and a label")),
+        Ok(_) => {
+            Err(PyTypeError::new_err("a sample is a Sample, an image, or a pair of an image and a label"))
+        }
         Err(_) => Sample::new("", value, None),
     }
     .map(|sample| sample.0)
 }
 
 impl Elements {
-    pub fn labelled<L: Send + 'static>(samples: &Dataset<feedline::Sample<L>>, label: fn(L) -> Label) -> Self {
+    pub fn labelled<L: Send + 'static>(
+        samples: &Dataset<feedline::Sample<L>>,
+        label: fn(L) -> Label,
+    ) -> Self {
         Self::Samples(samples.map_label(label).named("labels"))
     }
 
     pub fn objects(&self) -> Dataset<Object> {
         fn converted<T: Element>(dataset: &Dataset<T>) -> Dataset<Object> {
-            let objects = dataset.try_map(|element| with_python(|py| Object::new(py, element.into_python(py)?)));
+            let objects =
+                dataset.try_map(|element| with_python(|py| Object::new(py, element.into_python(py)?)));
             objects.named("to Python").weigh_with(|object| object.bytes)
         }
         match self {
@@ -131,14 +137,19 @@ impl Elements {
     }
 
     pub fn groups(&self) -> PyResult<Dataset<Vec<AnySample>>> {
-        let group_of = |object: Object| with_python(|py| object.bind(py).try_iter()?.map(|item| sample_of(&item?)).collect());
+        let group_of = |object: Object| {
+            with_python(|py| object.bind(py).try_iter()?.map(|item| sample_of(&item?)).collect())
+        };
         match self {
             Self::Groups(groups) => Ok(groups.clone()),
-            Self::Objects(lists) => {
-                Ok(lists.try_map(group_of).named("from Python").weigh_with(|group: &Vec<_>| group.iter().map(bytes_of).sum()))
-            }
+            Self::Objects(lists) => Ok(lists
+                .try_map(group_of)
+                .named("from Python")
+                .weigh_with(|group: &Vec<_>| group.iter().map(bytes_of).sum())),
             Self::Samples(_) => Err(invalid("this stage takes lists of samples: put batch before it")),
-            Self::Batches(_) => Err(invalid("these batches are tensors already: give one recipe all the operations")),
+            Self::Batches(_) => {
+                Err(invalid("these batches are tensors already: give one recipe all the operations"))
+            }
         }
     }
 }
@@ -147,8 +158,11 @@ pub fn check_process(owner: u32, what: &str) -> PyResult<()> {
     if owner == std::process::id() {
         return Ok(());
     }
-    let reason = format!("this {what} is from before a fork: make it in the child, or start the child with spawn");
-    Python::attach(|py| Err(PyErr::from_value(py.import("feedline._errors")?.call_method1("ForkedError", (reason,))?)))
+    let reason =
+        format!("this {what} is from before a fork: make it in the child, or start the child with spawn");
+    Python::attach(|py| {
+        Err(PyErr::from_value(py.import("feedline._errors")?.call_method1("ForkedError", (reason,))?))
+    })
 }
 
 #[pyclass(frozen, module = "feedline._native")]

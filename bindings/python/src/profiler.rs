@@ -27,9 +27,23 @@ impl Profiler {
         let report = self.0.report();
         let stages = report.stages().iter().map(|stage| {
             let (busy, waiting) = (stage.busy().as_secs_f64(), stage.waiting().as_secs_f64());
-            (stage.name().into(), stage.elements(), busy, waiting, stage.buffered_bytes(), stage.workers(), stage.depth())
+            (
+                stage.name().into(),
+                stage.elements(),
+                busy,
+                waiting,
+                stage.buffered_bytes(),
+                stage.workers(),
+                stage.depth(),
+            )
         });
-        (stages.collect(), report.waiting_share(), report.bottleneck().map(Into::into), report.advice().into(), report.to_string())
+        (
+            stages.collect(),
+            report.waiting_share(),
+            report.bottleneck().map(Into::into),
+            report.advice().into(),
+            report.to_string(),
+        )
     }
 
     fn save_timeline(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {

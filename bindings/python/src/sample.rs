@@ -49,7 +49,9 @@ impl Label {
 }
 
 pub fn bytes_of(sample: &AnySample) -> usize {
-    let decoded = || sample.image().map_or(0, |image| image.height() * image.width() * image.channels() * image.bits() / 8);
+    let decoded = || {
+        sample.image().map_or(0, |image| image.height() * image.width() * image.channels() * image.bits() / 8)
+    };
     sample.encoded_bytes().map_or_else(decoded, <[u8]>::len)
 }
 
@@ -89,7 +91,8 @@ impl Sample {
         let image = self.0.image().raising()?;
         let bytes = image.as_u16().map_or(image.as_u8().unwrap_or_default(), bytemuck::cast_slice);
         let shape = (image.height(), image.width(), image.channels());
-        py.import("numpy")?.call_method1("ndarray", (shape, format!("uint{}", image.bits()), PyByteArray::new(py, bytes)))
+        py.import("numpy")?
+            .call_method1("ndarray", (shape, format!("uint{}", image.bits()), PyByteArray::new(py, bytes)))
     }
 
     /// The bytes of the image file; None once it is decoded.
@@ -131,7 +134,9 @@ fn image_of(value: &Bound<'_, PyAny>) -> PyResult<Image> {
     let shape: Vec<usize> = array.getattr("shape")?.extract()?;
     let unfit = || {
         let dtype = array.getattr("dtype").map(|dtype| dtype.to_string()).unwrap_or_default();
-        PyTypeError::new_err(format!("an image is an array of uint8 or uint16, H×W or H×W×C, not of {dtype} and {shape:?}"))
+        PyTypeError::new_err(format!(
+            "an image is an array of uint8 or uint16, H×W or H×W×C, not of {dtype} and {shape:?}"
+        ))
     };
     let (size, channels) = match shape[..] {
         [height, width] => ([height, width], 1),

@@ -25,7 +25,8 @@ impl Place {
         Ok(match self {
             Self::Local(path) => path.into(),
             Self::Remote { url, options, timeout, retries } => {
-                let timeout = Duration::try_from_secs_f64(timeout).map_err(|cause| invalid(format!("timeout: {cause}")))?;
+                let timeout = Duration::try_from_secs_f64(timeout)
+                    .map_err(|cause| invalid(format!("timeout: {cause}")))?;
                 let remote = Remote::new(&url).timeout(timeout).retries(retries);
                 options.iter().fold(remote, |remote, (key, value)| remote.option(key, value)).into()
             }
@@ -104,14 +105,24 @@ impl Shards {
 }
 
 #[pyfunction]
-pub fn write_tfrecords(py: Python<'_>, samples: &Pipeline, prefix: PathBuf, samples_per_shard: usize, gzip: bool) -> PyResult<Vec<PathBuf>> {
+pub fn write_tfrecords(
+    py: Python<'_>,
+    samples: &Pipeline,
+    prefix: PathBuf,
+    samples_per_shard: usize,
+    gzip: bool,
+) -> PyResult<Vec<PathBuf>> {
     let writer = TfRecordWriter::new(prefix).samples_per_shard(samples_per_shard);
     let writer = if gzip { writer.gzip() } else { writer };
     let samples = samples.usable()?.samples()?;
     let with_class = |sample: AnySample| {
         // Also lets Ctrl-C end a long write.
-        let class = with_python(|py| py.check_signals().and_then(|()| sample.label().to_python(py)?.extract::<usize>()));
-        class.map_err(|error: Error| error.with_record(sample.name())).map(|class| sample.map_label(|_| class))
+        let class = with_python(|py| {
+            py.check_signals().and_then(|()| sample.label().to_python(py)?.extract::<usize>())
+        });
+        class
+            .map_err(|error: Error| error.with_record(sample.name()))
+            .map(|class| sample.map_label(|_| class))
     };
     py.detach(|| writer.write(samples.epoch(0).map(|sample| with_class(sample?)))).raising()
 }

@@ -18,7 +18,12 @@ pub struct ImageFolder(feedline::ImageFolder);
 #[pymethods]
 impl ImageFolder {
     #[new]
-    fn new(py: Python<'_>, root: PathBuf, classes: Option<Vec<String>>, byte_limit: Option<u64>) -> PyResult<Self> {
+    fn new(
+        py: Python<'_>,
+        root: PathBuf,
+        classes: Option<Vec<String>>,
+        byte_limit: Option<u64>,
+    ) -> PyResult<Self> {
         let folder = py.detach(|| match classes {
             Some(classes) => feedline::ImageFolder::open_with_classes(root, &classes),
             None => feedline::ImageFolder::open(root),
@@ -45,7 +50,10 @@ impl ImageFolder {
 
 #[pyfunction]
 pub fn unlabelled_folder(py: Python<'_>, root: PathBuf) -> PyResult<Pipeline> {
-    Pipeline::of(Elements::labelled(&py.detach(|| feedline::ImageFolder::unlabelled(root)).raising()?, |()| Label::None))
+    Pipeline::of(Elements::labelled(
+        &py.detach(|| feedline::ImageFolder::unlabelled(root)).raising()?,
+        |()| Label::None,
+    ))
 }
 
 #[pyclass(frozen, module = "feedline._native")]
@@ -130,7 +138,12 @@ pub fn from_array(images: &Bound<'_, PyAny>, labels: Option<Vec<usize>>) -> PyRe
     let array = match (PyBuffer::<u8>::get(images), PyBuffer::<u16>::get(images)) {
         (Ok(bytes), _) => ImageArray::from_u8(Borrowed::of(bytes)?, &shape).raising()?,
         (_, Ok(words)) => ImageArray::from_u16(Borrowed::of(words)?, &shape).raising()?,
-        _ => return Err(invalid(format!("the images must be uint8 or uint16, not {}", images.getattr("dtype")?))),
+        _ => {
+            return Err(invalid(format!(
+                "the images must be uint8 or uint16, not {}",
+                images.getattr("dtype")?
+            )));
+        }
     };
     Pipeline::of(match labels {
         Some(labels) => Elements::labelled(&array.labelled(labels).raising()?, Label::Class),
@@ -163,13 +176,13 @@ pub fn from_sequence(items: Bound<'_, PyAny>) -> PyResult<Pipeline> {
 #[pyfunction]
 pub fn from_generator(open: Py<PyAny>) -> PyResult<Pipeline> {
     let next = |items: &Py<PyIterator>| {
-        with_python(|py| items.bind(py).clone().next().map(|item| Object::new(py, item?)).transpose()).transpose()
+        with_python(|py| items.bind(py).clone().next().map(|item| Object::new(py, item?)).transpose())
+            .transpose()
     };
     // A generator that has raised is finished, which `skip_errors` must not take for one bad sample.
     Pipeline::of(Object::wrap(Dataset::try_from_generator(move || {
-        let items = with_python(|py| Ok(open.bind(py).call0()?.try_iter()?.unbind())).map_err(Error::ending_pass)?;
-        Ok::<_, Error>(std::iter::from_fn(move || {
-            next(&items).map(|item| item.map_err(Error::ending_pass))
-        }))
+        let items =
+            with_python(|py| Ok(open.bind(py).call0()?.try_iter()?.unbind())).map_err(Error::ending_pass)?;
+        Ok::<_, Error>(std::iter::from_fn(move || next(&items).map(|item| item.map_err(Error::ending_pass))))
     })))
 }

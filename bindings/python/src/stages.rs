@@ -24,15 +24,21 @@ pub fn add(elements: &Elements, name: &str, arguments: &Arguments) -> PyResult<E
     let at = |index| arguments.get_item(index);
     let other = || Ok::<_, PyErr>(at(0)?.cast::<Pipeline>()?.get().usable()?.clone());
     Ok(match (name, elements) {
-        ("decode" | "augment" | "augment_on" | "collate" | "cache_on", _) => add_for_images(elements, name, arguments)?,
+        ("decode" | "augment" | "augment_on" | "collate" | "cache_on", _) => {
+            add_for_images(elements, name, arguments)?
+        }
         ("map_label" | "label", _) => add_for_labels(elements, name, arguments)?,
         ("map" | "without" | "with_seeds" | "flatten" | "unbatch_lists", _) => {
             Object::wrap(add_for_python(elements, name, arguments)?)
         }
-        ("batch" | "batch_drop_remainder", Elements::Samples(samples)) => Elements::Groups(batch(samples, name, at(0)?.extract()?)),
+        ("batch" | "batch_drop_remainder", Elements::Samples(samples)) => {
+            Elements::Groups(batch(samples, name, at(0)?.extract()?))
+        }
         ("batch" | "batch_drop_remainder", _) => {
             let lists = batch(&elements.objects(), name, at(0)?.extract()?).try_map(|objects| {
-                with_python(|py| Object::new(py, PyList::new(py, objects.iter().map(|object| object.bind(py)))?))
+                with_python(|py| {
+                    Object::new(py, PyList::new(py, objects.iter().map(|object| object.bind(py)))?)
+                })
             });
             Object::wrap(lists.named("to Python"))
         }
@@ -43,7 +49,9 @@ pub fn add(elements: &Elements, name: &str, arguments: &Arguments) -> PyResult<E
             (ours, theirs) => Object::wrap(ours.objects().concat(&theirs.objects())),
         },
         ("zip", _) => {
-            let pair = |(ours, theirs): (Object, Object)| with_python(|py| Object::new(py, (ours.bind(py), theirs.bind(py))));
+            let pair = |(ours, theirs): (Object, Object)| {
+                with_python(|py| Object::new(py, (ours.bind(py), theirs.bind(py))))
+            };
             Object::wrap(elements.objects().zip(&other()?.objects()).try_map(pair).named("to Python"))
         }
         ("cache_on_disk", _) => {
@@ -92,7 +100,9 @@ fn add_for_any<T: Element>(dataset: &Dataset<T>, name: &str, arguments: &Argumen
                 "pad" => ShardPolicy::Pad,
                 "drop" => ShardPolicy::Drop,
                 "uneven" => ShardPolicy::Uneven,
-                other => return Err(invalid(format!("shard: the policy is pad, drop or uneven, not {other:?}"))),
+                other => {
+                    return Err(invalid(format!("shard: the policy is pad, drop or uneven, not {other:?}")));
+                }
             };
             dataset.shard(at(0)?.extract()?, at(1)?.extract()?, policy)
         }
@@ -100,7 +110,11 @@ fn add_for_any<T: Element>(dataset: &Dataset<T>, name: &str, arguments: &Argumen
     })
 }
 
-pub fn split<T: Element>(dataset: &Dataset<T>, name: &str, arguments: &Arguments) -> PyResult<Vec<(Elements, Elements)>> {
+pub fn split<T: Element>(
+    dataset: &Dataset<T>,
+    name: &str,
+    arguments: &Arguments,
+) -> PyResult<Vec<(Elements, Elements)>> {
     let (first, seed) = (arguments.get_item(0)?, arguments.get_item(1)?.extract()?);
     let pairs = match name {
         "split" => vec![dataset.split(first.extract()?, seed).raising()?],
@@ -115,14 +129,21 @@ fn add_for_images(elements: &Elements, name: &str, arguments: &Arguments) -> PyR
     let device = || Ok::<_, PyErr>(arguments.get_item(1)?.cast::<Device>()?.get().0.clone());
     Ok(match name {
         "decode" => {
-            let (switches, calls, pixel_limit): ([bool; 4], Option<usize>, Option<usize>) = arguments.extract()?;
-            let settings = [Decode::grey, Decode::sixteen_bits, Decode::ignore_orientation, Decode::reduced_scale];
-            let options = pixel_limit.into_iter().fold(Decode::new().parallel(amount(calls)), Decode::pixel_limit);
+            let (switches, calls, pixel_limit): ([bool; 4], Option<usize>, Option<usize>) =
+                arguments.extract()?;
+            let settings =
+                [Decode::grey, Decode::sixteen_bits, Decode::ignore_orientation, Decode::reduced_scale];
+            let options =
+                pixel_limit.into_iter().fold(Decode::new().parallel(amount(calls)), Decode::pixel_limit);
             let chosen = settings.into_iter().zip(switches).filter(|(_, is_on)| *is_on);
-            Elements::Samples(elements.samples()?.decode_with(chosen.fold(options, |options, (set, _)| set(options))))
+            Elements::Samples(
+                elements.samples()?.decode_with(chosen.fold(options, |options, (set, _)| set(options))),
+            )
         }
         "augment" => Elements::Samples(elements.samples()?.augment(&recipe()?)),
-        "cache_on" => Elements::Samples(elements.samples()?.cache_on(&device()?, arguments.get_item(0)?.extract()?)),
+        "cache_on" => {
+            Elements::Samples(elements.samples()?.cache_on(&device()?, arguments.get_item(0)?.extract()?))
+        }
         "collate" => Elements::Batches(elements.groups()?.collate()),
         _ => {
             let (device, groups) = (device()?, elements.groups()?);
@@ -137,7 +158,9 @@ fn add_for_labels(elements: &Elements, name: &str, arguments: &Arguments) -> PyR
     let samples = elements.samples()?;
     if name == "map_label" {
         let function = arguments.get_item(0)?.unbind();
-        let relabel = move |label: Label| with_python(|py| Label::of(&function.bind(py).call1((label.to_python(py)?,))?));
+        let relabel = move |label: Label| {
+            with_python(|py| Label::of(&function.bind(py).call1((label.to_python(py)?,))?))
+        };
         return Ok(Elements::Samples(samples.try_map_label(relabel)));
     }
     let records = samples.try_map_label(|label| match label {
@@ -145,7 +168,8 @@ fn add_for_labels(elements: &Elements, name: &str, arguments: &Arguments) -> PyR
         _ => Err(Error::other("its label is not a record's fields: label() follows a Shards source, once")),
     });
     let (field, classes): (String, Option<Vec<String>>) = arguments.extract()?;
-    let classes = classes.map_or_else(|| records.label(&field), |classes| records.label_with_classes(&field, &classes));
+    let classes =
+        classes.map_or_else(|| records.label(&field), |classes| records.label_with_classes(&field, &classes));
     Ok(Elements::labelled(&classes, Label::Class))
 }
 
@@ -163,19 +187,29 @@ fn add_for_python(elements: &Elements, name: &str, arguments: &Arguments) -> PyR
         }
         "with_seeds" => {
             let seeded = elements.objects().map_random(|object, rng| (object, rng.next_u64())).named("draw");
-            seeded.try_map(|(object, seed)| with_python(|py| Object::new(py, (object.bind(py), seed)))).named("to Python")
+            seeded
+                .try_map(|(object, seed)| with_python(|py| Object::new(py, (object.bind(py), seed))))
+                .named("to Python")
         }
         "unbatch_lists" => {
-            let items = |list: Object| with_python(|py| list.bind(py).try_iter()?.map(|item| Object::new(py, item?)).collect::<PyResult<Vec<_>>>());
+            let items = |list: Object| {
+                with_python(|py| {
+                    list.bind(py).try_iter()?.map(|item| Object::new(py, item?)).collect::<PyResult<Vec<_>>>()
+                })
+            };
             elements.objects().try_map(items).named("from Python").unbatch()
         }
         _ => {
-            let inner = |object: Object| with_python(|py| Ok(object.bind(py).cast::<Pipeline>()?.get().elements.objects()));
+            let inner = |object: Object| {
+                with_python(|py| Ok(object.bind(py).cast::<Pipeline>()?.get().elements.objects()))
+            };
             let datasets = elements.objects().try_map(inner).named("from Python");
             match arguments.extract::<(Option<(usize, usize)>, bool, Option<usize>)>()? {
                 (None, ..) => datasets.flat_map(|dataset| dataset),
                 (Some((cycle, block)), false, _) => datasets.interleave(cycle, block, |dataset| dataset),
-                (Some((cycle, block)), true, calls) => datasets.par_interleave(cycle, block, amount(calls), |dataset| dataset),
+                (Some((cycle, block)), true, calls) => {
+                    datasets.par_interleave(cycle, block, amount(calls), |dataset| dataset)
+                }
             }
         }
     })

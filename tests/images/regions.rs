@@ -1,0 +1,75 @@
+//! Decoding only the region that a recipe reads, with and without an index, changes no pixel.
+
+use std::fs;
+
+use feedline::{Augment, Batch, Dataset, Decode, Device, Filter, ImageFolder, Padding, Profiler, Sample};
+
+use crate::decoding::with_orientation;
+use crate::harness::{Suite, tests};
+
+const CAT: &[u8] = include_bytes!("../../assets/pets/Cat/tabby.jpg");
+const DOG: &[u8] = include_bytes!("../../assets/pets/Dog/tongue.jpg");
+
+pub fn add_to(suite: &mut Suite) {
+    tests!(suite.on_both: a_region_gives_the_pixels_of_the_whole_image);
+    tests!(suite.plain: only_the_region_is_kept, a_changed_file_is_indexed_anew, a_cut_is_an_error_wherever_the_crop_is);
+}
+
+fn values(batches: &Dataset<Batch>, epoch: u64) -> Vec<f32> {
+    batches.epoch(epoch).flat_map(|batch| batch.unwrap().images().to_f32_vec().unwrap()).collect()
+}
+
+fn centre() -> Augment {
+    Augment::new().center_crop([16, 16])
+}
+
+fn a_region_gives_the_pixels_of_the_whole_image(device: &Device) {
+    let turned =
+        |orientation: u8| Sample::encoded(orientation.to_string(), with_orientation(CAT, orientation), 0);
+    let files = Dataset::from_vec((1..=8).map(turned).collect());
+    let flipped = || Augment::new().flip_horizontal(0.5).flip_vertical(0.5);
+    let recipes = [
+        flipped().random_resized_crop([9, 11], 0.01..=0.2, 0.5..=2.0, Filter::BicubicAntialias),
+        flipped().resize_shorter_side(90, Filter::BilinearAntialias).random_crop([9, 11], 0, Padding::ZERO),
+        flipped().contrast(0.5..=0.5).random_crop([9, 11], 30, Padding::Reflect),
+    ];
+    for options in [Decode::new(), Decode::new().grey().sixteen_bits()] {
+        // A cache keeps `decode` from learning of the recipe.
+        let (regions, wholes) = (files.decode_with(options.clone()), files.decode_with(options).cache());
+        for (epoch, recipe) in (0..).zip(&recipes) {
+            let [regions, wholes] = [&regions, &wholes]
+                .map(|samples| values(&samples.batch(8).augment_on(device, recipe), epoch));
+            assert!(regions == wholes, "{recipe}");
+        }
+    }
+}
+
+fn only_the_region_is_kept() {
+    let (file, profiler) =
+        (Dataset::from_vec(vec![Sample::encoded("cat", CAT.to_vec(), 0)]), Profiler::new());
+    values(&file.decode().batch(1).augment_on(&Device::cpu(), &centre()).profile(&profiler), 0);
+    assert!((16 * 16 * 3..2000).contains(&profiler.report().stage("decode").unwrap().buffered_bytes()));
+}
+
+fn a_changed_file_is_indexed_anew() {
+    let root = tempfile::tempdir().unwrap();
+    let path = root.path().join("pet/1.jpg");
+    fs::create_dir(root.path().join("pet")).unwrap();
+    fs::write(&path, CAT).unwrap();
+    let open = || {
+        ImageFolder::open(&root).unwrap().dataset().decode().batch(1).augment_on(&Device::cpu(), &centre())
+    };
+    let batches = open();
+    let cat = values(&batches, 0);
+    fs::write(&path, DOG).unwrap();
+    let dog = values(&open(), 0);
+    assert!(cat != dog && values(&batches, 1) == dog && values(&batches, 2) == dog);
+}
+
+fn a_cut_is_an_error_wherever_the_crop_is() {
+    let cut = Dataset::from_vec(vec![Sample::encoded("cut", CAT[..CAT.len() - 500].to_vec(), 0)]);
+    let batches = cut.decode().batch(1).augment_on(&Device::cpu(), &centre());
+    for epoch in 0..2 {
+        assert!(batches.epoch(epoch).next().unwrap().unwrap_err().to_string().contains("truncated"));
+    }
+}
