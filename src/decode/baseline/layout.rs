@@ -16,8 +16,11 @@ pub(super) struct Layout {
     pub down: usize,
 }
 
-/// The MCUs and components that a region's pixels depend on.
+/// A region, with the MCUs and components that its pixels depend on.
 pub(super) struct Window {
+    pub region: Region,
+    /// Whether the output is luma alone.
+    pub grey: bool,
     pub rows: Range<usize>,
     pub columns: Range<usize>,
     pub components: usize,
@@ -59,6 +62,8 @@ impl Layout {
                 ..(start + length + margin).min(limit).div_ceil(8 * blocks)
         };
         Window {
+            region,
+            grey,
             rows: span(region.top, region.height, self.height, self.down),
             columns: span(region.left, region.width, self.width, self.across),
             components,

@@ -10,14 +10,13 @@ mod lanes;
 mod layout;
 mod markers;
 mod pixels;
+mod simd;
 mod stream;
 mod tables;
 mod transform;
-mod vector;
 
 use std::cell::RefCell;
 
-use fearless_simd::Level;
 use xxhash_rust::xxh3::xxh3_64;
 
 use self::coefficients::{Block, zeroed};
@@ -26,7 +25,8 @@ use self::index::Entry;
 pub(crate) use self::index::Index;
 use self::layout::{Layout, Window};
 use self::markers::Component;
-use self::pixels::{Painter, Plane};
+use self::pixels::{Canvas, Painter};
+pub(crate) use self::simd::Instructions;
 use self::stream::Stream;
 use self::tables::Tables;
 
@@ -58,45 +58,13 @@ pub(crate) struct Region {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Doubtful;
 
-/// The SIMD instructions to decode with. Pixels do not depend on them.
-///
-/// A `Level` of AVX2 converts into one that also uses AVX-512 if the processor has the little that is
-/// needed here, which is much less than `Level::Avx512` asks for.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Instructions {
-    level: Level,
-    #[cfg(target_arch = "x86_64")]
-    avx512: Option<lanes::Avx512>,
-}
-
-impl From<Level> for Instructions {
-    fn from(level: Level) -> Self {
-        Self {
-            level,
-            #[cfg(target_arch = "x86_64")]
-            avx512: level.as_avx2().and(lanes::Avx512::detect()),
-        }
-    }
-}
-
-impl Instructions {
-    /// Nothing beyond `level`.
-    pub fn at_most(level: Level) -> Self {
-        Self {
-            level,
-            #[cfg(target_arch = "x86_64")]
-            avx512: level.as_avx512().and(lanes::Avx512::detect()),
-        }
-    }
-}
-
 /// What a thread keeps from one image to the next.
 #[derive(Default)]
 struct Scratch {
     stream: Stream,
     tables: Tables,
     blocks: Vec<Block>,
-    planes: [Plane; 3],
+    canvas: Canvas,
 }
 
 thread_local! {
@@ -171,11 +139,11 @@ impl<'a> Jpeg<'a> {
         grey: bool,
         output: &mut [u8],
     ) -> Result<Option<Index>, Doubtful> {
-        let Scratch { stream, tables, blocks, planes } = scratch;
+        let Scratch { stream, tables, blocks, canvas } = scratch;
         let (level, hash) = (instructions.level, xxh3_64(self.bytes));
         let window = &self.layout.window(region, grey);
         stream.unstuff(level, self.scan)?;
-        let painter = &mut Painter::new(level, self, window, region, grey, planes, output);
+        let painter = &mut Painter::new(instructions, self, window, canvas, output);
         let Some(index) = index.filter(|index| index.fits(hash, self.layout)) else {
             let entries =
                 self.first_pass(&Scan::new(level, self, stream, tables), window, blocks, painter)?;
@@ -249,7 +217,6 @@ impl<'a> Jpeg<'a> {
 
 impl Scratch {
     fn heap_bytes(&self) -> usize {
-        let planes: usize = self.planes.iter().map(Plane::heap_bytes).sum();
-        self.stream.heap_bytes() + self.blocks.capacity() * size_of::<Block>() + planes
+        self.stream.heap_bytes() + self.blocks.capacity() * size_of::<Block>() + self.canvas.heap_bytes()
     }
 }

@@ -1,20 +1,25 @@
 //! Turns rows of MCUs, in order, into the region's pixels.
 
-use fearless_simd::{Level, Simd, dispatch};
+#[cfg(target_arch = "x86_64")]
+use fearless_simd::Simd;
+use fearless_simd::dispatch;
 
+use super::Jpeg;
 use super::coefficients::Block;
-use super::colour::{Chroma, RUN, Rows, convert};
+use super::colour::{Chroma, LONGEST_RUN, Rows, convert, run};
 use super::layout::{Layout, Window};
+use super::simd::{Instructions, Isa, Portable};
 use super::transform::{Strip, transform};
-use super::{Jpeg, Region};
 
 /// Room before each row, for the sample that stands in for the one left of the image.
-const MARGIN: usize = 16;
+const MARGIN: usize = 32;
 
-/// A component's samples in the last two rows of MCUs: upsampling looks across their border.
+/// A component's samples in the last two rows of MCUs, since upsampling looks across their border.
 #[derive(Default)]
-pub(super) struct Plane {
+struct Plane {
     samples: Vec<u8>,
+    /// Where the first row starts: on a cache line, and after its margin.
+    origin: usize,
     stride: usize,
     /// A power of two.
     rows: usize,
@@ -22,28 +27,48 @@ pub(super) struct Plane {
 
 impl Plane {
     fn reshape(&mut self, width: usize, rows: usize) {
-        (self.stride, self.rows) = (MARGIN + width.next_multiple_of(16) + RUN, rows);
-        self.samples.resize(self.stride * rows, 0);
+        (self.stride, self.rows) = (width.next_multiple_of(32) + MARGIN, rows);
+        let length = self.stride * rows + 64 + 2 * LONGEST_RUN;
+        self.samples.resize(length.max(self.samples.len()), 0);
+        self.origin = 64 - self.samples.as_ptr().addr() % 64;
     }
 
     /// Where a row of the image's component starts.
+    #[inline(always)]
     fn start(&self, y: usize) -> usize {
-        (y & (self.rows - 1)) * self.stride + MARGIN
+        self.origin + (y & (self.rows - 1)) * self.stride
     }
 
+    /// At the image's sides, a chroma sample is its own neighbour.
+    fn repeat_edges(&mut self, top: usize, width: usize) {
+        for y in top..top + 8 {
+            let start = self.start(y);
+            let row = &mut self.samples[start - 1..=start + width];
+            (row[0], row[width + 1]) = (row[1], row[width]);
+        }
+    }
+}
+
+/// The memory that painting reuses.
+#[derive(Default)]
+pub(super) struct Canvas {
+    planes: [Plane; 3],
+    /// For a row of pixels that cannot be converted in place.
+    spare_row: Vec<u8>,
+}
+
+impl Canvas {
     pub fn heap_bytes(&self) -> usize {
-        self.samples.capacity()
+        self.planes.iter().map(|plane| plane.samples.capacity()).sum::<usize>() + self.spare_row.capacity()
     }
 }
 
 pub(super) struct Painter<'a> {
-    level: Level,
+    instructions: Instructions,
     layout: Layout,
     window: &'a Window,
-    region: Region,
-    grey: bool,
     quantization: [Block; 3],
-    planes: &'a mut [Plane; 3],
+    canvas: &'a mut Canvas,
     output: &'a mut [u8],
     /// The next row of the image to write.
     y: usize,
@@ -51,93 +76,98 @@ pub(super) struct Painter<'a> {
 
 impl<'a> Painter<'a> {
     pub fn new(
-        level: Level,
+        instructions: Instructions,
         jpeg: &Jpeg,
         window: &'a Window,
-        region: Region,
-        grey: bool,
-        planes: &'a mut [Plane; 3],
+        canvas: &'a mut Canvas,
         output: &'a mut [u8],
     ) -> Self {
         let mut quantization: [Block; 3] = bytemuck::Zeroable::zeroed();
-        for component in 0..window.components {
+        for (component, steps) in quantization.iter_mut().enumerate().take(window.components) {
             let (across, down) = jpeg.layout.sampling(component);
-            planes[component].reshape(8 * across * window.columns.len(), 16 * down);
-            quantization[component] = Block::from_zigzag(&jpeg.components[component].quantization);
+            canvas.planes[component].reshape(8 * across * window.columns.len(), 16 * down);
+            *steps = Block::from_zigzag(&jpeg.components[component].quantization);
         }
-        Self { level, layout: jpeg.layout, window, region, grey, quantization, planes, output, y: region.top }
+        canvas.spare_row.resize(3 * (window.region.width + LONGEST_RUN), 0);
+        Self { instructions, layout: jpeg.layout, window, quantization, canvas, output, y: window.region.top }
     }
 
-    /// Transforms a row of the window, and writes the pixels that it completes.
+    /// Transforms a row of the window, given from its first block on, and writes the pixels that it completes.
     pub fn paint(&mut self, row: usize, blocks: &[Block]) {
-        let (layout, mcus) = (self.layout, self.window.columns.len());
-        let mut first = 0;
-        for component in 0..self.window.components {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(avx512) = self.instructions.avx512 {
+            return avx512.vectorize(
+                #[inline(always)]
+                || self.paint_with(avx512, row, blocks),
+            );
+        } else if let Some(avx2) = self.instructions.level.as_avx2() {
+            return avx2.vectorize(
+                #[inline(always)]
+                || self.paint_with(avx2, row, blocks),
+            );
+        }
+        dispatch!(self.instructions.level, simd => self.paint_with(Portable(simd), row, blocks));
+    }
+
+    #[inline(always)]
+    fn paint_with(&mut self, isa: impl Isa, row: usize, blocks: &[Block]) {
+        self.transform_row(isa, row, blocks);
+        let (Window { region, rows, .. }, down) = (self.window, self.layout.down);
+        // The last row of pixels may have to wait for the chroma below it.
+        let waiting = usize::from(down == 2 && row + 1 < rows.end);
+        while self.y < (8 * down * (row + 1) - waiting).min(region.top + region.height) {
+            self.write_row(isa);
+            self.y += 1;
+        }
+    }
+
+    #[inline(always)]
+    fn transform_row(&mut self, isa: impl Isa, row: usize, mut blocks: &[Block]) {
+        let (layout, columns) = (self.layout, &self.window.columns);
+        for (component, plane) in self.canvas.planes[..self.window.components].iter_mut().enumerate() {
             let (across, down) = layout.sampling(component);
-            let to_second = if across == 2 { 1 } else { layout.mcu_blocks() };
-            let (pairs, to_next) = ((across * mcus).div_ceil(2), 2 / across * layout.mcu_blocks());
             for y in row * down..(row + 1) * down {
-                let plane = &mut self.planes[component];
-                let (strip, start) =
-                    (Strip { blocks: &blocks[first..], pairs, to_second, to_next }, plane.start(8 * y));
+                let strip = Strip { blocks, mcus: columns.len(), across, mcu_blocks: layout.mcu_blocks() };
+                let start = plane.start(8 * y);
                 transform(
-                    self.level,
+                    isa,
                     strip,
                     &self.quantization[component],
                     &mut plane.samples[start..],
                     plane.stride,
                 );
-                if across < layout.across {
-                    self.repeat_edges(component, start);
-                }
-                first += across;
+                blocks = &blocks[across..];
             }
-        }
-        let down = layout.down;
-        // The last row of pixels may have to wait for the chroma below it.
-        let waiting = usize::from(down == 2 && row + 1 < self.window.rows.end);
-        let complete = (8 * down * (row + 1) - waiting).min(self.region.top + self.region.height);
-        dispatch!(self.level, simd => while self.y < complete {
-            self.write_row(simd);
-            self.y += 1;
-        });
-    }
-
-    /// At the image's sides, a chroma sample is its own neighbour.
-    fn repeat_edges(&mut self, component: usize, start: usize) {
-        let columns = &self.window.columns;
-        let width = self.layout.width.div_ceil(2).min(8 * columns.end) - 8 * columns.start;
-        let Plane { samples, stride, .. } = &mut self.planes[component];
-        for row in samples[start - 1..].chunks_mut(*stride).take(8) {
-            (row[0], row[width + 1]) = (row[1], row[width]);
+            if across < layout.across {
+                plane
+                    .repeat_edges(8 * row, layout.width.div_ceil(2).min(8 * columns.end) - 8 * columns.start);
+            }
         }
     }
 
     #[inline(always)]
-    fn write_row<S: Simd>(&mut self, simd: S) {
-        let Region { top, left, width, .. } = self.region;
-        let x = left - 8 * self.layout.across * self.window.columns.start;
-        let luma = &self.planes[0].samples[self.planes[0].start(self.y)..];
-        if self.grey {
-            return self.output[(self.y - top) * width..][..width].copy_from_slice(&luma[x..x + width]);
+    fn write_row<I: Isa>(&mut self, isa: I) {
+        let (Canvas { planes, spare_row }, region) = (&mut *self.canvas, self.window.region);
+        let (pixels_above, width) = ((self.y - region.top) * region.width, region.width);
+        let x = region.left - 8 * self.layout.across * self.window.columns.start;
+        let luma = &planes[0].samples[planes[0].start(self.y)..];
+        if self.window.grey {
+            return self.output[pixels_above..][..width].copy_from_slice(&luma[x..x + width]);
         }
-        // Conversion makes whole runs, from an even pixel on. What spills into the rows below will be
-        // overwritten, and what spills into the row above is put back.
+        // Conversion makes whole runs, and upsampling starts on an even pixel. What spills into the rows
+        // below will be overwritten, and what spills into the row above is put back.
         let early = x & (self.layout.across - 1);
-        let (start, bytes) = (3 * (self.y - top) * width, 3 * (early + width).next_multiple_of(RUN));
-        let in_place =
-            start.checked_sub(3 * early).and_then(|start| self.output.get_mut(start..start + bytes));
-        let (fits, mut aside) = (in_place.is_some(), Vec::new());
-        let target = in_place.unwrap_or_else(|| {
-            aside = vec![0; bytes];
-            &mut aside
-        });
-        let above = [target[0], target[1], target[2]];
-        let chroma = chroma(self.layout, self.window, self.planes, self.y, x - early);
-        convert(simd, &luma[x - early..], chroma, target.as_chunks_mut().0);
+        let bytes = 3 * (early + width).next_multiple_of(run::<I>());
+        let start = pixels_above.checked_sub(early).map(|pixel| 3 * pixel);
+        let in_place = start.and_then(|start| self.output.get_mut(start..start + bytes));
+        let fits = in_place.is_some();
+        let target = in_place.unwrap_or_else(|| &mut spare_row[..bytes]);
+        let above = (early == 1).then(|| [target[0], target[1], target[2]]);
+        convert(isa, &luma[x - early..], chroma(self.layout, planes, self.y, x - early), target);
         if !fits {
-            self.output[start..][..3 * width].copy_from_slice(&aside[3 * early..][..3 * width]);
-        } else if early == 1 {
+            self.output[3 * pixels_above..][..3 * width]
+                .copy_from_slice(&spare_row[3 * early..][..3 * width]);
+        } else if let Some(above) = above {
             target[..3].copy_from_slice(&above);
         }
     }
@@ -145,14 +175,8 @@ impl<'a> Painter<'a> {
 
 /// The chroma of the image's row `y`, from the window's pixel `x` on.
 #[inline(always)]
-fn chroma<'a>(
-    layout: Layout,
-    window: &Window,
-    [_, cb, cr]: &'a [Plane; 3],
-    y: usize,
-    x: usize,
-) -> Chroma<'a> {
-    if window.components == 1 {
+fn chroma<'a>(layout: Layout, [_, cb, cr]: &'a [Plane; 3], y: usize, x: usize) -> Chroma<'a> {
+    if layout.components == 1 {
         return Chroma::Grey;
     }
     let is_upper = y.is_multiple_of(2);
@@ -162,9 +186,11 @@ fn chroma<'a>(
         _ => (y / 2, (y + 1).min(layout.height - 1) / 2),
     };
     let x = if layout.across == 2 { x / 2 } else { x };
-    let (near, far) = (cb.start(near) + x - 1, cb.start(far) + x - 1);
-    let rows = |plane: &'a Plane| Rows { near: &plane.samples[near..], far: &plane.samples[far..] };
-    let rows = [rows(cb), rows(cr)];
+    let from = |plane: &'a Plane, y| &plane.samples[plane.start(y) + x - 1..];
+    let rows = [
+        Rows { near: from(cb, near), far: from(cb, far) },
+        Rows { near: from(cr, near), far: from(cr, far) },
+    ];
     // libjpeg rounds halves up and down in turn, so as not to shift the colours.
     match (layout.across, layout.down) {
         (1, 1) => Chroma::Full(rows),

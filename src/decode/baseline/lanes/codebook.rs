@@ -10,12 +10,12 @@ use super::super::markers::Component;
 const NO_DIFFERENCE: u8 = 0x10;
 
 /// A limit has its pattern in bits 15 to 30. Below that are the rank of the first symbol past it,
-/// from this bit up, and 31 less the length of the codes before it.
-pub(super) const RANK_SHIFT: u32 = 5;
+/// from this bit up, and the length of the codes before it.
+pub(super) const RANK_SHIFT: u32 = 4;
 
 pub(super) struct Codebook {
-    /// The limits at each depth of the search. An index has the table in its low two bits (1 for AC,
-    /// 2 for chroma), and the outcome of each comparison so far in the next ones.
+    /// The limits at each depth of the search. An index has the table in its low two bits (1 for chroma,
+    /// 2 for AC), and the outcome of each comparison so far in the next ones.
     pub limits: [[u32; 32]; 4],
     /// By rank.
     pub symbols: [[u8; 128]; 3],
@@ -24,9 +24,9 @@ pub(super) struct Codebook {
 impl Codebook {
     /// `None` if Cb and Cr have different tables, or there are more symbols than make sense.
     pub fn new(components: &[Component]) -> Option<Self> {
-        let tables: &[_] = match components {
-            [y] => &[y.dc, y.ac],
-            [y, cb, cr] if (cb.dc, cb.ac) == (cr.dc, cr.ac) => &[y.dc, y.ac, cb.dc, cb.ac],
+        let tables = match components {
+            [y] => [y.dc, y.dc, y.ac, y.ac],
+            [y, cb, cr] if (cb.dc, cb.ac) == (cr.dc, cr.ac) => [y.dc, cb.dc, y.ac, cb.ac],
             _ => return None,
         };
         let mut book = Self { limits: [[0; 32]; 4], symbols: [[0; 128]; 3] };
@@ -34,7 +34,7 @@ impl Codebook {
         for (table, huffman) in tables.iter().enumerate() {
             let symbols = book.symbols.as_flattened_mut().get_mut(rank..rank + huffman.symbols.len())?;
             for (slot, &symbol) in symbols.iter_mut().zip(huffman.symbols) {
-                *slot = if table % 2 == 0 && symbol == 0 { NO_DIFFERENCE } else { symbol };
+                *slot = if table < 2 && symbol == 0 { NO_DIFFERENCE } else { symbol };
             }
             let mut limit = 0;
             for (length, &count) in (1..16u32).zip(huffman.counts) {
@@ -44,7 +44,7 @@ impl Codebook {
                 let depth = 3 - length.trailing_zeros();
                 let path = (length.reverse_bits() >> 28) & ((1 << depth) - 1);
                 book.limits[depth as usize][(path << 2) as usize | table] =
-                    limit | (rank as u32) << RANK_SHIFT | (31 - length);
+                    limit | (rank as u32) << RANK_SHIFT | length;
             }
             rank += usize::from(huffman.counts[15]);
         }

@@ -3,6 +3,7 @@
 use bytemuck::cast;
 
 use super::super::coefficients::{Block, PLACES};
+use super::super::simd::Avx512;
 use super::Job;
 use super::codebook::{Codebook, RANK_SHIFT};
 use super::wide::{LANES, Mask, Table, Wide, splat};
@@ -10,31 +11,20 @@ use super::wide::{LANES, Mask, Table, Wide, splat};
 /// Steps between refills. A lane that runs out of bits before then waits.
 const STEPS: usize = 6;
 
-/// Proof that the processor has AVX-512 F and BW.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Avx512(());
-
-impl Avx512 {
-    pub fn detect() -> Option<Self> {
-        use std::is_x86_feature_detected as has;
-        (has!("avx512f") && has!("avx512bw") && has!("popcnt")).then_some(Self(()))
-    }
-
-    /// Runs the jobs in order into `blocks`, which must be zeroed and end with a spare one. Bit `n` of
-    /// `chroma` says whether the `n`th block of a job is chroma.
-    #[expect(unsafe_code, reason = "the features are detected at run time")]
-    pub(super) fn run(
-        self,
-        jobs: &[Job],
-        chroma: u32,
-        codebook: &Codebook,
-        stream: &[u8],
-        blocks: &mut [Block],
-    ) {
-        let queue = &Queue::new(jobs, chroma);
-        // SAFETY: `self` exists only if the processor has the features.
-        unsafe { run(queue, codebook, stream, bytemuck::cast_slice_mut(blocks)) }
-    }
+/// Runs the jobs in order into `blocks`, which must be zeroed and end with a spare one. Bit `n` of
+/// `chroma` says whether the `n`th block of a job is chroma.
+#[expect(unsafe_code, reason = "the features are detected at run time")]
+pub(super) fn decode(
+    _: Avx512,
+    jobs: &[Job],
+    chroma: u32,
+    codebook: &Codebook,
+    stream: &[u8],
+    blocks: &mut [Block],
+) {
+    let queue = &Queue::new(jobs, chroma);
+    // SAFETY: an `Avx512` exists only if the processor has the features.
+    unsafe { run(queue, codebook, stream, bytemuck::cast_slice_mut(blocks)) }
 }
 
 /// Each job's first values for the fields of `State`, and then enough empty jobs for all lanes.
@@ -56,7 +46,7 @@ impl Queue {
             position: column(jobs, |job| job.position),
             next: column(jobs, |job| 64 * job.first_block),
             end: column(jobs, |job| 64 * (job.first_block + job.blocks)),
-            chroma: column(jobs, |job| chroma.rotate_left(job.first_block + 1)),
+            chroma: column(jobs, |job| chroma.rotate_left(job.first_block)),
         }
     }
 }
@@ -72,7 +62,7 @@ struct State {
     next: Wide,
     /// What `next` is when the job is done.
     end: Wide,
-    /// Rotated right by the number of the block, this has bit 1 set for chroma.
+    /// Rotated right by the number of the block, this has bit 0 set for chroma.
     chroma: Wide,
 }
 
@@ -89,7 +79,7 @@ struct Found {
     values: [u32; LANES],
 }
 
-#[target_feature(enable = "avx512f,avx512bw,popcnt")]
+#[target_feature(enable = "avx512bw,popcnt")]
 #[expect(unsafe_code, reason = "a bounds check on each store makes the loop slower")]
 fn run(queue: &Queue, codebook: &Codebook, stream: &[u8], coefficients: &mut [i16]) {
     let tables = Tables {
@@ -130,7 +120,7 @@ fn run(queue: &Queue, codebook: &Codebook, stream: &[u8], coefficients: &mut [i1
 impl State {
     /// Gives each lane that is done the next job, and returns how many have been taken in all.
     #[inline]
-    #[target_feature(enable = "avx512f,avx512bw,popcnt")]
+    #[target_feature(enable = "avx512bw,popcnt")]
     fn take_jobs(&mut self, queue: &Queue, taken: usize) -> usize {
         let idle = self.next.at_least(self.end);
         let deal = |lanes: Wide, column: &[u32]| {
@@ -146,7 +136,7 @@ impl State {
 
     /// Makes at least 57 bits available. A symbol has at most 31, so every lane with a job gets on.
     #[inline]
-    #[target_feature(enable = "avx512f,avx512bw")]
+    #[target_feature(enable = "avx512bw,popcnt")]
     fn refill(&mut self, stream: &[u8]) {
         let position = self.position.sub(self.available);
         (self.high, self.low) = position.shr(splat(3)).gather_words(stream);
@@ -158,7 +148,7 @@ impl State {
 
     /// Returns the bits that it drops, at the bottom of each lane, below others.
     #[inline]
-    #[target_feature(enable = "avx512f,avx512bw")]
+    #[target_feature(enable = "avx512bw,popcnt")]
     fn consume(&mut self, count: Wide) -> Wide {
         let rotated = self.high.rotate_left(count);
         self.low = self.low.rotate_left(count);
@@ -168,11 +158,11 @@ impl State {
 
     /// Returns a coefficient's place and value for each lane that stays `active`.
     #[inline]
-    #[target_feature(enable = "avx512f,avx512bw")]
+    #[target_feature(enable = "avx512bw,popcnt")]
     fn step(&mut self, tables: &Tables, active: &mut Mask) -> (Wide, Wide) {
         let is_ac = self.next.has_any(splat(63));
-        let dc_table = self.chroma.rotate_right(self.next.shr(splat(6))).and(splat(2));
-        let (length, symbol) = tables.look_up(is_ac.pick(dc_table.add(splat(1)), dc_table), self.high);
+        let dc_table = self.chroma.rotate_right(self.next.shr(splat(6))).and(splat(1));
+        let (length, symbol) = tables.look_up(is_ac.pick(dc_table.or(splat(2)), dc_table), self.high);
         let size = symbol.and(splat(15));
         let total = length.add(size);
         let bits = self.consume(total);
@@ -182,7 +172,7 @@ impl State {
         let after_run = is_ac.pick(self.next.add(symbol.shr(splat(4)).and(splat(15))), self.next);
         let k = symbol.has_any(splat(0xff)).pick(after_run.min(last), last);
 
-        *active = active.and(self.next.below(self.end)).and(self.available.at_least(total));
+        *active = active.and_below(self.next, self.end).and_at_least(self.available, total);
         self.next = active.pick(k.add(splat(1)), self.next);
         self.available = active.pick(self.available.sub(total), self.available);
         (splat(63).pick_bits(tables.places.among_64(k), k), extend(bits, size))
@@ -192,7 +182,7 @@ impl State {
 impl Tables {
     /// The length of the code at the top of `bits`, and its symbol in the low byte.
     #[inline]
-    #[target_feature(enable = "avx512f,avx512bw")]
+    #[target_feature(enable = "avx512bw,popcnt")]
     fn look_up(&self, table: Wide, bits: Wide) -> (Wide, Wide) {
         // The ones hide whatever else a limit holds.
         let pattern = bits.shr(splat(1)).or(splat(0x7fff));
@@ -202,21 +192,21 @@ impl Tables {
             node = is_past.pick(node.or(splat(4 << depth)), node);
         }
         let limit = self.limits[3].among_32(node);
-        let shift = limit.and(splat(31));
-        let shift = pattern.at_least(limit).pick(shift.sub(splat(1)), shift);
-        let rank = limit.shr(splat(RANK_SHIFT)).add(pattern.sub(limit).shr_signed(shift));
+        let shorter = limit.and(splat(15));
+        let length = pattern.at_least(limit).pick(shorter.add(splat(1)), shorter);
+        let rank = limit.shr(splat(RANK_SHIFT)).add(pattern.sub(limit).shr_signed(splat(31).sub(length)));
 
         let word = rank.shr(splat(2));
         let mut four_symbols = self.symbols[0].among_32(word);
         four_symbols = rank.has_any(splat(128)).pick(self.symbols[1].among_32(word), four_symbols);
         four_symbols = rank.has_any(splat(256)).pick(self.symbols[2].among_32(word), four_symbols);
-        (splat(31).sub(shift), four_symbols.rotate_right(rank.shl(splat(3))))
+        (length, four_symbols.rotate_right(rank.shl(splat(3))))
     }
 }
 
 /// The value in the low `size` bits. A negative one is stored with its bits inverted.
 #[inline]
-#[target_feature(enable = "avx512f,avx512bw")]
+#[target_feature(enable = "avx512bw,popcnt")]
 fn extend(bits: Wide, size: Wide) -> Wide {
     let others = splat(!0).shl(size);
     let (plain, inverted) = (bits.and_not(others), bits.xor(splat(!0)).and_not(others));

@@ -10,10 +10,10 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use self::codebook::Codebook;
-pub(super) use self::kernel::Avx512;
 use super::coefficients::{Block, zeroed};
 use super::layout::{Layout, Window};
 use super::pixels::Painter;
+use super::simd::Avx512;
 use super::stream::Stream;
 use super::{Index, Jpeg};
 
@@ -65,7 +65,7 @@ impl Lanes {
             let rows = top..window.rows.end.min(top + band_rows);
             let band = zeroed(blocks, rows.len() * row_blocks + 1);
             let jobs = self.jobs(stream, index, rows.clone(), columns.clone());
-            self.avx512.run(&jobs, chroma, &self.codebook, stream.bytes(), band);
+            kernel::decode(self.avx512, &jobs, chroma, &self.codebook, stream.bytes(), band);
             for (row, blocks) in rows.zip(band.chunks_exact_mut(row_blocks)) {
                 self.add_predictors(blocks, index.entry(layout, row, columns.start).predictors);
                 painter.paint(row, &blocks[(window.columns.start - columns.start) * layout.mcu_blocks()..]);

@@ -25,7 +25,7 @@ macro_rules! for_each_vector {
     ($i:ident; $($(#[$doc:meta])* fn $name:ident($($parameters:tt)*) -> $result:ident { $body:expr })*) => {$(
         $(#[$doc])*
         #[inline]
-        #[target_feature(enable = "avx512f,avx512bw")]
+        #[target_feature(enable = "avx512bw,popcnt")]
         pub fn $name($($parameters)*) -> $result {
             $result([{ let $i = 0; $body }, { let $i = 1; $body }])
         }
@@ -60,14 +60,14 @@ impl Wide {
     }
 
     #[inline]
-    #[target_feature(enable = "avx512f")]
+    #[target_feature(enable = "avx512bw,popcnt")]
     pub fn to_array(self) -> [u32; LANES] {
         cast([split(self.0[0]), split(self.0[1])])
     }
 
     /// The two big-endian words at each lane's byte of `bytes`, or else the last two.
     #[inline]
-    #[target_feature(enable = "avx512f,avx512bw")]
+    #[target_feature(enable = "avx512bw,popcnt")]
     #[expect(unsafe_code, reason = "a gather takes a pointer")]
     pub fn gather_words(self, bytes: &[u8]) -> (Wide, Wide) {
         let last = i32::try_from(bytes.len() as isize - 8).ok().and_then(|last| u32::try_from(last).ok());
@@ -90,7 +90,8 @@ impl Wide {
 
 impl Mask {
     for_each_vector! { i;
-        fn and(self, other: Mask) -> Mask { self.0[i] & other.0[i] }
+        fn and_below(self, a: Wide, b: Wide) -> Mask { _mm512_mask_cmplt_epu32_mask(self.0[i], a.0[i], b.0[i]) }
+        fn and_at_least(self, a: Wide, b: Wide) -> Mask { _mm512_mask_cmpge_epu32_mask(self.0[i], a.0[i], b.0[i]) }
         /// `a` in the lanes of the mask, and `b` in the others.
         fn pick(self, a: Wide, b: Wide) -> Wide { _mm512_mask_mov_epi32(b.0[i], self.0[i], a.0[i]) }
     }
@@ -102,7 +103,7 @@ impl Mask {
 
 impl Table {
     #[inline]
-    #[target_feature(enable = "avx512f")]
+    #[target_feature(enable = "avx512bw,popcnt")]
     pub fn new(words: [u32; 32]) -> Self {
         let [low, high] = cast(words);
         Self([join(low), join(high)])
@@ -118,7 +119,7 @@ impl Table {
 }
 
 #[inline]
-#[target_feature(enable = "avx512f")]
+#[target_feature(enable = "avx512bw,popcnt")]
 pub(super) fn splat(value: u32) -> Wide {
     Wide([_mm512_set1_epi32(value as i32); VECTORS])
 }
@@ -126,13 +127,13 @@ pub(super) fn splat(value: u32) -> Wide {
 // `bytemuck` casts vectors of up to 256 bits. These two compile to nothing beside a load or a store.
 
 #[inline]
-#[target_feature(enable = "avx512f")]
+#[target_feature(enable = "avx512bw,popcnt")]
 fn join([low, high]: [__m256i; 2]) -> __m512i {
     _mm512_inserti64x4::<1>(_mm512_castsi256_si512(low), high)
 }
 
 #[inline]
-#[target_feature(enable = "avx512f")]
+#[target_feature(enable = "avx512bw,popcnt")]
 fn split(vector: __m512i) -> [__m256i; 2] {
     [_mm512_castsi512_si256(vector), _mm512_extracti64x4_epi64::<1>(vector)]
 }
