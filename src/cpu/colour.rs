@@ -2,93 +2,126 @@
 
 use std::f32::consts::TAU;
 
-use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch};
-
+use super::Cpu;
+use super::lanes::{Floats, Lanes, saturate, update, with_lanes};
 use super::measure::{Resolved, Table, bin_of};
-use super::rows::{Row, saturate, update};
+use super::rows::Row;
 use crate::augment::{Colour, Erasure, GREY_WEIGHTS, TIE_BREAK};
 use crate::image::Rect;
 
 /// Keeps a grey pixel from dividing by zero.
 const LEAST_CHROMA: f32 = 1e-12;
 
-/// `resolved` has what each measured instruction has turned into, in order.
-pub(super) fn apply(level: Level, program: &[Colour], resolved: &[Resolved], y: usize, row: &mut Row) {
-    let mut resolved = resolved.iter();
-    for colour in program {
-        match colour {
-            Colour::Measured(_) => match resolved.next().expect("statistics are taken in order") {
-                Resolved::Linear { scale, bias } => {
-                    dispatch!(level, simd => linear(simd, row, *scale, *bias, true))
-                }
-                Resolved::Tables(tables) => look_up(row, tables),
-            },
-            Colour::Erase(rect, erasure) => erase(row, y, *rect, *erasure),
-            &Colour::Linear { scale, bias, clamp } => {
-                dispatch!(level, simd => linear(simd, row, scale, bias, clamp))
+/// Instructions, and what each measured one among them has turned into, in order.
+#[derive(Clone, Copy)]
+pub(super) struct Program<'a> {
+    pub colours: &'a [Colour],
+    pub resolved: &'a [Resolved],
+}
+
+/// `x * scale + bias`.
+#[derive(Clone, Copy)]
+pub(super) struct Linear {
+    pub scale: [f32; 3],
+    pub bias: [f32; 3],
+    pub clamp: bool,
+}
+
+impl Program<'_> {
+    /// Takes off the first instruction if it is linear, so that it can be done while loading.
+    pub fn pop_linear(&mut self) -> Option<Linear> {
+        let linear;
+        (linear, self.colours, self.resolved) = match (self.colours, self.resolved) {
+            (&[Colour::Linear { scale, bias, clamp }, ref rest @ ..], resolved) => {
+                (Linear { scale, bias, clamp }, rest, resolved)
             }
-            &Colour::Saturation(factor) => dispatch!(level, simd => saturation(simd, row, factor)),
-            &Colour::Hue(turns) => dispatch!(level, simd => hue(simd, row, turns)),
-            &Colour::BlendWithGrey(factor) => dispatch!(level, simd => blend_with_grey(simd, row, factor)),
-            &Colour::Solarize(threshold) => dispatch!(level, simd => solarize(simd, row, threshold)),
-            &Colour::Posterize(levels) => dispatch!(level, simd => posterize(simd, row, levels)),
+            ([Colour::Measured(_), rest @ ..], [Resolved::Linear(linear), resolved @ ..]) => {
+                (*linear, rest, resolved)
+            }
+            _ => return None,
+        };
+        Some(linear)
+    }
+
+    pub fn apply(mut self, cpu: Cpu, y: usize, row: &mut Row) {
+        while let Some((colour, rest)) = self.colours.split_first() {
+            if let Some(linear) = self.pop_linear() {
+                with_lanes!(cpu, lanes => apply_linear(lanes, row, linear));
+                continue;
+            }
+            self.colours = rest;
+            match (colour, rest) {
+                (&Colour::Saturation(factor), &[Colour::Hue(turns), ..])
+                | (&Colour::Hue(turns), &[Colour::Saturation(factor), ..]) => {
+                    self.colours = &rest[1..];
+                    with_lanes!(cpu, lanes => hue(lanes, row, turns, factor));
+                }
+                (&Colour::Hue(turns), _) => with_lanes!(cpu, lanes => hue(lanes, row, turns, 1.0)),
+                (&Colour::Saturation(factor), _) => with_lanes!(cpu, lanes => saturation(lanes, row, factor)),
+                (&Colour::BlendWithGrey(factor), _) => {
+                    with_lanes!(cpu, lanes => blend_with_grey(lanes, row, factor))
+                }
+                (&Colour::Solarize(threshold), _) => {
+                    with_lanes!(cpu, lanes => solarize(lanes, row, threshold))
+                }
+                (&Colour::Posterize(levels), _) => with_lanes!(cpu, lanes => posterize(lanes, row, levels)),
+                (&Colour::Erase(rect, erasure), _) => erase(row, y, rect, erasure),
+                (Colour::Linear { .. } | Colour::Measured(_), _) => {
+                    let [Resolved::Tables(tables), resolved @ ..] = self.resolved else {
+                        unreachable!("statistics are taken in order, and what is linear was done above")
+                    };
+                    self.resolved = resolved;
+                    look_up(row, tables);
+                }
+            }
         }
     }
 }
 
-#[inline(always)]
-fn update_rgb<S: Simd>(simd: S, row: &mut Row, change: impl Fn([S::f32s; 3]) -> [S::f32s; 3]) {
-    let lanes = S::f32s::LEN;
-    let (red, rest) = row.values.split_at_mut(row.stride);
-    let (green, blue) = rest.split_at_mut(row.stride);
-    for ((red, green), blue) in
-        red.chunks_exact_mut(lanes).zip(green.chunks_exact_mut(lanes)).zip(blue.chunks_exact_mut(lanes))
-    {
-        let [r, g, b] = change([
-            S::f32s::from_slice(simd, red),
-            S::f32s::from_slice(simd, green),
-            S::f32s::from_slice(simd, blue),
-        ]);
-        r.store_slice(red);
-        g.store_slice(green);
-        b.store_slice(blue);
+impl Linear {
+    pub const IDENTITY: Self = Self { scale: [1.0; 3], bias: [0.0; 3], clamp: false };
+
+    #[inline(always)]
+    pub fn of<L: Lanes>(&self, lanes: L, channel: usize, value: L::Floats) -> L::Floats {
+        let changed = value.mul_add(lanes.splat(self.scale[channel]), lanes.splat(self.bias[channel]));
+        if self.clamp { saturate(lanes, changed) } else { changed }
     }
 }
 
 #[inline(always)]
-fn linear<S: Simd>(simd: S, row: &mut Row, scale: [f32; 3], bias: [f32; 3], clamp: bool) {
-    for (channel, plane) in row.planes().enumerate() {
-        let (scale, bias) = (S::f32s::splat(simd, scale[channel]), S::f32s::splat(simd, bias[channel]));
-        if clamp {
-            update(
-                simd,
-                plane,
-                #[inline(always)]
-                |x| saturate(simd, x.mul_add(scale, bias)),
-            );
-        } else {
-            update(
-                simd,
-                plane,
-                #[inline(always)]
-                |x| x.mul_add(scale, bias),
-            );
-        }
+pub(super) fn apply_linear<L: Lanes>(lanes: L, row: &mut Row, linear: Linear) {
+    for (channel, plane) in row.rgb().into_iter().enumerate() {
+        update(
+            lanes,
+            plane,
+            #[inline(always)]
+            |x| linear.of(lanes, channel, x),
+        );
+    }
+}
+
+#[inline(always)]
+fn update_rgb<L: Lanes>(lanes: L, row: &mut Row, change: impl Fn([L::Floats; 3]) -> [L::Floats; 3]) {
+    let [red, green, blue] = row.rgb().map(|plane| plane.chunks_exact_mut(L::COUNT));
+    for ((red, green), blue) in red.zip(green).zip(blue) {
+        let [r, g, b] = change([lanes.load(red), lanes.load(green), lanes.load(blue)]);
+        r.store(red);
+        g.store(green);
+        b.store(blue);
     }
 }
 
 /// Scales each channel's distance from the largest, but not so far that the smallest passes zero.
 #[inline(always)]
-fn saturation<S: Simd>(simd: S, row: &mut Row, factor: f32) {
+fn saturation<L: Lanes>(lanes: L, row: &mut Row, factor: f32) {
     update_rgb(
-        simd,
+        lanes,
         row,
         #[inline(always)]
         |[r, g, b]| {
             let value = r.max(g).max(b);
-            let chroma = (value - r.min(g).min(b)).max(LEAST_CHROMA);
-            let gain = (value / chroma).min(factor);
+            let chroma = (value - r.min(g).min(b)).max(lanes.splat(LEAST_CHROMA));
+            let gain = (value / chroma).min(lanes.splat(factor));
             [
                 (r - value).mul_add(gain, value),
                 (g - value).mul_add(gain, value),
@@ -98,68 +131,78 @@ fn saturation<S: Simd>(simd: S, row: &mut Row, factor: f32) {
     );
 }
 
+/// Also scales the saturation, which on the way through HSV costs two instructions.
 #[inline(always)]
-fn hue<S: Simd>(simd: S, row: &mut Row, turns: f32) {
-    let splat = |value| S::f32s::splat(simd, value);
+fn hue<L: Lanes>(lanes: L, row: &mut Row, turns: f32, saturation: f32) {
+    let (one, two) = (lanes.splat(1.0), lanes.splat(2.0));
+    // Hues are in sixths of a turn from cyan, which is as far from red as a hue can be.
+    let (red, green, blue) =
+        (lanes.splat(6.0 * turns - 3.0), lanes.splat(6.0 * turns - 1.0), lanes.splat(6.0 * turns + 1.0));
     update_rgb(
-        simd,
+        lanes,
         row,
         #[inline(always)]
         |[r, g, b]| {
-            let (value, least) = (r.max(g).max(b), r.min(g).min(b));
-            let chroma = value - least;
-            let (is_red, is_green) = (r.simd_eq(value), g.simd_eq(value));
-            let lean = is_red.select(g - b, is_green.select(b - r, r - g)) / chroma.max(LEAST_CHROMA);
-            let hue = lean
-                + is_red.select(
-                    splat(6.0 * turns),
-                    is_green.select(splat(2.0 + 6.0 * turns), splat(4.0 + 6.0 * turns)),
-                );
-            // In sixths of a turn from cyan, which is as far from red as a hue can be.
-            let from_cyan = (hue * (1.0 / 6.0)).floor().mul_add(-6.0, hue) - 3.0;
-            let red = saturate(simd, from_cyan.abs() - 1.0);
-            let green = saturate(simd, splat(2.0) - (from_cyan + 1.0).abs());
-            let blue = saturate(simd, splat(2.0) - (from_cyan - 1.0).abs());
-            [red.mul_add(chroma, least), green.mul_add(chroma, least), blue.mul_add(chroma, least)]
-        },
-    );
-}
+            let value = r.max(g).max(b);
+            let chroma = value - r.min(g).min(b);
+            let lean = r.if_at_least(value, g - b, g.if_at_least(value, b - r, r - g));
+            let hue = lean / chroma.max(lanes.splat(LEAST_CHROMA))
+                + r.if_at_least(value, red, g.if_at_least(value, green, blue));
+            let hue =
+                hue.mul_add(lanes.splat(1.0 / 6.0), lanes.splat(0.5)).floor().mul_add(lanes.splat(-6.0), hue);
 
-#[inline(always)]
-fn blend_with_grey<S: Simd>(simd: S, row: &mut Row, factor: f32) {
-    let [red, green, blue] = GREY_WEIGHTS.map(|weight| weight * (1.0 - factor));
-    update_rgb(
-        simd,
-        row,
-        #[inline(always)]
-        |[r, g, b]| {
-            let grey = r.mul_add(red, g.mul_add(green, b * blue));
+            // A channel falls by the chroma as the hue goes from one sixth away from its own to two.
+            let fall = (chroma * lanes.splat(saturation)).min(value);
+            let (top, bottom, rise) =
+                (value + fall, fall.mul_add(lanes.splat(-2.0), value), lanes.splat(0.0) - fall);
             [
-                saturate(simd, r.mul_add(factor, grey)),
-                saturate(simd, g.mul_add(factor, grey)),
-                saturate(simd, b.mul_add(factor, grey)),
+                hue.abs().max(one).min(two).mul_add(fall, bottom),
+                (hue + one).abs().max(one).min(two).mul_add(rise, top),
+                (hue - one).abs().max(one).min(two).mul_add(rise, top),
             ]
         },
     );
 }
 
 #[inline(always)]
-fn solarize<S: Simd>(simd: S, row: &mut Row, threshold: f32) {
-    update(
-        simd,
-        row.values,
+fn blend_with_grey<L: Lanes>(lanes: L, row: &mut Row, factor: f32) {
+    let [red, green, blue] = GREY_WEIGHTS.map(|weight| weight * (1.0 - factor));
+    let factor = lanes.splat(factor);
+    update_rgb(
+        lanes,
+        row,
         #[inline(always)]
-        |x| x.simd_ge(threshold).select(-x + 1.0, x),
+        |[r, g, b]| {
+            let grey = r.mul_add(lanes.splat(red), g.mul_add(lanes.splat(green), b * lanes.splat(blue)));
+            [
+                saturate(lanes, r.mul_add(factor, grey)),
+                saturate(lanes, g.mul_add(factor, grey)),
+                saturate(lanes, b.mul_add(factor, grey)),
+            ]
+        },
     );
 }
 
 #[inline(always)]
-fn posterize<S: Simd>(simd: S, row: &mut Row, levels: f32) {
+fn solarize<L: Lanes>(lanes: L, row: &mut Row, threshold: f32) {
     update(
-        simd,
+        lanes,
         row.values,
         #[inline(always)]
-        |x| ((x + TIE_BREAK) * levels).floor().max(0.0).min(levels - 1.0) * (1.0 / levels),
+        |x| x.if_at_least(lanes.splat(threshold), lanes.splat(1.0) - x, x),
+    );
+}
+
+#[inline(always)]
+fn posterize<L: Lanes>(lanes: L, row: &mut Row, levels: f32) {
+    update(
+        lanes,
+        row.values,
+        #[inline(always)]
+        |x| {
+            let level = ((x + lanes.splat(TIE_BREAK)) * lanes.splat(levels)).floor();
+            level.max(lanes.splat(0.0)).min(lanes.splat(levels - 1.0)) * lanes.splat(1.0 / levels)
+        },
     );
 }
 

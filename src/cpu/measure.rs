@@ -1,8 +1,8 @@
 //! Takes a statistic over rows, and resolves it into an instruction.
 
-use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch};
-
+use super::Cpu;
+use super::colour::Linear;
+use super::lanes::{Floats, Lanes, WIDEST, with_lanes};
 use super::rows::Row;
 use crate::augment::{GREY_WEIGHTS, LEAST_RANGE, Statistic};
 
@@ -11,10 +11,7 @@ const BINS: usize = 256;
 pub(super) type Table = [f32; BINS];
 
 pub(super) enum Resolved {
-    Linear {
-        scale: [f32; 3],
-        bias: [f32; 3],
-    },
+    Linear(Linear),
     /// One for each channel.
     Tables(Vec<Table>),
 }
@@ -38,18 +35,18 @@ impl Totals {
         Self { statistic, sums: [0.0; 3], least: [1.0; 3], most: [0.0; 3], histograms }
     }
 
-    pub fn add(&mut self, level: Level, row: &mut Row) {
+    pub fn add(&mut self, cpu: Cpu, row: &mut Row) {
         let width = row.width;
         for (channel, plane) in row.planes().enumerate() {
             match self.statistic {
                 Statistic::ChannelContrast(_) | Statistic::GreyContrast(_) => {
                     plane[width..].fill(0.0);
-                    self.sums[channel] += f64::from(dispatch!(level, simd => sum(simd, plane)));
+                    self.sums[channel] += f64::from(with_lanes!(cpu, lanes => sum(lanes, plane)));
                 }
                 Statistic::Autocontrast => {
                     let first = plane[0];
                     plane[width..].fill(first);
-                    let (least, most) = dispatch!(level, simd => extremes(simd, plane));
+                    let (least, most) = with_lanes!(cpu, lanes => extremes(lanes, plane));
                     self.least[channel] = self.least[channel].min(least.max(0.0));
                     self.most[channel] = self.most[channel].max(most.min(1.0));
                 }
@@ -62,9 +59,12 @@ impl Totals {
 
     pub fn resolve(self, pixels: usize) -> Resolved {
         let means = self.sums.map(|sum| (sum / pixels as f64) as f32);
-        let about = |pivots: [f32; 3], factor: f32| Resolved::Linear {
-            scale: [factor; 3],
-            bias: pivots.map(|pivot| pivot * (1.0 - factor)),
+        let about = |pivots: [f32; 3], factor: f32| {
+            Resolved::Linear(Linear {
+                scale: [factor; 3],
+                bias: pivots.map(|pivot| pivot * (1.0 - factor)),
+                clamp: true,
+            })
         };
         match self.statistic {
             Statistic::ChannelContrast(factor) => about(means, factor),
@@ -76,10 +76,11 @@ impl Totals {
                     range if range < LEAST_RANGE => (1.0, 0.0),
                     range => (1.0 / range, -self.least[channel] / range),
                 });
-                Resolved::Linear {
+                Resolved::Linear(Linear {
                     scale: stretches.map(|(scale, _)| scale),
                     bias: stretches.map(|(_, bias)| bias),
-                }
+                    clamp: true,
+                })
             }
             Statistic::Equalize => Resolved::Tables(
                 self.histograms.iter().map(|counts| equalizing(counts, pixels as u32)).collect(),
@@ -101,20 +102,22 @@ fn equalizing(counts: &[u32; BINS], pixels: u32) -> Table {
 }
 
 #[inline(always)]
-fn sum<S: Simd>(simd: S, plane: &[f32]) -> f32 {
-    let mut sums = S::f32s::splat(simd, 0.0);
-    for chunk in plane.chunks_exact(S::f32s::LEN) {
-        sums += S::f32s::from_slice(simd, chunk);
+fn sum<L: Lanes>(lanes: L, plane: &[f32]) -> f32 {
+    let mut sums = lanes.splat(0.0);
+    for chunk in plane.chunks_exact(L::COUNT) {
+        sums = sums + lanes.load(chunk);
     }
-    sums.reduce_sum()
+    sums.sum()
 }
 
 #[inline(always)]
-fn extremes<S: Simd>(simd: S, plane: &[f32]) -> (f32, f32) {
-    let (mut least, mut most) = (S::f32s::splat(simd, plane[0]), S::f32s::splat(simd, plane[0]));
-    for chunk in plane.chunks_exact(S::f32s::LEN) {
-        let values = S::f32s::from_slice(simd, chunk);
-        (least, most) = (least.min(values), most.max(values));
+fn extremes<L: Lanes>(lanes: L, plane: &[f32]) -> (f32, f32) {
+    let (mut least, mut most) = (lanes.splat(plane[0]), lanes.splat(plane[0]));
+    for chunk in plane.chunks_exact(L::COUNT) {
+        (least, most) = (least.min(lanes.load(chunk)), most.max(lanes.load(chunk)));
     }
-    (least.reduce_min(), most.reduce_max())
+    let [mut leasts, mut mosts] = [[plane[0]; WIDEST]; 2];
+    least.store(&mut leasts);
+    most.store(&mut mosts);
+    (leasts.into_iter().fold(plane[0], f32::min), mosts.into_iter().fold(plane[0], f32::max))
 }

@@ -1,8 +1,6 @@
 //! MixUp and CutMix.
 
-use fearless_simd::dispatch;
-use fearless_simd::prelude::*;
-
+use super::lanes::{Floats, Lanes, with_lanes};
 use super::rows::Rows;
 use super::sweep::{Reader, Sink};
 use crate::image::Rect;
@@ -28,7 +26,7 @@ pub(super) fn run(
                         .zip(theirs.planes())
                         .for_each(|(to, from)| to[rect.columns()].copy_from_slice(&from[rect.columns()]));
                 }
-                None => dispatch!(own.level, simd => blend(simd, ours.values, theirs.values, weight)),
+                None => with_lanes!(own.cpu, lanes => blend(lanes, ours.values, theirs.values, weight)),
             }
         }
         sink(y, &mut ours);
@@ -36,9 +34,9 @@ pub(super) fn run(
 }
 
 #[inline(always)]
-fn blend<S: Simd>(simd: S, ours: &mut [f32], theirs: &[f32], weight: f32) {
-    for (ours, theirs) in ours.chunks_exact_mut(S::f32s::LEN).zip(theirs.chunks_exact(S::f32s::LEN)) {
-        let theirs = S::f32s::from_slice(simd, theirs);
-        (S::f32s::from_slice(simd, ours) - theirs).mul_add(weight, theirs).store_slice(ours);
+fn blend<L: Lanes>(lanes: L, ours: &mut [f32], theirs: &[f32], weight: f32) {
+    for (ours, theirs) in ours.chunks_exact_mut(L::COUNT).zip(theirs.chunks_exact(L::COUNT)) {
+        let theirs = lanes.load(theirs);
+        (lanes.load(ours) - theirs).mul_add(lanes.splat(weight), theirs).store(ours);
     }
 }

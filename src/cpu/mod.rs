@@ -5,6 +5,7 @@
 
 mod colour;
 mod fetch;
+mod lanes;
 mod measure;
 mod mix;
 mod rows;
@@ -38,7 +39,11 @@ impl<'a> From<&'a Image> for Pixels<'a> {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Cpu(pub Simd);
+pub(crate) struct Cpu {
+    pub simd: Simd,
+    #[cfg(target_arch = "x86_64")]
+    avx512: Option<lanes::Avx512>,
+}
 
 /// What a thread keeps from one image to the next.
 #[derive(Default)]
@@ -53,19 +58,27 @@ thread_local! {
 }
 
 impl Cpu {
+    pub fn new(simd: Simd) -> Self {
+        Self {
+            simd,
+            #[cfg(target_arch = "x86_64")]
+            avx512: lanes::Avx512::detect().filter(|_| simd.allows_avx512),
+        }
+    }
+
     /// Runs `plan` on `image`, and fills `output`, which has the given format. `partner` is what a
     /// plan that begins by mixing mixes in.
     pub fn run(self, plan: &Plan, image: Pixels, partner: Pixels, format: Format, output: &mut [u8]) {
         WORKSPACE.with_borrow_mut(|Workspace { scratch, between: [previous, next] }| {
-            let (level, mut writer) = (self.0.level, Writer::new(self.0.level, format, output));
+            let mut writer = Writer::new(self.simd.level, format, output);
             for (index, sweep) in plan.sweeps.iter().enumerate() {
                 let input = if index == 0 { Input::Pixels(image) } else { Input::Rows(previous) };
                 if index + 1 == plan.sweeps.len() {
-                    sweep::run(level, sweep, input, partner, scratch, &mut |y, row| writer.put(y, row));
+                    sweep::run(self, sweep, input, partner, scratch, &mut |y, row| writer.put(y, row));
                 } else {
                     next.reshape(sweep.size(), sweep.written);
                     let pitch = next.pitch();
-                    sweep::run(level, sweep, input, partner, scratch, &mut |y, row| {
+                    sweep::run(self, sweep, input, partner, scratch, &mut |y, row| {
                         next.row_mut(y).values.copy_from_slice(&row.values[..pitch])
                     });
                     std::mem::swap(previous, next);

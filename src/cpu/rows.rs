@@ -1,12 +1,10 @@
-//! Float rows, aligned and padded for whole-vector loads and stores.
+//! Float rows, aligned and padded for whole-vector loads and stores. The padding holds anything.
 
 use bytemuck::{Pod, Zeroable};
-use fearless_simd::prelude::*;
 
+use super::lanes::WIDEST;
 use crate::image::Size;
 
-/// The lanes of the widest vector. Rows are padded to a multiple, and the padding holds anything.
-pub(super) const WIDEST: usize = 16;
 /// A thread keeps no more than this in one buffer after a large image.
 const MOST_KEPT_BYTES: usize = 8 << 20;
 
@@ -72,20 +70,14 @@ impl Rows {
 
 impl Row<'_> {
     /// Each channel, with its padding.
-    pub fn planes(&mut self) -> std::slice::ChunksExactMut<'_, f32> {
-        self.values.chunks_exact_mut(self.stride)
+    pub fn planes(&mut self) -> std::slice::ChunksMut<'_, f32> {
+        self.values.chunks_mut(self.stride)
     }
-}
 
-/// Replaces each vector of `plane` by what `change` makes of it.
-#[inline(always)]
-pub(super) fn update<S: Simd>(simd: S, plane: &mut [f32], change: impl Fn(S::f32s) -> S::f32s) {
-    for chunk in plane.chunks_exact_mut(S::f32s::LEN) {
-        change(S::f32s::from_slice(simd, chunk)).store_slice(chunk);
+    /// The red, green and blue channels. In a grey row the last two are empty.
+    pub fn rgb(&mut self) -> [&mut [f32]; 3] {
+        let (red, others) = self.values.split_at_mut(self.stride);
+        let (green, blue) = others.split_at_mut(others.len() / 2);
+        [red, green, blue]
     }
-}
-
-#[inline(always)]
-pub(super) fn saturate<S: Simd>(simd: S, value: S::f32s) -> S::f32s {
-    value.max(S::f32s::splat(simd, 0.0)).min(S::f32s::splat(simd, 1.0))
 }

@@ -3,10 +3,8 @@
 //! Filtering along a row would gather from scattered places. Instead a band of rows is transposed,
 //! so that a vector holds one column of them and each weight multiplies a whole vector.
 
-use fearless_simd::dispatch;
-use fearless_simd::prelude::*;
-
-use super::rows::{Rows, WIDEST, saturate};
+use super::lanes::{Floats, Lanes, WIDEST, saturate, update, with_lanes};
+use super::rows::Rows;
 use super::sweep::{Reader, Sink};
 use crate::augment::Taps;
 use crate::image::Size;
@@ -24,9 +22,10 @@ pub(super) fn run(
     sink: &mut Sink,
 ) {
     let [recent, band, transposed, output] = working;
-    let (level, height) = (reader.level, down.starts.len());
+    let (cpu, height) = (reader.cpu, down.starts.len());
     // Consecutive output rows share at most this many input rows, which are then read once.
-    let remembered = down.count.clamp(2, MOST_REMEMBERED);
+    let remembered = down.count.clamp(2, MOST_REMEMBERED).next_power_of_two();
+    let slot_of = |source: usize| source & (remembered - 1);
     reader.shape(recent, remembered);
     reader.shape(band, BAND);
     transposed.reshape(Size { height: band.stride, width: WIDEST }, 1);
@@ -44,40 +43,34 @@ pub(super) fn run(
             for (pair, weights) in weights.chunks(2).enumerate() {
                 let sources = [0, weights.len() - 1].map(|tap| start + 2 * pair + tap);
                 for source in sources {
-                    if std::mem::replace(&mut held[source % remembered], source) != source {
-                        reader.read(source, &mut recent.row_mut(source % remembered));
+                    if std::mem::replace(&mut held[slot_of(source)], source) != source {
+                        reader.read(source, &mut recent.row_mut(slot_of(source)));
                     }
                 }
                 let weights = [weights[0], weights.get(1).copied().unwrap_or(0.0)];
-                let sources = sources.map(|source| recent.row(source % remembered));
-                dispatch!(level, simd => add_rows(simd, row.values, sources, weights, pair == 0));
+                let sources = sources.map(|source| recent.row(slot_of(source)));
+                with_lanes!(cpu, lanes => add_rows(lanes, row.values, sources, weights, pair == 0));
             }
         }
-        dispatch!(level, simd => filter_band(simd, band, along, fill, clamp, transposed.values_mut(), output));
+        with_lanes!(cpu, lanes => filter_band(lanes, band, along, fill, clamp, transposed.values_mut(), output));
         (0..band_height).for_each(|y| sink(top + y, &mut output.row_mut(y)));
     }
 }
 
 #[inline(always)]
-fn add_rows<S: Simd>(
-    simd: S,
-    sums: &mut [f32],
-    [a, b]: [&[f32]; 2],
-    [weight_a, weight_b]: [f32; 2],
-    is_first: bool,
-) {
-    let lanes = S::f32s::LEN;
-    for ((sums, a), b) in sums.chunks_exact_mut(lanes).zip(a.chunks_exact(lanes)).zip(b.chunks_exact(lanes)) {
-        let so_far = if is_first { S::f32s::splat(simd, 0.0) } else { S::f32s::from_slice(simd, sums) };
-        S::f32s::from_slice(simd, a)
-            .mul_add(weight_a, S::f32s::from_slice(simd, b).mul_add(weight_b, so_far))
-            .store_slice(sums);
+fn add_rows<L: Lanes>(lanes: L, sums: &mut [f32], [a, b]: [&[f32]; 2], weights: [f32; 2], is_first: bool) {
+    let (weight_a, weight_b) = (lanes.splat(weights[0]), lanes.splat(weights[1]));
+    for ((sums, a), b) in
+        sums.chunks_exact_mut(L::COUNT).zip(a.chunks_exact(L::COUNT)).zip(b.chunks_exact(L::COUNT))
+    {
+        let so_far = if is_first { lanes.splat(0.0) } else { lanes.load(sums) };
+        lanes.load(a).mul_add(weight_a, lanes.load(b).mul_add(weight_b, so_far)).store(sums);
     }
 }
 
 #[inline(always)]
-fn filter_band<S: Simd>(
-    simd: S,
+fn filter_band<L: Lanes>(
+    lanes: L,
     band: &Rows,
     along: &Taps,
     fill: [f32; 3],
@@ -85,51 +78,93 @@ fn filter_band<S: Simd>(
     columns: &mut [f32],
     output: &mut Rows,
 ) {
-    let lanes = S::f32s::LEN;
-    let zero = S::f32s::splat(simd, 0.0);
-    let (pitch, stride) = (output.pitch(), output.stride);
-    for top in (0..BAND).step_by(lanes) {
+    let (band_pitch, pitch, stride) = (band.pitch(), output.pitch(), output.stride);
+    for top in (0..BAND).step_by(L::COUNT) {
         for (channel, &fill) in fill.iter().enumerate().take(band.channels) {
-            let plane = &band.values()[top * band.pitch() + channel * band.stride..];
-            for (block, columns) in columns[..band.stride * lanes].chunks_exact_mut(lanes * lanes).enumerate()
+            let plane = &band.values()[top * band_pitch + channel * band.stride..];
+            for (block, columns) in
+                columns[..band.stride * L::COUNT].chunks_exact_mut(L::COUNT * L::COUNT).enumerate()
             {
-                let mut tile = [zero; WIDEST];
-                for (y, row) in tile.iter_mut().enumerate().take(lanes) {
-                    *row = S::f32s::from_slice(simd, &plane[y * band.pitch() + block * lanes..][..lanes]);
-                }
-                for (column, place) in transpose::<S>(tile).iter().zip(columns.chunks_exact_mut(lanes)) {
-                    column.store_slice(place);
-                }
+                transpose(lanes, &plane[block * L::COUNT..], band_pitch, columns, L::COUNT);
             }
             let plane = &mut output.values_mut()[top * pitch + channel * stride..];
-            for left in (0..along.starts.len()).step_by(lanes) {
-                let mut tile = [S::f32s::splat(simd, fill); WIDEST];
-                for (x, sum) in (left..along.starts.len()).zip(&mut tile[..lanes]) {
-                    let Some((start, weights)) = along.get(x) else { continue };
-                    let mut total = zero;
-                    for (&weight, column) in weights.iter().zip(columns[start * lanes..].chunks_exact(lanes))
-                    {
-                        total = S::f32s::from_slice(simd, column).mul_add(weight, total);
-                    }
-                    *sum = if clamp { saturate(simd, total) } else { total };
+            let mut tile = [0.0; WIDEST * WIDEST];
+            let blocks = along.starts.chunks(L::COUNT).zip(along.weights.chunks(L::COUNT * along.count));
+            for (block, (starts, weights)) in blocks.enumerate() {
+                // A constant count lets the compiler unroll the loop over the taps.
+                match along.count {
+                    2 => weigh(lanes, columns, starts, weights, 2, fill, &mut tile),
+                    3 => weigh(lanes, columns, starts, weights, 3, fill, &mut tile),
+                    4 => weigh(lanes, columns, starts, weights, 4, fill, &mut tile),
+                    count => weigh(lanes, columns, starts, weights, count, fill, &mut tile),
                 }
-                for (y, row) in transpose::<S>(tile).iter().enumerate().take(lanes) {
-                    row.store_slice(&mut plane[y * pitch + left..][..lanes]);
+                if clamp {
+                    update(
+                        lanes,
+                        &mut tile[..L::COUNT * L::COUNT],
+                        #[inline(always)]
+                        |sum| saturate(lanes, sum),
+                    );
                 }
+                transpose(lanes, &tile, L::COUNT, &mut plane[block * L::COUNT..], pitch);
             }
         }
     }
 }
 
-/// Transposes the square made of as many vectors as one has lanes.
+/// Makes a column of `tile` for each of `starts`.
 #[inline(always)]
-fn transpose<S: Simd>(mut tile: [S::f32s; WIDEST]) -> [S::f32s; WIDEST] {
-    let lanes = S::f32s::LEN;
-    for _ in 0..lanes.ilog2() {
-        let before = tile;
-        for index in 0..lanes / 2 {
-            (tile[2 * index], tile[2 * index + 1]) = before[index].interleave(before[index + lanes / 2]);
+fn weigh<L: Lanes>(
+    lanes: L,
+    columns: &[f32],
+    starts: &[u32],
+    weights: &[f32],
+    count: usize,
+    fill: f32,
+    tile: &mut [f32],
+) {
+    for ((&start, weights), place) in
+        starts.iter().zip(weights.chunks(count)).zip(tile.chunks_exact_mut(L::COUNT))
+    {
+        let mut total = lanes.splat(fill);
+        if start != Taps::OUTSIDE {
+            let (columns, weights) =
+                (&columns[start as usize * L::COUNT..][..count * L::COUNT], &weights[..count]);
+            total = lanes.load(columns) * lanes.splat(weights[0]);
+            for tap in 1..count {
+                total = lanes.load(&columns[tap * L::COUNT..]).mul_add(lanes.splat(weights[tap]), total);
+            }
         }
+        total.store(place);
     }
-    tile
+}
+
+/// Transposes a square of as many values on a side as there are lanes.
+#[inline(always)]
+fn transpose<L: Lanes>(lanes: L, from: &[f32], from_pitch: usize, to: &mut [f32], to_pitch: usize) {
+    let mut tile = [lanes.splat(0.0); WIDEST];
+    for (y, row) in tile.iter_mut().enumerate().take(L::COUNT) {
+        *row = lanes.load(&from[y * from_pitch..]);
+    }
+    // Written out, because the compiler would leave a loop as it is, and the tile in memory.
+    tile = shuffled::<L>(shuffled::<L>(tile));
+    if L::COUNT > 4 {
+        tile = shuffled::<L>(tile);
+    }
+    if L::COUNT > 8 {
+        tile = shuffled::<L>(tile);
+    }
+    for (y, row) in tile.iter().enumerate().take(L::COUNT) {
+        row.store(&mut to[y * to_pitch..]);
+    }
+}
+
+/// Interleaves each row of the upper half with its like in the lower half.
+#[inline(always)]
+fn shuffled<L: Lanes>(tile: [L::Floats; WIDEST]) -> [L::Floats; WIDEST] {
+    let mut shuffled = tile;
+    for index in 0..L::COUNT / 2 {
+        (shuffled[2 * index], shuffled[2 * index + 1]) = tile[index].interleave(tile[index + L::COUNT / 2]);
+    }
+    shuffled
 }

@@ -1,9 +1,7 @@
 //! The 3×3 stencil of `adjust_sharpness`.
 
-use fearless_simd::dispatch;
-use fearless_simd::prelude::*;
-
-use super::rows::{Rows, WIDEST, saturate};
+use super::lanes::{Floats, Lanes, WIDEST, saturate, with_lanes};
+use super::rows::Rows;
 use super::sweep::{Reader, Sink};
 use crate::image::Size;
 
@@ -26,7 +24,7 @@ pub(super) fn run(reader: &Reader, factor: f32, [recent, output, sums, _]: &mut 
                 let around =
                     [0, 1, 2].map(|slot| &recent.row(slot)[channel * recent.stride..][..recent.stride]);
                 let ends = (plane[0], plane[width - 1]);
-                dispatch!(reader.level, simd => sharpen(simd, plane, around, sums.values_mut(), factor));
+                with_lanes!(reader.cpu, lanes => sharpen(lanes, plane, around, sums.values_mut(), factor));
                 (plane[0], plane[width - 1]) = ends;
             }
         }
@@ -35,24 +33,21 @@ pub(super) fn run(reader: &Reader, factor: f32, [recent, output, sums, _]: &mut 
 }
 
 #[inline(always)]
-fn sharpen<S: Simd>(
-    simd: S,
+fn sharpen<L: Lanes>(
+    lanes: L,
     plane: &mut [f32],
     [a, b, c]: [&[f32]; 3],
     column_sums: &mut [f32],
     factor: f32,
 ) {
-    let lanes = S::f32s::LEN;
-    let load = |values: &[f32], x: usize| S::f32s::from_slice(simd, &values[x..x + lanes]);
-    for x in (0..plane.len()).step_by(lanes) {
-        (load(a, x) + load(b, x) + load(c, x)).store_slice(&mut column_sums[WIDEST + x..][..lanes]);
+    for x in (0..plane.len()).step_by(L::COUNT) {
+        (lanes.load(&a[x..]) + lanes.load(&b[x..]) + lanes.load(&c[x..]))
+            .store(&mut column_sums[WIDEST + x..]);
     }
-    for x in (0..plane.len()).step_by(lanes) {
-        let centre = load(plane, x);
-        let box_sum = load(column_sums, WIDEST + x - 1)
-            + load(column_sums, WIDEST + x)
-            + load(column_sums, WIDEST + x + 1);
-        let blurred = centre.mul_add(4.0, box_sum) * (1.0 / 13.0);
-        saturate(simd, (centre - blurred).mul_add(factor, blurred)).store_slice(&mut plane[x..x + lanes]);
+    for x in (0..plane.len()).step_by(L::COUNT) {
+        let (centre, sums) = (lanes.load(&plane[x..]), &column_sums[WIDEST + x - 1..]);
+        let box_sum = lanes.load(sums) + lanes.load(&sums[1..]) + lanes.load(&sums[2..]);
+        let blurred = centre.mul_add(lanes.splat(4.0), box_sum) * lanes.splat(1.0 / 13.0);
+        saturate(lanes, (centre - blurred).mul_add(lanes.splat(factor), blurred)).store(&mut plane[x..]);
     }
 }

@@ -5,7 +5,8 @@ use fearless_simd::{Level, dispatch};
 use half::f16;
 use half::slice::HalfFloatSliceExt;
 
-use super::rows::{Row, WIDEST, saturate};
+use super::lanes::WIDEST;
+use super::rows::Row;
 use crate::image::{Depth, Format, Layout};
 
 pub(super) struct Writer<'a> {
@@ -72,7 +73,8 @@ fn quantize<S: Simd, const BYTES: usize>(simd: S, values: &[f32], output: &mut [
     let top = ((1u32 << (8 * BYTES)) - 1) as f32;
     let low_bytes = S::u8s::from_fn(simd, |byte| ((byte / BYTES % lanes) * 4 + byte % BYTES) as u8);
     let pack = |values: &[f32]| {
-        let levels = saturate(simd, S::f32s::from_slice(simd, values)).mul_add(top, 0.5).to_int::<S::i32s>();
+        let levels =
+            S::f32s::from_slice(simd, values).max(0.0).min(1.0).mul_add(top, 0.5).to_int::<S::i32s>();
         levels.to_bytes().swizzle_dyn(low_bytes)
     };
     let (chunks, mut places) = (values.chunks_exact(lanes), output.chunks_exact_mut(lanes * BYTES));

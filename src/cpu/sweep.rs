@@ -1,11 +1,10 @@
 //! Runs one sweep: takes its statistics, then pulls rows through its sampler.
 
-use fearless_simd::Level;
-
+use super::colour::{Linear, Program};
 use super::fetch::{Input, fetch};
 use super::measure::{Resolved, Totals};
 use super::rows::{Row, Rows};
-use super::{Pixels, colour, mix, separable, sharpen, warp};
+use super::{Cpu, Pixels, mix, separable, sharpen, warp};
 use crate::augment::{Colour, Sampler, Sweep, View};
 use crate::image::Size;
 
@@ -29,12 +28,11 @@ impl Scratch {
 
 /// Gives the rows of a view, with a colour program applied.
 pub(super) struct Reader<'a> {
-    pub level: Level,
+    pub cpu: Cpu,
     pub channels: usize,
     input: Input<'a>,
     view: View,
-    program: &'a [Colour],
-    resolved: &'a [Resolved],
+    program: Program<'a>,
 }
 
 impl Reader<'_> {
@@ -43,8 +41,9 @@ impl Reader<'_> {
     }
 
     pub fn read(&self, y: usize, row: &mut Row) {
-        fetch(self.level, self.input, self.view, y, row);
-        colour::apply(self.level, self.program, self.resolved, y, row);
+        let mut program = self.program;
+        fetch(self.cpu, self.input, self.view, y, program.pop_linear().unwrap_or(Linear::IDENTITY), row);
+        program.apply(self.cpu, y, row);
     }
 
     /// Shapes `rows` to hold `height` of this reader's.
@@ -54,7 +53,7 @@ impl Reader<'_> {
 }
 
 pub(super) fn run(
-    level: Level,
+    cpu: Cpu,
     sweep: &Sweep,
     input: Input,
     partner: Pixels,
@@ -63,26 +62,24 @@ pub(super) fn run(
 ) {
     let Scratch { kept, working } = scratch;
     let source = Reader {
-        level,
+        cpu,
         channels: sweep.channels,
         input,
         view: sweep.view,
-        program: &sweep.before,
-        resolved: &[],
+        program: Program { colours: &sweep.before, resolved: &[] },
     };
     let (resolved, kept_after) = take_statistics(&source, kept, &mut working[0]);
     let reader = match kept_after {
         Some(done) => Reader {
             input: Input::Rows(kept),
             view: View::of(source.size()),
-            program: &sweep.before[done..],
-            resolved: &resolved[resolved.len() - 1..],
+            program: Program { colours: &sweep.before[done..], resolved: &resolved[resolved.len() - 1..] },
             ..source
         },
-        None => Reader { resolved: &resolved, ..source },
+        None => Reader { program: Program { colours: &sweep.before, resolved: &resolved }, ..source },
     };
     let sink = &mut |y: usize, row: &mut Row| {
-        colour::apply(level, &sweep.after, &[], y, row);
+        Program { colours: &sweep.after, resolved: &[] }.apply(cpu, y, row);
         sink(y, row);
     };
     match &sweep.sampler {
@@ -115,10 +112,10 @@ pub(super) fn run(
 /// Resolves each measured instruction with a pass over the view. If `kept` then holds the view as it
 /// is before the last of them, also returns that one's index.
 fn take_statistics(source: &Reader, kept: &mut Rows, spare: &mut Rows) -> (Vec<Resolved>, Option<usize>) {
-    let (size, level) = (source.size(), source.level);
+    let (size, cpu, colours) = (source.size(), source.cpu, source.program.colours);
     let can_keep = size.area() * source.channels * size_of::<f32>() <= MOST_KEPT_BYTES;
     let (mut resolved, mut kept_after) = (Vec::new(), None);
-    for (index, colour) in source.program.iter().enumerate() {
+    for (index, colour) in colours.iter().enumerate() {
         let Colour::Measured(statistic) = *colour else { continue };
         // With nothing before the statistic, reading the input again is cheaper than keeping it.
         let keeps = can_keep && index > 0;
@@ -128,18 +125,16 @@ fn take_statistics(source: &Reader, kept: &mut Rows, spare: &mut Rows) -> (Vec<R
         for y in 0..size.height {
             let row = &mut rows.row_mut(if keeps { y } else { 0 });
             match kept_after {
-                Some(done) => colour::apply(
-                    level,
-                    &source.program[done..index],
-                    &resolved[resolved.len() - 1..],
-                    y,
-                    row,
-                ),
+                Some(done) => {
+                    Program { colours: &colours[done..index], resolved: &resolved[resolved.len() - 1..] }
+                        .apply(cpu, y, row)
+                }
                 None => {
-                    Reader { program: &source.program[..index], resolved: &resolved, ..*source }.read(y, row)
+                    Reader { program: Program { colours: &colours[..index], resolved: &resolved }, ..*source }
+                        .read(y, row)
                 }
             }
-            totals.add(level, row);
+            totals.add(cpu, row);
         }
         resolved.push(totals.resolve(size.area()));
         kept_after = keeps.then_some(index);

@@ -3,7 +3,7 @@
 use fearless_simd::dispatch;
 use fearless_simd::prelude::*;
 
-use super::rows::{Row, Rows, saturate};
+use super::rows::{Row, Rows};
 use super::sweep::{Reader, Sink};
 use crate::augment::Warp;
 use crate::image::Size;
@@ -15,7 +15,7 @@ pub(super) fn run(reader: &Reader, warp: &Warp, [image, output, ..]: &mut [Rows;
     output.reshape(Size { height: 1, ..warp.size }, reader.channels);
     for y in 0..warp.size.height {
         let row = &mut output.row_mut(0);
-        dispatch!(reader.level, simd => match warp.taps() {
+        dispatch!(reader.cpu.simd.level, simd => match warp.taps() {
             1 => sample_row::<_, 1>(simd, image, size, warp, y, row),
             2 => sample_row::<_, 2>(simd, image, size, warp, y, row),
             _ => sample_row::<_, 4>(simd, image, size, warp, y, row),
@@ -60,7 +60,7 @@ fn sample_row<S: Simd, const TAPS: usize>(
                 Some(fill) => (sums[channel] - fill[channel]).mul_add(inside, fill[channel]),
                 None => sums[channel],
             };
-            (if TAPS == 4 { saturate(simd, value) } else { value })
+            (if TAPS == 4 { value.max(0.0).min(1.0) } else { value })
                 .store_slice(&mut plane[left..left + lanes]);
         }
     }

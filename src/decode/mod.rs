@@ -62,7 +62,8 @@ pub(crate) struct File<'a> {
 
 impl Decoder {
     pub fn new(options: Decode, simd: Simd) -> Self {
-        let instructions = if simd.is_capped { Instructions::at_most(simd.level) } else { simd.level.into() };
+        let instructions =
+            if simd.allows_avx512 { simd.level.into() } else { Instructions::at_most(simd.level) };
         Self { options, instructions, pool: Pool::default(), indexes: Indexes::default() }
     }
 

@@ -50,13 +50,23 @@ impl Idle {
 impl Pool {
     /// A buffer of `len` bytes with arbitrary contents.
     pub fn take(&self, len: usize) -> Buffer {
+        self.take_up_to(len, len.saturating_add(len / 2))
+    }
+
+    /// As [`take`](Self::take), from any idle buffer that is large enough, so that an epoch's short
+    /// last batch does not cost a full one its buffer.
+    pub fn take_for_batch(&self, len: usize) -> Buffer {
+        self.take_up_to(len, isize::MAX as usize)
+    }
+
+    fn take_up_to(&self, len: usize, most: usize) -> Buffer {
         if len < LEAST_POOLED_BYTES {
             return Buffer::zeroed(len);
         }
         let wanted = words_for(len);
         let mut idle = lock(&self.0);
         let sizes = idle.oldest_first.iter().map(Vec::len).enumerate().rev();
-        let fitting = sizes.filter(|(_, size)| (wanted..=wanted + wanted / 2).contains(size));
+        let fitting = sizes.filter(|(_, size)| (wanted..=words_for(most)).contains(size));
         let best = fitting.min_by_key(|&(_, size)| size);
         let recycled = best.and_then(|(index, _)| idle.remove(index));
         if recycled.is_none() {

@@ -6,51 +6,57 @@ use crate::error::{Error, Result};
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Simd {
     pub level: Level,
-    /// Whether the level was asked for, so that no kernel may look for more.
-    pub is_capped: bool,
+    /// Whether kernels may look for AVX-512 themselves. `level` has it only from Ice Lake on, which
+    /// leaves out many servers.
+    pub allows_avx512: bool,
 }
 
 impl Simd {
     pub fn new() -> Result<Self> {
-        match std::env::var("FEEDLINE_SIMD").unwrap_or_default().as_str() {
-            "" => Ok(Self { level: Level::new(), is_capped: false }),
-            name => Self::available().find(|simd| simd.name() == name).ok_or_else(|| {
-                let names: Vec<_> = Self::available().map(Self::name).collect();
-                Error::device(format!(
-                    "FEEDLINE_SIMD is \"{name}\", and this processor has {}",
-                    names.join(", ")
-                ))
-            }),
-        }
-    }
-
-    fn available() -> impl Iterator<Item = Self> {
-        let best = Level::new();
-        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-        let levels = [
-            best.as_avx512().map(Level::Avx512),
-            best.as_avx2().map(Level::Avx2),
-            best.as_sse4_2().map(Level::Sse4_2),
-            best.as_sse2().map(Level::Sse2),
-        ];
-        #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
-        let levels = [Some(best)];
-        levels.into_iter().flatten().map(|level| Self { level, is_capped: true })
+        let wanted = std::env::var("FEEDLINE_SIMD").unwrap_or_default();
+        let available = available();
+        available.iter().copied().find(|simd| wanted.is_empty() || simd.name() == wanted).ok_or_else(|| {
+            let names: Vec<_> = available.into_iter().map(Self::name).collect();
+            Error::device(format!(
+                "FEEDLINE_SIMD is \"{wanted}\", and this processor has {}",
+                names.join(", ")
+            ))
+        })
     }
 
     pub fn name(self) -> &'static str {
         match self.level {
-            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-            Level::Avx512(_) => "avx512",
-            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            _ if self.allows_avx512 => "avx512",
+            #[cfg(target_arch = "x86_64")]
             Level::Avx2(_) => "avx2",
-            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            #[cfg(target_arch = "x86_64")]
             Level::Sse4_2(_) => "sse4.2",
-            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            #[cfg(target_arch = "x86_64")]
             Level::Sse2(_) => "sse2",
             #[cfg(target_arch = "aarch64")]
             Level::Neon(_) => "neon",
             _ => "portable",
         }
     }
+}
+
+/// The widest first.
+#[cfg(target_arch = "x86_64")]
+fn available() -> Vec<Simd> {
+    let level = Level::new();
+    let widest = is_x86_feature_detected!("avx512bw").then_some(Simd { level, allows_avx512: true });
+    let others = [
+        level.as_avx2().map(Level::Avx2),
+        level.as_sse4_2().map(Level::Sse4_2),
+        level.as_sse2().map(Level::Sse2),
+    ];
+    widest
+        .into_iter()
+        .chain(others.into_iter().flatten().map(|level| Simd { level, allows_avx512: false }))
+        .collect()
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn available() -> Vec<Simd> {
+    vec![Simd { level: Level::new(), allows_avx512: false }]
 }

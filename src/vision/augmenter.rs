@@ -165,7 +165,7 @@ impl Augmenter {
                 Storage::Gpu(values, pool.clone())
             }
             None => {
-                let mut values = pool.take(rows.len() * format.bytes());
+                let mut values = pool.take_for_batch(rows.len() * format.bytes());
                 let outputs = values.values_mut::<u8>().chunks_exact_mut(format.bytes());
                 pass.run.for_each(work.iter().zip(outputs), |(row, output)| {
                     let (Input::Host(image), Input::Host(partner)) = (row.input, row.partner) else {

@@ -79,7 +79,7 @@ impl Device {
     }
 
     pub(super) fn with(gpu: Option<Arc<Gpu>>) -> Self {
-        Self(Simd::new().map(|simd| Engines { cpu: Cpu(simd), gpu, pool: Pool::default() }))
+        Self(Simd::new().map(|simd| Engines { cpu: Cpu::new(simd), gpu, pool: Pool::default() }))
     }
 
     /// Fails if an environment variable asked for a device that cannot be had.
@@ -111,7 +111,7 @@ impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
             Ok(Engines { gpu: Some(gpu), .. }) => f.write_str(&gpu.description()),
-            Ok(Engines { cpu, .. }) => write!(f, "CPU ({})", cpu.0.name()),
+            Ok(Engines { cpu, .. }) => write!(f, "CPU ({})", cpu.simd.name()),
             Err(cause) => write!(f, "no device ({cause})"),
         }
     }

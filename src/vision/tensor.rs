@@ -66,7 +66,7 @@ impl Tensor {
     /// [`read_back`](crate::Dataset::read_back) does that ahead of time.
     pub fn to_host(&self) -> Result<Self> {
         let Storage::Gpu(values, pool) = &*self.storage else { return Ok(self.clone()) };
-        let mut host = pool.take(values.bytes);
+        let mut host = pool.take_for_batch(values.bytes);
         values.read_into(host.values_mut())?;
         Ok(Self { storage: Arc::new(Storage::Host(host)), ..*self })
     }

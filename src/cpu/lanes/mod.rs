@@ -1,0 +1,78 @@
+//! The few vector operations that the kernels are written in.
+//!
+//! `fearless_simd` supplies them on every processor. AVX-512 has its own, because that crate uses it
+//! only from Ice Lake on.
+
+#[cfg(target_arch = "x86_64")]
+mod avx512;
+mod portable;
+
+use std::ops::{Add, Div, Mul, Sub};
+
+#[cfg(target_arch = "x86_64")]
+pub(super) use self::avx512::Avx512;
+pub(super) use self::portable::Portable;
+
+/// The lanes of the widest vector.
+pub(super) const WIDEST: usize = 16;
+
+/// Evaluates an expression with the CPU's [`Lanes`]. All that it calls must be `#[inline(always)]`,
+/// or be compiled without the wider instructions.
+macro_rules! with_lanes {
+    ($cpu:expr, $lanes:ident => $kernel:expr) => {
+        match $cpu {
+            #[cfg(target_arch = "x86_64")]
+            $crate::cpu::Cpu { avx512: Some($lanes), .. } => $lanes.enable(#[inline(always)] || $kernel),
+            cpu => fearless_simd::dispatch!(cpu.simd.level, simd => {
+                let $lanes = $crate::cpu::lanes::Portable(simd);
+                $kernel
+            }),
+        }
+    };
+}
+pub(super) use with_lanes;
+
+/// Proof that the processor has an instruction set, from which its vectors are made.
+pub(super) trait Lanes: Copy {
+    const COUNT: usize;
+    type Floats: Floats;
+    /// The shuffles of [`spread`](Self::spread).
+    type Spreading: Copy;
+
+    fn splat(self, value: f32) -> Self::Floats;
+    /// The first [`COUNT`](Self::COUNT) values.
+    fn load(self, values: &[f32]) -> Self::Floats;
+    fn spreading(self, channels: usize, is_mirrored: bool) -> Self::Spreading;
+    /// The red, green and blue levels of the first pixels. It reads `4 * COUNT` bytes. Grey is repeated.
+    fn spread(self, how: Self::Spreading, bytes: &[u8]) -> [Self::Floats; 3];
+}
+
+pub(super) trait Floats:
+    Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
+{
+    /// To the start of `values`.
+    fn store(self, values: &mut [f32]);
+    fn mul_add(self, factor: Self, term: Self) -> Self;
+    fn min(self, other: Self) -> Self;
+    fn max(self, other: Self) -> Self;
+    fn abs(self) -> Self;
+    fn floor(self) -> Self;
+    /// `then` in the lanes that are at least `bound`, and `otherwise` in the rest.
+    fn if_at_least(self, bound: Self, then: Self, otherwise: Self) -> Self;
+    /// The lanes of both in turn: first those of their low halves, then those of the high ones.
+    fn interleave(self, other: Self) -> (Self, Self);
+    fn sum(self) -> f32;
+}
+
+#[inline(always)]
+pub(super) fn saturate<L: Lanes>(lanes: L, value: L::Floats) -> L::Floats {
+    value.max(lanes.splat(0.0)).min(lanes.splat(1.0))
+}
+
+/// Replaces each vector of `plane` by what `change` makes of it.
+#[inline(always)]
+pub(super) fn update<L: Lanes>(lanes: L, plane: &mut [f32], change: impl Fn(L::Floats) -> L::Floats) {
+    for chunk in plane.chunks_exact_mut(L::COUNT) {
+        change(lanes.load(chunk)).store(chunk);
+    }
+}

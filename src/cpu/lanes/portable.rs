@@ -1,0 +1,124 @@
+use std::ops::{Add, Div, Mul, Sub};
+
+use fearless_simd::prelude::*;
+
+use super::{Lanes, WIDEST};
+
+#[derive(Clone, Copy)]
+pub(in crate::cpu) struct Portable<S>(pub S);
+
+#[derive(Clone, Copy)]
+pub(in crate::cpu) struct Vector<S: Simd>(S::f32s);
+
+/// For grey and RGB, as stored and mirrored: the bytes that each lane takes.
+const fn byte_picks(lanes: usize) -> [[u32; WIDEST]; 4] {
+    let (mut picks, mut lane) = ([[0; WIDEST]; 4], 0);
+    while lane < lanes {
+        let grey = lane as u32 * 0x0101_0101;
+        let rgb = 3 * grey + 0x0002_0100;
+        (picks[0][lane], picks[1][lanes - 1 - lane]) = (grey, grey);
+        (picks[2][lane], picks[3][lanes - 1 - lane]) = (rgb, rgb);
+        lane += 1;
+    }
+    picks
+}
+
+impl<S: Simd> Portable<S> {
+    #[inline(always)]
+    fn low_bytes(self, words: S::u32s) -> Vector<S> {
+        // Signed conversion is one instruction everywhere.
+        let levels: S::i32s = (words & S::u32s::splat(self.0, 0xff)).bitcast();
+        Vector(levels.to_float())
+    }
+}
+
+impl<S: Simd> Lanes for Portable<S> {
+    const COUNT: usize = S::f32s::LEN;
+    type Floats = Vector<S>;
+    type Spreading = S::u32s;
+
+    #[inline(always)]
+    fn splat(self, value: f32) -> Vector<S> {
+        Vector(S::f32s::splat(self.0, value))
+    }
+
+    #[inline(always)]
+    fn load(self, values: &[f32]) -> Vector<S> {
+        Vector(S::f32s::from_slice(self.0, &values[..Self::COUNT]))
+    }
+
+    #[inline(always)]
+    fn spreading(self, channels: usize, is_mirrored: bool) -> S::u32s {
+        let picks = const { &byte_picks(Self::COUNT) };
+        S::u32s::from_slice(self.0, &picks[(channels & 2) + usize::from(is_mirrored)][..Self::COUNT])
+    }
+
+    #[inline(always)]
+    fn spread(self, picks: S::u32s, bytes: &[u8]) -> [Vector<S>; 3] {
+        let words: S::u32s =
+            S::u8s::from_slice(self.0, &bytes[..4 * Self::COUNT]).swizzle_dyn(picks.to_bytes()).bitcast();
+        [self.low_bytes(words), self.low_bytes(words >> 8), self.low_bytes(words >> 16)]
+    }
+}
+
+macro_rules! operators {
+    ($($operator:ident::$method:ident),*) => {$(
+        impl<S: Simd> $operator for Vector<S> {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                Self(self.0.$method(other.0))
+            }
+        }
+    )*};
+}
+operators!(Add::add, Sub::sub, Mul::mul, Div::div);
+
+impl<S: Simd> super::Floats for Vector<S> {
+    #[inline(always)]
+    fn store(self, values: &mut [f32]) {
+        self.0.store_slice(&mut values[..S::f32s::LEN]);
+    }
+
+    #[inline(always)]
+    fn mul_add(self, factor: Self, term: Self) -> Self {
+        Self(self.0.mul_add(factor.0, term.0))
+    }
+
+    #[inline(always)]
+    fn min(self, other: Self) -> Self {
+        Self(self.0.min(other.0))
+    }
+
+    #[inline(always)]
+    fn max(self, other: Self) -> Self {
+        Self(self.0.max(other.0))
+    }
+
+    #[inline(always)]
+    fn abs(self) -> Self {
+        Self(self.0.abs())
+    }
+
+    #[inline(always)]
+    fn floor(self) -> Self {
+        Self(self.0.floor())
+    }
+
+    #[inline(always)]
+    fn if_at_least(self, bound: Self, then: Self, otherwise: Self) -> Self {
+        Self(self.0.simd_ge(bound.0).select(then.0, otherwise.0))
+    }
+
+    #[inline(always)]
+    fn interleave(self, other: Self) -> (Self, Self) {
+        let (low, high) = self.0.interleave(other.0);
+        (Self(low), Self(high))
+    }
+
+    #[inline(always)]
+    fn sum(self) -> f32 {
+        self.0.reduce_sum()
+    }
+}
