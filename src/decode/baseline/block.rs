@@ -1,4 +1,4 @@
-//! Huffman-decodes one block.
+//! Huffman-decodes one block, or two at once.
 
 use super::Doubtful;
 use super::coefficients::{Block, PLACES};
@@ -21,6 +21,7 @@ impl Sink for &mut Block {
 }
 
 /// For a block that is only read to find the next one.
+#[derive(Clone, Copy)]
 pub(super) struct Discard;
 
 impl Sink for Discard {
@@ -35,20 +36,42 @@ pub(super) struct BlockReader<'a> {
     pub ac: &'a AcTable,
 }
 
-impl<'a> BlockReader<'a> {
+/// A block that is being read.
+struct Open<'a, S> {
+    bits: &'a mut Bits,
+    sink: S,
+    /// How far along the zigzag it has come.
+    k: usize,
+}
+
+impl BlockReader<'_> {
+    /// Reads a block at each of one or two places in the stream.
     #[inline(always)]
-    pub fn read(self, bits: &mut Bits, predictor: &mut i16, mut sink: impl Sink) -> Result<(), Doubtful> {
-        *predictor = predictor.wrapping_add(self.dc_difference(bits)?);
-        self.read_ac(bits, 0, &mut sink)?;
-        sink.put(0, *predictor);
-        Ok(())
+    pub fn read<const N: usize>(self, bits: &mut [Bits; N], predictors: &mut [i16; N], sinks: [impl Sink; N]) -> Result<(), Doubtful> {
+        let mut sinks = sinks.into_iter();
+        match (&mut bits[..], &mut predictors[..], sinks.next(), sinks.next()) {
+            ([bits], [dc], Some(sink), _) => self.close(self.open(bits, dc, sink)?, *dc),
+            ([bits_a, bits_b], [dc_a, dc_b], Some(sink_a), Some(sink_b)) => {
+                let (mut a, mut b) = (self.open(bits_a, dc_a, sink_a)?, self.open(bits_b, dc_b, sink_b)?);
+                // A step must wait for the one before it in its block, but not for the other block's.
+                while a.k < LAST && b.k < LAST {
+                    while self.step(&mut a, true)? && self.step(&mut b, true)?
+                        && self.step(&mut a, false)? && self.step(&mut b, false)?
+                        && self.step(&mut a, false)? && self.step(&mut b, false)? {}
+                }
+                self.close(a, *dc_a)?;
+                self.close(b, *dc_b)
+            }
+            _ => unreachable!("more than two would not fit in the registers"),
+        }
     }
 
+    /// Adds the block's DC difference to `predictor`.
     #[inline(always)]
-    fn dc_difference(self, bits: &mut Bits) -> Result<i16, Doubtful> {
+    fn open<'b, S>(self, bits: &'b mut Bits, predictor: &mut i16, sink: S) -> Result<Open<'b, S>, Doubtful> {
         let step = self.dc.look_up(bits.word);
         bits.refill(self.bytes);
-        let (value, length) = if step.advance == ESCAPE {
+        let (difference, length) = if step.advance == ESCAPE {
             std::hint::cold_path();
             let step = self.dc.search(bits.word).ok_or(Doubtful)?;
             (step.value(bits.word), step.length)
@@ -56,37 +79,45 @@ impl<'a> BlockReader<'a> {
             (step.value(bits.word), step.length)
         };
         bits.consume(length);
-        Ok(value)
+        *predictor = predictor.wrapping_add(difference);
+        Ok(Open { bits, sink, k: 0 })
     }
 
+    /// Reads the rest of the block.
     #[inline(always)]
-    fn read_ac(self, bits: &mut Bits, mut k: usize, sink: &mut impl Sink) -> Result<(), Doubtful> {
-        while k < LAST {
-            let last = loop {
-                // Looking up before the refill keeps the two loads side by side.
-                let step = self.ac.look_up(bits.word);
-                bits.refill(self.bytes);
-                if !take(step, bits, &mut k, sink) {
-                    break step;
-                }
-                let step = self.ac.look_up(bits.word);
-                if !take(step, bits, &mut k, sink) {
-                    break step;
-                }
-                let step = self.ac.look_up(bits.word);
-                if !take(step, bits, &mut k, sink) {
-                    break step;
-                }
-            };
-            k = self.finish(last, bits, k, sink)?;
+    fn close(self, mut block: Open<impl Sink>, dc: i16) -> Result<(), Doubtful> {
+        while block.k < LAST {
+            while self.step(&mut block, true)? && self.step(&mut block, false)? && self.step(&mut block, false)? {}
         }
+        block.sink.put(0, dc);
         Ok(())
     }
 
+    /// Takes up to two coefficients. Every third step must refill, and so must the one after a `false`.
     #[inline(always)]
-    fn finish(self, step: &Step, bits: &mut Bits, k: usize, sink: &mut impl Sink) -> Result<usize, Doubtful> {
-        let before = k - usize::from(step.advance);
-        let (length, k) = if step.advance == ESCAPE {
+    fn step(self, block: &mut Open<impl Sink>, refills: bool) -> Result<bool, Doubtful> {
+        let Open { bits, sink, k } = block;
+        // Looking up before the refill keeps the two loads side by side.
+        let step = self.ac.look_up(bits.word);
+        if refills {
+            bits.refill(self.bytes);
+        }
+        sink.put(*k + usize::from(step.first_advance), step.first_value.into());
+        *k += usize::from(step.advance);
+        sink.put(*k, step.value(bits.word));
+        if *k >= LAST {
+            return self.settle(step, block).map(|()| false);
+        }
+        bits.consume(step.length);
+        Ok(true)
+    }
+
+    /// Finishes a step that reached the block's end, or met a symbol too long for the table.
+    #[inline(always)]
+    fn settle(self, step: &Step, Open { bits, sink, k }: &mut Open<impl Sink>) -> Result<(), Doubtful> {
+        let length;
+        let before = *k - usize::from(step.advance);
+        (length, *k) = if step.advance == ESCAPE {
             std::hint::cold_path();
             bits.refill(self.bytes);
             let step = self.ac.search(bits.word).ok_or(Doubtful)?;
@@ -96,21 +127,9 @@ impl<'a> BlockReader<'a> {
         } else {
             // If the first symbol filled the block, the second was really the start of the next block.
             let first = before + usize::from(step.first_advance);
-            std::hint::select_unpredictable(first >= LAST, (step.first_length, first), (step.length, k))
+            std::hint::select_unpredictable(first >= LAST, (step.first_length, first), (step.length, *k))
         };
         bits.consume(length);
-        if (LAST + 1..END_OF_BLOCK.into()).contains(&k) { Err(Doubtful) } else { Ok(k) }
+        if (LAST + 1..END_OF_BLOCK.into()).contains(k) { Err(Doubtful) } else { Ok(()) }
     }
-}
-
-#[inline(always)]
-fn take(step: &Step, bits: &mut Bits, k: &mut usize, sink: &mut impl Sink) -> bool {
-    sink.put(*k + usize::from(step.first_advance), step.first_value.into());
-    *k += usize::from(step.advance);
-    sink.put(*k, step.value(bits.word));
-    if *k >= LAST {
-        return false;
-    }
-    bits.consume(step.length);
-    true
 }

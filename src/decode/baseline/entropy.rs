@@ -1,4 +1,6 @@
-//! Reads the scan in sequence, an MCU at a time, and checks it on the way.
+//! Reads the scan from one place or two, an MCU at a time, and checks it on the way.
+
+use std::array::from_fn;
 
 use fearless_simd::{Level, dispatch};
 
@@ -41,13 +43,13 @@ impl<'a> Scan<'a> {
         Cursor { entry, interval: mcu / self.interval, left_in_interval: self.interval - mcu % self.interval }
     }
 
-    pub fn skip(&self, cursor: &mut Cursor, mcus: usize) -> Result<(), Doubtful> {
-        dispatch!(self.level, _ => self.advance(cursor, mcus, None))
+    pub fn skip<const N: usize>(&self, cursors: &mut [Cursor; N], mcus: usize) -> Result<(), Doubtful> {
+        dispatch!(self.level, _ => self.advance(cursors, mcus, None))
     }
 
-    /// Fills `blocks`, which must be zeroed and be a whole number of MCUs.
-    pub fn read(&self, cursor: &mut Cursor, blocks: &mut [Block]) -> Result<(), Doubtful> {
-        dispatch!(self.level, _ => self.advance(cursor, blocks.len() / self.mcu.len(), Some(blocks)))
+    /// Fills a row from each cursor. The rows must be zeroed, and be equal numbers of whole MCUs.
+    pub fn read<const N: usize>(&self, cursors: &mut [Cursor; N], rows: [&mut [Block]; N]) -> Result<(), Doubtful> {
+        dispatch!(self.level, _ => self.advance(cursors, rows[0].len() / self.mcu.len(), Some(rows)))
     }
 
     /// Checks that the scan ends at the cursor.
@@ -59,38 +61,39 @@ impl<'a> Scan<'a> {
     }
 
     #[inline(always)]
-    fn advance(
-        &self,
-        cursor: &mut Cursor,
-        mcus: usize,
-        blocks: Option<&mut [Block]>,
-    ) -> Result<(), Doubtful> {
+    fn advance<const N: usize>(&self, cursors: &mut [Cursor; N], mcus: usize, mut rows: Option<[&mut [Block]; N]>) -> Result<(), Doubtful> {
         let bytes = self.stream.bytes();
-        let mut bits = Bits::at(bytes, cursor.entry.position as usize);
-        let mut predictors = cursor.entry.predictors;
-        let mut blocks = blocks.map(|blocks| blocks.iter_mut());
+        let mut bits: [_; N] = from_fn(|n| Bits::at(bytes, cursors[n].entry.position as usize));
+        let mut predictors: [[_; N]; 3] = from_fn(|component| from_fn(|n| cursors[n].entry.predictors[component]));
+        let mut block = 0;
         for _ in 0..mcus {
             for &(component, dc, ac) in &self.mcu {
-                let (reader, predictor) = (BlockReader { bytes, dc, ac }, &mut predictors[component]);
-                match &mut blocks {
-                    Some(blocks) => reader.read(&mut bits, predictor, blocks.next().ok_or(Doubtful)?)?,
-                    None => reader.read(&mut bits, predictor, Discard)?,
+                let (reader, predictors) = (BlockReader { bytes, dc, ac }, &mut predictors[component]);
+                match &mut rows {
+                    Some(rows) => reader.read(&mut bits, predictors, rows.each_mut().map(|row| &mut row[block]))?,
+                    None => reader.read(&mut bits, predictors, [Discard; N])?,
+                }
+                block += 1;
+            }
+            for (n, cursor) in cursors.iter_mut().enumerate() {
+                cursor.left_in_interval -= 1;
+                if cursor.left_in_interval == 0 {
+                    let end = bits[n].position.div_ceil(8);
+                    if self.stream.end_of(cursor.interval) != Some(end) {
+                        return Err(Doubtful);
+                    }
+                    bits[n] = Bits::at(bytes, 8 * end);
+                    predictors.iter_mut().for_each(|predictors| predictors[n] = 0);
+                    (cursor.interval, cursor.left_in_interval) = (cursor.interval + 1, self.interval);
                 }
             }
-            cursor.left_in_interval -= 1;
-            if cursor.left_in_interval == 0 {
-                let end = bits.position.div_ceil(8);
-                if self.stream.end_of(cursor.interval) != Some(end) {
-                    return Err(Doubtful);
-                }
-                (bits, predictors) = (Bits::at(bytes, 8 * end), [0; 3]);
-                (cursor.interval, cursor.left_in_interval) = (cursor.interval + 1, self.interval);
+        }
+        for (n, cursor) in cursors.iter_mut().enumerate() {
+            if bits[n].position / 8 >= bytes.len() {
+                return Err(Doubtful);
             }
+            cursor.entry = Entry { position: bits[n].position as u32, predictors: predictors.map(|predictors| predictors[n]) };
         }
-        if bits.position / 8 >= bytes.len() {
-            return Err(Doubtful);
-        }
-        cursor.entry = Entry { position: bits.position as u32, predictors };
         Ok(())
     }
 }

@@ -85,11 +85,6 @@ impl<'a> Jpeg<'a> {
         self.layout.height
     }
 
-    /// 1 for grey and 3 for YCbCr.
-    pub fn components(&self) -> usize {
-        self.layout.components
-    }
-
     /// The EXIF chunk, from its TIFF header on.
     pub fn exif(&self) -> Option<&'a [u8]> {
         self.exif
@@ -170,17 +165,17 @@ impl<'a> Jpeg<'a> {
         let (length, mcu_blocks) = (layout.segment_length(), layout.mcu_blocks());
         let kept = layout.segment_start(window.columns.start)..window.columns.end.next_multiple_of(length);
         let mut entries = Vec::with_capacity(layout.segments());
-        let mut cursor = scan.cursor(Entry::default(), 0, 0);
+        let mut cursor = [scan.cursor(Entry::default(), 0, 0)];
         for row in 0..layout.rows() {
             let is_needed = window.rows.contains(&row);
             let blocks = zeroed(blocks, if is_needed { kept.len() * mcu_blocks } else { 0 });
             for column in (0..layout.columns()).step_by(length) {
-                entries.push(cursor.entry);
+                entries.push(cursor[0].entry);
                 let mcus = length.min(layout.columns() - column);
                 if is_needed && kept.contains(&column) {
                     scan.read(
                         &mut cursor,
-                        &mut blocks[(column - kept.start) * mcu_blocks..][..mcus * mcu_blocks],
+                        [&mut blocks[(column - kept.start) * mcu_blocks..][..mcus * mcu_blocks]],
                     )?;
                 } else {
                     scan.skip(&mut cursor, mcus)?;
@@ -190,11 +185,11 @@ impl<'a> Jpeg<'a> {
                 painter.paint(row, &blocks[(window.columns.start - kept.start) * mcu_blocks..]);
             }
         }
-        scan.finish(&cursor)?;
+        scan.finish(&cursor[0])?;
         Ok(entries.into())
     }
 
-    /// Reads each row of the window from the nearest entry on its left.
+    /// Reads the window two rows at a time, each from the nearest entry on its left.
     fn later_pass(
         &self,
         scan: &Scan,
@@ -203,13 +198,15 @@ impl<'a> Jpeg<'a> {
         blocks: &mut Vec<Block>,
         painter: &mut Painter,
     ) -> Result<(), Doubtful> {
-        let start = self.layout.segment_start(window.columns.start);
-        for row in window.rows.clone() {
-            let blocks = zeroed(blocks, window.columns.len() * self.layout.mcu_blocks());
-            let mut cursor = scan.cursor(index.entry(self.layout, row, start), row, start);
-            scan.skip(&mut cursor, window.columns.start - start)?;
-            scan.read(&mut cursor, blocks)?;
-            painter.paint(row, blocks);
+        let (start, row_blocks) = (self.layout.segment_start(window.columns.start), window.columns.len() * self.layout.mcu_blocks());
+        let cursor = |row| scan.cursor(index.entry(self.layout, row, start), row, start);
+        for top in window.rows.clone().step_by(2) {
+            // An odd last row is read twice, which takes little longer than once.
+            let mut cursors = [cursor(top), cursor((top + 1).min(window.rows.end - 1))];
+            let (upper, lower) = zeroed(blocks, 2 * row_blocks).split_at_mut(row_blocks);
+            scan.skip(&mut cursors, window.columns.start - start)?;
+            scan.read(&mut cursors, [upper, lower])?;
+            (top..window.rows.end).zip([upper, lower]).for_each(|(row, blocks)| painter.paint(row, blocks));
         }
         Ok(())
     }
