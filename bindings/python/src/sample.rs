@@ -130,6 +130,12 @@ impl Sample {
 
 fn image_of(value: &Bound<'_, PyAny>) -> PyResult<Image> {
     let py = value.py();
+    // NumPy would take a Pillow image's palette indices, or its other channels, for grey or RGB.
+    let mode = value.getattr("mode").and_then(|mode| mode.extract::<String>());
+    let value = match mode.as_deref() {
+        Err(_) | Ok("RGB" | "L" | "I;16" | "I" | "F") => value.clone(),
+        Ok(_) => value.call_method1("convert", ("RGB",))?,
+    };
     let array = py.import("numpy")?.call_method1("asarray", (value,))?;
     let shape: Vec<usize> = array.getattr("shape")?.extract()?;
     let unfit = || {

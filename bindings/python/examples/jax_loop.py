@@ -1,0 +1,39 @@
+"""Trains a linear classifier with JAX.
+
+pip install jax
+python jax_loop.py PetImages
+"""
+
+import sys
+
+import jax
+import jax.numpy as jnp
+
+import feedline
+
+SIDE = 32
+EPOCHS = 3
+LEARNING_RATE = 1e-3
+
+
+def loss_of(weights: jax.Array, images: jax.Array, labels: jax.Array) -> jax.Array:
+    scores = jax.nn.log_softmax((images.reshape(len(images), -1) - 0.5) @ weights)
+    return -jnp.take_along_axis(scores, labels[:, None], axis=1).mean()
+
+
+def main() -> None:
+    photos = feedline.ImageFolder(sys.argv[1])
+    recipe = feedline.Augment().flip_horizontal().resize((SIDE, SIDE), "bilinear_antialias").layout("nhwc")
+    samples = photos.dataset().shuffle().decode().skip_errors(100)
+    batches = samples.batch(64).augment_on(feedline.Device.auto(), recipe).prefetch()
+
+    weights, loss_and_gradient = jnp.zeros((SIDE * SIDE * 3, len(photos.classes))), jax.jit(jax.value_and_grad(loss_of))
+    for epoch in range(EPOCHS):
+        for images, labels in batches:
+            loss, gradient = loss_and_gradient(weights, jnp.from_dlpack(images), labels)
+            weights -= LEARNING_RATE * gradient
+        print(f"epoch {epoch + 1}: loss {loss:.3f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,62 @@
+"""Signals, exits and forks, each in an interpreter of its own."""
+
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from conftest import run_python
+
+ENDLESS_WAITS = {
+    "in native code": "feedline.ImageArray([[[np.uint8(0)]]]).unlabelled().repeat().skip_errors(0).skip(10**15)",
+    "in a Python function": "feedline.Dataset.range(9).par_map(lambda _: threading.Event().wait()).prefetch()",
+}
+
+
+@pytest.mark.parametrize("dataset", ENDLESS_WAITS.values(), ids=ENDLESS_WAITS)
+def test_ctrl_c_ends_a_wait_that_would_never_end(dataset):
+    program = f"import threading, feedline, numpy as np\nelements = iter({dataset})\n"
+    program += "threading.Timer(0.2, print, ['waiting'], {'flush': True}).start()\nnext(elements)"
+    with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
+        assert child.stdout.readline() == b"waiting\n"
+        child.send_signal(signal.SIGINT)
+        assert child.communicate(timeout=60)[1].endswith(b"KeyboardInterrupt\n")
+
+
+@pytest.mark.parametrize("stage", ["threads(2)", "par_map(lambda sample: sample, 4)"])
+def test_the_interpreter_exits_mid_epoch(pets, stage):
+    program = f"""
+import feedline, sys
+samples = feedline.ImageFolder(sys.argv[1]).dataset().repeat().decode().{stage}
+kept = iter(samples.batch(2).augment_on(feedline.Device.cpu(), feedline.Augment.imagenet_train(8)).prefetch())
+print(next(kept))
+"""
+    for _ in range(3):
+        assert run_python("-c", program, pets) == "Batch((2, 3, 8, 8), float32)\n"
+
+
+def test_use_after_a_fork_is_an_error_and_the_parent_goes_on():
+    program = """
+import feedline, os
+numbers = feedline.Dataset.range(5).par_map(abs).prefetch()
+elements = iter(numbers)
+next(elements)
+if os.fork() == 0:
+    for use in (lambda: next(elements), lambda: iter(numbers)):
+        try:
+            use()
+        except feedline.ForkedError:
+            print("refused")
+    print(list(feedline.Dataset.range(2).prefetch()))
+else:
+    assert os.wait()[1] == 0
+    print(list(elements))
+"""
+    assert run_python("-c", program) == "refused\nrefused\n[0, 1]\n[1, 2, 3, 4]\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists a process's threads as files")
+def test_a_closed_pass_leaves_no_thread():
+    program = Path(__file__).with_name("programs") / "abandon_passes.py"
+    assert run_python(program) == "0\n"
