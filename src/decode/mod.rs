@@ -85,6 +85,14 @@ impl Decoder {
         })
     }
 
+    /// The format of a file that an earlier pass has indexed, and that therefore cannot fail to decode.
+    pub fn format_if_indexed(&self, file: File) -> Option<Format> {
+        let (index, jpeg) = (self.indexes.get(file.id)?, Jpeg::parse(file.bytes)?);
+        let size = Turned::by(jpeg.exif(), &self.options)
+            .upright(Size { height: jpeg.height(), width: jpeg.width() });
+        self.options.format_for(size).ok().filter(|_| jpeg.is_indexed_by(&index))
+    }
+
     /// `None` leaves the file to the general decoder.
     fn decode_baseline(&self, file: File, needed: impl Fn(Format) -> Needed) -> Result<Option<Decoded>> {
         let (options, Some(jpeg)) = (&self.options, Jpeg::parse(file.bytes)) else { return Ok(None) };

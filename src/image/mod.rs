@@ -13,4 +13,4 @@ pub(crate) use geometry::{Rect, Reduction, Size};
 pub use pixels::Image;
 pub(crate) use pixels::{Depth, PIXEL_LIMIT};
 pub use sample::Sample;
-pub(crate) use sample::{Content, Preparation};
+pub(crate) use sample::{Content, DecodeRegion, Preparation};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Format, Image};
+use super::{Format, Image, Rect};
 use crate::error::{Error, Result};
 
 /// An image, its label and its name. The image is encoded until
@@ -39,7 +39,16 @@ pub(crate) enum Content {
         original: Format,
         step: Preparation,
     },
+    /// A file that is known to be good, left for the next stage to decode on the core that augments it.
+    #[serde(skip)]
+    Postponed {
+        file_bytes: usize,
+        original: Format,
+        decode: Arc<DecodeRegion>,
+    },
 }
+
+pub(crate) type DecodeRegion = dyn Fn(Rect) -> Result<Image> + Send + Sync;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Preparation {
@@ -125,6 +134,7 @@ impl<L> Sample<L> {
         let pixels = match &self.content {
             Content::Encoded(bytes) => bytes.capacity(),
             Content::Decoded(image) | Content::Prepared { image, .. } => image.heap_bytes(),
+            Content::Postponed { file_bytes, .. } => *file_bytes,
         };
         pixels + self.name.capacity() + self.file.as_ref().map_or(0, String::capacity)
     }
@@ -137,6 +147,7 @@ impl<L: fmt::Debug> fmt::Debug for Sample<L> {
         match &self.content {
             Content::Encoded(bytes) => fields.field("encoded_bytes", &bytes.len()),
             Content::Decoded(image) | Content::Prepared { image, .. } => fields.field("image", image),
+            Content::Postponed { file_bytes, .. } => fields.field("encoded_bytes", file_bytes),
         }
         .finish()
     }

@@ -1,5 +1,6 @@
 //! A recipe at its place in a pipeline, on its device: draws for samples, and runs the plans.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::device::Engines;
@@ -9,8 +10,8 @@ use crate::augment::{Drawn, Plan, Program};
 use crate::cpu::Pixels;
 use crate::dataset::{Pass, Tag};
 use crate::error::{Error, Result};
-use crate::gpu::{self, Input, Meters, Resident};
-use crate::image::{Content, Format, Image, Preparation, Sample};
+use crate::gpu::{self, Gpu, Input, Meters, Resident};
+use crate::image::{Content, DecodeRegion, Format, Image, Preparation, Rect, Sample};
 use crate::profile::Role;
 use crate::runtime::Stage;
 
@@ -27,10 +28,26 @@ pub(super) struct Augmenter {
 
 /// A sample with its plans.
 struct Planned<'a> {
-    image: &'a Image,
+    source: Source<'a>,
     /// The sample's format as it was decoded.
     original: Format,
     drawn: Drawn,
+}
+
+#[derive(Clone, Copy)]
+enum Source<'a> {
+    Decoded(&'a Image),
+    /// Only ever for the CPU.
+    Postponed(&'a DecodeRegion, Rect),
+}
+
+impl<'a> Source<'a> {
+    fn image(self) -> Result<Cow<'a, Image>> {
+        match self {
+            Self::Decoded(image) => Ok(Cow::Borrowed(image)),
+            Self::Postponed(decode, region) => decode(region).map(Cow::Owned),
+        }
+    }
 }
 
 impl Augmenter {
@@ -47,26 +64,36 @@ impl Augmenter {
     }
 
     fn plan<'a, L>(&self, pass: &Pass, tag: &Tag, sample: &'a Sample<L>) -> Result<Planned<'a>> {
-        let (image, original, done) = match &sample.content {
-            Content::Prepared { image, original, step } => (image, *original, Some(*step)),
-            _ => sample.image().map(|image| (image, image.format(), None))?,
+        let original = match sample.content {
+            Content::Prepared { original, .. } | Content::Postponed { original, .. } => original,
+            _ => sample.image()?.format(),
         };
         let mut drawn = self.draw(pass, tag, original).map_err(|error| sample.blame(error))?;
         let plan = &mut drawn.phases[0].plan;
-        plan.narrow();
-        match done {
-            Some(Preparation::Cropped) => plan.crop_input(),
-            Some(Preparation::Augmented) => *plan = Plan::copying(image.format().size, image.channels()),
-            None => {}
-        }
-        Ok(Planned { image, original, drawn })
+        let region = plan.narrow();
+        let source = match &sample.content {
+            Content::Postponed { decode, .. } => {
+                plan.crop_input();
+                Source::Postponed(&**decode, region)
+            }
+            Content::Prepared { image, step, .. } => {
+                match step {
+                    Preparation::Cropped => plan.crop_input(),
+                    Preparation::Augmented => *plan = Plan::copying(image.format().size, image.channels()),
+                }
+                Source::Decoded(image)
+            }
+            _ => Source::Decoded(sample.image()?),
+        };
+        Ok(Planned { source, original, drawn })
     }
 
     /// The augmented sample, rounded to the depth that it came with.
     pub fn sample<L>(&self, pass: &Pass, tag: &Tag, sample: Sample<L>) -> Result<Sample<L>> {
-        let Planned { image, original, drawn } = self.plan(pass, tag, &sample)?;
+        let Planned { source, original, drawn } = self.plan(pass, tag, &sample)?;
         let phase = &drawn.phases[0];
-        let image = self.run_on_cpu(&phase.plan, image, Format { depth: original.depth, ..phase.output });
+        let image =
+            self.run_on_cpu(&phase.plan, &*source.image()?, Format { depth: original.depth, ..phase.output });
         Ok(sample.with_image(image))
     }
 
@@ -104,21 +131,6 @@ impl Augmenter {
         Ok(Batch { images: images.expect("a program has a phase"), labels, names, marks, parameters, mixes })
     }
 
-    fn input_of<'a>(&self, image: &'a Image) -> Input<'a> {
-        let copy = image.on_device.as_ref().and_then(|copy| copy.downcast_ref::<Resident>());
-        match (copy, &self.engines.gpu) {
-            (Some(Resident { gpu, buffer, offset }), Some(ours)) if Arc::ptr_eq(gpu, ours) => {
-                Input::Resident {
-                    buffer,
-                    offset: *offset,
-                    format: image.format(),
-                    on_host: Some(image.into()),
-                }
-            }
-            _ => Input::Host(image.into()),
-        }
-    }
-
     /// The first phase reads the samples, and each later one the tensor that the one before made.
     fn run_phase(
         &self,
@@ -128,58 +140,82 @@ impl Augmenter {
         before: Option<&Tensor>,
         format: Format,
     ) -> Result<Tensor> {
-        let input = |index: usize| match before.map(|tensor| (&*tensor.storage, tensor.format)) {
-            None => self.input_of(rows[index].image),
-            Some((Storage::Host(values), format)) => Input::Host(Pixels {
-                format,
-                bytes: &values.values()[index * format.bytes()..][..format.bytes()],
-            }),
-            Some((Storage::Gpu(tensor, _), format)) => Input::Resident {
-                buffer: &tensor.buffer,
-                offset: index * format.bytes(),
-                format,
-                on_host: None,
-            },
-        };
-        let row = |index: usize| gpu::Row {
-            plan: &rows[index].drawn.phases[phase].plan,
-            input: input(index),
-            partner: input(partner_of(index, rows.len())),
-        };
-        let work: Vec<_> = (0..rows.len()).map(row).collect();
-        let Engines { cpu, gpu, pool } = &self.engines;
-        let storage = match gpu {
-            Some(gpu) => {
-                let meter = |name, role| pass.run.meter_for(name, role);
-                let meters = Meters { upload: meter("upload", Role::Upload), gpu: meter("GPU", Role::Gpu) };
-                let Some(values) = gpu.execute(&pass.run, &meters, *cpu, &work, format)? else {
-                    // Too large to mix on the GPU.
-                    return self.run_phase(
-                        pass,
-                        rows,
-                        phase,
-                        before.map(Tensor::to_host).transpose()?.as_ref(),
-                        format,
-                    );
-                };
-                Storage::Gpu(values, pool.clone())
-            }
-            None => {
-                let mut values = pool.take_for_batch(rows.len() * format.bytes());
-                let outputs = values.values_mut::<u8>().chunks_exact_mut(format.bytes());
-                pass.run.for_each(work.iter().zip(outputs), |(row, output)| {
-                    let (Input::Host(image), Input::Host(partner)) = (row.input, row.partner) else {
-                        unreachable!("the CPU's tensors are on the host")
-                    };
-                    pass.run.work(self.stage, || {
-                        cpu.run(row.plan, image, partner, format, output);
-                        Ok(())
-                    })
-                })?;
-                Storage::Host(values)
-            }
+        let storage = match &self.engines.gpu {
+            Some(gpu) => self.phase_on_gpu(gpu, pass, rows, phase, before, format)?,
+            None => self.phase_on_cpu(pass, rows, phase, before, format)?,
         };
         Ok(Tensor { len: rows.len(), format, storage: Arc::new(storage) })
+    }
+
+    fn phase_on_cpu(
+        &self,
+        pass: &Pass,
+        rows: &[Planned],
+        phase: usize,
+        before: Option<&Tensor>,
+        format: Format,
+    ) -> Result<Storage> {
+        let mut values = self.engines.pool.take_for_batch(rows.len() * format.bytes());
+        let outputs = values.values_mut::<u8>().chunks_exact_mut(format.bytes());
+        pass.run.for_each(outputs.enumerate(), |(index, output)| {
+            let image;
+            let [own, partner] = match before {
+                Some(tensor) => [tensor.row(index)?, tensor.row(partner_of(index, rows.len()))?],
+                None => {
+                    image = rows[index].source.image()?;
+                    [Pixels::from(&*image); 2]
+                }
+            };
+            pass.run.work(self.stage, || {
+                self.engines.cpu.run(&rows[index].drawn.phases[phase].plan, own, partner, format, output);
+                Ok(())
+            })
+        })?;
+        Ok(Storage::Host(values))
+    }
+
+    fn phase_on_gpu(
+        &self,
+        gpu: &Arc<Gpu>,
+        pass: &Pass,
+        rows: &[Planned],
+        phase: usize,
+        before: Option<&Tensor>,
+        format: Format,
+    ) -> Result<Storage> {
+        let input = |index: usize| match (before, rows[index].source) {
+            (Some(tensor), _) => tensor.input(index),
+            (None, Source::Decoded(image)) => Ok(input_of(image, gpu)),
+            (None, Source::Postponed(..)) => unreachable!("decoding is postponed only for the CPU"),
+        };
+        let row = |index: usize| {
+            let plan = &rows[index].drawn.phases[phase].plan;
+            Ok(gpu::Row { plan, input: input(index)?, partner: input(partner_of(index, rows.len()))? })
+        };
+        let work: Vec<_> = (0..rows.len()).map(row).collect::<Result<_>>()?;
+        let meter = |name, role| pass.run.meter_for(name, role);
+        let meters = Meters { upload: meter("upload", Role::Upload), gpu: meter("GPU", Role::Gpu) };
+        match gpu.execute(&pass.run, &meters, self.engines.cpu, &work, format)? {
+            Some(values) => Ok(Storage::Gpu(values, self.engines.pool.clone())),
+            // Too large to mix on the GPU.
+            None => self.phase_on_gpu(
+                gpu,
+                pass,
+                rows,
+                phase,
+                before.map(Tensor::to_host).transpose()?.as_ref(),
+                format,
+            ),
+        }
+    }
+}
+
+fn input_of<'a>(image: &'a Image, ours: &Arc<Gpu>) -> Input<'a> {
+    match image.on_device.as_ref().and_then(|copy| copy.downcast_ref()) {
+        Some(Resident { gpu, buffer, offset }) if Arc::ptr_eq(gpu, ours) => {
+            Input::Resident { buffer, offset: *offset, format: image.format(), on_host: Some(image.into()) }
+        }
+        _ => Input::Host(image.into()),
     }
 }
 

@@ -3,8 +3,9 @@ use std::sync::Arc;
 
 use half::f16;
 
+use crate::cpu::Pixels;
 use crate::error::{Error, Result};
-use crate::gpu::GpuBuffer;
+use crate::gpu::{GpuBuffer, Input};
 use crate::image::{DType, Depth, Format, Layout};
 use crate::runtime::{Buffer, Pool};
 
@@ -112,6 +113,19 @@ impl Tensor {
             DType::F16 => bytemuck::cast_slice(bytes).iter().copied().map(f16::to_f32).collect(),
             DType::U8 => bytes.iter().map(|&level| f32::from(level) / 255.0).collect(),
         })
+    }
+
+    /// One image of a tensor on the host.
+    pub(super) fn row(&self, index: usize) -> Result<Pixels<'_>> {
+        let format = self.format;
+        Ok(Pixels { format, bytes: &self.as_bytes()?[index * format.bytes()..][..format.bytes()] })
+    }
+
+    /// One image, wherever it is, for the GPU to read.
+    pub(super) fn input(&self, index: usize) -> Result<Input<'_>> {
+        let Storage::Gpu(values, _) = &*self.storage else { return self.row(index).map(Input::Host) };
+        let format = self.format;
+        Ok(Input::Resident { buffer: &values.buffer, offset: index * format.bytes(), format, on_host: None })
     }
 
     pub(super) fn allocated_bytes(&self) -> usize {

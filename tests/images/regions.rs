@@ -32,14 +32,19 @@ fn a_region_gives_the_pixels_of_the_whole_image(device: &Device) {
         flipped().random_resized_crop([9, 11], 0.01..=0.2, 0.5..=2.0, Filter::BicubicAntialias),
         flipped().resize_shorter_side(90, Filter::BilinearAntialias).random_crop([9, 11], 0, Padding::ZERO),
         flipped().contrast(0.5..=0.5).random_crop([9, 11], 30, Padding::Reflect),
+        centre().mixup(1.0),
     ];
     for options in [Decode::new(), Decode::new().grey().sixteen_bits()] {
         // A cache keeps `decode` from learning of the recipe.
         let (regions, wholes) = (files.decode_with(options.clone()), files.decode_with(options).cache());
         for (epoch, recipe) in (0..).zip(&recipes) {
-            let [regions, wholes] = [&regions, &wholes]
-                .map(|samples| values(&samples.batch(8).augment_on(device, recipe), epoch));
-            assert!(regions == wholes, "{recipe}");
+            // With many images for each thread, the CPU decodes an indexed file just before it augments it.
+            for threads in [8, 1] {
+                let [regions, wholes] = [&regions, &wholes].map(|samples| {
+                    values(&samples.threads(threads).batch(16).augment_on(device, recipe), epoch)
+                });
+                assert!(regions == wholes, "{recipe}");
+            }
         }
     }
 }
@@ -57,13 +62,21 @@ fn a_changed_file_is_indexed_anew() {
     fs::create_dir(root.path().join("pet")).unwrap();
     fs::write(&path, CAT).unwrap();
     let open = || {
-        ImageFolder::open(&root).unwrap().dataset().decode().batch(1).augment_on(&Device::cpu(), &centre())
+        ImageFolder::open(&root)
+            .unwrap()
+            .dataset()
+            .threads(1)
+            .decode()
+            .batch(16)
+            .augment_on(&Device::cpu(), &centre())
     };
     let batches = open();
     let cat = values(&batches, 0);
     fs::write(&path, DOG).unwrap();
     let dog = values(&open(), 0);
     assert!(cat != dog && values(&batches, 1) == dog && values(&batches, 2) == dog);
+    fs::write(&path, &DOG[..DOG.len() / 2]).unwrap();
+    assert!(batches.epoch(3).next().unwrap().is_err_and(|error| !error.ends_pass()));
 }
 
 fn a_cut_is_an_error_wherever_the_crop_is() {

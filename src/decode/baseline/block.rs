@@ -47,7 +47,12 @@ struct Open<'a, S> {
 impl BlockReader<'_> {
     /// Reads a block at each of one or two places in the stream.
     #[inline(always)]
-    pub fn read<const N: usize>(self, bits: &mut [Bits; N], predictors: &mut [i16; N], sinks: [impl Sink; N]) -> Result<(), Doubtful> {
+    pub fn read<const N: usize>(
+        self,
+        bits: &mut [Bits; N],
+        predictors: &mut [i16; N],
+        sinks: [impl Sink; N],
+    ) -> Result<(), Doubtful> {
         let mut sinks = sinks.into_iter();
         match (&mut bits[..], &mut predictors[..], sinks.next(), sinks.next()) {
             ([bits], [dc], Some(sink), _) => self.close(self.open(bits, dc, sink)?, *dc),
@@ -55,9 +60,13 @@ impl BlockReader<'_> {
                 let (mut a, mut b) = (self.open(bits_a, dc_a, sink_a)?, self.open(bits_b, dc_b, sink_b)?);
                 // A step must wait for the one before it in its block, but not for the other block's.
                 while a.k < LAST && b.k < LAST {
-                    while self.step(&mut a, true)? && self.step(&mut b, true)?
-                        && self.step(&mut a, false)? && self.step(&mut b, false)?
-                        && self.step(&mut a, false)? && self.step(&mut b, false)? {}
+                    while self.step(&mut a, true)?
+                        && self.step(&mut b, true)?
+                        && self.step(&mut a, false)?
+                        && self.step(&mut b, false)?
+                        && self.step(&mut a, false)?
+                        && self.step(&mut b, false)?
+                    {}
                 }
                 self.close(a, *dc_a)?;
                 self.close(b, *dc_b)
@@ -87,7 +96,10 @@ impl BlockReader<'_> {
     #[inline(always)]
     fn close(self, mut block: Open<impl Sink>, dc: i16) -> Result<(), Doubtful> {
         while block.k < LAST {
-            while self.step(&mut block, true)? && self.step(&mut block, false)? && self.step(&mut block, false)? {}
+            while self.step(&mut block, true)?
+                && self.step(&mut block, false)?
+                && self.step(&mut block, false)?
+            {}
         }
         block.sink.put(0, dc);
         Ok(())

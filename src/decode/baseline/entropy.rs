@@ -48,7 +48,11 @@ impl<'a> Scan<'a> {
     }
 
     /// Fills a row from each cursor. The rows must be zeroed, and be equal numbers of whole MCUs.
-    pub fn read<const N: usize>(&self, cursors: &mut [Cursor; N], rows: [&mut [Block]; N]) -> Result<(), Doubtful> {
+    pub fn read<const N: usize>(
+        &self,
+        cursors: &mut [Cursor; N],
+        rows: [&mut [Block]; N],
+    ) -> Result<(), Doubtful> {
         dispatch!(self.level, _ => self.advance(cursors, rows[0].len() / self.mcu.len(), Some(rows)))
     }
 
@@ -61,16 +65,24 @@ impl<'a> Scan<'a> {
     }
 
     #[inline(always)]
-    fn advance<const N: usize>(&self, cursors: &mut [Cursor; N], mcus: usize, mut rows: Option<[&mut [Block]; N]>) -> Result<(), Doubtful> {
+    fn advance<const N: usize>(
+        &self,
+        cursors: &mut [Cursor; N],
+        mcus: usize,
+        mut rows: Option<[&mut [Block]; N]>,
+    ) -> Result<(), Doubtful> {
         let bytes = self.stream.bytes();
         let mut bits: [_; N] = from_fn(|n| Bits::at(bytes, cursors[n].entry.position as usize));
-        let mut predictors: [[_; N]; 3] = from_fn(|component| from_fn(|n| cursors[n].entry.predictors[component]));
+        let mut predictors: [[_; N]; 3] =
+            from_fn(|component| from_fn(|n| cursors[n].entry.predictors[component]));
         let mut block = 0;
         for _ in 0..mcus {
             for &(component, dc, ac) in &self.mcu {
                 let (reader, predictors) = (BlockReader { bytes, dc, ac }, &mut predictors[component]);
                 match &mut rows {
-                    Some(rows) => reader.read(&mut bits, predictors, rows.each_mut().map(|row| &mut row[block]))?,
+                    Some(rows) => {
+                        reader.read(&mut bits, predictors, rows.each_mut().map(|row| &mut row[block]))?
+                    }
                     None => reader.read(&mut bits, predictors, [Discard; N])?,
                 }
                 block += 1;
@@ -92,7 +104,10 @@ impl<'a> Scan<'a> {
             if bits[n].position / 8 >= bytes.len() {
                 return Err(Doubtful);
             }
-            cursor.entry = Entry { position: bits[n].position as u32, predictors: predictors.map(|predictors| predictors[n]) };
+            cursor.entry = Entry {
+                position: bits[n].position as u32,
+                predictors: predictors.map(|predictors| predictors[n]),
+            };
         }
         Ok(())
     }

@@ -26,10 +26,6 @@ impl Index {
         size_of_val(&*self.entries)
     }
 
-    pub(super) fn fits(&self, hash: u64, layout: Layout) -> bool {
-        self.hash == hash && self.entries.len() == layout.segments()
-    }
-
     /// The entry of the segment that holds an MCU.
     pub(super) fn entry(&self, layout: Layout, row: usize, column: usize) -> Entry {
         self.entries[layout.segment(row, column)]

@@ -90,6 +90,11 @@ impl<'a> Jpeg<'a> {
         self.exif
     }
 
+    /// Whether `index` was made from these very bytes, which means that they decode.
+    pub fn is_indexed_by(&self, index: &Index) -> bool {
+        index.hash == xxh3_64(self.bytes) && index.entries.len() == self.layout.segments()
+    }
+
     /// Fills `output` with the region's pixels: interleaved RGB, or luma alone if `grey`.
     ///
     /// Unless `index` was made from these very bytes, this checks the whole scan and returns a new index.
@@ -135,14 +140,13 @@ impl<'a> Jpeg<'a> {
         output: &mut [u8],
     ) -> Result<Option<Index>, Doubtful> {
         let Scratch { stream, tables, blocks, canvas } = scratch;
-        let (level, hash) = (instructions.level, xxh3_64(self.bytes));
-        let window = &self.layout.window(region, grey);
+        let (level, window) = (instructions.level, &self.layout.window(region, grey));
         stream.unstuff(level, self.scan)?;
         let painter = &mut Painter::new(instructions, self, window, canvas, output);
-        let Some(index) = index.filter(|index| index.fits(hash, self.layout)) else {
+        let Some(index) = index.filter(|index| self.is_indexed_by(index)) else {
             let entries =
                 self.first_pass(&Scan::new(level, self, stream, tables), window, blocks, painter)?;
-            return Ok(Some(Index { hash, entries }));
+            return Ok(Some(Index { hash: xxh3_64(self.bytes), entries }));
         };
         #[cfg(target_arch = "x86_64")]
         if let Some(lanes) = instructions.avx512.and_then(|avx512| lanes::Lanes::new(avx512, self)) {
@@ -198,7 +202,10 @@ impl<'a> Jpeg<'a> {
         blocks: &mut Vec<Block>,
         painter: &mut Painter,
     ) -> Result<(), Doubtful> {
-        let (start, row_blocks) = (self.layout.segment_start(window.columns.start), window.columns.len() * self.layout.mcu_blocks());
+        let (start, row_blocks) = (
+            self.layout.segment_start(window.columns.start),
+            window.columns.len() * self.layout.mcu_blocks(),
+        );
         let cursor = |row| scan.cursor(index.entry(self.layout, row, start), row, start);
         for top in window.rows.clone().step_by(2) {
             // An odd last row is read twice, which takes little longer than once.
