@@ -20,7 +20,9 @@ def main() -> int:
     server = ThreadedMotoServer("127.0.0.1", port=0, verbose=False)
     server.start()
     endpoint = f"http://127.0.0.1:{server.get_host_and_port()[1]}"
-    s3 = boto3.client("s3", "us-east-1", endpoint_url=endpoint, aws_access_key_id="dummy", aws_secret_access_key="dummy")
+    s3 = boto3.client(
+        "s3", "us-east-1", endpoint_url=endpoint, aws_access_key_id="dummy", aws_secret_access_key="dummy"
+    )
     s3.create_bucket(Bucket="fixtures")
     for path in filter(Path.is_file, FIXTURES.rglob("*")):
         s3.put_object(Bucket="fixtures", Key=path.relative_to(FIXTURES).as_posix(), Body=path.read_bytes())

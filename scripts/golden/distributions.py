@@ -55,7 +55,9 @@ def crop(top: int, left: int, height: int, width: int, padding: list[int], **_: 
 
 
 def jitter(fn_idx: Any, **factors: float) -> Steps:
-    steps = [(f"adjust_{name}", {"factor": factors[f"{name}_factor"]}) for name in ("brightness", "contrast", "saturation")]
+    steps = [
+        (f"adjust_{name}", {"factor": factors[f"{name}_factor"]}) for name in ("brightness", "contrast", "saturation")
+    ]
     steps.append(("hue", {"turns": factors["hue_factor"]}))
     return [steps[index] for index in fn_idx.tolist()]
 

@@ -37,7 +37,9 @@ def test_training_skips_and_names_a_bad_file(levels, tmp_path):
 
 
 def test_training_reads_records(records, tmp_path):
-    assert "7 photos of class 0, class 1, class 2" in train(tmp_path, "--device", "cpu", "--data", records / "tfds").stdout
+    assert (
+        "7 photos of class 0, class 1, class 2" in train(tmp_path, "--device", "cpu", "--data", records / "tfds").stdout
+    )
 
 
 def test_training_explains_what_is_missing(tmp_path):

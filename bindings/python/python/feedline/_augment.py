@@ -138,7 +138,9 @@ class Augment:
         stored = padding if isinstance(padding, str) else {"constant": _colour(padding)}
         return self._then("random_crop", size=size, margin=margin, padding=stored)
 
-    def random_resized_crop(self, size: Size, scale: Range = (0.08, 1.0), ratio: Range = (3 / 4, 4 / 3), *, filter: Filter) -> "Augment":
+    def random_resized_crop(
+        self, size: Size, scale: Range = (0.08, 1.0), ratio: Range = (3 / 4, 4 / 3), *, filter: Filter
+    ) -> "Augment":
         """Crops a random share `scale` of the area, with a random `ratio` of width to height, and resizes it."""
         return self._then("random_resized_crop", size=size, scale=_range(scale), ratio=_range(ratio), filter=filter)
 
@@ -164,7 +166,9 @@ class Augment:
         """Rotates, shifts, scales and shears at once. `translate` is the most shift, as shares of (height, width)."""
         pairs = {"degrees": degrees, "scale": scale, "shear_x": shear_x, "shear_y": shear_y}
         ranges = {name: _range(pair) for name, pair in pairs.items()}
-        return self._then("random_affine", ranges={**ranges, "translate": translate, "fill": _colour(fill)}, filter=filter)
+        return self._then(
+            "random_affine", ranges={**ranges, "translate": translate, "fill": _colour(fill)}, filter=filter
+        )
 
     def brightness(self, delta: Range) -> "Augment":
         """Adds `delta`, as `tf.image.adjust_brightness` does."""
@@ -182,7 +186,9 @@ class Augment:
         """Scales each channel about its mean."""
         return self._then("contrast", factor=_range(factor))
 
-    def color_jitter(self, brightness: Range = (1, 1), contrast: Range = (1, 1), saturation: Range = (1, 1), hue: Range = (0, 0)) -> "Augment":
+    def color_jitter(
+        self, brightness: Range = (1, 1), contrast: Range = (1, 1), saturation: Range = (1, 1), hue: Range = (0, 0)
+    ) -> "Augment":
         """torchvision's `ColorJitter`, whose `brightness=0.4` is `(0.6, 1.4)` here."""
         pairs = {"brightness": brightness, "contrast": contrast, "saturation": saturation, "hue": hue}
         return self._then("color_jitter", **{name: _range(pair) for name, pair in pairs.items()})
@@ -219,7 +225,13 @@ class Augment:
         """Turns each value x into 1 - x."""
         return self._then("invert")
 
-    def random_erasing(self, probability: float = 0.5, scale: Range = (0.02, 0.33), ratio: Range = (0.3, 3.3), value: Colour | Literal["noise"] = 0.0) -> "Augment":
+    def random_erasing(
+        self,
+        probability: float = 0.5,
+        scale: Range = (0.02, 0.33),
+        ratio: Range = (0.3, 3.3),
+        value: Colour | Literal["noise"] = 0.0,
+    ) -> "Augment":
         """Overwrites a random rectangle with a value, or with standard normal noise."""
         stored = {"noise": None}.get(value, value) if isinstance(value, str) else _colour(value)
         options = {"scale": _range(scale), "ratio": _range(ratio), "value": stored}

@@ -60,7 +60,10 @@ class Batch:
     @property
     def mixes(self) -> list[Mix]:
         """One for each mixing operation of the recipe."""
-        return [Mix(np.array(partners, np.int64), np.array(weights, np.float32)) for partners, weights in self._native.mixes()]
+        return [
+            Mix(np.array(partners, np.int64), np.array(weights, np.float32))
+            for partners, weights in self._native.mixes()
+        ]
 
     @property
     def nbytes(self) -> int:

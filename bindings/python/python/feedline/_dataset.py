@@ -357,7 +357,9 @@ class Dataset(Replayable, Generic[T_co]):
         return self._nested(function)._then("flatten", (cycle, block), False, None)
 
     @replayable
-    def par_interleave(self, function: "Callable[[T_co], Dataset[U]]", cycle: int, block: int = 1, calls: int | None = None) -> "Dataset[U]":
+    def par_interleave(
+        self, function: "Callable[[T_co], Dataset[U]]", cycle: int, block: int = 1, calls: int | None = None
+    ) -> "Dataset[U]":
         """As `interleave`, with the same result, reading up to `calls` datasets at once."""
         return self._nested(function)._then("flatten", (cycle, block), True, calls)
 

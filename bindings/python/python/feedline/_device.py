@@ -76,7 +76,11 @@ def _cuda_bus_id(index: int) -> str | None:
     except OSError:
         return None
     device, text = ctypes.c_int(), ctypes.create_string_buffer(32)
-    failed = cuda.cuInit(0) or cuda.cuDeviceGet(ctypes.byref(device), index) or cuda.cuDeviceGetPCIBusId(text, len(text), device)
+    failed = (
+        cuda.cuInit(0)
+        or cuda.cuDeviceGet(ctypes.byref(device), index)
+        or cuda.cuDeviceGetPCIBusId(text, len(text), device)
+    )
     return None if failed else text.value.decode()
 
 

@@ -55,7 +55,11 @@ _KINDS: dict[str, type[Error]] = {
 
 
 def exception(
-    kind: str, message: str, place: tuple[str | None, Path | None, str | None], ends_pass: bool, raised: BaseException | None
+    kind: str,
+    message: str,
+    place: tuple[str | None, Path | None, str | None],
+    ends_pass: bool,
+    raised: BaseException | None,
 ) -> BaseException:
     """The exception for a native error, which may carry one that a Python function `raised`."""
     # A StopIteration would end the caller's loop as if the epoch were over.

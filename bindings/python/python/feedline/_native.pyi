@@ -7,8 +7,27 @@ from typing import Any, Self, TypeAlias, final
 from numpy.typing import ArrayLike, NDArray
 
 __all__ = [
-    "Batch", "Device", "Fields", "ImageFolder", "Manifest", "Pass", "Pipeline", "Profiler", "Sample", "Shard", "Shards", "Span",
-    "describe_recipe", "from_array", "from_generator", "from_sequence", "gpus", "preset", "shut_down", "unlabelled_folder", "write_tfrecords",
+    "Batch",
+    "Device",
+    "Fields",
+    "ImageFolder",
+    "Manifest",
+    "Pass",
+    "Pipeline",
+    "Profiler",
+    "Sample",
+    "Shard",
+    "Shards",
+    "Span",
+    "describe_recipe",
+    "from_array",
+    "from_generator",
+    "from_sequence",
+    "gpus",
+    "preset",
+    "shut_down",
+    "unlabelled_folder",
+    "write_tfrecords",
 ]
 
 _Path: TypeAlias = str | PathLike[str]
@@ -103,7 +122,15 @@ class ImageFolder:
 
 @final
 class Manifest:
-    def __new__(cls, csv: _Path, folder: _Path, id_column: str, classes: Sequence[str] | None, label_separator: str | None, byte_limit: int | None) -> Self: ...
+    def __new__(
+        cls,
+        csv: _Path,
+        folder: _Path,
+        id_column: str,
+        classes: Sequence[str] | None,
+        label_separator: str | None,
+        byte_limit: int | None,
+    ) -> Self: ...
     def names(self) -> list[str]: ...
     def columns(self) -> list[str]: ...
     def classes(self, column: str) -> list[str]: ...

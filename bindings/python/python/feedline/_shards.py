@@ -101,6 +101,8 @@ class Shards(Replayable):
         return Dataset(self._native.read(files._native))
 
 
-def write_tfrecords(samples: Dataset[Sample], prefix: str | os.PathLike[str], samples_per_shard: int = 1024, *, gzip: bool = False) -> list[Path]:
+def write_tfrecords(
+    samples: Dataset[Sample], prefix: str | os.PathLike[str], samples_per_shard: int = 1024, *, gzip: bool = False
+) -> list[Path]:
     """Packs samples, whose labels are class indices, into shards named PREFIX-00000-of-00012."""
     return _native.write_tfrecords(samples._native, prefix, samples_per_shard, gzip)
