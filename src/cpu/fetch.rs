@@ -2,10 +2,13 @@
 
 use super::colour::{Linear, apply_linear};
 use super::lanes::{Floats, Lanes, WIDEST, with_lanes};
+use super::memory::prefetch;
 use super::rows::{Row, Rows};
 use super::{Cpu, Pixels};
 use crate::augment::View;
 use crate::image::Depth;
+
+const ROWS_AHEAD: usize = 2;
 
 #[derive(Clone, Copy)]
 pub(super) enum Input<'a> {
@@ -37,6 +40,9 @@ pub(super) fn fetch(cpu: Cpu, input: Input, view: View, y: usize, linear: Linear
         Input::Pixels(Pixels { format, bytes }) => {
             let start = (y * format.size.width + view.rect.left) * format.pixel_bytes();
             let values = &bytes[start..][..row.width * format.pixel_bytes()];
+            let ahead = ROWS_AHEAD * format.size.width * format.pixel_bytes();
+            let later = if view.flip_y { start.wrapping_sub(ahead) } else { start + ahead };
+            prefetch(bytes.get(later..).and_then(|rest| rest.get(..values.len())).unwrap_or_default());
             let (channels, flip) = (format.channels, view.flip_x);
             match format.depth {
                 Depth::U8 => {

@@ -7,6 +7,7 @@ mod colour;
 mod fetch;
 mod lanes;
 mod measure;
+mod memory;
 mod mix;
 mod rows;
 mod separable;

@@ -6,37 +6,51 @@ use half::f16;
 use half::slice::HalfFloatSliceExt;
 
 use super::lanes::WIDEST;
+use super::memory::Uncached;
 use super::rows::Row;
 use crate::image::{Depth, Format, Layout};
+
+/// A batch of images this large outgrows the cache before anyone reads it.
+const LEAST_UNCACHED_BYTES: usize = 128 << 10;
 
 pub(super) struct Writer<'a> {
     level: Level,
     format: Format,
-    output: &'a mut [u8],
+    output: Output<'a>,
     interleaved: Vec<[f32; 3]>,
+}
+
+enum Output<'a> {
+    Cached(&'a mut [u8]),
+    Uncached(Uncached<'a>),
 }
 
 impl<'a> Writer<'a> {
     pub fn new(level: Level, format: Format, output: &'a mut [u8]) -> Self {
         let interleaves = format.layout == Layout::Nhwc && format.channels == 3;
+        let is_large = format.depth == Depth::F32 && output.len() >= LEAST_UNCACHED_BYTES;
         Self {
             level,
             format,
-            output,
+            output: if is_large { Output::Uncached(Uncached::new(output)) } else { Output::Cached(output) },
             interleaved: vec![[0.0; 3]; if interleaves { format.size.width } else { 0 }],
         }
     }
 
+    /// Each row may be put once.
     pub fn put(&mut self, y: usize, row: &mut Row) {
         let Self { level, format, .. } = *self;
         let (width, value_bytes) = (format.size.width, format.depth.bytes());
-        let mut store = |values: &[f32], at: usize| {
-            convert(
-                level,
-                values,
-                format.depth,
-                &mut self.output[at * value_bytes..][..values.len() * value_bytes],
-            );
+        let mut store = |values: &[f32], at: usize| match &mut self.output {
+            Output::Cached(output) => {
+                convert(
+                    level,
+                    values,
+                    format.depth,
+                    &mut output[at * value_bytes..][..values.len() * value_bytes],
+                );
+            }
+            Output::Uncached(output) => output.write(at * value_bytes, values),
         };
         if self.interleaved.is_empty() {
             for (channel, plane) in row.planes().take(format.channels).enumerate() {
