@@ -35,6 +35,7 @@ cargo clippy "${everything[@]}" --all-targets -- -D warnings
 step "Rust tests"
 cargo build "${everything[@]}" --lib --tests --examples
 python scripts/with_s3.py cargo test "${everything[@]}"
+[ -z "${FEEDLINE_TEST_DATA:-}" ] || cargo test "${everything[@]}" --lib -- --ignored
 
 step "Python tests, and the examples"
 library=$(find "$target/quick" -maxdepth 1 -name 'libfeedline_python.so' -o -name 'libfeedline_python.dylib')
@@ -42,6 +43,10 @@ install "$library" bindings/python/python/feedline/_native.abi3.so
 export PYTHONPATH=$PWD/bindings/python/python
 python -m mypy.stubtest feedline._native
 FEEDLINE_TEST_EXAMPLES=$target/quick/examples python scripts/with_s3.py pytest
+
+step "the reference pages, and the public API"
+RUSTDOCFLAGS="-D warnings" cargo doc "${everything[@]}" --no-deps
+python scripts/public_api.py "$target/doc"
 
 step "burn's wgpu backend without fusion"
 cargo test --locked --workspace --profile quick --features feedline-burn/wgpu --test tensors

@@ -41,8 +41,7 @@
 //!
 //! Start at [`Dataset`] for the stages and [`Augment`] for the operations.
 
-// Each module imports only those before it in this order: error, random, profile, runtime, dataset,
-// image, decode, augment, cpu, gpu, sources, vision.
+// Modules import one way only: `tests/imports.rs` has the order.
 mod augment;
 mod cpu;
 mod dataset;
@@ -59,6 +58,8 @@ mod vision;
 pub use crate::augment::{Affine, Augment, Erasing, Filter, Padding, Parameters};
 pub use crate::dataset::{Checkpoint, Dataset, DiskCache, Iter, Mark, ShardPolicy, Source, Stopper};
 pub use crate::decode::Decode;
+#[cfg(fuzzing)]
+pub use crate::decode::exercise_jpeg;
 pub use crate::error::{Error, ErrorKind, Result};
 pub use crate::gpu::{GpuCounters, GpuInfo};
 pub use crate::image::{DType, Image, Layout, Sample};

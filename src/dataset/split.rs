@@ -81,8 +81,8 @@ impl<T: Send + 'static> Dataset<T> {
 
     /// Gives each element a class, for stratified splits and balanced sampling. An
     /// [`ImageFolder`](crate::ImageFolder) and a [`Source`](crate::Source) can supply their own.
-    pub fn with_classes(&self, classes: Vec<usize>) -> Self {
-        let outline = self.outline.arranged("with_classes", classes.iter().map(|&class| class as u64));
+    pub fn assign_classes(&self, classes: Vec<usize>) -> Self {
+        let outline = self.outline.arranged("assign_classes", classes.iter().map(|&class| class as u64));
         let outline = outline.tied_to_world().require(!self.outline.reorders, "call it before the shuffle");
         let Some(whole) = self.lookup.clone() else { return Self::refused(outline, needs_random_access("")) };
         if classes.len() != whole.len {
@@ -138,7 +138,7 @@ pub(super) fn members_by_class<T: Send + 'static>(
 }
 
 pub(super) fn needs_classes() -> Error {
-    Error::invalid("not every element has a class: implement Source::class, or call with_classes")
+    Error::invalid("not every element has a class: implement Source::class, or call assign_classes")
 }
 
 fn sides<T: Send + 'static>(

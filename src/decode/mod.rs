@@ -11,6 +11,8 @@ mod sniff;
 use image::DynamicImage;
 use image::metadata::Orientation;
 
+#[cfg(fuzzing)]
+pub use self::baseline::exercise_jpeg;
 use self::baseline::{Doubtful, Instructions, Jpeg, Region};
 use self::indexes::Indexes;
 pub use self::options::Decode;
@@ -62,9 +64,7 @@ pub(crate) struct File<'a> {
 
 impl Decoder {
     pub fn new(options: Decode, simd: Simd) -> Self {
-        let instructions =
-            if simd.allows_avx512 { simd.level.into() } else { Instructions::at_most(simd.level) };
-        Self { options, instructions, pool: Pool::default(), indexes: Indexes::default() }
+        Self { options, instructions: simd.into(), pool: Pool::default(), indexes: Indexes::default() }
     }
 
     pub fn index_bytes(&self) -> usize {

@@ -6,7 +6,7 @@ use crate::runtime::{Amount, Auto};
 /// full scale.
 ///
 /// ```
-/// let x_rays = feedline::Decode::new().grey().sixteen_bits();
+/// let x_rays = feedline::Decode::new().grayscale().sixteen_bits();
 /// # let _ = x_rays;
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,7 +34,7 @@ impl Decode {
     }
 
     /// Gives one channel. Colour is converted with Rec. 601's weights.
-    pub fn grey(self) -> Self {
+    pub fn grayscale(self) -> Self {
         Self { grey: true, ..self }
     }
 

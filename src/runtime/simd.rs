@@ -14,7 +14,7 @@ pub(crate) struct Simd {
 impl Simd {
     pub fn new() -> Result<Self> {
         let wanted = std::env::var("FEEDLINE_SIMD").unwrap_or_default();
-        let available = available();
+        let available = Self::available();
         available.iter().copied().find(|simd| wanted.is_empty() || simd.name() == wanted).ok_or_else(|| {
             let names: Vec<_> = available.into_iter().map(Self::name).collect();
             Error::device(format!(
@@ -38,25 +38,25 @@ impl Simd {
             _ => "portable",
         }
     }
-}
 
-/// The widest first.
-#[cfg(target_arch = "x86_64")]
-fn available() -> Vec<Simd> {
-    let level = Level::new();
-    let widest = is_x86_feature_detected!("avx512bw").then_some(Simd { level, allows_avx512: true });
-    let others = [
-        level.as_avx2().map(Level::Avx2),
-        level.as_sse4_2().map(Level::Sse4_2),
-        level.as_sse2().map(Level::Sse2),
-    ];
-    widest
-        .into_iter()
-        .chain(others.into_iter().flatten().map(|level| Simd { level, allows_avx512: false }))
-        .collect()
-}
+    /// The widest first.
+    #[cfg(target_arch = "x86_64")]
+    pub fn available() -> Vec<Self> {
+        let level = Level::new();
+        let widest = is_x86_feature_detected!("avx512bw").then_some(Self { level, allows_avx512: true });
+        let others = [
+            level.as_avx2().map(Level::Avx2),
+            level.as_sse4_2().map(Level::Sse4_2),
+            level.as_sse2().map(Level::Sse2),
+        ];
+        widest
+            .into_iter()
+            .chain(others.into_iter().flatten().map(|level| Self { level, allows_avx512: false }))
+            .collect()
+    }
 
-#[cfg(not(target_arch = "x86_64"))]
-fn available() -> Vec<Simd> {
-    vec![Simd { level: Level::new(), allows_avx512: false }]
+    #[cfg(not(target_arch = "x86_64"))]
+    pub fn available() -> Vec<Self> {
+        vec![Self { level: Level::new(), allows_avx512: false }]
+    }
 }

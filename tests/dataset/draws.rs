@@ -118,7 +118,7 @@ fn sampling_follows_weights_and_evens_out_classes() {
     let range = Dataset::range(0..5);
     let weighted = range.sample_weighted(&[0.0, 1.0, 2.0, 7.0, 0.0], 10_000);
     assert_frequencies(&weighted, &[0.0, 0.1, 0.2, 0.7, 0.0]);
-    let balanced = range.with_classes(vec![4, 4, 9, 4, 4]).sample_balanced(10_000);
+    let balanced = range.assign_classes(vec![4, 4, 9, 4, 4]).sample_balanced(10_000);
     assert_frequencies(&balanced, &[0.125, 0.125, 0.5, 0.125, 0.125]);
 }
 
@@ -128,7 +128,7 @@ fn class_of(index: usize) -> usize {
 
 /// 70, 23 and 7 elements.
 fn three_classes() -> Dataset<usize> {
-    Dataset::range(0..100).with_classes((0..100).map(class_of).collect())
+    Dataset::range(0..100).assign_classes((0..100).map(class_of).collect())
 }
 
 fn class_sizes(indices: &[usize]) -> [usize; 3] {

@@ -88,8 +88,8 @@ fn arguments_out_of_range() {
     assert_refused(ten().par_interleave(1, 1, 0, |_| ten()), "from 1 to");
     assert_refused(ten().shard(0, 0, Pad), "below the world size");
     assert_refused(ten().select([10]), "out of range");
-    assert_refused(ten().with_classes(vec![0]), "1 classes for 10 elements");
-    assert_refused(ten().sample_balanced(1), "with_classes");
+    assert_refused(ten().assign_classes(vec![0]), "1 classes for 10 elements");
+    assert_refused(ten().sample_balanced(1), "assign_classes");
     for weight in [0.0, -1.0, f64::NAN, f64::INFINITY] {
         assert_refused(ten().sample_weighted(&[weight; 10], 1), "finite and not negative");
     }

@@ -83,7 +83,7 @@ pub const STAGES: &[Stage] = &[
     ("k_folds", |c| {
         c.picked(c.dataset.k_folds(3, 5).ok()?.remove(1).0, c.pristine()?.k_folds(3, 5).ok()?.remove(1).0)
     }),
-    ("with_classes", |c| c.mapped(c.dataset.with_classes(vec![0; c.model.len()]), Some)),
+    ("assign_classes", |c| c.mapped(c.dataset.assign_classes(vec![0; c.model.len()]), Some)),
     ("prefetch(2)", |c| c.mapped(c.dataset.prefetch(2), Some)),
     ("prefetch(Auto)", |c| c.mapped(c.dataset.prefetch(Auto), Some)),
     ("skip_errors", |c| c.with(c.dataset.skip_errors(1000), c.items().filter(Option::is_some))),
@@ -138,7 +138,7 @@ impl Case {
 
     fn classified(&self) -> Option<(Dataset<u64>, Dataset<usize>)> {
         let classes: Vec<_> = (0..self.model.len()).map(|index| index % 3 / 2).collect();
-        Some((self.dataset.with_classes(classes.clone()), self.pristine()?.with_classes(classes)))
+        Some((self.dataset.assign_classes(classes.clone()), self.pristine()?.assign_classes(classes)))
     }
 
     fn sharded(&self, rank: usize, world: usize, policy: ShardPolicy) -> Option<Self> {

@@ -48,7 +48,7 @@ fn sixteen_bit_grey_loses_nothing() {
     let x_ray = ImageBuffer::from_fn(3, 1, |x, _| Luma([[1u16, 30_001, 65_534][x as usize]]));
     let samples = Dataset::from_vec(vec![Sample::encoded("x-ray", encoded(x_ray, ImageFormat::Png), ())]);
     let flipped = samples
-        .decode_with(Decode::new().grey().sixteen_bits())
+        .decode_with(Decode::new().grayscale().sixteen_bits())
         .augment(&Augment::new().flip_horizontal(1.0));
     assert_eq!(
         flipped.epoch(0).next().unwrap().unwrap().image().unwrap().as_u16().unwrap(),
@@ -70,7 +70,7 @@ fn sixteen_bit_grey_loses_nothing() {
 fn colour_becomes_grey_with_rec_601_weights() {
     for format in [ImageFormat::Png, ImageFormat::Jpeg] {
         let grey =
-            decode(&encoded(RgbImage::from_pixel(8, 8, Rgb([255, 0, 0])), format), Decode::new().grey())
+            decode(&encoded(RgbImage::from_pixel(8, 8, Rgb([255, 0, 0])), format), Decode::new().grayscale())
                 .unwrap();
         assert_eq!((grey.channels(), grey.as_u8().unwrap()[0]), (1, 76), "{format:?}");
     }

@@ -34,7 +34,7 @@ fn a_region_gives_the_pixels_of_the_whole_image(device: &Device) {
         flipped().contrast(0.5..=0.5).random_crop([9, 11], 30, Padding::Reflect),
         centre().mixup(1.0),
     ];
-    for options in [Decode::new(), Decode::new().grey().sixteen_bits()] {
+    for options in [Decode::new(), Decode::new().grayscale().sixteen_bits()] {
         // A cache keeps `decode` from learning of the recipe.
         let (regions, wholes) = (files.decode_with(options.clone()), files.decode_with(options).cache());
         for (epoch, recipe) in (0..).zip(&recipes) {

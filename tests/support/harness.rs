@@ -53,7 +53,9 @@ impl Suite {
     /// A test of the real files under `FEEDLINE_TEST_DATA`, skipped without them.
     pub fn on_real_data(&mut self, name: &str, test: impl FnOnce(PathBuf) + Send + 'static) {
         let folder = std::env::var_os("FEEDLINE_TEST_DATA");
-        self.add(name, folder.is_none(), || test(folder.expect("FEEDLINE_TEST_DATA is not set").into()));
+        self.add(format!("{name} (real_data)"), folder.is_none(), || {
+            test(folder.expect("FEEDLINE_TEST_DATA is not set").into())
+        });
     }
 
     pub fn run(self) -> ! {

@@ -56,7 +56,7 @@ pub fn add(elements: &Elements, name: &str, arguments: &Arguments) -> PyResult<E
         }
         ("cache_on_disk", _) => {
             let (folder, tag, limit): (PathBuf, String, Option<u64>) = arguments.extract()?;
-            let cache = limit.into_iter().fold(DiskCache::new(folder, &tag), DiskCache::limit);
+            let cache = limit.into_iter().fold(DiskCache::new(folder, &tag), DiskCache::up_to);
             match elements {
                 Elements::Samples(samples) => Elements::Samples(samples.cache_on_disk(&cache)),
                 Elements::Objects(objects) => Elements::Objects(objects.cache_on_disk(&cache)),
@@ -89,7 +89,7 @@ fn add_for_any<T: Element>(dataset: &Dataset<T>, name: &str, arguments: &Argumen
         "select" => dataset.select(at(0)?.extract::<Vec<usize>>()?),
         "sample_weighted" => dataset.sample_weighted(&at(0)?.extract::<Vec<f64>>()?, at(1)?.extract()?),
         "sample_balanced" => dataset.sample_balanced(at(0)?.extract()?),
-        "with_classes" => dataset.with_classes(at(0)?.extract()?),
+        "assign_classes" => dataset.assign_classes(at(0)?.extract()?),
         "prefetch" => dataset.prefetch(amount(at(0)?.extract()?)),
         "skip_errors" => dataset.skip_errors(at(0)?.extract()?),
         "replace_errors" => dataset.replace_errors(at(0)?.extract()?),
@@ -132,7 +132,7 @@ fn add_for_images(elements: &Elements, name: &str, arguments: &Arguments) -> PyR
             let (switches, calls, pixel_limit): ([bool; 4], Option<usize>, Option<usize>) =
                 arguments.extract()?;
             let settings =
-                [Decode::grey, Decode::sixteen_bits, Decode::ignore_orientation, Decode::reduced_scale];
+                [Decode::grayscale, Decode::sixteen_bits, Decode::ignore_orientation, Decode::reduced_scale];
             let options =
                 pixel_limit.into_iter().fold(Decode::new().parallel(amount(calls)), Decode::pixel_limit);
             let chosen = settings.into_iter().zip(switches).filter(|(_, is_on)| *is_on);

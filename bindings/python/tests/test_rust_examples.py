@@ -46,6 +46,7 @@ def test_training_explains_what_is_missing(tmp_path):
     for failed, reason in [
         (train(tmp_path, "--data", tmp_path / "nowhere"), "nowhere: cannot open the folder"),
         (train(tmp_path, "--data", tmp_path), "there are no images"),
+        (train(tmp_path, "--device", "gpu", WGPU_BACKEND="noop"), "no GPU adapter was found"),
     ]:
         assert (failed.returncode, reason in failed.stderr) == (1, True)
 

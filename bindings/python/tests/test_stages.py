@@ -58,7 +58,7 @@ def test_shuffles_and_draws_follow_the_seed_and_the_epoch():
 
 
 def test_splits_divide_the_elements():
-    numbers = Dataset.range(40).with_classes([x % 4 == 0 for x in range(40)])
+    numbers = Dataset.range(40).assign_classes([x % 4 == 0 for x in range(40)])
     for kept, held_out in [numbers.split(0.3), numbers.stratified_split(0.2), *numbers.k_folds(5)]:
         assert sorted([*kept, *held_out]) == list(range(40))
     assert sorted(x % 4 == 0 for x in numbers.stratified_split(0.2)[1]) == [False] * 6 + [True] * 2

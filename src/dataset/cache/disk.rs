@@ -28,7 +28,7 @@ const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
 /// use feedline::{Dataset, DiskCache};
 ///
 /// # let folder = tempfile::tempdir()?;
-/// let cache = DiskCache::new(folder.path(), "squares, version 1").limit(1 << 30);
+/// let cache = DiskCache::new(folder.path(), "squares, version 1").up_to(1 << 30);
 /// let squares = Dataset::range(0..4).map(|x| x * x).cache_on_disk(&cache);
 /// assert!(squares.epoch(0).map(Result::unwrap).eq([0, 1, 4, 9]));
 /// # Ok::<(), feedline::Error>(())
@@ -52,7 +52,7 @@ impl DiskCache {
     /// Stops adding entries when this pipeline's files total `bytes`. Each process counts what it
     /// finds at its start and what it writes itself.
     #[must_use]
-    pub fn limit(self, bytes: u64) -> Self {
+    pub fn up_to(self, bytes: u64) -> Self {
         Self { limit: Some(bytes), ..self }
     }
 }

@@ -1,9 +1,13 @@
 //! Decodes any region of a baseline JPEG, and with an index reads little else.
+//!
+//! `docs/jpeg.md` is the design note.
 
 mod block;
 mod coefficients;
 mod colour;
 mod entropy;
+#[cfg(any(test, fuzzing))]
+mod exercise;
 mod index;
 #[cfg(target_arch = "x86_64")]
 mod lanes;
@@ -13,6 +17,8 @@ mod pixels;
 mod simd;
 mod stream;
 mod tables;
+#[cfg(test)]
+mod tests;
 mod transform;
 
 use std::cell::RefCell;
@@ -21,6 +27,8 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use self::coefficients::{Block, zeroed};
 use self::entropy::Scan;
+#[cfg(fuzzing)]
+pub use self::exercise::exercise_jpeg;
 use self::index::Entry;
 pub(crate) use self::index::Index;
 use self::layout::{Layout, Window};
@@ -105,7 +113,7 @@ impl<'a> Jpeg<'a> {
     /// If the region reaches outside the image, or `output` is not exactly its size.
     pub fn decode(
         &self,
-        instructions: impl Into<Instructions>,
+        instructions: Instructions,
         index: Option<&Index>,
         region: Region,
         grey: bool,
@@ -122,7 +130,7 @@ impl<'a> Jpeg<'a> {
             "the output does not fit the region"
         );
         SCRATCH.with_borrow_mut(|scratch| {
-            let result = self.decode_with(scratch, instructions.into(), index, region, grey, output);
+            let result = self.decode_with(scratch, instructions, index, region, grey, output);
             if scratch.heap_bytes() > MOST_SCRATCH_BYTES {
                 *scratch = Scratch::default();
             }

@@ -193,9 +193,9 @@ class Dataset(Replayable, Generic[T_co]):
         return self._then("sample_balanced", count)
 
     @replayable
-    def with_classes(self, classes: Indices) -> "Dataset[T_co]":
+    def assign_classes(self, classes: Indices) -> "Dataset[T_co]":
         """Gives each element a class, for stratified splits and balanced sampling."""
-        return self._then("with_classes", classes)
+        return self._then("assign_classes", classes)
 
     @replayable
     def split(self, fraction: float, seed: int = 0) -> "tuple[Dataset[T_co], Dataset[T_co]]":
@@ -283,7 +283,7 @@ class Dataset(Replayable, Generic[T_co]):
     def decode(
         self,
         *,
-        grey: bool = False,
+        grayscale: bool = False,
         sixteen_bits: bool = False,
         ignore_orientation: bool = False,
         reduced_scale: bool = False,
@@ -291,7 +291,7 @@ class Dataset(Replayable, Generic[T_co]):
         pixel_limit: int | None = None,
     ) -> "Dataset[Sample]":
         """Reads and decodes images in parallel, by default to upright 8-bit RGB at full scale."""
-        return self._then("decode", (grey, sixteen_bits, ignore_orientation, reduced_scale), calls, pixel_limit)
+        return self._then("decode", (grayscale, sixteen_bits, ignore_orientation, reduced_scale), calls, pixel_limit)
 
     @replayable
     def label(self: "Dataset[Sample]", field: str, classes: Sequence[str] | None = None) -> "Dataset[Sample]":

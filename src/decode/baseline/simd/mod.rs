@@ -15,11 +15,9 @@ use fearless_simd::Level;
 pub(super) use self::operations::{Isa, Portable};
 #[cfg(target_arch = "x86_64")]
 pub(super) use self::x86::Avx512;
+use crate::runtime::Simd;
 
 /// The SIMD instructions to decode with. Pixels do not depend on them.
-///
-/// A `Level` of AVX2 converts into one that also uses AVX-512, if the processor has the little of it that
-/// is needed here.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Instructions {
     pub(super) level: Level,
@@ -27,23 +25,12 @@ pub(crate) struct Instructions {
     pub(super) avx512: Option<Avx512>,
 }
 
-impl From<Level> for Instructions {
-    fn from(level: Level) -> Self {
+impl From<Simd> for Instructions {
+    fn from(simd: Simd) -> Self {
         Self {
-            level,
+            level: simd.level,
             #[cfg(target_arch = "x86_64")]
-            avx512: level.as_avx2().and_then(Avx512::detect),
-        }
-    }
-}
-
-impl Instructions {
-    /// Nothing beyond `level`.
-    pub fn at_most(level: Level) -> Self {
-        Self {
-            level,
-            #[cfg(target_arch = "x86_64")]
-            avx512: level.as_avx512().and(level.as_avx2()).and_then(Avx512::detect),
+            avx512: simd.level.as_avx2().filter(|_| simd.allows_avx512).and_then(Avx512::detect),
         }
     }
 }

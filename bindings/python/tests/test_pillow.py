@@ -1,0 +1,51 @@
+"""Decoding against Pillow, which reads JPEG with libjpeg-turbo. Published files come from FEEDLINE_TEST_DATA."""
+
+import io
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+
+import feedline
+
+UNREADABLE = {"testimgari.jpg", "monkey12.jpg", "truncated.must-fail.jpg"}
+
+
+@pytest.fixture
+def data():
+    return Path(os.environ.get("FEEDLINE_TEST_DATA") or pytest.skip("FEEDLINE_TEST_DATA is not set"))
+
+
+def differences(file):
+    theirs = ImageOps.exif_transpose(Image.open(io.BytesIO(file)))
+    # Pillow would clip 16-bit grey.
+    expected = np.asarray(theirs)[..., None] / 257 if theirs.mode.startswith("I") else np.asarray(theirs.convert("RGB"))
+    [sample] = feedline.Dataset.from_source([file]).decode()
+    return np.abs(sample.image.astype(np.float32) - expected)
+
+
+@pytest.mark.parametrize("subsampling", ["4:4:4", "4:2:2", "4:2:0"])
+def test_baseline_jpegs_of_any_size_and_quality_are_exact(subsampling):
+    rng = np.random.default_rng(0)
+    for _ in range(40):
+        file, noise = io.BytesIO(), rng.integers(0, 256, (*rng.integers(5, 150, 2), 3), np.uint8)
+        Image.fromarray(noise).save(file, "JPEG", quality=int(rng.integers(5, 101)), subsampling=subsampling)
+        assert differences(file.getvalue()).max() == 0
+
+
+def test_every_valid_file_of_every_format_is_close(data):
+    files = [path for path in (data / "formats").rglob("*") if path.suffix.lower() in Image.registered_extensions()]
+    valid = [path for path in files if path.name not in UNREADABLE and "corrupt" not in path.parent.name]
+    means = {path.name: differences(path.read_bytes()).mean() for path in valid}
+    assert len(means) > 100
+    assert {name: mean for name, mean in means.items() if mean > 1} == {}
+
+
+def test_published_baseline_photos_are_exact(data):
+    photos = [path for name in ("imagenet", "pets") for path in (data / name).glob("*/*") if path.stat().st_size]
+    baseline = [
+        path for path in photos if (image := Image.open(path)).format == "JPEG" and "progressive" not in image.info
+    ]
+    assert sum(differences(path.read_bytes()).max() == 0 for path in baseline) >= 250 + 1940

@@ -1,0 +1,80 @@
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::Jpeg;
+use super::exercise::{exercise_jpeg, pixels, whole};
+use crate::random::Rng;
+use crate::runtime::Simd;
+
+fn jpegs_under(folder: impl AsRef<Path>) -> Vec<(PathBuf, Vec<u8>)> {
+    let paths =
+        walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().map(|entry| entry.unwrap().into_path());
+    let files = paths.filter(|path| path.is_file()).map(|path| (path.clone(), fs::read(path).unwrap()));
+    files.filter(|(_, bytes)| bytes.starts_with(&[0xff, 0xd8])).collect()
+}
+
+/// One in each layout, from `scripts/fixtures/jpegs.sh`.
+fn fixtures() -> Vec<(PathBuf, Vec<u8>)> {
+    let files = jpegs_under("tests/images/jpegs");
+    assert_eq!(files.len(), 7);
+    files
+}
+
+#[test]
+fn each_layout_gives_libjpeg_turbos_pixels() {
+    for (path, bytes) in fixtures() {
+        let (jpeg, expected) =
+            (Jpeg::parse(&bytes).unwrap(), image::open(path.with_extension("png")).unwrap());
+        for simd in Simd::available() {
+            let (ours, _) = pixels(&jpeg, simd.into(), None, whole(&jpeg), false).unwrap();
+            assert!(ours == expected.as_bytes(), "{path:?} differs with {}", simd.name());
+        }
+    }
+}
+
+#[test]
+fn pixels_depend_on_no_index_region_or_simd_level() {
+    for (path, mut bytes) in fixtures().into_iter().chain(jpegs_under("assets/pets")) {
+        for _ in 0..2 + 100_000 / bytes.len() {
+            assert!(exercise_jpeg(&bytes), "{path:?}");
+            // Bytes after the image's end change nothing but the regions drawn.
+            bytes.push(0);
+        }
+    }
+}
+
+#[test]
+fn mutated_files_do_no_harm() {
+    let (mut rng, mut decoded) = (Rng::new(1), 0);
+    for (_, original) in fixtures() {
+        for _ in 0..400 {
+            let mut bytes = original.clone();
+            for _ in 0..=rng.below(3) {
+                bytes[rng.below(original.len())] ^= 1 << rng.below(8);
+            }
+            decoded += usize::from(exercise_jpeg(&bytes));
+        }
+    }
+    assert!((280..2520).contains(&decoded), "{decoded} of 2,800 decoded: both verdicts must be common");
+}
+
+#[test]
+fn no_truncated_file_decodes() {
+    for (path, bytes) in fixtures() {
+        for length in (0..bytes.len() - 2).step_by(7) {
+            let closed = [&bytes[..length], &[0xff, 0xd9]].concat();
+            assert!(!exercise_jpeg(&bytes[..length]) && !exercise_jpeg(&closed), "{path:?} cut at {length}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs FEEDLINE_TEST_DATA"]
+fn published_photos_are_taken() {
+    let data = PathBuf::from(std::env::var_os("FEEDLINE_TEST_DATA").unwrap());
+    let taken =
+        |folder| jpegs_under(data.join(folder)).iter().filter(|(_, bytes)| exercise_jpeg(bytes)).count();
+    let (imagenet, pets) = (taken("imagenet"), taken("pets"));
+    println!("taken: {imagenet} of imagenet, {pets} of pets, {} of formats", taken("formats"));
+    assert!(imagenet >= 250 && pets >= 1940);
+}
