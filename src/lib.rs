@@ -72,3 +72,20 @@ pub use crate::sources::{
     Fields, ImageArray, ImageFolder, Location, Manifest, Shard, Shards, TfRecordWriter,
 };
 pub use crate::vision::{Batch, Device, Mix, Tensor, wgpu30};
+
+/// Runs the manual's snippets as tests.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../README.md")]
+    mod readme {}
+    #[doc = include_str!("../docs/getting-started.md")]
+    mod getting_started {}
+    #[doc = include_str!("../docs/sources.md")]
+    mod sources {}
+    #[doc = include_str!("../docs/augmentations.md")]
+    mod augmentations {}
+    #[doc = include_str!("../docs/guide.md")]
+    mod guide {}
+    #[doc = include_str!("../docs/determinism.md")]
+    mod determinism {}
+}

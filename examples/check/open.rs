@@ -95,7 +95,7 @@ fn listed_in_csv(options: &Options) -> Result<Samples> {
 
 fn classes_in_fields(fields: &Fields, label: Option<&str>) -> Result<Vec<String>> {
     let usual = || LABELS.into_iter().find(|usual| fields.names().any(|name| name == *usual));
-    let Some(field) = label.or_else(|| usual()) else { return Ok(Vec::new()) };
+    let Some(field) = label.or_else(usual) else { return Ok(Vec::new()) };
     match fields.texts(field) {
         Ok(texts) => Ok(texts.into_iter().map(|text| text.trim().to_owned()).collect()),
         Err(_) => Ok(fields.integers(field)?.iter().map(i64::to_string).collect()),

@@ -98,7 +98,7 @@ def run(images: list[NDArray[np.float32]], steps: list[Any], transform: Any) -> 
     """Takes CHW images, and returns an NCHW batch. All rows must mix at the same places."""
     rows = [torch.from_numpy(image) for image in images]
     if transform:
-        return torch.stack([apply_whole(image, *transform) for image in rows]).numpy()
+        return np.stack([apply_whole(image, *transform) for image in rows])
     for place in range(max(map(len, steps))):
         before = list(rows)
         for row, drawn in enumerate(steps):
@@ -106,4 +106,4 @@ def run(images: list[NDArray[np.float32]], steps: list[Any], transform: Any) -> 
                 rows[row] = mix(torch.stack(before), row, drawn[place])
             elif place < len(drawn):
                 rows[row] = apply(before[row], drawn[place])
-    return torch.stack(rows).numpy()
+    return np.stack(rows)
