@@ -63,9 +63,9 @@ impl GpuBuffer {
             let readable = gpu.recycled(self.bytes, BufferUsages::MAP_READ | BufferUsages::COPY_DST)?;
             let mut encoder = gpu.device.create_command_encoder(&wgpu::CommandEncoderDescriptor::default());
             encoder.copy_buffer_to_buffer(&self.buffer, 0, &readable.buffer, 0, self.padded_bytes());
-            let submission = gpu.queue.submit([encoder.finish()]);
+            gpu.queue.submit([encoder.finish()]);
             gpu.read_backs.fetch_add(1, Relaxed);
-            gpu.wait_for(&Mapping::request(&readable.buffer, wgpu::MapMode::Read, submission), || Ok(()))?;
+            gpu.wait_for(&Mapping::request(&readable.buffer, wgpu::MapMode::Read), || Ok(()))?;
             let view = readable.buffer.get_mapped_range(..self.padded_bytes()).map_err(|_| lost())?;
             host.copy_from_slice(&view[..self.bytes]);
             drop(view);

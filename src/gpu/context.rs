@@ -15,8 +15,7 @@ use super::submission::{ARENA_BYTES, JOB_BYTES, PROGRAM_BYTES, TOTALS_BYTES};
 use crate::error::{Error, ErrorKind, Result, catch_panic};
 use crate::runtime::{check_not_forked, lock};
 
-/// A waiting poll holds a lock that a trainer on the same device needs, so waits are short.
-const POLL_INTERVAL: Duration = Duration::from_millis(1);
+const POLL_INTERVAL: Duration = Duration::from_micros(100);
 
 pub(crate) struct Gpu {
     pub device: wgpu::Device,
@@ -58,10 +57,7 @@ pub struct GpuCounters {
 }
 
 /// A buffer that becomes mapped when a submission has finished.
-pub(super) struct Mapping {
-    submission: wgpu::SubmissionIndex,
-    outcome: OneshotReceiver<Result<(), wgpu::BufferAsyncError>>,
-}
+pub(super) struct Mapping(OneshotReceiver<Result<(), wgpu::BufferAsyncError>>);
 
 impl Gpu {
     pub fn new(device: wgpu::Device, queue: wgpu::Queue) -> Result<Arc<Self>> {
@@ -156,35 +152,46 @@ impl Gpu {
 
     /// Waits until a buffer is mapped, or `check` fails.
     pub(super) fn wait_for(&self, mapping: &Mapping, check: impl Fn() -> Result<()>) -> Result<()> {
-        loop {
-            // Whichever thread polls the device runs the callback, perhaps the trainer's.
-            match std::pin::pin!(mapping.outcome.receive()).poll(&mut Context::from_waker(Waker::noop())) {
-                Poll::Ready(Some(Ok(()))) => return Ok(()),
-                Poll::Ready(_) => return Err(lost()),
-                Poll::Pending => check()?,
+        self.poll_until(|| {
+            match std::pin::pin!(mapping.0.receive()).poll(&mut Context::from_waker(Waker::noop())) {
+                Poll::Ready(Some(Ok(()))) => Ok(true),
+                Poll::Ready(_) => Err(lost()),
+                Poll::Pending => check().map(|()| false),
             }
-            self.has_finished(&mapping.submission)?;
-        }
+        })
     }
 
-    /// Waits briefly for a submission.
-    pub(super) fn has_finished(&self, submission: &wgpu::SubmissionIndex) -> Result<bool> {
-        let wait =
-            wgpu::PollType::Wait { submission_index: Some(submission.clone()), timeout: Some(POLL_INTERVAL) };
-        catch_panic(ErrorKind::Device, || match self.device.poll(wait) {
-            Ok(_) => Ok(true),
-            Err(wgpu::PollError::Timeout) => Ok(false),
-            Err(_) => Err(lost()),
-        })
+    /// Waits for a callback, which whichever thread polls the device runs, perhaps the trainer's.
+    ///
+    /// It never asks wgpu to wait. That holds a lock that a trainer on the same device needs, and
+    /// with a time-out it panics in wgpu 30.0.2 if another thread polls at the wrong moment.
+    pub(super) fn poll_until(&self, has_happened: impl Fn() -> Result<bool>) -> Result<()> {
+        loop {
+            catch_panic(ErrorKind::Device, || self.device.poll(wgpu::PollType::Poll).map_err(|_| lost()))?;
+            if has_happened()? {
+                return Ok(());
+            }
+            std::thread::sleep(POLL_INTERVAL);
+        }
+    }
+}
+
+impl Drop for Gpu {
+    fn drop(&mut self) {
+        // In a child of `fork` the driver's objects are the parent's, and must not be freed or waited on.
+        if self.process != std::process::id() {
+            let buffers = (std::mem::take(&mut self.workspace), std::mem::take(&mut self.idle));
+            std::mem::forget((self.device.clone(), self.queue.clone(), self.kernels.clone(), buffers));
+        }
     }
 }
 
 impl Mapping {
-    pub fn request(buffer: &wgpu::Buffer, mode: wgpu::MapMode, submission: wgpu::SubmissionIndex) -> Self {
+    pub fn request(buffer: &wgpu::Buffer, mode: wgpu::MapMode) -> Self {
         let (sender, outcome) = oneshot_channel();
         // Nobody is listening if the pass was dropped.
         buffer.map_async(mode, .., move |result| drop(sender.send(result)));
-        Self { submission, outcome }
+        Self(outcome)
     }
 }
 

@@ -134,9 +134,10 @@ impl Filler<'_> {
         let uploading = self.meters.upload.clone().map(Meter::start);
         let (dispatches, jobs) = dispatches(&mut submission);
         self.run.for_each(submission.uploads.iter(), |upload| staging.write(upload.to, rows_of(upload)))?;
-        let index = gpu.guarded(|| {
+        gpu.guarded(|| {
             let commands = self.encode(&submission, &dispatches, &jobs, &staging)?;
-            Ok(staging.submit(gpu, commands))
+            staging.submit(gpu, commands);
+            Ok(())
         })?;
         drop(uploading);
         gpu.submissions.fetch_add(1, Relaxed);
@@ -145,10 +146,12 @@ impl Filler<'_> {
         if let Some(meter) = &self.meters.gpu {
             // Only a poll tells when a submission ends, and nothing else polls that promptly.
             let (span, gpu, run) = (meter.clone().start(), gpu.clone(), self.run.clone());
+            let (finished, has_finished) = crossbeam_channel::bounded::<()>(0);
+            gpu.queue.on_submitted_work_done(move || drop(finished));
             self.run.spawn(move || {
-                while run.check().is_ok() && gpu.has_finished(&index).is_ok_and(|has_finished| !has_finished)
-                {
-                }
+                let has_finished = || has_finished.try_recv().is_err_and(|state| state.is_disconnected());
+                // The pass itself reports a failure.
+                let _ = gpu.poll_until(|| run.check().map(|()| has_finished()));
                 drop(span);
             })?;
         }

@@ -24,6 +24,7 @@ impl Kernel {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Kernels {
     pub layout: wgpu::BindGroupLayout,
     pipelines: [wgpu::ComputePipeline; 3],

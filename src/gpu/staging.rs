@@ -74,11 +74,10 @@ impl Staging<'_> {
         Ok(())
     }
 
-    pub fn submit(mut self, gpu: &Gpu, commands: wgpu::CommandBuffer) -> wgpu::SubmissionIndex {
+    pub fn submit(mut self, gpu: &Gpu, commands: wgpu::CommandBuffer) {
         self.buffer.unmap();
-        let submission = gpu.queue.submit([commands]);
-        self.remapping = Some(Mapping::request(&self.buffer, wgpu::MapMode::Write, submission.clone()));
-        submission
+        gpu.queue.submit([commands]);
+        self.remapping = Some(Mapping::request(&self.buffer, wgpu::MapMode::Write));
     }
 }
 

@@ -1,10 +1,10 @@
 //! Shards on servers that run on loopback.
 
 use std::fs;
-use std::sync::{Arc, Barrier};
+use std::sync::{Arc, Barrier, Mutex};
 use std::time::Duration;
 
-use feedline::{Error, Remote, Shards};
+use feedline::{DiskCache, Error, Remote, Shards};
 
 use crate::common::{all, assert_refused, assert_says, fixture, levels_and_labels, outcome, stored};
 use crate::harness::{Suite, tests};
@@ -17,6 +17,8 @@ pub fn add_to(suite: &mut Suite) {
         a_failing_server_is_tried_again_and_a_missing_shard_is_not,
         a_time_out_names_the_url_without_its_credentials,
         an_object_that_changes_is_not_spliced,
+        a_cache_sees_a_change_on_a_server_that_refuses_head,
+        an_encoded_slash_stays_encoded,
     );
     // `scripts/with_s3.py` starts the server, and fills its bucket with the fixtures.
     let endpoint = std::env::var("FEEDLINE_TEST_S3").ok();
@@ -91,6 +93,29 @@ fn a_time_out_names_the_url_without_its_credentials() {
 fn an_object_that_changes_is_not_spliced() {
     let server = Server::start(|_, number| Reply::Cut(tar().repeat(1 + number), 3000));
     assert_says(&only_error(&shards(&server, "a.tar")), &["a.tar", "changed"]);
+}
+
+fn a_cache_sees_a_change_on_a_server_that_refuses_head() {
+    let (folder, shard) = (tempfile::tempdir().unwrap(), Arc::new(Mutex::new(tar())));
+    let served = shard.clone();
+    let server = Server::start(move |request, _| {
+        if request.is_head { Reply::Status(403) } else { Reply::Whole(served.lock().unwrap().clone()) }
+    });
+    let count =
+        || all(&shards(&server, "a.tar").stream().cache_on_disk(&DiskCache::new(folder.path(), ""))).len();
+    assert_eq!([count(), count()], [7, 7]);
+    *shard.lock().unwrap() = vec![0; 1024];
+    assert_eq!(count(), 0);
+}
+
+fn an_encoded_slash_stays_encoded() {
+    let server = Server::start(|_, _| Reply::Whole(tar()));
+    assert_eq!(all(&shards(&server, "refs%2Fpr%2F1/train/{1..1}.tar").stream()).len(), 7);
+    assert_eq!(server.requests.lock().unwrap()[0].path, "/refs%2Fpr%2F1/train/1.tar");
+    assert_refused(
+        Shards::webdataset(format!("http://{}/o/a%2Fb.tar", server.address)),
+        &["%2F can be only"],
+    );
 }
 
 fn shards_are_listed_and_read_on_s3(endpoint: &str) {

@@ -5,6 +5,7 @@
 //! ```
 
 mod changing_files;
+mod crowding;
 mod extremes;
 #[path = "../support/harness.rs"]
 mod harness;
@@ -42,18 +43,19 @@ fn alone(name: &'static str, limits: &'static str, test: impl FnOnce()) {
         return test();
     }
     let child = std::process::Command::new("sh")
-        .args(["-c", &format!("{limits} && exec \"$0\" --include-ignored --exact \"$1\"")])
+        .args(["-c", &format!("{limits} && exec \"$0\" --include-ignored --nocapture --exact \"$1\"")])
         .args([std::env::current_exe().unwrap().as_os_str(), name.as_ref()])
         .env(IS_ALONE, "1")
         .output()
         .unwrap();
     let (printed, errors) = (String::from_utf8_lossy(&child.stdout), String::from_utf8_lossy(&child.stderr));
-    assert!(printed.contains("ok. 1 passed"), "{printed}{errors}");
+    assert!(printed.contains("ok. 1 passed") && !errors.contains("panicked"), "{printed}{errors}");
 }
 
 fn main() {
     let mut suite = harness::Suite::default();
     changing_files::add_to(&mut suite);
+    crowding::add_to(&mut suite);
     extremes::add_to(&mut suite);
     #[cfg(target_os = "linux")]
     {

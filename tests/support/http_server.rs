@@ -8,6 +8,7 @@ use std::thread;
 #[derive(Clone)]
 #[allow(dead_code, reason = "tests and benchmarks each use some of this")]
 pub struct Request {
+    pub is_head: bool,
     pub path: String,
     /// The first byte that it asks for.
     pub start: usize,
@@ -63,6 +64,7 @@ fn read_request(connection: &TcpStream) -> Request {
         .collect();
     let header = |name| lines.iter().find_map(|line| line.strip_prefix(name));
     Request {
+        is_head: header("HEAD ").is_some(),
         path: lines.first().and_then(|line| line.split(' ').nth(1)).unwrap_or_default().to_owned(),
         start: header("range: bytes=").map_or(0, |range| range.trim_end_matches('-').parse().unwrap()),
         authorization: header("authorization: ").map(str::to_owned),

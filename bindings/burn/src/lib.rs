@@ -64,7 +64,7 @@ impl Bridge {
     }
 
     /// The images in the training device's float type, with the batch's shape. Bytes are scaled
-    /// to 0..=1.
+    /// to 0..=1, except on a shared GPU, where they are an error.
     pub fn images<L>(&self, batch: &Batch<L>) -> Result<Tensor<4>> {
         let images = batch.images();
         #[cfg(feature = "wgpu")]

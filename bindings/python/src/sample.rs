@@ -137,6 +137,9 @@ fn image_of(value: &Bound<'_, PyAny>) -> PyResult<Image> {
         Ok(_) => value.call_method1("convert", ("RGB",))?,
     };
     let array = py.import("numpy")?.call_method1("asarray", (value,))?;
+    // A buffer of big-endian words would be taken as it is.
+    let native = array.getattr("dtype")?.call_method1("newbyteorder", ("=",))?;
+    let array = py.import("numpy")?.call_method1("asarray", (array, native))?;
     let shape: Vec<usize> = array.getattr("shape")?.extract()?;
     let unfit = || {
         let dtype = array.getattr("dtype").map(|dtype| dtype.to_string()).unwrap_or_default();

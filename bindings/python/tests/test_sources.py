@@ -109,3 +109,8 @@ def test_a_pillow_image_of_any_mode_gives_its_colours(mode, noise):
     image = Image.fromarray(noise[0]).convert(mode)
     [sample] = Dataset.from_source([image]).decode()
     np.testing.assert_array_equal(sample.image, image.convert("RGB"))
+
+
+def test_a_big_endian_image_keeps_its_values():
+    [sample] = Dataset.from_source([np.array([[1, 258]], ">u2")]).decode(grayscale=True, sixteen_bits=True)
+    assert sample.image.ravel().tolist() == [1, 258]

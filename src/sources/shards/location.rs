@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 #[cfg(feature = "remote")]
@@ -71,7 +71,7 @@ fn local_shards(pattern: &Path) -> Result<Vec<Shard>> {
     }
     let mut shards = Vec::new();
     for rest in expand_braces(&rest.to_string_lossy()).map_err(|error| error.with_file(pattern))? {
-        let glob = Path::new(&glob::Pattern::escape(&base.to_string_lossy())).join(&rest);
+        let glob = escaped(base).join(&rest);
         let visible = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
         let before = shards.len();
         for path in glob::glob_with(&glob.to_string_lossy(), visible).map_err(|cause| refusal(cause.msg))? {
@@ -87,6 +87,15 @@ fn local_shards(pattern: &Path) -> Result<Vec<Shard>> {
         }
     }
     distinct(shards)
+}
+
+/// A pattern that matches just `folder`. A Windows prefix is never a pattern, though it may hold a `?`.
+fn escaped(folder: &Path) -> PathBuf {
+    let parts = folder.components().map(|part| match part {
+        Component::Normal(name) => glob::Pattern::escape(&name.to_string_lossy()).into(),
+        other => other.as_os_str().to_owned(),
+    });
+    parts.collect()
 }
 
 /// A shard that came twice would have the same ids, and be the same samples, twice.

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
+use futures_util::TryStreamExt;
 use object_store::ObjectStore;
+use object_store::path::Path;
 use tokio::runtime::Runtime;
 use url::Url;
 
@@ -76,6 +78,21 @@ impl Client {
             match self.wait(request())? {
                 Ok(reply) => return Ok(reply),
                 Err(failure) => self.pause_after(failure, &mut failures)?,
+            }
+        }
+    }
+
+    /// The wanted paths under `prefix`. The time-out is for each page, since a bucket may have thousands.
+    pub fn list(&self, prefix: &Path, is_wanted: impl Fn(&Path) -> bool) -> Result<Vec<Path>> {
+        let (mut objects, mut paths, mut failures) = (self.store.list(Some(prefix)), Vec::new(), 0);
+        loop {
+            match self.wait(objects.try_next())? {
+                Ok(Some(object)) => paths.extend(Some(object.location).filter(&is_wanted)),
+                Ok(None) => return Ok(paths),
+                Err(failure) => {
+                    self.pause_after(failure, &mut failures)?;
+                    (objects, paths) = (self.store.list(Some(prefix)), Vec::new());
+                }
             }
         }
     }

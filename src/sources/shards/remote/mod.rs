@@ -5,10 +5,10 @@ mod download;
 mod stores;
 
 use std::fmt;
+use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::TryStreamExt;
 use object_store::ObjectStoreExt;
 use object_store::path::Path;
 use url::Url;
@@ -79,9 +79,16 @@ impl Remote {
     }
 
     fn list(&self, url: &Url, pattern: &str) -> Result<Vec<Shard>> {
-        let client = Arc::new(Client::new(self, url)?);
         let fixed = &pattern[..pattern.find(['{', '*']).unwrap_or(pattern.len())];
-        let depth = fixed.matches('/').count().saturating_sub(1);
+        // A `Path` takes `%2F` for `/`, and a web server may not. So its folders stay in the store's URL.
+        let (folder, pattern) = pattern.split_at(fixed.rfind('/').filter(|_| is_web(url)).unwrap_or(0));
+        if is_web(url) && pattern.to_ascii_uppercase().contains("%2F") {
+            return Err(Error::invalid("%2F can be only in the folders that all the shards share"));
+        }
+        let depth = fixed[folder.len()..].matches('/').count().saturating_sub(1);
+        let mut root = url.clone();
+        root.set_path(folder);
+        let client = Arc::new(Client::new(self, &root)?);
         let mut paths = Vec::new();
         for spelling in expand_braces(pattern)? {
             let path = Path::from_url_path(&spelling).map_err(Error::invalid)?;
@@ -92,7 +99,7 @@ impl Remote {
             Shard::new(
                 name,
                 Storage::Remote(Object {
-                    shown: shown(url, &format!("/{path}")),
+                    shown: shown(url, &format!("{folder}/{path}")),
                     client: client.clone(),
                     path,
                 }),
@@ -102,8 +109,12 @@ impl Remote {
     }
 }
 
+fn is_web(url: &Url) -> bool {
+    url.scheme().starts_with("http")
+}
+
 fn matching(client: &Client, url: &Url, pattern: &Path) -> Result<Vec<Path>> {
-    if url.scheme().starts_with("http") {
+    if is_web(url) {
         return Err(Error::invalid(
             "an HTTP server cannot be searched with *: count the shards with braces, as in {000..127}",
         ));
@@ -112,11 +123,8 @@ fn matching(client: &Client, url: &Url, pattern: &Path) -> Result<Vec<Path>> {
     let folders =
         pattern.as_ref().split('/').take_while(|part| !part.contains('*')).collect::<Vec<_>>().join("/");
     let prefix = Path::parse(folders).map_err(Error::invalid)?;
-    let listed: Vec<_> = client
-        .with_retries(|| client.store.list(Some(&prefix)).map_ok(|object| object.location).try_collect())?;
     let within_names = glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
-    let mut paths: Vec<_> =
-        listed.into_iter().filter(|path| glob.matches_with(path.as_ref(), within_names)).collect();
+    let mut paths = client.list(&prefix, |path| glob.matches_with(path.as_ref(), within_names))?;
     paths.sort();
     if paths.is_empty() { Err(Error::invalid("no object matches the pattern")) } else { Ok(paths) }
 }
@@ -140,10 +148,18 @@ impl Object {
     }
 
     pub fn version(&self) -> u64 {
-        // Zero matches no cached entry, and the read that follows says what is wrong.
-        self.client.with_retries(|| self.client.store.head(&self.path)).map_or(0, |object| {
-            mix([object.size, object.last_modified.timestamp() as u64, object.e_tag.map_or(0, hash_bytes)])
-        })
+        let (client, path) = (&self.client, &self.path);
+        // A URL that was signed for GET refuses HEAD.
+        let by_get = |_| client.with_retries(|| client.store.get(path)).map(|reply| reply.meta);
+        match client.with_retries(|| client.store.head(path)).or_else(by_get) {
+            Ok(object) => mix([
+                object.size,
+                object.last_modified.timestamp() as u64,
+                object.e_tag.map_or(0, hash_bytes),
+            ]),
+            // This matches no cached entry, and the read that follows says what is wrong.
+            Err(_) => RandomState::new().hash_one(()),
+        }
     }
 }
 

@@ -14,7 +14,6 @@ use crate::error::{Error, Result};
 
 pub(super) fn open(url: &Url, options: &[(String, String)]) -> Result<Box<dyn ObjectStore>> {
     let mut root = url.clone();
-    root.set_path("");
     let is_plain = |text: &str| text.starts_with("http://");
     let allows_http = is_plain(url.as_str())
         || options.iter().any(|(key, value)| key.contains("endpoint") && is_plain(value));
