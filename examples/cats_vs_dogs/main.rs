@@ -28,7 +28,7 @@ struct Options {
     /// A folder or zip with a subfolder of photos for each class, or TFRecord shards [default: three bundled photos]
     #[arg(long, value_name = "DIR")]
     data: Option<PathBuf>,
-    /// Passes over the photos [default: 50, or 3 on the bundled photos]
+    /// Passes over the photos [default: 35, or 3 on the bundled photos]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     epochs: Option<u64>,
     /// The side of the square images that the network sees
@@ -70,7 +70,7 @@ fn run(options: &Options) -> Result<()> {
 
     let (train, valid, epochs) = if options.data.is_some() {
         let (train, valid) = pets.samples.split(0.2, 7)?;
-        (train, Some(valid), options.epochs.unwrap_or(50))
+        (train, Some(valid), options.epochs.unwrap_or(35))
     } else {
         (pets.samples.repeat(BUNDLED_REPEATS), None, options.epochs.unwrap_or(3))
     };

@@ -35,6 +35,16 @@ def test_baseline_jpegs_of_any_size_and_quality_are_exact(subsampling):
         assert differences(file.getvalue()).max() == 0
 
 
+def test_an_animation_gives_its_first_frame_with_alpha_dropped():
+    file, frames = io.BytesIO(), np.random.default_rng(0).integers(0, 256, (2, 9, 9, 4), np.uint8)
+    frames[0, 4, 4, 3] = 0
+    first, second = map(Image.fromarray, frames)
+    first.save(file, "WEBP", save_all=True, append_images=[second], lossless=True)
+    blended = bytearray(file.getvalue())
+    blended[blended.index(b"ANMF") + 23] &= ~2
+    assert differences(bytes(blended)).max() == 0
+
+
 def test_every_valid_file_of_every_format_is_close(data):
     files = [path for path in (data / "formats").rglob("*") if path.suffix.lower() in Image.registered_extensions()]
     valid = [path for path in files if path.name not in UNREADABLE and "corrupt" not in path.parent.name]
