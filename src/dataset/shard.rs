@@ -54,7 +54,7 @@ impl Outline {
         self.tied_to_world().require(
             !promised_equal,
             "the ranks could get different lengths after a shard that promised equal ones, and training would hang: \
-             use replace_errors for bad samples, move the shard after this stage, or use ShardPolicy::Uneven",
+             use replace_errors for bad samples, move the shard after this stage, or use the uneven policy",
         )
     }
 }

@@ -80,7 +80,8 @@ impl<T: Send + 'static> Dataset<T> {
     }
 
     /// Gives each element a class, for stratified splits and balanced sampling. An
-    /// [`ImageFolder`](crate::ImageFolder) and a [`Source`](crate::Source) can supply their own.
+    /// [`ImageFolder`](crate::ImageFolder) and a [`Source`](crate::Source) can supply their own,
+    /// which `map_label` does not change.
     pub fn assign_classes(&self, classes: Vec<usize>) -> Self {
         let outline = self.outline.arranged("assign_classes", classes.iter().map(|&class| class as u64));
         let outline = outline.tied_to_world().require(!self.outline.reorders, "call it before the shuffle");
@@ -138,7 +139,7 @@ pub(super) fn members_by_class<T: Send + 'static>(
 }
 
 pub(super) fn needs_classes() -> Error {
-    Error::invalid("not every element has a class: implement Source::class, or call assign_classes")
+    Error::invalid("not every element has a class: call assign_classes")
 }
 
 fn sides<T: Send + 'static>(

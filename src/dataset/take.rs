@@ -25,6 +25,8 @@ impl<T: Send + 'static> Dataset<T> {
     }
 
     /// All but the first `count` elements. Their deferred work is never done.
+    ///
+    /// After a shuffle they differ in each epoch: to hold some out, use [`split`](Self::split).
     pub fn skip(&self, count: usize) -> Self {
         let len = self.len().map(|len| len.saturating_sub(count));
         let outline =

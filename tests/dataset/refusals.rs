@@ -49,8 +49,8 @@ fn changing_the_length_after_an_equal_shard() {
     for share in [Pad, Drop].map(|policy| ten().shard(0, 3, policy).map(|x| x)) {
         assert_refused(share.skip_errors(1), "use replace_errors");
         assert_refused(share.filter(|_| true), "move the shard after");
-        assert_refused(share.flat_map(|_| ten()), "ShardPolicy::Uneven");
-        assert_refused(share.interleave(2, 1, |_| ten()), "ShardPolicy::Uneven");
+        assert_refused(share.flat_map(|_| ten()), "the uneven policy");
+        assert_refused(share.interleave(2, 1, |_| ten()), "the uneven policy");
     }
     assert_eq!(values(&ten().shard(0, 3, Uneven).skip_errors(1), 0), [0, 3, 6, 9]);
 }

@@ -22,12 +22,18 @@ static CALLS: AtomicUsize = AtomicUsize::new(0);
 pub struct Object {
     value: Arc<Py<PyAny>>,
     pub bytes: usize,
+    /// What errors call it, and a sample that is made of it.
+    pub name: Option<String>,
 }
 
 impl Object {
     pub fn new<'py>(py: Python<'py>, value: impl IntoPyObject<'py>) -> PyResult<Self> {
         let value = value.into_bound_py_any(py)?;
-        Ok(Self { bytes: weight(&value, WEIGHED_DEPTH), value: Arc::new(value.unbind()) })
+        Ok(Self { bytes: weight(&value, WEIGHED_DEPTH), value: Arc::new(value.unbind()), name: None })
+    }
+
+    pub fn named(self, name: Option<String>) -> Self {
+        Self { name, ..self }
     }
 
     pub fn bind<'py>(&self, py: Python<'py>) -> &Bound<'py, PyAny> {
@@ -88,16 +94,17 @@ impl Serialize for Object {
             let pickled = py.import("pickle")?.call_method1("dumps", (self.bind(py),))?;
             Ok(pickled.cast::<PyBytes>()?.as_bytes().to_vec())
         });
-        serializer.serialize_bytes(&pickled.map_err(ser::Error::custom)?)
+        (&self.name, serde_bytes::ByteBuf::from(pickled.map_err(ser::Error::custom)?)).serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Object {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let pickled = serde_bytes::ByteBuf::deserialize(deserializer)?;
+        let (name, pickled): (_, serde_bytes::ByteBuf) = Deserialize::deserialize(deserializer)?;
         with_python(|py| {
             Self::new(py, py.import("pickle")?.call_method1("loads", (PyBytes::new(py, &pickled),))?)
         })
+        .map(|object| object.named(name))
         .map_err(de::Error::custom)
     }
 }

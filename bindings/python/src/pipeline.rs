@@ -16,6 +16,8 @@ use crate::pass::Pass;
 use crate::sample::{AnySample, Label, Sample, bytes_of};
 use crate::stages;
 
+const UNNAMED: &str = "a sample without a name";
+
 #[derive(Clone)]
 pub enum Elements {
     Objects(Dataset<Object>),
@@ -54,6 +56,10 @@ impl Element for Object {
     fn into_python(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
         Ok(self.bind(py).clone())
     }
+
+    fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
 }
 
 impl Element for AnySample {
@@ -91,16 +97,16 @@ impl Element for AnyBatch {
 }
 
 /// A `Sample`, an image, or a pair of an image and its label.
-fn sample_of(value: &Bound<'_, PyAny>) -> PyResult<AnySample> {
+fn sample_of(value: &Bound<'_, PyAny>, name: &str) -> PyResult<AnySample> {
     if let Ok(sample) = value.cast::<Sample>() {
         return Ok(sample.get().0.clone());
     }
     match value.cast::<PyTuple>() {
-        Ok(pair) if pair.len() == 2 => Sample::new("", &pair.get_item(0)?, Some(&pair.get_item(1)?)),
+        Ok(pair) if pair.len() == 2 => Sample::new(name, &pair.get_item(0)?, Some(&pair.get_item(1)?)),
         Ok(_) => {
             Err(PyTypeError::new_err("a sample is a Sample, an image, or a pair of an image and a label"))
         }
-        Err(_) => Sample::new("", value, None),
+        Err(_) => Sample::new(name, value, None),
     }
     .map(|sample| sample.0)
 }
@@ -129,7 +135,11 @@ impl Elements {
         match self {
             Self::Samples(samples) => Ok(samples.clone()),
             Self::Objects(objects) => {
-                let samples = objects.try_map(|object| with_python(|py| sample_of(object.bind(py))));
+                let samples = objects.try_map(|object| {
+                    let name = object.name.as_deref().unwrap_or(UNNAMED);
+                    with_python(|py| sample_of(object.bind(py), name))
+                        .map_err(|error| error.with_record(name))
+                });
                 Ok(samples.named("from Python").weigh_with(bytes_of))
             }
             _ => Err(invalid("this stage takes single samples: put it before batch")),
@@ -138,7 +148,7 @@ impl Elements {
 
     pub fn groups(&self) -> PyResult<Dataset<Vec<AnySample>>> {
         let group_of = |object: Object| {
-            with_python(|py| object.bind(py).try_iter()?.map(|item| sample_of(&item?)).collect())
+            with_python(|py| object.bind(py).try_iter()?.map(|item| sample_of(&item?, UNNAMED)).collect())
         };
         match self {
             Self::Groups(groups) => Ok(groups.clone()),

@@ -144,7 +144,8 @@ fn image_of(value: &Bound<'_, PyAny>) -> PyResult<Image> {
     let unfit = || {
         let dtype = array.getattr("dtype").map(|dtype| dtype.to_string()).unwrap_or_default();
         PyTypeError::new_err(format!(
-            "an image is an array of uint8 or uint16, H×W or H×W×C, not of {dtype} and {shape:?}"
+            "an image is a file's bytes (not its path), or an array of uint8 or uint16, H×W or H×W×C; \
+             this is of {dtype} and {shape:?}"
         ))
     };
     let (size, channels) = match shape[..] {

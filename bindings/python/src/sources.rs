@@ -154,6 +154,11 @@ pub fn from_array(images: &Bound<'_, PyAny>, labels: Option<Vec<usize>>) -> PyRe
 struct Sequence {
     items: Py<PyAny>,
     len: usize,
+    version: u64,
+}
+
+fn nth(index: usize, object: Object) -> Object {
+    object.named(Some(format!("element {index}")))
 }
 
 impl Source for Sequence {
@@ -165,12 +170,21 @@ impl Source for Sequence {
 
     fn get(&self, index: usize) -> feedline::Result<Object> {
         with_python(|py| Object::new(py, self.items.bind(py).get_item(index)?))
+            .map(|object| nth(index, object))
+    }
+
+    fn version(&self, _: usize) -> u64 {
+        self.version
     }
 }
 
 #[pyfunction]
-pub fn from_sequence(items: Bound<'_, PyAny>) -> PyResult<Pipeline> {
-    Pipeline::of(Object::wrap(Dataset::from_source(Sequence { len: items.len()?, items: items.unbind() })))
+pub fn from_sequence(items: Bound<'_, PyAny>, version: u64) -> PyResult<Pipeline> {
+    Pipeline::of(Object::wrap(Dataset::from_source(Sequence {
+        len: items.len()?,
+        version,
+        items: items.unbind(),
+    })))
 }
 
 #[pyfunction]
@@ -183,6 +197,9 @@ pub fn from_generator(open: Py<PyAny>) -> PyResult<Pipeline> {
     Pipeline::of(Object::wrap(Dataset::try_from_generator(move || {
         let items =
             with_python(|py| Ok(open.bind(py).call0()?.try_iter()?.unbind())).map_err(Error::ending_pass)?;
-        Ok::<_, Error>(std::iter::from_fn(move || next(&items).map(|item| item.map_err(Error::ending_pass))))
+        let items = std::iter::from_fn(move || next(&items)).enumerate();
+        Ok::<_, Error>(
+            items.map(|(index, item)| item.map(|object| nth(index, object)).map_err(Error::ending_pass)),
+        )
     })))
 }

@@ -188,7 +188,9 @@ fn add_for_python(elements: &Elements, name: &str, arguments: &Arguments) -> PyR
         "with_seeds" => {
             let seeded = elements.objects().map_random(|object, rng| (object, rng.next_u64())).named("draw");
             seeded
-                .try_map(|(object, seed)| with_python(|py| Object::new(py, (object.bind(py), seed))))
+                .try_map(|(object, seed)| {
+                    with_python(|py| Ok(Object::new(py, (object.bind(py), seed))?.named(object.name)))
+                })
                 .named("to Python")
         }
         "unbatch_lists" => {
@@ -217,9 +219,11 @@ fn add_for_python(elements: &Elements, name: &str, arguments: &Arguments) -> PyR
 
 fn map<T: Element>(dataset: &Dataset<T>, function: Py<PyAny>, calls: Option<Amount>) -> Dataset<Object> {
     let call = move |element: T| {
-        let name = element.name().filter(|name| !name.is_empty()).map(str::to_owned);
+        let name = element.name().map(str::to_owned);
         let result = with_python(|py| Object::new(py, function.bind(py).call1((element.into_python(py)?,))?));
-        result.map_err(|error| name.into_iter().fold(error, Error::with_record))
+        result
+            .map(|object| object.named(name.clone()))
+            .map_err(|error| name.into_iter().fold(error, Error::with_record))
     };
     match calls {
         Some(calls) => dataset.try_par_map(calls, call),

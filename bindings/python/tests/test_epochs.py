@@ -57,3 +57,11 @@ def test_a_pipeline_pickles_with_its_place(pets, records, noise):
         assert not np.array_equal(first[0].images, second[0].images)
         for ours, theirs in zip(second, copy, strict=True):
             np.testing.assert_array_equal(ours.images, theirs.images)
+
+
+def test_a_loaded_state_is_not_lost_to_a_later_stage():
+    dataset, resumed = numbers(), numbers()
+    next(iter(dataset))
+    resumed.load_state_dict(dataset.state_dict())
+    with pytest.raises(feedline.InvalidError, match="after the last stage"):
+        resumed.batch(2)

@@ -114,3 +114,11 @@ def test_a_pillow_image_of_any_mode_gives_its_colours(mode, noise):
 def test_a_big_endian_image_keeps_its_values():
     [sample] = Dataset.from_source([np.array([[1, 258]], ">u2")]).decode(grayscale=True, sixteen_bits=True)
     assert sample.image.ravel().tolist() == [1, 258]
+
+
+def test_images_without_names_are_called_by_their_place():
+    pairs = [(png(1), 0), (b"nonsense", 1)]
+    for source in (Dataset.from_source(pairs), Dataset.from_generator(lambda: pairs)):
+        samples = source.map(lambda pair: pair).decode().skip_errors(1)
+        assert [sample.name for sample in samples] == ["element 0"]
+        assert [error.record for error in samples.bad_samples()] == ["element 1"]

@@ -118,6 +118,7 @@ def test_a_generator_that_raises_is_not_skipped():
     ("mistake", "cure"),
     [
         (lambda: TEN.batch(0), "at least 1"),
+        (lambda: TEN.select([True, False]), "mask"),
         (lambda: TEN.shuffle().split(0.5), "shuffle"),
         (lambda: TEN.map_random(lambda x, _: x).cache(), "cache"),
         (lambda: TEN.shard(0, 2, "pad").skip_errors(1), "replace_errors"),
@@ -140,3 +141,21 @@ def test_the_profiler_counts_each_stage_and_draws_it(tmp_path):
     profiler.save_trace(tmp_path / "trace.json")
     events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
     assert sum(event["name"] == "step" and event["ph"] == "X" for event in events) == 10
+
+
+@pytest.mark.parametrize(
+    ("mistake", "cure"),
+    [
+        (lambda: Dataset([1, 2]), "from_source"),
+        (lambda: feedline.Device("cpu"), r"Device\.cpu"),
+        (lambda: TEN.batch(2).augment_on("cpu", feedline.Augment()), r"Device\.cpu"),
+        (lambda: feedline.Shards.tfrecord(["a", "b"]), "pattern"),
+    ],
+)
+def test_a_wrong_type_names_the_right_one(mistake, cure):
+    with pytest.raises(TypeError, match=cure):
+        mistake()
+
+
+def test_a_disk_cache_tells_ranges_apart(tmp_path):
+    assert [list(Dataset.range(n, n + 2).cache_on_disk(tmp_path, "")) for n in (0, 5)] == [[0, 1], [5, 6]]

@@ -43,8 +43,8 @@ pub struct DiskCache {
 impl DiskCache {
     /// A cache under `folder`, which is made if need be.
     ///
-    /// feedline cannot see into closures, generators or `from_vec`'s items, so `tag` stands for
-    /// them: change it whenever one before the cache changes.
+    /// feedline cannot see into closures, generators, `from_vec`'s items or a `Source` without names,
+    /// so `tag` stands for them: give each such source a tag of its own, and change it when they change.
     pub fn new(folder: impl Into<PathBuf>, tag: &str) -> Self {
         Self { folder: folder.into(), tag: tag.to_owned(), limit: None }
     }

@@ -8,7 +8,7 @@ use crate::sources::listing::numbered;
 
 /// A larger number is an identifier, and would make millions of classes that have no sample.
 const MOST_CLASS_INDEX: f64 = 1_000_000.0;
-const CURE: &str = "correct it, or list the classes with with_classes";
+const CURE: &str = "correct it, or give the list of classes";
 /// What spreadsheets and pandas write where a value is missing.
 const MISSING: [&str; 9] = ["na", "n/a", "#n/a", "nan", "null", "-", "#value!", "#ref!", "#name?"];
 
@@ -42,9 +42,10 @@ impl Classes {
             Some(number @ 0.0..=MOST_CLASS_INDEX) if number.fract() == 0.0 => {
                 Ok((label.to_owned(), number as usize))
             }
-            Some(_) => Err(row.error(format!(
-                "\"{label}\" is no class index: list the classes with with_classes, or use valued"
-            ))),
+            Some(_) => {
+                Err(row
+                    .error(format!("\"{label}\" is no class index: give the list of classes, or use valued")))
+            }
             None => Err(row.error(format!("\"{label}\" is text among numbers such as {example}: {CURE}"))),
         };
         let indices: HashMap<_, _> = labels.iter().map(index).collect::<Result<_>>()?;

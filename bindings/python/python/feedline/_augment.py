@@ -133,9 +133,9 @@ class Augment:
         """Keeps the centre. A smaller image is padded with black."""
         return self._then("center_crop", size=size)
 
-    def random_crop(self, size: Size, margin: int = 0, padding: Colour | Literal["reflect"] = 0.0) -> "Augment":
+    def random_crop(self, size: Size, margin: int = 0, fill: Colour | Literal["reflect"] = 0.0) -> "Augment":
         """Pads each side by `margin` pixels, with a colour or a reflection, and keeps a random window."""
-        stored = padding if isinstance(padding, str) else {"constant": _colour(padding)}
+        stored = fill if isinstance(fill, str) else {"constant": _colour(fill)}
         return self._then("random_crop", size=size, margin=margin, padding=stored)
 
     def random_resized_crop(

@@ -1,13 +1,16 @@
 import os
+import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Generic, Literal, Protocol, TypeVar
 
 import numpy as np
 
 from feedline import _native
+from feedline._arguments import expect
 from feedline._augment import Augment
 from feedline._batch import Batch
 from feedline._device import Device
+from feedline._errors import InvalidError
 from feedline._native import Sample
 from feedline._passes import Iter, Progress
 from feedline._profiler import Profiler
@@ -19,6 +22,14 @@ ShardPolicy = Literal["pad", "drop", "uneven"]
 Indices = Sequence[int] | np.ndarray[Any, Any]
 
 _FILTERED_OUT = object()
+
+
+def _native_of(device: Device) -> _native.Device:
+    return expect(device, Device, "the device must be a feedline.Device, such as Device.cpu()")._native
+
+
+def _json_of(recipe: Augment) -> str:
+    return expect(recipe, Augment, "the recipe must be a feedline.Augment").to_json()
 
 
 class Indexable(Protocol[T_co]):
@@ -38,10 +49,13 @@ class Dataset(Replayable, Generic[T_co]):
     """
 
     def __init__(self, native: _native.Pipeline) -> None:
-        self._native, self._progress = native, Progress()
+        self._native = expect(native, _native.Pipeline, "make one with Dataset.from_source, or from a source")
+        self._progress = Progress()
         self._is_waiting_to_resume = True
 
     def _then(self, name: str, *arguments: object) -> "Dataset[Any]":
+        if self._is_waiting_to_resume and self._progress.checkpoint is not None:
+            raise InvalidError(f"{name}: the new dataset would start afresh: load the state after the last stage")
         return Dataset(self._native.stage(name, *arguments))
 
     def _splits(self, name: str, *arguments: object) -> "list[tuple[Dataset[T_co], Dataset[T_co]]]":
@@ -57,7 +71,8 @@ class Dataset(Replayable, Generic[T_co]):
         The image stages take a `Sample`, an image, or a pair of an image and a label, where an
         image is a file's bytes, a NumPy array or a Pillow image.
         """
-        return Dataset(_native.from_sequence(items))
+        version = zlib.crc32(repr(items).encode()) if isinstance(items, range) else 0
+        return Dataset(_native.from_sequence(items, version))
 
     @staticmethod
     @replayable
@@ -174,12 +189,14 @@ class Dataset(Replayable, Generic[T_co]):
 
     @replayable
     def skip(self, count: int) -> "Dataset[T_co]":
-        """All but the first `count` elements."""
+        """All but the first `count` elements. To hold some out for validation, use `split`."""
         return self._then("skip", count)
 
     @replayable
     def select(self, indices: Indices) -> "Dataset[T_co]":
         """The elements at `indices`, in that order."""
+        if np.asarray(indices).dtype == bool:
+            raise InvalidError("select: it takes indices, not a mask: use numpy.flatnonzero(mask)")
         return self._then("select", indices)
 
     @replayable
@@ -189,7 +206,10 @@ class Dataset(Replayable, Generic[T_co]):
 
     @replayable
     def sample_balanced(self, count: int) -> "Dataset[T_co]":
-        """Draws `count` elements an epoch, with replacement, so that all classes are equally likely."""
+        """Draws `count` elements an epoch, with replacement, so that all classes are equally likely.
+
+        The classes are the source's, or those of `assign_classes`; `map_label` does not change them.
+        """
         return self._then("sample_balanced", count)
 
     @replayable
@@ -251,18 +271,23 @@ class Dataset(Replayable, Generic[T_co]):
 
     @replayable
     def cache(self, bytes: int | None = None) -> "Dataset[T_co]":
-        """Keeps the first elements that fit in `bytes`, or all, in memory for later passes."""
+        """Keeps the first elements that fit in `bytes`, or all, in memory for later passes.
+
+        Python objects are shared, not copied, so a later function must not change them in place.
+        """
         return self._then("cache") if bytes is None else self._then("cache_up_to", bytes)
 
     @replayable
     def cache_on(self: "Dataset[Sample]", device: Device, bytes: int) -> "Dataset[Sample]":
         """As `cache`, and also keeps up to `bytes` of decoded images in the GPU's memory."""
-        return self._then("cache_on", bytes, device._native)
+        return self._then("cache_on", bytes, _native_of(device))
 
     @replayable
     def cache_on_disk(self, folder: str | os.PathLike[str], tag: str, bytes: int | None = None) -> "Dataset[T_co]":
-        """As `cache`, in files that runs and processes share. Change `tag` when an earlier function changes.
+        """As `cache`, in files that runs and processes share.
 
+        `tag` stands for what feedline cannot see: earlier functions, and the items of `from_source` and
+        `from_generator`. Give each such source a tag of its own, and change it when they change.
         Python objects are pickled, so use only a folder that you trust.
         """
         return self._then("cache_on_disk", folder, f"python: {tag}", bytes)
@@ -301,12 +326,12 @@ class Dataset(Replayable, Generic[T_co]):
     @replayable
     def augment(self, recipe: Augment) -> "Dataset[Sample]":
         """Runs a recipe on each sample by itself, on the CPU: say, a resize before a cache."""
-        return self._then("augment", recipe.to_json())
+        return self._then("augment", _json_of(recipe))
 
     @replayable
     def augment_on(self, device: Device, recipe: Augment) -> "Dataset[Batch]":
         """Runs a recipe on each list of samples, and makes one array of it."""
-        return self._then("augment_on", recipe.to_json(), device._native)
+        return self._then("augment_on", _json_of(recipe), _native_of(device))
 
     @replayable
     def collate(self) -> "Dataset[Batch]":

@@ -5,6 +5,7 @@ import warnings
 from typing import NamedTuple
 
 from feedline import _native
+from feedline._arguments import expect
 from feedline._replay import Replayable, replayable
 
 
@@ -21,7 +22,7 @@ class Device(Replayable):
     """Where batches are augmented. On a GPU they are then copied back, since Python reads host memory."""
 
     def __init__(self, native: _native.Device) -> None:
-        self._native = native
+        self._native = expect(native, _native.Device, "make one with Device.auto(), Device.cpu() or Device.gpu()")
 
     @staticmethod
     @replayable

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from feedline import _native
+from feedline._arguments import expect
 from feedline._dataset import Dataset
 from feedline._native import Sample, Shard
 from feedline._replay import Replayable, replayable
@@ -34,13 +35,13 @@ class Shards(Replayable):
     """
 
     def __init__(self, native: _native.Shards) -> None:
-        self._native = native
+        self._native = expect(native, _native.Shards, "make them with Shards.tfrecord, webdataset, parquet or tfds")
 
     @staticmethod
     @replayable
     def tfrecord(location: Location) -> "Shards":
         """TFRecord files of `tf.train.Example`s, plain or gzipped."""
-        return Shards(_native.Shards("tfrecord", location))
+        return _opened("tfrecord", location)
 
     @staticmethod
     @replayable
@@ -52,13 +53,13 @@ class Shards(Replayable):
     @replayable
     def webdataset(location: Location) -> "Shards":
         """WebDataset tar files, plain or gzipped."""
-        return Shards(_native.Shards("webdataset", location))
+        return _opened("webdataset", location)
 
     @staticmethod
     @replayable
     def parquet(location: Location) -> "Shards":
         """Parquet files with a column of image files, as Hugging Face stores them."""
-        return Shards(_native.Shards("parquet", location))
+        return _opened("parquet", location)
 
     @replayable
     def image_field(self, field: str) -> "Shards":
@@ -99,6 +100,12 @@ class Shards(Replayable):
     def read(self, files: Dataset[Shard]) -> Dataset[Sample]:
         """The records of these shards."""
         return Dataset(self._native.read(files._native))
+
+
+def _opened(kind: str, location: Location) -> Shards:
+    if not isinstance(location, str | os.PathLike | Remote):
+        raise TypeError(f"a location is one path, URL or pattern, such as 'train-*'; got {type(location).__name__}")
+    return Shards(_native.Shards(kind, location))
 
 
 def write_tfrecords(

@@ -105,7 +105,7 @@ class Manifest(Replayable):
     @replayable
     def valued(self, columns: Sequence[str]) -> Dataset[Sample]:
         """The images, each with an array of its numbers in `columns`."""
-        return Dataset(self._native.valued(columns))
+        return Dataset(self._native.valued([columns] if isinstance(columns, str) else columns))
 
     @replayable
     def unlabelled(self) -> Dataset[Sample]:
