@@ -32,10 +32,16 @@ def rust_items(folder: Path) -> Iterator[str]:
         yield f"\n{Path(link).parent / text_of(declaration)}" if "/" in link else f"\n{text_of(declaration)}"
         if link.startswith(("type.", "trait.")):
             continue
+        block = None
         for level, header in re.findall(r'<h([34]) class="code-header">(.*?)</h[34]>', own + automatic, re.DOTALL):
             line = text_of(header)
             is_automatic = header in automatic and header not in own
-            if level == "3" and (not is_automatic or re.search(rf"\b({'|'.join(AUTO_TRAITS)}) for", line)):
+            if (
+                level == "3"
+                and line != block
+                and (not is_automatic or re.search(rf"\b({'|'.join(AUTO_TRAITS)}) for", line))
+            ):
+                block = line
                 yield f"  {line}"
             elif line.startswith("pub "):
                 yield f"    {line}"

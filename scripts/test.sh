@@ -31,6 +31,8 @@ ruff format --check
 ruff check
 mypy
 cargo clippy "${everything[@]}" --all-targets -- -D warnings
+# Alone too, because burn turns on features of the crates that it shares with the library.
+cargo clippy --locked --profile quick --package feedline -- -D warnings
 
 step "Rust tests"
 cargo build "${everything[@]}" --lib --tests --examples

@@ -153,7 +153,8 @@ impl Step {
 }
 
 /// What was drawn for one sample, from [`Batch::parameters`](crate::Batch::parameters): the steps
-/// that ran, with their numbers. It prints as one line a step, and serializes for logs.
+/// that ran, with their numbers. It prints as one line a step, and serializes for logs. Those forms
+/// are not a stored format, and may change.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Parameters {
     version: u32,

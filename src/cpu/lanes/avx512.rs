@@ -1,13 +1,12 @@
 //! Sixteen lanes on any processor with AVX-512 F and BW. `docs/performance.md` has the gain over AVX2.
 //!
 //! An [`Avx512`] is made only after those features are detected, and a [`Vector`] only from one of
-//! those. That is all that the intrinsics here need: none of them takes a pointer.
+//! those. Beyond that, the intrinsics need only that a pointer has 64 bytes behind it: each comes
+//! straight from a slice of that length.
 #![allow(unsafe_code)]
 
 use std::arch::x86_64::*;
 use std::ops::{Add, Div, Mul, Sub};
-
-use bytemuck::{cast, pod_read_unaligned};
 
 use super::{Floats, Lanes};
 
@@ -68,20 +67,14 @@ impl Lanes for Avx512 {
     type Floats = Vector;
     type Spreading = [__m512i; 4];
 
-    #[inline(always)]
-    fn load(self, values: &[f32]) -> Vector {
-        Vector(pod_read_unaligned(bytemuck::cast_slice(&values[..16])))
-    }
-
-    #[inline(always)]
-    fn spreading(self, channels: usize, is_mirrored: bool) -> [__m512i; 4] {
-        cast(SHUFFLES[(channels & 2) + usize::from(is_mirrored)])
-    }
-
     methods! {
+        fn load(self, values: &[f32]) -> Vector { Vector(_mm512_loadu_ps(values[..16].as_ptr())) }
+        fn spreading(self, channels: usize, is_mirrored: bool) -> [__m512i; 4] {
+            std::mem::transmute::<[[u32; 16]; 4], [__m512i; 4]>(SHUFFLES[(channels & 2) + usize::from(is_mirrored)])
+        }
         fn splat(self, value: f32) -> Vector { Vector(_mm512_set1_ps(value)) }
         fn spread(self, how: [__m512i; 4], bytes: &[u8]) -> [Vector; 3] {
-            let quarters = _mm512_permutexvar_epi32(how[0], pod_read_unaligned(&bytes[..64]));
+            let quarters = _mm512_permutexvar_epi32(how[0], _mm512_loadu_si512(bytes[..64].as_ptr().cast()));
             [
                 Vector(_mm512_cvtepi32_ps(_mm512_shuffle_epi8(quarters, how[1]))),
                 Vector(_mm512_cvtepi32_ps(_mm512_shuffle_epi8(quarters, how[2]))),
@@ -108,12 +101,8 @@ operators!(
 );
 
 impl Floats for Vector {
-    #[inline(always)]
-    fn store(self, values: &mut [f32]) {
-        values[..16].copy_from_slice(&cast::<_, [f32; 16]>(self.0));
-    }
-
     methods! {
+        fn store(self, values: &mut [f32]) -> () { _mm512_storeu_ps(values[..16].as_mut_ptr(), self.0) }
         fn mul_add(self, factor: Self, term: Self) -> Self { Self(_mm512_fmadd_ps(self.0, factor.0, term.0)) }
         fn min(self, other: Self) -> Self { Self(_mm512_min_ps(self.0, other.0)) }
         fn max(self, other: Self) -> Self { Self(_mm512_max_ps(self.0, other.0)) }
