@@ -112,6 +112,21 @@ impl Axis {
         sources.iter().map(|&(source, _)| source).fold(self.len - self.count(), usize::min)
     }
 
+    /// Which filtered pixel an output pixel is, unless it is the fill.
+    fn filtered_pixel(&self, index: usize) -> Option<usize> {
+        let at = self.first + self.step * index as isize;
+        (self.reflects || (0..self.resized as isize).contains(&at)).then(|| reflect(at, self.resized))
+    }
+
+    pub fn filters(&self) -> bool {
+        !matches!(self.kernel, Kernel::Identity)
+    }
+
+    /// On an axis that does not filter, the input pixel of each output pixel that is not the fill.
+    pub fn unfiltered(&self) -> impl Iterator<Item = Option<usize>> {
+        (0..self.out).map(|index| Some(self.filtered_pixel(index)? - self.skipped))
+    }
+
     pub fn taps(&self) -> Taps {
         let count = self.count();
         let mut taps =
@@ -120,12 +135,9 @@ impl Axis {
         for (index, (start, weights)) in
             taps.starts.iter_mut().zip(taps.weights.chunks_mut(count)).enumerate()
         {
-            let at = self.first + self.step * index as isize;
-            if !self.reflects && !(0..self.resized as isize).contains(&at) {
-                continue;
-            }
+            let Some(at) = self.filtered_pixel(index) else { continue };
             sources.clear();
-            self.weigh(reflect(at, self.resized), &mut sources);
+            self.weigh(at, &mut sources);
             let share = sources.iter().map(|(_, weight)| weight).sum::<f64>().recip();
             let first = self.start_of(&sources);
             sources.iter().for_each(|&(source, weight)| weights[source - first] += (weight * share) as f32);

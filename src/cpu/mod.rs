@@ -9,6 +9,7 @@ mod lanes;
 mod measure;
 mod memory;
 mod mix;
+mod pad;
 mod rows;
 mod separable;
 mod sharpen;

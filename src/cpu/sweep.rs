@@ -4,7 +4,7 @@ use super::colour::{Linear, Program};
 use super::fetch::{Input, fetch};
 use super::measure::{Resolved, Totals};
 use super::rows::{Row, Rows};
-use super::{Cpu, Pixels, mix, separable, sharpen, warp};
+use super::{Cpu, Pixels, mix, pad, separable, sharpen, warp};
 use crate::augment::{Colour, Sampler, Sweep, View};
 use crate::image::Size;
 
@@ -90,6 +90,9 @@ pub(super) fn run(
                 reader.read(y, row);
                 sink(y, row);
             }
+        }
+        Sampler::Separable { rows, columns, fill, clamp: false } if !rows.filters() && !columns.filters() => {
+            pad::run(&reader, [rows, columns], *fill, working, sink);
         }
         Sampler::Separable { rows, columns, fill, clamp } => {
             separable::run(&reader, [&rows.taps(), &columns.taps()], *fill, *clamp, working, sink);
