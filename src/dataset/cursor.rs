@@ -85,6 +85,12 @@ impl<T: Send + 'static> Cursor<T> {
         Ok(element)
     }
 
+    /// Puts `first` back in front.
+    pub fn after(mut self, first: Element<T>) -> Self {
+        let mut first = Some(first);
+        Self::new(move || first.take().map_or_else(|| self.next(), |first| Ok(Some(first))))
+    }
+
     pub fn map<U: Send + 'static>(
         mut self,
         mut change: impl FnMut(Element<T>) -> Result<Element<U>> + Send + 'static,

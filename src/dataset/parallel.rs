@@ -73,6 +73,28 @@ impl<T: Send + 'static> Dataset<T> {
         self.run_ahead(pass, *stage, sizing, tuner, cursor)
     }
 
+    /// For a stage that finds out from its elements whether they are best computed several at once.
+    /// It says so by deferring one, and workers take over from there.
+    pub(crate) fn parallel_once_it_defers(self) -> Self {
+        let (stage, tuner) = (self.outline.stage(), Arc::<Tuner>::default());
+        let sizing = Sizing::Parallel { fixed: 0, auto: true, burst: 0, pull_waits: false };
+        Self::stream(Outline::clone(&self.outline), move |pass, from| {
+            let mut cursor = self.open(pass, from)?;
+            let mut to_start = Some((self.clone(), pass.clone(), tuner.clone()));
+            Ok(Cursor::new(move || {
+                let Some(element) = cursor.next()? else { return Ok(None) };
+                let Some((dataset, pass, tuner)) =
+                    to_start.take_if(|_| matches!(element.value, Value::Deferred(_)))
+                else {
+                    return Ok(Some(element));
+                };
+                let rest = std::mem::replace(&mut cursor, Cursor::empty());
+                cursor = dataset.run_ahead(&pass, stage, sizing, &tuner, rest.after(element))?;
+                cursor.next()
+            }))
+        })
+    }
+
     /// Computes a cursor's elements on other threads, ahead of its consumer.
     pub(super) fn run_ahead(
         &self,

@@ -15,6 +15,18 @@ use crate::image::{Content, DecodeRegion, Format, Image, Preparation, Rect, Samp
 use crate::profile::Role;
 use crate::runtime::Stage;
 
+/// A batch within these bounds is over so soon that waking threads for it costs what they gain.
+const MOST_THUMBNAIL_PIXELS: usize = 64 * 64;
+const MOST_THUMBNAILS: usize = 1024;
+
+/// How many threads work on one batch.
+#[derive(Clone, Copy)]
+pub(super) enum Threads {
+    All,
+    /// The others work on the next batches.
+    One,
+}
+
 /// It is also the hint that its stage sends upstream, so that `decode` can run it early.
 pub(super) struct Augmenter {
     pub program: Program,
@@ -97,7 +109,29 @@ impl Augmenter {
         Ok(sample.with_image(image))
     }
 
-    pub fn batch<L>(&self, pass: &Pass, tag: &Tag, samples: Vec<Sample<L>>) -> Result<Batch<L>> {
+    pub fn threads_for<L>(&self, pass: &Pass, tag: &Tag, samples: &[Sample<L>]) -> Threads {
+        let is_small = |format: Format| format.size.area() <= MOST_THUMBNAIL_PIXELS;
+        let thumbnail = |sample: &Sample<L>| match &sample.content {
+            Content::Decoded(image) => Some(image.format()).filter(|&format| is_small(format)),
+            _ => None,
+        };
+        // All outputs have one size, so any draw tells it.
+        let stays_small =
+            |input| self.draw(pass, tag, input).is_ok_and(|drawn| is_small(drawn.phases[0].output));
+        let is_brief = self.engines.gpu.is_none()
+            && samples.len() <= MOST_THUMBNAILS
+            && samples.iter().all(|sample| thumbnail(sample).is_some())
+            && samples.first().and_then(thumbnail).is_some_and(stays_small);
+        if is_brief { Threads::One } else { Threads::All }
+    }
+
+    pub fn batch<L>(
+        &self,
+        pass: &Pass,
+        tag: &Tag,
+        samples: Vec<Sample<L>>,
+        threads: Threads,
+    ) -> Result<Batch<L>> {
         let _inputs = pass.run.memory.lease(samples.iter().map(Sample::heap_bytes).sum());
         let tags = tag.of_members(samples.len());
         let rows: Vec<_> = samples
@@ -117,7 +151,7 @@ impl Augmenter {
             if phase + 1 == phases {
                 format = Format { depth: self.program.dtype.into(), layout: self.program.layout, ..format };
             }
-            images = Some(self.run_phase(pass, &rows, phase, images.as_ref(), format)?);
+            images = Some(self.run_phase(pass, &rows, phase, images.as_ref(), format, threads)?);
         }
         let mix = |phase: usize, index: usize| Mix {
             partner: partner_of(index, rows.len()),
@@ -139,10 +173,11 @@ impl Augmenter {
         phase: usize,
         before: Option<&Tensor>,
         format: Format,
+        threads: Threads,
     ) -> Result<Tensor> {
         let storage = match &self.engines.gpu {
             Some(gpu) => self.phase_on_gpu(gpu, pass, rows, phase, before, format)?,
-            None => self.phase_on_cpu(pass, rows, phase, before, format)?,
+            None => self.phase_on_cpu(pass, rows, phase, before, format, threads)?,
         };
         Ok(Tensor { len: rows.len(), format, storage: Arc::new(storage) })
     }
@@ -154,10 +189,11 @@ impl Augmenter {
         phase: usize,
         before: Option<&Tensor>,
         format: Format,
+        threads: Threads,
     ) -> Result<Storage> {
         let mut values = self.engines.pool.take_for_batch(rows.len() * format.bytes());
-        let outputs = values.values_mut::<u8>().chunks_exact_mut(format.bytes());
-        pass.run.for_each(outputs.enumerate(), |(index, output)| {
+        let mut outputs = values.values_mut::<u8>().chunks_exact_mut(format.bytes()).enumerate();
+        let fill = |(index, output): (usize, &mut [u8])| {
             let image;
             let [own, partner] = match before {
                 Some(tensor) => [tensor.row(index)?, tensor.row(partner_of(index, rows.len()))?],
@@ -170,7 +206,11 @@ impl Augmenter {
                 self.engines.cpu.run(&rows[index].drawn.phases[phase].plan, own, partner, format, output);
                 Ok(())
             })
-        })?;
+        };
+        match threads {
+            Threads::All => pass.run.for_each(outputs, fill)?,
+            Threads::One => outputs.try_for_each(|output| pass.run.check().and_then(|()| fill(output)))?,
+        }
         Ok(Storage::Host(values))
     }
 

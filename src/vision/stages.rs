@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::augmenter::Augmenter;
+use super::augmenter::{Augmenter, Threads};
 use super::{Batch, Device};
 use crate::augment::{Augment, Program};
 use crate::dataset::{Dataset, Element, Outline, Pass, Tag, Value};
@@ -71,21 +71,32 @@ impl<L: Send + 'static> Dataset<Vec<Sample<L>>> {
             Err(reason) => return Dataset::refused(outline, reason),
         };
         let upstream = self.clone();
-        // Not deferred: it is parallel within a batch, and so must not run on another stage's workers.
+        // Not left to a later stage's workers, because most batches are parallel within themselves.
         Dataset::stream(outline.computing(), move |pass, from| {
             let cursor = upstream.open_parallel(&hinting(&augmenter, pass), from)?;
             let (pass, augmenter) = (pass.clone(), augmenter.clone());
             Ok(cursor.map(move |Element { tag, position, value }| {
-                let augment =
-                    |samples| pass.run.attribute(augmenter.stage, || augmenter.batch(&pass, &tag, samples));
-                let batch = match value.outcome()? {
-                    Ok(samples) => Ok(augment(samples)?),
-                    Err(bad_sample) => Err(bad_sample),
+                let samples = match value.outcome()? {
+                    Ok(samples) => samples,
+                    Err(bad_sample) => {
+                        return Ok(Element { tag, position, value: Value::Ready(Err(bad_sample)) });
+                    }
                 };
-                Ok(Element { tag, position, value: Value::Ready(batch) })
+                let threads = augmenter.threads_for(&pass, &tag, &samples);
+                let (pass, augmenter, batch_tag) = (pass.clone(), augmenter.clone(), tag.clone());
+                let augment = move || {
+                    let batch = || augmenter.batch(&pass, &batch_tag, samples, threads);
+                    pass.run.attribute(augmenter.stage, batch).map_err(Error::ending_pass)
+                };
+                let value = match threads {
+                    Threads::All => Value::Ready(Ok(augment()?)),
+                    Threads::One => Value::deferred(augment),
+                };
+                Ok(Element { tag, position, value })
             }))
         })
         .weigh_with(Batch::heap_bytes)
+        .parallel_once_it_defers()
     }
 
     /// Stacks each batch's images, which must have one size, as `f32` in NCHW order on the host.

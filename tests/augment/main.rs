@@ -15,6 +15,7 @@ mod random_recipes;
 mod recipes;
 #[path = "../support/reference.rs"]
 mod reference;
+mod thumbnails;
 
 fn main() {
     if let Ok(library) = std::env::var("FEEDLINE_PRINT_GOLDEN_CASES") {
@@ -27,5 +28,6 @@ fn main() {
     edge_cases::add_to(&mut suite);
     gpu_limits::add_to(&mut suite);
     recipes::add_to(&mut suite);
+    thumbnails::add_to(&mut suite);
     suite.run()
 }
