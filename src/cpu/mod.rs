@@ -1,7 +1,7 @@
 //! Runs a plan with SIMD, a row at a time, so that an image stays in the core's cache.
 //!
-//! Each kernel here is the twin of the shader of the same name. A row holds its channels one after
-//! another, as floats, each padded to a whole number of vectors.
+//! A kernel here is the twin of the shader of the same name; `pad` is a special case of `separable`.
+//! A row holds its channels one after another, as floats, each padded to a whole number of vectors.
 
 mod colour;
 mod fetch;

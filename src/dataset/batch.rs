@@ -54,6 +54,7 @@ impl<T: Send + 'static> Dataset<T> {
         let outline = self.outline.arranged("batch", [size as u64, least as u64]);
         let mut outline = outline.require(size > 0, "the size must be at least 1").computing().grouping();
         outline.batch_size = size;
+        outline.batches_are_indexed = self.lookup.is_some();
         outline.has_extra_errors = outline.sharding.is_some();
         outline.len =
             self.len().filter(|_| size > 0).map(|len| len / size + usize::from(len % size >= least));

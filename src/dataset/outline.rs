@@ -21,6 +21,8 @@ pub(crate) struct Outline {
     pub(super) is_endless: bool,
     /// The size of the last `batch`, or zero.
     pub batch_size: usize,
+    /// Whether the last `batch` read a stage with random access.
+    pub batches_are_indexed: bool,
     pub(super) settings: Settings,
     pub(super) scales: Scales,
     pub(super) places: Places,

@@ -15,9 +15,9 @@ use crate::image::{Content, DecodeRegion, Format, Image, Preparation, Rect, Samp
 use crate::profile::Role;
 use crate::runtime::Stage;
 
-/// A batch within these bounds is over so soon that waking threads for it costs what they gain.
+/// A batch within these bounds takes a few milliseconds at most, and shares badly among threads.
 const MOST_THUMBNAIL_PIXELS: usize = 64 * 64;
-const MOST_THUMBNAILS: usize = 1024;
+const MOST_BRIEF_PIXELS: usize = 512 * 32 * 32;
 
 /// How many threads work on one batch.
 #[derive(Clone, Copy)]
@@ -110,16 +110,18 @@ impl Augmenter {
     }
 
     pub fn threads_for<L>(&self, pass: &Pass, tag: &Tag, samples: &[Sample<L>]) -> Threads {
-        let is_small = |format: Format| format.size.area() <= MOST_THUMBNAIL_PIXELS;
+        let most_pixels = MOST_THUMBNAIL_PIXELS.min(MOST_BRIEF_PIXELS / samples.len().max(1));
+        let is_small = |format: Format| format.size.area() <= most_pixels;
         let thumbnail = |sample: &Sample<L>| match &sample.content {
             Content::Decoded(image) => Some(image.format()).filter(|&format| is_small(format)),
             _ => None,
         };
-        // All outputs have one size, so any draw tells it.
-        let stays_small =
-            |input| self.draw(pass, tag, input).is_ok_and(|drawn| is_small(drawn.phases[0].output));
+        // A phase's outputs all have one size, so any draw tells it.
+        let stays_small = |input| {
+            self.draw(pass, tag, input)
+                .is_ok_and(|drawn| drawn.phases.iter().all(|phase| is_small(phase.output)))
+        };
         let is_brief = self.engines.gpu.is_none()
-            && samples.len() <= MOST_THUMBNAILS
             && samples.iter().all(|sample| thumbnail(sample).is_some())
             && samples.first().and_then(thumbnail).is_some_and(stays_small);
         if is_brief { Threads::One } else { Threads::All }
@@ -132,7 +134,6 @@ impl Augmenter {
         samples: Vec<Sample<L>>,
         threads: Threads,
     ) -> Result<Batch<L>> {
-        let _inputs = pass.run.memory.lease(samples.iter().map(Sample::heap_bytes).sum());
         let tags = tag.of_members(samples.len());
         let rows: Vec<_> = samples
             .iter()

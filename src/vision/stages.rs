@@ -64,13 +64,16 @@ impl<L: Send + 'static> Dataset<Vec<Sample<L>>> {
     ///
     /// On a GPU the batch stays in GPU memory. Follow this with [`prefetch`](Self::prefetch), so
     /// that the next batch is uploaded and augmented while the trainer works on this one.
+    ///
+    /// On the CPU, each thread makes a batch of its own if the images are at most 64×64 and have
+    /// random access, as an array's do. The stages before then run ahead, as before a `par_map`.
     pub fn augment_on(&self, device: &Device, recipe: &Augment) -> Dataset<Batch<L>> {
         let (outline, augmenter) = augmenting(&self.outline, device, recipe, self.outline.batch_size);
         let augmenter = match augmenter {
             Ok(augmenter) => augmenter,
             Err(reason) => return Dataset::refused(outline, reason),
         };
-        let upstream = self.clone();
+        let (upstream, is_indexed) = (self.clone(), self.outline.batches_are_indexed);
         // Not left to a later stage's workers, because most batches are parallel within themselves.
         Dataset::stream(outline.computing(), move |pass, from| {
             let cursor = upstream.open_parallel(&hinting(&augmenter, pass), from)?;
@@ -82,9 +85,13 @@ impl<L: Send + 'static> Dataset<Vec<Sample<L>>> {
                         return Ok(Element { tag, position, value: Value::Ready(Err(bad_sample)) });
                     }
                 };
-                let threads = augmenter.threads_for(&pass, &tag, &samples);
+                // Workers would take turns to read a stream, and a generator may be tied to its thread.
+                let threads =
+                    if is_indexed { augmenter.threads_for(&pass, &tag, &samples) } else { Threads::All };
+                let inputs = pass.run.memory.lease(samples.iter().map(Sample::heap_bytes).sum());
                 let (pass, augmenter, batch_tag) = (pass.clone(), augmenter.clone(), tag.clone());
                 let augment = move || {
+                    let _inputs = inputs;
                     let batch = || augmenter.batch(&pass, &batch_tag, samples, threads);
                     pass.run.attribute(augmenter.stage, batch).map_err(Error::ending_pass)
                 };

@@ -1,12 +1,22 @@
 //! Batches of small images, of which the CPU makes several at once.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::thread;
+use std::time::Duration;
+
 use feedline::{Augment, Batch, Dataset, Device, Filter, Image, Result, Sample};
 
 use crate::common::{assert_within, nchw};
 use crate::harness::{Suite, tests};
 
 pub fn add_to(suite: &mut Suite) {
-    tests!(suite.plain: thumbnails_keep_their_order_among_photos, a_failed_batch_of_thumbnails_ends_the_pass_in_its_turn);
+    tests!(suite.plain:
+        thumbnails_keep_their_order_among_photos,
+        a_failed_batch_of_thumbnails_ends_the_pass_in_its_turn,
+        a_generator_of_thumbnails_stays_on_its_thread,
+        thumbnails_that_a_later_cache_has_stop_at_the_budget,
+    );
 }
 
 /// Batches of 3 flat images, whose level is their index. Every 50th is too large for a thumbnail.
@@ -41,4 +51,29 @@ fn a_failed_batch_of_thumbnails_ends_the_pass_in_its_turn() {
     let outcomes: Vec<_> = batches.threads(4).epoch(0).collect();
     let [Ok(_), Ok(_), Err(error)] = &outcomes[..] else { panic!("{outcomes:?}") };
     assert!(error.ends_pass() && error.to_string().contains("2 wide"), "{error}");
+}
+
+fn a_generator_of_thumbnails_stays_on_its_thread() {
+    let sample = |_| Sample::new("dot", Image::from_u8([1, 1], 1, &[0]).unwrap(), thread::current().id());
+    let batches = Dataset::from_generator(move || (0..40).map(sample)).batch(2).collate().threads(4);
+    let threads: Vec<_> = batches.epoch(0).flat_map(|batch| batch.unwrap().labels().to_vec()).collect();
+    assert_eq!(threads, [thread::current().id(); 40]);
+}
+
+fn thumbnails_that_a_later_cache_has_stop_at_the_budget() {
+    let made = Arc::new(AtomicUsize::new(0));
+    let counter = made.clone();
+    let samples = Dataset::range(0..100).map(move |_| {
+        counter.fetch_add(1, SeqCst);
+        Sample::new("grey", Image::from_u8([32, 32], 1, &[0; 1024]).unwrap(), ())
+    });
+    let batches = samples.batch(2).collate().cache().threads(8).memory_budget(8 * 1024);
+    batches.epoch(0).take(45).for_each(|batch| drop(batch.unwrap()));
+    made.store(0, SeqCst);
+    let mut pass = batches.epoch(1);
+    pass.next().unwrap().unwrap();
+    // Gives the workers the chance to run too far ahead.
+    thread::sleep(Duration::from_millis(50));
+    let (budget, delivered, overdrawn) = (8, 2, 2);
+    assert!(made.load(SeqCst) <= budget + delivered + overdrawn, "{made:?}");
 }
