@@ -179,13 +179,14 @@ fn a_stream_and_an_index_split_alike() {
 fn patterns_name_shards() {
     let root = tempfile::tempdir().unwrap();
     let folder = root.path().join("odd [name] {here}");
-    for name in ["s-08.tar", "s-09.tar", "s-10.tar", "._s-08.tar", "t.tar"] {
+    for name in ["s-08.tar", "s-09.tar", "s-10.tar", "._s-08.tar", "t.tar", "a1", "a2", "b1", "b2"] {
         write(folder.join(name), "");
     }
     let open = |pattern| Shards::webdataset(folder.join(pattern));
     let expected = BTreeMap::from([
         ("s-{08..10}.tar", vec!["s-08.tar", "s-09.tar", "s-10.tar"]),
         ("{t,s-09}.tar", vec!["t.tar", "s-09.tar"]),
+        ("{b,a}{1..2}", vec!["b1", "b2", "a1", "a2"]),
         ("*-0?.tar", vec!["s-08.tar", "s-09.tar"]),
     ]);
     for (pattern, names) in expected {
@@ -200,4 +201,10 @@ fn patterns_name_shards() {
     assert_refused(open("s-{08.tar"), &["not closed"]);
     assert_refused(open("{0..99999999999}"), &["more than"]);
     assert_refused(open(""), &["folder"]);
+    for long_names in ["x".repeat(9000), "{x}".repeat(3000)] {
+        assert_refused(
+            Shards::webdataset(folder.join(format!("{{0..999}}{{0..999}}{long_names}"))),
+            &["more than"],
+        );
+    }
 }

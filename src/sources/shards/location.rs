@@ -12,6 +12,8 @@ use crate::sources::files;
 use crate::sources::listing::name_of;
 
 const MOST_SHARDS: usize = 1 << 20;
+/// Of all the names together, so that a long pattern may name fewer shards.
+const MOST_NAME_BYTES: usize = 64 << 20;
 
 /// A path, a pattern or a URL, made from a string or a path.
 ///
@@ -109,14 +111,15 @@ pub(super) fn distinct(shards: Vec<Shard>) -> Result<Vec<Shard>> {
 
 /// All the spellings of a pattern with `{a,b}` and `{00..99}`, in order.
 pub(super) fn expand_braces(pattern: &str) -> Result<Vec<String>> {
-    let too_many = || Error::invalid(format!("the pattern names more than {MOST_SHARDS} shards"));
-    let (mut spellings, mut rest) = (vec![String::new()], pattern);
+    let most = MOST_SHARDS.min(MOST_NAME_BYTES / pattern.len().max(1));
+    let too_many = || Error::invalid(format!("the pattern names more than {most} shards"));
+    let (mut braces, mut count, mut rest) = (Vec::new(), 1usize, pattern);
     while let Some((before, after)) = rest.split_once('{') {
         let (inside, after) =
             after.split_once('}').ok_or_else(|| Error::invalid("a brace in the pattern is not closed"))?;
         let choices: Vec<String> = match inside.split_once("..") {
             Some((first, last)) => match (first.parse::<usize>(), last.parse::<usize>()) {
-                (Ok(start), Ok(end)) if start <= end && end - start >= MOST_SHARDS => return Err(too_many()),
+                (Ok(start), Ok(end)) if start <= end && end - start >= most => return Err(too_many()),
                 (Ok(start), Ok(end)) if start <= end && first.len() <= 20 => {
                     (start..=end).map(|number| format!("{number:0width$}", width = first.len())).collect()
                 }
@@ -128,16 +131,19 @@ pub(super) fn expand_braces(pattern: &str) -> Result<Vec<String>> {
             },
             None => inside.split(',').map(str::to_owned).collect(),
         };
-        if spellings.len().saturating_mul(choices.len()) > MOST_SHARDS {
-            return Err(too_many());
-        }
-        spellings = spellings
-            .iter()
-            .flat_map(|start| choices.iter().map(move |choice| [start, before, choice].concat()))
-            .collect();
+        count = count.checked_mul(choices.len()).filter(|&count| count <= most).ok_or_else(too_many)?;
+        braces.push((before, choices));
         rest = after;
     }
-    Ok(spellings.into_iter().map(|start| start + rest).collect())
+    let spelling = |index: usize| {
+        let (mut text, mut repeats) = (String::new(), count);
+        for (before, choices) in &braces {
+            repeats /= choices.len();
+            text.extend([before, &*choices[index / repeats % choices.len()]]);
+        }
+        text + rest
+    };
+    Ok((0..count).map(spelling).collect())
 }
 
 /// One file of [`Shards`](crate::Shards).
