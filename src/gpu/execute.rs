@@ -134,18 +134,20 @@ impl Filler<'_> {
         let uploading = self.meters.upload.clone().map(Meter::start);
         let (dispatches, jobs) = dispatches(&mut submission);
         self.run.for_each(submission.uploads.iter(), |upload| staging.write(upload.to, rows_of(upload)))?;
-        gpu.guarded(|| {
+        let running = gpu.guarded(|| {
             let commands = self.encode(&submission, &dispatches, &jobs, &staging)?;
+            // A driver may block in `submit` while it is busy, and that time is not the upload's.
+            drop(uploading);
+            let running = self.meters.gpu.clone().map(Meter::start);
             staging.submit(gpu, commands);
-            Ok(())
+            Ok(running)
         })?;
-        drop(uploading);
         gpu.submissions.fetch_add(1, Relaxed);
         gpu.pixel_bytes_uploaded.fetch_add(submission.used.pixel_bytes as u64, Relaxed);
         gpu.dispatches.fetch_add(dispatches.len() as u64, Relaxed);
-        if let Some(meter) = &self.meters.gpu {
+        if let Some(span) = running {
             // Only a poll tells when a submission ends, and nothing else polls that promptly.
-            let (span, gpu, run) = (meter.clone().start(), gpu.clone(), self.run.clone());
+            let (gpu, run) = (gpu.clone(), self.run.clone());
             let (finished, has_finished) = crossbeam_channel::bounded::<()>(0);
             gpu.queue.on_submitted_work_done(move || drop(finished));
             self.run.spawn(move || {

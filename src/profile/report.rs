@@ -97,6 +97,10 @@ impl Report {
 
 /// How long the stage alone would take, at the parallelism that it reached.
 fn load(row: &Row) -> Duration {
+    // Submissions that overlap are only queued behind each other.
+    if row.role == Role::Gpu {
+        return row.covered;
+    }
     // Stages fused into one set of workers are all nearly always running on one of them, so for
     // those the sum of the calls tells them apart where the time covered does not.
     (row.covered + row.busy / row.lanes.len().max(1) as u32) / 2
@@ -187,5 +191,24 @@ impl fmt::Display for Report {
             )?;
         }
         f.write_str(&self.advice)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Profiler;
+
+    #[test]
+    fn a_read_back_that_waits_for_a_busy_gpu_is_not_blamed() {
+        let profiler = Profiler::new();
+        let rows =
+            [("GPU", Role::Gpu, 56, 3), ("read_back", Role::ReadBack, 51, 1), ("wait", Role::Wait, 45, 1)];
+        for (index, (name, role, seconds, lanes)) in rows.into_iter().enumerate() {
+            drop(profiler.meter(name, role).start());
+            let (row, time) = (&mut profiler.recording().rows[index], Duration::from_secs(seconds));
+            (row.busy, row.covered, row.lanes) = (time, time, vec![false; lanes]);
+        }
+        assert_eq!(profiler.report().bottleneck(), Some("GPU"));
     }
 }
