@@ -10,14 +10,13 @@ mod scalar;
 mod support;
 
 use std::hint::black_box;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use feedline::{Augment, Batch, Dataset, Device, Error, Filter, ImageFolder, Result};
 
 const BATCH_SIZES: [usize; 4] = [1, 16, 64, 256];
 /// As large as a typical ImageNet photo.
 const PHOTO: [usize; 2] = [375, 500];
-const IMAGES_A_PASS: usize = 256;
 const A_MEASUREMENT: Duration = Duration::from_millis(300);
 /// Of 255, which is what the whole recipe may differ by from its reference.
 const MOST_LEVELS_APART: f32 = 3.0;
@@ -49,19 +48,32 @@ fn main() -> Result<()> {
     for (name, device, photos, reads_back) in variants {
         print!("{name:<24}");
         for size in BATCH_SIZES {
-            let samples = photos.repeat_forever().take(IMAGES_A_PASS);
-            let batches = samples.batch(size).augment_on(device, &scalar::recipe()).prefetch(2);
-            let batches = if reads_back { batches.read_back() } else { batches };
-            check(&batches, &expected).map_err(|error| error.with_record(name))?;
-            print!(
-                "{:>10.0}",
-                support::median_rate(A_MEASUREMENT, || support::completed_epoch(&batches, 0, device))?
-            );
+            let pass = |batches: usize| {
+                let samples = photos.repeat_forever().take(batches * size);
+                let batches = samples.batch(size).augment_on(device, &scalar::recipe()).prefetch(2);
+                if reads_back { batches.read_back() } else { batches }
+            };
+            check(&pass(1), &expected).map_err(|error| error.with_record(name))?;
+            print!("{:>10.0}", steady_rate(pass, device)?);
         }
         println!();
     }
     println!("all variants give the same pictures, to within {MOST_LEVELS_APART} levels");
     Ok(())
+}
+
+/// Lengthens the pass until starting it no longer counts: devices differ ten-thousandfold in speed.
+fn steady_rate(pass: impl Fn(usize) -> Dataset<Batch>, device: &Device) -> Result<f64> {
+    let mut len = 1;
+    loop {
+        let (batches, start) = (pass(len), Instant::now());
+        let epoch = || support::completed_epoch(&batches, 0, device);
+        epoch()?;
+        if start.elapsed() >= A_MEASUREMENT {
+            return support::median_rate(A_MEASUREMENT, epoch);
+        }
+        len *= 2;
+    }
 }
 
 fn check(batches: &Dataset<Batch>, expected: &[f32]) -> Result<()> {
