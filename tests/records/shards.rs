@@ -25,6 +25,7 @@ pub fn add_to(suite: &mut Suite) {
         an_index_gives_a_global_shuffle_and_a_seek,
         a_stream_and_an_index_split_alike,
         patterns_name_shards,
+        a_long_list_of_shards_is_no_long_name,
     );
     #[cfg(feature = "parquet")]
     tests!(suite.plain: what_pyarrow_wrote_is_read);
@@ -201,10 +202,20 @@ fn patterns_name_shards() {
     assert_refused(open("s-{08.tar"), &["not closed"]);
     assert_refused(open("{0..99999999999}"), &["more than"]);
     assert_refused(open(""), &["folder"]);
-    for long_names in ["x".repeat(9000), "{x}".repeat(3000)] {
+    for long_names in ["x".repeat(9000), "{x}".repeat(3000), "{}".repeat(3000)] {
         assert_refused(
             Shards::webdataset(folder.join(format!("{{0..999}}{{0..999}}{long_names}"))),
-            &["more than"],
+            &["more than 64 MiB"],
         );
     }
+}
+
+fn a_long_list_of_shards_is_no_long_name() {
+    let folder = tempfile::tempdir().unwrap();
+    let names: Vec<_> = (0..2000).map(|number| format!("a-shard-of-many-{number:04}.tar")).collect();
+    for name in &names {
+        write(folder.path().join(name), "");
+    }
+    let shards = Shards::webdataset(folder.path().join(format!("{{{}}}", names.join(",")))).unwrap();
+    assert_eq!(all(&shards.files()).iter().map(|shard| shard.name()).collect::<Vec<_>>(), names);
 }

@@ -12,7 +12,7 @@ use crate::sources::files;
 use crate::sources::listing::name_of;
 
 const MOST_SHARDS: usize = 1 << 20;
-/// Of all the names together, so that a long pattern may name fewer shards.
+/// Of all the names together, each taken to be as long as the longest.
 const MOST_NAME_BYTES: usize = 64 << 20;
 
 /// A path, a pattern or a URL, made from a string or a path.
@@ -111,15 +111,14 @@ pub(super) fn distinct(shards: Vec<Shard>) -> Result<Vec<Shard>> {
 
 /// All the spellings of a pattern with `{a,b}` and `{00..99}`, in order.
 pub(super) fn expand_braces(pattern: &str) -> Result<Vec<String>> {
-    let most = MOST_SHARDS.min(MOST_NAME_BYTES / pattern.len().max(1));
-    let too_many = || Error::invalid(format!("the pattern names more than {most} shards"));
-    let (mut braces, mut count, mut rest) = (Vec::new(), 1usize, pattern);
+    let too_many = || Error::invalid(format!("the pattern names more than {MOST_SHARDS} shards"));
+    let (mut braces, mut count, mut longest, mut rest) = (Vec::new(), 1usize, 0, pattern);
     while let Some((before, after)) = rest.split_once('{') {
         let (inside, after) =
             after.split_once('}').ok_or_else(|| Error::invalid("a brace in the pattern is not closed"))?;
         let choices: Vec<String> = match inside.split_once("..") {
             Some((first, last)) => match (first.parse::<usize>(), last.parse::<usize>()) {
-                (Ok(start), Ok(end)) if start <= end && end - start >= most => return Err(too_many()),
+                (Ok(start), Ok(end)) if start <= end && end - start >= MOST_SHARDS => return Err(too_many()),
                 (Ok(start), Ok(end)) if start <= end && first.len() <= 20 => {
                     (start..=end).map(|number| format!("{number:0width$}", width = first.len())).collect()
                 }
@@ -131,9 +130,18 @@ pub(super) fn expand_braces(pattern: &str) -> Result<Vec<String>> {
             },
             None => inside.split(',').map(str::to_owned).collect(),
         };
-        count = count.checked_mul(choices.len()).filter(|&count| count <= most).ok_or_else(too_many)?;
+        count =
+            count.checked_mul(choices.len()).filter(|&count| count <= MOST_SHARDS).ok_or_else(too_many)?;
+        // Even an empty brace takes a step to spell.
+        longest += before.len() + choices.iter().map(String::len).fold(1, usize::max);
         braces.push((before, choices));
         rest = after;
+    }
+    if count.saturating_mul(longest + rest.len()) > MOST_NAME_BYTES {
+        return Err(Error::invalid(format!(
+            "the pattern's names take more than {} MiB",
+            MOST_NAME_BYTES >> 20
+        )));
     }
     let spelling = |index: usize| {
         let (mut text, mut repeats) = (String::new(), count);
