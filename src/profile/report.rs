@@ -197,7 +197,7 @@ impl fmt::Display for Report {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Profiler;
+    use crate::profile::Profiler;
 
     #[test]
     fn a_read_back_that_waits_for_a_busy_gpu_is_not_blamed() {
