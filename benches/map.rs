@@ -62,7 +62,7 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// Lengthens the pass until starting it no longer counts: devices differ ten-thousandfold in speed.
+/// Doubles the pass until it fills a measurement, so that its start-up is negligible on any device.
 fn steady_rate(pass: impl Fn(usize) -> Dataset<Batch>, device: &Device) -> Result<f64> {
     let mut len = 1;
     loop {
