@@ -1,5 +1,5 @@
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 use super::baseline::Index;
 use crate::runtime::lock;
@@ -16,23 +16,23 @@ pub(super) struct Indexes(Mutex<Kept>);
 
 #[derive(Default)]
 struct Kept {
-    by_id: HashMap<u64, Arc<Index>>,
+    by_id: HashMap<u64, (u64, Index)>,
     bytes: usize,
 }
 
 impl Indexes {
-    pub fn get(&self, id: u64) -> Option<Arc<Index>> {
-        lock(&self.0).by_id.get(&id).cloned()
+    pub fn get(&self, id: u64, hash: u64) -> Option<Index> {
+        lock(&self.0).by_id.get(&id).filter(|kept| kept.0 == hash).map(|kept| kept.1.clone())
     }
 
     /// Replaces the sample's index, or only drops the old one if the total would pass `limit`.
-    pub fn put(&self, id: u64, index: Index, limit: usize) {
+    pub fn put(&self, id: u64, hash: u64, index: Index, limit: usize) {
         let cost = |index: &Index| index.heap_bytes() + ENTRY_OVERHEAD;
         let Kept { by_id, bytes } = &mut *lock(&self.0);
-        *bytes -= by_id.remove(&id).map_or(0, |stale| cost(&stale));
+        *bytes -= by_id.remove(&id).map_or(0, |stale| cost(&stale.1));
         if *bytes + cost(&index) <= limit {
             *bytes += cost(&index);
-            by_id.insert(id, Arc::new(index));
+            by_id.insert(id, (hash, index));
         }
     }
 

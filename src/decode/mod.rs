@@ -1,6 +1,6 @@
 //! Turns the bytes of an image file into pixels. The format is taken from the content.
 
-mod baseline;
+pub(crate) mod baseline;
 mod indexes;
 mod jpeg;
 mod options;
@@ -10,10 +10,11 @@ mod sniff;
 
 use image::DynamicImage;
 use image::metadata::Orientation;
+use xxhash_rust::xxh3::xxh3_64;
 
 #[cfg(fuzzing)]
 pub use self::baseline::exercise_jpeg;
-use self::baseline::{Doubtful, Instructions, Jpeg, Region};
+use self::baseline::{Doubtful, IndexedJpeg, Instructions, Jpeg, Region};
 use self::indexes::Indexes;
 pub use self::options::Decode;
 use self::orientation::Turned;
@@ -87,10 +88,11 @@ impl Decoder {
 
     /// The format of a file that an earlier pass has indexed, and that therefore cannot fail to decode.
     pub fn format_if_indexed(&self, file: File) -> Option<Format> {
-        let (index, jpeg) = (self.indexes.get(file.id)?, Jpeg::parse(file.bytes)?);
+        self.indexes.get(file.id, xxh3_64(file.bytes))?;
+        let jpeg = Jpeg::parse(file.bytes)?;
         let size = Turned::by(jpeg.exif(), &self.options)
             .upright(Size { height: jpeg.height(), width: jpeg.width() });
-        self.options.format_for(size).ok().filter(|_| jpeg.is_indexed_by(&index))
+        self.options.format_for(size).ok()
     }
 
     /// `None` leaves the file to the general decoder.
@@ -108,9 +110,18 @@ impl Decoder {
         };
         let format = Image::checked_format(rect.size(), options.channels(), Depth::U8)?;
         let (mut pixels, Rect { top, left, height, width }) = (self.pool.take(format.bytes()), rect);
-        let (region, index) = (Region { top, left, height, width }, self.indexes.get(file.id));
-        match jpeg.decode(self.instructions, index.as_deref(), region, options.grey, pixels.values_mut()) {
-            Ok(new) => new.into_iter().for_each(|index| self.indexes.put(file.id, index, file.index_limit)),
+        let (region, hash) = (Region { top, left, height, width }, xxh3_64(file.bytes));
+        let mut read = |jpeg: IndexedJpeg| {
+            jpeg.read(self.instructions, region, options.grey, pixels.values_mut());
+            jpeg.index().clone()
+        };
+        let index = match (self.indexes.get(file.id, hash), &part) {
+            (Some(index), _) => jpeg.with_index(self.instructions, index).map(&mut read),
+            (None, Part::All) => jpeg.index_and_read(self.instructions, options.grey, pixels.values_mut()),
+            (None, _) => jpeg.index(self.instructions).map(&mut read),
+        };
+        match index {
+            Ok(index) => self.indexes.put(file.id, hash, index, file.index_limit),
             Err(Doubtful) => return Ok(None),
         }
         Ok(Some(Decoded { image: orientation.apply(Image::new(format, pixels), options)?, part }))

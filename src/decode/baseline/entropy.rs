@@ -10,7 +10,7 @@ use super::index::Entry;
 use super::layout::Layout;
 use super::stream::{Bits, Stream};
 use super::tables::{AcTable, DcTable, Tables};
-use super::{Doubtful, Jpeg};
+use super::{Coding, Doubtful};
 
 pub(super) struct Scan<'a> {
     level: Level,
@@ -30,12 +30,12 @@ pub(super) struct Cursor {
 }
 
 impl<'a> Scan<'a> {
-    pub fn new(level: Level, jpeg: &Jpeg, stream: &'a Stream, tables: &'a mut Tables) -> Self {
-        let (layout, tables) = (jpeg.layout, tables.build(&jpeg.components));
+    pub fn new(level: Level, coding: &Coding, stream: &'a Stream, tables: &'a mut Tables) -> Self {
+        let (layout, tables) = (coding.layout, tables.build(&coding.components));
         let mcu = layout
             .components_of_blocks()
             .map(|component| (component, tables[component].0, tables[component].1));
-        Self { level, layout, stream, mcu: mcu.collect(), interval: jpeg.restart_interval }
+        Self { level, layout, stream, mcu: mcu.collect(), interval: coding.restart_interval }
     }
 
     pub fn cursor(&self, entry: Entry, row: usize, column: usize) -> Cursor {

@@ -2,7 +2,7 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Doubtful, Index, Instructions, Jpeg, Region};
+use super::{Doubtful, Entry, Index, IndexedJpeg, Instructions, Jpeg, Region};
 use crate::random::Rng;
 use crate::runtime::Simd;
 
@@ -17,40 +17,46 @@ pub fn exercise_jpeg(bytes: &[u8]) -> bool {
     };
     let mut rng = Rng::new(xxh3_64(bytes));
     let grey = rng.chance(0.2);
-    let decode = |simd: Simd, index: Option<&Index>, region| pixels(&jpeg, simd.into(), index, region, grey);
     let levels = Simd::available();
-    let first = decode(levels[0], None, whole(&jpeg));
+    let first = index_and_read(&jpeg, levels[0].into(), grey);
     for simd in levels {
-        let region = any_region(&jpeg, &mut rng);
-        let Ok((all, Some(index))) = &first else {
-            assert_eq!(decode(simd, None, region), Err(Doubtful), "the verdict depends on {region:?}");
+        let (instructions, name) = (simd.into(), simd.name());
+        assert!(index_and_read(&jpeg, instructions, grey) == first, "the whole differs with {name}");
+        let Ok((all, index)) = &first else {
+            assert!(jpeg.index(instructions).is_err(), "the verdicts differ with {name}");
             continue;
         };
-        let expected = cropped(all, &jpeg, region);
-        let stale = Index { hash: !index.hash, ..spoiled(index, bytes, &mut rng) };
-        for (given, made) in [(None, Some(index)), (Some(index), None), (Some(&stale), Some(index))] {
-            let is_same = decode(simd, given, region) == Ok((expected.clone(), made.cloned()));
-            assert!(is_same, "{region:?} differs with {}", simd.name());
+        let fresh = jpeg.index(instructions).expect("the verdicts differ");
+        assert_eq!(fresh.index(), index, "the indexes differ with {name}");
+        let stored = Index::from_bytes(index.as_bytes()).expect("an index loads");
+        let known = jpeg.with_index(instructions, stored).expect("a file takes its own index");
+        for indexed in [&fresh, &known, &fresh] {
+            let region = any_region(&jpeg, &mut rng);
+            let is_same = read(indexed, instructions, region, grey) == cropped(all, &jpeg, region);
+            assert!(is_same, "{region:?} differs with {name}");
         }
-        // What a collision of hashes would bring: any pixels or an error will do.
-        let _ = decode(simd, Some(&spoiled(index, bytes, &mut rng)), region);
+        // What a collision of hashes would bring: any pixels will do.
+        let wrong = jpeg.with_index(instructions, spoiled(index, bytes, &mut rng)).expect("the count fits");
+        read(&wrong, instructions, any_region(&jpeg, &mut rng), grey);
+        let longer: Vec<_> = index.entries().chain([Entry::default()]).collect();
+        assert!(jpeg.with_index(instructions, Index::new(&longer)).is_err(), "an entry too many is taken");
     }
     first.is_ok()
 }
 
-pub(super) fn pixels(
+pub(super) fn index_and_read(
     jpeg: &Jpeg,
     instructions: Instructions,
-    index: Option<&Index>,
-    region: Region,
     grey: bool,
-) -> Result<(Vec<u8>, Option<Index>), Doubtful> {
-    let mut output = vec![0; region.height * region.width * if grey { 1 } else { 3 }];
-    jpeg.decode(instructions, index, region, grey, &mut output).map(|index| (output, index))
+) -> Result<(Vec<u8>, Index), Doubtful> {
+    let mut output = vec![0; jpeg.height() * jpeg.width() * if grey { 1 } else { 3 }];
+    jpeg.index_and_read(instructions, grey, &mut output).map(|index| (output, index))
 }
 
-pub(super) fn whole(jpeg: &Jpeg) -> Region {
-    Region { top: 0, left: 0, height: jpeg.height(), width: jpeg.width() }
+fn read(jpeg: &IndexedJpeg, instructions: Instructions, region: Region, grey: bool) -> Vec<u8> {
+    let mut output = vec![0; region.height * region.width * if grey { 1 } else { 3 }];
+    jpeg.read(instructions, region, grey, &mut output);
+    output
 }
 
 fn any_region(jpeg: &Jpeg, rng: &mut Rng) -> Region {
@@ -68,8 +74,8 @@ fn cropped(all: &[u8], jpeg: &Jpeg, region: Region) -> Vec<u8> {
 }
 
 fn spoiled(index: &Index, bytes: &[u8], rng: &mut Rng) -> Index {
-    let mut index = index.clone();
-    for entry in &mut index.entries {
+    let mut entries: Vec<_> = index.entries().collect();
+    for entry in &mut entries {
         entry.position = match rng.below(8) {
             0 => rng.next_u64() as u32,
             1 => u32::MAX - rng.below(64) as u32,
@@ -78,5 +84,5 @@ fn spoiled(index: &Index, bytes: &[u8], rng: &mut Rng) -> Index {
         };
         entry.predictors = [0; 3].map(|_| rng.next_u64() as i16);
     }
-    index
+    Index::new(&entries)
 }

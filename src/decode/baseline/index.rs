@@ -1,34 +1,71 @@
 //! Where each segment of the scan begins.
 
+use std::sync::Arc;
+
 use super::layout::Layout;
+
+const ENTRY_BYTES: usize = 10;
 
 /// All that is needed to start decoding at an MCU.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[repr(C, packed(2))]
-pub(super) struct Entry {
+pub(crate) struct Entry {
     /// In bits, from the start of the unstuffed stream.
     pub position: u32,
     /// Each component's last DC coefficient.
     pub predictors: [i16; 3],
 }
 
-/// Lets a later decode of the same file skip to the region that it needs.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Index {
-    /// Of the whole file.
-    pub(super) hash: u64,
-    /// One for each segment, row by row.
-    pub(super) entries: Box<[Entry]>,
+impl Entry {
+    fn to_bytes(self) -> [u8; ENTRY_BYTES] {
+        let [a, b, c, d] = self.position.to_le_bytes();
+        let [[e, f], [g, h], [i, j]] = self.predictors.map(i16::to_le_bytes);
+        [a, b, c, d, e, f, g, h, i, j]
+    }
+
+    fn from_bytes([a, b, c, d, e, f, g, h, i, j]: [u8; ENTRY_BYTES]) -> Self {
+        let predictors = [[e, f], [g, h], [i, j]].map(i16::from_le_bytes);
+        Self { position: u32::from_le_bytes([a, b, c, d]), predictors }
+    }
 }
 
+/// Lets a later decode of the same file skip to the region that it needs. Clones share their memory.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Index(Arc<[[u8; ENTRY_BYTES]]>);
+
 impl Index {
+    pub(super) fn new(entries: &[Entry]) -> Self {
+        Self(entries.iter().map(|entry| entry.to_bytes()).collect())
+    }
+
+    /// The stored form: for each segment, row by row, its position and its three predictors, little-endian.
+    pub fn as_bytes(&self) -> &[u8] {
+        self.0.as_flattened()
+    }
+
+    /// `None` unless the bytes are one or more whole entries.
+    #[allow(dead_code, reason = "for indexes that are stored")]
+    pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        let (entries, rest) = bytes.as_chunks();
+        (!entries.is_empty() && rest.is_empty()).then(|| Self(entries.into()))
+    }
+
     pub fn heap_bytes(&self) -> usize {
-        size_of_val(&*self.entries)
+        self.as_bytes().len()
+    }
+
+    /// One for each segment, row by row.
+    pub fn entries(&self) -> impl ExactSizeIterator<Item = Entry> {
+        self.0.iter().map(|&bytes| Entry::from_bytes(bytes))
+    }
+
+    /// The entry of a segment, by its number.
+    pub fn get(&self, segment: usize) -> Option<Entry> {
+        self.0.get(segment).map(|&bytes| Entry::from_bytes(bytes))
     }
 
     /// The entry of the segment that holds an MCU.
-    pub(super) fn entry(&self, layout: Layout, row: usize, column: usize) -> Entry {
-        self.entries[layout.segment(row, column)]
+    pub fn entry(&self, layout: Layout, row: usize, column: usize) -> Entry {
+        Entry::from_bytes(self.0[layout.segment(row, column)])
     }
 }
 
@@ -52,7 +89,7 @@ impl Layout {
         self.rows() * self.segments_in_a_row()
     }
 
-    fn segments_in_a_row(self) -> usize {
+    pub fn segments_in_a_row(self) -> usize {
         self.columns().div_ceil(self.segment_length())
     }
 }

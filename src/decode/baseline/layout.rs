@@ -6,7 +6,7 @@ use super::Region;
 
 /// The image as a grid of minimum coded units (MCUs).
 #[derive(Clone, Copy)]
-pub(super) struct Layout {
+pub(crate) struct Layout {
     pub width: usize,
     pub height: usize,
     pub components: usize,
@@ -17,7 +17,7 @@ pub(super) struct Layout {
 }
 
 /// A region, with the MCUs and components that its pixels depend on.
-pub(super) struct Window {
+pub(crate) struct Window {
     pub region: Region,
     /// Whether the output is luma alone.
     pub grey: bool,
@@ -53,7 +53,18 @@ impl Layout {
         if component == 0 { (self.across, self.down) } else { (1, 1) }
     }
 
+    pub fn whole(self) -> Region {
+        Region { top: 0, left: 0, height: self.height, width: self.width }
+    }
+
+    /// # Panics
+    ///
+    /// If the region reaches outside the image.
     pub fn window(self, region: Region, grey: bool) -> Window {
+        assert!(
+            region.top + region.height <= self.height && region.left + region.width <= self.width,
+            "the region is outside the image"
+        );
         let components = if grey { 1 } else { self.components };
         let span = |start: usize, length: usize, limit: usize, blocks: usize| {
             // Upsampling blends in the chroma of the next pixel.

@@ -22,13 +22,22 @@ const COMMENT: u8 = 0xfe;
 /// The index counts bits in 32 bits.
 const LONGEST_SCAN: usize = (u32::MAX / 8) as usize;
 
+/// How a scan is coded.
+#[derive(Clone)]
+pub(crate) struct Coding {
+    pub layout: Layout,
+    pub components: Vec<Component>,
+    /// In MCUs. With no restart markers, the whole scan is one interval.
+    pub restart_interval: usize,
+}
+
 /// The tables that one component is coded with.
-#[derive(Clone, Copy)]
-pub(super) struct Component<'a> {
+#[derive(Clone)]
+pub(crate) struct Component {
     /// In zigzag order.
     pub quantization: [u16; 64],
-    pub dc: Huffman<'a>,
-    pub ac: Huffman<'a>,
+    pub dc: Huffman,
+    pub ac: Huffman,
 }
 
 struct Frame<'a> {
@@ -42,8 +51,8 @@ struct Frame<'a> {
 struct Headers<'a> {
     frame: Option<Frame<'a>>,
     quantization: [Option<[u16; 64]>; 4],
-    dc: [Option<Huffman<'a>>; 4],
-    ac: [Option<Huffman<'a>>; 4],
+    dc: [Option<Huffman>; 4],
+    ac: [Option<Huffman>; 4],
     restart_interval: usize,
     exif: Option<&'a [u8]>,
     adobe_transform: Option<u8>,
@@ -62,7 +71,7 @@ pub(super) fn parse(bytes: &[u8]) -> Option<Jpeg<'_>> {
             APP1 => headers.exif = body.strip_prefix(b"Exif\0\0").or(headers.exif),
             APP14 if body.starts_with(b"Adobe") => headers.adobe_transform = Some(*body.get(11)?),
             APP0..=APP15 | COMMENT => {}
-            START_OF_SCAN => return headers.finish(body, bytes, rest),
+            START_OF_SCAN => return headers.finish(body, rest),
             _ => return None,
         }
     }
@@ -118,7 +127,7 @@ impl<'a> Headers<'a> {
     }
 
     /// Takes only a scan that holds every coefficient of every component, in the frame's order.
-    fn finish(&self, scan_header: &[u8], bytes: &'a [u8], scan: &'a [u8]) -> Option<Jpeg<'a>> {
+    fn finish(&self, scan_header: &[u8], scan: &'a [u8]) -> Option<Jpeg<'a>> {
         let frame = self.frame.as_ref()?;
         let layout = self.layout(frame)?;
         let &[count, ref selectors @ .., 0, 63, 0] = scan_header else { return None };
@@ -139,14 +148,8 @@ impl<'a> Headers<'a> {
                 })
             })
             .collect::<Option<_>>()?;
-        Some(Jpeg {
-            bytes,
-            scan,
-            layout,
-            components,
-            restart_interval: if self.restart_interval == 0 { layout.mcus() } else { self.restart_interval },
-            exif: self.exif,
-        })
+        let restart_interval = if self.restart_interval == 0 { layout.mcus() } else { self.restart_interval };
+        Some(Jpeg { coding: Coding { layout, components, restart_interval }, scan, exif: self.exif })
     }
 
     fn layout(&self, frame: &Frame) -> Option<Layout> {

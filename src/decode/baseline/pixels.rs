@@ -4,7 +4,7 @@
 use fearless_simd::Simd;
 use fearless_simd::dispatch;
 
-use super::Jpeg;
+use super::Coding;
 use super::coefficients::Block;
 use super::colour::{Chroma, LONGEST_RUN, Rows, convert, run};
 use super::layout::{Layout, Window};
@@ -77,19 +77,33 @@ pub(super) struct Painter<'a> {
 impl<'a> Painter<'a> {
     pub fn new(
         instructions: Instructions,
-        jpeg: &Jpeg,
+        coding: &Coding,
         window: &'a Window,
         canvas: &'a mut Canvas,
         output: &'a mut [u8],
     ) -> Self {
+        let pixels = window.region.height * window.region.width;
+        assert_eq!(
+            output.len(),
+            pixels * if window.grey { 1 } else { 3 },
+            "the output does not fit the region"
+        );
         let mut quantization: [Block; 3] = bytemuck::Zeroable::zeroed();
         for (component, steps) in quantization.iter_mut().enumerate().take(window.components) {
-            let (across, down) = jpeg.layout.sampling(component);
+            let (across, down) = coding.layout.sampling(component);
             canvas.planes[component].reshape(8 * across * window.columns.len(), 16 * down);
-            *steps = Block::from_zigzag(&jpeg.components[component].quantization);
+            *steps = Block::from_zigzag(&coding.components[component].quantization);
         }
         canvas.spare_row.resize(3 * (window.region.width + LONGEST_RUN), 0);
-        Self { instructions, layout: jpeg.layout, window, quantization, canvas, output, y: window.region.top }
+        Self {
+            instructions,
+            layout: coding.layout,
+            window,
+            quantization,
+            canvas,
+            output,
+            y: window.region.top,
+        }
     }
 
     /// Transforms a row of the window, given from its first block on, and writes the pixels that it completes.

@@ -9,27 +9,22 @@ use super::markers::{END_OF_IMAGE, FIRST_RESTART};
 /// The stream ends with this many zeros, so that a word can be read at any byte.
 const PADDING: usize = 8;
 
-#[derive(Default)]
 pub(super) struct Stream {
     bytes: Vec<u8>,
-    /// How many of them belong to this stream.
-    length: usize,
     /// The byte at which each restart interval ends, the last one included.
     ends: Vec<u32>,
 }
 
 impl Stream {
     /// Fails unless the restart markers are in order and the image ends with this scan.
-    pub fn unstuff(&mut self, level: Level, scan: &[u8]) -> Result<(), Doubtful> {
-        dispatch!(level, simd => self.unstuff_with(simd, scan))
+    pub fn unstuff(level: Level, scan: &[u8]) -> Result<Self, Doubtful> {
+        let mut stream = Self { bytes: vec![0; scan.len() + PADDING], ends: Vec::new() };
+        dispatch!(level, simd => stream.unstuff_with(simd, scan))?;
+        Ok(stream)
     }
 
     #[inline(always)]
     fn unstuff_with<S: Simd>(&mut self, simd: S, mut scan: &[u8]) -> Result<(), Doubtful> {
-        if self.bytes.len() < scan.len() + PADDING {
-            self.bytes.resize(scan.len() + PADDING, 0);
-        }
-        self.ends.clear();
         let mut length = 0;
         loop {
             let plain = copy_until_ff(simd, scan, &mut self.bytes[length..]).ok_or(Doubtful)?;
@@ -48,12 +43,12 @@ impl Stream {
             }
         }
         self.bytes[length..length + PADDING].fill(0);
-        self.length = length + PADDING;
+        self.bytes.truncate(length + PADDING);
         Ok(())
     }
 
     pub fn bytes(&self) -> &[u8] {
-        &self.bytes[..self.length]
+        &self.bytes
     }
 
     pub fn intervals(&self) -> usize {

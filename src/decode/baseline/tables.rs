@@ -15,9 +15,10 @@ pub(super) const ESCAPE: u8 = 255;
 
 /// A table as the file gives it: the number of codes of each length from 1 to 16, then their symbols.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Huffman<'a> {
-    pub counts: &'a [u8; 16],
-    pub symbols: &'a [u8],
+pub(crate) struct Huffman {
+    pub counts: [u8; 16],
+    /// Zeros follow those that are counted.
+    symbols: [u8; 256],
 }
 
 #[derive(Clone, Copy)]
@@ -27,16 +28,25 @@ struct Code {
     symbol: u8,
 }
 
-impl<'a> Huffman<'a> {
-    pub fn read(body: &mut &'a [u8]) -> Option<Self> {
-        let counts = body.split_off(..16)?.as_array()?;
-        let symbols: usize = counts.iter().map(|&count| usize::from(count)).sum();
+impl Huffman {
+    pub fn read(body: &mut &[u8]) -> Option<Self> {
+        let mut table = Self { counts: *body.split_off(..16)?.as_array()?, symbols: [0; 256] };
+        let count = table.count();
+        table.symbols.get_mut(..count)?.copy_from_slice(body.split_off(..count)?);
         // The codes must not use up all 16-bit patterns: a code of only ones is forbidden.
-        let patterns = counts.iter().fold(0, |patterns, &count| 2 * patterns + u32::from(count));
-        (symbols <= 256 && patterns < 1 << 16).then_some(Self { counts, symbols: body.split_off(..symbols)? })
+        let patterns = table.counts.iter().fold(0, |patterns, &count| 2 * patterns + u32::from(count));
+        (patterns < 1 << 16).then_some(table)
     }
 
-    fn codes(self) -> impl Iterator<Item = Code> {
+    pub fn symbols(&self) -> &[u8] {
+        &self.symbols[..self.count()]
+    }
+
+    fn count(&self) -> usize {
+        self.counts.iter().map(|&count| usize::from(count)).sum()
+    }
+
+    fn codes(&self) -> impl Iterator<Item = Code> {
         let Self { counts, symbols } = self;
         let lengths =
             (1..).zip(counts).flat_map(|(length, &count)| std::iter::repeat_n(length, count.into()));
@@ -141,8 +151,8 @@ impl<const SIZE: usize> Table<SIZE> {
         Step::of(self.class, Code { bits: code, length, symbol }, (bits << length) >> 63 == 1)
     }
 
-    fn build(&mut self, huffman: Huffman) {
-        let Huffman { counts, symbols } = huffman;
+    fn build(&mut self, huffman: &Huffman) {
+        let (counts, symbols) = (&huffman.counts, huffman.symbols());
         if self.source.split_first_chunk() == Some((counts, symbols)) {
             return;
         }
@@ -159,7 +169,7 @@ impl<const SIZE: usize> Table<SIZE> {
         self.source.extend(counts.iter().chain(symbols));
     }
 
-    fn fill(&mut self, huffman: Huffman) {
+    fn fill(&mut self, huffman: &Huffman) {
         // Each short symbol with each sign: the bits that tell it, and its step.
         let mut singles = Vec::with_capacity(128);
         for code in huffman.codes().take_while(|code| code.length <= Self::BITS) {
@@ -236,8 +246,8 @@ impl Tables {
         for (slot, Component { dc, ac, .. }) in slots.iter_mut().zip(components) {
             slot.0 = components.iter().take_while(|other| other.dc != *dc).count();
             slot.1 = components.iter().take_while(|other| other.ac != *ac).count();
-            self.dc[slot.0].build(*dc);
-            self.ac[slot.1].build(*ac);
+            self.dc[slot.0].build(dc);
+            self.ac[slot.1].build(ac);
         }
         slots.map(|(dc, ac)| (&self.dc[dc], &self.ac[ac]))
     }

@@ -2,7 +2,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::Jpeg;
-use super::exercise::{exercise_jpeg, pixels, whole};
+use super::exercise::{exercise_jpeg, index_and_read};
 use crate::random::Rng;
 use crate::runtime::Simd;
 
@@ -26,7 +26,7 @@ fn each_layout_gives_libjpeg_turbos_pixels() {
         let (jpeg, expected) =
             (Jpeg::parse(&bytes).unwrap(), image::open(path.with_extension("png")).unwrap());
         for simd in Simd::available() {
-            let (ours, _) = pixels(&jpeg, simd.into(), None, whole(&jpeg), false).unwrap();
+            let (ours, _) = index_and_read(&jpeg, simd.into(), false).unwrap();
             assert!(ours == expected.as_bytes(), "{path:?} differs with {}", simd.name());
         }
     }

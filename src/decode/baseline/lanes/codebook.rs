@@ -32,12 +32,12 @@ impl Codebook {
         let mut book = Self { limits: [[0; 32]; 4], symbols: [[0; 128]; 3] };
         let mut rank = 0;
         for (table, huffman) in tables.iter().enumerate() {
-            let symbols = book.symbols.as_flattened_mut().get_mut(rank..rank + huffman.symbols.len())?;
-            for (slot, &symbol) in symbols.iter_mut().zip(huffman.symbols) {
+            let symbols = book.symbols.as_flattened_mut().get_mut(rank..rank + huffman.symbols().len())?;
+            for (slot, &symbol) in symbols.iter_mut().zip(huffman.symbols()) {
                 *slot = if table < 2 && symbol == 0 { NO_DIFFERENCE } else { symbol };
             }
             let mut limit = 0;
-            for (length, &count) in (1..16u32).zip(huffman.counts) {
+            for (length, count) in (1..16u32).zip(huffman.counts) {
                 limit += u32::from(count) << (31 - length);
                 rank += usize::from(count);
                 // The search goes to 8, then 4 or 12, and so on: a length's high bits are the path to it.

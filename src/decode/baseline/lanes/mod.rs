@@ -15,7 +15,7 @@ use super::layout::{Layout, Window};
 use super::pixels::Painter;
 use super::simd::Avx512;
 use super::stream::Stream;
-use super::{Index, Jpeg};
+use super::{Coding, Index};
 
 /// The most blocks to decode before transforming them. More keep the lanes busier, but outgrow L2.
 const BAND_BLOCKS: usize = 3072;
@@ -39,10 +39,10 @@ pub(super) struct Lanes {
 
 impl Lanes {
     /// `None` if the file has restart markers within rows, or its tables do not fit in registers.
-    pub fn new(avx512: Avx512, jpeg: &Jpeg) -> Option<Self> {
-        let layout = jpeg.layout;
-        let codebook = Codebook::new(&jpeg.components)?;
-        jpeg.restart_interval.is_multiple_of(layout.columns()).then_some(Self { avx512, layout, codebook })
+    pub fn new(avx512: Avx512, coding: &Coding) -> Option<Self> {
+        let layout = coding.layout;
+        let codebook = Codebook::new(&coding.components)?;
+        coding.restart_interval.is_multiple_of(layout.columns()).then_some(Self { avx512, layout, codebook })
     }
 
     pub fn decode(
@@ -80,11 +80,9 @@ impl Lanes {
         for row in rows {
             for column in columns.clone().step_by(full) {
                 let (segment, mcus) = (layout.segment(row, column), full.min(columns.end - column));
-                let position = index.entries[segment].position;
-                let end = index
-                    .entries
-                    .get(segment + 1)
-                    .map_or(8 * stream.bytes().len(), |next| next.position as usize);
+                let position = index.entry(layout, row, column).position;
+                let end =
+                    index.get(segment + 1).map_or(8 * stream.bytes().len(), |next| next.position as usize);
                 let length =
                     end.saturating_sub(position as usize) * mcus / full.min(layout.columns() - column);
                 let blocks = (mcus * layout.mcu_blocks()) as u32;

@@ -1,0 +1,57 @@
+//! A JPEG that is known to decode, and can be read by region.
+
+use super::stream::Stream;
+use super::{Coding, Index, Instructions, Region, passes};
+
+/// All that decoding needs, on either device. It borrows nothing from the file.
+pub(crate) struct IndexedJpeg {
+    coding: Coding,
+    stream: Stream,
+    index: Index,
+}
+
+impl IndexedJpeg {
+    pub(super) fn new(coding: Coding, stream: Stream, index: Index) -> Self {
+        Self { coding, stream, index }
+    }
+
+    pub fn index(&self) -> &Index {
+        &self.index
+    }
+
+    /// Fills `output` with the region's pixels: interleaved RGB, or luma alone if `grey`.
+    ///
+    /// # Panics
+    ///
+    /// If the region reaches outside the image, or `output` is not exactly its size.
+    pub fn read(&self, instructions: Instructions, region: Region, grey: bool, output: &mut [u8]) {
+        let window = self.coding.layout.window(region, grey);
+        passes::read(instructions, &self.coding, &self.stream, &self.index, &window, output);
+    }
+}
+
+#[allow(dead_code, reason = "for lazy images and the GPU's decoder")]
+impl IndexedJpeg {
+    pub fn width(&self) -> usize {
+        self.coding.layout.width
+    }
+
+    pub fn height(&self) -> usize {
+        self.coding.layout.height
+    }
+
+    /// The index's bytes included.
+    pub fn heap_bytes(&self) -> usize {
+        size_of_val(&*self.coding.components) + self.stream.heap_bytes() + self.index.heap_bytes()
+    }
+
+    pub fn coding(&self) -> &Coding {
+        &self.coding
+    }
+
+    /// The scan without its stuffed bytes and restart markers, and then at least eight zeros.
+    /// Each restart interval starts on a whole byte.
+    pub fn scan(&self) -> &[u8] {
+        self.stream.bytes()
+    }
+}
