@@ -133,7 +133,9 @@ impl Filler<'_> {
         let (gpu, staging) = (self.gpu, self.workspace.ring.take(self.gpu, self.run)?);
         let uploading = self.meters.upload.clone().map(Meter::start);
         let (dispatches, jobs) = dispatches(&mut submission);
-        self.run.for_each(submission.uploads.iter(), |upload| staging.write(upload.to, rows_of(upload)))?;
+        for upload in &submission.uploads {
+            staging.write(upload.to, rows_of(upload))?;
+        }
         let running = gpu.guarded(|| {
             let commands = self.encode(&submission, &dispatches, &jobs, &staging)?;
             // A driver may block in `submit` while it is busy, and that time is not the upload's.
