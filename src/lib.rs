@@ -52,6 +52,7 @@ mod image;
 mod profile;
 mod random;
 mod runtime;
+mod sample;
 mod sources;
 mod vision;
 
@@ -62,10 +63,11 @@ pub use crate::decode::Decode;
 pub use crate::decode::exercise_jpeg;
 pub use crate::error::{Error, ErrorKind, Result};
 pub use crate::gpu::{GpuCounters, GpuInfo};
-pub use crate::image::{DType, Image, Layout, Sample};
+pub use crate::image::{DType, Image, Layout};
 pub use crate::profile::{Profiler, Report, Span, StageReport};
 pub use crate::random::Rng;
 pub use crate::runtime::{Amount, Auto};
+pub use crate::sample::Sample;
 #[cfg(feature = "remote")]
 pub use crate::sources::Remote;
 pub use crate::sources::{

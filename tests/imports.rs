@@ -1,7 +1,7 @@
 //! The library's folders import one way only.
 
-const ORDER: [&str; 12] = [
-    "error", "random", "profile", "runtime", "dataset", "image", "decode", "augment", "cpu", "gpu",
+const ORDER: [&str; 13] = [
+    "error", "random", "profile", "runtime", "dataset", "image", "decode", "augment", "cpu", "gpu", "sample",
     "sources", "vision",
 ];
 

@@ -71,8 +71,10 @@ impl<T: Send + 'static> Dataset<T> {
     /// assert_eq!(numbers.bad_samples().len(), 1);
     /// ```
     pub fn skip_errors(&self, limit: usize) -> Self {
-        let mut outline =
-            Outline { len: None, ..self.outline.arranged("skip_errors", []).computing().changing_length() };
+        let mut outline = Outline {
+            len: None,
+            ..self.outline.with_arrangement("skip_errors", []).with_demand_met().changing_length()
+        };
         let (upstream, tally) = (self.clone(), Tally::new(&mut outline, limit));
         Self::stream(outline, move |pass, mut from| {
             let mut tally = Tally { count: from.pop(), ..tally.clone() };
@@ -96,8 +98,8 @@ impl<T: Send + 'static> Dataset<T> {
     where
         T: Clone,
     {
-        let outline = self.outline.arranged("replace_errors", [self.unsharded.is_some().into()]);
-        let mut outline = outline.computing().require(
+        let outline = self.outline.with_arrangement("replace_errors", [self.unsharded.is_some().into()]);
+        let mut outline = outline.with_demand_met().require(
             !(self.outline.promises_equal_ranks() && self.outline.has_extra_errors),
             "each bad sample would become an extra batch on its rank, and training would hang: \
              put replace_errors before the batch",
@@ -111,7 +113,7 @@ impl<T: Send + 'static> Dataset<T> {
                 Some(whole) => {
                     Ok(replace_by_key(upstream.open_parallel(pass, from)?, whole, pass.clone(), tally))
                 }
-                None => replace_by_neighbour(upstream.clone(), pass.rekeyed(), from, tally),
+                None => replace_by_neighbour(upstream.clone(), pass.rekeyed(pass.request), from, tally),
             }
         })
     }
@@ -139,11 +141,11 @@ fn replace_by_key<T: Send + 'static>(
         let element = pass.settle(element)?;
         let Value::Ready(Err(error)) = &element.value else { return Ok(element.counted(tally.count)) };
         tally.add(&pass, &element.tag, error)?;
-        let mut rng = pass.draws(element.tag.key)(SUBSTITUTE_DRAWS);
+        let mut rng = pass.request.draws(element.tag.key)(SUBSTITUTE_DRAWS);
         // A new occurrence, so that the substitute is not augmented as it is in its own place.
-        let again = pass.repetition(SUBSTITUTE_DRAWS, rng.next_u64());
+        let again = pass.request.repetition(SUBSTITUTE_DRAWS, rng.next_u64());
         for _ in 0..MOST_SUBSTITUTES_TRIED {
-            let substitute = again.settle(whole.get(&again, rng.below(whole.len)))?;
+            let substitute = pass.settle(whole.get(again, rng.below(whole.len)))?;
             if !matches!(substitute.value, Value::Ready(Err(_))) {
                 let substitute = substitute.retagged(|tag| standing_in(tag, &element.tag));
                 return Ok(substitute.at(element.position).counted(tally.count));
@@ -172,7 +174,7 @@ fn replace_by_neighbour<T: Clone + Send + 'static>(
         let mut bad = Vec::new();
         let mut good = None;
         while let Some(element) = cursor.next()? {
-            let element = element.computed()?;
+            let element = element.computed(&pass.run)?;
             let Value::Ready(Err(error)) = &element.value else {
                 good = Some(element.counted(tally.count));
                 break;
@@ -202,7 +204,7 @@ fn replace_by_neighbour<T: Clone + Send + 'static>(
 fn first_good<T: Send + 'static>(stream: &Dataset<T>, pass: &Pass) -> Result<Option<(Tag, T)>> {
     let mut cursor = stream.open(pass, Position::default())?;
     while let Some(Element { tag, value, .. }) = cursor.next()? {
-        if let Ok(value) = value.outcome()? {
+        if let Ok(value) = value.outcome(&pass.run)? {
             return Ok(Some((tag, value)));
         }
     }

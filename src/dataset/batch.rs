@@ -1,9 +1,17 @@
 //! Stages that group elements into vectors, and take them apart again.
 
+use std::sync::Arc;
+
 use super::element::Value;
+use super::parts::{OpenParts, Part, Parts, Then};
 use super::{Cursor, Dataset, Element, Outline, Pass, Position, Tag};
 use crate::error::{Error, Result};
-use crate::runtime::Lease;
+use crate::runtime::Run;
+
+/// A batch that is being filled counts against the memory budget in steps of this.
+const BYTES_A_LEASE_UPDATE: usize = 64 << 10;
+/// A batch's size may be far more than the elements that there are.
+const MOST_MEMBERS_RESERVED: usize = 256;
 
 impl<T: Send + 'static> Dataset<T> {
     /// Groups consecutive elements into vectors of `size`; the last may be shorter.
@@ -51,94 +59,149 @@ impl<T: Send + 'static> Dataset<T> {
     }
 
     fn batches(&self, size: usize, least: usize) -> Dataset<Vec<T>> {
-        let outline = self.outline.arranged("batch", [size as u64, least as u64]);
-        let mut outline = outline.require(size > 0, "the size must be at least 1").computing().grouping();
-        outline.batch_size = size;
-        outline.batches_are_indexed = self.lookup.is_some();
+        let outline = self.outline.with_arrangement("batch", [size as u64, least as u64]);
+        let mut outline =
+            outline.require(size > 0, "the size must be at least 1").with_demand_met().grouping();
         outline.has_extra_errors = outline.sharding.is_some();
         outline.len =
             self.len().filter(|_| size > 0).map(|len| len / size + usize::from(len % size >= least));
         let (upstream, scales) = (self.clone(), self.clone());
-        Dataset::stream(outline, move |pass, mut from| {
-            let errors_delivered = from.pop();
-            let upstream_pass = Pass { burst: size, is_cached: None, ..pass.clone() };
-            let mut batcher = Batcher {
-                cursor: upstream.open_parallel(&upstream_pass, from.clone())?,
-                scales: upstream.clone(),
-                size,
-                least,
-                end: from.clone(),
-                start: from,
-                errors_seen: 0,
-                errors_delivered,
-                values: Vec::new(),
-                tags: Vec::new(),
-                lease: pass.run.memory.lease(0),
-            };
-            Ok(Cursor::new(move || batcher.next()))
-        })
-        .weigh_with(move |values| values.iter().map(|value| scales.weight_of(value)).sum())
+        let open_parts: OpenParts<Vec<T>> =
+            Arc::new(move |pass, from| Ok(Box::new(Batcher::open(&upstream, size, least, pass, from)?)));
+        let parts = Some(open_parts.clone());
+        let batches = Dataset::stream(outline, move |pass, from| {
+            Ok(whole_batches(open_parts(&Pass { burst: size, ..pass.clone() }, from)?, pass))
+        });
+        Dataset { parts, ..batches }
+            .weigh_with(move |values| values.iter().map(|value| scales.weight_of(value)).sum())
     }
+}
+
+fn whole_batches<T: Send + 'static>(mut parts: Box<dyn Parts<Vec<T>>>, pass: &Pass) -> Cursor<Vec<T>> {
+    let (mut values, mut lease) = (Vec::new(), pass.run.memory.lease(0));
+    Cursor::new(move || {
+        while let Some(Part { mut members, bytes, then, .. }) =
+            parts.next(usize::MAX, BYTES_A_LEASE_UPDATE)?
+        {
+            values.append(&mut members);
+            lease.resize(lease.bytes().saturating_add(bytes));
+            let (tag, position, value) = match then {
+                Then::More => continue,
+                Then::BadSample(tag, position, error) => (tag, position, Err(error)),
+                Then::Close(tag, position) => {
+                    lease.resize(0);
+                    (tag, position, Ok(std::mem::take(&mut values)))
+                }
+            };
+            return Ok(Some(Element { tag, position, value: Value::Ready(value) }));
+        }
+        Ok(None)
+    })
 }
 
 /// Its position is its input's at the start of the batch being filled, and how many errors it has
 /// delivered since.
 struct Batcher<T> {
     cursor: Cursor<T>,
-    scales: Dataset<T>,
+    upstream: Dataset<T>,
+    run: Arc<Run>,
     size: usize,
     least: usize,
     start: Position,
     end: Position,
     errors_seen: usize,
     errors_delivered: usize,
-    values: Vec<T>,
+    /// Of the members given so far.
     tags: Vec<Tag>,
-    lease: Lease,
 }
 
 impl<T: Send + 'static> Batcher<T> {
-    fn next(&mut self) -> Result<Option<Element<Vec<T>>>> {
-        while self.values.len() < self.size {
-            let Some(Element { tag, position, value }) = self.cursor.next()? else { break };
+    fn open(
+        upstream: &Dataset<T>,
+        size: usize,
+        least: usize,
+        pass: &Pass,
+        mut from: Position,
+    ) -> Result<Self> {
+        let errors_delivered = from.pop();
+        Ok(Self {
+            cursor: upstream.open_parallel(&pass.rekeyed(pass.request), from.clone())?,
+            upstream: upstream.clone(),
+            run: pass.run.clone(),
+            size,
+            least,
+            end: from.clone(),
+            start: from,
+            errors_seen: 0,
+            errors_delivered,
+            tags: Vec::new(),
+        })
+    }
+
+    fn close(&mut self) -> Then {
+        (self.errors_seen, self.errors_delivered) = (0, 0);
+        self.start = self.end.clone();
+        let tag = Tag::joining(&self.tags);
+        Then::Close(Tag { members: Some(self.tags.drain(..).collect()), ..tag }, self.position())
+    }
+
+    fn position(&self) -> Position {
+        let mut position = self.start.clone();
+        position.push(self.errors_seen);
+        position
+    }
+}
+
+impl<T: Send + 'static> Parts<Vec<T>> for Batcher<T> {
+    fn next(&mut self, most: usize, most_bytes: usize) -> Result<Option<Part<Vec<T>>>> {
+        let capacity = self.upstream.len().map_or(self.size, |len| len.min(self.size));
+        let (given, mut bytes) = (self.tags.len(), 0_usize);
+        let mut members = Vec::with_capacity(most.min(self.size - given).min(MOST_MEMBERS_RESERVED));
+        let then = loop {
+            if self.tags.len() == self.size {
+                break None;
+            }
+            if members.len() == most || bytes > most_bytes {
+                break Some(Then::More);
+            }
+            let Some(Element { tag, position, value }) = self.cursor.next()? else { break None };
             self.end = position;
-            match value.outcome()? {
+            match value.outcome(&self.run)? {
                 Ok(value) => {
-                    self.lease.resize(self.lease.bytes().saturating_add(self.scales.weight_of(&value)));
-                    self.values.push(value);
+                    bytes = bytes.saturating_add(self.upstream.weight_of(&value));
+                    members.push(value);
                     self.tags.push(tag);
                 }
                 Err(error) => {
                     self.errors_seen += 1;
                     if self.errors_seen > self.errors_delivered {
-                        let bad = Element::new(tag, Value::Ready(Err(error)));
-                        return Ok(Some(bad.at(self.start.clone()).counted(self.errors_seen)));
+                        break Some(Then::BadSample(tag, self.position(), error));
                     }
                 }
             }
-        }
-        if self.values.len() < self.least {
+        };
+        if then.is_none() && self.tags.len() < self.least {
             return Ok(None);
         }
-        (self.errors_seen, self.errors_delivered) = (0, 0);
-        self.start = self.end.clone();
-        self.lease.resize(0);
-        let tag = Tag::joining(&self.tags);
-        let tag = Tag { members: Some(self.tags.drain(..).collect()), ..tag };
-        let capacity = self.values.len();
-        let values = std::mem::replace(&mut self.values, Vec::with_capacity(capacity));
-        Ok(Some(Element::new(tag, Value::Ready(Ok(values))).at(self.end.clone()).counted(0)))
+        let keys = self.tags[given..].iter().map(|tag| tag.key).collect();
+        Ok(Some(Part { members, keys, bytes, capacity, then: then.unwrap_or_else(|| self.close()) }))
     }
 }
 
 impl<T: Send + 'static> Dataset<Vec<T>> {
     /// Gives the items of each vector one by one: the inverse of [`batch`](Self::batch).
     pub fn unbatch(&self) -> Dataset<T> {
-        let outline =
-            Outline { has_extra_errors: false, ..self.outline.arranged("unbatch", []).tied_to_world() };
-        self.expand(outline, |_, tag, values, given| {
-            let tagged = tag.of_members(values.len()).into_iter().zip(values).skip(given);
-            Ok(Cursor::of(tagged.map(|(tag, value)| Element::new(tag, Value::Ready(Ok(value))))))
-        })
+        let outline = Outline {
+            has_extra_errors: false,
+            ..self.outline.with_arrangement("unbatch", []).with_demand_met().tied_to_world()
+        };
+        self.expand(
+            outline,
+            |request| request,
+            |_, tag, values, given| {
+                let tagged = tag.of_members(values.len()).into_iter().zip(values).skip(given);
+                Ok(Cursor::of(tagged.map(|(tag, value)| Element::new(tag, Value::Ready(Ok(value))))))
+            },
+        )
     }
 }

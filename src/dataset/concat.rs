@@ -14,18 +14,18 @@ impl<T: Send + 'static> Dataset<T> {
             Outline { len, is_endless: self.outline.is_endless || other.outline.is_endless, ..outline };
         let own_seed = other.outline.settings.seed.unwrap_or(0);
         let first = self.clone();
-        let second = other.elementwise(
+        let second = other.opened_with(|pass| pass.rekeyed(pass.request)).elementwise(
             outline.clone(),
-            move |pass| pass.branch(mix([salt, own_seed])),
+            move |request| request.branch(mix([salt, own_seed])),
             move |_, element: Element<T>| {
                 element.retagged(|tag| tag.changed(&|tag| tag.key.id = mix([SECOND_PART, salt, tag.key.id])))
             },
         );
         let lookup =
             first.lookup.clone().zip(second.lookup.clone()).zip(len).map(|((first, second), len)| {
-                Lookup::new(len, move |pass, index| match index.checked_sub(first.len) {
-                    None => first.get(pass, index),
-                    Some(index) => second.get(pass, index),
+                Lookup::new(len, move |request, index| match index.checked_sub(first.len) {
+                    None => first.get(request, index),
+                    Some(index) => second.get(request, index),
                 })
             });
         let parts = [first, second];

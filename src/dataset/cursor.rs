@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::{Element, Pass};
+use super::{Element, Pass, Request};
 use crate::error::Result;
 
 /// A stack of counters, one from each stage that needs one, with the last stage's on top.
@@ -85,12 +85,6 @@ impl<T: Send + 'static> Cursor<T> {
         Ok(element)
     }
 
-    /// Puts `first` back in front.
-    pub fn after(mut self, first: Element<T>) -> Self {
-        let mut first = Some(first);
-        Self::new(move || first.take().map_or_else(|| self.next(), |first| Ok(Some(first))))
-    }
-
     pub fn map<U: Send + 'static>(
         mut self,
         mut change: impl FnMut(Element<T>) -> Result<Element<U>> + Send + 'static,
@@ -131,7 +125,7 @@ impl<T: Send + 'static> Cursor<T> {
     }
 }
 
-type Get<T> = Arc<dyn Fn(&Pass, usize) -> Element<T> + Send + Sync>;
+type Get<T> = Arc<dyn Fn(Request, usize) -> Element<T> + Send + Sync>;
 
 /// Random access to a stage. Getting an element does none of its work.
 pub(crate) struct Lookup<T> {
@@ -140,19 +134,19 @@ pub(crate) struct Lookup<T> {
 }
 
 impl<T: Send + 'static> Lookup<T> {
-    pub fn new(len: usize, get: impl Fn(&Pass, usize) -> Element<T> + Send + Sync + 'static) -> Self {
+    pub fn new(len: usize, get: impl Fn(Request, usize) -> Element<T> + Send + Sync + 'static) -> Self {
         Self { len, get: Arc::new(get) }
     }
 
-    pub fn get(&self, pass: &Pass, index: usize) -> Element<T> {
-        (self.get)(pass, index)
+    pub fn get(&self, request: Request, index: usize) -> Element<T> {
+        (self.get)(request, index)
     }
 
     pub fn walk(&self, pass: &Pass, mut from: Position) -> Cursor<T> {
         let (lookup, pass, mut indices) = (self.clone(), pass.clone(), from.pop()..self.len);
         Cursor::new(move || {
             pass.run.check()?;
-            Ok(indices.next().map(|index| lookup.get(&pass, index).at(Position::of(index + 1))))
+            Ok(indices.next().map(|index| lookup.get(pass.request, index).at(Position::of(index + 1))))
         })
     }
 }

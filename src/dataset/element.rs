@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Position;
 use crate::error::Result;
 use crate::random::{Key, mix};
+use crate::runtime::Run;
 
 /// Why a row of a batch is there.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -70,6 +71,14 @@ impl Tag {
         })
     }
 
+    /// The marks of [`of_members`](Self::of_members).
+    pub fn marks_of_members(&self, count: usize) -> Vec<Mark> {
+        match &self.members {
+            Some(members) if members.len() == count => members.iter().map(|member| member.mark).collect(),
+            _ => vec![self.mark; count],
+        }
+    }
+
     /// A tag for each of the `count` values in this element: its members', if it still has as many.
     pub fn of_members(&self, count: usize) -> Vec<Self> {
         match &self.members {
@@ -90,24 +99,27 @@ pub(crate) struct Element<T> {
 /// A value, or the work that yields it. An `Err` in `Ready` is always a bad sample.
 pub(crate) enum Value<T> {
     Ready(Result<T>),
-    Deferred(Box<dyn FnOnce() -> Result<T> + Send>),
+    Deferred(Work<T>),
 }
 
+/// It is lent the run, since 200 threads that each clone an `Arc` for every element fight over it.
+type Work<T> = Box<dyn FnOnce(&Run) -> Result<T> + Send>;
+
 impl<T> Value<T> {
-    pub fn deferred(work: impl FnOnce() -> Result<T> + Send + 'static) -> Self {
+    pub fn deferred(work: impl FnOnce(&Run) -> Result<T> + Send + 'static) -> Self {
         Self::Deferred(Box::new(work))
     }
 
-    pub fn compute(self) -> Result<T> {
+    pub fn compute(self, run: &Run) -> Result<T> {
         match self {
             Self::Ready(result) => result,
-            Self::Deferred(work) => work(),
+            Self::Deferred(work) => work(run),
         }
     }
 
     /// The outer error ends the pass; the inner one is a bad sample.
-    pub fn outcome(self) -> Result<Result<T>> {
-        match self.compute() {
+    pub fn outcome(self, run: &Run) -> Result<Result<T>> {
+        match self.compute(run) {
             Err(error) if error.ends_pass() => Err(error),
             outcome => Ok(outcome),
         }
@@ -134,12 +146,12 @@ impl<T: Send + 'static> Element<T> {
     }
 
     /// Extends the deferred work.
-    pub fn then<U>(self, work: impl FnOnce(T) -> Result<U> + Send + 'static) -> Element<U> {
+    pub fn then<U>(self, work: impl FnOnce(&Run, T) -> Result<U> + Send + 'static) -> Element<U> {
         let Self { tag, position, value } = self;
-        Element { tag, position, value: Value::deferred(move || work(value.compute()?)) }
+        Element { tag, position, value: Value::deferred(move |run| work(run, value.compute(run)?)) }
     }
 
-    pub fn computed(self) -> Result<Self> {
-        Ok(Self { value: Value::Ready(self.value.outcome()?), ..self })
+    pub fn computed(self, run: &Run) -> Result<Self> {
+        Ok(Self { value: Value::Ready(self.value.outcome(run)?), ..self })
     }
 }

@@ -1,5 +1,5 @@
 use super::element::Value;
-use super::{Dataset, Element, Outline, Pass};
+use super::{Call, Dataset, Element, Outline, Request};
 use crate::error::Error;
 use crate::profile::Role;
 
@@ -8,24 +8,29 @@ impl<T: Send + 'static> Dataset<T> {
     ///
     /// The result is a stream of unknown length, so shuffle before it.
     pub fn filter(&self, keep: impl Fn(&T) -> bool + Send + Sync + 'static) -> Self {
-        let outline = self.outline.then("filter", Role::SerialMap, []);
-        let judge = move |_: &Pass, _: &_, value| Ok(keep(&value).then_some(value));
+        let outline = self.outline.with_transform("filter", Role::SerialMap, []);
+        let judge = move |_: Call, value| Ok(keep(&value).then_some(value));
         let scales = self.clone();
         let judged = self
-            .defer(outline.clone(), None, Pass::without_hint, judge)
+            .defer(outline.clone(), None, Request::eager, judge)
             .weigh_with(move |kept| kept.as_ref().map_or(0, |value| (scales.weigh)(value)));
-        Self::stream(Outline { len: None, ..outline.computing().changing_length() }, move |pass, from| {
-            let (cursor, pass) = (judged.open_parallel(pass, from)?, pass.clone());
-            Ok(cursor.filter_map(move |element| {
-                let Element { tag, position, value } = pass.settle(element)?;
-                let value = match value {
-                    Value::Ready(kept) => kept.transpose().map(Value::Ready),
-                    // A later cache has it, so it was kept before.
-                    deferred => Some(Value::deferred(|| deferred.compute()?.ok_or_else(changed_its_mind))),
-                };
-                Ok(value.map(|value| Element { tag, position, value }))
-            }))
-        })
+        Self::stream(
+            Outline { len: None, ..outline.with_demand_met().changing_length() },
+            move |pass, from| {
+                let (cursor, pass) = (judged.open_parallel(pass, from)?, pass.clone());
+                Ok(cursor.filter_map(move |element| {
+                    let Element { tag, position, value } = pass.settle(element)?;
+                    let value = match value {
+                        Value::Ready(kept) => kept.transpose().map(Value::Ready),
+                        // A later cache has it, so it was kept before.
+                        deferred => {
+                            Some(Value::deferred(|run| deferred.compute(run)?.ok_or_else(changed_its_mind)))
+                        }
+                    };
+                    Ok(value.map(|value| Element { tag, position, value }))
+                }))
+            },
+        )
     }
 }
 

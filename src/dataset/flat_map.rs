@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::element::Value;
 use super::weigh::InnerScale;
-use super::{Cursor, Dataset, Element, Outline, Pass, Position, Tag};
+use super::{Cursor, Dataset, Element, Outline, Pass, Position, Request, Tag};
 use crate::error::{Error, Result};
 use crate::profile::Role;
 
@@ -22,13 +22,14 @@ impl<T: Send + 'static> Dataset<T> {
         &self,
         f: impl Fn(T) -> Dataset<U> + Send + Sync + 'static,
     ) -> Dataset<U> {
-        let mut outline = self.outline.then("flat_map", Role::SerialMap, []).changing_length();
+        let mut outline =
+            self.outline.with_transform("flat_map", Role::SerialMap, []).with_demand_met().changing_length();
         let (stage, place, scale) = (outline.stage(), outline.take_nest(), InnerScale::new());
         let f = scale.watching(f);
-        self.expand(outline, move |pass, tag, value, given| {
+        self.expand(outline, Request::eager, move |pass, tag, value, given| {
             let inner = pass.run.work(stage, || Ok(f(value)))?;
             let (pass, cursor) = inner.open_within(pass, place, tag)?;
-            inner.run_parallel(&pass, cursor.skip(given))
+            Ok(inner.run_parallel(&pass, cursor.skip(given)))
         })
         .weigh_also_with(scale)
     }
@@ -42,11 +43,11 @@ impl<T: Send + 'static> Dataset<T> {
             if let Some(reason) = outline.uncacheable {
                 return Err(Error::invalid(reason).in_stage("cache"));
             }
-            if outline.reorders || (pass.wants_stamps && !outline.versions.is_empty()) {
+            if outline.reorders || (pass.request.wants_stamps && !outline.versions.is_empty()) {
                 pass.forbid_replay();
             }
         }
-        let pass = pass.nested(place, origin.key);
+        let pass = Pass { burst: 0, ..pass.rekeyed(pass.request.nested(place, origin.key)) };
         let (cursor, origin) = (self.open(&pass, Position::default())?, origin.clone());
         Ok((pass, cursor.map(move |element| Ok(element.retagged(|tag| tag.within(&origin))))))
     }
@@ -57,12 +58,14 @@ impl<T: Send + 'static> Dataset<T> {
     pub(super) fn expand<U: Send + 'static>(
         &self,
         outline: Outline,
+        ask: fn(Request) -> Request,
         open: impl Fn(&Pass, &Tag, T, usize) -> Result<Cursor<U>> + Send + Sync + 'static,
     ) -> Dataset<U> {
         let (upstream, open) = (self.clone(), Arc::new(open));
-        Dataset::stream(Outline { len: None, ..outline.computing() }, move |pass, mut from| {
+        Dataset::stream(Outline { len: None, ..outline }, move |pass, mut from| {
             let mut resumed = from.pop();
-            let mut outer = upstream.open_parallel(&Pass { burst: 0, ..pass.rekeyed() }, from.clone())?;
+            let mut outer = upstream
+                .open_parallel(&Pass { burst: 0, ..pass.rekeyed(ask(pass.request)) }, from.clone())?;
             let (pass, open) = (pass.clone(), open.clone());
             let (mut inner, mut given) = (Cursor::empty(), 0);
             let (mut before, mut after) = (from.clone(), from);
@@ -75,7 +78,7 @@ impl<T: Send + 'static> Dataset<T> {
                     let Some(Element { tag, position, value }) = outer.next()? else { return Ok(None) };
                     before = std::mem::replace(&mut after, position);
                     given = std::mem::take(&mut resumed);
-                    inner = match value.outcome()? {
+                    inner = match value.outcome(&pass.run)? {
                         Ok(value) => open(&pass, &tag, value, given)?,
                         Err(error) => Cursor::of([Element::new(tag, Value::Ready(Err(error)))]).skip(given),
                     };

@@ -4,6 +4,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 
 use super::element::Value;
+use super::outline::Pace;
 use super::{Cursor, Dataset, Element, Outline, Tag};
 use crate::error::{BoxError, Error};
 use crate::profile::{Meter, Role};
@@ -35,12 +36,13 @@ impl<T: Send + 'static> Dataset<T> {
         OpenError: Into<BoxError>,
         ItemError: Into<BoxError>,
     {
-        let outline = Outline::default().listing("open", Role::Open);
+        let outline = Outline::default().with_neutral_stage("open", Role::Open);
         let opening = outline.stage();
-        let outline = outline.then("read", Role::Read, []);
+        let outline =
+            Outline { pace: Pace::OnCallersThread, ..outline.with_transform("read", Role::Read, []) };
         let (reading, open) = (outline.stage(), Arc::new(open));
         Self::stream(outline, move |pass, from| {
-            let (run, occurrence, mut open) = (pass.run.clone(), pass.occurrence, Some(open.clone()));
+            let (run, occurrence, mut open) = (pass.run.clone(), pass.request.occurrence, Some(open.clone()));
             let (mut items, mut index) = (None, 0);
             let cursor = Cursor::new(move || {
                 run.check()?;
@@ -57,14 +59,16 @@ impl<T: Send + 'static> Dataset<T> {
                         let span = run.meter(reading).map(Meter::start);
                         let item = run.attribute(reading, || items.next().transpose().map_err(Error::other));
                         let Some(item) = item.transpose() else {
-                            span.into_iter().for_each(|span| span.end_uncounted());
+                            if let Some(span) = span {
+                                span.end_uncounted();
+                            }
                             return Ok(None);
                         };
                         item
                     }
                 };
                 index += 1;
-                Element::new(Tag::new(index - 1, occurrence), Value::Ready(item)).computed().map(Some)
+                Element::new(Tag::new(index - 1, occurrence), Value::Ready(item)).computed(&run).map(Some)
             });
             Ok(cursor.replayed_to(from))
         })

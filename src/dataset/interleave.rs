@@ -6,7 +6,7 @@ use super::settings::MOST_THREADS;
 use super::weigh::InnerScale;
 use super::{Cursor, Dataset, Element, Outline, Pass, Position};
 use crate::error::Result;
-use crate::runtime::{Amount, Sizing, Stage, Tuner};
+use crate::runtime::{Amount, Run, Stage, Tuner};
 
 /// Elements that a parallel input reads ahead, unless two blocks are more.
 const LEAST_READ_AHEAD: usize = 4;
@@ -51,21 +51,25 @@ impl<T: Send + 'static> Dataset<T> {
     ) -> Dataset<U> {
         let mut outline = self
             .outline
-            .arranged("interleave", [cycle as u64, block as u64])
+            .with_arrangement("interleave", [cycle as u64, block as u64])
             .require(
                 (1..=MOST_THREADS).contains(&cycle),
                 &format!("the cycle must be from 1 to {MOST_THREADS}"),
             )
             .require(block > 0, "the block must be at least 1")
             .require_calls(calls.unwrap_or(1.into()))
+            .with_demand_met()
             .changing_length();
         let shape =
             Shape { stage: outline.stage(), place: outline.take_nest(), block, calls, tuner: Arc::default() };
         let (upstream, scale) = (self.clone(), InnerScale::new());
         let make: Make<T, U> = Arc::new(scale.watching(f));
-        Dataset::stream(Outline { len: None, ..outline.computing() }, move |pass, mut from| {
+        Dataset::stream(Outline { len: None, ..outline }, move |pass, mut from| {
             let mut interleaver = Interleaver {
-                outer: upstream.open_parallel(&Pass { burst: 0, ..pass.rekeyed() }, Position::default())?,
+                outer: upstream.open_parallel(
+                    &Pass { burst: 0, ..pass.rekeyed(pass.request.eager()) },
+                    Position::default(),
+                )?,
                 pass: pass.clone(),
                 make: make.clone(),
                 shape: shape.clone(),
@@ -183,7 +187,7 @@ impl<T: Send + 'static, U: Send + 'static> Interleaver<T, U> {
 
     fn try_open_next(&mut self) -> Result<Option<Input<U>>> {
         let Some(Element { tag, value, .. }) = self.outer.next()? else { return Ok(None) };
-        Ok(Some(match value.outcome()? {
+        Ok(Some(match value.outcome(&self.pass.run)? {
             Ok(value) => {
                 let inner = self.pass.run.attribute(self.shape.stage, || Ok((self.make)(value)))?;
                 let (pass, cursor) = inner.open_within(&self.pass, self.shape.place, &tag)?;
@@ -199,15 +203,17 @@ impl<T: Send + 'static, U: Send + 'static> Interleaver<T, U> {
 impl<U: Send + 'static> Input<U> {
     fn start(&mut self, shape: &Shape) -> Result<()> {
         let Some((inner, pass)) = self.unstarted.take() else { return Ok(()) };
-        let mut cursor = inner.run_parallel(&pass, std::mem::replace(&mut self.cursor, Cursor::empty()))?;
+        let mut cursor = inner.run_parallel(&pass, std::mem::replace(&mut self.cursor, Cursor::empty()));
         let &Shape { stage, block, calls, ref tuner, .. } = shape;
         if let Some(Amount(Some(most))) = calls {
-            let (run, mut unlimited) = (pass.run.clone(), cursor.map(Element::computed));
-            cursor = Cursor::new(move || run.limit_calls(stage, most, || unlimited.next()));
+            let (run, mut unlimited) = (pass.run.clone(), cursor);
+            let mut read =
+                move |run: &Run| unlimited.next()?.map(|element| element.computed(run)).transpose();
+            cursor = Cursor::new(move || run.limit_calls(stage, Some(most), || read(&run)));
         }
         if calls.is_some() {
-            let sizing = Sizing::Prefetch(block.saturating_mul(2).max(LEAST_READ_AHEAD).into());
-            cursor = inner.run_ahead(&pass, stage, sizing, tuner, cursor)?;
+            let depth = block.saturating_mul(2).max(LEAST_READ_AHEAD).into();
+            cursor = inner.run_ahead(&pass, stage, depth, tuner, cursor)?;
         }
         self.cursor = cursor;
         Ok(())

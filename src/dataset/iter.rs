@@ -28,7 +28,7 @@ impl<T: Send + 'static> Dataset<T> {
     fn start(&self, checkpoint: Checkpoint) -> Iter<T> {
         let settings = &self.outline.settings;
         let names = self.outline.stages.iter().map(|(stage, name)| (stage.id, name.clone())).collect();
-        let run = Run::new(settings.budgets, settings.profiler.clone(), names);
+        let run = Run::new(settings.budgets, self.outline.kept.clone(), settings.profiler.clone(), names);
         let clock = settings.profiler.as_ref().map(|profiler| ConsumerClock {
             _epoch: profiler.meter("epoch", Role::Epoch).start(),
             wait: profiler.meter("wait for input", Role::Wait),
@@ -78,11 +78,9 @@ pub struct Stopper {
 impl Stopper {
     /// Makes an error the pass's next and last item, even if its consumer is already waiting.
     pub fn stop(&self) {
-        self.run
-            .upgrade()
-            .filter(|_| self.process == std::process::id())
-            .iter()
-            .for_each(|run| run.interrupt());
+        if let Some(run) = self.run.upgrade().filter(|_| self.process == std::process::id()) {
+            run.interrupt();
+        }
     }
 }
 
@@ -127,7 +125,7 @@ impl<T: Send + 'static> Iter<T> {
             clock.wait.clone().start()
         });
         let Some(element) = cursor.next()? else { return Ok(None) };
-        let item = element.value.outcome()?;
+        let item = element.value.outcome(run)?;
         self.checkpoint.position = element.position;
         if let (Err(_), Some(sharding)) = (&item, &mut self.checkpoint.sharding) {
             // A batch has filled on past the bad sample, so this rank is out of step.

@@ -2,11 +2,19 @@
 
 use std::sync::Arc;
 
-use super::{Dataset, Outline, Pass, Tag};
+use super::{Dataset, Outline, Request};
 use crate::error::{BoxError, Error, Result};
 use crate::profile::Role;
-use crate::random::Rng;
-use crate::runtime::Amount;
+use crate::random::{Key, Rng};
+use crate::runtime::{Amount, Run};
+
+/// What a stage's work on one element is given besides the value.
+#[derive(Clone, Copy)]
+pub(crate) struct Call<'a> {
+    pub run: &'a Run,
+    pub request: Request,
+    pub key: Key,
+}
 
 impl<T: Send + 'static> Dataset<T> {
     /// Applies `f` to each element.
@@ -14,7 +22,7 @@ impl<T: Send + 'static> Dataset<T> {
     /// It asks for no threads. Next to a parallel stage it runs on that stage's workers, so calls
     /// can overlap; `par_map(1, f)` keeps them one at a time.
     pub fn map<U: Send + 'static>(&self, f: impl Fn(T) -> U + Send + Sync + 'static) -> Dataset<U> {
-        self.user_map(self.map_outline(None), None, move |_, _, value| Ok(f(value)))
+        self.user_map(self.map_outline(None), None, move |_, value| Ok(f(value)))
     }
 
     /// As [`map`](Self::map); an `Err` makes the element a bad sample.
@@ -22,7 +30,7 @@ impl<T: Send + 'static> Dataset<T> {
         &self,
         f: impl Fn(T) -> Result<U, E> + Send + Sync + 'static,
     ) -> Dataset<U> {
-        self.user_map(self.map_outline(None), None, move |_, _, value| f(value).map_err(Error::other))
+        self.user_map(self.map_outline(None), None, move |_, value| f(value).map_err(Error::other))
     }
 
     /// As [`map`](Self::map), with random numbers that depend only on the seed, the epoch and the
@@ -63,7 +71,7 @@ impl<T: Send + 'static> Dataset<T> {
         f: impl Fn(T) -> Result<U, E> + Send + Sync + 'static,
     ) -> Dataset<U> {
         let calls = Some(calls.into());
-        self.user_map(self.map_outline(calls), calls, move |_, _, value| f(value).map_err(Error::other))
+        self.user_map(self.map_outline(calls), calls, move |_, value| f(value).map_err(Error::other))
     }
 
     /// As [`par_map`](Self::par_map), with the random numbers of [`map_random`](Self::map_random).
@@ -82,13 +90,15 @@ impl<T: Send + 'static> Dataset<T> {
     ) -> Dataset<U> {
         let mut outline = self.map_outline(calls).fingerprinting("random", []);
         let place = outline.take_draws(1);
-        self.user_map(outline, calls, move |pass, tag, value| Ok(f(value, &mut pass.draws(tag.key)(place))))
+        self.user_map(outline, calls, move |call, value| {
+            Ok(f(value, &mut call.request.draws(call.key)(place)))
+        })
     }
 
     fn map_outline(&self, calls: Option<Amount>) -> Outline {
         match calls {
-            Some(calls) => self.outline.then("map", Role::ParallelMap, []).in_parallel(calls),
-            None => self.outline.then("map", Role::SerialMap, []),
+            Some(calls) => self.outline.with_transform("map", Role::ParallelMap, []).in_parallel(calls),
+            None => self.outline.with_transform("map", Role::SerialMap, []),
         }
     }
 
@@ -96,30 +106,37 @@ impl<T: Send + 'static> Dataset<T> {
         &self,
         outline: Outline,
         calls: Option<Amount>,
-        f: impl Fn(&Pass, &Tag, T) -> Result<U> + Send + Sync + 'static,
+        f: impl Fn(Call, T) -> Result<U> + Send + Sync + 'static,
     ) -> Dataset<U> {
-        self.defer(outline, calls, Pass::without_hint, f)
+        self.defer(outline, calls, Request::eager, f)
     }
 
-    /// Adds `work` to each element's deferred work, as the outline's last stage.
+    /// Adds `work` to each element's deferred work, as the outline's last stage. `ask` gives its
+    /// request to its input.
     pub(crate) fn defer<U: Send + 'static>(
         &self,
         outline: Outline,
         calls: Option<Amount>,
-        upstream_pass: impl Fn(&Pass) -> Pass + Clone + Send + Sync + 'static,
-        work: impl Fn(&Pass, &Tag, T) -> Result<U> + Send + Sync + 'static,
+        ask: fn(Request) -> Request,
+        work: impl Fn(Call, T) -> Result<U> + Send + Sync + 'static,
     ) -> Dataset<U> {
-        let (stage, work) = (outline.stage(), Arc::new(work));
-        self.elementwise(outline, upstream_pass, move |pass, element| {
-            let (pass, tag, work) = (pass.clone(), element.tag.clone(), work.clone());
-            element.then(move |value| {
-                let timed = || pass.run.work(stage, || work(&pass, &tag, value));
-                match calls {
-                    // The workers may be shared with other stages, and so be more than this one allows.
-                    Some(Amount(Some(most))) => pass.run.limit_calls(stage, most, timed),
-                    _ => timed(),
-                }
-            })
+        let (stage, most_calls) = (outline.stage(), calls.and_then(|calls| calls.0));
+        self.defer_untimed(outline, ask, move |call, value| {
+            call.run.limit_calls(stage, most_calls, || call.run.work(stage, || work(call, value)))
+        })
+    }
+
+    /// As [`defer`](Self::defer), for work that times and attributes its own parts.
+    pub(crate) fn defer_untimed<U: Send + 'static>(
+        &self,
+        outline: Outline,
+        ask: fn(Request) -> Request,
+        work: impl Fn(Call, T) -> Result<U> + Send + Sync + 'static,
+    ) -> Dataset<U> {
+        let work = Arc::new(work);
+        self.elementwise(outline, ask, move |request, element| {
+            let (key, work) = (element.tag.key, work.clone());
+            element.then(move |run, value| work(Call { run, request, key }, value))
         })
     }
 }

@@ -3,6 +3,7 @@
 //! A stage is a function that opens a [`Cursor`] at a [`Position`] and, if it has random access,
 //! a [`Lookup`]. Both give [`Element`]s whose values are not computed until a stage needs them.
 
+mod assemble;
 mod bad_samples;
 mod batch;
 mod cache;
@@ -18,9 +19,11 @@ mod iter;
 mod map;
 mod outline;
 mod parallel;
+mod parts;
 mod pass;
 mod prefetch;
 mod repeat;
+mod request;
 mod sampling;
 mod select;
 mod settings;
@@ -35,14 +38,18 @@ mod zip;
 use std::fmt;
 use std::sync::Arc;
 
+pub(crate) use assemble::Assembly;
 pub use cache::DiskCache;
 pub use checkpoint::Checkpoint;
 pub(crate) use cursor::{Cursor, Lookup, Position};
 pub use element::Mark;
 pub(crate) use element::{Element, Tag, Value};
 pub use iter::{Iter, Stopper};
+pub(crate) use map::Call;
 pub(crate) use outline::Outline;
+use parts::OpenParts;
 pub(crate) use pass::Pass;
+pub(crate) use request::Request;
 pub use shard::ShardPolicy;
 pub use source::Source;
 use weigh::Weigh;
@@ -73,6 +80,8 @@ pub struct Dataset<T> {
     lookup: Option<Lookup<T>>,
     /// `lookup` as it would be without `shard`, so that substitutes do not depend on the rank.
     unsharded: Option<Lookup<T>>,
+    /// Present if the last stage makes batches, and can give their members before each is full.
+    parts: Option<OpenParts<T>>,
     weigh: Weigh<T>,
 }
 
@@ -103,6 +112,7 @@ impl<T: Send + 'static> Dataset<T> {
             open: Arc::new(open),
             lookup: None,
             unsharded: None,
+            parts: None,
         }
     }
 
@@ -138,25 +148,31 @@ impl<T: Send + 'static> Dataset<T> {
         (self.open)(pass, from)
     }
 
+    /// The same stage, opened with the pass that `adjust` makes of the given one.
+    fn opened_with(&self, adjust: impl Fn(&Pass) -> Pass + Send + Sync + 'static) -> Self {
+        let open = self.open.clone();
+        Self { open: Arc::new(move |pass, from| open(&adjust(pass), from)), parts: None, ..self.clone() }
+    }
+
     /// A stage that changes each element by itself, and so keeps random access and positions.
-    /// `upstream_pass` decides which hints go further up.
+    /// `ask` gives its request to its input.
     fn elementwise<U: Send + 'static>(
         &self,
         outline: Outline,
-        upstream_pass: impl Fn(&Pass) -> Pass + Clone + Send + Sync + 'static,
-        change: impl Fn(&Pass, Element<T>) -> Element<U> + Send + Sync + 'static,
+        ask: impl Fn(Request) -> Request + Copy + Send + Sync + 'static,
+        change: impl Fn(Request, Element<T>) -> Element<U> + Send + Sync + 'static,
     ) -> Dataset<U> {
         let change = Arc::new(change);
         let changed = |lookup: &Lookup<T>| {
-            let (lookup, change, upstream_pass) = (lookup.clone(), change.clone(), upstream_pass.clone());
-            Lookup::new(lookup.len, move |pass, index| change(pass, lookup.get(&upstream_pass(pass), index)))
+            let (lookup, change) = (lookup.clone(), change.clone());
+            Lookup::new(lookup.len, move |request, index| change(request, lookup.get(ask(request), index)))
         };
         let (lookup, unsharded) = (self.lookup.as_ref().map(changed), self.unsharded.as_ref().map(changed));
         let upstream = self.clone();
         let stage = Dataset::stream(outline, move |pass, from| {
-            let (cursor, pass, change) =
-                (upstream.open(&upstream_pass(pass), from)?, pass.clone(), change.clone());
-            Ok(cursor.map(move |element| Ok(change(&pass, element))))
+            let (request, change) = (pass.request, change.clone());
+            let cursor = upstream.open(&pass.with_request(ask(request)), from)?;
+            Ok(cursor.map(move |element| Ok(change(request, element))))
         });
         Dataset { lookup, unsharded, ..stage }
     }
@@ -169,6 +185,7 @@ impl<T> Clone for Dataset<T> {
             open: self.open.clone(),
             lookup: self.lookup.clone(),
             unsharded: self.unsharded.clone(),
+            parts: self.parts.clone(),
             weigh: self.weigh.clone(),
         }
     }

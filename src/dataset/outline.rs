@@ -8,7 +8,7 @@ use super::weigh::Scales;
 use crate::error::{Error, Result};
 use crate::profile::Role;
 use crate::random::{hash_bytes, mix};
-use crate::runtime::Stage;
+use crate::runtime::{Kept, Stage};
 
 /// What is known about a pipeline without running it. Each stage extends its input's.
 #[derive(Clone, Default)]
@@ -19,10 +19,7 @@ pub(crate) struct Outline {
     pub(super) fingerprint: u64,
     pub(super) len: Option<usize>,
     pub(super) is_endless: bool,
-    /// The size of the last `batch`, or zero.
-    pub batch_size: usize,
-    /// Whether the last `batch` read a stage with random access.
-    pub batches_are_indexed: bool,
+    pub(super) pace: Pace,
     pub(super) settings: Settings,
     pub(super) scales: Scales,
     pub(super) places: Places,
@@ -38,7 +35,20 @@ pub(crate) struct Outline {
     /// For each `Source`, a hash of the current versions of all its elements.
     pub(super) versions: Vec<Arc<dyn Fn() -> u64 + Send + Sync>>,
     pub(super) error_logs: Vec<Arc<ErrorLog>>,
+    pub kept: Vec<Kept>,
     pub(super) refusal: Option<Error>,
+}
+
+/// What reading a stage's next element is like, from the least demanding to the most.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Pace {
+    /// It needs no more than a bounded amount of work.
+    #[default]
+    Prompt,
+    /// It may wait for a generator, which other threads read.
+    MayBlock,
+    /// It reads a generator, which may be tied to its thread, or wait for the consumer's next step.
+    OnCallersThread,
 }
 
 /// How many stages of each kind there are so far. A stage's place among its kind keys its draws,
@@ -54,17 +64,26 @@ pub(super) struct Places {
 
 impl Outline {
     /// Adds a stage that changes which elements there are, or their values.
-    pub fn then(&self, name: &'static str, role: Role, arguments: impl IntoIterator<Item = u64>) -> Self {
-        self.listing(name, role).fingerprinting(name, arguments)
+    pub fn with_transform(
+        &self,
+        name: &'static str,
+        role: Role,
+        arguments: impl IntoIterator<Item = u64>,
+    ) -> Self {
+        self.with_neutral_stage(name, role).fingerprinting(name, arguments)
     }
 
     /// Adds a stage that only rearranges elements.
-    pub(super) fn arranged(&self, name: &'static str, arguments: impl IntoIterator<Item = u64>) -> Self {
-        self.then(name, Role::Buffer, arguments)
+    pub(super) fn with_arrangement(
+        &self,
+        name: &'static str,
+        arguments: impl IntoIterator<Item = u64>,
+    ) -> Self {
+        self.with_transform(name, Role::Buffer, arguments)
     }
 
-    /// Adds a stage that changes nothing but speed.
-    pub fn listing(&self, name: &'static str, role: Role) -> Self {
+    /// Adds a stage that changes nothing but speed, and so not the fingerprint.
+    pub fn with_neutral_stage(&self, name: &'static str, role: Role) -> Self {
         let mut outline = self.clone();
         outline.list(Stage::new(name, role), name);
         outline
@@ -76,9 +95,12 @@ impl Outline {
     }
 
     pub(super) fn list(&mut self, stage: Stage, name: &str) {
-        let candidates = std::iter::once(name.to_owned()).chain((2..).map(|nth| format!("{name} {nth}")));
-        let unused = { candidates }.find(|candidate| self.stages.iter().all(|(_, taken)| taken != candidate));
-        self.stages.push((stage, unused.expect("the candidates are endless")));
+        let (mut unused, mut nth) = (name.to_owned(), 1);
+        while self.stages.iter().any(|(_, taken)| *taken == unused) {
+            nth += 1;
+            unused = format!("{name} {nth}");
+        }
+        self.stages.push((stage, unused));
     }
 
     /// The stage added last.
@@ -113,6 +135,8 @@ impl Outline {
 
     /// Notes that the last stage makes a dataset of each element, and returns its place.
     pub(super) fn take_nest(&mut self) -> u64 {
+        // Any of them may be a generator.
+        self.pace = Pace::OnCallersThread;
         self.places.nests += 1;
         self.places.nests - 1
     }
@@ -147,6 +171,8 @@ impl Outline {
                 nests: ours.nests.max(theirs.nests),
                 joins: ours.joins + theirs.joins + 1,
             },
+            pace: self.pace.max(other.pace),
+            kept: [&self.kept[..], &other.kept].concat(),
             reorders: self.reorders || other.reorders,
             uncacheable: self.uncacheable.or(other.uncacheable),
             sharding: Sharding::merge(self.sharding, other.sharding),
@@ -157,7 +183,7 @@ impl Outline {
             refusal: self.refusal.clone().or_else(|| other.refusal.clone()),
             ..joined
         };
-        let joined = joined.arranged(name, [other.fingerprint, other.settings.seed.unwrap_or(0)]);
+        let joined = joined.with_arrangement(name, [other.fingerprint, other.settings.seed.unwrap_or(0)]);
         (joined.tied_to_world(), ours.joins)
     }
 

@@ -1,16 +1,17 @@
 //! Runs deferred work on several threads.
 //!
 //! A parallel stage starts no thread itself. It records a [`Demand`], and the first later stage
-//! that needs values runs everything deferred so far on one set of workers. So `decode().shard(..)`
+//! that needs values has the workers run everything deferred so far. So `decode().shard(..)`
 //! decodes one shard, and a sample stays on one core from reading to its last map.
 
 use std::sync::Arc;
 
 use super::element::Value;
+use super::outline::Pace;
 use super::settings::MOST_THREADS;
 use super::{Cursor, Dataset, Element, Outline, Pass, Position};
 use crate::error::Result;
-use crate::runtime::{Amount, Jobs, Sizing, Stage, Tuner, Window};
+use crate::runtime::{Amount, Jobs, Prefetcher, Sizing, Stage, Tuner, Window};
 
 #[derive(Clone)]
 pub(super) struct Demand {
@@ -51,8 +52,9 @@ impl Outline {
     }
 
     /// Notes that the last stage reads its input with [`Dataset::open_parallel`].
-    pub fn computing(self) -> Self {
-        Self { demand: None, ..self }
+    pub(super) fn with_demand_met(self) -> Self {
+        let pace = if self.demand.is_some() { self.pace.min(Pace::MayBlock) } else { self.pace };
+        Self { demand: None, pace, ..self }
     }
 }
 
@@ -62,58 +64,41 @@ impl<T: Send + 'static> Dataset<T> {
         if self.outline.demand.is_none() {
             return self.open(pass, from);
         }
-        self.run_parallel(pass, self.open(&Pass { burst: 0, ..pass.clone() }, from)?)
+        Ok(self.run_parallel(pass, self.open(&Pass { burst: 0, ..pass.clone() }, from)?))
     }
 
     /// Computes the elements of one of this stage's cursors in parallel, if that was asked for.
-    pub(super) fn run_parallel(&self, pass: &Pass, cursor: Cursor<T>) -> Result<Cursor<T>> {
-        let Some(Demand { stage, fixed, auto, tuner }) = &self.outline.demand else { return Ok(cursor) };
-        let pull_waits = self.lookup.is_none();
-        let sizing = Sizing::Parallel { fixed: *fixed, auto: *auto, burst: pass.burst, pull_waits };
-        self.run_ahead(pass, *stage, sizing, tuner, cursor)
+    pub(super) fn run_parallel(&self, pass: &Pass, cursor: Cursor<T>) -> Cursor<T> {
+        let Some(Demand { stage, fixed, auto, tuner }) = &self.outline.demand else { return cursor };
+        let input_blocks = self.outline.pace != Pace::Prompt;
+        let sizing = Sizing::Parallel { fixed: *fixed, auto: *auto, burst: pass.burst, input_blocks };
+        let mut window = Window::start(&pass.run, *stage, sizing, tuner, self.jobs(pass, cursor));
+        Cursor::new(move || window.next())
     }
 
-    /// For a stage that finds out from its elements whether they are best computed several at once.
-    /// It says so by deferring one, and workers take over from there.
-    pub(crate) fn parallel_once_it_defers(self) -> Self {
-        let (stage, tuner) = (self.outline.stage(), Arc::<Tuner>::default());
-        let sizing = Sizing::Parallel { fixed: 0, auto: true, burst: 0, pull_waits: false };
-        Self::stream(Outline::clone(&self.outline), move |pass, from| {
-            let mut cursor = self.open(pass, from)?;
-            let mut to_start = Some((self.clone(), pass.clone(), tuner.clone()));
-            Ok(Cursor::new(move || {
-                let Some(element) = cursor.next()? else { return Ok(None) };
-                let Some((dataset, pass, tuner)) =
-                    to_start.take_if(|_| matches!(element.value, Value::Deferred(_)))
-                else {
-                    return Ok(Some(element));
-                };
-                let rest = std::mem::replace(&mut cursor, Cursor::empty());
-                cursor = dataset.run_ahead(&pass, stage, sizing, &tuner, rest.after(element))?;
-                cursor.next()
-            }))
-        })
-    }
-
-    /// Computes a cursor's elements on other threads, ahead of its consumer.
+    /// Computes the elements of one of this stage's cursors on another thread, ahead of its consumer.
     pub(super) fn run_ahead(
         &self,
         pass: &Pass,
         stage: Stage,
-        sizing: Sizing,
+        depth: Amount,
         tuner: &Arc<Tuner>,
-        mut cursor: Cursor<T>,
+        cursor: Cursor<T>,
     ) -> Result<Cursor<T>> {
-        let (scales, workers_pass) = (self.clone(), pass.clone());
-        let jobs = Jobs {
-            pull: Box::new(move || cursor.next()),
-            work: Box::new(move |element| workers_pass.settle(element)),
-            weigh: Box::new(move |element: &Element<T>| match &element.value {
+        let mut prefetcher = Prefetcher::start(&pass.run, stage, depth, tuner, self.jobs(pass, cursor))?;
+        Ok(Cursor::new(move || prefetcher.next()))
+    }
+
+    fn jobs(&self, pass: &Pass, mut cursor: Cursor<T>) -> Jobs<Element<T>> {
+        let (scales, pass) = (self.clone(), pass.clone());
+        let work = move |element| {
+            let element = pass.settle(element)?;
+            let bytes = match &element.value {
                 Value::Ready(Ok(value)) => scales.weight_of(value),
-                _ => 0,
-            }),
+                Value::Ready(Err(_)) | Value::Deferred(_) => 0,
+            };
+            Ok((element, bytes))
         };
-        let mut window = Window::start(&pass.run, stage, sizing, tuner, jobs)?;
-        Ok(Cursor::new(move || window.next()))
+        Jobs { pull: Box::new(move || cursor.next()), work: Box::new(work) }
     }
 }

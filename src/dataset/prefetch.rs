@@ -1,8 +1,9 @@
 use std::sync::Arc;
 
+use super::outline::Pace;
 use super::{Dataset, Pass};
 use crate::profile::Role;
-use crate::runtime::{Amount, Sizing};
+use crate::runtime::Amount;
 
 impl<T: Send + 'static> Dataset<T> {
     /// Runs the stages before it on another thread, keeping up to `depth` elements ready, so that
@@ -10,12 +11,13 @@ impl<T: Send + 'static> Dataset<T> {
     /// consumer runs a full buffer dry.
     pub fn prefetch(&self, depth: impl Into<Amount>) -> Self {
         let depth = depth.into();
-        let outline = self.outline.listing("prefetch", Role::Buffer).computing();
-        let outline = outline.require(depth.0 != Some(0), "the depth must be at least 1, or Auto");
+        let outline = self.outline.with_neutral_stage("prefetch", Role::Buffer).with_demand_met();
+        let mut outline = outline.require(depth.0 != Some(0), "the depth must be at least 1, or Auto");
+        outline.pace = outline.pace.min(Pace::MayBlock);
         let (upstream, stage, tuner) = (self.clone(), outline.stage(), Arc::default());
         Self::stream(outline, move |pass, from| {
             let cursor = upstream.open_parallel(&Pass { burst: 0, ..pass.clone() }, from)?;
-            upstream.run_ahead(pass, stage, Sizing::Prefetch(depth), &tuner, cursor)
+            upstream.run_ahead(pass, stage, depth, &tuner, cursor)
         })
     }
 }

@@ -15,7 +15,7 @@ impl<T: Send + 'static> Dataset<T> {
     }
 
     fn repeated(&self, count: Option<usize>) -> Self {
-        let mut outline = self.outline.arranged("repeat", count.map(|count| count as u64));
+        let mut outline = self.outline.with_arrangement("repeat", count.map(|count| count as u64));
         let place = outline.take_repeat();
         if outline.sharding.is_some_and(|sharding| !sharding.is_equal) {
             // Ranks with fewer elements begin each round earlier.
@@ -24,8 +24,8 @@ impl<T: Send + 'static> Dataset<T> {
         outline.is_endless |= count.is_none();
         outline.len = self.len().zip(count).and_then(|(len, count)| len.checked_mul(count));
         let lookup = self.lookup.clone().zip(outline.len).map(|(once, len)| {
-            Lookup::new(len, move |pass, index| {
-                once.get(&pass.repetition(place, (index / once.len) as u64), index % once.len)
+            Lookup::new(len, move |request, index| {
+                once.get(request.repetition(place, (index / once.len) as u64), index % once.len)
             })
         });
         let upstream = self.clone();
@@ -34,7 +34,8 @@ impl<T: Send + 'static> Dataset<T> {
             let (upstream, pass) = (upstream.clone(), pass.clone());
             let open = move |round: usize, from| {
                 let is_wanted = count.is_none_or(|count| round < count);
-                is_wanted.then(|| upstream.open(&pass.repetition(place, round as u64), from)).transpose()
+                let pass = pass.with_request(pass.request.repetition(place, round as u64));
+                is_wanted.then(|| upstream.open(&pass, from)).transpose()
             };
             let mut round = from.pop();
             let mut round_had_elements = !from.is_start();

@@ -11,7 +11,7 @@ impl<T: Send + 'static> Dataset<T> {
     /// Every draw of a sample is augmented differently.
     pub fn sample_weighted(&self, weights: &[f64], count: usize) -> Self {
         let arguments = weights.iter().map(|weight| weight.to_bits()).chain([count as u64]);
-        self.sampled(self.outline.arranged("sample_weighted", arguments), count, |whole| {
+        self.sampled(self.outline.with_arrangement("sample_weighted", arguments), count, |whole| {
             if weights.len() != whole.len {
                 return Err(Error::invalid(format!(
                     "there are {} weights for {} elements",
@@ -37,7 +37,7 @@ impl<T: Send + 'static> Dataset<T> {
 
     /// Draws `count` elements an epoch, with replacement, so that all classes are equally likely.
     pub fn sample_balanced(&self, count: usize) -> Self {
-        self.sampled(self.outline.arranged("sample_balanced", [count as u64]), count, |whole| {
+        self.sampled(self.outline.with_arrangement("sample_balanced", [count as u64]), count, |whole| {
             let classes = members_by_class(whole, 0);
             if classes.is_empty() || classes.contains_key(&None) {
                 return Err(needs_classes());
@@ -69,9 +69,9 @@ impl<T: Send + 'static> Dataset<T> {
             Ok(pick) => pick,
             Err(reason) => return Self::refused(outline, reason),
         };
-        let lookup = Lookup::new(count, move |pass, draw| {
-            let index = pick(&mut Rng::new(mix([pass.order_key(order), draw as u64])));
-            whole.get(&pass.repetition(repeat, draw as u64), index)
+        let lookup = Lookup::new(count, move |request, draw| {
+            let index = pick(&mut Rng::new(mix([request.order_key(order), draw as u64])));
+            whole.get(request.repetition(repeat, draw as u64), index)
         });
         Self::indexed(outline, lookup)
     }

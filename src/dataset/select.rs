@@ -9,8 +9,10 @@ impl<T: Send + 'static> Dataset<T> {
     /// its own draws.
     pub fn select(&self, indices: impl IntoIterator<Item = usize>) -> Self {
         let indices: Vec<usize> = indices.into_iter().collect();
-        let mut outline =
-            self.outline.arranged("select", indices.iter().map(|&index| index as u64)).tied_to_world();
+        let mut outline = self
+            .outline
+            .with_arrangement("select", indices.iter().map(|&index| index as u64))
+            .tied_to_world();
         let Some(whole) = self.lookup.clone() else { return Self::refused(outline, needs_random_access("")) };
         if let Some(index) = indices.iter().find(|&&index| index >= whole.len) {
             let reason = format!("index {index} is out of range for {} elements", whole.len);
@@ -24,9 +26,9 @@ impl<T: Send + 'static> Dataset<T> {
         outline = outline
             .require(!(repeats && self.outline.reorders), "to repeat an index, select before the shuffle");
         let place = if repeats { outline.take_repeat() } else { 0 };
-        let lookup = Lookup::new(picks.len(), move |pass, at| {
+        let lookup = Lookup::new(picks.len(), move |request, at| {
             let (index, nth) = picks[at];
-            whole.get(&pass.repetition(place, nth), index)
+            whole.get(request.repetition(place, nth), index)
         });
         Self::indexed(outline, lookup)
     }

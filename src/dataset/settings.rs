@@ -23,6 +23,7 @@ impl Settings {
             budgets: Budgets {
                 threads: ours.threads.or(theirs.threads),
                 memory: ours.memory.or(theirs.memory),
+                ..ours
             },
             profiler: self.profiler.clone().or_else(|| other.profiler.clone()),
         }
@@ -70,6 +71,11 @@ impl<T: Send + 'static> Dataset<T> {
             outline.stages.pop();
             outline.list(stage, name);
         })
+    }
+
+    /// For a pass that is too brief to start threads.
+    pub(crate) fn on_borrowed_workers(&self) -> Self {
+        self.configured(|outline| outline.settings.budgets.borrows_workers = true)
     }
 
     pub(super) fn configured(&self, change: impl FnOnce(&mut Outline)) -> Self {

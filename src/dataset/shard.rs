@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cursor, Dataset, Element, Lookup, Mark, Outline, Pass, Position};
+use super::{Cursor, Dataset, Element, Lookup, Mark, Outline, Pass, Position, Request};
 use crate::error::{Error, Result};
 
 /// What [`shard`](Dataset::shard) does when the ranks do not divide the elements.
@@ -44,7 +44,9 @@ impl Outline {
 
     /// Notes that the last stage's position counts this rank's elements alone.
     pub(super) fn tied_to_world(mut self) -> Self {
-        self.sharding.iter_mut().for_each(|sharding| sharding.is_portable = false);
+        if let Some(sharding) = &mut self.sharding {
+            sharding.is_portable = false;
+        }
         self
     }
 
@@ -81,10 +83,12 @@ impl Seat {
     }
 
     /// This rank's element of the round that begins at `start`.
-    fn pick<T: Send + 'static>(self, whole: &Lookup<T>, pass: &Pass, start: usize) -> Element<T> {
+    fn pick<T: Send + 'static>(self, whole: &Lookup<T>, request: Request, start: usize) -> Element<T> {
         match self.rank.checked_sub(whole.len - start) {
-            None => whole.get(pass, start + self.rank),
-            Some(past_end) => whole.get(pass, past_end % whole.len).retagged(|tag| tag.marked(Mark::Padded)),
+            None => whole.get(request, start + self.rank),
+            Some(past_end) => {
+                whole.get(request, past_end % whole.len).retagged(|tag| tag.marked(Mark::Padded))
+            }
         }
     }
 }
@@ -102,7 +106,7 @@ impl<T: Send + 'static> Dataset<T> {
     /// assert!(second_of_two.epoch(0).map(Result::unwrap).eq([1, 3, 0]));
     /// ```
     pub fn shard(&self, rank: usize, world: usize, policy: ShardPolicy) -> Self {
-        let mut outline = self.outline.arranged("shard", [policy as u64, self.access()]);
+        let mut outline = self.outline.with_arrangement("shard", [policy as u64, self.access()]);
         if rank >= world {
             return Self::refused(
                 outline,
@@ -126,8 +130,9 @@ impl<T: Send + 'static> Dataset<T> {
             return Self::stream(outline, move |pass, from| deal(&upstream, seat, pass, from));
         };
         let picked = whole.clone();
-        let lookup =
-            Lookup::new(seat.share_of(whole.len), move |pass, round| seat.pick(&picked, pass, round * world));
+        let lookup = Lookup::new(seat.share_of(whole.len), move |request, round| {
+            seat.pick(&picked, request, round * world)
+        });
         // The position is the start of the next round in the whole, which any world can go on from.
         let sharded = Self::stream(outline, move |pass, mut from| {
             let (whole, pass, mut start) = (whole.clone(), pass.clone(), from.pop());
@@ -136,7 +141,7 @@ impl<T: Send + 'static> Dataset<T> {
                 if !seat.is_served(whole.len.saturating_sub(start)) {
                     return Ok(None);
                 }
-                let element = seat.pick(&whole, &pass, start);
+                let element = seat.pick(&whole, pass.request, start);
                 start = start.saturating_add(world).min(whole.len);
                 Ok(Some(element.at(Position::of(start))))
             }))

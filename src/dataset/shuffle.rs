@@ -8,7 +8,7 @@ impl<T: Send + 'static> Dataset<T> {
     /// It needs random access, so it must come before any stage that makes a stream: `filter`,
     /// `skip_errors`, `batch`, `flat_map`, `interleave`, `prefetch`.
     pub fn shuffle(&self) -> Self {
-        let mut outline = self.outline.arranged("shuffle", []).tied_to_world();
+        let mut outline = self.outline.with_arrangement("shuffle", []).tied_to_world();
         let place = outline.take_order();
         let Some(upstream) = self.lookup.clone() else {
             return Self::refused(outline, needs_random_access(", or use shuffle_buffer"));
@@ -16,8 +16,8 @@ impl<T: Send + 'static> Dataset<T> {
         let len = upstream.len;
         Self::indexed(
             outline,
-            Lookup::new(len, move |pass, index| {
-                upstream.get(pass, permute(index, len, pass.order_key(place)))
+            Lookup::new(len, move |request, index| {
+                upstream.get(request, permute(index, len, request.order_key(place)))
             }),
         )
     }
@@ -27,12 +27,12 @@ impl<T: Send + 'static> Dataset<T> {
     /// No element comes out more than `size` places early, so the buffer must be large against any
     /// order in the data. Work that is still deferred, such as decoding, is done after it.
     pub fn shuffle_buffer(&self, size: usize) -> Self {
-        let outline = self.outline.arranged("shuffle_buffer", [size as u64]);
+        let outline = self.outline.with_arrangement("shuffle_buffer", [size as u64]);
         let mut outline = outline.require(size > 0, "the size must be at least 1").tied_to_world();
         let (upstream, place) = (self.clone(), outline.take_order());
         Self::stream(outline, move |pass, from| {
             let mut input = upstream.open(pass, Position::default())?;
-            let (mut buffer, mut rng) = (Vec::new(), Rng::new(pass.order_key(place)));
+            let (mut buffer, mut rng) = (Vec::new(), Rng::new(pass.request.order_key(place)));
             let shuffled = Cursor::new(move || {
                 while buffer.len() < size {
                     let Some(element) = input.next()? else { break };

@@ -90,19 +90,20 @@ impl<T: Send + 'static> Dataset<T> {
         let (len, source) = (source.len(), Arc::new(source));
         let named = if len > 0 && source.name(0).is_some() { len } else { 0 };
         let ids = (0..named).map(|index| id_of(&*source, index));
-        let mut outline = Outline::default().then("read", Role::Read, [len as u64].into_iter().chain(ids));
+        let mut outline =
+            Outline::default().with_transform("read", Role::Read, [len as u64].into_iter().chain(ids));
         let versioned = source.clone();
         outline.versions.push(Arc::new(move || mix((0..len).map(|index| stamp_of(&*versioned, index)))));
         let stage = outline.stage();
-        let lookup = Lookup::new(len, move |pass, index| {
-            let stamp = if pass.wants_stamps { stamp_of(&*source, index) } else { 0 };
+        let lookup = Lookup::new(len, move |request, index| {
+            let stamp = if request.wants_stamps { stamp_of(&*source, index) } else { 0 };
             let tag = Tag {
                 stamp,
                 class: source.class(index),
-                ..Tag::new(id_of(&*source, index), pass.occurrence)
+                ..Tag::new(id_of(&*source, index), request.occurrence)
             };
-            let (source, run) = (source.clone(), pass.run.clone());
-            Element::new(tag, Value::deferred(move || run.work(stage, || read(&*source, index))))
+            let source = source.clone();
+            Element::new(tag, Value::deferred(move |run| run.work(stage, || read(&*source, index))))
         });
         Self::indexed(outline, lookup)
     }
@@ -112,13 +113,13 @@ impl<T: Send + 'static> Dataset<T> {
     where
         T: Clone + Sync,
     {
-        let outline = Outline::default().arranged("from_vec", [items.len() as u64]);
+        let outline = Outline::default().with_arrangement("from_vec", [items.len() as u64]);
         let items = Arc::new(items);
-        let lookup = Lookup::new(items.len(), move |pass, index| {
+        let lookup = Lookup::new(items.len(), move |request, index| {
             let items = items.clone();
             Element::new(
-                Tag::new(index as u64, pass.occurrence),
-                Value::deferred(move || Ok(items[index].clone())),
+                Tag::new(index as u64, request.occurrence),
+                Value::deferred(move |_| Ok(items[index].clone())),
             )
         });
         Self::indexed(outline, lookup)
@@ -128,10 +129,10 @@ impl<T: Send + 'static> Dataset<T> {
 impl Dataset<usize> {
     /// The integers of a range, in order.
     pub fn range(range: Range<usize>) -> Self {
-        let outline = Outline::default().arranged("range", [range.start as u64, range.end as u64]);
-        let lookup = Lookup::new(range.len(), move |pass, index| {
+        let outline = Outline::default().with_arrangement("range", [range.start as u64, range.end as u64]);
+        let lookup = Lookup::new(range.len(), move |request, index| {
             let value = range.start + index;
-            Element::new(Tag::new(value as u64, pass.occurrence), Value::Ready(Ok(value)))
+            Element::new(Tag::new(value as u64, request.occurrence), Value::Ready(Ok(value)))
         });
         Self::indexed(outline, lookup)
     }

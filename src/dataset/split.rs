@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::shuffle::needs_random_access;
-use super::{Dataset, Lookup, Outline, Pass, Tag};
+use super::{Dataset, Lookup, Outline, Request, Tag};
 use crate::error::{Error, Result};
 use crate::random::{Rng, mix};
 
@@ -83,15 +83,16 @@ impl<T: Send + 'static> Dataset<T> {
     /// [`ImageFolder`](crate::ImageFolder) and a [`Source`](crate::Source) can supply their own,
     /// which `map_label` does not change.
     pub fn assign_classes(&self, classes: Vec<usize>) -> Self {
-        let outline = self.outline.arranged("assign_classes", classes.iter().map(|&class| class as u64));
+        let outline =
+            self.outline.with_arrangement("assign_classes", classes.iter().map(|&class| class as u64));
         let outline = outline.tied_to_world().require(!self.outline.reorders, "call it before the shuffle");
         let Some(whole) = self.lookup.clone() else { return Self::refused(outline, needs_random_access("")) };
         if classes.len() != whole.len {
             let reason = format!("there are {} classes for {} elements", classes.len(), whole.len);
             return Self::refused(outline, Error::invalid(reason));
         }
-        let classified = move |pass: &Pass, index| {
-            whole.get(pass, index).retagged(|tag| Tag { class: Some(classes[index]), ..tag })
+        let classified = move |request, index| {
+            whole.get(request, index).retagged(|tag| Tag { class: Some(classes[index]), ..tag })
         };
         Self::indexed(outline, Lookup::new(self.len().unwrap_or(0), classified))
     }
@@ -99,7 +100,7 @@ impl<T: Send + 'static> Dataset<T> {
     fn splitting(&self, name: &'static str, fraction: f64, seed: u64) -> Result<Outline> {
         let outline = self
             .outline
-            .arranged(name, [fraction.to_bits(), seed, self.access()])
+            .with_arrangement(name, [fraction.to_bits(), seed, self.access()])
             .require(
                 (0.0..=1.0).contains(&fraction),
                 &format!("the fraction must be from 0 to 1, not {fraction}"),
@@ -119,8 +120,7 @@ fn lot(tag: &Tag, seed: u64) -> f64 {
 }
 
 fn tags<T: Send + 'static>(lookup: &Lookup<T>) -> impl Iterator<Item = Tag> {
-    let pass = Pass::for_listing();
-    (0..lookup.len).map(move |index| lookup.get(&pass, index).tag)
+    (0..lookup.len).map(|index| lookup.get(Request::default(), index).tag)
 }
 
 /// The indices of each class's members, in a random order that depends on their names alone.
@@ -150,7 +150,7 @@ fn sides<T: Send + 'static>(
     let side = |held_out: bool| {
         let indices: Vec<_> = (0..whole.len).filter(|&index| is_held_out(index) == held_out).collect();
         let whole = whole.clone();
-        let lookup = Lookup::new(indices.len(), move |pass, at| whole.get(pass, indices[at]));
+        let lookup = Lookup::new(indices.len(), move |request, at| whole.get(request, indices[at]));
         Dataset::indexed(outline.clone().fingerprinting("side", [held_out.into()]), lookup)
     };
     (side(false), side(true))

@@ -6,9 +6,12 @@ impl<T: Send + 'static> Dataset<T> {
     /// The first `count` elements, bad samples included, or all if there are fewer.
     pub fn take(&self, count: usize) -> Self {
         let len = self.len().map(|len| len.min(count));
-        let outline = Outline { len, is_endless: false, ..self.outline.arranged("take", [count as u64]) };
+        let outline =
+            Outline { len, is_endless: false, ..self.outline.with_arrangement("take", [count as u64]) };
         let mut lookup = self.lookup.clone();
-        lookup.iter_mut().for_each(|lookup| lookup.len = lookup.len.min(count));
+        if let Some(lookup) = &mut lookup {
+            lookup.len = lookup.len.min(count);
+        }
         let upstream = self.clone();
         Self::stream(outline, move |pass, mut from| {
             let mut taken = from.pop();
@@ -29,12 +32,14 @@ impl<T: Send + 'static> Dataset<T> {
     /// After a shuffle they differ in each epoch: to hold some out, use [`split`](Self::split).
     pub fn skip(&self, count: usize) -> Self {
         let len = self.len().map(|len| len.saturating_sub(count));
-        let outline =
-            Outline { len, ..self.outline.arranged("skip", [count as u64, self.access()]).tied_to_world() };
+        let outline = Outline {
+            len,
+            ..self.outline.with_arrangement("skip", [count as u64, self.access()]).tied_to_world()
+        };
         if let Some((whole, len)) = self.lookup.clone().zip(len) {
             return Self::indexed(
                 outline,
-                Lookup::new(len, move |pass, index| whole.get(pass, count + index)),
+                Lookup::new(len, move |request, index| whole.get(request, count + index)),
             );
         }
         let upstream = self.clone();

@@ -14,15 +14,15 @@ impl<T: Send + 'static> Dataset<T> {
         let is_endless = self.outline.is_endless && other.outline.is_endless;
         let lookup = self.lookup.clone().zip(other.lookup.clone()).map(|(left, right)| {
             let len = left.len.min(right.len);
-            Lookup::new(len, move |pass, index| {
-                pair(left.get(&pass.rekeyed(), index), right.get(&pass.branch(salt), index))
+            Lookup::new(len, move |request, index| {
+                pair(left.get(request, index), right.get(request.branch(salt), index))
             })
         });
         let (left, right) = (self.clone(), other.clone());
         let (weigh_left, weigh_right) = (self.weigh.clone(), other.weigh.clone());
         Dataset::stream(Outline { len, is_endless, ..outline.grouping() }, move |pass, mut from| {
-            let mut right = right.open(&pass.branch(salt), from.pop_all())?;
-            let mut left = left.open(&pass.rekeyed(), from)?;
+            let mut right = right.open(&pass.rekeyed(pass.request.branch(salt)), from.pop_all())?;
+            let mut left = left.open(&pass.rekeyed(pass.request), from)?;
             Ok(Cursor::new(move || {
                 let Some(left) = left.next()? else { return Ok(None) };
                 Ok(right.next()?.map(|right| pair(left, right)))
@@ -38,8 +38,8 @@ fn pair<T: Send + 'static, U: Send + 'static>(left: Element<T>, right: Element<U
     let mark = if left.tag.mark == Mark::Original { right.tag.mark } else { left.tag.mark };
     let mut position = left.position;
     position.push_all(&right.position);
-    let value = Value::deferred(|| {
-        let (left, right) = (left.value.outcome()?, right.value.outcome()?);
+    let value = Value::deferred(|run| {
+        let (left, right) = (left.value.outcome(run)?, right.value.outcome(run)?);
         Ok((left?, right?))
     });
     Element { tag: Tag { class, mark, ..Tag::joining(&[left.tag, right.tag]) }, position, value }

@@ -7,17 +7,13 @@ use zune_jpeg::zune_core::options::DecoderOptions;
 use zune_jpeg::{JpegDecoder, JpegScale};
 
 use super::sniff::unreadable;
-use super::{Decode, Decoded, Needed, Part, Turned};
+use super::{Decode, Shrunk, Turned};
 use crate::error::{Error, Result};
-use crate::image::{Depth, Format, Image, Size};
+use crate::image::{Depth, Image, Size};
 use crate::runtime::Pool;
 
-pub(super) fn decode(
-    bytes: &[u8],
-    options: &Decode,
-    pool: &Pool,
-    needed: impl Fn(Format) -> Needed,
-) -> Result<Decoded> {
+/// Shrinks it by the largest of 1, 2, 4 and 8 that is at most `most_reduction`.
+pub(super) fn decode(bytes: &[u8], options: &Decode, pool: &Pool, most_reduction: usize) -> Result<Shrunk> {
     // Strict mode would reject harmless stray bytes between the headers.
     let lenient =
         DecoderOptions::default().set_strict_mode(false).set_max_width(usize::MAX).set_max_height(usize::MAX);
@@ -33,11 +29,12 @@ pub(super) fn decode(
         dimensions.map_or(Size::from([0, 0]), |(width, height)| Size { height, width })
     };
     let full_size = orientation.upright(size_of(decoder.dimensions()));
-    let (factor, scale) = match needed(options.format_for(full_size)?) {
-        Needed::Shrunk(2..4) => (2, Some(JpegScale::Half)),
-        Needed::Shrunk(4..8) => (4, Some(JpegScale::Quarter)),
-        Needed::Shrunk(8..) => (8, Some(JpegScale::Eighth)),
-        _ => (1, None),
+    options.format_for(full_size)?;
+    let (factor, scale) = match most_reduction {
+        0..2 => (1, None),
+        2..4 => (2, Some(JpegScale::Half)),
+        4..8 => (4, Some(JpegScale::Quarter)),
+        8.. => (8, Some(JpegScale::Eighth)),
     };
     let has_luma = matches!(decoder.input_colorspace(), Some(ColorSpace::Luma | ColorSpace::YCbCr));
     let (colours, channels) =
@@ -48,8 +45,8 @@ pub(super) fn decode(
     let format = Image::checked_format(size_of(decoder.output_dimensions()), channels, Depth::U8)?;
     let mut pixels = pool.take(format.bytes());
     decoder.decode_into(pixels.values_mut()).map_err(damaged)?;
-    let part = scale.map_or(Part::All, |_| Part::Shrunk(full_size, orientation.reduction(full_size, factor)));
-    Ok(Decoded { image: orientation.apply(Image::new(format, pixels), options)?, part })
+    let image = orientation.apply(Image::new(format, pixels), options)?;
+    Ok(Shrunk { image, full_size, reduction: orientation.reduction(full_size, factor) })
 }
 
 fn damaged(cause: DecodeErrors) -> Error {

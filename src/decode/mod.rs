@@ -1,136 +1,184 @@
-//! Turns the bytes of an image file into pixels. The format is taken from the content.
+//! Turns the bytes of an image file into pixels, at once or on demand. The format is taken from the content.
 
-pub(crate) mod baseline;
+mod baseline;
 mod indexes;
 mod jpeg;
+mod lazy;
 mod options;
 mod orientation;
 mod others;
 mod sniff;
 
+use std::sync::Arc;
+
 use image::DynamicImage;
 use image::metadata::Orientation;
-use xxhash_rust::xxh3::xxh3_64;
 
 #[cfg(fuzzing)]
 pub use self::baseline::exercise_jpeg;
-use self::baseline::{Doubtful, IndexedJpeg, Instructions, Jpeg, Region};
-use self::indexes::Indexes;
+use self::baseline::{Instructions, Jpeg, Region};
+use self::indexes::{ContentHash, Indexes};
+use self::lazy::Coded;
+pub(crate) use self::lazy::LazyImage;
 pub use self::options::Decode;
 use self::orientation::Turned;
 use self::sniff::Kind;
 use crate::error::{ErrorKind, Result, catch_panic};
-use crate::image::{Depth, Format, Image, Rect, Reduction, Size};
-use crate::runtime::{Pool, Simd};
+use crate::image::{Format, Image, Rect, Reduction, Size};
+use crate::profile::Meter;
+use crate::runtime::{Kept, Pool, Run, Simd, Stage};
 
-/// How little of an image will do.
-#[derive(Clone, Copy)]
-pub(crate) enum Needed {
-    All,
-    Region(Rect),
-    /// All of it, shrunk by at most this factor.
-    Shrunk(usize),
+pub(crate) type FileBytes = Arc<serde_bytes::ByteBuf>;
+
+/// What is left of a file once it is known to be good.
+pub(crate) enum Checked {
+    Lazy(LazyImage),
+    /// Only decoding all of it could tell.
+    Pixels(Image),
 }
 
-/// What a decoder gave, which is more than was needed where less would save nothing.
-pub(crate) struct Decoded {
+/// A whole image, at a fraction of its size or at all of it.
+#[derive(Clone)]
+pub(crate) struct Shrunk {
     pub image: Image,
-    pub part: Part,
-}
-
-pub(crate) enum Part {
-    All,
-    /// The needed region of an image of this size.
-    Region(Size),
-    /// An image of this size, shrunk.
-    Shrunk(Size, Reduction),
+    pub full_size: Size,
+    pub reduction: Reduction,
 }
 
 /// One `decode` stage, and what it keeps from epoch to epoch.
 pub(crate) struct Decoder {
     pub options: Decode,
+    stage: Stage,
     instructions: Instructions,
     pool: Pool,
     indexes: Indexes,
 }
 
-/// The bytes of an image file, and where its index may be kept.
-#[derive(Clone, Copy)]
-pub(crate) struct File<'a> {
-    pub bytes: &'a [u8],
-    pub id: u64,
-    /// The most bytes that all indexes may take.
-    pub index_limit: usize,
+/// A file that the indexed decoder may take.
+struct Baseline<'a> {
+    jpeg: Jpeg<'a>,
+    hash: ContentHash,
+    orientation: Turned,
+    stored: Size,
+    format: Format,
 }
 
 impl Decoder {
-    pub fn new(options: Decode, simd: Simd) -> Self {
-        Self { options, instructions: simd.into(), pool: Pool::default(), indexes: Indexes::default() }
+    pub fn new(options: Decode, stage: Stage, simd: Simd) -> Self {
+        let indexes = Indexes::new(options.index_folder.clone());
+        Self { options, stage, instructions: simd.into(), pool: Pool::default(), indexes }
     }
 
-    pub fn index_bytes(&self) -> usize {
-        self.indexes.bytes()
+    pub fn index_bytes(&self) -> Kept {
+        self.indexes.bytes_in_memory.clone()
     }
 
-    /// `needed` says how little of an image of the given format will do.
-    pub fn decode(&self, file: File, needed: impl Fn(Format) -> Needed) -> Result<Decoded> {
-        // A decoder's panic is the file's fault, and must not end the run.
-        catch_panic(ErrorKind::Data, || match sniff::kind_of(file.bytes)? {
-            Kind::Jpeg => match self.decode_baseline(file, &needed)? {
-                Some(decoded) => Ok(decoded),
-                None => jpeg::decode(file.bytes, &self.options, &self.pool, needed),
+    /// All the file's pixels.
+    pub fn decode(&self, run: &Run, file: &[u8]) -> Result<Image> {
+        guarded(|| match sniff::kind_of(file)? {
+            Kind::Jpeg => match self.decode_baseline(run, file)? {
+                Some(image) => Ok(image),
+                None => Ok(jpeg::decode(file, &self.options, &self.pool, 1)?.image),
             },
-            Kind::Other(format) => {
-                Ok(Decoded { image: others::decode(file.bytes, format, &self.options)?, part: Part::All })
-            }
+            Kind::Other(format) => others::decode(file, format, &self.options),
         })
     }
 
-    /// The format of a file that an earlier pass has indexed, and that therefore cannot fail to decode.
-    pub fn format_if_indexed(&self, file: File) -> Option<Format> {
-        self.indexes.get(file.id, xxh3_64(file.bytes))?;
-        let jpeg = Jpeg::parse(file.bytes)?;
-        let size = Turned::by(jpeg.exif(), &self.options)
-            .upright(Size { height: jpeg.height(), width: jpeg.width() });
-        self.options.format_for(size).ok()
+    /// Fails exactly when [`decode`](Self::decode) would, with as little work as can tell.
+    pub fn check(self: &Arc<Self>, run: &Run, file: &FileBytes) -> Result<Checked> {
+        guarded(|| match sniff::kind_of(file)? {
+            Kind::Jpeg => match self.check_baseline(run, file)? {
+                Some(image) => Ok(Checked::Lazy(image)),
+                None => self.check_general(file),
+            },
+            Kind::Other(format) => others::decode(file, format, &self.options).map(Checked::Pixels),
+        })
     }
 
-    /// `None` leaves the file to the general decoder.
-    fn decode_baseline(&self, file: File, needed: impl Fn(Format) -> Needed) -> Result<Option<Decoded>> {
-        let (options, Some(jpeg)) = (&self.options, Jpeg::parse(file.bytes)) else { return Ok(None) };
-        let (stored, orientation) =
-            (Size { height: jpeg.height(), width: jpeg.width() }, Turned::by(jpeg.exif(), options));
-        let size = orientation.upright(stored);
-        let (rect, part) = match needed(options.format_for(size)?) {
-            Needed::Shrunk(_) => return Ok(None),
-            Needed::Region(rect) if rect.size() != size => {
-                (orientation.stored(rect, size), Part::Region(size))
-            }
-            _ => (stored.as_rect(), Part::All),
-        };
-        let format = Image::checked_format(rect.size(), options.channels(), Depth::U8)?;
-        let (mut pixels, Rect { top, left, height, width }) = (self.pool.take(format.bytes()), rect);
-        let (region, hash) = (Region { top, left, height, width }, xxh3_64(file.bytes));
-        let mut read = |jpeg: IndexedJpeg| {
-            jpeg.read(self.instructions, region, options.grey, pixels.values_mut());
-            jpeg.index().clone()
-        };
-        let index = match (self.indexes.get(file.id, hash), &part) {
-            (Some(index), _) => jpeg.with_index(self.instructions, index).map(&mut read),
-            (None, Part::All) => jpeg.index_and_read(self.instructions, options.grey, pixels.values_mut()),
-            (None, _) => jpeg.index(self.instructions).map(&mut read),
-        };
-        match index {
-            Ok(index) => self.indexes.put(file.id, hash, index, file.index_limit),
-            Err(Doubtful) => return Ok(None),
-        }
-        Ok(Some(Decoded { image: orientation.apply(Image::new(format, pixels), options)?, part }))
+    /// `None`, here and in the next two, leaves the file to the general decoder.
+    fn parse_baseline<'a>(&self, file: &'a [u8]) -> Result<Option<Baseline<'a>>> {
+        let Some(jpeg) = Jpeg::parse(file) else { return Ok(None) };
+        let stored = Size { height: jpeg.height(), width: jpeg.width() };
+        let orientation = Turned::by(jpeg.exif(), &self.options);
+        let format = self.options.format_for(orientation.upright(stored))?;
+        Ok(Some(Baseline { jpeg, hash: ContentHash::of(file), orientation, stored, format }))
     }
+
+    fn decode_baseline(&self, run: &Run, file: &[u8]) -> Result<Option<Image>> {
+        let Some(Baseline { jpeg, hash, orientation, stored, .. }) = self.parse_baseline(file)? else {
+            return Ok(None);
+        };
+        let (format, grey) = (self.options.stored_format(stored)?, self.options.grey);
+        let mut pixels = self.pool.take(format.bytes());
+        match self.indexes.get(hash)?.and_then(|index| jpeg.with_index(self.instructions, index).ok()) {
+            Some(known) => known.read(self.instructions, stored.as_rect().into(), grey, pixels.values_mut()),
+            None => {
+                let Ok(index) = jpeg.index_and_read(self.instructions, grey, pixels.values_mut()) else {
+                    return Ok(None);
+                };
+                self.indexes.put(run, hash, &index)?;
+            }
+        }
+        orientation.apply(Image::new(format, pixels), &self.options).map(Some)
+    }
+
+    fn check_baseline(self: &Arc<Self>, run: &Run, file: &FileBytes) -> Result<Option<LazyImage>> {
+        let Some(Baseline { jpeg, hash, orientation, format, .. }) = self.parse_baseline(file)? else {
+            return Ok(None);
+        };
+        let jpeg =
+            match self.indexes.get(hash)?.and_then(|index| jpeg.with_index(self.instructions, index).ok()) {
+                Some(known) => known,
+                None => {
+                    let Ok(new) = jpeg.index(self.instructions) else { return Ok(None) };
+                    self.indexes.put(run, hash, new.index())?;
+                    new
+                }
+            };
+        let coded = Coded::Indexed { jpeg, orientation, file: self.options.reduced.then(|| file.clone()) };
+        Ok(Some(LazyImage::new(self.clone(), format, coded)))
+    }
+
+    fn check_general(self: &Arc<Self>, file: &FileBytes) -> Result<Checked> {
+        if !self.options.reduced {
+            return Ok(Checked::Pixels(jpeg::decode(file, &self.options, &self.pool, 1)?.image));
+        }
+        let smallest = jpeg::decode(file, &self.options, &self.pool, usize::MAX)?;
+        let format = self.options.format_for(smallest.full_size)?;
+        Ok(Checked::Lazy(LazyImage::new(
+            self.clone(),
+            format,
+            Coded::General { file: file.clone(), smallest },
+        )))
+    }
+
+    /// Does work that a later stage pulls as this stage's: within its limit of calls, and in its time.
+    fn on_demand<T>(&self, run: &Run, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        run.limit_calls(self.stage, self.options.calls.0, || {
+            let span = run.meter(self.stage).map(Meter::start);
+            let result = run.attribute(self.stage, work);
+            if let Some(span) = span {
+                span.end_uncounted();
+            }
+            result
+        })
+    }
+}
+
+impl From<Rect> for Region {
+    fn from(Rect { top, left, height, width }: Rect) -> Self {
+        Self { top, left, height, width }
+    }
+}
+
+/// A decoder's panic is the file's fault, and must not end the run.
+fn guarded<T>(decode: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_panic(ErrorKind::Data, decode)
 }
 
 /// Gives an image the channels and depth that the options ask for.
 pub(crate) fn conform(image: Image, options: &Decode) -> Result<Image> {
-    if (image.channels(), image.format().depth) == (options.channels(), options.depth()) {
+    if options.is_met_by(&image) {
         return Ok(image);
     }
     finish(DynamicImage::from(&image), Orientation::NoTransforms, options)

@@ -1,3 +1,5 @@
+use std::path::PathBuf;
+
 use crate::error::{Error, Result};
 use crate::image::{Depth, Format, Image, PIXEL_LIMIT, Size};
 use crate::runtime::{Amount, Auto};
@@ -18,6 +20,7 @@ pub struct Decode {
     pub(crate) reduced: bool,
     pub(crate) calls: Amount,
     pub(crate) pixel_limit: usize,
+    pub(crate) index_folder: Option<PathBuf>,
 }
 
 impl Decode {
@@ -30,6 +33,7 @@ impl Decode {
             reduced: false,
             calls: Auto.into(),
             pixel_limit: PIXEL_LIMIT,
+            index_folder: None,
         }
     }
 
@@ -66,6 +70,25 @@ impl Decode {
         Self { pixel_limit: pixels, ..self }
     }
 
+    /// Keeps the indexes of JPEGs in files in this folder, which is made if need be, and not in the
+    /// memory budget. Ranks and later runs share them, so that their first epochs are as fast as
+    /// any. They take about 3% of the JPEGs' size.
+    ///
+    /// Indexes are found by the files' content, so any data sets may share a folder, and a changed
+    /// file is indexed anew. A crash, a damaged entry or a full disk costs only indexing again.
+    ///
+    /// ```
+    /// use feedline::{Decode, ImageFolder};
+    ///
+    /// # let folder = tempfile::tempdir()?;
+    /// let photos = ImageFolder::open("assets/pets")?.dataset().decode_with(Decode::new().index_folder(folder.path()));
+    /// assert_eq!(photos.epoch(0).flatten().count(), 3);
+    /// # Ok::<(), feedline::Error>(())
+    /// ```
+    pub fn index_folder(self, path: impl Into<PathBuf>) -> Self {
+        Self { index_folder: Some(path.into()), ..self }
+    }
+
     /// The format that a file of this size decodes to, if it is within the limit.
     pub(crate) fn format_for(&self, size: Size) -> Result<Format> {
         let most = self.pixel_limit;
@@ -77,11 +100,20 @@ impl Decode {
         Image::checked_format(size, self.channels(), self.depth())
     }
 
-    pub(crate) fn channels(&self) -> usize {
+    /// The format of a JPEG's region as it is stored, before it is turned upright or deepened.
+    pub(super) fn stored_format(&self, size: Size) -> Result<Format> {
+        Image::checked_format(size, self.channels(), Depth::U8)
+    }
+
+    pub(crate) fn is_met_by(&self, image: &Image) -> bool {
+        (image.channels(), image.format().depth) == (self.channels(), self.depth())
+    }
+
+    fn channels(&self) -> usize {
         if self.grey { 1 } else { 3 }
     }
 
-    pub(crate) fn depth(&self) -> Depth {
+    fn depth(&self) -> Depth {
         if self.deep { Depth::U16 } else { Depth::U8 }
     }
 }

@@ -1,4 +1,3 @@
-use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
@@ -46,8 +45,6 @@ impl Depth {
 pub struct Image {
     format: Format,
     buffer: Arc<Buffer>,
-    /// A device's own copy of the pixels, of a type that only the device knows.
-    pub(crate) on_device: Option<Arc<dyn Any + Send + Sync>>,
 }
 
 impl Image {
@@ -87,7 +84,7 @@ impl Image {
 
     pub(crate) fn new(format: Format, buffer: Buffer) -> Self {
         debug_assert_eq!((format.layout, format.bytes()), (Layout::Nhwc, buffer.values::<u8>().len()));
-        Self { format, buffer: Arc::new(buffer), on_device: None }
+        Self { format, buffer: Arc::new(buffer) }
     }
 
     /// The number of rows.

@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::Profiler;
@@ -31,6 +32,8 @@ pub(super) struct Recording {
     pub rows: Vec<Row>,
     pub spans: Vec<Interval>,
     pub is_cut_short: bool,
+    /// What stages have to say in the report, by topic.
+    pub notes: BTreeMap<&'static str, String>,
 }
 
 pub(super) struct Row {
@@ -119,11 +122,11 @@ impl Meter {
         Span { meter: self, lane, start, is_a_call: true }
     }
 
-    /// The stage handed on an element, for which its consumer had waited this long.
-    pub fn delivered(&self, waited: Duration) {
+    /// The stage handed on elements, for which its consumer had waited this long.
+    pub fn delivered(&self, elements: usize, waited: Duration) {
         self.update(|row, _| {
             let totals = row.buffer.get_or_insert_default();
-            totals.delivered += 1;
+            totals.delivered += elements as u64;
             totals.waited_for += waited;
         });
     }

@@ -69,6 +69,11 @@ impl Profiler {
         save(path.as_ref(), trace::events(&self.recording()).to_string())
     }
 
+    /// Adds a sentence to the report's advice, in place of any earlier one on the topic.
+    pub(crate) fn note(&self, topic: &'static str, sentence: String) {
+        self.recording().notes.insert(topic, sentence);
+    }
+
     fn recording(&self) -> MutexGuard<'_, Recording> {
         self.0.recording.lock().unwrap_or_else(PoisonError::into_inner)
     }

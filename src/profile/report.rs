@@ -43,6 +43,9 @@ impl Report {
             advice: String::new(),
         };
         (report.bottleneck, report.advice) = report.diagnose(&rows);
+        for note in recording.notes.values() {
+            report.advice = format!("{} {note}", report.advice);
+        }
         report
     }
 
@@ -89,7 +92,7 @@ impl Report {
         self.bottleneck.as_deref()
     }
 
-    /// A sentence that names the bottleneck and what to try.
+    /// A sentence that names the bottleneck and what to try, and any that stages have to add.
     pub fn advice(&self) -> &str {
         &self.advice
     }

@@ -5,7 +5,11 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 pub(crate) struct Memory {
     pub limit: usize,
     used: AtomicUsize,
+    kept: Vec<Kept>,
 }
+
+/// The bytes that a stage keeps from pass to pass, which count against the budget of each.
+pub(crate) type Kept = Arc<AtomicUsize>;
 
 /// Bytes counted against a [`Memory`] until dropped.
 pub(crate) struct Lease {
@@ -14,13 +18,14 @@ pub(crate) struct Lease {
 }
 
 impl Memory {
-    pub(super) fn new(limit: usize) -> Arc<Self> {
-        Arc::new(Self { limit, used: AtomicUsize::new(0) })
+    pub(super) fn new(limit: usize, kept: Vec<Kept>) -> Arc<Self> {
+        Arc::new(Self { limit, used: AtomicUsize::new(0), kept })
     }
 
     /// Counts `bytes` if they fit.
     pub fn try_lease(self: &Arc<Self>, bytes: usize) -> Option<Lease> {
-        let grown = |used: usize| used.checked_add(bytes).filter(|&sum| sum <= self.limit);
+        let room = self.limit.saturating_sub(self.kept.iter().map(|kept| kept.load(Relaxed)).sum());
+        let grown = |used: usize| used.checked_add(bytes).filter(|&sum| sum <= room);
         self.used.fetch_update(Relaxed, Relaxed, grown).ok()?;
         Some(Lease { memory: self.clone(), bytes })
     }

@@ -1,25 +1,39 @@
 //! Threads, budgets and tuning: how work runs, whatever the work is.
 
-mod cores;
+mod backlog;
+mod call_limit;
+mod clocks;
 mod host;
 mod memory;
 mod pool;
+mod prefetcher;
+mod read_at;
 mod run;
+mod schedule;
 mod simd;
+mod split_buffer;
 mod stage;
+mod threads;
 mod tuner;
 mod window;
+mod workers;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub(crate) use memory::Lease;
+pub(crate) use backlog::Backlog;
+pub(crate) use memory::{Kept, Lease};
 pub(crate) use pool::{Buffer, Pool};
+pub(crate) use prefetcher::Prefetcher;
+pub(crate) use read_at::read_at;
 pub(crate) use run::{Budgets, Run, check_not_forked};
+pub(crate) use schedule::{Claim, Feed, Task};
 pub(crate) use simd::Simd;
+pub(crate) use split_buffer::{Piece, SplitBuffer};
 pub(crate) use stage::Stage;
 pub use tuner::{Amount, Auto};
-pub(crate) use tuner::{Sizing, Tuner};
+pub(crate) use tuner::{Choice, Sizing, Tuner};
 pub(crate) use window::{Jobs, Window};
+pub(crate) use workers::{OpenQueue, Queue};
 
 /// Locks a mutex that stays consistent even if a holder panics: the panic is reported by itself.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

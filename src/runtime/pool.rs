@@ -2,6 +2,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, Weak};
 
 use bytemuck::Pod;
+use bytes::BytesMut;
 
 use super::lock;
 
@@ -19,29 +20,25 @@ pub(crate) struct Pool(Arc<Mutex<Idle>>);
 
 #[derive(Default)]
 struct Idle {
-    oldest_first: VecDeque<Vec<u32>>,
-    words: usize,
+    oldest_first: VecDeque<BytesMut>,
+    bytes: usize,
 }
 
 /// Bytes that start a cache line, as wide stores and JAX like them to, and that go back to their pool when dropped.
 pub(crate) struct Buffer {
-    words: Vec<u32>,
-    len: usize,
+    /// With room to align: an allocation that is aligned itself would have to be zeroed by hand.
+    pub(super) allocation: BytesMut,
+    pub(super) len: usize,
     home: Weak<Mutex<Idle>>,
 }
 
-/// With room to align: an allocation that is aligned itself would have to be zeroed by hand.
-fn words_for(len: usize) -> usize {
-    (len + LINE).div_ceil(4)
-}
-
 impl Idle {
-    fn remove(&mut self, index: usize) -> Option<Vec<u32>> {
-        self.oldest_first.remove(index).inspect(|words| self.words -= words.len())
+    fn remove(&mut self, index: usize) -> Option<BytesMut> {
+        self.oldest_first.remove(index).inspect(|allocation| self.bytes -= allocation.len())
     }
 
-    fn shrink_to(&mut self, words: usize) {
-        while self.words > words {
+    fn shrink_to(&mut self, bytes: usize) {
+        while self.bytes > bytes {
             self.remove(0);
         }
     }
@@ -53,8 +50,8 @@ impl Pool {
         self.take_up_to(len, len.saturating_add(len / 2))
     }
 
-    /// As [`take`](Self::take), from any idle buffer that is large enough, so that an epoch's short
-    /// last batch does not cost a full one its buffer.
+    /// As [`take`](Self::take), from any idle buffer that is large enough. It is for one that soon
+    /// comes back, such as an epoch's short last batch, which would cost a full one its buffer.
     pub fn take_for_batch(&self, len: usize) -> Buffer {
         self.take_up_to(len, isize::MAX as usize)
     }
@@ -63,26 +60,25 @@ impl Pool {
         if len < LEAST_POOLED_BYTES {
             return Buffer::zeroed(len);
         }
-        let wanted = words_for(len);
         let mut idle = lock(&self.0);
-        let sizes = idle.oldest_first.iter().map(Vec::len).enumerate().rev();
-        let fitting = sizes.filter(|(_, size)| (wanted..=words_for(most)).contains(size));
+        let sizes = idle.oldest_first.iter().map(BytesMut::len).enumerate().rev();
+        let fitting = sizes.filter(|(_, size)| (len..=most).contains(&(size - LINE)));
         let best = fitting.min_by_key(|&(_, size)| size);
         let recycled = best.and_then(|(index, _)| idle.remove(index));
         if recycled.is_none() {
-            let kept = idle.words.saturating_sub(wanted);
+            let kept = idle.bytes.saturating_sub(len + LINE);
             idle.shrink_to(kept);
         }
         drop(idle);
-        let words = recycled.unwrap_or_else(|| vec![0; wanted]);
-        Buffer { words, len, home: Arc::downgrade(&self.0) }
+        let allocation = recycled.unwrap_or_else(|| BytesMut::zeroed(len + LINE));
+        Buffer { allocation, len, home: Arc::downgrade(&self.0) }
     }
 }
 
 impl Buffer {
     /// A buffer that belongs to no pool.
     pub fn zeroed(len: usize) -> Self {
-        Self { words: vec![0; words_for(len)], len, home: Weak::new() }
+        Self { allocation: BytesMut::zeroed(len + LINE), len, home: Weak::new() }
     }
 
     pub fn copy_of<T: Pod>(values: &[T]) -> Self {
@@ -92,30 +88,31 @@ impl Buffer {
     }
 
     pub fn values<T: Pod>(&self) -> &[T] {
-        bytemuck::cast_slice(&bytemuck::cast_slice::<_, u8>(&self.words)[self.start()..][..self.len])
+        bytemuck::cast_slice(&self.allocation[self.start()..][..self.len])
     }
 
     pub fn values_mut<T: Pod>(&mut self) -> &mut [T] {
         let start = self.start();
-        bytemuck::cast_slice_mut(&mut bytemuck::cast_slice_mut::<_, u8>(&mut self.words)[start..][..self.len])
+        bytemuck::cast_slice_mut(&mut self.allocation[start..][..self.len])
     }
 
-    fn start(&self) -> usize {
-        self.words.as_ptr().addr().wrapping_neg() % LINE
+    pub(super) fn start(&self) -> usize {
+        self.allocation.as_ptr().addr().wrapping_neg() % LINE
     }
 
     pub fn allocated_bytes(&self) -> usize {
-        self.words.len() * 4
+        self.allocation.len()
     }
 }
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        if let Some(home) = self.home.upgrade() {
+        // It has no allocation while it is split.
+        if let Some(home) = self.home.upgrade().filter(|_| !self.allocation.is_empty()) {
             let mut idle = lock(&home);
-            idle.words += self.words.len();
-            idle.oldest_first.push_back(std::mem::take(&mut self.words));
-            idle.shrink_to(MOST_IDLE_BYTES / 4);
+            idle.bytes += self.allocation.len();
+            idle.oldest_first.push_back(std::mem::take(&mut self.allocation));
+            idle.shrink_to(MOST_IDLE_BYTES);
         }
     }
 }
@@ -137,7 +134,7 @@ mod tests {
         let pool = Pool::default();
         for size in (16..24).map(|power| 1 << power) {
             drop(pool.take(size));
-            assert_eq!(lock(&pool.0).words * 4, size + LINE);
+            assert_eq!(lock(&pool.0).bytes, size + LINE);
         }
     }
 }

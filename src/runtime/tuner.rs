@@ -1,12 +1,11 @@
-//! Chooses how many workers a stage gets and how far ahead it works.
+//! Chooses how many calls a stage gets, how much a worker claims at once, and how far ahead they work.
 
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use cpu_time::ThreadTime;
-
-use super::cores::WHOLE_CORE;
+use super::clocks::Clocks;
 use super::lock;
+use super::schedule::{Limits, WHOLE_CORE};
 
 /// Lets feedline choose an [`Amount`] while the pipeline runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -28,34 +27,41 @@ impl From<usize> for Amount {
     }
 }
 
-/// What the user fixed about a window; the tuner chooses the rest.
+/// What is fixed about a stage that works ahead; the tuner chooses the rest.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Sizing {
-    /// One worker keeps this many elements ready.
+    /// One thread keeps this many elements ready.
     Prefetch(Amount),
     Parallel {
-        /// Workers that the user asked for by number.
+        /// Calls that the user asked for by number.
         fixed: usize,
-        /// Whether to add as many workers as keep the cores busy.
+        /// Whether to add as many calls as keep the cores busy.
         auto: bool,
         /// How many elements the consumer takes at a time.
         burst: usize,
-        /// Whether getting the next job can itself wait, and so needs a worker of its own.
-        pull_waits: bool,
+        /// Whether the input can keep the next element waiting, so that each is claimed by itself.
+        input_blocks: bool,
     },
+    /// The rows of batches of this size, which only compute.
+    Rows(usize),
 }
 
 /// Calls at once for a stage that only waits, unless the machine has more cores than half this.
 const MOST_WAITING_CALLS: usize = 64;
 const FIRST_PREFETCH_DEPTH: usize = 2;
 const MOST_PREFETCH_DEPTH: usize = 16;
+const RANGES_A_CALL: usize = 4;
 const MOST_DEPTH_GROWTH: usize = 4;
-/// A job can take this many times as long as the others before a worker runs out of them.
-const JOBS_PAST_A_SLOW_ONE: usize = 512;
-/// Measuring a job costs tens of microseconds, so after the first few it is done sparingly.
-const JOBS_ALWAYS_MEASURED: usize = 8;
-const MEASURE_EVERY: Duration = Duration::from_millis(20);
-/// A job that waited less than this was only unlucky with a lock or a page fault.
+/// An element can take this many times as long as the others before a worker runs out of them.
+const ELEMENTS_PAST_A_SLOW_ONE: usize = 512;
+/// Long against the locks and wake-ups that a claim costs, and short against a batch.
+pub(super) const RANGE_TIME: Duration = Duration::from_micros(500);
+const MOST_RANGE_ELEMENTS: usize = 256;
+const MOST_RANGE_BYTES: usize = 512 << 10;
+/// Reading the clocks costs tens of microseconds, so after the first few ranges it is done sparingly.
+const RANGES_ALWAYS_CLOCKED: usize = 8;
+const CLOCK_EVERY: Duration = Duration::from_millis(20);
+/// A range that waited less than this was only unlucky with a lock or a page fault.
 const LEAST_REAL_WAIT: Duration = Duration::from_micros(200);
 
 /// What has been learned about one stage. It outlives a pass.
@@ -64,70 +70,80 @@ pub(crate) struct Tuner(Mutex<Learned>);
 
 #[derive(Default)]
 struct Learned {
-    /// Decaying sums of the time that measured jobs computed and waited.
+    /// Decaying sums of the time that clocked ranges computed and waited.
     computed: f64,
     waited: f64,
-    jobs_measured: usize,
-    last_measured: Option<Instant>,
-    /// Times that a full window then ran dry.
+    ranges_clocked: usize,
+    last_clocked: Option<Instant>,
+    /// Decaying sums over all ranges.
+    seconds: f64,
+    elements: f64,
+    /// Times that a full buffer then ran dry.
     shortages: usize,
     element_bytes: usize,
 }
 
-pub(super) struct Choice {
-    pub workers: usize,
+#[derive(Clone, Copy)]
+pub(crate) struct Choice {
+    pub limits: Limits,
+    /// The most elements that a worker claims at once, and the bytes at which it stops adding to them.
+    pub range: usize,
+    pub range_bytes: usize,
+    /// The most undelivered elements.
     pub depth: usize,
-    /// The depth while the consumer waits for the oldest job.
+    /// The depth while the consumer waits for the oldest.
     pub held_up_depth: usize,
-    /// The part of a core that a job takes from the budget, if it is subject to it.
-    pub core_share: Option<usize>,
     pub element_bytes: usize,
 }
 
 impl Tuner {
-    pub(super) fn choose(&self, sizing: Sizing, cores: usize) -> Choice {
+    pub fn choose(&self, sizing: Sizing, cores: usize, memory: usize) -> Choice {
         let learned = lock(&self.0);
-        let element_bytes = learned.element_bytes;
-        match sizing {
+        let (limits, element_bytes) = (learned.limits(sizing, cores), learned.element_bytes);
+        // The ranges in the workers' hands are a small part of the budget.
+        let range_bytes = MOST_RANGE_BYTES.min(memory / (8 * limits.calls));
+        let affordable = learned.elements_in(RANGE_TIME).min(range_bytes / element_bytes.max(1));
+        let range = match sizing {
+            Sizing::Prefetch(_) | Sizing::Parallel { input_blocks: true, .. } => 1,
+            Sizing::Parallel { .. } => affordable.clamp(1, MOST_RANGE_ELEMENTS),
+            Sizing::Rows(batch) => learned.elements_in(RANGE_TIME).min(batch).clamp(1, MOST_RANGE_ELEMENTS),
+        };
+        let enough = RANGES_A_CALL * limits.calls * range;
+        let depth = match sizing {
             Sizing::Prefetch(Amount(depth)) => {
-                let tuned = (FIRST_PREFETCH_DEPTH + learned.shortages).min(MOST_PREFETCH_DEPTH);
-                let depth = depth.unwrap_or(tuned);
-                Choice { workers: 1, depth, held_up_depth: depth, core_share: None, element_bytes }
+                depth.unwrap_or((FIRST_PREFETCH_DEPTH + learned.shortages).min(MOST_PREFETCH_DEPTH))
             }
-            Sizing::Parallel { fixed, auto, burst, pull_waits } => {
-                let tuned = if auto { learned.calls_to_fill(cores) } else { 0 };
-                let workers = fixed + tuned + usize::from(pull_waits);
-                let growth = (1 + learned.shortages).min(MOST_DEPTH_GROWTH);
-                let depth = burst.saturating_add(4 * workers * growth);
-                let core_share = auto.then(|| cores * WHOLE_CORE / (fixed + tuned));
-                let held_up_depth = depth.saturating_add(JOBS_PAST_A_SLOW_ONE * (workers - 1));
-                Choice { workers, depth, held_up_depth, core_share, element_bytes }
+            Sizing::Parallel { burst, .. } => {
+                burst.saturating_add(enough * (1 + learned.shortages).min(MOST_DEPTH_GROWTH))
             }
-        }
+            Sizing::Rows(batch) => enough.max(batch),
+        };
+        let held_up_depth = depth.saturating_add(ELEMENTS_PAST_A_SLOW_ONE * (limits.calls - 1));
+        Choice { limits, range, range_bytes, depth, held_up_depth, element_bytes }
     }
 
-    /// Runs a job, and now and then measures how much of it is waiting.
-    pub(super) fn observe<T>(&self, job: impl FnOnce() -> T) -> T {
+    /// Runs a range, and now and then measures how much of it is waiting.
+    pub(super) fn observe<T>(&self, range: impl FnOnce() -> T) -> T {
         if !lock(&self.0).is_due() {
-            return job();
+            return range();
         }
         let before = Clocks::now();
-        let result = job();
-        if let (Some(before), Some(after)) = (before, Clocks::now()) {
-            let computed = after.computing.saturating_sub(before.computing);
-            let queued = after.queued.saturating_sub(before.queued);
-            lock(&self.0).record(computed, (after.wall - before.wall).saturating_sub(computed + queued));
+        let result = range();
+        if let Some((computed, waited)) = before.and_then(|before| before.elapsed()) {
+            lock(&self.0).record(computed, waited);
         }
         result
     }
 
-    /// Keeps the estimate of an element's size at the recent maximum, so that it errs high.
-    pub(super) fn saw_element(&self, bytes: usize) {
-        let estimate = &mut lock(&self.0).element_bytes;
-        *estimate = bytes.max(*estimate - *estimate / 32);
+    /// Notes a range's cost, and keeps the estimate of an element's size at the recent maximum.
+    pub fn saw_range(&self, elements: usize, took: Duration, largest_bytes: usize) {
+        let learned = &mut *lock(&self.0);
+        learned.seconds = 0.75 * learned.seconds + took.as_secs_f64();
+        learned.elements = 0.75 * learned.elements + elements as f64;
+        learned.element_bytes = largest_bytes.max(learned.element_bytes - learned.element_bytes / 32);
     }
 
-    /// Notes that the consumer found empty a window that had been full: a deeper one would have
+    /// Notes that the consumer found empty a buffer that had been full: a deeper one would have
     /// covered the gap.
     pub(super) fn saw_shortage(&self) {
         lock(&self.0).shortages += 1;
@@ -135,12 +151,33 @@ impl Tuner {
 }
 
 impl Learned {
+    fn limits(&self, sizing: Sizing, cores: usize) -> Limits {
+        match sizing {
+            Sizing::Prefetch(_) => Limits { calls: 1, core_share: 0 },
+            Sizing::Parallel { fixed, auto: false, .. } => Limits { calls: fixed.max(1), core_share: 0 },
+            Sizing::Parallel { fixed, auto: true, .. } => {
+                // A call that computes for a fraction `f` of its time needs `1 / f` of them to fill a core.
+                let to_fill_a_core = 1.0 + self.waited / self.computed.max(1e-9);
+                let tuned = (cores as f64 * to_fill_a_core).round() as usize;
+                let calls = fixed + tuned.clamp(cores, MOST_WAITING_CALLS.max(2 * cores));
+                let used = (WHOLE_CORE as f64 / to_fill_a_core) as usize;
+                Limits { calls, core_share: used.min(cores * WHOLE_CORE / calls) }
+            }
+            Sizing::Rows(_) => Limits { calls: cores, core_share: WHOLE_CORE },
+        }
+    }
+
+    /// Zero until something has been measured.
+    fn elements_in(&self, time: Duration) -> usize {
+        (self.elements * time.as_secs_f64() / self.seconds.max(1e-9)) as usize
+    }
+
     fn is_due(&mut self) -> bool {
         let now = Instant::now();
-        let is_due = self.jobs_measured < JOBS_ALWAYS_MEASURED
-            || self.last_measured.is_none_or(|last| now - last >= MEASURE_EVERY);
+        let is_due = self.ranges_clocked < RANGES_ALWAYS_CLOCKED
+            || self.last_clocked.is_none_or(|last| now - last >= CLOCK_EVERY);
         if is_due {
-            self.last_measured = Some(now);
+            self.last_clocked = Some(now);
         }
         is_due
     }
@@ -149,33 +186,7 @@ impl Learned {
         let waited = if waited < LEAST_REAL_WAIT { Duration::ZERO } else { waited };
         self.computed = 0.75 * self.computed + computed.as_secs_f64();
         self.waited = 0.75 * self.waited + waited.as_secs_f64();
-        self.jobs_measured += 1;
-    }
-
-    /// A job that computes for a fraction `f` of its time needs `1 / f` calls to fill a core.
-    fn calls_to_fill(&self, cores: usize) -> usize {
-        let calls = cores as f64 * (1.0 + self.waited / self.computed.max(1e-9));
-        (calls.round() as usize).clamp(cores, MOST_WAITING_CALLS.max(2 * cores))
-    }
-}
-
-struct Clocks {
-    wall: Instant,
-    computing: Duration,
-    /// Time spent ready to run while something else had the core. More calls would not fill it.
-    queued: Duration,
-}
-
-impl Clocks {
-    fn now() -> Option<Self> {
-        // Only Linux reports the time queued.
-        let schedstat = std::fs::read_to_string("/proc/thread-self/schedstat").unwrap_or_default();
-        let queued = schedstat.split(' ').nth(1).and_then(|nanos| nanos.parse().ok());
-        Some(Self {
-            wall: Instant::now(),
-            computing: ThreadTime::try_now().ok()?.as_duration(),
-            queued: Duration::from_nanos(queued.unwrap_or(0)),
-        })
+        self.ranges_clocked += 1;
     }
 }
 
@@ -183,19 +194,23 @@ impl Clocks {
 mod tests {
     use super::*;
 
-    const AUTO: Sizing = Sizing::Parallel { fixed: 0, auto: true, burst: 0, pull_waits: false };
+    const AUTO: Sizing = Sizing::Parallel { fixed: 0, auto: true, burst: 0, input_blocks: false };
+
+    fn choice(tuner: &Tuner, sizing: Sizing) -> Choice {
+        tuner.choose(sizing, 4, 1 << 30)
+    }
 
     fn workers_after(tuner: &Tuner, computed_ms: u64, waited_ms: u64) -> usize {
         for _ in 0..40 {
             lock(&tuner.0).record(Duration::from_millis(computed_ms), Duration::from_millis(waited_ms));
         }
-        tuner.choose(AUTO, 4).workers
+        choice(tuner, AUTO).limits.calls
     }
 
     #[test]
     fn workers_follow_the_share_of_time_spent_waiting() {
         let tuner = Tuner::default();
-        assert_eq!(tuner.choose(AUTO, 4).workers, 4);
+        assert_eq!(choice(&tuner, AUTO).limits.calls, 4);
         assert_eq!(workers_after(&tuner, 10, 30), 16);
         assert_eq!(workers_after(&tuner, 0, 30), MOST_WAITING_CALLS);
         assert_eq!(workers_after(&tuner, 10, 0), 4);
@@ -204,9 +219,21 @@ mod tests {
     #[test]
     fn shortages_deepen_only_an_automatic_prefetch() {
         let tuner = Tuner::default();
-        let depth = |amount: Amount| tuner.choose(Sizing::Prefetch(amount), 4).depth;
+        let depth = |amount: Amount| choice(&tuner, Sizing::Prefetch(amount)).depth;
         assert_eq!(depth(Auto.into()), 2);
         (0..100).for_each(|_| tuner.saw_shortage());
         assert_eq!((depth(Auto.into()), depth(3.into())), (MOST_PREFETCH_DEPTH, 3));
+    }
+
+    #[test]
+    fn ranges_are_sized_by_time_and_by_bytes() {
+        let range_after = |micros, bytes| {
+            let tuner = Tuner::default();
+            tuner.saw_range(10, 10 * Duration::from_micros(micros), bytes);
+            choice(&tuner, AUTO).range
+        };
+        assert_eq!(choice(&Tuner::default(), AUTO).range, 1);
+        assert_eq!([range_after(1, 8), range_after(40, 8), range_after(900, 8)], [256, 12, 1]);
+        assert_eq!([range_after(1, 100 << 10), range_after(1, 9 << 20)], [5, 1]);
     }
 }

@@ -1,212 +1,248 @@
-//! Runs jobs ahead of their consumer, on several threads, and hands the results on in order.
+//! Runs jobs on the workers, ahead of their consumer, and hands the results on in order.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
-use std::time::Instant;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+use std::vec;
 
-use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
+use crossbeam_channel::{Receiver, Sender, bounded};
 
-use super::cores::CoreShare;
-use super::tuner::{Choice, Sizing, Tuner};
-use super::{Lease, Run, Stage};
+use super::tuner::RANGE_TIME;
+use super::{Backlog, Choice, Claim, Feed, Lease, OpenQueue, Queue, Run, Sizing, Stage, Tuner, lock};
 use crate::error::{ErrorKind, Result, catch_panic};
 use crate::profile::Meter;
 
-/// What a window runs: `pull` gives the jobs one at a time, `work` does them in parallel.
+/// A range that has taken this long was misjudged, and its rest is left to other workers.
+const OVERRUN: Duration = RANGE_TIME.saturating_mul(4);
+const JOBS_BETWEEN_CLOCK_READS: usize = 4;
+
+/// `pull` gives the jobs one at a time; `work` does one, and says how many bytes the result holds.
 pub(crate) struct Jobs<T> {
-    pub pull: Box<dyn FnMut() -> Result<Option<T>> + Send>,
-    pub work: Box<dyn Fn(T) -> Result<T> + Send + Sync>,
-    pub weigh: Box<dyn Fn(&T) -> usize + Send + Sync>,
+    pub pull: Pull<T>,
+    pub work: Work<T>,
 }
 
-type Outcome<T> = Result<(T, Lease)>;
-type Channel<M> = (Sender<M>, Receiver<M>);
+type Pull<T> = Box<dyn FnMut() -> Result<Option<T>> + Send>;
+type Work<T> = Box<dyn Fn(T) -> Result<(T, usize)> + Send + Sync>;
 
-/// The consumer's end. Dropping it makes the workers leave.
+/// The consumer's end. Dropping it takes its jobs from the workers.
 pub(crate) struct Window<T> {
-    counts: Arc<Counts>,
-    /// One slot for each job started, in order.
-    slots: Receiver<Receiver<Outcome<T>>>,
-    made_room: Sender<()>,
+    shared: Arc<Shared<T>>,
+    has_finished: Receiver<()>,
+    /// The rest of the range that is being delivered, and what follows it.
+    current: vec::IntoIter<T>,
+    ending: Option<Result<()>>,
+    _open: OpenQueue,
 }
 
-struct Counts {
+/// Consecutive jobs, or their results.
+struct Range<T> {
+    /// The number of the first.
+    first: usize,
+    jobs: Vec<T>,
+    /// Present if nothing follows them: the end of the input, or an error that ends the pass.
+    ending: Option<Result<()>>,
+}
+
+struct Shared<T> {
     run: Arc<Run>,
+    queue: Queue,
     tuner: Arc<Tuner>,
-    meter: Option<Meter>,
-    /// Jobs started and not yet taken by the consumer.
-    undelivered: AtomicUsize,
-    finished_bytes: AtomicUsize,
-    was_full: AtomicBool,
-    /// Whether the consumer is waiting for the oldest job.
-    is_held_up: AtomicBool,
-}
-
-/// The right to start the next job, which one worker holds at a time.
-struct Feed<T> {
-    pull: Box<dyn FnMut() -> Result<Option<T>> + Send>,
-    slots: Sender<Receiver<Outcome<T>>>,
-    room: Receiver<()>,
-}
-
-struct Workers<T> {
-    counts: Arc<Counts>,
     sizing: Sizing,
-    work: Box<dyn Fn(T) -> Result<T> + Send + Sync>,
-    weigh: Box<dyn Fn(&T) -> usize + Send + Sync>,
-    /// A channel and not a mutex, so that waiting for it ends when the pass stops. It carries
-    /// `None` once there are no more jobs.
-    feed: Channel<Option<Feed<T>>>,
-    count: AtomicUsize,
-    busy: AtomicUsize,
+    meter: Option<Meter>,
+    work: Work<T>,
+    backlog: Backlog,
+    shelf: Mutex<Shelf<T>>,
+    finished: Sender<()>,
 }
 
-struct Started<'a, T> {
-    job: T,
-    slot: Sender<Outcome<T>>,
-    lease: Lease,
-    core: Option<CoreShare<'a>>,
+struct Shelf<T> {
+    /// The number of the first result that the consumer has not taken.
+    wanted: usize,
+    finished: BTreeMap<usize, (Range<T>, Lease)>,
+    finished_bytes: usize,
+    /// What was left of ranges that overran.
+    returned: BTreeMap<usize, Range<T>>,
+}
+
+struct Input<T> {
+    shared: Arc<Shared<T>>,
+    /// `None` after its end.
+    pull: Option<Pull<T>>,
+    pulled: usize,
 }
 
 impl<T: Send + 'static> Window<T> {
-    pub fn start(
-        run: &Arc<Run>,
-        stage: Stage,
-        sizing: Sizing,
-        tuner: &Arc<Tuner>,
-        jobs: Jobs<T>,
-    ) -> Result<Self> {
-        let counts = Arc::new(Counts {
+    pub fn start(run: &Arc<Run>, stage: Stage, sizing: Sizing, tuner: &Arc<Tuner>, jobs: Jobs<T>) -> Self {
+        let (finished, has_finished) = bounded(1);
+        let shelf =
+            Shelf { wanted: 0, finished: BTreeMap::new(), finished_bytes: 0, returned: BTreeMap::new() };
+        let shared = Arc::new(Shared {
             run: run.clone(),
+            queue: run.queue(stage),
             tuner: tuner.clone(),
-            meter: run.meter(stage),
-            undelivered: AtomicUsize::new(0),
-            finished_bytes: AtomicUsize::new(0),
-            was_full: AtomicBool::new(false),
-            is_held_up: AtomicBool::new(false),
-        });
-        let ((slot_sender, slots), (made_room, room)) = (unbounded(), bounded(1));
-        let workers = Arc::new(Workers {
-            counts: counts.clone(),
             sizing,
+            meter: run.meter(stage),
             work: jobs.work,
-            weigh: jobs.weigh,
-            feed: bounded(1),
-            count: AtomicUsize::new(1),
-            busy: AtomicUsize::new(0),
+            backlog: Backlog::default(),
+            shelf: Mutex::new(shelf),
+            finished,
         });
-        workers.pass_on(Some(Feed { pull: jobs.pull, slots: slot_sender, room }));
-        run.spawn(move || workers.serve())?;
-        Ok(Self { counts, slots, made_room })
+        let input = Input { shared: shared.clone(), pull: Some(jobs.pull), pulled: 0 };
+        let input_blocks = matches!(sizing, Sizing::Parallel { input_blocks: true, .. });
+        let open = shared.queue.open_with(input, input_blocks, shared.choose().limits);
+        Self { shared, has_finished, current: Vec::new().into_iter(), ending: None, _open: open }
     }
 
     pub fn next(&mut self) -> Result<Option<T>> {
-        let Counts { run, tuner, meter, undelivered, finished_bytes, was_full, is_held_up } = &*self.counts;
+        loop {
+            if let Some(result) = self.current.next() {
+                return Ok(Some(result));
+            }
+            if let Some(ending) = &self.ending {
+                return ending.clone().map(|()| None);
+            }
+            let Range { jobs, ending, .. } = self.next_range()?;
+            (self.current, self.ending) = (jobs.into_iter(), ending);
+        }
+    }
+
+    fn next_range(&self) -> Result<Range<T>> {
+        let Shared { run, queue, tuner, meter, backlog, .. } = &*self.shared;
         let asked_at = meter.as_ref().map(|meter| (meter, Instant::now()));
-        let none_started = self.slots.is_empty();
-        let Some(slot) = run.receive(&self.slots)? else { return Ok(None) };
-        is_held_up.store(slot.is_empty(), SeqCst);
-        if (none_started || slot.is_empty()) && was_full.swap(false, SeqCst) {
-            tuner.saw_shortage();
-            let _ = self.made_room.try_send(());
-        }
-        let Some(outcome) = run.receive(&slot)? else { return Ok(None) };
-        is_held_up.store(false, SeqCst);
-        let (result, lease) = outcome?;
-        finished_bytes.fetch_sub(lease.bytes(), SeqCst);
-        drop(lease);
-        undelivered.fetch_sub(1, SeqCst);
-        // If the channel is full, the worker will wake anyway.
-        let _ = self.made_room.try_send(());
+        run.check()?;
+        let range = loop {
+            if let Some(range) = lock(&self.shared.shelf).take_wanted() {
+                break range;
+            }
+            if backlog.hold_up() {
+                tuner.saw_shortage();
+                queue.wake();
+            }
+            run.receive_from(queue, &self.has_finished)?;
+        };
+        backlog.delivered(range.jobs.len());
+        queue.wake();
         if let Some((meter, asked_at)) = asked_at {
-            meter.delivered(asked_at.elapsed());
+            meter.delivered(range.jobs.len(), asked_at.elapsed());
         }
-        Ok(Some(result))
+        Ok(range)
     }
 }
 
-impl<T: Send + 'static> Workers<T> {
-    fn serve(self: Arc<Self>) {
-        let Counts { run, tuner, meter, finished_bytes, .. } = &*self.counts;
-        while let Ok(Some(mut feed)) = run.receive(&self.feed.1) {
-            let choice = tuner.choose(self.sizing, run.threads);
-            let started = feed.as_mut().and_then(|feed| self.start_next(feed, &choice));
-            self.pass_on(feed.filter(|_| started.is_some()));
-            let Some(Started { job, slot, mut lease, core }) = started else { return };
-            self.hire(choice.workers);
+impl<T> Shelf<T> {
+    fn take_wanted(&mut self) -> Option<Range<T>> {
+        let (range, lease) = self.finished.remove(&self.wanted)?;
+        self.wanted += range.jobs.len();
+        self.finished_bytes -= lease.bytes();
+        Some(range)
+    }
+}
 
-            let work =
-                || catch_panic(ErrorKind::Panic, || (self.work)(job).map(|done| ((self.weigh)(&done), done)));
-            let result = if core.is_some() { tuner.observe(work) } else { work() };
-            self.busy.fetch_sub(1, SeqCst);
-            drop(core);
-            let outcome = result.map(|(bytes, done)| {
-                tuner.saw_element(bytes);
-                lease.resize(bytes);
-                let buffered = finished_bytes.fetch_add(bytes, SeqCst) + bytes;
-                meter.iter().for_each(|meter| meter.buffering(choice.workers, choice.depth, buffered));
-                (done, lease)
-            });
-            let one_fewer = |count: usize| (count > choice.workers).then(|| count - 1);
-            // A closed slot means that the consumer has gone, which the next start finds out.
-            let _ = slot.send(outcome);
-            if self.count.fetch_update(SeqCst, SeqCst, one_fewer).is_ok() {
-                return;
+impl<T> Range<T> {
+    /// Takes all but the first `count` jobs, if there are more.
+    fn split_off(&mut self, count: usize) -> Option<Self> {
+        let jobs = (count < self.jobs.len()).then(|| self.jobs.split_off(count))?;
+        Some(Self { first: self.first + count, jobs, ending: self.ending.take() })
+    }
+}
+
+impl<T: Send + 'static> Feed for Input<T> {
+    fn claim(&mut self) -> Option<Claim> {
+        let shared = self.shared.clone();
+        shared.run.check().ok()?;
+        let choice = shared.choose();
+        let mut shelf = lock(&shared.shelf);
+        let returned = shelf.returned.keys().next().copied();
+        let bytes = choice.range.saturating_mul(choice.element_bytes);
+        let lease = if returned.unwrap_or(self.pulled) == shelf.wanted {
+            // The oldest always proceeds, whatever the budget.
+            shared.run.memory.lease(bytes)
+        } else if returned.is_some() || shared.backlog.has_room(&choice) {
+            shared.run.memory.try_lease(bytes)?
+        } else {
+            return None;
+        };
+        let returned = shelf.returned.pop_first().map(|(_, mut range)| {
+            shelf.returned.extend(range.split_off(choice.range).map(|rest| (rest.first, rest)));
+            range
+        });
+        drop(shelf);
+        let range = returned.or_else(|| self.pull_range(choice.range))?;
+        Some(Claim { task: Box::new(move || shared.run_range(range, lease, &choice)), limits: choice.limits })
+    }
+}
+
+impl<T> Input<T> {
+    fn pull_range(&mut self, most: usize) -> Option<Range<T>> {
+        let (pull, mut jobs) = (self.pull.as_mut()?, Vec::with_capacity(most));
+        let has_more = catch_panic(ErrorKind::Panic, || {
+            while jobs.len() < most {
+                let Some(job) = pull()? else { return Ok(false) };
+                jobs.push(job);
             }
+            Ok(true)
+        });
+        let ending = if matches!(has_more, Ok(true)) { None } else { Some(has_more.map(drop)) };
+        if ending.is_some() {
+            self.pull = None;
+        }
+        self.shared.backlog.began(jobs.len());
+        self.pulled += jobs.len();
+        Some(Range { first: self.pulled - jobs.len(), jobs, ending })
+    }
+}
+
+impl<T> Shared<T> {
+    fn choose(&self) -> Choice {
+        self.tuner.choose(self.sizing, self.run.threads, self.run.memory.limit)
+    }
+
+    fn run_range(&self, Range { first, jobs, ending }: Range<T>, mut lease: Lease, choice: &Choice) {
+        let (mut done, mut jobs) = (Vec::with_capacity(jobs.len()), jobs.into_iter());
+        let mut work = || catch_panic(ErrorKind::Panic, || self.work_through(&mut jobs, &mut done, choice));
+        let is_tuned = matches!(self.sizing, Sizing::Parallel { auto: true, .. });
+        let outcome = if is_tuned { self.tuner.observe(work) } else { work() };
+        lease.resize(*outcome.as_ref().unwrap_or(&0));
+        let (ending, rest) = match outcome {
+            Err(error) => (Some(Err(error)), None),
+            Ok(_) if jobs.len() == 0 => (ending, None),
+            Ok(_) => (None, Some(Range { first: first + done.len(), jobs: jobs.collect(), ending })),
+        };
+
+        let has_rest = rest.is_some();
+        let mut shelf = lock(&self.shelf);
+        shelf.finished_bytes += lease.bytes();
+        shelf.finished.insert(first, (Range { first, jobs: done, ending }, lease));
+        shelf.returned.extend(rest.map(|rest| (rest.first, rest)));
+        let (is_wanted, buffered_bytes) = (shelf.wanted == first, shelf.finished_bytes);
+        drop(shelf);
+        if let Some(meter) = &self.meter {
+            meter.buffering(choice.limits.calls, choice.depth, buffered_bytes);
+        }
+        if is_wanted {
+            // If the channel is full, the consumer will wake anyway.
+            let _ = self.finished.try_send(());
+        }
+        if has_rest {
+            self.queue.wake();
         }
     }
 
-    fn pass_on(&self, feed: Option<Feed<T>>) {
-        self.feed.0.send(feed).expect("the workers own both ends of the channel");
-    }
-
-    /// Gets the next job and the means to run it, or `None` if there will be no more.
-    fn start_next(&self, feed: &mut Feed<T>, choice: &Choice) -> Option<Started<'_, T>> {
-        let run = &self.counts.run;
-        let lease = self.wait_for_room(feed, choice)?;
-        let pulled = catch_panic(ErrorKind::Panic, &mut feed.pull).transpose()?;
-        let (slot, filled) = bounded(1);
-        feed.slots.send(filled).ok()?;
-        let job = pulled.map_err(|error| slot.send(Err(error))).ok()?;
-        // A stage with nothing running may overdraw, or another's stuck reads would stall it.
-        let may_overdraw = || self.busy.load(SeqCst) == 0 || run.check().is_err();
-        let core = choice.core_share.map(|share| run.cores.take(share, may_overdraw));
-        run.check().ok()?;
-        self.busy.fetch_add(1, SeqCst);
-        Some(Started { job, slot, lease, core })
-    }
-
-    fn wait_for_room(&self, feed: &Feed<T>, choice: &Choice) -> Option<Lease> {
-        let Counts { run, undelivered, was_full, is_held_up, .. } = &*self.counts;
-        loop {
-            let lease = match undelivered.load(SeqCst) {
-                // The oldest element always proceeds, whatever the budget.
-                0 => Some(run.memory.lease(choice.element_bytes)),
-                count if count < choice.depth => run.memory.try_lease(choice.element_bytes),
-                count => {
-                    was_full.store(true, SeqCst);
-                    // One slow job must not idle the other workers.
-                    let may_overtake = count < choice.held_up_depth && is_held_up.load(SeqCst);
-                    may_overtake.then(|| run.memory.try_lease(choice.element_bytes)).flatten()
-                }
-            };
-            if lease.is_some() {
-                undelivered.fetch_add(1, SeqCst);
-                return lease;
-            }
-            run.receive(&feed.room).ok()??;
-        }
-    }
-
-    /// Adds a worker if none is free to take the feed and more are wanted.
-    fn hire(self: &Arc<Self>, wanted: usize) {
-        let one_more = |count: usize| (count < wanted && count <= self.busy.load(SeqCst)).then(|| count + 1);
-        if self.count.fetch_update(SeqCst, SeqCst, one_more).is_ok() {
-            let workers = self.clone();
-            if self.counts.run.spawn(move || workers.serve()).is_err() {
-                // The work goes on with the threads that there are.
-                self.count.fetch_sub(1, SeqCst);
+    /// Does jobs until they run out or prove far larger than expected, and returns the results' bytes.
+    fn work_through(&self, jobs: &mut vec::IntoIter<T>, done: &mut Vec<T>, choice: &Choice) -> Result<usize> {
+        let (start, mut bytes, mut largest) = (Instant::now(), 0_usize, 0);
+        for job in jobs {
+            self.run.check()?;
+            let (result, weight) = (self.work)(job)?;
+            done.push(result);
+            (bytes, largest) = (bytes.saturating_add(weight), largest.max(weight));
+            let is_slow = done.len() % JOBS_BETWEEN_CLOCK_READS == 1 && start.elapsed() > OVERRUN;
+            if is_slow || bytes / 2 > choice.range_bytes {
+                break;
             }
         }
+        self.tuner.saw_range(done.len(), start.elapsed(), largest);
+        Ok(bytes)
     }
 }

@@ -5,9 +5,10 @@ use bytemuck::Pod;
 
 use crate::dataset::{Dataset, Source};
 use crate::error::{Error, Result};
-use crate::image::{Depth, Format, Image, Sample};
+use crate::image::{Depth, Format, Image};
 use crate::random::hash_bytes;
 use crate::runtime::Buffer;
+use crate::sample::Sample;
 
 type CopyImage = Arc<dyn Fn(usize) -> Buffer + Send + Sync>;
 

@@ -9,7 +9,7 @@ use super::listing::{image_files, name_of, numbered};
 use super::zipped::Zip;
 use crate::dataset::{Dataset, Source};
 use crate::error::{Error, Result};
-use crate::image::Sample;
+use crate::sample::Sample;
 
 const LAYOUT: &str = "it must have one subfolder of images for each class, such as Cat/1.jpg and Dog/1.jpg";
 

@@ -10,6 +10,7 @@ use zip::ZipArchive;
 use super::files::{ByteLimit, read_exactly, version};
 use super::listing::{has_image_extension, is_litter};
 use crate::error::{Error, Result};
+use crate::runtime::read_at;
 
 pub(super) struct Zip {
     archive: ZipArchive<SharedFile>,
@@ -83,10 +84,7 @@ struct SharedFile {
 
 impl Read for SharedFile {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        #[cfg(unix)]
-        let count = std::os::unix::fs::FileExt::read_at(&*self.file, buffer, self.position)?;
-        #[cfg(windows)]
-        let count = std::os::windows::fs::FileExt::seek_read(&*self.file, buffer, self.position)?;
+        let count = read_at(&self.file, buffer, self.position)?;
         self.position += count as u64;
         Ok(count)
     }

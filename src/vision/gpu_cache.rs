@@ -1,10 +1,10 @@
 use std::sync::Arc;
 
 use super::Device;
-use crate::dataset::{Dataset, Pass, Tag};
+use crate::dataset::{Call, Dataset, Request};
 use crate::gpu::Residence;
-use crate::image::Sample;
 use crate::profile::Role;
+use crate::sample::{Picture, Sample};
 
 impl<L: Clone + Send + Sync + 'static> Dataset<Sample<L>> {
     /// As [`cache`](Self::cache), and also keeps the first decoded images that fit in `bytes` in
@@ -24,11 +24,17 @@ impl<L: Clone + Send + Sync + 'static> Dataset<Sample<L>> {
     pub fn cache_on(&self, device: &Device, bytes: usize) -> Self {
         let Some(gpu) = device.as_gpu() else { return self.cache() };
         let residence = Residence::new(gpu.clone(), bytes);
-        let admit = move |_: &Pass, _: &Tag, sample: Sample<L>| {
-            let mut image = sample.image()?.clone();
-            image.on_device = residence.admit(image.bytes())?.map(|resident| Arc::new(resident) as _);
-            Ok(sample.with_image(image))
+        let admit = move |_: Call, sample: Sample<L>| {
+            let image = sample.image()?.clone();
+            let Some(resident) = residence.admit(image.bytes())? else { return Ok(sample) };
+            Ok(sample.with_picture(Picture::Resident(image, Arc::new(resident))))
         };
-        self.defer(self.outline.listing("upload to cache", Role::Upload), None, Pass::clone, admit).cache()
+        self.defer(
+            self.outline.with_neutral_stage("upload to cache", Role::Upload),
+            None,
+            Request::eager,
+            admit,
+        )
+        .cache()
     }
 }

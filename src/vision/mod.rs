@@ -2,10 +2,14 @@
 
 mod augmenter;
 mod batch;
+mod canvas;
 mod decoding;
 mod device;
 mod gpu_cache;
+mod on_cpu;
+mod on_gpu;
 mod preview;
+mod rows;
 mod stages;
 mod tensor;
 pub mod wgpu30;

@@ -2,39 +2,28 @@
 
 use std::sync::Arc;
 
-use super::augmenter::{Augmenter, Threads};
+use super::augmenter::Augmenter;
+use super::on_cpu::OnCpu;
+use super::on_gpu::OnGpu;
 use super::{Batch, Device};
 use crate::augment::{Augment, Program};
-use crate::dataset::{Dataset, Element, Outline, Pass, Tag, Value};
+use crate::dataset::{Call, Dataset, Outline, Request};
 use crate::error::{Error, Result};
-use crate::image::{Image, Sample};
+use crate::image::Image;
 use crate::profile::Role;
 use crate::runtime::Auto;
+use crate::sample::Sample;
 
 /// Adds an augmenting stage to an outline.
-fn augmenting(
-    upstream: &Outline,
-    device: &Device,
-    recipe: &Augment,
-    batch_size: usize,
-) -> (Outline, Result<Arc<Augmenter>>) {
-    let mut outline = upstream.listing("augment", Role::ParallelMap);
-    let augmenter = Program::new(recipe).and_then(|program| {
-        outline = outline.clone().fingerprinting("augment", [program.fingerprint]);
-        let place = outline.take_draws(program.random_operations);
-        Ok(Arc::new(Augmenter {
-            program,
-            engines: device.engines()?,
-            stage: outline.stage(),
-            place,
-            batch_size,
-        }))
-    });
-    (outline, augmenter)
-}
-
-fn hinting(augmenter: &Arc<Augmenter>, pass: &Pass) -> Pass {
-    pass.with_hint(augmenter.clone())
+fn augmenting(upstream: &Outline, device: &Device, recipe: &Augment) -> (Outline, Result<Arc<Augmenter>>) {
+    let outline = upstream.with_neutral_stage("augment", Role::ParallelMap);
+    let program = match Program::new(recipe) {
+        Ok(program) => program,
+        Err(reason) => return (outline, Err(reason)),
+    };
+    let mut outline = outline.fingerprinting("augment", [program.fingerprint]);
+    let (stage, place) = (outline.stage(), outline.take_draws(program.random_operations));
+    (outline, device.engines().map(|engines| Arc::new(Augmenter { program, engines, stage, place })))
 }
 
 impl<L: Send + 'static> Dataset<Sample<L>> {
@@ -43,7 +32,7 @@ impl<L: Send + 'static> Dataset<Sample<L>> {
     /// The pictures are those of [`augment_on`](Self::augment_on), rounded to the image's own
     /// depth. So the recipe cannot normalize or mix, and its type and layout are not used.
     pub fn augment(&self, recipe: &Augment) -> Self {
-        let (outline, augmenter) = augmenting(&self.outline, &Device::cpu(), recipe, 0);
+        let (outline, augmenter) = augmenting(&self.outline, &Device::cpu(), recipe);
         let augmenter = match augmenter {
             Ok(augmenter) => augmenter,
             Err(reason) => return Self::refused(outline, reason),
@@ -51,9 +40,9 @@ impl<L: Send + 'static> Dataset<Sample<L>> {
         let needs_batch = augmenter.program.normalizes || augmenter.program.mixes();
         let outline = outline
             .require(!needs_batch, "normalize, MixUp and CutMix need a batch: use batch and augment_on");
-        let hint = augmenter.clone();
-        let work = move |pass: &Pass, tag: &Tag, sample| augmenter.sample(pass, tag, sample);
-        self.defer(outline.in_parallel(Auto.into()), None, move |pass| hinting(&hint, pass), work)
+        let work =
+            move |call: Call, sample| call.run.attribute(augmenter.stage, || augmenter.sample(call, sample));
+        self.defer_untimed(outline.in_parallel(Auto.into()), Request::lazy, work)
             .weigh_with(Sample::heap_bytes)
     }
 }
@@ -65,45 +54,21 @@ impl<L: Send + 'static> Dataset<Vec<Sample<L>>> {
     /// On a GPU the batch stays in GPU memory. Follow this with [`prefetch`](Self::prefetch), so
     /// that the next batch is uploaded and augmented while the trainer works on this one.
     ///
-    /// On the CPU, each thread makes a batch of its own if the images are at most 64×64 and have
-    /// random access, as an array's do. The stages before then run ahead, as before a `par_map`.
+    /// Workers take rows as they come, from several batches at once, so the stages before run ahead,
+    /// as before a `par_map`. Only a generator with no parallel stage after it is read on the
+    /// caller's thread, a batch at a time.
     pub fn augment_on(&self, device: &Device, recipe: &Augment) -> Dataset<Batch<L>> {
-        let (outline, augmenter) = augmenting(&self.outline, device, recipe, self.outline.batch_size);
+        let (outline, augmenter) = augmenting(&self.outline, device, recipe);
         let augmenter = match augmenter {
             Ok(augmenter) => augmenter,
             Err(reason) => return Dataset::refused(outline, reason),
         };
-        let (upstream, is_indexed) = (self.clone(), self.outline.batches_are_indexed);
-        // Not left to a later stage's workers, because most batches are parallel within themselves.
-        Dataset::stream(outline.computing(), move |pass, from| {
-            let cursor = upstream.open_parallel(&hinting(&augmenter, pass), from)?;
-            let (pass, augmenter) = (pass.clone(), augmenter.clone());
-            Ok(cursor.map(move |Element { tag, position, value }| {
-                let samples = match value.outcome()? {
-                    Ok(samples) => samples,
-                    Err(bad_sample) => {
-                        return Ok(Element { tag, position, value: Value::Ready(Err(bad_sample)) });
-                    }
-                };
-                // Workers would take turns to read a stream, and a generator may be tied to its thread.
-                let threads =
-                    if is_indexed { augmenter.threads_for(&pass, &tag, &samples) } else { Threads::All };
-                let inputs = pass.run.memory.lease(samples.iter().map(Sample::heap_bytes).sum());
-                let (pass, augmenter, batch_tag) = (pass.clone(), augmenter.clone(), tag.clone());
-                let augment = move || {
-                    let _inputs = inputs;
-                    let batch = || augmenter.batch(&pass, &batch_tag, samples, threads);
-                    pass.run.attribute(augmenter.stage, batch).map_err(Error::ending_pass)
-                };
-                let value = match threads {
-                    Threads::All => Value::Ready(Ok(augment()?)),
-                    Threads::One => Value::deferred(augment),
-                };
-                Ok(Element { tag, position, value })
-            }))
-        })
-        .weigh_with(Batch::heap_bytes)
-        .parallel_once_it_defers()
+        let batches = match augmenter.engines.gpu.clone() {
+            Some(gpu) => self
+                .assemble(outline, move |pass, rows| OnGpu::new(augmenter.clone(), gpu.clone(), pass, rows)),
+            None => self.assemble(outline, move |pass, rows| OnCpu::new(augmenter.clone(), pass, rows)),
+        };
+        batches.weigh_with(Batch::heap_bytes)
     }
 
     /// Stacks each batch's images, which must have one size, as `f32` in NCHW order on the host.
@@ -116,16 +81,17 @@ impl<L: Send + 'static> Dataset<Batch<L>> {
     /// Copies each batch from the GPU to the host, one batch ahead of the consumer, on a thread of
     /// its own. Batches that are on the host already pass through.
     pub fn read_back(&self) -> Self {
-        let outline = self.outline.listing("read_back", Role::ReadBack);
-        let copy =
-            |_: &Pass, _: &Tag, batch: Batch<L>| Ok(Batch { images: batch.images.to_host()?, ..batch });
-        self.defer(outline, None, Pass::clone, copy).prefetch(1)
+        let outline = self.outline.with_neutral_stage("read_back", Role::ReadBack);
+        let copy = |_: Call, batch: Batch<L>| Ok(Batch { images: batch.images.to_host()?, ..batch });
+        self.defer(outline, None, Request::eager, copy).prefetch(1)
     }
 }
 
 impl Augment {
     /// Runs the recipe on a slice of images, for users who bring their own loader. The draws
     /// depend on `seed` and on each image's index, so give each call another seed.
+    ///
+    /// All calls share one set of worker threads, which end when they have been idle for a while.
     pub fn apply(&self, device: &Device, images: &[Image], seed: u64) -> Result<Batch<()>> {
         let samples = images
             .iter()
@@ -133,6 +99,7 @@ impl Augment {
             .map(|(index, image)| Sample::new(format!("image {index}"), image.clone(), ()));
         let batches = Dataset::from_vec(samples.collect())
             .seed(seed)
+            .on_borrowed_workers()
             .batch(images.len().max(1))
             .augment_on(device, self);
         batches.epoch(0).next().unwrap_or_else(|| Err(Error::invalid("there are no images to augment")))

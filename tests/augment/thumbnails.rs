@@ -1,4 +1,4 @@
-//! Batches of small images, of which the CPU makes several at once.
+//! Batches of small images, of which a worker claims many rows at once.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};

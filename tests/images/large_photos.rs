@@ -1,4 +1,4 @@
-//! What `decode` does early when it knows the recipe.
+//! Photos that are large against the memory budget, or against what the recipe makes of them.
 
 use feedline::{Augment, Batch, Dataset, Decode, Device, Filter, Profiler, Sample};
 use image::ImageFormat;

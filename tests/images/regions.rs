@@ -12,7 +12,7 @@ const DOG: &[u8] = include_bytes!("../../assets/pets/Dog/tongue.jpg");
 
 pub fn add_to(suite: &mut Suite) {
     tests!(suite.on_both: a_region_gives_the_pixels_of_the_whole_image);
-    tests!(suite.plain: only_the_region_is_kept, a_changed_file_is_indexed_anew, a_cut_is_an_error_wherever_the_crop_is);
+    tests!(suite.plain: a_photo_waits_for_its_recipe_without_pixels, a_changed_file_is_indexed_anew, a_cut_is_an_error_wherever_the_crop_is);
 }
 
 fn values(batches: &Dataset<Batch>, epoch: u64) -> Vec<f32> {
@@ -35,10 +35,9 @@ fn a_region_gives_the_pixels_of_the_whole_image(device: &Device) {
         centre().mixup(1.0),
     ];
     for options in [Decode::new(), Decode::new().grayscale().sixteen_bits()] {
-        // A cache keeps `decode` from learning of the recipe.
+        // A cache holds whole images.
         let (regions, wholes) = (files.decode_with(options.clone()), files.decode_with(options).cache());
         for (epoch, recipe) in (0..).zip(&recipes) {
-            // With many images for each thread, the CPU decodes an indexed file just before it augments it.
             for threads in [8, 1] {
                 let [regions, wholes] = [&regions, &wholes].map(|samples| {
                     values(&samples.threads(threads).batch(16).augment_on(device, recipe), epoch)
@@ -49,11 +48,13 @@ fn a_region_gives_the_pixels_of_the_whole_image(device: &Device) {
     }
 }
 
-fn only_the_region_is_kept() {
+fn a_photo_waits_for_its_recipe_without_pixels() {
     let (file, profiler) =
         (Dataset::from_vec(vec![Sample::encoded("cat", CAT.to_vec(), 0)]), Profiler::new());
     values(&file.decode().batch(1).augment_on(&Device::cpu(), &centre()).profile(&profiler), 0);
-    assert!((16 * 16 * 3..2000).contains(&profiler.report().stage("decode").unwrap().buffered_bytes()));
+    let (waiting, pixels) =
+        (profiler.report().stage("decode").unwrap().buffered_bytes(), image::load_from_memory(CAT).unwrap());
+    assert!((CAT.len() / 2..pixels.as_bytes().len()).contains(&waiting), "{waiting} bytes");
 }
 
 fn a_changed_file_is_indexed_anew() {

@@ -10,8 +10,7 @@ use serde::de::DeserializeOwned;
 use walkdir::WalkDir;
 
 use super::replay::Order;
-use super::{Store, entry};
-use crate::dataset::Tag;
+use super::{Entry, Store, entry};
 use crate::error::{Error, Result};
 use crate::random::{hash_bytes, mix};
 
@@ -79,13 +78,9 @@ impl DiskStore {
         }
     }
 
-    fn value_file(&self, tag: &Tag) -> (PathBuf, Vec<u8>) {
-        let id = tag.key.id;
+    fn value_file(&self, Entry { id, stamp }: Entry) -> (PathBuf, Vec<u8>) {
         // Spread over subfolders, since some file systems slow down with millions of files in one.
-        (
-            self.folder.join(format!("{:02x}/{id:016x}", id as u8)),
-            entry::header(self.fingerprint, id, tag.stamp),
-        )
+        (self.folder.join(format!("{:02x}/{id:016x}", id as u8)), entry::header(self.fingerprint, id, stamp))
     }
 
     fn order_file(&self, name: u64) -> (PathBuf, Vec<u8>) {
@@ -171,18 +166,18 @@ impl<T: Serialize + DeserializeOwned> Store<T> for DiskStore {
         Ok(())
     }
 
-    fn holds(&self, tag: &Tag) -> bool {
-        let (path, header) = self.value_file(tag);
+    fn holds(&self, entry: Entry) -> bool {
+        let (path, header) = self.value_file(entry);
         let mut found = [0; entry::HEADER_BYTES];
         File::open(path).and_then(|mut file| file.read_exact(&mut found)).is_ok() && header == found
     }
 
-    fn get(&self, tag: &Tag) -> Option<T> {
-        self.read(self.value_file(tag))
+    fn get(&self, entry: Entry) -> Option<T> {
+        self.read(self.value_file(entry))
     }
 
-    fn put(&self, tag: &Tag, value: &T) -> Result<()> {
-        self.write(self.value_file(tag), value)
+    fn put(&self, entry: Entry, value: &T) -> Result<()> {
+        self.write(self.value_file(entry), value)
     }
 
     fn get_order(&self, name: u64) -> Option<Order> {

@@ -1,12 +1,12 @@
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::Store;
+use dashmap::DashMap;
+
 use super::replay::Order;
-use crate::dataset::Tag;
+use super::{Entry, Store};
 use crate::dataset::weigh::Weigh;
 use crate::error::Result;
-use crate::runtime::lock;
 
 /// What an entry costs besides its value: its place in the table and in a recorded order.
 const ENTRY_OVERHEAD: usize = 192;
@@ -15,22 +15,15 @@ const ENTRY_OVERHEAD: usize = 192;
 /// keeping the first that fit.
 pub(super) struct MemoryStore<T> {
     weigh: Weigh<T>,
-    contents: Mutex<Contents<T>>,
-}
-
-struct Contents<T> {
-    /// By id and stamp. In an `Arc`, so that a value is cloned outside the lock.
-    values: HashMap<(u64, u64), Arc<T>>,
-    orders: HashMap<u64, Order>,
-    room: usize,
+    /// In an `Arc`, so that a value is cloned outside the lock.
+    values: DashMap<Entry, Arc<T>>,
+    orders: DashMap<u64, Order>,
+    room: AtomicUsize,
 }
 
 impl<T> MemoryStore<T> {
     pub fn new(weigh: Weigh<T>, limit: usize) -> Self {
-        Self {
-            weigh,
-            contents: Mutex::new(Contents { values: HashMap::new(), orders: HashMap::new(), room: limit }),
-        }
+        Self { weigh, values: DashMap::new(), orders: DashMap::new(), room: AtomicUsize::new(limit) }
     }
 }
 
@@ -43,32 +36,29 @@ impl<T: Clone + Send + Sync + 'static> Store<T> for MemoryStore<T> {
         Ok(())
     }
 
-    fn holds(&self, tag: &Tag) -> bool {
-        lock(&self.contents).values.contains_key(&(tag.key.id, tag.stamp))
+    fn holds(&self, entry: Entry) -> bool {
+        self.values.contains_key(&entry)
     }
 
-    fn get(&self, tag: &Tag) -> Option<T> {
-        let shared = lock(&self.contents).values.get(&(tag.key.id, tag.stamp)).cloned();
-        shared.map(|value| T::clone(&value))
+    fn get(&self, entry: Entry) -> Option<T> {
+        let shared = Arc::clone(&*self.values.get(&entry)?);
+        Some(T::clone(&shared))
     }
 
-    fn put(&self, tag: &Tag, value: &T) -> Result<()> {
+    fn put(&self, entry: Entry, value: &T) -> Result<()> {
         let bytes = (self.weigh)(value).saturating_add(size_of::<T>() + ENTRY_OVERHEAD);
-        if bytes <= lock(&self.contents).room {
-            let copy = Arc::new(value.clone());
-            let Contents { values, room, .. } = &mut *lock(&self.contents);
-            if bytes <= *room && values.insert((tag.key.id, tag.stamp), copy).is_none() {
-                *room -= bytes;
-            }
+        let fits = self.room.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(bytes)).is_ok();
+        if fits && self.values.insert(entry, Arc::new(value.clone())).is_some() {
+            self.room.fetch_add(bytes, Relaxed);
         }
         Ok(())
     }
 
     fn get_order(&self, name: u64) -> Option<Order> {
-        lock(&self.contents).orders.get(&name).cloned()
+        self.orders.get(&name).map(|order| order.clone())
     }
 
     fn put_order(&self, name: u64, order: Order) {
-        lock(&self.contents).orders.insert(name, order);
+        self.orders.insert(name, order);
     }
 }

@@ -15,10 +15,23 @@ use self::disk::DiskStore;
 use self::memory::MemoryStore;
 use self::replay::Order;
 use super::element::Value;
-use super::{Dataset, Element, Outline, Pass, Tag};
+use super::{Dataset, Element, Outline, Pass, Request, Tag};
 use crate::error::Result;
 use crate::profile::Role;
 use crate::runtime::{Auto, Stage};
+
+/// What a value is kept under.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Entry {
+    id: u64,
+    stamp: u64,
+}
+
+impl Entry {
+    fn of(tag: &Tag) -> Self {
+        Self { id: tag.key.id, stamp: tag.stamp }
+    }
+}
 
 /// Where a cache keeps its values. Losing one is never an error: it is computed again.
 trait Store<T>: Send + Sync + 'static {
@@ -26,10 +39,10 @@ trait Store<T>: Send + Sync + 'static {
     fn is_durable(&self) -> bool;
     /// Makes the store ready, the first time that it is called.
     fn prepare(&self) -> Result<()>;
-    fn holds(&self, tag: &Tag) -> bool;
-    fn get(&self, tag: &Tag) -> Option<T>;
+    fn holds(&self, entry: Entry) -> bool;
+    fn get(&self, entry: Entry) -> Option<T>;
     /// Keeps the value if there is room.
-    fn put(&self, tag: &Tag, value: &T) -> Result<()>;
+    fn put(&self, entry: Entry, value: &T) -> Result<()>;
     fn get_order(&self, name: u64) -> Option<Order>;
     fn put_order(&self, name: u64, order: Order);
 }
@@ -70,7 +83,7 @@ impl<T: Send + 'static> Dataset<T> {
         T: Clone + Sync,
     {
         self.cached(
-            self.outline.listing("cache", Role::Cache),
+            self.outline.with_neutral_stage("cache", Role::Cache),
             Arc::new(MemoryStore::new(self.weigh.clone(), bytes)),
         )
     }
@@ -80,7 +93,7 @@ impl<T: Send + 'static> Dataset<T> {
     where
         T: Serialize + DeserializeOwned,
     {
-        let outline = self.outline.listing("cache", Role::Cache).in_parallel(Auto.into());
+        let outline = self.outline.with_neutral_stage("cache", Role::Cache).in_parallel(Auto.into());
         self.cached(outline, Arc::new(DiskStore::new(cache, self.outline.fingerprint)))
     }
 
@@ -90,17 +103,21 @@ impl<T: Send + 'static> Dataset<T> {
         let cache = Cache { stage: outline.stage(), store };
         if self.lookup.is_none() && !outline.reorders && !outline.is_endless {
             let upstream = self.clone();
-            return Self::stream(outline.computing(), move |pass, from| {
+            return Self::stream(outline.with_demand_met(), move |pass, from| {
                 replay::open(&upstream, &cache, pass, from)
             });
         }
-        let hinting = cache.clone();
-        self.elementwise(
+        let (opening, is_durable) = (cache.clone(), cache.store.is_durable());
+        self.opened_with(move |pass| opening.upstream_pass(pass)).elementwise(
             outline,
-            move |pass| hinting.upstream_pass(pass),
-            move |pass, element| cache.serve(pass, element),
+            move |request| upstream_request(request, is_durable),
+            move |_, element| cache.serve(element),
         )
     }
+}
+
+fn upstream_request(request: Request, is_durable: bool) -> Request {
+    Request { wants_stamps: request.wants_stamps || is_durable, ..request.eager() }
 }
 
 struct Cache<T> {
@@ -112,26 +129,25 @@ impl<T: Send + 'static> Cache<T> {
     fn upstream_pass(&self, pass: &Pass) -> Pass {
         let store = self.store.clone();
         Pass {
-            is_cached: Some(Arc::new(move |tag| store.holds(tag))),
-            wants_stamps: pass.wants_stamps || self.store.is_durable(),
+            is_cached: Some(Arc::new(move |tag| store.holds(Entry::of(tag)))),
             forbids_replay: Some(pass.forbids_replay.clone().unwrap_or_default()),
-            ..pass.without_hint()
+            ..pass.with_request(upstream_request(pass.request, self.store.is_durable()))
         }
     }
 
     /// Makes the element's work "look in the store, or else compute and store".
-    fn serve(&self, pass: &Pass, element: Element<T>) -> Element<T> {
+    fn serve(&self, element: Element<T>) -> Element<T> {
         let Element { tag, position, value } = element;
         if matches!(value, Value::Ready(Err(_))) {
             return Element { tag, position, value };
         }
-        let (Self { stage, store }, run, entry) = (self.clone(), pass.run.clone(), tag.clone());
-        let value = Value::deferred(move || {
-            if let Some(kept) = run.work(stage, || store.prepare().map(|()| store.get(&entry)))? {
+        let (Self { stage, store }, entry) = (self.clone(), Entry::of(&tag));
+        let value = Value::deferred(move |run| {
+            if let Some(kept) = run.work(stage, || store.prepare().map(|()| store.get(entry)))? {
                 return Ok(kept);
             }
-            let value = value.compute()?;
-            run.attribute(stage, || store.put(&entry, &value)).map(|()| value)
+            let value = value.compute(run)?;
+            run.attribute(stage, || store.put(entry, &value)).map(|()| value)
         });
         Element { tag, position, value }
     }

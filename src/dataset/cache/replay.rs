@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use super::Cache;
+use super::{Cache, Entry};
 use crate::dataset::element::Value;
 use crate::dataset::{Cursor, Dataset, Element, Pass, Position, Tag};
 use crate::error::Result;
@@ -35,12 +35,14 @@ pub(super) fn open<T: Send + 'static>(
         }
         pass.run.check()?;
         let Some((tag, position)) = order.get(next) else { return Ok(None) };
-        let Some(value) = pass.run.work(cache.stage, || Ok(cache.store.get(tag)))? else {
+        let Some(value) = pass.run.work(cache.stage, || Ok(cache.store.get(Entry::of(tag))))? else {
             // The entry is lost, so the rest of this pass comes from the stream, and mends it.
             return fallback.insert(read(&upstream, &cache, &pass, last.clone(), name)?).next();
         };
         (next, last) = (next + 1, position.clone());
-        Ok(Some(Element::new(shifted(tag, pass.occurrence), Value::Ready(Ok(value))).at(position.clone())))
+        Ok(Some(
+            Element::new(shifted(tag, pass.request.occurrence), Value::Ready(Ok(value))).at(position.clone()),
+        ))
     }))
 }
 
@@ -48,8 +50,9 @@ pub(super) fn open<T: Send + 'static>(
 fn order_name<T>(upstream: &Dataset<T>, pass: &Pass) -> u64 {
     let seat =
         upstream.outline.sharding.map_or([0, 1], |sharding| [sharding.rank as u64, sharding.world as u64]);
-    let versions = upstream.outline.versions.iter().filter(|_| pass.wants_stamps).map(|version| version());
-    mix(seat.into_iter().chain([pass.wants_stamps.into(), pass.scope]).chain(versions))
+    let versions =
+        upstream.outline.versions.iter().filter(|_| pass.request.wants_stamps).map(|version| version());
+    mix(seat.into_iter().chain([pass.request.wants_stamps.into(), pass.request.scope]).chain(versions))
 }
 
 /// Reads the stream through the cache, and records the order if every element is kept.
@@ -70,12 +73,16 @@ fn read<T: Send + 'static>(
             }
             return Ok(None);
         };
-        let element = cache.serve(&pass, element).computed()?;
+        let element = cache.serve(element).computed(&pass.run)?;
         match &mut record {
             Some(order)
-                if matches!(element.value, Value::Ready(Ok(_))) && cache.store.holds(&element.tag) =>
+                if matches!(element.value, Value::Ready(Ok(_)))
+                    && cache.store.holds(Entry::of(&element.tag)) =>
             {
-                order.push((shifted(&element.tag, pass.occurrence.wrapping_neg()), element.position.clone()));
+                order.push((
+                    shifted(&element.tag, pass.request.occurrence.wrapping_neg()),
+                    element.position.clone(),
+                ));
             }
             _ => record = None,
         }

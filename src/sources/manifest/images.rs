@@ -9,8 +9,8 @@ use super::ids::Finder;
 use super::table::Table;
 use crate::dataset::Source;
 use crate::error::{Error, Result};
-use crate::image::Sample;
 use crate::random::{hash_bytes, mix};
+use crate::sample::Sample;
 use crate::sources::files::{self, ByteLimit};
 use crate::sources::listing::name_of;
 

@@ -17,7 +17,7 @@ use self::table::{Row, Table};
 use super::files::{self, ByteLimit};
 use crate::dataset::Dataset;
 use crate::error::{Error, Result};
-use crate::image::Sample;
+use crate::sample::Sample;
 
 /// A CSV file with a header and a row for each image, beside a folder of the images.
 ///

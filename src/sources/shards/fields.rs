@@ -6,9 +6,9 @@ use serde_bytes::ByteBuf;
 
 use crate::dataset::Dataset;
 use crate::error::{Error, Result};
-use crate::image::Sample;
 use crate::profile::Role;
 use crate::random::hash_bytes;
+use crate::sample::Sample;
 use crate::sources::listing::numbered;
 
 /// What a record holds besides its image: a TFRecord's features, a WebDataset's other files, a
@@ -175,7 +175,9 @@ impl Dataset<Sample<Fields>> {
         let names = std::iter::once(field).chain(classes.iter().map(AsRef::as_ref)).map(hash_bytes);
         let numbers = match numbered(classes) {
             Ok(numbers) => numbers,
-            Err(reason) => return Dataset::refused(self.outline.listing("label", Role::SerialMap), reason),
+            Err(reason) => {
+                return Dataset::refused(self.outline.with_neutral_stage("label", Role::SerialMap), reason);
+            }
         };
         let field = field.to_owned();
         self.relabelled("label", names, move |fields| {

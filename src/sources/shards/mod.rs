@@ -23,12 +23,12 @@ use self::record::{Container, Naming, Record};
 pub use self::remote::Remote;
 pub use self::tfrecord::TfRecordWriter;
 use super::files::ByteLimit;
-use crate::dataset::{Dataset, Element, Outline, Pass, Source, Tag, Value};
+use crate::dataset::{Call, Dataset, Element, Outline, Request, Source, Value};
 use crate::error::Result;
-use crate::image::Sample;
 use crate::profile::Role;
 use crate::random::hash_bytes;
 use crate::runtime::{Amount, Auto};
+use crate::sample::Sample;
 
 /// Fixed, and not the number of cores, because it decides the order.
 const DEFAULT_CYCLE: usize = 8;
@@ -141,8 +141,9 @@ impl Shards {
         });
         // A record has the id that it has with random access, so that splits and draws agree.
         let identified = Dataset::stream(Outline::clone(&records.outline), move |pass, from| {
-            Ok(records.open(pass, from)?.map(|element: Element<Record>| {
-                let mut element = element.computed()?;
+            let run = pass.run.clone();
+            Ok(records.open(pass, from)?.map(move |element: Element<Record>| {
+                let mut element = element.computed(&run)?;
                 if let Value::Ready(Ok(record)) = &element.value {
                     element.tag.key.id = hash_bytes(record.shard.key_of(record.number));
                 }
@@ -161,11 +162,11 @@ impl Shards {
     fn parsed(&self, records: &Dataset<Record>) -> Dataset<Sample<Fields>> {
         let naming = self.naming.clone();
         let fields = [&naming.image, &naming.name].map(|field| field.as_ref().map_or(0, hash_bytes));
-        let parse = move |_: &Pass, _: &Tag, record: Record| record.into_sample(&naming);
+        let parse = move |_: Call, record: Record| record.into_sample(&naming);
         let samples = records.defer(
-            records.outline.then("parse", Role::SerialMap, fields),
+            records.outline.with_transform("parse", Role::SerialMap, fields),
             None,
-            Pass::without_hint,
+            Request::eager,
             parse,
         );
         samples.weigh_with(|sample| sample.heap_bytes() + sample.label().heap_bytes())

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::reader::Reader;
 use super::{Fields, Shard, tfrecord, webdataset};
 use crate::error::{Error, Result};
-use crate::image::Sample;
+use crate::sample::Sample;
 use crate::sources::files::ByteLimit;
 use crate::sources::listing::has_image_extension;
 

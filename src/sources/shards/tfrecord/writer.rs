@@ -10,7 +10,7 @@ use tempfile::TempPath;
 use super::example::encode_example;
 use super::write_record;
 use crate::error::{Error, Result};
-use crate::image::Sample;
+use crate::sample::Sample;
 
 /// Packs samples into TFRecord shards named `PREFIX-00000-of-00012`, with the features
 /// `image/encoded`, `image/filename` and `image/class/label`. See [`Shards`](crate::Shards) for an example.

@@ -1,11 +1,17 @@
+//! An image with its label and its name, as it travels from a source to a batch.
+
+mod content;
+mod labels;
+
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Format, Image, Rect};
+pub(crate) use self::content::{Content, Picture};
 use crate::error::{Error, Result};
+use crate::image::Image;
 
 /// An image, its label and its name. The image is encoded until
 /// [`decode`](crate::Dataset::decode).
@@ -22,46 +28,34 @@ pub struct Sample<L = usize> {
     pub(crate) content: Content,
     name: String,
     /// The file that it was read from, for errors.
-    file: Option<String>,
+    file: Option<Arc<str>>,
     label: L,
 }
 
-/// The variants' numbers are stored in disk caches: add new ones after `Decoded`.
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) enum Content {
-    Encoded(Arc<serde_bytes::ByteBuf>),
-    Decoded(Image),
-    /// Some way into the next stage's recipe. Users never see one, since the hint that asks for it
-    /// stops at every stage that shows them a sample.
-    #[serde(skip)]
-    Prepared {
-        image: Image,
-        original: Format,
-        step: Preparation,
-    },
-    /// A file that is known to be good, left for the next stage to decode on the core that augments it.
-    #[serde(skip)]
-    Postponed {
-        file_bytes: usize,
-        original: Format,
-        decode: Arc<DecodeRegion>,
-    },
+/// Where a sample came from, apart from the sample.
+pub(crate) struct Origin {
+    pub name: String,
+    file: Option<Arc<str>>,
 }
 
-pub(crate) type DecodeRegion = dyn Fn(Rect) -> Result<Image> + Send + Sync;
+impl Origin {
+    pub fn blame(&self, error: Error) -> Error {
+        blame(error, &self.name, self.file.as_deref())
+    }
+}
 
-#[derive(Clone, Copy)]
-pub(crate) enum Preparation {
-    /// Just the region that the recipe reads.
-    Cropped,
-    /// The first phase's result, unrounded, which saves memory.
-    Augmented,
+fn blame(error: Error, name: &str, file: Option<&str>) -> Error {
+    match file {
+        Some(file) if Path::new(file).ends_with(name) => error.with_file(file),
+        Some(shard) => error.with_file(shard).with_record(name),
+        None => error.with_record(name),
+    }
 }
 
 impl<L> Sample<L> {
     /// A sample that is already decoded.
     pub fn new(name: impl Into<String>, image: Image, label: L) -> Self {
-        Self { content: Content::Decoded(image), name: name.into(), file: None, label }
+        Self { content: Content::Decoded(Picture::Pixels(image)), name: name.into(), file: None, label }
     }
 
     /// A sample that holds the bytes of an image file.
@@ -70,7 +64,7 @@ impl<L> Sample<L> {
     }
 
     pub(crate) fn read_from(self, file: &Path) -> Self {
-        Self { file: Some(file.to_string_lossy().into_owned()), ..self }
+        Self { file: Some(file.to_string_lossy().into()), ..self }
     }
 
     /// Its path relative to the dataset's folder, or its record's key.
@@ -85,26 +79,25 @@ impl<L> Sample<L> {
 
     /// The image; an error if it is not decoded yet.
     pub fn image(&self) -> Result<&Image> {
-        match &self.content {
-            Content::Decoded(image) => Ok(image),
-            _ => {
-                Err(self.blame(Error::invalid("the image is still encoded: call decode() before this stage")))
-            }
-        }
+        self.content.picture().and_then(Picture::image).map_err(|error| self.blame(error))
     }
 
     /// The bytes of the image file, if it is not decoded yet.
     pub fn encoded_bytes(&self) -> Option<&[u8]> {
         match &self.content {
             Content::Encoded(bytes) => Some(bytes),
-            _ => None,
+            Content::Decoded(_) => None,
         }
     }
 
     /// The same sample with another image.
     #[must_use]
     pub fn with_image(self, image: Image) -> Self {
-        Self { content: Content::Decoded(image), ..self }
+        self.with_picture(Picture::Pixels(image))
+    }
+
+    pub(crate) fn with_picture(self, picture: Picture) -> Self {
+        Self { content: Content::Decoded(picture), ..self }
     }
 
     /// The same sample with the label that `f` makes of this one.
@@ -113,30 +106,25 @@ impl<L> Sample<L> {
         sample.replace_label(f(label)).0
     }
 
-    pub(super) fn replace_label<M>(self, label: M) -> (Sample<M>, L) {
+    fn replace_label<M>(self, label: M) -> (Sample<M>, L) {
         (Sample { content: self.content, name: self.name, file: self.file, label }, self.label)
     }
 
-    pub(crate) fn into_name_and_label(self) -> (String, L) {
-        (self.name, self.label)
+    pub(crate) fn into_parts(self) -> (Content, Origin, L) {
+        (self.content, Origin { name: self.name, file: self.file }, self.label)
+    }
+
+    pub(crate) fn from_parts(image: Image, Origin { name, file }: Origin, label: L) -> Self {
+        Self { file, ..Self::new(name, image, label) }
     }
 
     /// Names this sample in an error.
     pub(crate) fn blame(&self, error: Error) -> Error {
-        match &self.file {
-            Some(file) if Path::new(file).ends_with(&self.name) => error.with_file(file),
-            Some(shard) => error.with_file(shard).with_record(&self.name),
-            None => error.with_record(&self.name),
-        }
+        blame(error, &self.name, self.file.as_deref())
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
-        let pixels = match &self.content {
-            Content::Encoded(bytes) => bytes.capacity(),
-            Content::Decoded(image) | Content::Prepared { image, .. } => image.heap_bytes(),
-            Content::Postponed { file_bytes, .. } => *file_bytes,
-        };
-        pixels + self.name.capacity() + self.file.as_ref().map_or(0, String::capacity)
+        self.content.heap_bytes() + self.name.capacity() + self.file.as_ref().map_or(0, |file| file.len())
     }
 }
 
@@ -146,8 +134,10 @@ impl<L: fmt::Debug> fmt::Debug for Sample<L> {
         fields.field("name", &self.name).field("label", &self.label);
         match &self.content {
             Content::Encoded(bytes) => fields.field("encoded_bytes", &bytes.len()),
-            Content::Decoded(image) | Content::Prepared { image, .. } => fields.field("image", image),
-            Content::Postponed { file_bytes, .. } => fields.field("encoded_bytes", file_bytes),
+            Content::Decoded(Picture::Pixels(image) | Picture::Resident(image, _)) => {
+                fields.field("image", image)
+            }
+            Content::Decoded(Picture::Lazy(image)) => fields.field("image", &image.format().size),
         }
         .finish()
     }

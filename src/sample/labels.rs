@@ -1,7 +1,7 @@
 //! Stages that change a sample's label and leave its image alone.
 
 use super::Sample;
-use crate::dataset::{Dataset, Pass, Tag};
+use crate::dataset::{Call, Dataset};
 use crate::error::{BoxError, Error, Result};
 use crate::profile::Role;
 
@@ -28,12 +28,17 @@ impl<L: Send + 'static> Dataset<Sample<L>> {
         arguments: impl IntoIterator<Item = u64>,
         f: impl Fn(L) -> Result<M> + Send + Sync + 'static,
     ) -> Dataset<Sample<M>> {
-        let relabel = move |_: &Pass, _: &Tag, sample: Sample<L>| {
+        let relabel = move |_: Call, sample: Sample<L>| {
             let (sample, label) = sample.replace_label(());
             f(label).map_err(|error| sample.blame(error)).map(|label| sample.replace_label(label).0)
         };
-        // The closure never sees the image, so hints may pass.
-        self.defer(self.outline.then(name, Role::SerialMap, arguments), None, Pass::clone, relabel)
-            .weigh_with(Sample::heap_bytes)
+        // The closure never sees the image, so it may stay lazy.
+        self.defer(
+            self.outline.with_transform(name, Role::SerialMap, arguments),
+            None,
+            |request| request,
+            relabel,
+        )
+        .weigh_with(Sample::heap_bytes)
     }
 }

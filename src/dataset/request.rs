@@ -1,0 +1,60 @@
+use crate::random::{Key, Rng, mix};
+
+/// Keeps the draws for values and for orders apart.
+const VALUE_DRAWS: u64 = 1;
+const ORDER_DRAWS: u64 = 2;
+
+/// What the stages after one ask of its elements. It is plain numbers, so that passing it on for
+/// each element costs nothing.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Request {
+    pub(super) seed: u64,
+    pub(super) epoch: u64,
+    /// The occurrence that sources give their elements.
+    pub(super) occurrence: u64,
+    /// Sets apart the repeats inside each `flat_map` or interleave, whose places all count from zero.
+    pub(super) scope: u64,
+    pub(super) wants_stamps: bool,
+    /// Whether the values' consumer runs on the workers and pulls just the part of each that it
+    /// needs. If not, a stage finishes its values, so that the work is not left to one thread.
+    pub accepts_lazy: bool,
+}
+
+impl Request {
+    /// The draws of one sample at the pipeline's `place`th random operation.
+    pub fn draws(self, key: Key) -> impl Fn(u64) -> Rng + Send + Sync {
+        let sample = mix([VALUE_DRAWS, self.seed, self.epoch, key.id, key.occurrence]);
+        move |place| Rng::new(mix([sample, place]))
+    }
+
+    /// The key of the pipeline's `place`th random order.
+    pub(super) fn order_key(self, place: u64) -> u64 {
+        mix([ORDER_DRAWS, self.seed, self.epoch, self.occurrence, place])
+    }
+
+    /// For the `nth` copy that the pipeline's `place`th repeating stage makes.
+    pub(super) fn repetition(self, place: u64, nth: u64) -> Self {
+        // A sum, so that a cache can take the occurrence off a key and put another on.
+        let step = if nth == 0 { 0 } else { mix([place ^ self.scope, nth]) };
+        Self { occurrence: self.occurrence.wrapping_add(step), ..self }
+    }
+
+    /// For an input whose draws must differ from its sibling's.
+    pub(super) fn branch(self, salt: u64) -> Self {
+        Self { seed: mix([self.seed, salt]), ..self }
+    }
+
+    /// For the dataset that the pipeline's `place`th nesting stage makes of `origin`.
+    pub(super) fn nested(self, place: u64, origin: Key) -> Self {
+        Self { occurrence: origin.occurrence, scope: mix([self.scope, place]), ..self.branch(origin.id) }
+    }
+
+    /// For the input of a stage that keeps values, or shows them to the user.
+    pub fn eager(self) -> Self {
+        Self { accepts_lazy: false, ..self }
+    }
+
+    pub fn lazy(self) -> Self {
+        Self { accepts_lazy: true, ..self }
+    }
+}

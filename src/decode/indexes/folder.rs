@@ -1,0 +1,94 @@
+//! Indexes in files that processes share with no lock. `docs/formats.md` has the format.
+//!
+//! A record is appended, and then a slot of the table is pointed at it. A reader trusts only a
+//! record whose own hash and checksum hold, so whatever a race or a crash leaves is just a miss.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use super::ContentHash;
+use super::records::{self, Records};
+use super::table::{self, Table};
+use crate::decode::baseline::Index;
+use crate::error::{Error, Result};
+use crate::runtime::lock;
+
+/// A later version of the format takes other names.
+const RECORDS_FILE: &str = "jpeg-v1.records";
+const TABLE_FILE: &str = "jpeg-v1.table";
+
+pub(super) struct IndexFolder {
+    path: PathBuf,
+    table: Table,
+    records: Records,
+    /// `None` if the folder is read-only, or once a write has failed.
+    writer: Mutex<Option<Writer>>,
+}
+
+struct Writer {
+    table: File,
+    records: File,
+}
+
+impl IndexFolder {
+    /// `None` if the disk is too full to make it.
+    pub fn open(path: &Path) -> Result<Option<Self>> {
+        let writer = Writer::open(path);
+        let readers = File::open(path.join(TABLE_FILE))
+            .and_then(|table| Ok((Table::new(table), Records::new(File::open(path.join(RECORDS_FILE))?))));
+        match (readers, writer) {
+            (Ok((table, records)), writer) => {
+                let writer = Mutex::new(writer.inspect_err(|cause| warn(path, cause)).ok());
+                Ok(Some(Self { path: path.to_owned(), table, records, writer }))
+            }
+            (Err(_), Err(cause))
+                if matches!(cause.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded) =>
+            {
+                warn(path, &cause);
+                Ok(None)
+            }
+            (Err(_), Err(cause)) | (Err(cause), Ok(_)) => {
+                Err(Error::io(path, format!("cannot use it as the index_folder: {cause}")).ending_pass())
+            }
+        }
+    }
+
+    pub fn get(&self, hash: ContentHash) -> Option<Index> {
+        let offset = self.table.find(hash).ok()??.offset?;
+        self.records.read(offset, hash)
+    }
+
+    /// Returns whether it was written.
+    pub fn put(&self, hash: ContentHash, index: &Index) -> bool {
+        let mut writer = lock(&self.writer);
+        let Some(files) = &*writer else { return false };
+        let written = self.write(files, hash, index);
+        if let Err(cause) = &written {
+            warn(&self.path, cause);
+            *writer = None;
+        }
+        written.is_ok()
+    }
+
+    fn write(&self, files: &Writer, hash: ContentHash, index: &Index) -> io::Result<()> {
+        let offset = records::append(&files.records, hash, index)?;
+        let slot = self.table.find(hash)?.ok_or_else(|| io::Error::other("its table is full"))?;
+        table::point(&files.table, slot, hash, offset)
+    }
+}
+
+impl Writer {
+    fn open(path: &Path) -> io::Result<Self> {
+        fs::create_dir_all(path)?;
+        Ok(Self {
+            records: OpenOptions::new().create(true).append(true).open(path.join(RECORDS_FILE))?,
+            table: OpenOptions::new().create(true).write(true).truncate(false).open(path.join(TABLE_FILE))?,
+        })
+    }
+}
+
+fn warn(path: &Path, cause: &io::Error) {
+    tracing::warn!("decode: {}: {cause}; new JPEG indexes are kept in memory", path.display());
+}

@@ -1,0 +1,83 @@
+//! Where the indexes of JPEGs are kept, by the content of their files.
+
+mod folder;
+mod records;
+mod table;
+
+use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
+
+use dashmap::DashMap;
+
+use self::folder::IndexFolder;
+use super::baseline::Index;
+use crate::error::Result;
+use crate::runtime::{Kept, Run};
+
+/// What an entry in memory costs besides the index's own heap: its `Arc` and its place in the table.
+const ENTRY_OVERHEAD: usize = 96;
+
+/// The XXH3-128 of a whole file.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct ContentHash(u128);
+
+/// It never evicts: every epoch asks for every sample once, so no choice does better than keeping
+/// the first that fit.
+pub(super) struct Indexes {
+    in_memory: DashMap<ContentHash, Index>,
+    pub bytes_in_memory: Kept,
+    path: Option<PathBuf>,
+    /// Opened by the first file. `None` if there is none, or no room for one.
+    folder: OnceLock<Result<Option<IndexFolder>>>,
+}
+
+impl ContentHash {
+    pub fn of(file: &[u8]) -> Self {
+        Self(xxhash_rust::xxh3::xxh3_128(file))
+    }
+}
+
+impl Indexes {
+    pub fn new(path: Option<PathBuf>) -> Self {
+        Self { in_memory: DashMap::new(), bytes_in_memory: Kept::default(), path, folder: OnceLock::new() }
+    }
+
+    fn folder(&self) -> Result<Option<&IndexFolder>> {
+        let open = || self.path.as_deref().map_or(Ok(None), IndexFolder::open);
+        self.folder.get_or_init(open).as_ref().map(Option::as_ref).map_err(Clone::clone)
+    }
+
+    pub fn get(&self, hash: ContentHash) -> Result<Option<Index>> {
+        if let Some(index) = self.in_memory.get(&hash) {
+            return Ok(Some(index.clone()));
+        }
+        Ok(self.folder()?.and_then(|folder| folder.get(hash)))
+    }
+
+    /// Keeps it in the folder or, failing that, within half of the run's memory budget.
+    pub fn put(&self, run: &Run, hash: ContentHash, index: &Index) -> Result<()> {
+        if self.folder()?.is_some_and(|folder| folder.put(hash, index)) {
+            return Ok(());
+        }
+        let (bytes, limit) = (index.heap_bytes() + ENTRY_OVERHEAD, run.memory.limit / 2);
+        let grown = |kept: usize| Some(kept + bytes).filter(|&sum| sum <= limit);
+        if self.bytes_in_memory.fetch_update(Relaxed, Relaxed, grown).is_err() {
+            self.say_that_memory_is_full(run);
+        } else if self.in_memory.insert(hash, index.clone()).is_some() {
+            self.bytes_in_memory.fetch_sub(bytes, Relaxed);
+        }
+        Ok(())
+    }
+
+    fn say_that_memory_is_full(&self, run: &Run) {
+        let Some(profiler) = run.profiler() else { return };
+        let cure = match self.path {
+            None => "give decode an index_folder",
+            Some(_) => "make room in decode's index_folder, which could not be written",
+        };
+        let problem =
+            "The JPEG indexes do not all fit in memory, so some files are read whole in every epoch";
+        profiler.note("indexes", format!("{problem}: {cure}."));
+    }
+}

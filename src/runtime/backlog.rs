@@ -1,0 +1,43 @@
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+
+use super::Choice;
+
+/// Counts the elements that a stage has begun and its consumer has not taken.
+#[derive(Default)]
+pub(crate) struct Backlog {
+    undelivered: AtomicUsize,
+    was_full: AtomicBool,
+    /// Whether the consumer is waiting for the oldest element.
+    is_held_up: AtomicBool,
+}
+
+impl Backlog {
+    pub fn len(&self) -> usize {
+        self.undelivered.load(SeqCst)
+    }
+
+    pub fn has_room(&self, choice: &Choice) -> bool {
+        let undelivered = self.len();
+        if undelivered < choice.depth {
+            return true;
+        }
+        self.was_full.store(true, SeqCst);
+        // One slow element must not idle the other workers.
+        undelivered < choice.held_up_depth && self.is_held_up.load(SeqCst)
+    }
+
+    pub fn began(&self, elements: usize) {
+        self.undelivered.fetch_add(elements, SeqCst);
+    }
+
+    /// Notes that the consumer has to wait. Returns whether the stage has been full since it last did.
+    pub fn hold_up(&self) -> bool {
+        self.is_held_up.store(true, SeqCst);
+        self.was_full.swap(false, SeqCst)
+    }
+
+    pub fn delivered(&self, elements: usize) {
+        self.is_held_up.store(false, SeqCst);
+        self.undelivered.fetch_sub(elements, SeqCst);
+    }
+}

@@ -1,0 +1,119 @@
+//! One batch on the CPU: a worker decodes a row's region, augments it and writes it into the tensor,
+//! all within its core's cache.
+
+use std::marker::PhantomData;
+use std::sync::{Arc, Mutex};
+
+use super::augmenter::Augmenter;
+use super::canvas::{Canvas, Patch};
+use super::rows::{self, Rows, partner_of};
+use super::tensor::Storage;
+use super::{Batch, Tensor};
+use crate::augment::Plan;
+use crate::cpu::Pixels;
+use crate::dataset::{Assembly, Pass, Request, Tag};
+use crate::error::Result;
+use crate::image::Format;
+use crate::random::Key;
+use crate::runtime::{Run, lock};
+use crate::sample::Sample;
+
+/// A tensor is reserved for a full batch if that takes no more than this, or than the memory budget.
+const ALWAYS_RESERVED_BYTES: usize = 1 << 30;
+
+pub(super) struct OnCpu<L> {
+    augmenter: Arc<Augmenter>,
+    run: Arc<Run>,
+    request: Request,
+    canvas: Canvas,
+    /// The last phase that every row has finished, and its result.
+    finished: Mutex<Option<(usize, Tensor)>>,
+    label: PhantomData<fn(L)>,
+}
+
+impl<L> OnCpu<L> {
+    pub fn new(augmenter: Arc<Augmenter>, pass: &Pass, capacity: usize) -> Self {
+        let (run, request) = (pass.run.clone(), pass.request);
+        let canvas = Canvas::new(
+            augmenter.engines.pool.clone(),
+            capacity,
+            run.memory.limit.max(ALWAYS_RESERVED_BYTES),
+        );
+        Self { augmenter, run, request, canvas, finished: Mutex::default(), label: PhantomData }
+    }
+
+    fn write(
+        &self,
+        plan: &Plan,
+        [own, partner]: [Pixels; 2],
+        format: Format,
+        patch: &mut Patch,
+        nth: usize,
+    ) -> Result<()> {
+        let output = &mut patch.bytes_mut()[nth * format.bytes()..][..format.bytes()];
+        self.run.check()?;
+        self.run.work(self.augmenter.stage, || {
+            self.augmenter.engines.cpu.run(plan, own, partner, format, output);
+            Ok(())
+        })
+    }
+
+    fn last_finished(&self) -> (usize, Tensor) {
+        lock(&self.finished).clone().expect("a review has finished a phase")
+    }
+}
+
+impl<L: Send + 'static> Assembly for OnCpu<L> {
+    type Member = Sample<L>;
+    type Rows = Rows<L, Option<Patch>>;
+    type Output = Batch<L>;
+
+    fn make(&self, first: usize, keys: &[Key], samples: Vec<Sample<L>>) -> Result<Self::Rows> {
+        let (mut rows, mut written) = (Vec::with_capacity(keys.len()), None);
+        for (&key, sample) in keys.iter().zip(samples) {
+            let (row, planned) = self.augmenter.plan(self.request, key, sample)?;
+            let format = self.augmenter.format_after(0, &row);
+            let (common, patch) =
+                written.get_or_insert_with(|| (format, self.canvas.patch(first..first + keys.len(), format)));
+            // If not, the review refuses the batch.
+            if format == *common {
+                let (image, plan) = planned.pull(&self.run).map_err(|error| row.origin.blame(error))?;
+                self.write(&plan, [Pixels::from(&image); 2], format, patch, rows.len())?;
+            }
+            rows.push(row);
+        }
+        Ok(Rows { first, rows, pixels: written.map(|(_, patch)| patch) })
+    }
+
+    fn weigh(range: &Self::Rows) -> usize {
+        range.pixels.as_ref().map_or(0, Patch::len)
+    }
+
+    fn review(&self, ranges: &mut [Self::Rows]) -> Result<bool> {
+        let mut finished = lock(&self.finished);
+        let phase = finished.as_ref().map_or(0, |(phase, _)| phase + 1);
+        let (first, len) = (rows::first_if_all_alike(ranges)?, rows::count(ranges));
+        let (format, is_last) = (self.augmenter.format_after(phase, first), phase == first.mixings.len());
+        let patches = ranges.iter_mut().filter_map(|range| range.pixels.take());
+        let storage = Arc::new(Storage::Host(self.canvas.finish(patches, len * format.bytes())));
+        *finished = Some((phase, Tensor { len, format, storage }));
+        Ok(!is_last)
+    }
+
+    fn revise(&self, Rows { first, rows, pixels }: &mut Self::Rows) -> Result<()> {
+        let (mixing, before) = self.last_finished();
+        let format = self.augmenter.format_after(mixing + 1, &rows[0]);
+        let patch = pixels.insert(self.canvas.patch(*first..*first + rows.len(), format));
+        for (nth, row) in rows.iter().enumerate() {
+            let pair = [before.row(*first + nth)?, before.row(partner_of(*first + nth, before.len))?];
+            self.write(&row.mixings[mixing].plan, pair, format, patch, nth)?;
+        }
+        Ok(())
+    }
+
+    fn deliver(&self, tag: &Tag, ranges: Vec<Self::Rows>) -> Result<Batch<L>> {
+        // Taken, so that the batch is the only owner of its tensor, and can be changed in place.
+        let (_, images) = lock(&self.finished).take().expect("a review has finished the last phase");
+        Ok(rows::into_batch(images, tag, ranges.into_iter().flat_map(|range| range.rows)))
+    }
+}
