@@ -45,7 +45,7 @@ pub(super) enum Pace {
     /// It needs no more than a bounded amount of work.
     #[default]
     Prompt,
-    /// It may wait for a generator, which other threads read.
+    /// It may wait for other threads.
     MayBlock,
     /// It reads a generator, which may be tied to its thread, or wait for the consumer's next step.
     OnCallersThread,

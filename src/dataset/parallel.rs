@@ -53,7 +53,7 @@ impl Outline {
 
     /// Notes that the last stage reads its input with [`Dataset::open_parallel`].
     pub(super) fn with_demand_met(self) -> Self {
-        let pace = if self.demand.is_some() { self.pace.min(Pace::MayBlock) } else { self.pace };
+        let pace = if self.demand.is_some() { Pace::MayBlock } else { self.pace };
         Self { demand: None, pace, ..self }
     }
 }

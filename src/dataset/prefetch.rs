@@ -13,7 +13,7 @@ impl<T: Send + 'static> Dataset<T> {
         let depth = depth.into();
         let outline = self.outline.with_neutral_stage("prefetch", Role::Buffer).with_demand_met();
         let mut outline = outline.require(depth.0 != Some(0), "the depth must be at least 1, or Auto");
-        outline.pace = outline.pace.min(Pace::MayBlock);
+        outline.pace = Pace::MayBlock;
         let (upstream, stage, tuner) = (self.clone(), outline.stage(), Arc::default());
         Self::stream(outline, move |pass, from| {
             let cursor = upstream.open_parallel(&Pass { burst: 0, ..pass.clone() }, from)?;

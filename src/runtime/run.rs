@@ -13,7 +13,7 @@ use super::{Stage, host, lock};
 use crate::error::{Error, ErrorKind, Result, catch_panic};
 use crate::profile::{Meter, Profiler, Role};
 
-/// How long a wait for a queue lasts before it suspects that the cores' holders are stuck in reads.
+/// How long a wait for the workers lasts before it suspects that some are stuck in reads.
 const PATIENCE: Duration = Duration::from_millis(25);
 
 /// What a pass may use; `None` is this process's share of the host.
@@ -129,26 +129,34 @@ impl Run {
 
     /// Waits for a message; `None` if no sender is left.
     pub fn receive<M>(&self, channel: &Receiver<M>) -> Result<Option<M>> {
-        self.wait_for(channel, None)
+        self.wait_for(channel, Duration::MAX, || Ok(()))
     }
 
-    /// As [`receive`](Self::receive), for a message that a task of `queue` sends.
-    pub fn receive_from<M>(&self, queue: &Queue, channel: &Receiver<M>) -> Result<Option<M>> {
-        self.wait_for(channel, Some(queue))
+    /// As [`receive`](Self::receive), calling `relieve` now and then while the wait lasts.
+    pub fn receive_or_relieve<M>(
+        &self,
+        channel: &Receiver<M>,
+        relieve: impl Fn() -> Result<()>,
+    ) -> Result<Option<M>> {
+        self.wait_for(channel, PATIENCE, relieve)
     }
 
-    fn wait_for<M>(&self, channel: &Receiver<M>, queue: Option<&Queue>) -> Result<Option<M>> {
+    fn wait_for<M>(
+        &self,
+        channel: &Receiver<M>,
+        patience: Duration,
+        relieve: impl Fn() -> Result<()>,
+    ) -> Result<Option<M>> {
         self.check()?;
         match channel.try_recv() {
             Err(TryRecvError::Empty) => self.workers.lend_core(),
             message => return self.check().map(|()| message.ok()),
         }
-        let patience = if queue.is_some() { PATIENCE } else { Duration::MAX };
         loop {
             select_biased! {
                 recv(self.stopped) -> _ => return Err(stopped()),
                 recv(channel) -> message => return self.check().map(|()| message.ok()),
-                default(patience) => queue.map_or(Ok(()), Queue::relieve)?,
+                default(patience) => relieve()?,
             }
         }
     }

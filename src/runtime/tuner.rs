@@ -104,8 +104,11 @@ impl Tuner {
         let range_bytes = MOST_RANGE_BYTES.min(memory / (8 * limits.calls));
         let affordable = learned.elements_in(RANGE_TIME).min(range_bytes / element_bytes.max(1));
         let range = match sizing {
-            Sizing::Prefetch(_) | Sizing::Parallel { input_blocks: true, .. } => 1,
-            Sizing::Parallel { .. } => affordable.clamp(1, MOST_RANGE_ELEMENTS),
+            Sizing::Parallel { fixed: 0, input_blocks: false, .. } => {
+                affordable.clamp(1, MOST_RANGE_ELEMENTS)
+            }
+            // Calls that were asked for by number may count on running at once.
+            Sizing::Parallel { .. } | Sizing::Prefetch(_) => 1,
             Sizing::Rows(batch) => learned.elements_in(RANGE_TIME).min(batch).clamp(1, MOST_RANGE_ELEMENTS),
         };
         let enough = RANGES_A_CALL * limits.calls * range;

@@ -180,7 +180,7 @@ impl Queue {
 
     /// To be called now and then while waiting for the queue's results. It fails if the queue is
     /// starved and no thread can be started for it.
-    pub(super) fn relieve(&self) -> Result<()> {
+    pub fn relieve(&self) -> Result<()> {
         let mut state = lock(&self.workers.state);
         if state.schedule.relieve(self.id) { self.workers.call_a_worker(state) } else { Ok(()) }
     }

@@ -44,8 +44,10 @@ impl Origin {
     }
 }
 
+/// An error that names another file is not the sample's fault.
 fn blame(error: Error, name: &str, file: Option<&str>) -> Error {
     match file {
+        _ if error.ends_pass() && error.file().is_some() => error,
         Some(file) if Path::new(file).ends_with(name) => error.with_file(file),
         Some(shard) => error.with_file(shard).with_record(name),
         None => error.with_record(name),

@@ -60,6 +60,15 @@ fn workers_and_prefetches_stop_at_the_budget() {
 }
 
 #[test]
+fn a_range_of_elements_that_turn_large_stops_at_the_budget() {
+    assert_bounded(4 + 2, |allocate| {
+        let late =
+            Dataset::range(0..21_000).threads(4).par_map(Auto, move |x| (x >= 20_000).then(|| allocate(x)));
+        late.weigh_with(|block| usize::from(block.is_some()) * BLOCK_BYTES).filter(Option::is_some)
+    });
+}
+
+#[test]
 fn batches_count_as_their_members() {
     // The prefetch's element and the one being delivered are batches.
     assert_bounded(4 + 1 + 2 * 3, |allocate| blocks(allocate).batch(3).prefetch(500));

@@ -142,6 +142,21 @@ fn everything_can_be_collected_under_a_tiny_budget() {
 }
 
 #[test]
+fn calls_that_turn_slow_are_shared_out_again() {
+    // After so many cheap calls, one worker claims all the slow ones in a single range.
+    let crowd = Arc::<Crowd>::default();
+    let (visitor, slow) = (crowd.clone(), 20_000..20_040);
+    let mapped = Dataset::range(0..20_100).threads(4).par_map(Auto, move |x| {
+        if slow.contains(&x) {
+            visitor.visit(if x == 20_020 { 2 } else { 1 });
+        }
+        x
+    });
+    assert!(values(&mapped, 0).into_iter().eq(0..20_100));
+    assert!(crowd.most() >= 2);
+}
+
+#[test]
 fn one_slow_call_does_not_idle_the_other_workers() {
     let done = Counter::default();
     let outlasting = move |value| {

@@ -1,12 +1,14 @@
 //! Runs jobs on the workers, ahead of their consumer, and hands the results on in order.
 
-use std::collections::BTreeMap;
+mod shelf;
+
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 use std::vec;
 
 use crossbeam_channel::{Receiver, Sender, bounded};
 
+use self::shelf::{Done, Range, Shelf};
 use super::tuner::RANGE_TIME;
 use super::{Backlog, Choice, Claim, Feed, Lease, OpenQueue, Queue, Run, Sizing, Stage, Tuner, lock};
 use crate::error::{ErrorKind, Result, catch_panic};
@@ -35,15 +37,6 @@ pub(crate) struct Window<T> {
     _open: OpenQueue,
 }
 
-/// Consecutive jobs, or their results.
-struct Range<T> {
-    /// The number of the first.
-    first: usize,
-    jobs: Vec<T>,
-    /// Present if nothing follows them: the end of the input, or an error that ends the pass.
-    ending: Option<Result<()>>,
-}
-
 struct Shared<T> {
     run: Arc<Run>,
     queue: Queue,
@@ -56,15 +49,6 @@ struct Shared<T> {
     finished: Sender<()>,
 }
 
-struct Shelf<T> {
-    /// The number of the first result that the consumer has not taken.
-    wanted: usize,
-    finished: BTreeMap<usize, (Range<T>, Lease)>,
-    finished_bytes: usize,
-    /// What was left of ranges that overran.
-    returned: BTreeMap<usize, Range<T>>,
-}
-
 struct Input<T> {
     shared: Arc<Shared<T>>,
     /// `None` after its end.
@@ -75,8 +59,6 @@ struct Input<T> {
 impl<T: Send + 'static> Window<T> {
     pub fn start(run: &Arc<Run>, stage: Stage, sizing: Sizing, tuner: &Arc<Tuner>, jobs: Jobs<T>) -> Self {
         let (finished, has_finished) = bounded(1);
-        let shelf =
-            Shelf { wanted: 0, finished: BTreeMap::new(), finished_bytes: 0, returned: BTreeMap::new() };
         let shared = Arc::new(Shared {
             run: run.clone(),
             queue: run.queue(stage),
@@ -85,7 +67,7 @@ impl<T: Send + 'static> Window<T> {
             meter: run.meter(stage),
             work: jobs.work,
             backlog: Backlog::default(),
-            shelf: Mutex::new(shelf),
+            shelf: Mutex::new(Shelf::new()),
             finished,
         });
         let input = Input { shared: shared.clone(), pull: Some(jobs.pull), pulled: 0 };
@@ -119,7 +101,7 @@ impl<T: Send + 'static> Window<T> {
                 tuner.saw_shortage();
                 queue.wake();
             }
-            run.receive_from(queue, &self.has_finished)?;
+            run.receive_or_relieve(&self.has_finished, || self.shared.relieve())?;
         };
         backlog.delivered(range.jobs.len());
         queue.wake();
@@ -130,30 +112,13 @@ impl<T: Send + 'static> Window<T> {
     }
 }
 
-impl<T> Shelf<T> {
-    fn take_wanted(&mut self) -> Option<Range<T>> {
-        let (range, lease) = self.finished.remove(&self.wanted)?;
-        self.wanted += range.jobs.len();
-        self.finished_bytes -= lease.bytes();
-        Some(range)
-    }
-}
-
-impl<T> Range<T> {
-    /// Takes all but the first `count` jobs, if there are more.
-    fn split_off(&mut self, count: usize) -> Option<Self> {
-        let jobs = (count < self.jobs.len()).then(|| self.jobs.split_off(count))?;
-        Some(Self { first: self.first + count, jobs, ending: self.ending.take() })
-    }
-}
-
 impl<T: Send + 'static> Feed for Input<T> {
     fn claim(&mut self) -> Option<Claim> {
         let shared = self.shared.clone();
         shared.run.check().ok()?;
         let choice = shared.choose();
         let mut shelf = lock(&shared.shelf);
-        let returned = shelf.returned.keys().next().copied();
+        let returned = shelf.first_returned();
         let bytes = choice.range.saturating_mul(choice.element_bytes);
         let lease = if returned.unwrap_or(self.pulled) == shelf.wanted {
             // The oldest always proceeds, whatever the budget.
@@ -163,10 +128,7 @@ impl<T: Send + 'static> Feed for Input<T> {
         } else {
             return None;
         };
-        let returned = shelf.returned.pop_first().map(|(_, mut range)| {
-            shelf.returned.extend(range.split_off(choice.range).map(|rest| (rest.first, rest)));
-            range
-        });
+        let returned = shelf.take_returned(choice.range);
         drop(shelf);
         let range = returned.or_else(|| self.pull_range(choice.range))?;
         Some(Claim { task: Box::new(move || shared.run_range(range, lease, &choice)), limits: choice.limits })
@@ -198,51 +160,58 @@ impl<T> Shared<T> {
         self.tuner.choose(self.sizing, self.run.threads, self.run.memory.limit)
     }
 
-    fn run_range(&self, Range { first, jobs, ending }: Range<T>, mut lease: Lease, choice: &Choice) {
-        let (mut done, mut jobs) = (Vec::with_capacity(jobs.len()), jobs.into_iter());
-        let mut work = || catch_panic(ErrorKind::Panic, || self.work_through(&mut jobs, &mut done, choice));
+    fn run_range(&self, range: Range<T>, mut lease: Lease, choice: &Choice) {
+        let done = lock(&self.shelf).start(&range);
+        let mut jobs = range.jobs.into_iter();
+        let mut work = || catch_panic(ErrorKind::Panic, || self.work_through(&mut jobs, &done, choice));
         let is_tuned = matches!(self.sizing, Sizing::Parallel { auto: true, .. });
         let outcome = if is_tuned { self.tuner.observe(work) } else { work() };
         lease.resize(*outcome.as_ref().unwrap_or(&0));
-        let (ending, rest) = match outcome {
-            Err(error) => (Some(Err(error)), None),
-            Ok(_) if jobs.len() == 0 => (ending, None),
-            Ok(_) => (None, Some(Range { first: first + done.len(), jobs: jobs.collect(), ending })),
+        let (left, ending) = match outcome {
+            Ok(_) => (Vec::from_iter(jobs), range.ending),
+            Err(error) => (Vec::new(), Some(Err(error))),
         };
 
-        let has_rest = rest.is_some();
-        let mut shelf = lock(&self.shelf);
-        shelf.finished_bytes += lease.bytes();
-        shelf.finished.insert(first, (Range { first, jobs: done, ending }, lease));
-        shelf.returned.extend(rest.map(|rest| (rest.first, rest)));
-        let (is_wanted, buffered_bytes) = (shelf.wanted == first, shelf.finished_bytes);
+        let (is_cut_short, mut shelf) = (!left.is_empty(), lock(&self.shelf));
+        let (is_wanted, buffered_bytes) = (shelf.finish(&done, lease, left, ending), shelf.finished_bytes);
         drop(shelf);
         if let Some(meter) = &self.meter {
             meter.buffering(choice.limits.calls, choice.depth, buffered_bytes);
         }
         if is_wanted {
-            // If the channel is full, the consumer will wake anyway.
-            let _ = self.finished.try_send(());
+            self.wake_consumer();
         }
-        if has_rest {
+        if is_cut_short {
             self.queue.wake();
         }
     }
 
     /// Does jobs until they run out or prove far larger than expected, and returns the results' bytes.
-    fn work_through(&self, jobs: &mut vec::IntoIter<T>, done: &mut Vec<T>, choice: &Choice) -> Result<usize> {
-        let (start, mut bytes, mut largest) = (Instant::now(), 0_usize, 0);
+    fn work_through(&self, jobs: &mut vec::IntoIter<T>, done: &Done<T>, choice: &Choice) -> Result<usize> {
+        let (start, mut count, mut bytes, mut largest) = (Instant::now(), 0, 0_usize, 0);
         for job in jobs {
             self.run.check()?;
             let (result, weight) = (self.work)(job)?;
-            done.push(result);
-            (bytes, largest) = (bytes.saturating_add(weight), largest.max(weight));
-            let is_slow = done.len() % JOBS_BETWEEN_CLOCK_READS == 1 && start.elapsed() > OVERRUN;
+            lock(done).jobs.push(result);
+            (count, bytes, largest) = (count + 1, bytes.saturating_add(weight), largest.max(weight));
+            let is_slow = count % JOBS_BETWEEN_CLOCK_READS == 1 && start.elapsed() > OVERRUN;
             if is_slow || bytes / 2 > choice.range_bytes {
                 break;
             }
         }
-        self.tuner.saw_range(done.len(), start.elapsed(), largest);
+        self.tuner.saw_range(count, start.elapsed(), largest);
         Ok(bytes)
+    }
+
+    fn wake_consumer(&self) {
+        // If the channel is full, it will wake anyway.
+        let _ = self.finished.try_send(());
+    }
+
+    /// For a consumer that has waited long.
+    fn relieve(&self) -> Result<()> {
+        lock(&self.shelf).finish_early();
+        self.wake_consumer();
+        self.queue.relieve()
     }
 }
