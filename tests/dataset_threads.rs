@@ -10,7 +10,9 @@ mod stages;
 #[path = "dataset/support.rs"]
 mod support;
 
-use feedline::{Dataset, ErrorKind};
+use std::collections::HashSet;
+
+use feedline::{Augment, Dataset, Device, ErrorKind, Image};
 use support::wait_until;
 
 fn thread_count() -> usize {
@@ -41,6 +43,20 @@ fn no_thread_outlives_its_pass() {
 
     only_the_parent_of_a_fork_goes_on();
     assert_idle("after the fork");
+
+    apply_keeps_its_threads(idle);
+}
+
+fn apply_keeps_its_threads(idle: usize) {
+    let images = vec![Image::from_u8([64, 64], 1, &[0; 64 * 64]).unwrap(); 8];
+    let mut seen = HashSet::new();
+    for seed in 0..200 {
+        assert_eq!(Augment::new().invert().apply(&Device::cpu(), &images, seed).unwrap().len(), 8);
+        seen.extend(std::fs::read_dir("/proc/self/task").unwrap().map(|task| task.unwrap().file_name()));
+    }
+    // Threads that each call started and joined would leave none to be seen.
+    let cores = std::thread::available_parallelism().unwrap().get();
+    assert!((idle + 1..=idle + 2 * cores + 2).contains(&seen.len()), "{} threads", seen.len() - idle);
 }
 
 #[allow(unsafe_code)]

@@ -10,6 +10,7 @@ mod golden_cases;
 mod gpu_limits;
 #[path = "../support/harness.rs"]
 mod harness;
+mod in_flight;
 mod properties;
 mod random_recipes;
 mod recipes;
@@ -22,6 +23,7 @@ fn main() {
         return golden::print_cases(&library);
     }
     let mut suite = harness::Suite::default();
+    in_flight::add_to(&mut suite);
     properties::add_to(&mut suite);
     golden::add_to(&mut suite);
     distributions::add_to(&mut suite);

@@ -5,6 +5,7 @@ mod files;
 mod folders;
 #[path = "../support/harness.rs"]
 mod harness;
+mod index_folder;
 mod large_photos;
 mod real_data;
 mod regions;
@@ -13,6 +14,7 @@ fn main() {
     let mut suite = harness::Suite::default();
     decoding::add_to(&mut suite);
     folders::add_to(&mut suite);
+    index_folder::add_to(&mut suite);
     large_photos::add_to(&mut suite);
     real_data::add_to(&mut suite);
     regions::add_to(&mut suite);

@@ -5,8 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use feedline::{
-    Affine, Augment, Batch, Checkpoint, DType, Dataset, Device, DiskCache, Erasing, Filter, Image, Layout,
-    Padding, Sample, ShardPolicy, Shards,
+    Affine, Augment, Batch, Checkpoint, DType, Dataset, Decode, Device, DiskCache, Erasing, Filter, Image,
+    Layout, Padding, Sample, ShardPolicy, Shards,
 };
 
 fn stored(name: &str) -> PathBuf {
@@ -137,12 +137,37 @@ fn a_disk_cache_is_served_whole() {
     }
 }
 
+/// Decodes the small JPEGs of every sampling, and returns their pixels.
+fn decoded_with_indexes_in(folder: &Path) -> Vec<Image> {
+    let names = ["420", "422", "440", "444", "grey", "restart-rows", "restart-within-rows"];
+    let read = |name| Sample::encoded(name, fs::read(format!("tests/images/jpegs/{name}.jpg")).unwrap(), ());
+    let samples =
+        Dataset::from_vec(names.map(read).into()).decode_with(Decode::new().index_folder(folder).parallel(1));
+    samples.epoch(0).map(|sample| sample.unwrap().image().unwrap().clone()).collect()
+}
+
+#[test]
+fn an_index_folder_is_used_whole() {
+    let (copy, new) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let files = ["jpeg-v1.records", "jpeg-v1.table"];
+    for name in files {
+        fs::write(copy.path().join(name), fs::read(stored("indexes").join(name)).unwrap()).unwrap();
+    }
+    assert!(decoded_with_indexes_in(copy.path()) == decoded_with_indexes_in(new.path()));
+    for name in files {
+        let [now, before] =
+            [copy.path(), &stored("indexes")].map(|folder| fs::read(folder.join(name)).unwrap());
+        assert!(now == before, "{name} changed, so a file was indexed again");
+    }
+}
+
 /// Writes this release's files, for a release that has a new version of a format.
 #[test]
 #[ignore = "writes target/stored"]
 fn write_todays_formats() {
     let folder = Path::new("target/stored");
     assert_eq!(cached(&folder.join("cache"), |index| samples().swap_remove(index), || 3).concat().len(), 6);
+    assert_eq!(decoded_with_indexes_in(&folder.join("indexes")).len(), 7);
     fs::write(folder.join("recipe.json"), every_operation().to_json()).unwrap();
     let checkpoints = training_pipelines().map(|pipeline| {
         let mut pass = pipeline.epoch(4);

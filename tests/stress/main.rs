@@ -10,6 +10,8 @@ mod extremes;
 #[path = "../support/harness.rs"]
 mod harness;
 #[cfg(target_os = "linux")]
+mod large_photos;
+#[cfg(target_os = "linux")]
 mod leaks;
 #[cfg(target_os = "linux")]
 mod scarcity;
@@ -59,6 +61,7 @@ fn main() {
     extremes::add_to(&mut suite);
     #[cfg(target_os = "linux")]
     {
+        large_photos::add_to(&mut suite);
         leaks::add_to(&mut suite);
         scarcity::add_to(&mut suite);
     }

@@ -5,6 +5,8 @@
 
 mod intake;
 mod progress;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -155,6 +157,6 @@ impl<A: Assembly> Outlet<A> {
         if channel.is_empty() && backlog.hold_up() {
             queue.wake();
         }
-        run.receive_from(queue, channel)
+        run.receive_or_relieve(channel, || queue.relieve())
     }
 }

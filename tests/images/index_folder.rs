@@ -1,0 +1,157 @@
+//! Indexes that outlast the process. A file that is indexed again adds a record, so the size of
+//! the records tells a hit from a miss.
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use feedline::{Augment, Batch, Dataset, Decode, Device, ErrorKind, Filter, Profiler, Sample};
+use image::ImageFormat;
+
+use crate::files::{encoded, gradient};
+use crate::harness::{Suite, tests};
+
+const RECORDS: &str = "jpeg-v1.records";
+const TABLE: &str = "jpeg-v1.table";
+/// Tells a child process to fill this folder.
+const FOLDER_TO_FILL: &str = "FEEDLINE_TEST_INDEX_FOLDER";
+/// More than the table's first level holds.
+const MANY: usize = 1500;
+
+pub fn add_to(suite: &mut Suite) {
+    tests!(suite.plain:
+        a_later_run_and_a_running_one_find_the_indexes,
+        any_damage_costs_only_indexing_again,
+        two_processes_fill_one_folder_and_one_is_killed,
+        a_folder_that_cannot_be_made_is_named,
+        the_advice_names_the_folder_when_memory_is_full,
+    );
+    #[cfg(target_os = "linux")]
+    tests!(suite.plain: a_full_disk_costs_only_indexing_again);
+}
+
+/// Different files, each of several segments.
+fn photos(count: usize) -> Dataset<Sample> {
+    let shapes = [(20, 70), (17, 130), (33, 66)]
+        .map(|(height, width)| encoded(gradient(height, width), ImageFormat::Jpeg));
+    Dataset::range(0..count).map(move |index| {
+        Sample::encoded(index.to_string(), [&shapes[index % 3][..], &index.to_le_bytes()].concat(), 0)
+    })
+}
+
+fn crops(count: usize, options: Decode) -> Dataset<Batch> {
+    let recipe = Augment::new().random_resized_crop([4, 4], 0.05..=0.3, 0.5..=2.0, Filter::Bilinear);
+    photos(count).decode_with(options).batch(16).augment_on(&Device::cpu(), &recipe)
+}
+
+fn using(folder: &Path, count: usize) -> Dataset<Batch> {
+    crops(count, Decode::new().index_folder(folder))
+}
+
+fn values(batches: &Dataset<Batch>) -> Vec<f32> {
+    batches.epoch(0).flat_map(|batch| batch.unwrap().images().to_f32_vec().unwrap()).collect()
+}
+
+fn recorded_bytes(folder: &Path) -> u64 {
+    fs::metadata(folder.join(RECORDS)).map_or(0, |file| file.len())
+}
+
+/// Checks a new pipeline's pixels, and returns how many bytes of records it added.
+#[track_caller]
+fn added_by_a_run(folder: &Path, count: usize) -> u64 {
+    let before = recorded_bytes(folder);
+    assert!(values(&using(folder, count)) == values(&crops(count, Decode::new())));
+    recorded_bytes(folder) - before
+}
+
+fn a_later_run_and_a_running_one_find_the_indexes() {
+    let root = tempfile::tempdir().unwrap();
+    let (folder, running) = (&root.path().join("new"), using(&root.path().join("new"), MANY));
+    values(&running.take(1).threads(1));
+    assert!(added_by_a_run(folder, MANY) > 0);
+    let filled = recorded_bytes(folder);
+    assert!(values(&running) == values(&crops(MANY, Decode::new())));
+    assert_eq!((recorded_bytes(folder), added_by_a_run(folder, MANY)), (filled, 0));
+    assert_eq!(fs::read_dir(folder).unwrap().count(), 2);
+}
+
+fn any_damage_costs_only_indexing_again() {
+    let damages: [fn(&mut Vec<u8>); 5] = [
+        |bytes| bytes.truncate(bytes.len() / 2),
+        |bytes| bytes.clear(),
+        |bytes| bytes.fill(0xff),
+        |bytes| bytes.iter_mut().step_by(37).for_each(|byte| *byte ^= 0x10),
+        |bytes| bytes.rotate_left(8),
+    ];
+    for (name, damage) in [RECORDS, TABLE].into_iter().flat_map(|name| damages.map(|damage| (name, damage))) {
+        let root = tempfile::tempdir().unwrap();
+        let (folder, path) = (root.path(), root.path().join(name));
+        added_by_a_run(folder, 30);
+        let mut bytes = fs::read(&path).unwrap();
+        damage(&mut bytes);
+        fs::write(&path, bytes).unwrap();
+        assert!(added_by_a_run(folder, 30) > 0, "{name}");
+        assert_eq!(added_by_a_run(folder, 30), 0, "{name} was not mended");
+    }
+}
+
+fn two_processes_fill_one_folder_and_one_is_killed() {
+    if let Some(folder) = std::env::var_os(FOLDER_TO_FILL) {
+        // Far more than it lives to see.
+        return drop(values(&using(folder.as_ref(), 1000 * MANY)));
+    }
+    let root = tempfile::tempdir().unwrap();
+    let mut child = Command::new(std::env::current_exe().unwrap())
+        .args(["--exact", "two_processes_fill_one_folder_and_one_is_killed"])
+        .env(FOLDER_TO_FILL, root.path())
+        .stdout(Stdio::null())
+        .spawn()
+        .unwrap();
+    let give_up = Instant::now() + Duration::from_secs(60);
+    while recorded_bytes(root.path()) == 0 && Instant::now() < give_up {
+        std::thread::sleep(Duration::from_micros(200));
+    }
+    let child_wrote = recorded_bytes(root.path()) > 0;
+    let beside_the_child = values(&using(root.path(), 2 * MANY));
+    child.kill().unwrap();
+    assert!(child_wrote && !child.wait().unwrap().success());
+
+    assert!(beside_the_child == values(&crops(2 * MANY, Decode::new())));
+    // The two may have raced for a slot, which this mends.
+    added_by_a_run(root.path(), 2 * MANY);
+    assert_eq!(added_by_a_run(root.path(), 2 * MANY), 0);
+}
+
+#[cfg(target_os = "linux")]
+fn a_full_disk_costs_only_indexing_again() {
+    for name in [RECORDS, TABLE] {
+        let root = tempfile::tempdir().unwrap();
+        std::os::unix::fs::symlink("/dev/full", root.path().join(name)).unwrap();
+        assert!(values(&using(root.path(), 30)) == values(&crops(30, Decode::new())), "{name}");
+    }
+}
+
+fn a_folder_that_cannot_be_made_is_named() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let folder = file.path().join("indexes");
+    let error = using(&folder, 3).epoch(0).next().unwrap().unwrap_err();
+    assert_eq!(
+        (error.kind(), error.file(), error.ends_pass()),
+        (ErrorKind::Io, Some(&*folder), true),
+        "{error}"
+    );
+    assert!(error.to_string().contains("index_folder"), "{error}");
+}
+
+fn the_advice_names_the_folder_when_memory_is_full() {
+    let root = tempfile::tempdir().unwrap();
+    let names_it = |batches: Dataset<Batch>| {
+        let profiler = Profiler::new();
+        values(&batches.profile(&profiler));
+        profiler.report().advice().contains("index_folder")
+    };
+    assert!(names_it(crops(100, Decode::new()).memory_budget(10_000)));
+    assert!(!names_it(crops(100, Decode::new())));
+    assert!(!names_it(using(root.path(), 100).memory_budget(10_000)));
+}
