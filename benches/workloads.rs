@@ -1,73 +1,112 @@
-//! Whole pipelines, from files to `f32` tensors on the host, in batches of 64 on `Device::auto()`.
+//! Whole pipelines, from files to `f32` tensors, on `Device::auto()`. `docs/performance.md` defines them.
 //!
 //! ```text
-//! cargo bench --bench workloads -- WORKLOAD FOLDER [MOST_FILES] [--compare] [--trainer]
+//! cargo bench --bench workloads -- WORKLOAD FOLDER [MOST_FILES] [OPTIONS]
 //! ```
-//!
-//! `docs/performance.md` defines the workloads. `--compare` also times one thread, hand-picked
-//! settings and the profiler against the defaults. `--trainer` also runs sleeping consumers.
 
 #[path = "support/experiments.rs"]
 mod experiments;
+#[path = "support/pipelines.rs"]
+mod pipelines;
 mod support;
 
-use std::fs::File;
-use std::io::Read;
-use std::path::Path;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use clap::Parser;
 use cpu_time::ProcessTime;
-use feedline::{
-    Amount, Augment, Auto, Batch, Dataset, Decode, Device, Error, Filter, ImageArray, ImageFolder, Result,
-    Sample,
-};
+use feedline::wgpu30::{self, wgpu};
+use feedline::{Auto, Decode, Device, Result};
+use pipelines::{Setup, Workload, real_jpegs};
 
-const USAGE: &str = "usage: workloads guide|imagenet|cached|resident|cifar|decode FOLDER [MOST_FILES] [--compare] [--trainer]";
-const BATCH: usize = 64;
-const SIZE: [usize; 2] = [224, 224];
-const CIFAR_SHAPE: [usize; 4] = [10_000, 32, 32, 3];
-
-struct Workload {
-    name: String,
-    files: Dataset<Sample>,
-    device: Device,
+#[derive(Parser)]
+struct Arguments {
+    #[arg(default_value = "guide")]
+    workload: Workload,
+    #[arg(default_value = "assets/pets")]
+    folder: PathBuf,
+    #[arg(default_value_t = usize::MAX, hide_default_value = true)]
+    most_files: usize,
+    /// Also time other numbers of threads, hand-picked settings and the profiler against the defaults.
+    #[arg(long)]
+    compare: bool,
+    /// Also run a consumer that sleeps a little longer than a batch takes.
+    #[arg(long)]
+    trainer: bool,
+    /// Time the GPU path on wgpu's no-op back end, beside the CPU path. It is an upper bound.
+    #[arg(long)]
+    host_only: bool,
+    /// Repeat the samples until a pass has this many.
+    #[arg(long, value_name = "SAMPLES")]
+    repeat_to: Option<usize>,
+    /// Keep the JPEG indexes here.
+    #[arg(long)]
+    index_folder: Option<PathBuf>,
+    /// `cargo bench` passes this.
+    #[arg(long, hide = true)]
+    bench: bool,
 }
 
 fn main() -> Result<()> {
-    let (flags, arguments): (Vec<_>, Vec<_>) = support::arguments()
-        .into_iter()
-        .partition(|argument| ["--compare", "--trainer"].contains(&&**argument));
-    let (name, folder, most) = match &arguments[..] {
-        [] => ("guide", "assets/pets", usize::MAX),
-        [name, folder] => (&**name, &**folder, usize::MAX),
-        [name, folder, most] => (&**name, &**folder, most.parse().map_err(|_| Error::other(USAGE))?),
-        _ => return Err(Error::other(USAGE)),
+    let arguments = Arguments::parse();
+    let workload = arguments.workload;
+    let device = if arguments.host_only { host_only_device()? } else { Device::auto() };
+    let setup = Setup {
+        workload,
+        files: real_jpegs(&arguments.folder, arguments.most_files)?,
+        reads_back: device.is_gpu() && !arguments.host_only && workload != Workload::Resident,
+        device,
+        decode: arguments
+            .index_folder
+            .clone()
+            .map_or_else(Decode::new, |path| Decode::new().index_folder(path)),
+        prefetch: Auto.into(),
+        pass_len: arguments.repeat_to,
     };
-    let workload =
-        Workload { name: name.into(), files: real_jpegs(folder.as_ref(), most)?, device: Device::auto() };
-    println!("{} files, on {}", workload.files.len().unwrap_or_default(), workload.device);
-    let rate = if name == "decode" {
-        let decoded = workload.files.decode();
-        measure(|number| decoded.epoch(number).map(|sample| sample.map(|_| 1)).sum())?
-    } else {
-        let batches = workload.pipeline(Auto.into(), Auto.into())?;
-        let rate = measure(|number| support::completed_epoch(&batches, number, &workload.device))?;
-        for flag in flags {
-            match &*flag {
-                "--compare" => {
-                    experiments::compare(&batches, |decoders, depth| workload.pipeline(decoders, depth))?
-                }
-                _ => experiments::train(&batches, Duration::from_secs_f64(BATCH as f64 / rate))?,
-            }
-        }
-        rate
-    };
-    println!("feedline {name} {rate:.0}");
+    let rate =
+        if workload == Workload::Decode { time_decoding(&setup)? } else { time_batches(&setup, &arguments)? };
+    if arguments.host_only {
+        let on_cpu = Setup { device: Device::cpu(), pass_len: None, ..setup };
+        let batches = on_cpu.batches()?;
+        let cpu_rate = measure(&on_cpu, |number| support::completed_epoch(&batches, number, &on_cpu.device))?;
+        println!(
+            "The host's side alone is {:.1} times the CPU path's {cpu_rate:.0} images/s.",
+            rate / cpu_rate
+        );
+        println!("That is an upper bound: no shader ran and nothing was read back, so no GPU can do better.");
+    }
+    println!("feedline {} {rate:.0}", workload.name());
     Ok(())
 }
 
+/// A GPU that takes no time: it accepts every command, and runs no shader.
+fn host_only_device() -> Result<Device> {
+    let (device, queue) = wgpu::Device::noop(&wgpu::DeviceDescriptor::default());
+    wgpu30::device(device, queue)
+}
+
+fn time_decoding(setup: &Setup) -> Result<f64> {
+    let decoded = setup.decoded();
+    measure(setup, |number| decoded.epoch(number).map(|sample| sample.map(|_| 1)).sum())
+}
+
+fn time_batches(setup: &Setup, arguments: &Arguments) -> Result<f64> {
+    let batches = setup.batches()?;
+    let rate = measure(setup, |number| support::completed_epoch(&batches, number, &setup.device))?;
+    if arguments.compare {
+        experiments::compare(&batches, |decoders, prefetch| {
+            Setup { decode: setup.decode.clone().parallel(decoders), prefetch, ..setup.clone() }.batches()
+        })?;
+    }
+    if arguments.trainer {
+        experiments::train(&batches, Duration::from_secs_f64(setup.workload.batch_size() as f64 / rate))?;
+    }
+    Ok(rate)
+}
+
 /// `epoch` returns how many images it made.
-fn measure(epoch: impl Fn(u64) -> Result<usize>) -> Result<f64> {
+fn measure(setup: &Setup, epoch: impl Fn(u64) -> Result<usize>) -> Result<f64> {
+    println!("{} files, on {}", setup.files.len().unwrap_or_default(), setup.device);
     let start = Instant::now();
     let images = epoch(0)?;
     println!("first epoch: {:.0} images/s", images as f64 / start.elapsed().as_secs_f64());
@@ -77,55 +116,10 @@ fn measure(epoch: impl Fn(u64) -> Result<usize>) -> Result<f64> {
         epochs += 1;
         epoch(epochs)
     })?;
-    println!(
-        "CPU time: {:.0} µs an image",
-        computing.elapsed().as_secs_f64() * 1e6 / (epochs as usize * images) as f64
-    );
+    let micros = computing.elapsed().as_secs_f64() * 1e6 / (epochs as usize * images) as f64;
+    println!("host CPU time: {micros:.1} µs an image");
     if let Some(megabytes) = support::peak_megabytes() {
         println!("peak memory: {megabytes:.0} MB");
     }
     Ok(rate)
-}
-
-impl Workload {
-    fn pipeline(&self, decoders: Amount, depth: Amount) -> Result<Dataset<Batch>> {
-        let decoded = self.files.decode_with(Decode::new().parallel(decoders));
-        let resized = |size| decoded.augment(&Augment::new().resize(size, Filter::Bilinear));
-        let (samples, recipe) = match &*self.name {
-            "guide" => (decoded, support::jitter().resize(SIZE, Filter::Bilinear)),
-            "imagenet" => (decoded, Augment::imagenet_train(SIZE[0])),
-            "cached" => (resized(SIZE).cache(), support::jitter()),
-            "resident" => (resized(SIZE).cache_on(&self.device, 4 << 30), support::jitter()),
-            "cifar" => (as_array(&resized([32, 32]))?, Augment::cifar_train()),
-            _ => return Err(Error::other(USAGE)),
-        };
-        let batches = samples.batch(BATCH).augment_on(&self.device, &recipe).prefetch(depth);
-        Ok(if self.device.is_gpu() && self.name != "resident" { batches.read_back() } else { batches })
-    }
-}
-
-/// The thumbnails, repeated until they fill an array like one of CIFAR's.
-fn as_array(thumbnails: &Dataset<Sample>) -> Result<Dataset<Sample>> {
-    let mut values = Vec::new();
-    for sample in thumbnails.cache().repeat_forever().take(CIFAR_SHAPE[0]).epoch(0) {
-        values.extend_from_slice(sample?.image()?.as_u8().unwrap_or_default());
-    }
-    ImageArray::from_u8(values, &CIFAR_SHAPE)?.labelled(vec![0; CIFAR_SHAPE[0]])
-}
-
-/// Up to `most` files, evenly spread. Misnamed files are left out, because most peers stop at one.
-fn real_jpegs(root: &Path, most: usize) -> Result<Dataset<Sample>> {
-    let folder = ImageFolder::open(root)?;
-    let is_jpeg = |name: &str| {
-        let mut start = [0; 2];
-        File::open(root.join(name)).and_then(|mut file| file.read_exact(&mut start)).is_ok()
-            && start == [0xff, 0xd8]
-    };
-    let jpegs: Vec<_> =
-        folder.names().enumerate().filter(|(_, name)| is_jpeg(name)).map(|(index, _)| index).collect();
-    if jpegs.is_empty() || most == 0 {
-        return Err(Error::other("there is no JPEG to time").with_file(root));
-    }
-    let step = (jpegs.len() / most).max(1);
-    Ok(folder.dataset().select(jpegs.into_iter().step_by(step).take(most)))
 }

@@ -3,6 +3,7 @@
 use std::thread::{available_parallelism, sleep};
 use std::time::{Duration, Instant};
 
+use cpu_time::ProcessTime;
 use feedline::{Amount, Batch, Dataset, Profiler, Result};
 
 const COMPARISON_ROUNDS: usize = 15;
@@ -23,6 +24,7 @@ pub fn compare(
     let cores = available_parallelism()?.get();
     let mut variants = vec![
         ("one thread".to_owned(), defaults.threads(1)),
+        ("32 threads".to_owned(), defaults.threads(32)),
         ("profiled".to_owned(), defaults.profile(&Profiler::new())),
     ];
     for (decoders, depth) in [(cores.div_ceil(2), 2), (cores, 1), (cores, 2), (2 * cores, 2), (4 * cores, 4)]
@@ -32,17 +34,29 @@ pub fn compare(
             by_hand(decoders.into(), depth.into())?,
         ));
     }
-    let seconds = |batches: &Dataset<Batch>| {
-        let start = Instant::now();
-        batches.epoch(0).try_for_each(|batch| batch.map(drop)).map(|()| start.elapsed().as_secs_f64())
-    };
     for (name, variant) in &variants {
-        seconds(variant)?;
-        let ratios: Result<_> =
-            (0..COMPARISON_ROUNDS).map(|_| Ok(seconds(defaults)? / seconds(variant)?)).collect();
-        println!("{name}: {:.3} times the defaults' rate", median(ratios?));
+        seconds_of_an_epoch(variant)?;
+        let (mut rates, mut costs) = (Vec::new(), Vec::new());
+        for _ in 0..COMPARISON_ROUNDS {
+            let ((wall, cpu), (variant_wall, variant_cpu)) =
+                (seconds_of_an_epoch(defaults)?, seconds_of_an_epoch(variant)?);
+            rates.push(wall / variant_wall);
+            costs.push(variant_cpu / cpu);
+        }
+        println!(
+            "{name}: {:.3} times the defaults' rate, and {:.3} times their CPU time",
+            median(rates),
+            median(costs)
+        );
     }
     Ok(())
+}
+
+/// On the wall, and of all threads' CPU time.
+fn seconds_of_an_epoch(batches: &Dataset<Batch>) -> Result<(f64, f64)> {
+    let (start, computing) = (Instant::now(), ProcessTime::now());
+    batches.epoch(0).try_for_each(|batch| batch.map(drop))?;
+    Ok((start.elapsed().as_secs_f64(), computing.elapsed().as_secs_f64()))
 }
 
 /// Runs a trainer that is a little slower than the pipeline.
