@@ -1,54 +1,57 @@
-// Runs part of the colour program on one pixel.
+// What a step of a colour program can do to a pixel. `src/gpu/shader.rs` writes out a recipe's calls
+// of these, as `colour_before` and `colour_after`.
 
 // Keeps a grey pixel from dividing by zero.
 const LEAST_CHROMA = 1e-12;
 
-fn run_colour(input: vec3<f32>, first: u32, last: u32, at: vec2<u32>) -> vec3<f32> {
-    var rgb = input;
-    for (var index = first; index < last; index++) {
-        let step = program[index];
-        let amount = step.scale.x;
-        switch step.kind {
-            case LINEAR: { rgb = saturate(rgb * step.scale + step.bias); }
-            case LINEAR_UNCLAMPED: { rgb = rgb * step.scale + step.bias; }
-            case SATURATION: { rgb = saturation(rgb, amount); }
-            case HUE: { rgb = hue(rgb, amount); }
-            case BLEND_WITH_GREY: { rgb = saturate(rgb * amount + dot(rgb, GREY_WEIGHTS) * (1.0 - amount)); }
-            case SOLARIZE: { rgb = select(rgb, 1.0 - rgb, rgb >= vec3(amount)); }
-            case POSTERIZE: { rgb = clamp(floor((rgb + TIE_BREAK) * amount), vec3(0.0), vec3(amount - 1.0)) / amount; }
-            case LOOK_UP: {
-                let entries = step.word + vec3(0u, BINS, 2u * BINS) + bins_of(rgb);
-                rgb = bitcast<vec3<f32>>(vec3(arena[entries.x], arena[entries.y], arena[entries.z]));
-            }
-            case ERASE: { rgb = select(rgb, step.bias, is_within(at, step.rect)); }
-            case ERASE_WITH_NOISE: {
-                if is_within(at, step.rect) {
-                    let inside = at - step.rect.xy;
-                    let value = (inside.y * (step.rect.z - step.rect.x) + inside.x) * 3u;
-                    rgb = vec3(noise(step.word, value), noise(step.word, value + 1u), noise(step.word, value + 2u));
-                }
-            }
-            default: {}
-        }
+fn linear(rgb: vec3<f32>, step: Instruction, at: vec2<u32>) -> vec3<f32> {
+    return saturate(rgb * step.scale + step.bias);
+}
+
+fn linear_unclamped(rgb: vec3<f32>, step: Instruction, at: vec2<u32>) -> vec3<f32> {
+    return rgb * step.scale + step.bias;
+}
+
+fn blend_with_grey(rgb: vec3<f32>, step: Instruction, at: vec2<u32>) -> vec3<f32> {
+    return saturate(rgb * step.scale.x + dot(rgb, GREY_WEIGHTS) * (1.0 - step.scale.x));
+}
+
+fn solarize(rgb: vec3<f32>, step: Instruction, at: vec2<u32>) -> vec3<f32> {
+    return select(rgb, 1.0 - rgb, rgb >= step.scale);
+}
+
+fn posterize(rgb: vec3<f32>, step: Instruction, at: vec2<u32>) -> vec3<f32> {
+    let levels = step.scale.x;
+    return clamp(floor((rgb + TIE_BREAK) * levels), vec3(0.0), vec3(levels - 1.0)) / levels;
+}
+
+fn look_up(rgb: vec3<f32>, step: Instruction, at: vec2<u32>) -> vec3<f32> {
+    let entries = step.word + vec3(0u, BINS, 2u * BINS) + bins_of(rgb);
+    return bitcast<vec3<f32>>(vec3(tables[entries.x], tables[entries.y], tables[entries.z]));
+}
+
+fn erase(rgb: vec3<f32>, step: Instruction, at: vec2<u32>) -> vec3<f32> {
+    return select(rgb, step.bias, is_within(at, step.rect));
+}
+
+fn erase_with_noise(rgb: vec3<f32>, step: Instruction, at: vec2<u32>) -> vec3<f32> {
+    if !is_within(at, step.rect) {
+        return rgb;
     }
-    return rgb;
-}
-
-fn largest(rgb: vec3<f32>) -> f32 {
-    return max(max(rgb.r, rgb.g), rgb.b);
-}
-
-fn smallest(rgb: vec3<f32>) -> f32 {
-    return min(min(rgb.r, rgb.g), rgb.b);
+    let inside = at - step.rect.xy;
+    let value = (inside.y * (step.rect.z - step.rect.x) + inside.x) * 3u;
+    return vec3(noise(step.word, value), noise(step.word, value + 1u), noise(step.word, value + 2u));
 }
 
 // Scales each channel's distance from the largest, but not so far that the smallest passes zero.
-fn saturation(rgb: vec3<f32>, factor: f32) -> vec3<f32> {
+fn saturation(rgb: vec3<f32>, step: Instruction, at: vec2<u32>) -> vec3<f32> {
+    let factor = step.scale.x;
     let value = largest(rgb);
     return (rgb - value) * min(value / max(value - smallest(rgb), LEAST_CHROMA), factor) + value;
 }
 
-fn hue(rgb: vec3<f32>, turns: f32) -> vec3<f32> {
+fn hue(rgb: vec3<f32>, step: Instruction, at: vec2<u32>) -> vec3<f32> {
+    let turns = step.scale.x;
     let value = largest(rgb);
     let chroma = value - smallest(rgb);
     // The lean toward one neighbour, and the hue of the largest channel, in sixths of a turn.
@@ -61,6 +64,18 @@ fn hue(rgb: vec3<f32>, turns: f32) -> vec3<f32> {
     let from_cyan = turned - 6.0 * floor(turned / 6.0) - 3.0;
     let pure = vec3(abs(from_cyan) - 1.0, 2.0 - abs(from_cyan + 1.0), 2.0 - abs(from_cyan - 1.0));
     return saturate(pure) * chroma + smallest(rgb);
+}
+
+fn is_within(at: vec2<u32>, rect: vec4<u32>) -> bool {
+    return all(at >= rect.xy) && all(at < rect.zw);
+}
+
+fn largest(rgb: vec3<f32>) -> f32 {
+    return max(max(rgb.r, rgb.g), rgb.b);
+}
+
+fn smallest(rgb: vec3<f32>) -> f32 {
+    return min(min(rgb.r, rgb.g), rgb.b);
 }
 
 // The 8-bit levels that torchvision gives floats.

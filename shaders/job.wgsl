@@ -1,12 +1,13 @@
-// What the host sends, and where every kernel finds it. `src/gpu/job.rs` has the same structs, and a
-// test compares the layouts. The constants that both sides use are prepended from there.
+// What the host sends. `src/gpu/job.rs` has the same structs, and a test compares the layouts. The
+// constants that both sides use are prepended from there.
 
-// One sweep over one image. A dispatch runs job `workgroup_id.y`.
+// One pass over one image. A dispatch runs job `workgroup_id.y`. Places are counted in words.
 struct Job {
     fill: vec3<f32>,
-    sampler_kind: u32,
+    // The sampler, or the statistic.
+    kind: u32,
 
-    // The input, in `arena`. View pixel (x, y) is pixel `origin + dot(steps, (x, y))` of it.
+    // The input. View pixel (x, y) is pixel `origin + dot(steps, (x, y))` of it.
     source: u32,
     partner: u32,
     source_depth: u32,
@@ -15,51 +16,77 @@ struct Job {
     view_steps: vec2<i32>,
     view_origin: u32,
 
-    // The colour program: `first..middle` runs before sampling, and `middle..last` after.
+    // The colour program: `first..middle` runs before sampling, and `middle..last` after. Each has a
+    // bit for every slot of the recipe's code that it fills.
     first: u32,
     middle: u32,
     last: u32,
+    slots_before: u32,
+    slots_after: u32,
 
-    // The output, in `arena` or in `tensor`, or a statistic's place in `totals`. Counted in values.
+    // The output, or a statistic's place in `totals`.
     size: vec2<u32>,
     destination: u32,
-    destination_kind: u32,
-    pixel_stride: u32,
-    channel_stride: u32,
     channels: u32,
 
     // The sampler's arguments.
     amount: f32,
-    tables: vec2<u32>,
-    taps: vec2<u32>,
+    clamps: u32,
     rect: vec4<u32>,
     warp_origin: vec2<f32>,
     warp_per_x: vec2<f32>,
     warp_per_y: vec2<f32>,
-    clamps: u32,
     blends_fill: u32,
+    // Where in `tables` equalizing puts its levels.
+    levels: u32,
+    columns: Axis,
+    rows: Axis,
 }
 
-// One instruction of a colour program.
+// `len` input pixels are filtered to `resized`. Output pixel `i` is filtered pixel `first + step * i`.
+struct Axis {
+    kernel: u32,
+    len: u32,
+    resized: u32,
+    // How many input pixels come before the view.
+    skipped: u32,
+    first: i32,
+    step: i32,
+    reflects: u32,
+    taps: u32,
+    // Where in `tables` its weights are.
+    table: u32,
+    reach: f32,
+    // Filtered pixel `i` lies at `centre + scale * i`. Each is a whole number and a 32-bit fraction,
+    // since a float would be a hundredth of a pixel off at the far end of a panorama.
+    centre: vec2<u32>,
+    scale: vec2<u32>,
+}
+
+// The arguments of one step of a colour program.
 struct Instruction {
     scale: vec3<f32>,
+    // Which of `colour.wgsl`'s.
     kind: u32,
     bias: vec3<f32>,
-    // A seed, or a table's place in `arena`.
+    // A seed, or a place in `tables`.
     word: u32,
     // Left, top, right and bottom.
     rect: vec4<u32>,
 }
 
 @group(0) @binding(0) var<storage, read> jobs: array<Job>;
-@group(0) @binding(1) var<storage, read_write> program: array<Instruction>;
-// Tables, uploaded pixels, and the images between sweeps.
-@group(0) @binding(2) var<storage, read_write> arena: array<u32>;
+// Only `weigh` and `resolve` may write the next two, so the host fills in their access.
+@group(0) @binding(1) var<storage, ACCESS> program: array<Instruction>;
+@group(0) @binding(2) var<storage, ACCESS> tables: array<u32>;
+// A statistic's running totals are integers, so that they do not depend on the order in which
+// workgroups finish. Each channel has a histogram, or two words for a sum or for the extremes.
 @group(0) @binding(3) var<storage, read_write> totals: array<atomic<u32>>;
-@group(0) @binding(4) var<storage, read_write> tensor: array<atomic<u32>>;
 
 var<private> job: Job;
 
-fn is_within(at: vec2<u32>, rect: vec4<u32>) -> bool {
-    return all(at >= rect.xy) && all(at < rect.zw);
+const FIXED_ONE = 65535.0;
+
+fn totals_a_channel() -> u32 {
+    return select(2u, BINS, job.kind == MEASURE_EQUALIZE);
 }

@@ -1,17 +1,46 @@
-// Writes a pixel for the next sweep, or into the batch's tensor.
+// Gathers a thread's pixels into whole words, one for each channel, and stores them.
 //
-// WGSL stores whole words, and a word of bytes or halves can span rows, channels and images. So the
-// tensor starts as zeros, and each value is merged into its word.
+// An image whose pixels do not fill its last words is padded, and `pack` closes the gaps afterwards.
 
-fn store(pixel: u32, rgb: vec3<f32>) {
-    for (var channel = 0u; channel < job.channels; channel++) {
-        let at = job.destination + pixel * job.pixel_stride + channel * job.channel_stride;
-        let value = rgb[channel];
-        switch job.destination_kind {
-            case DEPTH_U8: { atomicOr(&tensor[at / 4u], u32(saturate(value) * 255.0 + 0.5) << (at % 4u * 8u)); }
-            case DEPTH_F16: { atomicOr(&tensor[at / 2u], pack2x16float(vec2(value, 0.0)) << (at % 2u * 16u)); }
-            case DEPTH_F32: { atomicStore(&tensor[at], bitcast<u32>(value)); }
-            default: { arena[at] = bitcast<u32>(value); }
-        }
+// The batch's tensor, or room for the next pass's input.
+@group(2) @binding(0) var<storage, read_write> destination: array<u32>;
+
+// 4 for `u8`, 2 for `f16` and 1 for `f32`. It is also how many pixels a thread makes.
+override VALUES_A_WORD: u32;
+override IS_PLANAR: bool;
+
+fn bits_of(rgb: vec3<f32>) -> vec3<u32> {
+    if VALUES_A_WORD == 4u {
+        return vec3<u32>(saturate(rgb) * 255.0 + 0.5);
+    }
+    if VALUES_A_WORD == 2u {
+        return vec3(pack2x16float(vec2(rgb.r, 0.0)), pack2x16float(vec2(rgb.g, 0.0)), pack2x16float(vec2(rgb.b, 0.0)));
+    }
+    return bitcast<vec3<u32>>(rgb);
+}
+
+// What the thread's `nth` pixel adds to its words.
+fn placed(rgb: vec3<f32>, nth: u32) -> vec3<u32> {
+    let bits = bits_of(rgb);
+    let width = 32u / VALUES_A_WORD;
+    if IS_PLANAR || VALUES_A_WORD == 1u || job.channels == 1u {
+        return bits << vec3(nth * width);
+    }
+    let values = 3u * nth + vec3(0u, 1u, 2u);
+    let shifted = bits << (values % VALUES_A_WORD * width);
+    let word = values / VALUES_A_WORD;
+    let words = vec3(0u, 1u, 2u);
+    return select(vec3(0u), shifted.rrr, word.rrr == words)
+        | select(vec3(0u), shifted.ggg, word.ggg == words)
+        | select(vec3(0u), shifted.bbb, word.bbb == words);
+}
+
+fn store(words: vec3<u32>, thread: u32, threads: u32) {
+    let first = job.destination + thread * select(job.channels, 1u, IS_PLANAR);
+    let stride = select(1u, threads, IS_PLANAR);
+    destination[first] = words.x;
+    if job.channels == 3u {
+        destination[first + stride] = words.y;
+        destination[first + 2u * stride] = words.z;
     }
 }

@@ -1,22 +1,25 @@
-// The fused pass: one thread samples, colours and stores one output pixel.
+// The fused pass: a thread samples, colours and stores as many pixels as fill a word.
+// `src/gpu/shader.rs` writes `sample`, with the recipe's samplers.
 
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn sweep(@builtin(global_invocation_id) id: vec3<u32>) {
     job = jobs[id.y];
-    if id.x >= job.size.x * job.size.y {
+    let pixels = job.size.x * job.size.y;
+    let threads = (pixels + VALUES_A_WORD - 1u) / VALUES_A_WORD;
+    if id.x >= threads {
         return;
     }
-    let at = vec2(id.x % job.size.x, id.x / job.size.x);
-    var rgb: vec3<f32>;
-    switch job.sampler_kind {
-        case SAMPLE_SEPARABLE: { rgb = separable(at); }
-        case SAMPLE_WARP: { rgb = warp(at); }
-        case SAMPLE_SHARPEN: { rgb = sharpen(at); }
-        case SAMPLE_MIX: { rgb = mix_with_partner(at); }
-        default: { rgb = coloured(at); }
+    var words = vec3(0u);
+    for (var nth = 0u; nth < VALUES_A_WORD; nth++) {
+        let pixel = min(id.x * VALUES_A_WORD + nth, pixels - 1u);
+        let at = vec2(pixel % job.size.x, pixel / job.size.x);
+        let rgb = sample(at);
+        words |= placed(colour_after(select(rgb, saturate(rgb), job.clamps != 0u), at), nth);
     }
-    if job.clamps != 0u {
-        rgb = saturate(rgb);
-    }
-    store(id.x, run_colour(rgb, job.middle, job.last, at));
+    store(words, id.x, threads);
+}
+
+// A pixel of the view, as a sampler sees it.
+fn coloured(at: vec2<u32>) -> vec3<f32> {
+    return colour_before(fetch(at), at);
 }

@@ -1,7 +1,7 @@
 // Affine sampling. Outside the view is black, which is then blended with the fill if there is one.
 
 fn warp(at: vec2<u32>) -> vec3<f32> {
-    let taps = job.taps.x;
+    let taps = job.columns.taps;
     let centre = job.warp_origin + f32(at.y) * job.warp_per_y + f32(at.x) * job.warp_per_x;
     let first = select(floor(centre) - (f32(taps / 2u) - 1.0), round(centre), taps == 1u);
     var sum = vec3(0.0);

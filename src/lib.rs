@@ -58,9 +58,9 @@ mod vision;
 
 pub use crate::augment::{Affine, Augment, Erasing, Filter, Padding, Parameters};
 pub use crate::dataset::{Checkpoint, Dataset, DiskCache, Iter, Mark, ShardPolicy, Source, Stopper};
-pub use crate::decode::Decode;
 #[cfg(fuzzing)]
 pub use crate::decode::exercise_jpeg;
+pub use crate::decode::{Decode, Placement};
 pub use crate::error::{Error, ErrorKind, Result};
 pub use crate::gpu::{GpuCounters, GpuInfo};
 pub use crate::image::{DType, Image, Layout};

@@ -27,5 +27,5 @@ pub(crate) use program::{Drawn, DrawnPhase, Program};
 pub use recipe::Augment;
 pub use step::Parameters;
 pub(crate) use step::Step;
-pub(crate) use taps::{Axis, Taps};
+pub(crate) use taps::{Axis, Kernel, Taps};
 pub(crate) use warp::Warp;

@@ -1,4 +1,4 @@
-//! The weights of a separable sampling, along one axis. Both devices use these same tables.
+//! The weights of a separable sampling, along one axis. `shaders/weigh.wgsl` is the GPU's twin.
 
 use std::ops::Range;
 
@@ -7,23 +7,23 @@ use super::Filter;
 /// One axis: `len` input pixels are filtered to `resized`, of which the output is a window.
 #[derive(Clone, Debug)]
 pub(crate) struct Axis {
-    pub(super) len: usize,
+    pub len: usize,
     /// Where the picture begins and ends in the input: its edges, unless the input was reduced.
-    span: Range<f64>,
+    pub span: Range<f64>,
     /// How many input pixels come before the first that the executor is given.
-    skipped: usize,
-    pub(super) kernel: Kernel,
-    pub(super) resized: usize,
+    pub skipped: usize,
+    pub kernel: Kernel,
+    pub resized: usize,
     /// Output pixel `i` is filtered pixel `first + step * i`, where the step is 1 or -1.
-    first: isize,
-    step: isize,
+    pub first: isize,
+    pub step: isize,
     pub out: usize,
     /// Whether what lies past the filtered pixels is their reflection, and not the fill.
-    pub(super) reflects: bool,
+    pub reflects: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Kernel {
+pub(crate) enum Kernel {
     Identity,
     Resize(Filter),
     Gaussian { size: usize, sigma: f64 },
@@ -39,10 +39,6 @@ pub(crate) struct Taps {
 
 impl Taps {
     pub const OUTSIDE: u32 = u32::MAX;
-
-    pub fn identity(len: usize) -> Self {
-        Axis::new(len, Kernel::Identity, len).taps()
-    }
 
     /// The start and weights of each output pixel that is not the fill.
     pub fn get(&self, index: usize) -> Option<(usize, &[f32])> {
@@ -67,6 +63,10 @@ impl Axis {
             out: resized,
             reflects: false,
         }
+    }
+
+    pub fn identity(len: usize) -> Self {
+        Self::new(len, Kernel::Identity, len)
     }
 
     /// Whether the output is all of the filtered pixels, so that padding it is padding them.
@@ -104,7 +104,8 @@ impl Axis {
         self.skipped..one.max(other) + self.count()
     }
 
-    fn count(&self) -> usize {
+    /// How many weights each output pixel has.
+    pub fn count(&self) -> usize {
         self.most_taps().min(self.len)
     }
 
@@ -140,14 +141,21 @@ impl Axis {
             self.weigh(at, &mut sources);
             let share = sources.iter().map(|(_, weight)| weight).sum::<f64>().recip();
             let first = self.start_of(&sources);
-            sources.iter().for_each(|&(source, weight)| weights[source - first] += (weight * share) as f32);
+            for &(source, weight) in &sources {
+                weights[source - first] += (weight * share) as f32;
+            }
             *start = (first - self.skipped) as u32;
         }
         taps
     }
 
-    fn scale(&self) -> f64 {
+    pub fn scale(&self) -> f64 {
         (self.span.end - self.span.start) / self.resized as f64
+    }
+
+    /// In single precision, to pick the same pixels as PyTorch.
+    pub fn nearest_scale(&self) -> f32 {
+        (self.span.end - self.span.start) as f32 / self.resized as f32
     }
 
     fn most_taps(&self) -> usize {
@@ -183,11 +191,9 @@ impl Axis {
         };
         match self.kernel {
             Kernel::Identity => sources.push((at, 1.0)),
-            // In single precision, to pick the same pixels as PyTorch.
             Kernel::Resize(Filter::Nearest) => {
-                let scale = (self.span.end - self.span.start) as f32 / self.resized as f32;
-                sources
-                    .push((((self.span.start as f32 + at as f32 * scale) as usize).min(self.len - 1), 1.0));
+                let source = (self.span.start as f32 + at as f32 * self.nearest_scale()) as usize;
+                sources.push((source.min(self.len - 1), 1.0));
             }
             Kernel::Resize(Filter::Bilinear) => sources.extend(repeating(1.0, triangle)),
             Kernel::Resize(Filter::Bicubic) => sources.extend(repeating(2.0, |x| cubic(x, -0.75))),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Dataset, Outline, Request};
+use super::{Dataset, Element, Outline, Request, Value};
 use crate::error::{BoxError, Error, Result};
 use crate::profile::Role;
 use crate::random::{Key, Rng};
@@ -137,6 +137,23 @@ impl<T: Send + 'static> Dataset<T> {
         self.elementwise(outline, ask, move |request, element| {
             let (key, work) = (element.tag.key, work.clone());
             element.then(move |run, value| work(Call { run, request, key }, value))
+        })
+    }
+
+    /// For a stage that may do without an element's work so far, which it is given undone.
+    pub(crate) fn intercept(
+        &self,
+        outline: Outline,
+        work: impl Fn(Call, Value<T>) -> Result<T> + Send + Sync + 'static,
+    ) -> Self {
+        let work = Arc::new(work);
+        self.elementwise(outline, Request::eager, move |request, Element { tag, position, value }| {
+            let (key, work) = (tag.key, work.clone());
+            Element {
+                tag,
+                position,
+                value: Value::deferred(move |run| work(Call { run, request, key }, value)),
+            }
         })
     }
 }

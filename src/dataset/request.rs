@@ -1,3 +1,5 @@
+use std::num::NonZeroUsize;
+
 use crate::random::{Key, Rng, mix};
 
 /// Keeps the draws for values and for orders apart.
@@ -18,6 +20,8 @@ pub(crate) struct Request {
     /// Whether the values' consumer runs on the workers and pulls just the part of each that it
     /// needs. If not, a stage finishes its values, so that the work is not left to one thread.
     pub accepts_lazy: bool,
+    /// The GPU whose shaders will decode the values, if nothing on the way looks at them.
+    pub(super) gpu: Option<NonZeroUsize>,
 }
 
 impl Request {
@@ -51,10 +55,20 @@ impl Request {
 
     /// For the input of a stage that keeps values, or shows them to the user.
     pub fn eager(self) -> Self {
-        Self { accepts_lazy: false, ..self }
+        Self { accepts_lazy: false, gpu: None, ..self }
     }
 
-    pub fn lazy(self) -> Self {
-        Self { accepts_lazy: true, ..self }
+    /// For the input of an augmenter, on the CPU or on a GPU.
+    pub fn lazy(self, gpu: Option<NonZeroUsize>) -> Self {
+        Self { accepts_lazy: true, gpu, ..self }
+    }
+
+    /// For the input of a `decode` that may leave its files to shaders.
+    pub fn for_files(self) -> Self {
+        Self { accepts_lazy: false, gpu: self.gpu.filter(|_| self.accepts_lazy), ..self }
+    }
+
+    pub fn takes_files_on(self, gpu: NonZeroUsize) -> bool {
+        self.gpu == Some(gpu) && !self.accepts_lazy
     }
 }

@@ -24,7 +24,7 @@ pub(super) fn decode(bytes: &[u8], options: &Decode, pool: &Pool, most_reduction
         return Err(unreadable(&format!("a {bits}-bit JPEG")));
     }
 
-    let orientation = Turned::by(decoder.exif().map(Vec::as_slice), options);
+    let orientation = Turned::by(decoder.exif().map(Vec::as_slice)).under(options);
     let size_of = |dimensions: Option<(usize, usize)>| {
         dimensions.map_or(Size::from([0, 0]), |(width, height)| Size { height, width })
     };

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::baseline::IndexedJpeg;
 use super::orientation::Turned;
-use super::{Decoder, FileBytes, Shrunk, guarded, jpeg};
+use super::{Decode, Decoder, FileBytes, Shrunk, guarded, jpeg};
 use crate::error::Result;
 use crate::image::{Format, Image, Rect};
 use crate::runtime::Run;
@@ -20,13 +20,20 @@ pub(crate) struct LazyImage {
 
 pub(super) enum Coded {
     Indexed {
-        jpeg: IndexedJpeg,
-        orientation: Turned,
+        indexed: Indexed,
         /// Kept if it may be decoded at a reduced scale, which the general decoder does.
         file: Option<FileBytes>,
     },
     /// Any other JPEG that may be decoded at a reduced scale, and what checking it at the least gave.
     General { file: FileBytes, smallest: Shrunk },
+}
+
+pub(crate) struct Indexed {
+    pub jpeg: Arc<IndexedJpeg>,
+    /// Whatever the options are.
+    pub in_file: Turned,
+    /// Whether its index has only just been made.
+    pub is_new: bool,
 }
 
 impl LazyImage {
@@ -39,10 +46,21 @@ impl LazyImage {
         self.format
     }
 
+    pub fn options(&self) -> &Decode {
+        &self.decoder.options
+    }
+
+    pub fn indexed(&self) -> Option<&Indexed> {
+        match &self.coded {
+            Coded::Indexed { indexed, .. } => Some(indexed),
+            Coded::General { .. } => None,
+        }
+    }
+
     pub fn heap_bytes(&self) -> usize {
         let coded = match &self.coded {
-            Coded::Indexed { jpeg, file, .. } => {
-                jpeg.heap_bytes() + file.as_ref().map_or(0, |file| file.capacity())
+            Coded::Indexed { indexed, file } => {
+                indexed.jpeg.heap_bytes() + file.as_ref().map_or(0, |file| file.capacity())
             }
             Coded::General { file, smallest } => file.capacity() + smallest.image.heap_bytes(),
         };
@@ -80,7 +98,8 @@ impl LazyImage {
     fn read_at_least(&self, region: Rect) -> Result<(Image, Rect)> {
         let Decoder { options, pool, instructions, .. } = &*self.decoder;
         match &self.coded {
-            Coded::Indexed { jpeg, orientation, .. } => {
+            Coded::Indexed { indexed: Indexed { jpeg, in_file, .. }, .. } => {
+                let orientation = in_file.under(options);
                 let stored = orientation.stored(region, self.format.size);
                 let format = options.stored_format(stored.size())?;
                 let mut pixels = pool.take_for_batch(format.bytes());

@@ -1,6 +1,6 @@
 //! Turns the bytes of an image file into pixels, at once or on demand. The format is taken from the content.
 
-mod baseline;
+pub(crate) mod baseline;
 mod indexes;
 mod jpeg;
 mod lazy;
@@ -14,14 +14,15 @@ use std::sync::Arc;
 use image::DynamicImage;
 use image::metadata::Orientation;
 
+pub(crate) use self::baseline::IndexedJpeg;
 #[cfg(fuzzing)]
 pub use self::baseline::exercise_jpeg;
 use self::baseline::{Instructions, Jpeg, Region};
 use self::indexes::{ContentHash, Indexes};
-use self::lazy::Coded;
 pub(crate) use self::lazy::LazyImage;
-pub use self::options::Decode;
-use self::orientation::Turned;
+use self::lazy::{Coded, Indexed};
+pub use self::options::{Decode, Placement};
+pub(crate) use self::orientation::Turned;
 use self::sniff::Kind;
 use crate::error::{ErrorKind, Result, catch_panic};
 use crate::image::{Format, Image, Rect, Reduction, Size};
@@ -58,7 +59,7 @@ pub(crate) struct Decoder {
 struct Baseline<'a> {
     jpeg: Jpeg<'a>,
     hash: ContentHash,
-    orientation: Turned,
+    in_file: Turned,
     stored: Size,
     format: Format,
 }
@@ -99,13 +100,13 @@ impl Decoder {
     fn parse_baseline<'a>(&self, file: &'a [u8]) -> Result<Option<Baseline<'a>>> {
         let Some(jpeg) = Jpeg::parse(file) else { return Ok(None) };
         let stored = Size { height: jpeg.height(), width: jpeg.width() };
-        let orientation = Turned::by(jpeg.exif(), &self.options);
-        let format = self.options.format_for(orientation.upright(stored))?;
-        Ok(Some(Baseline { jpeg, hash: ContentHash::of(file), orientation, stored, format }))
+        let in_file = Turned::by(jpeg.exif());
+        let format = self.options.format_for(in_file.under(&self.options).upright(stored))?;
+        Ok(Some(Baseline { jpeg, hash: ContentHash::of(file), in_file, stored, format }))
     }
 
     fn decode_baseline(&self, run: &Run, file: &[u8]) -> Result<Option<Image>> {
-        let Some(Baseline { jpeg, hash, orientation, stored, .. }) = self.parse_baseline(file)? else {
+        let Some(Baseline { jpeg, hash, in_file, stored, .. }) = self.parse_baseline(file)? else {
             return Ok(None);
         };
         let (format, grey) = (self.options.stored_format(stored)?, self.options.grey);
@@ -119,23 +120,21 @@ impl Decoder {
                 self.indexes.put(run, hash, &index)?;
             }
         }
-        orientation.apply(Image::new(format, pixels), &self.options).map(Some)
+        in_file.under(&self.options).apply(Image::new(format, pixels), &self.options).map(Some)
     }
 
     fn check_baseline(self: &Arc<Self>, run: &Run, file: &FileBytes) -> Result<Option<LazyImage>> {
-        let Some(Baseline { jpeg, hash, orientation, format, .. }) = self.parse_baseline(file)? else {
+        let Some(Baseline { jpeg, hash, in_file, format, .. }) = self.parse_baseline(file)? else {
             return Ok(None);
         };
-        let jpeg =
-            match self.indexes.get(hash)?.and_then(|index| jpeg.with_index(self.instructions, index).ok()) {
-                Some(known) => known,
-                None => {
-                    let Ok(new) = jpeg.index(self.instructions) else { return Ok(None) };
-                    self.indexes.put(run, hash, new.index())?;
-                    new
-                }
-            };
-        let coded = Coded::Indexed { jpeg, orientation, file: self.options.reduced.then(|| file.clone()) };
+        let known = self.indexes.get(hash)?.and_then(|index| jpeg.with_index(self.instructions, index).ok());
+        let is_new = known.is_none();
+        let Some(jpeg) = known.or_else(|| jpeg.index(self.instructions).ok()) else { return Ok(None) };
+        if is_new {
+            self.indexes.put(run, hash, jpeg.index())?;
+        }
+        let indexed = Indexed { jpeg: Arc::new(jpeg), in_file, is_new };
+        let coded = Coded::Indexed { indexed, file: self.options.reduced.then(|| file.clone()) };
         Ok(Some(LazyImage::new(self.clone(), format, coded)))
     }
 

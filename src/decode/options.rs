@@ -21,6 +21,20 @@ pub struct Decode {
     pub(crate) calls: Amount,
     pub(crate) pixel_limit: usize,
     pub(crate) index_folder: Option<PathBuf>,
+    pub(crate) placement: Placement,
+}
+
+/// Where JPEGs are decoded, for [`Decode::place`]. The pixels are the same.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Placement {
+    /// On the cores while they keep up or the GPU is slower, and otherwise on the GPU.
+    #[default]
+    Auto,
+    /// On the cores.
+    Cpu,
+    /// On the GPU, where that can be.
+    Gpu,
 }
 
 impl Decode {
@@ -34,6 +48,7 @@ impl Decode {
             calls: Auto.into(),
             pixel_limit: PIXEL_LIMIT,
             index_folder: None,
+            placement: Placement::Auto,
         }
     }
 
@@ -87,6 +102,27 @@ impl Decode {
     /// ```
     pub fn index_folder(self, path: impl Into<PathBuf>) -> Self {
         Self { index_folder: Some(path.into()), ..self }
+    }
+
+    /// Chooses where JPEGs are decoded when [`augment_on`](crate::Dataset::augment_on) runs on a GPU.
+    /// The profiler's advice says what [`Placement::Auto`], the default, chose and why.
+    ///
+    /// Shaders decode baseline JPEGs that have an index. The cores decode a file when they first see it,
+    /// every other format, and all files with [`sixteen_bits`](Self::sixteen_bits),
+    /// [`reduced_scale`](Self::reduced_scale), or a cache or a function of your own before the recipe.
+    ///
+    /// ```
+    /// use feedline::{Decode, Placement};
+    ///
+    /// let leaving_the_gpu_to_the_trainer = Decode::new().place(Placement::Cpu);
+    /// # let _ = leaving_the_gpu_to_the_trainer;
+    /// ```
+    pub fn place(self, placement: Placement) -> Self {
+        Self { placement, ..self }
+    }
+
+    pub(crate) fn suits_shaders(&self) -> bool {
+        !self.deep && !self.reduced
     }
 
     /// The format that a file of this size decodes to, if it is within the limit.

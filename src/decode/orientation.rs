@@ -11,19 +11,24 @@ use crate::error::Result;
 use crate::image::{Image, Rect, Reduction, Size};
 
 #[derive(Clone, Copy)]
-pub(super) struct Turned(Orientation);
+pub(crate) struct Turned(pub Orientation);
 
 impl Turned {
-    pub fn by(exif: Option<&[u8]>, options: &Decode) -> Self {
-        Self(exif.filter(|_| options.upright).and_then(Orientation::from_exif_chunk).unwrap_or(NoTransforms))
+    pub fn by(exif: Option<&[u8]>) -> Self {
+        Self(exif.and_then(Orientation::from_exif_chunk).unwrap_or(NoTransforms))
     }
 
-    fn swaps_axes(self) -> bool {
+    /// Not at all, if the options ignore orientation.
+    pub fn under(self, options: &Decode) -> Self {
+        if options.upright { self } else { Self(NoTransforms) }
+    }
+
+    pub fn swaps_axes(self) -> bool {
         matches!(self.0, Rotate90 | Rotate270 | Rotate90FlipH | Rotate270FlipH)
     }
 
     /// Whether the upright rows, and the columns, are stored last first.
-    fn reverses(self) -> (bool, bool) {
+    pub fn reverses(self) -> (bool, bool) {
         let both = matches!(self.0, Rotate180 | Rotate270FlipH);
         (
             both || matches!(self.0, FlipVertical | Rotate270),

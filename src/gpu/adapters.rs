@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 /// A GPU that can be opened, from [`Device::gpus`](crate::Device::gpus).
 #[derive(Clone, Debug)]
 pub struct GpuInfo {
-    adapter: wgpu::Adapter,
+    pub(super) adapter: wgpu::Adapter,
     info: wgpu::AdapterInfo,
 }
 
@@ -51,6 +51,7 @@ pub(crate) fn open(gpu: &GpuInfo) -> Result<Arc<Gpu>> {
     // The adapter's own limits, because the default ones cap a batch at 256 MiB.
     let descriptor = wgpu::DeviceDescriptor {
         label: Some("feedline"),
+        required_features: gpu.adapter.features() & wgpu::Features::TIMESTAMP_QUERY,
         required_limits: gpu.adapter.limits(),
         ..Default::default()
     };

@@ -1,13 +1,15 @@
-//! Buffers for tensors, which are used again once dropped, and reading them back.
+//! Buffers for tensors, their two fences, and reading them back.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
 
 use wgpu::BufferUsages;
 
 use super::Gpu;
-use super::context::{Mapping, lost};
+use super::bindings::Bindable;
+use super::context::lost;
+use super::fence::Fence;
 use crate::error::Result;
 use crate::runtime::lock;
 
@@ -15,61 +17,128 @@ use crate::runtime::lock;
 const MOST_IDLE_BYTES: u64 = 1 << 30;
 const MOST_IDLE_BUFFERS: usize = 64;
 
+/// Tells whether a reader on another queue or API has finished.
+type Release = Box<dyn Fn() -> bool + Send + Sync>;
+
 #[derive(Default)]
 pub(super) struct IdleBuffers {
-    oldest_first: VecDeque<wgpu::Buffer>,
+    oldest_first: VecDeque<Arc<Bindable>>,
+    /// Dropped, but perhaps still being read.
+    unreleased: Vec<(Arc<Bindable>, Vec<Release>)>,
 }
 
-/// A buffer of at least `bytes`. The queue runs in order, so it can be written again as soon as
-/// it is dropped, even while work that reads it is still running.
+/// A buffer of at least `bytes`.
+///
+/// Work on its own queue needs neither fence, since the queue runs in order. Any other reader must
+/// wait until it is *ready*, and it is not used again until they have all *released* it.
 pub(crate) struct GpuBuffer {
     pub gpu: Arc<Gpu>,
-    pub buffer: wgpu::Buffer,
     pub bytes: usize,
+    bindable: Arc<Bindable>,
+    ready: Option<Fence>,
+    releases: Mutex<Vec<Release>>,
 }
 
 impl Gpu {
-    pub fn tensor_buffer(self: &Arc<Self>, bytes: usize) -> Result<GpuBuffer> {
-        self.recycled(bytes, BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST)
+    pub(super) fn tensor_buffer(self: &Arc<Self>, bytes: usize, capacity: usize) -> Result<GpuBuffer> {
+        self.recycled(
+            bytes,
+            capacity,
+            BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST,
+        )
     }
 
-    fn recycled(self: &Arc<Self>, bytes: usize, usage: BufferUsages) -> Result<GpuBuffer> {
-        let idle = {
-            let idle = &mut lock(&self.idle).oldest_first;
-            // Any larger one will do, so that an epoch's short last batch makes no new buffer.
-            let fitting = idle
-                .iter()
-                .enumerate()
-                .filter(|(_, buffer)| buffer.usage() == usage && buffer.size() >= bytes as u64);
-            let best = fitting.min_by_key(|(_, buffer)| buffer.size()).map(|(index, _)| index);
-            best.and_then(|index| idle.remove(index))
+    fn recycled(self: &Arc<Self>, bytes: usize, capacity: usize, usage: BufferUsages) -> Result<GpuBuffer> {
+        self.collect_released();
+        let idle = lock(&self.idle).take(capacity, usage);
+        let bindable = match idle {
+            Some(bindable) => bindable,
+            None => Arc::new(Bindable::new(self.create_buffer(
+                "feedline batch",
+                capacity.next_multiple_of(4),
+                usage,
+            )?)),
         };
-        let buffer =
-            idle.map_or_else(|| self.create_buffer("feedline batch", bytes.next_multiple_of(4), usage), Ok)?;
-        Ok(GpuBuffer { gpu: self.clone(), buffer, bytes })
+        Ok(GpuBuffer { gpu: self.clone(), bytes, bindable, ready: None, releases: Mutex::default() })
+    }
+
+    fn collect_released(&self) {
+        // Users' functions are called, and dropped, outside the lock.
+        let unreleased = std::mem::take(&mut lock(&self.idle).unreleased);
+        for (bindable, mut releases) in unreleased {
+            releases.retain(|has_finished| !has_finished());
+            lock(&self.idle).put(bindable, releases);
+        }
+    }
+}
+
+impl IdleBuffers {
+    /// Any larger one will do, so that an epoch's short last batch makes no new buffer.
+    fn take(&mut self, bytes: usize, usage: BufferUsages) -> Option<Arc<Bindable>> {
+        let buffers = self.oldest_first.iter().map(|idle| &idle.buffer).enumerate();
+        let fitting = buffers.filter(|(_, buffer)| buffer.usage() == usage && buffer.size() >= bytes as u64);
+        let (best, _) = fitting.min_by_key(|(_, buffer)| buffer.size())?;
+        self.oldest_first.remove(best)
+    }
+
+    fn put(&mut self, bindable: Arc<Bindable>, releases: Vec<Release>) {
+        if !releases.is_empty() {
+            return self.unreleased.push((bindable, releases));
+        }
+        let idle = &mut self.oldest_first;
+        idle.push_back(bindable);
+        // The two newest stay whatever their size, or very large batches would never be recycled.
+        while idle.len() > MOST_IDLE_BUFFERS
+            || (idle.len() > 2 && idle.iter().map(|idle| idle.buffer.size()).sum::<u64>() > MOST_IDLE_BYTES)
+        {
+            idle.pop_front();
+        }
     }
 }
 
 impl GpuBuffer {
-    /// The length rounded up to whole words, which is what wgpu copies and clears.
+    pub fn buffer(&self) -> &wgpu::Buffer {
+        &self.bindable.buffer
+    }
+
+    pub(super) fn bindable(&self) -> &Bindable {
+        &self.bindable
+    }
+
+    /// The length rounded up to whole words, which is what wgpu copies.
     pub fn padded_bytes(&self) -> u64 {
         self.bytes.next_multiple_of(4) as u64
+    }
+
+    pub(super) fn becomes_ready_after_submitted(&mut self) {
+        self.ready = Some(Fence::after_submitted(&self.gpu.queue));
+    }
+
+    pub fn wait_until_ready(&self) -> Result<()> {
+        let Some(ready) = &self.ready else { return Ok(()) };
+        self.gpu.guarded(|| self.gpu.wait_for(ready, || Ok(())))
+    }
+
+    pub fn release_when(&self, has_finished: Release) {
+        lock(&self.releases).push(has_finished);
     }
 
     /// Waits for the work that fills the buffer, and copies it to `host`.
     pub fn read_into(&self, host: &mut [u8]) -> Result<()> {
         let gpu = &self.gpu;
         gpu.guarded(|| {
-            let readable = gpu.recycled(self.bytes, BufferUsages::MAP_READ | BufferUsages::COPY_DST)?;
+            let readable =
+                gpu.recycled(self.bytes, self.bytes, BufferUsages::MAP_READ | BufferUsages::COPY_DST)?;
+            let readable = readable.buffer();
             let mut encoder = gpu.device.create_command_encoder(&wgpu::CommandEncoderDescriptor::default());
-            encoder.copy_buffer_to_buffer(&self.buffer, 0, &readable.buffer, 0, self.padded_bytes());
+            encoder.copy_buffer_to_buffer(self.buffer(), 0, readable, 0, self.padded_bytes());
             gpu.queue.submit([encoder.finish()]);
             gpu.read_backs.fetch_add(1, Relaxed);
-            gpu.wait_for(&Mapping::request(&readable.buffer, wgpu::MapMode::Read), || Ok(()))?;
-            let view = readable.buffer.get_mapped_range(..self.padded_bytes()).map_err(|_| lost())?;
+            gpu.wait_for(&Fence::mapping(readable, wgpu::MapMode::Read), || Ok(()))?;
+            let view = readable.get_mapped_range(..self.padded_bytes()).map_err(|_| lost())?;
             host.copy_from_slice(&view[..self.bytes]);
             drop(view);
-            readable.buffer.unmap();
+            readable.unmap();
             Ok(())
         })
     }
@@ -77,13 +146,7 @@ impl GpuBuffer {
 
 impl Drop for GpuBuffer {
     fn drop(&mut self) {
-        let idle = &mut lock(&self.gpu.idle).oldest_first;
-        idle.push_back(self.buffer.clone());
-        // The two newest stay whatever their size, or very large batches would never be recycled.
-        while idle.len() > MOST_IDLE_BUFFERS
-            || (idle.len() > 2 && idle.iter().map(wgpu::Buffer::size).sum::<u64>() > MOST_IDLE_BYTES)
-        {
-            idle.pop_front();
-        }
+        let releases = std::mem::take(&mut *lock(&self.releases));
+        lock(&self.gpu.idle).put(self.bindable.clone(), releases);
     }
 }

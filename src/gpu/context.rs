@@ -1,43 +1,57 @@
 //! One wgpu device, and what feedline keeps on it.
 
+use std::num::NonZeroUsize;
+use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
-use std::task::{Context, Poll, Waker};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::{Duration, Instant};
 
-use futures_intrusive::channel::shared::{OneshotReceiver, oneshot_channel};
 use wgpu::BufferUsages;
 
+use super::bindings::{BINDINGS, Layouts};
 use super::buffers::IdleBuffers;
-use super::kernels::{BINDINGS, Kernels};
+use super::fence::Fence;
+use super::kernels::Kernels;
+use super::limits::{BINDING_ALIGNMENT, LEAST_BINDING_BYTES};
+use super::shelf::{CHUNK_BYTES, CHUNKS};
 use super::staging::Ring;
-use super::submission::{ARENA_BYTES, JOB_BYTES, PROGRAM_BYTES, TOTALS_BYTES};
+use super::stopwatch::Stopwatches;
+use super::workspace::{Decoder, Workspace};
 use crate::error::{Error, ErrorKind, Result, catch_panic};
 use crate::runtime::{check_not_forked, lock};
 
 const POLL_INTERVAL: Duration = Duration::from_micros(100);
+/// So that a byte's place in a binding fits in the shaders' integers.
+const MOST_BINDING_BYTES: u64 = 1 << 31;
 
 pub(crate) struct Gpu {
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
+    /// The most that one binding can hold.
+    pub(super) binding_bytes: usize,
+    pub(super) layouts: Layouts,
     pub(super) kernels: Kernels,
     pub(super) idle: Mutex<IdleBuffers>,
     pub(super) submissions: AtomicU64,
     pub(super) dispatches: AtomicU64,
     pub(super) read_backs: AtomicU64,
     pub(super) pixel_bytes_uploaded: AtomicU64,
+    pub(super) job_bytes_uploaded: AtomicU64,
+    pub(super) images_decoded: AtomicU64,
+    pub(super) shaders_compiled: AtomicU64,
+    nanoseconds_waited: AtomicU64,
     buffers_created: AtomicU64,
-    workspace: Mutex<Option<Arc<Workspace>>>,
+    workspace: OnDemand<Workspace>,
+    decoder: OnDemand<Decoder>,
+    chunks: OnDemand<Ring>,
+    stopwatches: OnDemand<Stopwatches>,
     process: u32,
 }
 
-/// The buffers that all submissions use. One set is enough, since the queue runs them in order.
-pub(super) struct Workspace {
-    pub ring: Ring,
-    pub jobs: wgpu::Buffer,
-    pub program: wgpu::Buffer,
-    pub arena: wgpu::Buffer,
-    pub totals: wgpu::Buffer,
+/// Made on first use, so that opening a device costs no memory. After a failure it is tried again.
+pub(super) struct OnDemand<T> {
+    made: OnceLock<T>,
+    making: Mutex<()>,
 }
 
 /// What feedline has asked of a GPU so far, from [`Device::gpu_counters`](crate::Device::gpu_counters).
@@ -50,37 +64,50 @@ pub struct GpuCounters {
     pub submissions: u64,
     /// Compute dispatches in those submissions.
     pub dispatches: u64,
-    /// Bytes of images copied from the host.
+    /// Bytes of images copied from the host, as pixels or as parts of JPEGs.
     pub pixel_bytes_uploaded: u64,
+    /// Bytes copied from the host that say what to do with the images.
+    pub job_bytes_uploaded: u64,
+    /// JPEGs that shaders have decoded.
+    pub images_decoded: u64,
     /// Tensors copied to the host.
     pub read_backs: u64,
+    /// Shaders compiled. A recipe's are all compiled for its first batch.
+    pub shaders_compiled: u64,
 }
-
-/// A buffer that becomes mapped when a submission has finished.
-pub(super) struct Mapping(OneshotReceiver<Result<(), wgpu::BufferAsyncError>>);
 
 impl Gpu {
     pub fn new(device: wgpu::Device, queue: wgpu::Queue) -> Result<Arc<Self>> {
         let limits = device.limits();
         if limits.max_storage_buffers_per_shader_stage < BINDINGS
-            || limits.max_storage_buffer_binding_size < ARENA_BYTES as u64
+            || limits.max_storage_buffer_binding_size < LEAST_BINDING_BYTES as u64
         {
             return Err(Error::device(
                 "the device's limits are too low: request at least wgpu's default limits",
             ));
         }
-        let kernels = scoped(&device, || Ok(Kernels::new(&device)))?;
+        let binding_bytes = limits.max_storage_buffer_binding_size.min(MOST_BINDING_BYTES) as usize;
+        let layouts = scoped(&device, || Ok(Layouts::new(&device)))?;
         Ok(Arc::new(Self {
             device,
             queue,
-            kernels,
+            binding_bytes: binding_bytes - binding_bytes % BINDING_ALIGNMENT,
+            layouts,
+            kernels: Kernels::default(),
             idle: Mutex::default(),
             submissions: AtomicU64::new(0),
             dispatches: AtomicU64::new(0),
             read_backs: AtomicU64::new(0),
             pixel_bytes_uploaded: AtomicU64::new(0),
+            job_bytes_uploaded: AtomicU64::new(0),
+            images_decoded: AtomicU64::new(0),
+            shaders_compiled: AtomicU64::new(0),
+            nanoseconds_waited: AtomicU64::new(0),
             buffers_created: AtomicU64::new(0),
-            workspace: Mutex::default(),
+            workspace: OnDemand::default(),
+            decoder: OnDemand::default(),
+            chunks: OnDemand::default(),
+            stopwatches: OnDemand::default(),
             process: std::process::id(),
         }))
     }
@@ -97,14 +124,31 @@ impl Gpu {
             submissions: self.submissions.load(Relaxed),
             dispatches: self.dispatches.load(Relaxed),
             pixel_bytes_uploaded: self.pixel_bytes_uploaded.load(Relaxed),
+            job_bytes_uploaded: self.job_bytes_uploaded.load(Relaxed),
+            images_decoded: self.images_decoded.load(Relaxed),
             read_backs: self.read_backs.load(Relaxed),
+            shaders_compiled: self.shaders_compiled.load(Relaxed),
         }
+    }
+
+    /// Tells it from every other that is open.
+    pub fn id(&self) -> NonZeroUsize {
+        NonNull::from(self).addr()
+    }
+
+    /// How long the host has waited for it so far.
+    pub fn time_waited(&self) -> Duration {
+        Duration::from_nanos(self.nanoseconds_waited.load(Relaxed))
     }
 
     /// Runs wgpu calls, with their errors returned and not sent to the device's owner.
     pub(super) fn guarded<T>(&self, calls: impl FnOnce() -> Result<T>) -> Result<T> {
-        check_not_forked(self.process, "device")?;
+        self.check_not_forked()?;
         scoped(&self.device, calls)
+    }
+
+    pub(super) fn check_not_forked(&self) -> Result<()> {
+        check_not_forked(self.process, "device")
     }
 
     pub(super) fn create_buffer(
@@ -113,8 +157,8 @@ impl Gpu {
         bytes: usize,
         usage: BufferUsages,
     ) -> Result<wgpu::Buffer> {
-        let (size, most) = (bytes as u64, self.device.limits().max_buffer_size);
-        if size > most {
+        let (size, most) = (bytes as u64, self.most_buffer_bytes());
+        if bytes > most {
             return Err(Error::device(format!(
                 "the batch needs {size} bytes, and this device's buffers hold {most}: use smaller batches, or f16"
             )));
@@ -131,67 +175,92 @@ impl Gpu {
         })
     }
 
-    /// Made on first use, so that opening a device costs no memory.
-    pub(super) fn workspace(&self) -> Result<Arc<Workspace>> {
-        check_not_forked(self.process, "device")?;
-        let mut workspace = lock(&self.workspace);
-        if let Some(workspace) = &*workspace {
-            return Ok(workspace.clone());
-        }
-        let storage =
-            |label, bytes| self.create_buffer(label, bytes, BufferUsages::STORAGE | BufferUsages::COPY_DST);
-        let made = Workspace {
-            ring: Ring::new(self)?,
-            jobs: storage("feedline jobs", JOB_BYTES)?,
-            program: storage("feedline program", PROGRAM_BYTES)?,
-            arena: storage("feedline arena", ARENA_BYTES)?,
-            totals: storage("feedline totals", TOTALS_BYTES)?,
-        };
-        Ok(workspace.insert(Arc::new(made)).clone())
+    pub(super) fn storage_buffer(&self, label: &str, bytes: usize) -> Result<wgpu::Buffer> {
+        self.create_buffer(label, bytes, BufferUsages::STORAGE | BufferUsages::COPY_DST)
     }
 
-    /// Waits until a buffer is mapped, or `check` fails.
-    pub(super) fn wait_for(&self, mapping: &Mapping, check: impl Fn() -> Result<()>) -> Result<()> {
-        self.poll_until(|| {
-            match std::pin::pin!(mapping.0.receive()).poll(&mut Context::from_waker(Waker::noop())) {
-                Poll::Ready(Some(Ok(()))) => Ok(true),
-                Poll::Ready(_) => Err(lost()),
-                Poll::Pending => check().map(|()| false),
-            }
-        })
+    pub(super) fn most_buffer_bytes(&self) -> usize {
+        self.device.limits().max_buffer_size.try_into().unwrap_or(usize::MAX)
     }
 
-    /// Waits for a callback, which whichever thread polls the device runs, perhaps the trainer's.
+    /// Takes effect before the next submission.
+    pub(super) fn write(&self, buffer: &wgpu::Buffer, offset: usize, values: &[u8]) {
+        self.queue.write_buffer(buffer, offset as u64, values);
+        self.pixel_bytes_uploaded.fetch_add(values.len() as u64, Relaxed);
+    }
+
+    pub(super) fn decoder(&self) -> Result<&Decoder> {
+        self.decoder.get(self, || Decoder::new(self))
+    }
+
+    pub(super) fn workspace(&self) -> Result<&Workspace> {
+        self.workspace.get(self, || Workspace::new(self))
+    }
+
+    /// The staging buffers that workers fill.
+    pub(super) fn chunks(&self) -> Result<&Ring> {
+        self.chunks.get(self, || Ring::new(self, CHUNKS, CHUNK_BYTES))
+    }
+
+    pub(super) fn stopwatches(&self) -> Result<&Stopwatches> {
+        self.stopwatches.get(self, || Stopwatches::new(self))
+    }
+
+    /// As [`poll_until`](Self::poll_until), for a wait that holds a batch up.
+    pub(super) fn wait_for(&self, fence: &Fence, check: impl Fn() -> Result<()>) -> Result<()> {
+        let start = Instant::now();
+        self.poll_until(fence, check)?;
+        self.nanoseconds_waited.fetch_add(start.elapsed().as_nanos() as u64, Relaxed);
+        Ok(())
+    }
+
+    /// Waits until the fence has passed, or `check` fails. Whichever thread polls the device moves
+    /// the fence, perhaps the trainer's.
     ///
     /// It never asks wgpu to wait. That holds a lock that a trainer on the same device needs, and
     /// with a time-out it panics in wgpu 30.0.2 if another thread polls at the wrong moment.
-    pub(super) fn poll_until(&self, has_happened: impl Fn() -> Result<bool>) -> Result<()> {
-        loop {
+    pub(super) fn poll_until(&self, fence: &Fence, check: impl Fn() -> Result<()>) -> Result<()> {
+        while !fence.has_passed()? {
             catch_panic(ErrorKind::Device, || self.device.poll(wgpu::PollType::Poll).map_err(|_| lost()))?;
-            if has_happened()? {
-                return Ok(());
+            if !fence.has_passed()? {
+                check()?;
+                std::thread::sleep(POLL_INTERVAL);
             }
-            std::thread::sleep(POLL_INTERVAL);
         }
+        Ok(())
     }
 }
 
 impl Drop for Gpu {
     fn drop(&mut self) {
+        use std::mem::{forget, take};
         // In a child of `fork` the driver's objects are the parent's, and must not be freed or waited on.
         if self.process != std::process::id() {
-            let buffers = (std::mem::take(&mut self.workspace), std::mem::take(&mut self.idle));
-            std::mem::forget((self.device.clone(), self.queue.clone(), self.kernels.clone(), buffers));
+            forget((self.device.clone(), self.queue.clone(), self.layouts.clone(), take(&mut self.kernels)));
+            forget((take(&mut self.workspace), take(&mut self.chunks), take(&mut self.stopwatches)));
+            forget((take(&mut self.decoder), take(&mut self.idle)));
         }
     }
 }
 
-impl Mapping {
-    pub fn request(buffer: &wgpu::Buffer, mode: wgpu::MapMode) -> Self {
-        let (sender, outcome) = oneshot_channel();
-        // Nobody is listening if the pass was dropped.
-        buffer.map_async(mode, .., move |result| drop(sender.send(result)));
-        Self(outcome)
+impl<T> OnDemand<T> {
+    pub fn get(&self, gpu: &Gpu, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+        if let Some(made) = self.made.get() {
+            return Ok(made);
+        }
+        gpu.check_not_forked()?;
+        let _making = lock(&self.making);
+        if let Some(made) = self.made.get() {
+            return Ok(made);
+        }
+        let made = gpu.guarded(make)?;
+        Ok(self.made.get_or_init(|| made))
+    }
+}
+
+impl<T> Default for OnDemand<T> {
+    fn default() -> Self {
+        Self { made: OnceLock::new(), making: Mutex::default() }
     }
 }
 

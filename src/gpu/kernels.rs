@@ -1,91 +1,163 @@
-//! Compiles the shaders.
+//! Compiles the shaders, each once for a device.
 
-use super::job::{Job, PIXELS_A_THREAD, WORKGROUP_SIZE, constants_in_wgsl};
+use std::collections::HashMap;
+use std::sync::Mutex;
+use std::sync::atomic::Ordering::Relaxed;
 
-/// The storage buffers that `shaders/job.wgsl` declares. Only the first is read-only.
-pub(super) const BINDINGS: u32 = 5;
+use wgpu::ComputePipeline;
 
-/// The kernels, in the order in which they run within one step of a sweep.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Kernel {
-    Measure,
-    Resolve,
-    Sweep,
+use super::job::{MEASURE_CHANNEL_CONTRAST, MEASURE_EQUALIZE};
+use super::specialization::Specialization;
+use super::{Gpu, shader};
+use crate::error::Result;
+use crate::image::{Depth, Layout};
+use crate::runtime::lock;
+
+/// How a sweep stores its values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Store {
+    pub values_a_word: usize,
+    pub is_planar: bool,
 }
 
-impl Kernel {
-    /// The workgroups that a job needs.
-    pub fn workgroups(self, job: &Job) -> u32 {
-        match self {
-            Self::Measure => (job.view_size[0] * job.view_size[1]).div_ceil(WORKGROUP_SIZE * PIXELS_A_THREAD),
-            Self::Resolve => 1,
-            Self::Sweep => (job.size[0] * job.size[1]).div_ceil(WORKGROUP_SIZE),
+/// What runs a job, in the order in which they run within one step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Kernel {
+    Measure { is_usual: bool },
+    Resolve,
+    Sweep { is_usual: bool, stores_floats: bool },
+    Pack,
+}
+
+/// All that one recipe can need, so that nothing is compiled after its first batch.
+pub(super) struct Pipelines {
+    pub weigh: ComputePipeline,
+    resolve: ComputePipeline,
+    pack: ComputePipeline,
+    general: Readers,
+    usual: Readers,
+}
+
+/// The kernels that read pixels.
+struct Readers {
+    measure: ComputePipeline,
+    to_floats: ComputePipeline,
+    to_output: ComputePipeline,
+}
+
+#[derive(Default)]
+pub(super) struct Kernels(Mutex<HashMap<Module, Compiled>>);
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Module {
+    Reading(Option<Specialization>),
+    Deriving,
+    Packing,
+}
+
+struct Compiled {
+    module: wgpu::ShaderModule,
+    pipelines: HashMap<(&'static str, Store), ComputePipeline>,
+}
+
+impl Store {
+    /// As between two passes, or two phases.
+    pub const FLOATS: Self = Self { values_a_word: 1, is_planar: false };
+
+    pub fn new(depth: Depth, layout: Layout) -> Self {
+        Self { values_a_word: 4 / depth.bytes(), is_planar: layout == Layout::Nchw }
+    }
+}
+
+impl Pipelines {
+    pub fn new(gpu: &Gpu, usual: &Specialization, output: Store) -> Result<Self> {
+        let (general, own) = (Module::Reading(None), Module::Reading(Some(usual.clone())));
+        let readers = |measuring: &Module, sweeping: &Module| -> Result<Readers> {
+            Ok(Readers {
+                measure: gpu.pipeline(measuring, "measure", Store::FLOATS)?,
+                to_floats: gpu.pipeline(sweeping, "sweep", Store::FLOATS)?,
+                to_output: gpu.pipeline(sweeping, "sweep", output)?,
+            })
+        };
+        let measures = (MEASURE_CHANNEL_CONTRAST..=MEASURE_EQUALIZE).any(|kind| usual.has(kind));
+        Ok(Self {
+            weigh: gpu.pipeline(&Module::Deriving, "weigh", Store::FLOATS)?,
+            resolve: gpu.pipeline(&Module::Deriving, "resolve", Store::FLOATS)?,
+            pack: gpu.pipeline(&Module::Packing, "pack", Store::FLOATS)?,
+            general: readers(&general, &general)?,
+            usual: readers(if measures { &own } else { &general }, &own)?,
+        })
+    }
+
+    pub fn get(&self, kernel: Kernel) -> &ComputePipeline {
+        let readers = |is_usual| if is_usual { &self.usual } else { &self.general };
+        match kernel {
+            Kernel::Measure { is_usual } => &readers(is_usual).measure,
+            Kernel::Resolve => &self.resolve,
+            Kernel::Sweep { is_usual, stores_floats: true } => &readers(is_usual).to_floats,
+            Kernel::Sweep { is_usual, stores_floats: false } => &readers(is_usual).to_output,
+            Kernel::Pack => &self.pack,
         }
     }
 }
 
-#[derive(Clone)]
-pub(super) struct Kernels {
-    pub layout: wgpu::BindGroupLayout,
-    pipelines: [wgpu::ComputePipeline; 3],
-}
-
-pub(super) fn source() -> String {
-    [
-        &constants_in_wgsl(),
-        include_str!("../../shaders/job.wgsl"),
-        include_str!("../../shaders/fetch.wgsl"),
-        include_str!("../../shaders/colour.wgsl"),
-        include_str!("../../shaders/measure.wgsl"),
-        include_str!("../../shaders/separable.wgsl"),
-        include_str!("../../shaders/warp.wgsl"),
-        include_str!("../../shaders/sharpen.wgsl"),
-        include_str!("../../shaders/mix.wgsl"),
-        include_str!("../../shaders/store.wgsl"),
-        include_str!("../../shaders/sweep.wgsl"),
-    ]
-    .concat()
-}
-
-impl Kernels {
-    pub fn new(device: &wgpu::Device) -> Self {
-        let label = Some("feedline");
-        let storage = |binding| wgpu::BindGroupLayoutEntry {
-            binding,
-            visibility: wgpu::ShaderStages::COMPUTE,
-            ty: wgpu::BindingType::Buffer {
-                ty: wgpu::BufferBindingType::Storage { read_only: binding == 0 },
-                has_dynamic_offset: false,
-                min_binding_size: None,
-            },
-            count: None,
-        };
-        let entries: Vec<_> = (0..BINDINGS).map(storage).collect();
-        let layout =
-            device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries: &entries });
-        let pipeline_layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
-            label,
-            bind_group_layouts: &[Some(&layout)],
-            immediate_size: 0,
-        });
-        let module = device.create_shader_module(wgpu::ShaderModuleDescriptor {
-            label,
-            source: wgpu::ShaderSource::Wgsl(source().into()),
-        });
-        let pipelines = ["measure", "resolve", "sweep"].map(|name| {
-            device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-                label: Some(name),
-                layout: Some(&pipeline_layout),
-                module: &module,
-                entry_point: Some(name),
-                compilation_options: wgpu::PipelineCompilationOptions::default(),
-                cache: None,
-            })
-        });
-        Self { layout, pipelines }
+impl Gpu {
+    fn pipeline(&self, module: &Module, entry: &'static str, store: Store) -> Result<ComputePipeline> {
+        let mut modules = lock(&self.kernels.0);
+        if !modules.contains_key(module) {
+            let parsed = self.guarded(|| Ok(self.parse(module)))?;
+            modules.insert(module.clone(), Compiled { module: parsed, pipelines: HashMap::new() });
+        }
+        let Compiled { module: parsed, pipelines } = modules.get_mut(module).expect("it was just put in");
+        if let Some(pipeline) = pipelines.get(&(entry, store)) {
+            return Ok(pipeline.clone());
+        }
+        let pipeline = self.guarded(|| Ok(self.compile(module, parsed, entry, store)))?;
+        self.shaders_compiled.fetch_add(1, Relaxed);
+        pipelines.insert((entry, store), pipeline.clone());
+        Ok(pipeline)
     }
 
-    pub fn pipeline(&self, kernel: Kernel) -> &wgpu::ComputePipeline {
-        &self.pipelines[kernel as usize]
+    fn parse(&self, module: &Module) -> wgpu::ShaderModule {
+        let source = match module {
+            Module::Reading(usual) => shader::reading(usual.as_ref()),
+            Module::Deriving => shader::deriving(),
+            Module::Packing => shader::packing(),
+        };
+        let source = wgpu::ShaderSource::Wgsl(source.into());
+        self.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: Some("feedline"), source })
+    }
+
+    fn compile(
+        &self,
+        module: &Module,
+        parsed: &wgpu::ShaderModule,
+        entry: &str,
+        store: Store,
+    ) -> ComputePipeline {
+        let layouts = &self.layouts;
+        let groups = match (module, entry) {
+            (Module::Deriving, _) => vec![&layouts.writable_lists],
+            (Module::Reading(_), "measure") => vec![&layouts.lists, &layouts.source],
+            (Module::Reading(_) | Module::Packing, _) => {
+                vec![&layouts.lists, &layouts.source, &layouts.destination]
+            }
+        };
+        let layout = self.device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+            label: None,
+            bind_group_layouts: &groups.into_iter().map(Some).collect::<Vec<_>>(),
+            immediate_size: 0,
+        });
+        let storing =
+            [("VALUES_A_WORD", store.values_a_word as f64), ("IS_PLANAR", f64::from(store.is_planar))];
+        let constants = if matches!(module, Module::Reading(_)) { &storing[..] } else { &[] };
+        self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: Some(entry),
+            layout: Some(&layout),
+            module: parsed,
+            entry_point: Some(entry),
+            compilation_options: wgpu::PipelineCompilationOptions { constants, ..Default::default() },
+            cache: None,
+        })
     }
 }

@@ -1,205 +1,211 @@
-//! Turns one image's plan into jobs.
+//! Turns one image's plan into jobs. Their places count from zero, until a submission moves them.
 
-use super::job::{self, BINS, Instruction, Job, PIXELS_A_THREAD, depth_code, edges};
-use super::kernels::Kernel;
-use super::submission::{Input, Submission, Transfer, Turn, Upload};
-use crate::augment::{Colour, Plan, Sampler, Sweep, Taps, View};
-use crate::image::{Depth, Format, Layout, Rect, Size};
+use super::colour::measuring;
+use super::job::{
+    self, BINS, Instruction, Job, PIXELS_A_THREAD, WORKGROUP_SIZE, depth_code, edges, sampling,
+};
+use super::kernels::{Kernel, Store};
+use super::limits::{MOST_THREAD_WORK, MOST_WORKGROUPS, Needs, bump};
+use super::specialization::Specialization;
+use crate::augment::{self, Axis, Plan, Sampler, Sweep, View, Warp};
+use crate::image::{Depth, Format, Layout, Size};
 
 /// A filter with more taps than this runs as two passes, one for each axis.
 const MOST_FUSED_TAPS: usize = 36;
-const STATISTIC_BYTES: usize = 3 * BINS as usize * 4;
 
-/// An image in the arena, with channels interleaved.
-#[derive(Clone, Copy)]
-struct Placed {
-    offset: usize,
-    format: Format,
+/// When a job runs. Jobs of one turn share a dispatch if they have the same buffers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Turn {
+    /// The first reads the row's input, and each other reads what the one before wrote.
+    pub pass: u32,
+    /// Counts the pass's statistics. Its sweep comes after them all.
+    pub step: u32,
+    pub kernel: Kernel,
 }
 
-/// Where a plan's result goes: a byte offset in the tensor, and its format there.
-#[derive(Clone, Copy)]
-pub(super) struct Destination {
-    pub offset: usize,
-    pub format: Format,
+pub(super) struct Task {
+    pub turn: Turn,
+    pub job: Job,
+    pub workgroups: u32,
+    pub writes_tensor: bool,
 }
 
-impl<'a> Submission<'a> {
-    pub fn add(&mut self, plan: &Plan, input: Input<'a>, partner: Input<'a>, destination: Destination) {
-        let first = &plan.sweeps[0];
-        let (mut source, rect) = self.place(input, first.view.rect);
-        let mut view = View { rect, ..first.view };
-        let partner = matches!(first.sampler, Sampler::Mix { .. }).then(|| self.place(partner, rect).0);
+/// One row's work so far.
+pub(super) struct Lowering<'a> {
+    usual: &'a Specialization,
+    tasks: &'a mut Vec<Task>,
+    program: &'a mut Vec<Instruction>,
+    /// Where the row's own instructions begin.
+    first_instruction: usize,
+    pass: u32,
+    needs: Needs,
+    is_too_large: bool,
+}
+
+impl<'a> Lowering<'a> {
+    pub fn new(
+        usual: &'a Specialization,
+        tasks: &'a mut Vec<Task>,
+        program: &'a mut Vec<Instruction>,
+    ) -> Self {
+        let first_instruction = program.len();
+        Self {
+            usual,
+            tasks,
+            program,
+            first_instruction,
+            pass: 0,
+            needs: Needs::default(),
+            is_too_large: false,
+        }
+    }
+
+    /// Adds the plan's tasks, with `view` of `input` in place of its first view. `None` if a
+    /// thread or a dispatch would have too much to do.
+    pub fn lower(mut self, plan: &Plan, mut input: Format, mut view: View, output: Format) -> Option<Needs> {
         for (index, sweep) in plan.sweeps.iter().enumerate() {
-            let job =
-                Job { partner: partner.map_or(0, |partner| word(partner.offset)), ..reading(source, view) };
-            let job = self.with_colours(job, index, sweep);
-            let (job, reads) = self.with_sampler(job, index, sweep);
-            let job = match plan.sweeps.get(index + 1) {
-                Some(next) => {
-                    (source, view) = (self.scratch(sweep.size(), sweep.written), next.view);
-                    writing_scratch(job, source)
-                }
-                None => {
-                    let Destination { offset, format } = destination;
-                    let offset = self.used.bind_tensor(offset, format.bytes());
-                    Job { destination_kind: depth_code(format.depth), ..writing(job, offset, format) }
-                }
+            let job = self.with_colours(reading(input, view), sweep);
+            let (job, reads) = self.with_sampler(job, sweep);
+            let Some(next) = plan.sweeps.get(index + 1) else {
+                self.sweep(job, reads, output, true);
+                break;
             };
-            self.push(Turn { sweep: index, step: usize::MAX, kernel: Kernel::Sweep }, job, reads);
+            (input, view) = (floats(sweep.size(), sweep.written), next.view);
+            self.sweep(job, reads, input, false);
         }
+        self.needs.instructions = self.program().len();
+        (!self.is_too_large).then_some(self.needs)
     }
 
-    /// Brings at least `rect` of an input into the arena, and says where `rect` is in what came.
-    fn place(&mut self, input: Input<'a>, rect: Rect) -> (Placed, Rect) {
-        match input {
-            Input::Host(pixels) => {
-                let format = Format { size: rect.size(), ..pixels.format };
-                let offset = self.used.reserve_pixels(format.bytes());
-                self.uploads.push(Upload { pixels, rect, to: offset });
-                (Placed { offset, format }, rect.size().as_rect())
-            }
-            Input::Resident { buffer, offset, format, .. } => {
-                // Whole rows, from one that starts a word.
-                let (word, row) =
-                    (wgpu::COPY_BUFFER_ALIGNMENT as usize, format.size.width * format.pixel_bytes());
-                let skipped = rect.top - rect.top % word;
-                let format =
-                    Format { size: Size { height: rect.rows().end - skipped, ..format.size }, ..format };
-                let (to, bytes) =
-                    (self.used.reserve_scratch(format.bytes()), format.bytes().next_multiple_of(word));
-                self.transfers.push(Transfer { from: buffer, offset: offset + skipped * row, bytes, to });
-                (Placed { offset: to, format }, Rect { top: rect.top - skipped, ..rect })
-            }
-        }
-    }
-
-    fn scratch(&mut self, size: Size, channels: usize) -> Placed {
-        let format = Format { size, channels, depth: Depth::F32, layout: Layout::Nhwc };
-        Placed { offset: self.used.reserve_scratch(format.bytes()), format }
+    fn program(&self) -> &[Instruction] {
+        &self.program[self.first_instruction..]
     }
 
     /// Adds the sweep's colour program, and two jobs for each statistic in it.
-    fn with_colours(&mut self, job: Job, index: usize, sweep: &Sweep) -> Job {
-        let first = self.program.len() as u32;
-        let mut statistics = 0..;
+    fn with_colours(&mut self, job: Job, sweep: &Sweep) -> Job {
+        let (first, mut step) = (self.program().len() as u32, 0);
         for colour in sweep.before.iter().chain(&sweep.after) {
-            let mut instruction = Instruction::from(colour);
-            if let Colour::Measured(_) = colour {
-                if instruction.kind == job::MEASURE_EQUALIZE {
-                    instruction.word = word(self.used.reserve_scratch(STATISTIC_BYTES));
-                }
-                let (middle, destination) =
-                    (self.program.len() as u32, word(self.used.reserve_totals(STATISTIC_BYTES)));
-                let measuring = Job { first, middle, last: middle, destination, ..job };
-                let turn = Turn {
-                    sweep: index,
-                    step: statistics.next().unwrap_or_default(),
-                    kernel: Kernel::Measure,
-                };
-                self.push(turn, measuring, PIXELS_A_THREAD as usize);
-                self.push(Turn { kernel: Kernel::Resolve, ..turn }, measuring, 0);
+            if let Some(kind) = measuring(colour) {
+                let middle = self.program().len() as u32;
+                self.measure(Job { kind, first, middle, last: middle, ..job }, step);
+                step += 1;
             }
-            self.program.push(instruction);
+            self.program.push(colour.into());
         }
-        Job { first, middle: first + sweep.before.len() as u32, last: self.program.len() as u32, ..job }
+        Job { first, middle: first + sweep.before.len() as u32, last: self.program().len() as u32, ..job }
     }
 
-    /// Also returns how many pixels each thread reads.
-    fn with_sampler(&mut self, job: Job, index: usize, sweep: &Sweep) -> (Job, usize) {
+    fn measure(&mut self, mut job: Job, step: u32) {
+        let mut totals = 3 * 2;
+        if job.kind == job::MEASURE_EQUALIZE {
+            totals = 3 * BINS as usize;
+            job.levels = bump(&mut self.needs.table_words, totals) as u32;
+        }
+        job.destination = bump(&mut self.needs.totals_words, totals) as u32;
+        let threads = (job.view_size[0] * job.view_size[1]).div_ceil(PIXELS_A_THREAD) as usize;
+        let kernel = Kernel::Measure { is_usual: self.switch_on_slots(&mut job) };
+        let turn = Turn { pass: self.pass, step, kernel };
+        self.push(turn, job, threads, PIXELS_A_THREAD as usize * work_a_read(&job));
+        self.push(Turn { kernel: Kernel::Resolve, ..turn }, job, 1, 0);
+    }
+
+    /// Also returns how many pixels it reads for each that it writes.
+    fn with_sampler(&mut self, job: Job, sweep: &Sweep) -> (Job, usize) {
+        let job = Job { kind: sampling(&sweep.sampler), ..job };
         match &sweep.sampler {
-            Sampler::Copy => (Job { sampler_kind: job::SAMPLE_COPY, ..job }, 1),
-            Sampler::Sharpen(factor) => {
-                (Job { sampler_kind: job::SAMPLE_SHARPEN, amount: *factor, ..job }, 10)
-            }
+            Sampler::Copy => (job, 1),
+            Sampler::Sharpen(factor) => (Job { amount: *factor, ..job }, 10),
             Sampler::Mix { weight, rect } => {
                 let (amount, rect) = rect.map_or((*weight, sweep.size().as_rect()), |rect| (0.0, rect));
-                (Job { sampler_kind: job::SAMPLE_MIX, amount, rect: edges(rect), ..job }, 2)
+                (Job { amount, rect: edges(rect), ..job }, 2)
             }
-            Sampler::Warp(warp) => {
-                let [warp_origin, warp_per_x, warp_per_y] =
-                    [warp.origin, warp.per_x, warp.per_y].map(|pair| pair.map(|x| x as f32));
-                let (fill, blends_fill) = (warp.fill.unwrap_or_default(), warp.fill.is_some().into());
-                let (taps, clamps) = ([warp.taps() as u32; 2], (warp.taps() > 2).into());
-                let job = Job {
-                    sampler_kind: job::SAMPLE_WARP,
-                    warp_origin,
-                    warp_per_x,
-                    warp_per_y,
-                    fill,
-                    blends_fill,
-                    taps,
-                    clamps,
-                    ..job
-                };
-                (job, warp.taps().pow(2))
-            }
+            Sampler::Warp(warp) => (warping(job, warp), warp.taps().pow(2)),
             Sampler::Separable { rows, columns, fill, clamp } => {
-                let (mut job, mut along, down) = (Job { fill: *fill, ..job }, columns.taps(), rows.taps());
-                if along.count * down.count > MOST_FUSED_TAPS {
-                    let halfway = self
-                        .scratch(Size { height: sweep.view.rect.height, width: columns.out }, sweep.channels);
-                    let first_pass = self.with_tables(
-                        Job { last: job.middle, ..job },
-                        &along,
-                        &Taps::identity(halfway.format.size.height),
+                let (job, clamps) = (Job { fill: *fill, amount: sigma(rows), ..job }, u32::from(*clamp));
+                if columns.count() * rows.count() <= MOST_FUSED_TAPS {
+                    return (
+                        self.with_axes(Job { clamps, ..job }, columns, rows),
+                        columns.count() * rows.count(),
                     );
-                    let turn = Turn { sweep: index, step: usize::MAX - 1, kernel: Kernel::Sweep };
-                    self.push(turn, writing_scratch(first_pass, halfway), along.count);
-                    let second_pass = reading(halfway, View::of(halfway.format.size));
-                    job = Job {
-                        fill: *fill,
-                        first: job.middle,
-                        middle: job.middle,
-                        last: job.last,
-                        ..second_pass
-                    };
-                    along = Taps::identity(columns.out);
                 }
-                (
-                    self.with_tables(Job { clamps: (*clamp).into(), ..job }, &along, &down),
-                    along.count * down.count,
-                )
+                let halfway =
+                    floats(Size { height: sweep.view.rect.height, width: columns.out }, sweep.channels);
+                let along = Job { last: job.middle, ..job };
+                let along = self.with_axes(along, columns, &Axis::identity(halfway.size.height));
+                self.sweep(along, columns.count(), halfway, false);
+
+                let Job { kind, fill, amount, middle, last, .. } = job;
+                let second = reading(halfway, View::of(halfway.size));
+                let down = Job { kind, fill, amount, clamps, first: middle, middle, last, ..second };
+                (self.with_axes(down, &Axis::identity(columns.out), rows), rows.count())
             }
         }
     }
 
-    fn with_tables(&mut self, job: Job, along: &Taps, down: &Taps) -> Job {
-        let tables = [along, down].map(|taps| {
-            let table = self.tables.len() as u32;
-            for (&start, weights) in taps.starts.iter().zip(taps.weights.chunks(taps.count)) {
-                self.tables.push(start);
-                self.tables.extend_from_slice(bytemuck::cast_slice(weights));
-            }
-            table
+    fn with_axes(&mut self, job: Job, columns: &Axis, rows: &Axis) -> Job {
+        let [columns, rows] = [columns, rows].map(|axis| {
+            job::Axis::new(axis, bump(&mut self.needs.table_words, axis.out * (1 + axis.count())))
         });
-        Job {
-            sampler_kind: job::SAMPLE_SEPARABLE,
-            tables,
-            taps: [along.count as u32, down.count as u32],
-            ..job
+        Job { columns, rows, ..job }
+    }
+
+    /// Ends a pass.
+    fn sweep(&mut self, job: Job, reads: usize, output: Format, writes_tensor: bool) {
+        let mut job = Job { size: pair(output.size), channels: output.channels as u32, ..job };
+        let store = Store::new(output.depth, output.layout);
+        let kernel =
+            Kernel::Sweep { is_usual: self.switch_on_slots(&mut job), stores_floats: store == Store::FLOATS };
+        let work = store.values_a_word * (reads * work_a_read(&job) + (job.last - job.middle) as usize);
+        let threads = output.size.area().div_ceil(store.values_a_word);
+        self.push(Turn { pass: self.pass, step: u32::MAX, kernel }, job, threads, work).writes_tensor =
+            writes_tensor;
+        if !writes_tensor {
+            let scratch = &mut self.needs.scratch_words[self.pass as usize % 2];
+            *scratch = output.values().max(*scratch);
         }
+        self.pass += 1;
+    }
+
+    /// Returns whether the recipe's own shaders can run the job.
+    fn switch_on_slots(&self, job: &mut Job) -> bool {
+        let slots = self.usual.slots(job, self.program());
+        [job.slots_before, job.slots_after] = slots.unwrap_or_default();
+        slots.is_some()
+    }
+
+    fn push(&mut self, turn: Turn, job: Job, threads: usize, thread_work: usize) -> &mut Task {
+        let workgroups = threads.div_ceil(WORKGROUP_SIZE as usize);
+        self.is_too_large |= thread_work > MOST_THREAD_WORK || workgroups > MOST_WORKGROUPS;
+        self.needs.jobs += 1;
+        self.needs.work = self.needs.work.saturating_add(threads.saturating_mul(thread_work));
+        self.tasks.push_mut(Task { turn, job, workgroups: workgroups as u32, writes_tensor: false })
     }
 }
 
-/// An offset that wraps belongs to a submission that does not fit, and is undone.
-fn word(byte_offset: usize) -> u32 {
-    (byte_offset / 4) as u32
+fn work_a_read(job: &Job) -> usize {
+    1 + (job.middle - job.first) as usize
+}
+
+fn floats(size: Size, channels: usize) -> Format {
+    Format { size, channels, depth: Depth::F32, layout: Layout::Nhwc }
 }
 
 fn pair(size: Size) -> [u32; 2] {
     [size.width as u32, size.height as u32]
 }
 
-fn reading(source: Placed, view: View) -> Job {
-    let (rect, row) = (view.rect, source.format.size.width);
+fn sigma(axis: &Axis) -> f32 {
+    if let augment::Kernel::Gaussian { sigma, .. } = axis.kernel { sigma as f32 } else { 0.0 }
+}
+
+fn reading(source: Format, view: View) -> Job {
+    let (rect, row) = (view.rect, source.size.width);
     let (x, step_x) = if view.flip_x { (rect.left + rect.width - 1, -1) } else { (rect.left, 1) };
     let (y, step_y) =
         if view.flip_y { (rect.top + rect.height - 1, -(row as i32)) } else { (rect.top, row as i32) };
     Job {
-        source: word(source.offset),
-        source_depth: depth_code(source.format.depth),
-        source_channels: source.format.channels as u32,
+        source_depth: depth_code(source.depth),
+        source_channels: source.channels as u32,
         view_size: pair(rect.size()),
         view_steps: [step_x, step_y],
         view_origin: (y * row + x) as u32,
@@ -207,18 +213,17 @@ fn reading(source: Placed, view: View) -> Job {
     }
 }
 
-fn writing(job: Job, byte_offset: usize, format: Format) -> Job {
-    let (pixel_stride, channel_stride) = format.strides();
+fn warping(job: Job, warp: &Warp) -> Job {
+    let [warp_origin, warp_per_x, warp_per_y] =
+        [warp.origin, warp.per_x, warp.per_y].map(|pair| pair.map(|x| x as f32));
     Job {
-        size: pair(format.size),
-        destination: (byte_offset / format.depth.bytes()) as u32,
-        pixel_stride: pixel_stride as u32,
-        channel_stride: channel_stride as u32,
-        channels: format.channels as u32,
+        warp_origin,
+        warp_per_x,
+        warp_per_y,
+        fill: warp.fill.unwrap_or_default(),
+        blends_fill: warp.fill.is_some().into(),
+        columns: job::Axis { taps: warp.taps() as u32, ..job.columns },
+        clamps: (warp.taps() > 2).into(),
         ..job
     }
-}
-
-fn writing_scratch(job: Job, scratch: Placed) -> Job {
-    Job { destination_kind: job::TO_ARENA, ..writing(job, scratch.offset, scratch.format) }
 }

@@ -1,25 +1,42 @@
-//! Runs plans as WGSL compute shaders. This is the only user of wgpu.
+//! Decodes JPEGs and runs plans as WGSL compute shaders. This is the only user of wgpu.
 //!
-//! A batch becomes one or more [`Submission`](submission::Submission)s, each bounded in bytes and
-//! work. Its pixels are copied into a mapped staging buffer from a ring, and a few dispatches, the
-//! same number for any number of images, write its part of the batch's tensor.
+//! An [`Executor`] takes a batch in two steps. Workers lower ranges of its rows into jobs, and stage
+//! their pixels. On delivery the ranges become one or more submissions, each bounded in bytes and
+//! work, in which jobs of one kind share a dispatch whichever images they belong to.
 
 mod adapters;
+mod batch;
+mod bindings;
 mod buffers;
+mod colour;
 mod context;
-mod execute;
+mod encode;
+mod executor;
+mod fence;
 mod job;
+mod jpeg;
 mod kernels;
+mod limits;
 mod lower;
+mod padding;
 mod resident;
+mod rows;
+mod shader;
+mod shelf;
+mod slabs;
+mod specialization;
 mod staging;
+mod stopwatch;
 mod submission;
+mod timeline;
+mod workspace;
 
 pub use adapters::GpuInfo;
 pub(crate) use adapters::{list, open};
 pub(crate) use buffers::GpuBuffer;
 pub(crate) use context::Gpu;
 pub use context::GpuCounters;
-pub(crate) use execute::{Meters, Row};
-pub(crate) use resident::{Residence, Resident};
-pub(crate) use submission::Input;
+pub(crate) use executor::Executor;
+pub(crate) use resident::{FileSlot, Residence, Resident, ResidentJpeg};
+pub(crate) use rows::{Input, Rows};
+pub(crate) use shelf::Shelf;

@@ -1,74 +1,148 @@
-//! Images that stay in GPU memory.
+//! Images and files that stay in GPU memory.
 
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, Once, OnceLock};
 
-use wgpu::BufferUsages;
+use wgpu::WriteOnly;
 
 use super::Gpu;
+use super::bindings::Bindable;
+use super::context::lost;
+use super::jpeg::{QUAD, Record, Shape};
+use super::limits::UPLOAD_BYTES;
+use super::slabs::Slabs;
+use crate::decode::{IndexedJpeg, Turned};
 use crate::error::Result;
-use crate::runtime::lock;
+use crate::image::Size;
+use crate::runtime::{Run, lock};
 
-/// Images share buffers of this size, since a device allows only some thousands of allocations.
-const SLAB_BYTES: usize = 64 << 20;
 const WORD: usize = wgpu::COPY_BUFFER_ALIGNMENT as usize;
+/// A slab is made only if twice this stays free, for batches and the trainer.
+const SPARE_BYTES: usize = 256 << 20;
+/// Until something is submitted, wgpu keeps its copies of what was written.
+const MOST_UNSUBMITTED_BYTES: usize = 32 << 20;
 
-/// Takes images until a limit is reached, and never evicts one.
+/// Takes what it is given until the limit is reached or the card is full, and never evicts.
 pub(crate) struct Residence {
     gpu: Arc<Gpu>,
-    state: Mutex<State>,
+    limit: usize,
+    slabs: Mutex<Slabs<Arc<Bindable>>>,
+    unsubmitted: AtomicUsize,
+    warning: Once,
 }
 
-struct State {
-    /// The newest buffer, and how much of it is used.
-    slab: Option<(wgpu::Buffer, usize)>,
-    room: usize,
-}
-
-/// Where one image is. Its buffer is freed with the last image in it.
+/// Where one image or file is. Its slab is freed with the last in it.
 pub(crate) struct Resident {
     pub gpu: Arc<Gpu>,
-    pub buffer: wgpu::Buffer,
-    pub offset: usize,
+    pub(super) slab: Arc<Bindable>,
+    pub(super) offset: usize,
+}
+
+/// A whole file's record, and all that the host keeps of it.
+pub(crate) struct ResidentJpeg {
+    pub(super) at: Resident,
+    pub(super) shape: Shape,
+    pub(super) bytes: usize,
+    /// As the file has it, whatever a decoder's options are.
+    pub turned: Turned,
+}
+
+/// One file's place in a cache. It is filled by `decode`, which has the index.
+pub(crate) struct FileSlot {
+    residence: Arc<Residence>,
+    pub jpeg: OnceLock<Arc<ResidentJpeg>>,
 }
 
 impl Residence {
-    pub fn new(gpu: Arc<Gpu>, limit: usize) -> Self {
-        Self { gpu, state: Mutex::new(State { slab: None, room: limit - limit % WORD }) }
+    pub fn new(gpu: Arc<Gpu>, limit: usize) -> Arc<Self> {
+        let largest = gpu.binding_bytes.min(gpu.most_buffer_bytes());
+        let slabs = Mutex::new(Slabs::new(limit, largest - largest % WORD));
+        Arc::new(Self { gpu, limit, slabs, unsubmitted: AtomicUsize::new(0), warning: Once::new() })
     }
 
     /// Uploads an image's bytes, if there is room.
-    pub fn admit(&self, bytes: &[u8]) -> Result<Option<Resident>> {
-        let gpu = &self.gpu;
-        let Some((buffer, offset)) = self.reserve(bytes.len().next_multiple_of(WORD))? else {
-            return Ok(None);
-        };
-        let (words, rest) = bytes.split_at(bytes.len() - bytes.len() % WORD);
-        gpu.guarded(|| {
-            gpu.queue.write_buffer(&buffer, offset as u64, words);
-            if !rest.is_empty() {
-                let last: [u8; WORD] = std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0));
-                gpu.queue.write_buffer(&buffer, (offset + words.len()) as u64, &last);
-            }
-            // Until something is submitted, wgpu keeps its copies of what was written.
-            gpu.queue.submit([]);
-            Ok(())
-        })?;
-        gpu.pixel_bytes_uploaded.fetch_add(bytes.len() as u64, Relaxed);
-        Ok(Some(Resident { gpu: gpu.clone(), buffer, offset }))
+    pub fn admit(&self, run: &Run, pixels: &[u8]) -> Result<Option<Resident>> {
+        self.store(run, pixels.len(), WORD, |target| {
+            let (mut values, mut padding) = target.split_at(pixels.len());
+            values.copy_from_slice(pixels);
+            padding.fill(0);
+        })
     }
 
-    fn reserve(&self, bytes: usize) -> Result<Option<(wgpu::Buffer, usize)>> {
-        let State { slab, room } = &mut *lock(&self.state);
-        if slab.as_ref().is_none_or(|(buffer, used)| used + bytes > buffer.size() as usize) {
-            let size = SLAB_BYTES.min(*room);
-            if bytes > size {
-                return Ok(None);
+    fn store(
+        &self,
+        run: &Run,
+        bytes: usize,
+        alignment: usize,
+        write: impl FnOnce(WriteOnly<[u8]>),
+    ) -> Result<Option<Resident>> {
+        let (gpu, padded) = (&self.gpu, bytes.next_multiple_of(WORD));
+        gpu.check_not_forked()?;
+        let Some((slab, offset)) = self.reserve(run, padded, alignment) else { return Ok(None) };
+        gpu.guarded(|| {
+            let size = wgpu::BufferSize::new(padded as u64).expect("no image is empty");
+            write(gpu.queue.write_buffer_with(&slab.buffer, offset as u64, size).ok_or_else(lost)?.slice(..));
+            if self.unsubmitted.fetch_add(padded, Relaxed) > MOST_UNSUBMITTED_BYTES {
+                self.unsubmitted.store(0, Relaxed);
+                gpu.queue.submit([]);
             }
-            let usage = BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
-            *slab = Some((self.gpu.create_buffer("feedline cache", size, usage)?, 0));
-            *room -= size;
+            Ok(())
+        })?;
+        gpu.pixel_bytes_uploaded.fetch_add(bytes as u64, Relaxed);
+        Ok(Some(Resident { gpu: gpu.clone(), slab, offset }))
+    }
+
+    fn reserve(&self, run: &Run, bytes: usize, alignment: usize) -> Option<(Arc<Bindable>, usize)> {
+        let mut slabs = lock(&self.slabs);
+        let place = slabs.reserve(bytes, alignment, |size| self.allocate(size));
+        if place.is_none() && slabs.is_out_of_memory {
+            let shortage = || {
+                let kept = slabs.allocated as f64 / 1e9;
+                format!(
+                    "The GPU is full, so cache_on stopped at {kept:.1} GB, and the rest is uploaded in every epoch."
+                )
+            };
+            self.warning.call_once(|| tracing::warn!("{}", shortage()));
+            if let Some(profiler) = run.profiler() {
+                profiler.note("residence", shortage());
+            }
         }
-        Ok(slab.as_mut().map(|(buffer, used)| (buffer.clone(), std::mem::replace(used, *used + bytes))))
+        place
+    }
+
+    /// A device that has failed in another way fails the next batch too.
+    fn allocate(&self, bytes: usize) -> Option<Arc<Bindable>> {
+        let create = |bytes| self.gpu.storage_buffer("feedline cache", bytes).ok();
+        let spare = SPARE_BYTES.min(self.limit).min(self.gpu.most_buffer_bytes());
+        let _spare = [create(spare)?, create(spare)?];
+        create(bytes).map(Bindable::new).map(Arc::new)
+    }
+}
+
+impl FileSlot {
+    pub fn new(residence: Arc<Residence>) -> Self {
+        Self { residence, jpeg: OnceLock::new() }
+    }
+
+    /// Uploads the file, if there is room and a submission could gather it.
+    pub fn fill(&self, run: &Run, jpeg: &IndexedJpeg, turned: Turned) -> Result<()> {
+        let shape = Shape::of(jpeg);
+        let record = Record::whole(jpeg, shape);
+        let bytes = record.contents.bytes;
+        if bytes + QUAD > UPLOAD_BYTES || self.jpeg.get().is_some() {
+            return Ok(());
+        }
+        if let Some(at) = self.residence.store(run, bytes, QUAD, |target| record.write(target))? {
+            self.jpeg.get_or_init(|| Arc::new(ResidentJpeg { at, shape, bytes, turned }));
+        }
+        Ok(())
+    }
+}
+
+impl ResidentJpeg {
+    /// As it is stored.
+    pub fn size(&self) -> Size {
+        let layout = self.shape.layout();
+        Size { height: layout.height, width: layout.width }
     }
 }

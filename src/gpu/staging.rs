@@ -1,17 +1,16 @@
-//! The ring of mapped buffers through which uploads go.
+//! Rings of mapped buffers, through which uploads go.
 
 use crossbeam_channel::{Receiver, Sender, bounded};
 use wgpu::BufferUsages;
 
 use super::Gpu;
-use super::context::{Mapping, lost};
-use super::submission::STAGING_BYTES;
+use super::context::lost;
+use super::fence::Fence;
+use super::limits::bump;
 use crate::error::Result;
 use crate::runtime::Run;
 
-/// One is filled while the GPU reads the other.
-const SLOTS: usize = 2;
-
+/// A fixed number of buffers, so that timing never changes how many there are.
 pub(super) struct Ring {
     give_back: Sender<Slot>,
     free: Receiver<Slot>,
@@ -19,26 +18,24 @@ pub(super) struct Ring {
 
 struct Slot {
     buffer: wgpu::Buffer,
-    /// Present from a submission until the buffer is mapped again.
-    remapping: Option<Mapping>,
+    /// Present from a submission until the buffer is known to be mapped again.
+    remapping: Option<Fence>,
 }
 
-/// A mapped buffer, which goes back to the ring when dropped.
-pub(super) struct Staging<'a> {
-    ring: &'a Ring,
+/// A mapped buffer, which goes back to its ring when dropped.
+pub(super) struct Staging {
     pub buffer: wgpu::Buffer,
-    remapping: Option<Mapping>,
+    give_back: Sender<Slot>,
+    remapping: Option<Fence>,
+    is_unmapped: bool,
 }
 
 impl Ring {
-    pub fn new(gpu: &Gpu) -> Result<Self> {
-        let (give_back, free) = bounded(SLOTS);
-        for _ in 0..SLOTS {
-            let buffer = gpu.create_buffer(
-                "feedline staging",
-                STAGING_BYTES,
-                BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC,
-            )?;
+    pub fn new(gpu: &Gpu, buffers: usize, bytes: usize) -> Result<Self> {
+        let (give_back, free) = bounded(buffers);
+        for _ in 0..buffers {
+            let usage = BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC;
+            let buffer = gpu.create_buffer("feedline staging", bytes, usage)?;
             give_back.send(Slot { buffer, remapping: None }).expect("the ring has room for its slots");
         }
         Ok(Self { give_back, free })
@@ -46,44 +43,80 @@ impl Ring {
 
     /// Waits for the buffer that was submitted longest ago. This also keeps the host from running
     /// further ahead of the GPU.
-    pub fn take(&self, gpu: &Gpu, run: &Run) -> Result<Staging<'_>> {
-        let Slot { buffer, remapping } = run.receive(&self.free)?.ok_or_else(lost)?;
-        let mut staging = Staging { ring: self, buffer, remapping };
-        staging.remapping.iter().try_for_each(|mapping| gpu.wait_for(mapping, || run.check()))?;
+    pub fn take(&self, gpu: &Gpu, run: &Run) -> Result<Staging> {
+        let mut staging = self.lend(run.receive(&self.free)?.ok_or_else(lost)?);
+        if let Some(remapping) = &staging.remapping {
+            gpu.wait_for(remapping, || run.check())?;
+        }
         staging.remapping = None;
         Ok(staging)
     }
-}
 
-impl Staging<'_> {
-    /// Copies `parts` one after another to `offset`. Threads may do so at once, in different places.
-    pub fn write<'p>(&self, offset: usize, parts: impl Iterator<Item = &'p [u8]> + Clone) -> Result<()> {
-        let len = parts
-            .clone()
-            .map(<[u8]>::len)
-            .sum::<usize>()
-            .next_multiple_of(wgpu::COPY_BUFFER_ALIGNMENT as usize);
-        if len > 0 {
-            let mut view =
-                self.buffer.get_mapped_range_mut(offset as u64..(offset + len) as u64).map_err(|_| lost())?;
-            parts.fold(0, |at, part| {
-                view.slice(at..at + part.len()).copy_from_slice(part);
-                at + part.len()
-            });
+    /// A buffer that is free and mapped at this moment, if there is one.
+    pub fn try_take(&self) -> Option<Staging> {
+        for slot in self.free.try_iter().take(self.free.len()) {
+            let mut staging = self.lend(slot);
+            if staging.remapping.as_ref().is_none_or(|fence| matches!(fence.has_passed(), Ok(true))) {
+                staging.remapping = None;
+                return Some(staging);
+            }
         }
-        Ok(())
+        None
     }
 
-    pub fn submit(mut self, gpu: &Gpu, commands: wgpu::CommandBuffer) {
-        self.buffer.unmap();
-        gpu.queue.submit([commands]);
-        self.remapping = Some(Mapping::request(&self.buffer, wgpu::MapMode::Write));
+    fn lend(&self, Slot { buffer, remapping }: Slot) -> Staging {
+        Staging { buffer, give_back: self.give_back.clone(), remapping, is_unmapped: false }
     }
 }
 
-impl Drop for Staging<'_> {
-    fn drop(&mut self) {
-        let slot = Slot { buffer: self.buffer.clone(), remapping: self.remapping.take() };
-        self.ring.give_back.send(slot).expect("the ring has room for its slots");
+impl Staging {
+    /// Comes before the submission that reads it. Dropping it maps it again.
+    pub fn unmap(&mut self) {
+        self.buffer.unmap();
+        self.is_unmapped = true;
     }
+}
+
+impl Drop for Staging {
+    fn drop(&mut self) {
+        if self.is_unmapped {
+            self.remapping = Some(Fence::mapping(&self.buffer, wgpu::MapMode::Write));
+        }
+        // The ring is gone if the device was dropped first.
+        let _ = self.give_back.send(Slot { buffer: self.buffer.clone(), remapping: self.remapping.take() });
+    }
+}
+
+/// Writes part of a mapped buffer once and in order, as write-combined memory needs. Threads may
+/// write different parts at once.
+pub(super) struct Writer {
+    view: wgpu::BufferViewMut,
+    written: usize,
+}
+
+impl Writer {
+    pub fn new(buffer: &wgpu::Buffer, offset: usize, bytes: usize) -> Result<Self> {
+        let view = buffer.get_mapped_range_mut(offset as u64..(offset + bytes) as u64).map_err(|_| lost())?;
+        Ok(Self { view, written: 0 })
+    }
+
+    /// The next so many bytes, to be filled.
+    pub fn next(&mut self, bytes: usize) -> wgpu::WriteOnly<'_, [u8]> {
+        let start = bump(&mut self.written, bytes);
+        self.view.slice(start..start + bytes)
+    }
+
+    pub fn put(&mut self, bytes: &[u8]) {
+        self.next(bytes.len()).copy_from_slice(bytes);
+    }
+
+    /// Moves on to where the next image can start.
+    pub fn align(&mut self) {
+        self.written = aligned(self.written);
+    }
+}
+
+/// The room that this many bytes take in a staging buffer.
+pub(super) fn aligned(bytes: usize) -> usize {
+    bytes.next_multiple_of(wgpu::MAP_ALIGNMENT as usize)
 }

@@ -1,180 +1,132 @@
-//! Collects images' work until one submission's limits are reached.
+//! Collects rows until one submission's limits are reached, and gives each its places.
 
-use super::job::{Instruction, Job, WORKGROUP_SIZE};
+use super::bindings::{Bindable, Place, Window};
+use super::job::{Instruction, Job, Packing, WORKGROUP_SIZE};
+use super::jpeg::{self, Places, QUAD};
 use super::kernels::Kernel;
-use crate::cpu::Pixels;
-use crate::image::{Format, Rect};
+use super::limits::Needs;
+use super::lower::{Task, Turn};
+use super::rows::{Row, Rows, Supply};
+use super::shelf::Upload;
+use super::workspace::Workspace;
 
-pub(super) const JOB_BYTES: usize = 1 << 20;
-pub(super) const PROGRAM_BYTES: usize = 1 << 20;
-pub(super) const TOTALS_BYTES: usize = 4 << 20;
-
-// The arena holds tables, then uploaded pixels, then scratch images. The staging buffer holds the
-// first two in the same places, then the jobs and the program.
-const TABLE_BYTES: usize = 8 << 20;
-const PIXEL_BYTES: usize = 40 << 20;
-const SCRATCH_BYTES: usize = 64 << 20;
-pub(super) const PIXELS_AT: usize = TABLE_BYTES;
-const SCRATCH_AT: usize = PIXELS_AT + PIXEL_BYTES;
-/// With room for the words that `fetch` reads past an image's end.
-pub(super) const ARENA_BYTES: usize = SCRATCH_AT + SCRATCH_BYTES + 16;
-pub(super) const JOBS_AT: usize = SCRATCH_AT;
-pub(super) const PROGRAM_AT: usize = JOBS_AT + JOB_BYTES;
-pub(super) const STAGING_BYTES: usize = PROGRAM_AT + PROGRAM_BYTES;
-
-/// The largest offset alignment that a device may ask of a binding.
-pub(super) const BINDING_ALIGNMENT: usize = 256;
-/// The part of a tensor that one submission writes. It is below every device's binding limit.
-const MOST_TENSOR_BYTES: usize = 64 << 20;
-/// Pixel reads times colour instructions. Bounds how long a trainer waits behind us in the queue.
-const MOST_WORK: usize = 1 << 30;
-/// The same for one thread. lavapipe silently ends a thread's loops after 65,535 turns, and a
-/// read takes up to five.
-const MOST_THREAD_WORK: usize = 1 << 13;
-/// The most workgroups along one dimension of a dispatch.
-const MOST_WORKGROUPS: usize = 65_535;
-
-/// Where an image's pixels are.
-#[derive(Clone, Copy)]
-pub(crate) enum Input<'a> {
-    Host(Pixels<'a>),
-    /// An image of a cache, which also has it on the host, or of an earlier phase's tensor.
-    Resident {
-        buffer: &'a wgpu::Buffer,
-        offset: usize,
-        format: Format,
-        on_host: Option<Pixels<'a>>,
-    },
+/// What the jobs of one dispatch have in common. Dispatches run in this order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Dispatch<'a> {
+    pub turn: Turn,
+    /// With the window that has the partners.
+    pub source: Option<[Window<'a>; 2]>,
+    pub destination: Option<Window<'a>>,
 }
 
-impl<'a> Input<'a> {
-    pub fn on_host(self) -> Option<Pixels<'a>> {
-        match self {
-            Self::Host(pixels) => Some(pixels),
-            Self::Resident { on_host, .. } => on_host,
-        }
-    }
+pub(super) struct Queued<'a> {
+    pub dispatch: Dispatch<'a>,
+    pub workgroups: u32,
+    /// Its place in [`Submission::jobs`].
+    pub job: usize,
 }
 
-/// When a job runs. Jobs of the same turn share a dispatch, whichever images they belong to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Turn {
-    pub sweep: usize,
-    /// Counts the statistics; the samplings come after all of them.
-    pub step: usize,
-    pub kernel: Kernel,
-}
-
-pub(super) struct Upload<'a> {
-    pub pixels: Pixels<'a>,
-    pub rect: Rect,
-    pub to: usize,
-}
-
-pub(super) struct Transfer<'a> {
-    pub from: &'a wgpu::Buffer,
-    pub offset: usize,
-    pub bytes: usize,
-    pub to: usize,
-}
-
-#[derive(Default)]
 pub(super) struct Submission<'a> {
-    pub jobs: Vec<(Turn, Job)>,
+    workspace: &'a Workspace,
+    pub used: Needs,
+    pub jobs: Vec<Job>,
+    pub queue: Vec<Queued<'a>>,
     pub program: Vec<Instruction>,
-    pub tables: Vec<u32>,
-    pub uploads: Vec<Upload<'a>>,
-    pub transfers: Vec<Transfer<'a>>,
-    pub used: Used,
+    /// Each with its place in the workspace.
+    pub uploads: Vec<(&'a Upload, usize)>,
+    pub decodings: Vec<jpeg::Job>,
+    pub gathers: Vec<(&'a wgpu::Buffer, jpeg::Gather)>,
 }
 
-/// What a submission needs besides its lists.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Used {
-    pub pixel_bytes: usize,
-    scratch_bytes: usize,
-    pub totals_bytes: usize,
-    /// The bytes of the tensor that are bound, from an aligned start.
-    pub tensor: Option<(usize, usize)>,
-    work: usize,
-    thread_work: usize,
-    workgroups: usize,
+/// Where a row's first pass reads, and where its last one writes.
+pub(super) struct Ends<'a> {
+    pub input: Place<'a>,
+    pub partner: Place<'a>,
+    pub output: Place<'a>,
 }
 
-impl Submission<'_> {
-    /// Runs `add`, and undoes it unless the submission then still fits.
-    pub fn try_add(&mut self, add: impl FnOnce(&mut Self)) -> bool {
-        let lens = [
-            self.jobs.len(),
-            self.program.len(),
-            self.tables.len(),
-            self.uploads.len(),
-            self.transfers.len(),
-        ];
-        let used = self.used;
-        add(self);
-        let fits = self.fits();
-        if !fits {
-            self.jobs.truncate(lens[0]);
-            self.program.truncate(lens[1]);
-            self.tables.truncate(lens[2]);
-            self.uploads.truncate(lens[3]);
-            self.transfers.truncate(lens[4]);
-            self.used = used;
+impl<'a> Submission<'a> {
+    pub fn new(workspace: &'a Workspace, rows: usize) -> Self {
+        Self {
+            workspace,
+            used: Needs::default(),
+            jobs: Vec::with_capacity(rows),
+            queue: Vec::with_capacity(rows),
+            program: Vec::with_capacity(rows),
+            uploads: Vec::new(),
+            decodings: Vec::new(),
+            gathers: Vec::new(),
         }
-        fits
     }
 
-    fn fits(&self) -> bool {
-        let used = self.used;
-        // At worst each job is a dispatch of its own, and so starts at an aligned place.
-        self.jobs.len() * size_of::<Job>().next_multiple_of(BINDING_ALIGNMENT) <= JOB_BYTES
-            && size_of_val(&self.program[..]) <= PROGRAM_BYTES
-            && size_of_val(&self.tables[..]) <= TABLE_BYTES
-            && used.pixel_bytes <= PIXEL_BYTES
-            && used.scratch_bytes <= SCRATCH_BYTES
-            && used.totals_bytes <= TOTALS_BYTES
-            && used.tensor.is_none_or(|(start, end)| end - start <= MOST_TENSOR_BYTES)
-            && used.work <= MOST_WORK
-            && used.thread_work <= MOST_THREAD_WORK
-            && used.workgroups <= MOST_WORKGROUPS
+    pub fn has_room_for(&self, needs: Needs) -> bool {
+        (self.used + needs).fit()
     }
 
-    /// Adds a job whose threads each read `reads` pixels.
-    pub fn push(&mut self, turn: Turn, job: Job, reads: usize) {
-        let workgroups = turn.kernel.workgroups(&job) as usize;
-        let thread_work = reads * (1 + job.middle - job.first) as usize + (job.last - job.middle) as usize;
-        self.used.work =
-            self.used.work.saturating_add(thread_work.saturating_mul(workgroups * WORKGROUP_SIZE as usize));
-        self.used.thread_work = self.used.thread_work.max(thread_work);
-        self.used.workgroups = self.used.workgroups.max(workgroups);
-        self.jobs.push((turn, job));
-    }
-}
-
-impl Used {
-    /// Room among the uploaded pixels, as a byte offset in the arena.
-    pub fn reserve_pixels(&mut self, bytes: usize) -> usize {
-        PIXELS_AT + bump(&mut self.pixel_bytes, bytes)
+    /// Returns where the next row's upload will be.
+    pub fn upload(&mut self, upload: &'a Upload) -> Place<'a> {
+        self.uploads.push((upload, self.used.upload_bytes));
+        self.workspace.uploads.at(self.used.upload_bytes)
     }
 
-    /// Room that only the GPU writes, as a byte offset in the arena.
-    pub fn reserve_scratch(&mut self, bytes: usize) -> usize {
-        SCRATCH_AT + bump(&mut self.scratch_bytes, bytes)
+    /// Has the next row decoded into `decoded`, and returns where.
+    pub fn decode(&mut self, supply: &'a Supply, job: &jpeg::Job, decoded: &'a Bindable) -> Place<'a> {
+        let mut record = self.used.upload_bytes;
+        if let Supply::ResidentJpeg(file, gather, _) = supply {
+            record = record.next_multiple_of(QUAD);
+            self.gathers.push((&file.at.slab.buffer, gather.moved(record)));
+        }
+        let (samples, pixels) = (self.used.sample_bytes, self.used.decoded_bytes);
+        self.decodings.push(job.moved(Places { record, samples, pixels }));
+        decoded.at(pixels)
     }
 
-    pub fn reserve_totals(&mut self, bytes: usize) -> usize {
-        bump(&mut self.totals_bytes, bytes)
+    pub fn add(&mut self, rows: &Rows, row: &Row, ends: &Ends<'a>) {
+        for task in &rows.tasks[row.tasks.clone()] {
+            self.add_task(task, ends);
+        }
+        self.program.extend_from_slice(&rows.program[row.instructions.clone()]);
+        self.used = self.used + row.needs;
     }
 
-    /// Extends the tensor's binding over these bytes, and returns their offset in it.
-    pub fn bind_tensor(&mut self, offset: usize, bytes: usize) -> usize {
-        let start = self.tensor.map_or(offset - offset % BINDING_ALIGNMENT, |(start, _)| start);
-        self.tensor = Some((start, (offset + bytes).next_multiple_of(4)));
-        offset - start
-    }
-}
+    fn add_task(&mut self, task: &Task, ends: &Ends<'a>) {
+        let (used, turn, workspace) = (self.used, task.turn, self.workspace);
+        let scratch = |pass: u32| {
+            let side = pass as usize % 2;
+            workspace.scratch[side].at(4 * used.scratch_words[side])
+        };
+        let (input, partner) = match turn.pass.checked_sub(1) {
+            Some(before) => (scratch(before), scratch(before)),
+            None => (ends.input, ends.partner),
+        };
+        let output = if task.writes_tensor { ends.output } else { scratch(turn.pass) };
+        let is_sweep = matches!(turn.kernel, Kernel::Sweep { .. });
+        let dispatch = Dispatch {
+            turn,
+            source: (turn.kernel != Kernel::Resolve).then_some([input.window, partner.window]),
+            destination: is_sweep.then_some(output.window),
+        };
+        self.queue.push(Queued { dispatch, workgroups: task.workgroups, job: self.jobs.len() });
 
-fn bump(used: &mut usize, bytes: usize) -> usize {
-    std::mem::replace(used, *used + bytes.next_multiple_of(wgpu::MAP_ALIGNMENT as usize))
+        let job = self.jobs.push_mut(task.job);
+        (job.source, job.partner) = (input.word, partner.word);
+        job.destination += if is_sweep { output.word } else { used.totals_words as u32 };
+        for instruction in [&mut job.first, &mut job.middle, &mut job.last] {
+            *instruction += used.instructions as u32;
+        }
+        for table in [&mut job.columns.table, &mut job.rows.table, &mut job.levels] {
+            *table += used.table_words as u32;
+        }
+    }
+
+    /// It runs after all the rows.
+    pub fn add_packing(&mut self, packing: Packing, padded: Place<'a>, packed: Place<'a>) {
+        let turn = Turn { pass: u32::MAX, step: self.jobs.len() as u32, kernel: Kernel::Pack };
+        let dispatch = Dispatch { turn, source: Some([padded.window; 2]), destination: Some(packed.window) };
+        let workgroups = packing.len.div_ceil(4 * WORKGROUP_SIZE);
+        self.queue.push(Queued { dispatch, workgroups, job: self.jobs.len() });
+        let source = 4 * padded.word + packing.source;
+        self.jobs.push(Packing { source, destination: packed.word, ..packing }.into());
+        self.used.jobs += 1;
+    }
 }

@@ -17,7 +17,10 @@ pub(crate) enum Role {
     /// Holds elements, and does no work of its own.
     Buffer,
     Upload,
+    /// A submission, from when it is queued until it ends.
     Gpu,
+    /// A part of a submission, by the GPU's own clock.
+    Shaders,
     ReadBack,
     /// The consumer, waiting for an element.
     Wait,
@@ -122,6 +125,16 @@ impl Meter {
         Span { meter: self, lane, start, is_a_call: true }
     }
 
+    /// A call that took `time`, and ended this long `ago`.
+    pub fn record(&self, time: Duration, ago: Duration) {
+        let end = self.update(|row, now| {
+            (row.calls, row.busy, row.covered) = (row.calls + 1, row.busy + time, row.covered + time);
+            row.lanes.resize(1, false);
+            now.saturating_sub(ago)
+        });
+        self.profiler.recording().add_span(self.row, 0, end.saturating_sub(time), end);
+    }
+
     /// The stage handed on elements, for which its consumer had waited this long.
     pub fn delivered(&self, elements: usize, waited: Duration) {
         self.update(|row, _| {
@@ -164,16 +177,20 @@ impl Drop for Span {
         if !row.lanes.contains(&true) {
             row.covered += end - row.covered_since;
         }
-        if recording.spans.len() < MOST_SPANS {
-            let [start, end] = [self.start, end].map(|time| time.as_secs_f64() * 1e6);
-            recording.spans.push(Interval { row: self.meter.row as u32, lane: self.lane as u32, start, end });
-        } else {
-            recording.is_cut_short = true;
-        }
+        recording.add_span(self.meter.row, self.lane, self.start, end);
     }
 }
 
 impl Recording {
+    fn add_span(&mut self, row: usize, lane: usize, start: Duration, end: Duration) {
+        if self.spans.len() < MOST_SPANS {
+            let [start, end] = [start, end].map(|time| time.as_secs_f64() * 1e6);
+            self.spans.push(Interval { row: row as u32, lane: lane as u32, start, end });
+        } else {
+            self.is_cut_short = true;
+        }
+    }
+
     /// The active rows and their numbers: the stages from source to consumer, then the consumer's.
     pub fn rows_in_order(&self) -> Vec<(u32, &Row)> {
         let mut rows: Vec<_> = (0..).zip(&self.rows).filter(|(_, row)| row.first_active.is_some()).collect();

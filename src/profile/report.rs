@@ -125,7 +125,7 @@ fn remedy(row: &Row) -> Option<&'static str> {
         Role::Upload => "shrink the images before the upload, with a resize and a cache",
         Role::ReadBack => "train on the GPU that augments, ask for u8 or f16 batches, or augment on the CPU",
         Role::Gpu => "use a cheaper recipe, or augment on the CPU",
-        Role::Buffer | Role::Wait | Role::Train | Role::Epoch | Role::User => return None,
+        Role::Shaders | Role::Buffer | Role::Wait | Role::Train | Role::Epoch | Role::User => return None,
     })
 }
 

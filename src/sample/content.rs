@@ -6,14 +6,18 @@ use std::sync::Arc;
 use serde::ser::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::{ResidentFile, ResidentImage};
 use crate::decode::{Checked, FileBytes, LazyImage};
 use crate::error::{Error, Result};
-use crate::gpu::Resident;
+use crate::gpu::{FileSlot, Resident};
 use crate::image::{Format, Image};
 
 #[derive(Clone)]
 pub(crate) enum Content {
     Encoded(FileBytes),
+    /// With a place in a GPU's cache, for `decode` to fill.
+    Offered(FileBytes, Arc<FileSlot>),
+    Resident(ResidentFile),
     Decoded(Picture),
 }
 
@@ -24,26 +28,28 @@ pub(crate) enum Picture {
     /// With a copy in a GPU's memory.
     Resident(Image, Arc<Resident>),
     Lazy(Arc<LazyImage>),
+    ResidentFile(ResidentImage),
 }
 
 impl Content {
     pub fn picture(&self) -> Result<&Picture> {
         match self {
-            Self::Encoded(_) => Err(still_encoded()),
+            Self::Encoded(_) | Self::Offered(..) | Self::Resident(_) => Err(still_encoded()),
             Self::Decoded(picture) => Ok(picture),
         }
     }
 
     pub fn into_picture(self) -> Result<Picture> {
         match self {
-            Self::Encoded(_) => Err(still_encoded()),
+            Self::Encoded(_) | Self::Offered(..) | Self::Resident(_) => Err(still_encoded()),
             Self::Decoded(picture) => Ok(picture),
         }
     }
 
     pub fn heap_bytes(&self) -> usize {
         match self {
-            Self::Encoded(file) => file.capacity(),
+            Self::Encoded(file) | Self::Offered(file, _) => file.capacity(),
+            Self::Resident(_) | Self::Decoded(Picture::ResidentFile(_)) => 0,
             Self::Decoded(Picture::Pixels(image) | Picture::Resident(image, _)) => image.heap_bytes(),
             Self::Decoded(Picture::Lazy(image)) => image.heap_bytes(),
         }
@@ -54,11 +60,16 @@ fn still_encoded() -> Error {
     Error::invalid("the image is still encoded: call decode() before this stage")
 }
 
+fn only_for_shaders() -> Error {
+    Error::invalid("a file in the GPU's memory reached a stage that did not ask for one")
+}
+
 impl Picture {
     pub fn format(&self) -> Format {
         match self {
             Self::Pixels(image) | Self::Resident(image, _) => image.format(),
             Self::Lazy(image) => image.format(),
+            Self::ResidentFile(image) => image.format,
         }
     }
 
@@ -66,6 +77,7 @@ impl Picture {
         match self {
             Self::Pixels(image) | Self::Resident(image, _) => Ok(image),
             Self::Lazy(image) => image.whole(),
+            Self::ResidentFile(_) => Err(only_for_shaders()),
         }
     }
 }
@@ -90,7 +102,8 @@ enum Stored<'a> {
 impl Serialize for Content {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let stored = match self {
-            Self::Encoded(file) => Stored::Encoded(file.clone()),
+            Self::Encoded(file) | Self::Offered(file, _) => Stored::Encoded(file.clone()),
+            Self::Resident(_) => return Err(S::Error::custom(only_for_shaders())),
             Self::Decoded(picture) => {
                 Stored::Decoded(Cow::Borrowed(picture.image().map_err(S::Error::custom)?))
             }

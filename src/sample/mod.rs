@@ -2,6 +2,7 @@
 
 mod content;
 mod labels;
+mod resident_file;
 
 use std::fmt;
 use std::path::Path;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::content::{Content, Picture};
+pub(crate) use self::resident_file::{ResidentFile, ResidentImage};
 use crate::error::{Error, Result};
 use crate::image::Image;
 
@@ -87,8 +89,8 @@ impl<L> Sample<L> {
     /// The bytes of the image file, if it is not decoded yet.
     pub fn encoded_bytes(&self) -> Option<&[u8]> {
         match &self.content {
-            Content::Encoded(bytes) => Some(bytes),
-            Content::Decoded(_) => None,
+            Content::Encoded(bytes) | Content::Offered(bytes, _) => Some(bytes),
+            Content::Resident(_) | Content::Decoded(_) => None,
         }
     }
 
@@ -100,6 +102,13 @@ impl<L> Sample<L> {
 
     pub(crate) fn with_picture(self, picture: Picture) -> Self {
         Self { content: Content::Decoded(picture), ..self }
+    }
+
+    pub(crate) fn copy_with(&self, content: Content) -> Self
+    where
+        L: Clone,
+    {
+        Self { content, name: self.name.clone(), file: self.file.clone(), label: self.label.clone() }
     }
 
     /// The same sample with the label that `f` makes of this one.
@@ -135,11 +144,14 @@ impl<L: fmt::Debug> fmt::Debug for Sample<L> {
         let mut fields = f.debug_struct("Sample");
         fields.field("name", &self.name).field("label", &self.label);
         match &self.content {
-            Content::Encoded(bytes) => fields.field("encoded_bytes", &bytes.len()),
+            Content::Encoded(bytes) | Content::Offered(bytes, _) => {
+                fields.field("encoded_bytes", &bytes.len())
+            }
+            Content::Resident(_) => &mut fields,
             Content::Decoded(Picture::Pixels(image) | Picture::Resident(image, _)) => {
                 fields.field("image", image)
             }
-            Content::Decoded(Picture::Lazy(image)) => fields.field("image", &image.format().size),
+            Content::Decoded(picture) => fields.field("image", &picture.format().size),
         }
         .finish()
     }

@@ -3,9 +3,10 @@
 use super::device::Engines;
 use super::rows::Row;
 use crate::augment::{Drawn, Plan, Program};
+use crate::cpu::Pixels;
 use crate::dataset::{Call, Request};
 use crate::error::Result;
-use crate::image::{Format, Image};
+use crate::image::{Format, Image, Rect};
 use crate::random::Key;
 use crate::runtime::{Run, Stage};
 use crate::sample::{Picture, Sample};
@@ -22,6 +23,8 @@ pub(super) struct Augmenter {
 pub(super) struct Planned {
     pub picture: Picture,
     pub plan: Plan,
+    /// What it reads, once the plan has been narrowed to that.
+    pub region: Option<Rect>,
 }
 
 impl Augmenter {
@@ -35,7 +38,7 @@ impl Augmenter {
         let mut phases = phases.into_iter();
         let first = phases.next().expect("a program has a phase");
         let row = Row { origin, label, parameters, unmixed: first.output, mixings: phases.collect() };
-        Ok((row, Planned { picture, plan: first.plan }))
+        Ok((row, Planned { picture, plan: first.plan, region: None }))
     }
 
     /// The format in which a phase's result is kept: the last one's is the tensor's.
@@ -47,9 +50,9 @@ impl Augmenter {
     }
 
     /// Runs a plan on this thread.
-    pub fn run_on_cpu(&self, plan: &Plan, image: &Image, format: Format) -> Image {
+    pub fn run_on_cpu(&self, plan: &Plan, [image, partner]: [Pixels; 2], format: Format) -> Image {
         let mut output = self.engines.pool.take(format.bytes());
-        self.engines.cpu.run(plan, image.into(), image.into(), format, output.values_mut());
+        self.engines.cpu.run(plan, image, partner, format, output.values_mut());
         Image::new(format, output)
     }
 
@@ -58,7 +61,7 @@ impl Augmenter {
         let (row, planned) = self.plan(request, key, sample)?;
         let format = Format { depth: planned.picture.format().depth, ..row.unmixed };
         let (image, plan) = planned.pull(run).map_err(|error| row.origin.blame(error))?;
-        let image = run.work(self.stage, || Ok(self.run_on_cpu(&plan, &image, format)))?;
+        let image = run.work(self.stage, || Ok(self.run_on_cpu(&plan, [(&image).into(); 2], format)))?;
         Ok(Sample::from_parts(image, row.origin, row.label))
     }
 }
@@ -66,19 +69,22 @@ impl Augmenter {
 impl Planned {
     /// Decodes what the plan reads, if that is still to do, and adapts the plan to those pixels.
     pub fn pull(self, run: &Run) -> Result<(Image, Plan)> {
-        let Self { picture, mut plan } = self;
+        let Self { picture, mut plan, region } = self;
         let lazy = match picture {
             Picture::Lazy(lazy) => lazy,
             Picture::Pixels(image) | Picture::Resident(image, _) => {
-                plan.narrow();
+                region.unwrap_or_else(|| plan.narrow());
                 return Ok((image, plan));
+            }
+            Picture::ResidentFile(image) => {
+                return Self { picture: image.on_host(run)?, plan, region }.pull(run);
             }
         };
         if let Some(shrunk) = lazy.read_shrunk(run, plan.most_reduction()) {
             plan.reduce_input(shrunk.reduction);
             return Ok((shrunk.image, plan));
         }
-        let region = plan.narrow();
+        let region = region.unwrap_or_else(|| plan.narrow());
         let (image, part) = lazy.read(run, region)?;
         if part == region {
             plan.crop_input();

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use crate::dataset::{Call, Dataset, Request};
-use crate::decode::{self, Decode, Decoder};
+use crate::decode::{self, Checked, Decode, Decoder, FileBytes, Placement};
 use crate::error::Result;
+use crate::gpu::FileSlot;
 use crate::profile::Role;
-use crate::runtime::Simd;
+use crate::runtime::{Run, Simd};
 use crate::sample::{Content, Picture, Sample};
 
 impl<L: Send + 'static> Dataset<Sample<L>> {
@@ -26,6 +27,8 @@ impl<L: Send + 'static> Dataset<Sample<L>> {
     pub fn decode_with(&self, options: Decode) -> Self {
         let choices = [options.grey, options.deep, options.upright, options.reduced].map(u64::from);
         let calls = options.calls;
+        let may_use_shaders = options.suits_shaders() && options.placement != Placement::Cpu;
+        let ask = if may_use_shaders { Request::for_files } else { Request::eager };
         let mut outline =
             self.outline.with_transform("decode", Role::ParallelMap, choices).in_parallel(calls);
         let decoder = match Simd::new() {
@@ -37,7 +40,7 @@ impl<L: Send + 'static> Dataset<Sample<L>> {
             Ok(picture) => Ok(sample.with_picture(picture)),
             Err(error) => Err(sample.blame(error)),
         };
-        self.defer(outline, Some(calls), Request::eager, decode).weigh_with(Sample::heap_bytes)
+        self.defer(outline, Some(calls), ask, decode).weigh_with(Sample::heap_bytes)
     }
 }
 
@@ -45,6 +48,8 @@ fn picture_of(content: &Content, decoder: &Arc<Decoder>, Call { run, request, ..
     match content {
         Content::Encoded(file) if request.accepts_lazy => decoder.check(run, file).map(Picture::from),
         Content::Encoded(file) => decoder.decode(run, file).map(Picture::Pixels),
+        Content::Offered(file, slot) => check_and_keep(decoder, run, file, slot),
+        Content::Resident(file) => file.clone().decoded_by(decoder.clone()).map(Picture::ResidentFile),
         Content::Decoded(picture @ Picture::Resident(image, _)) if decoder.options.is_met_by(image) => {
             Ok(picture.clone())
         }
@@ -52,4 +57,14 @@ fn picture_of(content: &Content, decoder: &Arc<Decoder>, Call { run, request, ..
             decode::conform(picture.image()?.clone(), &decoder.options).map(Picture::Pixels)
         }
     }
+}
+
+fn check_and_keep(decoder: &Arc<Decoder>, run: &Run, file: &FileBytes, slot: &FileSlot) -> Result<Picture> {
+    let checked = decoder.check(run, file)?;
+    if let Checked::Lazy(image) = &checked
+        && let Some(indexed) = image.indexed()
+    {
+        slot.fill(run, &indexed.jpeg, indexed.in_file)?;
+    }
+    Ok(checked.into())
 }

@@ -1,15 +1,25 @@
+//! The cache in a GPU's memory: of pixels after `decode`, and of files before it.
+
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 
+use dashmap::DashMap;
+
 use super::Device;
-use crate::dataset::{Call, Dataset, Request};
-use crate::gpu::Residence;
+use crate::dataset::{Call, Dataset, Value};
+use crate::error::{Error, Result};
+use crate::gpu::{FileSlot, Residence};
 use crate::profile::Role;
-use crate::sample::{Picture, Sample};
+use crate::runtime::{Run, Stage};
+use crate::sample::{Content, Picture, ResidentFile, Sample};
 
 impl<L: Clone + Send + Sync + 'static> Dataset<Sample<L>> {
-    /// As [`cache`](Self::cache), and also keeps the first decoded images that fit in `bytes` in
-    /// the GPU's memory. [`augment_on`](Dataset::augment_on) with the same device then uploads only
-    /// their plans; the others come from the host. On the CPU it is a plain `cache`.
+    /// Keeps the first samples that fit in `bytes` in the GPU's memory.
+    /// [`augment_on`](Dataset::augment_on) with the same device then uploads only their plans. If the
+    /// card fills up first, the cache stops growing and says so. On the CPU it is a plain
+    /// [`cache`](Self::cache).
+    ///
+    /// **After `decode`** it keeps pixels, and all of them on the host too, as `cache` does.
     ///
     /// ```
     /// use feedline::{Augment, Device, Filter, ImageFolder};
@@ -21,20 +31,84 @@ impl<L: Clone + Send + Sync + 'static> Dataset<Sample<L>> {
     /// assert_eq!(batches.epoch(0).next().unwrap()?.images().shape(), [3, 3, 64, 64]);
     /// # Ok::<(), feedline::Error>(())
     /// ```
+    ///
+    /// **Before `decode`** it keeps JPEGs as they are compressed, and nothing of them on the host. Later
+    /// epochs do not open them, and shaders decode a fresh crop of the full-size photo each time. Other
+    /// files are read in every epoch, and so is any whose bytes or pixels a stage of your own looks at.
+    ///
+    /// ```
+    /// use feedline::{Augment, Device, ImageFolder};
+    ///
+    /// let device = Device::auto();
+    /// let photos = ImageFolder::open("assets/pets")?.dataset().shuffle().cache_on(&device, 40 << 30).decode();
+    /// let batches = photos.batch(256).augment_on(&device, &Augment::imagenet_train(224));
+    /// assert_eq!(batches.epoch(0).next().unwrap()?.images().shape(), [3, 3, 224, 224]);
+    /// # Ok::<(), feedline::Error>(())
+    /// ```
     pub fn cache_on(&self, device: &Device, bytes: usize) -> Self {
         let Some(gpu) = device.as_gpu() else { return self.cache() };
-        let residence = Residence::new(gpu.clone(), bytes);
-        let admit = move |_: Call, sample: Sample<L>| {
-            let image = sample.image()?.clone();
-            let Some(resident) = residence.admit(image.bytes())? else { return Ok(sample) };
-            Ok(sample.with_picture(Picture::Resident(image, Arc::new(resident))))
+        let outline = self.outline.with_neutral_stage("upload to cache", Role::Upload);
+        let cache = GpuCache {
+            stage: outline.stage(),
+            gpu: gpu.id(),
+            residence: Residence::new(gpu.clone(), bytes),
+            files: DashMap::new(),
         };
-        self.defer(
-            self.outline.with_neutral_stage("upload to cache", Role::Upload),
-            None,
-            Request::eager,
-            admit,
-        )
-        .cache()
+        self.intercept(outline, move |call, fresh| cache.serve(call, fresh))
+            .weigh_with(Sample::heap_bytes)
+            .cache_only(|sample| matches!(sample.content, Content::Decoded(_)))
+    }
+}
+
+struct GpuCache<L> {
+    stage: Stage,
+    gpu: NonZeroUsize,
+    residence: Arc<Residence>,
+    /// By id.
+    files: DashMap<u64, Kept<L>>,
+}
+
+struct Kept<L> {
+    slot: Arc<FileSlot>,
+    /// Without its content.
+    sample: Sample<L>,
+}
+
+impl<L: Clone + Send + 'static> GpuCache<L> {
+    fn serve(&self, Call { run, request, key }: Call, fresh: Value<Sample<L>>) -> Result<Sample<L>> {
+        let is_for_shaders = request.takes_files_on(self.gpu);
+        if is_for_shaders
+            && let Some(kept) = self.files.get(&key.id)
+            && let Some(jpeg) = kept.slot.jpeg.get()
+        {
+            let bytes = Value::deferred(|run| match fresh.compute(run)?.content {
+                Content::Encoded(file) => Ok(file),
+                _ => Err(Error::data("the sample has changed since cache_on kept it")),
+            });
+            let file = ResidentFile::new(jpeg.clone(), bytes);
+            return run.attribute(self.stage, || Ok(kept.sample.copy_with(Content::Resident(file))));
+        }
+        let sample = fresh.compute(run)?;
+        run.work(self.stage, || match &sample.content {
+            Content::Decoded(_) => self.keep_pixels(run, sample),
+            Content::Encoded(file) if is_for_shaders => {
+                Ok(sample.copy_with(Content::Offered(file.clone(), self.slot_for(key.id, &sample))))
+            }
+            Content::Encoded(_) | Content::Offered(..) | Content::Resident(_) => Ok(sample),
+        })
+    }
+
+    fn keep_pixels(&self, run: &Run, sample: Sample<L>) -> Result<Sample<L>> {
+        let image = sample.image()?.clone();
+        let Some(resident) = self.residence.admit(run, image.bytes())? else { return Ok(sample) };
+        Ok(sample.with_picture(Picture::Resident(image, Arc::new(resident))))
+    }
+
+    fn slot_for(&self, id: u64, sample: &Sample<L>) -> Arc<FileSlot> {
+        let kept = self.files.entry(id).or_insert_with(|| Kept {
+            slot: Arc::new(FileSlot::new(self.residence.clone())),
+            sample: sample.copy_with(Content::Encoded(Arc::default())),
+        });
+        kept.slot.clone()
     }
 }

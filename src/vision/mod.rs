@@ -8,6 +8,7 @@ mod device;
 mod gpu_cache;
 mod on_cpu;
 mod on_gpu;
+mod placer;
 mod preview;
 mod rows;
 mod stages;

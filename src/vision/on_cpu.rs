@@ -3,6 +3,7 @@
 
 use std::marker::PhantomData;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use super::augmenter::Augmenter;
 use super::canvas::{Canvas, Patch};
@@ -111,7 +112,7 @@ impl<L: Send + 'static> Assembly for OnCpu<L> {
         Ok(())
     }
 
-    fn deliver(&self, tag: &Tag, ranges: Vec<Self::Rows>) -> Result<Batch<L>> {
+    fn deliver(&self, tag: &Tag, ranges: Vec<Self::Rows>, _: Duration) -> Result<Batch<L>> {
         // Taken, so that the batch is the only owner of its tensor, and can be changed in place.
         let (_, images) = lock(&self.finished).take().expect("a review has finished the last phase");
         Ok(rows::into_batch(images, tag, ranges.into_iter().flat_map(|range| range.rows)))

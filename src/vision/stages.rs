@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use super::augmenter::Augmenter;
 use super::on_cpu::OnCpu;
-use super::on_gpu::OnGpu;
+use super::on_gpu::{GpuStage, OnGpu};
+use super::placer::Placer;
 use super::{Batch, Device};
 use crate::augment::{Augment, Program};
 use crate::dataset::{Call, Dataset, Outline, Request};
 use crate::error::{Error, Result};
+use crate::gpu::Executor;
 use crate::image::Image;
 use crate::profile::Role;
 use crate::runtime::Auto;
@@ -42,7 +44,7 @@ impl<L: Send + 'static> Dataset<Sample<L>> {
             .require(!needs_batch, "normalize, MixUp and CutMix need a batch: use batch and augment_on");
         let work =
             move |call: Call, sample| call.run.attribute(augmenter.stage, || augmenter.sample(call, sample));
-        self.defer_untimed(outline.in_parallel(Auto.into()), Request::lazy, work)
+        self.defer_untimed(outline.in_parallel(Auto.into()), |request| request.lazy(None), work)
             .weigh_with(Sample::heap_bytes)
     }
 }
@@ -64,9 +66,12 @@ impl<L: Send + 'static> Dataset<Vec<Sample<L>>> {
             Err(reason) => return Dataset::refused(outline, reason),
         };
         let batches = match augmenter.engines.gpu.clone() {
-            Some(gpu) => self
-                .assemble(outline, move |pass, rows| OnGpu::new(augmenter.clone(), gpu.clone(), pass, rows)),
-            None => self.assemble(outline, move |pass, rows| OnCpu::new(augmenter.clone(), pass, rows)),
+            Some(gpu) => {
+                let (id, executor) = (gpu.id(), Executor::new(gpu, &augmenter.program));
+                let stage = Arc::new(GpuStage { augmenter, executor, placer: Placer::default() });
+                self.assemble(outline, Some(id), move |pass, rows| OnGpu::new(stage.clone(), pass, rows))
+            }
+            None => self.assemble(outline, None, move |pass, rows| OnCpu::new(augmenter.clone(), pass, rows)),
         };
         batches.weigh_with(Batch::heap_bytes)
     }

@@ -5,7 +5,7 @@ use half::f16;
 
 use crate::cpu::Pixels;
 use crate::error::{Error, Result};
-use crate::gpu::{GpuBuffer, Input};
+use crate::gpu::GpuBuffer;
 use crate::image::{DType, Depth, Format, Layout};
 use crate::runtime::{Buffer, Pool};
 
@@ -121,17 +121,17 @@ impl Tensor {
         Ok(Pixels { format, bytes: &self.as_bytes()?[index * format.bytes()..][..format.bytes()] })
     }
 
-    /// One image, wherever it is, for the GPU to read.
-    pub(super) fn input(&self, index: usize) -> Result<Input<'_>> {
-        let Storage::Gpu(values, _) = &*self.storage else { return self.row(index).map(Input::Host) };
-        let format = self.format;
-        Ok(Input::Resident { buffer: &values.buffer, offset: index * format.bytes(), format, on_host: None })
+    pub(super) fn on_gpu(&self) -> Option<&GpuBuffer> {
+        match &*self.storage {
+            Storage::Gpu(values, _) => Some(values),
+            Storage::Host(_) => None,
+        }
     }
 
     pub(super) fn allocated_bytes(&self) -> usize {
         match &*self.storage {
             Storage::Host(values) => values.allocated_bytes(),
-            Storage::Gpu(values, _) => values.buffer.size() as usize,
+            Storage::Gpu(values, _) => values.buffer().size() as usize,
         }
     }
 }

@@ -22,7 +22,7 @@ pub use wgpu;
 use super::tensor::Storage;
 use super::{Device, Tensor};
 use crate::error::Result;
-use crate::gpu::Gpu;
+use crate::gpu::{Gpu, GpuBuffer};
 
 /// Augments on your own device, which must have at least wgpu's default limits. Its error and
 /// device-lost handlers stay yours.
@@ -40,9 +40,19 @@ pub fn handles(device: &Device) -> Option<(&wgpu::Device, &wgpu::Queue)> {
 /// They can be bound as storage or copied, by any work submitted to the same queue from now on.
 /// The buffer is used again once the tensor is dropped, so submit that work first.
 pub fn buffer(tensor: &Tensor) -> Option<wgpu::BufferSlice<'_>> {
-    match &*tensor.storage {
-        Storage::Gpu(values, _) => Some(values.buffer.slice(..values.padded_bytes())),
-        Storage::Host(_) => None,
+    tensor.on_gpu().map(|values| values.buffer().slice(..values.padded_bytes()))
+}
+
+/// Waits until the shaders have written a tensor. Only a reader on another queue or API needs to.
+pub fn wait_until_ready(tensor: &Tensor) -> Result<()> {
+    tensor.on_gpu().map_or(Ok(()), GpuBuffer::wait_until_ready)
+}
+
+/// For a reader on another queue or API, whose work may outlast the tensor: its buffer is not used
+/// again until `has_finished` returns true. That is asked whenever a batch needs a buffer, and must not wait.
+pub fn release_when(tensor: &Tensor, has_finished: impl Fn() -> bool + Send + Sync + 'static) {
+    if let Some(values) = tensor.on_gpu() {
+        values.release_when(Box::new(has_finished));
     }
 }
 

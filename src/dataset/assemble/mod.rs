@@ -8,8 +8,9 @@ mod progress;
 #[cfg(test)]
 mod tests;
 
+use std::num::NonZeroUsize;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, unbounded};
 
@@ -44,8 +45,8 @@ pub(crate) trait Assembly: Send + Sync + 'static {
         Ok(())
     }
 
-    /// Called when the consumer takes the batch, on its thread.
-    fn deliver(&self, tag: &Tag, ranges: Vec<Self::Rows>) -> Result<Self::Output>;
+    /// Called when the consumer takes the batch, on its thread, having `waited` for the workers.
+    fn deliver(&self, tag: &Tag, ranges: Vec<Self::Rows>, waited: Duration) -> Result<Self::Output>;
 }
 
 /// Begins a batch that has at most this many members.
@@ -75,10 +76,12 @@ impl Shared {
 }
 
 impl<T: Send + 'static> Dataset<Vec<T>> {
-    /// Runs an [`Assembly`] on each batch, as the outline's last stage. Its members may be lazy.
+    /// Runs an [`Assembly`] on each batch, as the outline's last stage. Its members may be lazy,
+    /// and be in the memory of `gpu`.
     pub(crate) fn assemble<A: Assembly<Member = T>>(
         &self,
         outline: Outline,
+        gpu: Option<NonZeroUsize>,
         begin: impl Fn(&Pass, usize) -> A + Send + Sync + 'static,
     ) -> Dataset<A::Output> {
         let (upstream, stage, tuner) = (self.clone(), outline.stage(), Arc::<Tuner>::default());
@@ -88,7 +91,8 @@ impl<T: Send + 'static> Dataset<Vec<T>> {
             let (run, queue) = (pass.run.clone(), pass.run.queue(stage));
             let shared =
                 Arc::new(Shared { run, stage, queue, tuner: tuner.clone(), backlog: Backlog::default() });
-            let parts = upstream.open_parts(&Pass { burst: 0, ..pass.rekeyed(pass.request.lazy()) }, from)?;
+            let parts =
+                upstream.open_parts(&Pass { burst: 0, ..pass.rekeyed(pass.request.lazy(gpu)) }, from)?;
             let (send, claimed) = unbounded();
             let intake = Intake::new(shared.clone(), pass.clone(), begin.clone(), parts, send);
             let limits = shared.choose(1).limits;
@@ -128,12 +132,13 @@ impl<A: Assembly> Outlet<A> {
             }
         };
         let ranges = self.wait_for(&progress.outcome)?.expect("a batch owns both ends of its channel")?;
+        let waited = asked_at.elapsed();
         if let Some(meter) = run.meter(*stage) {
-            meter.delivered(1, asked_at.elapsed());
+            meter.delivered(1, waited);
         }
         backlog.delivered(progress.release());
         queue.wake();
-        let output = self.shared.attribute(|| progress.assembly.deliver(&tag, ranges))?;
+        let output = self.shared.attribute(|| progress.assembly.deliver(&tag, ranges, waited))?;
         Ok(Some(Element { tag, position, value: Value::Ready(Ok(output)) }))
     }
 

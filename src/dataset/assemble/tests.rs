@@ -42,7 +42,7 @@ fn visited(
     visit: impl Fn(usize) + Send + Sync + 'static,
 ) -> Dataset<Vec<usize>> {
     let visit = Arc::new(visit);
-    batches.assemble(batches.outline.with_neutral_stage("visit", Role::ParallelMap), move |_, _| {
+    batches.assemble(batches.outline.with_neutral_stage("visit", Role::ParallelMap), None, move |_, _| {
         Visiting(visit.clone())
     })
 }

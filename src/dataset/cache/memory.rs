@@ -15,6 +15,7 @@ const ENTRY_OVERHEAD: usize = 192;
 /// keeping the first that fit.
 pub(super) struct MemoryStore<T> {
     weigh: Weigh<T>,
+    keeps: fn(&T) -> bool,
     /// In an `Arc`, so that a value is cloned outside the lock.
     values: DashMap<Entry, Arc<T>>,
     orders: DashMap<u64, Order>,
@@ -22,8 +23,8 @@ pub(super) struct MemoryStore<T> {
 }
 
 impl<T> MemoryStore<T> {
-    pub fn new(weigh: Weigh<T>, limit: usize) -> Self {
-        Self { weigh, values: DashMap::new(), orders: DashMap::new(), room: AtomicUsize::new(limit) }
+    pub fn new(weigh: Weigh<T>, limit: usize, keeps: fn(&T) -> bool) -> Self {
+        Self { weigh, keeps, values: DashMap::new(), orders: DashMap::new(), room: AtomicUsize::new(limit) }
     }
 }
 
@@ -46,6 +47,9 @@ impl<T: Clone + Send + Sync + 'static> Store<T> for MemoryStore<T> {
     }
 
     fn put(&self, entry: Entry, value: &T) -> Result<()> {
+        if !(self.keeps)(value) {
+            return Ok(());
+        }
         let bytes = (self.weigh)(value).saturating_add(size_of::<T>() + ENTRY_OVERHEAD);
         let fits = self.room.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(bytes)).is_ok();
         if fits && self.values.insert(entry, Arc::new(value.clone())).is_some() {

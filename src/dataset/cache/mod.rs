@@ -84,7 +84,21 @@ impl<T: Send + 'static> Dataset<T> {
     {
         self.cached(
             self.outline.with_neutral_stage("cache", Role::Cache),
-            Arc::new(MemoryStore::new(self.weigh.clone(), bytes)),
+            Arc::new(MemoryStore::new(self.weigh.clone(), bytes, |_| true)),
+            Request::eager,
+        )
+    }
+
+    /// As [`cache`](Self::cache), for the values that it `keeps`. It passes its request on as it is,
+    /// so the stage before must finish those whatever it is asked.
+    pub(crate) fn cache_only(&self, keeps: fn(&T) -> bool) -> Self
+    where
+        T: Clone + Sync,
+    {
+        self.cached(
+            self.outline.with_neutral_stage("cache", Role::Cache),
+            Arc::new(MemoryStore::new(self.weigh.clone(), usize::MAX, keeps)),
+            |request| request,
         )
     }
 
@@ -94,13 +108,13 @@ impl<T: Send + 'static> Dataset<T> {
         T: Serialize + DeserializeOwned,
     {
         let outline = self.outline.with_neutral_stage("cache", Role::Cache).in_parallel(Auto.into());
-        self.cached(outline, Arc::new(DiskStore::new(cache, self.outline.fingerprint)))
+        self.cached(outline, Arc::new(DiskStore::new(cache, self.outline.fingerprint)), Request::eager)
     }
 
-    fn cached(&self, outline: Outline, store: Arc<dyn Store<T>>) -> Self {
+    fn cached(&self, outline: Outline, store: Arc<dyn Store<T>>, ask: fn(Request) -> Request) -> Self {
         let outline =
             outline.require(self.outline.uncacheable.is_none(), self.outline.uncacheable.unwrap_or_default());
-        let cache = Cache { stage: outline.stage(), store };
+        let cache = Cache { stage: outline.stage(), store, ask };
         if self.lookup.is_none() && !outline.reorders && !outline.is_endless {
             let upstream = self.clone();
             return Self::stream(outline.with_demand_met(), move |pass, from| {
@@ -110,19 +124,20 @@ impl<T: Send + 'static> Dataset<T> {
         let (opening, is_durable) = (cache.clone(), cache.store.is_durable());
         self.opened_with(move |pass| opening.upstream_pass(pass)).elementwise(
             outline,
-            move |request| upstream_request(request, is_durable),
+            move |request| upstream_request(ask(request), is_durable),
             move |_, element| cache.serve(element),
         )
     }
 }
 
 fn upstream_request(request: Request, is_durable: bool) -> Request {
-    Request { wants_stamps: request.wants_stamps || is_durable, ..request.eager() }
+    Request { wants_stamps: request.wants_stamps || is_durable, ..request }
 }
 
 struct Cache<T> {
     stage: Stage,
     store: Arc<dyn Store<T>>,
+    ask: fn(Request) -> Request,
 }
 
 impl<T: Send + 'static> Cache<T> {
@@ -131,7 +146,7 @@ impl<T: Send + 'static> Cache<T> {
         Pass {
             is_cached: Some(Arc::new(move |tag| store.holds(Entry::of(tag)))),
             forbids_replay: Some(pass.forbids_replay.clone().unwrap_or_default()),
-            ..pass.with_request(upstream_request(pass.request, self.store.is_durable()))
+            ..pass.with_request(upstream_request((self.ask)(pass.request), self.store.is_durable()))
         }
     }
 
@@ -141,7 +156,7 @@ impl<T: Send + 'static> Cache<T> {
         if matches!(value, Value::Ready(Err(_))) {
             return Element { tag, position, value };
         }
-        let (Self { stage, store }, entry) = (self.clone(), Entry::of(&tag));
+        let (Self { stage, store, .. }, entry) = (self.clone(), Entry::of(&tag));
         let value = Value::deferred(move |run| {
             if let Some(kept) = run.work(stage, || store.prepare().map(|()| store.get(entry)))? {
                 return Ok(kept);
@@ -155,6 +170,6 @@ impl<T: Send + 'static> Cache<T> {
 
 impl<T> Clone for Cache<T> {
     fn clone(&self) -> Self {
-        Self { stage: self.stage, store: self.store.clone() }
+        Self { store: self.store.clone(), ..*self }
     }
 }

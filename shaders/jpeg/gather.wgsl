@@ -1,0 +1,44 @@
+// Brings what each region needs of a resident file from its slab into `records`.
+//
+// Decoding takes as long as its slowest thread, however few files it has, and a dispatch can bind only a few
+// slabs. So this short kernel runs once for every few slabs, and decoding runs once.
+// `Gather` and the constants are prepended from `src/gpu/jpeg/job.rs`.
+
+@group(0) @binding(0) var<storage, read> gathers: array<Gather>;
+@group(0) @binding(1) var<storage, read_write> records: array<vec4<u32>>;
+@group(0) @binding(2) var<storage, read> slab_0: array<vec4<u32>>;
+@group(0) @binding(3) var<storage, read> slab_1: array<vec4<u32>>;
+@group(0) @binding(4) var<storage, read> slab_2: array<vec4<u32>>;
+@group(0) @binding(5) var<storage, read> slab_3: array<vec4<u32>>;
+@group(0) @binding(6) var<storage, read> slab_4: array<vec4<u32>>;
+@group(0) @binding(7) var<storage, read> slab_5: array<vec4<u32>>;
+
+fn read_quad(job: Gather, quad: u32) -> vec4<u32> {
+    let place = job.source + quad;
+    switch job.slab {
+        case 0u: { return slab_0[place]; }
+        case 1u: { return slab_1[place]; }
+        case 2u: { return slab_2[place]; }
+        case 3u: { return slab_3[place]; }
+        case 4u: { return slab_4[place]; }
+        default: { return slab_5[place]; }
+    }
+}
+
+// The quad of the record in which an entry's segment starts.
+fn quad_of(job: Gather, entry: u32) -> u32 {
+    return job.scan + read_quad(job, entry / 4u)[entry % 4u] / 128u;
+}
+
+// Copies the tables, the entries, and the bits from the region's first segment to its last.
+// Each keeps its place in the record.
+@compute @workgroup_size(GATHER_THREADS)
+fn gather(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) workgroups: vec3<u32>) {
+    let job = gathers[id.y];
+    let end = min(quad_of(job, job.end_entry) + 1u, job.quads);
+    let unused = min(quad_of(job, job.first_entry), end) - job.scan;
+    for (var count = id.x; count < end - unused; count += workgroups.x * GATHER_THREADS) {
+        let quad = select(count + unused, count, count < job.scan);
+        records[job.destination + quad] = read_quad(job, quad);
+    }
+}

@@ -1,0 +1,115 @@
+// Writes a separable sampling's tables, as `Axis::taps` does for the CPU. A table has, for each
+// output pixel of its axis, the first pixel of the view that it reads and then the weights.
+
+var<private> axis: Axis;
+
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn weigh(@builtin(global_invocation_id) id: vec3<u32>) {
+    job = jobs[id.y];
+    if job.kind != SAMPLE_SEPARABLE || id.x >= job.size[id.z] {
+        return;
+    }
+    axis = job.columns;
+    if id.z == 1u {
+        axis = job.rows;
+    }
+    let entry = axis.table + id.x * (axis.taps + 1u);
+    let filtered = axis.first + axis.step * i32(id.x);
+    if axis.reflects == 0u && u32(filtered) >= axis.resized {
+        tables[entry] = OUTSIDE;
+        return;
+    }
+    write_entry(entry, u32(reflected(filtered, axis.resized)), job.view_size[id.z]);
+}
+
+fn write_entry(entry: u32, filtered: u32, view_len: u32) {
+    let centre = centre_of(filtered);
+    var first = centre.whole + i32(floor(centre.fraction - axis.reach)) + 1;
+    var last = centre.whole + i32(ceil(centre.fraction + axis.reach)) - 1;
+    // With antialiasing the filter is cut off at the edge.
+    if axis.kernel == KERNEL_WIDE_TRIANGLE || axis.kernel == KERNEL_WIDE_CUBIC {
+        first = max(first, 0);
+        last = min(last, i32(axis.len) - 1);
+    }
+    let start = clamp(first - i32(axis.skipped), 0, i32(view_len - axis.taps));
+    tables[entry] = u32(start);
+
+    let weights = entry + 1u;
+    for (var tap = 0u; tap < axis.taps; tap++) {
+        tables[weights + tap] = 0u;
+    }
+    var sum = 0.0;
+    for (var pixel = first; pixel <= last; pixel++) {
+        let tap = u32(folded(pixel) - i32(axis.skipped) - start);
+        // Rounding can bring in a pixel beyond the host's count, whose weight is next to nothing.
+        if tap < axis.taps {
+            let weight = weight_at(abs(f32(pixel - centre.whole) - centre.fraction));
+            tables[weights + tap] = bitcast<u32>(bitcast<f32>(tables[weights + tap]) + weight);
+            sum += weight;
+        }
+    }
+    for (var tap = 0u; tap < axis.taps; tap++) {
+        tables[weights + tap] = bitcast<u32>(bitcast<f32>(tables[weights + tap]) / sum);
+    }
+}
+
+struct Centre {
+    whole: i32,
+    fraction: f32,
+}
+
+fn centre_of(filtered: u32) -> Centre {
+    if axis.kernel == KERNEL_NEAREST {
+        // In single precision, to pick the same pixels as PyTorch.
+        let pixel = u32(bitcast<f32>(axis.centre.x) + f32(filtered) * bitcast<f32>(axis.scale.x));
+        return Centre(i32(min(pixel, axis.len - 1u)), 0.0);
+    }
+    let fraction = axis.centre.y + axis.scale.y * filtered;
+    let carried = upper_product(axis.scale.y, filtered) + u32(fraction < axis.centre.y);
+    return Centre(i32(axis.centre.x + axis.scale.x * filtered + carried), f32(fraction >> 8u) / f32(1u << 24u));
+}
+
+// The upper 32 bits of the product.
+fn upper_product(a: u32, b: u32) -> u32 {
+    let low = vec2(a, b) & vec2(0xffffu);
+    let high = vec2(a, b) >> vec2(16u);
+    let one = high.x * low.y + ((low.x * low.y) >> 16u);
+    let other = low.x * high.y + (one & 0xffffu);
+    return high.x * high.y + (one >> 16u) + (other >> 16u);
+}
+
+// The input pixel that stands for one past the edge.
+fn folded(pixel: i32) -> i32 {
+    if axis.kernel == KERNEL_GAUSSIAN {
+        return reflected(pixel, axis.len);
+    }
+    return clamp(pixel, 0, i32(axis.len) - 1);
+}
+
+// Folds any index into `0..len`, without repeating the edges.
+fn reflected(index: i32, len: u32) -> i32 {
+    let period = max(2u * (len - 1u), 1u);
+    let within = u32(abs(index)) % period;
+    return i32(min(within, period - within));
+}
+
+fn weight_at(distance: f32) -> f32 {
+    switch axis.kernel {
+        case KERNEL_TRIANGLE, KERNEL_WIDE_TRIANGLE: { return max(1.0 - distance / axis.reach, 0.0); }
+        case KERNEL_CUBIC: { return cubic(distance, -0.75); }
+        case KERNEL_WIDE_CUBIC: { return cubic(2.0 * distance / axis.reach, -0.5); }
+        case KERNEL_GAUSSIAN: {
+            let sigmas = distance / job.amount;
+            return exp(-0.5 * sigmas * sigmas);
+        }
+        default: { return 1.0; }
+    }
+}
+
+// Keys's cubic convolution kernel.
+fn cubic(x: f32, a: f32) -> f32 {
+    if x < 1.0 {
+        return ((a + 2.0) * x - (a + 3.0)) * x * x + 1.0;
+    }
+    return select(0.0, a * (x - 1.0) * (x - 2.0) * (x - 2.0), x < 2.0);
+}

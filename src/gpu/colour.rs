@@ -1,0 +1,72 @@
+//! Colour instructions, as `shaders/colour.wgsl` takes them.
+
+use super::job::{self, Instruction, edges};
+use crate::augment::{Colour, Erasure, Statistic};
+
+macro_rules! functions {
+    ($($name:ident),*) => {
+        #[expect(non_camel_case_types, reason = "they are the names in WGSL")]
+        enum Function {
+            $($name),*
+        }
+
+        /// The name of each `Instruction::kind`.
+        pub(super) const FUNCTIONS: &[&str] = &[$(stringify!($name)),*];
+    };
+}
+
+functions!(
+    linear,
+    linear_unclamped,
+    saturation,
+    hue,
+    blend_with_grey,
+    solarize,
+    posterize,
+    look_up,
+    erase,
+    erase_with_noise
+);
+
+impl From<&Colour> for Instruction {
+    fn from(colour: &Colour) -> Self {
+        use Function::*;
+        let call = |function: Function, amount| Self {
+            kind: function as u32,
+            scale: [amount; 3],
+            ..Self::default()
+        };
+        match *colour {
+            Colour::Linear { scale, bias, clamp: true } => Self { scale, bias, ..call(linear, 0.0) },
+            Colour::Linear { scale, bias, clamp: false } => {
+                Self { scale, bias, ..call(linear_unclamped, 0.0) }
+            }
+            Colour::Saturation(factor) => call(saturation, factor),
+            Colour::Hue(turns) => call(hue, turns),
+            Colour::BlendWithGrey(factor) => call(blend_with_grey, factor),
+            Colour::Solarize(threshold) => call(solarize, threshold),
+            Colour::Posterize(levels) => call(posterize, levels),
+            Colour::Erase(rect, Erasure::Value(bias)) => Self { bias, rect: edges(rect), ..call(erase, 0.0) },
+            Colour::Erase(rect, Erasure::Noise(word)) => {
+                Self { word, rect: edges(rect), ..call(erase_with_noise, 0.0) }
+            }
+            // `resolve` fills in the rest.
+            Colour::Measured(Statistic::ChannelContrast(factor) | Statistic::GreyContrast(factor)) => {
+                call(linear, factor)
+            }
+            Colour::Measured(Statistic::Autocontrast) => call(linear, 0.0),
+            Colour::Measured(Statistic::Equalize) => call(look_up, 0.0),
+        }
+    }
+}
+
+/// The kind of job that must run first, if it needs a statistic.
+pub(super) fn measuring(colour: &Colour) -> Option<u32> {
+    let Colour::Measured(statistic) = colour else { return None };
+    Some(match statistic {
+        Statistic::ChannelContrast(_) => job::MEASURE_CHANNEL_CONTRAST,
+        Statistic::GreyContrast(_) => job::MEASURE_GREY_CONTRAST,
+        Statistic::Autocontrast => job::MEASURE_AUTOCONTRAST,
+        Statistic::Equalize => job::MEASURE_EQUALIZE,
+    })
+}

@@ -1,0 +1,94 @@
+//! One recipe on one GPU.
+
+use std::sync::Arc;
+
+use super::context::OnDemand;
+use super::encode::Submitter;
+use super::kernels::{Pipelines, Store};
+use super::limits::UPLOAD_BYTES;
+use super::specialization::Specialization;
+use super::{Gpu, GpuBuffer, Input, Rows, Shelf, batch, timeline};
+use crate::augment::{Plan, Program};
+use crate::error::Result;
+use crate::image::{Depth, Format, Layout, Size};
+use crate::random::{Rng, mix};
+use crate::runtime::Run;
+
+/// How many draws show what a recipe usually does.
+const TRIALS: u64 = 64;
+/// A photo whose sides few recipes ask for, since a resize to the same size is left out.
+const TRIAL_PHOTO: Format =
+    Format { size: Size { height: 373, width: 499 }, channels: 3, depth: Depth::U8, layout: Layout::Nhwc };
+
+pub(crate) struct Executor {
+    pub gpu: Arc<Gpu>,
+    usual: Specialization,
+    output: Store,
+    pipelines: OnDemand<Pipelines>,
+}
+
+impl Executor {
+    /// The most bytes of pixels that a row can read and still be run by shaders, wherever they come from.
+    pub const MOST_INPUT_BYTES: usize = UPLOAD_BYTES;
+
+    pub fn new(gpu: Arc<Gpu>, program: &Program) -> Self {
+        let mut usual = Specialization::default();
+        for trial in 0..TRIALS {
+            let Ok(drawn) = program.draw(TRIAL_PHOTO, |nth| Rng::new(mix([trial, nth]))) else { continue };
+            for phase in &drawn.phases {
+                usual.learn(&phase.plan);
+            }
+        }
+        let output = Store::new(program.dtype.into(), program.layout);
+        Self { gpu, usual, output, pipelines: OnDemand::default() }
+    }
+
+    /// Adds a row, unless it is too large for a submission.
+    #[must_use]
+    pub fn try_lower(&self, rows: &mut Rows, plan: &Plan, input: Input, output: Format) -> bool {
+        rows.try_push(&self.usual, plan, input, output)
+    }
+
+    /// Makes the decoder's buffers and shaders, if that is still to do.
+    pub fn prepare_to_decode(&self) -> Result<()> {
+        self.gpu.decoder().map(drop)
+    }
+
+    /// Copies what the rows upload to the batch's shelf, on this thread.
+    pub fn stage(&self, run: &Run, rows: &mut Rows, shelf: &Shelf) -> Result<()> {
+        let span = timeline::uploading(run);
+        let staged = shelf.stage(&self.gpu, rows.uploads());
+        if let Some(span) = span {
+            span.end_uncounted();
+        }
+        staged
+    }
+
+    /// Submits the work that makes a tensor of rows in `format`, and does not wait for it.
+    /// `earlier` is the tensor of the phase before.
+    pub fn submit(
+        &self,
+        run: &Arc<Run>,
+        ranges: &[&Rows],
+        shelf: &Shelf,
+        earlier: Option<&GpuBuffer>,
+        format: Format,
+    ) -> Result<GpuBuffer> {
+        let gpu = &self.gpu;
+        let pipelines = self.pipelines.get(gpu, || Pipelines::new(gpu, &self.usual, self.output))?;
+        gpu.guarded(|| {
+            let chunks = shelf.close();
+            let submitter = Submitter { gpu, run, workspace: gpu.workspace()?, pipelines, chunks: &chunks };
+            batch::fill(gpu, &submitter, ranges, earlier, format)
+        })
+    }
+}
+
+impl Drop for Executor {
+    fn drop(&mut self) {
+        // As in `Gpu`'s own `drop`.
+        if self.gpu.check_not_forked().is_err() {
+            std::mem::forget(std::mem::take(&mut self.pipelines));
+        }
+    }
+}

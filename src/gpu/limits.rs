@@ -1,0 +1,79 @@
+//! What one submission may hold.
+
+use std::ops::Add;
+
+use super::job::{Instruction, Job};
+
+pub(super) const JOB_BYTES: usize = 1 << 20;
+pub(super) const PROGRAM_BYTES: usize = 1 << 20;
+pub(super) const TOTALS_BYTES: usize = 4 << 20;
+pub(super) const TABLE_BYTES: usize = 8 << 20;
+/// Pixels and parts of files from the host, and resident files that are gathered to be decoded.
+pub(super) const UPLOAD_BYTES: usize = 40 << 20;
+/// For the decoder's samples, and again for its pixels. It is room for 256 ImageNet crops.
+pub(super) const DECODED_BYTES: usize = 80 << 20;
+/// For the decoder's lists. A row takes less of them than of the jobs, but for their alignment.
+pub(super) const DECODING_BYTES: usize = JOB_BYTES + (1 << 20);
+/// For each of the two buffers that a row's passes write in turn.
+pub(super) const SCRATCH_BYTES: usize = 48 << 20;
+
+/// The largest offset alignment that a device may ask of a binding.
+pub(super) const BINDING_ALIGNMENT: usize = 256;
+/// What every device that we accept can bind: wgpu's default.
+pub(super) const LEAST_BINDING_BYTES: usize = 128 << 20;
+/// Pixel reads times colour instructions. Bounds how long a trainer waits behind us in the queue.
+const MOST_WORK: usize = 1 << 30;
+/// The same for one thread. lavapipe silently ends a thread's loops after 65,535 turns.
+pub(super) const MOST_THREAD_WORK: usize = 1 << 13;
+/// The most workgroups along one dimension of a dispatch.
+pub(super) const MOST_WORKGROUPS: usize = 65_535;
+
+/// What a row, or all the rows of a submission, take of each thing that is limited.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Needs {
+    pub jobs: usize,
+    pub instructions: usize,
+    pub table_words: usize,
+    pub totals_words: usize,
+    pub scratch_words: [usize; 2],
+    pub upload_bytes: usize,
+    pub sample_bytes: usize,
+    pub decoded_bytes: usize,
+    pub work: usize,
+}
+
+impl Needs {
+    pub fn fit(&self) -> bool {
+        self.jobs <= JOB_BYTES / size_of::<Job>()
+            && self.instructions <= PROGRAM_BYTES / size_of::<Instruction>()
+            && self.table_words <= TABLE_BYTES / 4
+            && self.totals_words <= TOTALS_BYTES / 4
+            && self.scratch_words.iter().all(|&words| words <= SCRATCH_BYTES / 4)
+            && self.upload_bytes <= UPLOAD_BYTES
+            && self.sample_bytes.max(self.decoded_bytes) <= DECODED_BYTES
+            && self.work <= MOST_WORK
+    }
+}
+
+impl Add for Needs {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            jobs: self.jobs + other.jobs,
+            instructions: self.instructions + other.instructions,
+            table_words: self.table_words + other.table_words,
+            totals_words: self.totals_words + other.totals_words,
+            scratch_words: [0, 1].map(|side| self.scratch_words[side] + other.scratch_words[side]),
+            upload_bytes: self.upload_bytes + other.upload_bytes,
+            sample_bytes: self.sample_bytes + other.sample_bytes,
+            decoded_bytes: self.decoded_bytes + other.decoded_bytes,
+            work: self.work.saturating_add(other.work),
+        }
+    }
+}
+
+/// Takes `amount` more, and returns where that starts.
+pub(super) fn bump(used: &mut usize, amount: usize) -> usize {
+    std::mem::replace(used, *used + amount)
+}
