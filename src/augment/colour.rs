@@ -1,6 +1,8 @@
-//! The instructions of a colour program: what happens to each pixel by itself.
+//! What happens to each pixel by itself: the instructions of a colour program, and the steps that
+//! become one each.
 
-use super::Step;
+use serde::Serialize;
+
 use crate::image::Rect;
 
 /// torchvision's weights for grey.
@@ -52,38 +54,68 @@ pub(crate) enum Statistic {
 impl Colour {
     pub(super) const CLAMP: Self = Self::Linear { scale: [1.0; 3], bias: [0.0; 3], clamp: true };
 
-    /// The instruction for a step, or `None` if it does not change the colours of such an image.
-    pub(super) fn of(step: &Step, is_grey: bool) -> Option<Self> {
-        let linear = |scale, bias| Self::Linear { scale: [scale; 3], bias: [bias; 3], clamp: true };
-        Some(match *step {
-            Step::Brightness { delta } => linear(1.0, delta),
-            Step::AdjustBrightness { factor } => linear(factor, 0.0),
-            Step::Invert => linear(-1.0, 1.0),
-            Step::Saturation { factor } if !is_grey => Self::Saturation(factor),
-            Step::Hue { turns } if !is_grey => Self::Hue(turns),
-            Step::AdjustSaturation { factor } if !is_grey => Self::BlendWithGrey(factor),
-            Step::Grayscale { .. } if !is_grey => Self::BlendWithGrey(0.0),
-            Step::AdjustContrast { factor } if !is_grey => Self::Measured(Statistic::GreyContrast(factor)),
-            Step::Contrast { factor } | Step::AdjustContrast { factor } => {
-                Self::Measured(Statistic::ChannelContrast(factor))
+    pub(super) fn normalizing(mean: [f32; 3], std: [f32; 3]) -> Self {
+        let scale = std.map(f32::recip);
+        Self::Linear { scale, bias: [0, 1, 2].map(|channel| -mean[channel] * scale[channel]), clamp: false }
+    }
+
+    /// Whether its result depends on where the pixel is, so that no crop or flip can move before it.
+    pub(super) fn depends_on_place(&self) -> bool {
+        match self {
+            Self::Erase(..) => true,
+            Self::Linear { .. }
+            | Self::Saturation(_)
+            | Self::Hue(_)
+            | Self::BlendWithGrey(_)
+            | Self::Solarize(_)
+            | Self::Posterize(_)
+            | Self::Measured(_) => false,
+        }
+    }
+}
+
+/// A step that takes colours from 0 to 1 to others, by one instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(tag = "op", rename_all = "snake_case")]
+pub(crate) enum Adjustment {
+    // `tf.image`'s.
+    Brightness { delta: f32 },
+    Saturation { factor: f32 },
+    Hue { turns: f32 },
+    Contrast { factor: f32 },
+    // torchvision's.
+    AdjustBrightness { factor: f32 },
+    AdjustSaturation { factor: f32 },
+    AdjustContrast { factor: f32 },
+    Solarize { threshold: f32 },
+    Posterize { bits: usize },
+    Equalize,
+    Autocontrast,
+    Invert,
+}
+
+impl Adjustment {
+    /// `None` if it leaves such an image as it is.
+    pub(super) fn instruction(self, is_grey: bool) -> Option<Colour> {
+        let linear = |scale, bias| Colour::Linear { scale: [scale; 3], bias: [bias; 3], clamp: true };
+        Some(match self {
+            Self::Saturation { .. } | Self::Hue { .. } | Self::AdjustSaturation { .. } if is_grey => {
+                return None;
             }
-            Step::Autocontrast => Self::Measured(Statistic::Autocontrast),
-            Step::Equalize => Self::Measured(Statistic::Equalize),
-            Step::Solarize { threshold } => Self::Solarize(threshold - TIE_BREAK),
-            Step::Posterize { bits } => Self::Posterize((1 << bits) as f32),
-            Step::Erase { rect, value } => {
-                Self::Erase(rect, Erasure::Value(if is_grey { [value[0]; 3] } else { value }))
+            Self::Brightness { delta } => linear(1.0, delta),
+            Self::Saturation { factor } => Colour::Saturation(factor),
+            Self::Hue { turns } => Colour::Hue(turns),
+            Self::AdjustContrast { factor } if !is_grey => Colour::Measured(Statistic::GreyContrast(factor)),
+            Self::Contrast { factor } | Self::AdjustContrast { factor } => {
+                Colour::Measured(Statistic::ChannelContrast(factor))
             }
-            Step::EraseWithNoise { rect, seed } => Self::Erase(rect, Erasure::Noise(seed)),
-            Step::Normalize { ref mean, ref std } => {
-                let scale = [0, 1, 2].map(|channel| 1.0 / std[channel % std.len()]);
-                Self::Linear {
-                    scale,
-                    bias: [0, 1, 2].map(|channel| -mean[channel % mean.len()] * scale[channel]),
-                    clamp: false,
-                }
-            }
-            _ => return None,
+            Self::AdjustBrightness { factor } => linear(factor, 0.0),
+            Self::AdjustSaturation { factor } => Colour::BlendWithGrey(factor),
+            Self::Solarize { threshold } => Colour::Solarize(threshold - TIE_BREAK),
+            Self::Posterize { bits } => Colour::Posterize((1 << bits) as f32),
+            Self::Equalize => Colour::Measured(Statistic::Equalize),
+            Self::Autocontrast => Colour::Measured(Statistic::Autocontrast),
+            Self::Invert => linear(-1.0, 1.0),
         })
     }
 }

@@ -5,122 +5,181 @@
 //! already been sampled begins a new sweep.
 
 use super::taps::{Axis, Kernel};
-use super::{Colour, Filter, Padding, Plan, Sampler, Step, Sweep, Warp};
+use super::{Colour, DrawnPhase, Erasure, Filter, Padding, Plan, Sampler, Step, Sweep, Warp};
 use crate::error::{Error, Result};
-use crate::image::{PIXEL_LIMIT, Rect, Size};
+use crate::image::{Format, PIXEL_LIMIT, Rect, Size};
 
 struct Fuser {
-    done: Vec<Sweep>,
-    open: Sweep,
+    /// Steps go into its last sweep.
+    plan: Plan,
     /// Whether erasing may have left values outside 0..=1, which the next colour step must clamp.
     is_erased: bool,
+    /// The image's own share in the mixing.
+    weight: f32,
 }
 
-pub(super) fn fuse(steps: &[Step], size: Size, channels: usize, is_erased: bool) -> Result<Plan> {
-    let mut fuser = Fuser { done: Vec::new(), open: Sweep::copying(size, channels), is_erased };
-    steps.iter().try_for_each(|step| fuser.add(step))?;
-    let Fuser { mut done, open, .. } = fuser;
-    done.push(open);
-    let most = PIXEL_LIMIT.max(size.area());
-    match done.iter().map(Sweep::size).find(|size| size.area() > most) {
-        Some(size) => {
-            Err(Error::invalid(format!("the recipe makes an image {size}, which is over {most} pixels")))
-        }
-        None => Ok(Plan { sweeps: done }),
+pub(super) fn fuse(steps: &[Step], input: Format, is_erased: bool) -> Result<DrawnPhase> {
+    let mut fuser = Fuser { plan: Plan::copying(input.size, input.channels), is_erased, weight: 1.0 };
+    for step in steps {
+        fuser.add(step)?;
     }
+    let Fuser { plan, weight, .. } = fuser;
+    let most = PIXEL_LIMIT.max(input.size.area());
+    if let Some(size) = plan.sweeps.iter().map(Sweep::size).find(|size| size.area() > most) {
+        return Err(Error::invalid(format!("the recipe makes an image {size}, which is over {most} pixels")));
+    }
+    let output = Format { size: plan.last().size(), channels: plan.last().written, ..input.unrounded() };
+    Ok(DrawnPhase { plan, output, weight })
 }
 
 impl Fuser {
     fn add(&mut self, step: &Step) -> Result<()> {
-        if step.adjusts_colour() && std::mem::take(&mut self.is_erased) {
-            self.colour(Colour::CLAMP);
-        }
-        self.is_erased |= matches!(step, Step::Erase { .. } | Step::EraseWithNoise { .. });
         match *step {
             Step::FlipHorizontal => self.flip(true, false),
             Step::FlipVertical => self.flip(false, true),
             Step::Crop { top, left, height, width, padding } => {
-                self.crop(top, left, Size { height, width }, padding)
+                self.crop(top, left, Size { height, width }, padding);
             }
-            Step::Resize { height, width, filter } if self.open.size() != (Size { height, width }) => {
-                self.filter(Kernel::Resize(filter), Size { height, width });
-            }
+            Step::Resize { height, width, filter } => self.resize(Size { height, width }, filter),
             Step::GaussianBlur { kernel_size, sigma } => {
-                self.filter(Kernel::Gaussian { size: kernel_size, sigma }, self.open.size())
+                self.filter(Kernel::Gaussian { size: kernel_size, sigma }, self.open().size());
             }
-            Step::QuarterTurns { turns } => {
-                if turns % 2 == 1 {
-                    self.sample(Sampler::Warp(Warp::quarter_turn(self.open.size())));
-                }
-                if turns >= 2 {
-                    self.flip(true, true);
-                }
-            }
+            Step::QuarterTurns { turns } => self.quarter_turns(turns),
             Step::Affine(ref affine) => {
                 let fill = affine.fill.map(|fill| self.suited(fill));
-                self.sample(Sampler::Warp(Warp::affine(affine, self.open.size(), fill)));
+                self.sample(Sampler::Warp(Warp::affine(affine, self.open().size(), fill)));
             }
-            Step::AdjustSharpness { factor } => self.sample(Sampler::Sharpen(factor)),
-            Step::Mixup { weight } => self.sample(Sampler::Mix { weight, rect: None }),
-            Step::Cutmix { rect, weight } => self.sample(Sampler::Mix { weight, rect: Some(rect) }),
-            Step::Normalize { ref mean, ref std } if mean.len().max(std.len()) > self.open.written => {
-                return Err(Error::invalid("normalize: it has values for 3 channels, and the image has 1"));
+            Step::AdjustSharpness { factor } => {
+                self.clamp_erased();
+                self.sample(Sampler::Sharpen(factor));
             }
-            _ => Colour::of(step, self.open.written == 1).into_iter().for_each(|colour| self.colour(colour)),
-        }
-        if let Step::Grayscale { channels } = *step {
-            self.set_channels(channels);
+            Step::Adjust(adjustment) => {
+                self.clamp_erased();
+                if let Some(colour) = adjustment.instruction(self.is_grey()) {
+                    self.colour(colour);
+                }
+            }
+            Step::Grayscale { channels } => self.grayscale(channels),
+            Step::Erase { rect, value } => self.erase(rect, Erasure::Value(self.suited(value))),
+            Step::EraseWithNoise { rect, seed } => self.erase(rect, Erasure::Noise(seed)),
+            Step::Normalize { mean, std } => {
+                if mean.len().max(std.len()) > self.open().written {
+                    return Err(Error::invalid(
+                        "normalize: it has values for 3 channels, and the image has 1",
+                    ));
+                }
+                self.colour(Colour::normalizing(mean.rgb(), std.rgb()));
+            }
+            Step::Mixup { weight } => self.mix(weight, None),
+            Step::Cutmix { rect, weight } => self.mix(weight, Some(rect)),
         }
         Ok(())
     }
 
+    fn open(&self) -> &Sweep {
+        self.plan.last()
+    }
+
+    fn open_mut(&mut self) -> &mut Sweep {
+        self.plan.sweeps.last_mut().expect("a plan has a sweep")
+    }
+
     fn begin_sweep(&mut self) {
-        let next = Sweep::copying(self.open.size(), self.open.written);
-        self.done.push(std::mem::replace(&mut self.open, next));
+        let next = Sweep::copying(self.open().size(), self.open().written);
+        self.plan.sweeps.push(next);
     }
 
     /// Whether nothing has happened yet after the view and its colours.
     fn is_unsampled(&self) -> bool {
-        matches!(self.open.sampler, Sampler::Copy) && self.open.after.is_empty()
+        matches!(self.open().sampler, Sampler::Copy) && self.open().after.is_empty()
     }
 
     /// Whether the output can be cropped or flipped by changing the view or the sampler.
     fn can_move(&self) -> bool {
-        let is_pinned = self.open.after.iter().any(|colour| matches!(colour, Colour::Erase(..)));
-        !is_pinned && !matches!(self.open.sampler, Sampler::Sharpen(_) | Sampler::Mix { .. })
+        match self.open().sampler {
+            Sampler::Copy | Sampler::Separable { .. } | Sampler::Warp(_) => !self.is_pinned(),
+            Sampler::Sharpen(_) | Sampler::Mix { .. } => false,
+        }
+    }
+
+    fn is_pinned(&self) -> bool {
+        self.open().after.iter().any(Colour::depends_on_place)
+    }
+
+    fn is_grey(&self) -> bool {
+        self.open().written == 1
     }
 
     fn suited(&self, colour: [f32; 3]) -> [f32; 3] {
-        if self.open.written == 1 { [colour[0]; 3] } else { colour }
-    }
-
-    fn set_channels(&mut self, channels: usize) {
-        // Noise in three working channels would not be grey.
-        let has_noise = self.open.after.iter().any(|colour| matches!(colour, Colour::Erase(..)));
-        if channels > self.open.written && has_noise {
-            self.begin_sweep();
-        }
-        self.open.written = channels;
-        self.open.channels = self.open.channels.max(channels);
+        if self.is_grey() { [colour[0]; 3] } else { colour }
     }
 
     fn colour(&mut self, colour: Colour) {
         if matches!(colour, Colour::Measured(_)) && !self.is_unsampled() {
             self.begin_sweep();
         }
-        let is_early = self.is_unsampled() && !matches!(colour, Colour::Erase(..));
-        if is_early { &mut self.open.before } else { &mut self.open.after }.push(colour);
+        if self.is_unsampled() && !colour.depends_on_place() {
+            self.open_mut().before.push(colour);
+        } else {
+            self.open_mut().after.push(colour);
+        }
+    }
+
+    fn erase(&mut self, rect: Rect, erasure: Erasure) {
+        self.colour(Colour::Erase(rect, erasure));
+        self.is_erased = true;
+    }
+
+    /// Comes before each step that is defined only on values from 0 to 1.
+    fn clamp_erased(&mut self) {
+        if std::mem::take(&mut self.is_erased) {
+            self.colour(Colour::CLAMP);
+        }
+    }
+
+    fn grayscale(&mut self, channels: usize) {
+        self.clamp_erased();
+        if !self.is_grey() {
+            self.colour(Colour::BlendWithGrey(0.0));
+        }
+        // Erasing with noise in three working channels would not be grey.
+        if channels > self.open().written && self.is_pinned() {
+            self.begin_sweep();
+        }
+        let sweep = self.open_mut();
+        sweep.written = channels;
+        sweep.channels = sweep.channels.max(channels);
     }
 
     fn sample(&mut self, sampler: Sampler) {
         if !self.is_unsampled() {
             self.begin_sweep();
         }
-        self.open.sampler = sampler;
+        self.open_mut().sampler = sampler;
+    }
+
+    fn mix(&mut self, weight: f32, rect: Option<Rect>) {
+        self.sample(Sampler::Mix { weight, rect });
+        self.weight = weight;
+    }
+
+    fn quarter_turns(&mut self, turns: usize) {
+        if turns % 2 == 1 {
+            self.sample(Sampler::Warp(Warp::quarter_turn(self.open().size())));
+        }
+        if turns >= 2 {
+            self.flip(true, true);
+        }
+    }
+
+    fn resize(&mut self, size: Size, filter: Filter) {
+        if self.open().size() != size {
+            self.filter(Kernel::Resize(filter), size);
+        }
     }
 
     fn filter(&mut self, kernel: Kernel, to: Size) {
-        let from = self.open.size();
+        let from = self.open().size();
         let clamp = matches!(kernel, Kernel::Resize(Filter::Bicubic | Filter::BicubicAntialias));
         let (rows, columns) =
             (Axis::new(from.height, kernel, to.height), Axis::new(from.width, kernel, to.width));
@@ -131,12 +190,14 @@ impl Fuser {
         if !self.can_move() {
             self.begin_sweep();
         }
-        match &mut self.open.sampler {
+        match &mut self.open_mut().sampler {
             Sampler::Separable { rows, columns, .. } => {
-                [(x, columns), (y, rows)]
-                    .into_iter()
-                    .filter(|(flips, _)| *flips)
-                    .for_each(|(_, axis)| axis.flip());
+                if x {
+                    columns.flip();
+                }
+                if y {
+                    rows.flip();
+                }
             }
             Sampler::Warp(warp) => {
                 if x {
@@ -146,34 +207,37 @@ impl Fuser {
                     warp.flip_y();
                 }
             }
-            _ => {
-                self.open.view.flip_x ^= x;
-                self.open.view.flip_y ^= y;
+            Sampler::Copy => {
+                let view = &mut self.open_mut().view;
+                view.flip_x ^= x;
+                view.flip_y ^= y;
             }
+            Sampler::Sharpen(_) | Sampler::Mix { .. } => unreachable!("a new sweep was begun above"),
         }
     }
 
     fn crop(&mut self, top: isize, left: isize, size: Size, padding: Padding) {
-        let image = self.open.size();
+        let image = self.open().size();
         let fits = |start: isize, len: usize, side: usize| start >= 0 && start as usize + len <= side;
         if !(fits(top, size.height, image.height) && fits(left, size.width, image.width)) {
             return self.pad(top, left, size, padding);
         }
         // A statistic is taken over the view, so the view must stay as it was.
-        let has_measured = self.open.before.iter().any(|colour| matches!(colour, Colour::Measured(_)));
+        let has_measured = self.open().before.iter().any(|colour| matches!(colour, Colour::Measured(_)));
         if !self.can_move() {
             self.begin_sweep();
-        } else if has_measured && matches!(self.open.sampler, Sampler::Copy) {
+        } else if has_measured && matches!(self.open().sampler, Sampler::Copy) {
             self.filter(Kernel::Identity, image);
         }
-        match &mut self.open.sampler {
+        match &mut self.open_mut().sampler {
             Sampler::Separable { rows, columns, .. } => {
                 rows.crop(top, size.height);
                 columns.crop(left, size.width);
             }
             Sampler::Warp(warp) => warp.crop(top as usize, left as usize, size),
-            _ => {
-                let view = &mut self.open.view;
+            Sampler::Sharpen(_) | Sampler::Mix { .. } => unreachable!("a new sweep was begun above"),
+            Sampler::Copy => {
+                let view = &mut self.open_mut().view;
                 let top = if view.flip_y { image.height - size.height - top as usize } else { top as usize };
                 let left = if view.flip_x { image.width - size.width - left as usize } else { left as usize };
                 view.rect = Rect { top: view.rect.top + top, left: view.rect.left + left, ..size.as_rect() };
@@ -183,12 +247,12 @@ impl Fuser {
 
     /// A crop that reaches past the edge.
     fn pad(&mut self, top: isize, left: isize, size: Size, padding: Padding) {
-        let is_whole = matches!(&self.open.sampler, Sampler::Separable { rows, columns, .. } if rows.is_whole() && columns.is_whole());
-        if !(is_whole && self.open.after.is_empty()) {
-            self.filter(Kernel::Identity, self.open.size());
+        let is_whole = matches!(&self.open().sampler, Sampler::Separable { rows, columns, .. } if rows.is_whole() && columns.is_whole());
+        if !(is_whole && self.open().after.is_empty()) {
+            self.filter(Kernel::Identity, self.open().size());
         }
         let colour = if let Padding::Constant(colour) = padding { self.suited(colour) } else { [0.0; 3] };
-        if let Sampler::Separable { rows, columns, fill, .. } = &mut self.open.sampler {
+        if let Sampler::Separable { rows, columns, fill, .. } = &mut self.open_mut().sampler {
             *fill = colour;
             for (axis, start, len) in [(rows, top, size.height), (columns, left, size.width)] {
                 axis.reflects = padding == Padding::Reflect;

@@ -4,6 +4,7 @@
 //! with numbers, and those fuse into a [`Plan`] of as few sweeps over the pixels as possible, which
 //! the CPU and the GPU both execute.
 
+mod bounds;
 mod colour;
 mod describe;
 mod draw;

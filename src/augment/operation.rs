@@ -1,8 +1,20 @@
+//! Every operation: how it is stored, what kind it is, which arguments it takes, and what it draws.
+//!
+//! No other file matches on [`Operation`], and no match here has a catch-all arm.
+
 use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Affine, Erasing, Filter, Padding};
+use super::bounds::{
+    DEGREES, FACTORS, HUES, POSITIVE, SHEARS, SIDES, UNIT, VALUES, Verdict, colour, range, require, sides,
+    warp_filter, within,
+};
+use super::colour::Adjustment;
+use super::draw::{Drawing, integer, number};
+use super::step::{AffineStep, PerChannel};
+use super::{Affine, Erasing, Filter, Padding, Step};
+use crate::random::Rng;
 
 pub(super) type Range = RangeInclusive<f64>;
 
@@ -44,77 +56,218 @@ pub(super) enum Operation {
     Cutmix { alpha: f64 },
 }
 
+/// What decides where in a recipe an operation may stand.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind<'a> {
+    /// Takes one image with values from 0 to 1, and gives another.
+    Plain,
+    Erasing,
+    Normalizing,
+    Mixing,
+    /// Runs one of these lists of operations, or none.
+    Choice(&'a [Vec<Operation>]),
+}
+
 impl Operation {
+    pub fn kind(&self) -> Kind<'_> {
+        self.classify().0
+    }
+
     /// Whether two draws can differ. One that cannot takes no place among the random operations,
     /// and may be cached.
     pub fn is_random(&self) -> bool {
-        let varies = |range: &Range| range.start() != range.end();
-        let is_uncertain = |probability: &f64| *probability > 0.0 && *probability < 1.0;
-        match self {
-            Self::FlipHorizontal { probability } | Self::FlipVertical { probability } => {
-                is_uncertain(probability)
-            }
-            Self::RandomRotation { degrees: range, .. }
-            | Self::Brightness { delta: range }
-            | Self::Saturation { factor: range }
-            | Self::Hue { turns: range }
-            | Self::Contrast { factor: range }
-            | Self::GaussianBlur { sigma: range, .. }
-            | Self::AdjustSharpness { factor: range }
-            | Self::Solarize { threshold: range } => varies(range),
-            Self::QuarterTurns { turns: range } | Self::Posterize { bits: range } => {
-                range.start() != range.end()
-            }
-            Self::RandomAffine {
-                ranges: Affine { degrees, translate, scale, shear_x, shear_y, .. }, ..
-            } => *translate != [0.0; 2] || [degrees, scale, shear_x, shear_y].into_iter().any(varies),
-            Self::RandomApply { probability, operations } => {
-                is_uncertain(probability) || operations.iter().any(Self::is_random)
-            }
-            Self::Resize { .. }
-            | Self::ResizeShorterSide { .. }
-            | Self::Letterbox { .. }
-            | Self::CenterCrop { .. }
-            | Self::Grayscale { .. }
-            | Self::Equalize
-            | Self::Autocontrast
-            | Self::Invert
-            | Self::Normalize { .. } => false,
-            Self::RandomCrop { .. }
-            | Self::RandomResizedCrop { .. }
-            | Self::ColorJitter { .. }
-            | Self::RandomErasing { .. }
-            | Self::RandomChoice { .. }
-            | Self::TrivialAugmentWide { .. }
-            | Self::RandAugment { .. }
-            | Self::Mixup { .. }
-            | Self::Cutmix { .. } => true,
-        }
+        self.classify().1
     }
 
     /// The lists of operations nested in this one.
     pub fn branches(&self) -> &[Vec<Self>] {
+        if let Kind::Choice(branches) = self.kind() { branches } else { &[] }
+    }
+
+    /// Whether this operation, or one nested in it, is of this kind.
+    pub fn has(&self, kind: Kind) -> bool {
+        self.kind() == kind || self.branches().iter().flatten().any(|nested| nested.has(kind))
+    }
+
+    /// Its kind, and whether it is random.
+    fn classify(&self) -> (Kind<'_>, bool) {
+        use Operation::*;
+        let varies = |range: &Range| range.start() != range.end();
+        let is_uncertain = |probability: &f64| *probability > 0.0 && *probability < 1.0;
         match self {
-            Self::RandomApply { operations, .. } => std::slice::from_ref(operations),
-            Self::RandomChoice { choices } => choices,
-            _ => &[],
+            FlipHorizontal { probability } | FlipVertical { probability } => {
+                (Kind::Plain, is_uncertain(probability))
+            }
+            RandomRotation { degrees: range, .. }
+            | Brightness { delta: range }
+            | Saturation { factor: range }
+            | Hue { turns: range }
+            | Contrast { factor: range }
+            | GaussianBlur { sigma: range, .. }
+            | AdjustSharpness { factor: range }
+            | Solarize { threshold: range } => (Kind::Plain, varies(range)),
+            QuarterTurns { turns: range } | Posterize { bits: range } => {
+                (Kind::Plain, range.start() != range.end())
+            }
+            RandomAffine { ranges: Affine { degrees, translate, scale, shear_x, shear_y, .. }, .. } => {
+                let shifts = *translate != [0.0; 2];
+                (Kind::Plain, shifts || [degrees, scale, shear_x, shear_y].into_iter().any(varies))
+            }
+            Resize { .. }
+            | ResizeShorterSide { .. }
+            | Letterbox { .. }
+            | CenterCrop { .. }
+            | Grayscale { .. }
+            | Equalize
+            | Autocontrast
+            | Invert => (Kind::Plain, false),
+            RandomCrop { .. }
+            | RandomResizedCrop { .. }
+            | ColorJitter { .. }
+            | TrivialAugmentWide { .. }
+            | RandAugment { .. } => (Kind::Plain, true),
+            RandomErasing { .. } => (Kind::Erasing, true),
+            Normalize { .. } => (Kind::Normalizing, false),
+            Mixup { .. } | Cutmix { .. } => (Kind::Mixing, true),
+            RandomChoice { choices } => (Kind::Choice(choices), true),
+            RandomApply { probability, operations } => {
+                let is_random = is_uncertain(probability) || operations.iter().any(Self::is_random);
+                (Kind::Choice(std::slice::from_ref(operations)), is_random)
+            }
         }
     }
 
-    /// Whether this operation, or one nested in it, passes the test.
-    pub fn has(&self, test: fn(&Self) -> bool) -> bool {
-        test(self) || self.branches().iter().flatten().any(|nested| nested.has(test))
+    pub fn check_arguments(&self) -> Verdict {
+        use Operation::*;
+        match self {
+            FlipHorizontal { probability }
+            | FlipVertical { probability }
+            | RandomApply { probability, .. } => within("the probability", probability, UNIT),
+            Resize { size, .. } | CenterCrop { size } => sides(size),
+            ResizeShorterSide { length, .. } => within("the length", length, SIDES),
+            Letterbox { size, fill, .. } => sides(size).and(colour(fill)),
+            RandomCrop { size, margin, padding } => {
+                let fill = if let Padding::Constant(fill) = padding { colour(fill) } else { Ok(()) };
+                sides(size).and(within("the margin", margin, 0..=*SIDES.end())).and(fill)
+            }
+            RandomResizedCrop { size, scale, ratio, .. } => {
+                sides(size).and(range("scale", scale, UNIT)).and(range("ratio", ratio, POSITIVE))
+            }
+            QuarterTurns { turns } => range("turns", turns, 0..=3),
+            RandomRotation { degrees, filter, fill } => {
+                range("degrees", degrees, DEGREES).and(warp_filter(*filter)).and(colour(fill))
+            }
+            RandomAffine { ranges: Affine { degrees, translate, scale, shear_x, shear_y, fill }, filter } => {
+                range("degrees", degrees, DEGREES)?;
+                translate.iter().try_for_each(|fraction| within("translate", fraction, UNIT))?;
+                range("scale", scale, POSITIVE)?;
+                range("shear_x", shear_x, SHEARS).and(range("shear_y", shear_y, SHEARS))?;
+                colour(fill).and(warp_filter(*filter))
+            }
+            Brightness { delta } => range("delta", delta, -1.0..=1.0),
+            Saturation { factor } | Contrast { factor } | AdjustSharpness { factor } => {
+                range("factor", factor, FACTORS)
+            }
+            Hue { turns } => range("turns", turns, HUES),
+            ColorJitter { brightness, contrast, saturation, hue } => {
+                range("brightness", brightness, FACTORS).and(range("contrast", contrast, FACTORS))?;
+                range("saturation", saturation, FACTORS).and(range("hue", hue, HUES))
+            }
+            Grayscale { channels } => require(matches!(channels, 1 | 3), "there must be 1 or 3 channels"),
+            GaussianBlur { kernel_size, sigma } => {
+                within("the kernel size", kernel_size, 1..=255)
+                    .and(require(kernel_size % 2 == 1, "the kernel size must be odd"))?;
+                range("sigma", sigma, POSITIVE)
+            }
+            Solarize { threshold } => range("threshold", threshold, UNIT),
+            Posterize { bits } => range("bits", bits, 0..=8),
+            Equalize | Autocontrast | Invert => Ok(()),
+            RandomErasing { probability, options: Erasing { scale, ratio, value } } => {
+                within("the probability", probability, UNIT)
+                    .and(range("scale", scale, UNIT))
+                    .and(range("ratio", ratio, POSITIVE))?;
+                value.iter().flatten().try_for_each(|value| within("the value", value, VALUES))
+            }
+            Normalize { mean, std } => {
+                require(
+                    [mean, std].iter().all(|values| matches!(values.len(), 1 | 3)),
+                    "mean and std must have 1 or 3 values",
+                )?;
+                mean.iter().try_for_each(|mean| within("a mean", mean, VALUES))?;
+                std.iter().try_for_each(|std| within("a std", std, 0.0001..=*VALUES.end()))
+            }
+            RandomChoice { choices } => require(!choices.is_empty(), "there must be at least one choice"),
+            TrivialAugmentWide { filter } => warp_filter(*filter),
+            RandAugment { count, magnitude, filter } => within("the count", count, 0..=64)
+                .and(within("the magnitude", magnitude, 0..=30))
+                .and(warp_filter(*filter)),
+            Mixup { alpha } | Cutmix { alpha } => within("alpha", alpha, POSITIVE),
+        }
     }
 
-    pub fn mixes(&self) -> bool {
-        self.has(|operation| matches!(operation, Self::Mixup { .. } | Self::Cutmix { .. }))
+    /// Draws its numbers, and adds the steps that they make to `image`.
+    pub fn draw(&self, image: &mut Drawing, rng: &mut Rng) {
+        use Operation::*;
+        match self {
+            FlipHorizontal { probability } => image.perhaps(*probability, Step::FlipHorizontal, rng),
+            FlipVertical { probability } => image.perhaps(*probability, Step::FlipVertical, rng),
+            Resize { size, filter } => image.resize(*size, *filter),
+            ResizeShorterSide { length, filter } => image.resize_shorter_side(*length, *filter),
+            Letterbox { size, filter, fill } => image.letterbox(*size, *filter, *fill),
+            CenterCrop { size } => image.center_crop(*size, Padding::ZERO),
+            RandomCrop { size, margin, padding } => image.random_crop(*size, *margin, *padding, rng),
+            RandomResizedCrop { size, scale, ratio, filter } => {
+                image.crop_random_region(scale, ratio, rng);
+                image.resize(*size, *filter);
+            }
+            QuarterTurns { turns } => image.push(Step::QuarterTurns { turns: integer(turns, rng) }),
+            RandomRotation { degrees, filter, fill } => image.push(Step::Affine(AffineStep {
+                degrees: -rng.uniform(degrees.clone()),
+                ..AffineStep::identity(*filter, Some(*fill))
+            })),
+            RandomAffine { ranges, filter } => image.random_affine(ranges, *filter, rng),
+            Brightness { delta } => image.adjust(Adjustment::Brightness { delta: number(delta, rng) }),
+            Saturation { factor } => image.adjust(Adjustment::Saturation { factor: number(factor, rng) }),
+            Hue { turns } => image.adjust(Adjustment::Hue { turns: number(turns, rng) }),
+            Contrast { factor } => image.adjust(Adjustment::Contrast { factor: number(factor, rng) }),
+            ColorJitter { brightness, contrast, saturation, hue } => {
+                image.color_jitter(brightness, contrast, saturation, hue, rng);
+            }
+            Grayscale { channels } => image.push(Step::Grayscale { channels: *channels }),
+            GaussianBlur { kernel_size, sigma } => {
+                image.push(Step::GaussianBlur {
+                    kernel_size: *kernel_size,
+                    sigma: rng.uniform(sigma.clone()),
+                });
+            }
+            AdjustSharpness { factor } => image.push(Step::AdjustSharpness { factor: number(factor, rng) }),
+            Solarize { threshold } => {
+                image.adjust(Adjustment::Solarize { threshold: number(threshold, rng) })
+            }
+            Posterize { bits } => image.adjust(Adjustment::Posterize { bits: integer(bits, rng) }),
+            Equalize => image.adjust(Adjustment::Equalize),
+            Autocontrast => image.adjust(Adjustment::Autocontrast),
+            Invert => image.adjust(Adjustment::Invert),
+            RandomErasing { probability, options } => image.random_erasing(*probability, options, rng),
+            Normalize { mean, std } => {
+                image.push(Step::Normalize { mean: PerChannel::new(mean), std: PerChannel::new(std) });
+            }
+            RandomApply { probability, operations } => {
+                if rng.chance(*probability) {
+                    Self::draw_all(operations, image, rng);
+                }
+            }
+            RandomChoice { choices } => Self::draw_all(&choices[rng.below(choices.len())], image, rng),
+            TrivialAugmentWide { filter } => image.trivial_augment_wide(*filter, rng),
+            RandAugment { count, magnitude, filter } => image.rand_augment(*count, *magnitude, *filter, rng),
+            Mixup { alpha } => image.push(Step::Mixup { weight: rng.symmetric_beta(*alpha) as f32 }),
+            Cutmix { alpha } => image.cutmix(*alpha, rng),
+        }
     }
 
-    pub fn erases(&self) -> bool {
-        self.has(|operation| matches!(operation, Self::RandomErasing { .. }))
-    }
-
-    pub fn normalizes(&self) -> bool {
-        self.has(|operation| matches!(operation, Self::Normalize { .. }))
+    fn draw_all(operations: &[Self], image: &mut Drawing, rng: &mut Rng) {
+        for operation in operations {
+            operation.draw(image, rng);
+        }
     }
 }

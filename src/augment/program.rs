@@ -1,9 +1,11 @@
 //! A checked recipe, ready to be drawn for any sample.
 
+use smallvec::SmallVec;
+
 use super::draw::Drawing;
 use super::fuse::fuse;
-use super::operation::Operation;
-use super::{Augment, Parameters, Plan, Step};
+use super::operation::{Kind, Operation};
+use super::{Augment, Parameters, Plan};
 use crate::error::Result;
 use crate::image::{DType, Format, Layout};
 use crate::random::{Rng, hash_bytes};
@@ -11,8 +13,9 @@ use crate::random::{Rng, hash_bytes};
 /// A recipe in phases. Every phase but the first begins with an operation that mixes two images,
 /// so a whole batch must finish one phase before the next begins.
 pub(crate) struct Program {
-    /// Each operation, with its place among the recipe's random ones.
-    phases: Vec<Vec<(Operation, u64)>>,
+    phases: Vec<Phase>,
+    /// How many steps to make room for. Few operations draw more than two.
+    usual_steps: usize,
     pub random_operations: u64,
     pub normalizes: bool,
     pub dtype: DType,
@@ -20,9 +23,17 @@ pub(crate) struct Program {
     pub fingerprint: u64,
 }
 
+#[derive(Default)]
+struct Phase {
+    /// Each operation, with its place among the recipe's random ones if it is one.
+    operations: Vec<(Operation, Option<u64>)>,
+    /// Whether an earlier phase erases. Mixing can bring in what was erased in another image.
+    follows_erasing: bool,
+}
+
 /// A program drawn for one sample.
 pub(crate) struct Drawn {
-    pub phases: Vec<DrawnPhase>,
+    pub phases: SmallVec<[DrawnPhase; 1]>,
     pub parameters: Parameters,
 }
 
@@ -37,19 +48,23 @@ pub(crate) struct DrawnPhase {
 impl Program {
     pub fn new(recipe: &Augment) -> Result<Self> {
         recipe.check()?;
-        let (mut phases, mut current, mut places) = (Vec::new(), Vec::new(), 0);
+        let (mut phases, mut current) = (Vec::new(), Phase::default());
+        let (mut random_operations, mut has_erased) = (0, false);
         for operation in &recipe.operations {
-            if operation.mixes() {
-                phases.push(std::mem::take(&mut current));
+            if operation.has(Kind::Mixing) {
+                phases.push(current);
+                current = Phase { operations: Vec::new(), follows_erasing: has_erased };
             }
-            current.push((operation.clone(), places));
-            places += u64::from(operation.is_random());
+            current.operations.push((operation.clone(), operation.is_random().then_some(random_operations)));
+            random_operations += u64::from(operation.is_random());
+            has_erased |= operation.has(Kind::Erasing);
         }
         phases.push(current);
         Ok(Self {
             phases,
-            random_operations: places,
-            normalizes: recipe.operations.iter().any(Operation::normalizes),
+            usual_steps: 2 * recipe.operations.len(),
+            random_operations,
+            normalizes: recipe.operations.iter().any(|operation| operation.has(Kind::Normalizing)),
             dtype: recipe.dtype,
             layout: recipe.layout,
             fingerprint: hash_bytes(
@@ -65,22 +80,17 @@ impl Program {
     /// Draws for an image of the given format. `draws` gives the numbers of the recipe's `n`th
     /// random operation.
     pub fn draw(&self, input: Format, draws: impl Fn(u64) -> Rng) -> Result<Drawn> {
-        let mut drawing = Drawing { steps: Vec::new(), size: input.size };
-        let (mut format, mut phases) = (input, Vec::with_capacity(self.phases.len()));
-        // Mixing can bring in what was erased in another image.
-        let mut may_be_erased = false;
-        for operations in &self.phases {
+        let mut drawing = Drawing { steps: Vec::with_capacity(self.usual_steps), size: input.size };
+        let (mut format, mut phases) = (input, SmallVec::new());
+        for phase in &self.phases {
             let first = drawing.steps.len();
-            operations.iter().for_each(|(operation, place)| drawing.draw(operation, &mut draws(*place)));
-            let steps = &drawing.steps[first..];
-            let plan = fuse(steps, format.size, format.channels, may_be_erased)?;
-            may_be_erased |= operations.iter().any(|(operation, _)| operation.erases());
-            format = Format { size: drawing.size, channels: plan.last().written, ..format.unrounded() };
-            phases.push(DrawnPhase {
-                plan,
-                output: format,
-                weight: steps.first().and_then(Step::mix_weight).unwrap_or(1.0),
-            });
+            for (operation, place) in &phase.operations {
+                // What is not random comes out the same from any numbers.
+                operation.draw(&mut drawing, &mut place.map_or(Rng::new(0), &draws));
+            }
+            let drawn = fuse(&drawing.steps[first..], format, phase.follows_erasing)?;
+            format = drawn.output;
+            phases.push(drawn);
         }
         Ok(Drawn { phases, parameters: Parameters::new(drawing.steps) })
     }

@@ -1,9 +1,11 @@
 use std::fmt;
+use std::ops::Deref;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
+use super::colour::Adjustment;
 use super::recipe::FORMAT_VERSION;
-use super::{Colour, Filter, Padding, describe};
+use super::{Filter, Padding, describe};
 use crate::image::{Rect, Size};
 
 /// An operation with its numbers drawn. Most stand for one call of `tf.image` or of torchvision's
@@ -37,41 +39,9 @@ pub(crate) enum Step {
     AdjustSharpness {
         factor: f32,
     },
-    // `tf.image`'s.
-    Brightness {
-        delta: f32,
-    },
-    Saturation {
-        factor: f32,
-    },
-    Hue {
-        turns: f32,
-    },
-    Contrast {
-        factor: f32,
-    },
-    // torchvision's.
-    AdjustBrightness {
-        factor: f32,
-    },
-    AdjustSaturation {
-        factor: f32,
-    },
-    AdjustContrast {
-        factor: f32,
-    },
     Grayscale {
         channels: usize,
     },
-    Solarize {
-        threshold: f32,
-    },
-    Posterize {
-        bits: usize,
-    },
-    Equalize,
-    Autocontrast,
-    Invert,
     Erase {
         rect: Rect,
         value: [f32; 3],
@@ -81,8 +51,8 @@ pub(crate) enum Step {
         seed: u32,
     },
     Normalize {
-        mean: Vec<f32>,
-        std: Vec<f32>,
+        mean: PerChannel,
+        std: PerChannel,
     },
     /// The weight is the image's own share.
     Mixup {
@@ -92,6 +62,9 @@ pub(crate) enum Step {
         rect: Rect,
         weight: f32,
     },
+    /// It names itself when serialized.
+    #[serde(untagged)]
+    Adjust(Adjustment),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -127,28 +100,68 @@ impl AffineStep {
 }
 
 impl Step {
-    /// Whether it is defined only on values from 0 to 1.
-    pub(super) fn adjusts_colour(&self) -> bool {
-        let takes_any_values =
-            matches!(self, Self::Erase { .. } | Self::EraseWithNoise { .. } | Self::Normalize { .. });
-        matches!(self, Self::AdjustSharpness { .. })
-            || (!takes_any_values && Colour::of(self, false).is_some())
-    }
-
-    pub fn size_after(&self, before: Size) -> Size {
+    pub(super) fn size_after(&self, before: Size) -> Size {
         match *self {
             Self::Crop { height, width, .. } | Self::Resize { height, width, .. } => Size { height, width },
             Self::QuarterTurns { turns: 1 | 3 } => Size { height: before.width, width: before.height },
-            _ => before,
+            Self::QuarterTurns { .. }
+            | Self::FlipHorizontal
+            | Self::FlipVertical
+            | Self::Affine(_)
+            | Self::GaussianBlur { .. }
+            | Self::AdjustSharpness { .. }
+            | Self::Grayscale { .. }
+            | Self::Erase { .. }
+            | Self::EraseWithNoise { .. }
+            | Self::Normalize { .. }
+            | Self::Mixup { .. }
+            | Self::Cutmix { .. }
+            | Self::Adjust(_) => before,
         }
     }
+}
 
-    /// The image's own share, if this step mixes in another.
-    pub fn mix_weight(&self) -> Option<f32> {
-        match *self {
-            Self::Mixup { weight } | Self::Cutmix { weight, .. } => Some(weight),
-            _ => None,
+/// One value for all channels, or one for each of three. It reads as a slice of those.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum PerChannel {
+    Same(f32),
+    Each([f32; 3]),
+}
+
+impl PerChannel {
+    /// `values` is from a checked recipe.
+    pub(super) fn new(values: &[f32]) -> Self {
+        values.try_into().map_or(Self::Same(values[0]), Self::Each)
+    }
+
+    pub(super) fn rgb(self) -> [f32; 3] {
+        match self {
+            Self::Same(value) => [value; 3],
+            Self::Each(values) => values,
         }
+    }
+}
+
+impl Deref for PerChannel {
+    type Target = [f32];
+
+    fn deref(&self) -> &[f32] {
+        match self {
+            Self::Same(value) => std::slice::from_ref(value),
+            Self::Each(values) => values,
+        }
+    }
+}
+
+impl fmt::Debug for PerChannel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self[..].fmt(f)
+    }
+}
+
+impl Serialize for PerChannel {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self[..].serialize(serializer)
     }
 }
 

@@ -60,8 +60,10 @@ impl<T: Send + 'static> Dataset<T> {
 
     fn batches(&self, size: usize, least: usize) -> Dataset<Vec<T>> {
         let outline = self.outline.with_arrangement("batch", [size as u64, least as u64]);
-        let mut outline =
-            outline.require(size > 0, "the size must be at least 1").with_demand_met().grouping();
+        let mut outline = outline
+            .require(size > 0, "the size must be at least 1")
+            .with_demand_met()
+            .with_grouped_elements();
         outline.has_extra_errors = outline.sharding.is_some();
         outline.len =
             self.len().filter(|_| size > 0).map(|len| len / size + usize::from(len % size >= least));

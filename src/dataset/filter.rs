@@ -15,7 +15,7 @@ impl<T: Send + 'static> Dataset<T> {
             .defer(outline.clone(), None, Request::eager, judge)
             .weigh_with(move |kept| kept.as_ref().map_or(0, |value| (scales.weigh)(value)));
         Self::stream(
-            Outline { len: None, ..outline.with_demand_met().changing_length() },
+            Outline { len: None, ..outline.with_demand_met().with_variable_length() },
             move |pass, from| {
                 let (cursor, pass) = (judged.open_parallel(pass, from)?, pass.clone());
                 Ok(cursor.filter_map(move |element| {

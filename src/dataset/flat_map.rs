@@ -22,8 +22,11 @@ impl<T: Send + 'static> Dataset<T> {
         &self,
         f: impl Fn(T) -> Dataset<U> + Send + Sync + 'static,
     ) -> Dataset<U> {
-        let mut outline =
-            self.outline.with_transform("flat_map", Role::SerialMap, []).with_demand_met().changing_length();
+        let mut outline = self
+            .outline
+            .with_transform("flat_map", Role::SerialMap, [])
+            .with_demand_met()
+            .with_variable_length();
         let (stage, place, scale) = (outline.stage(), outline.take_nest(), InnerScale::new());
         let f = scale.watching(f);
         self.expand(outline, Request::eager, move |pass, tag, value, given| {

@@ -8,6 +8,7 @@ use super::outline::Pace;
 use super::{Cursor, Dataset, Element, Outline, Tag};
 use crate::error::{BoxError, Error};
 use crate::profile::{Meter, Role};
+use crate::runtime::{Run, Stage};
 
 impl<T: Send + 'static> Dataset<T> {
     /// A stream: each pass calls `open` and takes the items of what it returns.
@@ -42,35 +43,40 @@ impl<T: Send + 'static> Dataset<T> {
             Outline { pace: Pace::OnCallersThread, ..outline.with_transform("read", Role::Read, []) };
         let (reading, open) = (outline.stage(), Arc::new(open));
         Self::stream(outline, move |pass, from| {
-            let (run, occurrence, mut open) = (pass.run.clone(), pass.request.occurrence, Some(open.clone()));
-            let (mut items, mut index) = (None, 0);
+            let (mut open, mut items) = (Some(open.clone()), None);
+            let mut next_item = move |run: &Run| {
+                // Opened by the first pull, so that it happens on the thread that reads.
+                if let Some(open) = open.take() {
+                    match run.work(opening, || open().map(I::into_iter).map_err(Error::other)) {
+                        Ok(opened) => items = Some(opened),
+                        Err(error) => return Some(Err(error)),
+                    }
+                }
+                read_next(run, reading, items.as_mut()?)
+            };
+            let (run, occurrence, mut index) = (pass.run.clone(), pass.request.occurrence, 0);
             let cursor = Cursor::new(move || {
                 run.check()?;
-                // Opened by the first pull, so that it happens on the thread that reads.
-                let opened = open.take().map(|open| {
-                    run.work(opening, || {
-                        open().map(|opened| items = Some(opened.into_iter())).map_err(Error::other)
-                    })
-                });
-                let item = match (opened, &mut items) {
-                    (Some(Err(error)), _) => Err(error),
-                    (_, None) => return Ok(None),
-                    (_, Some(items)) => {
-                        let span = run.meter(reading).map(Meter::start);
-                        let item = run.attribute(reading, || items.next().transpose().map_err(Error::other));
-                        let Some(item) = item.transpose() else {
-                            if let Some(span) = span {
-                                span.end_uncounted();
-                            }
-                            return Ok(None);
-                        };
-                        item
-                    }
-                };
+                let Some(item) = next_item(&run) else { return Ok(None) };
                 index += 1;
                 Element::new(Tag::new(index - 1, occurrence), Value::Ready(item)).computed(&run).map(Some)
             });
             Ok(cursor.replayed_to(from))
         })
     }
+}
+
+fn read_next<T, E: Into<BoxError>>(
+    run: &Run,
+    stage: Stage,
+    items: &mut impl Iterator<Item = Result<T, E>>,
+) -> Option<Result<T, Error>> {
+    let span = run.meter(stage).map(Meter::start);
+    let item = run.attribute(stage, || items.next().transpose().map_err(Error::other)).transpose();
+    if item.is_none()
+        && let Some(span) = span
+    {
+        span.end_uncounted();
+    }
+    item
 }

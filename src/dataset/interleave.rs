@@ -59,7 +59,7 @@ impl<T: Send + 'static> Dataset<T> {
             .require(block > 0, "the block must be at least 1")
             .require_calls(calls.unwrap_or(1.into()))
             .with_demand_met()
-            .changing_length();
+            .with_variable_length();
         let shape =
             Shape { stage: outline.stage(), place: outline.take_nest(), block, calls, tuner: Arc::default() };
         let (upstream, scale) = (self.clone(), InnerScale::new());
@@ -170,11 +170,10 @@ impl<T: Send + 'static, U: Send + 'static> Interleaver<T, U> {
             let Some(input) = self.open_next() else { break };
             self.upcoming.push_back(input);
         }
-        self.slots
-            .iter_mut()
-            .flatten()
-            .chain(&mut self.upcoming)
-            .try_for_each(|input| input.start(&self.shape))
+        for input in self.slots.iter_mut().flatten().chain(&mut self.upcoming) {
+            input.start(&self.shape)?;
+        }
+        Ok(())
     }
 
     fn open_next(&mut self) -> Option<Input<U>> {

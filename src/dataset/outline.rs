@@ -85,7 +85,7 @@ impl Outline {
     /// Adds a stage that changes nothing but speed, and so not the fingerprint.
     pub fn with_neutral_stage(&self, name: &'static str, role: Role) -> Self {
         let mut outline = self.clone();
-        outline.list(Stage::new(name, role), name);
+        outline.add_stage(Stage::new(name, role), name);
         outline
     }
 
@@ -94,7 +94,7 @@ impl Outline {
         self
     }
 
-    pub(super) fn list(&mut self, stage: Stage, name: &str) {
+    pub(super) fn add_stage(&mut self, stage: Stage, name: &str) {
         let (mut unused, mut nth) = (name.to_owned(), 1);
         while self.stages.iter().any(|(_, taken)| *taken == unused) {
             nth += 1;
@@ -142,7 +142,7 @@ impl Outline {
     }
 
     /// Notes that the last stage makes each element out of several.
-    pub(super) fn grouping(mut self) -> Self {
+    pub(super) fn with_grouped_elements(mut self) -> Self {
         if self.reorders {
             self.uncacheable.get_or_insert(
                 "after a shuffle, batches and pairs differ in every epoch, so a cache would never be used: \
@@ -157,7 +157,7 @@ impl Outline {
         let mut joined = self.clone();
         for (stage, name) in &other.stages {
             if joined.stages.iter().all(|(listed, _)| listed.id != stage.id) {
-                joined.list(*stage, name);
+                joined.add_stage(*stage, name);
             }
         }
         let (ours, theirs) = (self.places, other.places);

@@ -11,7 +11,7 @@ use super::outline::Pace;
 use super::settings::MOST_THREADS;
 use super::{Cursor, Dataset, Element, Outline, Pass, Position};
 use crate::error::Result;
-use crate::runtime::{Amount, Jobs, Prefetcher, Sizing, Stage, Tuner, Window};
+use crate::runtime::{Amount, FanOut, Jobs, Prefetcher, Sizing, Stage, Tuner};
 
 #[derive(Clone)]
 pub(super) struct Demand {
@@ -72,8 +72,8 @@ impl<T: Send + 'static> Dataset<T> {
         let Some(Demand { stage, fixed, auto, tuner }) = &self.outline.demand else { return cursor };
         let input_blocks = self.outline.pace != Pace::Prompt;
         let sizing = Sizing::Parallel { fixed: *fixed, auto: *auto, burst: pass.burst, input_blocks };
-        let mut window = Window::start(&pass.run, *stage, sizing, tuner, self.jobs(pass, cursor));
-        Cursor::new(move || window.next())
+        let mut fan_out = FanOut::start(&pass.run, *stage, sizing, tuner, self.jobs(pass, cursor));
+        Cursor::new(move || fan_out.next())
     }
 
     /// Computes the elements of one of this stage's cursors on another thread, ahead of its consumer.

@@ -69,7 +69,7 @@ impl<T: Send + 'static> Dataset<T> {
         self.configured(|outline| {
             let stage = outline.stage();
             outline.stages.pop();
-            outline.list(stage, name);
+            outline.add_stage(stage, name);
         })
     }
 

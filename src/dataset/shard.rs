@@ -51,7 +51,7 @@ impl Outline {
     }
 
     /// Notes that how many elements the last stage gives depends on the data.
-    pub(super) fn changing_length(self) -> Self {
+    pub(super) fn with_variable_length(self) -> Self {
         let promised_equal = self.promises_equal_ranks();
         self.tied_to_world().require(
             !promised_equal,

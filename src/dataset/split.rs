@@ -52,7 +52,9 @@ impl<T: Send + 'static> Dataset<T> {
         let mut held_out = vec![false; whole.len];
         for members in classes.values() {
             let count = (members.len() as f64 * fraction).round() as usize;
-            members[..count].iter().for_each(|&index| held_out[index] = true);
+            for &index in &members[..count] {
+                held_out[index] = true;
+            }
         }
         Ok(sides(&outline, whole, |index| held_out[index]))
     }
@@ -109,7 +111,7 @@ impl<T: Send + 'static> Dataset<T> {
                 !self.outline.reorders && self.outline.places.repeats == 0,
                 "after a shuffle, sampling or repeat, samples would leak between the sides: split first",
             )
-            .changing_length();
+            .with_variable_length();
         outline.check().map(|()| outline)
     }
 }

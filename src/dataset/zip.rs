@@ -20,14 +20,17 @@ impl<T: Send + 'static> Dataset<T> {
         });
         let (left, right) = (self.clone(), other.clone());
         let (weigh_left, weigh_right) = (self.weigh.clone(), other.weigh.clone());
-        Dataset::stream(Outline { len, is_endless, ..outline.grouping() }, move |pass, mut from| {
-            let mut right = right.open(&pass.rekeyed(pass.request.branch(salt)), from.pop_all())?;
-            let mut left = left.open(&pass.rekeyed(pass.request), from)?;
-            Ok(Cursor::new(move || {
-                let Some(left) = left.next()? else { return Ok(None) };
-                Ok(right.next()?.map(|right| pair(left, right)))
-            }))
-        })
+        Dataset::stream(
+            Outline { len, is_endless, ..outline.with_grouped_elements() },
+            move |pass, mut from| {
+                let mut right = right.open(&pass.rekeyed(pass.request.branch(salt)), from.pop_all())?;
+                let mut left = left.open(&pass.rekeyed(pass.request), from)?;
+                Ok(Cursor::new(move || {
+                    let Some(left) = left.next()? else { return Ok(None) };
+                    Ok(right.next()?.map(|right| pair(left, right)))
+                }))
+            },
+        )
         .with_lookup(lookup)
         .weigh_with(move |(left, right)| weigh_left(left).saturating_add(weigh_right(right)))
     }

@@ -3,6 +3,7 @@
 mod backlog;
 mod call_limit;
 mod clocks;
+mod fan_out;
 mod host;
 mod memory;
 mod pool;
@@ -15,12 +16,12 @@ mod split_buffer;
 mod stage;
 mod threads;
 mod tuner;
-mod window;
 mod workers;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub(crate) use backlog::Backlog;
+pub(crate) use fan_out::{FanOut, Jobs};
 pub(crate) use memory::{Kept, Lease};
 pub(crate) use pool::{Buffer, Pool};
 pub(crate) use prefetcher::Prefetcher;
@@ -32,7 +33,6 @@ pub(crate) use split_buffer::{Piece, SplitBuffer};
 pub(crate) use stage::Stage;
 pub use tuner::{Amount, Auto};
 pub(crate) use tuner::{Choice, Sizing, Tuner};
-pub(crate) use window::{Jobs, Window};
 pub(crate) use workers::{OpenQueue, Queue};
 
 /// Locks a mutex that stays consistent even if a holder panics: the panic is reported by itself.

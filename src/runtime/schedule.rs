@@ -36,7 +36,7 @@ pub(super) struct QueueId {
 }
 
 /// What a worker does without the lock.
-pub(super) enum Step {
+pub(super) enum Action {
     Claim(Box<dyn Feed>),
     Run { task: Task, core_share: usize },
 }
@@ -86,7 +86,7 @@ impl QueueState {
         }
     }
 
-    fn has_step(&self, free: isize) -> bool {
+    fn has_action(&self, free: isize) -> bool {
         let Limits { calls, core_share } = self.limits;
         // To the nearest, so that a few waiting reads do not keep a whole core idle.
         let fits = core_share == 0 || (core_share / 2) as isize <= free || self.may_overdraw;
@@ -129,30 +129,30 @@ impl Schedule {
         self.budget as isize - self.load as isize
     }
 
-    pub fn has_step(&self) -> bool {
-        self.queues.iter().any(|queue| queue.has_step(self.free()))
+    pub fn has_action(&self) -> bool {
+        self.queues.iter().any(|queue| queue.has_action(self.free()))
     }
 
     /// A worker that has just claimed a task of `claimed` runs it itself if it may.
-    pub fn take_step(&mut self, thread: ThreadId, claimed: Option<QueueId>) -> Option<(QueueId, Step)> {
-        let has_step = |&place: &usize| self.queues[place].has_step(self.free());
+    pub fn take_action(&mut self, thread: ThreadId, claimed: Option<QueueId>) -> Option<(QueueId, Action)> {
+        let has_action = |&place: &usize| self.queues[place].has_action(self.free());
         let own = claimed.and_then(|id| self.place_of(id));
-        let place = own.into_iter().chain(0..self.queues.len()).find(has_step)?;
+        let place = own.filter(has_action).or_else(|| (0..self.queues.len()).find(has_action))?;
         let queue = &mut self.queues[place];
         let core_share = queue.limits.core_share;
         if let Some(task) = queue.tasks.pop_front() {
             queue.running += 1;
             (queue.has_progressed, queue.may_overdraw) = (true, false);
             self.load += core_share;
-            return Some((queue.id, Step::Run { task, core_share }));
+            return Some((queue.id, Action::Run { task, core_share }));
         }
         let core_share = if queue.claims_block { 0 } else { core_share };
         let claiming = FeedState::Claiming { thread, core_share, was_woken: false };
         let FeedState::Ready(feed) = std::mem::replace(&mut queue.feed, claiming) else {
-            unreachable!("a queue with a step and no task has a feed that is ready")
+            unreachable!("a queue with an action and no task has a feed that is ready")
         };
         self.load += core_share;
-        Some((queue.id, Step::Claim(feed)))
+        Some((queue.id, Action::Claim(feed)))
     }
 
     pub fn ran(&mut self, id: QueueId, core_share: usize) {
@@ -215,7 +215,7 @@ impl Schedule {
     pub fn relieve(&mut self, id: QueueId) -> bool {
         let Some(queue) = self.queue(id) else { return false };
         let has_progressed = std::mem::take(&mut queue.has_progressed);
-        queue.may_overdraw = !has_progressed && queue.running == 0 && queue.has_step(isize::MAX);
+        queue.may_overdraw = !has_progressed && queue.running == 0 && queue.has_action(isize::MAX);
         queue.may_overdraw
     }
 }
@@ -240,7 +240,7 @@ mod tests {
     }
 
     fn start_all(schedule: &mut Schedule) -> Vec<QueueId> {
-        let start = || schedule.take_step(std::thread::current().id(), None).map(|(id, _)| id);
+        let start = || schedule.take_action(std::thread::current().id(), None).map(|(id, _)| id);
         std::iter::from_fn(start).collect()
     }
 

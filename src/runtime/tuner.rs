@@ -224,7 +224,9 @@ mod tests {
         let tuner = Tuner::default();
         let depth = |amount: Amount| choice(&tuner, Sizing::Prefetch(amount)).depth;
         assert_eq!(depth(Auto.into()), 2);
-        (0..100).for_each(|_| tuner.saw_shortage());
+        for _ in 0..100 {
+            tuner.saw_shortage();
+        }
         assert_eq!((depth(Auto.into()), depth(3.into())), (MOST_PREFETCH_DEPTH, 3));
     }
 

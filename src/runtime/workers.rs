@@ -1,13 +1,13 @@
 //! The one pool of threads on which all of a pass's parallel stages run.
 //!
 //! Each such stage opens a [`Queue`]. A free worker claims a range of that stage's work, and runs it.
-//! Threads are started when there is a step that no idle one can take.
+//! Threads are started when there is an action that no idle one can take.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use super::schedule::{Feed, Limits, QueueId, QueueState, Schedule, Step, Task};
+use super::schedule::{Action, Feed, Limits, QueueId, QueueState, Schedule, Task};
 use super::threads::Threads;
 use super::{Stage, host, lock};
 use crate::error::Result;
@@ -24,7 +24,7 @@ pub(super) struct Workers {
 struct State {
     schedule: Schedule,
     idle: usize,
-    /// Whether a worker is on its way to look for a step. It calls the next one, if more are needed.
+    /// Whether a worker is on its way to look for an action. It calls the next one, if more are needed.
     is_one_called: bool,
     is_dismissed: bool,
 }
@@ -68,7 +68,7 @@ impl Workers {
         }
     }
 
-    /// Makes each worker end after its current step.
+    /// Makes each worker end after its current action.
     pub fn dismiss(&self) {
         lock(&self.state).is_dismissed = true;
         self.has_work.notify_all();
@@ -87,9 +87,9 @@ impl Workers {
         result
     }
 
-    /// Wakes or starts a worker, if there is a step for one.
+    /// Wakes or starts a worker, if there is an action for one.
     fn call_a_worker(self: &Arc<Self>, mut state: MutexGuard<State>) -> Result<()> {
-        if state.is_one_called || state.is_dismissed || !state.schedule.has_step() {
+        if state.is_one_called || state.is_dismissed || !state.schedule.has_action() {
             return Ok(());
         }
         state.is_one_called = true;
@@ -108,20 +108,20 @@ impl Workers {
         let mut state = lock(&self.state);
         state.is_one_called = false;
         while !state.is_dismissed {
-            let Some((id, step)) = state.schedule.take_step(thread, claimed.take()) else {
+            let Some((id, action)) = state.schedule.take_action(thread, claimed.take()) else {
                 let Some(woken) = self.wait_for_work(state) else { return };
                 state = woken;
                 continue;
             };
             let _ = self.call_a_worker(state);
-            state = match step {
-                Step::Run { task, core_share } => {
+            state = match action {
+                Action::Run { task, core_share } => {
                     task();
                     let mut state = lock(&self.state);
                     state.schedule.ran(id, core_share);
                     state
                 }
-                Step::Claim(feed) => {
+                Action::Claim(feed) => {
                     claimed = Some(id);
                     self.claim_from(id, feed)
                 }

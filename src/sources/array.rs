@@ -67,23 +67,26 @@ impl ImageArray {
         if labels.len() != self.len {
             return Err(Error::invalid(format!("there are {} labels for {} images", labels.len(), self.len)));
         }
-        Ok(Dataset::from_source(Rows { array: self.clone(), labels: Some(labels) })
+        Ok(Dataset::from_source(ArraySource { array: self.clone(), labels: Some(labels) })
             .weigh_with(Sample::heap_bytes))
     }
 
     /// The images as decoded samples, named by their index.
     pub fn unlabelled(&self) -> Dataset<Sample<()>> {
-        Dataset::from_source(Rows { array: self.clone(), labels: None })
-            .relabelled("unlabelled", [], |_| Ok(()))
+        Dataset::from_source(ArraySource { array: self.clone(), labels: None }).relabelled(
+            "unlabelled",
+            [],
+            |_| Ok(()),
+        )
     }
 }
 
-struct Rows {
+struct ArraySource {
     array: ImageArray,
     labels: Option<Vec<usize>>,
 }
 
-impl Source for Rows {
+impl Source for ArraySource {
     type Item = Sample;
 
     fn len(&self) -> usize {

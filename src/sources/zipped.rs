@@ -46,7 +46,9 @@ impl Zip {
             );
         }
         while let Some(wrapper) = common_wrapper(&files).filter(|_| inside.is_empty()) {
-            files.iter_mut().for_each(|(_, name)| name.replace_range(..wrapper.len(), ""));
+            for (_, name) in &mut files {
+                name.replace_range(..wrapper.len(), "");
+            }
             prefix += &wrapper;
         }
         Ok((prefix, files))

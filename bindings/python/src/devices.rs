@@ -1,3 +1,5 @@
+use std::collections::HashMap;
+
 use pyo3::prelude::*;
 
 use crate::errors::{Raising, invalid};
@@ -5,24 +7,49 @@ use crate::errors::{Raising, invalid};
 #[pyclass(frozen, module = "feedline._native")]
 pub struct Device(pub feedline::Device);
 
+impl Device {
+    fn checked(device: feedline::Device) -> PyResult<Self> {
+        device.check().raising()?;
+        Ok(Self(device))
+    }
+}
+
 #[pymethods]
 impl Device {
+    #[staticmethod]
+    fn auto(py: Python<'_>) -> PyResult<Self> {
+        Self::checked(py.detach(feedline::Device::auto))
+    }
+
+    #[staticmethod]
+    fn cpu(py: Python<'_>) -> PyResult<Self> {
+        Self::checked(py.detach(feedline::Device::cpu))
+    }
+
     /// `index` is into `gpus()`.
-    #[new]
-    #[pyo3(signature = (kind, index=None))]
-    fn new(py: Python<'_>, kind: &str, index: Option<usize>) -> PyResult<Self> {
-        let opened = py.detach(|| match (kind, index) {
-            ("auto", _) => Some(Ok(feedline::Device::auto())),
-            ("cpu", _) => Some(Ok(feedline::Device::cpu())),
-            (_, None) => Some(feedline::Device::gpu()),
-            (_, Some(index)) => feedline::Device::gpus().get(index).map(feedline::Device::open),
+    #[staticmethod]
+    fn gpu(py: Python<'_>, index: Option<usize>) -> PyResult<Self> {
+        let opened = py.detach(|| match index {
+            Some(index) => feedline::Device::gpus().get(index).map(feedline::Device::open),
+            None => Some(feedline::Device::gpu()),
         });
-        let device = opened.ok_or_else(|| invalid("there is no such GPU: see Device.gpus()"))?.raising()?;
-        device.check().raising().map(|()| Self(device))
+        Self::checked(opened.ok_or_else(|| invalid("there is no such GPU: see Device.gpus()"))?.raising()?)
     }
 
     fn is_gpu(&self) -> bool {
         self.0.is_gpu()
+    }
+
+    /// By the names of the fields of Python's `GpuCounters`.
+    fn gpu_counters(&self) -> Option<HashMap<&'static str, u64>> {
+        let counters = self.0.gpu_counters()?;
+        Some(HashMap::from([
+            ("buffers_created", counters.buffers_created),
+            ("submissions", counters.submissions),
+            ("dispatches", counters.dispatches),
+            ("pixel_bytes_uploaded", counters.pixel_bytes_uploaded),
+            ("read_backs", counters.read_backs),
+        ]))
     }
 
     fn __str__(&self) -> String {

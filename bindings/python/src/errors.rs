@@ -33,3 +33,15 @@ pub fn invalid(reason: impl Into<String>) -> PyErr {
         made.map_or_else(|failure| failure, PyErr::from_value)
     })
 }
+
+/// Refuses what the process `owner` made, in any other.
+pub fn check_process(owner: u32, what: &str) -> PyResult<()> {
+    if owner == std::process::id() {
+        return Ok(());
+    }
+    let reason =
+        format!("this {what} is from before a fork: make it in the child, or start the child with spawn");
+    Python::attach(|py| {
+        Err(PyErr::from_value(py.import("feedline._errors")?.call_method1("ForkedError", (reason,))?))
+    })
+}

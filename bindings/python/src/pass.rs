@@ -7,8 +7,8 @@ use std::time::Duration;
 use feedline::{Iter, Stopper};
 use pyo3::prelude::*;
 
-use crate::errors::Raising;
-use crate::pipeline::{Element, check_process};
+use crate::elements::Element;
+use crate::errors::{Raising, check_process};
 
 const SIGNALS_CHECKED_EVERY: Duration = Duration::from_millis(50);
 /// A little more than a pass itself waits for a stuck worker.
@@ -94,7 +94,9 @@ impl Pass {
             return;
         }
         py.detach(|| {
-            self.stopper.iter().for_each(Stopper::stop);
+            if let Some(stopper) = &self.stopper {
+                stopper.stop();
+            }
             let line = self.line.lock().unwrap_or_else(PoisonError::into_inner).take();
             if let Some(Line { ask, answers, .. }) = line {
                 drop(ask);

@@ -1,183 +1,30 @@
-//! A dataset of any of the element types that Python meets, and the ways from one type to another.
-//!
-//! Samples stay Rust values for as long as no Python function touches them, so that no worker needs
-//! the interpreter, and `decode` still learns of the recipe that follows it.
+//! A dataset as Python holds it, with a method for each stage.
 
-use feedline::{Checkpoint, Dataset};
-use pyo3::IntoPyObjectExt;
-use pyo3::exceptions::PyTypeError;
+use std::convert::identity;
+use std::path::PathBuf;
+
+use feedline::{Augment, Checkpoint, Dataset, DiskCache, Error};
 use pyo3::prelude::*;
-use pyo3::types::{PyList, PyTuple};
 
-use crate::batch::{AnyBatch, Batch};
-use crate::errors::{Raising, exception, invalid};
+use crate::arguments::{DecodeOptions, amount, shard_policy};
+use crate::devices::Device;
+use crate::elements::{Element, Elements, with_dataset};
+use crate::errors::{Raising, check_process, exception, invalid};
 use crate::object::{Object, with_python};
 use crate::pass::Pass;
-use crate::sample::{AnySample, Label, Sample, bytes_of};
-use crate::stages;
+use crate::profiler::Profiler;
+use crate::sample::Label;
 
-const UNNAMED: &str = "a sample without a name";
-
-#[derive(Clone)]
-pub enum Elements {
-    Objects(Dataset<Object>),
-    Samples(Dataset<AnySample>),
-    Groups(Dataset<Vec<AnySample>>),
-    Batches(Dataset<AnyBatch>),
-}
-
-/// Evaluates an expression that is generic in the element type.
-macro_rules! with_dataset {
-    ($elements:expr, $dataset:ident => $body:expr) => {
-        match $elements {
-            Elements::Objects($dataset) => $body,
-            Elements::Samples($dataset) => $body,
-            Elements::Groups($dataset) => $body,
-            Elements::Batches($dataset) => $body,
-        }
+/// Adds a stage that takes elements of any type, and gives the same.
+macro_rules! same_type {
+    ($pipeline:expr, $dataset:ident => $stage:expr) => {
+        Pipeline::of(with_dataset!($pipeline.usable()?, $dataset => Element::wrap($stage)))
     };
-}
-pub(crate) use with_dataset;
-
-pub trait Element: Clone + Send + Sync + 'static {
-    fn wrap(dataset: Dataset<Self>) -> Elements;
-    fn into_python(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>>;
-    /// For an error that concerns it.
-    fn name(&self) -> Option<&str> {
-        None
-    }
-}
-
-impl Element for Object {
-    fn wrap(dataset: Dataset<Self>) -> Elements {
-        Elements::Objects(dataset.weigh_with(|object| object.bytes))
-    }
-
-    fn into_python(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
-        Ok(self.bind(py).clone())
-    }
-
-    fn name(&self) -> Option<&str> {
-        self.name.as_deref()
-    }
-}
-
-impl Element for AnySample {
-    fn wrap(dataset: Dataset<Self>) -> Elements {
-        Elements::Samples(dataset)
-    }
-
-    fn into_python(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
-        Sample(self).into_bound_py_any(py)
-    }
-
-    fn name(&self) -> Option<&str> {
-        Some(self.name())
-    }
-}
-
-impl Element for Vec<AnySample> {
-    fn wrap(dataset: Dataset<Self>) -> Elements {
-        Elements::Groups(dataset)
-    }
-
-    fn into_python(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
-        PyList::new(py, self.into_iter().map(Sample)).map(Bound::into_any)
-    }
-}
-
-impl Element for AnyBatch {
-    fn wrap(dataset: Dataset<Self>) -> Elements {
-        Elements::Batches(dataset)
-    }
-
-    fn into_python(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
-        py.import("feedline._batch")?.call_method1("Batch", (Batch::new(self).raising()?,))
-    }
-}
-
-/// A `Sample`, an image, or a pair of an image and its label.
-fn sample_of(value: &Bound<'_, PyAny>, name: &str) -> PyResult<AnySample> {
-    if let Ok(sample) = value.cast::<Sample>() {
-        return Ok(sample.get().0.clone());
-    }
-    match value.cast::<PyTuple>() {
-        Ok(pair) if pair.len() == 2 => Sample::new(name, &pair.get_item(0)?, Some(&pair.get_item(1)?)),
-        Ok(_) => {
-            Err(PyTypeError::new_err("a sample is a Sample, an image, or a pair of an image and a label"))
-        }
-        Err(_) => Sample::new(name, value, None),
-    }
-    .map(|sample| sample.0)
-}
-
-impl Elements {
-    pub fn labelled<L: Send + 'static>(
-        samples: &Dataset<feedline::Sample<L>>,
-        label: fn(L) -> Label,
-    ) -> Self {
-        Self::Samples(samples.map_label(label).named("labels"))
-    }
-
-    pub fn objects(&self) -> Dataset<Object> {
-        fn converted<T: Element>(dataset: &Dataset<T>) -> Dataset<Object> {
-            let objects =
-                dataset.try_map(|element| with_python(|py| Object::new(py, element.into_python(py)?)));
-            objects.named("to Python").weigh_with(|object| object.bytes)
-        }
-        match self {
-            Self::Objects(objects) => objects.clone(),
-            other => with_dataset!(other, dataset => converted(dataset)),
-        }
-    }
-
-    pub fn samples(&self) -> PyResult<Dataset<AnySample>> {
-        match self {
-            Self::Samples(samples) => Ok(samples.clone()),
-            Self::Objects(objects) => {
-                let samples = objects.try_map(|object| {
-                    let name = object.name.as_deref().unwrap_or(UNNAMED);
-                    with_python(|py| sample_of(object.bind(py), name))
-                        .map_err(|error| error.with_record(name))
-                });
-                Ok(samples.named("from Python").weigh_with(bytes_of))
-            }
-            _ => Err(invalid("this stage takes single samples: put it before batch")),
-        }
-    }
-
-    pub fn groups(&self) -> PyResult<Dataset<Vec<AnySample>>> {
-        let group_of = |object: Object| {
-            with_python(|py| object.bind(py).try_iter()?.map(|item| sample_of(&item?, UNNAMED)).collect())
-        };
-        match self {
-            Self::Groups(groups) => Ok(groups.clone()),
-            Self::Objects(lists) => Ok(lists
-                .try_map(group_of)
-                .named("from Python")
-                .weigh_with(|group: &Vec<_>| group.iter().map(bytes_of).sum())),
-            Self::Samples(_) => Err(invalid("this stage takes lists of samples: put batch before it")),
-            Self::Batches(_) => {
-                Err(invalid("these batches are tensors already: give one recipe all the operations"))
-            }
-        }
-    }
-}
-
-pub fn check_process(owner: u32, what: &str) -> PyResult<()> {
-    if owner == std::process::id() {
-        return Ok(());
-    }
-    let reason =
-        format!("this {what} is from before a fork: make it in the child, or start the child with spawn");
-    Python::attach(|py| {
-        Err(PyErr::from_value(py.import("feedline._errors")?.call_method1("ForkedError", (reason,))?))
-    })
 }
 
 #[pyclass(frozen, module = "feedline._native")]
 pub struct Pipeline {
-    pub elements: Elements,
+    elements: Elements,
     process: u32,
 }
 
@@ -192,23 +39,22 @@ impl Pipeline {
     pub fn usable(&self) -> PyResult<&Elements> {
         check_process(self.process, "dataset").map(|()| &self.elements)
     }
+
+    fn pair<T: Element>((kept, held_out): (Dataset<T>, Dataset<T>)) -> PyResult<(Self, Self)> {
+        Ok((Self::of(T::wrap(kept))?, Self::of(T::wrap(held_out))?))
+    }
+
+    /// The elements, which must be pipelines themselves.
+    fn inner_datasets(&self) -> PyResult<Dataset<Dataset<Object>>> {
+        let inner =
+            |object: Object| with_python(|py| Ok(object.bind(py).cast::<Self>()?.get().elements.objects()));
+        Ok(self.usable()?.objects().try_map(inner).named("from Python"))
+    }
 }
 
+/// In the order of `_dataset.py`, which documents them.
 #[pymethods]
 impl Pipeline {
-    /// Adds the stage of this name.
-    #[pyo3(signature = (name, *arguments))]
-    fn stage(&self, name: &str, arguments: &Bound<'_, PyTuple>) -> PyResult<Self> {
-        Self::of(stages::add(self.usable()?, name, arguments)?)
-    }
-
-    /// The pairs of kept and held-out elements that the split of this name makes.
-    #[pyo3(signature = (name, *arguments))]
-    fn splits(&self, name: &str, arguments: &Bound<'_, PyTuple>) -> PyResult<Vec<(Self, Self)>> {
-        let pairs = with_dataset!(self.usable()?, dataset => stages::split(dataset, name, arguments))?;
-        pairs.into_iter().map(|(kept, held_out)| Ok((Self::of(kept)?, Self::of(held_out)?))).collect()
-    }
-
     fn epoch(&self, py: Python<'_>, epoch: u64) -> PyResult<Pass> {
         with_dataset!(self.usable()?, dataset => Pass::of(py.detach(|| dataset.epoch(epoch))))
     }
@@ -229,5 +75,214 @@ impl Pipeline {
 
     fn __repr__(&self) -> String {
         with_dataset!(&self.elements, dataset => format!("{dataset:?}"))
+    }
+
+    // Settings
+
+    fn seed(&self, seed: u64) -> PyResult<Self> {
+        same_type!(self, dataset => dataset.seed(seed))
+    }
+
+    fn threads(&self, threads: usize) -> PyResult<Self> {
+        same_type!(self, dataset => dataset.threads(threads))
+    }
+
+    fn memory_budget(&self, bytes: usize) -> PyResult<Self> {
+        same_type!(self, dataset => dataset.memory_budget(bytes))
+    }
+
+    fn profile(&self, profiler: &Profiler) -> PyResult<Self> {
+        same_type!(self, dataset => dataset.profile(&profiler.0))
+    }
+
+    fn named(&self, name: &str) -> PyResult<Self> {
+        same_type!(self, dataset => dataset.named(name))
+    }
+
+    // Order
+
+    fn shuffle(&self) -> PyResult<Self> {
+        same_type!(self, dataset => dataset.shuffle())
+    }
+
+    fn shuffle_buffer(&self, size: usize) -> PyResult<Self> {
+        same_type!(self, dataset => dataset.shuffle_buffer(size))
+    }
+
+    fn repeat(&self, count: usize) -> PyResult<Self> {
+        same_type!(self, dataset => dataset.repeat(count))
+    }
+
+    fn repeat_forever(&self) -> PyResult<Self> {
+        same_type!(self, dataset => dataset.repeat_forever())
+    }
+
+    fn take(&self, count: usize) -> PyResult<Self> {
+        same_type!(self, dataset => dataset.take(count))
+    }
+
+    fn skip(&self, count: usize) -> PyResult<Self> {
+        same_type!(self, dataset => dataset.skip(count))
+    }
+
+    fn select(&self, indices: Vec<usize>) -> PyResult<Self> {
+        same_type!(self, dataset => dataset.select(indices))
+    }
+
+    fn sample_weighted(&self, weights: Vec<f64>, count: usize) -> PyResult<Self> {
+        same_type!(self, dataset => dataset.sample_weighted(&weights, count))
+    }
+
+    fn sample_balanced(&self, count: usize) -> PyResult<Self> {
+        same_type!(self, dataset => dataset.sample_balanced(count))
+    }
+
+    fn assign_classes(&self, classes: Vec<usize>) -> PyResult<Self> {
+        same_type!(self, dataset => dataset.assign_classes(classes))
+    }
+
+    fn split(&self, fraction: f64, seed: u64) -> PyResult<(Self, Self)> {
+        with_dataset!(self.usable()?, dataset => Self::pair(dataset.split(fraction, seed).raising()?))
+    }
+
+    fn stratified_split(&self, fraction: f64, seed: u64) -> PyResult<(Self, Self)> {
+        with_dataset!(self.usable()?, dataset => Self::pair(dataset.stratified_split(fraction, seed).raising()?))
+    }
+
+    fn k_folds(&self, k: usize, seed: u64) -> PyResult<Vec<(Self, Self)>> {
+        with_dataset!(self.usable()?, dataset => {
+            dataset.k_folds(k, seed).raising()?.into_iter().map(Self::pair).collect()
+        })
+    }
+
+    fn shard(&self, rank: usize, world: usize, policy: &str) -> PyResult<Self> {
+        same_type!(self, dataset => dataset.shard(rank, world, shard_policy(policy)?))
+    }
+
+    fn concat(&self, other: &Self) -> PyResult<Self> {
+        Self::of(self.usable()?.concat(other.usable()?))
+    }
+
+    fn zip(&self, other: &Self) -> PyResult<Self> {
+        Self::of(self.usable()?.zip(other.usable()?))
+    }
+
+    #[pyo3(signature = (size, *, drop_remainder))]
+    fn batch(&self, size: usize, drop_remainder: bool) -> PyResult<Self> {
+        Self::of(self.usable()?.batch(size, drop_remainder))
+    }
+
+    fn unbatch(&self) -> PyResult<Self> {
+        Self::of(self.usable()?.unbatch())
+    }
+
+    // Buffers and bad samples
+
+    fn prefetch(&self, depth: Option<usize>) -> PyResult<Self> {
+        same_type!(self, dataset => dataset.prefetch(amount(depth)))
+    }
+
+    fn cache(&self) -> PyResult<Self> {
+        same_type!(self, dataset => dataset.cache())
+    }
+
+    fn cache_up_to(&self, bytes: usize) -> PyResult<Self> {
+        same_type!(self, dataset => dataset.cache_up_to(bytes))
+    }
+
+    fn cache_on(&self, device: &Device, bytes: usize) -> PyResult<Self> {
+        Self::of(Elements::Samples(self.usable()?.samples()?.cache_on(&device.0, bytes)))
+    }
+
+    fn cache_on_disk(&self, folder: PathBuf, tag: &str, bytes: Option<u64>) -> PyResult<Self> {
+        let mut cache = DiskCache::new(folder, tag);
+        if let Some(bytes) = bytes {
+            cache = cache.up_to(bytes);
+        }
+        match self.usable()? {
+            Elements::Samples(samples) => Self::of(Elements::Samples(samples.cache_on_disk(&cache))),
+            Elements::Objects(objects) => Self::of(Elements::Objects(objects.cache_on_disk(&cache))),
+            Elements::Groups(_) | Elements::Batches(_) => {
+                Err(invalid("a disk cache keeps single samples: put it before batch"))
+            }
+        }
+    }
+
+    fn skip_errors(&self, limit: usize) -> PyResult<Self> {
+        same_type!(self, dataset => dataset.skip_errors(limit))
+    }
+
+    fn replace_errors(&self, limit: usize) -> PyResult<Self> {
+        same_type!(self, dataset => dataset.replace_errors(limit))
+    }
+
+    // Images
+
+    fn decode(&self, options: &DecodeOptions) -> PyResult<Self> {
+        Self::of(Elements::Samples(self.usable()?.samples()?.decode_with(options.0.clone())))
+    }
+
+    fn label(&self, field: &str, classes: Option<Vec<String>>) -> PyResult<Self> {
+        let records = self.usable()?.samples()?.try_map_label(|label| match label {
+            Label::Fields(fields) => Ok(fields),
+            _ => {
+                Err(Error::other("its label is not a record's fields: label() follows a Shards source, once"))
+            }
+        });
+        let labelled = match classes {
+            Some(classes) => records.label_with_classes(field, &classes),
+            None => records.label(field),
+        };
+        Self::of(Elements::labelled(&labelled, Label::Class))
+    }
+
+    fn augment(&self, recipe_json: &str) -> PyResult<Self> {
+        let recipe = Augment::from_json(recipe_json).raising()?;
+        Self::of(Elements::Samples(self.usable()?.samples()?.augment(&recipe)))
+    }
+
+    fn augment_on(&self, device: &Device, recipe_json: &str) -> PyResult<Self> {
+        let recipe = Augment::from_json(recipe_json).raising()?;
+        let batches = self.usable()?.groups()?.augment_on(&device.0, &recipe);
+        // Python reads only host memory.
+        Self::of(Elements::Batches(if device.0.is_gpu() { batches.prefetch(1).read_back() } else { batches }))
+    }
+
+    fn collate(&self) -> PyResult<Self> {
+        Self::of(Elements::Batches(self.usable()?.groups()?.collate()))
+    }
+
+    // Python functions
+
+    fn map(&self, function: Py<PyAny>) -> PyResult<Self> {
+        Self::of(self.usable()?.map(function))
+    }
+
+    fn par_map(&self, function: Py<PyAny>, calls: Option<usize>) -> PyResult<Self> {
+        Self::of(self.usable()?.par_map(function, amount(calls)))
+    }
+
+    fn with_seeds(&self) -> PyResult<Self> {
+        Self::of(self.usable()?.with_seeds())
+    }
+
+    fn map_label(&self, function: Py<PyAny>) -> PyResult<Self> {
+        Self::of(self.usable()?.map_label(function)?)
+    }
+
+    fn without(&self, py: Python<'_>, unwanted: Py<PyAny>) -> PyResult<Self> {
+        Self::of(self.usable()?.without(Object::new(py, unwanted)?))
+    }
+
+    fn flatten(&self) -> PyResult<Self> {
+        Self::of(Object::wrap(self.inner_datasets()?.flat_map(identity)))
+    }
+
+    fn interleave(&self, cycle: usize, block: usize) -> PyResult<Self> {
+        Self::of(Object::wrap(self.inner_datasets()?.interleave(cycle, block, identity)))
+    }
+
+    fn par_interleave(&self, cycle: usize, block: usize, calls: Option<usize>) -> PyResult<Self> {
+        Self::of(Object::wrap(self.inner_datasets()?.par_interleave(cycle, block, amount(calls), identity)))
     }
 }

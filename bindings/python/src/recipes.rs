@@ -9,14 +9,24 @@ pub fn describe_recipe(json: &str) -> PyResult<String> {
     Augment::from_json(json).map(|recipe| recipe.to_string()).raising()
 }
 
-/// A preset's JSON.
+// The presets, as JSON.
+
 #[pyfunction]
-pub fn preset(name: &str, size: usize) -> String {
-    let recipe = match name {
-        "imagenet_train" => Augment::imagenet_train(size),
-        "imagenet_eval" => Augment::imagenet_eval(size),
-        "cifar_train" => Augment::cifar_train(),
-        _ => Augment::cifar_eval(),
-    };
-    recipe.to_json()
+pub fn imagenet_train(size: usize) -> String {
+    Augment::imagenet_train(size).to_json()
+}
+
+#[pyfunction]
+pub fn imagenet_eval(size: usize) -> String {
+    Augment::imagenet_eval(size).to_json()
+}
+
+#[pyfunction]
+pub fn cifar_train() -> String {
+    Augment::cifar_train().to_json()
+}
+
+#[pyfunction]
+pub fn cifar_eval() -> String {
+    Augment::cifar_eval().to_json()
 }

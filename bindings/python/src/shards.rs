@@ -7,11 +7,12 @@ use std::time::Duration;
 use feedline::{Error, Location, Remote, TfRecordWriter};
 use pyo3::prelude::*;
 
+use crate::arguments::amount;
+use crate::elements::{Element, Elements};
 use crate::errors::{Raising, invalid};
 use crate::object::{Object, with_python};
-use crate::pipeline::{Element, Elements, Pipeline};
+use crate::pipeline::Pipeline;
 use crate::sample::{AnySample, Label};
-use crate::stages::amount;
 
 /// A path, or Python's `Remote`.
 #[derive(FromPyObject)]
@@ -52,15 +53,22 @@ pub struct Shards(feedline::Shards);
 
 #[pymethods]
 impl Shards {
-    #[new]
-    fn new(py: Python<'_>, kind: &str, place: Place) -> PyResult<Self> {
+    #[staticmethod]
+    fn tfrecord(py: Python<'_>, place: Place) -> PyResult<Self> {
         let location = place.location()?;
-        let opened = py.detach(|| match kind {
-            "webdataset" => feedline::Shards::webdataset(location),
-            "parquet" => feedline::Shards::parquet(location),
-            _ => feedline::Shards::tfrecord(location),
-        });
-        opened.map(Self).raising()
+        py.detach(|| feedline::Shards::tfrecord(location)).map(Self).raising()
+    }
+
+    #[staticmethod]
+    fn webdataset(py: Python<'_>, place: Place) -> PyResult<Self> {
+        let location = place.location()?;
+        py.detach(|| feedline::Shards::webdataset(location)).map(Self).raising()
+    }
+
+    #[staticmethod]
+    fn parquet(py: Python<'_>, place: Place) -> PyResult<Self> {
+        let location = place.location()?;
+        py.detach(|| feedline::Shards::parquet(location)).map(Self).raising()
     }
 
     #[staticmethod]

@@ -7,9 +7,10 @@ use pyo3::buffer::{self, PyBuffer};
 use pyo3::prelude::*;
 use pyo3::types::PyIterator;
 
+use crate::elements::{Element, Elements};
 use crate::errors::{Raising, invalid};
 use crate::object::{Object, with_python};
-use crate::pipeline::{Element, Elements, Pipeline};
+use crate::pipeline::Pipeline;
 use crate::sample::Label;
 
 #[pyclass(frozen, module = "feedline._native")]
@@ -28,7 +29,11 @@ impl ImageFolder {
             Some(classes) => feedline::ImageFolder::open_with_classes(root, &classes),
             None => feedline::ImageFolder::open(root),
         });
-        Ok(Self(byte_limit.into_iter().fold(folder.raising()?, feedline::ImageFolder::byte_limit)))
+        let mut folder = folder.raising()?;
+        if let Some(bytes) = byte_limit {
+            folder = folder.byte_limit(bytes);
+        }
+        Ok(Self(folder))
     }
 
     fn classes(&self) -> &[String] {
@@ -71,10 +76,17 @@ impl Manifest {
         label_separator: Option<char>,
         byte_limit: Option<u64>,
     ) -> PyResult<Self> {
-        let manifest = py.detach(|| feedline::Manifest::open(csv, folder, id_column)).raising()?;
-        let manifest = classes.iter().fold(manifest, |manifest, classes| manifest.with_classes(classes));
-        let manifest = label_separator.into_iter().fold(manifest, feedline::Manifest::label_separator);
-        Ok(Self(byte_limit.into_iter().fold(manifest, feedline::Manifest::byte_limit)))
+        let mut manifest = py.detach(|| feedline::Manifest::open(csv, folder, id_column)).raising()?;
+        if let Some(classes) = classes {
+            manifest = manifest.with_classes(&classes);
+        }
+        if let Some(separator) = label_separator {
+            manifest = manifest.label_separator(separator);
+        }
+        if let Some(bytes) = byte_limit {
+            manifest = manifest.byte_limit(bytes);
+        }
+        Ok(Self(manifest))
     }
 
     fn names(&self) -> Vec<&str> {

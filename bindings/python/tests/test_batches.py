@@ -41,6 +41,19 @@ def test_each_type_and_layout_holds_the_pixels(noise, device, dtype, top):
     np.testing.assert_allclose(batch.images / top, noise[:, :, ::-1] / 255, atol=1e-3)
 
 
+def test_only_a_gpu_counts_what_it_is_asked(noise, device):
+    before = device.gpu_counters()
+    list(batches(noise, Augment().invert(), device))
+    after = device.gpu_counters()
+    if not device.is_gpu:
+        assert (before, after) == (None, None)
+        return
+    assert (after.submissions - before.submissions, after.read_backs - before.read_backs) == (1, 1)
+    assert noise.nbytes <= after.pixel_bytes_uploaded - before.pixel_bytes_uploaded < 2 * noise.nbytes
+    assert after.dispatches > before.dispatches
+    assert after.buffers_created > 0
+
+
 def test_dlpack_shares_memory_that_outlives_everything_else():
     # Large enough for feedline to use a dropped batch's memory again.
     images = np.full((4, 64, 64, 3), 255, np.uint8)

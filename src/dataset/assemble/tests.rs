@@ -109,7 +109,9 @@ fn a_generator_that_waits_for_the_consumer_gets_its_batches_through() {
         let mut pass = visited(&stream.batch(3), drop).epoch(0);
         for first in (0..300).step_by(3) {
             let members = Vec::from_iter(first..first + 3);
-            members.iter().try_for_each(|&member| feed.send(member)).unwrap();
+            for &member in members.iter() {
+                feed.send(member).unwrap();
+            }
             assert_eq!(pass.next().unwrap().unwrap(), members);
         }
         drop(feed);

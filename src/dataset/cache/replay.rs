@@ -74,17 +74,14 @@ fn read<T: Send + 'static>(
             return Ok(None);
         };
         let element = cache.serve(element).computed(&pass.run)?;
-        match &mut record {
-            Some(order)
-                if matches!(element.value, Value::Ready(Ok(_)))
-                    && cache.store.holds(Entry::of(&element.tag)) =>
-            {
-                order.push((
-                    shifted(&element.tag, pass.request.occurrence.wrapping_neg()),
-                    element.position.clone(),
-                ));
-            }
-            _ => record = None,
+        if let Some(order) = &mut record
+            && matches!(element.value, Value::Ready(Ok(_)))
+            && cache.store.holds(Entry::of(&element.tag))
+        {
+            let tag = shifted(&element.tag, pass.request.occurrence.wrapping_neg());
+            order.push((tag, element.position.clone()));
+        } else {
+            record = None;
         }
         Ok(Some(element))
     }))

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::table::Row;
+use super::table::TableRow;
 use crate::error::Result;
 use crate::sources::listing::numbered;
 
@@ -22,7 +22,7 @@ impl Classes {
         Ok(Self { indices: numbered(names)?, names: names.to_vec() })
     }
 
-    pub fn found_in<'a>(labels: impl Iterator<Item = (&'a str, &'a Row)>) -> Result<Self> {
+    pub fn found_in<'a>(labels: impl Iterator<Item = (&'a str, &'a TableRow)>) -> Result<Self> {
         let mut first_rows = BTreeMap::new();
         for (label, row) in labels {
             first_rows.entry(label).or_insert(row);
@@ -33,8 +33,8 @@ impl Classes {
         }
     }
 
-    fn of_numbers(labels: &BTreeMap<&str, &Row>, example: &str) -> Result<Self> {
-        let index = |(&label, row): (&&str, &&Row)| match as_number(label) {
+    fn of_numbers(labels: &BTreeMap<&str, &TableRow>, example: &str) -> Result<Self> {
+        let index = |(&label, row): (&&str, &&TableRow)| match as_number(label) {
             // "1.000" is one in some countries and a thousand in others.
             Some(_) if label.rsplit_once(['.', ',']).is_some_and(|(_, digits)| digits.len() == 3) => {
                 Err(row.error(format!("\"{label}\" could have a decimal or a thousands separator: {CURE}")))
@@ -53,7 +53,7 @@ impl Classes {
         Ok(Self { names: (0..count).map(|index| index.to_string()).collect(), indices })
     }
 
-    fn of_names(labels: &BTreeMap<&str, &Row>) -> Result<Self> {
+    fn of_names(labels: &BTreeMap<&str, &TableRow>) -> Result<Self> {
         let mut seen = HashMap::new();
         for (label, row) in labels {
             let plain = label.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
@@ -69,7 +69,7 @@ impl Classes {
         Self::given(&labels.keys().map(|&label| label.to_owned()).collect::<Vec<_>>())
     }
 
-    pub fn index_of(&self, label: &str, row: &Row) -> Result<usize> {
+    pub fn index_of(&self, label: &str, row: &TableRow) -> Result<usize> {
         self.indices
             .get(label)
             .copied()
@@ -83,7 +83,7 @@ fn as_number(label: &str) -> Option<f64> {
     label.replace(',', ".").parse().ok().filter(|_| is_plain)
 }
 
-pub(super) fn number(row: &Row, column: usize) -> Result<f64> {
+pub(super) fn number(row: &TableRow, column: usize) -> Result<f64> {
     let cell = row.cell(column);
     let parsed = cell.parse().ok().filter(|number: &f64| number.is_finite());
     parsed.ok_or_else(|| {

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use self::ids::Finder;
 use self::images::{Contents, Images, Label, Listed, list};
 use self::labels::Classes;
-use self::table::{Row, Table};
+use self::table::{Table, TableRow};
 use super::files::{self, ByteLimit};
 use crate::dataset::Dataset;
 use crate::error::{Error, Result};
@@ -160,11 +160,11 @@ impl Manifest {
             .weigh_with(Sample::heap_bytes)
     }
 
-    fn rows_of<'a>(&'a self, image: &'a Listed) -> impl Iterator<Item = &'a Row> {
+    fn rows_of<'a>(&'a self, image: &'a Listed) -> impl Iterator<Item = &'a TableRow> {
         image.rows.iter().map(|&row| &self.contents.table.rows[row])
     }
 
-    fn labels_in<'a>(&self, row: &'a Row, column: usize) -> impl Iterator<Item = &'a str> + use<'a> {
+    fn labels_in<'a>(&self, row: &'a TableRow, column: usize) -> impl Iterator<Item = &'a str> + use<'a> {
         let separator = self.separator;
         row.cell(column)
             .split(move |character| Some(character) == separator)

@@ -11,16 +11,16 @@ const MOST_ROWS_ABOVE: usize = 100;
 const SENTINEL: &str = "\u{1}end of file";
 
 pub(super) struct Table {
-    header: Row,
-    pub rows: Vec<Row>,
+    header: TableRow,
+    pub rows: Vec<TableRow>,
 }
 
-pub(super) struct Row {
+pub(super) struct TableRow {
     line: u64,
     cells: StringRecord,
 }
 
-impl Row {
+impl TableRow {
     /// Empty past the row's end, since spreadsheets leave trailing cells out.
     pub fn cell(&self, column: usize) -> &str {
         let cell = self.cells.get(column).unwrap_or_default().trim();
@@ -61,7 +61,7 @@ impl Table {
         }
         // One kind of line ending, so that lines are counted as an editor shows them.
         let text = format!("{}\n{SENTINEL}", text.replace("\r\n", "\n").replace('\r', "\n"));
-        let is_header = |row: &Row| !row.columns_named(id_column).is_empty();
+        let is_header = |row: &TableRow| !row.columns_named(id_column).is_empty();
         let width = |delimiter| {
             Some((rows(&text, delimiter).take(MOST_ROWS_ABOVE).find(is_header)?.cells.len(), delimiter))
         };
@@ -108,7 +108,7 @@ impl Table {
     }
 }
 
-fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = Row> {
+fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = TableRow> {
     let reader = ReaderBuilder::new()
         .has_headers(false)
         .flexible(true)
@@ -120,6 +120,6 @@ fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = Row> {
         let (line, byte) =
             cells.position().map_or((0, 0), |position| (position.line(), position.byte() as usize));
         let empty_lines = text.as_bytes()[byte..].iter().take_while(|&&byte| byte == b'\n').count();
-        Row { line: line + empty_lines as u64, cells }
+        TableRow { line: line + empty_lines as u64, cells }
     })
 }

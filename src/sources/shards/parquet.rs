@@ -39,7 +39,9 @@ pub(super) fn records(shard: &Shard, limit: ByteLimit) -> Result<NextRecord> {
         let row = catch_panic(ErrorKind::Data, || rows.next().transpose().map_err(damaged))?;
         Ok(row.map(|row| {
             let mut fields = Fields::default();
-            row.get_column_iter().for_each(|(name, value)| add(&mut fields, name, value));
+            for (name, value) in row.get_column_iter() {
+                add(&mut fields, name, value);
+            }
             Found {
                 range: None,
                 body: limit.check(fields.heap_bytes() as u64).map(|()| Body::Fields(fields)),
@@ -56,14 +58,18 @@ fn add(fields: &mut Fields, name: &str, value: &Field) {
             // Hugging Face's image is a struct of `bytes` and `path`; the bytes take the column's name.
             let name_of =
                 |member: &str| if member == "bytes" { name.to_owned() } else { format!("{name}.{member}") };
-            return members
-                .get_column_iter()
-                .for_each(|(member, value)| add(fields, &name_of(member), value));
+            for (member, value) in members.get_column_iter() {
+                add(fields, &name_of(member), value);
+            }
+            return;
         }
         Field::ListInternal(ref list) if list.elements().is_empty() && fields.has(name) => return,
         Field::ListInternal(ref list) if list.elements().is_empty() => Values::Bytes(Vec::new()),
         Field::ListInternal(ref list) => {
-            return list.elements().iter().for_each(|item| add(fields, name, item));
+            for item in list.elements() {
+                add(fields, name, item);
+            }
+            return;
         }
         Field::Bytes(ref bytes) => Values::string(bytes.data().to_vec()),
         Field::Str(ref text) => Values::string(text.clone().into()),

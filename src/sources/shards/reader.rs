@@ -1,7 +1,7 @@
 //! A shard's bytes, with a count of how far they have been read.
 
 use std::fs::File;
-use std::io::{self, BufReader, Cursor, Read, Seek, SeekFrom};
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::Path;
 
@@ -40,7 +40,7 @@ impl Reader {
         let mut rest = shard.open()?;
         let start = start_of(&mut rest)?;
         let is_compressed = is_gzip(&start);
-        let bytes = Cursor::new(start).chain(rest);
+        let bytes = io::Cursor::new(start).chain(rest);
         let bytes: Box<dyn Read + Send> =
             if is_compressed { Box::new(MultiGzDecoder::new(bytes)) } else { Box::new(bytes) };
         Ok(Self {

@@ -6,7 +6,7 @@ Start with `ImageFolder` or another source, add the stages of `Dataset`, and aug
 from feedline._augment import Augment
 from feedline._batch import Batch, Mix
 from feedline._dataset import Dataset
-from feedline._device import Device, GpuInfo
+from feedline._device import Device, GpuCounters, GpuInfo
 from feedline._errors import (
     CheckpointError,
     DataError,
@@ -34,6 +34,7 @@ __all__ = [
     "Error",
     "Fields",
     "ForkedError",
+    "GpuCounters",
     "GpuInfo",
     "ImageArray",
     "ImageFolder",

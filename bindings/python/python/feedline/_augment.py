@@ -92,22 +92,22 @@ class Augment:
     @staticmethod
     def imagenet_train(size: int = 224) -> "Augment":
         """A random resized crop, a horizontal flip, and `normalize`."""
-        return Augment.from_json(_native.preset("imagenet_train", size))
+        return Augment.from_json(_native.imagenet_train(size))
 
     @staticmethod
     def imagenet_eval(size: int = 224) -> "Augment":
         """The shorter side to 8/7 of `size`, a centre crop, and `normalize`."""
-        return Augment.from_json(_native.preset("imagenet_eval", size))
+        return Augment.from_json(_native.imagenet_eval(size))
 
     @staticmethod
     def cifar_train() -> "Augment":
         """A random 32×32 crop after padding by 4 with black, a horizontal flip, and `normalize`."""
-        return Augment.from_json(_native.preset("cifar_train", 32))
+        return Augment.from_json(_native.cifar_train())
 
     @staticmethod
     def cifar_eval() -> "Augment":
         """Only the `normalize` of `cifar_train`."""
-        return Augment.from_json(_native.preset("cifar_eval", 32))
+        return Augment.from_json(_native.cifar_eval())
 
     def flip_horizontal(self, probability: float = 0.5) -> "Augment":
         """Mirrors left and right."""

@@ -1,7 +1,7 @@
 import os
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Generic, Literal, Protocol, TypeVar
+from typing import Any, Generic, Literal, ParamSpec, Protocol, TypeVar
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from feedline._passes import Iter, Progress
 from feedline._profiler import Profiler
 from feedline._replay import Replayable, replayable
 
+P = ParamSpec("P")
 T_co = TypeVar("T_co", covariant=True)
 U = TypeVar("U")
 ShardPolicy = Literal["pad", "drop", "uneven"]
@@ -30,6 +31,10 @@ def _native_of(device: Device) -> _native.Device:
 
 def _json_of(recipe: Augment) -> str:
     return expect(recipe, Augment, "the recipe must be a feedline.Augment").to_json()
+
+
+def _pair(kept: _native.Pipeline, held_out: _native.Pipeline) -> "tuple[Dataset[Any], Dataset[Any]]":
+    return Dataset(kept), Dataset(held_out)
 
 
 class Indexable(Protocol[T_co]):
@@ -53,13 +58,13 @@ class Dataset(Replayable, Generic[T_co]):
         self._progress = Progress()
         self._is_waiting_to_resume = True
 
-    def _then(self, name: str, *arguments: object) -> "Dataset[Any]":
+    def _then(
+        self, stage: Callable[P, _native.Pipeline], /, *arguments: P.args, **keywords: P.kwargs
+    ) -> "Dataset[Any]":
         if self._is_waiting_to_resume and self._progress.checkpoint is not None:
-            raise InvalidError(f"{name}: the new dataset would start afresh: load the state after the last stage")
-        return Dataset(self._native.stage(name, *arguments))
-
-    def _splits(self, name: str, *arguments: object) -> "list[tuple[Dataset[T_co], Dataset[T_co]]]":
-        return [(Dataset(kept), Dataset(held_out)) for kept, held_out in self._native.splits(name, *arguments)]
+            cure = "load the state after the last stage"
+            raise InvalidError(f"{stage.__name__}: the new dataset would start afresh: {cure}")
+        return Dataset(stage(*arguments, **keywords))
 
     # Sources
 
@@ -143,66 +148,66 @@ class Dataset(Replayable, Generic[T_co]):
     @replayable
     def seed(self, seed: int) -> "Dataset[T_co]":
         """Sets the seed of every shuffle and draw, before and after this call. The default is 0."""
-        return self._then("seed", seed)
+        return self._then(self._native.seed, seed)
 
     @replayable
     def threads(self, threads: int) -> "Dataset[T_co]":
         """Sets how many cores the pipeline uses. The default is this rank's share of them."""
-        return self._then("threads", threads)
+        return self._then(self._native.threads, threads)
 
     @replayable
     def memory_budget(self, bytes: int) -> "Dataset[T_co]":
         """Sets how many bytes of undelivered elements a pass may buffer."""
-        return self._then("memory_budget", bytes)
+        return self._then(self._native.memory_budget, bytes)
 
     @replayable
     def profile(self, profiler: Profiler) -> "Dataset[T_co]":
         """Records the timings of every pass."""
-        return self._then("profile", profiler._native)
+        return self._then(self._native.profile, profiler._native)
 
     @replayable
     def named(self, name: str) -> "Dataset[T_co]":
         """Names the last stage in errors, reports and timelines."""
-        return self._then("named", name)
+        return self._then(self._native.named, name)
 
     # Order
 
     @replayable
     def shuffle(self) -> "Dataset[T_co]":
         """A new order each epoch, with no buffer. It needs random access: put it before `skip_errors` and `batch`."""
-        return self._then("shuffle")
+        return self._then(self._native.shuffle)
 
     @replayable
     def shuffle_buffer(self, size: int) -> "Dataset[T_co]":
         """Shuffles a stream: keeps `size` elements, and gives a random one of them."""
-        return self._then("shuffle_buffer", size)
+        return self._then(self._native.shuffle_buffer, size)
 
     @replayable
     def repeat(self, count: int | None = None) -> "Dataset[T_co]":
         """Goes through the elements `count` times in one pass, or for ever, with fresh draws each time."""
-        return self._then("repeat_forever") if count is None else self._then("repeat", count)
+        return self._then(self._native.repeat_forever) if count is None else self._then(self._native.repeat, count)
 
     @replayable
     def take(self, count: int) -> "Dataset[T_co]":
         """The first `count` elements."""
-        return self._then("take", count)
+        return self._then(self._native.take, count)
 
     @replayable
     def skip(self, count: int) -> "Dataset[T_co]":
         """All but the first `count` elements. To hold some out for validation, use `split`."""
-        return self._then("skip", count)
+        return self._then(self._native.skip, count)
 
     @replayable
     def select(self, indices: Indices) -> "Dataset[T_co]":
         """The elements at `indices`, in that order."""
         if np.asarray(indices).dtype == bool:
             raise InvalidError("select: it takes indices, not a mask: use numpy.flatnonzero(mask)")
-        return self._then("select", indices)
+        return self._then(self._native.select, indices)
 
     @replayable
     def sample_weighted(self, weights: Sequence[float] | np.ndarray[Any, Any], count: int) -> "Dataset[T_co]":
         """Draws `count` elements an epoch, with replacement, each in proportion to its weight."""
-        return self._then("sample_weighted", weights, count)
+        return self._then(self._native.sample_weighted, weights, count)
 
     @replayable
     def sample_balanced(self, count: int) -> "Dataset[T_co]":
@@ -210,32 +215,32 @@ class Dataset(Replayable, Generic[T_co]):
 
         The classes are the source's, or those of `assign_classes`; `map_label` does not change them.
         """
-        return self._then("sample_balanced", count)
+        return self._then(self._native.sample_balanced, count)
 
     @replayable
     def assign_classes(self, classes: Indices) -> "Dataset[T_co]":
         """Gives each element a class, for stratified splits and balanced sampling."""
-        return self._then("assign_classes", classes)
+        return self._then(self._native.assign_classes, classes)
 
     @replayable
     def split(self, fraction: float, seed: int = 0) -> "tuple[Dataset[T_co], Dataset[T_co]]":
         """`(kept, held_out)`, with about `fraction` held out. Adding files moves no other across."""
-        return self._splits("split", fraction, seed)[0]
+        return _pair(*self._native.split(fraction, seed))
 
     @replayable
     def stratified_split(self, fraction: float, seed: int = 0) -> "tuple[Dataset[T_co], Dataset[T_co]]":
         """As `split`, holding out exactly `fraction` of each class."""
-        return self._splits("stratified_split", fraction, seed)[0]
+        return _pair(*self._native.stratified_split(fraction, seed))
 
     @replayable
     def k_folds(self, k: int, seed: int = 0) -> "list[tuple[Dataset[T_co], Dataset[T_co]]]":
         """`k` pairs of `(kept, held_out)`, in which each element is held out once."""
-        return self._splits("k_folds", k, seed)
+        return [_pair(*fold) for fold in self._native.k_folds(k, seed)]
 
     @replayable
     def shard(self, rank: int, world: int, policy: ShardPolicy) -> "Dataset[T_co]":
         """Keeps every `world`th element from `rank` on. "pad" and "drop" give all ranks equally many."""
-        return self._then("shard", rank, world, policy)
+        return self._then(self._native.shard, rank, world, policy)
 
     @replayable
     def shard_by_environment(self, policy: ShardPolicy = "pad") -> "Dataset[T_co]":
@@ -245,29 +250,29 @@ class Dataset(Replayable, Generic[T_co]):
     @replayable
     def concat(self, other: "Dataset[U]") -> "Dataset[T_co | U]":
         """These elements, then those of `other`."""
-        return self._then("concat", other._native)
+        return self._then(self._native.concat, other._native)
 
     @replayable
     def zip(self, other: "Dataset[U]") -> "Dataset[tuple[T_co, U]]":
         """Pairs these elements with those of `other`, until either ends."""
-        return self._then("zip", other._native)
+        return self._then(self._native.zip, other._native)
 
     @replayable
     def batch(self, size: int, *, drop_remainder: bool = False) -> "Dataset[list[T_co]]":
         """Groups consecutive elements into lists of `size`."""
-        return self._then("batch_drop_remainder" if drop_remainder else "batch", size)
+        return self._then(self._native.batch, size, drop_remainder=bool(drop_remainder))
 
     @replayable
     def unbatch(self: "Dataset[Iterable[U]]") -> "Dataset[U]":
         """Gives the items of each list one by one."""
-        return self._then("unbatch")
+        return self._then(self._native.unbatch)
 
     # Buffers and bad samples
 
     @replayable
     def prefetch(self, depth: int | None = None) -> "Dataset[T_co]":
         """Keeps up to `depth` elements ready, so that making them overlaps the training step."""
-        return self._then("prefetch", depth)
+        return self._then(self._native.prefetch, depth)
 
     @replayable
     def cache(self, bytes: int | None = None) -> "Dataset[T_co]":
@@ -275,12 +280,12 @@ class Dataset(Replayable, Generic[T_co]):
 
         Python objects are shared, not copied, so a later function must not change them in place.
         """
-        return self._then("cache") if bytes is None else self._then("cache_up_to", bytes)
+        return self._then(self._native.cache) if bytes is None else self._then(self._native.cache_up_to, bytes)
 
     @replayable
     def cache_on(self: "Dataset[Sample]", device: Device, bytes: int) -> "Dataset[Sample]":
         """As `cache`, and also keeps up to `bytes` of decoded images in the GPU's memory."""
-        return self._then("cache_on", bytes, _native_of(device))
+        return self._then(self._native.cache_on, _native_of(device), bytes)
 
     @replayable
     def cache_on_disk(self, folder: str | os.PathLike[str], tag: str, bytes: int | None = None) -> "Dataset[T_co]":
@@ -290,17 +295,17 @@ class Dataset(Replayable, Generic[T_co]):
         `from_generator`. Give each such source a tag of its own, and change it when they change.
         Python objects are pickled, so use only a folder that you trust.
         """
-        return self._then("cache_on_disk", folder, f"python: {tag}", bytes)
+        return self._then(self._native.cache_on_disk, folder, f"python: {tag}", bytes)
 
     @replayable
     def skip_errors(self, limit: int) -> "Dataset[T_co]":
         """Drops up to `limit` bad samples a pass. `bad_samples` lists them."""
-        return self._then("skip_errors", limit)
+        return self._then(self._native.skip_errors, limit)
 
     @replayable
     def replace_errors(self, limit: int) -> "Dataset[T_co]":
         """Puts another sample, marked "replaced", in the place of each bad one, so that ranks stay in step."""
-        return self._then("replace_errors", limit)
+        return self._then(self._native.replace_errors, limit)
 
     # Images
 
@@ -314,46 +319,61 @@ class Dataset(Replayable, Generic[T_co]):
         reduced_scale: bool = False,
         calls: int | None = None,
         pixel_limit: int | None = None,
+        index_folder: str | os.PathLike[str] | None = None,
     ) -> "Dataset[Sample]":
-        """Reads and decodes images in parallel, by default to upright 8-bit RGB at full scale."""
-        return self._then("decode", (grayscale, sixteen_bits, ignore_orientation, reduced_scale), calls, pixel_limit)
+        """Reads and decodes images in parallel, by default to upright 8-bit RGB at full scale.
+
+        JPEGs are indexed when first seen, which makes later epochs faster. With `index_folder` the indexes are kept
+        there and not in the memory budget, and ranks and later runs share them.
+        """
+        options = _native.DecodeOptions(
+            grayscale=grayscale,
+            sixteen_bits=sixteen_bits,
+            ignore_orientation=ignore_orientation,
+            reduced_scale=reduced_scale,
+            calls=calls,
+            pixel_limit=pixel_limit,
+            index_folder=index_folder,
+        )
+        return self._then(self._native.decode, options)
 
     @replayable
     def label(self: "Dataset[Sample]", field: str, classes: Sequence[str] | None = None) -> "Dataset[Sample]":
         """Takes a record's label from a field that holds a class index, or the name of one of `classes`."""
-        return self._then("label", field, classes)
+        return self._then(self._native.label, field, classes)
 
     @replayable
     def augment(self, recipe: Augment) -> "Dataset[Sample]":
         """Runs a recipe on each sample by itself, on the CPU: say, a resize before a cache."""
-        return self._then("augment", _json_of(recipe))
+        return self._then(self._native.augment, _json_of(recipe))
 
     @replayable
     def augment_on(self, device: Device, recipe: Augment) -> "Dataset[Batch]":
         """Runs a recipe on each list of samples, and makes one array of it."""
-        return self._then("augment_on", _json_of(recipe), _native_of(device))
+        return self._then(self._native.augment_on, _native_of(device), _json_of(recipe))
 
     @replayable
     def collate(self) -> "Dataset[Batch]":
         """Stacks each list's images, which must have one size, as float32 in NCHW order."""
-        return self._then("collate")
+        return self._then(self._native.collate)
 
     # Python functions
 
     @replayable
     def map(self, function: Callable[[T_co], U]) -> "Dataset[U]":
         """Applies `function` to each element."""
-        return self._then("map", function, False, None)
+        return self._then(self._native.map, function)
 
     @replayable
     def par_map(self, function: Callable[[T_co], U], calls: int | None = None) -> "Dataset[U]":
         """As `map`, several `calls` at once, which pays if `function` waits or releases the GIL."""
-        return self._then("map", function, True, calls)
+        return self._then(self._native.par_map, function, calls)
 
     @replayable
     def map_random(self, function: Callable[[T_co, np.random.Generator], U], calls: int | None = 1) -> "Dataset[U]":
         """As `par_map`, with a generator that depends only on the seed, the epoch and the element."""
-        return self._then("with_seeds").par_map(lambda pair: function(pair[0], np.random.default_rng(pair[1])), calls)
+        seeded = self._then(self._native.with_seeds)
+        return seeded.par_map(lambda pair: function(pair[0], np.random.default_rng(pair[1])), calls)
 
     @replayable
     def map_batched(self, size: int, function: Callable[[list[T_co]], Iterable[U]]) -> "Dataset[U]":
@@ -363,30 +383,33 @@ class Dataset(Replayable, Generic[T_co]):
     @replayable
     def map_label(self, function: Callable[[Any], Any]) -> "Dataset[Sample]":
         """Replaces each sample's label by what `function` makes of it."""
-        return self._then("map_label", function)
+        return self._then(self._native.map_label, function)
 
     @replayable
     def filter(self, keep: Callable[[T_co], object]) -> "Dataset[T_co]":
         """Keeps the elements for which `keep` is true. The result is a stream, so shuffle before it."""
         judged = self.map(lambda element: element if keep(element) else _FILTERED_OUT).named("predicate")
-        return judged._then("without", _FILTERED_OUT)
+        return judged._then(judged._native.without, _FILTERED_OUT)
 
     @replayable
     def flat_map(self, function: "Callable[[T_co], Dataset[U]]") -> "Dataset[U]":
         """Gives all the elements of the dataset that `function` makes of each element."""
-        return self._nested(function)._then("flatten", None, False, None)
+        nested = self._nested(function)
+        return nested._then(nested._native.flatten)
 
     @replayable
     def interleave(self, function: "Callable[[T_co], Dataset[U]]", cycle: int, block: int = 1) -> "Dataset[U]":
         """As `flat_map`, taking `block` elements in turn from each of `cycle` open datasets."""
-        return self._nested(function)._then("flatten", (cycle, block), False, None)
+        nested = self._nested(function)
+        return nested._then(nested._native.interleave, cycle, block)
 
     @replayable
     def par_interleave(
         self, function: "Callable[[T_co], Dataset[U]]", cycle: int, block: int = 1, calls: int | None = None
     ) -> "Dataset[U]":
         """As `interleave`, with the same result, reading up to `calls` datasets at once."""
-        return self._nested(function)._then("flatten", (cycle, block), True, calls)
+        nested = self._nested(function)
+        return nested._then(nested._native.par_interleave, cycle, block, calls)
 
     def _nested(self, function: "Callable[[Any], Dataset[Any]]") -> "Dataset[Any]":
         def native_of(element: Any) -> _native.Pipeline:

@@ -2,6 +2,7 @@ import ctypes
 import os
 import sys
 import warnings
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from feedline import _native
@@ -18,6 +19,22 @@ class GpuInfo(NamedTuple):
     is_software: bool
 
 
+@dataclass(frozen=True, kw_only=True)
+class GpuCounters:
+    """What feedline has asked of a GPU so far. Later releases may add fields."""
+
+    buffers_created: int
+    """It stops growing once a pipeline has warmed up."""
+    submissions: int
+    """Submissions that augment images."""
+    dispatches: int
+    """Compute dispatches in those submissions."""
+    pixel_bytes_uploaded: int
+    """Bytes of images copied from the host."""
+    read_backs: int
+    """Tensors copied to the host."""
+
+
 class Device(Replayable):
     """Where batches are augmented. On a GPU they are then copied back, since Python reads host memory."""
 
@@ -28,19 +45,19 @@ class Device(Replayable):
     @replayable
     def auto() -> "Device":
         """The best real GPU, or else the CPU. The environment variable FEEDLINE_DEVICE overrides it."""
-        return Device(_native.Device("auto"))
+        return Device(_native.Device.auto())
 
     @staticmethod
     @replayable
     def cpu() -> "Device":
         """The CPU, with the widest SIMD that it has."""
-        return Device(_native.Device("cpu"))
+        return Device(_native.Device.cpu())
 
     @staticmethod
     @replayable
     def gpu(index: int | None = None) -> "Device":
         """The best GPU, even a software adapter, or the one at `index` in `gpus()`."""
-        return Device(_native.Device("gpu", index))
+        return Device(_native.Device.gpu(index))
 
     @staticmethod
     @replayable
@@ -65,6 +82,11 @@ class Device(Replayable):
     def is_gpu(self) -> bool:
         """Whether batches are augmented by shaders."""
         return self._native.is_gpu()
+
+    def gpu_counters(self) -> GpuCounters | None:
+        """What has been asked of the GPU so far; None for the CPU."""
+        counters = self._native.gpu_counters()
+        return None if counters is None else GpuCounters(**counters)
 
     def __repr__(self) -> str:
         return str(self._native)

@@ -41,7 +41,7 @@ class Shards(Replayable):
     @replayable
     def tfrecord(location: Location) -> "Shards":
         """TFRecord files of `tf.train.Example`s, plain or gzipped."""
-        return _opened("tfrecord", location)
+        return Shards(_native.Shards.tfrecord(_checked(location)))
 
     @staticmethod
     @replayable
@@ -53,13 +53,13 @@ class Shards(Replayable):
     @replayable
     def webdataset(location: Location) -> "Shards":
         """WebDataset tar files, plain or gzipped."""
-        return _opened("webdataset", location)
+        return Shards(_native.Shards.webdataset(_checked(location)))
 
     @staticmethod
     @replayable
     def parquet(location: Location) -> "Shards":
         """Parquet files with a column of image files, as Hugging Face stores them."""
-        return _opened("parquet", location)
+        return Shards(_native.Shards.parquet(_checked(location)))
 
     @replayable
     def image_field(self, field: str) -> "Shards":
@@ -102,10 +102,10 @@ class Shards(Replayable):
         return Dataset(self._native.read(files._native))
 
 
-def _opened(kind: str, location: Location) -> Shards:
+def _checked(location: Location) -> Location:
     if not isinstance(location, str | os.PathLike | Remote):
         raise TypeError(f"a location is one path, URL or pattern, such as 'train-*'; got {type(location).__name__}")
-    return Shards(_native.Shards(kind, location))
+    return location
 
 
 def write_tfrecords(

@@ -1,6 +1,6 @@
 //! An object as a `Read` that carries on after a failure from the byte at which it stopped.
 
-use std::io::{self, Cursor, Read};
+use std::io::{self, Read};
 use std::sync::Arc;
 
 use futures_util::stream::BoxStream;
@@ -19,7 +19,7 @@ pub(in crate::sources::shards) struct Download {
     /// As the first reply described it.
     object: ObjectMeta,
     chunks: Option<Chunks>,
-    chunk: Cursor<Vec<u8>>,
+    chunk: io::Cursor<Vec<u8>>,
     received: u64,
 }
 
@@ -32,7 +32,7 @@ impl Download {
             path,
             object,
             chunks: Some(chunks_of(reply)),
-            chunk: Cursor::default(),
+            chunk: io::Cursor::default(),
             received: 0,
         })
     }
@@ -45,7 +45,7 @@ impl Download {
                     Ok(Some(chunk)) if chunk.is_empty() => continue,
                     Ok(Some(chunk)) => {
                         self.received += chunk.len() as u64;
-                        self.chunk = Cursor::new(chunk);
+                        self.chunk = io::Cursor::new(chunk);
                         return Ok(());
                     }
                     Ok(None) => return Err(changed()),

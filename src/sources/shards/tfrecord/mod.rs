@@ -63,7 +63,10 @@ fn read_body(reader: &mut Reader) -> Result<Option<Result<Body>>> {
 
 fn write_record(out: &mut dyn Write, data: &[u8]) -> io::Result<()> {
     let len = (data.len() as u64).to_le_bytes();
-    [&len[..], &checksum(&len), data, &checksum(data)].iter().try_for_each(|part| out.write_all(part))
+    for part in [&len[..], &checksum(&len), data, &checksum(data)] {
+        out.write_all(part)?;
+    }
+    Ok(())
 }
 
 fn array_record() -> Error {

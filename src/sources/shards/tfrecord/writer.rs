@@ -1,5 +1,5 @@
 use std::fs::{self, File};
-use std::io::{BufWriter, Cursor, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use flate2::Compression;
@@ -84,11 +84,14 @@ impl TfRecordWriter {
     }
 
     fn write_shard(&self, folder: &Path, samples: impl Iterator<Item = Result<Sample>>) -> Result<TempPath> {
-        let failed = |cause: std::io::Error| Error::io(&self.prefix, cause);
+        let failed = |cause: io::Error| Error::io(&self.prefix, cause);
         let unfinished =
             tempfile::Builder::new().make_in(folder, |path| File::create_new(path)).map_err(failed)?;
-        let write_all = |out: &mut dyn Write| {
-            { samples }.try_for_each(|sample| write_record(out, &example_of(&sample?)?).map_err(failed))
+        let write_all = |out: &mut dyn Write| -> Result<()> {
+            for sample in samples {
+                write_record(out, &example_of(&sample?)?).map_err(failed)?;
+            }
+            Ok(())
         };
         let mut file = BufWriter::new(unfinished.as_file());
         if self.compresses {
@@ -105,7 +108,7 @@ impl TfRecordWriter {
 
 fn example_of(sample: &Sample) -> Result<Vec<u8>> {
     let label = i64::try_from(*sample.label()).map_err(|cause| sample.blame(Error::data(cause)))?;
-    let mut file = Cursor::new(sample.encoded_bytes().unwrap_or_default().to_vec());
+    let mut file = io::Cursor::new(sample.encoded_bytes().unwrap_or_default().to_vec());
     if let Ok(image) = sample.image() {
         DynamicImage::from(image)
             .write_to(&mut file, ImageFormat::Png)

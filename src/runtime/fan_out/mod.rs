@@ -28,7 +28,7 @@ type Pull<T> = Box<dyn FnMut() -> Result<Option<T>> + Send>;
 type Work<T> = Box<dyn Fn(T) -> Result<(T, usize)> + Send + Sync>;
 
 /// The consumer's end. Dropping it takes its jobs from the workers.
-pub(crate) struct Window<T> {
+pub(crate) struct FanOut<T> {
     shared: Arc<Shared<T>>,
     has_finished: Receiver<()>,
     /// The rest of the range that is being delivered, and what follows it.
@@ -56,7 +56,7 @@ struct Input<T> {
     pulled: usize,
 }
 
-impl<T: Send + 'static> Window<T> {
+impl<T: Send + 'static> FanOut<T> {
     pub fn start(run: &Arc<Run>, stage: Stage, sizing: Sizing, tuner: &Arc<Tuner>, jobs: Jobs<T>) -> Self {
         let (finished, has_finished) = bounded(1);
         let shared = Arc::new(Shared {

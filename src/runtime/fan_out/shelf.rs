@@ -1,4 +1,4 @@
-//! Where a window's ranges are, between the workers and the consumer.
+//! Where a fan-out's ranges are, between the workers and the consumer.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};

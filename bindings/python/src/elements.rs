@@ -1,0 +1,163 @@
+//! A dataset of any of the element types that Python meets, and the ways from one type to another.
+//!
+//! Samples stay Rust values for as long as no Python function touches them, so that no worker needs
+//! the interpreter.
+
+use feedline::Dataset;
+use pyo3::IntoPyObjectExt;
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::types::{PyList, PyTuple};
+
+use crate::batch::{AnyBatch, Batch};
+use crate::errors::{Raising, invalid};
+use crate::object::{Object, with_python};
+use crate::sample::{AnySample, Label, Sample, bytes_of};
+
+const UNNAMED: &str = "a sample without a name";
+
+#[derive(Clone)]
+pub enum Elements {
+    Objects(Dataset<Object>),
+    Samples(Dataset<AnySample>),
+    Groups(Dataset<Vec<AnySample>>),
+    Batches(Dataset<AnyBatch>),
+}
+
+/// Evaluates an expression that is generic in the element type.
+macro_rules! with_dataset {
+    ($elements:expr, $dataset:ident => $body:expr) => {
+        match $elements {
+            Elements::Objects($dataset) => $body,
+            Elements::Samples($dataset) => $body,
+            Elements::Groups($dataset) => $body,
+            Elements::Batches($dataset) => $body,
+        }
+    };
+}
+pub(crate) use with_dataset;
+
+pub trait Element: Clone + Send + Sync + 'static {
+    fn wrap(dataset: Dataset<Self>) -> Elements;
+    fn into_python(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>>;
+    /// For an error that concerns it.
+    fn name(&self) -> Option<&str> {
+        None
+    }
+}
+
+impl Element for Object {
+    fn wrap(dataset: Dataset<Self>) -> Elements {
+        Elements::Objects(dataset.weigh_with(|object| object.bytes))
+    }
+
+    fn into_python(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
+        Ok(self.bind(py).clone())
+    }
+
+    fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+}
+
+impl Element for AnySample {
+    fn wrap(dataset: Dataset<Self>) -> Elements {
+        Elements::Samples(dataset)
+    }
+
+    fn into_python(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
+        Sample(self).into_bound_py_any(py)
+    }
+
+    fn name(&self) -> Option<&str> {
+        Some(self.name())
+    }
+}
+
+impl Element for Vec<AnySample> {
+    fn wrap(dataset: Dataset<Self>) -> Elements {
+        Elements::Groups(dataset)
+    }
+
+    fn into_python(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
+        PyList::new(py, self.into_iter().map(Sample)).map(Bound::into_any)
+    }
+}
+
+impl Element for AnyBatch {
+    fn wrap(dataset: Dataset<Self>) -> Elements {
+        Elements::Batches(dataset)
+    }
+
+    fn into_python(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
+        py.import("feedline._batch")?.call_method1("Batch", (Batch::new(self).raising()?,))
+    }
+}
+
+/// A `Sample`, an image, or a pair of an image and its label.
+fn sample_of(value: &Bound<'_, PyAny>, name: &str) -> PyResult<AnySample> {
+    if let Ok(sample) = value.cast::<Sample>() {
+        return Ok(sample.get().0.clone());
+    }
+    match value.cast::<PyTuple>() {
+        Ok(pair) if pair.len() == 2 => Sample::new(name, &pair.get_item(0)?, Some(&pair.get_item(1)?)),
+        Ok(_) => {
+            Err(PyTypeError::new_err("a sample is a Sample, an image, or a pair of an image and a label"))
+        }
+        Err(_) => Sample::new(name, value, None),
+    }
+    .map(|sample| sample.0)
+}
+
+impl Elements {
+    pub fn labelled<L: Send + 'static>(
+        samples: &Dataset<feedline::Sample<L>>,
+        label: fn(L) -> Label,
+    ) -> Self {
+        Self::Samples(samples.map_label(label).named("labels"))
+    }
+
+    pub fn objects(&self) -> Dataset<Object> {
+        fn converted<T: Element>(dataset: &Dataset<T>) -> Dataset<Object> {
+            let objects =
+                dataset.try_map(|element| with_python(|py| Object::new(py, element.into_python(py)?)));
+            objects.named("to Python").weigh_with(|object| object.bytes)
+        }
+        match self {
+            Self::Objects(objects) => objects.clone(),
+            other => with_dataset!(other, dataset => converted(dataset)),
+        }
+    }
+
+    pub fn samples(&self) -> PyResult<Dataset<AnySample>> {
+        match self {
+            Self::Samples(samples) => Ok(samples.clone()),
+            Self::Objects(objects) => {
+                let samples = objects.try_map(|object| {
+                    let name = object.name.as_deref().unwrap_or(UNNAMED);
+                    with_python(|py| sample_of(object.bind(py), name))
+                        .map_err(|error| error.with_record(name))
+                });
+                Ok(samples.named("from Python").weigh_with(bytes_of))
+            }
+            _ => Err(invalid("this stage takes single samples: put it before batch")),
+        }
+    }
+
+    pub fn groups(&self) -> PyResult<Dataset<Vec<AnySample>>> {
+        let group_of = |object: Object| {
+            with_python(|py| object.bind(py).try_iter()?.map(|item| sample_of(&item?, UNNAMED)).collect())
+        };
+        match self {
+            Self::Groups(groups) => Ok(groups.clone()),
+            Self::Objects(lists) => Ok(lists
+                .try_map(group_of)
+                .named("from Python")
+                .weigh_with(|group: &Vec<_>| group.iter().map(bytes_of).sum())),
+            Self::Samples(_) => Err(invalid("this stage takes lists of samples: put batch before it")),
+            Self::Batches(_) => {
+                Err(invalid("these batches are tensors already: give one recipe all the operations"))
+            }
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! Joining, grouping and ungrouping. Samples stay Rust values, and all else becomes Python's.
+
+use feedline::Dataset;
+use pyo3::prelude::*;
+use pyo3::types::PyList;
+
+use crate::elements::{Element, Elements};
+use crate::object::{Object, with_python};
+
+impl Elements {
+    pub fn concat(&self, other: &Self) -> Self {
+        match (self, other) {
+            (Self::Samples(ours), Self::Samples(theirs)) => Self::Samples(ours.concat(theirs)),
+            _ => Object::wrap(self.objects().concat(&other.objects())),
+        }
+    }
+
+    pub fn zip(&self, other: &Self) -> Self {
+        let tuple = |(ours, theirs): (Object, Object)| {
+            with_python(|py| Object::new(py, (ours.bind(py), theirs.bind(py))))
+        };
+        Object::wrap(self.objects().zip(&other.objects()).try_map(tuple).named("to Python"))
+    }
+
+    pub fn batch(&self, size: usize, drop_remainder: bool) -> Self {
+        if let Self::Samples(samples) = self {
+            return Self::Groups(groups_of(samples, size, drop_remainder));
+        }
+        let list = |objects: Vec<Object>| {
+            with_python(|py| Object::new(py, PyList::new(py, objects.iter().map(|object| object.bind(py)))?))
+        };
+        Object::wrap(groups_of(&self.objects(), size, drop_remainder).try_map(list).named("to Python"))
+    }
+
+    pub fn unbatch(&self) -> Self {
+        if let Self::Groups(groups) = self {
+            return Self::Samples(groups.unbatch());
+        }
+        let items = |list: Object| {
+            with_python(|py| {
+                list.bind(py).try_iter()?.map(|item| Object::new(py, item?)).collect::<PyResult<Vec<_>>>()
+            })
+        };
+        Object::wrap(self.objects().try_map(items).named("from Python").unbatch())
+    }
+}
+
+fn groups_of<T: Element>(dataset: &Dataset<T>, size: usize, drop_remainder: bool) -> Dataset<Vec<T>> {
+    if drop_remainder { dataset.batch_drop_remainder(size) } else { dataset.batch(size) }
+}
