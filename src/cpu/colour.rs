@@ -3,14 +3,12 @@
 use std::f32::consts::TAU;
 
 use super::Cpu;
+use super::hue::{Hue, LEAST_CHROMA};
 use super::lanes::{Floats, Lanes, saturate, update, with_lanes};
 use super::measure::{Resolved, Table, bin_of};
 use super::rows::Row;
 use crate::augment::{Colour, Erasure, GREY_WEIGHTS, TIE_BREAK};
 use crate::image::Rect;
-
-/// Keeps a grey pixel from dividing by zero.
-const LEAST_CHROMA: f32 = 1e-12;
 
 /// Instructions, and what each measured one among them has turned into, in order.
 #[derive(Clone, Copy)]
@@ -49,14 +47,13 @@ impl Program<'_> {
                 with_lanes!(cpu, lanes => apply_linear(lanes, row, linear));
                 continue;
             }
+            if let Some(hue) = Hue::pop(&mut self.colours) {
+                with_lanes!(cpu, lanes => turn_hues(lanes, row, hue));
+                continue;
+            }
             self.colours = rest;
             match (colour, rest) {
-                (&Colour::Saturation(factor), &[Colour::Hue(turns), ..])
-                | (&Colour::Hue(turns), &[Colour::Saturation(factor), ..]) => {
-                    self.colours = &rest[1..];
-                    with_lanes!(cpu, lanes => hue(lanes, row, turns, factor));
-                }
-                (&Colour::Hue(turns), _) => with_lanes!(cpu, lanes => hue(lanes, row, turns, 1.0)),
+                (&Colour::Hue(_), _) => unreachable!(),
                 (&Colour::Saturation(factor), _) => with_lanes!(cpu, lanes => saturation(lanes, row, factor)),
                 (&Colour::BlendWithGrey(factor), _) => {
                     with_lanes!(cpu, lanes => blend_with_grey(lanes, row, factor))
@@ -131,36 +128,13 @@ fn saturation<L: Lanes>(lanes: L, row: &mut Row, factor: f32) {
     );
 }
 
-/// Also scales the saturation, which on the way through HSV costs two instructions.
 #[inline(always)]
-fn hue<L: Lanes>(lanes: L, row: &mut Row, turns: f32, saturation: f32) {
-    let (one, two) = (lanes.splat(1.0), lanes.splat(2.0));
-    // Hues are in sixths of a turn from cyan, which is as far from red as a hue can be.
-    let (red, green, blue) =
-        (lanes.splat(6.0 * turns - 3.0), lanes.splat(6.0 * turns - 1.0), lanes.splat(6.0 * turns + 1.0));
+fn turn_hues<L: Lanes>(lanes: L, row: &mut Row, hue: Hue) {
     update_rgb(
         lanes,
         row,
         #[inline(always)]
-        |[r, g, b]| {
-            let value = r.max(g).max(b);
-            let chroma = value - r.min(g).min(b);
-            let lean = r.if_at_least(value, g - b, g.if_at_least(value, b - r, r - g));
-            let hue = lean / chroma.max(lanes.splat(LEAST_CHROMA))
-                + r.if_at_least(value, red, g.if_at_least(value, green, blue));
-            let hue =
-                hue.mul_add(lanes.splat(1.0 / 6.0), lanes.splat(0.5)).floor().mul_add(lanes.splat(-6.0), hue);
-
-            // A channel falls by the chroma as the hue goes from one sixth away from its own to two.
-            let fall = (chroma * lanes.splat(saturation)).min(value);
-            let (top, bottom, rise) =
-                (value + fall, fall.mul_add(lanes.splat(-2.0), value), lanes.splat(0.0) - fall);
-            [
-                hue.abs().max(one).min(two).mul_add(fall, bottom),
-                (hue + one).abs().max(one).min(two).mul_add(rise, top),
-                (hue - one).abs().max(one).min(two).mul_add(rise, top),
-            ]
-        },
+        |rgb| hue.put_together(lanes, hue.take_apart(lanes, rgb)),
     );
 }
 

@@ -1,14 +1,15 @@
 //! Reads a row of a view as floats.
 
-use super::colour::{Linear, apply_linear};
+use super::colour::{Linear, Program, apply_linear};
+use super::hue::Hue;
 use super::lanes::{Floats, Lanes, WIDEST, with_lanes};
-use super::memory::prefetch;
+use super::memory::{LINE, prefetch};
 use super::rows::{Row, Rows};
 use super::{Cpu, Pixels};
 use crate::augment::View;
 use crate::image::Depth;
 
-const ROWS_AHEAD: usize = 2;
+const ROWS_AHEAD: isize = 3;
 
 #[derive(Clone, Copy)]
 pub(super) enum Input<'a> {
@@ -16,9 +17,18 @@ pub(super) enum Input<'a> {
     Rows(&'a Rows),
 }
 
-/// Applies `linear` on the way, which saves a pass over the row.
-pub(super) fn fetch(cpu: Cpu, input: Input, view: View, y: usize, linear: Linear, row: &mut Row) {
-    let y = view.rect.top + if view.flip_y { view.rect.height - 1 - y } else { y };
+impl View {
+    /// The input's row that is the view's row `y`.
+    #[inline(always)]
+    pub(super) fn input_row(&self, y: usize) -> usize {
+        self.rect.top + if self.flip_y { self.rect.height - 1 - y } else { y }
+    }
+}
+
+/// Takes off `program` what it can do on the way, which saves passes over the row.
+pub(super) fn fetch(cpu: Cpu, input: Input, view: View, y: usize, program: &mut Program, row: &mut Row) {
+    let linear = program.pop_linear().unwrap_or(Linear::IDENTITY);
+    let y = view.input_row(y);
     match input {
         Input::Rows(rows)
             if !view.flip_x
@@ -39,22 +49,28 @@ pub(super) fn fetch(cpu: Cpu, input: Input, view: View, y: usize, linear: Linear
         }
         Input::Pixels(Pixels { format, bytes }) => {
             let start = (y * format.size.width + view.rect.left) * format.pixel_bytes();
-            let values = &bytes[start..][..row.width * format.pixel_bytes()];
-            let ahead = ROWS_AHEAD * format.size.width * format.pixel_bytes();
-            let later = if view.flip_y { start.wrapping_sub(ahead) } else { start + ahead };
-            prefetch(bytes.get(later..).and_then(|rest| rest.get(..values.len())).unwrap_or_default());
+            let ahead = ROWS_AHEAD * (format.size.width * format.pixel_bytes()) as isize;
+            let ahead = if view.flip_y { -ahead } else { ahead };
             let (channels, flip) = (format.channels, view.flip_x);
-            match format.depth {
-                Depth::U8 => {
-                    return with_lanes!(cpu, lanes => from_bytes(lanes, bytes, start, channels, flip, linear, row));
+            if format.depth == Depth::U8 {
+                let source = &ByteRow { image: bytes, start, ahead, channels, flip, linear };
+                if !row.is_grey() && let Some(hue) = &Hue::pop(&mut program.colours) {
+                    return with_lanes!(cpu, lanes => hues_from_bytes(lanes, source, hue, row));
                 }
+                return with_lanes!(cpu, lanes => from_bytes(lanes, source, row));
+            }
+            let values = &bytes[start..][..row.width * format.pixel_bytes()];
+            for at in (0..values.len()).step_by(LINE) {
+                prefetch(values, at as isize + ahead);
+            }
+            match format.depth {
                 Depth::U16 => {
                     with_lanes!(cpu, _lanes => from_values(bytemuck::cast_slice(values), channels, flip, row, |value: u16| f32::from(value) / 65535.0))
                 }
                 Depth::F32 => {
                     with_lanes!(cpu, _lanes => from_values(bytemuck::cast_slice(values), channels, flip, row, |value: f32| value))
                 }
-                Depth::F16 => unreachable!("halves are only ever written"),
+                Depth::U8 | Depth::F16 => unreachable!("bytes were done above, and halves are only ever written"),
             }
         }
     }
@@ -73,42 +89,74 @@ fn from_row<L: Lanes>(lanes: L, source: &[f32], linear: Linear, row: &mut Row) {
     }
 }
 
-#[inline(always)]
-fn from_bytes<L: Lanes>(
-    lanes: L,
-    image: &[u8],
+/// A row of an 8-bit image.
+struct ByteRow<'a> {
+    image: &'a [u8],
     start: usize,
+    /// From its bytes to those of a row that is read soon.
+    ahead: isize,
     channels: usize,
     flip: bool,
     linear: Linear,
-    row: &mut Row,
-) {
-    let linear = Linear { scale: linear.scale.map(|scale| scale * (1.0 / 255.0)), ..linear };
-    let (spreading, width) = (lanes.spreading(channels, flip), row.width);
-    let step = (L::COUNT * channels) as isize;
-    let (mut at, step) =
-        if flip { ((start + width * channels) as isize - step, -step) } else { (start as isize, step) };
-    let [red, green, blue] = row.rgb();
-    let mut others = green.chunks_exact_mut(L::COUNT).zip(blue.chunks_exact_mut(L::COUNT));
-    for red in red.chunks_exact_mut(L::COUNT) {
-        // Reading past the row is harmless; only the image's first and last bytes need care.
-        let [r, g, b] = match image.get(at as usize..).and_then(|rest| rest.get(..4 * L::COUNT)) {
-            Some(bytes) => lanes.spread(spreading, bytes),
-            None => lanes.spread(spreading, &padded(image, at)),
-        };
-        linear.of(lanes, 0, r).store(red);
-        if let Some((green, blue)) = others.next() {
-            linear.of(lanes, 1, g).store(green);
-            linear.of(lanes, 2, b).store(blue);
+}
+
+impl ByteRow<'_> {
+    /// Each call of the result gives the next vector of pixels.
+    #[inline(always)]
+    fn vectors<L: Lanes>(&self, lanes: L, width: usize) -> impl FnMut() -> [L::Floats; 3] {
+        let Self { image, start, ahead, channels, flip, linear } = *self;
+        let linear = Linear { scale: linear.scale.map(|scale| scale * (1.0 / 255.0)), ..linear };
+        let (spreading, step) = (lanes.spreading(channels, flip), (L::COUNT * channels) as isize);
+        let (mut at, step) =
+            if flip { ((start + width * channels) as isize - step, -step) } else { (start as isize, step) };
+        #[inline(always)]
+        move || {
+            prefetch(image, at + ahead);
+            let [r, g, b] = spread_at(lanes, spreading, image, at);
+            at += step;
+            [linear.of(lanes, 0, r), linear.of(lanes, 1, g), linear.of(lanes, 2, b)]
         }
-        at += step;
     }
 }
 
-#[cold]
+#[inline(always)]
+fn from_bytes<L: Lanes>(lanes: L, source: &ByteRow, row: &mut Row) {
+    let mut next = source.vectors(lanes, row.width);
+    if !row.is_grey() {
+        return row.fill_rgb(lanes, next);
+    }
+    for place in row.values.chunks_exact_mut(L::COUNT) {
+        next()[0].store(place);
+    }
+}
+
+#[inline(always)]
+fn hues_from_bytes<L: Lanes>(lanes: L, source: &ByteRow, hue: &Hue, row: &mut Row) {
+    let (hue, next) = (*hue, source.vectors(lanes, row.width));
+    hue.fill(lanes, row, next);
+}
+
+#[inline(always)]
+fn spread_at<L: Lanes>(lanes: L, spreading: L::Spreading, image: &[u8], at: isize) -> [L::Floats; 3] {
+    // Reading past the row is harmless; only the image's first and last bytes need care.
+    match image.get(at as usize..).and_then(|rest| rest.get(..4 * L::COUNT)) {
+        Some(bytes) => lanes.spread(spreading, bytes),
+        None => {
+            std::hint::cold_path();
+            lanes.spread(spreading, &padded(image, at))
+        }
+    }
+}
+
+/// The bytes from `at` on, with zeros for those outside the image.
 #[inline(never)]
-fn padded(image: &[u8], at: isize) -> [u8; 4 * WIDEST] {
-    std::array::from_fn(|offset| image.get((at + offset as isize) as usize).copied().unwrap_or(0))
+pub(super) fn padded(image: &[u8], at: isize) -> [u8; 4 * WIDEST] {
+    let mut bytes = [0; 4 * WIDEST];
+    let inside = image.get(at.max(0) as usize..).unwrap_or_default();
+    let place = bytes.get_mut(at.min(0).unsigned_abs()..).unwrap_or_default();
+    let len = inside.len().min(place.len());
+    place[..len].copy_from_slice(&inside[..len]);
+    bytes
 }
 
 #[inline(always)]

@@ -36,22 +36,24 @@ impl Totals {
     }
 
     pub fn add(&mut self, cpu: Cpu, row: &mut Row) {
-        let width = row.width;
-        for (channel, plane) in row.planes().enumerate() {
-            match self.statistic {
-                Statistic::ChannelContrast(_) | Statistic::GreyContrast(_) => {
-                    plane[width..].fill(0.0);
-                    self.sums[channel] += f64::from(with_lanes!(cpu, lanes => sum(lanes, plane)));
-                }
-                Statistic::Autocontrast => {
+        match self.statistic {
+            Statistic::ChannelContrast(_) | Statistic::GreyContrast(_) => {
+                with_lanes!(cpu, lanes => add_up(lanes, row, &mut self.sums));
+            }
+            Statistic::Autocontrast => {
+                let width = row.width;
+                for (channel, plane) in row.planes().enumerate() {
                     let first = plane[0];
                     plane[width..].fill(first);
                     let (least, most) = with_lanes!(cpu, lanes => extremes(lanes, plane));
                     self.least[channel] = self.least[channel].min(least.max(0.0));
                     self.most[channel] = self.most[channel].max(most.min(1.0));
                 }
-                Statistic::Equalize => {
-                    plane[..width].iter().for_each(|&value| self.histograms[channel][bin_of(value)] += 1)
+            }
+            Statistic::Equalize => {
+                let width = row.width;
+                for (plane, histogram) in row.planes().zip(&mut self.histograms) {
+                    plane[..width].iter().for_each(|&value| histogram[bin_of(value)] += 1);
                 }
             }
         }
@@ -102,12 +104,27 @@ fn equalizing(counts: &[u32; BINS], pixels: u32) -> Table {
 }
 
 #[inline(always)]
-fn sum<L: Lanes>(lanes: L, plane: &[f32]) -> f32 {
-    let mut sums = lanes.splat(0.0);
-    for chunk in plane.chunks_exact(L::COUNT) {
-        sums = sums + lanes.load(chunk);
+fn add_up<L: Lanes>(lanes: L, row: &mut Row, totals: &mut [f64; 3]) {
+    let width = row.width;
+    match row.rgb() {
+        [grey, [], []] => add_planes(lanes, [&grey[..width]], totals),
+        [red, green, blue] => add_planes(lanes, [&red[..width], &green[..width], &blue[..width]], totals),
     }
-    sums.sum()
+}
+
+/// Side by side, so that no addition waits for the one before.
+#[inline(always)]
+fn add_planes<L: Lanes, const N: usize>(lanes: L, planes: [&[f32]; N], totals: &mut [f64; 3]) {
+    let (mut sums, mut at) = ([lanes.splat(0.0); N], 0);
+    while at + L::COUNT <= planes[0].len() {
+        for (sum, plane) in sums.iter_mut().zip(planes) {
+            *sum = *sum + lanes.load(&plane[at..at + L::COUNT]);
+        }
+        at += L::COUNT;
+    }
+    for ((total, sum), plane) in totals.iter_mut().zip(sums).zip(planes) {
+        *total += f64::from(plane[at..].iter().fold(sum.sum(), |sum, value| sum + value));
+    }
 }
 
 #[inline(always)]

@@ -5,16 +5,16 @@
 #[cfg(target_arch = "x86_64")]
 use std::arch::x86_64::{__m128, _MM_HINT_T0, _mm_prefetch, _mm_sfence, _mm_stream_ps};
 
-const LINE: usize = 64;
+pub(super) const LINE: usize = 64;
 
-/// Starts loading bytes that are read soon. The processor does not foresee rows that run backwards.
-pub(super) fn prefetch(bytes: &[u8]) {
-    for _line in bytes.chunks(LINE) {
-        // SAFETY: every x86-64 has SSE, and a prefetch changes nothing that a program can see.
-        #[cfg(target_arch = "x86_64")]
-        unsafe {
-            _mm_prefetch::<_MM_HINT_T0>(_line.as_ptr().cast());
-        }
+/// Starts loading a byte that is read soon, if there is one at `_at`. The processor does not foresee rows
+/// that run backwards.
+#[inline(always)]
+pub(super) fn prefetch(_bytes: &[u8], _at: isize) {
+    // SAFETY: every x86-64 has SSE, and a prefetch of any address changes nothing that a program can see.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        _mm_prefetch::<_MM_HINT_T0>(_bytes.as_ptr().wrapping_offset(_at).cast());
     }
 }
 
@@ -23,28 +23,28 @@ pub(super) fn prefetch(bytes: &[u8]) {
 pub(super) struct Uncached<'a>(&'a mut [u8]);
 
 impl<'a> Uncached<'a> {
-    pub fn new(bytes: &'a mut [u8]) -> Self {
-        Self(bytes)
+    /// Returns the bytes unless they are rows of whole cache lines. Part of a line would cost a trip to
+    /// memory of its own.
+    pub fn new(bytes: &'a mut [u8], row_bytes: usize) -> Result<Self, &'a mut [u8]> {
+        let is_aligned = bytes.as_ptr().addr().is_multiple_of(LINE) && row_bytes.is_multiple_of(LINE);
+        if is_aligned { Ok(Self(bytes)) } else { Err(bytes) }
     }
 
-    pub fn write(&mut self, start: usize, values: &[f32]) {
-        let (values, place): (&[u8], _) =
-            (bytemuck::cast_slice(values), &mut self.0[start..][..size_of_val(values)]);
-        // Part of a line would cost a trip to memory of its own.
-        #[cfg(target_arch = "x86_64")]
-        if place.as_ptr().addr().is_multiple_of(LINE) && place.len().is_multiple_of(LINE) {
-            for (place, values) in
-                place.as_chunks_mut::<LINE>().0.iter_mut().zip(values.as_chunks::<LINE>().0)
-            {
-                for (part, values) in bytemuck::cast::<_, [__m128; 4]>(*values).into_iter().enumerate() {
-                    // SAFETY: the 16 bytes are aligned and within `place`. Nothing else touches them
-                    // until `drop` has made the store visible.
-                    unsafe { _mm_stream_ps(place.as_mut_ptr().cast::<f32>().add(4 * part), values) };
-                }
+    /// Writes what `change` makes of each line of `values`, from the float at `start` on.
+    #[inline(always)]
+    pub fn write(&mut self, start: usize, values: &[f32], change: impl Fn(&mut [f32])) {
+        let (values, places) = (values.as_chunks::<{ LINE / 4 }>().0, self.0.as_chunks_mut::<LINE>().0);
+        for (place, &(mut line)) in places[start / (LINE / 4)..][..values.len()].iter_mut().zip(values) {
+            change(&mut line);
+            #[cfg(target_arch = "x86_64")]
+            for (part, values) in bytemuck::cast::<_, [__m128; 4]>(line).into_iter().enumerate() {
+                // SAFETY: the 16 bytes are within `place`, which `new` saw to be aligned. Nothing else
+                // touches them until `drop` has made the store visible.
+                unsafe { _mm_stream_ps(place.as_mut_ptr().cast::<f32>().add(4 * part), values) };
             }
-            return;
+            #[cfg(not(target_arch = "x86_64"))]
+            place.copy_from_slice(bytemuck::cast_slice(&line));
         }
-        place.copy_from_slice(values);
     }
 }
 

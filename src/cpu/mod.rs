@@ -5,10 +5,12 @@
 
 mod colour;
 mod fetch;
+mod hue;
 mod lanes;
 mod measure;
 mod memory;
 mod mix;
+pub(crate) mod named;
 mod pad;
 mod rows;
 mod separable;
@@ -19,7 +21,9 @@ mod warp;
 
 use std::cell::RefCell;
 
+use self::colour::apply_linear;
 use self::fetch::Input;
+use self::lanes::{count, with_lanes};
 use self::rows::Rows;
 use self::store::Writer;
 use self::sweep::Scratch;
@@ -44,7 +48,7 @@ impl<'a> From<&'a Image> for Pixels<'a> {
 pub(crate) struct Cpu {
     pub simd: Simd,
     #[cfg(target_arch = "x86_64")]
-    avx512: Option<lanes::Avx512>,
+    avx512: Option<named::Avx512>,
 }
 
 /// What a thread keeps from one image to the next.
@@ -53,6 +57,8 @@ struct Workspace {
     scratch: Scratch,
     /// The last sweep's output and the next one's.
     between: [Rows; 2],
+    /// A row of the output, where that has its channels interleaved.
+    interleaved: Rows,
 }
 
 thread_local! {
@@ -64,23 +70,30 @@ impl Cpu {
         Self {
             simd,
             #[cfg(target_arch = "x86_64")]
-            avx512: lanes::Avx512::detect().filter(|_| simd.allows_avx512),
+            avx512: named::Avx512::detect(simd),
         }
+    }
+
+    fn lane_count(self) -> usize {
+        with_lanes!(self, lanes => count(lanes))
     }
 
     /// Runs `plan` on `image`, and fills `output`, which has the given format. `partner` is what a
     /// plan that begins by mixing mixes in.
     pub fn run(self, plan: &Plan, image: Pixels, partner: Pixels, format: Format, output: &mut [u8]) {
-        WORKSPACE.with_borrow_mut(|Workspace { scratch, between: [previous, next] }| {
-            let mut writer = Writer::new(self.simd.level, format, output);
+        WORKSPACE.with_borrow_mut(|Workspace { scratch, between: [previous, next], interleaved }| {
+            let mut writer = Writer::new(self, format, output, interleaved);
             for (index, sweep) in plan.sweeps.iter().enumerate() {
                 let input = if index == 0 { Input::Pixels(image) } else { Input::Rows(previous) };
                 if index + 1 == plan.sweeps.len() {
-                    sweep::run(self, sweep, input, partner, scratch, &mut |y, row| writer.put(y, row));
+                    sweep::run(self, sweep, input, partner, scratch, &mut |y, row, last| writer.put(y, row, last));
                 } else {
                     next.reshape(sweep.size(), sweep.written);
                     let pitch = next.pitch();
-                    sweep::run(self, sweep, input, partner, scratch, &mut |y, row| {
+                    sweep::run(self, sweep, input, partner, scratch, &mut |y, row, last| {
+                        if let Some(linear) = last {
+                            with_lanes!(self, lanes => apply_linear(lanes, row, *linear));
+                        }
                         next.row_mut(y).values.copy_from_slice(&row.values[..pitch])
                     });
                     std::mem::swap(previous, next);

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::lanes::WIDEST;
+use super::lanes::{Floats, Lanes, WIDEST};
 use crate::image::Size;
 
 /// A thread keeps no more than this in one buffer after a large image.
@@ -79,5 +79,21 @@ impl Row<'_> {
         let (red, others) = self.values.split_at_mut(self.stride);
         let (green, blue) = others.split_at_mut(others.len() / 2);
         [red, green, blue]
+    }
+
+    pub fn is_grey(&self) -> bool {
+        self.values.len() == self.stride
+    }
+
+    /// Fills a row that is not grey with the pixels that `next` gives.
+    #[inline(always)]
+    pub fn fill_rgb<L: Lanes>(&mut self, _: L, mut next: impl FnMut() -> [L::Floats; 3]) {
+        let [red, green, blue] = self.rgb().map(|plane| plane.chunks_exact_mut(L::COUNT));
+        for ((red, green), blue) in red.zip(green).zip(blue) {
+            let [r, g, b] = next();
+            r.store(red);
+            g.store(green);
+            b.store(blue);
+        }
     }
 }

@@ -1,23 +1,27 @@
 //! Writes rows into a tensor or an image.
 
+use fearless_simd::Level;
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch};
 use half::f16;
 use half::slice::HalfFloatSliceExt;
 
-use super::lanes::WIDEST;
+use super::Cpu;
+use super::colour::{Linear, apply_linear};
+use super::lanes::{Lanes, WIDEST, update, with_lanes};
 use super::memory::Uncached;
-use super::rows::Row;
-use crate::image::{Depth, Format, Layout};
+use super::named::with_simd;
+use super::rows::{Row, Rows};
+use crate::image::{Depth, Format, Layout, Size};
 
 /// A batch of images this large outgrows the cache before anyone reads it.
 const LEAST_UNCACHED_BYTES: usize = 128 << 10;
 
 pub(super) struct Writer<'a> {
-    level: Level,
+    cpu: Cpu,
     format: Format,
     output: Output<'a>,
-    interleaved: Vec<[f32; 3]>,
+    /// Room for a row, if the output has its channels interleaved.
+    interleaved: Option<&'a mut [f32]>,
 }
 
 enum Output<'a> {
@@ -26,40 +30,73 @@ enum Output<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(level: Level, format: Format, output: &'a mut [u8]) -> Self {
-        let interleaves = format.layout == Layout::Nhwc && format.channels == 3;
-        let is_large = format.depth == Depth::F32 && output.len() >= LEAST_UNCACHED_BYTES;
-        Self {
-            level,
-            format,
-            output: if is_large { Output::Uncached(Uncached::new(output)) } else { Output::Cached(output) },
-            interleaved: vec![[0.0; 3]; if interleaves { format.size.width } else { 0 }],
-        }
+    pub fn new(cpu: Cpu, format: Format, output: &'a mut [u8], spare: &'a mut Rows) -> Self {
+        let width = format.size.width;
+        let interleaved = (format.layout == Layout::Nhwc && format.channels == 3).then(|| {
+            spare.reshape(Size { height: 1, width: 3 * width }, 1);
+            &mut spare.values_mut()[..3 * width]
+        });
+        let output = if format.depth == Depth::F32 && output.len() >= LEAST_UNCACHED_BYTES {
+            Uncached::new(output, width * size_of::<f32>()).map_or_else(Output::Cached, Output::Uncached)
+        } else {
+            Output::Cached(output)
+        };
+        Self { cpu, format, output, interleaved }
     }
 
-    /// Each row may be put once.
-    pub fn put(&mut self, y: usize, row: &mut Row) {
-        let Self { level, format, .. } = *self;
-        let (width, value_bytes) = (format.size.width, format.depth.bytes());
-        let mut store = |values: &[f32], at: usize| match &mut self.output {
-            Output::Cached(output) => {
-                convert(
-                    level,
-                    values,
-                    format.depth,
-                    &mut output[at * value_bytes..][..values.len() * value_bytes],
-                );
-            }
-            Output::Uncached(output) => output.write(at * value_bytes, values),
-        };
-        if self.interleaved.is_empty() {
-            for (channel, plane) in row.planes().take(format.channels).enumerate() {
-                store(&plane[..width], channel * format.size.area() + y * width);
-            }
-        } else {
-            dispatch!(level, _simd => interleave(row, &mut self.interleaved));
-            store(self.interleaved.as_flattened(), y * width * 3);
+    /// Applies `last` on the way. Each row may be put once.
+    pub fn put(&mut self, y: usize, row: &mut Row, last: Option<&Linear>) {
+        let Self { cpu, format, .. } = *self;
+        let width = format.size.width;
+        if let (Output::Uncached(output), None) = (&mut self.output, &self.interleaved) {
+            let linear = last.unwrap_or(&Linear::IDENTITY);
+            return with_lanes!(cpu, lanes => stream_planes(lanes, row, linear, format, y, output));
         }
+        if let Some(&linear) = last {
+            with_lanes!(cpu, lanes => apply_linear(lanes, row, linear));
+        }
+        if let Some(pixels) = &mut self.interleaved {
+            with_lanes!(cpu, _lanes => interleave(row, pixels.as_chunks_mut().0));
+            return self.output.store(cpu, format.depth, y * width * 3, pixels);
+        }
+        for channel in 0..format.channels {
+            let plane = &row.values[channel * row.stride..][..width];
+            self.output.store(cpu, format.depth, channel * format.size.area() + y * width, plane);
+        }
+    }
+}
+
+impl Output<'_> {
+    #[inline(always)]
+    fn store(&mut self, cpu: Cpu, depth: Depth, at: usize, values: &[f32]) {
+        match self {
+            Self::Cached(output) => {
+                let place = &mut output[at * depth.bytes()..][..values.len() * depth.bytes()];
+                convert(cpu.simd.level, values, depth, place);
+            }
+            Self::Uncached(output) => output.write(at, values, |_| {}),
+        }
+    }
+}
+
+/// The arithmetic is free here, where the stores wait for memory.
+#[inline(always)]
+fn stream_planes<L: Lanes>(lanes: L, row: &Row, linear: &Linear, format: Format, y: usize, output: &mut Uncached) {
+    let (width, linear) = (format.size.width, *linear);
+    for channel in 0..format.channels.min(3) {
+        output.write(
+            channel * format.size.area() + y * width,
+            &row.values[channel * row.stride..][..width],
+            #[inline(always)]
+            |line| {
+                update(
+                    lanes,
+                    line,
+                    #[inline(always)]
+                    |value| linear.of(lanes, channel, value),
+                );
+            },
+        );
     }
 }
 
@@ -75,8 +112,8 @@ fn convert(level: Level, values: &[f32], depth: Depth, output: &mut [u8]) {
     match depth {
         Depth::F32 => output.copy_from_slice(bytemuck::cast_slice(values)),
         Depth::F16 => bytemuck::cast_slice_mut::<_, f16>(output).convert_from_f32_slice(values),
-        Depth::U8 => dispatch!(level, simd => quantize::<_, 1>(simd, values, output)),
-        Depth::U16 => dispatch!(level, simd => quantize::<_, 2>(simd, values, output)),
+        Depth::U8 => with_simd!(quantize_u8, level, simd => quantize::<_, 1>(simd, values, output)),
+        Depth::U16 => with_simd!(quantize_u16, level, simd => quantize::<_, 2>(simd, values, output)),
     }
 }
 

@@ -1,8 +1,8 @@
 //! Affine sampling. Coordinates and weights are vectors; only the gathering is scalar.
 
-use fearless_simd::dispatch;
 use fearless_simd::prelude::*;
 
+use super::named::with_simd;
 use super::rows::{Row, Rows};
 use super::sweep::{Reader, Sink};
 use crate::augment::Warp;
@@ -15,7 +15,7 @@ pub(super) fn run(reader: &Reader, warp: &Warp, [image, output, ..]: &mut [Rows;
     output.reshape(Size { height: 1, ..warp.size }, reader.channels);
     for y in 0..warp.size.height {
         let row = &mut output.row_mut(0);
-        dispatch!(reader.cpu.simd.level, simd => match warp.taps() {
+        with_simd!(warp, reader.cpu.simd.level, simd => match warp.taps() {
             1 => sample_row::<_, 1>(simd, image, size, warp, y, row),
             2 => sample_row::<_, 2>(simd, image, size, warp, y, row),
             _ => sample_row::<_, 4>(simd, image, size, warp, y, row),

@@ -6,61 +6,16 @@
 #![allow(unsafe_code)]
 
 use std::arch::x86_64::*;
-use std::ops::{Add, Div, Mul, Sub};
 
+use super::transpose::{Interleave, by_interleaving};
+use super::x86::{methods, operators, spreadings};
 use super::{Floats, Lanes};
-
-#[derive(Clone, Copy, Debug)]
-pub(in crate::cpu) struct Avx512(());
+use crate::cpu::named::Avx512;
 
 #[derive(Clone, Copy)]
 pub(in crate::cpu) struct Vector(__m512);
 
-/// Defines methods whose bodies call intrinsics.
-macro_rules! methods {
-    ($(fn $name:ident($($parameters:tt)*) -> $result:ty $body:block)*) => {$(
-        #[inline(always)]
-        fn $name($($parameters)*) -> $result {
-            // SAFETY: `self` exists, so the processor has the features.
-            unsafe { $body }
-        }
-    )*};
-}
-
-impl Avx512 {
-    pub fn detect() -> Option<Self> {
-        (is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512bw")).then_some(Self(()))
-    }
-
-    /// Runs `kernel`, compiled with the features.
-    #[inline(always)]
-    pub fn enable<T>(self, kernel: impl FnOnce() -> T) -> T {
-        #[target_feature(enable = "avx512f,avx512bw")]
-        fn enabled<T>(kernel: impl FnOnce() -> T) -> T {
-            kernel()
-        }
-        // SAFETY: `self` exists, so the processor has the features.
-        unsafe { enabled(kernel) }
-    }
-}
-
-/// Bytes can be shuffled only within a quarter of a vector. So the first indices bring each quarter
-/// the words of its four pixels, and the others pick each channel's bytes from those.
-const fn shuffles(channels: usize, is_mirrored: bool) -> [[u32; 16]; 4] {
-    const ZEROS_ABOVE: u32 = 0x8080_8000;
-    let (mut indices, mut lane) = ([[0; 16]; 4], 0);
-    while lane < 16 {
-        let pixel = if is_mirrored { 15 - lane } else { lane };
-        let (red, step) = (ZEROS_ABOVE + (pixel % 4 * channels) as u32, channels as u32 / 3);
-        indices[0][lane] = (pixel / 4 * channels + lane % 4) as u32;
-        (indices[1][lane], indices[2][lane], indices[3][lane]) = (red, red + step, red + 2 * step);
-        lane += 1;
-    }
-    indices
-}
-
-static SHUFFLES: [[[u32; 16]; 4]; 4] =
-    [shuffles(1, false), shuffles(1, true), shuffles(3, false), shuffles(3, true)];
+static SHUFFLES: [[[u32; 16]; 4]; 4] = spreadings();
 
 impl Lanes for Avx512 {
     const COUNT: usize = 16;
@@ -81,18 +36,23 @@ impl Lanes for Avx512 {
                 Vector(_mm512_cvtepi32_ps(_mm512_shuffle_epi8(quarters, how[3]))),
             ]
         }
+        fn deal(self, bytes: &[u8]) -> [Vector; 4] {
+            let (words, low) = (_mm512_loadu_si512(bytes[..64].as_ptr().cast()), _mm512_set1_epi32(0xff));
+            [
+                Vector(_mm512_cvtepi32_ps(_mm512_and_si512(words, low))),
+                Vector(_mm512_cvtepi32_ps(_mm512_and_si512(_mm512_srli_epi32::<8>(words), low))),
+                Vector(_mm512_cvtepi32_ps(_mm512_and_si512(_mm512_srli_epi32::<16>(words), low))),
+                Vector(_mm512_cvtepi32_ps(_mm512_srli_epi32::<24>(words))),
+            ]
+        }
+    }
+
+    #[inline(always)]
+    fn transpose(self, from: &[f32], from_pitch: usize, to: &mut [f32], to_pitch: usize) {
+        by_interleaving(self, from, from_pitch, to, to_pitch);
     }
 }
 
-macro_rules! operators {
-    ($($operator:ident::$method:ident = $intrinsic:ident),*) => {$(
-        impl $operator for Vector {
-            type Output = Self;
-
-            methods!(fn $method(self, other: Self) -> Self { Self($intrinsic(self.0, other.0)) });
-        }
-    )*};
-}
 operators!(
     Add::add = _mm512_add_ps,
     Sub::sub = _mm512_sub_ps,
@@ -107,11 +67,20 @@ impl Floats for Vector {
         fn min(self, other: Self) -> Self { Self(_mm512_min_ps(self.0, other.0)) }
         fn max(self, other: Self) -> Self { Self(_mm512_max_ps(self.0, other.0)) }
         fn abs(self) -> Self { Self(_mm512_abs_ps(self.0)) }
+        fn times_sign_of(self, other: Self) -> Self {
+            let sign = _mm512_and_si512(_mm512_set1_epi32(i32::MIN), _mm512_castps_si512(other.0));
+            Self(_mm512_castsi512_ps(_mm512_xor_si512(_mm512_castps_si512(self.0), sign)))
+        }
         fn floor(self) -> Self { Self(_mm512_roundscale_ps::<{ _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC }>(self.0)) }
         fn sum(self) -> f32 { _mm512_reduce_add_ps(self.0) }
         fn if_at_least(self, bound: Self, then: Self, otherwise: Self) -> Self {
             Self(_mm512_mask_blend_ps(_mm512_cmp_ps_mask::<_CMP_GE_OQ>(self.0, bound.0), otherwise.0, then.0))
         }
+    }
+}
+
+impl Interleave for Vector {
+    methods! {
         fn interleave(self, other: Self) -> (Self, Self) {
             let low = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
             let high = _mm512_add_epi32(low, _mm512_set1_epi32(8));

@@ -1,31 +1,40 @@
 //! The few vector operations that the kernels are written in.
 //!
 //! `fearless_simd` supplies them on every processor. AVX-512 has its own, because that crate uses it
-//! only from Ice Lake on.
+//! only from Ice Lake on. So has AVX2, where shuffles across the whole vector cost several instructions.
 
+#[cfg(target_arch = "x86_64")]
+mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
 mod portable;
+mod transpose;
+#[cfg(target_arch = "x86_64")]
+mod x86;
 
 use std::ops::{Add, Div, Mul, Sub};
 
-#[cfg(target_arch = "x86_64")]
-pub(super) use self::avx512::Avx512;
 pub(super) use self::portable::Portable;
 
 /// The lanes of the widest vector.
 pub(super) const WIDEST: usize = 16;
 
 /// Evaluates an expression with the CPU's [`Lanes`]. All that it calls must be `#[inline(always)]`,
-/// or be compiled without the wider instructions.
+/// or be compiled without the wider instructions. A profile shows a call under its function's name.
 macro_rules! with_lanes {
-    ($cpu:expr, $lanes:ident => $kernel:expr) => {
+    ($cpu:expr, $lanes:ident => $kernel:ident($($argument:expr),* $(,)?)) => {
         match $cpu {
             #[cfg(target_arch = "x86_64")]
-            $crate::cpu::Cpu { avx512: Some($lanes), .. } => $lanes.enable(#[inline(always)] || $kernel),
+            $crate::cpu::Cpu { avx512: Some($lanes), .. } => {
+                $crate::cpu::named::named!($kernel::avx512, $lanes, $kernel($($argument),*))
+            }
+            #[cfg(target_arch = "x86_64")]
+            cpu if let Some($lanes) = cpu.simd.level.as_avx2() => {
+                $crate::cpu::named::named!($kernel::avx2, $lanes, $kernel($($argument),*))
+            }
             cpu => fearless_simd::dispatch!(cpu.simd.level, simd => {
                 let $lanes = $crate::cpu::lanes::Portable(simd);
-                $kernel
+                $kernel($($argument),*)
             }),
         }
     };
@@ -45,6 +54,10 @@ pub(super) trait Lanes: Copy {
     fn spreading(self, channels: usize, is_mirrored: bool) -> Self::Spreading;
     /// The red, green and blue levels of the first pixels. It reads `4 * COUNT` bytes. Grey is repeated.
     fn spread(self, how: Self::Spreading, bytes: &[u8]) -> [Self::Floats; 3];
+    /// Deals the first `4 * COUNT` bytes out to four vectors, one to each in turn.
+    fn deal(self, bytes: &[u8]) -> [Self::Floats; 4];
+    /// Transposes a square of `COUNT` values on a side. A pitch is the distance from one row to the next.
+    fn transpose(self, from: &[f32], from_pitch: usize, to: &mut [f32], to_pitch: usize);
 }
 
 pub(super) trait Floats:
@@ -59,9 +72,14 @@ pub(super) trait Floats:
     fn floor(self) -> Self;
     /// `then` in the lanes that are at least `bound`, and `otherwise` in the rest.
     fn if_at_least(self, bound: Self, then: Self, otherwise: Self) -> Self;
-    /// The lanes of both in turn: first those of their low halves, then those of the high ones.
-    fn interleave(self, other: Self) -> (Self, Self);
+    /// Negated in the lanes where `other` has its sign bit set.
+    fn times_sign_of(self, other: Self) -> Self;
     fn sum(self) -> f32;
+}
+
+#[inline(always)]
+pub(super) fn count<L: Lanes>(_: L) -> usize {
+    L::COUNT
 }
 
 #[inline(always)]

@@ -2,6 +2,7 @@ use std::ops::{Add, Div, Mul, Sub};
 
 use fearless_simd::prelude::*;
 
+use super::transpose::{Interleave, by_interleaving};
 use super::{Lanes, WIDEST};
 
 #[derive(Clone, Copy)]
@@ -59,6 +60,17 @@ impl<S: Simd> Lanes for Portable<S> {
             S::u8s::from_slice(self.0, &bytes[..4 * Self::COUNT]).swizzle_dyn(picks.to_bytes()).bitcast();
         [self.low_bytes(words), self.low_bytes(words >> 8), self.low_bytes(words >> 16)]
     }
+
+    #[inline(always)]
+    fn deal(self, bytes: &[u8]) -> [Vector<S>; 4] {
+        let words: S::u32s = S::u8s::from_slice(self.0, &bytes[..4 * Self::COUNT]).bitcast();
+        [self.low_bytes(words), self.low_bytes(words >> 8), self.low_bytes(words >> 16), self.low_bytes(words >> 24)]
+    }
+
+    #[inline(always)]
+    fn transpose(self, from: &[f32], from_pitch: usize, to: &mut [f32], to_pitch: usize) {
+        by_interleaving(self, from, from_pitch, to, to_pitch);
+    }
 }
 
 macro_rules! operators {
@@ -112,13 +124,21 @@ impl<S: Simd> super::Floats for Vector<S> {
     }
 
     #[inline(always)]
-    fn interleave(self, other: Self) -> (Self, Self) {
-        let (low, high) = self.0.interleave(other.0);
-        (Self(low), Self(high))
+    fn times_sign_of(self, other: Self) -> Self {
+        let (bits, other): (S::u32s, S::u32s) = (self.0.bitcast(), other.0.bitcast());
+        Self((bits ^ (other >> 31 << 31)).bitcast())
     }
 
     #[inline(always)]
     fn sum(self) -> f32 {
         self.0.reduce_sum()
+    }
+}
+
+impl<S: Simd> Interleave for Vector<S> {
+    #[inline(always)]
+    fn interleave(self, other: Self) -> (Self, Self) {
+        let (low, high) = self.0.interleave(other.0);
+        (Self(low), Self(high))
     }
 }

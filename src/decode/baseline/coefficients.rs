@@ -13,16 +13,15 @@ const FREQUENCIES: [usize; 8] = [0, 4, 2, 6, 1, 3, 5, 7];
 #[repr(C, align(64))]
 pub(super) struct Block(pub [i16; 64]);
 
-/// Where the `k`th coefficient along the zigzag goes. A step of the Huffman decoder can overshoot the
-/// block by up to 255, and then lands on the DC coefficient, which is written last.
-pub(super) static PLACES: [u8; 64 + 256] = {
+/// Where the `k`th coefficient along the zigzag goes.
+pub(super) static PLACES: [u8; 64] = {
     let mut ranks = [0; 8];
     let mut rank = 0;
     while rank < 8 {
         ranks[FREQUENCIES[rank]] = rank;
         rank += 1;
     }
-    let mut places = [0; 64 + 256];
+    let mut places = [0; 64];
     let (mut k, mut row, mut column) = (0, 0, 0);
     while k < 64 {
         let (row_rank, column_rank) = (ranks[row], ranks[column]);

@@ -16,6 +16,11 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
+    /// The start of a restart interval.
+    pub(super) fn restart(byte: usize) -> Self {
+        Self { position: 8 * byte as u32, predictors: [0; 3] }
+    }
+
     fn to_bytes(self) -> [u8; ENTRY_BYTES] {
         let [a, b, c, d] = self.position.to_le_bytes();
         let [[e, f], [g, h], [i, j]] = self.predictors.map(i16::to_le_bytes);

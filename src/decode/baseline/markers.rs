@@ -2,7 +2,7 @@
 
 use super::Jpeg;
 use super::layout::Layout;
-use super::tables::Huffman;
+use super::huffman::Huffman;
 
 const BASELINE_FRAME: u8 = 0xc0;
 const EXTENDED_FRAME: u8 = 0xc1;

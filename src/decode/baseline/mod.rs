@@ -2,13 +2,15 @@
 //!
 //! `docs/jpeg.md` is the design note.
 
-mod block;
+mod bands;
+mod chains;
 mod coefficients;
 mod colour;
-mod entropy;
 #[cfg(any(test, fuzzing))]
 mod exercise;
+mod huffman;
 mod index;
+mod jobs;
 mod indexed;
 #[cfg(target_arch = "x86_64")]
 mod lanes;
@@ -17,11 +19,13 @@ mod markers;
 mod passes;
 mod pixels;
 mod simd;
+mod step;
 mod stream;
 mod tables;
 #[cfg(test)]
 mod tests;
 mod transform;
+mod walk;
 
 #[cfg(fuzzing)]
 pub use self::exercise::exercise_jpeg;
@@ -32,7 +36,7 @@ pub(crate) use self::markers::Coding;
 pub(crate) use self::simd::Instructions;
 use self::stream::Stream;
 #[allow(unused_imports, reason = "for the GPU's decoder")]
-pub(crate) use self::{index::Entry, markers::Component, tables::Huffman};
+pub(crate) use self::{index::Entry, markers::Component, huffman::Huffman};
 
 /// A file whose headers this decoder takes.
 pub(crate) struct Jpeg<'a> {
@@ -89,7 +93,7 @@ impl<'a> Jpeg<'a> {
         Ok(IndexedJpeg::new(self.coding.clone(), Stream::unstuff(instructions.level, self.scan)?, index))
     }
 
-    /// Checks and indexes the scan, and in the same pass fills `output` with the whole image: interleaved
+    /// Checks and indexes the scan, and fills `output` with the whole image: interleaved
     /// RGB, or luma alone if `grey`. After an error, `output` holds nothing of use.
     ///
     /// # Panics
@@ -101,8 +105,8 @@ impl<'a> Jpeg<'a> {
         grey: bool,
         output: &mut [u8],
     ) -> Result<Index, Doubtful> {
-        let stream = Stream::unstuff(instructions.level, self.scan)?;
-        let window = self.coding.layout.window(self.coding.layout.whole(), grey);
-        passes::index_and_read(instructions, &self.coding, &stream, &window, output)
+        let indexed = self.index(instructions)?;
+        indexed.read(instructions, self.coding.layout.whole(), grey, output);
+        Ok(indexed.index().clone())
     }
 }

@@ -1,14 +1,10 @@
 //! Turns rows of MCUs, in order, into the region's pixels.
 
-#[cfg(target_arch = "x86_64")]
-use fearless_simd::Simd;
-use fearless_simd::dispatch;
-
 use super::Coding;
 use super::coefficients::Block;
 use super::colour::{Chroma, LONGEST_RUN, Rows, convert, run};
 use super::layout::{Layout, Window};
-use super::simd::{Instructions, Isa, Portable};
+use super::simd::{Instructions, Isa, Portable, with_isa};
 use super::transform::{Strip, transform};
 
 /// Room before each row, for the sample that stands in for the one left of the image.
@@ -108,24 +104,12 @@ impl<'a> Painter<'a> {
 
     /// Transforms a row of the window, given from its first block on, and writes the pixels that it completes.
     pub fn paint(&mut self, row: usize, blocks: &[Block]) {
-        #[cfg(target_arch = "x86_64")]
-        if let Some(avx512) = self.instructions.avx512 {
-            return avx512.vectorize(
-                #[inline(always)]
-                || self.paint_with(avx512, row, blocks),
-            );
-        } else if let Some(avx2) = self.instructions.level.as_avx2() {
-            return avx2.vectorize(
-                #[inline(always)]
-                || self.paint_with(avx2, row, blocks),
-            );
-        }
-        dispatch!(self.instructions.level, simd => self.paint_with(Portable(simd), row, blocks));
+        with_isa!(inverse_dct, self.instructions, isa => self.transform_row(isa, row, blocks));
+        with_isa!(to_rgb, self.instructions, isa => self.write_rows(isa, row));
     }
 
     #[inline(always)]
-    fn paint_with(&mut self, isa: impl Isa, row: usize, blocks: &[Block]) {
-        self.transform_row(isa, row, blocks);
+    fn write_rows(&mut self, isa: impl Isa, row: usize) {
         let (Window { region, rows, .. }, down) = (self.window, self.layout.down);
         // The last row of pixels may have to wait for the chroma below it.
         let waiting = usize::from(down == 2 && row + 1 < rows.end);

@@ -1,10 +1,11 @@
 //! The scan as plain bits, without its stuffed bytes and markers.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, u8x64};
+use fearless_simd::{Level, u8x64};
 
 use super::Doubtful;
 use super::markers::{END_OF_IMAGE, FIRST_RESTART};
+use crate::cpu::named::with_simd;
 
 /// The stream ends with this many zeros, so that a word can be read at any byte.
 const PADDING: usize = 8;
@@ -19,7 +20,7 @@ impl Stream {
     /// Fails unless the restart markers are in order and the image ends with this scan.
     pub fn unstuff(level: Level, scan: &[u8]) -> Result<Self, Doubtful> {
         let mut stream = Self { bytes: vec![0; scan.len() + PADDING], ends: Vec::new() };
-        dispatch!(level, simd => stream.unstuff_with(simd, scan))?;
+        with_simd!(unstuff, level, simd => stream.unstuff_with(simd, scan))?;
         Ok(stream)
     }
 
@@ -51,8 +52,8 @@ impl Stream {
         &self.bytes
     }
 
-    pub fn intervals(&self) -> usize {
-        self.ends.len()
+    pub fn ends(&self) -> &[u32] {
+        &self.ends
     }
 
     pub fn end_of(&self, interval: usize) -> Option<usize> {
@@ -81,37 +82,15 @@ fn copy_until_ff<S: Simd>(simd: S, from: &[u8], to: &mut [u8]) -> Option<usize> 
     Some(64 * chunks.len() + rest.iter().position(|&byte| byte == 0xff)?)
 }
 
-/// A position in the stream, with the bits that follow it at the top of a word.
-#[derive(Clone, Copy)]
-pub(super) struct Bits {
-    pub position: usize,
-    pub word: u64,
-}
-
-impl Bits {
-    #[inline(always)]
-    pub fn at(bytes: &[u8], position: usize) -> Self {
-        let mut bits = Self { position, word: 0 };
-        bits.refill(bytes);
-        bits
-    }
-
-    /// Makes at least 57 bits of the word valid. Past the end of the stream they are zeros.
-    #[inline(always)]
-    pub fn refill(&mut self, bytes: &[u8]) {
-        let start = self.position / 8;
-        self.word = match bytes.get(start..start + 8).and_then(<[u8]>::as_array) {
-            Some(&word) => u64::from_be_bytes(word) << (self.position % 8),
-            None => {
-                std::hint::cold_path();
-                0
-            }
-        };
-    }
-
-    #[inline(always)]
-    pub fn consume(&mut self, length: u8) {
-        self.word = self.word.wrapping_shl(length.into());
-        self.position += usize::from(length);
+/// The bits from `position` on, at the top of a word: at least 57 of them. Past the end they are zeros.
+#[inline(always)]
+pub(super) fn word_at(bytes: &[u8], position: usize) -> u64 {
+    let start = position / 8;
+    match bytes.get(start..start + 8).and_then(<[u8]>::as_array) {
+        Some(&word) => u64::from_be_bytes(word) << (position % 8),
+        None => {
+            std::hint::cold_path();
+            0
+        }
     }
 }

@@ -1,254 +1,168 @@
-//! Turns a file's Huffman tables into lookup tables that decode up to two coefficients at a time.
+//! A file's Huffman tables as a state machine: each state names the lookup table for its next step.
 
-use super::markers::Component;
+use super::coefficients::PLACES;
+use super::huffman::Search;
+use super::step::{self, Class, END, LONGEST_FIRST_ADVANCE, MOST_BLOCKS, STATES, Step};
+use super::{Coding, Component};
 
-/// How many bits of the stream one lookup sees.
-const AC_BITS: u32 = 11;
-const DC_BITS: u32 = 9;
-/// The most bits that one lookup consumes, so that three of them, and a look at a fourth, fit in a refill.
-const LONGEST_STEP: u32 = 15;
+/// How many bits a lookup sees in each of a component's tables: at the start of a block, within it, and
+/// near its end, where symbols are taken one at a time. Larger tables would outgrow the L1 cache.
+const BITS: [[u32; 3]; 3] = [[9, 11, 9], [9, 10, 8], [9, 10, 8]];
 
-/// An advance that marks the end of a block. Runs of zeros cannot reach this far.
-pub(super) const END_OF_BLOCK: u8 = 128;
-/// An advance that marks a symbol as too long for the table, or invalid.
-pub(super) const ESCAPE: u8 = 255;
+/// Where a lookup table starts among the steps. The low six bits are also how far to shift a word to index
+/// it, which saves a load in every step.
+type Origin = u16;
 
-/// A table as the file gives it: the number of codes of each length from 1 to 16, then their symbols.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) struct Huffman {
-    pub counts: [u8; 16],
-    /// Zeros follow those that are counted.
-    symbols: [u8; 256],
+/// The table of the states that do not move.
+const STAY: Origin = 63;
+const LEAVE: Origin = 64 + 63;
+
+/// The origins of each component's tables, and how many steps they all take.
+const ORIGINS: ([[Origin; 3]; 3], usize) = {
+    let (mut origins, mut end, mut table) = ([[0; 3]; 3], LEAVE as usize + 2, 0);
+    while table < 9 {
+        let bits = BITS[table / 3][table % 3];
+        let origin = end.next_multiple_of(64) + 64 - bits as usize;
+        origins[table / 3][table % 3] = origin as Origin;
+        (end, table) = (origin + (1 << bits), table + 1);
+    }
+    (origins, end)
+};
+
+/// One allocation, so that one register reaches all of it.
+#[repr(C)]
+pub(super) struct Machine {
+    states: [State; STATES],
+    steps: [Step; ORIGINS.1],
 }
 
 #[derive(Clone, Copy)]
-struct Code {
-    bits: u32,
-    length: u32,
-    symbol: u8,
+#[repr(C)]
+struct State {
+    table: Origin,
+    place: u16,
 }
 
-impl Huffman {
-    pub fn read(body: &mut &[u8]) -> Option<Self> {
-        let mut table = Self { counts: *body.split_off(..16)?.as_array()?, symbols: [0; 256] };
-        let count = table.count();
-        table.symbols.get_mut(..count)?.copy_from_slice(body.split_off(..count)?);
-        // The codes must not use up all 16-bit patterns: a code of only ones is forbidden.
-        let patterns = table.counts.iter().fold(0, |patterns, &count| 2 * patterns + u32::from(count));
-        (patterns < 1 << 16).then_some(table)
-    }
-
-    pub fn symbols(&self) -> &[u8] {
-        &self.symbols[..self.count()]
-    }
-
-    fn count(&self) -> usize {
-        self.counts.iter().map(|&count| usize::from(count)).sum()
-    }
-
-    fn codes(&self) -> impl Iterator<Item = Code> {
-        let Self { counts, symbols } = self;
-        let lengths =
-            (1..).zip(counts).flat_map(|(length, &count)| std::iter::repeat_n(length, count.into()));
-        lengths.zip(symbols).scan(0, |pattern, (length, &symbol)| {
-            let bits = *pattern >> (16 - length);
-            *pattern += 1 << (16 - length);
-            Some(Code { bits, length, symbol })
-        })
-    }
-}
-
-/// What the next bits of the stream mean: one symbol or two, with the values that follow them.
-///
-/// The last value need not fit in the bits that were looked up, only its sign: the rest is taken from
-/// the stream. A step of one symbol describes it twice, so that both kinds run the same code.
-#[derive(Clone, Copy)]
-#[repr(C, align(8))]
-pub(super) struct Step {
-    /// How many bits the step consumes.
-    pub length: u8,
-    /// 64 less the length.
-    shift: u8,
-    /// How far along the zigzag the last coefficient lies.
-    pub advance: u8,
-    pub first_length: u8,
-    pub first_advance: u8,
-    pub first_value: i8,
-    /// What to add to all of the step's bits to get the last value.
-    bias: i16,
-}
-
-impl Step {
-    const ESCAPE: Self = Self::single(0, ESCAPE, 0);
-
-    const fn single(length: u8, advance: u8, bias: i16) -> Self {
-        let shift = 64 - length;
-        Self { length, shift, advance, first_length: length, first_advance: advance, first_value: 0, bias }
-    }
-
-    /// `None` for a symbol that 8-bit sequential JPEG does not have.
+/// No step leads from a state below `STATES` to one that is not: past `END` all stay, and before it no
+/// advance exceeds `ESCAPE`. That also holds for a step's first advance.
+#[expect(unsafe_code, reason = "bounds checks would add a quarter to a step's instructions")]
+impl Machine {
+    /// The next step, given the stream from there on.
+    ///
+    /// # Safety
+    ///
+    /// `state` must be below `STATES`.
     #[inline(always)]
-    fn of(class: Class, code: Code, is_positive: bool) -> Option<Self> {
-        let (advance, size) = match (class, code.symbol >> 4, code.symbol & 15) {
-            (Class::Dc, 0, size @ 0..=11) => (0, size),
-            (Class::Ac, 0, 0) => (END_OF_BLOCK, 0),
-            (Class::Ac, run, size @ 1..=10) | (Class::Ac, run @ 15, size @ 0) => (run + 1, size),
-            _ => return None,
-        };
-        let lowest = if is_positive { 0 } else { 1 - (1 << size) };
-        Some(Self::single(code.length as u8 + size, advance, (lowest - (code.bits << size) as i32) as i16))
+    pub unsafe fn look_up(&self, state: usize, word: u64) -> &Step {
+        // SAFETY: every state holds `STAY`, `LEAVE` or one of `ORIGINS`, which leave room for all that the shift leaves.
+        unsafe {
+            let table = self.states.get_unchecked(state).table;
+            self.steps.get_unchecked(usize::from(table) + word.wrapping_shr(table.into()) as usize)
+        }
     }
 
-    /// The last value, given the stream from the start of the step.
+    /// Where the coefficient goes that led to `state`: 64 times its block plus its place in that. From a
+    /// state in a block, steps give places from that block's first to `END`, which stands for none.
+    ///
+    /// # Safety
+    ///
+    /// `state` must be below `STATES`.
     #[inline(always)]
-    pub fn value(&self, bits: u64) -> i16 {
-        (bits.wrapping_shr(self.shift.into()) as i16).wrapping_add(self.bias)
+    pub unsafe fn place(&self, state: usize) -> usize {
+        // SAFETY: the caller's promise.
+        unsafe { self.states.get_unchecked(state).place.into() }
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Class {
-    Dc,
-    Ac,
-}
-
-pub(super) struct Table<const SIZE: usize> {
-    steps: [Step; SIZE],
-    class: Class,
-    /// For each length, the first 16-bit pattern that no code of that length or less begins.
-    limits: [u16; 16],
-    /// For each length, what to add to a code to get its place in `symbols`.
-    offsets: [u8; 16],
-    symbols: [u8; 256],
-    /// What this was built from. Many files have the same tables as the one before.
-    source: Vec<u8>,
-}
-
-pub(super) type DcTable = Table<{ 1 << DC_BITS }>;
-pub(super) type AcTable = Table<{ 1 << AC_BITS }>;
-
-impl<const SIZE: usize> Table<SIZE> {
-    const BITS: u32 = SIZE.ilog2();
-
-    fn new(class: Class) -> Self {
-        let steps = [Step::ESCAPE; SIZE];
-        Self { steps, class, limits: [0; 16], offsets: [0; 16], symbols: [0; 256], source: Vec::new() }
-    }
-
-    #[inline(always)]
-    pub fn look_up(&self, bits: u64) -> &Step {
-        &self.steps[(bits >> (64 - Self::BITS)) as usize]
-    }
-
-    /// Decodes one symbol of any length.
-    #[inline(always)]
-    pub fn search(&self, bits: u64) -> Option<Step> {
-        let pattern = (bits >> 48) as u16;
-        let shorter = self.limits.iter().map(|&limit| u32::from(pattern >= limit)).sum::<u32>();
-        let (offset, length) = (self.offsets.get(shorter as usize)?, shorter + 1);
-        let code = u32::from(pattern) >> (16 - length);
-        let symbol = self.symbols[usize::from(offset.wrapping_add(code as u8))];
-        Step::of(self.class, Code { bits: code, length, symbol }, (bits << length) >> 63 == 1)
-    }
-
-    fn build(&mut self, huffman: &Huffman) {
-        let (counts, symbols) = (&huffman.counts, huffman.symbols());
-        if self.source.split_first_chunk() == Some((counts, symbols)) {
-            return;
-        }
-        self.source.clear();
-        self.symbols[..symbols.len()].copy_from_slice(symbols);
-        let (mut code, mut place) = (0u32, 0u32);
-        for (shorter, &count) in counts.iter().enumerate() {
-            self.offsets[shorter] = place.wrapping_sub(code) as u8;
-            (code, place) = (code + u32::from(count), place + u32::from(count));
-            self.limits[shorter] = (code << (15 - shorter)) as u16;
-            code *= 2;
-        }
-        self.fill(huffman);
-        self.source.extend(counts.iter().chain(symbols));
-    }
-
-    fn fill(&mut self, huffman: &Huffman) {
-        // Each short symbol with each sign: the bits that tell it, and its step.
-        let mut singles = Vec::with_capacity(128);
-        for code in huffman.codes().take_while(|code| code.length <= Self::BITS) {
-            let signed = u32::from(code.symbol & 15 != 0);
-            for sign in 0..=signed {
-                let (bits, length) = (code.bits << signed | sign, code.length + signed);
-                let step = Step::of(self.class, code, sign == 1);
-                singles.extend(step.filter(|_| length <= Self::BITS).map(|step| (bits, length, step)));
-            }
-        }
-        singles.retain(|(.., step)| u32::from(step.length) <= LONGEST_STEP);
-        singles.sort_by_key(|&(_, length, _)| length);
-        self.steps.fill(Step::ESCAPE);
-        for &(bits, length, step) in &singles {
-            self.starting_with(bits, length).fill(step);
-        }
-        if self.class == Class::Dc {
-            return;
-        }
-        for &(bits, length, first) in &singles {
-            let first_length = u32::from(first.length);
-            if first.advance == END_OF_BLOCK || first_length >= Self::BITS {
-                continue;
-            }
-            for prefix in bits << (first_length - length)..(bits + 1) << (first_length - length) {
-                let Ok(first_value) = i8::try_from((prefix as i16).wrapping_add(first.bias)) else {
-                    continue;
-                };
-                for &(bits, length, second) in
-                    singles.iter().take_while(|it| first_length + it.1 <= Self::BITS)
-                {
-                    let total = first.length + second.length;
-                    if u32::from(total) <= LONGEST_STEP {
-                        let bias = second.bias.wrapping_sub((prefix << second.length) as i16);
-                        let both = Step::single(total, first.advance + second.advance, bias);
-                        let step = Step {
-                            first_length: first.length,
-                            first_advance: first.advance,
-                            first_value,
-                            ..both
-                        };
-                        self.starting_with(prefix << length | bits, first_length + length).fill(step);
-                    }
-                }
-            }
-        }
-    }
-
-    fn starting_with(&mut self, bits: u32, length: u32) -> &mut [Step] {
-        let spare = Self::BITS - length;
-        &mut self.steps[(bits as usize) << spare..][..1 << spare]
-    }
-}
-
-/// A pair of tables for each component.
+/// Kept from file to file, since many have the same tables as the one before.
 pub(super) struct Tables {
-    dc: Vec<DcTable>,
-    ac: Vec<AcTable>,
+    machine: Box<Machine>,
+    /// What each set of lookup tables was built from: the DC table and the AC table.
+    sources: [Option<[Search; 2]>; 3],
+    /// The set that each block uses.
+    sets: [u8; 1 + MOST_BLOCKS],
 }
 
 impl Default for Tables {
     fn default() -> Self {
-        Self {
-            dc: (0..3).map(|_| Table::new(Class::Dc)).collect(),
-            ac: (0..3).map(|_| Table::new(Class::Ac)).collect(),
+        let states = [State { table: STAY, place: END as u16 }; STATES];
+        let mut machine = Box::new(Machine { states, steps: [Step::STAY; ORIGINS.1] });
+        for (before, state) in machine.states[..=END].iter_mut().skip(1).enumerate().skip(64) {
+            state.place = (before / 64 * 64) as u16 + u16::from(PLACES[before % 64]);
         }
+        machine.steps[LEAVE.into()..][..2].fill(Step::LEAVE);
+        machine.states[END].table = LEAVE;
+        Self { machine, sources: [const { None }; 3], sets: [u8::MAX; _] }
     }
 }
 
 impl Tables {
-    /// Components with the same table share it, which spares the cache.
-    pub fn build(&mut self, components: &[Component]) -> [(&DcTable, &AcTable); 3] {
-        let mut slots = [(0, 0); 3];
-        for (slot, Component { dc, ac, .. }) in slots.iter_mut().zip(components) {
-            slot.0 = components.iter().take_while(|other| other.dc != *dc).count();
-            slot.1 = components.iter().take_while(|other| other.ac != *ac).count();
-            self.dc[slot.0].build(dc);
-            self.ac[slot.1].build(ac);
+    /// Makes the last block before `END` the last of an MCU.
+    pub fn build(&mut self, coding: &Coding) {
+        // Components with the same tables share a set, which spares the cache.
+        let mut set_of = [0; 3];
+        for (number, component) in coding.components.iter().enumerate() {
+            let differs = |other: &&Component| other.dc != component.dc || other.ac != component.ac;
+            set_of[number] = coding.components.iter().take_while(differs).count();
+            if set_of[number] == number {
+                self.build_set(number, component);
+            }
         }
-        slots.map(|(dc, ac)| (&self.dc[dc], &self.ac[ac]))
+        let mcu_blocks = coding.layout.mcu_blocks();
+        let components = coding.layout.components_of_blocks().cycle().skip(mcu_blocks - MOST_BLOCKS % mcu_blocks);
+        for (block, component) in (1..=MOST_BLOCKS).zip(components) {
+            self.assign(block, set_of[component]);
+        }
+    }
+
+    fn build_set(&mut self, set: usize, Component { dc, ac, .. }: &Component) {
+        if matches!(&self.sources[set], Some([old_dc, old_ac]) if old_dc.huffman == *dc && old_ac.huffman == *ac) {
+            return;
+        }
+        let bits = BITS[set];
+        let (dc_singles, ac_singles) = (&step::singles(dc, Class::Dc, bits[0])[..], &step::singles(ac, Class::Ac, bits[1])[..]);
+        let contents = [(dc_singles, ac_singles), (ac_singles, ac_singles), (ac_singles, &[])];
+        for (table, (firsts, seconds)) in contents.into_iter().enumerate() {
+            step::fill(&mut self.machine.steps[ORIGINS.0[set][table].into()..][..1 << bits[table]], firsts, seconds);
+        }
+        self.sources[set] = Some([Search::new(*dc), Search::new(*ac)]);
+    }
+
+    fn assign(&mut self, block: usize, set: usize) {
+        if usize::from(self.sets[block]) == set {
+            return;
+        }
+        self.sets[block] = set as u8;
+        let ([start, within, near_end], states) = (ORIGINS.0[set], &mut self.machine.states[64 * block..][..64]);
+        for (coefficient, state) in states.iter_mut().enumerate() {
+            state.table = if coefficient + LONGEST_FIRST_ADVANCE < 64 { within } else { near_end };
+        }
+        states[0].table = start;
+    }
+
+    #[inline(always)]
+    pub fn machine(&self) -> &Machine {
+        &self.machine
+    }
+
+    /// The step of one symbol of any length, for a state in a block. `None` if the symbol is invalid.
+    #[inline(always)]
+    pub fn search(&self, state: usize, word: u64) -> Option<Step> {
+        let [dc, ac] = self.sources[usize::from(self.sets[state / 64])].as_ref()?;
+        let (class, search) = if state.is_multiple_of(64) { (Class::Dc, dc) } else { (Class::Ac, ac) };
+        let code = search.find(word)?;
+        Step::of(class, code, (word << code.length) >> 63 == 1)
+    }
+
+    /// The DC difference of the block that starts at `state` with `word`. An invalid one is zero.
+    #[inline(always)]
+    pub fn difference(&self, state: usize, word: u64) -> i16 {
+        let table = self.machine.states[state].table;
+        let step = &self.machine.steps[usize::from(table) + word.wrapping_shr(table.into()) as usize];
+        if step.escapes() {
+            std::hint::cold_path();
+            return self.search(state, word).map_or(0, |step| step.value(word));
+        }
+        step.difference(word)
     }
 }

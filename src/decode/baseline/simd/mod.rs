@@ -14,7 +14,7 @@ use fearless_simd::Level;
 
 pub(super) use self::operations::{Isa, Portable};
 #[cfg(target_arch = "x86_64")]
-pub(super) use self::x86::Avx512;
+pub(super) use crate::cpu::named::Avx512;
 use crate::runtime::Simd;
 
 /// The SIMD instructions to decode with. Pixels do not depend on them.
@@ -25,12 +25,31 @@ pub(crate) struct Instructions {
     pub(super) avx512: Option<Avx512>,
 }
 
+/// Evaluates an expression with the widest [`Isa`], under a name that a profile shows.
+macro_rules! with_isa {
+    ($name:ident, $instructions:expr, $isa:ident => $kernel:expr) => {
+        match $instructions {
+            #[cfg(target_arch = "x86_64")]
+            Instructions { avx512: Some($isa), .. } => $crate::cpu::named::named!($name::avx512, $isa, $kernel),
+            #[cfg(target_arch = "x86_64")]
+            Instructions { level, .. } if let Some($isa) = level.as_avx2() => {
+                $crate::cpu::named::named!($name::avx2, $isa, $kernel)
+            }
+            Instructions { level, .. } => fearless_simd::dispatch!(level, simd => {
+                let $isa = Portable(simd);
+                $kernel
+            }),
+        }
+    };
+}
+pub(super) use with_isa;
+
 impl From<Simd> for Instructions {
     fn from(simd: Simd) -> Self {
         Self {
             level: simd.level,
             #[cfg(target_arch = "x86_64")]
-            avx512: simd.level.as_avx2().filter(|_| simd.allows_avx512).and_then(Avx512::detect),
+            avx512: Avx512::detect(simd),
         }
     }
 }

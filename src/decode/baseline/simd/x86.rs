@@ -10,26 +10,7 @@ use std::hint::black_box;
 use bytemuck::cast;
 use fearless_simd::x86::Avx2;
 
-use super::Isa;
-
-/// Proof that the processor has AVX-512 F and BW, and all of the AVX2 level.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Avx512(());
-
-impl Avx512 {
-    pub fn detect(_: Avx2) -> Option<Self> {
-        (is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512bw")).then_some(Self(()))
-    }
-
-    /// Calls `kernel`, which must be `#[inline(always)]` to be compiled for these instructions.
-    pub fn vectorize<R>(self, kernel: impl FnOnce() -> R) -> R {
-        #[target_feature(enable = "avx512f,avx512bw,bmi1,bmi2")]
-        fn call<R>(kernel: impl FnOnce() -> R) -> R {
-            kernel()
-        }
-        unsafe { call(kernel) }
-    }
-}
+use super::{Avx512, Isa};
 
 impl Isa for Avx2 {
     const PARTS: usize = 2;

@@ -1,0 +1,123 @@
+//! Huffman-decodes a few jobs at once, on any processor.
+//!
+//! A step must wait for the one before it in its own lane, but not for the other lanes'. This trusts the
+//! index, and checks nothing. A wrong one gives wrong pixels and no worse.
+#![expect(unsafe_code, reason = "bounds checks would add a quarter to a step's instructions")]
+
+use fearless_simd::Level;
+
+use super::bands::Job;
+use super::coefficients::Block;
+use super::step::{END, ESCAPE, IDLE, LANES, MOST_BLOCKS, STEPS_A_WORD, Step, for_each_lane};
+use super::stream::word_at;
+use super::tables::{Machine, Tables};
+use crate::cpu::named::with_bit_instructions;
+
+/// The most blocks to decode before transforming them.
+pub(super) const BAND_BLOCKS: usize = 1024;
+
+#[derive(Clone, Copy)]
+struct Lane {
+    /// Below `STATES`, and either idle or no earlier than the job's first block.
+    state: usize,
+    /// In the stream, in bits.
+    position: usize,
+    /// Where place 0 would be, such that place `END` is the first after the job. The job's places and that
+    /// one lie in the band.
+    origin: *mut i16,
+}
+
+/// Runs the jobs into `band`, which must be zeroed and end with a spare block.
+pub(super) fn decode(level: Level, tables: &Tables, jobs: &[Job], stream: &[u8], band: &mut [Block]) {
+    with_bit_instructions!(huffman, level, run(tables, jobs, stream, band));
+    // A lane that waits writes to the place after its job, where another job begins.
+    for job in jobs {
+        let word = word_at(stream, job.position as usize);
+        band[job.first_block as usize].0[0] = tables.difference(END - 64 * job.blocks as usize, word);
+    }
+}
+
+#[inline(always)]
+fn run(tables: &Tables, jobs: &[Job], stream: &[u8], band: &mut [Block]) {
+    let spare = band.len().checked_sub(1).expect("there is a spare block");
+    let coefficients = band.as_mut_ptr().cast::<i16>();
+    let ending_at = |block: usize| coefficients.wrapping_add(64 * block).wrapping_sub(END);
+    let idle = Lane { state: IDLE, position: 0, origin: ending_at(spare) };
+    let mut waiting = jobs.iter().map(|job| {
+        let (blocks, end) = (job.blocks as usize, job.first_block as usize + job.blocks as usize);
+        assert!(blocks <= MOST_BLOCKS && end <= spare, "a job lies in its band");
+        Lane { state: END - 64 * blocks, position: job.position as usize, origin: ending_at(end) }
+    });
+    let mut lanes = [idle; LANES].map(|idle| waiting.next().unwrap_or(idle));
+    let mut unfinished = jobs.len();
+    while unfinished > 0 {
+        advance(tables.machine(), stream, &mut lanes);
+        for lane in &mut lanes {
+            if lane.state >= ESCAPE {
+                lane.step_slowly(tables, stream);
+            }
+            if lane.state >= END {
+                *lane = waiting.next().unwrap_or(idle);
+                unfinished -= 1;
+            }
+        }
+    }
+}
+
+/// Steps until a lane ends its job or escapes.
+#[inline(always)]
+fn advance(machine: &Machine, stream: &[u8], kept: &mut [Lane; LANES]) {
+    let mut lanes = *kept;
+    loop {
+        let mut words = [0; LANES];
+        for_each_lane!(n in ..LANES => {
+            // The lowest bit moves up as bits are consumed, and so counts them.
+            words[n] = word_at(stream, lanes[n].position) | 1;
+        });
+        for _ in 0..STEPS_A_WORD {
+            for_each_lane!(n in ..LANES => {
+                // SAFETY: a lane's state is below `STATES`.
+                let step = unsafe { machine.look_up(lanes[n].state, words[n]) };
+                lanes[n].take(machine, step, words[n]);
+                words[n] = words[n].wrapping_shl(step.length.into());
+            });
+        }
+        let mut must_stop = false;
+        for_each_lane!(n in ..LANES => {
+            lanes[n].position += words[n].trailing_zeros() as usize;
+            must_stop |= lanes[n].state >= END;
+        });
+        if must_stop {
+            *kept = lanes;
+            return;
+        }
+    }
+}
+
+impl Lane {
+    /// `step` must be one of this state's.
+    #[inline(always)]
+    fn take(&mut self, machine: &Machine, step: &Step, word: u64) {
+        let first = self.state + usize::from(step.first_advance);
+        self.state = step.after(self.state);
+        // SAFETY: both are states that a step leads to, so their places lie in the job or right after it.
+        unsafe {
+            self.origin.wrapping_add(machine.place(first)).write(step.first_value.into());
+            self.origin.wrapping_add(machine.place(self.state)).write(step.value(word));
+        }
+    }
+
+    /// Takes the symbol at which the lane escaped. An invalid one ends the job.
+    #[inline(always)]
+    fn step_slowly(&mut self, tables: &Tables, stream: &[u8]) {
+        self.state -= ESCAPE;
+        let word = word_at(stream, self.position);
+        match tables.search(self.state, word) {
+            Some(step) => {
+                self.take(tables.machine(), &step, word);
+                self.position += usize::from(step.length);
+            }
+            None => self.state = END,
+        }
+    }
+}
