@@ -13,10 +13,10 @@ mod support;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use clap::Parser;
+use clap::{Parser, ValueEnum};
 use cpu_time::ProcessTime;
 use feedline::wgpu30::{self, wgpu};
-use feedline::{Auto, Decode, Device, Result};
+use feedline::{Auto, Batch, Dataset, Decode, Device, Placement, Profiler, Result};
 use pipelines::{Setup, Workload, real_jpegs};
 
 #[derive(Parser)]
@@ -39,6 +39,18 @@ struct Arguments {
     /// Repeat the samples until a pass has this many.
     #[arg(long, value_name = "SAMPLES")]
     repeat_to: Option<usize>,
+    /// Where JPEGs are decoded, on a GPU.
+    #[arg(long, default_value = "auto")]
+    place: Place,
+    /// Use batches of this size.
+    #[arg(long)]
+    batch: Option<usize>,
+    /// Use at most this many threads.
+    #[arg(long)]
+    threads: Option<usize>,
+    /// Leave the batches on the GPU, as a trainer on the same device would.
+    #[arg(long)]
+    no_read_back: bool,
     /// Keep the JPEG indexes here.
     #[arg(long)]
     index_folder: Option<PathBuf>,
@@ -47,31 +59,54 @@ struct Arguments {
     bench: bool,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum Place {
+    Auto,
+    Cpu,
+    Gpu,
+}
+
+impl Arguments {
+    fn setup(&self) -> Result<Setup> {
+        let device = if self.host_only { host_only_device()? } else { Device::auto() };
+        let stays = self.host_only || self.no_read_back || self.workload.stays_on_the_gpu();
+        let mut files = real_jpegs(&self.folder, self.most_files)?;
+        if let Some(threads) = self.threads {
+            files = files.threads(threads);
+        }
+        let mut decode = Decode::new().place(match self.place {
+            Place::Auto => Placement::Auto,
+            Place::Cpu => Placement::Cpu,
+            Place::Gpu => Placement::Gpu,
+        });
+        if let Some(folder) = &self.index_folder {
+            decode = decode.index_folder(folder);
+        }
+        Ok(Setup {
+            workload: self.workload,
+            files,
+            reads_back: device.is_gpu() && !stays,
+            device,
+            batch_size: self.batch.unwrap_or(self.workload.batch_size()),
+            decode,
+            prefetch: Auto.into(),
+            pass_len: self.repeat_to,
+        })
+    }
+}
+
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
-    let workload = arguments.workload;
-    let device = if arguments.host_only { host_only_device()? } else { Device::auto() };
-    let setup = Setup {
-        workload,
-        files: real_jpegs(&arguments.folder, arguments.most_files)?,
-        reads_back: device.is_gpu() && !arguments.host_only && workload != Workload::Resident,
-        device,
-        decode: arguments
-            .index_folder
-            .clone()
-            .map_or_else(Decode::new, |path| Decode::new().index_folder(path)),
-        prefetch: Auto.into(),
-        pass_len: arguments.repeat_to,
-    };
+    let (workload, setup) = (arguments.workload, arguments.setup()?);
     let rate =
         if workload == Workload::Decode { time_decoding(&setup)? } else { time_batches(&setup, &arguments)? };
     if arguments.host_only {
-        let on_cpu = Setup { device: Device::cpu(), pass_len: None, ..setup };
+        let on_cpu = Setup { workload: workload.on_cpu(), device: Device::cpu(), pass_len: None, ..setup };
         let batches = on_cpu.batches()?;
         let cpu_rate = measure(&on_cpu, |number| support::completed_epoch(&batches, number, &on_cpu.device))?;
+        let (ratio, name) = (rate / cpu_rate, on_cpu.workload.name());
         println!(
-            "The host's side alone is {:.1} times the CPU path's {cpu_rate:.0} images/s.",
-            rate / cpu_rate
+            "The host's side alone is {ratio:.1} times the CPU path's {name}, at {cpu_rate:.0} images/s."
         );
         println!("That is an upper bound: no shader ran and nothing was read back, so no GPU can do better.");
     }
@@ -93,15 +128,35 @@ fn time_decoding(setup: &Setup) -> Result<f64> {
 fn time_batches(setup: &Setup, arguments: &Arguments) -> Result<f64> {
     let batches = setup.batches()?;
     let rate = measure(setup, |number| support::completed_epoch(&batches, number, &setup.device))?;
+    if setup.device.is_gpu() {
+        profile_the_gpu(&batches, &setup.device)?;
+    }
     if arguments.compare {
         experiments::compare(&batches, |decoders, prefetch| {
             Setup { decode: setup.decode.clone().parallel(decoders), prefetch, ..setup.clone() }.batches()
         })?;
     }
     if arguments.trainer {
-        experiments::train(&batches, Duration::from_secs_f64(setup.workload.batch_size() as f64 / rate))?;
+        experiments::train(&batches, Duration::from_secs_f64(setup.batch_size as f64 / rate))?;
     }
     Ok(rate)
+}
+
+/// In an epoch of its own, so that the queries cost the others nothing.
+fn profile_the_gpu(batches: &Dataset<Batch>, device: &Device) -> Result<()> {
+    let profiler = Profiler::new();
+    let images = support::completed_epoch(&batches.profile(&profiler), 0, device)?;
+    let report = profiler.report();
+    let micros = |name| Some(report.stage(name)?.busy().as_secs_f64() * 1e6 / images as f64);
+    match (micros("GPU decode").unwrap_or_default(), micros("GPU augment")) {
+        (decoding, Some(augmenting)) => println!(
+            "GPU time: {:.2} µs an image, {decoding:.2} to decode and {augmenting:.2} to augment",
+            decoding + augmenting
+        ),
+        (_, None) => println!("the device has no timestamps, so its time is unknown"),
+    }
+    println!("{}", report.advice());
+    Ok(())
 }
 
 /// `epoch` returns how many images it made.
@@ -117,7 +172,7 @@ fn measure(setup: &Setup, epoch: impl Fn(u64) -> Result<usize>) -> Result<f64> {
         epoch(epochs)
     })?;
     let micros = computing.elapsed().as_secs_f64() * 1e6 / (epochs as usize * images) as f64;
-    println!("host CPU time: {micros:.1} µs an image");
+    println!("host CPU time: {micros:.2} µs an image");
     if let Some(megabytes) = support::peak_megabytes() {
         println!("peak memory: {megabytes:.0} MB");
     }

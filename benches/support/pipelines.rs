@@ -19,6 +19,7 @@ const GPU_CACHE_BYTES: usize = 4 << 30;
 pub enum Workload {
     Guide,
     Imagenet,
+    ImagenetResident,
     Cached,
     Resident,
     Cifar,
@@ -32,6 +33,7 @@ pub struct Setup {
     pub files: Dataset<Sample>,
     pub device: Device,
     pub reads_back: bool,
+    pub batch_size: usize,
     pub decode: Decode,
     pub prefetch: Amount,
     /// Repeats the samples until a pass has this many.
@@ -46,6 +48,19 @@ impl Workload {
     pub fn batch_size(self) -> usize {
         if self == Self::Tiny { 256 } else { 64 }
     }
+
+    pub fn stays_on_the_gpu(self) -> bool {
+        matches!(self, Self::Resident | Self::ImagenetResident)
+    }
+
+    /// The same work where there is no GPU.
+    pub fn on_cpu(self) -> Self {
+        match self {
+            Self::Resident => Self::Cached,
+            Self::ImagenetResident => Self::Imagenet,
+            other => other,
+        }
+    }
 }
 
 impl Setup {
@@ -58,6 +73,10 @@ impl Setup {
         let (mut samples, recipe) = match self.workload {
             Workload::Guide => (self.decoded(), jitter().resize(SIZE, Filter::Bilinear)),
             Workload::Imagenet => (self.decoded(), Augment::imagenet_train(SIZE[0])),
+            Workload::ImagenetResident => {
+                let files = self.files.cache_on(&self.device, GPU_CACHE_BYTES);
+                (files.decode_with(self.decode.clone()), Augment::imagenet_train(SIZE[0]))
+            }
             Workload::Cached => (resized(SIZE).cache(), jitter()),
             Workload::Resident => (resized(SIZE).cache_on(&self.device, GPU_CACHE_BYTES), jitter()),
             Workload::Cifar => (as_array(&resized([32, 32]))?, Augment::cifar_train()),
@@ -67,7 +86,7 @@ impl Setup {
         if let Some((wanted, len)) = self.pass_len.zip(samples.len()) {
             samples = samples.repeat(wanted.div_ceil(len)).take(wanted);
         }
-        let batches = samples.batch(self.workload.batch_size()).augment_on(&self.device, &recipe);
+        let batches = samples.batch(self.batch_size).augment_on(&self.device, &recipe);
         let batches = batches.prefetch(self.prefetch);
         Ok(if self.reads_back { batches.read_back() } else { batches })
     }

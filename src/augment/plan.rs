@@ -86,6 +86,10 @@ impl Sweep {
 }
 
 impl Plan {
+    pub fn copying(size: Size, channels: usize) -> Self {
+        Self { sweeps: vec![Sweep::copying(size, channels)] }
+    }
+
     pub fn last(&self) -> &Sweep {
         self.sweeps.last().expect("a plan has a sweep")
     }

@@ -54,7 +54,9 @@ pub(super) fn fetch(cpu: Cpu, input: Input, view: View, y: usize, program: &mut 
             let (channels, flip) = (format.channels, view.flip_x);
             if format.depth == Depth::U8 {
                 let source = &ByteRow { image: bytes, start, ahead, channels, flip, linear };
-                if !row.is_grey() && let Some(hue) = &Hue::pop(&mut program.colours) {
+                if !row.is_grey()
+                    && let Some(hue) = &Hue::pop(&mut program.colours)
+                {
                     return with_lanes!(cpu, lanes => hues_from_bytes(lanes, source, hue, row));
                 }
                 return with_lanes!(cpu, lanes => from_bytes(lanes, source, row));
@@ -70,7 +72,9 @@ pub(super) fn fetch(cpu: Cpu, input: Input, view: View, y: usize, program: &mut 
                 Depth::F32 => {
                     with_lanes!(cpu, _lanes => from_values(bytemuck::cast_slice(values), channels, flip, row, |value: f32| value))
                 }
-                Depth::U8 | Depth::F16 => unreachable!("bytes were done above, and halves are only ever written"),
+                Depth::U8 | Depth::F16 => {
+                    unreachable!("bytes were done above, and halves are only ever written")
+                }
             }
         }
     }

@@ -10,7 +10,6 @@ mod lanes;
 mod measure;
 mod memory;
 mod mix;
-pub(crate) mod named;
 mod pad;
 mod rows;
 mod separable;
@@ -30,6 +29,8 @@ use self::sweep::Scratch;
 use crate::augment::Plan;
 use crate::image::{Format, Image};
 use crate::runtime::Simd;
+#[cfg(target_arch = "x86_64")]
+use crate::runtime::named::Avx512;
 
 /// An image in host memory, with channels interleaved.
 #[derive(Clone, Copy)]
@@ -48,7 +49,7 @@ impl<'a> From<&'a Image> for Pixels<'a> {
 pub(crate) struct Cpu {
     pub simd: Simd,
     #[cfg(target_arch = "x86_64")]
-    avx512: Option<named::Avx512>,
+    avx512: Option<Avx512>,
 }
 
 /// What a thread keeps from one image to the next.
@@ -70,7 +71,7 @@ impl Cpu {
         Self {
             simd,
             #[cfg(target_arch = "x86_64")]
-            avx512: named::Avx512::detect(simd),
+            avx512: Avx512::detect(simd),
         }
     }
 
@@ -86,7 +87,9 @@ impl Cpu {
             for (index, sweep) in plan.sweeps.iter().enumerate() {
                 let input = if index == 0 { Input::Pixels(image) } else { Input::Rows(previous) };
                 if index + 1 == plan.sweeps.len() {
-                    sweep::run(self, sweep, input, partner, scratch, &mut |y, row, last| writer.put(y, row, last));
+                    sweep::run(self, sweep, input, partner, scratch, &mut |y, row, last| {
+                        writer.put(y, row, last)
+                    });
                 } else {
                     next.reshape(sweep.size(), sweep.written);
                     let pitch = next.pitch();

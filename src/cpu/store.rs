@@ -9,9 +9,9 @@ use super::Cpu;
 use super::colour::{Linear, apply_linear};
 use super::lanes::{Lanes, WIDEST, update, with_lanes};
 use super::memory::Uncached;
-use super::named::with_simd;
 use super::rows::{Row, Rows};
 use crate::image::{Depth, Format, Layout, Size};
+use crate::runtime::named::with_simd;
 
 /// A batch of images this large outgrows the cache before anyone reads it.
 const LEAST_UNCACHED_BYTES: usize = 128 << 10;
@@ -81,7 +81,14 @@ impl Output<'_> {
 
 /// The arithmetic is free here, where the stores wait for memory.
 #[inline(always)]
-fn stream_planes<L: Lanes>(lanes: L, row: &Row, linear: &Linear, format: Format, y: usize, output: &mut Uncached) {
+fn stream_planes<L: Lanes>(
+    lanes: L,
+    row: &Row,
+    linear: &Linear,
+    format: Format,
+    y: usize,
+    output: &mut Uncached,
+) {
     let (width, linear) = (format.size.width, *linear);
     for channel in 0..format.channels.min(3) {
         output.write(

@@ -90,7 +90,9 @@ pub(super) fn run(
         return (0..source.size().height).for_each(|y| sink(y, &mut kept.row_mut(y)));
     }
     let reader = match kept_after {
-        Some(_) => Reader { input: Input::Rows(kept), view: View::of(source.size()), program: before, ..source },
+        Some(_) => {
+            Reader { input: Input::Rows(kept), view: View::of(source.size()), program: before, ..source }
+        }
         None => Reader { program: before, ..source },
     };
     let sink = &mut sink_through(cpu, Program { colours: &sweep.after, resolved: &[] }, output);

@@ -2,11 +2,11 @@
 
 use fearless_simd::prelude::*;
 
-use super::named::with_simd;
 use super::rows::{Row, Rows};
 use super::sweep::{Reader, Sink};
 use crate::augment::Warp;
 use crate::image::Size;
+use crate::runtime::named::with_simd;
 
 pub(super) fn run(reader: &Reader, warp: &Warp, [image, output, ..]: &mut [Rows; 4], sink: &mut Sink) {
     let size = reader.size();

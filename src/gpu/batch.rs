@@ -85,7 +85,7 @@ impl<'a> Filler<'a> {
                 [index, *partner].map(|index| self.row_of(earlier, index, *bytes))
             }
             Supply::Finished(values) => {
-                gpu.write(&self.output.buffer, index * row_bytes, &self.padding.pad(values.bytes()));
+                gpu.write(&self.output.buffer, index * row_bytes, &self.padding.pad(values.values()));
                 return Ok(());
             }
         };

@@ -151,24 +151,29 @@ impl Gpu {
         check_not_forked(self.process, "device")
     }
 
+    pub fn check_buffer_holds(&self, bytes: usize) -> Result<()> {
+        let most = self.most_buffer_bytes();
+        if bytes > most {
+            return Err(Error::device(format!(
+                "the batch needs at least {bytes} bytes, and this device's buffers hold {most}: use smaller batches, or f16"
+            )));
+        }
+        Ok(())
+    }
+
     pub(super) fn create_buffer(
         &self,
         label: &str,
         bytes: usize,
         usage: BufferUsages,
     ) -> Result<wgpu::Buffer> {
-        let (size, most) = (bytes as u64, self.most_buffer_bytes());
-        if bytes > most {
-            return Err(Error::device(format!(
-                "the batch needs {size} bytes, and this device's buffers hold {most}: use smaller batches, or f16"
-            )));
-        }
+        self.check_buffer_holds(bytes)?;
         self.buffers_created.fetch_add(1, Relaxed);
         let mapped_at_creation = usage.contains(BufferUsages::MAP_WRITE);
         self.guarded(|| {
             Ok(self.device.create_buffer(&wgpu::BufferDescriptor {
                 label: Some(label),
-                size,
+                size: bytes as u64,
                 usage,
                 mapped_at_creation,
             }))

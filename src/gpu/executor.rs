@@ -31,16 +31,22 @@ impl Executor {
     /// The most bytes of pixels that a row can read and still be run by shaders, wherever they come from.
     pub const MOST_INPUT_BYTES: usize = UPLOAD_BYTES;
 
-    pub fn new(gpu: Arc<Gpu>, program: &Program) -> Self {
-        let mut usual = Specialization::default();
+    /// With the shaders that all recipes share, since a single batch does not repay compiling.
+    pub fn general(gpu: Arc<Gpu>, program: &Program) -> Self {
+        let output = Store::new(program.dtype.into(), program.layout);
+        Self { gpu, usual: Specialization::default(), output, pipelines: OnDemand::default() }
+    }
+
+    /// With shaders of the recipe's own.
+    pub fn specialized(gpu: Arc<Gpu>, program: &Program) -> Self {
+        let mut executor = Self::general(gpu, program);
         for trial in 0..TRIALS {
             let Ok(drawn) = program.draw(TRIAL_PHOTO, |nth| Rng::new(mix([trial, nth]))) else { continue };
             for phase in &drawn.phases {
-                usual.learn(&phase.plan);
+                executor.usual.learn(&phase.plan);
             }
         }
-        let output = Store::new(program.dtype.into(), program.layout);
-        Self { gpu, usual, output, pipelines: OnDemand::default() }
+        executor
     }
 
     /// Adds a row, unless it is too large for a submission.

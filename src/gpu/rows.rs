@@ -13,6 +13,7 @@ use super::specialization::Specialization;
 use crate::augment::{Plan, View};
 use crate::decode::{IndexedJpeg, Turned};
 use crate::image::{Depth, Format, Image, Layout, Rect};
+use crate::runtime::Buffer;
 
 /// Where a row's pixels are to come from.
 pub(crate) enum Input<'a> {
@@ -60,7 +61,7 @@ pub(super) enum Supply {
         partner: usize,
     },
     /// The CPU has run the plan.
-    Finished(Image),
+    Finished(Buffer),
 }
 
 /// What an input becomes, and where the plan's first view then lies.
@@ -104,7 +105,7 @@ impl Rows {
     }
 
     /// Adds a row whose values, in the tensor's format, the CPU has made.
-    pub fn push_finished(&mut self, values: Image) {
+    pub fn push_finished(&mut self, values: Buffer) {
         let supply = Supply::Finished(values);
         self.rows.push(Row { supply, tasks: 0..0, instructions: 0..0, needs: Needs::default() });
     }
@@ -113,7 +114,7 @@ impl Rows {
     pub fn heap_bytes(&self) -> usize {
         let held = self.rows.iter().map(|row| match &row.supply {
             Supply::Pixels(upload) | Supply::Segments(upload, _) => upload.heap_bytes(),
-            Supply::Finished(values) => values.heap_bytes(),
+            Supply::Finished(values) => values.values::<u8>().len(),
             Supply::Resident(_) | Supply::ResidentJpeg(..) | Supply::Earlier { .. } => 0,
         });
         held.sum::<usize>() + size_of_val(&self.tasks[..])

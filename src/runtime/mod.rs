@@ -6,6 +6,7 @@ mod clocks;
 mod fan_out;
 mod host;
 mod memory;
+pub(crate) mod named;
 mod pool;
 mod prefetcher;
 mod read_at;
@@ -14,6 +15,7 @@ mod schedule;
 mod simd;
 mod split_buffer;
 mod stage;
+mod sweep;
 mod threads;
 mod tuner;
 mod workers;
@@ -39,3 +41,4 @@ pub(crate) use workers::{OpenQueue, Queue};
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
+pub(crate) use sweep::swept;

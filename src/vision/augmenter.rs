@@ -8,7 +8,7 @@ use crate::dataset::{Call, Request};
 use crate::error::Result;
 use crate::image::{Format, Image, Rect};
 use crate::random::Key;
-use crate::runtime::{Run, Stage};
+use crate::runtime::{Buffer, Run, Stage};
 use crate::sample::{Picture, Sample};
 
 pub(super) struct Augmenter {
@@ -50,10 +50,10 @@ impl Augmenter {
     }
 
     /// Runs a plan on this thread.
-    pub fn run_on_cpu(&self, plan: &Plan, [image, partner]: [Pixels; 2], format: Format) -> Image {
+    pub fn run_on_cpu(&self, plan: &Plan, [image, partner]: [Pixels; 2], format: Format) -> Buffer {
         let mut output = self.engines.pool.take(format.bytes());
         self.engines.cpu.run(plan, image, partner, format, output.values_mut());
-        Image::new(format, output)
+        output
     }
 
     /// The augmented sample, rounded to the depth that it came with.
@@ -61,8 +61,8 @@ impl Augmenter {
         let (row, planned) = self.plan(request, key, sample)?;
         let format = Format { depth: planned.picture.format().depth, ..row.unmixed };
         let (image, plan) = planned.pull(run).map_err(|error| row.origin.blame(error))?;
-        let image = run.work(self.stage, || Ok(self.run_on_cpu(&plan, [(&image).into(); 2], format)))?;
-        Ok(Sample::from_parts(image, row.origin, row.label))
+        let values = run.work(self.stage, || Ok(self.run_on_cpu(&plan, [(&image).into(); 2], format)))?;
+        Ok(Sample::from_parts(Image::new(format, values), row.origin, row.label))
     }
 }
 

@@ -213,9 +213,9 @@ impl<L: Send + 'static> Assembly for OnGpu<L> {
         for (&key, sample) in keys.iter().zip(samples) {
             self.run.check()?;
             let (row, planned) = augmenter.plan(self.request, key, sample)?;
-            let output = augmenter.format_after(0, &row);
-            self.lower(&mut jobs, first + rows.len(), planned, output)
-                .map_err(|error| row.origin.blame(error))?;
+            let (index, output) = (first + rows.len(), augmenter.format_after(0, &row));
+            executor.gpu.check_buffer_holds((index + 1) * output.bytes())?;
+            self.lower(&mut jobs, index, planned, output).map_err(|error| row.origin.blame(error))?;
             rows.push(row);
         }
         executor.stage(&self.run, &mut jobs, &self.shelf)?;

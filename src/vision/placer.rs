@@ -12,8 +12,12 @@ use crate::runtime::lock;
 const BATCHES_A_CHOICE: usize = 4;
 /// A side that is waited for less than this share of the time keeps up.
 const NEGLIGIBLE_WAIT: f64 = 0.05;
-/// While both keep up, the cores take this much more, to find out if they can.
-const PROBING_STEP: f64 = 1.0 / 32.0;
+/// While both keep up, the cores get this much more than they had, to find out if they can take it.
+const PROBING_GROWTH: f64 = 1.0 / 16.0;
+/// Small, since the cores may be dozens of times too slow.
+const LEAST_PROBE: f64 = 1.0 / 256.0;
+/// Lets the share leave 0 and 1.
+const LEAST_GAIN: f64 = 1.0 / 16.0;
 const WHOLE: u32 = 1 << 16;
 
 /// What is learned outlives the pass.
@@ -94,12 +98,15 @@ impl Placer {
 
 /// The next share, given the shares of the time that were spent waiting for each side.
 fn choose(share: f64, for_cores: f64, for_gpu: f64) -> (f64, Reason) {
+    let probe = (1.0 - share) * PROBING_GROWTH + LEAST_PROBE;
+    // Near either end, a small step changes one side's time by a large factor.
+    let towards_balance = (for_cores - for_gpu) * (share * (1.0 - share)).max(LEAST_GAIN);
     let (step, reason) = if for_cores.max(for_gpu) < NEGLIGIBLE_WAIT {
-        (-PROBING_STEP, Reason::BothKeepUp)
+        (-probe, Reason::BothKeepUp)
     } else if for_cores > for_gpu {
-        ((for_cores - for_gpu) / 2.0, Reason::CoresAreBehind)
+        (towards_balance, Reason::CoresAreBehind)
     } else {
-        ((for_cores - for_gpu) / 2.0 - PROBING_STEP, Reason::GpuIsBehind)
+        (towards_balance, Reason::GpuIsBehind)
     };
     ((share + step).clamp(0.0, 1.0), reason)
 }
@@ -124,7 +131,9 @@ mod tests {
 
     #[test]
     fn the_share_settles_near_the_best() {
-        for (step, cores, gpu) in [(0.0, 50.0, 0.0), (0.0, 10.0, 10.0), (0.0, 30.0, 10.0), (6.0, 20.0, 1.0)] {
+        let hosts =
+            [(0.0, 50.0, 0.0), (0.0, 10.0, 10.0), (0.0, 30.0, 10.0), (0.0, 10.0, 100.0), (6.0, 20.0, 1.0)];
+        for (step, cores, gpu) in hosts {
             let best = f64::max(step, 1.0 + cores * gpu / (cores + gpu));
             let (time, ..) = settle(step, cores, gpu);
             assert!(time < 1.15 * best, "{time} against {best}, with {cores} and {gpu}");

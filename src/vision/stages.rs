@@ -10,7 +10,7 @@ use super::{Batch, Device};
 use crate::augment::{Augment, Program};
 use crate::dataset::{Call, Dataset, Outline, Request};
 use crate::error::{Error, Result};
-use crate::gpu::Executor;
+use crate::gpu::{Executor, Gpu};
 use crate::image::Image;
 use crate::profile::Role;
 use crate::runtime::Auto;
@@ -60,6 +60,15 @@ impl<L: Send + 'static> Dataset<Vec<Sample<L>>> {
     /// as before a `par_map`. Only a generator with no parallel stage after it is read on the
     /// caller's thread, a batch at a time.
     pub fn augment_on(&self, device: &Device, recipe: &Augment) -> Dataset<Batch<L>> {
+        self.augment_with(device, recipe, Executor::specialized)
+    }
+
+    fn augment_with(
+        &self,
+        device: &Device,
+        recipe: &Augment,
+        executor: fn(Arc<Gpu>, &Program) -> Executor,
+    ) -> Dataset<Batch<L>> {
         let (outline, augmenter) = augmenting(&self.outline, device, recipe);
         let augmenter = match augmenter {
             Ok(augmenter) => augmenter,
@@ -67,7 +76,7 @@ impl<L: Send + 'static> Dataset<Vec<Sample<L>>> {
         };
         let batches = match augmenter.engines.gpu.clone() {
             Some(gpu) => {
-                let (id, executor) = (gpu.id(), Executor::new(gpu, &augmenter.program));
+                let (id, executor) = (gpu.id(), executor(gpu, &augmenter.program));
                 let stage = Arc::new(GpuStage { augmenter, executor, placer: Placer::default() });
                 self.assemble(outline, Some(id), move |pass, rows| OnGpu::new(stage.clone(), pass, rows))
             }
@@ -106,7 +115,7 @@ impl Augment {
             .seed(seed)
             .on_borrowed_workers()
             .batch(images.len().max(1))
-            .augment_on(device, self);
+            .augment_with(device, self, Executor::general);
         batches.epoch(0).next().unwrap_or_else(|| Err(Error::invalid("there are no images to augment")))
     }
 }

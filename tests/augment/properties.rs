@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use feedline::{DType, Device};
+use feedline::{Augment, Batch, DType, Dataset, Device, Image, Result, Sample};
 
 use crate::common::{Errors, is_stepped, nchw, steps_of};
 use crate::harness::Suite;
@@ -11,16 +11,25 @@ use crate::reference;
 
 /// `FEEDLINE_TRIALS` asks for a longer search.
 const TRIALS: u64 = 400;
+/// Each of these compiles shaders of its own.
+const SHARE_IN_PIPELINES: u64 = 10;
 const TRIALS_A_LEVEL: &str = "60";
 /// More than the rounding errors of a value or a coordinate.
 const NUDGE: f32 = 5e-5;
 /// The share of a batch's values that may differ after operations with steps.
 const MOST_STEPPED_SHARE: f32 = 0.01;
 
+type Run = fn(&Augment, &Device, &[Image], u64) -> Result<Batch<()>>;
+
 pub fn add_to(suite: &mut Suite) {
-    suite.on_cpu("properties::random_recipes_match_the_reference", |cpu| check_all(&[cpu]));
+    suite.on_cpu("properties::random_recipes_match_the_reference", |cpu| {
+        check_all(&[cpu], Augment::apply, trials())
+    });
     suite.on_gpu("properties::random_recipes_match_the_reference_and_the_cpu", |gpu| {
-        check_all(&[gpu, &Device::cpu()])
+        check_all(&[gpu, &Device::cpu()], Augment::apply, trials())
+    });
+    suite.on_gpu("properties::specialized_shaders_match_them_too", |gpu| {
+        check_all(&[gpu, &Device::cpu()], in_a_pipeline, trials().div_ceil(SHARE_IN_PIPELINES))
     });
     #[cfg(target_arch = "x86_64")]
     for (level, is_there) in [
@@ -47,12 +56,21 @@ fn run_again_with(level: &str) {
     assert!(output.status.success() && printed.contains("random_recipes_match_the_reference"), "{printed}");
 }
 
-fn check_all(devices: &[&Device]) {
-    let trials = std::env::var("FEEDLINE_TRIALS").map_or(TRIALS, |trials| trials.parse().unwrap());
+fn trials() -> u64 {
+    std::env::var("FEEDLINE_TRIALS").map_or(TRIALS, |trials| trials.parse().unwrap())
+}
+
+/// Draws as `Augment::apply` does.
+fn in_a_pipeline(recipe: &Augment, device: &Device, images: &[Image], seed: u64) -> Result<Batch<()>> {
+    let samples = Dataset::from_vec(images.iter().map(|image| Sample::new("", image.clone(), ())).collect());
+    samples.seed(seed).batch(images.len()).augment_on(device, recipe).epoch(0).next().unwrap()
+}
+
+fn check_all(devices: &[&Device], run: Run, trials: u64) {
     let (mut failures, mut judged, mut worst) = (Vec::new(), 0.0, 0f32);
     for seed in 0..trials {
         let trial = trial(seed);
-        let Comparison { errors, has_steps, judged_share, dtype } = compare(devices, &trial, seed);
+        let Comparison { errors, has_steps, judged_share, dtype } = compare(devices, run, &trial, seed);
         // Bytes are half a level from the reference, and a whole one from each other, by rounding alone.
         let most = trial.gain + if dtype == DType::U8 { 0.001 } else { 0.0 };
         let is_close = |errors: &Errors| match has_steps {
@@ -89,11 +107,12 @@ struct Comparison {
 
 fn compare(
     devices: &[&Device],
+    run: Run,
     Trial { recipe, images, before_mixes, gain }: &Trial,
     seed: u64,
 ) -> Comparison {
     let apply = |device: &&Device| {
-        recipe.apply(device, images, seed).unwrap_or_else(|error| panic!("{error}\n{recipe}"))
+        run(recipe, device, images, seed).unwrap_or_else(|error| panic!("{error}\n{recipe}"))
     };
     let batches: Vec<_> = devices.iter().map(apply).collect();
     assert!(batches.iter().all(|batch| batch.parameters() == batches[0].parameters()));

@@ -1,7 +1,10 @@
 //! A trainer's own wgpu device.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use feedline::wgpu30::{self, wgpu};
-use feedline::{Augment, Device, ErrorKind, Filter};
+use feedline::{Augment, Batch, Device, ErrorKind, Filter};
 
 use crate::harness::{Suite, tests};
 use crate::{assert_inverted, inverting, plain_batches};
@@ -9,6 +12,7 @@ use crate::{assert_inverted, inverting, plain_batches};
 pub fn add_to(suite: &mut Suite) {
     tests!(suite.on_gpu:
         a_trainer_reads_batches_on_its_own_device,
+        a_buffer_waits_for_its_reader_on_another_queue,
         a_destroyed_device_ends_the_pass_with_an_error,
         a_batch_past_the_devices_limit_is_refused,
         a_device_with_low_limits_is_refused,
@@ -50,6 +54,25 @@ fn a_trainer_reads_batches_on_its_own_device(other: &Device) {
         assert_inverted(bytemuck::cast_slice(&copy.get_mapped_range(..).unwrap()), &batch);
     }
     assert_eq!(shared.gpu_counters().unwrap().read_backs, 0);
+}
+
+fn a_buffer_waits_for_its_reader_on_another_queue(_: &Device) {
+    let batches = plain_batches(6).augment_on(&Device::gpu().unwrap(), &inverting());
+    let buffer_of = |batch: &Batch| wgpu30::buffer(batch.images()).unwrap().buffer().clone();
+    let (first, has_finished) = (batches.epoch(0).next().unwrap().unwrap(), Arc::new(AtomicBool::new(false)));
+    let (lent, readers_flag) = (buffer_of(&first), has_finished.clone());
+    wgpu30::wait_until_ready(first.images()).unwrap();
+    wgpu30::release_when(first.images(), move || readers_flag.load(Relaxed));
+    drop(first);
+
+    // Each time more batches are alive than before, so every idle buffer is taken.
+    let is_used_again = |epochs| {
+        let alive: Vec<_> = (0..epochs).flat_map(|epoch| batches.epoch(epoch).flatten()).collect();
+        alive.iter().any(|batch| buffer_of(batch) == lent)
+    };
+    assert!(!is_used_again(1));
+    has_finished.store(true, Relaxed);
+    assert!(is_used_again(2));
 }
 
 fn a_destroyed_device_ends_the_pass_with_an_error(_: &Device) {

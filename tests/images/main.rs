@@ -7,8 +7,11 @@ mod folders;
 mod harness;
 mod index_folder;
 mod large_photos;
+mod mixed_files;
+mod placement;
 mod real_data;
 mod regions;
+mod resident_files;
 
 fn main() {
     let mut suite = harness::Suite::default();
@@ -16,7 +19,9 @@ fn main() {
     folders::add_to(&mut suite);
     index_folder::add_to(&mut suite);
     large_photos::add_to(&mut suite);
+    placement::add_to(&mut suite);
     real_data::add_to(&mut suite);
     regions::add_to(&mut suite);
+    resident_files::add_to(&mut suite);
     suite.run();
 }

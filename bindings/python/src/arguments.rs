@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use feedline::{Amount, Auto, Decode, ShardPolicy};
+use feedline::{Amount, Auto, Decode, Placement, ShardPolicy};
 use pyo3::prelude::*;
 
 use crate::errors::invalid;
@@ -21,13 +21,23 @@ pub fn shard_policy(name: &str) -> PyResult<ShardPolicy> {
     }
 }
 
+fn placement(name: &str) -> PyResult<Placement> {
+    match name {
+        "auto" => Ok(Placement::Auto),
+        "cpu" => Ok(Placement::Cpu),
+        "gpu" => Ok(Placement::Gpu),
+        other => Err(invalid(format!("decode: the place is auto, cpu or gpu, not {other:?}"))),
+    }
+}
+
 #[pyclass(frozen, module = "feedline._native")]
 pub struct DecodeOptions(pub Decode);
 
 #[pymethods]
 impl DecodeOptions {
     #[new]
-    #[pyo3(signature = (*, grayscale, sixteen_bits, ignore_orientation, reduced_scale, calls, pixel_limit, index_folder))]
+    #[pyo3(signature = (*, grayscale, sixteen_bits, ignore_orientation, reduced_scale, calls, pixel_limit, index_folder, place))]
+    #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
     fn new(
         grayscale: bool,
         sixteen_bits: bool,
@@ -36,8 +46,9 @@ impl DecodeOptions {
         calls: Option<usize>,
         pixel_limit: Option<usize>,
         index_folder: Option<PathBuf>,
-    ) -> Self {
-        let mut options = Decode::new().parallel(amount(calls));
+        place: &str,
+    ) -> PyResult<Self> {
+        let mut options = Decode::new().parallel(amount(calls)).place(placement(place)?);
         if grayscale {
             options = options.grayscale();
         }
@@ -56,6 +67,6 @@ impl DecodeOptions {
         if let Some(folder) = index_folder {
             options = options.index_folder(folder);
         }
-        Self(options)
+        Ok(Self(options))
     }
 }

@@ -48,7 +48,10 @@ impl Device {
             ("submissions", counters.submissions),
             ("dispatches", counters.dispatches),
             ("pixel_bytes_uploaded", counters.pixel_bytes_uploaded),
+            ("job_bytes_uploaded", counters.job_bytes_uploaded),
+            ("images_decoded", counters.images_decoded),
             ("read_backs", counters.read_backs),
+            ("shaders_compiled", counters.shaders_compiled),
         ]))
     }
 

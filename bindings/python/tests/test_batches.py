@@ -54,6 +54,28 @@ def test_only_a_gpu_counts_what_it_is_asked(noise, device):
     assert after.buffers_created > 0
 
 
+@pytest.mark.parametrize("is_resident", [False, True])
+def test_where_jpegs_are_decoded_changes_no_value(pets, device, is_resident):
+    def second_epoch(place):
+        files = feedline.ImageFolder(pets).dataset()
+        files = files.cache_on(device, 1 << 24) if is_resident else files
+        crops = files.decode(place=place).batch(3).augment_on(device, Augment.imagenet_train(16))
+        list(crops.epoch(0))
+        before = device.gpu_counters()
+        [batch] = crops.epoch(1)
+        return batch.images, before and device.gpu_counters().images_decoded - before.images_decoded
+
+    (on_cpu, none), (on_gpu, every), (by_itself, _) = map(second_epoch, ["cpu", "gpu", "auto"])
+    np.testing.assert_array_equal(on_gpu, on_cpu)
+    np.testing.assert_array_equal(by_itself, on_cpu)
+    assert (none, every) == ((0, 3) if device.is_gpu else (None, None))
+
+
+def test_an_unknown_place_is_refused(pets):
+    with pytest.raises(ValueError, match="auto, cpu or gpu"):
+        feedline.ImageFolder(pets).dataset().decode(place="cuda")
+
+
 def test_dlpack_shares_memory_that_outlives_everything_else():
     # Large enough for feedline to use a dropped batch's memory again.
     images = np.full((4, 64, 64, 3), 255, np.uint8)

@@ -69,7 +69,12 @@ impl Lanes for Avx2 {
     }
 }
 
-operators!(Add::add = _mm256_add_ps, Sub::sub = _mm256_sub_ps, Mul::mul = _mm256_mul_ps, Div::div = _mm256_div_ps);
+operators!(
+    Add::add = _mm256_add_ps,
+    Sub::sub = _mm256_sub_ps,
+    Mul::mul = _mm256_mul_ps,
+    Div::div = _mm256_div_ps
+);
 
 impl Floats for Vector {
     methods! {

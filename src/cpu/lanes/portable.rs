@@ -64,7 +64,12 @@ impl<S: Simd> Lanes for Portable<S> {
     #[inline(always)]
     fn deal(self, bytes: &[u8]) -> [Vector<S>; 4] {
         let words: S::u32s = S::u8s::from_slice(self.0, &bytes[..4 * Self::COUNT]).bitcast();
-        [self.low_bytes(words), self.low_bytes(words >> 8), self.low_bytes(words >> 16), self.low_bytes(words >> 24)]
+        [
+            self.low_bytes(words),
+            self.low_bytes(words >> 8),
+            self.low_bytes(words >> 16),
+            self.low_bytes(words >> 24),
+        ]
     }
 
     #[inline(always)]

@@ -48,7 +48,13 @@ impl Source for ByteSource<'_> {
 }
 
 #[inline(always)]
-fn filter_bytes_down<L: Lanes>(lanes: L, source: &mut ByteSource, start: usize, mut weights: &[f32], y: usize) {
+fn filter_bytes_down<L: Lanes>(
+    lanes: L,
+    source: &mut ByteSource,
+    start: usize,
+    mut weights: &[f32],
+    y: usize,
+) {
     // Most rows need fewer taps than the row that needs the most.
     while let [rest @ .., _, 0.0] = weights {
         weights = &weights[..=rest.len()];

@@ -53,7 +53,13 @@ impl Source for FloatSource<'_> {
 }
 
 #[inline(always)]
-fn filter_floats_down<L: Lanes>(lanes: L, sums: &mut [f32], [a, b]: [&[f32]; 2], weights: [f32; 2], is_first: bool) {
+fn filter_floats_down<L: Lanes>(
+    lanes: L,
+    sums: &mut [f32],
+    [a, b]: [&[f32]; 2],
+    weights: [f32; 2],
+    is_first: bool,
+) {
     let (weight_a, weight_b) = (lanes.splat(weights[0]), lanes.splat(weights[1]));
     for ((sums, a), b) in
         sums.chunks_exact_mut(L::COUNT).zip(a.chunks_exact(L::COUNT)).zip(b.chunks_exact(L::COUNT))

@@ -52,7 +52,14 @@ pub(super) fn run(
 }
 
 impl Filter {
-    fn run(&self, reader: &Reader, mut source: impl Source, columns: &mut Rows, output: &mut Rows, sink: &mut Sink) {
+    fn run(
+        &self,
+        reader: &Reader,
+        mut source: impl Source,
+        columns: &mut Rows,
+        output: &mut Rows,
+        sink: &mut Sink,
+    ) {
         let (height, band_height) = (self.down.starts.len(), reader.cpu.lane_count());
         output.reshape(Size { height: band_height, width: self.along.starts.len() }, reader.channels);
         for top in (0..height).step_by(band_height) {

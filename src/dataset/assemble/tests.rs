@@ -32,7 +32,7 @@ impl<F: Fn(usize) + Send + Sync + 'static> Assembly for Visiting<F> {
         Ok(false)
     }
 
-    fn deliver(&self, _: &Tag, ranges: Vec<Vec<usize>>) -> Result<Vec<usize>> {
+    fn deliver(&self, _: &Tag, ranges: Vec<Vec<usize>>, _: Duration) -> Result<Vec<usize>> {
         Ok(ranges.concat())
     }
 }

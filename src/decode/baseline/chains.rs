@@ -87,7 +87,8 @@ fn join(walker: &mut Walker, known: &mut Chain, guess: &Chain) -> Result<(), Dou
         if let Ok(met) = guess.entries.binary_search_by_key(&end.position, |entry| entry.position) {
             // The guess counted its predictors from zero.
             let counted = guess.entries[met].predictors;
-            let offsets = [0, 1, 2].map(|component| end.predictors[component].wrapping_sub(counted[component]));
+            let offsets =
+                [0, 1, 2].map(|component| end.predictors[component].wrapping_sub(counted[component]));
             let rest = guess.entries[met + 1..].iter().take(known.most_mcus - known.mcus());
             known.entries.extend(rest.map(|&Entry { position, predictors }| Entry {
                 position,

@@ -74,6 +74,10 @@ impl Search {
         let shorter = self.limits.iter().map(|&limit| u32::from(pattern >= limit)).sum::<u32>();
         let (offset, length) = (self.offsets.get(shorter as usize)?, shorter + 1);
         let bits = u32::from(pattern) >> (16 - length);
-        Some(Code { bits, length, symbol: self.huffman.symbols[usize::from(offset.wrapping_add(bits as u8))] })
+        Some(Code {
+            bits,
+            length,
+            symbol: self.huffman.symbols[usize::from(offset.wrapping_add(bits as u8))],
+        })
     }
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::layout::Layout;
+use crate::runtime::swept;
 
 const ENTRY_BYTES: usize = 10;
 
@@ -48,7 +49,6 @@ impl Index {
     }
 
     /// `None` unless the bytes are one or more whole entries.
-    #[allow(dead_code, reason = "for indexes that are stored")]
     pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
         let (entries, rest) = bytes.as_chunks();
         (!entries.is_empty() && rest.is_empty()).then(|| Self(entries.into()))
@@ -77,7 +77,7 @@ impl Index {
 impl Layout {
     /// In MCUs. A segment is 64 pixels wide, and a crop skips half of one in each row, on average.
     pub fn segment_length(self) -> usize {
-        8 / self.across
+        swept!("FEEDLINE_SEGMENT_WIDTH", 64) / 8 / self.across
     }
 
     /// The first column of the segment that holds `column`.

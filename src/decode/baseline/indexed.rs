@@ -28,14 +28,13 @@ impl IndexedJpeg {
         let window = self.coding.layout.window(region, grey);
         passes::read(instructions, &self.coding, &self.stream, &self.index, &window, output);
     }
-}
 
-#[allow(dead_code, reason = "for lazy images and the GPU's decoder")]
-impl IndexedJpeg {
+    #[cfg(test)]
     pub fn width(&self) -> usize {
         self.coding.layout.width
     }
 
+    #[cfg(test)]
     pub fn height(&self) -> usize {
         self.coding.layout.height
     }

@@ -1,8 +1,8 @@
 //! Reads the headers, up to the start of the scan.
 
 use super::Jpeg;
-use super::layout::Layout;
 use super::huffman::Huffman;
+use super::layout::Layout;
 
 const BASELINE_FRAME: u8 = 0xc0;
 const EXTENDED_FRAME: u8 = 0xc1;

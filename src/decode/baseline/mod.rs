@@ -10,8 +10,8 @@ mod colour;
 mod exercise;
 mod huffman;
 mod index;
-mod jobs;
 mod indexed;
+mod jobs;
 #[cfg(target_arch = "x86_64")]
 mod lanes;
 mod layout;
@@ -29,14 +29,13 @@ mod walk;
 
 #[cfg(fuzzing)]
 pub use self::exercise::exercise_jpeg;
-pub(crate) use self::index::Index;
+pub(crate) use self::huffman::Huffman;
+pub(crate) use self::index::{Entry, Index};
 pub(crate) use self::indexed::IndexedJpeg;
 pub(crate) use self::layout::{Layout, Window};
-pub(crate) use self::markers::Coding;
+pub(crate) use self::markers::{Coding, Component};
 pub(crate) use self::simd::Instructions;
 use self::stream::Stream;
-#[allow(unused_imports, reason = "for the GPU's decoder")]
-pub(crate) use self::{index::Entry, markers::Component, huffman::Huffman};
 
 /// A file whose headers this decoder takes.
 pub(crate) struct Jpeg<'a> {

@@ -60,7 +60,8 @@ pub(super) fn read(
             return bands.read(super::lanes::BAND_BLOCKS, decode, blocks, painter);
         }
         tables.build(coding);
-        let decode = |all: &[_], band: &mut [_]| jobs::decode(instructions.level, tables, all, stream.bytes(), band);
+        let decode =
+            |all: &[_], band: &mut [_]| jobs::decode(instructions.level, tables, all, stream.bytes(), band);
         bands.read(jobs::BAND_BLOCKS, decode, blocks, painter);
     })
 }

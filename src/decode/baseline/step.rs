@@ -64,7 +64,8 @@ pub(super) struct Step {
 }
 
 impl Step {
-    pub const STAY: Self = Self { advance: 0, length: 0, mask: !0, first_advance: 0, first_value: 0, bias: 0 };
+    pub const STAY: Self =
+        Self { advance: 0, length: 0, mask: !0, first_advance: 0, first_value: 0, bias: 0 };
     /// Leaves `END`, whose place is the last coefficient's, for a state where it is harmless to stay.
     pub const LEAVE: Self = Self { advance: 1, first_advance: 1, ..Self::STAY };
     const ESCAPE: Self = Self { advance: ESCAPE as u16, first_advance: 1, ..Self::STAY };
@@ -134,7 +135,8 @@ pub(super) fn singles(huffman: &Huffman, class: Class, most_bits: u32) -> Vec<Si
 pub(super) fn fill(table: &mut [Step], firsts: &[Single], seconds: &[Single]) {
     let table_bits = table.len().ilog2();
     table.fill(Step::ESCAPE);
-    for &Single { bits, length, step: first } in firsts.iter().take_while(|first| first.length <= table_bits) {
+    for &Single { bits, length, step: first } in firsts.iter().take_while(|first| first.length <= table_bits)
+    {
         starting_with(table, bits, length).fill(first);
         let first_length = u32::from(first.length);
         if usize::from(first.advance) > LONGEST_FIRST_ADVANCE || first_length >= table_bits {

@@ -109,21 +109,28 @@ impl Tables {
             }
         }
         let mcu_blocks = coding.layout.mcu_blocks();
-        let components = coding.layout.components_of_blocks().cycle().skip(mcu_blocks - MOST_BLOCKS % mcu_blocks);
+        let components =
+            coding.layout.components_of_blocks().cycle().skip(mcu_blocks - MOST_BLOCKS % mcu_blocks);
         for (block, component) in (1..=MOST_BLOCKS).zip(components) {
             self.assign(block, set_of[component]);
         }
     }
 
     fn build_set(&mut self, set: usize, Component { dc, ac, .. }: &Component) {
-        if matches!(&self.sources[set], Some([old_dc, old_ac]) if old_dc.huffman == *dc && old_ac.huffman == *ac) {
+        if matches!(&self.sources[set], Some([old_dc, old_ac]) if old_dc.huffman == *dc && old_ac.huffman == *ac)
+        {
             return;
         }
         let bits = BITS[set];
-        let (dc_singles, ac_singles) = (&step::singles(dc, Class::Dc, bits[0])[..], &step::singles(ac, Class::Ac, bits[1])[..]);
+        let (dc_singles, ac_singles) =
+            (&step::singles(dc, Class::Dc, bits[0])[..], &step::singles(ac, Class::Ac, bits[1])[..]);
         let contents = [(dc_singles, ac_singles), (ac_singles, ac_singles), (ac_singles, &[])];
         for (table, (firsts, seconds)) in contents.into_iter().enumerate() {
-            step::fill(&mut self.machine.steps[ORIGINS.0[set][table].into()..][..1 << bits[table]], firsts, seconds);
+            step::fill(
+                &mut self.machine.steps[ORIGINS.0[set][table].into()..][..1 << bits[table]],
+                firsts,
+                seconds,
+            );
         }
         self.sources[set] = Some([Search::new(*dc), Search::new(*ac)]);
     }
@@ -133,7 +140,8 @@ impl Tables {
             return;
         }
         self.sets[block] = set as u8;
-        let ([start, within, near_end], states) = (ORIGINS.0[set], &mut self.machine.states[64 * block..][..64]);
+        let ([start, within, near_end], states) =
+            (ORIGINS.0[set], &mut self.machine.states[64 * block..][..64]);
         for (coefficient, state) in states.iter_mut().enumerate() {
             state.table = if coefficient + LONGEST_FIRST_ADVANCE < 64 { within } else { near_end };
         }

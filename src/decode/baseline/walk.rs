@@ -6,7 +6,7 @@ use super::step::{END, ESCAPE, IDLE, LANES, MOST_BLOCKS, STATES, STEPS_A_WORD, f
 use super::stream::word_at;
 use super::tables::{Machine, Tables};
 use super::{Entry, Layout};
-use crate::cpu::named::with_bit_instructions;
+use crate::runtime::named::with_bit_instructions;
 
 /// MCUs that follow one another in the stream, if the first one really starts where it is taken to.
 pub(super) struct Chain {
@@ -155,7 +155,13 @@ impl Walker<'_> {
 
     /// Moves on to the next block of a batch that began at `start`, and returns this one's DC difference.
     #[inline(always)]
-    fn pass_block(&self, marks: &[u16; STATES], start: u32, state: &mut usize, position: &mut u32) -> Option<i16> {
+    fn pass_block(
+        &self,
+        marks: &[u16; STATES],
+        start: u32,
+        state: &mut usize,
+        position: &mut u32,
+    ) -> Option<i16> {
         let difference = self.tables.difference(*state, word_at(self.stream, *position as usize));
         *state += 64;
         let bits = marks[*state].wrapping_sub(start as u16);

@@ -1,6 +1,7 @@
 //! Compiles the decoder's shaders.
 
 use super::job::{Gather, Job, constants_in_wgsl};
+use crate::runtime::swept;
 
 /// How many slabs `shaders/jpeg/gather.wgsl` binds: all that wgpu's default limits leave room for.
 pub(super) const SLABS_A_DISPATCH: usize = 6;
@@ -17,7 +18,10 @@ pub(in crate::gpu) struct Tuning {
 impl Default for Tuning {
     /// As wide a lookup as fits, with two warps, in the 16 KiB of workgroup memory that every device has.
     fn default() -> Self {
-        Self { lookup_bits: 10, threads: 64 }
+        Self {
+            lookup_bits: swept!("FEEDLINE_LOOKUP_BITS", 10),
+            threads: swept!("FEEDLINE_DECODE_THREADS", 64),
+        }
     }
 }
 

@@ -284,7 +284,11 @@ class Dataset(Replayable, Generic[T_co]):
 
     @replayable
     def cache_on(self: "Dataset[Sample]", device: Device, bytes: int) -> "Dataset[Sample]":
-        """As `cache`, and also keeps up to `bytes` of decoded images in the GPU's memory."""
+        """Keeps up to `bytes` in the GPU's memory. On the CPU it is `cache`.
+
+        After `decode` it keeps pixels, and a copy on the host. Before it, it keeps JPEGs as they are compressed, and
+        later epochs do not open them.
+        """
         return self._then(self._native.cache_on, _native_of(device), bytes)
 
     @replayable
@@ -320,11 +324,14 @@ class Dataset(Replayable, Generic[T_co]):
         calls: int | None = None,
         pixel_limit: int | None = None,
         index_folder: str | os.PathLike[str] | None = None,
+        place: Literal["auto", "cpu", "gpu"] = "auto",
     ) -> "Dataset[Sample]":
         """Reads and decodes images in parallel, by default to upright 8-bit RGB at full scale.
 
         JPEGs are indexed when first seen, which makes later epochs faster. With `index_folder` the indexes are kept
         there and not in the memory budget, and ranks and later runs share them.
+
+        When `augment_on` runs on a GPU, `place` says which side decodes indexed JPEGs. The pixels are the same.
         """
         options = _native.DecodeOptions(
             grayscale=grayscale,
@@ -334,6 +341,7 @@ class Dataset(Replayable, Generic[T_co]):
             calls=calls,
             pixel_limit=pixel_limit,
             index_folder=index_folder,
+            place=place,
         )
         return self._then(self._native.decode, options)
 

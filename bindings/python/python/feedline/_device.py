@@ -30,9 +30,15 @@ class GpuCounters:
     dispatches: int
     """Compute dispatches in those submissions."""
     pixel_bytes_uploaded: int
-    """Bytes of images copied from the host."""
+    """Bytes of images copied from the host, as pixels or as parts of JPEGs."""
+    job_bytes_uploaded: int
+    """Bytes copied from the host that say what to do with the images."""
+    images_decoded: int
+    """JPEGs that shaders have decoded."""
     read_backs: int
     """Tensors copied to the host."""
+    shaders_compiled: int
+    """A recipe's are all compiled for its first batch."""
 
 
 class Device(Replayable):

@@ -116,6 +116,7 @@ class DecodeOptions:
         calls: int | None,
         pixel_limit: int | None,
         index_folder: _Path | None,
+        place: str,
     ) -> Self: ...
 
 @final

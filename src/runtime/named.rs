@@ -21,14 +21,14 @@ impl Avx512 {
 #[cfg(target_arch = "x86_64")]
 macro_rules! named {
     ($name:ident::avx2, $proof:expr, $kernel:expr) => {
-        $crate::cpu::named::named!(
+        $crate::runtime::named::named!(
             @ $name, avx2, fearless_simd::x86::Avx2,
             "avx2,bmi1,bmi2,cmpxchg16b,f16c,fma,fxsr,lzcnt,movbe,popcnt,xsave", $proof, $kernel
         )
     };
     ($name:ident::avx512, $proof:expr, $kernel:expr) => {
-        $crate::cpu::named::named!(
-            @ $name, avx512, $crate::cpu::named::Avx512, "avx512f,avx512bw,bmi1,bmi2", $proof, $kernel
+        $crate::runtime::named::named!(
+            @ $name, avx512, $crate::runtime::named::Avx512, "avx512f,avx512bw,bmi1,bmi2", $proof, $kernel
         )
     };
     (@ $name:ident, $set:ident, $Proof:ty, $features:literal, $proof:expr, $kernel:expr) => {{
@@ -56,7 +56,7 @@ macro_rules! with_simd {
     ($name:ident, $level:expr, $simd:ident => $kernel:expr) => {
         match $level {
             #[cfg(target_arch = "x86_64")]
-            fearless_simd::Level::Avx2($simd) => $crate::cpu::named::named!($name::avx2, $simd, $kernel),
+            fearless_simd::Level::Avx2($simd) => $crate::runtime::named::named!($name::avx2, $simd, $kernel),
             level => fearless_simd::dispatch!(level, $simd => $kernel),
         }
     };
@@ -68,7 +68,9 @@ macro_rules! with_bit_instructions {
     ($name:ident, $level:expr, $kernel:expr) => {
         match $level {
             #[cfg(target_arch = "x86_64")]
-            level if let Some(avx2) = level.as_avx2() => $crate::cpu::named::named!($name::avx2, avx2, $kernel),
+            level if let Some(avx2) = level.as_avx2() => {
+                $crate::runtime::named::named!($name::avx2, avx2, $kernel)
+            }
             _ => $kernel,
         }
     };

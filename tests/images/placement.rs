@@ -1,0 +1,129 @@
+//! Where a JPEG is decoded changes no value. The cores' pixels are held to libjpeg-turbo's elsewhere.
+
+use feedline::{Augment, Batch, Checkpoint, Dataset, Decode, Device, Filter, Padding, Placement, Profiler};
+
+use crate::harness::{Suite, tests};
+use crate::mixed_files::{CAT, JPEGS, contents, counted, crop, mixed_files, samples_of};
+
+const PLACEMENTS: [Placement; 3] = [Placement::Cpu, Placement::Gpu, Placement::Auto];
+
+pub fn add_to(suite: &mut Suite) {
+    tests!(suite.on_gpu:
+        every_placement_gives_the_same_batches,
+        a_pass_resumes_under_another_placement,
+        shaders_decode_the_jpegs_that_have_an_index,
+        only_the_segments_of_the_crop_are_uploaded,
+        a_cut_file_is_bad_under_every_placement,
+        decoding_settles_without_new_buffers_or_shaders,
+        the_report_has_the_choice_and_the_time_of_the_shaders,
+    );
+}
+
+fn placed(device: &Device, options: Decode, recipe: &Augment) -> Dataset<Batch> {
+    samples_of(mixed_files()).shuffle().decode_with(options).batch(6).augment_on(device, recipe)
+}
+
+fn every_placement_gives_the_same_batches(device: &Device) {
+    let flipped = || Augment::new().flip_horizontal(0.5).flip_vertical(0.5);
+    let cases = [
+        (Decode::new(), crop().flip_horizontal(0.5).hue(-0.2..=0.2).mixup(1.0)),
+        (Decode::new(), flipped().contrast(0.5..=1.5).resize([9, 7], Filter::Bilinear)),
+        (Decode::new().grayscale(), flipped().random_crop([20, 20], 12, Padding::Reflect)),
+        (Decode::new().ignore_orientation(), crop()),
+    ];
+    for (options, recipe) in cases {
+        let [on_cpu, others @ ..] =
+            PLACEMENTS.map(|place| placed(device, options.clone().place(place), &recipe));
+        for epoch in 0..4 {
+            let expected = contents(on_cpu.epoch(epoch));
+            assert!(others.iter().all(|other| contents(other.epoch(epoch)) == expected), "{recipe}, {epoch}");
+        }
+    }
+}
+
+fn a_pass_resumes_under_another_placement(device: &Device) {
+    let pipelines = PLACEMENTS.map(|place| placed(device, Decode::new().place(place), &crop()).prefetch(2));
+    let expected = contents(pipelines[0].epoch(1));
+    for batches in &pipelines {
+        contents(batches.epoch(0));
+    }
+    for saved_by in &pipelines {
+        let mut pass = saved_by.epoch(1);
+        pass.next();
+        let checkpoint = Checkpoint::from_json(&pass.checkpoint().to_json()).unwrap();
+        for resumed_by in &pipelines {
+            assert!(contents(resumed_by.resume(&checkpoint).unwrap()) == expected[1..]);
+        }
+    }
+}
+
+fn shaders_decode_the_jpegs_that_have_an_index(_: &Device) {
+    let device = Device::gpu().unwrap();
+    let decoded_in_two_epochs = |options| {
+        let batches = placed(&device, options, &crop());
+        [0, 1].map(|epoch| counted(&device, &batches, epoch, |counters| counters.images_decoded))
+    };
+    let on_gpu = || Decode::new().place(Placement::Gpu);
+    assert_eq!(decoded_in_two_epochs(on_gpu()), [0, JPEGS]);
+    assert_eq!(decoded_in_two_epochs(on_gpu().sixteen_bits()), [0, 0]);
+    assert_eq!(decoded_in_two_epochs(Decode::new().place(Placement::Cpu)), [0, 0]);
+
+    let folder = tempfile::tempdir().unwrap();
+    assert_eq!(decoded_in_two_epochs(on_gpu().index_folder(folder.path())), [0, JPEGS]);
+    assert_eq!(decoded_in_two_epochs(on_gpu().index_folder(folder.path())), [JPEGS, JPEGS]);
+}
+
+fn only_the_segments_of_the_crop_are_uploaded(_: &Device) {
+    let device = Device::gpu().unwrap();
+    let cat = samples_of(vec![CAT.to_vec()]).decode_with(Decode::new().place(Placement::Gpu)).batch(1);
+    let [_, small, whole] = [16, 16, 300].map(|side| {
+        let batches = cat.augment_on(&device, &Augment::new().center_crop([side, side * 3 / 2]));
+        counted(&device, &batches, 0, |counters| counters.pixel_bytes_uploaded) as usize
+    });
+    assert!((CAT.len() * 9 / 10..CAT.len() * 12 / 10).contains(&whole), "{whole} of {}", CAT.len());
+    assert!(small < whole / 5, "{small} of {whole}");
+}
+
+fn a_cut_file_is_bad_under_every_placement(device: &Device) {
+    let files = samples_of(vec![CAT.to_vec(), CAT[..CAT.len() - 300].to_vec()]);
+    for place in PLACEMENTS {
+        let batches = files.decode_with(Decode::new().place(place)).batch(1).augment_on(device, &crop());
+        for epoch in 0..2 {
+            let error = batches.epoch(epoch).find_map(Result::err).unwrap();
+            assert_eq!((error.record(), error.ends_pass()), (Some("1.jpg"), false), "{error}");
+        }
+    }
+}
+
+fn decoding_settles_without_new_buffers_or_shaders(_: &Device) {
+    let device = Device::gpu().unwrap();
+    let made = || device.gpu_counters().map(|counters| (counters.buffers_created, counters.shaders_compiled));
+    let batches =
+        placed(&device, Decode::new().place(Placement::Gpu), &crop().rand_augment(2, 9, Filter::Bilinear));
+    let before = made();
+    contents(batches.epoch(0));
+    let warm = made();
+    for epoch in 1..8 {
+        contents(batches.epoch(epoch));
+    }
+    assert!(warm > before && made() == warm, "{before:?}, {warm:?}, {:?}", made());
+}
+
+fn the_report_has_the_choice_and_the_time_of_the_shaders(device: &Device) {
+    let has_timestamps =
+        feedline::wgpu30::handles(device).unwrap().0.features().contains(wgpu::Features::TIMESTAMP_QUERY);
+    for (place, choice) in
+        PLACEMENTS.into_iter().zip(["The cores decode", "decodes every", "% of the indexed"])
+    {
+        let (batches, profiler) = (placed(device, Decode::new().place(place), &crop()), Profiler::new());
+        contents(batches.epoch(0));
+        contents(batches.profile(&profiler).epoch(1));
+        let report = profiler.report();
+        assert!(report.advice().contains(choice) && report.advice().contains("because"), "{report}");
+        let is_timed = |name| report.stage(name).is_some_and(|stage| !stage.busy().is_zero());
+        assert_eq!(is_timed("GPU augment"), has_timestamps, "{report}");
+        if place != Placement::Auto {
+            assert_eq!(is_timed("GPU decode"), has_timestamps && place == Placement::Gpu, "{report}");
+        }
+    }
+}
