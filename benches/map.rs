@@ -21,7 +21,7 @@ use image::codecs::jpeg::JpegEncoder;
 const BATCH_SIZES: [usize; 4] = [1, 16, 64, 256];
 /// As large as a typical ImageNet photo.
 const PHOTO: [usize; 2] = [375, 500];
-const A_MEASUREMENT: Duration = Duration::from_millis(300);
+const A_MEASUREMENT: Duration = Duration::from_millis(150);
 /// A batch that would take longer is left out, which only a software adapter needs.
 const LONGEST_BATCH: Duration = Duration::from_millis(500);
 const GPU_CACHE_BYTES: usize = 64 << 20;
@@ -112,12 +112,12 @@ impl Variant<'_> {
 
 /// Doubles the pass until it fills a measurement, so that its start-up is negligible on any device.
 fn steady_rate(pass: impl Fn(usize) -> Dataset<Batch>, device: &Device) -> Result<f64> {
+    // This compiles the shaders.
+    support::completed_epoch(&pass(1), 0, device)?;
     let mut len = 1;
     loop {
         let batches = pass(len);
         let epoch = || support::completed_epoch(&batches, 0, device);
-        // The first compiles the shaders.
-        epoch()?;
         let start = Instant::now();
         epoch()?;
         if start.elapsed() >= A_MEASUREMENT {

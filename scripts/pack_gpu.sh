@@ -1,29 +1,20 @@
 #!/usr/bin/env bash
-# Packs the GPU tests and benchmarks into target/feedline-gpu.tar.gz, for a machine without Rust.
-# There: tar xf feedline-gpu.tar.gz && feedline-gpu/run [FOLDER_OF_PHOTOS]
+# Packs the GPU tests and benchmarks into target/feedline-gpu.tar.xz, for a machine without Rust.
+# There: tar xf feedline-gpu.tar.xz && feedline-gpu/run [FOLDER_OF_PHOTOS]
 set -euo pipefail
 cd "$(dirname "$0")/.."
 target=${CARGO_TARGET_DIR:-target}
 pack=$target/feedline-gpu
 rm -rf "$pack"
-mkdir -p "$pack"
+mkdir -p "$pack/tests/images"
 
-cargo build --locked --release --package feedline --message-format json-render-diagnostics \
-  --test augment --test devices --test images --test stress --bench map --bench workloads |
+cargo test --no-run --locked --release --package feedline --features __sweep --message-format json-render-diagnostics \
+  --lib --test augment --test devices --test images --test stress --bench map --bench workloads |
   grep -o '"executable":"[^"]*' | cut -d'"' -f4 |
   while read -r binary; do strip -o "$pack/$(basename "${binary%-*}")" "$binary"; done
-cp -r assets "$pack"
+cp -r assets scripts/gpu_pack/run benches/peers/{timing,with_nvjpeg}.py "$pack"
+cp -r tests/images/jpegs "$pack/tests/images"
 
-cat >"$pack/run" <<'END'
-#!/bin/sh
-set -e
-photos=$(realpath "${1:-$(dirname "$0")/assets/pets}")
-cd "$(dirname "$0")"
-export FEEDLINE_REQUIRE_GPU=1
-for tests in augment devices images stress; do ./$tests --quiet --include-ignored --skip real_data; done
-./map
-for workload in decode guide imagenet cached resident; do FEEDLINE_DEVICE=gpu ./workloads $workload "$photos" 1000; done
-END
-chmod +x "$pack/run"
-tar czf "$pack.tar.gz" -C "$target" feedline-gpu
-du -sh "$pack" "$pack.tar.gz"
+# The programs have most of their code in common, and xz's window is wide enough to see that.
+tar cf - -C "$target" feedline-gpu | xz -9 >"$pack.tar.xz"
+du -sh "$pack" "$pack.tar.xz"
