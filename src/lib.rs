@@ -88,6 +88,8 @@ mod manual {
     mod augmentations {}
     #[doc = include_str!("../docs/guide.md")]
     mod guide {}
+    #[doc = include_str!("../docs/gpu.md")]
+    struct Gpu;
     #[doc = include_str!("../docs/determinism.md")]
     mod determinism {}
 }
