@@ -89,7 +89,7 @@ mod manual {
     #[doc = include_str!("../docs/guide.md")]
     mod guide {}
     #[doc = include_str!("../docs/gpu.md")]
-    struct Gpu;
+    mod gpu {}
     #[doc = include_str!("../docs/determinism.md")]
     mod determinism {}
 }
