@@ -6,7 +6,12 @@
 //!
 //! No recipe sleeps, so this compiles the library's scheduler itself, and gives it work that does.
 
-#![allow(dead_code, unused_imports, reason = "this uses a small part of the modules that it includes")]
+#![allow(
+    dead_code,
+    unused_imports,
+    unused_macros,
+    reason = "this uses a small part of the modules that it includes"
+)]
 
 #[path = "../src/dataset/mod.rs"]
 mod dataset;
@@ -67,7 +72,7 @@ impl Assembly for Sleeping {
         Ok(false)
     }
 
-    fn deliver(&self, _: &Tag, ranges: Vec<Vec<usize>>) -> Result<Vec<usize>> {
+    fn deliver(&self, _: &Tag, ranges: Vec<Vec<usize>>, _: Duration) -> Result<Vec<usize>> {
         Ok(ranges.concat())
     }
 }
@@ -79,7 +84,7 @@ fn main() -> Result<()> {
     };
     let samples = Dataset::range(0..SAMPLES).par_map(Auto, read).skip_errors(0).batch(BATCH);
     let outline = samples.outline.with_neutral_stage("augment", Role::ParallelMap);
-    let batches = samples.assemble(outline, |_, _| Sleeping).prefetch(Auto).threads(THREADS);
+    let batches = samples.assemble(outline, None, |_, _| Sleeping).prefetch(Auto).threads(THREADS);
 
     let start = Instant::now();
     let delivered = batches.epoch(0).collect::<Result<Vec<_>>>()?.concat();
