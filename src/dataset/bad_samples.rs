@@ -113,7 +113,12 @@ impl<T: Send + 'static> Dataset<T> {
                 Some(whole) => {
                     Ok(replace_by_key(upstream.open_parallel(pass, from)?, whole, pass.clone(), tally))
                 }
-                None => replace_by_neighbour(upstream.clone(), pass.rekeyed(pass.request), from, tally),
+                None => replace_by_neighbour(
+                    upstream.clone(),
+                    pass.rekeyed(pass.request.at_full_scale()),
+                    from,
+                    tally,
+                ),
             }
         })
     }

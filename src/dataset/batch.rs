@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::element::Value;
 use super::parts::{OpenParts, Part, Parts, Then};
-use super::{Cursor, Dataset, Element, Outline, Pass, Position, Tag};
+use super::{Cursor, Dataset, Element, Outline, Pass, Position, Request, Tag};
 use crate::error::{Error, Result};
 use crate::runtime::Run;
 
@@ -75,7 +75,7 @@ impl<T: Send + 'static> Dataset<T> {
             Ok(whole_batches(open_parts(&Pass { burst: size, ..pass.clone() }, from)?, pass))
         });
         Dataset { parts, ..batches }
-            .weigh_with(move |values| values.iter().map(|value| scales.weight_of(value)).sum())
+            .weighed_by(move |values| values.iter().map(|value| scales.weight_of(value)).sum())
     }
 }
 
@@ -197,13 +197,9 @@ impl<T: Send + 'static> Dataset<Vec<T>> {
             has_extra_errors: false,
             ..self.outline.with_arrangement("unbatch", []).with_demand_met().tied_to_world()
         };
-        self.expand(
-            outline,
-            |request| request,
-            |_, tag, values, given| {
-                let tagged = tag.of_members(values.len()).into_iter().zip(values).skip(given);
-                Ok(Cursor::of(tagged.map(|(tag, value)| Element::new(tag, Value::Ready(Ok(value))))))
-            },
-        )
+        self.expand(outline, Request::at_full_scale, |_, tag, values, given| {
+            let tagged = tag.of_members(values.len()).into_iter().zip(values).skip(given);
+            Ok(Cursor::of(tagged.map(|(tag, value)| Element::new(tag, Value::Ready(Ok(value))))))
+        })
     }
 }

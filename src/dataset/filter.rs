@@ -13,7 +13,7 @@ impl<T: Send + 'static> Dataset<T> {
         let scales = self.clone();
         let judged = self
             .defer(outline.clone(), None, Request::eager, judge)
-            .weigh_with(move |kept| kept.as_ref().map_or(0, |value| (scales.weigh)(value)));
+            .weighed_by(move |kept| kept.as_ref().map_or(0, |value| (scales.weigh)(value)));
         Self::stream(
             Outline { len: None, ..outline.with_demand_met().with_variable_length() },
             move |pass, from| {

@@ -154,6 +154,15 @@ impl<T: Send + 'static> Dataset<T> {
         Self { open: Arc::new(move |pass, from| open(&adjust(pass), from)), parts: None, ..self.clone() }
     }
 
+    /// The same stage, given the request that `ask` makes of its consumer's.
+    fn asking(&self, ask: fn(Request) -> Request) -> Self {
+        let parts = self.parts.clone().map(|open| -> OpenParts<T> {
+            Arc::new(move |pass, from| open(&pass.with_request(ask(pass.request)), from))
+        });
+        let asked = self.elementwise(Outline::clone(&self.outline), ask, |_, element| element);
+        Self { parts, weigh: self.weigh.clone(), ..asked }
+    }
+
     /// A stage that changes each element by itself, and so keeps random access and positions.
     /// `ask` gives its request to its input.
     fn elementwise<U: Send + 'static>(

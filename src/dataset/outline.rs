@@ -45,7 +45,7 @@ pub(super) enum Pace {
     /// It needs no more than a bounded amount of work.
     #[default]
     Prompt,
-    /// It may wait for other threads.
+    /// It may compute any number of values, or wait for other threads to.
     MayBlock,
     /// It reads a generator, which may be tied to its thread, or wait for the consumer's next step.
     OnCallersThread,
@@ -160,6 +160,11 @@ impl Outline {
                 joined.add_stage(*stage, name);
             }
         }
+        for kept in &other.kept {
+            if !joined.kept.iter().any(|listed| Arc::ptr_eq(listed, kept)) {
+                joined.kept.push(kept.clone());
+            }
+        }
         let (ours, theirs) = (self.places, other.places);
         let joined = Self {
             settings: self.settings.or(&other.settings),
@@ -172,7 +177,6 @@ impl Outline {
                 joins: ours.joins + theirs.joins + 1,
             },
             pace: self.pace.max(other.pace),
-            kept: [&self.kept[..], &other.kept].concat(),
             reorders: self.reorders || other.reorders,
             uncacheable: self.uncacheable.or(other.uncacheable),
             sharding: Sharding::merge(self.sharding, other.sharding),
@@ -201,5 +205,17 @@ impl Outline {
 
     pub(super) fn check(&self) -> Result<()> {
         self.refusal.clone().map_or(Ok(()), Err)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_both_inputs_keep_counts_once() {
+        let ours = Outline { kept: vec![Kept::default()], ..Outline::default() };
+        let theirs = Outline { kept: vec![ours.kept[0].clone(), Kept::default()], ..Outline::default() };
+        assert_eq!(ours.join("concat", &theirs).0.kept.len(), 2);
     }
 }

@@ -51,9 +51,10 @@ impl Outline {
         )
     }
 
-    /// Notes that the last stage reads its input with [`Dataset::open_parallel`].
+    /// Notes that the last stage reads its input with [`Dataset::open_parallel`], so that reading one of
+    /// its elements waits for any number of values.
     pub(super) fn with_demand_met(self) -> Self {
-        let pace = if self.demand.is_some() { Pace::MayBlock } else { self.pace };
+        let pace = if self.demand.is_some() { Pace::MayBlock } else { self.pace.max(Pace::MayBlock) };
         Self { demand: None, pace, ..self }
     }
 }

@@ -7,6 +7,9 @@ use super::{Cursor, Dataset, Element, Pass, Position, Tag};
 use crate::error::{Error, Result};
 use crate::random::Key;
 
+const TOO_LARGE_TO_COME_WHOLE: &str = "A stage between batch and augment_on holds whole batches of images, which \
+    are larger than the memory budget: move it after augment_on.";
+
 pub(super) type OpenParts<B> = Arc<dyn Fn(&Pass, Position) -> Result<Box<dyn Parts<B>>> + Send + Sync>;
 
 /// Batches of the type `B`, in parts of the same type.
@@ -71,6 +74,9 @@ impl<T: Send + 'static> Parts<Vec<T>> for Splitter<T> {
         Ok(Some(match value.outcome(&self.pass.run)? {
             Ok(members) => {
                 let (len, bytes) = (members.len(), self.scales.weight_of(&members));
+                if bytes > self.pass.run.memory.limit {
+                    self.pass.run.warn("whole batches", TOO_LARGE_TO_COME_WHOLE);
+                }
                 let rest = tag.of_members(len).into_iter().zip(members);
                 let batch = Divided { rest, len, member_bytes: bytes / len.max(1), tag, position };
                 self.part_of(batch, most, most_bytes)

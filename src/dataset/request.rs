@@ -20,6 +20,8 @@ pub(crate) struct Request {
     /// Whether the values' consumer runs on the workers and pulls just the part of each that it
     /// needs. If not, a stage finishes its values, so that the work is not left to one thread.
     pub accepts_lazy: bool,
+    /// Whether `reduced_scale` applies. Which stages end that is part of released programs' pixels.
+    pub may_reduce: bool,
     /// The GPU whose shaders will decode the values, if nothing on the way looks at them.
     pub(super) gpu: Option<NonZeroUsize>,
 }
@@ -45,7 +47,7 @@ impl Request {
 
     /// For an input whose draws must differ from its sibling's.
     pub(super) fn branch(self, salt: u64) -> Self {
-        Self { seed: mix([self.seed, salt]), ..self }
+        Self { seed: mix([self.seed, salt]), ..self.at_full_scale() }
     }
 
     /// For the dataset that the pipeline's `place`th nesting stage makes of `origin`.
@@ -60,7 +62,15 @@ impl Request {
 
     /// For the input of an augmenter, on the CPU or on a GPU.
     pub fn lazy(self, gpu: Option<NonZeroUsize>) -> Self {
-        Self { accepts_lazy: true, gpu, ..self }
+        Self { accepts_lazy: true, may_reduce: true, gpu, ..self }
+    }
+
+    pub(super) fn at_full_scale(self) -> Self {
+        Self { may_reduce: false, ..self }
+    }
+
+    pub(super) fn on_host(self) -> Self {
+        Self { gpu: None, ..self }
     }
 
     /// For the input of a `decode` that may leave its files to shaders.

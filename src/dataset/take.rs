@@ -1,6 +1,10 @@
 //! Stages that keep the start of a dataset, or the rest.
 
+use std::sync::Arc;
+
+use super::parts::{OpenParts, Part, Parts, Then};
 use super::{Cursor, Dataset, Lookup, Outline};
+use crate::error::Result;
 
 impl<T: Send + 'static> Dataset<T> {
     /// The first `count` elements, bad samples included, or all if there are fewer.
@@ -12,8 +16,14 @@ impl<T: Send + 'static> Dataset<T> {
         if let Some(lookup) = &mut lookup {
             lookup.len = lookup.len.min(count);
         }
+        let parts = self.parts.clone().map(|open| -> OpenParts<T> {
+            Arc::new(move |pass, mut from| {
+                let taken = from.pop();
+                Ok(Box::new(FirstBatches { parts: open(pass, from)?, taken, count }))
+            })
+        });
         let upstream = self.clone();
-        Self::stream(outline, move |pass, mut from| {
+        let first = Self::stream(outline, move |pass, mut from| {
             let mut taken = from.pop();
             let mut cursor = upstream.open(pass, from)?;
             Ok(Cursor::new(move || {
@@ -23,8 +33,8 @@ impl<T: Send + 'static> Dataset<T> {
                 taken += 1;
                 Ok(cursor.next()?.map(|element| element.counted(taken)))
             }))
-        })
-        .with_lookup(lookup)
+        });
+        Self { parts, ..first.with_lookup(lookup) }
     }
 
     /// All but the first `count` elements. Their deferred work is never done.
@@ -47,5 +57,25 @@ impl<T: Send + 'static> Dataset<T> {
             let unskipped = if from.is_start() { count } else { 0 };
             Ok(upstream.open(pass, from)?.skip(unskipped))
         })
+    }
+}
+
+struct FirstBatches<B> {
+    parts: Box<dyn Parts<B>>,
+    taken: usize,
+    count: usize,
+}
+
+impl<B> Parts<B> for FirstBatches<B> {
+    fn next(&mut self, most: usize, most_bytes: usize) -> Result<Option<Part<B>>> {
+        if self.taken >= self.count {
+            return Ok(None);
+        }
+        let Some(mut part) = self.parts.next(most, most_bytes)? else { return Ok(None) };
+        if let Then::BadSample(_, position, _) | Then::Close(_, position) = &mut part.then {
+            self.taken += 1;
+            position.push(self.taken);
+        }
+        Ok(Some(part))
     }
 }

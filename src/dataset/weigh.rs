@@ -4,7 +4,7 @@ use std::any::{Any, TypeId};
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use super::Dataset;
+use super::{Dataset, Request};
 
 /// The bytes that a value owns, beyond its own `size_of`.
 pub(super) type Weigh<T> = Arc<dyn Fn(&T) -> usize + Send + Sync>;
@@ -63,13 +63,19 @@ impl<T: Send + 'static> Dataset<T> {
     /// feedline knows this for strings, vectors of numbers, and the types that its own stages or
     /// earlier calls of this method have met. Other elements count as their `size_of`.
     pub fn weigh_with(&self, heap_bytes: impl Fn(&T) -> usize + Send + Sync + 'static) -> Self {
+        // The closure may look at an image, which one that is only in a GPU's memory does not allow.
+        self.asking(Request::on_host).weighed_by(heap_bytes)
+    }
+
+    /// As [`weigh_with`](Self::weigh_with), for a function that takes a value in any of its forms.
+    pub(crate) fn weighed_by(&self, heap_bytes: impl Fn(&T) -> usize + Send + Sync + 'static) -> Self {
         let weigh: Weigh<T> = Arc::new(heap_bytes);
         Self { weigh: weigh.clone(), ..self.configured(|outline| outline.scales.learn(weigh)) }
     }
 
     pub(super) fn weigh_also_with(&self, inner: InnerScale<T>) -> Self {
         let outer = self.weigh.clone();
-        self.weigh_with(move |value| outer(value).max(inner.0.get().map_or(0, |inner| inner(value))))
+        self.weighed_by(move |value| outer(value).max(inner.0.get().map_or(0, |inner| inner(value))))
     }
 
     pub(crate) fn weight_of(&self, value: &T) -> usize {

@@ -32,7 +32,7 @@ impl<T: Send + 'static> Dataset<T> {
             },
         )
         .with_lookup(lookup)
-        .weigh_with(move |(left, right)| weigh_left(left).saturating_add(weigh_right(right)))
+        .weighed_by(move |(left, right)| weigh_left(left).saturating_add(weigh_right(right)))
     }
 }
 

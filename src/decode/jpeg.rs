@@ -12,8 +12,18 @@ use crate::error::{Error, Result};
 use crate::image::{Depth, Image, Size};
 use crate::runtime::Pool;
 
-/// Shrinks it by the largest of 1, 2, 4 and 8 that is at most `most_reduction`.
-pub(super) fn decode(bytes: &[u8], options: &Decode, pool: &Pool, most_reduction: usize) -> Result<Shrunk> {
+/// The largest of 1, 2, 4 and 8 that is at most `most`.
+pub(super) fn reduction_within(most: usize) -> usize {
+    1 << most.clamp(1, 8).ilog2()
+}
+
+/// Shrinks it as far as `most_reduction` allows for its size.
+pub(super) fn decode(
+    bytes: &[u8],
+    options: &Decode,
+    pool: &Pool,
+    most_reduction: impl FnOnce(Size) -> usize,
+) -> Result<Shrunk> {
     // Strict mode would reject harmless stray bytes between the headers.
     let lenient =
         DecoderOptions::default().set_strict_mode(false).set_max_width(usize::MAX).set_max_height(usize::MAX);
@@ -30,12 +40,9 @@ pub(super) fn decode(bytes: &[u8], options: &Decode, pool: &Pool, most_reduction
     };
     let full_size = orientation.upright(size_of(decoder.dimensions()));
     options.format_for(full_size)?;
-    let (factor, scale) = match most_reduction {
-        0..2 => (1, None),
-        2..4 => (2, Some(JpegScale::Half)),
-        4..8 => (4, Some(JpegScale::Quarter)),
-        8.. => (8, Some(JpegScale::Eighth)),
-    };
+    let factor = reduction_within(most_reduction(full_size));
+    let scale = [None, Some(JpegScale::Half), Some(JpegScale::Quarter), Some(JpegScale::Eighth)]
+        [factor.ilog2() as usize];
     let has_luma = matches!(decoder.input_colorspace(), Some(ColorSpace::Luma | ColorSpace::YCbCr));
     let (colours, channels) =
         if options.grey && has_luma { (ColorSpace::Luma, 1) } else { (ColorSpace::RGB, 3) };

@@ -24,8 +24,8 @@ pub(super) enum Coded {
         /// Kept if it may be decoded at a reduced scale, which the general decoder does.
         file: Option<FileBytes>,
     },
-    /// Any other JPEG that may be decoded at a reduced scale, and what checking it at the least gave.
-    General { file: FileBytes, smallest: Shrunk },
+    /// Any other JPEG that may be decoded at a reduced scale, and what checking it gave.
+    General { file: FileBytes, checked: Shrunk },
 }
 
 pub(crate) struct Indexed {
@@ -62,7 +62,7 @@ impl LazyImage {
             Coded::Indexed { indexed, file } => {
                 indexed.jpeg.heap_bytes() + file.as_ref().map_or(0, |file| file.capacity())
             }
-            Coded::General { file, smallest } => file.capacity() + smallest.image.heap_bytes(),
+            Coded::General { file, checked } => file.capacity() + checked.image.heap_bytes(),
         };
         coded + self.whole.get().map_or(0, Image::heap_bytes)
     }
@@ -83,14 +83,14 @@ impl LazyImage {
     /// The whole image, shrunk by a power of two up to `most`, if the options allow that.
     pub fn read_shrunk(&self, run: &Run, most: usize) -> Option<Shrunk> {
         let file = match &self.coded {
-            Coded::General { smallest, .. } if most >= smallest.reduction.factor => {
-                return Some(smallest.clone());
+            Coded::General { checked, .. } if jpeg::reduction_within(most) == checked.reduction.factor => {
+                return Some(checked.clone());
             }
             Coded::General { file, .. } => file,
             Coded::Indexed { file, .. } => file.as_ref()?,
         };
         let Decoder { options, pool, .. } = &*self.decoder;
-        let shrink = || guarded(|| jpeg::decode(file, options, pool, most));
+        let shrink = || guarded(|| jpeg::decode(file, options, pool, |_| most));
         // If the general decoder refuses a file that ours took, it is read at full scale.
         (most > 1).then(|| self.decoder.on_demand(run, shrink).ok())?
     }
@@ -107,7 +107,7 @@ impl LazyImage {
                 Ok((orientation.apply(Image::new(format, pixels), options)?, region))
             }
             Coded::General { file, .. } => {
-                Ok((guarded(|| jpeg::decode(file, options, pool, 1))?.image, self.format.size.as_rect()))
+                Ok((guarded(|| jpeg::decode(file, options, pool, |_| 1))?.image, self.format.size.as_rect()))
             }
         }
     }

@@ -19,8 +19,8 @@ pub(crate) use self::baseline::IndexedJpeg;
 pub use self::baseline::exercise_jpeg;
 use self::baseline::{Instructions, Jpeg, Region};
 use self::indexes::{ContentHash, Indexes};
-pub(crate) use self::lazy::LazyImage;
-use self::lazy::{Coded, Indexed};
+use self::lazy::Coded;
+pub(crate) use self::lazy::{Indexed, LazyImage};
 pub use self::options::{Decode, Placement};
 pub(crate) use self::orientation::Turned;
 use self::sniff::Kind;
@@ -28,6 +28,8 @@ use crate::error::{ErrorKind, Result, catch_panic};
 use crate::image::{Format, Image, Rect, Reduction, Size};
 use crate::profile::Meter;
 use crate::runtime::{Kept, Pool, Run, Simd, Stage};
+
+const USUAL_OUTPUT_SIDE: usize = 224;
 
 pub(crate) type FileBytes = Arc<serde_bytes::ByteBuf>;
 
@@ -79,18 +81,20 @@ impl Decoder {
         guarded(|| match sniff::kind_of(file)? {
             Kind::Jpeg => match self.decode_baseline(run, file)? {
                 Some(image) => Ok(image),
-                None => Ok(jpeg::decode(file, &self.options, &self.pool, 1)?.image),
+                None => Ok(jpeg::decode(file, &self.options, &self.pool, |_| 1)?.image),
             },
             Kind::Other(format) => others::decode(file, format, &self.options),
         })
     }
 
     /// Fails exactly when [`decode`](Self::decode) would, with as little work as can tell.
-    pub fn check(self: &Arc<Self>, run: &Run, file: &FileBytes) -> Result<Checked> {
+    pub fn check(self: &Arc<Self>, run: &Run, file: &FileBytes, may_reduce: bool) -> Result<Checked> {
+        let may_reduce = may_reduce && self.options.reduced;
         guarded(|| match sniff::kind_of(file)? {
-            Kind::Jpeg => match self.check_baseline(run, file)? {
+            Kind::Jpeg => match self.check_baseline(run, file, may_reduce)? {
                 Some(image) => Ok(Checked::Lazy(image)),
-                None => self.check_general(file),
+                None if may_reduce => self.check_reduced(file).map(Checked::Lazy),
+                None => Ok(Checked::Pixels(jpeg::decode(file, &self.options, &self.pool, |_| 1)?.image)),
             },
             Kind::Other(format) => others::decode(file, format, &self.options).map(Checked::Pixels),
         })
@@ -111,7 +115,7 @@ impl Decoder {
         };
         let (format, grey) = (self.options.stored_format(stored)?, self.options.grey);
         let mut pixels = self.pool.take(format.bytes());
-        match self.indexes.get(hash)?.and_then(|index| jpeg.with_index(self.instructions, index).ok()) {
+        match self.with_known_index(&jpeg, hash)? {
             Some(known) => known.read(self.instructions, stored.as_rect().into(), grey, pixels.values_mut()),
             None => {
                 let Ok(index) = jpeg.index_and_read(self.instructions, grey, pixels.values_mut()) else {
@@ -123,32 +127,37 @@ impl Decoder {
         in_file.under(&self.options).apply(Image::new(format, pixels), &self.options).map(Some)
     }
 
-    fn check_baseline(self: &Arc<Self>, run: &Run, file: &FileBytes) -> Result<Option<LazyImage>> {
+    fn check_baseline(
+        self: &Arc<Self>,
+        run: &Run,
+        file: &FileBytes,
+        may_reduce: bool,
+    ) -> Result<Option<LazyImage>> {
         let Some(Baseline { jpeg, hash, in_file, format, .. }) = self.parse_baseline(file)? else {
             return Ok(None);
         };
-        let known = self.indexes.get(hash)?.and_then(|index| jpeg.with_index(self.instructions, index).ok());
+        let known = self.with_known_index(&jpeg, hash)?;
         let is_new = known.is_none();
         let Some(jpeg) = known.or_else(|| jpeg.index(self.instructions).ok()) else { return Ok(None) };
         if is_new {
             self.indexes.put(run, hash, jpeg.index())?;
         }
         let indexed = Indexed { jpeg: Arc::new(jpeg), in_file, is_new };
-        let coded = Coded::Indexed { indexed, file: self.options.reduced.then(|| file.clone()) };
+        let coded = Coded::Indexed { indexed, file: may_reduce.then(|| file.clone()) };
         Ok(Some(LazyImage::new(self.clone(), format, coded)))
     }
 
-    fn check_general(self: &Arc<Self>, file: &FileBytes) -> Result<Checked> {
-        if !self.options.reduced {
-            return Ok(Checked::Pixels(jpeg::decode(file, &self.options, &self.pool, 1)?.image));
-        }
-        let smallest = jpeg::decode(file, &self.options, &self.pool, usize::MAX)?;
-        let format = self.options.format_for(smallest.full_size)?;
-        Ok(Checked::Lazy(LazyImage::new(
-            self.clone(),
-            format,
-            Coded::General { file: file.clone(), smallest },
-        )))
+    /// Checks it at the scale that a plan is likely to allow, since any other means decoding it again.
+    fn check_reduced(self: &Arc<Self>, file: &FileBytes) -> Result<LazyImage> {
+        let likely = |size: Size| size.height.min(size.width) / USUAL_OUTPUT_SIDE;
+        let checked = jpeg::decode(file, &self.options, &self.pool, likely)?;
+        let format = self.options.format_for(checked.full_size)?;
+        Ok(LazyImage::new(self.clone(), format, Coded::General { file: file.clone(), checked }))
+    }
+
+    fn with_known_index(&self, jpeg: &Jpeg, hash: ContentHash) -> Result<Option<IndexedJpeg>> {
+        let index = self.indexes.get(hash, jpeg.index_bytes())?;
+        Ok(index.and_then(|index| jpeg.with_index(self.instructions, index).ok()))
     }
 
     /// Does work that a later stage pulls as this stage's: within its limit of calls, and in its time.

@@ -53,13 +53,19 @@ impl Gpu {
         let idle = lock(&self.idle).take(capacity, usage);
         let bindable = match idle {
             Some(bindable) => bindable,
-            None => Arc::new(Bindable::new(self.create_buffer(
-                "feedline batch",
-                capacity.next_multiple_of(4),
-                usage,
-            )?)),
+            None => Arc::new(Bindable::new(self.batch_buffer(capacity, usage)?)),
         };
         Ok(GpuBuffer { gpu: self.clone(), bytes, bindable, ready: None, releases: Mutex::default() })
+    }
+
+    fn batch_buffer(&self, bytes: usize, usage: BufferUsages) -> Result<wgpu::Buffer> {
+        let create = || self.create_buffer("feedline batch", bytes.next_multiple_of(4), usage);
+        create().or_else(|_| {
+            // On a full card, idle buffers of other sizes may be all that is in the way.
+            lock(&self.idle).oldest_first.clear();
+            self.poll()?;
+            create()
+        })
     }
 
     fn collect_released(&self) {
@@ -92,6 +98,17 @@ impl IdleBuffers {
             || (idle.len() > 2 && idle.iter().map(|idle| idle.buffer.size()).sum::<u64>() > MOST_IDLE_BYTES)
         {
             idle.pop_front();
+        }
+    }
+}
+
+impl Drop for IdleBuffers {
+    /// A buffer that is still being read is never freed.
+    fn drop(&mut self) {
+        for (bindable, releases) in self.unreleased.drain(..) {
+            if !releases.iter().all(|has_finished| has_finished()) {
+                std::mem::forget(bindable);
+            }
         }
     }
 }

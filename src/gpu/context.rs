@@ -211,6 +211,13 @@ impl Gpu {
         self.stopwatches.get(self, || Stopwatches::new(self))
     }
 
+    /// Moves the fences of the work that has ended, and does not wait.
+    pub(super) fn poll(&self) -> Result<()> {
+        catch_panic(ErrorKind::Device, || {
+            self.device.poll(wgpu::PollType::Poll).map(drop).map_err(|_| lost())
+        })
+    }
+
     /// As [`poll_until`](Self::poll_until), for a wait that holds a batch up.
     pub(super) fn wait_for(&self, fence: &Fence, check: impl Fn() -> Result<()>) -> Result<()> {
         let start = Instant::now();
@@ -226,7 +233,7 @@ impl Gpu {
     /// with a time-out it panics in wgpu 30.0.2 if another thread polls at the wrong moment.
     pub(super) fn poll_until(&self, fence: &Fence, check: impl Fn() -> Result<()>) -> Result<()> {
         while !fence.has_passed()? {
-            catch_panic(ErrorKind::Device, || self.device.poll(wgpu::PollType::Poll).map_err(|_| lost()))?;
+            self.poll()?;
             if !fence.has_passed()? {
                 check()?;
                 std::thread::sleep(POLL_INTERVAL);

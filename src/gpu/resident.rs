@@ -1,7 +1,7 @@
 //! Images and files that stay in GPU memory.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, Once, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use wgpu::WriteOnly;
 
@@ -17,18 +17,17 @@ use crate::image::Size;
 use crate::runtime::{Run, lock};
 
 const WORD: usize = wgpu::COPY_BUFFER_ALIGNMENT as usize;
-/// A slab is made only if twice this stays free, for batches and the trainer.
-const SPARE_BYTES: usize = 256 << 20;
+/// A slab is made only if this many more, of up to that size, would fit: room for batches and the trainer.
+const SPARE_BUFFERS: usize = 8;
+const SPARE_BUFFER_BYTES: usize = 256 << 20;
 /// Until something is submitted, wgpu keeps its copies of what was written.
 const MOST_UNSUBMITTED_BYTES: usize = 32 << 20;
 
 /// Takes what it is given until the limit is reached or the card is full, and never evicts.
 pub(crate) struct Residence {
     gpu: Arc<Gpu>,
-    limit: usize,
     slabs: Mutex<Slabs<Arc<Bindable>>>,
     unsubmitted: AtomicUsize,
-    warning: Once,
 }
 
 /// Where one image or file is. Its slab is freed with the last in it.
@@ -57,7 +56,7 @@ impl Residence {
     pub fn new(gpu: Arc<Gpu>, limit: usize) -> Arc<Self> {
         let largest = gpu.binding_bytes.min(gpu.most_buffer_bytes());
         let slabs = Mutex::new(Slabs::new(limit, largest - largest % WORD));
-        Arc::new(Self { gpu, limit, slabs, unsubmitted: AtomicUsize::new(0), warning: Once::new() })
+        Arc::new(Self { gpu, slabs, unsubmitted: AtomicUsize::new(0) })
     }
 
     /// Uploads an image's bytes, if there is room.
@@ -96,26 +95,31 @@ impl Residence {
         let mut slabs = lock(&self.slabs);
         let place = slabs.reserve(bytes, alignment, |size| self.allocate(size));
         if place.is_none() && slabs.is_out_of_memory {
-            let shortage = || {
-                let kept = slabs.allocated as f64 / 1e9;
-                format!(
-                    "The GPU is full, so cache_on stopped at {kept:.1} GB, and the rest is uploaded in every epoch."
-                )
-            };
-            self.warning.call_once(|| tracing::warn!("{}", shortage()));
-            if let Some(profiler) = run.profiler() {
-                profiler.note("residence", shortage());
-            }
+            let kept = slabs.allocated as f64 / 1e9;
+            let shortage = format!(
+                "The GPU is full, so cache_on stopped at {kept:.1} GB, and the rest is uploaded in every epoch."
+            );
+            run.warn("residence", &shortage);
         }
         place
     }
 
     /// A device that has failed in another way fails the next batch too.
     fn allocate(&self, bytes: usize) -> Option<Arc<Bindable>> {
-        let create = |bytes| self.gpu.storage_buffer("feedline cache", bytes).ok();
-        let spare = SPARE_BYTES.min(self.limit).min(self.gpu.most_buffer_bytes());
-        let _spare = [create(spare)?, create(spare)?];
-        create(bytes).map(Bindable::new).map(Arc::new)
+        let gpu = &self.gpu;
+        let create = |bytes| gpu.storage_buffer("feedline cache", bytes).ok();
+        let spare = SPARE_BUFFER_BYTES.min(bytes);
+        let _spare: Vec<_> = (0..SPARE_BUFFERS).map(|_| create(spare)).collect::<Option<_>>()?;
+        let slab = create(bytes)?;
+        // Left to itself, wgpu clears what is unwritten when a submission first binds it, and may put
+        // another thread's write ahead of that.
+        let clear = || {
+            let mut encoder = gpu.device.create_command_encoder(&wgpu::CommandEncoderDescriptor::default());
+            encoder.clear_buffer(&slab, 0, None);
+            Ok(gpu.queue.submit([encoder.finish()]))
+        };
+        gpu.guarded(clear).ok()?;
+        Some(Arc::new(Bindable::new(slab)))
     }
 }
 

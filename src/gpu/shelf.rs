@@ -53,11 +53,12 @@ impl Shelf {
     pub(super) fn stage<'a>(&self, gpu: &Gpu, uploads: impl Iterator<Item = &'a mut Upload>) -> Result<()> {
         let mut uploads: Vec<_> = uploads.filter(|upload| upload.bytes() <= CHUNK_BYTES).collect();
         while !uploads.is_empty() {
-            let Some(Room { buffer, chunk, mut offset, bytes, uploads: count }) =
-                self.reserve(gpu, &uploads)?
-            else {
-                break;
-            };
+            let mut room = self.reserve(gpu, &uploads)?;
+            if room.is_none() {
+                gpu.poll()?;
+                room = self.reserve(gpu, &uploads)?;
+            }
+            let Some(Room { buffer, chunk, mut offset, bytes, uploads: count }) = room else { break };
             let mut writer = Writer::new(&buffer, offset, bytes)?;
             for upload in uploads.drain(..count) {
                 if let Upload::Waiting(cargo) = upload {

@@ -1,4 +1,4 @@
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -39,6 +39,7 @@ pub(crate) struct Run {
     /// Disconnects when the pass stops, which wakes every wait.
     stopped: Receiver<()>,
     call_limits: Mutex<HashMap<u64, Arc<CallLimit>>>,
+    warned_of: Mutex<HashSet<&'static str>>,
 }
 
 impl Run {
@@ -67,6 +68,7 @@ impl Run {
             stop: Mutex::new(Some(stop)),
             stopped,
             call_limits: Mutex::default(),
+            warned_of: Mutex::default(),
         })
     }
 
@@ -76,6 +78,16 @@ impl Run {
 
     pub fn profiler(&self) -> Option<&Profiler> {
         self.profiler.as_ref()
+    }
+
+    /// Says it once a pass, through `tracing` and in the profiler's advice.
+    pub fn warn(&self, topic: &'static str, text: &str) {
+        if lock(&self.warned_of).insert(topic) {
+            tracing::warn!("{text}");
+            if let Some(profiler) = &self.profiler {
+                profiler.note(topic, text.to_owned());
+            }
+        }
     }
 
     /// Where `stage` records its times, if the pass is profiled.

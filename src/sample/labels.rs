@@ -39,6 +39,6 @@ impl<L: Send + 'static> Dataset<Sample<L>> {
             |request| request,
             relabel,
         )
-        .weigh_with(Sample::heap_bytes)
+        .weighed_by(Sample::heap_bytes)
     }
 }

@@ -68,7 +68,7 @@ impl ImageArray {
             return Err(Error::invalid(format!("there are {} labels for {} images", labels.len(), self.len)));
         }
         Ok(Dataset::from_source(ArraySource { array: self.clone(), labels: Some(labels) })
-            .weigh_with(Sample::heap_bytes))
+            .weighed_by(Sample::heap_bytes))
     }
 
     /// The images as decoded samples, named by their index.

@@ -102,7 +102,7 @@ impl ImageFolder {
 
     /// The files as encoded samples, in the order of their names.
     pub fn dataset(&self) -> Dataset<Sample> {
-        Dataset::from_source(Files(self.listing.clone(), self.limit)).weigh_with(Sample::heap_bytes)
+        Dataset::from_source(Files(self.listing.clone(), self.limit)).weighed_by(Sample::heap_bytes)
     }
 }
 

@@ -40,13 +40,15 @@ impl<L: Send + 'static> Dataset<Sample<L>> {
             Ok(picture) => Ok(sample.with_picture(picture)),
             Err(error) => Err(sample.blame(error)),
         };
-        self.defer(outline, Some(calls), ask, decode).weigh_with(Sample::heap_bytes)
+        self.defer(outline, Some(calls), ask, decode).weighed_by(Sample::heap_bytes)
     }
 }
 
 fn picture_of(content: &Content, decoder: &Arc<Decoder>, Call { run, request, .. }: Call) -> Result<Picture> {
     match content {
-        Content::Encoded(file) if request.accepts_lazy => decoder.check(run, file).map(Picture::from),
+        Content::Encoded(file) if request.accepts_lazy => {
+            decoder.check(run, file, request.may_reduce).map(Picture::from)
+        }
         Content::Encoded(file) => decoder.decode(run, file).map(Picture::Pixels),
         Content::Offered(file, slot) => check_and_keep(decoder, run, file, slot),
         Content::Resident(file) => file.clone().decoded_by(decoder.clone()).map(Picture::ResidentFile),
@@ -60,7 +62,7 @@ fn picture_of(content: &Content, decoder: &Arc<Decoder>, Call { run, request, ..
 }
 
 fn check_and_keep(decoder: &Arc<Decoder>, run: &Run, file: &FileBytes, slot: &FileSlot) -> Result<Picture> {
-    let checked = decoder.check(run, file)?;
+    let checked = decoder.check(run, file, false)?;
     if let Checked::Lazy(image) = &checked
         && let Some(indexed) = image.indexed()
     {

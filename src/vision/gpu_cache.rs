@@ -13,11 +13,14 @@ use crate::profile::Role;
 use crate::runtime::{Run, Stage};
 use crate::sample::{Content, Picture, ResidentFile, Sample};
 
+const NOT_FOR_SHADERS: &str = "cache_on serves no file, since the cores decode them all: follow it with decode, batch and \
+    augment_on on the same device, with no stage between that looks at the images.";
+
 impl<L: Clone + Send + Sync + 'static> Dataset<Sample<L>> {
     /// Keeps the first samples that fit in `bytes` in the GPU's memory.
     /// [`augment_on`](Dataset::augment_on) with the same device then uploads only their plans. If the
     /// card fills up first, the cache stops growing and says so. On the CPU it is a plain
-    /// [`cache`](Self::cache).
+    /// [`cache`](Self::cache), which keeps every sample whatever `bytes` is.
     ///
     /// **After `decode`** it keeps pixels, and all of them on the host too, as `cache` does.
     ///
@@ -55,7 +58,7 @@ impl<L: Clone + Send + Sync + 'static> Dataset<Sample<L>> {
             files: DashMap::new(),
         };
         self.intercept(outline, move |call, fresh| cache.serve(call, fresh))
-            .weigh_with(Sample::heap_bytes)
+            .weighed_by(Sample::heap_bytes)
             .cache_only(|sample| matches!(sample.content, Content::Decoded(_)))
     }
 }
@@ -94,7 +97,11 @@ impl<L: Clone + Send + 'static> GpuCache<L> {
             Content::Encoded(file) if is_for_shaders => {
                 Ok(sample.copy_with(Content::Offered(file.clone(), self.slot_for(key.id, &sample))))
             }
-            Content::Encoded(_) | Content::Offered(..) | Content::Resident(_) => Ok(sample),
+            Content::Encoded(_) => {
+                run.warn("unused cache_on", NOT_FOR_SHADERS);
+                Ok(sample)
+            }
+            Content::Offered(..) | Content::Resident(_) => Ok(sample),
         })
     }
 

@@ -1,6 +1,7 @@
 //! One batch on a GPU: workers plan the rows, lower them and stage their pixels, and delivery submits them.
 
 use std::marker::PhantomData;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -10,7 +11,7 @@ use super::rows::{self, Rows, partner_of};
 use super::tensor::Storage;
 use super::{Batch, Tensor};
 use crate::dataset::{Assembly, Pass, Request, Tag};
-use crate::decode::{LazyImage, Placement};
+use crate::decode::{Indexed, Placement};
 use crate::error::Result;
 use crate::gpu::{self, Executor, Input, Shelf};
 use crate::image::Format;
@@ -18,8 +19,12 @@ use crate::random::Key;
 use crate::runtime::Run;
 use crate::sample::{Picture, Sample};
 
-/// The pixels that one batch waits to upload take at most one such share of the memory budget.
+/// The pixels that one batch waits to upload get one such share of the memory budget, and its large JPEGs another.
 const SHARES_OF_THE_BUDGET: usize = 4;
+/// Of a row's. It is bounded because with `Placement::Cpu` every such crop waits as pixels.
+const MOST_SHARES_OF_A_JPEG: usize = 8;
+const TOO_LARGE_FOR_THE_BUDGET: &str = "The cores decode and augment some crops that are too large for the shaders: \
+    up to 40 MiB, a larger memory_budget or smaller batches let the GPU have them.";
 
 /// An augmenting stage on a GPU.
 pub(super) struct GpuStage {
@@ -32,8 +37,13 @@ pub(super) struct OnGpu<L> {
     stage: Arc<GpuStage>,
     run: Arc<Run>,
     request: Request,
-    /// A row with more is run on the CPU at once, if that makes it smaller.
-    most_row_bytes: usize,
+    batch_share: usize,
+    /// A row with more pixels is run on the CPU at once, if that makes it smaller and no shader could decode it.
+    row_share: usize,
+    /// What the cores have been asked to decode beyond the rows' shares.
+    excess: AtomicUsize,
+    /// Whether a JPEG had an index, so that the placer chose who decodes it.
+    had_a_choice: AtomicBool,
     shelf: Shelf,
     /// What `decode` was told, if the batch has a JPEG that either side could decode.
     placement: OnceLock<Placement>,
@@ -51,11 +61,15 @@ pub(super) struct Lowered {
 
 impl<L> OnGpu<L> {
     pub fn new(stage: Arc<GpuStage>, pass: &Pass, capacity: usize) -> Self {
+        let batch_share = pass.run.memory.limit / SHARES_OF_THE_BUDGET;
         Self {
             stage,
             run: pass.run.clone(),
             request: pass.request,
-            most_row_bytes: pass.run.memory.limit / SHARES_OF_THE_BUDGET / capacity.max(1),
+            batch_share,
+            row_share: batch_share / capacity.max(1),
+            excess: AtomicUsize::new(0),
+            had_a_choice: AtomicBool::new(false),
             shelf: Shelf::default(),
             placement: OnceLock::new(),
             len: OnceLock::new(),
@@ -66,9 +80,24 @@ impl<L> OnGpu<L> {
     /// Whether shaders or the CPU run the plan never depends on who decodes, so neither do the values.
     fn lower(&self, jobs: &mut gpu::Rows, index: usize, mut planned: Planned, output: Format) -> Result<()> {
         let GpuStage { augmenter, executor, .. } = &*self.stage;
-        let most_bytes = self.most_row_bytes.max(output.unrounded().bytes());
-        if self.lower_without_pixels(jobs, index, &mut planned, output, most_bytes)? {
-            return Ok(());
+        let share = self.row_share.max(output.unrounded().bytes());
+        let mut most_bytes = share;
+        if let Some(input) = self.input_without_pixels(&planned.picture) {
+            let region = *planned.region.insert(planned.plan.narrow());
+            let decoded_bytes = region.size().area() * planned.picture.format().pixel_bytes();
+            most_bytes = match input {
+                Input::Resident(..) => usize::MAX,
+                _ => share.saturating_mul(MOST_SHARES_OF_A_JPEG).min(Executor::MOST_INPUT_BYTES),
+            };
+            let is_for_shaders = decoded_bytes <= most_bytes
+                && self.skips_the_cores(&planned.picture, index, decoded_bytes.saturating_sub(share))?;
+            let lower = || Ok(executor.try_lower(jobs, &planned.plan, input, output));
+            if is_for_shaders && self.run.work(augmenter.stage, lower)? {
+                return Ok(());
+            }
+            if decoded_bytes > most_bytes {
+                self.note("large crops", || TOO_LARGE_FOR_THE_BUDGET.into());
+            }
         }
         let (image, plan) = planned.pull(&self.run)?;
         self.run.work(augmenter.stage, || {
@@ -81,56 +110,53 @@ impl<L> OnGpu<L> {
         })
     }
 
-    /// Adds a row that is in the GPU's memory, or that it is to decode. False for any other.
-    fn lower_without_pixels(
-        &self,
-        jobs: &mut gpu::Rows,
-        index: usize,
-        planned: &mut Planned,
-        output: Format,
-        most_bytes: usize,
-    ) -> Result<bool> {
-        let Planned { picture, plan, region } = planned;
-        let Some(input) = self.input_without_pixels(picture, index)? else { return Ok(false) };
-        let region = *region.insert(plan.narrow());
-        let decoded_bytes = region.size().area() * picture.format().pixel_bytes();
-        if !matches!(input, Input::Resident(..)) && decoded_bytes > most_bytes.min(Executor::MOST_INPUT_BYTES)
-        {
-            return Ok(false);
-        }
-        self.run
-            .work(self.stage.augmenter.stage, || Ok(self.stage.executor.try_lower(jobs, plan, input, output)))
-    }
-
-    fn input_without_pixels<'a>(&self, picture: &'a Picture, index: usize) -> Result<Option<Input<'a>>> {
-        Ok(match picture {
+    /// For a picture that is in the GPU's memory, or that it could decode.
+    fn input_without_pixels<'a>(&self, picture: &'a Picture) -> Option<Input<'a>> {
+        match picture {
             Picture::Resident(image, resident) if Arc::ptr_eq(&resident.gpu, &self.stage.executor.gpu) => {
                 Some(Input::Resident(resident, image.format()))
             }
             Picture::Pixels(_) | Picture::Resident(..) => None,
-            Picture::Lazy(image) => self.jpeg_for_shaders(image, index)?,
+            Picture::Lazy(image) => {
+                let options = image.options();
+                let Indexed { jpeg, in_file, .. } = image.indexed().filter(|_| options.suits_shaders())?;
+                Some(Input::Jpeg { jpeg, turned: in_file.under(options), grey: options.grey })
+            }
             Picture::ResidentFile(image) => Some(Input::ResidentJpeg {
                 jpeg: &image.file.jpeg,
                 turned: image.turned,
                 grey: image.format.channels == 1,
             }),
-        })
+        }
     }
 
-    fn jpeg_for_shaders<'a>(&self, image: &'a LazyImage, index: usize) -> Result<Option<Input<'a>>> {
-        let options = image.options();
-        let Some(indexed) = image.indexed().filter(|_| options.suits_shaders()) else { return Ok(None) };
-        self.placement.get_or_init(|| options.placement);
-        let is_wanted = match options.placement {
-            Placement::Cpu => return Ok(None),
-            Placement::Gpu => true,
-            Placement::Auto => self.stage.placer.sends_to_gpu(index),
+    /// Whether such a picture is left to the GPU. If not, its pixels take `excess` beyond a row's share.
+    fn skips_the_cores(&self, picture: &Picture, index: usize, excess: usize) -> Result<bool> {
+        let Picture::Lazy(image) = picture else { return Ok(true) };
+        let GpuStage { executor, placer, .. } = &*self.stage;
+        let placement = image.options().placement;
+        self.placement.get_or_init(|| placement);
+        let is_new = image.indexed().is_some_and(|indexed| indexed.is_new);
+        // The decoder is prepared even if it is not wanted yet, so that no later epoch has to.
+        let is_wanted = match placement {
+            Placement::Cpu => return Ok(false),
+            Placement::Gpu => executor.prepare_to_decode().map(|()| true)?,
+            Placement::Auto if placer.can_use_gpu(|| executor.prepare_to_decode()) => {
+                placer.sends_to_gpu(index)
+            }
+            Placement::Auto => return Ok(false),
         };
-        // Now, so that no later epoch has to.
-        self.stage.executor.prepare_to_decode()?;
-        let input =
-            Input::Jpeg { jpeg: &indexed.jpeg, turned: indexed.in_file.under(options), grey: options.grey };
-        Ok((is_wanted && !indexed.is_new).then_some(input))
+        if !is_new {
+            self.had_a_choice.store(true, Relaxed);
+        }
+        let has_no_room = || excess > 0 && self.excess.fetch_add(excess, Relaxed) + excess > self.batch_share;
+        Ok((is_wanted && !is_new) || has_no_room())
+    }
+
+    fn note(&self, topic: &'static str, text: impl FnOnce() -> String) {
+        if let Some(profiler) = self.run.profiler() {
+            profiler.note(topic, text());
+        }
     }
 
     /// `None` if a row is too large for the shaders, and there is no copy of the phase `before` on the host.
@@ -183,16 +209,14 @@ impl<L> OnGpu<L> {
         else {
             return;
         };
-        if placement == Placement::Auto {
+        if placement == Placement::Auto && self.had_a_choice.load(Relaxed) {
             placer.saw_batch(waited, executor.gpu.time_waited());
         }
-        let Some(profiler) = self.run.profiler() else { return };
-        let explanation = match placement {
+        self.note("placement", || match placement {
             Placement::Auto => placer.explanation(),
             Placement::Cpu => "The cores decode every JPEG, because decode's place says so.".into(),
             Placement::Gpu => "The GPU decodes every indexed JPEG, because decode's place says so.".into(),
-        };
-        profiler.note("placement", explanation);
+        });
     }
 }
 

@@ -2,10 +2,11 @@
 //!
 //! The GPU's time is the trainer's, so it gets only the work that the cores cannot keep up with.
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
+use crate::error::{Error, Result};
 use crate::runtime::lock;
 
 /// A pass's first batches always wait for the cores, so no choice rests on fewer.
@@ -26,6 +27,7 @@ pub(super) struct Placer {
     /// Of `WHOLE`.
     on_gpu: AtomicU32,
     state: Mutex<State>,
+    decoder: OnceLock<Result<()>>,
 }
 
 #[derive(Default)]
@@ -53,6 +55,12 @@ enum Reason {
 }
 
 impl Placer {
+    /// A GPU with no room for the decoder, or whose driver refuses it, can still augment.
+    pub fn can_use_gpu(&self, prepare: impl FnOnce() -> Result<()>) -> bool {
+        let prepare = || prepare().inspect_err(|cause| tracing::warn!("{}", without_decoder(cause)));
+        self.decoder.get_or_init(prepare).is_ok()
+    }
+
     pub fn sends_to_gpu(&self, row: usize) -> bool {
         // Multiples of the golden ratio are spread evenly, however few there are.
         (row as u32).wrapping_mul(0x9e37_79b9) / WHOLE < self.on_gpu.load(Relaxed)
@@ -86,6 +94,9 @@ impl Placer {
     }
 
     pub fn explanation(&self) -> String {
+        if let Some(Err(cause)) = self.decoder.get() {
+            return without_decoder(cause);
+        }
         let reason = match lock(&self.state).reason {
             Reason::Unmeasured => "too few batches have been timed to move any",
             Reason::CoresAreBehind => "the cores do not keep up",
@@ -94,6 +105,10 @@ impl Placer {
         };
         format!("The GPU decodes {:.0}% of the indexed JPEGs, because {reason}.", 100.0 * self.share())
     }
+}
+
+fn without_decoder(cause: &Error) -> String {
+    format!("The cores decode every JPEG, because the GPU's decoder could not be made: {cause}.")
 }
 
 /// The next share, given the shares of the time that were spent waiting for each side.
@@ -144,6 +159,15 @@ mod tests {
     fn cores_that_keep_up_get_it_all() {
         let (_, share, reason) = settle(20.0, 10.0, 1.0);
         assert_eq!((share, reason), (0.0, Reason::BothKeepUp));
+    }
+
+    #[test]
+    fn a_decoder_that_fails_is_named_and_not_tried_again() {
+        let placer = Placer::default();
+        assert!(
+            !placer.can_use_gpu(|| Err(Error::device("out of memory"))) && !placer.can_use_gpu(|| Ok(()))
+        );
+        assert!(placer.explanation().contains("out of memory"));
     }
 
     #[test]

@@ -45,7 +45,7 @@ impl<L: Send + 'static> Dataset<Sample<L>> {
         let work =
             move |call: Call, sample| call.run.attribute(augmenter.stage, || augmenter.sample(call, sample));
         self.defer_untimed(outline.in_parallel(Auto.into()), |request| request.lazy(None), work)
-            .weigh_with(Sample::heap_bytes)
+            .weighed_by(Sample::heap_bytes)
     }
 }
 
@@ -82,7 +82,7 @@ impl<L: Send + 'static> Dataset<Vec<Sample<L>>> {
             }
             None => self.assemble(outline, None, move |pass, rows| OnCpu::new(augmenter.clone(), pass, rows)),
         };
-        batches.weigh_with(Batch::heap_bytes)
+        batches.weighed_by(Batch::heap_bytes)
     }
 
     /// Stacks each batch's images, which must have one size, as `f32` in NCHW order on the host.

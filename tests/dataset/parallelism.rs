@@ -166,3 +166,11 @@ fn one_slow_call_does_not_idle_the_other_workers() {
     };
     assert!(values(&Dataset::range(0..1000).par_map(2, outlasting), 0).into_iter().eq(0..1000));
 }
+
+#[test]
+fn what_a_filter_has_kept_does_not_wait_for_what_it_may_keep() {
+    let (to_test, found) = mpsc::channel();
+    let kept = Dataset::range(0..usize::MAX).filter(|&x| x < 1000).par_map(Auto, |x| x);
+    std::thread::spawn(move || to_test.send(kept.epoch(0).take(1000).count()));
+    assert_eq!(found.recv_timeout(HANG), Ok(1000));
+}

@@ -1,6 +1,8 @@
 //! Where a JPEG is decoded changes no value. The cores' pixels are held to libjpeg-turbo's elsewhere.
 
-use feedline::{Augment, Batch, Checkpoint, Dataset, Decode, Device, Filter, Padding, Placement, Profiler};
+use feedline::{
+    Augment, Batch, Checkpoint, Dataset, Decode, Device, Filter, Padding, Placement, Profiler, Sample,
+};
 
 use crate::harness::{Suite, tests};
 use crate::mixed_files::{CAT, JPEGS, contents, counted, crop, mixed_files, samples_of};
@@ -10,6 +12,7 @@ const PLACEMENTS: [Placement; 3] = [Placement::Cpu, Placement::Gpu, Placement::A
 pub fn add_to(suite: &mut Suite) {
     tests!(suite.on_gpu:
         every_placement_gives_the_same_batches,
+        large_crops_are_equal_too_and_do_not_wait_as_pixels,
         a_pass_resumes_under_another_placement,
         shaders_decode_the_jpegs_that_have_an_index,
         only_the_segments_of_the_crop_are_uploaded,
@@ -39,6 +42,25 @@ fn every_placement_gives_the_same_batches(device: &Device) {
             assert!(others.iter().all(|other| contents(other.epoch(epoch)) == expected), "{recipe}, {epoch}");
         }
     }
+}
+
+fn large_crops_are_equal_too_and_do_not_wait_as_pixels(_: &Device) {
+    const PHOTO_BYTES: usize = 451 * 300 * 3;
+    let (device, recipe) = (Device::gpu().unwrap(), Augment::new().resize([9, 7], Filter::Bilinear));
+    let batches = |files: &Dataset<Sample>, place| {
+        let decoded = files.decode_with(Decode::new().place(place));
+        decoded.batch(8).augment_on(&device, &recipe).memory_budget(8 * PHOTO_BYTES)
+    };
+    let files = samples_of(vec![CAT.to_vec(); 8]);
+    let [on_cpu, on_gpu, auto] = PLACEMENTS.map(|place| batches(&files, place));
+    let resident = batches(&files.cache_on(&device, 1 << 20), Placement::Auto);
+    let decoded = |batches| counted(&device, batches, 0, |counters| counters.images_decoded);
+    // The batch's share holds the excess of two.
+    assert_eq!([decoded(&on_cpu), decoded(&auto)], [0, 6]);
+    for other in [&on_gpu, &auto, &resident] {
+        assert!((0..2).all(|epoch| contents(other.epoch(epoch)) == contents(on_cpu.epoch(epoch))));
+    }
+    assert_eq!(decoded(&resident), 8);
 }
 
 fn a_pass_resumes_under_another_placement(device: &Device) {

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use feedline::{Augment, Batch, Dataset, Decode, Device, ImageFolder, Placement, Sample};
+use feedline::{Augment, Batch, Dataset, Decode, Device, ImageFolder, Placement, Profiler, Sample};
 
 use crate::harness::{Suite, tests};
 use crate::mixed_files::{CAT, JPEGS, contents, counted, crop, mixed_files, samples_of};
@@ -17,7 +17,10 @@ pub fn add_to(suite: &mut Suite) {
         files_that_do_not_fit_are_uploaded,
         whoever_asks_for_the_bytes_reads_the_file_again,
         ranks_and_resumed_passes_find_their_own_files,
+        a_function_that_weighs_may_look_at_the_image,
+        the_advice_names_a_cache_that_is_never_used,
     );
+    tests!(suite.plain: files_are_kept_on_the_host_without_a_gpu);
 }
 
 fn cropped(files: &Dataset<Sample>, device: &Device) -> Dataset<Batch> {
@@ -114,4 +117,30 @@ fn ranks_and_resumed_passes_find_their_own_files(device: &Device) {
             assert!(found == contents(plain.epoch(epoch)), "rank {rank}, epoch {epoch}");
         }
     }
+}
+
+fn a_function_that_weighs_may_look_at_the_image(device: &Device) {
+    let decoded = samples_of(vec![CAT.to_vec()]).cache_on(device, PLENTY).decode();
+    let batches =
+        decoded.weigh_with(|sample| sample.image().unwrap().width()).batch(1).augment_on(device, &crop());
+    assert!((0..2).all(|epoch| contents(batches.epoch(epoch)).len() == 1));
+}
+
+fn the_advice_names_a_cache_that_is_never_used(device: &Device) {
+    let decoded = samples_of(vec![CAT.to_vec()]).cache_on(device, PLENTY).decode();
+    let names_it = |samples: Dataset<Sample>| {
+        let profiler = Profiler::new();
+        contents(samples.batch(1).augment_on(device, &crop()).profile(&profiler).epoch(0));
+        profiler.report().advice().contains("cache_on serves no file")
+    };
+    assert!(names_it(decoded.augment(&crop())) && !names_it(decoded));
+}
+
+fn files_are_kept_on_the_host_without_a_gpu() {
+    let root = tempfile::tempdir().unwrap();
+    let cached = folder_of_cats(root.path(), 1).cache_on(&Device::cpu(), 0);
+    let is_good = || cached.epoch(0).next().unwrap().is_ok();
+    assert!(is_good());
+    root.close().unwrap();
+    assert!(is_good());
 }

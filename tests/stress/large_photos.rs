@@ -25,10 +25,13 @@ fn large_photos_stay_within_the_budget() {
     let before = peak_bytes();
     for file in files {
         let decoded = Dataset::from_vec(vec![Sample::encoded("large", file, 0); BATCH]).decode();
-        for samples in
-            [decoded.skip_errors(0), decoded.filter(|_| true), decoded.cache_up_to(2 * PHOTO_BYTES)]
-        {
-            let batches = samples.batch(BATCH).augment_on(&Device::cpu(), &recipe).threads(2);
+        for samples in [
+            decoded.skip_errors(0).batch(BATCH),
+            decoded.filter(|_| true).batch(BATCH),
+            decoded.cache_up_to(2 * PHOTO_BYTES).batch(BATCH),
+            decoded.batch(BATCH).take(1),
+        ] {
+            let batches = samples.augment_on(&Device::cpu(), &recipe).threads(2);
             let batch = batches.memory_budget(BUDGET_PHOTOS * PHOTO_BYTES).epoch(0).next().unwrap().unwrap();
             assert!(batch.images().as_f32().unwrap().iter().all(|value| (value * 255.0 - 100.0).abs() < 1.5));
             let photos = (peak_bytes() - before) / PHOTO_BYTES;

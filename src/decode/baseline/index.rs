@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::layout::Layout;
 use crate::runtime::swept;
 
-const ENTRY_BYTES: usize = 10;
+pub(super) const ENTRY_BYTES: usize = 10;
 
 /// All that is needed to start decoding at an MCU.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

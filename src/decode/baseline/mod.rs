@@ -72,6 +72,11 @@ impl<'a> Jpeg<'a> {
         self.coding.layout.height
     }
 
+    /// The length of its index's stored form.
+    pub fn index_bytes(&self) -> usize {
+        self.coding.layout.segments() * index::ENTRY_BYTES
+    }
+
     /// The EXIF chunk, from its TIFF header on.
     pub fn exif(&self) -> Option<&'a [u8]> {
         self.exif

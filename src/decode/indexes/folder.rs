@@ -30,10 +30,11 @@ pub(super) struct IndexFolder {
 struct Writer {
     table: File,
     records: File,
+    process: u32,
 }
 
 impl IndexFolder {
-    /// `None` if the disk is too full to make it.
+    /// `None` if its files cannot be made, because the disk is full or the folder is read-only.
     pub fn open(path: &Path) -> Result<Option<Self>> {
         let writer = Writer::open(path);
         let readers = File::open(path.join(TABLE_FILE))
@@ -43,9 +44,7 @@ impl IndexFolder {
                 let writer = Mutex::new(writer.inspect_err(|cause| warn(path, cause)).ok());
                 Ok(Some(Self { path: path.to_owned(), table, records, writer }))
             }
-            (Err(_), Err(cause))
-                if matches!(cause.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded) =>
-            {
+            (Err(_), Err(cause)) if is_full(&cause) || (is_read_only(&cause) && path.is_dir()) => {
                 warn(path, &cause);
                 Ok(None)
             }
@@ -55,15 +54,15 @@ impl IndexFolder {
         }
     }
 
-    pub fn get(&self, hash: ContentHash) -> Option<Index> {
+    pub fn get(&self, hash: ContentHash, index_bytes: usize) -> Option<Index> {
         let offset = self.table.find(hash).ok()??.offset?;
-        self.records.read(offset, hash)
+        self.records.read(offset, hash, index_bytes)
     }
 
     /// Returns whether it was written.
     pub fn put(&self, hash: ContentHash, index: &Index) -> bool {
         let mut writer = lock(&self.writer);
-        let Some(files) = &*writer else { return false };
+        let Some(files) = &mut *writer else { return false };
         let written = self.write(files, hash, index);
         if let Err(cause) = &written {
             warn(&self.path, cause);
@@ -72,7 +71,11 @@ impl IndexFolder {
         written.is_ok()
     }
 
-    fn write(&self, files: &Writer, hash: ContentHash, index: &Index) -> io::Result<()> {
+    fn write(&self, files: &mut Writer, hash: ContentHash, index: &Index) -> io::Result<()> {
+        if files.process != std::process::id() {
+            // A child of `fork` would share its parent's place in the files.
+            *files = Writer::open(&self.path)?;
+        }
         let offset = records::append(&files.records, hash, index)?;
         let slot = self.table.find(hash)?.ok_or_else(|| io::Error::other("its table is full"))?;
         table::point(&files.table, slot, hash, offset)
@@ -85,8 +88,17 @@ impl Writer {
         Ok(Self {
             records: OpenOptions::new().create(true).append(true).open(path.join(RECORDS_FILE))?,
             table: OpenOptions::new().create(true).write(true).truncate(false).open(path.join(TABLE_FILE))?,
+            process: std::process::id(),
         })
     }
+}
+
+fn is_full(cause: &io::Error) -> bool {
+    matches!(cause.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded)
+}
+
+fn is_read_only(cause: &io::Error) -> bool {
+    matches!(cause.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem)
 }
 
 fn warn(path: &Path, cause: &io::Error) {

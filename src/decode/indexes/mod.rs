@@ -28,8 +28,8 @@ pub(super) struct Indexes {
     in_memory: DashMap<ContentHash, Index>,
     pub bytes_in_memory: Kept,
     path: Option<PathBuf>,
-    /// Opened by the first file. `None` if there is none, or no room for one.
-    folder: OnceLock<Result<Option<IndexFolder>>>,
+    /// Opened by the first file. `None` if there is none, or it can hold no files.
+    folder: OnceLock<Option<IndexFolder>>,
 }
 
 impl ContentHash {
@@ -44,15 +44,18 @@ impl Indexes {
     }
 
     fn folder(&self) -> Result<Option<&IndexFolder>> {
-        let open = || self.path.as_deref().map_or(Ok(None), IndexFolder::open);
-        self.folder.get_or_init(open).as_ref().map(Option::as_ref).map_err(Clone::clone)
+        if let Some(folder) = self.folder.get() {
+            return Ok(folder.as_ref());
+        }
+        let opened = self.path.as_deref().map_or(Ok(None), IndexFolder::open)?;
+        Ok(self.folder.get_or_init(|| opened).as_ref())
     }
 
-    pub fn get(&self, hash: ContentHash) -> Result<Option<Index>> {
+    pub fn get(&self, hash: ContentHash, index_bytes: usize) -> Result<Option<Index>> {
         if let Some(index) = self.in_memory.get(&hash) {
             return Ok(Some(index.clone()));
         }
-        Ok(self.folder()?.and_then(|folder| folder.get(hash)))
+        Ok(self.folder()?.and_then(|folder| folder.get(hash, index_bytes)))
     }
 
     /// Keeps it in the folder or, failing that, within half of the run's memory budget.

@@ -25,25 +25,24 @@ impl Records {
         Self { file, map: RwLock::new(None) }
     }
 
-    /// The index at `offset`, if it is whole and is of that file.
-    pub fn read(&self, offset: u64, hash: ContentHash) -> Option<Index> {
-        let offset = usize::try_from(offset).ok()?;
-        let record = self.copy_of_record(offset).or_else(|| {
+    /// The index at `offset`, if it is whole and is of that file. Its length comes from the file's
+    /// headers, since a damaged record could claim gigabytes.
+    pub fn read(&self, offset: u64, hash: ContentHash, index_bytes: usize) -> Option<Index> {
+        let (offset, len) = (usize::try_from(offset).ok()?, HEADER_BYTES + index_bytes + CHECKSUM_BYTES);
+        let record = self.copy_of(offset, len).or_else(|| {
             self.map_what_was_added().ok()?;
-            self.copy_of_record(offset)
+            self.copy_of(offset, len)
         })?;
         let (checked, checksum) = record.split_last_chunk::<CHECKSUM_BYTES>()?;
         let is_sound =
             checked.starts_with(&hash.0.to_le_bytes()) && hash_bytes(checked).to_le_bytes() == *checksum;
-        Index::from_bytes(&checked[HEADER_BYTES..]).filter(|_| is_sound)
+        is_sound.then(|| Index::from_bytes(&checked[HEADER_BYTES..]))?
     }
 
     /// A copy, so that what is checked is what is used. `None` if it reaches past the map.
-    fn copy_of_record(&self, offset: usize) -> Option<Vec<u8>> {
+    fn copy_of(&self, offset: usize, len: usize) -> Option<Vec<u8>> {
         let map = self.map.read().unwrap_or_else(PoisonError::into_inner);
-        let rest = map.as_ref()?.get(offset..)?;
-        let len = u32::from_le_bytes(*rest.get(..HEADER_BYTES)?.last_chunk()?) as usize;
-        Some(rest.get(..len.checked_add(HEADER_BYTES + CHECKSUM_BYTES)?)?.to_vec())
+        Some(map.as_ref()?.get(offset..)?.get(..len)?.to_vec())
     }
 
     #[allow(unsafe_code)]

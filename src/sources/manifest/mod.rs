@@ -157,7 +157,7 @@ impl Manifest {
 
     fn dataset<L: Label>(&self, labels: Vec<L>, class_of: fn(&L) -> Option<usize>) -> Dataset<Sample<L>> {
         Dataset::from_source(Images { contents: self.contents.clone(), limit: self.limit, labels, class_of })
-            .weigh_with(Sample::heap_bytes)
+            .weighed_by(Sample::heap_bytes)
     }
 
     fn rows_of<'a>(&'a self, image: &'a Listed) -> impl Iterator<Item = &'a TableRow> {

@@ -137,7 +137,7 @@ impl Shards {
         let (container, limit) = (self.container, self.limit);
         let records = files.par_interleave(self.cycle, 1, self.calls, move |shard| {
             Dataset::try_from_generator(move || container.stream(&shard, limit))
-                .weigh_with(Record::heap_bytes)
+                .weighed_by(Record::heap_bytes)
         });
         // A record has the id that it has with random access, so that splits and draws agree.
         let identified = Dataset::stream(Outline::clone(&records.outline), move |pass, from| {
@@ -169,7 +169,7 @@ impl Shards {
             Request::eager,
             parse,
         );
-        samples.weigh_with(|sample| sample.heap_bytes() + sample.label().heap_bytes())
+        samples.weighed_by(|sample| sample.heap_bytes() + sample.label().heap_bytes())
     }
 }
 
