@@ -35,7 +35,7 @@ impl Rows {
             (size.width, channels, size.width.next_multiple_of(WIDEST));
         let lines = size.height * channels * self.stride / WIDEST;
         if self.lines.len() < lines {
-            self.lines = vec![CacheLine::zeroed(); lines];
+            self.lines.resize(lines, CacheLine::zeroed());
         }
     }
 
