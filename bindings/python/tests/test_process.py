@@ -16,12 +16,17 @@ ENDLESS_WAITS = {
 
 @pytest.mark.parametrize("dataset", ENDLESS_WAITS.values(), ids=ENDLESS_WAITS)
 def test_ctrl_c_ends_a_wait_that_would_never_end(dataset):
-    program = f"import threading, feedline, numpy as np\nelements = iter({dataset})\n"
+    program = f"import signal, threading, feedline, numpy as np\nelements = iter({dataset})\n"
+    # A shell's background job, and all that it starts, ignores the signal.
+    program += "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
     program += "threading.Timer(0.2, print, ['waiting'], {'flush': True}).start()\nnext(elements)"
     with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
-        assert child.stdout.readline() == b"waiting\n"
-        child.send_signal(signal.SIGINT)
-        assert child.communicate(timeout=60)[1].endswith(b"KeyboardInterrupt\n")
+        try:
+            assert child.stdout.readline() == b"waiting\n"
+            child.send_signal(signal.SIGINT)
+            assert child.communicate(timeout=60)[1].endswith(b"KeyboardInterrupt\n")
+        finally:
+            child.kill()
 
 
 @pytest.mark.parametrize("stage", ["threads(2)", "par_map(lambda sample: sample, 4)"])
