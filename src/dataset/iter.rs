@@ -124,7 +124,10 @@ impl<T: Send + 'static> Iter<T> {
             clock.step = None;
             clock.wait.clone().start()
         });
-        let Some(element) = cursor.next()? else { return Ok(None) };
+        let Some(element) = cursor.next()? else {
+            run.wait_for_watchers()?;
+            return Ok(None);
+        };
         let item = element.value.outcome(run)?;
         self.checkpoint.position = element.position;
         if let (Err(_), Some(sharding)) = (&item, &mut self.checkpoint.sharding) {

@@ -46,7 +46,7 @@ impl Timing {
         let ended = stopwatch.as_mut().map_or_else(|| Fence::after_submitted(&gpu.queue), Stopwatch::map);
         // Only a poll tells when a submission ends, and nothing else polls that promptly.
         let (gpu, watched) = (gpu.clone(), run.clone());
-        run.spawn(move || {
+        run.spawn_watcher(move || {
             // The pass itself reports a failure.
             let _ = gpu.guarded(|| watch(&gpu, &watched, &ended, queued, stopwatch));
         })

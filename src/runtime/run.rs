@@ -38,6 +38,9 @@ pub(crate) struct Run {
     stop: Mutex<Option<Sender<()>>>,
     /// Disconnects when the pass stops, which wakes every wait.
     stopped: Receiver<()>,
+    watching: Mutex<Option<Sender<()>>>,
+    /// Disconnects when the elements have run out and every watcher has ended.
+    watched: Receiver<()>,
     call_limits: Mutex<HashMap<u64, Arc<CallLimit>>>,
     warned_of: Mutex<HashSet<&'static str>>,
 }
@@ -52,6 +55,7 @@ impl Run {
         let Budgets { threads, memory, borrows_workers } = budgets;
         let (threads, started) = (threads.unwrap_or(host::SHARE.threads), Threads::new());
         let (stop, stopped) = bounded(0);
+        let (watching, watched) = bounded(0);
         Arc::new(Self {
             threads,
             memory: Memory::new(memory.unwrap_or(host::SHARE.memory), kept),
@@ -67,6 +71,8 @@ impl Run {
             is_stopped: AtomicBool::new(false),
             stop: Mutex::new(Some(stop)),
             stopped,
+            watching: Mutex::new(Some(watching)),
+            watched,
             call_limits: Mutex::default(),
             warned_of: Mutex::default(),
         })
@@ -132,6 +138,21 @@ impl Run {
     /// Starts a thread that is no worker, and that [`stop`](Self::stop) joins.
     pub fn spawn(&self, body: impl FnOnce() + Send + 'static) -> Result<()> {
         self.started.spawn(body)
+    }
+
+    /// As [`spawn`](Self::spawn), for a thread that times work which can outlast the last element.
+    pub fn spawn_watcher(&self, body: impl FnOnce() + Send + 'static) -> Result<()> {
+        let watching = lock(&self.watching).clone();
+        self.spawn(move || {
+            body();
+            drop(watching);
+        })
+    }
+
+    /// Comes after the last element, since stopping would lose what they have yet to record.
+    pub fn wait_for_watchers(&self) -> Result<()> {
+        *lock(&self.watching) = None;
+        self.receive(&self.watched).map(drop)
     }
 
     /// Fails once the pass has stopped. Every loop that could be endless calls this.

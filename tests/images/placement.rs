@@ -19,6 +19,7 @@ pub fn add_to(suite: &mut Suite) {
         a_cut_file_is_bad_under_every_placement,
         decoding_settles_without_new_buffers_or_shaders,
         the_report_has_the_choice_and_the_time_of_the_shaders,
+        batches_still_queued_when_a_pass_ends_are_timed,
     );
 }
 
@@ -131,9 +132,12 @@ fn decoding_settles_without_new_buffers_or_shaders(_: &Device) {
     assert!(warm > before && made() == warm, "{before:?}, {warm:?}, {:?}", made());
 }
 
+fn has_timestamps(device: &Device) -> bool {
+    feedline::wgpu30::handles(device).unwrap().0.features().contains(wgpu::Features::TIMESTAMP_QUERY)
+}
+
 fn the_report_has_the_choice_and_the_time_of_the_shaders(device: &Device) {
-    let has_timestamps =
-        feedline::wgpu30::handles(device).unwrap().0.features().contains(wgpu::Features::TIMESTAMP_QUERY);
+    let has_timestamps = has_timestamps(device);
     for (place, choice) in
         PLACEMENTS.into_iter().zip(["The cores decode", "decodes every", "% of the indexed"])
     {
@@ -148,4 +152,18 @@ fn the_report_has_the_choice_and_the_time_of_the_shaders(device: &Device) {
             assert_eq!(is_timed("GPU decode"), has_timestamps && place == Placement::Gpu, "{report}");
         }
     }
+}
+
+fn batches_still_queued_when_a_pass_ends_are_timed(_: &Device) {
+    let (device, profiler) = (Device::gpu().unwrap(), Profiler::new());
+    let decoded = samples_of(vec![CAT.to_vec(); 12]).decode_with(Decode::new().place(Placement::Gpu));
+    let batches = decoded.batch(4).augment_on(&device, &Augment::imagenet_train(224));
+    contents(batches.epoch(0));
+    // Nothing is read back, so the pass ends before its shaders do.
+    for batch in batches.profile(&profiler).epoch(1) {
+        batch.unwrap();
+    }
+    let report = profiler.report();
+    let timed = ["GPU decode", "GPU augment"].map(|name| report.stage(name).map(|stage| stage.elements()));
+    assert_eq!(timed, [has_timestamps(&device).then_some(3); 2], "{report}");
 }
