@@ -18,6 +18,8 @@ if __name__ == "__main__":
     batches = samples.batch(2).augment_on(feedline.Device.for_cuda(), feedline.Augment()).prefetch()
     if (folder / "state").exists():
         batches.load_state_dict(json.loads((folder / "state").read_text()))
+    # Or a slow rank would resume from the state that rank 0 saves at its first step.
+    dist.barrier()
     for step, batch in enumerate(batches, start=1):
         with (folder / f"{dist.get_rank()} of {dist.get_world_size()}").open("a") as log:
             print(json.dumps(list(zip(batch.names, batch.marks, strict=True))), file=log)
