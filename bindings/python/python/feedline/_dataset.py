@@ -9,6 +9,7 @@ from feedline import _native
 from feedline._arguments import expect
 from feedline._augment import Augment
 from feedline._batch import Batch
+from feedline._cuda import CudaBatch
 from feedline._device import Device
 from feedline._errors import InvalidError
 from feedline._native import Sample
@@ -364,6 +365,11 @@ class Dataset(Replayable, Generic[T_co]):
     def collate(self) -> "Dataset[Batch]":
         """Stacks each list's images, which must have one size, as float32 in NCHW order."""
         return self._then(self._native.collate)
+
+    @replayable
+    def to_cuda(self: "Dataset[Batch]", index: int | None = None) -> "Dataset[CudaBatch]":
+        """Puts each batch on CUDA's device `index`, by default this rank's, a batch ahead. It follows `augment_on`."""
+        return self._then(self._native.to_cuda, index)
 
     # Python functions
 
