@@ -42,6 +42,9 @@
 //! Start at [`Dataset`] for the stages and [`Augment`] for the operations.
 
 // Modules import one way only: `tests/imports.rs` has the order.
+#[doc(hidden)]
+#[path = "python.rs"]
+pub mod __python;
 mod augment;
 mod cpu;
 mod dataset;

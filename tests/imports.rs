@@ -1,8 +1,8 @@
 //! The library's folders import one way only.
 
-const ORDER: [&str; 13] = [
+const ORDER: [&str; 14] = [
     "error", "random", "profile", "runtime", "dataset", "image", "decode", "augment", "cpu", "gpu", "sample",
-    "sources", "vision",
+    "sources", "vision", "python",
 ];
 
 #[test]

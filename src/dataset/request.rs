@@ -24,6 +24,8 @@ pub(crate) struct Request {
     pub may_reduce: bool,
     /// The GPU whose shaders will decode the values, if nothing on the way looks at them.
     pub(super) gpu: Option<NonZeroUsize>,
+    /// Whether batches go on to another API, and so stay on their GPU, in memory that it can import.
+    pub exports: bool,
 }
 
 impl Request {
@@ -57,12 +59,16 @@ impl Request {
 
     /// For the input of a stage that keeps values, or shows them to the user.
     pub fn eager(self) -> Self {
-        Self { accepts_lazy: false, gpu: None, ..self }
+        Self { accepts_lazy: false, gpu: None, exports: false, ..self }
     }
 
     /// For the input of an augmenter, on the CPU or on a GPU.
     pub fn lazy(self, gpu: Option<NonZeroUsize>) -> Self {
         Self { accepts_lazy: true, may_reduce: true, gpu, ..self }
+    }
+
+    pub fn exporting(self) -> Self {
+        Self { exports: true, ..self }
     }
 
     pub(super) fn at_full_scale(self) -> Self {

@@ -38,7 +38,7 @@ impl<T: Send + 'static> Dataset<T> {
     }
 
     /// Sets the CPU budget: how many cores decoding, augmentation and [`Auto`](crate::Auto) maps
-    /// share. The default is the cores that this process may use, divided by `LOCAL_WORLD_SIZE`.
+    /// share. The default is this rank's part of the cores that the host's ranks may use.
     pub fn threads(&self, threads: usize) -> Self {
         self.configured(|outline| {
             outline.settings.budgets.threads = Some(threads.clamp(1, MOST_THREADS));

@@ -3,7 +3,11 @@
 use std::sync::Arc;
 
 use super::Gpu;
+use super::cuda_order::{is_same_address, visible_addresses};
 use crate::error::{Error, Result};
+use crate::runtime::ranks;
+
+const NVIDIA: u32 = 0x10de;
 
 /// A GPU that can be opened, from [`Device::gpus`](crate::Device::gpus).
 #[derive(Clone, Debug)]
@@ -47,6 +51,38 @@ pub(crate) fn list() -> Vec<GpuInfo> {
     gpus
 }
 
+/// The real GPUs that this rank may use, the best first.
+pub(crate) fn list_for_this_rank() -> Vec<GpuInfo> {
+    let (gpus, rank) = (list(), ranks::local().own);
+    // CUDA is left alone unless it has a choice to make.
+    let is_choosing = rank > 0 || std::env::var_os("CUDA_VISIBLE_DEVICES").is_some();
+    let has_nvidia = gpus.iter().any(|gpu| gpu.info.vendor == NVIDIA);
+    let visible = if is_choosing && has_nvidia { visible_addresses() } else { None };
+    let infos: Vec<_> = gpus.iter().map(|gpu| &gpu.info).collect();
+    candidates(&infos, visible.as_deref(), rank).into_iter().map(|index| gpus[index].clone()).collect()
+}
+
+/// Indices into `gpus`, which have the best first. `visible` are CUDA's devices, if it was asked.
+fn candidates(gpus: &[&wgpu::AdapterInfo], visible: Option<&[String]>, rank: usize) -> Vec<usize> {
+    let mut real: Vec<_> =
+        (0..gpus.len()).filter(|&index| gpus[index].device_type != wgpu::DeviceType::Cpu).collect();
+    match visible {
+        Some([]) => real.retain(|&index| gpus[index].vendor != NVIDIA),
+        // Any other card may be another job's.
+        Some(visible) => {
+            let own = &visible[rank % visible.len()];
+            real.retain(|&index| is_same_address(Some(&gpus[index].device_pci_bus_id), own));
+        }
+        None => {
+            // Windows lists each card once for each back end.
+            let kind = |index: &usize| (gpus[*index].device_type, gpus[*index].backend);
+            let equals = real.iter().take_while(|index| kind(index) == kind(&real[0])).count();
+            real[..equals].rotate_left(rank % equals.max(1));
+        }
+    }
+    real
+}
+
 pub(crate) fn open(gpu: &GpuInfo) -> Result<Arc<Gpu>> {
     // The adapter's own limits, because the default ones cap a batch at 256 MiB.
     let descriptor = wgpu::DeviceDescriptor {
@@ -59,4 +95,44 @@ pub(crate) fn open(gpu: &GpuInfo) -> Result<Arc<Gpu>> {
     let (device, queue) =
         opened.map_err(|cause| Error::device(format!("cannot open {}: {cause}", gpu.name())))?;
     Gpu::new(device, queue)
+}
+
+#[cfg(test)]
+mod tests {
+    use wgpu::DeviceType::{Cpu, DiscreteGpu, IntegratedGpu};
+
+    use super::*;
+
+    fn candidates_of(visible: Option<&[&str]>, rank: usize) -> Vec<usize> {
+        let gpus = [
+            (DiscreteGpu, NVIDIA, "0000:3b:00.0"),
+            (DiscreteGpu, NVIDIA, "0000:af:00.0"),
+            (DiscreteGpu, NVIDIA, "0000:d8:00.0"),
+            (IntegratedGpu, 0x8086, "0000:00:02.0"),
+            (Cpu, 0x10005, ""),
+        ];
+        let gpus = gpus.map(|(kind, vendor, address)| wgpu::AdapterInfo {
+            vendor,
+            device_pci_bus_id: address.into(),
+            ..wgpu::AdapterInfo::new(kind, wgpu::Backend::Vulkan)
+        });
+        let visible = visible.map(|addresses| Vec::from_iter(addresses.iter().map(ToString::to_string)));
+        candidates(&gpus.each_ref(), visible.as_deref(), rank)
+    }
+
+    #[test]
+    fn a_rank_gets_only_the_card_that_cuda_gives_it() {
+        let visible = Some(&["00000000:D8:00.0", "0000:3B:00.0"][..]);
+        assert_eq!([0, 1, 2].map(|rank| candidates_of(visible, rank)), [[2], [0], [2]]);
+        assert_eq!(candidates_of(Some(&["0000:01:00.0"]), 0), [0; 0]);
+        assert_eq!(candidates_of(Some(&[]), 1), [3]);
+    }
+
+    #[test]
+    fn without_cuda_the_ranks_take_the_best_cards_in_turn() {
+        assert_eq!(
+            [0, 1, 5].map(|rank| candidates_of(None, rank)),
+            [[0, 1, 2, 3], [1, 2, 0, 3], [2, 0, 1, 3]]
+        );
+    }
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::bindings::{Bindable, Place};
+use super::buffers::Purpose;
 use super::encode::Submitter;
 use super::limits::Needs;
 use super::padding::{Padding, Piece};
@@ -30,10 +31,11 @@ pub(super) fn fill(
     ranges: &[&Rows],
     earlier: Option<&GpuBuffer>,
     format: Format,
+    purpose: Purpose,
 ) -> Result<GpuBuffer> {
     let (len, padding) = (ranges.iter().map(|range| range.rows.len()).sum::<usize>(), Padding::of(format));
     // Both are as large, so that either can be used again as the other.
-    let take = || gpu.tensor_buffer(len * format.bytes(), len * padding.row_bytes());
+    let take = || gpu.recycled(len * format.bytes(), len * padding.row_bytes(), purpose);
     let (mut tensor, padded) = (take()?, padding.has_gaps().then(take).transpose()?);
     let output = padded.as_ref().unwrap_or(&tensor).bindable();
     let mut filler =

@@ -5,8 +5,10 @@ use std::ops::Range;
 use std::ptr;
 use std::sync::OnceLock;
 
-use super::Gpu;
 use super::limits::BINDING_ALIGNMENT;
+use super::{Export, Gpu};
+use crate::error::Result;
+use crate::runtime::Attachment;
 
 /// The most storage buffers that a kernel binds. It is wgpu's default limit.
 pub(super) const BINDINGS: u32 = 8;
@@ -24,6 +26,9 @@ pub(super) struct Layouts {
 
 /// A buffer of images. It owns its bind groups, so they are made once and are freed with it.
 pub(super) struct Bindable {
+    pub attachment: Attachment,
+    /// Present if it was made for another API, even if that failed.
+    pub export: Option<Result<Export>>,
     pub buffer: wgpu::Buffer,
     as_source: OnceLock<wgpu::BindGroup>,
     as_destination: OnceLock<wgpu::BindGroup>,
@@ -87,7 +92,17 @@ impl Gpu {
 
 impl Bindable {
     pub fn new(buffer: wgpu::Buffer) -> Self {
-        Self { buffer, as_source: OnceLock::new(), as_destination: OnceLock::new() }
+        Self {
+            attachment: Attachment::default(),
+            export: None,
+            buffer,
+            as_source: OnceLock::new(),
+            as_destination: OnceLock::new(),
+        }
+    }
+
+    pub fn for_export(buffer: wgpu::Buffer, export: Result<Export>) -> Self {
+        Self { export: Some(export), ..Self::new(buffer) }
     }
 
     /// For a buffer that the device can bind whole.

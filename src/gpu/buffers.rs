@@ -9,10 +9,12 @@ use wgpu::BufferUsages;
 use super::Gpu;
 use super::bindings::Bindable;
 use super::context::lost;
+use super::export::{self, Export};
 use super::fence::Fence;
-use crate::error::Result;
-use crate::runtime::lock;
+use crate::error::{Error, Result};
+use crate::runtime::{Attachment, lock};
 
+const LABEL: &str = "feedline batch";
 /// Bound what stays allocated after a user drops many collected batches.
 const MOST_IDLE_BYTES: u64 = 1 << 30;
 const MOST_IDLE_BUFFERS: usize = 64;
@@ -39,27 +41,73 @@ pub(crate) struct GpuBuffer {
     releases: Mutex<Vec<Release>>,
 }
 
-impl Gpu {
-    pub(super) fn tensor_buffer(self: &Arc<Self>, bytes: usize, capacity: usize) -> Result<GpuBuffer> {
-        self.recycled(
-            bytes,
-            capacity,
-            BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST,
-        )
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    Tensor,
+    /// A tensor that another API will import.
+    Export,
+    ReadBack,
+}
+
+impl Purpose {
+    fn of(bindable: &Bindable) -> Self {
+        match bindable.export {
+            Some(_) => Self::Export,
+            None if bindable.buffer.usage() == Self::ReadBack.usage() => Self::ReadBack,
+            None => Self::Tensor,
+        }
     }
 
-    fn recycled(self: &Arc<Self>, bytes: usize, capacity: usize, usage: BufferUsages) -> Result<GpuBuffer> {
+    fn usage(self) -> BufferUsages {
+        match self {
+            Self::Tensor | Self::Export => {
+                BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST
+            }
+            Self::ReadBack => BufferUsages::MAP_READ | BufferUsages::COPY_DST,
+        }
+    }
+}
+
+impl Gpu {
+    pub(super) fn recycled(
+        self: &Arc<Self>,
+        bytes: usize,
+        capacity: usize,
+        purpose: Purpose,
+    ) -> Result<GpuBuffer> {
         self.collect_released();
-        let idle = lock(&self.idle).take(capacity, usage);
+        let idle = lock(&self.idle).take(capacity, purpose);
         let bindable = match idle {
             Some(bindable) => bindable,
-            None => Arc::new(Bindable::new(self.batch_buffer(capacity, usage)?)),
+            None => Arc::new(self.new_bindable(capacity.next_multiple_of(4), purpose)?),
         };
         Ok(GpuBuffer { gpu: self.clone(), bytes, bindable, ready: None, releases: Mutex::default() })
     }
 
-    fn batch_buffer(&self, bytes: usize, usage: BufferUsages) -> Result<wgpu::Buffer> {
-        let create = || self.create_buffer("feedline batch", bytes.next_multiple_of(4), usage);
+    fn new_bindable(&self, bytes: usize, purpose: Purpose) -> Result<Bindable> {
+        let usage = purpose.usage();
+        let plain = || self.making_room(|| self.create_buffer(LABEL, bytes, usage));
+        if purpose != Purpose::Export {
+            return plain().map(Bindable::new);
+        }
+        self.check_buffer_holds(bytes)?;
+        let descriptor = wgpu::BufferDescriptor {
+            label: Some(LABEL),
+            size: bytes as u64,
+            usage,
+            mapped_at_creation: false,
+        };
+        match self.making_room(|| self.guarded(|| export::create(&self.device, &descriptor))) {
+            Ok((buffer, export)) => {
+                self.buffers_created.fetch_add(1, Relaxed);
+                Ok(Bindable::for_export(buffer, Ok(export)))
+            }
+            // The batch can still be read back.
+            Err(reason) => Ok(Bindable::for_export(plain()?, Err(reason))),
+        }
+    }
+
+    fn making_room<T>(&self, create: impl Fn() -> Result<T>) -> Result<T> {
         create().or_else(|_| {
             // On a full card, idle buffers of other sizes may be all that is in the way.
             lock(&self.idle).oldest_first.clear();
@@ -80,10 +128,10 @@ impl Gpu {
 
 impl IdleBuffers {
     /// Any larger one will do, so that an epoch's short last batch makes no new buffer.
-    fn take(&mut self, bytes: usize, usage: BufferUsages) -> Option<Arc<Bindable>> {
-        let buffers = self.oldest_first.iter().map(|idle| &idle.buffer).enumerate();
-        let fitting = buffers.filter(|(_, buffer)| buffer.usage() == usage && buffer.size() >= bytes as u64);
-        let (best, _) = fitting.min_by_key(|(_, buffer)| buffer.size())?;
+    fn take(&mut self, bytes: usize, purpose: Purpose) -> Option<Arc<Bindable>> {
+        let fits = |idle: &Bindable| Purpose::of(idle) == purpose && idle.buffer.size() >= bytes as u64;
+        let fitting = self.oldest_first.iter().enumerate().filter(|(_, idle)| fits(idle));
+        let (best, _) = fitting.min_by_key(|(_, idle)| idle.buffer.size())?;
         self.oldest_first.remove(best)
     }
 
@@ -122,6 +170,14 @@ impl GpuBuffer {
         &self.bindable
     }
 
+    pub fn export(&self) -> Result<(&Export, &Attachment)> {
+        match &self.bindable.export {
+            Some(Ok(export)) => Ok((export, &self.bindable.attachment)),
+            Some(Err(reason)) => Err(reason.clone()),
+            None => Err(Error::device("the batch was not made for export")),
+        }
+    }
+
     /// The length rounded up to whole words, which is what wgpu copies.
     pub fn padded_bytes(&self) -> u64 {
         self.bytes.next_multiple_of(4) as u64
@@ -144,8 +200,7 @@ impl GpuBuffer {
     pub fn read_into(&self, host: &mut [u8]) -> Result<()> {
         let gpu = &self.gpu;
         gpu.guarded(|| {
-            let readable =
-                gpu.recycled(self.bytes, self.bytes, BufferUsages::MAP_READ | BufferUsages::COPY_DST)?;
+            let readable = gpu.recycled(self.bytes, self.bytes, Purpose::ReadBack)?;
             let readable = readable.buffer();
             let mut encoder = gpu.device.create_command_encoder(&wgpu::CommandEncoderDescriptor::default());
             encoder.copy_buffer_to_buffer(self.buffer(), 0, readable, 0, self.padded_bytes());

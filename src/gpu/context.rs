@@ -40,7 +40,7 @@ pub(crate) struct Gpu {
     pub(super) images_decoded: AtomicU64,
     pub(super) shaders_compiled: AtomicU64,
     nanoseconds_waited: AtomicU64,
-    buffers_created: AtomicU64,
+    pub(super) buffers_created: AtomicU64,
     workspace: OnDemand<Workspace>,
     decoder: OnDemand<Decoder>,
     chunks: OnDemand<Ring>,

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::buffers::Purpose;
 use super::context::OnDemand;
 use super::encode::Submitter;
 use super::kernels::{Pipelines, Store};
@@ -79,13 +80,14 @@ impl Executor {
         shelf: &Shelf,
         earlier: Option<&GpuBuffer>,
         format: Format,
+        is_for_export: bool,
     ) -> Result<GpuBuffer> {
-        let gpu = &self.gpu;
+        let (gpu, purpose) = (&self.gpu, if is_for_export { Purpose::Export } else { Purpose::Tensor });
         let pipelines = self.pipelines.get(gpu, || Pipelines::new(gpu, &self.usual, self.output))?;
         gpu.guarded(|| {
             let chunks = shelf.close();
             let submitter = Submitter { gpu, run, workspace: gpu.workspace()?, pipelines, chunks: &chunks };
-            batch::fill(gpu, &submitter, ranges, earlier, format)
+            batch::fill(gpu, &submitter, ranges, earlier, format, purpose)
         })
     }
 }

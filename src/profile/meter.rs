@@ -22,6 +22,8 @@ pub(crate) enum Role {
     /// A part of a submission, by the GPU's own clock.
     Shaders,
     ReadBack,
+    /// Gives a batch to another API.
+    HandOff,
     /// The consumer, waiting for an element.
     Wait,
     /// The consumer, between two elements.
@@ -52,6 +54,8 @@ pub(super) struct Row {
     /// When the row was first active, which puts rows in the pipeline's order.
     pub first_active: Option<Duration>,
     pub buffer: Option<BufferTotals>,
+    /// The part of `busy` spent waiting for the GIL, if it runs Python.
+    pub gil_wait: Option<Duration>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -104,6 +108,7 @@ impl Profiler {
                 lanes: Vec::new(),
                 first_active: None,
                 buffer: None,
+                gil_wait: None,
             });
             rows.len() - 1
         });
@@ -142,6 +147,11 @@ impl Meter {
             totals.delivered += elements as u64;
             totals.waited_for += waited;
         });
+    }
+
+    /// A call ran Python, after waiting this long for the GIL.
+    pub fn ran_python(&self, waited: Duration) {
+        self.update(|row, _| *row.gil_wait.get_or_insert_default() += waited);
     }
 
     pub fn buffering(&self, workers: usize, depth: usize, bytes: usize) {

@@ -5,6 +5,10 @@ use super::meter::{Recording, Role, Row};
 
 /// Below this share of time spent waiting, a faster input would not be noticed.
 const NEGLIGIBLE_WAIT: f64 = 0.05;
+/// The share of a stage's time, or of the consumer's, from which the GIL is worth naming.
+const NOTABLE_GIL_SHARE: f64 = 0.25;
+const HELD_BY_THE_GIL: &str = "its calls take turns with Python's GIL, so more cores or calls would not help; \
+    move its work into the recipe or into a library that releases the GIL, or cache its results";
 
 /// Where the time went: totals for each stage, and a sentence on the bottleneck.
 ///
@@ -43,7 +47,7 @@ impl Report {
             advice: String::new(),
         };
         (report.bottleneck, report.advice) = report.diagnose(&rows);
-        for note in recording.notes.values() {
+        for note in report.note_on_python(&rows).iter().chain(recording.notes.values()) {
             report.advice = format!("{} {note}", report.advice);
         }
         report
@@ -70,6 +74,21 @@ impl Report {
             )
         };
         (Some(slowest.name.clone()), format!("{waited}. The bottleneck is \"{}\": {remedy}.", slowest.name))
+    }
+
+    /// A step that is slow because it waits for the GIL looks like any other slow step.
+    fn note_on_python(&self, rows: &[&Row]) -> Option<String> {
+        let running = |row: &Row| Some(row.covered.min(row.busy.saturating_sub(row.gil_wait?)));
+        let (row, time) =
+            rows.iter().filter_map(|row| Some((row, running(row)?))).max_by_key(|(_, time)| *time)?;
+        let share = time.div_duration_f64(self.waited + self.trained).min(1.0);
+        (share >= NOTABLE_GIL_SHARE).then(|| {
+            format!(
+                "\"{}\" ran Python {:.0}% of the time, and the training step waits whenever that holds the GIL.",
+                row.name,
+                100.0 * share
+            )
+        })
     }
 
     /// The stages from source to consumer, then the consumer (`train`) and your own spans.
@@ -110,12 +129,18 @@ fn load(row: &Row) -> Duration {
 }
 
 fn remedy(row: &Row) -> Option<&'static str> {
+    if row.gil_wait.is_some_and(|waited| waited > row.busy.mul_f64(NOTABLE_GIL_SHARE)) {
+        return Some(HELD_BY_THE_GIL);
+    }
     Some(match row.role {
         Role::Open | Role::Read if row.lanes.len() <= 1 => {
             "read several files at once with par_interleave or par_map, or cache what is read"
         }
         Role::Open | Role::Read => {
             "cache what is read, read more at once, or move the data to faster storage"
+        }
+        Role::SerialMap | Role::ParallelMap if row.gil_wait.is_some() => {
+            "cache its results if it draws nothing, or make it cheaper; more calls help only if it releases the GIL"
         }
         Role::SerialMap if row.lanes.len() <= 1 => "run it with par_map, or once a batch with map_batched",
         Role::SerialMap | Role::ParallelMap => {
@@ -124,6 +149,7 @@ fn remedy(row: &Row) -> Option<&'static str> {
         Role::Cache => "keep the cache in memory, or on a faster disk",
         Role::Upload => "shrink the images before the upload, with a resize and a cache",
         Role::ReadBack => "train on the GPU that augments, ask for u8 or f16 batches, or augment on the CPU",
+        Role::HandOff => "ask for u8 or f16 batches, or see which path `python -m feedline doctor` finds",
         Role::Gpu => "use a cheaper recipe, or augment on the CPU",
         Role::Shaders | Role::Buffer | Role::Wait | Role::Train | Role::Epoch | Role::User => return None,
     })

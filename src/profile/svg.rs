@@ -123,7 +123,7 @@ fn colour(role: Role) -> &'static str {
         Role::Open => "#56b4e9",
         Role::Read | Role::Cache => "#0072b2",
         Role::SerialMap | Role::ParallelMap | Role::Buffer => "#8e6bbf",
-        Role::Upload | Role::Gpu | Role::Shaders | Role::ReadBack => "#e69f00",
+        Role::Upload | Role::Gpu | Role::Shaders | Role::ReadBack | Role::HandOff => "#e69f00",
         Role::Wait => "#d7301f",
         Role::Train => "#009e73",
         Role::User => "#cc79a7",

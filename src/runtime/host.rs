@@ -4,6 +4,8 @@ use std::fs;
 use std::path::Path;
 use std::sync::LazyLock;
 
+use super::ranks;
+
 /// More buffering than this buys no speed.
 const MOST_DEFAULT_MEMORY: u64 = 2 << 30;
 
@@ -12,17 +14,57 @@ pub(super) struct Share {
     pub memory: usize,
 }
 
-pub(super) static SHARE: LazyLock<Share> = LazyLock::new(|| {
-    // The standard library honours the affinity mask and cgroup CPU quotas.
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let ranks = std::env::var("LOCAL_WORLD_SIZE").ok().and_then(|ranks| ranks.trim().parse().ok());
-    divide(cores, memory_limit(Path::new("/")), ranks.unwrap_or(1))
-});
+struct Host {
+    /// Those that this process may use.
+    cores: usize,
+    /// Those that the host's ranks divide. They are more, if this one is pinned to some of them.
+    shared_cores: usize,
+    memory: Option<u64>,
+}
 
-fn divide(cores: usize, memory: Option<u64>, ranks: usize) -> Share {
-    let ranks = ranks.max(1);
-    let quarter = memory.map_or(u64::MAX, |bytes| bytes / 4 / ranks as u64);
-    Share { threads: (cores / ranks).max(1), memory: quarter.min(MOST_DEFAULT_MEMORY) as usize }
+pub(super) fn share() -> Share {
+    static HOST: LazyLock<Host> = LazyLock::new(|| {
+        // The standard library honours the affinity mask and cgroup CPU quotas.
+        let (root, cores) = (Path::new("/"), std::thread::available_parallelism().map_or(1, usize::from));
+        Host {
+            cores,
+            shared_cores: cores_before_pinning(root, cores).unwrap_or(cores),
+            memory: memory_limit(root),
+        }
+    });
+    HOST.divide(ranks::local().count)
+}
+
+impl Host {
+    fn divide(&self, ranks: usize) -> Share {
+        let quarter = self.memory.map_or(u64::MAX, |bytes| bytes / 4 / ranks as u64);
+        let threads = (self.shared_cores / ranks).clamp(1, self.cores);
+        Share { threads, memory: quarter.min(MOST_DEFAULT_MEMORY) as usize }
+    }
+}
+
+/// The launcher's cores, if pinning is what leaves this process only `cores`.
+fn cores_before_pinning(root: &Path, cores: usize) -> Option<usize> {
+    let read = |process: &str, file: &str| fs::read(root.join("proc").join(process).join(file)).ok();
+    let status = |process: &str, key: &str| {
+        let text = String::from_utf8_lossy(&read(process, "status")?).into_owned();
+        text.lines().find_map(|line| Some(line.strip_prefix(key)?.trim().to_owned()))
+    };
+    let allowed = |process: &str| {
+        let digits = status(process, "Cpus_allowed:")?;
+        Some(digits.chars().filter_map(|digit| digit.to_digit(16)).map(u32::count_ones).sum::<u32>() as usize)
+    };
+    let has = |process: &str, variable: &str| {
+        let (environment, start) = (read(process, "environ").unwrap_or_default(), format!("{variable}="));
+        environment.split(|&byte| byte == 0).any(|pair| pair.starts_with(start.as_bytes()))
+    };
+    // A shell between the launcher and this process belongs to the rank, and has its variable too.
+    let variable = ranks::LOCAL_RANK_VARIABLES.into_iter().find(|variable| has("self", variable));
+    let mut launcher = status("self", "PPid:")?;
+    while variable.is_some_and(|variable| has(&launcher, variable)) {
+        launcher = status(&launcher, "PPid:")?;
+    }
+    allowed(&launcher).filter(|&theirs| theirs > cores && allowed("self") == Some(cores))
 }
 
 /// The least of the machine's memory and the limits of this process's cgroup and its parents.
@@ -50,14 +92,18 @@ fn memory_limit(root: &Path) -> Option<u64> {
 mod tests {
     use super::*;
 
-    fn limit_with(files: &[(&str, &str)]) -> Option<u64> {
+    fn root_with(files: &[(&str, &str)]) -> tempfile::TempDir {
         let root = tempfile::tempdir().unwrap();
         for (path, text) in files {
             let path = root.path().join(path);
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, text).unwrap();
         }
-        memory_limit(root.path())
+        root
+    }
+
+    fn limit_with(files: &[(&str, &str)]) -> Option<u64> {
+        memory_limit(root_with(files).path())
     }
 
     #[test]
@@ -82,9 +128,34 @@ mod tests {
 
     #[test]
     fn ranks_divide_the_host() {
-        let share = divide(64, Some(16 << 30), 8);
+        let share = Host { cores: 64, shared_cores: 64, memory: Some(16 << 30) }.divide(8);
         assert_eq!((share.threads, share.memory), (8, 512 << 20));
-        let share = divide(2, None, 8);
+        let share = Host { cores: 2, shared_cores: 2, memory: None }.divide(8);
         assert_eq!((share.threads, share.memory), (1, 2 << 30));
+    }
+
+    #[test]
+    fn pinned_cores_are_not_divided_again() {
+        let threads_of_four_ranks = |own: &str, launchers: &str, cores| {
+            let root = root_with(&[
+                ("proc/self/status", &format!("PPid:\t20\nCpus_allowed:\t{own}\n")),
+                ("proc/self/environ", "A=1\0LOCAL_RANK=1\0SLURM_LOCALID=0\0"),
+                ("proc/20/status", &format!("PPid:\t10\nCpus_allowed:\t{own}\n")),
+                ("proc/20/environ", "LOCAL_RANK=1\0SLURM_LOCALID=0\0"),
+                ("proc/10/status", &format!("PPid:\t1\nCpus_allowed:\t{launchers}\n")),
+                ("proc/10/environ", "SLURM_LOCALID=0\0"),
+            ]);
+            let shared_cores = cores_before_pinning(root.path(), cores).unwrap_or(cores);
+            Host { cores, shared_cores, memory: None }.divide(4).threads
+        };
+        let all = "ffffffff,ffffffff";
+        assert_eq!(threads_of_four_ranks("00000000,ffff0000", all, 16), 16, "each rank has its own");
+        assert_eq!(threads_of_four_ranks("00000000,ffffffff", all, 32), 16, "two ranks share a socket");
+        assert_eq!(
+            threads_of_four_ranks("00000000,0000ffff", "00000000,0000ffff", 16),
+            4,
+            "the job is pinned"
+        );
+        assert_eq!(threads_of_four_ranks(all, all, 8), 2, "a quota is the whole job's");
     }
 }

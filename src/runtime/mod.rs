@@ -1,5 +1,6 @@
 //! Threads, budgets and tuning: how work runs, whatever the work is.
 
+mod attachment;
 mod backlog;
 mod call_limit;
 mod clocks;
@@ -9,6 +10,7 @@ mod memory;
 pub(crate) mod named;
 mod pool;
 mod prefetcher;
+pub(crate) mod ranks;
 mod read_at;
 mod run;
 mod schedule;
@@ -22,7 +24,9 @@ mod workers;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub(crate) use attachment::Attachment;
 pub(crate) use backlog::Backlog;
+pub(crate) use clocks::waited_for_gil;
 pub(crate) use fan_out::{FanOut, Jobs};
 pub(crate) use memory::{Kept, Lease};
 pub(crate) use pool::{Buffer, Pool};

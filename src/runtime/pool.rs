@@ -1,10 +1,11 @@
 use std::collections::VecDeque;
+use std::mem::take;
 use std::sync::{Arc, Mutex, Weak};
 
 use bytemuck::Pod;
 use bytes::BytesMut;
 
-use super::lock;
+use super::{Attachment, lock};
 
 /// The allocator recycles smaller blocks by itself.
 const LEAST_POOLED_BYTES: usize = 32 << 10;
@@ -20,12 +21,13 @@ pub(crate) struct Pool(Arc<Mutex<Idle>>);
 
 #[derive(Default)]
 struct Idle {
-    oldest_first: VecDeque<BytesMut>,
+    oldest_first: VecDeque<(Attachment, BytesMut)>,
     bytes: usize,
 }
 
 /// Bytes that start a cache line, as wide stores and JAX like them to, and that go back to their pool when dropped.
 pub(crate) struct Buffer {
+    attachment: Attachment,
     /// With room to align: an allocation that is aligned itself would have to be zeroed by hand.
     pub(super) allocation: BytesMut,
     pub(super) len: usize,
@@ -33,8 +35,8 @@ pub(crate) struct Buffer {
 }
 
 impl Idle {
-    fn remove(&mut self, index: usize) -> Option<BytesMut> {
-        self.oldest_first.remove(index).inspect(|allocation| self.bytes -= allocation.len())
+    fn remove(&mut self, index: usize) -> Option<(Attachment, BytesMut)> {
+        self.oldest_first.remove(index).inspect(|(_, allocation)| self.bytes -= allocation.len())
     }
 
     fn shrink_to(&mut self, bytes: usize) {
@@ -61,7 +63,7 @@ impl Pool {
             return Buffer::zeroed(len);
         }
         let mut idle = lock(&self.0);
-        let sizes = idle.oldest_first.iter().map(BytesMut::len).enumerate().rev();
+        let sizes = idle.oldest_first.iter().map(|(_, allocation)| allocation.len()).enumerate().rev();
         let fitting = sizes.filter(|(_, size)| (len..=most).contains(&(size - LINE)));
         let best = fitting.min_by_key(|&(_, size)| size);
         let recycled = best.and_then(|(index, _)| idle.remove(index));
@@ -70,15 +72,21 @@ impl Pool {
             idle.shrink_to(kept);
         }
         drop(idle);
-        let allocation = recycled.unwrap_or_else(|| BytesMut::zeroed(len + LINE));
-        Buffer { allocation, len, home: Arc::downgrade(&self.0) }
+        let (attachment, allocation) =
+            recycled.unwrap_or_else(|| (Attachment::default(), BytesMut::zeroed(len + LINE)));
+        Buffer { attachment, allocation, len, home: Arc::downgrade(&self.0) }
     }
 }
 
 impl Buffer {
     /// A buffer that belongs to no pool.
     pub fn zeroed(len: usize) -> Self {
-        Self { allocation: BytesMut::zeroed(len + LINE), len, home: Weak::new() }
+        Self {
+            attachment: Attachment::default(),
+            allocation: BytesMut::zeroed(len + LINE),
+            len,
+            home: Weak::new(),
+        }
     }
 
     pub fn copy_of<T: Pod>(values: &[T]) -> Self {
@@ -103,6 +111,11 @@ impl Buffer {
     pub fn allocated_bytes(&self) -> usize {
         self.allocation.len()
     }
+
+    /// The whole allocation, and what stays with it from use to use; `None` if it will not be used again.
+    pub fn recycled(&self) -> Option<(&[u8], &Attachment)> {
+        (self.home.strong_count() > 0).then_some((&self.allocation, &self.attachment))
+    }
 }
 
 impl Drop for Buffer {
@@ -111,7 +124,7 @@ impl Drop for Buffer {
         if let Some(home) = self.home.upgrade().filter(|_| !self.allocation.is_empty()) {
             let mut idle = lock(&home);
             idle.bytes += self.allocation.len();
-            idle.oldest_first.push_back(std::mem::take(&mut self.allocation));
+            idle.oldest_first.push_back((take(&mut self.attachment), take(&mut self.allocation)));
             idle.shrink_to(MOST_IDLE_BYTES);
         }
     }

@@ -9,7 +9,7 @@ use super::call_limit::CallLimit;
 use super::memory::{Kept, Memory};
 use super::threads::Threads;
 use super::workers::{Queue, Workers};
-use super::{Stage, host, lock};
+use super::{Stage, clocks, host, lock};
 use crate::error::{Error, ErrorKind, Result, catch_panic};
 use crate::profile::{Meter, Profiler, Role};
 
@@ -53,12 +53,13 @@ impl Run {
         stage_names: HashMap<u64, String>,
     ) -> Arc<Self> {
         let Budgets { threads, memory, borrows_workers } = budgets;
-        let (threads, started) = (threads.unwrap_or(host::SHARE.threads), Threads::new());
+        let share = host::share();
+        let (threads, started) = (threads.unwrap_or(share.threads), Threads::new());
         let (stop, stopped) = bounded(0);
         let (watching, watched) = bounded(0);
         Arc::new(Self {
             threads,
-            memory: Memory::new(memory.unwrap_or(host::SHARE.memory), kept),
+            memory: Memory::new(memory.unwrap_or(share.memory), kept),
             workers: if borrows_workers {
                 Workers::of_the_process()
             } else {
@@ -107,8 +108,14 @@ impl Run {
 
     /// Does one piece of a stage's work: timed, with errors and panics attributed to the stage.
     pub fn work<T>(&self, stage: Stage, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        let _span = self.meter(stage).map(Meter::start);
-        self.attribute(stage, work)
+        let Some(meter) = self.meter(stage) else { return self.attribute(stage, work) };
+        let (_span, before) = (meter.clone().start(), clocks::gil_waits());
+        let result = self.attribute(stage, work);
+        let after = clocks::gil_waits();
+        if after.count > before.count {
+            meter.ran_python(after.time - before.time);
+        }
+        result
     }
 
     /// As [`work`](Self::work), untimed.
@@ -126,7 +133,7 @@ impl Run {
         let Some(most) = most else { return work() };
         let new_limit = || Arc::new(CallLimit::new(most));
         let limit = lock(&self.call_limits).entry(stage.id).or_insert_with(new_limit).clone();
-        let _permit = limit.enter(|| self.check())?;
+        let _permit = clocks::wait_in_line(|| limit.enter(|| self.check()))?;
         work()
     }
 

@@ -8,7 +8,7 @@ use bytes::BytesMut;
 use super::Buffer;
 
 pub(crate) struct SplitBuffer {
-    /// Without its allocation.
+    /// Without its allocation, which `parts` keeps alive until this has dropped its attachment.
     buffer: Buffer,
     /// Where the values begin in the allocation.
     start: usize,

@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use super::clocks::Clocks;
+use super::clocks::{Clocks, Spent, TICK};
 use super::lock;
 use super::schedule::{Limits, WHOLE_CORE};
 
@@ -63,6 +63,8 @@ const RANGES_ALWAYS_CLOCKED: usize = 8;
 const CLOCK_EVERY: Duration = Duration::from_millis(20);
 /// A range that waited less than this was only unlucky with a lock or a page fault.
 const LEAST_REAL_WAIT: Duration = Duration::from_micros(200);
+/// Where the CPU time grows in ticks, ranges are added up until they span this many, of which a quarter may be chance.
+const TICKS_A_SAMPLE: u32 = 32;
 
 /// What has been learned about one stage. It outlives a pass.
 #[derive(Default)]
@@ -70,9 +72,12 @@ pub(crate) struct Tuner(Mutex<Learned>);
 
 #[derive(Default)]
 struct Learned {
-    /// Decaying sums of the time that clocked ranges computed and waited.
+    /// Decaying sums of the time that clocked ranges computed, waited, and stood in line.
     computed: f64,
     waited: f64,
+    in_line: f64,
+    /// Ranges that are too short so far for the CPU clock.
+    unrecorded: Spent,
     ranges_clocked: usize,
     last_clocked: Option<Instant>,
     /// Decaying sums over all ranges.
@@ -132,8 +137,8 @@ impl Tuner {
         }
         let before = Clocks::now();
         let result = range();
-        if let Some((computed, waited)) = before.and_then(|before| before.elapsed()) {
-            lock(&self.0).record(computed, waited);
+        if let Some(spent) = before.and_then(|before| before.elapsed()) {
+            lock(&self.0).record(spent, TICK);
         }
         result
     }
@@ -163,7 +168,9 @@ impl Learned {
                 let to_fill_a_core = 1.0 + self.waited / self.computed.max(1e-9);
                 let tuned = (cores as f64 * to_fill_a_core).round() as usize;
                 let calls = fixed + tuned.clamp(cores, MOST_WAITING_CALLS.max(2 * cores));
-                let used = (WHOLE_CORE as f64 / to_fill_a_core) as usize;
+                // A call that stands in line is no reason for more, but leaves its core to other stages.
+                let used =
+                    (WHOLE_CORE as f64 / (to_fill_a_core + self.in_line / self.computed.max(1e-9))) as usize;
                 Limits { calls, core_share: used.min(cores * WHOLE_CORE / calls) }
             }
             Sizing::Rows(_) => Limits { calls: cores, core_share: WHOLE_CORE },
@@ -178,6 +185,7 @@ impl Learned {
     fn is_due(&mut self) -> bool {
         let now = Instant::now();
         let is_due = self.ranges_clocked < RANGES_ALWAYS_CLOCKED
+            || !self.unrecorded.working.is_zero()
             || self.last_clocked.is_none_or(|last| now - last >= CLOCK_EVERY);
         if is_due {
             self.last_clocked = Some(now);
@@ -185,9 +193,19 @@ impl Learned {
         is_due
     }
 
-    fn record(&mut self, computed: Duration, waited: Duration) {
-        let waited = if waited < LEAST_REAL_WAIT { Duration::ZERO } else { waited };
-        self.computed = 0.75 * self.computed + computed.as_secs_f64();
+    fn record(&mut self, spent: Spent, tick: Duration) {
+        self.unrecorded.working += spent.working;
+        self.unrecorded.computing += spent.computing;
+        self.unrecorded.in_line += spent.in_line;
+        if self.unrecorded.working < TICKS_A_SAMPLE * tick {
+            return;
+        }
+        let Spent { working, computing, in_line } = std::mem::take(&mut self.unrecorded);
+        let waited = working.saturating_sub(computing);
+        let waited =
+            if waited < LEAST_REAL_WAIT + TICKS_A_SAMPLE / 4 * tick { Duration::ZERO } else { waited };
+        self.in_line = 0.75 * self.in_line + in_line.as_secs_f64();
+        self.computed = 0.75 * self.computed + computing.as_secs_f64();
         self.waited = 0.75 * self.waited + waited.as_secs_f64();
         self.ranges_clocked += 1;
     }
@@ -203,11 +221,37 @@ mod tests {
         tuner.choose(sizing, 4, 1 << 30)
     }
 
-    fn workers_after(tuner: &Tuner, computed_ms: u64, waited_ms: u64) -> usize {
+    fn limits_after(tuner: &Tuner, milliseconds: [u64; 3]) -> Limits {
+        let [computing, waiting, in_line] = milliseconds.map(Duration::from_millis);
         for _ in 0..40 {
-            lock(&tuner.0).record(Duration::from_millis(computed_ms), Duration::from_millis(waited_ms));
+            lock(&tuner.0).record(Spent { working: computing + waiting, computing, in_line }, Duration::ZERO);
         }
-        choice(tuner, AUTO).limits.calls
+        choice(tuner, AUTO).limits
+    }
+
+    fn workers_after(tuner: &Tuner, computed_ms: u64, waited_ms: u64) -> usize {
+        limits_after(tuner, [computed_ms, waited_ms, 0]).calls
+    }
+
+    #[test]
+    fn standing_in_line_adds_no_workers_and_takes_no_core() {
+        let Limits { calls, core_share } = limits_after(&Tuner::default(), [10, 0, 40]);
+        assert_eq!((calls, core_share), (4, WHOLE_CORE / 5));
+    }
+
+    #[test]
+    fn a_coarse_clock_does_not_make_computing_look_like_waiting() {
+        let (tick, working) = (Duration::from_micros(15_625), Duration::from_micros(500));
+        let workers_if_computing = |micros| {
+            let (tuner, read) = (Tuner::default(), |ranges: u32| tick * (ranges * micros / 15_625));
+            let workers_after_range = |nth| {
+                let spent = Spent { working, computing: read(nth + 1) - read(nth), in_line: Duration::ZERO };
+                lock(&tuner.0).record(spent, tick);
+                choice(&tuner, AUTO).limits.calls
+            };
+            (0..5_000).map(workers_after_range).max()
+        };
+        assert_eq!([500, 125].map(workers_if_computing), [Some(4), Some(16)]);
     }
 
     #[test]

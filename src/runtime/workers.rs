@@ -49,7 +49,7 @@ impl Workers {
     /// For work that is too brief to start threads of its own.
     pub fn of_the_process() -> Arc<Self> {
         fn new() -> (u32, Arc<Workers>) {
-            (std::process::id(), Workers::new(host::SHARE.threads, Threads::new()))
+            (std::process::id(), Workers::new(host::share().threads, Threads::new()))
         }
         static SHARED: LazyLock<Mutex<(u32, Arc<Workers>)>> = LazyLock::new(|| Mutex::new(new()));
         let mut shared = lock(&SHARED);

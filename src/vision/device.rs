@@ -31,6 +31,9 @@ pub(super) struct Engines {
 impl Device {
     /// The best real GPU, or else the CPU; never a software adapter.
     ///
+    /// The ranks of one host each get their own. Of NVIDIA's cards it takes only the one that CUDA
+    /// gives this local rank under `CUDA_VISIBLE_DEVICES`.
+    ///
     /// The environment variable `FEEDLINE_DEVICE` overrides the choice: `cpu`, `gpu`, or `gpu:N`
     /// for an index into [`gpus`](Self::gpus). If that cannot be had, using the device is an error.
     pub fn auto() -> Self {
@@ -54,7 +57,7 @@ impl Device {
 
     fn best_real_gpu() -> Option<Self> {
         let opened = |gpu: &GpuInfo| Self::open(gpu).inspect_err(|cause| tracing::warn!("{cause}")).ok();
-        Self::gpus().iter().filter(|gpu| !gpu.is_software()).find_map(opened)
+        gpu::list_for_this_rank().iter().find_map(opened)
     }
 
     /// The CPU, with the widest SIMD that it has. `FEEDLINE_SIMD=avx2` chooses a narrower one.

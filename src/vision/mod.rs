@@ -6,6 +6,7 @@ mod canvas;
 mod decoding;
 mod device;
 mod gpu_cache;
+pub(crate) mod hand_off;
 mod on_cpu;
 mod on_gpu;
 mod placer;

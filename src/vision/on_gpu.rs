@@ -188,8 +188,14 @@ impl<L> OnGpu<L> {
         let GpuStage { augmenter, executor, .. } = &*self.stage;
         let format = augmenter.format_after(phase, &ranges[0].rows[0]);
         let jobs: Vec<_> = ranges.iter().filter_map(|range| range.pixels.phase(phase)).collect();
-        let values =
-            executor.submit(&self.run, &jobs, &self.shelf, before.and_then(Tensor::on_gpu), format)?;
+        let values = executor.submit(
+            &self.run,
+            &jobs,
+            &self.shelf,
+            before.and_then(Tensor::on_gpu),
+            format,
+            self.request.exports,
+        )?;
         let storage = Arc::new(Storage::Gpu(values, augmenter.engines.pool.clone()));
         Ok(Tensor { len: rows::count(ranges), format, storage })
     }

@@ -8,7 +8,7 @@ use super::on_gpu::{GpuStage, OnGpu};
 use super::placer::Placer;
 use super::{Batch, Device};
 use crate::augment::{Augment, Program};
-use crate::dataset::{Call, Dataset, Outline, Request};
+use crate::dataset::{Call, Dataset, Outline};
 use crate::error::{Error, Result};
 use crate::gpu::{Executor, Gpu};
 use crate::image::Image;
@@ -96,8 +96,11 @@ impl<L: Send + 'static> Dataset<Batch<L>> {
     /// its own. Batches that are on the host already pass through.
     pub fn read_back(&self) -> Self {
         let outline = self.outline.with_neutral_stage("read_back", Role::ReadBack);
-        let copy = |_: Call, batch: Batch<L>| Ok(Batch { images: batch.images.to_host()?, ..batch });
-        self.defer(outline, None, Request::eager, copy).prefetch(1)
+        let copy = |call: Call, batch: Batch<L>| {
+            let images = if call.request.exports { batch.images } else { batch.images.to_host()? };
+            Ok(Batch { images, ..batch })
+        };
+        self.defer(outline, None, |request| request, copy).prefetch(1)
     }
 }
 

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use feedline::{DType, Mark};
+use feedline::{DType, Layout, Mark};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -46,6 +46,10 @@ impl Batch {
 
     fn labels<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
         self.batch.labels().iter().map(|label| label.to_python(py)).collect()
+    }
+
+    fn layout(&self) -> &'static str {
+        if self.batch.images().layout() == Layout::Nhwc { "nhwc" } else { "nchw" }
     }
 
     fn names(&self) -> &[String] {

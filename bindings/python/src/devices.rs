@@ -67,3 +67,9 @@ pub fn gpus(py: Python<'_>) -> Vec<(String, Option<String>, bool)> {
         |gpu: &feedline::GpuInfo| (gpu.name().into(), gpu.bus_id().map(Into::into), gpu.is_software());
     py.detach(|| feedline::Device::gpus().iter().map(describe).collect())
 }
+
+#[pyfunction]
+#[pyo3(signature = (size, rank = 0))]
+pub fn set_world_size(size: usize, rank: usize) {
+    feedline::__python::set_world(rank, size);
+}

@@ -23,7 +23,7 @@ mod _native {
     use crate::{
         arguments::DecodeOptions,
         batch::Batch,
-        devices::{Device, gpus},
+        devices::{Device, gpus, set_world_size},
         object::shut_down,
         pass::Pass,
         pipeline::Pipeline,

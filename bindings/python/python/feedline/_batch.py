@@ -1,7 +1,7 @@
 import os
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,6 +41,11 @@ class Batch:
             return np.array(labels, dtype=np.int64)
         is_numeric = all(isinstance(label, int | float | np.number | np.ndarray) for label in labels)
         return np.array(labels) if is_numeric and len({np.shape(label) for label in labels}) == 1 else labels
+
+    @property
+    def layout(self) -> Literal["nchw", "nhwc"]:
+        """The order of the images' dimensions."""
+        return self._native.layout()
 
     @property
     def names(self) -> list[str]:

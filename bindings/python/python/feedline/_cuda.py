@@ -1,0 +1,5 @@
+"""Batches in a CUDA device's memory."""
+
+
+class CudaBatch:
+    pass

@@ -1,0 +1,16 @@
+use std::any::Any;
+use std::sync::OnceLock;
+
+/// What another API has made of a recycled allocation, such as CUDA's mapping of it.
+///
+/// Its owner declares it before the allocation, so that it is dropped first.
+#[derive(Default)]
+pub(crate) struct Attachment(OnceLock<Box<dyn Any + Send + Sync>>);
+
+impl Attachment {
+    /// An allocation is always asked for the same type.
+    pub fn get_or_init<T: Any + Send + Sync>(&self, make: impl FnOnce() -> T) -> &T {
+        let attached = self.0.get_or_init(|| Box::new(make()));
+        attached.downcast_ref().expect("each kind of memory has one kind of attachment")
+    }
+}

@@ -1,0 +1,49 @@
+//! What it takes to hand batches to another API.
+
+use std::any::Any;
+
+use super::tensor::Storage;
+use super::{Batch, Device, Tensor};
+use crate::dataset::{Call, Dataset, Request};
+use crate::error::{Error, Result};
+use crate::gpu::Export;
+use crate::profile::Role;
+use crate::runtime::Buffer;
+
+/// Runs `deliver` on each batch, as a stage that is no part of a checkpoint.
+///
+/// A GPU's batches come to it in exportable memory, past any `read_back`, unless a stage has needed them on the host.
+pub fn hand_off<L: Send + 'static, U: Send + 'static>(
+    batches: &Dataset<Batch<L>>,
+    name: &'static str,
+    deliver: impl Fn(Batch<L>) -> Result<U> + Send + Sync + 'static,
+) -> Dataset<U> {
+    let outline = batches.outline.with_neutral_stage(name, Role::HandOff);
+    let work = move |_: Call, batch| deliver(batch).map_err(Error::ending_pass);
+    batches.defer(outline, None, Request::exporting, work)
+}
+
+/// The batch's images, and the rest of it with an empty tensor.
+pub fn take_images<L>(mut batch: Batch<L>) -> (Tensor, Batch<L>) {
+    let empty = Tensor { len: 0, storage: Storage::Host(Buffer::zeroed(0)).into(), ..batch.images };
+    (std::mem::replace(&mut batch.images, empty), batch)
+}
+
+/// What `import` made of the memory behind a tensor on a GPU. It is dropped before that is freed.
+pub fn imported<T: Any + Send + Sync>(tensor: &Tensor, import: impl FnOnce(&Export) -> T) -> Result<&T> {
+    let values = tensor.on_gpu().ok_or_else(|| Error::invalid("the batch is on the host"))?;
+    let (export, attachment) = values.export()?;
+    Ok(attachment.get_or_init(|| import(export)))
+}
+
+/// As [`imported`], for the allocation behind a tensor on the host; `None` if that is not recycled.
+pub fn pinned<T: Any + Send + Sync>(tensor: &Tensor, pin: impl FnOnce(&[u8]) -> T) -> Option<&T> {
+    let Storage::Host(values) = &*tensor.storage else { return None };
+    let (allocation, attachment) = values.recycled()?;
+    Some(attachment.get_or_init(|| pin(allocation)))
+}
+
+/// A device on the GPU that holds the tensor, or else the CPU.
+pub fn device_of(tensor: &Tensor) -> Device {
+    Device::with(tensor.on_gpu().map(|values| values.gpu.clone()))
+}
