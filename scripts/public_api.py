@@ -6,7 +6,9 @@ It reads the pages that `cargo doc --no-deps` made in the folder given, and impo
 import argparse
 import difflib
 import html
+import importlib
 import inspect
+import os
 import re
 import sys
 from collections.abc import Iterator
@@ -15,6 +17,7 @@ from pathlib import Path
 import feedline
 
 LISTINGS = Path(__file__).parents[1] / "docs" / "api"
+ADAPTERS = ("huggingface", "jax", "keras", "torch")
 AUTO_TRAITS = ("Send", "Sync")
 
 
@@ -48,16 +51,31 @@ def rust_items(folder: Path) -> Iterator[str]:
 
 
 def python_items() -> Iterator[str]:
+    # Keras's default backend is TensorFlow, which the tests do without.
+    os.environ.setdefault("KERAS_BACKEND", "jax")
     for name in feedline.__all__:
-        item = getattr(feedline, name)
-        if not inspect.isclass(item):
-            yield f"\ndef {name}{signature_of(item)}"
-            continue
-        yield f"\nclass {name}({', '.join(base.__name__ for base in item.__bases__)})"
-        for member in sorted({*vars(item), *vars(item).get("__annotations__", ())}):
-            if not member.startswith("_") or member in ("__init__", "__iter__", "__len__", "__enter__"):
-                value = getattr(item, member, None)
-                yield f"  {member}{signature_of(value) if inspect.isfunction(value) else ''}"
+        yield from python_item(name, getattr(feedline, name))
+    for adapter in ADAPTERS:
+        module = importlib.import_module(f"feedline.{adapter}")
+        for name in module.__all__:
+            yield from python_item(f"{adapter}.{name}", getattr(module, name))
+
+
+def python_item(name: str, item: object) -> Iterator[str]:
+    if not inspect.isclass(item):
+        yield f"\ndef {name}{signature_of(item)}"
+        return
+    # What the adapters have from their private base is listed as their own.
+    owners = [item, *(base for base in item.__bases__ if base.__name__ == "Adapter")]
+    yield f"\nclass {name}({', '.join(base.__name__ for base in item.__bases__)})"
+    for member in sorted({member for owner in owners for member in members_of(owner)}):
+        if not member.startswith("_") or member in ("__init__", "__iter__", "__len__", "__enter__"):
+            value = getattr(item, member, None)
+            yield f"  {member}{signature_of(value) if inspect.isfunction(value) else ''}"
+
+
+def members_of(owner: type) -> set[str]:
+    return {*vars(owner), *vars(owner).get("__annotations__", ())}
 
 
 def signature_of(function: object) -> str:

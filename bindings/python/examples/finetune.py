@@ -11,6 +11,7 @@ import timm
 import torch
 
 import feedline
+from feedline.torch import DataLoader
 
 MOST_BAD_FILES = 100
 LEARNING_RATE = 3e-4
@@ -39,9 +40,8 @@ def training_recipe(size: int) -> feedline.Augment:
     )
 
 
-def step(model: torch.nn.Module, optimizer: torch.optim.Optimizer, batch: feedline.Batch) -> float:
-    device = next(model.parameters()).device
-    images, labels = (torch.from_dlpack(array).to(device) for array in batch)
+def step(model: torch.nn.Module, optimizer: torch.optim.Optimizer, batch: tuple[torch.Tensor, torch.Tensor]) -> float:
+    images, labels = batch
     loss = torch.nn.functional.cross_entropy(model(images), labels)
     optimizer.zero_grad()
     loss.backward()
@@ -51,11 +51,12 @@ def step(model: torch.nn.Module, optimizer: torch.optim.Optimizer, batch: feedli
 
 def accuracy(model: torch.nn.Module, held_out: feedline.Dataset[feedline.Sample], options: argparse.Namespace) -> float:
     samples = held_out.decode().skip_errors(MOST_BAD_FILES).batch(options.batch)
-    device, right, seen = next(model.parameters()).device, 0, 0
+    batches = samples.augment_on(feedline.Device.cpu(), feedline.Augment.imagenet_eval(options.size))
+    right, seen = 0, 0
     model.eval()
     with torch.no_grad():
-        for images, labels in samples.augment_on(feedline.Device.cpu(), feedline.Augment.imagenet_eval(options.size)):
-            guesses = model(torch.from_dlpack(images).to(device)).argmax(1).cpu().numpy()
+        for images, labels in DataLoader(batches, next(model.parameters()).device):
+            guesses = model(images).argmax(1)
             right, seen = right + int((guesses == labels).sum()), seen + len(labels)
     if seen == 0:
         raise SystemExit("no readable photo was held out: there are too few")
@@ -70,10 +71,11 @@ def main() -> None:
     batches = samples.batch(options.batch).augment_on(feedline.Device.auto(), training_recipe(options.size)).prefetch()
 
     torch.manual_seed(1)
-    model = resnet(len(photos.classes), options).to("cuda" if torch.cuda.is_available() else "cpu")
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    model, loader = resnet(len(photos.classes), options).to(device), DataLoader(batches, device)
     optimizer = torch.optim.AdamW(model.parameters(), LEARNING_RATE)
     for epoch in range(options.epochs):
-        losses = [step(model, optimizer, batch) for batch in batches]
+        losses = [step(model, optimizer, batch) for batch in loader]
         print(f"epoch {epoch + 1}: loss {sum(losses) / len(losses):.3f}")
     for error in batches.bad_samples():
         print(f"skipped {error}")

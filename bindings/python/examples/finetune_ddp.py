@@ -11,6 +11,7 @@ import torch.distributed as dist
 from finetune import LEARNING_RATE, MOST_BAD_FILES, accuracy, parser, resnet, step, training_recipe
 
 import feedline
+from feedline.torch import DataLoader
 
 STEPS_BETWEEN_CHECKPOINTS = 10
 
@@ -28,11 +29,11 @@ def main() -> None:
     # Replacing a bad file, where skipping it would leave this rank a step short.
     samples = kept.seed(1).shuffle().shard_by_environment().decode().replace_errors(MOST_BAD_FILES)
     batches = samples.batch(options.batch).augment_on(feedline.Device.for_cuda(), training_recipe(options.size))
-    batches = batches.prefetch()
+    loader = DataLoader(batches.prefetch(), device)
 
     model = resnet(len(photos.classes), options).to(device)
     optimizer = torch.optim.AdamW(model.parameters(), LEARNING_RATE)
-    parts = {"model": model, "optimizer": optimizer, "data": batches}
+    parts = {"model": model, "optimizer": optimizer, "data": loader}
     if options.checkpoint.exists():
         for name, state in torch.load(options.checkpoint, map_location=device).items():
             parts[name].load_state_dict(state)
@@ -45,8 +46,8 @@ def main() -> None:
             unfinished.replace(options.checkpoint)
 
     shared = torch.nn.parallel.DistributedDataParallel(model)
-    for epoch in range(batches.next_epoch, options.epochs):
-        for number, batch in enumerate(batches, start=1):
+    for epoch in range(loader.next_epoch, options.epochs):
+        for number, batch in enumerate(loader, start=1):
             loss = step(shared, optimizer, batch)
             if number % STEPS_BETWEEN_CHECKPOINTS == 0:
                 save()

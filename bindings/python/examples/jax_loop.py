@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 
 import feedline
+import feedline.jax
 
 SIDE = 32
 EPOCHS = 3
@@ -26,11 +27,12 @@ def main() -> None:
     recipe = feedline.Augment().flip_horizontal().resize((SIDE, SIDE), "bilinear_antialias").layout("nhwc")
     samples = photos.dataset().shuffle().decode().skip_errors(100)
     batches = samples.batch(64).augment_on(feedline.Device.auto(), recipe).prefetch()
+    loader = feedline.jax.Loader(batches)
 
     weights, loss_and_gradient = jnp.zeros((SIDE * SIDE * 3, len(photos.classes))), jax.jit(jax.value_and_grad(loss_of))
     for epoch in range(EPOCHS):
-        for images, labels in batches:
-            loss, gradient = loss_and_gradient(weights, jnp.from_dlpack(images), labels)
+        for images, labels in loader:
+            loss, gradient = loss_and_gradient(weights, images, labels)
             weights -= LEARNING_RATE * gradient
         print(f"epoch {epoch + 1}: loss {loss:.3f}")
 

@@ -4,23 +4,28 @@ pip install keras jax
 KERAS_BACKEND=jax python keras_fit.py PetImages
 """
 
-import itertools
 import sys
 
 import keras
 
 import feedline
+import feedline.keras
 
 SIDE = 32
 EPOCHS = 3
 
 
+def fed(samples: feedline.Dataset[feedline.Sample], recipe: feedline.Augment) -> feedline.keras.Dataset:
+    # Unlike skip_errors, this keeps the length for the progress bar. Validation leaves the substitutes out.
+    decoded = samples.decode().replace_errors(100)
+    return feedline.keras.Dataset(decoded.batch(64).augment_on(feedline.Device.auto(), recipe).prefetch())
+
+
 def main() -> None:
     photos = feedline.ImageFolder(sys.argv[1])
-    recipe = feedline.Augment().flip_horizontal().resize((SIDE, SIDE), "bilinear_antialias").layout("nhwc")
-    # Keras must know an epoch's length, which replace_errors keeps and skip_errors does not.
-    samples = photos.dataset().shuffle().decode().replace_errors(100)
-    batches = samples.batch(64).augment_on(feedline.Device.auto(), recipe).prefetch()
+    kept, held_out = photos.dataset().split(0.2, seed=7)
+    resize = feedline.Augment().resize((SIDE, SIDE), "bilinear_antialias").layout("nhwc")
+    training, validation = fed(kept.shuffle(), resize.flip_horizontal()), fed(held_out, resize)
 
     model = keras.Sequential(
         [
@@ -31,9 +36,7 @@ def main() -> None:
         ]
     )
     model.compile("adam", "sparse_categorical_crossentropy", metrics=["accuracy"])
-    # Keras takes one generator for all epochs.
-    pairs = (tuple(batch) for epoch in itertools.count() for batch in batches.epoch(epoch))
-    model.fit(pairs, epochs=EPOCHS, steps_per_epoch=len(batches), shuffle=False, verbose=2)
+    model.fit(training, validation_data=validation, epochs=EPOCHS, verbose=2)
 
 
 if __name__ == "__main__":

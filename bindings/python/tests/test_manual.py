@@ -3,17 +3,29 @@
 import re
 
 import pytest
-from conftest import REPOSITORY
+from conftest import ON_THIS_CPU, REPOSITORY, run_python
+
+
+def snippets_of(page):
+    snippets = re.findall(r"```python\n(.*?)```", (REPOSITORY / page).read_text(), re.DOTALL)
+    assert snippets
+    return snippets
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md", "bindings/python/README.md"])
 def test_a_page_s_snippets_run_in_turn(page, tmp_path, monkeypatch):
     (tmp_path / "assets").symlink_to(REPOSITORY / "assets")
     monkeypatch.chdir(tmp_path)
-    snippets, names = re.findall(r"```python\n(.*?)```", (REPOSITORY / page).read_text(), re.DOTALL), {}
-    assert snippets
-    for snippet in snippets:
+    names = {}
+    for snippet in snippets_of(page):
         code = compile(snippet, page, "exec")
         # The tests do without TensorFlow, so what is shown of tf.data is only compiled.
         if "import tensorflow" not in snippet:
             exec(code, names)
+
+
+def test_the_frameworks_snippets_run_in_turn(tmp_path):
+    (tmp_path / "assets").symlink_to(REPOSITORY / "assets")
+    (tmp_path / "page.py").write_text("\n".join(snippets_of("docs/frameworks.md")))
+    printed = run_python("page.py", cwd=tmp_path, KERAS_BACKEND="jax", KERAS_HOME=str(tmp_path), **ON_THIS_CPU)
+    assert printed.count("validation accuracy") == 3

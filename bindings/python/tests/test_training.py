@@ -1,26 +1,16 @@
 """The examples, and real `torchrun` jobs on loopback."""
 
 import json
-import socket
-import sys
 from pathlib import Path
 
 import pytest
-from conftest import png, run_python
+from conftest import png, run_python, torchrun
 
 import feedline
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 RANK = Path(__file__).with_name("programs") / "rank.py"
 QUICKLY = ["--from-scratch", "--size", "40", "--batch", "4"]
-
-
-def torchrun(processes, *arguments):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    places = ["--master-addr=127.0.0.1", "--local-addr=127.0.0.1", f"--master-port={port}"]
-    command = ["-m", "torch.distributed.run", f"--nproc-per-node={processes}", *places, *arguments]
-    return run_python(*command, GLOO_SOCKET_IFNAME="lo0" if sys.platform == "darwin" else "lo", CUDA_VISIBLE_DEVICES="")
 
 
 def steps(log):

@@ -12,10 +12,11 @@ from feedline._batch import Batch
 from feedline._cuda import CudaBatch
 from feedline._device import Device
 from feedline._errors import InvalidError
-from feedline._native import Sample
-from feedline._passes import Iter, Progress
+from feedline._native import Pipeline, Sample
+from feedline._passes import Iter, Progress, for_any_world
 from feedline._profiler import Profiler
-from feedline._replay import Replayable, replayable
+from feedline._ranks import Seat, Seating, share_the_host
+from feedline._replay import Call, Replayable, replayable
 
 P = ParamSpec("P")
 T_co = TypeVar("T_co", covariant=True)
@@ -34,8 +35,13 @@ def _json_of(recipe: Augment) -> str:
     return expect(recipe, Augment, "the recipe must be a feedline.Augment").to_json()
 
 
-def _pair(kept: _native.Pipeline, held_out: _native.Pipeline) -> "tuple[Dataset[Any], Dataset[Any]]":
+def _pair(kept: Pipeline, held_out: Pipeline) -> "tuple[Dataset[Any], Dataset[Any]]":
     return Dataset(kept), Dataset(held_out)
+
+
+def _without_place(argument: object) -> object:
+    """A dataset that holds a loaded state would refuse another stage."""
+    return Dataset(argument._native) if isinstance(argument, Dataset) else argument
 
 
 class Indexable(Protocol[T_co]):
@@ -54,18 +60,39 @@ class Dataset(Replayable, Generic[T_co]):
     [[0, 1, 4], [9, 16]]
     """
 
-    def __init__(self, native: _native.Pipeline) -> None:
-        self._native = expect(native, _native.Pipeline, "make one with Dataset.from_source, or from a source")
+    def __init__(self, native: Pipeline) -> None:
+        self._pipeline = expect(native, Pipeline, "make one with Dataset.from_source, or from a source")
+        self._seats: dict[Seating, Seat] = {}
         self._progress = Progress()
         self._is_waiting_to_resume = True
 
-    def _then(
-        self, stage: Callable[P, _native.Pipeline], /, *arguments: P.args, **keywords: P.kwargs
-    ) -> "Dataset[Any]":
+    def _then(self, stage: Callable[P, Pipeline], /, *arguments: P.args, **keywords: P.kwargs) -> "Dataset[Any]":
         if self._is_waiting_to_resume and self._progress.checkpoint is not None:
             cure = "load the state after the last stage"
             raise InvalidError(f"{stage.__name__}: the new dataset would start afresh: {cure}")
         return Dataset(stage(*arguments, **keywords))
+
+    # Ranks
+
+    def _comes_from(self, origin: Call) -> None:
+        super()._comes_from(origin)
+        for part in origin.inputs():
+            if isinstance(part, Dataset):
+                self._seats |= part._seats
+
+    @property
+    def _native(self) -> Pipeline:
+        """When the rank is told, the stages from `shard_by_environment` on are built anew. Earlier caches stay."""
+        seats = {seating: seating.seat() for seating in self._seats}
+        if seats != self._seats:
+            self._pipeline, self._seats = self._origin.repeat(_without_place)._pipeline, seats
+        return self._pipeline
+
+    def _native_to_run(self) -> Pipeline:
+        for seating in self._seats:
+            seating.check()
+        share_the_host()
+        return self._native
 
     # Sources
 
@@ -107,9 +134,13 @@ class Dataset(Replayable, Generic[T_co]):
 
     def epoch(self, epoch: int) -> Iter[T_co]:
         """Starts a pass, whose number decides its shuffles and draws. A state loaded for this epoch is resumed."""
+        return self._start(self._native_to_run(), epoch)
+
+    def _start(self, pipeline: Pipeline, epoch: int) -> Iter[Any]:
+        """Runs this dataset's own pipeline, or one with the same checkpoints, at this dataset's place."""
         last = self._progress
         resumes = self._is_waiting_to_resume and last.epoch == epoch and not last.is_finished
-        native = self._native.resume(last.checkpoint) if resumes and last.checkpoint else self._native.epoch(epoch)
+        native = pipeline.resume(last.checkpoint) if resumes and last.checkpoint else pipeline.epoch(epoch)
         self._progress, self._is_waiting_to_resume = Progress(epoch), False
         return Iter(native, self._progress)
 
@@ -121,7 +152,10 @@ class Dataset(Replayable, Generic[T_co]):
         """Makes the next pass go on from a `state_dict`, which may be from another rank or world size."""
         progress = Progress.of(state_dict)
         if progress.checkpoint is not None and not progress.is_finished:
-            self._native.resume(progress.checkpoint).close()
+            pipeline = self._native
+            # Whether it fits the world is left to the first pass, if the world is not known yet.
+            is_told = all(seating.told for seating in self._seats)
+            pipeline.resume(progress.checkpoint if is_told else for_any_world(progress.checkpoint)).close()
         self._progress, self._is_waiting_to_resume = progress, True
 
     def __len__(self) -> int:
@@ -244,9 +278,17 @@ class Dataset(Replayable, Generic[T_co]):
         return self._then(self._native.shard, rank, world, policy)
 
     @replayable
-    def shard_by_environment(self, policy: ShardPolicy = "pad") -> "Dataset[T_co]":
-        """`shard` by the RANK and WORLD_SIZE that `torchrun` sets; without them, as the only rank."""
-        return self.shard(int(os.environ.get("RANK", "0")), int(os.environ.get("WORLD_SIZE", "1")), policy)
+    def shard_by_environment(self, policy: ShardPolicy = "pad", *, across_tasks: bool | None = None) -> "Dataset[T_co]":
+        """`shard` as torch.distributed, jax.distributed, torchrun or Lightning says; without them, as the only rank.
+
+        They are asked when a pass starts, so the pipeline may be built first. The tasks of SLURM or Open MPI may be
+        independent runs: they are ranks if `across_tasks` is true, and get a warning if it is None.
+        """
+        seating = Seating(across_tasks)
+        seat = seating.seat()
+        sharded = self.shard(*seat, policy)
+        sharded._seats[seating] = seat
+        return sharded
 
     @replayable
     def concat(self, other: "Dataset[U]") -> "Dataset[T_co | U]":
@@ -426,10 +468,10 @@ class Dataset(Replayable, Generic[T_co]):
         return nested._then(nested._native.par_interleave, cycle, block, calls)
 
     def _nested(self, function: "Callable[[Any], Dataset[Any]]") -> "Dataset[Any]":
-        def native_of(element: Any) -> _native.Pipeline:
+        def native_of(element: Any) -> Pipeline:
             inner: object = function(element)
             if not isinstance(inner, Dataset):
                 raise TypeError(f"the function must return a feedline.Dataset, not {type(inner).__name__}")
-            return inner._native
+            return inner._native_to_run()
 
         return self.map(native_of)

@@ -1,6 +1,7 @@
 """Running passes, and where a dataset has got to."""
 
 import atexit
+import json
 import weakref
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -32,6 +33,20 @@ class Progress:
         if set(state) != set(Progress().state_dict()):
             raise CheckpointError(f"this is not the state of a feedline dataset: its keys are {list(state)}")
         return Progress(state["epoch"], state["checkpoint"], state["is_finished"])
+
+
+def sharding_of(checkpoint: str) -> dict[str, Any] | None:
+    """The `rank` and `world` of the pass that made a checkpoint, and whether every rank `is_equal` in length."""
+    return cast("dict[str, Any] | None", json.loads(checkpoint)["sharding"])
+
+
+def for_any_world(checkpoint: str) -> str:
+    """The checkpoint without its rank and world, to see whether the rest of it fits a pipeline."""
+    try:
+        return json.dumps(json.loads(checkpoint) | {"sharding": None})
+    except (ValueError, TypeError):
+        # The pipeline then says what is wrong with it.
+        return checkpoint
 
 
 class Iter(Generic[T_co]):

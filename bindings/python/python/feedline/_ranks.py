@@ -1,0 +1,104 @@
+"""Which rank of how many this process is, which a launcher may say only after the pipeline is built."""
+
+import os
+import sys
+import warnings
+from typing import NamedTuple
+
+from feedline import _native
+from feedline._errors import InvalidError
+
+# Open MPI comes first: started in a SLURM job, its tasks inherit the variables of their node.
+_SCHEDULERS = [
+    ("Open MPI", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+    ("SLURM", "SLURM_PROCID", "SLURM_NTASKS"),
+]
+
+
+class Seat(NamedTuple):
+    rank: int
+    world: int
+
+
+def _number(variable: str) -> int | None:
+    text = os.environ.get(variable)
+    try:
+        return None if text is None else int(text)
+    except ValueError:
+        raise InvalidError(f"the environment variable {variable} is {text!r}, not a number") from None
+
+
+def seat_in_framework() -> Seat | None:
+    """In a running group of several processes. A framework that is not imported has none."""
+    torch, jax = sys.modules.get("torch.distributed"), sys.modules.get("jax.distributed")
+    if torch and torch.is_available() and torch.is_initialized() and torch.get_world_size() > 1:
+        return Seat(torch.get_rank(), torch.get_world_size())
+    if jax and jax.is_initialized() and sys.modules["jax"].process_count() > 1:
+        return Seat(sys.modules["jax"].process_index(), sys.modules["jax"].process_count())
+    return None
+
+
+def _seat_from_launcher() -> Seat | None:
+    rank, world = _number("RANK"), _number("WORLD_SIZE")
+    if world is None:
+        return Seat(rank, 1) if rank else None
+    if rank is not None:
+        return Seat(rank, world)
+    # Lightning numbers the nodes and a node's processes, but does not say how many of those a node has.
+    local_rank, node, node_size = _number("LOCAL_RANK"), _number("NODE_RANK"), _number("LOCAL_WORLD_SIZE")
+    if local_rank is None:
+        return None
+    if node == 0 or node_size == world:
+        return Seat(local_rank, world)
+    if node is not None and node_size is not None:
+        return Seat(node * node_size + local_rank, world)
+    return None
+
+
+def _task_of_scheduler() -> tuple[str, Seat] | None:
+    for scheduler, rank_variable, world_variable in _SCHEDULERS:
+        rank, world = _number(rank_variable), _number(world_variable)
+        if rank is not None and world is not None and world > 1:
+            return scheduler, Seat(rank, world)
+    return None
+
+
+def share_the_host() -> None:
+    """Tells the division of cores of a world that no environment variable may show."""
+    if seat := seat_in_framework():
+        _native.set_world_size(seat.world, seat.rank)
+
+
+class Seating:
+    """One call of `shard_by_environment`. It keeps what it was told, unless a framework's group says otherwise."""
+
+    def __init__(self, across_tasks: bool | None) -> None:
+        self._across_tasks, self._has_warned = across_tasks, False
+        self.told: Seat | None = None
+
+    def seat(self) -> Seat:
+        """What is known so far. Until it is told, it is the first rank, which is enough to know a length."""
+        self.told = seat_in_framework() or self.told or _seat_from_launcher()
+        if self.told is None and self._across_tasks and (task := _task_of_scheduler()):
+            self.told = task[1]
+        world = _number("WORLD_SIZE")
+        return self.told or Seat(0, 1 if world is None else world)
+
+    def check(self) -> None:
+        """Before a pass, in which a guess would give several ranks the same samples."""
+        world = self.seat().world
+        if self.told is not None:
+            return
+        if world > 1:
+            raise InvalidError(
+                f"shard_by_environment: WORLD_SIZE is {world}, but nothing says which rank this is: set RANK, start "
+                "torch.distributed before the first pass, or under SLURM or Open MPI pass across_tasks=True"
+            )
+        if self._across_tasks is None and not self._has_warned and (task := _task_of_scheduler()):
+            self._has_warned = True
+            scheduler, seat = task
+            warnings.warn(
+                f"shard_by_environment: this is {scheduler}'s task {seat.rank} of {seat.world}, and each gets all the "
+                "samples: pass across_tasks=True if the tasks train together, or False if they are independent",
+                stacklevel=2,
+            )

@@ -1,0 +1,133 @@
+"""One loop over a PyTorch loader, as Lightning and Accelerate drive it."""
+
+import sys
+import warnings
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import torch
+
+from feedline._accelerate import AcceleratedPass, device_of_accelerator
+from feedline._adapter import AnyBatch, expect_batch, originals, packed
+from feedline._delivery import Delivery
+from feedline._native import Sample
+from feedline._torch_tensors import each_tensor, tensors_of
+
+if TYPE_CHECKING:
+    from feedline.torch import DataLoader
+
+
+class TorchIterator:
+    """It starts at its first batch, because Lightning makes an iterator before it sets the epoch."""
+
+    def __init__(self, loader: "DataLoader") -> None:
+        self._loader = loader
+        self._delivery: Delivery | None = None
+        self._device: torch.device | None = None
+        self._accelerated: AcceleratedPass | None = None
+        self._first_batch: Any = None
+        self._repeats_without_gradients = 0
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __len__(self) -> int:
+        return len(self._loader)
+
+    def __next__(self) -> Any:
+        loader, delivery = self._loader, self._delivery or self._start()
+        self._first_batch = None
+        for element in delivery:
+            if loader._chosen_epoch == delivery.epoch and loader._is_read_ahead:
+                loader._chosen_epoch = None
+            kept = originals(element) if isinstance(element, AnyBatch) else None
+            if loader.originals_only and kept is not None and not kept.any():
+                continue
+            self._note_rows(delivery, kept)
+            batch = self._converted(element, kept)
+            self._first_batch = batch if delivery.given == 1 else None
+            return batch
+        self._end()
+        raise StopIteration
+
+    def __del__(self) -> None:
+        # Lightning and transformers stop at the length, and never ask for the end.
+        self._end()
+
+    def note_epoch_from_sampler(self, epoch: int) -> None:
+        """Without a length, Lightning stays a batch ahead, and takes the first before it says which epoch it is."""
+        has_lightning = "lightning" in sys.modules or "pytorch_lightning" in sys.modules
+        loader, held = self._loader, self._first_batch
+        if self._delivery is None or held is None or not has_lightning or loader.batches._native.length() is not None:
+            return
+        loader._is_read_ahead = True
+        if self._delivery.epoch == epoch:
+            self._delivery.lag_by_one()
+            return
+        self._delivery.close()
+        self._delivery = None
+        _overwrite(held, next(self, held))
+        loader._chosen_epoch = epoch
+
+    def _start(self) -> Delivery:
+        loader = self._loader
+        self._device = _device_of(loader)
+        # On AMD's cards, PyTorch's "cuda" is not CUDA.
+        cuda = self._device.index if self._device and self._device.type == "cuda" and not torch.version.hip else None
+        ahead, lag = int(loader._is_prepared), int(loader._is_read_ahead)
+        self._delivery = loader._deliver(lambda element: element, ahead, lag, cuda)
+        if loader._is_prepared:
+            self._accelerated = AcceleratedPass()
+        return self._delivery
+
+    def _note_rows(self, delivery: Delivery, kept: np.ndarray[Any, Any] | None) -> None:
+        self._loader._latest_rows = kept, delivery.sharding
+        if self._accelerated is not None:
+            self._accelerated.note_batch(kept, delivery.is_at_end)
+        elif kept is not None and self._loader.originals_only is None and not torch.is_grad_enabled():
+            self._repeats_without_gradients += int((~kept).sum())
+
+    def _converted(self, element: Any, kept: np.ndarray[Any, Any] | None) -> Any:
+        loader = self._loader
+        if kept is None:
+            if isinstance(element[0] if isinstance(element, list) and element else element, Sample):
+                expect_batch(element)
+            batch = torch.utils.data.default_convert(element)
+        else:
+            rows = np.flatnonzero(kept) if loader.originals_only and not kept.all() else None
+            batch = packed(tensors_of(element, loader._targets(element), rows), loader.keys)
+        return batch if self._device is None else each_tensor(lambda tensor: tensor.to(self._device), batch)
+
+    def _end(self) -> None:
+        if self._accelerated is not None:
+            self._accelerated.end()
+            self._accelerated = None
+        repeats, self._repeats_without_gradients = self._repeats_without_gradients, 0
+        if repeats and not self._loader._has_gathered:
+            warnings.warn(
+                f"a pass without gradients had {repeats} padded or replaced rows, which metrics count twice: give the "
+                "DataLoader originals_only=True to leave them out, or False to keep them",
+                stacklevel=2,
+            )
+
+
+def _device_of(loader: "DataLoader") -> torch.device | None:
+    device = loader.device
+    if device is None and loader._is_prepared:
+        device = device_of_accelerator()
+    if device is not None and device.type == "cuda" and device.index is None:
+        return torch.device("cuda", torch.cuda.current_device())
+    return device
+
+
+def _overwrite(held: Any, batch: Any) -> None:
+    """Turns a batch that was given out, but is not used yet, into another."""
+    if isinstance(held, torch.Tensor):
+        held.data = batch
+    elif isinstance(held, dict):
+        held.update(batch)
+    elif isinstance(held, list):
+        held[:] = batch
+    elif isinstance(held, tuple):
+        for held_part, part in zip(held, batch, strict=True):
+            _overwrite(held_part, part)
