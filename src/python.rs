@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 pub use crate::gpu::Export;
 use crate::gpu::{self, GpuInfo};
 use crate::runtime::{self, ranks};
-pub use crate::vision::hand_off::{device_of, hand_off, imported, pinned, take_images};
+pub use crate::vision::hand_off::{device_of, exported, hand_off, pinned, take_images, with_images};
 
 /// Tells the tuner and the profiler that this thread has entered Python after such a wait.
 pub fn waited_for_gil(time: Duration) {

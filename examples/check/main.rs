@@ -8,6 +8,7 @@
 mod open;
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -44,12 +45,17 @@ struct Tally {
 }
 
 fn main() -> ExitCode {
-    match check(&Options::parse()) {
-        Ok(Tally { bad: 0, .. }) => ExitCode::SUCCESS,
-        Ok(_) => ExitCode::FAILURE,
+    ExitCode::from(run(std::env::args_os()))
+}
+
+/// Returns the exit code. `python -m feedline check` calls this too.
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    match check(&Options::parse_from(arguments)) {
+        Ok(Tally { bad: 0, .. }) => 0,
+        Ok(_) => 1,
         Err(error) => {
             eprintln!("error: {error}");
-            ExitCode::from(2)
+            2
         }
     }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use feedline::{Dataset, Error, Fields, ImageFolder, Manifest, Result, Sample, Shards};
 
-use crate::Options;
+use super::Options;
 
 const ID_COLUMNS: [&str; 8] =
     ["id", "filename", "file_name", "file", "path", "image", "image_id", "image_name"];

@@ -123,13 +123,21 @@ fn load(row: &Row) -> Duration {
     if row.role == Role::Gpu {
         return row.covered;
     }
+    // A stage that waits for the GIL is held up by whichever has it.
+    if let Some(waited) = row.gil_wait.filter(|_| is_held_by_the_gil(row)) {
+        return row.covered.min(row.busy.saturating_sub(waited));
+    }
     // Stages fused into one set of workers are all nearly always running on one of them, so for
     // those the sum of the calls tells them apart where the time covered does not.
     (row.covered + row.busy / row.lanes.len().max(1) as u32) / 2
 }
 
+fn is_held_by_the_gil(row: &Row) -> bool {
+    row.gil_wait.is_some_and(|waited| waited > row.busy.mul_f64(NOTABLE_GIL_SHARE))
+}
+
 fn remedy(row: &Row) -> Option<&'static str> {
-    if row.gil_wait.is_some_and(|waited| waited > row.busy.mul_f64(NOTABLE_GIL_SHARE)) {
+    if is_held_by_the_gil(row) {
         return Some(HELD_BY_THE_GIL);
     }
     Some(match row.role {

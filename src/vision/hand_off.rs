@@ -29,14 +29,21 @@ pub fn take_images<L>(mut batch: Batch<L>) -> (Tensor, Batch<L>) {
     (std::mem::replace(&mut batch.images, empty), batch)
 }
 
-/// What `import` made of the memory behind a tensor on a GPU. It is dropped before that is freed.
-pub fn imported<T: Any + Send + Sync>(tensor: &Tensor, import: impl FnOnce(&Export) -> T) -> Result<&T> {
-    let values = tensor.on_gpu().ok_or_else(|| Error::invalid("the batch is on the host"))?;
-    let (export, attachment) = values.export()?;
-    Ok(attachment.get_or_init(|| import(export)))
+/// Undoes [`take_images`], given the values that it took.
+pub fn with_images<L>(batch: Batch<L>, values: &[u8]) -> Batch<L> {
+    let storage = Storage::Host(Buffer::copy_of(values)).into();
+    Batch { images: Tensor { len: batch.len(), storage, ..batch.images }, ..batch }
 }
 
-/// As [`imported`], for the allocation behind a tensor on the host; `None` if that is not recycled.
+/// The memory behind a tensor on a GPU, and a `T` that is dropped just before that is freed.
+pub fn exported<T: Any + Default + Send + Sync>(tensor: &Tensor) -> Result<(&Export, &T)> {
+    let values = tensor.on_gpu().ok_or_else(|| Error::invalid("the batch is on the host"))?;
+    let (export, attachment) = values.export()?;
+    Ok((export, attachment.get_or_init(T::default)))
+}
+
+/// What `pin` made of the allocation behind a tensor on the host, which is dropped just before that
+/// is freed; `None` if the allocation is not recycled.
 pub fn pinned<T: Any + Send + Sync>(tensor: &Tensor, pin: impl FnOnce(&[u8]) -> T) -> Option<&T> {
     let Storage::Host(values) = &*tensor.storage else { return None };
     let (allocation, attachment) = values.recycled()?;

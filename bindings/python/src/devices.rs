@@ -36,6 +36,18 @@ impl Device {
         Self::checked(opened.ok_or_else(|| invalid("there is no such GPU: see Device.gpus()"))?.raising()?)
     }
 
+    /// None if CUDA has no such device. It raises if no adapter is that one.
+    #[staticmethod]
+    fn for_cuda(py: Python<'_>, index: Option<usize>) -> PyResult<Option<Self>> {
+        let open = || {
+            feedline::__python::adapter_of_cuda_device(index)?
+                .as_ref()
+                .map(feedline::Device::open)
+                .transpose()
+        };
+        py.detach(open).raising()?.map(Self::checked).transpose()
+    }
+
     fn is_gpu(&self) -> bool {
         self.0.is_gpu()
     }

@@ -10,8 +10,10 @@ use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
 
 use crate::batch::{AnyBatch, Batch};
+use crate::cuda::{CudaBatch, OnCuda};
 use crate::errors::{Raising, invalid};
-use crate::object::{Object, with_python};
+use crate::gil::with_python;
+use crate::object::Object;
 use crate::sample::{AnySample, Label, Sample, bytes_of};
 
 const UNNAMED: &str = "a sample without a name";
@@ -22,6 +24,7 @@ pub enum Elements {
     Samples(Dataset<AnySample>),
     Groups(Dataset<Vec<AnySample>>),
     Batches(Dataset<AnyBatch>),
+    CudaBatches(Dataset<OnCuda>),
 }
 
 /// Evaluates an expression that is generic in the element type.
@@ -32,6 +35,7 @@ macro_rules! with_dataset {
             Elements::Samples($dataset) => $body,
             Elements::Groups($dataset) => $body,
             Elements::Batches($dataset) => $body,
+            Elements::CudaBatches($dataset) => $body,
         }
     };
 }
@@ -91,6 +95,16 @@ impl Element for AnyBatch {
 
     fn into_python(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
         py.import("feedline._batch")?.call_method1("Batch", (Batch::new(self).raising()?,))
+    }
+}
+
+impl Element for OnCuda {
+    fn wrap(dataset: Dataset<Self>) -> Elements {
+        Elements::CudaBatches(dataset)
+    }
+
+    fn into_python(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
+        py.import("feedline._cuda")?.call_method1("CudaBatch", (CudaBatch(self),))
     }
 }
 
@@ -155,7 +169,7 @@ impl Elements {
                 .named("from Python")
                 .weigh_with(|group: &Vec<_>| group.iter().map(bytes_of).sum())),
             Self::Samples(_) => Err(invalid("this stage takes lists of samples: put batch before it")),
-            Self::Batches(_) => {
+            Self::Batches(_) | Self::CudaBatches(_) => {
                 Err(invalid("these batches are tensors already: give one recipe all the operations"))
             }
         }

@@ -4,7 +4,8 @@ use feedline::Amount;
 use pyo3::prelude::*;
 
 use crate::elements::{Element, Elements, with_dataset};
-use crate::object::{Object, with_python};
+use crate::gil::with_python;
+use crate::object::Object;
 use crate::sample::Label;
 
 impl Elements {

@@ -3,10 +3,13 @@
 
 mod arguments;
 mod batch;
+mod check;
+mod cuda;
 mod devices;
 mod elements;
 mod errors;
 mod functions;
+mod gil;
 mod object;
 mod pass;
 mod pipeline;
@@ -23,8 +26,10 @@ mod _native {
     use crate::{
         arguments::DecodeOptions,
         batch::Batch,
+        check::check,
+        cuda::{CudaArray, CudaBatch, cuda_devices},
         devices::{Device, gpus, set_world_size},
-        object::shut_down,
+        gil::shut_down,
         pass::Pass,
         pipeline::Pipeline,
         profiler::{Profiler, Span},

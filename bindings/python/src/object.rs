@@ -1,22 +1,16 @@
 //! Python objects as elements that worker threads can hold, clone, weigh and store.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
-use std::time::{Duration, Instant};
 
-use feedline::Error;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyList, PyTuple};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
+use crate::gil::with_python;
+
 /// How deep into tuples, lists and dicts an object is weighed.
 const WEIGHED_DEPTH: usize = 3;
-/// How long exiting waits for Python calls that workers have begun.
-const GRACE: Duration = Duration::from_millis(500);
-
-static IS_EXITING: AtomicBool = AtomicBool::new(false);
-static CALLS: AtomicUsize = AtomicUsize::new(0);
 
 #[derive(Clone)]
 pub struct Object {
@@ -58,34 +52,6 @@ fn weight(value: &Bound<'_, PyAny>, depth: usize) -> usize {
             size.and_then(|size| size.extract()).unwrap_or(0)
         }
     }
-}
-
-/// Runs Python on a worker. An exception becomes a bad sample that carries it.
-pub fn with_python<T>(work: impl FnOnce(Python<'_>) -> PyResult<T>) -> feedline::Result<T> {
-    CALLS.fetch_add(1, SeqCst);
-    let result = (!IS_EXITING.load(SeqCst)).then(|| {
-        Python::attach(|py| {
-            work(py).map_err(|raised| {
-                // Normalized here, so that printing the error later runs no Python that could fail.
-                raised.value(py);
-                Error::other(raised)
-            })
-        })
-    });
-    CALLS.fetch_sub(1, SeqCst);
-    result.unwrap_or_else(|| Err(Error::other("Python is exiting")))
-}
-
-/// Keeps workers out of the interpreter from now on, which would hang or kill them as it is torn down.
-#[pyfunction]
-pub fn shut_down(py: Python<'_>) {
-    IS_EXITING.store(true, SeqCst);
-    let start = Instant::now();
-    py.detach(|| {
-        while CALLS.load(SeqCst) > 0 && start.elapsed() < GRACE {
-            std::thread::sleep(Duration::from_millis(1));
-        }
-    });
 }
 
 impl Serialize for Object {

@@ -7,10 +7,12 @@ use feedline::{Augment, Checkpoint, Dataset, DiskCache, Error};
 use pyo3::prelude::*;
 
 use crate::arguments::{DecodeOptions, amount, shard_policy};
+use crate::cuda;
 use crate::devices::Device;
 use crate::elements::{Element, Elements, with_dataset};
 use crate::errors::{Raising, check_process, exception, invalid};
-use crate::object::{Object, with_python};
+use crate::gil::with_python;
+use crate::object::Object;
 use crate::pass::Pass;
 use crate::profiler::Profiler;
 use crate::sample::Label;
@@ -202,7 +204,7 @@ impl Pipeline {
         match self.usable()? {
             Elements::Samples(samples) => Self::of(Elements::Samples(samples.cache_on_disk(&cache))),
             Elements::Objects(objects) => Self::of(Elements::Objects(objects.cache_on_disk(&cache))),
-            Elements::Groups(_) | Elements::Batches(_) => {
+            Elements::Groups(_) | Elements::Batches(_) | Elements::CudaBatches(_) => {
                 Err(invalid("a disk cache keeps single samples: put it before batch"))
             }
         }
@@ -244,12 +246,21 @@ impl Pipeline {
     fn augment_on(&self, device: &Device, recipe_json: &str) -> PyResult<Self> {
         let recipe = Augment::from_json(recipe_json).raising()?;
         let batches = self.usable()?.groups()?.augment_on(&device.0, &recipe);
-        // Python reads only host memory.
+        // NumPy reads only host memory. Before `to_cuda`, the batches pass through as they are.
         Self::of(Elements::Batches(if device.0.is_gpu() { batches.prefetch(1).read_back() } else { batches }))
     }
 
     fn collate(&self) -> PyResult<Self> {
         Self::of(Elements::Batches(self.usable()?.groups()?.collate()))
+    }
+
+    fn to_cuda(&self, py: Python<'_>, index: Option<usize>) -> PyResult<Self> {
+        let Elements::Batches(batches) = self.usable()? else {
+            return Err(invalid(
+                "to_cuda takes the batches of augment_on or collate, once: put your functions after it",
+            ));
+        };
+        Self::of(Elements::CudaBatches(py.detach(|| cuda::to_cuda(batches, index)).raising()?))
     }
 
     // Python functions

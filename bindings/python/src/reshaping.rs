@@ -5,7 +5,8 @@ use pyo3::prelude::*;
 use pyo3::types::PyList;
 
 use crate::elements::{Element, Elements};
-use crate::object::{Object, with_python};
+use crate::gil::with_python;
+use crate::object::Object;
 
 impl Elements {
     pub fn concat(&self, other: &Self) -> Self {

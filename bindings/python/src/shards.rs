@@ -10,7 +10,8 @@ use pyo3::prelude::*;
 use crate::arguments::amount;
 use crate::elements::{Element, Elements};
 use crate::errors::{Raising, invalid};
-use crate::object::{Object, with_python};
+use crate::gil::with_python;
+use crate::object::Object;
 use crate::pipeline::Pipeline;
 use crate::sample::{AnySample, Label};
 

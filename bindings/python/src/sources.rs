@@ -9,7 +9,8 @@ use pyo3::types::PyIterator;
 
 use crate::elements::{Element, Elements};
 use crate::errors::{Raising, invalid};
-use crate::object::{Object, with_python};
+use crate::gil::with_python;
+use crate::object::Object;
 use crate::pipeline::Pipeline;
 use crate::sample::Label;
 

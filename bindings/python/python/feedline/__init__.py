@@ -5,6 +5,7 @@ Start with `ImageFolder` or another source, add the stages of `Dataset`, and aug
 
 from feedline._augment import Augment
 from feedline._batch import Batch, Mix
+from feedline._cuda import CudaBatch
 from feedline._dataset import Dataset
 from feedline._device import Device, GpuCounters, GpuInfo
 from feedline._errors import (
@@ -17,7 +18,7 @@ from feedline._errors import (
     ReadError,
     TooManyErrors,
 )
-from feedline._native import Fields, Sample, Shard
+from feedline._native import CudaArray, Fields, Sample, Shard
 from feedline._passes import Iter
 from feedline._profiler import Profiler, Report, StageReport
 from feedline._shards import Remote, Shards, write_tfrecords
@@ -27,6 +28,8 @@ __all__ = [
     "Augment",
     "Batch",
     "CheckpointError",
+    "CudaArray",
+    "CudaBatch",
     "DataError",
     "Dataset",
     "Device",

@@ -1,12 +1,10 @@
-import ctypes
-import os
-import sys
 import warnings
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from feedline import _native
 from feedline._arguments import expect
+from feedline._errors import DeviceError
 from feedline._replay import Replayable, replayable
 
 
@@ -42,7 +40,7 @@ class GpuCounters:
 
 
 class Device(Replayable):
-    """Where batches are augmented. On a GPU they are then copied back, since Python reads host memory."""
+    """Where batches are augmented. From a GPU they are copied back to the host, unless `to_cuda` follows."""
 
     def __init__(self, native: _native.Device) -> None:
         self._native = expect(native, _native.Device, "make one with Device.auto(), Device.cpu() or Device.gpu()")
@@ -50,7 +48,7 @@ class Device(Replayable):
     @staticmethod
     @replayable
     def auto() -> "Device":
-        """The best real GPU, or else the CPU. The environment variable FEEDLINE_DEVICE overrides it."""
+        """This rank's real GPU, or else the CPU. The environment variable FEEDLINE_DEVICE overrides it."""
         return Device(_native.Device.auto())
 
     @staticmethod
@@ -68,16 +66,13 @@ class Device(Replayable):
     @staticmethod
     @replayable
     def for_cuda(index: int | None = None) -> "Device":
-        """The GPU that is CUDA's device `index`, by default this `torchrun` rank's. Without one, the CPU."""
-        index = int(os.environ.get("LOCAL_RANK", "0")) if index is None else index
-        bus_id = _cuda_bus_id(index)
-        if bus_id is None:
+        """The GPU that is CUDA's device `index`, by default this rank's. Without one, the CPU."""
+        try:
+            native = _native.Device.for_cuda(index)
+        except DeviceError as reason:
+            warnings.warn(f"{reason}: augmenting on the CPU; see `python -m feedline doctor`", stacklevel=3)
             return Device.cpu()
-        for number, gpu in enumerate(Device.gpus()):
-            if gpu.bus_id is not None and _address(gpu.bus_id) == _address(bus_id):
-                return Device.gpu(number)
-        warnings.warn(f"no Vulkan adapter is CUDA's device {index}, at {bus_id}: augmenting on the CPU", stacklevel=3)
-        return Device.cpu()
+        return Device.cpu() if native is None else Device(native)
 
     @staticmethod
     def gpus() -> list[GpuInfo]:
@@ -96,23 +91,3 @@ class Device(Replayable):
 
     def __repr__(self) -> str:
         return str(self._native)
-
-
-def _cuda_bus_id(index: int) -> str | None:
-    """Asks the driver, which numbers its devices by CUDA_VISIBLE_DEVICES as every framework does."""
-    try:
-        cuda = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError:
-        return None
-    device, text = ctypes.c_int(), ctypes.create_string_buffer(32)
-    failed = (
-        cuda.cuInit(0)
-        or cuda.cuDeviceGet(ctypes.byref(device), index)
-        or cuda.cuDeviceGetPCIBusId(text, len(text), device)
-    )
-    return None if failed else text.value.decode()
-
-
-def _address(bus_id: str) -> list[int]:
-    """Drivers differ in letter case and in leading zeros."""
-    return [int(part, 16) for part in bus_id.replace(".", ":").split(":")]

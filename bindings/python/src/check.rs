@@ -1,0 +1,15 @@
+//! The `check` example, for people without Rust.
+
+use std::ffi::OsString;
+
+use pyo3::prelude::*;
+
+#[path = "../../../examples/check/main.rs"]
+#[expect(dead_code, reason = "its `main`")]
+mod example;
+
+/// The first argument names the program. Returns the exit code.
+#[pyfunction]
+pub fn check(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
+    py.detach(|| example::run(arguments))
+}

@@ -1,0 +1,289 @@
+//! The few things that feedline asks of CUDA's driver, each owning what it made.
+//!
+//! Every call is made in the card's primary context, which PyTorch and JAX use too.
+#![allow(unsafe_code)]
+
+use std::collections::BTreeMap;
+use std::ptr::{null_mut, with_exposed_provenance_mut};
+use std::sync::{LazyLock, Mutex};
+
+use cudarc::driver::{DriverError, result, sys};
+use feedline::__python::{Export, device_error};
+use feedline::{Error, Result};
+
+use super::lock;
+
+const NO_DRIVER: &str =
+    "CUDA's driver was not found: install NVIDIA's, and give a container the card with `--gpus`";
+
+/// One of CUDA's devices. It stays open for as long as the process runs.
+pub struct Card {
+    pub index: usize,
+    pub uuid: [u8; 16],
+    context: usize,
+    /// Two, so that labels never wait behind the next batch's images.
+    pub for_images: Stream,
+    pub for_labels: Stream,
+    process: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Stream(pub usize);
+
+pub struct Event {
+    card: &'static Card,
+    handle: usize,
+}
+
+/// Memory on the card: its own, or Vulkan's.
+pub struct Allocation {
+    card: &'static Card,
+    pub address: u64,
+    pub bytes: usize,
+    import: Option<usize>,
+}
+
+/// Keeps host memory page-locked. It must be dropped before that is freed.
+pub struct Pin {
+    card: &'static Card,
+    address: usize,
+}
+
+/// Calls the driver's function, and makes an error that names it.
+macro_rules! call {
+    ($function:ident($($argument:expr),*)) => {
+        sys::$function($($argument),*).result().map_err(|cause| failure(stringify!($function), cause))
+    };
+}
+
+fn failure(function: &str, cause: DriverError) -> Error {
+    let text = cause.error_string().map_or("no reason given".into(), |text| text.to_string_lossy());
+    device_error(format!("CUDA's {function} failed: {text}"))
+}
+
+fn pointer<T>(address: usize) -> *mut T {
+    with_exposed_provenance_mut(address)
+}
+
+pub fn count_cards() -> Result<usize> {
+    // SAFETY: it only tries to load the library, without which every other call would panic.
+    static IS_INSTALLED: LazyLock<bool> = LazyLock::new(|| unsafe { sys::is_culib_present() });
+    if !*IS_INSTALLED {
+        return Err(device_error(NO_DRIVER.into()));
+    }
+    result::init().map_err(|cause| failure("cuInit", cause))?;
+    result::device::get_count()
+        .map(|count| count as usize)
+        .map_err(|cause| failure("cuDeviceGetCount", cause))
+}
+
+pub fn check_index(index: usize) -> Result<()> {
+    match count_cards()? {
+        count if index < count => Ok(()),
+        count => Err(device_error(format!("CUDA has no device {index}: it shows this process {count}"))),
+    }
+}
+
+fn device_at(index: usize) -> Result<sys::CUdevice> {
+    check_index(index)?;
+    result::device::get(index as i32).map_err(|cause| failure("cuDeviceGet", cause))
+}
+
+pub fn name_of(index: usize) -> Result<String> {
+    result::device::get_name(device_at(index)?).map_err(|cause| failure("cuDeviceGetName", cause))
+}
+
+impl Stream {
+    /// The legacy default stream, whose events also wait for the per-thread default streams.
+    pub const DEFAULT: Self = Self(1);
+}
+
+impl Card {
+    pub fn open(index: usize) -> Result<&'static Self> {
+        static OPEN: Mutex<BTreeMap<usize, &'static Card>> = Mutex::new(BTreeMap::new());
+        let (device, mut open) = (device_at(index)?, lock(&OPEN));
+        if let Some(card) = open.get(&index) {
+            return Ok(card);
+        }
+        let uuid = result::device::get_uuid(device).map_err(|cause| failure("cuDeviceGetUuid", cause))?;
+        let mut context = null_mut();
+        // SAFETY: the device is the driver's. The context is never released.
+        unsafe { call!(cuDevicePrimaryCtxRetain(&mut context, device)) }?;
+        let mut card = Self {
+            index,
+            uuid: bytemuck::cast(uuid.bytes),
+            context: context.expose_provenance(),
+            for_images: Stream::DEFAULT,
+            for_labels: Stream::DEFAULT,
+            process: std::process::id(),
+        };
+        (card.for_images, card.for_labels) = (card.side_stream()?, card.side_stream()?);
+        Ok(open.entry(index).or_insert(Box::leak(Box::new(card))))
+    }
+
+    pub fn is_from_before_a_fork(&self) -> bool {
+        self.process != std::process::id()
+    }
+
+    /// Runs driver calls, and leaves the thread as it was, since it may be the trainer's.
+    fn enter<T>(&self, calls: impl FnOnce() -> Result<T>) -> Result<T> {
+        if self.is_from_before_a_fork() {
+            return Err(device_error("CUDA was started before a fork: start the child with spawn".into()));
+        }
+        // Otherwise an allocation or a wait would spoil a graph that another thread is capturing.
+        let mut mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
+        // SAFETY: the context is retained, and both changes are undone.
+        unsafe {
+            call!(cuCtxPushCurrent_v2(pointer(self.context)))?;
+            let outcome = call!(cuThreadExchangeStreamCaptureMode(&mut mode)).and_then(|()| {
+                let outcome = calls();
+                call!(cuThreadExchangeStreamCaptureMode(&mut mode)).and(outcome)
+            });
+            call!(cuCtxPopCurrent_v2(&mut null_mut())).and(outcome)
+        }
+    }
+
+    /// One that neither waits for the default stream nor holds it up.
+    fn side_stream(&self) -> Result<Stream> {
+        let (mut stream, flags) = (null_mut(), sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32);
+        // SAFETY: it writes only the handle.
+        self.enter(|| unsafe { call!(cuStreamCreate(&mut stream, flags)) })?;
+        Ok(Stream(stream.expose_provenance()))
+    }
+
+    /// An event that passes when the work now on `stream` has ended.
+    pub fn event_after(&'static self, stream: Stream) -> Result<Event> {
+        // Waiting for it puts the thread to sleep, where it would otherwise spin.
+        let flags = sys::CUevent_flags::CU_EVENT_BLOCKING_SYNC as u32
+            | sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32;
+        let mut handle = null_mut();
+        // SAFETY: the stream is ours, or one that a consumer of DLPack keeps for as long as the array.
+        self.enter(|| unsafe {
+            call!(cuEventCreate(&mut handle, flags))?;
+            let event = Event { card: self, handle: handle.expose_provenance() };
+            call!(cuEventRecord(handle, pointer(stream.0))).map(|()| event)
+        })
+    }
+
+    pub fn allocate(&'static self, bytes: usize) -> Result<Allocation> {
+        let mut address = 0;
+        // SAFETY: it writes only the address.
+        self.enter(|| unsafe { call!(cuMemAlloc_v2(&mut address, bytes)) })?;
+        Ok(Allocation { card: self, address, bytes, import: None })
+    }
+
+    #[cfg(unix)]
+    pub fn import(&'static self, export: &Export) -> Result<Allocation> {
+        use std::os::fd::AsRawFd;
+        let file = export.file.try_clone()?;
+        let handle = sys::CUDA_EXTERNAL_MEMORY_HANDLE_DESC {
+            type_: sys::CUexternalMemoryHandleType::CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD,
+            handle: sys::CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st__bindgen_ty_1 { fd: file.as_raw_fd() },
+            size: export.bytes,
+            flags: sys::CUDA_EXTERNAL_MEMORY_DEDICATED,
+            reserved: [0; 16],
+        };
+        let whole = sys::CUDA_EXTERNAL_MEMORY_BUFFER_DESC {
+            offset: 0,
+            size: export.bytes,
+            flags: 0,
+            reserved: [0; 16],
+        };
+        let (mut import, mut address) = (null_mut(), 0);
+        // SAFETY: the descriptor is Vulkan's, of a dedicated allocation of this size.
+        self.enter(|| unsafe {
+            call!(cuImportExternalMemory(&mut import, &handle))?;
+            // It is the driver's now.
+            std::mem::forget(file);
+            call!(cuExternalMemoryGetMappedBuffer(&mut address, import, &whole))
+                .inspect_err(|_| drop(call!(cuDestroyExternalMemory(import))))
+        })?;
+        Ok(Allocation {
+            card: self,
+            address,
+            bytes: export.bytes as usize,
+            import: Some(import.expose_provenance()),
+        })
+    }
+
+    #[cfg(not(unix))]
+    pub fn import(&'static self, _: &Export) -> Result<Allocation> {
+        Err(device_error("feedline imports memory only on Linux".into()))
+    }
+
+    pub fn pin(&'static self, memory: &[u8]) -> Result<Pin> {
+        let (address, flags) = (memory.as_ptr().expose_provenance(), sys::CU_MEMHOSTREGISTER_PORTABLE);
+        // SAFETY: it changes no byte.
+        self.enter(|| unsafe { call!(cuMemHostRegister_v2(pointer(address), memory.len(), flags)) })?;
+        Ok(Pin { card: self, address })
+    }
+
+    /// Copies to the card, and waits until that has ended.
+    pub fn upload(&'static self, values: &[u8], to: &Allocation, stream: Stream) -> Result<()> {
+        assert!(values.len() <= to.bytes);
+        // SAFETY: both sides hold as many bytes, and are borrowed until the copy has ended.
+        self.enter(|| unsafe {
+            call!(cuMemcpyHtoDAsync_v2(to.address, values.as_ptr().cast(), values.len(), pointer(stream.0)))
+        })?;
+        self.finish(stream)
+    }
+
+    /// The first `bytes` of an allocation.
+    pub fn download(&'static self, from: &Allocation, bytes: usize) -> Result<Vec<u8>> {
+        assert!(bytes <= from.bytes);
+        let (mut values, stream) = (vec![0_u8; bytes], self.for_labels);
+        // SAFETY: as in `upload`.
+        self.enter(|| unsafe {
+            call!(cuMemcpyDtoHAsync_v2(values.as_mut_ptr().cast(), from.address, bytes, pointer(stream.0)))
+        })?;
+        self.finish(stream).map(|()| values)
+    }
+
+    fn finish(&'static self, stream: Stream) -> Result<()> {
+        // A copy must not outlast its memory, even if there is no event to be had.
+        // SAFETY: the stream is ours.
+        let spin = |_| self.enter(|| unsafe { call!(cuStreamSynchronize(pointer(stream.0))) });
+        self.event_after(stream).and_then(|event| event.wait()).or_else(spin)
+    }
+}
+
+impl Event {
+    pub fn has_passed(&self) -> Result<bool> {
+        // SAFETY: the handle is this event's own.
+        self.card.enter(|| match unsafe { sys::cuEventQuery(pointer(self.handle)) } {
+            sys::CUresult::CUDA_ERROR_NOT_READY => Ok(false),
+            state => state.result().map(|()| true).map_err(|cause| failure("cuEventQuery", cause)),
+        })
+    }
+
+    pub fn wait(&self) -> Result<()> {
+        // SAFETY: the handle is this event's own.
+        self.card.enter(|| unsafe { call!(cuEventSynchronize(pointer(self.handle))) })
+    }
+}
+
+// These fail only when the driver has gone or the context is lost, and then there is nothing to free.
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        // SAFETY: the handle is this event's own. It need not have passed.
+        drop(self.card.enter(|| unsafe { call!(cuEventDestroy_v2(pointer(self.handle))) }));
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        // SAFETY: both are this allocation's own, and its readers have finished: see `memory.rs`.
+        drop(self.card.enter(|| unsafe {
+            call!(cuMemFree_v2(self.address))?;
+            self.import.map_or(Ok(()), |import| call!(cuDestroyExternalMemory(pointer(import))))
+        }));
+    }
+}
+
+impl Drop for Pin {
+    fn drop(&mut self) {
+        // SAFETY: it is the address that was registered, and no copy is under way.
+        drop(self.card.enter(|| unsafe { call!(cuMemHostUnregister(pointer(self.address))) }));
+    }
+}

@@ -1,0 +1,99 @@
+"""`to_cuda`: on a stand-in for the driver, and on a real card if there is one."""
+
+import ctypes.util
+import importlib.metadata
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import run_python
+
+import feedline
+
+FOLDER = Path(__file__).with_name("cuda")
+BOTH = ["cpu", "gpu"]
+
+
+@pytest.fixture(scope="module")
+def stand_in(tmp_path_factory):
+    """The environment in which it is the driver."""
+    if sys.platform != "linux":
+        pytest.skip("the stand-in driver is for Linux")
+    if "FEEDLINE_REQUIRE_GPU" not in os.environ and not any(gpu.is_software for gpu in feedline.Device.gpus()):
+        pytest.skip("the stand-in driver needs lavapipe")
+    header = next(file for file in importlib.metadata.files("nvidia-cuda-runtime") if file.name == "cuda.h")
+    folder = tmp_path_factory.mktemp("driver")
+    options = ["-shared", "-fPIC", "-pthread", "-Werror", f"-I{header.locate().parent}"]
+    subprocess.run(["cc", *options, FOLDER / "driver.c", "-o", folder / "libcuda.so.1"], check=True)
+    (folder / "libcuda.so").symlink_to("libcuda.so.1")
+    # A fixed threshold keeps glibc unmapping large blocks, by which the driver sees them freed too early.
+    return {"LD_LIBRARY_PATH": str(folder), "MALLOC_MMAP_THRESHOLD_": "32768"}
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        ["shared_batches_never_touch_the_host"],
+        ["host_batches_are_pinned_once"],
+        ["labels_of_any_kind"],
+        ["another_card_gets_a_copy"],
+        ["the_card_is_the_local_rank_s_at_the_first_pass"],
+        ["states_and_pickles_carry_over"],
+        ["failures_are_errors"],
+        ["dlpack_s_rules_are_kept"],
+        ["a_child_of_fork_leaves_the_card_alone"],
+        *(["every_type_and_layout_arrives", device] for device in BOTH),
+        *(["a_batch_has_all_that_one_on_the_host_has", device, "."] for device in BOTH),
+        *(["a_view_outlives_its_pipeline", device] for device in BOTH),
+        *(["a_cache_keeps_its_batches_whole", device] for device in BOTH),
+        *(["freeing_waits_for_a_slow_stream", device] for device in BOTH),
+        *(["memory_waits_for_a_slow_stream", device, stream] for device in BOTH for stream in ["side", "legacy"]),
+        *(["memory_waits_for_a_slow_stream", "cpu", stream] for stream in ["default", "per-thread", "unsynchronized"]),
+        ["a_broken_path_gives_way", "gpu", "cuImportExternalMemory", "pinned", "cuImportExternalMemory failed"],
+        ["a_broken_path_gives_way", "gpu", "cuExternalMemoryGetMappedBuffer", "pinned", "GetMappedBuffer failed"],
+        ["a_broken_path_gives_way", "gpu", "spoils_imports", "pinned", "came out wrong from shared memory"],
+        ["a_broken_path_gives_way", "cpu", "cuMemHostRegister_v2", "pageable", "cuMemHostRegister_v2 failed"],
+        ["a_broken_path_gives_way", "cpu", "spoils_pinned", "pageable", "came out wrong from pinned memory"],
+        ["a_path_that_breaks_later_gives_way", "gpu", "cuImportExternalMemory", "shared pinned"],
+        ["a_path_that_breaks_later_gives_way", "cpu", "cuMemHostRegister_v2", "pinned pageable"],
+    ],
+    ids=lambda scenario: "-".join(scenario[:3]),
+)
+def test_on_the_stand_in(scenario, stand_in, tmp_path):
+    run_python(FOLDER / "scenarios.py", *scenario, cwd=tmp_path, **stand_in)
+
+
+def test_the_doctor_names_each_path(stand_in):
+    printed = run_python(FOLDER / "scenarios.py", "the_doctor_names_each_path", **stand_in)
+    first, second = printed.split("0: Stand-in 0")[1].split("1: Stand-in 1")
+    assert "From the CPU: copied from pageable memory (batches are copied to CUDA from pageable memory" in first
+    assert "NVIDIA_DRIVER_CAPABILITIES" in first
+    assert ("shared, with no copy" in first, "made on another card" in second) == (True, True)
+
+
+def test_without_a_driver_the_error_has_the_cure():
+    if ctypes.util.find_library("cuda"):
+        pytest.skip("this machine has a driver")
+    with pytest.raises(feedline.DeviceError, match="driver was not found: install"):
+        feedline.ImageArray(np.zeros((1, 2, 2, 3), np.uint8)).unlabelled().batch(1).collate().to_cuda()
+
+
+@pytest.mark.parametrize(("device", "path"), [(feedline.Device.cpu, "pinned"), (feedline.Device.for_cuda, "shared")])
+def test_on_a_real_card(device, path):
+    if not ctypes.util.find_library("cuda"):
+        pytest.skip("this machine has no CUDA driver")
+    import torch
+
+    images = np.random.default_rng(0).integers(0, 256, (640, 224, 224, 3), dtype=np.uint8)
+    unchanged = feedline.Augment().dtype("u8").layout("nhwc")
+    batches, copies = feedline.ImageArray(images).unlabelled().batch(16).augment_on(device(), unchanged), []
+    with torch.cuda.stream(torch.cuda.Stream()):
+        for batch in batches.prefetch().to_cuda():
+            assert batch._native.path() == path
+            # The card falls behind, so that it reads each batch long after the loop has dropped it.
+            torch.cuda._sleep(20_000_000)
+            copies.append(torch.from_dlpack(batch.images).clone())
+        np.testing.assert_array_equal(torch.cat(copies).cpu().numpy(), images)
