@@ -66,7 +66,7 @@ pub use crate::gpu::{GpuCounters, GpuInfo};
 pub use crate::image::{DType, Image, Layout};
 pub use crate::profile::{Profiler, Report, Span, StageReport};
 pub use crate::random::Rng;
-pub use crate::runtime::{Amount, Auto};
+pub use crate::runtime::{Amount, Auto, Warning};
 pub use crate::sample::Sample;
 #[cfg(feature = "remote")]
 pub use crate::sources::Remote;

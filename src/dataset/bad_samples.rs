@@ -41,7 +41,13 @@ impl Tally {
         }
         let (seen, errors) = &mut *lock(&self.log.0);
         if seen.insert(tag.key.id) {
-            tracing::warn!("{}: {error}", pass.run.name_of(self.stage));
+            let text = format!("{}: {error}", pass.run.name_of(self.stage));
+            if errors.is_empty() {
+                let text = format!("{text} (the first bad sample: bad_samples lists them all)");
+                pass.run.warnings.raise(self.stage, "bad samples", &text);
+            } else {
+                tracing::warn!("{text}");
+            }
             errors.push(error.clone());
         }
         self.count = self.count.saturating_add(1);

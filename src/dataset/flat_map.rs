@@ -41,6 +41,9 @@ impl<T: Send + 'static> Dataset<T> {
     pub(super) fn open_within(&self, pass: &Pass, place: u64, origin: &Tag) -> Result<(Pass, Cursor<T>)> {
         let outline = &self.outline;
         outline.check()?;
+        for warning in self.warnings() {
+            pass.run.warnings.adopt(outline.stage(), &warning);
+        }
         if pass.forbids_replay.is_some() {
             // The later cache could not see this dataset when it was built.
             if let Some(reason) = outline.uncacheable {

@@ -28,7 +28,8 @@ impl<T: Send + 'static> Dataset<T> {
     fn start(&self, checkpoint: Checkpoint) -> Iter<T> {
         let settings = &self.outline.settings;
         let names = self.outline.stages.iter().map(|(stage, name)| (stage.id, name.clone())).collect();
-        let run = Run::new(settings.budgets, self.outline.kept.clone(), settings.profiler.clone(), names);
+        let (kept, warnings) = (self.outline.kept.clone(), self.outline.warnings.clone());
+        let run = Run::new(settings.budgets, kept, settings.profiler.clone(), names, warnings);
         let clock = settings.profiler.as_ref().map(|profiler| ConsumerClock {
             _epoch: profiler.meter("epoch", Role::Epoch).start(),
             wait: profiler.meter("wait for input", Role::Wait),

@@ -55,6 +55,7 @@ pub use source::Source;
 use weigh::Weigh;
 
 use crate::error::{Error, Result};
+use crate::runtime::Warning;
 
 type Open<T> = Arc<dyn Fn(&Pass, Position) -> Result<Cursor<T>> + Send + Sync>;
 
@@ -99,6 +100,23 @@ impl<T: Send + 'static> Dataset<T> {
     /// Returns the first mistake in the pipeline's arguments or order, without reading any data.
     pub fn check(&self) -> Result<()> {
         self.outline.check()
+    }
+
+    /// The likely mistakes, and the trouble worked around, that have been found so far: when the source
+    /// was opened, when a stage was added, or in any pass. They are in the order raised.
+    ///
+    /// A stage raises one for each cause, however many passes meet it, and says it through `tracing`
+    /// too. Datasets made from this one have the same warnings, with the same [ids](Warning::id).
+    /// While there are none, asking takes no lock and allocates nothing.
+    ///
+    /// ```
+    /// let numbers = feedline::Dataset::from_vec(vec!["1", "two"]).try_map(str::parse::<u8>).skip_errors(1);
+    /// assert!(numbers.warnings().is_empty());
+    /// assert_eq!(numbers.epoch(0).count(), 1);
+    /// assert!(numbers.warnings()[0].to_string().contains("invalid digit"));
+    /// ```
+    pub fn warnings(&self) -> Vec<Warning> {
+        self.outline.warnings.all()
     }
 
     /// A stage that can only be read in order.

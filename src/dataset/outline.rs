@@ -8,7 +8,7 @@ use super::weigh::Scales;
 use crate::error::{Error, Result};
 use crate::profile::Role;
 use crate::random::{hash_bytes, mix};
-use crate::runtime::{Kept, Stage};
+use crate::runtime::{Kept, Stage, Warnings};
 
 /// What is known about a pipeline without running it. Each stage extends its input's.
 #[derive(Clone, Default)]
@@ -36,6 +36,7 @@ pub(crate) struct Outline {
     pub(super) versions: Vec<Arc<dyn Fn() -> u64 + Send + Sync>>,
     pub(super) error_logs: Vec<Arc<ErrorLog>>,
     pub kept: Vec<Kept>,
+    pub warnings: Warnings,
     pub(super) refusal: Option<Error>,
 }
 
@@ -84,8 +85,9 @@ impl Outline {
 
     /// Adds a stage that changes nothing but speed, and so not the fingerprint.
     pub fn with_neutral_stage(&self, name: &'static str, role: Role) -> Self {
-        let mut outline = self.clone();
-        outline.add_stage(Stage::new(name, role), name);
+        let (mut outline, stage) = (self.clone(), Stage::new(name, role));
+        outline.add_stage(stage, name);
+        outline.warnings.add_stage(stage);
         outline
     }
 
@@ -137,6 +139,7 @@ impl Outline {
     pub(super) fn take_nest(&mut self) -> u64 {
         // Any of them may be a generator.
         self.pace = Pace::OnCallersThread;
+        self.warnings.add_nest();
         self.places.nests += 1;
         self.places.nests - 1
     }
@@ -184,6 +187,7 @@ impl Outline {
             demand: Demand::merge(self.demand.clone(), other.demand.clone()),
             versions: [&self.versions[..], &other.versions].concat(),
             error_logs: [&self.error_logs[..], &other.error_logs].concat(),
+            warnings: self.warnings.and(&other.warnings),
             refusal: self.refusal.clone().or_else(|| other.refusal.clone()),
             ..joined
         };

@@ -75,7 +75,11 @@ impl<T: Send + 'static> Parts<Vec<T>> for Splitter<T> {
             Ok(members) => {
                 let (len, bytes) = (members.len(), self.scales.weight_of(&members));
                 if bytes > self.pass.run.memory.limit {
-                    self.pass.run.warn("whole batches", TOO_LARGE_TO_COME_WHOLE);
+                    self.pass.run.advise(
+                        self.scales.outline.stage(),
+                        "whole batches",
+                        TOO_LARGE_TO_COME_WHOLE,
+                    );
                 }
                 let rest = tag.of_members(len).into_iter().zip(members);
                 let batch = Divided { rest, len, member_bytes: bytes / len.max(1), tag, position };

@@ -68,7 +68,7 @@ struct Baseline<'a> {
 
 impl Decoder {
     pub fn new(options: Decode, stage: Stage, simd: Simd) -> Self {
-        let indexes = Indexes::new(options.index_folder.clone());
+        let indexes = Indexes::new(options.index_folder.clone(), stage);
         Self { options, stage, instructions: simd.into(), pool: Pool::default(), indexes }
     }
 
@@ -115,7 +115,7 @@ impl Decoder {
         };
         let (format, grey) = (self.options.stored_format(stored)?, self.options.grey);
         let mut pixels = self.pool.take(format.bytes());
-        match self.with_known_index(&jpeg, hash)? {
+        match self.with_known_index(run, &jpeg, hash)? {
             Some(known) => known.read(self.instructions, stored.as_rect().into(), grey, pixels.values_mut()),
             None => {
                 let Ok(index) = jpeg.index_and_read(self.instructions, grey, pixels.values_mut()) else {
@@ -136,7 +136,7 @@ impl Decoder {
         let Some(Baseline { jpeg, hash, in_file, format, .. }) = self.parse_baseline(file)? else {
             return Ok(None);
         };
-        let known = self.with_known_index(&jpeg, hash)?;
+        let known = self.with_known_index(run, &jpeg, hash)?;
         let is_new = known.is_none();
         let Some(jpeg) = known.or_else(|| jpeg.index(self.instructions).ok()) else { return Ok(None) };
         if is_new {
@@ -155,8 +155,8 @@ impl Decoder {
         Ok(LazyImage::new(self.clone(), format, Coded::General { file: file.clone(), checked }))
     }
 
-    fn with_known_index(&self, jpeg: &Jpeg, hash: ContentHash) -> Result<Option<IndexedJpeg>> {
-        let index = self.indexes.get(hash, jpeg.index_bytes())?;
+    fn with_known_index(&self, run: &Run, jpeg: &Jpeg, hash: ContentHash) -> Result<Option<IndexedJpeg>> {
+        let index = self.indexes.get(run, hash, jpeg.index_bytes())?;
         Ok(index.and_then(|index| jpeg.with_index(self.instructions, index).ok()))
     }
 

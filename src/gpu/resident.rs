@@ -14,7 +14,7 @@ use super::slabs::Slabs;
 use crate::decode::{IndexedJpeg, Turned};
 use crate::error::Result;
 use crate::image::Size;
-use crate::runtime::{Run, lock};
+use crate::runtime::{Run, Stage, lock};
 
 const WORD: usize = wgpu::COPY_BUFFER_ALIGNMENT as usize;
 /// A slab is made only if this many more, of up to that size, would fit: room for batches and the trainer.
@@ -26,6 +26,7 @@ const MOST_UNSUBMITTED_BYTES: usize = 32 << 20;
 /// Takes what it is given until the limit is reached or the card is full, and never evicts.
 pub(crate) struct Residence {
     gpu: Arc<Gpu>,
+    stage: Stage,
     slabs: Mutex<Slabs<Arc<Bindable>>>,
     unsubmitted: AtomicUsize,
 }
@@ -53,10 +54,10 @@ pub(crate) struct FileSlot {
 }
 
 impl Residence {
-    pub fn new(gpu: Arc<Gpu>, limit: usize) -> Arc<Self> {
+    pub fn new(gpu: Arc<Gpu>, stage: Stage, limit: usize) -> Arc<Self> {
         let largest = gpu.binding_bytes.min(gpu.most_buffer_bytes());
         let slabs = Mutex::new(Slabs::new(limit, largest - largest % WORD));
-        Arc::new(Self { gpu, slabs, unsubmitted: AtomicUsize::new(0) })
+        Arc::new(Self { gpu, stage, slabs, unsubmitted: AtomicUsize::new(0) })
     }
 
     /// Uploads an image's bytes, if there is room.
@@ -99,7 +100,7 @@ impl Residence {
             let shortage = format!(
                 "The GPU is full, so cache_on stopped at {kept:.1} GB, and the rest is uploaded in every epoch."
             );
-            run.warn("residence", &shortage);
+            run.advise(self.stage, "residence", &shortage);
         }
         place
     }

@@ -18,6 +18,7 @@ mod stage;
 mod sweep;
 mod threads;
 mod tuner;
+mod warnings;
 mod workers;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -35,6 +36,8 @@ pub(crate) use split_buffer::{Piece, SplitBuffer};
 pub(crate) use stage::Stage;
 pub use tuner::{Amount, Auto};
 pub(crate) use tuner::{Choice, Sizing, Tuner};
+pub use warnings::Warning;
+pub(crate) use warnings::Warnings;
 pub(crate) use workers::{OpenQueue, Queue};
 
 /// Locks a mutex that stays consistent even if a holder panics: the panic is reported by itself.

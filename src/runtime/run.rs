@@ -1,4 +1,4 @@
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -9,12 +9,14 @@ use super::call_limit::CallLimit;
 use super::memory::{Kept, Memory};
 use super::threads::Threads;
 use super::workers::{Queue, Workers};
-use super::{Stage, host, lock};
+use super::{Stage, Warnings, host, lock};
 use crate::error::{Error, ErrorKind, Result, catch_panic};
 use crate::profile::{Meter, Profiler, Role};
 
 /// How long a wait for the workers lasts before it suspects that some are stuck in reads.
 const PATIENCE: Duration = Duration::from_millis(25);
+
+const LEFT_BEHIND: &str = "a worker is stuck in a read or a closure, and was left behind";
 
 /// What a pass may use; `None` is this process's share of the host.
 #[derive(Clone, Copy, Debug, Default)]
@@ -29,6 +31,7 @@ pub(crate) struct Budgets {
 pub(crate) struct Run {
     pub threads: usize,
     pub memory: Arc<Memory>,
+    pub warnings: Warnings,
     workers: Arc<Workers>,
     borrows_workers: bool,
     started: Arc<Threads>,
@@ -42,7 +45,6 @@ pub(crate) struct Run {
     /// Disconnects when the elements have run out and every watcher has ended.
     watched: Receiver<()>,
     call_limits: Mutex<HashMap<u64, Arc<CallLimit>>>,
-    warned_of: Mutex<HashSet<&'static str>>,
 }
 
 impl Run {
@@ -51,6 +53,7 @@ impl Run {
         kept: Vec<Kept>,
         profiler: Option<Profiler>,
         stage_names: HashMap<u64, String>,
+        warnings: Warnings,
     ) -> Arc<Self> {
         let Budgets { threads, memory, borrows_workers } = budgets;
         let (threads, started) = (threads.unwrap_or(host::SHARE.threads), Threads::new());
@@ -74,7 +77,7 @@ impl Run {
             watching: Mutex::new(Some(watching)),
             watched,
             call_limits: Mutex::default(),
-            warned_of: Mutex::default(),
+            warnings,
         })
     }
 
@@ -86,13 +89,11 @@ impl Run {
         self.profiler.as_ref()
     }
 
-    /// Says it once a pass, through `tracing` and in the profiler's advice.
-    pub fn warn(&self, topic: &'static str, text: &str) {
-        if lock(&self.warned_of).insert(topic) {
-            tracing::warn!("{text}");
-            if let Some(profiler) = &self.profiler {
-                profiler.note(topic, text.to_owned());
-            }
+    /// A warning that concerns speed, and so is in the profiler's advice too.
+    pub fn advise(&self, stage: Stage, topic: &'static str, text: &str) {
+        self.warnings.raise(stage, topic, text);
+        if let Some(profiler) = &self.profiler {
+            profiler.note(topic, text.to_owned());
         }
     }
 
@@ -207,7 +208,9 @@ impl Run {
             self.workers.dismiss();
         }
         release();
-        self.started.join();
+        if !self.started.join() {
+            self.warnings.raise_on_first_stage("stuck worker", LEFT_BEHIND);
+        }
     }
 }
 

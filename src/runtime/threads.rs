@@ -45,17 +45,15 @@ impl Threads {
         Ok(())
     }
 
-    /// No thread starts after this.
-    pub fn join(&self) {
-        let Some(Running { alive, handles }) = lock(&self.running).take() else { return };
+    /// No thread starts after this. Returns whether all have ended.
+    pub fn join(&self) -> bool {
+        let Some(Running { alive, handles }) = lock(&self.running).take() else { return true };
         drop(alive);
         let all_ended = self.ended.recv_timeout(GRACE).is_err_and(|why| why.is_disconnected());
         for handle in handles.into_iter().filter(|handle| all_ended || handle.is_finished()) {
             // A worker's panic has already been delivered as an error.
             let _ = handle.join();
         }
-        if !all_ended {
-            tracing::warn!("a worker is stuck in a read or a closure, and was left behind");
-        }
+        all_ended
     }
 }

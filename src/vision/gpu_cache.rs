@@ -54,7 +54,7 @@ impl<L: Clone + Send + Sync + 'static> Dataset<Sample<L>> {
         let cache = GpuCache {
             stage: outline.stage(),
             gpu: gpu.id(),
-            residence: Residence::new(gpu.clone(), bytes),
+            residence: Residence::new(gpu.clone(), outline.stage(), bytes),
             files: DashMap::new(),
         };
         self.intercept(outline, move |call, fresh| cache.serve(call, fresh))
@@ -98,7 +98,7 @@ impl<L: Clone + Send + 'static> GpuCache<L> {
                 Ok(sample.copy_with(Content::Offered(file.clone(), self.slot_for(key.id, &sample))))
             }
             Content::Encoded(_) => {
-                run.warn("unused cache_on", NOT_FOR_SHADERS);
+                run.advise(self.stage, "unused cache_on", NOT_FOR_SHADERS);
                 Ok(sample)
             }
             Content::Offered(..) | Content::Resident(_) => Ok(sample),

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use super::augmenter::{Augmenter, Planned};
-use super::placer::Placer;
+use super::placer::{Placer, without_decoder};
 use super::rows::{self, Rows, partner_of};
 use super::tensor::Storage;
 use super::{Batch, Tensor};
@@ -141,9 +141,7 @@ impl<L> OnGpu<L> {
         let is_wanted = match placement {
             Placement::Cpu => return Ok(false),
             Placement::Gpu => executor.prepare_to_decode().map(|()| true)?,
-            Placement::Auto if placer.can_use_gpu(|| executor.prepare_to_decode()) => {
-                placer.sends_to_gpu(index)
-            }
+            Placement::Auto if placer.can_use_gpu(|| self.prepare_or_warn()) => placer.sends_to_gpu(index),
             Placement::Auto => return Ok(false),
         };
         if !is_new {
@@ -151,6 +149,12 @@ impl<L> OnGpu<L> {
         }
         let has_no_room = || excess > 0 && self.excess.fetch_add(excess, Relaxed) + excess > self.batch_share;
         Ok((is_wanted && !is_new) || has_no_room())
+    }
+
+    fn prepare_or_warn(&self) -> Result<()> {
+        let GpuStage { augmenter, executor, .. } = &*self.stage;
+        let warn = |cause: &_| self.run.warnings.raise(augmenter.stage, "decoder", &without_decoder(cause));
+        executor.prepare_to_decode().inspect_err(warn)
     }
 
     fn note(&self, topic: &'static str, text: impl FnOnce() -> String) {

@@ -57,7 +57,6 @@ enum Reason {
 impl Placer {
     /// A GPU with no room for the decoder, or whose driver refuses it, can still augment.
     pub fn can_use_gpu(&self, prepare: impl FnOnce() -> Result<()>) -> bool {
-        let prepare = || prepare().inspect_err(|cause| tracing::warn!("{}", without_decoder(cause)));
         self.decoder.get_or_init(prepare).is_ok()
     }
 
@@ -107,7 +106,7 @@ impl Placer {
     }
 }
 
-fn without_decoder(cause: &Error) -> String {
+pub(super) fn without_decoder(cause: &Error) -> String {
     format!("The cores decode every JPEG, because the GPU's decoder could not be made: {cause}.")
 }
 

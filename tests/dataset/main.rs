@@ -14,3 +14,4 @@ mod profiler;
 mod refusals;
 mod stages;
 mod support;
+mod warnings;

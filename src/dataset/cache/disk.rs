@@ -2,7 +2,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::time::Duration;
 
 use serde::Serialize;
@@ -11,8 +11,10 @@ use walkdir::WalkDir;
 
 use super::replay::Order;
 use super::{Entry, Store, entry};
+use crate::dataset::Outline;
 use crate::error::{Error, Result};
 use crate::random::{hash_bytes, mix};
+use crate::runtime::{Run, Stage};
 
 /// An unfinished file this old belongs to a process that died.
 const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
@@ -62,19 +64,19 @@ pub(super) struct DiskStore {
     limit: Option<u64>,
     used: AtomicU64,
     is_prepared: OnceLock<()>,
-    has_warned: AtomicBool,
+    stage: Stage,
 }
 
 impl DiskStore {
-    pub fn new(cache: &DiskCache, pipeline: u64) -> Self {
-        let fingerprint = mix([pipeline, hash_bytes(&cache.tag)]);
+    pub fn new(cache: &DiskCache, outline: &Outline) -> Self {
+        let fingerprint = mix([outline.fingerprint, hash_bytes(&cache.tag)]);
         Self {
             folder: cache.folder.join(format!("v{}-{fingerprint:016x}", entry::FORMAT_VERSION)),
             fingerprint,
             limit: cache.limit,
             used: AtomicU64::new(0),
             is_prepared: OnceLock::new(),
-            has_warned: AtomicBool::new(false),
+            stage: outline.stage(),
         }
     }
 
@@ -87,12 +89,12 @@ impl DiskStore {
         (self.folder.join(format!("orders/{name:016x}")), entry::header(self.fingerprint, name, 0))
     }
 
-    fn read<T: DeserializeOwned>(&self, (path, header): (PathBuf, Vec<u8>)) -> Option<T> {
+    fn read<T: DeserializeOwned>(&self, run: &Run, (path, header): (PathBuf, Vec<u8>)) -> Option<T> {
         let decoded = entry::decode(&header, &fs::read(&path).ok()?)?;
-        decoded.inspect_err(|cause| self.warn(&path, cause)).ok()
+        decoded.inspect_err(|cause| self.warn(run, &path, cause)).ok()
     }
 
-    fn write(&self, (path, header): (PathBuf, Vec<u8>), value: &impl Serialize) -> Result<()> {
+    fn write(&self, run: &Run, (path, header): (PathBuf, Vec<u8>), value: &impl Serialize) -> Result<()> {
         if self.limit.is_some_and(|limit| self.used.load(SeqCst) >= limit) && !path.exists() {
             return Ok(());
         }
@@ -106,7 +108,7 @@ impl DiskStore {
         };
         if self.used.fetch_update(SeqCst, SeqCst, grown).is_ok() {
             // A full disk must not end the training run: the entry is computed again next time.
-            self.publish(&path, &bytes).unwrap_or_else(|cause| self.warn(&path, &cause));
+            self.publish(&path, &bytes).unwrap_or_else(|cause| self.warn(run, &path, &cause));
         }
         Ok(())
     }
@@ -123,10 +125,9 @@ impl DiskStore {
         Ok(())
     }
 
-    fn warn(&self, path: &Path, cause: &dyn std::error::Error) {
-        if !self.has_warned.swap(true, SeqCst) {
-            tracing::warn!("cache: {}: {cause}; such entries are computed again", path.display());
-        }
+    fn warn(&self, run: &Run, path: &Path, cause: &dyn std::error::Error) {
+        let text = format!("cache: {}: {cause}; such entries are computed again", path.display());
+        run.warnings.raise(self.stage, "lost entries", &text);
     }
 
     fn sweep_and_measure(&self) {
@@ -151,13 +152,13 @@ impl<T: Serialize + DeserializeOwned> Store<T> for DiskStore {
         true
     }
 
-    fn prepare(&self) -> Result<()> {
+    fn prepare(&self, run: &Run) -> Result<()> {
         if self.is_prepared.get().is_none() {
             match fs::create_dir_all(&self.folder) {
                 Err(cause)
                     if matches!(cause.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded) =>
                 {
-                    self.warn(&self.folder, &cause);
+                    self.warn(run, &self.folder, &cause);
                 }
                 made => made.map_err(|cause| Error::io(&self.folder, cause).ending_pass())?,
             }
@@ -172,19 +173,19 @@ impl<T: Serialize + DeserializeOwned> Store<T> for DiskStore {
         File::open(path).and_then(|mut file| file.read_exact(&mut found)).is_ok() && header == found
     }
 
-    fn get(&self, entry: Entry) -> Option<T> {
-        self.read(self.value_file(entry))
+    fn get(&self, run: &Run, entry: Entry) -> Option<T> {
+        self.read(run, self.value_file(entry))
     }
 
-    fn put(&self, entry: Entry, value: &T) -> Result<()> {
-        self.write(self.value_file(entry), value)
+    fn put(&self, run: &Run, entry: Entry, value: &T) -> Result<()> {
+        self.write(run, self.value_file(entry), value)
     }
 
-    fn get_order(&self, name: u64) -> Option<Order> {
-        self.read(self.order_file(name))
+    fn get_order(&self, run: &Run, name: u64) -> Option<Order> {
+        self.read(run, self.order_file(name))
     }
 
-    fn put_order(&self, name: u64, order: Order) {
-        self.write(self.order_file(name), &order).expect("tags and positions always serialize");
+    fn put_order(&self, run: &Run, name: u64, order: Order) {
+        self.write(run, self.order_file(name), &order).expect("tags and positions always serialize");
     }
 }

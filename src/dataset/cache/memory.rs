@@ -7,6 +7,7 @@ use super::replay::Order;
 use super::{Entry, Store};
 use crate::dataset::weigh::Weigh;
 use crate::error::Result;
+use crate::runtime::Run;
 
 /// What an entry costs besides its value: its place in the table and in a recorded order.
 const ENTRY_OVERHEAD: usize = 192;
@@ -33,7 +34,7 @@ impl<T: Clone + Send + Sync + 'static> Store<T> for MemoryStore<T> {
         false
     }
 
-    fn prepare(&self) -> Result<()> {
+    fn prepare(&self, _: &Run) -> Result<()> {
         Ok(())
     }
 
@@ -41,12 +42,12 @@ impl<T: Clone + Send + Sync + 'static> Store<T> for MemoryStore<T> {
         self.values.contains_key(&entry)
     }
 
-    fn get(&self, entry: Entry) -> Option<T> {
+    fn get(&self, _: &Run, entry: Entry) -> Option<T> {
         let shared = Arc::clone(&*self.values.get(&entry)?);
         Some(T::clone(&shared))
     }
 
-    fn put(&self, entry: Entry, value: &T) -> Result<()> {
+    fn put(&self, _: &Run, entry: Entry, value: &T) -> Result<()> {
         if !(self.keeps)(value) {
             return Ok(());
         }
@@ -58,11 +59,11 @@ impl<T: Clone + Send + Sync + 'static> Store<T> for MemoryStore<T> {
         Ok(())
     }
 
-    fn get_order(&self, name: u64) -> Option<Order> {
+    fn get_order(&self, _: &Run, name: u64) -> Option<Order> {
         self.orders.get(&name).map(|order| order.clone())
     }
 
-    fn put_order(&self, name: u64, order: Order) {
+    fn put_order(&self, _: &Run, name: u64, order: Order) {
         self.orders.insert(name, order);
     }
 }

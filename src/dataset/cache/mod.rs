@@ -18,7 +18,7 @@ use super::element::Value;
 use super::{Dataset, Element, Outline, Pass, Request, Tag};
 use crate::error::Result;
 use crate::profile::Role;
-use crate::runtime::{Auto, Stage};
+use crate::runtime::{Auto, Run, Stage};
 
 /// What a value is kept under.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -38,13 +38,13 @@ trait Store<T>: Send + Sync + 'static {
     /// Whether entries outlive the process, and so must be checked against their sources.
     fn is_durable(&self) -> bool;
     /// Makes the store ready, the first time that it is called.
-    fn prepare(&self) -> Result<()>;
+    fn prepare(&self, run: &Run) -> Result<()>;
     fn holds(&self, entry: Entry) -> bool;
-    fn get(&self, entry: Entry) -> Option<T>;
+    fn get(&self, run: &Run, entry: Entry) -> Option<T>;
     /// Keeps the value if there is room.
-    fn put(&self, entry: Entry, value: &T) -> Result<()>;
-    fn get_order(&self, name: u64) -> Option<Order>;
-    fn put_order(&self, name: u64, order: Order);
+    fn put(&self, run: &Run, entry: Entry, value: &T) -> Result<()>;
+    fn get_order(&self, run: &Run, name: u64) -> Option<Order>;
+    fn put_order(&self, run: &Run, name: u64, order: Order);
 }
 
 impl<T: Send + 'static> Dataset<T> {
@@ -108,7 +108,8 @@ impl<T: Send + 'static> Dataset<T> {
         T: Serialize + DeserializeOwned,
     {
         let outline = self.outline.with_neutral_stage("cache", Role::Cache).in_parallel(Auto.into());
-        self.cached(outline, Arc::new(DiskStore::new(cache, self.outline.fingerprint)), Request::eager)
+        let store = DiskStore::new(cache, &outline);
+        self.cached(outline, Arc::new(store), Request::eager)
     }
 
     fn cached(&self, outline: Outline, store: Arc<dyn Store<T>>, ask: fn(Request) -> Request) -> Self {
@@ -158,11 +159,11 @@ impl<T: Send + 'static> Cache<T> {
         }
         let (Self { stage, store, .. }, entry) = (self.clone(), Entry::of(&tag));
         let value = Value::deferred(move |run| {
-            if let Some(kept) = run.work(stage, || store.prepare().map(|()| store.get(entry)))? {
+            if let Some(kept) = run.work(stage, || store.prepare(run).map(|()| store.get(run, entry)))? {
                 return Ok(kept);
             }
             let value = value.compute(run)?;
-            run.attribute(stage, || store.put(entry, &value)).map(|()| value)
+            run.attribute(stage, || store.put(run, entry, &value)).map(|()| value)
         });
         Element { tag, position, value }
     }

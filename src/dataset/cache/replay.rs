@@ -18,10 +18,10 @@ pub(super) fn open<T: Send + 'static>(
     pass: &Pass,
     from: Position,
 ) -> Result<Cursor<T>> {
-    pass.run.attribute(cache.stage, || cache.store.prepare())?;
+    pass.run.attribute(cache.stage, || cache.store.prepare(&pass.run))?;
     let (upstream, cache, pass) = (upstream.clone(), cache.clone(), cache.upstream_pass(pass));
     let name = order_name(&upstream, &pass);
-    let recorded = cache.store.get_order(name).and_then(|order| {
+    let recorded = cache.store.get_order(&pass.run, name).and_then(|order| {
         let next =
             if from.is_start() { 0 } else { order.iter().position(|(_, position)| *position == from)? + 1 };
         Some((order, next))
@@ -35,7 +35,8 @@ pub(super) fn open<T: Send + 'static>(
         }
         pass.run.check()?;
         let Some((tag, position)) = order.get(next) else { return Ok(None) };
-        let Some(value) = pass.run.work(cache.stage, || Ok(cache.store.get(Entry::of(tag))))? else {
+        let Some(value) = pass.run.work(cache.stage, || Ok(cache.store.get(&pass.run, Entry::of(tag))))?
+        else {
             // The entry is lost, so the rest of this pass comes from the stream, and mends it.
             return fallback.insert(read(&upstream, &cache, &pass, last.clone(), name)?).next();
         };
@@ -69,7 +70,7 @@ fn read<T: Send + 'static>(
         let Some(element) = cursor.next()? else {
             let is_forbidden = pass.forbids_replay.as_ref().is_some_and(|flag| flag.load(Ordering::SeqCst));
             if let Some(order) = record.take().filter(|_| !is_forbidden) {
-                cache.store.put_order(name, Arc::new(order));
+                cache.store.put_order(&pass.run, name, Arc::new(order));
             }
             return Ok(None);
         };

@@ -13,7 +13,7 @@ use super::records::{self, Records};
 use super::table::{self, Table};
 use crate::decode::baseline::Index;
 use crate::error::{Error, Result};
-use crate::runtime::lock;
+use crate::runtime::{Run, Stage, lock};
 
 /// A later version of the format takes other names.
 const RECORDS_FILE: &str = "jpeg-v1.records";
@@ -21,6 +21,7 @@ const TABLE_FILE: &str = "jpeg-v1.table";
 
 pub(super) struct IndexFolder {
     path: PathBuf,
+    stage: Stage,
     table: Table,
     records: Records,
     /// `None` if the folder is read-only, or once a write has failed.
@@ -35,17 +36,17 @@ struct Writer {
 
 impl IndexFolder {
     /// `None` if its files cannot be made, because the disk is full or the folder is read-only.
-    pub fn open(path: &Path) -> Result<Option<Self>> {
+    pub fn open(run: &Run, stage: Stage, path: &Path) -> Result<Option<Self>> {
         let writer = Writer::open(path);
         let readers = File::open(path.join(TABLE_FILE))
             .and_then(|table| Ok((Table::new(table), Records::new(File::open(path.join(RECORDS_FILE))?))));
         match (readers, writer) {
             (Ok((table, records)), writer) => {
-                let writer = Mutex::new(writer.inspect_err(|cause| warn(path, cause)).ok());
-                Ok(Some(Self { path: path.to_owned(), table, records, writer }))
+                let writer = Mutex::new(writer.inspect_err(|cause| warn(run, stage, path, cause)).ok());
+                Ok(Some(Self { path: path.to_owned(), stage, table, records, writer }))
             }
             (Err(_), Err(cause)) if is_full(&cause) || (is_read_only(&cause) && path.is_dir()) => {
-                warn(path, &cause);
+                warn(run, stage, path, &cause);
                 Ok(None)
             }
             (Err(_), Err(cause)) | (Err(cause), Ok(_)) => {
@@ -60,12 +61,12 @@ impl IndexFolder {
     }
 
     /// Returns whether it was written.
-    pub fn put(&self, hash: ContentHash, index: &Index) -> bool {
+    pub fn put(&self, run: &Run, hash: ContentHash, index: &Index) -> bool {
         let mut writer = lock(&self.writer);
         let Some(files) = &mut *writer else { return false };
         let written = self.write(files, hash, index);
         if let Err(cause) = &written {
-            warn(&self.path, cause);
+            warn(run, self.stage, &self.path, cause);
             *writer = None;
         }
         written.is_ok()
@@ -101,6 +102,7 @@ fn is_read_only(cause: &io::Error) -> bool {
     matches!(cause.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem)
 }
 
-fn warn(path: &Path, cause: &io::Error) {
-    tracing::warn!("decode: {}: {cause}; new JPEG indexes are kept in memory", path.display());
+fn warn(run: &Run, stage: Stage, path: &Path, cause: &io::Error) {
+    let text = format!("decode: {}: {cause}; new JPEG indexes are kept in memory", path.display());
+    run.warnings.raise(stage, "index folder", &text);
 }

@@ -13,7 +13,7 @@ use dashmap::DashMap;
 use self::folder::IndexFolder;
 use super::baseline::Index;
 use crate::error::Result;
-use crate::runtime::{Kept, Run};
+use crate::runtime::{Kept, Run, Stage};
 
 /// What an entry in memory costs besides the index's own heap: its `Arc` and its place in the table.
 const ENTRY_OVERHEAD: usize = 96;
@@ -28,6 +28,7 @@ pub(super) struct Indexes {
     in_memory: DashMap<ContentHash, Index>,
     pub bytes_in_memory: Kept,
     path: Option<PathBuf>,
+    stage: Stage,
     /// Opened by the first file. `None` if there is none, or it can hold no files.
     folder: OnceLock<Option<IndexFolder>>,
 }
@@ -39,28 +40,35 @@ impl ContentHash {
 }
 
 impl Indexes {
-    pub fn new(path: Option<PathBuf>) -> Self {
-        Self { in_memory: DashMap::new(), bytes_in_memory: Kept::default(), path, folder: OnceLock::new() }
+    pub fn new(path: Option<PathBuf>, stage: Stage) -> Self {
+        Self {
+            in_memory: DashMap::new(),
+            bytes_in_memory: Kept::default(),
+            path,
+            stage,
+            folder: OnceLock::new(),
+        }
     }
 
-    fn folder(&self) -> Result<Option<&IndexFolder>> {
+    fn folder(&self, run: &Run) -> Result<Option<&IndexFolder>> {
         if let Some(folder) = self.folder.get() {
             return Ok(folder.as_ref());
         }
-        let opened = self.path.as_deref().map_or(Ok(None), IndexFolder::open)?;
+        let opened =
+            self.path.as_deref().map_or(Ok(None), |path| IndexFolder::open(run, self.stage, path))?;
         Ok(self.folder.get_or_init(|| opened).as_ref())
     }
 
-    pub fn get(&self, hash: ContentHash, index_bytes: usize) -> Result<Option<Index>> {
+    pub fn get(&self, run: &Run, hash: ContentHash, index_bytes: usize) -> Result<Option<Index>> {
         if let Some(index) = self.in_memory.get(&hash) {
             return Ok(Some(index.clone()));
         }
-        Ok(self.folder()?.and_then(|folder| folder.get(hash, index_bytes)))
+        Ok(self.folder(run)?.and_then(|folder| folder.get(hash, index_bytes)))
     }
 
     /// Keeps it in the folder or, failing that, within half of the run's memory budget.
     pub fn put(&self, run: &Run, hash: ContentHash, index: &Index) -> Result<()> {
-        if self.folder()?.is_some_and(|folder| folder.put(hash, index)) {
+        if self.folder(run)?.is_some_and(|folder| folder.put(run, hash, index)) {
             return Ok(());
         }
         let (bytes, limit) = (index.heap_bytes() + ENTRY_OVERHEAD, run.memory.limit / 2);
