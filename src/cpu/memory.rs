@@ -18,28 +18,46 @@ pub(super) fn prefetch(_bytes: &[u8], _at: isize) {
     }
 }
 
-/// Memory that is written without first being loaded into the cache, where it would only push out
-/// the image at hand. Each byte may be written once.
-pub(super) struct Uncached<'a>(&'a mut [u8]);
+/// Rows that are written without first being loaded into the cache, where they would only push out
+/// the image at hand.
+///
+/// Nothing may touch a byte between such a store and a fence. So a row is written only once, and this
+/// is only ever lent, so that its `drop` cannot be skipped.
+pub(super) struct Uncached<'a> {
+    bytes: &'a mut [u8],
+    row_bytes: usize,
+    is_written: Vec<bool>,
+}
 
-impl<'a> Uncached<'a> {
-    /// Returns the bytes unless they are rows of whole cache lines. Part of a line would cost a trip to
-    /// memory of its own.
-    pub fn new(bytes: &'a mut [u8], row_bytes: usize) -> Result<Self, &'a mut [u8]> {
-        let is_aligned = bytes.as_ptr().addr().is_multiple_of(LINE) && row_bytes.is_multiple_of(LINE);
-        if is_aligned { Ok(Self(bytes)) } else { Err(bytes) }
+impl Uncached<'_> {
+    /// Whether the bytes are rows of whole cache lines. Part of a line would cost a trip to memory of its own.
+    pub fn suits(bytes: &[u8], row_bytes: usize) -> bool {
+        bytes.as_ptr().addr().is_multiple_of(LINE) && row_bytes.is_multiple_of(LINE)
     }
 
-    /// Writes what `change` makes of each line of `values`, from the float at `start` on.
+    /// Lends the bytes, which must [suit](Self::suits), to `fill`.
+    pub fn with(bytes: &mut [u8], row_bytes: usize, fill: impl FnOnce(&mut Uncached)) {
+        assert!(Self::suits(bytes, row_bytes));
+        fill(&mut Uncached { is_written: vec![false; bytes.len() / row_bytes], bytes, row_bytes });
+    }
+
+    /// Writes what `change` makes of each line of `values`, from the float at `start` on. It panics if
+    /// that is in a row that has been written.
     #[inline(always)]
     pub fn write(&mut self, start: usize, values: &[f32], change: impl Fn(&mut [f32])) {
-        let (values, places) = (values.as_chunks::<{ LINE / 4 }>().0, self.0.as_chunks_mut::<LINE>().0);
+        let floats_a_row = self.row_bytes / 4;
+        assert!(start.is_multiple_of(floats_a_row), "a write begins within a row");
+        for is_written in &mut self.is_written[start / floats_a_row..][..values.len().div_ceil(floats_a_row)]
+        {
+            assert!(!std::mem::replace(is_written, true), "a row is written twice");
+        }
+        let (values, places) = (values.as_chunks::<{ LINE / 4 }>().0, self.bytes.as_chunks_mut::<LINE>().0);
         for (place, &(mut line)) in places[start / (LINE / 4)..][..values.len()].iter_mut().zip(values) {
             change(&mut line);
             #[cfg(target_arch = "x86_64")]
             for (part, values) in bytemuck::cast::<_, [__m128; 4]>(line).into_iter().enumerate() {
-                // SAFETY: the 16 bytes are within `place`, which `new` saw to be aligned. Nothing else
-                // touches them until `drop` has made the store visible.
+                // SAFETY: the 16 bytes are within `place`, which `with` saw to be aligned. Their row
+                // is now marked, so nothing touches them until `drop` has made the store visible.
                 unsafe { _mm_stream_ps(place.as_mut_ptr().cast::<f32>().add(4 * part), values) };
             }
             #[cfg(not(target_arch = "x86_64"))]
@@ -53,5 +71,20 @@ impl Drop for Uncached<'_> {
     fn drop(&mut self) {
         // SAFETY: every x86-64 has SSE.
         unsafe { _mm_sfence() };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::runtime::Buffer;
+
+    #[test]
+    #[should_panic(expected = "written twice")]
+    fn a_second_write_to_a_row_is_refused() {
+        Uncached::with(Buffer::zeroed(3 * LINE).values_mut(), LINE, |rows| {
+            rows.write(16, &[1.0; 16], |_| {});
+            rows.write(0, &[2.0; 32], |_| {});
+        });
     }
 }

@@ -83,25 +83,26 @@ impl Cpu {
     /// plan that begins by mixing mixes in.
     pub fn run(self, plan: &Plan, image: Pixels, partner: Pixels, format: Format, output: &mut [u8]) {
         WORKSPACE.with_borrow_mut(|Workspace { scratch, between: [previous, next], interleaved }| {
-            let mut writer = Writer::new(self, format, output, interleaved);
-            for (index, sweep) in plan.sweeps.iter().enumerate() {
-                let input = if index == 0 { Input::Pixels(image) } else { Input::Rows(previous) };
-                if index + 1 == plan.sweeps.len() {
-                    sweep::run(self, sweep, input, partner, scratch, &mut |y, row, last| {
-                        writer.put(y, row, last)
-                    });
-                } else {
-                    next.reshape(sweep.size(), sweep.written);
-                    let pitch = next.pitch();
-                    sweep::run(self, sweep, input, partner, scratch, &mut |y, row, last| {
-                        if let Some(linear) = last {
-                            with_lanes!(self, lanes => apply_linear(lanes, row, *linear));
-                        }
-                        next.row_mut(y).values.copy_from_slice(&row.values[..pitch])
-                    });
-                    std::mem::swap(previous, next);
+            Writer::with(self, format, output, interleaved, |mut writer| {
+                for (index, sweep) in plan.sweeps.iter().enumerate() {
+                    let input = if index == 0 { Input::Pixels(image) } else { Input::Rows(previous) };
+                    if index + 1 == plan.sweeps.len() {
+                        sweep::run(self, sweep, input, partner, scratch, &mut |y, row, last| {
+                            writer.put(y, row, last)
+                        });
+                    } else {
+                        next.reshape(sweep.size(), sweep.written);
+                        let pitch = next.pitch();
+                        sweep::run(self, sweep, input, partner, scratch, &mut |y, row, last| {
+                            if let Some(linear) = last {
+                                with_lanes!(self, lanes => apply_linear(lanes, row, *linear));
+                            }
+                            next.row_mut(y).values.copy_from_slice(&row.values[..pitch])
+                        });
+                        std::mem::swap(previous, next);
+                    }
                 }
-            }
+            });
             [previous, next].into_iter().chain(scratch.buffers()).for_each(Rows::release_if_large);
         });
     }

@@ -16,32 +16,38 @@ use crate::runtime::named::with_simd;
 /// A batch of images this large outgrows the cache before anyone reads it.
 const LEAST_UNCACHED_BYTES: usize = 128 << 10;
 
-pub(super) struct Writer<'a> {
+pub(super) struct Writer<'a, 'b> {
     cpu: Cpu,
     format: Format,
-    output: Output<'a>,
+    output: Output<'a, 'b>,
     /// Room for a row, if the output has its channels interleaved.
     interleaved: Option<&'a mut [f32]>,
 }
 
-enum Output<'a> {
+enum Output<'a, 'b> {
     Cached(&'a mut [u8]),
-    Uncached(Uncached<'a>),
+    Uncached(&'a mut Uncached<'b>),
 }
 
-impl<'a> Writer<'a> {
-    pub fn new(cpu: Cpu, format: Format, output: &'a mut [u8], spare: &'a mut Rows) -> Self {
+impl Writer<'_, '_> {
+    /// Lends `fill` a writer of `output`.
+    pub fn with(cpu: Cpu, format: Format, output: &mut [u8], spare: &mut Rows, fill: impl FnOnce(Writer)) {
         let width = format.size.width;
         let interleaved = (format.layout == Layout::Nhwc && format.channels == 3).then(|| {
             spare.reshape(Size { height: 1, width: 3 * width }, 1);
             &mut spare.values_mut()[..3 * width]
         });
-        let output = if format.depth == Depth::F32 && output.len() >= LEAST_UNCACHED_BYTES {
-            Uncached::new(output, width * size_of::<f32>()).map_or_else(Output::Cached, Output::Uncached)
+        let row_bytes = width * size_of::<f32>();
+        if format.depth == Depth::F32
+            && output.len() >= LEAST_UNCACHED_BYTES
+            && Uncached::suits(output, row_bytes)
+        {
+            Uncached::with(output, row_bytes, |rows| {
+                fill(Writer { cpu, format, output: Output::Uncached(rows), interleaved })
+            });
         } else {
-            Output::Cached(output)
-        };
-        Self { cpu, format, output, interleaved }
+            fill(Writer { cpu, format, output: Output::Cached(output), interleaved });
+        }
     }
 
     /// Applies `last` on the way. Each row may be put once.
@@ -66,7 +72,7 @@ impl<'a> Writer<'a> {
     }
 }
 
-impl Output<'_> {
+impl Output<'_, '_> {
     #[inline(always)]
     fn store(&mut self, cpu: Cpu, depth: Depth, at: usize, values: &[f32]) {
         match self {
