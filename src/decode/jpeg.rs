@@ -6,6 +6,7 @@ use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 use zune_jpeg::{JpegDecoder, JpegScale};
 
+use super::last_scan::LastScan;
 use super::sniff::unreadable;
 use super::{Decode, Shrunk, Turned};
 use crate::error::{Error, Result};
@@ -24,6 +25,9 @@ pub(super) fn decode(
     pool: &Pool,
     most_reduction: impl FnOnce(Size) -> usize,
 ) -> Result<Shrunk> {
+    let last_scan = LastScan::of(bytes);
+    let guarded = last_scan.as_ref().map(|scan| scan.guarded(bytes));
+    let bytes = guarded.as_deref().unwrap_or(bytes);
     // Strict mode would reject harmless stray bytes between the headers.
     let lenient =
         DecoderOptions::default().set_strict_mode(false).set_max_width(usize::MAX).set_max_height(usize::MAX);
@@ -50,10 +54,21 @@ pub(super) fn decode(
     decoder.set_options(lenient.set_strict_mode(true).jpeg_set_out_colorspace(colours).jpeg_set_scale(scale));
 
     let format = Image::checked_format(size_of(decoder.output_dimensions()), channels, Depth::U8)?;
+    if last_scan.as_ref().is_some_and(|scan| scan.is_short) {
+        return Err(truncated());
+    }
     let mut pixels = pool.take(format.bytes());
-    decoder.decode_into(pixels.values_mut()).map_err(damaged)?;
+    if let Err(cause) = decoder.decode_into(pixels.values_mut()) {
+        let stopped_at = decoder.inner_reader().position().unwrap_or(0);
+        let is_in_guard = last_scan.is_some_and(|scan| stopped_at > scan.end as u64);
+        return Err(if is_in_guard { truncated() } else { damaged(cause) });
+    }
     let image = orientation.apply(Image::new(format, pixels), options)?;
     Ok(Shrunk { image, full_size, reduction: orientation.reduction(full_size, factor) })
+}
+
+fn truncated() -> Error {
+    Error::data("the JPEG is truncated")
 }
 
 fn damaged(cause: DecodeErrors) -> Error {
@@ -62,7 +77,7 @@ fn damaged(cause: DecodeErrors) -> Error {
         DecodeErrors::Unsupported(
             ExtendedSequentialDctArithmetic | ProgressiveDctArithmetic | LosslessArithmetic,
         ) => unreadable("an arithmetic-coded JPEG"),
-        _ if cause.is_recoverable_eof() => Error::data("the JPEG is truncated"),
+        _ if cause.is_recoverable_eof() => truncated(),
         _ => Error::data(format!("cannot decode this JPEG: {}", cause.to_string().trim().trim_matches('"'))),
     }
 }

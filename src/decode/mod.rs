@@ -3,6 +3,7 @@
 pub(crate) mod baseline;
 mod indexes;
 mod jpeg;
+mod last_scan;
 mod lazy;
 mod options;
 mod orientation;

@@ -69,7 +69,8 @@ impl Decode {
 
     /// Decodes a JPEG at a half, a quarter or an eighth of its size when the recipe begins by
     /// shrinking it at least that much. That is faster for large photos, and changes pixels a
-    /// little. A cache or a map between `decode` and the recipe turns it off.
+    /// little. A cache, a map or a filter between `decode` and the recipe turns it off, with a
+    /// [warning](crate::Dataset::warnings).
     pub fn reduced_scale(self) -> Self {
         Self { reduced: true, ..self }
     }

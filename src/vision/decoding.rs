@@ -10,6 +10,10 @@ use crate::profile::Role;
 use crate::runtime::{Run, Simd};
 use crate::sample::{Content, Picture, Sample};
 
+const NOT_REDUCED: &str = "decode: reduced_scale has no effect, and the pixels are those of the full scale, \
+    because the images do not go straight to a recipe: remove it, or put the resize before any cache, map, filter, \
+    zip, concat, unbatch, or replace_errors on a stream";
+
 impl<L: Send + 'static> Dataset<Sample<L>> {
     /// Reads and decodes images in parallel, to upright 8-bit RGB. The format is taken from the
     /// content: JPEG, PNG, WebP, GIF, BMP, PNM or TIFF. A file that is damaged, truncated or of
@@ -36,9 +40,15 @@ impl<L: Send + 'static> Dataset<Sample<L>> {
             Err(reason) => return Self::refused(outline, reason),
         };
         outline.kept.push(decoder.index_bytes());
-        let decode = move |call: Call, sample: Sample<L>| match picture_of(&sample.content, &decoder, call) {
-            Ok(picture) => Ok(sample.with_picture(picture)),
-            Err(error) => Err(sample.blame(error)),
+        let stage = outline.stage();
+        let decode = move |call: Call, sample: Sample<L>| {
+            if decoder.options.reduced && !(call.request.accepts_lazy && call.request.may_reduce) {
+                call.run.warnings.raise(stage, "reduced_scale", NOT_REDUCED);
+            }
+            match picture_of(&sample.content, &decoder, call) {
+                Ok(picture) => Ok(sample.with_picture(picture)),
+                Err(error) => Err(sample.blame(error)),
+            }
         };
         self.defer(outline, Some(calls), ask, decode).weighed_by(Sample::heap_bytes)
     }
