@@ -7,7 +7,7 @@
 use super::taps::{Axis, Kernel};
 use super::{Colour, DrawnPhase, Erasure, Filter, Padding, Plan, Sampler, Step, Sweep, Warp};
 use crate::error::{Error, Result};
-use crate::image::{Format, PIXEL_LIMIT, Rect, Size};
+use crate::image::{Format, Rect, Size};
 
 struct Fuser {
     /// Steps go into its last sweep.
@@ -23,11 +23,8 @@ pub(super) fn fuse(steps: &[Step], input: Format, is_erased: bool) -> Result<Dra
     for step in steps {
         fuser.add(step)?;
     }
-    let Fuser { plan, weight, .. } = fuser;
-    let most = PIXEL_LIMIT.max(input.size.area());
-    if let Some(size) = plan.sweeps.iter().map(Sweep::size).find(|size| size.area() > most) {
-        return Err(Error::invalid(format!("the recipe makes an image {size}, which is over {most} pixels")));
-    }
+    let Fuser { mut plan, weight, .. } = fuser;
+    plan.bound(input.size)?;
     let output = Format { size: plan.last().size(), channels: plan.last().written, ..input.unrounded() };
     Ok(DrawnPhase { plan, output, weight })
 }

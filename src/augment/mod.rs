@@ -8,6 +8,7 @@ mod bounds;
 mod colour;
 mod describe;
 mod draw;
+mod extent;
 mod fuse;
 mod operation;
 mod options;

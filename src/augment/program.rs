@@ -2,12 +2,13 @@
 
 use smallvec::SmallVec;
 
+use super::bounds::SIDES;
 use super::draw::Drawing;
 use super::fuse::fuse;
 use super::operation::{Kind, Operation};
 use super::{Augment, Parameters, Plan};
 use crate::error::Result;
-use crate::image::{DType, Format, Layout};
+use crate::image::{DType, Format, Layout, Size};
 use crate::random::{Rng, hash_bytes};
 
 /// A recipe in phases. Every phase but the first begins with an operation that mixes two images,
@@ -16,6 +17,8 @@ pub(crate) struct Program {
     phases: Vec<Phase>,
     /// How many steps to make room for. Few operations draw more than two.
     usual_steps: usize,
+    /// The most that an image's shorter side is resized to.
+    shorter_side: usize,
     pub random_operations: u64,
     pub normalizes: bool,
     pub dtype: DType,
@@ -63,6 +66,7 @@ impl Program {
         Ok(Self {
             phases,
             usual_steps: 2 * recipe.operations.len(),
+            shorter_side: shorter_side_in(&recipe.operations),
             random_operations,
             normalizes: recipe.operations.iter().any(|operation| operation.has(Kind::Normalizing)),
             dtype: recipe.dtype,
@@ -75,6 +79,13 @@ impl Program {
 
     pub fn mixes(&self) -> bool {
         self.phases.len() > 1
+    }
+
+    /// Whether an image of this size can get a side longer than any that a recipe may ask for. If not,
+    /// [`draw`](Self::draw) does not fail for its size.
+    pub fn may_refuse(&self, Size { height, width }: Size) -> bool {
+        let (shorter, longer) = (height.min(width), height.max(width));
+        longer.saturating_mul(self.shorter_side.max(shorter)) > SIDES.end() * shorter
     }
 
     /// Draws for an image of the given format. `draws` gives the numbers of the recipe's `n`th
@@ -94,4 +105,12 @@ impl Program {
         }
         Ok(Drawn { phases, parameters: Parameters::new(drawing.steps) })
     }
+}
+
+fn shorter_side_in(operations: &[Operation]) -> usize {
+    let of = |operation: &Operation| match operation {
+        Operation::ResizeShorterSide { length, .. } => *length,
+        other => other.branches().iter().map(|branch| shorter_side_in(branch)).fold(0, usize::max),
+    };
+    operations.iter().map(of).fold(0, usize::max)
 }

@@ -85,7 +85,7 @@ impl<T: Send + 'static> Dataset<T> {
         Self::stream(outline, move |pass, mut from| {
             let mut tally = Tally { count: from.pop(), ..tally.clone() };
             let (cursor, pass) = (upstream.open_parallel(pass, from)?, pass.clone());
-            Ok(cursor.filter_map(move |element| match pass.settle(element)? {
+            Ok(cursor.filter_map(move |element| match pass.admit(pass.settle(element)?) {
                 Element { tag, value: Value::Ready(Err(error)), .. } => {
                     tally.add(&pass, &tag, &error).map(|()| None)
                 }
@@ -98,8 +98,9 @@ impl<T: Send + 'static> Dataset<T> {
     /// length stays the same and ranks stay in step. Ends the pass with an error when more than
     /// `limit` are bad. [`bad_samples`](Self::bad_samples) lists them.
     ///
-    /// With random access the substitute is drawn by the bad sample's key, whatever the rank. In a
-    /// stream it is a copy of the next good element, or at the stream's end, of the first.
+    /// With random access the substitute is drawn by the bad sample's key from all ranks' elements,
+    /// whatever the rank. Only a `select`, a split, sampling or `assign_classes` after the shard keeps
+    /// it to this rank's. In a stream it is a copy of the next good element, or at the end, of the first.
     pub fn replace_errors(&self, limit: usize) -> Self
     where
         T: Clone,
@@ -116,12 +117,12 @@ impl<T: Send + 'static> Dataset<T> {
         Self::stream(outline, move |pass, mut from| {
             let tally = Tally { count: from.pop(), ..tally.clone() };
             match upstream.unsharded.clone() {
-                Some(whole) => {
-                    Ok(replace_by_key(upstream.open_parallel(pass, from)?, whole, pass.clone(), tally))
+                Some(all) => {
+                    Ok(replace_by_key(upstream.open_parallel(pass, from)?, all.lookup, pass.clone(), tally))
                 }
                 None => replace_by_neighbour(
                     upstream.clone(),
-                    pass.rekeyed(pass.request.at_full_scale()),
+                    Pass { admits: pass.admits.clone(), ..pass.rekeyed(pass.request.at_full_scale()) },
                     from,
                     tally,
                 ),
@@ -149,14 +150,14 @@ fn replace_by_key<T: Send + 'static>(
     mut tally: Tally,
 ) -> Cursor<T> {
     cursor.map(move |element| {
-        let element = pass.settle(element)?;
+        let element = pass.admit(pass.settle(element)?);
         let Value::Ready(Err(error)) = &element.value else { return Ok(element.counted(tally.count)) };
         tally.add(&pass, &element.tag, error)?;
         let mut rng = pass.request.draws(element.tag.key)(SUBSTITUTE_DRAWS);
         // A new occurrence, so that the substitute is not augmented as it is in its own place.
         let again = pass.request.repetition(SUBSTITUTE_DRAWS, rng.next_u64());
         for _ in 0..MOST_SUBSTITUTES_TRIED {
-            let substitute = pass.settle(whole.get(again, rng.below(whole.len)))?;
+            let substitute = pass.admit(pass.settle(whole.get(again, rng.below(whole.len)))?);
             if !matches!(substitute.value, Value::Ready(Err(_))) {
                 let substitute = substitute.retagged(|tag| standing_in(tag, &element.tag));
                 return Ok(substitute.at(element.position).counted(tally.count));
@@ -185,7 +186,7 @@ fn replace_by_neighbour<T: Clone + Send + 'static>(
         let mut bad = Vec::new();
         let mut good = None;
         while let Some(element) = cursor.next()? {
-            let element = element.computed(&pass.run)?;
+            let element = pass.admit(element.computed(&pass.run)?);
             let Value::Ready(Err(error)) = &element.value else {
                 good = Some(element.counted(tally.count));
                 break;
@@ -214,8 +215,9 @@ fn replace_by_neighbour<T: Clone + Send + 'static>(
 
 fn first_good<T: Send + 'static>(stream: &Dataset<T>, pass: &Pass) -> Result<Option<(Tag, T)>> {
     let mut cursor = stream.open(pass, Position::default())?;
-    while let Some(Element { tag, value, .. }) = cursor.next()? {
-        if let Ok(value) = value.outcome(&pass.run)? {
+    while let Some(element) = cursor.next()? {
+        if let Element { tag, value: Value::Ready(Ok(value)), .. } = pass.admit(element.computed(&pass.run)?)
+        {
             return Ok(Some((tag, value)));
         }
     }

@@ -6,7 +6,6 @@ use super::element::Value;
 use super::parts::{OpenParts, Part, Parts, Then};
 use super::{Cursor, Dataset, Element, Outline, Pass, Position, Request, Tag};
 use crate::error::{Error, Result};
-use crate::runtime::Run;
 
 /// A batch that is being filled counts against the memory budget in steps of this.
 const BYTES_A_LEASE_UPDATE: usize = 64 << 10;
@@ -106,7 +105,7 @@ fn whole_batches<T: Send + 'static>(mut parts: Box<dyn Parts<Vec<T>>>, pass: &Pa
 struct Batcher<T> {
     cursor: Cursor<T>,
     upstream: Dataset<T>,
-    run: Arc<Run>,
+    pass: Pass,
     size: usize,
     least: usize,
     start: Position,
@@ -126,10 +125,12 @@ impl<T: Send + 'static> Batcher<T> {
         mut from: Position,
     ) -> Result<Self> {
         let errors_delivered = from.pop();
+        // A member keeps its key.
+        let members = Pass { admits: pass.admits.clone(), ..pass.rekeyed(pass.request) };
         Ok(Self {
-            cursor: upstream.open_parallel(&pass.rekeyed(pass.request), from.clone())?,
+            cursor: upstream.open_parallel(&members, from.clone())?,
             upstream: upstream.clone(),
-            run: pass.run.clone(),
+            pass: pass.clone(),
             size,
             least,
             end: from.clone(),
@@ -166,9 +167,10 @@ impl<T: Send + 'static> Parts<Vec<T>> for Batcher<T> {
             if members.len() == most || bytes > most_bytes {
                 break Some(Then::More);
             }
-            let Some(Element { tag, position, value }) = self.cursor.next()? else { break None };
+            let Some(element) = self.cursor.next()? else { break None };
+            let Element { tag, position, value } = self.pass.admit(element.computed(&self.pass.run)?);
             self.end = position;
-            match value.outcome(&self.run)? {
+            match value.compute(&self.pass.run) {
                 Ok(value) => {
                     bytes = bytes.saturating_add(self.upstream.weight_of(&value));
                     members.push(value);

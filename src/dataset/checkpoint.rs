@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::shard::Sharding;
@@ -6,6 +8,21 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::random::mix;
 
 const FORMAT_VERSION: u32 = 1;
+
+const OTHER_SIZES: &str = "the shards have other sizes than when it was made, so going on from it would repeat some \
+    samples and miss others: restore them, or start the epoch again";
+const OTHER_BYTES: &str = "checkpoint: the shards have the sizes that they had when it was made, and other bytes: if \
+    their records have moved, this epoch repeats some samples and misses others, so start it again";
+
+/// Hashes of what files are now, which a copy of them shares.
+#[derive(Clone, Copy)]
+pub(crate) struct Survey {
+    pub sizes: u64,
+    pub some_bytes: u64,
+}
+
+/// `None` if they cannot be looked at cheaply.
+pub(crate) type SurveyFiles = Arc<dyn Fn() -> Option<Survey> + Send + Sync>;
 
 /// The place in a pass after the last element delivered, from [`Iter::checkpoint`](crate::Iter::checkpoint).
 ///
@@ -27,7 +44,8 @@ const FORMAT_VERSION: u32 = 1;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Checkpoint {
     version: u32,
-    /// In hexadecimal, because many JSON readers round large integers.
+    /// In hexadecimal, because many JSON readers round large integers. A [`Survey`] follows, each part after
+    /// a dash: a field of its own would not open in formats that do not name their fields.
     fingerprint: String,
     epoch: u64,
     pub(super) position: Position,
@@ -36,7 +54,14 @@ pub struct Checkpoint {
 
 impl Checkpoint {
     pub(super) fn at_start(outline: &Outline, epoch: u64) -> Self {
-        let fingerprint = format!("{:016x}", mix([outline.fingerprint, outline.settings.seed.unwrap_or(0)]));
+        let mut fingerprint =
+            format!("{:016x}", mix([outline.fingerprint, outline.settings.seed.unwrap_or(0)]));
+        let surveys: Option<Vec<_>> = outline.surveys.iter().map(|survey| survey()).collect();
+        if let Some(all) = surveys.filter(|all| !all.is_empty()) {
+            let (sizes, bytes) =
+                (mix(all.iter().map(|one| one.sizes)), mix(all.iter().map(|one| one.some_bytes)));
+            fingerprint += &format!("-{sizes:016x}-{bytes:016x}");
+        }
         Self {
             version: FORMAT_VERSION,
             fingerprint,
@@ -71,11 +96,17 @@ impl Checkpoint {
     pub(super) fn adopted_by(&self, outline: &Outline) -> Result<Self> {
         check_version(self.version)?;
         let mut ours = Self { position: self.position.clone(), ..Self::at_start(outline, self.epoch) };
-        if ours.fingerprint != self.fingerprint {
-            return Err(refusal(
-                "it is from another pipeline: the files, the stages, their arguments or the seed differ"
-                    .into(),
-            ));
+        let mut parts = ours.fingerprint.split('-').zip(self.fingerprint.split('-'));
+        match parts.position(|(now, saved)| now != saved) {
+            None => {}
+            Some(0) => {
+                let reason =
+                    "it is from another pipeline: the files, the stages, their arguments or the seed differ";
+                return Err(refusal(reason.into()));
+            }
+            Some(_) if self.position.is_start() => {}
+            Some(1) => return Err(refusal(OTHER_SIZES.into())),
+            Some(_) => outline.warnings.raise_on_first_stage("changed shards", OTHER_BYTES),
         }
         if let (Some(saved), Some(now), false) = (self.sharding, &mut ours.sharding, self.position.is_start())
         {

@@ -1,4 +1,4 @@
-use super::{Cursor, Dataset, Element, Lookup, Outline, Position};
+use super::{Cursor, Dataset, Element, Lookup, Outline, Position, Unsharded};
 use crate::random::mix;
 
 /// Keeps the second part's ids apart from those that `batch`, `zip` and `flat_map` mix from others.
@@ -21,13 +21,15 @@ impl<T: Send + 'static> Dataset<T> {
                 element.retagged(|tag| tag.changed(&|tag| tag.key.id = mix([SECOND_PART, salt, tag.key.id])))
             },
         );
-        let lookup =
-            first.lookup.clone().zip(second.lookup.clone()).zip(len).map(|((first, second), len)| {
-                Lookup::new(len, move |request, index| match index.checked_sub(first.len) {
-                    None => first.get(request, index),
-                    Some(index) => second.get(request, index),
-                })
-            });
+        let lookup = first
+            .lookup
+            .clone()
+            .zip(second.lookup.clone())
+            .and_then(|(first, second)| chained(first, second));
+        let unsharded = first.unsharded.clone().zip(second.unsharded.clone()).and_then(|(first, second)| {
+            let world = first.world.max(second.world);
+            Some(Unsharded { lookup: chained(first.lookup, second.lookup)?, world })
+        });
         let parts = [first, second];
         Self::stream(outline, move |pass, mut from| {
             let (parts, pass, mut part) = (parts.clone(), pass.clone(), from.pop().min(1));
@@ -42,5 +44,15 @@ impl<T: Send + 'static> Dataset<T> {
             }))
         })
         .with_lookup(lookup)
+        .with_unsharded(unsharded)
     }
+}
+
+fn chained<T: Send + 'static>(first: Lookup<T>, second: Lookup<T>) -> Option<Lookup<T>> {
+    Some(Lookup::new(first.len.checked_add(second.len)?, move |request, index| {
+        match index.checked_sub(first.len) {
+            None => first.get(request, index),
+            Some(index) => second.get(request, index),
+        }
+    }))
 }

@@ -20,6 +20,9 @@ impl<T: Send + 'static> Dataset<T> {
     /// The pipeline must have the same files, stages and seed. Its rank, world size, device,
     /// budgets, parallelism, prefetching and caches may differ, unless a `prefetch` takes random
     /// access from a `skip`, `shard`, `split` or `replace_errors`. Closures are not compared.
+    ///
+    /// Local shards must have the sizes that they had, and a change in their first bytes is a
+    /// [warning](Self::warnings).
     pub fn resume(&self, checkpoint: &Checkpoint) -> Result<Iter<T>> {
         self.check()?;
         Ok(self.start(checkpoint.adopted_by(&self.outline)?))

@@ -3,6 +3,7 @@
 //! A stage is a function that opens a [`Cursor`] at a [`Position`] and, if it has random access,
 //! a [`Lookup`]. Both give [`Element`]s whose values are not computed until a stage needs them.
 
+mod admission;
 mod assemble;
 mod bad_samples;
 mod batch;
@@ -32,6 +33,7 @@ mod shuffle;
 mod source;
 mod split;
 mod take;
+mod unsharded;
 mod weigh;
 mod zip;
 
@@ -41,6 +43,7 @@ use std::sync::Arc;
 pub(crate) use assemble::Assembly;
 pub use cache::DiskCache;
 pub use checkpoint::Checkpoint;
+pub(crate) use checkpoint::{Survey, SurveyFiles};
 pub(crate) use cursor::{Cursor, Lookup, Position};
 pub use element::Mark;
 pub(crate) use element::{Element, Tag, Value};
@@ -52,6 +55,7 @@ pub(crate) use pass::Pass;
 pub(crate) use request::Request;
 pub use shard::ShardPolicy;
 pub use source::Source;
+use unsharded::Unsharded;
 use weigh::Weigh;
 
 use crate::error::{Error, Result};
@@ -80,7 +84,7 @@ pub struct Dataset<T> {
     open: Open<T>,
     lookup: Option<Lookup<T>>,
     /// `lookup` as it would be without `shard`, so that substitutes do not depend on the rank.
-    unsharded: Option<Lookup<T>>,
+    unsharded: Option<Unsharded<T>>,
     /// Present if the last stage makes batches, and can give their members before each is full.
     parts: Option<OpenParts<T>>,
     weigh: Weigh<T>,
@@ -142,7 +146,7 @@ impl<T: Send + 'static> Dataset<T> {
     }
 
     fn with_lookup(self, lookup: Option<Lookup<T>>) -> Self {
-        Self { unsharded: lookup.clone(), lookup, ..self }
+        Self { unsharded: lookup.clone().map(|lookup| Unsharded { lookup, world: 1 }), lookup, ..self }
     }
 
     /// For the fingerprint of a stage whose positions mean something else with random access, which
@@ -194,7 +198,9 @@ impl<T: Send + 'static> Dataset<T> {
             let (lookup, change) = (lookup.clone(), change.clone());
             Lookup::new(lookup.len, move |request, index| change(request, lookup.get(ask(request), index)))
         };
-        let (lookup, unsharded) = (self.lookup.as_ref().map(changed), self.unsharded.as_ref().map(changed));
+        let lookup = self.lookup.as_ref().map(changed);
+        let unsharded =
+            self.unsharded.as_ref().map(|all| Unsharded { lookup: changed(&all.lookup), world: all.world });
         let upstream = self.clone();
         let stage = Dataset::stream(outline, move |pass, from| {
             let (request, change) = (pass.request, change.clone());

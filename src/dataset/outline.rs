@@ -1,6 +1,8 @@
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use super::bad_samples::ErrorLog;
+use super::checkpoint::SurveyFiles;
 use super::parallel::Demand;
 use super::settings::Settings;
 use super::shard::Sharding;
@@ -28,12 +30,20 @@ pub(crate) struct Outline {
     /// Why an id does not have the same value in every epoch, and the cure.
     pub(super) uncacheable: Option<&'static str>,
     pub(super) sharding: Option<Sharding>,
+    /// For each shard stage, whether it can leave this rank nothing of an input that has elements.
+    pub(super) may_starve: Vec<Arc<AtomicBool>>,
+    /// Present while the elements are sorted by class: the most that one round of them has.
+    pub(super) sorted_by_class: Option<usize>,
     /// Whether a `batch` since the shard gives this rank's bad samples as elements of their own.
     pub(super) has_extra_errors: bool,
     /// Parallelism asked for by stages whose work is still deferred.
     pub(super) demand: Option<Demand>,
     /// For each `Source`, a hash of the current versions of all its elements.
     pub(super) versions: Vec<Arc<dyn Fn() -> u64 + Send + Sync>>,
+    /// For each set of shards, what a checkpoint compares besides their names.
+    pub surveys: Vec<SurveyFiles>,
+    /// The types of the sources that a disk cache's tag stands for.
+    pub(super) source_types: Vec<&'static str>,
     pub(super) error_logs: Vec<Arc<ErrorLog>>,
     pub kept: Vec<Kept>,
     pub warnings: Warnings,
@@ -88,6 +98,7 @@ impl Outline {
         let (mut outline, stage) = (self.clone(), Stage::new(name, role));
         outline.add_stage(stage, name);
         outline.warnings.add_stage(stage);
+        outline.sorted_by_class = self.sorted_by_class.map(|most| most.min(self.len.unwrap_or(most)));
         outline
     }
 
@@ -125,6 +136,7 @@ impl Outline {
     /// Notes that the last stage puts elements in a random order, and returns its place.
     pub(super) fn take_order(&mut self) -> u64 {
         self.reorders = true;
+        self.sorted_by_class = None;
         self.places.orders += 1;
         self.places.orders - 1
     }
@@ -139,6 +151,7 @@ impl Outline {
     pub(super) fn take_nest(&mut self) -> u64 {
         // Any of them may be a generator.
         self.pace = Pace::OnCallersThread;
+        self.sorted_by_class = None;
         self.warnings.add_nest();
         self.places.nests += 1;
         self.places.nests - 1
@@ -186,6 +199,9 @@ impl Outline {
             has_extra_errors: self.has_extra_errors || other.has_extra_errors,
             demand: Demand::merge(self.demand.clone(), other.demand.clone()),
             versions: [&self.versions[..], &other.versions].concat(),
+            may_starve: [&self.may_starve[..], &other.may_starve].concat(),
+            surveys: [&self.surveys[..], &other.surveys].concat(),
+            source_types: [&self.source_types[..], &other.source_types].concat(),
             error_logs: [&self.error_logs[..], &other.error_logs].concat(),
             warnings: self.warnings.and(&other.warnings),
             refusal: self.refusal.clone().or_else(|| other.refusal.clone()),

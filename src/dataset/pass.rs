@@ -1,6 +1,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::admission::Admits;
 use super::element::Value;
 use super::{Element, Request, Tag};
 use crate::error::Result;
@@ -19,12 +20,14 @@ pub(crate) struct Pass {
     pub(super) is_cached: Option<IsCached>,
     /// Present before a cache. Set if the elements' order turns out not to be safe to replay.
     pub(super) forbids_replay: Option<Arc<AtomicBool>>,
+    /// Which values a stage after `batch` can take.
+    pub(super) admits: Option<Admits>,
 }
 
 impl Pass {
     pub(super) fn new(run: Arc<Run>, seed: u64, epoch: u64) -> Self {
         let request = Request { seed, epoch, ..Request::default() };
-        Self { run, request, burst: 0, is_cached: None, forbids_replay: None }
+        Self { run, request, burst: 0, is_cached: None, forbids_replay: None, admits: None }
     }
 
     pub(super) fn with_request(&self, request: Request) -> Self {
@@ -33,7 +36,7 @@ impl Pass {
 
     /// The pass for the input of a stage that gives its elements new keys.
     pub(super) fn rekeyed(&self, request: Request) -> Self {
-        Self { request, is_cached: None, ..self.clone() }
+        Self { request, is_cached: None, admits: None, ..self.clone() }
     }
 
     /// Keeps a later cache from replaying this pass's order.

@@ -1,4 +1,8 @@
 use super::{Cursor, Dataset, Lookup, Position};
+use crate::error::Error;
+
+const NOTHING_TO_REPEAT: &str = "sharding left this rank no elements to repeat, so the other ranks would hang \
+    waiting for it: give each rank at least one, or shard the records and not their files";
 
 impl<T: Send + 'static> Dataset<T> {
     /// Goes through the elements `count` times in one pass, with fresh draws each time.
@@ -10,6 +14,9 @@ impl<T: Send + 'static> Dataset<T> {
     }
 
     /// As [`repeat`](Self::repeat), without end, unless a round has no elements.
+    ///
+    /// If [`shard`](Self::shard) has left this rank none, that is an error: the other ranks would go on
+    /// without it.
     pub fn repeat_forever(&self) -> Self {
         self.repeated(None)
     }
@@ -23,14 +30,16 @@ impl<T: Send + 'static> Dataset<T> {
         }
         outline.is_endless |= count.is_none();
         outline.len = self.len().zip(count).and_then(|(len, count)| len.checked_mul(count));
-        let lookup = self.lookup.clone().zip(outline.len).map(|(once, len)| {
-            Lookup::new(len, move |request, index| {
+        let rounds_of = |once: &Lookup<T>, _| {
+            let once = once.clone();
+            Some(Lookup::new(once.len.checked_mul(count?)?, move |request, index| {
                 once.get(request.repetition(place, (index / once.len) as u64), index % once.len)
-            })
-        });
-        let upstream = self.clone();
-        let count = if self.len() == Some(0) { Some(0) } else { count };
+            }))
+        };
+        let (upstream, stage) = (self.clone(), outline.stage());
+        let count = count.map(|count| if self.len() == Some(0) { 0 } else { count });
         Self::stream(outline, move |pass, mut from| {
+            let (input, run) = (upstream.outline.clone(), pass.run.clone());
             let (upstream, pass) = (upstream.clone(), pass.clone());
             let open = move |round: usize, from| {
                 let is_wanted = count.is_none_or(|count| round < count);
@@ -47,6 +56,9 @@ impl<T: Send + 'static> Dataset<T> {
                         return Ok(Some(element.counted(round)));
                     }
                     if !std::mem::take(&mut round_had_elements) && count.is_none() {
+                        if input.is_starved_if_empty() {
+                            return Err(Error::invalid(NOTHING_TO_REPEAT).in_stage(run.name_of(stage)));
+                        }
                         break;
                     }
                     round = round.wrapping_add(1);
@@ -55,6 +67,6 @@ impl<T: Send + 'static> Dataset<T> {
                 Ok(None)
             }))
         })
-        .with_lookup(lookup)
+        .with_lookup_from(self, rounds_of)
     }
 }

@@ -18,6 +18,10 @@ impl<T: Send + 'static> Dataset<T> {
             let reason = format!("index {index} is out of range for {} elements", whole.len);
             return Self::refused(outline, Error::invalid(reason));
         }
+        if !indices.is_empty() && !indices.contains(&0) {
+            outline.warn_of_a_shuffled_split();
+        }
+        outline.sorted_by_class = outline.sorted_by_class.filter(|_| indices.is_sorted());
         let mut times_seen = HashMap::new();
         let mut nth = |index| *times_seen.entry(index).and_modify(|times| *times += 1).or_insert(0u64);
         let picks: Vec<_> = indices.into_iter().map(|index| (index, nth(index))).collect();

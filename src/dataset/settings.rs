@@ -78,7 +78,7 @@ impl<T: Send + 'static> Dataset<T> {
         self.configured(|outline| outline.settings.budgets.borrows_workers = true)
     }
 
-    pub(super) fn configured(&self, change: impl FnOnce(&mut Outline)) -> Self {
+    pub(crate) fn configured(&self, change: impl FnOnce(&mut Outline)) -> Self {
         let mut outline = Outline::clone(&self.outline);
         change(&mut outline);
         self.described(outline)

@@ -1,5 +1,8 @@
 //! Dividing a dataset among the processes of one training run.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use serde::{Deserialize, Serialize};
 
 use super::{Cursor, Dataset, Element, Lookup, Mark, Outline, Pass, Position, Request};
@@ -42,6 +45,11 @@ impl Outline {
         self.sharding.is_some_and(|sharding| sharding.is_equal)
     }
 
+    /// Whether having no elements is this rank's lot, and not that of a dataset that is empty.
+    pub(super) fn is_starved_if_empty(&self) -> bool {
+        self.may_starve.iter().any(|flag| flag.load(Relaxed))
+    }
+
     /// Notes that the last stage's position counts this rank's elements alone.
     pub(super) fn tied_to_world(mut self) -> Self {
         if let Some(sharding) = &mut self.sharding {
@@ -80,6 +88,16 @@ impl Seat {
 
     fn share_of(self, len: usize) -> usize {
         len / self.world + usize::from(self.is_served(len % self.world))
+    }
+
+    /// Whether this rank can end up with nothing. An uneven share can be lost to any later stage.
+    fn may_starve(self, len: Option<usize>) -> bool {
+        let can_be_empty = match self.policy {
+            ShardPolicy::Pad => false,
+            ShardPolicy::Drop => len.is_none_or(|len| len < self.world),
+            ShardPolicy::Uneven => true,
+        };
+        can_be_empty && self.world > 1 && len != Some(0)
     }
 
     /// This rank's element of the round that begins at `start`.
@@ -125,9 +143,13 @@ impl<T: Send + 'static> Dataset<T> {
                 is_portable: false,
             },
         });
+        let may_starve = Arc::new(AtomicBool::new(seat.may_starve(self.len())));
+        outline.may_starve.push(may_starve.clone());
         let Some(whole) = self.lookup.clone() else {
             let upstream = self.clone();
-            return Self::stream(outline, move |pass, from| deal(&upstream, seat, pass, from));
+            return Self::stream(outline, move |pass, from| {
+                deal(&upstream, seat, may_starve.clone(), pass, from)
+            });
         };
         let picked = whole.clone();
         let lookup = Lookup::new(seat.share_of(whole.len), move |request, round| {
@@ -146,7 +168,8 @@ impl<T: Send + 'static> Dataset<T> {
                 Ok(Some(element.at(Position::of(start))))
             }))
         });
-        Self { lookup: Some(lookup), unsharded: self.unsharded.clone(), ..sharded }
+        let unsharded = self.unsharded.clone().map(|all| all.dealt_to(world));
+        Self { lookup: Some(lookup), unsharded, ..sharded }
     }
 }
 
@@ -154,9 +177,11 @@ impl<T: Send + 'static> Dataset<T> {
 fn deal<T: Send + 'static>(
     upstream: &Dataset<T>,
     seat: Seat,
+    may_starve: Arc<AtomicBool>,
     pass: &Pass,
     from: Position,
 ) -> Result<Cursor<T>> {
+    let mut is_first_round = from.is_start();
     let (mut cursor, upstream, pass) = (upstream.open(pass, from)?, upstream.clone(), pass.clone());
     Ok(Cursor::new(move || {
         let (mut ours, mut end, mut available) = (None, Position::default(), 0);
@@ -167,6 +192,9 @@ fn deal<T: Send + 'static>(
                 ours = Some(element);
             }
             available += 1;
+        }
+        if std::mem::take(&mut is_first_round) {
+            may_starve.store(seat.may_starve(Some(available)), Relaxed);
         }
         if !seat.is_served(available) {
             return Ok(None);

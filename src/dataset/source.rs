@@ -1,10 +1,12 @@
 //! Datasets with random access.
 
+use std::any::type_name;
 use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::element::Value;
+use super::shuffle::sorted_by_class;
 use super::{Dataset, Element, Lookup, Outline, Tag};
 use crate::error::Result;
 use crate::profile::Role;
@@ -92,6 +94,10 @@ impl<T: Send + 'static> Dataset<T> {
         let ids = (0..named).map(|index| id_of(&*source, index));
         let mut outline =
             Outline::default().with_transform("read", Role::Read, [len as u64].into_iter().chain(ids));
+        if named == 0 {
+            outline.source_types.push(std::any::type_name_of_val(&*source));
+        }
+        outline.sorted_by_class = sorted_by_class(len, |index| source.class(index));
         let versioned = source.clone();
         outline.versions.push(Arc::new(move || mix((0..len).map(|index| stamp_of(&*versioned, index)))));
         let stage = outline.stage();
@@ -113,7 +119,8 @@ impl<T: Send + 'static> Dataset<T> {
     where
         T: Clone + Sync,
     {
-        let outline = Outline::default().with_arrangement("from_vec", [items.len() as u64]);
+        let mut outline = Outline::default().with_arrangement("from_vec", [items.len() as u64]);
+        outline.source_types.push(type_name::<Vec<T>>());
         let items = Arc::new(items);
         let lookup = Lookup::new(items.len(), move |request, index| {
             let items = items.clone();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::shuffle::needs_random_access;
+use super::shuffle::{needs_random_access, sorted_by_class};
 use super::{Dataset, Lookup, Outline, Request, Tag};
 use crate::error::{Error, Result};
 use crate::random::{Rng, mix};
@@ -87,7 +87,9 @@ impl<T: Send + 'static> Dataset<T> {
     pub fn assign_classes(&self, classes: Vec<usize>) -> Self {
         let outline =
             self.outline.with_arrangement("assign_classes", classes.iter().map(|&class| class as u64));
-        let outline = outline.tied_to_world().require(!self.outline.reorders, "call it before the shuffle");
+        let mut outline =
+            outline.tied_to_world().require(!self.outline.reorders, "call it before the shuffle");
+        outline.sorted_by_class = sorted_by_class(classes.len(), |index| Some(classes[index]));
         let Some(whole) = self.lookup.clone() else { return Self::refused(outline, needs_random_access("")) };
         if classes.len() != whole.len {
             let reason = format!("there are {} classes for {} elements", classes.len(), whole.len);
@@ -113,6 +115,20 @@ impl<T: Send + 'static> Dataset<T> {
             )
             .with_variable_length();
         outline.check().map(|()| outline)
+    }
+}
+
+impl Outline {
+    /// For a last stage that leaves out its input's start. Keeping only the start is a fair way to sample.
+    pub(super) fn warn_of_a_shuffled_split(&self) {
+        if self.places.orders > 0 && !self.is_endless {
+            let text = format!(
+                "{}: after a shuffle it keeps other samples in each epoch, so a validation set made this way \
+                 is trained on: use split, before the shuffle",
+                self.stage().name
+            );
+            self.warnings.raise(self.stage(), "shuffled split", &text);
+        }
     }
 }
 

@@ -12,10 +12,11 @@ impl<T: Send + 'static> Dataset<T> {
         let len = self.len().map(|len| len.min(count));
         let outline =
             Outline { len, is_endless: false, ..self.outline.with_arrangement("take", [count as u64]) };
-        let mut lookup = self.lookup.clone();
-        if let Some(lookup) = &mut lookup {
-            lookup.len = lookup.len.min(count);
-        }
+        let start_of = |whole: &Lookup<T>, ranks: usize| {
+            let mut start = whole.clone();
+            start.len = whole.len.min(count.saturating_mul(ranks));
+            Some(start)
+        };
         let parts = self.parts.clone().map(|open| -> OpenParts<T> {
             Arc::new(move |pass, mut from| {
                 let taken = from.pop();
@@ -34,23 +35,31 @@ impl<T: Send + 'static> Dataset<T> {
                 Ok(cursor.next()?.map(|element| element.counted(taken)))
             }))
         });
-        Self { parts, ..first.with_lookup(lookup) }
+        Self { parts, ..first.with_lookup_from(self, start_of) }
     }
 
     /// All but the first `count` elements. Their deferred work is never done.
     ///
-    /// After a shuffle they differ in each epoch: to hold some out, use [`split`](Self::split).
+    /// After a shuffle they differ in each epoch: to hold some out, use [`split`](Self::split). That
+    /// is a [warning](Self::warnings), unless the input is endless.
     pub fn skip(&self, count: usize) -> Self {
         let len = self.len().map(|len| len.saturating_sub(count));
         let outline = Outline {
             len,
             ..self.outline.with_arrangement("skip", [count as u64, self.access()]).tied_to_world()
         };
-        if let Some((whole, len)) = self.lookup.clone().zip(len) {
-            return Self::indexed(
-                outline,
-                Lookup::new(len, move |request, index| whole.get(request, count + index)),
-            );
+        if count > 0 {
+            outline.warn_of_a_shuffled_split();
+        }
+        if let Some(whole) = &self.lookup {
+            let rest_of = |whole: &Lookup<T>, ranks: usize| {
+                let (whole, skipped) = (whole.clone(), count.saturating_mul(ranks));
+                Lookup::new(whole.len.saturating_sub(skipped), move |request, at| {
+                    whole.get(request, skipped + at)
+                })
+            };
+            return Self::indexed(outline, rest_of(whole, 1))
+                .with_lookup_from(self, |whole, ranks| Some(rest_of(whole, ranks)));
         }
         let upstream = self.clone();
         Self::stream(outline, move |pass, from| {

@@ -1,5 +1,5 @@
 use super::element::Value;
-use super::{Cursor, Dataset, Element, Lookup, Mark, Outline, Tag};
+use super::{Cursor, Dataset, Element, Lookup, Mark, Outline, Tag, Unsharded};
 use crate::random::mix;
 
 impl<T: Send + 'static> Dataset<T> {
@@ -12,12 +12,18 @@ impl<T: Send + 'static> Dataset<T> {
         let salt = mix([salt, other.outline.settings.seed.unwrap_or(0)]);
         let len = self.len().zip(other.len()).map(|(ours, theirs)| ours.min(theirs));
         let is_endless = self.outline.is_endless && other.outline.is_endless;
-        let lookup = self.lookup.clone().zip(other.lookup.clone()).map(|(left, right)| {
+        let paired = |left: Lookup<T>, right: Lookup<U>| {
             let len = left.len.min(right.len);
             Lookup::new(len, move |request, index| {
                 pair(left.get(request, index), right.get(request.branch(salt), index))
             })
-        });
+        };
+        let lookup = self.lookup.clone().zip(other.lookup.clone()).map(|(left, right)| paired(left, right));
+        // Unless both sides were dealt alike, only this rank's elements are known to belong together.
+        let unsharded = self.unsharded.clone().zip(other.unsharded.clone());
+        let unsharded = unsharded
+            .filter(|(left, right)| (left.world, left.lookup.len) == (right.world, right.lookup.len))
+            .map(|(left, right)| Unsharded { lookup: paired(left.lookup, right.lookup), world: left.world });
         let (left, right) = (self.clone(), other.clone());
         let (weigh_left, weigh_right) = (self.weigh.clone(), other.weigh.clone());
         Dataset::stream(
@@ -32,6 +38,7 @@ impl<T: Send + 'static> Dataset<T> {
             },
         )
         .with_lookup(lookup)
+        .with_unsharded(unsharded)
         .weighed_by(move |(left, right)| weigh_left(left).saturating_add(weigh_right(right)))
     }
 }

@@ -12,6 +12,8 @@ use crate::image::{Depth, Format, Layout, Size};
 
 /// A filter with more taps than this runs as two passes, one for each axis.
 const MOST_FUSED_TAPS: usize = 36;
+/// Shaders place pixels in 32-bit fixed point, which drifts along a longer side, and then overflows.
+const LONGEST_RESIZED: usize = 1 << 22;
 
 /// When a job runs. Jobs of one turn share a dispatch if they have the same buffers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -144,6 +146,8 @@ impl<'a> Lowering<'a> {
 
     fn with_axes(&mut self, job: Job, columns: &Axis, rows: &Axis) -> Job {
         let [columns, rows] = [columns, rows].map(|axis| {
+            self.is_too_large |=
+                matches!(axis.kernel, augment::Kernel::Resize(_)) && axis.resized > LONGEST_RESIZED;
             job::Axis::new(axis, bump(&mut self.needs.table_words, axis.out * (1 + axis.count())))
         });
         Job { columns, rows, ..job }

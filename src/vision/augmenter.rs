@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::image::{Format, Image, Rect};
 use crate::random::Key;
 use crate::runtime::{Buffer, Run, Stage};
-use crate::sample::{Picture, Sample};
+use crate::sample::{Content, Picture, Sample};
 
 pub(super) struct Augmenter {
     pub program: Program,
@@ -28,12 +28,26 @@ pub(super) struct Planned {
 }
 
 impl Augmenter {
-    /// Draws for a sample. This is the only place that does.
+    /// Fails if the recipe would make too much of a sample's shape. It costs nothing for a usual one.
+    pub fn admits<L>(&self, request: Request, key: Key, sample: &Sample<L>) -> Result<()> {
+        match &sample.content {
+            Content::Decoded(picture) if self.program.may_refuse(picture.format().size) => {
+                self.draw(request, key, picture).map(drop).map_err(|error| sample.blame(error))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// This is the only place that draws for a sample.
+    fn draw(&self, request: Request, key: Key, picture: &Picture) -> Result<Drawn> {
+        let draws = request.draws(key);
+        self.program.draw(picture.format(), |nth| draws(self.place + nth))
+    }
+
     pub fn plan<L>(&self, request: Request, key: Key, sample: Sample<L>) -> Result<(Row<L>, Planned)> {
         let (content, origin, label) = sample.into_parts();
         let picture = content.into_picture().map_err(|error| origin.blame(error))?;
-        let draws = request.draws(key);
-        let drawn = self.program.draw(picture.format(), |nth| draws(self.place + nth));
+        let drawn = self.draw(request, key, &picture);
         let Drawn { phases, parameters } = drawn.map_err(|error| origin.blame(error))?;
         let mut phases = phases.into_iter();
         let first = phases.next().expect("a program has a phase");

@@ -33,11 +33,12 @@ pub(super) struct OnCpu<L> {
 }
 
 impl<L> OnCpu<L> {
-    pub fn new(augmenter: Arc<Augmenter>, pass: &Pass, capacity: usize) -> Self {
+    pub fn new(augmenter: Arc<Augmenter>, pass: &Pass, capacity: usize, is_counted: bool) -> Self {
         let (run, request) = (pass.run.clone(), pass.request);
         let canvas = Canvas::new(
             augmenter.engines.pool.clone(),
             capacity,
+            is_counted,
             run.memory.limit.max(ALWAYS_RESERVED_BYTES),
         );
         Self { augmenter, run, request, canvas, finished: Mutex::default(), label: PhantomData }
@@ -74,8 +75,10 @@ impl<L: Send + 'static> Assembly for OnCpu<L> {
         for (&key, sample) in keys.iter().zip(samples) {
             let (row, planned) = self.augmenter.plan(self.request, key, sample)?;
             let format = self.augmenter.format_after(0, &row);
-            let (common, patch) =
-                written.get_or_insert_with(|| (format, self.canvas.patch(first..first + keys.len(), format)));
+            let (common, patch) = match &mut written {
+                Some(written) => written,
+                none => none.insert((format, self.canvas.patch(first..first + keys.len(), format)?)),
+            };
             // If not, the review refuses the batch.
             if format == *common {
                 let (image, plan) = planned.pull(&self.run).map_err(|error| row.origin.blame(error))?;
@@ -96,7 +99,7 @@ impl<L: Send + 'static> Assembly for OnCpu<L> {
         let (first, len) = (rows::first_if_all_alike(ranges)?, rows::count(ranges));
         let (format, is_last) = (self.augmenter.format_after(phase, first), phase == first.mixings.len());
         let patches = ranges.iter_mut().filter_map(|range| range.pixels.take());
-        let storage = Arc::new(Storage::Host(self.canvas.finish(patches, len * format.bytes())));
+        let storage = Arc::new(Storage::Host(self.canvas.finish(patches, len * format.bytes())?));
         *finished = Some((phase, Tensor { len, format, storage }));
         Ok(!is_last)
     }
@@ -104,7 +107,7 @@ impl<L: Send + 'static> Assembly for OnCpu<L> {
     fn revise(&self, Rows { first, rows, pixels }: &mut Self::Rows) -> Result<()> {
         let (mixing, before) = self.last_finished();
         let format = self.augmenter.format_after(mixing + 1, &rows[0]);
-        let patch = pixels.insert(self.canvas.patch(*first..*first + rows.len(), format));
+        let patch = pixels.insert(self.canvas.patch(*first..*first + rows.len(), format)?);
         for (nth, row) in rows.iter().enumerate() {
             let pair = [before.row(*first + nth)?, before.row(partner_of(*first + nth, before.len))?];
             self.write(&row.mixings[mixing].plan, pair, format, patch, nth)?;

@@ -44,7 +44,8 @@ impl<L: Send + 'static> Dataset<Sample<L>> {
             .require(!needs_batch, "normalize, MixUp and CutMix need a batch: use batch and augment_on");
         let work =
             move |call: Call, sample| call.run.attribute(augmenter.stage, || augmenter.sample(call, sample));
-        self.defer_untimed(outline.in_parallel(Auto.into()), |request| request.lazy(None), work)
+        self.admitting_all()
+            .defer_untimed(outline.in_parallel(Auto.into()), |request| request.lazy(None), work)
             .weighed_by(Sample::heap_bytes)
     }
 }
@@ -74,13 +75,18 @@ impl<L: Send + 'static> Dataset<Vec<Sample<L>>> {
             Ok(augmenter) => augmenter,
             Err(reason) => return Dataset::refused(outline, reason),
         };
+        let (judge, is_counted) = (augmenter.clone(), self.len().is_some());
+        let input =
+            self.admitting(augmenter.stage, move |request, key, sample| judge.admits(request, key, sample));
         let batches = match augmenter.engines.gpu.clone() {
             Some(gpu) => {
                 let (id, executor) = (gpu.id(), executor(gpu, &augmenter.program));
                 let stage = Arc::new(GpuStage { augmenter, executor, placer: Placer::default() });
-                self.assemble(outline, Some(id), move |pass, rows| OnGpu::new(stage.clone(), pass, rows))
+                input.assemble(outline, Some(id), move |pass, rows| OnGpu::new(stage.clone(), pass, rows))
             }
-            None => self.assemble(outline, None, move |pass, rows| OnCpu::new(augmenter.clone(), pass, rows)),
+            None => input.assemble(outline, None, move |pass, rows| {
+                OnCpu::new(augmenter.clone(), pass, rows, is_counted)
+            }),
         };
         batches.weighed_by(Batch::heap_bytes)
     }

@@ -11,6 +11,7 @@ mod draws;
 mod memory;
 mod parallelism;
 mod profiler;
+mod ranks;
 mod refusals;
 mod stages;
 mod support;

@@ -18,6 +18,7 @@ pub fn add_to(suite: &mut Suite) {
     for (name, limits, test) in [
         ("many_files_need_few_handles", "ulimit -n 32", many_files_need_few_handles as fn()),
         ("input_past_a_limit_takes_no_memory", "ulimit -d 300000", input_past_a_limit_takes_no_memory),
+        ("a_line_is_resized_in_little_memory", "ulimit -d 600000", a_line_is_resized_in_little_memory),
     ] {
         suite.plain(name, move || alone(name, limits, test));
     }
@@ -99,4 +100,10 @@ fn claiming_gigapixels() -> Vec<Vec<u8>> {
         patched(ImageFormat::Bmp, b"BM", 18, &60_000_u32.to_le_bytes().repeat(2)),
         b"P6 60000 60000 255 ".to_vec(),
     ]
+}
+
+fn a_line_is_resized_in_little_memory() {
+    let line = [Image::from_u8([1, 4_000_000], 3, &vec![51; 12_000_000]).unwrap()];
+    let batch = Augment::new().resize([8, 8], Filter::BilinearAntialias).apply(&Device::cpu(), &line, 0);
+    assert!(batch.unwrap().images().to_f32_vec().unwrap().iter().all(|value| (value - 0.2).abs() < 1e-4));
 }

@@ -6,6 +6,7 @@
 mod along;
 mod bytes;
 mod floats;
+mod strip;
 
 use self::along::filter_along;
 use self::bytes::ByteSource;
@@ -36,11 +37,15 @@ pub(super) fn run(
     [down, along]: [Taps; 2],
     fill: [f32; 3],
     clamp: bool,
-    [recent, band, columns, output]: &mut [Rows; 4],
+    working: &mut [Rows; 4],
     sink: &mut Sink,
 ) {
     let fill = if clamp { fill.map(|value| value.clamp(0.0, 1.0)) } else { fill };
     let mut filter = Filter { down, along, fill, clamp };
+    if strip::is_strip(reader.size()) {
+        return strip::run(reader, &filter, working, sink);
+    }
+    let [recent, band, columns, output] = working;
     if let Some((pixels, view)) = reader.plain_bytes() {
         if view.flip_x {
             mirror(&mut filter.along, view.rect.width);
