@@ -1,4 +1,5 @@
 //! Decodes every sample of a dataset, and reports the bad ones, the classes and the sizes.
+//! It exits with 1 after a bad sample or a warning, such as of a missing shard, and with 2 if it cannot begin.
 //!
 //! ```text
 //! cargo run --release --example check -- PetImages
@@ -41,11 +42,12 @@ struct Tally {
     heights: Vec<usize>,
     widths: Vec<usize>,
     bad: usize,
+    warnings: usize,
 }
 
 fn main() -> ExitCode {
     match check(&Options::parse()) {
-        Ok(Tally { bad: 0, .. }) => ExitCode::SUCCESS,
+        Ok(Tally { bad: 0, warnings: 0, .. }) => ExitCode::SUCCESS,
         Ok(_) => ExitCode::FAILURE,
         Err(error) => {
             eprintln!("error: {error}");
@@ -69,6 +71,10 @@ fn check(options: &Options) -> Result<Tally> {
         }
     }
     bar.finish_and_clear();
+    for warning in samples.warnings() {
+        println!("warning: {warning}");
+        tally.warnings += 1;
+    }
     tally.print();
     Ok(tally)
 }

@@ -54,10 +54,14 @@ pub(super) fn truncated(got: u64, wanted: u64) -> Error {
 
 /// A number that changes when the file does.
 pub(super) fn version(path: &Path) -> u64 {
-    fs::metadata(path).map_or(0, |file| version_of(&file))
+    version_if_there(path).unwrap_or(0)
 }
 
-fn version_of(file: &Metadata) -> u64 {
+pub(super) fn version_if_there(path: &Path) -> Option<u64> {
+    fs::metadata(path).ok().map(|file| version_of(&file))
+}
+
+pub(super) fn version_of(file: &Metadata) -> u64 {
     let modified = file.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
     // Copying and unpacking can keep the modification time; nothing can keep the change time.
     #[cfg(unix)]

@@ -69,7 +69,12 @@ impl ImageFolder {
 
     /// The images under `root`, in subfolders or not, without labels: a test set.
     pub fn unlabelled(root: impl AsRef<Path>) -> Result<Dataset<Sample<()>>> {
-        let files = Self { listing: Arc::new(Listing::sorted(root.as_ref())?), limit: ByteLimit::default() };
+        Self::unlabelled_with_byte_limit(root, ByteLimit::default().0)
+    }
+
+    /// As [`unlabelled`](Self::unlabelled), with another [`byte_limit`](Self::byte_limit).
+    pub fn unlabelled_with_byte_limit(root: impl AsRef<Path>, bytes: u64) -> Result<Dataset<Sample<()>>> {
+        let files = Self { listing: Arc::new(Listing::sorted(root.as_ref())?), limit: ByteLimit(bytes) };
         Ok(files.dataset().relabelled("unlabelled", [], |_| Ok(())))
     }
 
@@ -218,7 +223,7 @@ impl Source for Files {
 
     fn version(&self, index: usize) -> u64 {
         match &self.0.archive {
-            Some(zip) => zip.version,
+            Some(zip) => zip.version(),
             None => files::version(&self.0.path(&self.0.files[index])),
         }
     }

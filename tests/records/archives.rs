@@ -14,11 +14,12 @@ pub fn add_to(suite: &mut Suite) {
         a_zip_gives_what_its_unpacked_folder_does,
         a_folder_inside_a_zip_can_be_named,
         a_damaged_zip_is_named,
+        a_count_of_files_that_has_wrapped_loses_none,
         a_file_past_the_limit_is_a_bad_sample,
     );
 }
 
-fn zip(method: CompressionMethod, members: &[(&str, Vec<u8>)]) -> Vec<u8> {
+pub fn zip(method: CompressionMethod, members: &[(&str, Vec<u8>)]) -> Vec<u8> {
     let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
     for (name, bytes) in members {
         archive.start_file(name, SimpleFileOptions::default().compression_method(method)).unwrap();
@@ -84,8 +85,31 @@ fn a_file_past_the_limit_is_a_bad_sample() {
     for path in
         [write(root.path().join("a.zip"), zip(CompressionMethod::Deflated, &members)), root.path().into()]
     {
-        let (good, errors) = outcome(&ImageFolder::open(path).unwrap().byte_limit(5000).dataset());
+        let (good, errors) = outcome(&ImageFolder::open(&path).unwrap().byte_limit(5000).dataset());
         assert_eq!(good, 1);
+        assert_eq!(outcome(&ImageFolder::unlabelled_with_byte_limit(&path, 5000).unwrap()).0, 1);
+        assert_eq!(outcome(&ImageFolder::unlabelled(&path).unwrap()).0, 2);
         assert_says(&errors[0], &["bomb.png", "100000 bytes", "the limit is 5000"]);
+    }
+}
+
+/// As a tool that knows no Zip64 writes it: with the low 16 bits of the count.
+fn a_count_of_files_that_has_wrapped_loses_none() {
+    let root = tempfile::tempdir().unwrap();
+    for count in [0x1_0000, 0x1_0003] {
+        let names: Vec<_> = (0..count).map(|number| format!("{}/{number:05}.png", number % 2)).collect();
+        let members: Vec<_> = names.iter().map(|name| (&**name, name.clone().into_bytes())).collect();
+        let mut bytes = zip(CompressionMethod::Stored, &members);
+        let mut end = bytes.split_off(bytes.len() - 22);
+        let zip64 = bytes.split_off(bytes.len() - 56 - 20);
+        assert!(zip64.starts_with(b"PK\x06\x06") && end.starts_with(b"PK\x05\x06"));
+        end[8..12].copy_from_slice(&[(count as u16).to_le_bytes(); 2].concat());
+        // The directory's size.
+        end[12..16].copy_from_slice(&zip64[40..44]);
+        let folder = ImageFolder::open(write(root.path().join("many.zip"), [bytes, end].concat())).unwrap();
+        assert_eq!(folder.names().len(), count);
+        for sample in all(&folder.dataset().select([0, count / 2, count - 1])) {
+            assert_eq!(sample.encoded_bytes(), Some(sample.name().as_bytes()));
+        }
     }
 }

@@ -53,3 +53,9 @@ pub fn assert_says(error: &Error, parts: &[&str]) {
 pub fn assert_refused<T: Debug>(result: Result<T>, parts: &[&str]) {
     assert_says(&result.unwrap_err(), parts);
 }
+
+#[track_caller]
+pub fn assert_warns<T: Send + 'static>(dataset: &Dataset<T>, parts: &[&str]) {
+    let [warning] = &dataset.warnings()[..] else { panic!("{:?}", dataset.warnings()) };
+    assert!(parts.iter().all(|part| warning.to_string().contains(part)), "{warning}");
+}

@@ -2,6 +2,7 @@
 
 mod archives;
 mod arrays;
+mod changes;
 mod common;
 mod damage;
 #[path = "../support/harness.rs"]
@@ -9,6 +10,7 @@ mod harness;
 #[cfg(feature = "remote")]
 #[path = "../support/http_server.rs"]
 mod http_server;
+mod losses;
 mod manifests;
 mod real_data;
 #[cfg(feature = "remote")]
@@ -19,7 +21,9 @@ fn main() {
     let mut suite = harness::Suite::default();
     archives::add_to(&mut suite);
     arrays::add_to(&mut suite);
+    changes::add_to(&mut suite);
     damage::add_to(&mut suite);
+    losses::add_to(&mut suite);
     manifests::add_to(&mut suite);
     real_data::add_to(&mut suite);
     #[cfg(feature = "remote")]

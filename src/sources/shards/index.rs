@@ -11,7 +11,7 @@ use super::reader::Reader;
 use super::record::{Container, Record};
 use crate::dataset::Source;
 use crate::error::{Error, Result};
-use crate::sources::files::ByteLimit;
+use crate::sources::files::{self, ByteLimit};
 
 pub(super) struct Index {
     container: Container,
@@ -43,6 +43,11 @@ impl Index {
             first + indexed.records.len()
         });
         Ok(Self { container, limit, shards })
+    }
+
+    /// How many records each shard has.
+    pub fn counts(&self) -> Vec<usize> {
+        self.shards.iter().map(|indexed| indexed.records.len()).collect()
     }
 
     fn find(&self, index: usize) -> (&Indexed, usize) {
@@ -90,7 +95,9 @@ impl Source for Index {
         Some(indexed.shard.key_of(number).into())
     }
 
+    /// As it is now, so that a disk cache does not hide a change. A shard may be removed once it is cached.
     fn version(&self, index: usize) -> u64 {
-        self.find(index).0.version
+        let Indexed { shard, version, .. } = self.find(index).0;
+        shard.local_path().and_then(files::version_if_there).unwrap_or(*version)
     }
 }

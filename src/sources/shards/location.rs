@@ -47,6 +47,11 @@ impl From<Remote> for Location {
 }
 
 impl Location {
+    /// Whether it spells out a local file, and so asks for no other.
+    pub(super) fn is_one_file(&self) -> bool {
+        matches!(&self.0, Place::Local(path) if path.exists())
+    }
+
     pub(super) fn shards(self) -> Result<Vec<Shard>> {
         match self.0 {
             Place::Local(pattern) => local_shards(&pattern),

@@ -1,6 +1,8 @@
 //! Datasets stored as a few large files of records.
 
+mod census;
 mod fields;
+mod gaps;
 mod index;
 mod location;
 #[cfg(feature = "parquet")]
@@ -9,6 +11,7 @@ mod reader;
 mod record;
 #[cfg(feature = "remote")]
 mod remote;
+mod survey;
 mod tfrecord;
 mod webdataset;
 
@@ -16,6 +19,7 @@ use std::borrow::Cow;
 use std::path::Path;
 use std::sync::Arc;
 
+use self::census::Census;
 pub use self::fields::Fields;
 pub use self::location::{Location, Shard};
 use self::record::{Container, Naming, Record};
@@ -27,7 +31,7 @@ use crate::dataset::{Call, Dataset, Element, Outline, Request, Source, Value};
 use crate::error::Result;
 use crate::profile::Role;
 use crate::random::hash_bytes;
-use crate::runtime::{Amount, Auto};
+use crate::runtime::{Amount, Auto, Warning};
 use crate::sample::Sample;
 
 /// Fixed, and not the number of cores, because it decides the order.
@@ -37,6 +41,7 @@ const DEFAULT_CYCLE: usize = 8;
 /// whose label is the record's other [`Fields`].
 ///
 /// A location is one file, or a pattern such as `train.tfrecord-*` or `shard-{0000..0146}.tar`.
+/// A gap in the shards' numbers, and a shard without records, are [warnings](Dataset::warnings).
 ///
 /// ```
 /// use feedline::{ImageFolder, Shards, TfRecordWriter};
@@ -55,6 +60,8 @@ const DEFAULT_CYCLE: usize = 8;
 pub struct Shards {
     container: Container,
     files: Arc<[Shard]>,
+    census: Census,
+    missing: Option<Warning>,
     naming: Naming,
     cycle: usize,
     calls: Amount,
@@ -64,30 +71,41 @@ pub struct Shards {
 impl Shards {
     /// TFRecord files of `tf.train.Example`s, plain or gzipped. Checksums are verified.
     pub fn tfrecord(location: impl Into<Location>) -> Result<Self> {
-        Ok(Self::new(Container::TfRecord, location.into().shards()?))
+        Self::at(Container::TfRecord, location.into())
     }
 
-    /// One split of a TensorFlow Datasets folder: the one that holds `dataset_info.json`.
+    /// One split of a TensorFlow Datasets folder: the one that holds `dataset_info.json`. A shard
+    /// with fewer records than that lists ends the pass.
     pub fn tfds(folder: impl AsRef<Path>, split: &str) -> Result<Self> {
-        Ok(Self::new(Container::TfRecord, tfrecord::tfds_shards(folder.as_ref(), split)?))
+        let (files, census) = tfrecord::tfds_shards(folder.as_ref(), split)?;
+        Ok(Self { census, ..Self::new(Container::TfRecord, files) })
     }
 
     /// WebDataset tar files, plain or gzipped. Neighbouring files with one stem are a record, and
     /// their extensions are its fields' names.
     pub fn webdataset(location: impl Into<Location>) -> Result<Self> {
-        Ok(Self::new(Container::WebDataset, location.into().shards()?))
+        Self::at(Container::WebDataset, location.into())
     }
 
     /// Parquet files with a column of image files, as Hugging Face stores them.
     #[cfg(feature = "parquet")]
     pub fn parquet(location: impl Into<Location>) -> Result<Self> {
-        Ok(Self::new(Container::Parquet, location.into().shards()?))
+        Self::at(Container::Parquet, location.into())
+    }
+
+    fn at(container: Container, location: Location) -> Result<Self> {
+        let is_one_file = location.is_one_file();
+        let files = location.shards()?;
+        let missing = if is_one_file { None } else { gaps::warning(&files) };
+        Ok(Self { missing, ..Self::new(container, files) })
     }
 
     fn new(container: Container, files: Vec<Shard>) -> Self {
         Self {
             container,
             files: files.into(),
+            census: Census::default(),
+            missing: None,
             naming: Naming::default(),
             cycle: DEFAULT_CYCLE,
             calls: Auto.into(),
@@ -127,7 +145,16 @@ impl Shards {
 
     /// The shards themselves, to shuffle or to divide among ranks before [`read`](Self::read).
     pub fn files(&self) -> Dataset<Shard> {
-        Dataset::from_source(Files(self.files.clone())).named("list shards")
+        self.dataset_of(Files(self.files.clone())).named("list shards")
+    }
+
+    fn dataset_of<T: Send + 'static>(&self, source: impl Source<Item = T>) -> Dataset<T> {
+        Dataset::from_source(source).configured(|outline| {
+            outline.surveys.push(survey::of(self.files.clone()));
+            if let Some(missing) = &self.missing {
+                outline.warnings.adopt(outline.stage(), missing);
+            }
+        })
     }
 
     /// The records of these shards, interleaved in parallel.
@@ -135,9 +162,11 @@ impl Shards {
     /// A damaged record is a bad sample. Damage that hides the rest of a shard ends the pass.
     pub fn read(&self, files: &Dataset<Shard>) -> Dataset<Sample<Fields>> {
         let (container, limit) = (self.container, self.limit);
+        let (census, stage) = (self.census.clone(), files.outline.stage());
         let records = files.par_interleave(self.cycle, 1, self.calls, move |shard| {
-            Dataset::try_from_generator(move || container.stream(&shard, limit))
-                .weighed_by(Record::heap_bytes)
+            let opened = shard.clone();
+            let records = Dataset::try_from_generator(move || container.stream(&opened, limit));
+            census.counting(records, shard, stage).weighed_by(Record::heap_bytes)
         });
         // A record has the id that it has with random access, so that splits and draws agree.
         let identified = Dataset::stream(Outline::clone(&records.outline), move |pass, from| {
@@ -156,7 +185,13 @@ impl Shards {
     /// The records with random access, so that `shuffle` is global and resuming is a seek. This
     /// reads every record's header. The shards must be local, uncompressed TFRecord or tar files.
     pub fn indexed(&self) -> Result<Dataset<Sample<Fields>>> {
-        Ok(self.parsed(&Dataset::from_source(index::Index::build(self.container, &self.files, self.limit)?)))
+        let index = index::Index::build(self.container, &self.files, self.limit)?;
+        let counts = index.counts();
+        let records = self.dataset_of(index);
+        for (shard, count) in self.files.iter().zip(counts) {
+            self.census.check(shard, count, &records.outline.warnings, records.outline.stage())?;
+        }
+        Ok(self.parsed(&records))
     }
 
     fn parsed(&self, records: &Dataset<Record>) -> Dataset<Sample<Fields>> {

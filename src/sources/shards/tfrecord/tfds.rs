@@ -1,12 +1,15 @@
 //! The metadata that TensorFlow Datasets writes beside its shards.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::array_record;
 use crate::error::{Error, Result};
 use crate::sources::files::{self, ByteLimit};
+use crate::sources::shards::census::Census;
 use crate::sources::shards::location::{Shard, distinct};
 
 const USUAL_TEMPLATE: &str = "{DATASET}-{SPLIT}.{FILEFORMAT}-{SHARD_X_OF_Y}";
@@ -26,10 +29,10 @@ struct Split {
     name: String,
     filepath_template: Option<String>,
     #[serde(default)]
-    shard_lengths: Vec<serde::de::IgnoredAny>,
+    shard_lengths: Vec<Value>,
 }
 
-pub(in crate::sources::shards) fn tfds_shards(folder: &Path, split: &str) -> Result<Vec<Shard>> {
+pub(in crate::sources::shards) fn tfds_shards(folder: &Path, split: &str) -> Result<(Vec<Shard>, Census)> {
     let path = folder.join("dataset_info.json");
     if !path.exists() {
         return Err(Error::io(
@@ -37,16 +40,21 @@ pub(in crate::sources::shards) fn tfds_shards(folder: &Path, split: &str) -> Res
             "it has no dataset_info.json: name a version's folder, such as cats_vs_dogs/4.0.1",
         ));
     }
-    let names = shard_names(&files::read(&path, ByteLimit::default())?, split)
+    let listed = listed_shards(&files::read(&path, ByteLimit::default())?, split)
         .map_err(|error| error.with_file(&path))?;
-    let shard = |name: &String| match folder.join(name) {
+    let shard = |(name, _): &(String, _)| match folder.join(name) {
         shard if shard.is_file() => Shard::local(folder, name.as_ref()),
         missing => Err(Error::io(missing, "dataset_info.json lists this shard, and it is missing")),
     };
-    distinct(names.iter().map(shard).collect::<Result<_>>()?)
+    let shards = distinct(listed.iter().map(shard).collect::<Result<_>>()?)?;
+    let lengths =
+        shards.iter().zip(listed).filter_map(|(shard, (_, len))| Some((shard.name().to_owned(), len?)));
+    let census = Census(Arc::new(lengths.collect()));
+    Ok((shards, census))
 }
 
-fn shard_names(json: &[u8], wanted: &str) -> Result<Vec<String>> {
+/// Each one's name and length.
+fn listed_shards(json: &[u8], wanted: &str) -> Result<Vec<(String, Option<usize>)>> {
     let info: Info =
         serde_json::from_slice(json).map_err(|cause| Error::data(format!("cannot read it: {cause}")))?;
     match info.file_format.as_deref() {
@@ -70,5 +78,8 @@ fn shard_names(json: &[u8], wanted: &str) -> Result<Vec<String>> {
         .replace("{DATASET}", &info.name)
         .replace("{SPLIT}", wanted)
         .replace("{FILEFORMAT}", "tfrecord");
-    Ok((0..count).map(|index| template.replace("{SHARD_INDEX}", &format!("{index:0digits$}"))).collect())
+    let names = (0..count).map(|index| template.replace("{SHARD_INDEX}", &format!("{index:0digits$}")));
+    // Protobuf's JSON writes 64-bit numbers as strings, and reads both.
+    let lengths = split.shard_lengths.iter().map(|len| len.to_string().trim_matches('"').parse().ok());
+    Ok(names.zip(lengths).collect())
 }

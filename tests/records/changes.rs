@@ -1,0 +1,113 @@
+//! Shards and archives that are replaced under a checkpoint or a cache.
+
+use std::fs;
+use std::path::Path;
+
+use feedline::{Checkpoint, Dataset, DiskCache, ErrorKind, Fields, ImageFolder, Sample, Shards};
+use zip::CompressionMethod;
+
+use crate::archives::zip;
+use crate::common::{all, assert_says, assert_warns, outcome, write};
+use crate::harness::{Suite, tests};
+
+pub fn add_to(suite: &mut Suite) {
+    tests!(suite.plain:
+        a_checkpoint_knows_its_shards,
+        a_replaced_tar_is_not_served_from_the_disk_cache,
+        a_replaced_zip_is_read_as_it_is_now,
+    );
+}
+
+/// Four records, each of which holds `content`.
+fn tar(content: &str) -> Vec<u8> {
+    let mut archive = tar::Builder::new(Vec::new());
+    for number in 0..4 {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(content.len() as u64);
+        archive.append_data(&mut header, format!("{number}.jpg"), content.as_bytes()).unwrap();
+    }
+    archive.into_inner().unwrap()
+}
+
+fn replace(path: &Path, bytes: Vec<u8>) {
+    fs::rename(write(path.with_extension("new"), bytes), path).unwrap();
+}
+
+fn a_checkpoint_knows_its_shards() {
+    type Read = fn(Shards) -> Dataset<Sample<Fields>>;
+    let ways: [Read; 3] = [
+        |shards| shards.stream().shuffle_buffer(2),
+        |shards| Dataset::from_vec(Vec::new()).concat(&shards.read(&shards.files().shuffle())),
+        |shards| shards.indexed().unwrap(),
+    ];
+    for read in ways {
+        let folder = tempfile::tempdir().unwrap();
+        let open = |place: &str, content: &str| {
+            write(folder.path().join(place).join("a.tar"), tar("first"));
+            write(folder.path().join(place).join("b.tar"), tar(content));
+            read(Shards::webdataset(folder.path().join(place).join("*.tar")).unwrap())
+        };
+        let original = open("here", "old");
+        let mut pass = original.epoch(0);
+        let at_start = pass.checkpoint();
+        pass.nth(2);
+        let saved = Checkpoint::from_json(&pass.checkpoint().to_json()).unwrap();
+        drop(pass);
+
+        let copy = open("elsewhere", "old");
+        assert_eq!((copy.resume(&saved).unwrap().flatten().count(), copy.warnings()), (5, vec![]));
+        let edited = open("here", "new");
+        assert_eq!(edited.resume(&saved).unwrap().flatten().count(), 5);
+        assert_warns(&edited, &["checkpoint", "other bytes"]);
+        let longer = open("here", &"new".repeat(200));
+        for records in [&longer, &original] {
+            let error = records.resume(&saved).unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::Checkpoint);
+            assert_says(&error, &["shards", "other sizes"]);
+        }
+        assert_eq!(longer.resume(&at_start).unwrap().flatten().count(), 8);
+    }
+}
+
+fn contents<L: Send + 'static>(samples: &Dataset<Sample<L>>, cache: &Path) -> Dataset<String> {
+    let text = |sample: Sample<L>| String::from_utf8(sample.encoded_bytes().unwrap().into()).unwrap();
+    samples.map(text).cache_on_disk(&DiskCache::new(cache, ""))
+}
+
+fn a_replaced_tar_is_not_served_from_the_disk_cache() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = write(folder.path().join("a.tar"), tar("old"));
+    let open = || contents(&Shards::webdataset(&path).unwrap().indexed().unwrap(), folder.path());
+    let cached = open();
+    assert_eq!(all(&cached), ["old"; 4]);
+    replace(&path, tar(&"new".repeat(200)));
+    let (good, errors) = outcome(&cached);
+    assert_eq!((good, errors.len()), (0, 1));
+    assert_says(&errors[0], &["a.tar", "changed"]);
+
+    let reopened = open();
+    assert_eq!(all(&reopened), vec!["new".repeat(200); 4]);
+    fs::remove_file(&path).unwrap();
+    assert_eq!(all(&reopened).len(), 4);
+}
+
+fn a_replaced_zip_is_read_as_it_is_now() {
+    let folder = tempfile::tempdir().unwrap();
+    let zipped = |members: &[(&str, &str)]| {
+        let members: Vec<_> = members.iter().map(|&(name, content)| (name, content.into())).collect();
+        zip(CompressionMethod::Stored, &members)
+    };
+    let path = write(folder.path().join("a.zip"), zipped(&[("a/1.png", "1"), ("a/2.png", "2")]));
+    let cached = contents(&ImageFolder::open(&path).unwrap().dataset(), folder.path());
+    assert_eq!(all(&cached), ["1", "2"]);
+    replace(&path, zipped(&[("a/2.png", "two"), ("a/1.png", "one")]));
+    assert_eq!(all(&cached), ["one", "two"]);
+    write(&path, zipped(&[("a/2.png", "deux")]));
+    let (good, errors) = outcome(&cached);
+    assert_eq!((good, errors.len()), (1, 1));
+    assert_says(&errors[0], &["a.zip/a/1.png", "no longer"]);
+    fs::remove_file(&path).unwrap();
+    assert_eq!(all(&cached.skip(1)), ["deux"]);
+    write(&path, "half a download");
+    assert_says(&outcome(&cached).1[0], &["a.zip", "zip archive"]);
+}
