@@ -1,4 +1,5 @@
 //! Decodes every sample of a dataset, and reports the bad ones, the classes and the sizes.
+//! It exits with 1 after a bad sample or a warning, such as of a missing shard, and with 2 if it cannot begin.
 //!
 //! ```text
 //! cargo run --release --example check -- PetImages
@@ -42,6 +43,7 @@ struct Tally {
     heights: Vec<usize>,
     widths: Vec<usize>,
     bad: usize,
+    warnings: usize,
 }
 
 fn main() -> ExitCode {
@@ -51,7 +53,7 @@ fn main() -> ExitCode {
 /// Returns the exit code. `python -m feedline check` calls this too.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     match check(&Options::parse_from(arguments)) {
-        Ok(Tally { bad: 0, .. }) => 0,
+        Ok(Tally { bad: 0, warnings: 0, .. }) => 0,
         Ok(_) => 1,
         Err(error) => {
             eprintln!("error: {error}");
@@ -75,6 +77,10 @@ fn check(options: &Options) -> Result<Tally> {
         }
     }
     bar.finish_and_clear();
+    for warning in samples.warnings() {
+        println!("warning: {warning}");
+        tally.warnings += 1;
+    }
     tally.print();
     Ok(tally)
 }

@@ -20,6 +20,9 @@ impl<T: Send + 'static> Dataset<T> {
     /// The pipeline must have the same files, stages and seed. Its rank, world size, device,
     /// budgets, parallelism, prefetching and caches may differ, unless a `prefetch` takes random
     /// access from a `skip`, `shard`, `split` or `replace_errors`. Closures are not compared.
+    ///
+    /// Local shards must have the sizes that they had, and a change in their first bytes is a
+    /// [warning](Self::warnings).
     pub fn resume(&self, checkpoint: &Checkpoint) -> Result<Iter<T>> {
         self.check()?;
         Ok(self.start(checkpoint.adopted_by(&self.outline)?))
@@ -28,7 +31,8 @@ impl<T: Send + 'static> Dataset<T> {
     fn start(&self, checkpoint: Checkpoint) -> Iter<T> {
         let settings = &self.outline.settings;
         let names = self.outline.stages.iter().map(|(stage, name)| (stage.id, name.clone())).collect();
-        let run = Run::new(settings.budgets, self.outline.kept.clone(), settings.profiler.clone(), names);
+        let (kept, warnings) = (self.outline.kept.clone(), self.outline.warnings.clone());
+        let run = Run::new(settings.budgets, kept, settings.profiler.clone(), names, warnings);
         let clock = settings.profiler.as_ref().map(|profiler| ConsumerClock {
             _epoch: profiler.meter("epoch", Role::Epoch).start(),
             wait: profiler.meter("wait for input", Role::Wait),

@@ -3,6 +3,7 @@
 //! A stage is a function that opens a [`Cursor`] at a [`Position`] and, if it has random access,
 //! a [`Lookup`]. Both give [`Element`]s whose values are not computed until a stage needs them.
 
+mod admission;
 mod assemble;
 mod bad_samples;
 mod batch;
@@ -32,6 +33,7 @@ mod shuffle;
 mod source;
 mod split;
 mod take;
+mod unsharded;
 mod weigh;
 mod zip;
 
@@ -41,6 +43,7 @@ use std::sync::Arc;
 pub(crate) use assemble::Assembly;
 pub use cache::DiskCache;
 pub use checkpoint::Checkpoint;
+pub(crate) use checkpoint::{Survey, SurveyFiles};
 pub(crate) use cursor::{Cursor, Lookup, Position};
 pub use element::Mark;
 pub(crate) use element::{Element, Tag, Value};
@@ -52,9 +55,11 @@ pub(crate) use pass::Pass;
 pub(crate) use request::Request;
 pub use shard::ShardPolicy;
 pub use source::Source;
+use unsharded::Unsharded;
 use weigh::Weigh;
 
 use crate::error::{Error, Result};
+use crate::runtime::Warning;
 
 type Open<T> = Arc<dyn Fn(&Pass, Position) -> Result<Cursor<T>> + Send + Sync>;
 
@@ -79,7 +84,7 @@ pub struct Dataset<T> {
     open: Open<T>,
     lookup: Option<Lookup<T>>,
     /// `lookup` as it would be without `shard`, so that substitutes do not depend on the rank.
-    unsharded: Option<Lookup<T>>,
+    unsharded: Option<Unsharded<T>>,
     /// Present if the last stage makes batches, and can give their members before each is full.
     parts: Option<OpenParts<T>>,
     weigh: Weigh<T>,
@@ -99,6 +104,23 @@ impl<T: Send + 'static> Dataset<T> {
     /// Returns the first mistake in the pipeline's arguments or order, without reading any data.
     pub fn check(&self) -> Result<()> {
         self.outline.check()
+    }
+
+    /// The likely mistakes, and the trouble worked around, that have been found so far: when the source
+    /// was opened, when a stage was added, or in any pass. They are in the order raised.
+    ///
+    /// A stage raises one for each cause, however many passes meet it, and says it through `tracing`
+    /// too. Datasets made from this one have the same warnings, with the same [ids](Warning::id).
+    /// While there are none, asking takes no lock and allocates nothing.
+    ///
+    /// ```
+    /// let numbers = feedline::Dataset::from_vec(vec!["1", "two"]).try_map(str::parse::<u8>).skip_errors(1);
+    /// assert!(numbers.warnings().is_empty());
+    /// assert_eq!(numbers.epoch(0).count(), 1);
+    /// assert!(numbers.warnings()[0].to_string().contains("invalid digit"));
+    /// ```
+    pub fn warnings(&self) -> Vec<Warning> {
+        self.outline.warnings.all()
     }
 
     /// A stage that can only be read in order.
@@ -124,7 +146,7 @@ impl<T: Send + 'static> Dataset<T> {
     }
 
     fn with_lookup(self, lookup: Option<Lookup<T>>) -> Self {
-        Self { unsharded: lookup.clone(), lookup, ..self }
+        Self { unsharded: lookup.clone().map(|lookup| Unsharded { lookup, world: 1 }), lookup, ..self }
     }
 
     /// For the fingerprint of a stage whose positions mean something else with random access, which
@@ -176,7 +198,9 @@ impl<T: Send + 'static> Dataset<T> {
             let (lookup, change) = (lookup.clone(), change.clone());
             Lookup::new(lookup.len, move |request, index| change(request, lookup.get(ask(request), index)))
         };
-        let (lookup, unsharded) = (self.lookup.as_ref().map(changed), self.unsharded.as_ref().map(changed));
+        let lookup = self.lookup.as_ref().map(changed);
+        let unsharded =
+            self.unsharded.as_ref().map(|all| Unsharded { lookup: changed(&all.lookup), world: all.world });
         let upstream = self.clone();
         let stage = Dataset::stream(outline, move |pass, from| {
             let (request, change) = (pass.request, change.clone());

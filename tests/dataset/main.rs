@@ -11,6 +11,8 @@ mod draws;
 mod memory;
 mod parallelism;
 mod profiler;
+mod ranks;
 mod refusals;
 mod stages;
 mod support;
+mod warnings;

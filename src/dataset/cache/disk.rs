@@ -2,7 +2,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::time::Duration;
 
 use serde::Serialize;
@@ -11,8 +11,10 @@ use walkdir::WalkDir;
 
 use super::replay::Order;
 use super::{Entry, Store, entry};
+use crate::dataset::Outline;
 use crate::error::{Error, Result};
 use crate::random::{hash_bytes, mix};
+use crate::runtime::{Run, Stage};
 
 /// An unfinished file this old belongs to a process that died.
 const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
@@ -37,6 +39,7 @@ pub struct DiskCache {
     folder: PathBuf,
     tag: String,
     limit: Option<u64>,
+    description: Option<String>,
 }
 
 impl DiskCache {
@@ -45,7 +48,7 @@ impl DiskCache {
     /// feedline cannot see into closures, generators, `from_vec`'s items or a `Source` without names,
     /// so `tag` stands for them: give each such source a tag of its own, and change it when they change.
     pub fn new(folder: impl Into<PathBuf>, tag: &str) -> Self {
-        Self { folder: folder.into(), tag: tag.to_owned(), limit: None }
+        Self { folder: folder.into(), tag: tag.to_owned(), limit: None, description: None }
     }
 
     /// Stops adding entries when this pipeline's files total `bytes`. Each process counts what it
@@ -53,6 +56,16 @@ impl DiskCache {
     #[must_use]
     pub fn up_to(self, bytes: u64) -> Self {
         Self { limit: Some(bytes), ..self }
+    }
+
+    /// Says what you can see of the things that the tag stands for, such as a hash of a function's code.
+    ///
+    /// It is stored beside the entries. Entries that were made under another description are still
+    /// served, with a [warning](crate::Dataset::warnings) that shows both. The default names the types of
+    /// `from_vec`'s items and of each `Source` without names, if there are any.
+    #[must_use]
+    pub fn described_as(self, description: &str) -> Self {
+        Self { description: Some(description.to_owned()), ..self }
     }
 }
 
@@ -62,19 +75,27 @@ pub(super) struct DiskStore {
     limit: Option<u64>,
     used: AtomicU64,
     is_prepared: OnceLock<()>,
-    has_warned: AtomicBool,
+    /// Empty if there is nothing to say.
+    description: String,
+    is_described: OnceLock<()>,
+    stage: Stage,
 }
 
 impl DiskStore {
-    pub fn new(cache: &DiskCache, pipeline: u64) -> Self {
-        let fingerprint = mix([pipeline, hash_bytes(&cache.tag)]);
+    pub fn new(cache: &DiskCache, outline: &Outline) -> Self {
+        let fingerprint = mix([outline.fingerprint, hash_bytes(&cache.tag)]);
         Self {
             folder: cache.folder.join(format!("v{}-{fingerprint:016x}", entry::FORMAT_VERSION)),
             fingerprint,
             limit: cache.limit,
             used: AtomicU64::new(0),
             is_prepared: OnceLock::new(),
-            has_warned: AtomicBool::new(false),
+            description: cache
+                .description
+                .clone()
+                .unwrap_or_else(|| without_paths(&outline.source_types.join(", "))),
+            is_described: OnceLock::new(),
+            stage: outline.stage(),
         }
     }
 
@@ -87,12 +108,38 @@ impl DiskStore {
         (self.folder.join(format!("orders/{name:016x}")), entry::header(self.fingerprint, name, 0))
     }
 
-    fn read<T: DeserializeOwned>(&self, (path, header): (PathBuf, Vec<u8>)) -> Option<T> {
-        let decoded = entry::decode(&header, &fs::read(&path).ok()?)?;
-        decoded.inspect_err(|cause| self.warn(&path, cause)).ok()
+    fn description_file(&self) -> (PathBuf, Vec<u8>) {
+        (self.folder.join("description"), entry::header(self.fingerprint, 0, 0))
     }
 
-    fn write(&self, (path, header): (PathBuf, Vec<u8>), value: &impl Serialize) -> Result<()> {
+    /// Warns if the entries were made under another description, and returns whether they have one.
+    fn compare_description(&self, run: &Run) -> bool {
+        let Some(stored) = self.read::<String>(run, self.description_file()) else { return false };
+        if stored != self.description && !self.description.is_empty() {
+            let text = format!(
+                "cache: {}: its entries were made from \"{stored}\", and are served in place of \"{}\": \
+                 if that gives other values, give the cache another tag, or delete this folder",
+                self.folder.display(),
+                self.description
+            );
+            run.warnings.raise(self.stage, "other description", &text);
+        }
+        true
+    }
+
+    /// Waits for an entry to be added, since nothing says what made the entries that are there.
+    fn describe(&self, run: &Run) {
+        if !self.description.is_empty() && !self.compare_description(run) {
+            self.write(run, self.description_file(), &self.description).expect("a string always serializes");
+        }
+    }
+
+    fn read<T: DeserializeOwned>(&self, run: &Run, (path, header): (PathBuf, Vec<u8>)) -> Option<T> {
+        let decoded = entry::decode(&header, &fs::read(&path).ok()?)?;
+        decoded.inspect_err(|cause| self.warn(run, &path, cause)).ok()
+    }
+
+    fn write(&self, run: &Run, (path, header): (PathBuf, Vec<u8>), value: &impl Serialize) -> Result<()> {
         if self.limit.is_some_and(|limit| self.used.load(SeqCst) >= limit) && !path.exists() {
             return Ok(());
         }
@@ -106,7 +153,7 @@ impl DiskStore {
         };
         if self.used.fetch_update(SeqCst, SeqCst, grown).is_ok() {
             // A full disk must not end the training run: the entry is computed again next time.
-            self.publish(&path, &bytes).unwrap_or_else(|cause| self.warn(&path, &cause));
+            self.publish(&path, &bytes).unwrap_or_else(|cause| self.warn(run, &path, &cause));
         }
         Ok(())
     }
@@ -123,10 +170,9 @@ impl DiskStore {
         Ok(())
     }
 
-    fn warn(&self, path: &Path, cause: &dyn std::error::Error) {
-        if !self.has_warned.swap(true, SeqCst) {
-            tracing::warn!("cache: {}: {cause}; such entries are computed again", path.display());
-        }
+    fn warn(&self, run: &Run, path: &Path, cause: &dyn std::error::Error) {
+        let text = format!("cache: {}: {cause}; such entries are computed again", path.display());
+        run.warnings.raise(self.stage, "lost entries", &text);
     }
 
     fn sweep_and_measure(&self) {
@@ -146,21 +192,28 @@ impl DiskStore {
     }
 }
 
+/// `Vec<String>` for `alloc::vec::Vec<alloc::string::String>`: moving a type, as compilers may, changes no value.
+fn without_paths(types: &str) -> String {
+    let is_separator = |sign: char| !sign.is_alphanumeric() && !matches!(sign, '_' | ':');
+    types.split_inclusive(is_separator).map(|path| path.rsplit("::").next().unwrap_or(path)).collect()
+}
+
 impl<T: Serialize + DeserializeOwned> Store<T> for DiskStore {
     fn is_durable(&self) -> bool {
         true
     }
 
-    fn prepare(&self) -> Result<()> {
+    fn prepare(&self, run: &Run) -> Result<()> {
         if self.is_prepared.get().is_none() {
             match fs::create_dir_all(&self.folder) {
                 Err(cause)
                     if matches!(cause.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded) =>
                 {
-                    self.warn(&self.folder, &cause);
+                    self.warn(run, &self.folder, &cause);
                 }
                 made => made.map_err(|cause| Error::io(&self.folder, cause).ending_pass())?,
             }
+            self.compare_description(run);
             self.is_prepared.get_or_init(|| self.sweep_and_measure());
         }
         Ok(())
@@ -172,19 +225,20 @@ impl<T: Serialize + DeserializeOwned> Store<T> for DiskStore {
         File::open(path).and_then(|mut file| file.read_exact(&mut found)).is_ok() && header == found
     }
 
-    fn get(&self, entry: Entry) -> Option<T> {
-        self.read(self.value_file(entry))
+    fn get(&self, run: &Run, entry: Entry) -> Option<T> {
+        self.read(run, self.value_file(entry))
     }
 
-    fn put(&self, entry: Entry, value: &T) -> Result<()> {
-        self.write(self.value_file(entry), value)
+    fn put(&self, run: &Run, entry: Entry, value: &T) -> Result<()> {
+        self.is_described.get_or_init(|| self.describe(run));
+        self.write(run, self.value_file(entry), value)
     }
 
-    fn get_order(&self, name: u64) -> Option<Order> {
-        self.read(self.order_file(name))
+    fn get_order(&self, run: &Run, name: u64) -> Option<Order> {
+        self.read(run, self.order_file(name))
     }
 
-    fn put_order(&self, name: u64, order: Order) {
-        self.write(self.order_file(name), &order).expect("tags and positions always serialize");
+    fn put_order(&self, run: &Run, name: u64, order: Order) {
+        self.write(run, self.order_file(name), &order).expect("tags and positions always serialize");
     }
 }
