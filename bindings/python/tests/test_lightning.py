@@ -4,7 +4,7 @@ import pytest
 from conftest import ON_THIS_CPU, PROGRAMS, reports_in, run_python
 from expected import IN_ORDER_OF_NAMES, LEVELS, MEAN_LEVEL, check_resumed, check_three_epochs
 
-RUNS = ["validated", "alone", "reloaded", "no length", "by steps"]
+RUNS = ["validated", "scheduled", "scheduled, no length", "reloaded", "no length", "by steps"]
 
 
 @pytest.fixture(scope="module", params=[1, 2], ids=["one process", "DDP"])
@@ -18,7 +18,7 @@ def ranks(request, counted, tmp_path_factory):
 
 @pytest.mark.parametrize("run", RUNS)
 def test_each_epoch_has_every_sample_once(ranks, counted, run):
-    check_three_epochs(counted, [rank["runs"][run]["steps"] for rank in ranks], has_length=run != "no length")
+    check_three_epochs(counted, [rank["runs"][run]["steps"] for rank in ranks], has_length="no length" not in run)
 
 
 @pytest.mark.parametrize("run", RUNS)

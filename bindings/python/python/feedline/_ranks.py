@@ -28,14 +28,24 @@ def _number(variable: str) -> int | None:
         raise InvalidError(f"the environment variable {variable} is {text!r}, not a number") from None
 
 
+def _seat_in_torch() -> Seat | None:
+    group = sys.modules.get("torch.distributed")
+    if group and group.is_available() and group.is_initialized() and group.get_world_size() > 1:
+        return Seat(group.get_rank(), group.get_world_size())
+    return None
+
+
+def _seat_in_jax() -> Seat | None:
+    jax = sys.modules.get("jax")
+    # Older releases cannot say whether a group runs, and asking for the count would start the backend.
+    if jax and getattr(jax.distributed, "is_initialized", bool)() and jax.process_count() > 1:
+        return Seat(jax.process_index(), jax.process_count())
+    return None
+
+
 def seat_in_framework() -> Seat | None:
     """In a running group of several processes. A framework that is not imported has none."""
-    torch, jax = sys.modules.get("torch.distributed"), sys.modules.get("jax.distributed")
-    if torch and torch.is_available() and torch.is_initialized() and torch.get_world_size() > 1:
-        return Seat(torch.get_rank(), torch.get_world_size())
-    if jax and jax.is_initialized() and sys.modules["jax"].process_count() > 1:
-        return Seat(sys.modules["jax"].process_index(), sys.modules["jax"].process_count())
-    return None
+    return _seat_in_torch() or _seat_in_jax()
 
 
 def _seat_from_launcher() -> Seat | None:
@@ -64,8 +74,8 @@ def _task_of_scheduler() -> tuple[str, Seat] | None:
 
 
 def share_the_host() -> None:
-    """Tells the division of cores of a world that no environment variable may show."""
-    if seat := seat_in_framework():
+    """Tells the division of cores of a world that no variable may show. A rank of JAX's is usually a whole host."""
+    if seat := _seat_in_torch():
         _native.set_world_size(seat.world, seat.rank)
 
 

@@ -61,7 +61,7 @@ class TorchIterator:
         if self._delivery is None or held is None or not has_lightning or loader.batches._native.length() is not None:
             return
         loader._is_read_ahead = True
-        if self._delivery.epoch == epoch:
+        if self._delivery.epoch == epoch and not loader.batches._is_waiting_to_resume:
             self._delivery.lag_by_one()
             return
         self._delivery.close()

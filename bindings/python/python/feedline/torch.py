@@ -1,5 +1,6 @@
 """A `DataLoader` for PyTorch, Lightning and Accelerate."""
 
+import inspect
 import sys
 import weakref
 from collections.abc import Iterator, Sequence
@@ -19,10 +20,10 @@ from feedline._torch_tensors import gather_rows
 __all__ = ["DataLoader"]
 
 _COUNTERPARTS = {
+    "sampler": "the pipeline chooses the samples, with shuffle, shard_by_environment, take, select or sample_weighted",
     "batch_size": "add .batch(size) to the pipeline",
     "drop_last": "add .batch(size, drop_remainder=True) to the pipeline",
     "shuffle": "add .shuffle() to the pipeline",
-    "sampler": "the pipeline's shuffle, shard_by_environment, select and sample_weighted stages choose the samples",
     "num_workers": "the threads are automatic, or set by the pipeline's .threads(count)",
     "pin_memory": 'pass device="cuda"',
 }
@@ -138,9 +139,21 @@ class _Sampler(torch.utils.data.DistributedSampler, torch.utils.data.BatchSample
         return iter(self._loader)
 
     def set_epoch(self, epoch: int) -> None:
+        _have_lightning_load_its_states()
         self._loader.set_epoch(epoch)
         if self._loader._latest is not None and (iterator := self._loader._latest()) is not None:
             iterator.note_epoch_from_sampler(epoch)
+
+
+def _have_lightning_load_its_states() -> None:
+    """Lightning forgets a checkpoint's loader states if `estimated_stepping_batches` set the loaders up before it read
+    them. Its loop calls the sampler next, and nothing else of ours, so it is found on the call stack.
+    """
+    frame = inspect.currentframe()
+    while frame is not None and not frame.f_globals.get("__name__", "").endswith(".loops.fit_loop"):
+        frame = frame.f_back
+    if frame is not None and (load := getattr(frame.f_locals.get("self"), "_load_combined_loader_states", None)):
+        load()
 
 
 def _same(batch: Any) -> Any:

@@ -38,6 +38,13 @@ class Model(lightning.LightningModule):
         return torch.optim.SGD(self.parameters(), 0.1)
 
 
+class Scheduling(Model):
+    def configure_optimizers(self):
+        # This sets the loaders up before Lightning has read their states from the checkpoint.
+        assert self.trainer.estimated_stepping_batches
+        return super().configure_optimizers()
+
+
 class Reloading(Model):
     def train_dataloader(self):
         return DataLoader(training())
@@ -90,7 +97,10 @@ def main():
     waiting = [early]
     runs = {
         "validated": unbroken_and_resumed("validated", Model, lambda: waiting.pop() if waiting else validated()),
-        "alone": unbroken_and_resumed("alone", Model, lambda: [DataLoader(training())]),
+        "scheduled": unbroken_and_resumed("scheduled", Scheduling, lambda: [DataLoader(training())]),
+        "scheduled, no length": unbroken_and_resumed(
+            "both", Scheduling, lambda: [DataLoader(training(has_length=False))]
+        ),
         "reloaded": unbroken_and_resumed("reloaded", Reloading, list, reload_dataloaders_every_n_epochs=1),
         "no length": unbroken_and_resumed("no length", Model, lambda: validated(has_length=False)),
         "by steps": unbroken_and_resumed("by steps", Model, validated, max_steps=3 * len(early[0])),
