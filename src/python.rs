@@ -2,10 +2,14 @@
 
 use std::time::Duration;
 
+use crate::dataset::Dataset;
 use crate::error::{Error, Result};
 pub use crate::gpu::Export;
 use crate::gpu::{self, GpuInfo};
+use crate::image::Depth;
 use crate::runtime::{self, ranks};
+use crate::sample::Sample;
+use crate::sources::{Fields, ImageArray};
 pub use crate::vision::hand_off::{device_of, exported, hand_off, pinned, take_images, with_images};
 
 /// Tells the tuner and the profiler that this thread has entered Python after such a wait.
@@ -31,4 +35,27 @@ pub fn adapter_of_cuda_device(index: Option<usize>) -> Result<Option<GpuInfo>> {
 /// An error of the kind `Device`.
 pub fn device_error(reason: String) -> Error {
     Error::device(reason)
+}
+
+/// An array of `bytes` that others may write to meanwhile. `read` fills its bytes with those from an offset on.
+pub fn shared_array(
+    bytes: usize,
+    shape: &[usize],
+    has_16_bits: bool,
+    read: impl Fn(usize, &mut [u8]) + Send + Sync + 'static,
+) -> Result<ImageArray> {
+    ImageArray::from_reader(bytes, shape, if has_16_bits { Depth::U16 } else { Depth::U8 }, read)
+}
+
+/// Adds the labels' bytes to the samples' weights, and unlike `weigh_with` needs no image on the host.
+pub fn weighing_labels<L: Send + 'static>(
+    samples: &Dataset<Sample<L>>,
+    bytes_of: fn(&L) -> usize,
+) -> Dataset<Sample<L>> {
+    samples.weighed_by(move |sample| sample.heap_bytes() + bytes_of(sample.label()))
+}
+
+/// What a record's fields own on the heap.
+pub fn bytes_of_fields(fields: &Fields) -> usize {
+    fields.heap_bytes()
 }

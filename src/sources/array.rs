@@ -1,4 +1,5 @@
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 use bytemuck::Pod;
@@ -43,6 +44,30 @@ impl ImageArray {
         shape: &[usize],
         depth: Depth,
     ) -> Result<Self> {
+        let given = values.as_ref().len();
+        Self::copied_by(given, shape, depth, move |range| Buffer::copy_of(&values.as_ref()[range]))
+    }
+
+    /// For values that others may write to meanwhile. `read` fills its bytes with those from an offset on.
+    pub(crate) fn from_reader(
+        bytes: usize,
+        shape: &[usize],
+        depth: Depth,
+        read: impl Fn(usize, &mut [u8]) + Send + Sync + 'static,
+    ) -> Result<Self> {
+        Self::copied_by(bytes / depth.bytes(), shape, depth, move |range| {
+            let mut image = Buffer::zeroed(range.len() * depth.bytes());
+            read(range.start * depth.bytes(), image.values_mut());
+            image
+        })
+    }
+
+    fn copied_by(
+        given: usize,
+        shape: &[usize],
+        depth: Depth,
+        copy: impl Fn(Range<usize>) -> Buffer + Send + Sync + 'static,
+    ) -> Result<Self> {
         let (len, size, channels) = match *shape {
             [len, height, width] => (len, [height, width], 1),
             [len, height, width, channels @ (1 | 3)] => (len, [height, width], channels),
@@ -52,13 +77,11 @@ impl ImageArray {
                 )));
             }
         };
-        let (format, given) = (Image::checked_format(size.into(), channels, depth)?, values.as_ref().len());
+        let format = Image::checked_format(size.into(), channels, depth)?;
         if len.checked_mul(format.values()) != Some(given) {
             return Err(Error::invalid(format!("{given} values do not make the shape {shape:?}")));
         }
-        let copy = Arc::new(move |index: usize| {
-            Buffer::copy_of(&values.as_ref()[index * format.values()..][..format.values()])
-        });
+        let copy = Arc::new(move |index: usize| copy(index * format.values()..(index + 1) * format.values()));
         Ok(Self { len, format, copy })
     }
 

@@ -81,7 +81,6 @@ pub fn gpus(py: Python<'_>) -> Vec<(String, Option<String>, bool)> {
 }
 
 #[pyfunction]
-#[pyo3(signature = (size, rank = 0))]
-pub fn set_world_size(size: usize, rank: usize) {
+pub fn set_world(rank: usize, size: usize) {
     feedline::__python::set_world(rank, size);
 }

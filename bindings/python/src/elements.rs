@@ -43,7 +43,11 @@ pub(crate) use with_dataset;
 
 pub trait Element: Clone + Send + Sync + 'static {
     fn wrap(dataset: Dataset<Self>) -> Elements;
-    fn into_python(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>>;
+    /// Runs no Python code, and so no signal handler.
+    fn into_native(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>>;
+    fn into_python(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
+        dressed(self.into_native(py)?)
+    }
     /// For an error that concerns it.
     fn name(&self) -> Option<&str> {
         None
@@ -55,7 +59,7 @@ impl Element for Object {
         Elements::Objects(dataset.weigh_with(|object| object.bytes))
     }
 
-    fn into_python(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
+    fn into_native(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
         Ok(self.bind(py).clone())
     }
 
@@ -69,7 +73,7 @@ impl Element for AnySample {
         Elements::Samples(dataset)
     }
 
-    fn into_python(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
+    fn into_native(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
         Sample(self).into_bound_py_any(py)
     }
 
@@ -83,7 +87,7 @@ impl Element for Vec<AnySample> {
         Elements::Groups(dataset)
     }
 
-    fn into_python(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
+    fn into_native(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
         PyList::new(py, self.into_iter().map(Sample)).map(Bound::into_any)
     }
 }
@@ -93,8 +97,8 @@ impl Element for AnyBatch {
         Elements::Batches(dataset)
     }
 
-    fn into_python(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
-        py.import("feedline._batch")?.call_method1("Batch", (Batch::new(self).raising()?,))
+    fn into_native(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
+        Batch::new(self).raising()?.into_bound_py_any(py)
     }
 }
 
@@ -103,9 +107,20 @@ impl Element for OnCuda {
         Elements::CudaBatches(dataset)
     }
 
-    fn into_python(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
-        py.import("feedline._cuda")?.call_method1("CudaBatch", (CudaBatch(self),))
+    fn into_native(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
+        CudaBatch(self).into_bound_py_any(py)
     }
+}
+
+/// A native batch in the Python class that users see. Anything else is left as it is.
+pub fn dressed(native: Bound<'_, PyAny>) -> PyResult<Bound<'_, PyAny>> {
+    if native.is_exact_instance_of::<Batch>() {
+        return native.py().import("feedline._batch")?.call_method1("Batch", (native,));
+    }
+    if native.is_exact_instance_of::<CudaBatch>() {
+        return native.py().import("feedline._cuda")?.call_method1("CudaBatch", (native,));
+    }
+    Ok(native)
 }
 
 /// A `Sample`, an image, or a pair of an image and its label.

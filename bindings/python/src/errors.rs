@@ -5,13 +5,15 @@ use pyo3::prelude::*;
 
 /// The exception for an error: the very one, if Python raised it, or else one of the package's.
 pub fn exception(py: Python<'_>, error: &Error) -> PyErr {
-    let make = || {
-        let raised = error.downcast_ref::<PyErr>().map(|raised| raised.clone_ref(py).into_value(py));
-        let place = (error.stage(), error.file(), error.record());
-        let arguments = (format!("{:?}", error.kind()), error.to_string(), place, error.ends_pass(), raised);
-        py.import("feedline._errors")?.call_method1("exception", arguments)
-    };
-    make().map_or_else(|failure| failure, PyErr::from_value)
+    try_exception(py, error).map_or_else(|failure| failure, PyErr::from_value)
+}
+
+/// It fails if a signal handler raises meanwhile.
+pub fn try_exception<'py>(py: Python<'py>, error: &Error) -> PyResult<Bound<'py, PyAny>> {
+    let raised = error.downcast_ref::<PyErr>().map(|raised| raised.clone_ref(py).into_value(py));
+    let place = (error.stage(), error.file(), error.record());
+    let arguments = (format!("{:?}", error.kind()), error.to_string(), place, error.ends_pass(), raised);
+    py.import("feedline._errors")?.call_method1("exception", arguments)
 }
 
 pub trait Raising<T> {

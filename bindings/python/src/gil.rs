@@ -9,7 +9,10 @@ use std::time::{Duration, Instant};
 
 use cpu_time::ThreadTime;
 use feedline::Error;
+use pyo3::exceptions::{PyException, PyMemoryError};
 use pyo3::prelude::*;
+
+use crate::lock;
 
 /// A GIL that comes sooner than this was free, or held only for a moment.
 const SOON: Duration = Duration::from_micros(500);
@@ -55,7 +58,8 @@ struct Call {
     clock: Option<ThreadTime>,
 }
 
-/// Runs Python on a thread that does not hold the GIL. An exception becomes a bad sample that carries it.
+/// Runs Python on a thread that does not hold the GIL. An exception becomes a bad sample that carries it,
+/// unless it is one that no sample is to blame for, such as `SystemExit`.
 pub fn with_python<T>(work: impl FnOnce(Python<'_>) -> PyResult<T>) -> feedline::Result<T> {
     let (gate, asked, mut work) = (Gate::get(), Instant::now(), Some(work));
     while let Some(is_a_try) = gate.wait_for_turn() {
@@ -64,9 +68,11 @@ pub fn with_python<T>(work: impl FnOnce(Python<'_>) -> PyResult<T>) -> feedline:
             let _call = gate.admit(is_a_try, was_free && tried.elapsed() < SOON)?;
             feedline::__python::waited_for_gil(asked.elapsed());
             Some(work.take()?(py).map_err(|raised| {
+                let is_a_bad_sample =
+                    raised.is_instance_of::<PyException>(py) && !raised.is_instance_of::<PyMemoryError>(py);
                 // Normalized here, so that printing the error later runs no Python that could fail.
                 raised.value(py);
-                Error::other(raised)
+                if is_a_bad_sample { Error::other(raised) } else { Error::other(raised).ending_pass() }
             }))
         });
         // Only now, so that a trainer that waits for the GIL is woken first.
@@ -132,7 +138,7 @@ impl Gate {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 
     /// Waits until this worker may ask for the GIL, and says whether that is to try for a higher limit.

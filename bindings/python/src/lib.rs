@@ -2,6 +2,7 @@
 //! modules give it its names, signatures and documentation.
 
 mod arguments;
+mod arrays;
 mod batch;
 mod check;
 mod cuda;
@@ -19,16 +20,26 @@ mod reshaping;
 mod sample;
 mod shards;
 mod sources;
+mod warnings;
+mod weight;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Locks a mutex that stays consistent even if a holder panics.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
     use crate::{
         arguments::DecodeOptions,
+        arrays::from_array,
         batch::Batch,
         check::check,
         cuda::{CudaArray, CudaBatch, cuda_devices},
-        devices::{Device, gpus, set_world_size},
+        devices::{Device, gpus, set_world},
         gil::shut_down,
         pass::Pass,
         pipeline::Pipeline,
@@ -36,6 +47,6 @@ mod _native {
         recipes::{cifar_eval, cifar_train, describe_recipe, imagenet_eval, imagenet_train},
         sample::{Fields, Sample},
         shards::{Shard, Shards, write_tfrecords},
-        sources::{ImageFolder, Manifest, from_array, from_generator, from_sequence, unlabelled_folder},
+        sources::{ImageFolder, Manifest, from_generator, from_sequence, unlabelled_folder},
     };
 }

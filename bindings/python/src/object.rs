@@ -4,13 +4,11 @@ use std::sync::Arc;
 
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict, PyList, PyTuple};
+use pyo3::types::PyBytes;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
 use crate::gil::with_python;
-
-/// How deep into tuples, lists and dicts an object is weighed.
-const WEIGHED_DEPTH: usize = 3;
+use crate::weight::weight_of;
 
 #[derive(Clone)]
 pub struct Object {
@@ -23,7 +21,7 @@ pub struct Object {
 impl Object {
     pub fn new<'py>(py: Python<'py>, value: impl IntoPyObject<'py>) -> PyResult<Self> {
         let value = value.into_bound_py_any(py)?;
-        Ok(Self { bytes: weight(&value, WEIGHED_DEPTH), value: Arc::new(value.unbind()), name: None })
+        Ok(Self { bytes: weight_of(&value), value: Arc::new(value.unbind()), name: None })
     }
 
     pub fn named(self, name: Option<String>) -> Self {
@@ -37,20 +35,6 @@ impl Object {
     /// Needs no interpreter.
     pub fn is(&self, other: &Self) -> bool {
         self.value.is(&*other.value)
-    }
-}
-
-fn weight(value: &Bound<'_, PyAny>, depth: usize) -> usize {
-    let sum =
-        |items: &mut dyn Iterator<Item = Bound<'_, PyAny>>| items.map(|item| weight(&item, depth - 1)).sum();
-    match (value.cast::<PyTuple>(), value.cast::<PyList>(), value.cast::<PyDict>()) {
-        (Ok(tuple), ..) if depth > 0 => sum(&mut tuple.iter()),
-        (_, Ok(list), _) if depth > 0 => sum(&mut list.iter()),
-        (.., Ok(dict)) if depth > 0 => sum(&mut dict.values().iter()),
-        _ => {
-            let size = value.getattr("nbytes").or_else(|_| value.call_method0("__sizeof__"));
-            size.and_then(|size| size.extract()).unwrap_or(0)
-        }
     }
 }
 

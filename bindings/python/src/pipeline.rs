@@ -3,6 +3,7 @@
 use std::convert::identity;
 use std::path::PathBuf;
 
+use feedline::__python::weighing_labels;
 use feedline::{Augment, Checkpoint, Dataset, DiskCache, Error};
 use pyo3::prelude::*;
 
@@ -16,6 +17,7 @@ use crate::object::Object;
 use crate::pass::Pass;
 use crate::profiler::Profiler;
 use crate::sample::Label;
+use crate::warnings;
 
 /// Adds a stage that takes elements of any type, and gives the same.
 macro_rules! same_type {
@@ -34,6 +36,10 @@ impl Pipeline {
     /// Raises a mistake in the last stage at once, where Python shows the line that made it.
     pub fn of(elements: Elements) -> PyResult<Self> {
         with_dataset!(&elements, dataset => dataset.check()).raising()?;
+        let elements = match elements {
+            Elements::Samples(samples) => Elements::Samples(weighing_labels(&samples, Label::heap_bytes)),
+            others => others,
+        };
         Ok(Self { elements, process: std::process::id() })
     }
 
@@ -73,6 +79,10 @@ impl Pipeline {
     fn bad_samples(&self, py: Python<'_>) -> PyResult<Vec<Py<PyAny>>> {
         let errors = with_dataset!(self.usable()?, dataset => py.detach(|| dataset.bad_samples()));
         Ok(errors.iter().map(|error| exception(py, error).into_value(py).into_any()).collect())
+    }
+
+    fn next_warning(&self, py: Python<'_>) -> Option<String> {
+        warnings::first_new(py, with_dataset!(self.usable().ok()?, dataset => dataset.warnings()))
     }
 
     fn __repr__(&self) -> String {
@@ -196,8 +206,14 @@ impl Pipeline {
         Self::of(Elements::Samples(self.usable()?.samples()?.cache_on(&device.0, bytes)))
     }
 
-    fn cache_on_disk(&self, folder: PathBuf, tag: &str, bytes: Option<u64>) -> PyResult<Self> {
-        let mut cache = DiskCache::new(folder, tag);
+    fn cache_on_disk(
+        &self,
+        folder: PathBuf,
+        tag: &str,
+        bytes: Option<u64>,
+        description: &str,
+    ) -> PyResult<Self> {
+        let mut cache = DiskCache::new(folder, tag).described_as(description);
         if let Some(bytes) = bytes {
             cache = cache.up_to(bytes);
         }

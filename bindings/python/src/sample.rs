@@ -36,6 +36,16 @@ impl Label {
         })
     }
 
+    pub fn heap_bytes(&self) -> usize {
+        match self {
+            Self::None | Self::Class(_) => 0,
+            Self::Classes(classes) => size_of_val(&classes[..]),
+            Self::Values(values) => size_of_val(&values[..]),
+            Self::Fields(fields) => feedline::__python::bytes_of_fields(fields),
+            Self::Object(object) => object.bytes,
+        }
+    }
+
     pub fn to_python<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         match self {
             Self::None => Ok(py.None().into_bound(py)),
@@ -60,6 +70,12 @@ pub fn bytes_of(sample: &AnySample) -> usize {
 /// The image is the bytes of an image file, or an array of uint8 or uint16, H×W or H×W×C.
 #[pyclass(frozen, module = "feedline")]
 pub struct Sample(pub AnySample);
+
+impl Sample {
+    pub fn weight(&self) -> usize {
+        bytes_of(&self.0) + self.0.label().heap_bytes()
+    }
+}
 
 #[pymethods]
 impl Sample {

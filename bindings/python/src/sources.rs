@@ -1,14 +1,13 @@
-//! Folders, manifests, arrays, and Python's own sequences and generators.
+//! Folders, manifests, and Python's own sequences and generators.
 
 use std::path::PathBuf;
 
-use feedline::{Dataset, Error, ImageArray, Source};
-use pyo3::buffer::{self, PyBuffer};
+use feedline::{Dataset, Error, Source};
 use pyo3::prelude::*;
 use pyo3::types::PyIterator;
 
 use crate::elements::{Element, Elements};
-use crate::errors::{Raising, invalid};
+use crate::errors::Raising;
 use crate::gil::with_python;
 use crate::object::Object;
 use crate::pipeline::Pipeline;
@@ -55,11 +54,12 @@ impl ImageFolder {
 }
 
 #[pyfunction]
-pub fn unlabelled_folder(py: Python<'_>, root: PathBuf) -> PyResult<Pipeline> {
-    Pipeline::of(Elements::labelled(
-        &py.detach(|| feedline::ImageFolder::unlabelled(root)).raising()?,
-        |()| Label::None,
-    ))
+pub fn unlabelled_folder(py: Python<'_>, root: PathBuf, byte_limit: Option<u64>) -> PyResult<Pipeline> {
+    let open = || match byte_limit {
+        Some(bytes) => feedline::ImageFolder::unlabelled_with_byte_limit(root, bytes),
+        None => feedline::ImageFolder::unlabelled(root),
+    };
+    Pipeline::of(Elements::labelled(&py.detach(open).raising()?, |()| Label::None))
 }
 
 #[pyclass(frozen, module = "feedline._native")]
@@ -121,47 +121,6 @@ impl Manifest {
     fn unlabelled(&self) -> PyResult<Pipeline> {
         Pipeline::of(Elements::labelled(&self.0.unlabelled(), |()| Label::None))
     }
-}
-
-/// An array's memory, read by workers without the interpreter. A copy instead would defeat a memory map.
-struct Borrowed<T>(PyBuffer<T>);
-
-impl<T: buffer::Element> Borrowed<T> {
-    fn of(buffer: PyBuffer<T>) -> PyResult<Self> {
-        if buffer.is_c_contiguous() && buffer.item_count() > 0 {
-            return Ok(Self(buffer));
-        }
-        Err(invalid("the array must be contiguous, and hold at least one image"))
-    }
-}
-
-impl<T: buffer::Element> AsRef<[T]> for Borrowed<T> {
-    #[allow(unsafe_code)]
-    fn as_ref(&self) -> &[T] {
-        // SAFETY: the exporter keeps the memory in place while the buffer is held. PyO3 has checked
-        // its type and alignment, and `of` that it is contiguous and not empty. `ImageArray`'s
-        // documentation forbids writing to it during a pass.
-        unsafe { std::slice::from_raw_parts(self.0.buf_ptr().cast::<T>(), self.0.item_count()) }
-    }
-}
-
-#[pyfunction]
-pub fn from_array(images: &Bound<'_, PyAny>, labels: Option<Vec<usize>>) -> PyResult<Pipeline> {
-    let shape: Vec<usize> = images.getattr("shape")?.extract()?;
-    let array = match (PyBuffer::<u8>::get(images), PyBuffer::<u16>::get(images)) {
-        (Ok(bytes), _) => ImageArray::from_u8(Borrowed::of(bytes)?, &shape).raising()?,
-        (_, Ok(words)) => ImageArray::from_u16(Borrowed::of(words)?, &shape).raising()?,
-        _ => {
-            return Err(invalid(format!(
-                "the images must be uint8 or uint16, not {}",
-                images.getattr("dtype")?
-            )));
-        }
-    };
-    Pipeline::of(match labels {
-        Some(labels) => Elements::labelled(&array.labelled(labels).raising()?, Label::Class),
-        None => Elements::labelled(&array.unlabelled(), |()| Label::None),
-    })
 }
 
 struct Sequence {

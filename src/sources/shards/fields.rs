@@ -122,7 +122,7 @@ impl Fields {
         }
     }
 
-    pub(super) fn heap_bytes(&self) -> usize {
+    pub(crate) fn heap_bytes(&self) -> usize {
         let bytes = |values: &Values| match values {
             Values::Bytes(strings) => strings.iter().map(|string| string.capacity()).sum(),
             Values::Integers(integers) => size_of_val(&integers[..]),

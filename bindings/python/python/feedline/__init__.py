@@ -23,6 +23,7 @@ from feedline._passes import Iter
 from feedline._profiler import Profiler, Report, StageReport
 from feedline._shards import Remote, Shards, write_tfrecords
 from feedline._sources import ImageArray, ImageFolder, Manifest
+from feedline._warnings import DataWarning
 
 __all__ = [
     "Augment",
@@ -31,6 +32,7 @@ __all__ = [
     "CudaArray",
     "CudaBatch",
     "DataError",
+    "DataWarning",
     "Dataset",
     "Device",
     "DeviceError",

@@ -38,9 +38,9 @@ def main(arguments: Sequence[str]) -> int:
     try:
         _doctor.examine()
         if options.bench is not None:
-            from feedline import _bench
+            from feedline._bench import compare
 
-            _bench.compare(options.bench, options.model, options.batch, options.seconds)
+            compare(options.bench, options.model, options.batch, options.seconds)
     except ModuleNotFoundError as missing:
         print(f"error: --bench needs {missing.name}: pip install torch torchvision", file=sys.stderr)
         return 2

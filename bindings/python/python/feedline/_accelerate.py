@@ -1,13 +1,13 @@
 """What Accelerate expects of a loader that it has prepared."""
 
 import sys
-import warnings
 from typing import Any
 
 import numpy as np
 import torch
 
 from feedline._torch_tensors import from_all_ranks
+from feedline._warnings import warn
 
 
 def device_of_accelerator() -> torch.device:
@@ -44,9 +44,8 @@ class AcceleratedPass:
         flags = torch.stack(from_all_ranks(ours))
         had_repeats, kept = bool(flags[:, 0].any()), np.trim_zeros(flags[:, 1:].flatten().tolist(), "b")
         if had_repeats or not all(kept) or not kept:
-            warnings.warn(
+            warn(
                 "Accelerate's gather_for_metrics drops only rows at the very end, so padded or replaced ones were "
-                "counted: call the loader's own gather_for_metrics instead",
-                stacklevel=2,
+                "counted: call the loader's own gather_for_metrics instead"
             )
         return len(kept)

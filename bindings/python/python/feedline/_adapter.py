@@ -1,6 +1,5 @@
 """What the adapters of all frameworks share: epochs, state, and the targets of a batch."""
 
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -15,6 +14,7 @@ from feedline._delivery import Delivery
 from feedline._errors import InvalidError
 from feedline._passes import Progress
 from feedline._ranks import seat_in_framework
+from feedline._warnings import warn
 
 AnyBatch = Batch | CudaBatch
 
@@ -45,10 +45,9 @@ class Adapter:
         """Chooses the next pass's epoch, and later ones count on. A state loaded for this epoch is resumed."""
         loaded = self.batches._progress
         if self.batches._is_waiting_to_resume and epoch < loaded.epoch:
-            warnings.warn(
+            warn(
                 f"set_epoch({epoch}) goes back from the loaded state, which is in epoch {loaded.epoch}: "
-                "to resume, start the loop at next_epoch",
-                stacklevel=2,
+                "to resume, start the loop at next_epoch"
             )
         self._chosen_epoch = epoch
 
@@ -75,10 +74,9 @@ class Adapter:
         seat = seat_in_framework()
         if seat and delivery.sharding is None and not self._has_warned_of_ranks:
             self._has_warned_of_ranks = True
-            warnings.warn(
+            warn(
                 f"the pipeline has no shard, so all {seat.world} ranks get the same batches: add shard_by_environment()"
-                ' after the shuffle, or shard(0, 1, "uneven") if each rank is to read all of it',
-                stacklevel=2,
+                ' after the shuffle, or shard(0, 1, "uneven") if each rank is to read all of it'
             )
         return delivery
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from feedline import _native
 from feedline._errors import InvalidError
+from feedline._warnings import warn
 
 
 class Mix(NamedTuple):
@@ -30,6 +31,8 @@ class Batch:
     def __init__(self, native: _native.Batch) -> None:
         self._native = native
         self.images: NDArray[Any] = np.asarray(native)
+        # The topics that its dataset has warned of, or has no need to.
+        self._said: set[str] = set()
 
     @cached_property
     def labels(self) -> Any:
@@ -65,6 +68,7 @@ class Batch:
     @property
     def mixes(self) -> list[Mix]:
         """One for each mixing operation of the recipe."""
+        self._said.add("mixing")
         return [
             Mix(np.array(partners, np.int64), np.array(weights, np.float32))
             for partners, weights in self._native.mixes()
@@ -93,7 +97,15 @@ class Batch:
         return len(self.images)
 
     def __iter__(self) -> Iterator[Any]:
+        self._warn_of_unmixed_labels()
         return iter((self.images, self.labels))
+
+    def _warn_of_unmixed_labels(self) -> None:
+        if "mixing" not in self._said and self.mixes and self.labels is not None:
+            warn(
+                "the recipe mixed these images, and `images, labels = batch` gives the labels unmixed: train on "
+                "batch.images and batch.soft_targets(classes), or mix the loss by batch.mixes"
+            )
 
     def __repr__(self) -> str:
         return f"Batch({self.images.shape}, {self.images.dtype})"

@@ -137,9 +137,8 @@ def compare(folder: Path, model: str, batch: int | None, seconds: int) -> None:
     torch.backends.cudnn.benchmark = True
 
     where = torch.cuda.get_device_name(device) if is_cuda else "the CPU"
-    print(
-        f"\n{model} on {where}, batches of {feeds.batch}, {feeds.cores} cores, later epochs of {len(feeds.indices)} files"
-    )
+    print(f"\n{model} on {where}, batches of {feeds.batch}, {feeds.cores} cores")
+    print(f"The loaders are on later epochs of {len(feeds.indices)} files.")
     print(f"{'Fed by':32}{'images/s':>10}{'of synthetic':>14}")
     synthetic = None
     for name, feed in feeds.all().items():

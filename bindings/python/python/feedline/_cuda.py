@@ -1,7 +1,6 @@
 """Batches in a CUDA device's memory."""
 
 import os
-import warnings
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, Literal
@@ -11,6 +10,7 @@ import numpy as np
 from feedline import _native
 from feedline._batch import Batch, Mix
 from feedline._native import CudaArray
+from feedline._warnings import warn
 
 
 class CudaBatch:
@@ -20,7 +20,7 @@ class CudaBatch:
         self._native, self._rest = native, Batch(native.without_images())
         self.images: CudaArray = native.images()
         for text in native.take_warnings():
-            warnings.warn(text, RuntimeWarning, stacklevel=3)
+            warn(text, RuntimeWarning)
 
     @cached_property
     def labels(self) -> Any:
@@ -73,6 +73,7 @@ class CudaBatch:
         return len(self.images)
 
     def __iter__(self) -> Iterator[Any]:
+        self._rest._warn_of_unmixed_labels()
         return iter((self.images, self.labels))
 
     def __repr__(self) -> str:

@@ -10,6 +10,7 @@ from feedline._arguments import expect
 from feedline._augment import Augment
 from feedline._batch import Batch
 from feedline._cuda import CudaBatch
+from feedline._description import describe
 from feedline._device import Device
 from feedline._errors import InvalidError
 from feedline._native import Pipeline, Sample
@@ -17,6 +18,7 @@ from feedline._passes import Iter, Progress, for_any_world
 from feedline._profiler import Profiler
 from feedline._ranks import Seat, Seating, share_the_host
 from feedline._replay import Call, Replayable, replayable
+from feedline._warnings import show_new
 
 P = ParamSpec("P")
 T_co = TypeVar("T_co", covariant=True)
@@ -65,6 +67,9 @@ class Dataset(Replayable, Generic[T_co]):
         self._seats: dict[Seating, Seat] = {}
         self._progress = Progress()
         self._is_waiting_to_resume = True
+        # The topics that its batches have warned of.
+        self._said: set[str] = set()
+        show_new(native)
 
     def _then(self, stage: Callable[P, Pipeline], /, *arguments: P.args, **keywords: P.kwargs) -> "Dataset[Any]":
         if self._is_waiting_to_resume and self._progress.checkpoint is not None:
@@ -142,7 +147,7 @@ class Dataset(Replayable, Generic[T_co]):
         resumes = self._is_waiting_to_resume and last.epoch == epoch and not last.is_finished
         native = pipeline.resume(last.checkpoint) if resumes and last.checkpoint else pipeline.epoch(epoch)
         self._progress, self._is_waiting_to_resume = Progress(epoch), False
-        return Iter(native, self._progress)
+        return Iter(native, self._progress, pipeline, self._said)
 
     def state_dict(self) -> dict[str, Any]:
         """The place after the last element delivered, as a few plain values."""
@@ -157,6 +162,7 @@ class Dataset(Replayable, Generic[T_co]):
             is_told = all(seating.told for seating in self._seats)
             pipeline.resume(progress.checkpoint if is_told else for_any_world(progress.checkpoint)).close()
         self._progress, self._is_waiting_to_resume = progress, True
+        show_new(self._pipeline)
 
     def __len__(self) -> int:
         """The number of elements in a pass without bad samples. A TypeError if only running one would tell."""
@@ -340,9 +346,10 @@ class Dataset(Replayable, Generic[T_co]):
 
         `tag` stands for what feedline cannot see: earlier functions, and the items of `from_source` and
         `from_generator`. Give each such source a tag of its own, and change it when they change.
+        Entries made by other code, or from a source of another type or length, are served with a `DataWarning`.
         Python objects are pickled, so use only a folder that you trust.
         """
-        return self._then(self._native.cache_on_disk, folder, f"python: {tag}", bytes)
+        return self._then(self._native.cache_on_disk, folder, f"python: {tag}", bytes, describe(self))
 
     @replayable
     def skip_errors(self, limit: int) -> "Dataset[T_co]":

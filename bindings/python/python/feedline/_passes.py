@@ -8,7 +8,10 @@ from dataclasses import asdict, dataclass
 from typing import Any, Generic, Self, TypeVar, cast
 
 from feedline import _native
-from feedline._errors import CheckpointError, Error
+from feedline._batch import Batch
+from feedline._cuda import CudaBatch
+from feedline._errors import CheckpointError
+from feedline._warnings import show_new
 
 T_co = TypeVar("T_co", covariant=True)
 
@@ -55,8 +58,10 @@ class Iter(Generic[T_co]):
     Its threads stop at its end, when it is closed or collected, and when a `with` block on it ends.
     """
 
-    def __init__(self, native: _native.Pass, progress: Progress) -> None:
-        self._native, self._progress, self._is_closed = native, progress, False
+    def __init__(self, native: _native.Pass, progress: Progress, pipeline: _native.Pipeline, said: set[str]) -> None:
+        self._native, self._progress, self._pipeline, self._said = native, progress, pipeline, said
+        self._inbox: list[tuple[Any, BaseException | None, bool, str]] = []
+        self._is_closed = False
         progress.checkpoint = native.checkpoint()
         self._stop = weakref.finalize(self, native.close)
 
@@ -64,24 +69,40 @@ class Iter(Generic[T_co]):
         return self
 
     def __next__(self) -> T_co:
-        try:
-            item = None if self._is_closed else self._native.advance()
-        except Exception as error:
-            self._progress.checkpoint = self._native.checkpoint()
-            if isinstance(error, Error) and error.ends_pass:
-                self.close()
-            raise
-        if item is None:
-            self._progress.is_finished |= not self._is_closed
+        if self._is_closed:
+            raise StopIteration
+        if not self._inbox:
+            self._native.fetch(self._inbox)
+        show_new(self._pipeline)
+        if not self._inbox:
+            self._progress.is_finished = not self._is_closed
             self.close()
             raise StopIteration
-        self._progress.checkpoint = self._native.checkpoint()
-        return cast("T_co", item[0])
+        value, error, ends_pass, checkpoint = self._inbox[0]
+        batch = value._rest if isinstance(value, CudaBatch) else value
+        if isinstance(batch, Batch):
+            batch._said = self._said
+        if ends_pass:
+            self._stop()
+        # A signal handler, or a warning that is an error, can raise only at a call. So until here the
+        # element stays for the next try, and from here on there is no call.
+        del self._inbox[0]
+        self._progress.checkpoint, self._is_closed = checkpoint, ends_pass
+        if error is not None:
+            try:
+                raise error
+            finally:
+                # Its traceback has this frame, so the two would keep each other, and the pass, alive.
+                del error
+        element: T_co = value
+        return element
 
     def close(self) -> None:
         """Stops the pass, and joins its threads."""
         self._is_closed = True
+        self._inbox.clear()
         self._stop()
+        show_new(self._pipeline)
 
     def __enter__(self) -> Self:
         return self

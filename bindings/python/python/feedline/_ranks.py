@@ -2,11 +2,11 @@
 
 import os
 import sys
-import warnings
 from typing import NamedTuple
 
 from feedline import _native
 from feedline._errors import InvalidError
+from feedline._warnings import warn
 
 # Open MPI comes first: started in a SLURM job, its tasks inherit the variables of their node.
 _SCHEDULERS = [
@@ -76,7 +76,7 @@ def _task_of_scheduler() -> tuple[str, Seat] | None:
 def share_the_host() -> None:
     """Tells the division of cores of a world that no variable may show. A rank of JAX's is usually a whole host."""
     if seat := _seat_in_torch():
-        _native.set_world_size(seat.world, seat.rank)
+        _native.set_world(*seat)
 
 
 class Seating:
@@ -107,8 +107,7 @@ class Seating:
         if self._across_tasks is None and not self._has_warned and (task := _task_of_scheduler()):
             self._has_warned = True
             scheduler, seat = task
-            warnings.warn(
+            warn(
                 f"shard_by_environment: this is {scheduler}'s task {seat.rank} of {seat.world}, and each gets all the "
-                "samples: pass across_tasks=True if the tasks train together, or False if they are independent",
-                stacklevel=2,
+                "samples: pass across_tasks=True if the tasks train together, or False if they are independent"
             )

@@ -112,4 +112,4 @@ def write_tfrecords(
     samples: Dataset[Sample], prefix: str | os.PathLike[str], samples_per_shard: int = 1024, *, gzip: bool = False
 ) -> list[Path]:
     """Packs samples, whose labels are class indices, into shards named PREFIX-00000-of-00012."""
-    return _native.write_tfrecords(samples._native, prefix, samples_per_shard, gzip)
+    return _native.write_tfrecords(samples._native_to_run(), prefix, samples_per_shard, gzip)

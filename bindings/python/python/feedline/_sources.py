@@ -29,9 +29,9 @@ class ImageFolder(Replayable):
 
     @staticmethod
     @replayable
-    def unlabelled(root: PathLike) -> Dataset[Sample]:
+    def unlabelled(root: PathLike, *, byte_limit: int | None = None) -> Dataset[Sample]:
         """The images under `root`, in subfolders or not, without labels: a test set."""
-        return Dataset(_native.unlabelled_folder(root))
+        return Dataset(_native.unlabelled_folder(root, byte_limit))
 
     @property
     def classes(self) -> list[str]:
@@ -116,7 +116,7 @@ class Manifest(Replayable):
 class ImageArray:
     """Images in one array or memory map of uint8 or uint16, N×H×W or N×H×W×C.
 
-    A contiguous array is not copied, and is read without the GIL: do not write to it during a pass.
+    A contiguous array is not copied, and is read without the GIL. An image that is written to meanwhile may be torn.
     """
 
     def __init__(self, images: ArrayLike) -> None:

@@ -1,7 +1,6 @@
 """One loop over a PyTorch loader, as Lightning and Accelerate drive it."""
 
 import sys
-import warnings
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -12,6 +11,7 @@ from feedline._adapter import AnyBatch, expect_batch, originals, packed
 from feedline._delivery import Delivery
 from feedline._native import Sample
 from feedline._torch_tensors import each_tensor, tensors_of
+from feedline._warnings import warn
 
 if TYPE_CHECKING:
     from feedline.torch import DataLoader
@@ -104,10 +104,9 @@ class TorchIterator:
             self._accelerated = None
         repeats, self._repeats_without_gradients = self._repeats_without_gradients, 0
         if repeats and not self._loader._has_gathered:
-            warnings.warn(
+            warn(
                 f"a pass without gradients had {repeats} padded or replaced rows, which metrics count twice: give the "
-                "DataLoader originals_only=True to leave them out, or False to keep them",
-                stacklevel=2,
+                "DataLoader originals_only=True to leave them out, or False to keep them"
             )
 
 

@@ -11,7 +11,7 @@ use cudarc::driver::{DriverError, result, sys};
 use feedline::__python::{Export, device_error};
 use feedline::{Error, Result};
 
-use super::lock;
+use crate::lock;
 
 const NO_DRIVER: &str =
     "CUDA's driver was not found: install NVIDIA's, and give a container the card with `--gpus`";

@@ -7,8 +7,8 @@ use feedline::__python::{device_error, device_of, exported, hand_off, pinned};
 use feedline::{Augment, DType, Dataset, Device, Image, Layout, Result, Sample, Tensor};
 
 use super::driver::{Allocation, Card};
-use super::lock;
 use super::memory::{Memory, Pool, Storage};
+use crate::lock;
 
 /// Large enough for its memory to be recycled, and so pinned.
 const PATTERN_SIDE: usize = 128;

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use feedline::{Result, Tensor};
 
 use super::driver::{Allocation, Card, Event, Stream};
-use super::lock;
+use crate::lock;
 
 /// Four batches' images and labels. Past that the next batch waits, so that a host which runs ahead of
 /// its card does not fill it.

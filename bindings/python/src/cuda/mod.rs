@@ -6,8 +6,6 @@ mod driver;
 mod hand_off;
 mod memory;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use array::CudaArray;
 pub use batch::{CudaBatch, OnCuda, to_cuda};
 use pyo3::prelude::*;
@@ -18,8 +16,4 @@ use crate::errors::Raising;
 #[pyfunction]
 pub fn cuda_devices(py: Python<'_>) -> PyResult<Vec<String>> {
     py.detach(|| (0..driver::count_cards()?).map(driver::name_of).collect::<feedline::Result<_>>()).raising()
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,0 +1,107 @@
+"""No element is lost to a signal or an exception."""
+
+import signal
+import sys
+import threading
+import time
+
+import numpy as np
+import pytest
+
+import feedline
+from feedline import Dataset
+
+
+class Alarm(Exception):
+    pass
+
+
+@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="it signals its own main thread")
+@pytest.mark.parametrize("raised", [Alarm, KeyboardInterrupt])
+@pytest.mark.parametrize("goes_on_by", ["next", "state"])
+@pytest.mark.parametrize("is_batched", [False, True])
+def test_a_handler_that_raises_while_the_loop_waits_loses_nothing(raised, goes_on_by, is_batched):
+    is_asked, unsignalled = threading.Event(), {2}
+
+    def signalling(number):
+        if number in unsignalled:
+            unsignalled.clear()
+            assert is_asked.wait(60)
+            time.sleep(0.01)
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
+        return np.zeros((1, 1), np.uint8), number
+
+    def pipeline():
+        samples = Dataset.range(5).map(signalling)
+        return samples.batch(1).collate() if is_batched else samples
+
+    def handler(*_):
+        raise raised
+
+    dataset, before = pipeline(), signal.signal(signal.SIGUSR1, handler)
+    try:
+        elements = iter(dataset)
+        seen = [next(elements), next(elements)]
+        is_asked.set()
+        with pytest.raises(raised):
+            seen.extend(elements)
+    finally:
+        signal.signal(signal.SIGUSR1, before)
+    if goes_on_by == "state":
+        elements = pipeline()
+        elements.load_state_dict(dataset.state_dict())
+    assert np.ravel([label for _, label in [*seen, *elements]]).tolist() == [0, 1, 2, 3, 4]
+
+
+def test_an_exception_at_any_call_of_the_package_loses_nothing(noise):
+    """A signal handler runs where a Python function starts or a native one returns, and so does a profile function."""
+    batches = feedline.ImageArray(noise).labelled(range(10)).take(2).batch(1).collate()
+    interrupted = 0
+    for nth in range(60):
+        events = iter(range(nth))
+
+        def interrupt(frame, event, _, events=events):
+            if (
+                event in ("call", "c_return")
+                and "feedline" in frame.f_globals["__name__"]
+                and next(events, None) is None
+            ):
+                raise Alarm
+
+        elements, seen = batches.epoch(0), []
+        try:
+            sys.setprofile(interrupt)
+            seen.append(next(elements))
+        except Alarm:
+            interrupted += 1
+        finally:
+            sys.setprofile(None)
+        assert [batch.labels[0] for batch in [*seen, *elements]] == [0, 1]
+    assert 3 <= interrupted < 60
+
+
+def test_a_generator_that_raised_does_not_finish_the_epoch():
+    def failing():
+        yield 0
+        raise OSError("the disk has gone")
+
+    dataset = Dataset.from_generator(failing)
+    elements = iter(dataset)
+    with pytest.raises(OSError, match="has gone"):
+        list(elements)
+    assert (next(elements, None), dataset.state_dict()["is_finished"]) == (None, False)
+
+
+@pytest.mark.parametrize("raised", [SystemExit, KeyboardInterrupt, MemoryError])
+@pytest.mark.parametrize("tolerate", [Dataset.skip_errors, Dataset.replace_errors])
+@pytest.mark.parametrize("stage", [Dataset.map, Dataset.par_map, Dataset.filter])
+def test_what_no_sample_is_to_blame_for_is_not_skipped(raised, tolerate, stage):
+    def failing(number):
+        if number == 2:
+            raise raised
+        return True
+
+    dataset = tolerate(stage(Dataset.range(5), failing), 5)
+    with pytest.raises(raised):
+        list(dataset)
+    assert (dataset.bad_samples(), dataset.state_dict()["is_finished"]) == ([], False)
