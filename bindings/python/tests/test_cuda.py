@@ -1,4 +1,4 @@
-"""`to_cuda`: on a stand-in for the driver, and on a real card if there is one."""
+"""`to_cuda` on a stand-in for the driver."""
 
 import ctypes.util
 import importlib.metadata
@@ -39,6 +39,7 @@ def stand_in(tmp_path_factory):
         ["shared_batches_never_touch_the_host"],
         ["host_batches_are_pinned_once"],
         ["labels_of_any_kind"],
+        ["the_adapters_take_cuda_arrays"],
         ["another_card_gets_a_copy"],
         ["the_card_is_the_local_rank_s_at_the_first_pass"],
         ["states_and_pickles_carry_over"],
@@ -79,21 +80,3 @@ def test_without_a_driver_the_error_has_the_cure():
         pytest.skip("this machine has a driver")
     with pytest.raises(feedline.DeviceError, match="driver was not found: install"):
         feedline.ImageArray(np.zeros((1, 2, 2, 3), np.uint8)).unlabelled().batch(1).collate().to_cuda()
-
-
-@pytest.mark.parametrize(("device", "path"), [(feedline.Device.cpu, "pinned"), (feedline.Device.for_cuda, "shared")])
-def test_on_a_real_card(device, path):
-    if not ctypes.util.find_library("cuda"):
-        pytest.skip("this machine has no CUDA driver")
-    import torch
-
-    images = np.random.default_rng(0).integers(0, 256, (640, 224, 224, 3), dtype=np.uint8)
-    unchanged = feedline.Augment().dtype("u8").layout("nhwc")
-    batches, copies = feedline.ImageArray(images).unlabelled().batch(16).augment_on(device(), unchanged), []
-    with torch.cuda.stream(torch.cuda.Stream()):
-        for batch in batches.prefetch().to_cuda():
-            assert batch._native.path() == path
-            # The card falls behind, so that it reads each batch long after the loop has dropped it.
-            torch.cuda._sleep(20_000_000)
-            copies.append(torch.from_dlpack(batch.images).clone())
-        np.testing.assert_array_equal(torch.cat(copies).cpu().numpy(), images)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from stand_in import Trainer, check_nothing_is_left, count, fail, lavapipe, put, view
+from stand_in import OnHost, Trainer, check_nothing_is_left, count, fail, lavapipe, put, view
 
 import feedline
 from feedline import Augment, Device
@@ -202,6 +202,33 @@ def dlpack_s_rules_are_kept():
     with pytest.raises(ValueError, match="stream 0"):
         images.__dlpack__(stream=0)
     assert view(images).ctypes.data % 256 == 0
+
+
+def the_adapters_take_cuda_arrays():
+    """Neither framework has a card here, so each is shown the arrays as the host's."""
+    import jax.numpy as jnp
+    import torch
+
+    import feedline.jax
+    import feedline.torch
+
+    torch_imports, jax_imports = torch.from_dlpack, jnp.from_dlpack
+    torch.from_dlpack, torch.Tensor.to = lambda array: torch_imports(OnHost(array, 1)), lambda tensor, _: tensor
+    jnp.from_dlpack, feedline.jax._cuda_index = lambda array: jax_imports(view(array).copy()), lambda _: 0
+
+    gpu = lavapipe()
+    loader = feedline.torch.DataLoader(batches_on(gpu), "cuda:0")
+    for _ in range(2):
+        images, labels = zip(*((images.clone(), labels.clone()) for images, labels in loader), strict=True)
+        np.testing.assert_array_equal(torch.cat(images).permute(0, 2, 3, 1), IMAGES)
+        np.testing.assert_array_equal(torch.cat(labels), LABELS)
+    np.testing.assert_array_equal(np.concatenate([pair[0] for pair in feedline.jax.Loader(batches_on(gpu))]), IMAGES)
+    assert gpu.gpu_counters().read_backs == 0
+
+    valued = feedline.ImageArray(IMAGES[:ROWS]).labelled(LABELS[:ROWS]).map_label(float).batch(ROWS)
+    mixed = valued.augment_on(gpu, Augment().mixup(1.0))
+    ((_, targets),), ((partners, weights),) = feedline.torch.DataLoader(mixed, "cuda:0"), next(mixed.epoch(0)).mixes
+    np.testing.assert_allclose(targets, LABELS[:ROWS] * weights + LABELS[partners] * (1 - weights), atol=1e-5)
 
 
 def the_doctor_names_each_path():
