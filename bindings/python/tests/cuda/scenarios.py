@@ -213,7 +213,8 @@ def the_adapters_take_cuda_arrays():
     import feedline.torch
 
     torch_imports, jax_imports = torch.from_dlpack, jnp.from_dlpack
-    torch.from_dlpack, torch.Tensor.to = lambda array: torch_imports(OnHost(array, 1)), lambda tensor, _: tensor
+    torch.from_dlpack = lambda array: torch_imports(array if isinstance(array, np.ndarray) else OnHost(array, 1))
+    torch.Tensor.to = lambda tensor, _: tensor
     jnp.from_dlpack, feedline.jax._cuda_index = lambda array: jax_imports(view(array).copy()), lambda _: 0
 
     gpu = lavapipe()
