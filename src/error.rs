@@ -1,3 +1,7 @@
+// The path is spelled out because a benchmark includes this file.
+#[path = "error/secrets.rs"]
+pub(crate) mod secrets;
+
 use std::any::Any;
 use std::error::Error as StdError;
 use std::fmt;
@@ -95,10 +99,10 @@ impl Error {
         Self::new(ErrorKind::Io, cause).with_file(file)
     }
 
-    /// Names the file that the error concerns.
+    /// Names the file that the error concerns. A URL loses its user, password and query.
     #[must_use]
     pub fn with_file(mut self, file: impl Into<PathBuf>) -> Self {
-        self.0.file = Some(file.into());
+        self.0.file = Some(secrets::discreet_path(file.into()));
         self
     }
 

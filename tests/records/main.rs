@@ -16,6 +16,8 @@ mod remote;
 mod shards;
 
 fn main() {
+    #[cfg(feature = "remote")]
+    remote::support::read_if_asked();
     let mut suite = harness::Suite::default();
     archives::add_to(&mut suite);
     arrays::add_to(&mut suite);

@@ -1,5 +1,12 @@
 //! Shards on servers that run on loopback.
 
+mod buckets;
+mod hub;
+mod resuming;
+mod secrets;
+mod settings;
+pub mod support;
+
 use std::fs;
 use std::sync::{Arc, Barrier, Mutex};
 use std::time::Duration;
@@ -11,6 +18,11 @@ use crate::harness::{Suite, tests};
 use crate::http_server::{Reply, Server};
 
 pub fn add_to(suite: &mut Suite) {
+    buckets::add_to(suite);
+    hub::add_to(suite);
+    resuming::add_to(suite);
+    secrets::add_to(suite);
+    settings::add_to(suite);
     tests!(suite.plain:
         all_shards_are_asked_for_before_any_answers,
         a_cut_read_carries_on_from_its_byte,
@@ -52,7 +64,7 @@ fn all_shards_are_asked_for_before_any_answers() {
 }
 
 fn a_cut_read_carries_on_from_its_byte() {
-    let server = Server::start(|_, _| Reply::Cut(tar(), 9000));
+    let server = Server::start(|_, _| Reply::Tagged("\"1\"", Reply::Cut(tar(), 9000).into()));
     assert_eq!(levels_and_labels(&shards(&server, "a.tar").stream().label("cls")), stored());
     let starts: Vec<_> = server.requests.lock().unwrap().iter().map(|request| request.start).collect();
     assert_eq!(starts, Vec::from_iter((0..tar().len()).step_by(9000)));

@@ -13,6 +13,8 @@ pub struct Request {
     /// The first byte that it asks for.
     pub start: usize,
     pub authorization: Option<String>,
+    /// Its lines, up to the empty one.
+    pub head: String,
 }
 
 #[allow(dead_code, reason = "tests and benchmarks each use some of this")]
@@ -23,6 +25,10 @@ pub enum Reply {
     /// Sends nothing after this many bytes of the body, until the client leaves.
     Stalled(Vec<u8>, usize),
     Status(u16),
+    /// Another reply, with this ETag.
+    Tagged(&'static str, Box<Reply>),
+    /// These bytes, head and all.
+    Raw(Vec<u8>),
 }
 
 pub struct Server {
@@ -48,7 +54,7 @@ impl Server {
                         requests.push(request.clone());
                         requests.len() - 1
                     };
-                    send(&connection, request.start, reply(&request, number))
+                    send(&connection, request.start, "", reply(&request, number))
                 });
             }
         });
@@ -68,13 +74,16 @@ fn read_request(connection: &TcpStream) -> Request {
         path: lines.first().and_then(|line| line.split(' ').nth(1)).unwrap_or_default().to_owned(),
         start: header("range: bytes=").map_or(0, |range| range.trim_end_matches('-').parse().unwrap()),
         authorization: header("authorization: ").map(str::to_owned),
+        head: lines.join("\n"),
     }
 }
 
-fn send(mut connection: &TcpStream, start: usize, reply: Reply) -> io::Result<()> {
-    let (body, most) = match &reply {
-        Reply::Whole(body) => (body, usize::MAX),
-        Reply::Cut(body, most) | Reply::Stalled(body, most) => (body, *most),
+fn send(mut connection: &TcpStream, start: usize, headers: &str, reply: Reply) -> io::Result<()> {
+    let (body, most) = match reply {
+        Reply::Whole(ref body) => (body, usize::MAX),
+        Reply::Cut(ref body, most) | Reply::Stalled(ref body, most) => (body, most),
+        Reply::Tagged(tag, reply) => return send(connection, start, &format!("etag: {tag}\r\n"), *reply),
+        Reply::Raw(bytes) => return connection.write_all(&bytes),
         Reply::Status(code) => {
             return write!(
                 connection,
@@ -87,7 +96,8 @@ fn send(mut connection: &TcpStream, start: usize, reply: Reply) -> io::Result<()
         0 => "200 OK".to_owned(),
         _ => format!("206 Partial Content\r\ncontent-range: bytes {start}-{}/{len}", len - 1),
     };
-    let head = format!("HTTP/1.1 {status}\r\ncontent-length: {}\r\nconnection: close\r\n\r\n", rest.len());
+    let head =
+        format!("HTTP/1.1 {status}\r\n{headers}content-length: {}\r\nconnection: close\r\n\r\n", rest.len());
     connection.write_all(&[head.as_bytes(), &rest[..most.min(rest.len())]].concat())?;
     if let Reply::Stalled(..) = reply {
         io::copy(&mut connection, &mut io::sink())?;

@@ -18,18 +18,29 @@ use crate::sample::{AnySample, Label};
 #[derive(FromPyObject)]
 enum Place {
     Local(PathBuf),
-    Remote { url: String, options: HashMap<String, String>, timeout: f64, retries: usize },
+    Remote {
+        url: String,
+        options: HashMap<String, String>,
+        headers: Option<HashMap<String, String>>,
+        timeout: f64,
+        retries: usize,
+    },
 }
 
 impl Place {
     fn location(self) -> PyResult<Location> {
         Ok(match self {
             Self::Local(path) => path.into(),
-            Self::Remote { url, options, timeout, retries } => {
+            Self::Remote { url, options, headers, timeout, retries } => {
                 let timeout = Duration::try_from_secs_f64(timeout)
                     .map_err(|cause| invalid(format!("timeout: {cause}")))?;
                 let remote = Remote::new(&url).timeout(timeout).retries(retries);
-                options.iter().fold(remote, |remote, (key, value)| remote.option(key, value)).into()
+                let remote = options.iter().fold(remote, |remote, (key, value)| remote.option(key, value));
+                headers
+                    .iter()
+                    .flatten()
+                    .fold(remote, |remote, (name, value)| remote.header(name, value))
+                    .into()
             }
         })
     }
@@ -41,7 +52,7 @@ pub struct Shard(feedline::Shard);
 
 #[pymethods]
 impl Shard {
-    /// Its path from the last folder that the pattern spells out.
+    /// Its path from the last folder that the pattern spells out, without any secret that a URL has there.
     #[getter]
     fn name(&self) -> &str {
         self.0.name()

@@ -1,5 +1,6 @@
 //! Where shards are, and the patterns that name them.
 
+use std::fmt;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
@@ -7,6 +8,8 @@ use std::sync::Arc;
 
 #[cfg(feature = "remote")]
 use super::remote::{Object, Remote};
+use super::spelling::{advised, padding_advice};
+use crate::error::secrets::{discreet_path, is_command};
 use crate::error::{Error, Result};
 use crate::sources::files;
 use crate::sources::listing::name_of;
@@ -22,11 +25,22 @@ const MOST_NAME_BYTES: usize = 64 << 20;
 #[derive(Clone, Debug)]
 pub struct Location(Place);
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 enum Place {
     Local(PathBuf),
     #[cfg(feature = "remote")]
     Remote(Remote),
+}
+
+/// What is taken for a path may be a command or a URL, with credentials.
+impl fmt::Debug for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Local(path) => f.debug_tuple("Local").field(&discreet_path(path.clone())).finish(),
+            #[cfg(feature = "remote")]
+            Self::Remote(remote) => f.debug_tuple("Remote").field(remote).finish(),
+        }
+    }
 }
 
 impl<P: AsRef<Path>> From<P> for Location {
@@ -49,11 +63,21 @@ impl From<Remote> for Location {
 impl Location {
     pub(super) fn shards(self) -> Result<Vec<Shard>> {
         match self.0 {
-            Place::Local(pattern) => local_shards(&pattern),
+            Place::Local(pattern) => local_shards(&pattern).map_err(|error| {
+                if is_command(&pattern.to_string_lossy()) { refusal_of_command() } else { error }
+            }),
             #[cfg(feature = "remote")]
             Place::Remote(remote) => remote.shards(),
         }
     }
+}
+
+/// Shows none of the command, which may hold a token anywhere.
+pub(super) fn refusal_of_command() -> Error {
+    Error::invalid(
+        "feedline runs no command, as WebDataset's pipe: does: give the URL alone, \
+         and each of curl's -H as a header of a Remote",
+    )
 }
 
 fn local_shards(pattern: &Path) -> Result<Vec<Shard>> {
@@ -85,7 +109,8 @@ fn local_shards(pattern: &Path) -> Result<Vec<Shard>> {
             }
         }
         if shards.len() == before {
-            return Err(Error::io(base.join(rest), "there is no such file"));
+            let cause = advised("there is no such file", padding_advice(&text).as_deref());
+            return Err(Error::io(base.join(rest), cause));
         }
     }
     distinct(shards)
@@ -103,7 +128,7 @@ fn escaped(folder: &Path) -> PathBuf {
 /// A shard that came twice would have the same ids, and be the same samples, twice.
 pub(super) fn distinct(shards: Vec<Shard>) -> Result<Vec<Shard>> {
     let mut names = std::collections::HashSet::new();
-    match shards.iter().find(|shard| !names.insert(shard.name())) {
+    match shards.iter().find(|shard| !names.insert(shard.identity())) {
         Some(twice) => Err(twice.blame(Error::invalid("the pattern names it twice"))),
         None => Ok(shards),
     }
@@ -155,8 +180,14 @@ pub(super) fn expand_braces(pattern: &str) -> Result<Vec<String>> {
 }
 
 /// One file of [`Shards`](crate::Shards).
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Shard(Arc<(String, Storage)>);
+
+impl fmt::Debug for Shard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Shard").field(&(self.name(), &self.0.1)).finish()
+    }
+}
 
 #[derive(Debug)]
 pub(super) enum Storage {
@@ -176,14 +207,23 @@ impl Shard {
         Ok(Self::new(name_of(relative), Storage::Local(path)))
     }
 
-    /// Its path from the last folder that the pattern spells out.
+    /// Its path from the last folder that the pattern spells out, without any secret that a URL has there.
     pub fn name(&self) -> &str {
+        match &self.0.1 {
+            Storage::Local(_) => self.identity(),
+            #[cfg(feature = "remote")]
+            Storage::Remote(object) => &object.shown_name,
+        }
+    }
+
+    /// Its name with nothing hidden, from which ids and fingerprints come. It is never shown.
+    pub(super) fn identity(&self) -> &str {
         &self.0.0
     }
 
     /// What identifies one of its records.
     pub(super) fn key_of(&self, number: usize) -> String {
-        format!("{}#{number}", self.name())
+        format!("{}#{number}", self.identity())
     }
 
     pub(super) fn local_path(&self) -> Option<&Path> {

@@ -9,6 +9,7 @@ mod reader;
 mod record;
 #[cfg(feature = "remote")]
 mod remote;
+mod spelling;
 mod tfrecord;
 mod webdataset;
 
@@ -187,7 +188,7 @@ impl Source for Files {
     }
 
     fn name(&self, index: usize) -> Option<Cow<'_, str>> {
-        Some(self.0[index].name().into())
+        Some(self.0[index].identity().into())
     }
 
     fn version(&self, index: usize) -> u64 {

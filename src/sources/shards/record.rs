@@ -110,7 +110,7 @@ impl Record {
                 }
             };
             let name = if name.is_empty() {
-                shard.key_of(number)
+                format!("{}#{number}", shard.name())
             } else {
                 String::from_utf8_lossy(name).into_owned()
             };

@@ -13,16 +13,19 @@ from feedline._replay import Replayable, replayable
 
 @dataclass(frozen=True)
 class Remote:
-    """A URL pattern with options: http://, https://, s3://, gs:// or az://.
+    """A URL pattern with options: http://, https://, s3://, gs://, az:// or hf://datasets/OWNER/NAME/.
 
-    `options` are the `object_store` crate's, such as "endpoint" and "region". A server may send
-    nothing for `timeout` seconds, and a read is tried again `retries` times in a row.
+    `options` are the `object_store` crate's, such as "endpoint" and "region". S3 also takes "profile", and
+    the Hub "endpoint" and "token". `headers` go with every request. A server may send nothing for `timeout`
+    seconds, and a read is tried again `retries` times in a row. No error or repr shows a secret.
     """
 
     url: str = field(repr=False)
     options: dict[str, str] = field(default_factory=dict, repr=False)
     timeout: float = 30.0
     retries: int = 8
+    # A plain default is also the value for a pickle that lacks the field.
+    headers: dict[str, str] | None = field(default=None, repr=False, kw_only=True)
 
 
 Location = str | os.PathLike[str] | Remote

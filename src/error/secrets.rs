@@ -1,0 +1,85 @@
+//! Hides the parts of a location that may be credentials.
+
+use std::borrow::Cow;
+use std::path::PathBuf;
+
+const SECRET_WORDS: [&str; 10] =
+    ["auth", "credential", "hmac", "key", "password", "sas", "secret", "session", "sig", "token"];
+
+/// Whether a setting or a parameter of this name may hold a secret.
+pub(crate) fn sounds_secret(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    SECRET_WORDS.iter().any(|word| name.contains(word))
+}
+
+/// Whether it is one of WebDataset's `pipe:` commands, or a URL with curl's arguments after it.
+pub(crate) fn is_command(location: &str) -> bool {
+    let is_followed_by_header = |flag| location.split_once(flag).is_some_and(|(_, rest)| rest.contains(':'));
+    location.starts_with("pipe:")
+        || location.contains("://") && [" -H", " --header"].into_iter().any(is_followed_by_header)
+}
+
+/// A path as it is, or a URL without users, passwords and query. Nothing of a command can be shown.
+pub(crate) fn discreet(location: &str) -> Cow<'_, str> {
+    if is_command(location) {
+        return "a command".into();
+    }
+    let Some((scheme, rest)) = location.split_once("://") else { return location.into() };
+    // Proxies and WebDataset's lists put one URL inside another.
+    let urls: Vec<_> = rest.split("://").map(|url| &url[user_of(url).len()..]).collect();
+    let urls = urls.join("://");
+    let before_query = urls.split('?').next().unwrap_or_default();
+    format!("{scheme}://{}", without_secret_parameters(before_query)).into()
+}
+
+pub(crate) fn discreet_path(path: PathBuf) -> PathBuf {
+    match path.to_str().map(discreet) {
+        Some(shown) if path.as_os_str() != &*shown => shown.into_owned().into(),
+        _ => path,
+    }
+}
+
+/// The `user:password@` that starts what follows a `://`, even if the password has a `/`.
+pub(crate) fn user_of(url: &str) -> &str {
+    let authority = url.split('/').next().unwrap_or_default();
+    let has_false_port = !authority.starts_with('[')
+        && authority.split_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err());
+    let at = authority.rfind('@').or_else(|| url.find('@').filter(|_| has_false_port));
+    at.map_or("", |at| &url[..=at])
+}
+
+/// Hides the values in `a.tar;token=1` and `a.tar&signature=2`, which are parts of a path.
+pub(crate) fn without_secret_parameters(path: &str) -> String {
+    let (mut shown, mut is_parameter) = (String::new(), false);
+    for piece in path.split_inclusive(['?', '&', ';', '/']) {
+        let text = piece.trim_end_matches(['?', '&', ';', '/']);
+        let separator = &piece[text.len()..];
+        match text.split_once('=') {
+            Some((name, _)) if is_parameter && sounds_secret(name) => shown.extend([name, "=…", separator]),
+            _ => shown.push_str(piece),
+        }
+        is_parameter = separator != "/";
+    }
+    shown
+}
+
+#[cfg(test)]
+mod tests {
+    use super::discreet;
+
+    #[test]
+    fn only_what_may_be_secret_is_hidden() {
+        for (location, shown) in [
+            ("https://me:p@ss@host:8/a.tar?x", "https://host:8/a.tar"),
+            ("s3://key:ab/cd@bucket/a.tar", "s3://bucket/a.tar"),
+            ("s3://bucket/key=1/a&b=c;Token=d/e", "s3://bucket/key=1/a&b=c;Token=…/e"),
+            ("pipe:cat a.tar", "a command"),
+        ] {
+            assert_eq!(discreet(location), shown);
+        }
+        for plain in ["a?b;token=c -H d:e", "hf://me/pets@v1/a.tar", "http://[::1]/a@b", "http://host:80/a@b"]
+        {
+            assert_eq!(discreet(plain), plain);
+        }
+    }
+}
