@@ -10,9 +10,9 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 
-@dataclass
+@dataclass(repr=False)
 class _Call:
-    """Unpickles as the call's result."""
+    """Unpickles as the call's result. It has no repr, since an argument may be a URL with a secret."""
 
     function: Callable[..., Any]
     arguments: tuple[Any, ...]
