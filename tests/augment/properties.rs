@@ -1,7 +1,5 @@
 //! Random recipes on random batches: the CPU, the GPU and the reference agree.
 
-use std::process::Command;
-
 use feedline::{Augment, Batch, DType, Dataset, Device, Image, Result, Sample};
 
 use crate::common::{Errors, is_stepped, nchw, steps_of};
@@ -31,29 +29,12 @@ pub fn add_to(suite: &mut Suite) {
     suite.on_gpu("properties::specialized_shaders_match_them_too", |gpu| {
         check_all(&[gpu, &Device::cpu()], in_a_pipeline, trials().div_ceil(SHARE_IN_PIPELINES))
     });
-    #[cfg(target_arch = "x86_64")]
-    for (level, is_there) in [
-        ("avx2", is_x86_feature_detected!("avx2")),
-        ("sse4.2", is_x86_feature_detected!("sse4.2")),
-        ("sse2", true),
-    ] {
-        suite.add(format!("properties::pixels_are_right_with_{level}"), !is_there, move || {
-            run_again_with(level)
-        });
-    }
-}
-
-/// The level is read from the environment, which only a new process can safely have changed.
-#[cfg_attr(not(target_arch = "x86_64"), expect(dead_code, reason = "only x86 has several levels"))]
-fn run_again_with(level: &str) {
-    let output = Command::new(std::env::current_exe().unwrap())
-        .args(["(cpu)", "--skip", "distributions::", "--skip", "recipes::"])
-        .env("FEEDLINE_TRIALS", TRIALS_A_LEVEL)
-        .env("FEEDLINE_SIMD", level)
-        .output()
-        .unwrap();
-    let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    assert!(output.status.success() && printed.contains("random_recipes_match_the_reference"), "{printed}");
+    suite.at_each_simd_level(
+        "properties::pixels_are_right",
+        "random_recipes_match_the_reference",
+        &["(cpu)", "--skip", "distributions::", "--skip", "recipes::"],
+        &[("FEEDLINE_TRIALS", TRIALS_A_LEVEL)],
+    );
 }
 
 fn trials() -> u64 {

@@ -93,15 +93,22 @@ fn prefetch_works_ahead_by_its_depth() {
 
 #[test]
 fn a_drop_waits_for_the_calls_in_progress() {
-    let (entered, left) = (Counter::default(), Counter::default());
-    let slow =
-        Dataset::range(0..999).map(entered.counting()).map(|_| std::thread::sleep(Duration::from_millis(20)));
-    let pass = slow.map(left.counting()).prefetch(999).epoch(0);
-    wait_until("a call is running", || entered.get() > left.get());
-    let start = Instant::now();
-    drop(pass);
-    let grace_ran_out = start.elapsed() >= Duration::from_millis(500);
-    assert!(entered.get() == left.get() || grace_ran_out);
+    const GRACE: Duration = Duration::from_millis(500);
+    let ends_within_the_grace = || {
+        let (entered, left) = (Counter::default(), Counter::default());
+        let slow = Dataset::range(0..999)
+            .map(entered.counting())
+            .map(|_| std::thread::sleep(Duration::from_millis(20)));
+        let pass = slow.map(left.counting()).prefetch(999).epoch(0);
+        wait_until("a call is running", || entered.get() > left.get());
+        let start = Instant::now();
+        drop(pass);
+        let grace_ran_out = start.elapsed() >= GRACE;
+        assert!(entered.get() == left.get() || grace_ran_out);
+        !grace_ran_out
+    };
+    // A busy machine can hold up any one drop, but not all of these.
+    assert!((0..20).any(|_| ends_within_the_grace()), "every drop timed out");
 }
 
 #[test]

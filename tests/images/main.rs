@@ -12,6 +12,7 @@ mod placement;
 mod real_data;
 mod regions;
 mod resident_files;
+mod simd_levels;
 
 fn main() {
     let mut suite = harness::Suite::default();
@@ -23,5 +24,6 @@ fn main() {
     real_data::add_to(&mut suite);
     regions::add_to(&mut suite);
     resident_files::add_to(&mut suite);
+    simd_levels::add_to(&mut suite);
     suite.run();
 }

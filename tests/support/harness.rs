@@ -1,10 +1,17 @@
-//! A test runner that can report a test as skipped, which the built-in one cannot decide at run time.
+//! A test runner that can report a test as skipped, which the built-in one cannot decide at run time,
+//! and which ends with a test's name if that test hangs.
 
 use std::path::PathBuf;
+use std::process::Command;
 use std::sync::LazyLock;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
 
 use feedline::Device;
 use libtest_mimic::{Arguments, Trial};
+
+/// `FEEDLINE_TEST_TIMEOUT` gives another.
+const SECONDS_A_TEST: u64 = 600;
 
 static GPU: LazyLock<Option<Device>> = LazyLock::new(|| Device::gpu().ok());
 
@@ -22,7 +29,10 @@ pub struct Suite(Vec<Trial>);
 #[allow(dead_code, reason = "each test binary uses some of these")]
 impl Suite {
     pub fn add(&mut self, name: impl Into<String>, is_skipped: bool, test: impl FnOnce() + Send + 'static) {
+        let name = name.into();
+        let watched = name.clone();
         let run = move || {
+            let _running = watch(watched);
             test();
             Ok(())
         };
@@ -58,7 +68,50 @@ impl Suite {
         });
     }
 
+    /// Runs this program's tests that `arguments` select again at each of x86's SIMD levels, which only a new
+    /// process can safely choose. Its output must hold `proof`. A level that the processor lacks is skipped.
+    pub fn at_each_simd_level(
+        &mut self,
+        name: &str,
+        proof: &'static str,
+        arguments: &'static [&str],
+        variables: &'static [(&str, &str)],
+    ) {
+        #[cfg(target_arch = "x86_64")]
+        let levels = [
+            ("avx512", is_x86_feature_detected!("avx512bw")),
+            ("avx2", is_x86_feature_detected!("avx2")),
+            ("sse4.2", is_x86_feature_detected!("sse4.2")),
+            ("sse2", true),
+        ];
+        #[cfg(not(target_arch = "x86_64"))]
+        let levels = ["avx512", "avx2", "sse4.2", "sse2"].map(|level| (level, false));
+        for (level, is_there) in levels {
+            self.add(format!("{name}_with_{level}"), !is_there, move || {
+                let mut child = Command::new(std::env::current_exe().unwrap());
+                child.args(arguments).envs(variables.iter().copied()).env("FEEDLINE_SIMD", level);
+                let output = child.output().unwrap();
+                let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+                assert!(output.status.success() && printed.contains(proof), "{printed}");
+            });
+        }
+    }
+
     pub fn run(self) -> ! {
         libtest_mimic::run(&Arguments::from_args(), self.0).exit()
     }
+}
+
+/// Ends the process unless the result is dropped in time.
+fn watch(name: String) -> mpsc::Sender<()> {
+    let seconds = std::env::var("FEEDLINE_TEST_TIMEOUT").map_or(SECONDS_A_TEST, |text| text.parse().unwrap());
+    let (running, ended) = mpsc::channel();
+    std::thread::spawn(move || {
+        if ended.recv_timeout(Duration::from_secs(seconds)) == Err(RecvTimeoutError::Timeout) {
+            eprintln!("\n{name} hangs: it has run for {seconds} s");
+            // Not `exit`, whose handlers may wait for what the test holds.
+            std::process::abort();
+        }
+    });
+    running
 }
