@@ -72,9 +72,17 @@ fn no_truncated_file_decodes() {
 #[ignore = "needs FEEDLINE_TEST_DATA"]
 fn published_photos_are_taken() {
     let data = PathBuf::from(std::env::var_os("FEEDLINE_TEST_DATA").unwrap());
-    let taken =
-        |folder| jpegs_under(data.join(folder)).iter().filter(|(_, bytes)| exercise_jpeg(bytes)).count();
+    let stride = std::env::var("FEEDLINE_TEST_STRIDE").map_or(1, |stride| stride.parse().unwrap());
+    let taken = |folder| {
+        jpegs_under(data.join(folder))
+            .iter()
+            .step_by(stride)
+            .filter(|(_, bytes)| exercise_jpeg(bytes))
+            .count()
+    };
     let (imagenet, pets) = (taken("imagenet"), taken("pets"));
     println!("taken: {imagenet} of imagenet, {pets} of pets, {} of formats", taken("formats"));
-    assert!(imagenet >= 250 && pets >= 1940);
+    // A part of the files may hold more than its share of those that are not baseline.
+    let least = |of_all: usize| (of_all / stride).saturating_sub(stride - 1).max(1);
+    assert!(imagenet >= least(250) && pets >= least(1940));
 }

@@ -141,13 +141,14 @@ fn a_wrong_index_spoils_no_other_image() {
 fn published_photos_decode_as_on_the_cpu() {
     let rig = Rig::new(Tuning::default()).expect("there is no GPU adapter");
     let (mut rng, mut count) = (Rng::new(6), 0);
-    for (path, bytes) in files_under(std::env::var_os("FEEDLINE_TEST_DATA").unwrap()) {
-        let Some(jpeg) = indexed(&bytes) else { continue };
+    let stride = std::env::var("FEEDLINE_TEST_STRIDE").map_or(1, |stride| stride.parse().unwrap());
+    let files = files_under(std::env::var_os("FEEDLINE_TEST_DATA").unwrap());
+    for (path, jpeg) in files.filter_map(|(path, bytes)| Some((path, indexed(&bytes)?))).step_by(stride) {
         // Captured, so the last line names a file that fails.
         println!("{path:?}");
         assert_as_on_the_cpu(&rig, &[jpeg], 2, &mut rng);
         count += 1;
     }
     println!("{count} files");
-    assert!(count >= 2190);
+    assert!(count >= 2190 / stride);
 }

@@ -1,5 +1,6 @@
 //! Runs the decoder's kernels alone, on a device with wgpu's default limits.
 
+use std::io::Write;
 use std::sync::LazyLock;
 
 use image::metadata::Orientation;
@@ -77,7 +78,13 @@ impl Rig {
             DEVICE.is_some() || std::env::var_os("FEEDLINE_REQUIRE_GPU").is_none(),
             "there is no GPU adapter"
         );
-        let (device, queue) = DEVICE.as_ref()?;
+        let Some((device, queue)) = DEVICE.as_ref() else {
+            // The built-in runner can skip nothing at run time, and hides what `eprintln!` prints.
+            let test = std::thread::current();
+            writeln!(std::io::stderr(), "skipped without a GPU adapter: {}", test.name().unwrap_or(""))
+                .unwrap();
+            return None;
+        };
         Some(Self { device, queue, kernels: Kernels::new(device, tuning) })
     }
 
