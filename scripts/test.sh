@@ -8,6 +8,8 @@ step() { printf '\n== %s (at %d s)\n' "$1" "$SECONDS"; }
 
 # One profile and one set of features, so that burn is compiled as few times as can be.
 everything=(--locked --workspace --all-features --profile quick)
+# Ends a test program that hangs. macOS has no `timeout`.
+cargo_test=(cargo test --config "target.'cfg(unix)'.runner=['perl', '-e', 'alarm 1800; exec @ARGV or die']")
 target=${CARGO_TARGET_DIR:-$PWD/target}
 export CARGO_INCREMENTAL=0 FEEDLINE_REQUIRE_GPU=1 XDG_RUNTIME_DIR=${XDG_RUNTIME_DIR:-/tmp}
 
@@ -36,8 +38,12 @@ cargo clippy --locked --profile quick --package feedline -- -D warnings
 
 step "Rust tests"
 cargo build "${everything[@]}" --lib --tests --examples
-python scripts/with_s3.py cargo test "${everything[@]}"
-[ -z "${FEEDLINE_TEST_DATA:-}" ] || cargo test "${everything[@]}" --lib -- --ignored
+python scripts/with_s3.py "${cargo_test[@]}" "${everything[@]}"
+[ -z "${FEEDLINE_TEST_DATA:-}" ] || "${cargo_test[@]}" "${everything[@]}" --lib -- --ignored
+
+step "the quicker of the long stress tests"
+"${cargo_test[@]}" "${everything[@]}" --test stress -- --ignored \
+  --skip a_batch_of_1024 --skip a_thousand_dropped_passes --skip "two_hundred_epochs_leak_nothing (gpu)"
 
 step "Python tests, and the examples"
 library=$(find "$target/quick" -maxdepth 1 -name 'libfeedline_python.so' -o -name 'libfeedline_python.dylib')
@@ -51,6 +57,6 @@ RUSTDOCFLAGS="-D warnings" cargo doc "${everything[@]}" --no-deps
 python scripts/public_api.py "$target/doc"
 
 step "burn's wgpu backend without fusion"
-cargo test --locked --workspace --profile quick --features feedline-burn/wgpu --test tensors
+"${cargo_test[@]}" --locked --workspace --profile quick --features feedline-burn/wgpu --test tensors
 
 step "all passed"

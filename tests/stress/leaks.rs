@@ -18,6 +18,7 @@ pub fn add_to(suite: &mut Suite) {
         ("a_thousand_dropped_passes_leak_nothing (cpu)", false, 1000, 0, false),
         ("a_thousand_dropped_passes_leak_nothing (gpu)", true, 1000, 1, true),
         ("two_hundred_epochs_leak_nothing (cpu)", false, 200, usize::MAX, true),
+        ("twenty_epochs_leak_nothing (gpu)", true, 20, usize::MAX, true),
         ("two_hundred_epochs_leak_nothing (gpu)", true, 200, usize::MAX, true),
     ] {
         let device = move || if on_gpu { Device::gpu().unwrap() } else { Device::cpu() };
