@@ -4,6 +4,9 @@
 //! cargo run --example gallery -- [FOLDER]
 //! ```
 
+#[path = "cats_vs_dogs/headless.rs"]
+mod headless;
+
 use std::path::PathBuf;
 
 use feedline::{
@@ -64,6 +67,11 @@ fn recipes() -> Vec<(&'static str, Augment)> {
 }
 
 fn main() -> Result<()> {
+    // SAFETY: no thread has started.
+    #[expect(unsafe_code, reason = "it sets an environment variable")]
+    unsafe {
+        headless::silence_wayland();
+    }
     let folder = std::env::args_os().nth(1).map_or("docs/images/gallery".into(), PathBuf::from);
     std::fs::create_dir_all(&folder)?;
     let photos = ImageFolder::open(concat!(env!("CARGO_MANIFEST_DIR"), "/assets/pets"))?

@@ -4,6 +4,7 @@
 //! cargo run --release --example cats_vs_dogs -- --data PetImages
 //! ```
 
+mod headless;
 mod model;
 mod photos;
 mod training;
@@ -53,6 +54,11 @@ enum Place {
 }
 
 fn main() -> ExitCode {
+    // SAFETY: no thread has started.
+    #[expect(unsafe_code, reason = "it sets an environment variable")]
+    unsafe {
+        headless::silence_wayland();
+    }
     match run(&Options::parse()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

@@ -51,6 +51,12 @@ def test_training_explains_what_is_missing(tmp_path):
         assert (failed.returncode, reason in failed.stderr) == (1, True)
 
 
+def test_a_machine_without_a_desktop_prints_no_error(tmp_path, monkeypatch):
+    monkeypatch.delenv("XDG_RUNTIME_DIR", raising=False)
+    for done in [train(tmp_path), run("gallery", tmp_path)]:
+        assert (done.returncode, "XDG_RUNTIME_DIR" in done.stderr) == (0, False)
+
+
 def test_check_counts_good_and_bad_samples(levels, records):
     lines = run("check", levels).stdout.splitlines()
     assert lines[0].endswith("odd/99.png: the file is empty")
