@@ -11,6 +11,7 @@ mod reader;
 mod record;
 #[cfg(feature = "remote")]
 mod remote;
+mod spelling;
 mod survey;
 mod tfrecord;
 mod webdataset;
@@ -222,7 +223,7 @@ impl Source for Files {
     }
 
     fn name(&self, index: usize) -> Option<Cow<'_, str>> {
-        Some(self.0[index].name().into())
+        Some(self.0[index].identity().into())
     }
 
     fn version(&self, index: usize) -> u64 {

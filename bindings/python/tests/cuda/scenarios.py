@@ -228,7 +228,8 @@ def the_adapters_take_cuda_arrays():
 
     valued = feedline.ImageArray(IMAGES[:ROWS]).labelled(LABELS[:ROWS]).map_label(float).batch(ROWS)
     mixed = valued.augment_on(gpu, Augment().mixup(1.0))
-    ((_, targets),), ((partners, weights),) = feedline.torch.DataLoader(mixed, "cuda:0"), next(mixed.epoch(0)).mixes
+    ((_, targets),) = feedline.torch.DataLoader(mixed, "cuda:0")
+    ((partners, weights),) = next(mixed.epoch(0)).mixes
     np.testing.assert_allclose(targets, LABELS[:ROWS] * weights + LABELS[partners] * (1 - weights), atol=1e-5)
 
 
