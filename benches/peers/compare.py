@@ -17,6 +17,7 @@ from chart import draw
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 ALL = ("guide", "imagenet", "cached", "cifar")
+OURS = (*ALL, "deit")
 QUIETLY = {"NO_ALBUMENTATIONS_UPDATE": "1", "TF_CPP_MIN_LOG_LEVEL": "3"}
 
 
@@ -24,7 +25,7 @@ QUIETLY = {"NO_ALBUMENTATIONS_UPDATE": "1", "TF_CPP_MIN_LOG_LEVEL": "3"}
 class Loader:
     name: str
     command: list[str | Path]
-    workloads: tuple[str, ...] = ALL
+    workloads: tuple[str, ...] = OURS
     environment: dict[str, str] = field(default_factory=dict)
 
     def rate(self, workload: str, folder: Path) -> float:
@@ -53,7 +54,8 @@ def set_up() -> tuple[list[Loader], list[Loader]]:
         Loader("Albumentations", installed("albumentations", "albumentations"), ALL[:3]),
         Loader("DALI on the CPU", installed("dali", "nvidia-dali-cuda120", "numpy"), ALL[:2]),
         Loader("tf.data", installed("tf_data", "tensorflow-cpu"), ALL[:3]),
-        Loader("torchvision", installed("torchvision", "torchvision")),
+        Loader("torchvision", installed("torchvision", "torchvision"), ALL),
+        Loader("timm", installed("timm", "timm"), ("deit",)),
     ]
 
 

@@ -22,6 +22,8 @@ def main() -> None:
             recipe = recipe.resize(SIZE, "bilinear")
         case "imagenet":
             recipe = Augment.imagenet_train()
+        case "deit":
+            recipe = Augment.deit_train()
         case "cached":
             samples = samples.augment(Augment().resize(SIZE, "bilinear")).cache()
         case "cifar":

@@ -20,6 +20,7 @@ pub enum Workload {
     Guide,
     Imagenet,
     ImagenetResident,
+    Deit,
     Cached,
     Resident,
     Cifar,
@@ -77,6 +78,7 @@ impl Setup {
                 let files = self.files.cache_on(&self.device, GPU_CACHE_BYTES);
                 (files.decode_with(self.decode.clone()), Augment::imagenet_train(SIZE[0]))
             }
+            Workload::Deit => (self.decoded(), Augment::deit_train(SIZE[0])),
             Workload::Cached => (resized(SIZE).cache(), jitter()),
             Workload::Resident => (resized(SIZE).cache_on(&self.device, GPU_CACHE_BYTES), jitter()),
             Workload::Cifar => (as_array(&resized([32, 32]))?, Augment::cifar_train()),

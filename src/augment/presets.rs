@@ -1,7 +1,7 @@
 //! The standard recipes.
 
 use super::step::PerChannel;
-use super::{Augment, CropMode, Filter, Padding, Rounding};
+use super::{Augment, CropMode, Erasing, Filter, Padding, Rounding};
 
 /// Presets. Each ends with `normalize`, so erasing, MixUp and CutMix can be added.
 impl Augment {
@@ -28,6 +28,25 @@ impl Augment {
             .resize_shorter_side(size.saturating_mul(8) / 7, Filter::BilinearAntialias)
             .center_crop([size, size])
             .normalize(&Self::IMAGENET_MEAN, &Self::IMAGENET_STD)
+    }
+
+    /// DeiT's training transform, as timm makes it: a bicubic random resized crop, a horizontal flip,
+    /// `rand-m9-mstd0.5-inc1`, `normalize`, and erasing with noise. DeiT also mixes, which you can add.
+    ///
+    /// ```
+    /// use feedline::Augment;
+    ///
+    /// Augment::deit_train(224).random_choice([Augment::new().mixup(0.8), Augment::new().cutmix(1.0)]).check()?;
+    /// # Ok::<(), feedline::Error>(())
+    /// ```
+    pub fn deit_train(size: usize) -> Self {
+        let fill = Self::IMAGENET_MEAN.map(|value| (value * 255.0).round() / 255.0);
+        Self::new()
+            .random_resized_crop([size, size], 0.08..=1.0, 0.75..=4.0 / 3.0, Filter::BicubicAntialias)
+            .flip_horizontal(0.5)
+            .timm_auto_augment("rand-m9-inc1-mstd0.5", &[Filter::Bicubic], fill)
+            .normalize(&Self::IMAGENET_MEAN, &Self::IMAGENET_STD)
+            .random_erasing(0.25, Erasing::new().scale(0.02..=1.0 / 3.0).ratio(0.3..=1.0 / 0.3).noise())
     }
 
     /// The evaluation transform of a timm model's card: a resize to `size` divided by `crop_ratio`

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Gpu;
-use super::cuda_order::{is_same_address, visible_addresses};
+use super::cuda_order::{is_same_address, presumed_addresses, visible_addresses};
 use crate::error::{Error, Result};
 use crate::runtime::ranks;
 
@@ -54,15 +54,19 @@ pub(crate) fn list() -> Vec<GpuInfo> {
 /// The real GPUs that this rank may use, the best first.
 pub(crate) fn list_for_this_rank() -> Vec<GpuInfo> {
     let (gpus, rank) = (list(), ranks::local().own);
-    // CUDA is left alone unless it has a choice to make.
-    let is_choosing = rank > 0 || std::env::var_os("CUDA_VISIBLE_DEVICES").is_some();
-    let has_nvidia = gpus.iter().any(|gpu| gpu.info.vendor == NVIDIA);
-    let visible = if is_choosing && has_nvidia { visible_addresses() } else { None };
     let infos: Vec<_> = gpus.iter().map(|gpu| &gpu.info).collect();
+    let nvidia: Vec<_> = infos.iter().copied().filter(|gpu| gpu.vendor == NVIDIA).collect();
+    let listed = std::env::var("CUDA_VISIBLE_DEVICES").ok();
+    let is_by_address = std::env::var("CUDA_DEVICE_ORDER").is_ok_and(|order| order == "PCI_BUS_ID");
+    let visible = if (rank > 0 || listed.is_some()) && !nvidia.is_empty() {
+        presumed_addresses(&nvidia, listed.as_deref(), is_by_address).or_else(visible_addresses)
+    } else {
+        None
+    };
     candidates(&infos, visible.as_deref(), rank).into_iter().map(|index| gpus[index].clone()).collect()
 }
 
-/// Indices into `gpus`, which have the best first. `visible` are CUDA's devices, if it was asked.
+/// Indices into `gpus`, which have the best first. `visible` are CUDA's devices, if they matter.
 fn candidates(gpus: &[&wgpu::AdapterInfo], visible: Option<&[String]>, rank: usize) -> Vec<usize> {
     let mut real: Vec<_> =
         (0..gpus.len()).filter(|&index| gpus[index].device_type != wgpu::DeviceType::Cpu).collect();
@@ -126,6 +130,33 @@ mod tests {
         assert_eq!([0, 1, 2].map(|rank| candidates_of(visible, rank)), [[2], [0], [2]]);
         assert_eq!(candidates_of(Some(&["0000:01:00.0"]), 0), [0; 0]);
         assert_eq!(candidates_of(Some(&[]), 1), [3]);
+    }
+
+    #[test]
+    fn the_driver_is_not_needed_for_identical_cards() {
+        let presumed = |names: [&str; 3], listed, is_by_address| {
+            let addresses = ["0000:af:00.0", "0000:3b:00.0", "0000:d8:00.0"];
+            let gpus = [0, 1, 2].map(|nth| wgpu::AdapterInfo {
+                name: names[nth].into(),
+                device_pci_bus_id: addresses[nth].into(),
+                ..wgpu::AdapterInfo::new(DiscreteGpu, wgpu::Backend::Vulkan)
+            });
+            let visible = presumed_addresses(&gpus.each_ref(), listed, is_by_address)?;
+            Some(visible.iter().map(|address| &address[5..7]).collect::<Vec<_>>().join(" "))
+        };
+        let (same, mixed) = (["H100"; 3], ["H100", "T4", "H100"]);
+        for (names, listed, is_by_address, expected) in [
+            (same, None, false, Some("3b af d8")),
+            (same, Some("2, 0"), false, Some("d8 3b")),
+            (same, Some("1,7,0"), false, Some("af")),
+            (same, Some("GPU-8932f937"), false, None),
+            (mixed, Some("1"), false, None),
+            (mixed, Some("1"), true, Some("af")),
+            (mixed, Some(""), false, Some("")),
+            (mixed, Some("-1"), false, Some("")),
+        ] {
+            assert_eq!(presumed(names, listed, is_by_address).as_deref(), expected, "{names:?} {listed:?}");
+        }
     }
 
     #[test]

@@ -39,6 +39,30 @@ pub(super) fn visible_addresses() -> Option<Vec<String>> {
     }
 }
 
+/// As [`visible_addresses`], without the driver; `None` if only it can tell. `listed` is `CUDA_VISIBLE_DEVICES`.
+pub(super) fn presumed_addresses(
+    cards: &[&wgpu::AdapterInfo],
+    listed: Option<&str>,
+    is_by_address: bool,
+) -> Option<Vec<String>> {
+    let mut addresses: Vec<_> = cards.iter().map(|card| card.device_pci_bus_id.clone()).collect();
+    addresses.sort();
+    addresses.dedup();
+    let visible = match listed {
+        None => addresses,
+        Some(listed) if listed.contains("GPU-") || listed.contains("MIG-") => return None,
+        // CUDA stops at the first entry that is no card's.
+        Some(listed) => listed
+            .split(',')
+            .map_while(|entry| addresses.get(entry.trim().parse::<usize>().ok()?).cloned())
+            .collect(),
+    };
+    // Otherwise it puts the fastest first.
+    let is_order_known = is_by_address || cards.iter().all(|card| card.name == cards[0].name);
+    let are_all_placed = cards.iter().all(|card| !card.device_pci_bus_id.is_empty());
+    (are_all_placed && (is_order_known || visible.is_empty())).then_some(visible)
+}
+
 /// The adapter that is CUDA's device `index`, by default this rank's; `None` if CUDA has no such device.
 pub(crate) fn adapter_of(index: Option<usize>) -> Result<Option<GpuInfo>> {
     let visible = visible_addresses().unwrap_or_default();

@@ -1,6 +1,7 @@
 //! Buffers whose memory another API can import. wgpu has no way to ask for one, so Vulkan is asked.
 
 use std::fs::File;
+use std::sync::Mutex;
 
 #[cfg(not(target_os = "linux"))]
 use crate::error::{Error, Result};
@@ -8,8 +9,8 @@ use crate::error::{Error, Result};
 /// A dedicated allocation that holds one buffer from its start.
 #[derive(Debug)]
 pub struct Export {
-    /// Vulkan's opaque file descriptor.
-    pub file: File,
+    /// Vulkan's opaque file descriptor, until the importer takes it.
+    pub file: Mutex<Option<File>>,
     /// The size of the allocation, which may be more than the buffer's.
     pub bytes: u64,
     /// Only the device with this UUID can import it.
@@ -124,8 +125,11 @@ mod vulkan {
             let mut ids = vk::PhysicalDeviceIDProperties::default();
             let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut ids);
             instance.get_physical_device_properties2(physical, &mut properties);
-            let export =
-                Export { file: File::from_raw_fd(descriptor), bytes: needs.size, device: ids.device_uuid };
+            let export = Export {
+                file: Some(File::from_raw_fd(descriptor)).into(),
+                bytes: needs.size,
+                device: ids.device_uuid,
+            };
             Ok((hal::Buffer::from_raw_managed(buffer, memory, 0, needs.size), export))
         }
     }

@@ -47,6 +47,10 @@ fn deduce(
         // Lightning does not say how many of the world are on this host.
         (Some(world), Some(own), _) if number("LOCAL_WORLD_SIZE").is_none() => (own, world),
         (None, None, Some(told)) => told,
+        // The others may be on other hosts, as in a container each, unless there is a card for all.
+        (Some(_), None, Some((rank, world))) if own.is_none() => {
+            (rank, if world <= cards() { world } else { 1 })
+        }
         _ => (own.unwrap_or(0), 1),
     };
     // Then each card is taken to have one rank.
@@ -67,7 +71,8 @@ mod tests {
             ("LOCAL_RANK=1 WORLD_SIZE=2", None, 0, (1, 2)),
             ("LOCAL_RANK=1 WORLD_SIZE=2 SLURM_STEP_TASKS_PER_NODE=1", None, 8, (1, 2)),
             ("LOCAL_RANK=5 WORLD_SIZE=32 NODE_RANK=2", None, 8, (5, 8)),
-            ("RANK=7 WORLD_SIZE=16", Some((7, 16)), 0, (0, 1)),
+            ("RANK=7 WORLD_SIZE=16", Some((7, 16)), 1, (7, 1)),
+            ("RANK=3 WORLD_SIZE=4", Some((3, 4)), 4, (3, 4)),
             ("", Some((2, 4)), 8, (2, 4)),
             ("SLURM_LOCALID=2 SLURM_STEP_TASKS_PER_NODE=4(x2),3", None, 0, (2, 4)),
             ("SLURM_LOCALID=0 SLURM_TASKS_PER_NODE=4", None, 0, (0, 1)),

@@ -1,6 +1,7 @@
 //! What it takes to hand batches to another API.
 
 use std::any::Any;
+use std::sync::Arc;
 
 use super::tensor::Storage;
 use super::{Batch, Device, Tensor};
@@ -43,10 +44,10 @@ pub fn exported<T: Any + Default + Send + Sync>(tensor: &Tensor) -> Result<(&Exp
 }
 
 /// What `pin` made of the allocation behind a tensor on the host, which is dropped just before that
-/// is freed; `None` if the allocation is not recycled.
+/// is freed; `None` if the allocation is not recycled, as when a cache holds it too.
 pub fn pinned<T: Any + Send + Sync>(tensor: &Tensor, pin: impl FnOnce(&[u8]) -> T) -> Option<&T> {
     let Storage::Host(values) = &*tensor.storage else { return None };
-    let (allocation, attachment) = values.recycled()?;
+    let (allocation, attachment) = values.recycled().filter(|_| Arc::strong_count(&tensor.storage) == 1)?;
     Some(attachment.get_or_init(|| pin(allocation)))
 }
 

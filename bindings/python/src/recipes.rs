@@ -42,6 +42,11 @@ fn named<T: DeserializeOwned>(name: &str) -> PyResult<T> {
 }
 
 #[pyfunction]
+pub fn deit_train(size: usize) -> String {
+    Augment::deit_train(size).to_json()
+}
+
+#[pyfunction]
 pub fn cifar_train() -> String {
     Augment::cifar_train().to_json()
 }

@@ -36,9 +36,21 @@ fn weigh(value: &Bound<'_, PyAny>, depth: usize, visited: &mut HashSet<usize>) -
     if let Some(bytes) =
         number(value.getattr(intern!(value.py(), "nbytes"))).or_else(|| pillow_bytes(value).ok())
     {
-        return bytes;
+        return bytes.max(weigh_base(value, depth, visited));
     }
     own_bytes().saturating_add(weigh_parts(value, depth, visited).unwrap_or(0))
+}
+
+/// The array that only this NumPy view keeps alive, as after a crop by slicing.
+fn weigh_base(view: &Bound<'_, PyAny>, depth: usize, visited: &mut HashSet<usize>) -> usize {
+    let Ok(base) = view.getattr(intern!(view.py(), "base")) else { return 0 };
+    let count = || view.py().import("sys")?.call_method1("getrefcount", (&base,))?.extract::<usize>();
+    // The view's reference, ours, and the call's.
+    if depth > 0 && !base.is_none() && count().is_ok_and(|count| count <= 3) {
+        weigh(&base, depth - 1, visited)
+    } else {
+        0
+    }
 }
 
 /// What is there whether or not the element is kept.

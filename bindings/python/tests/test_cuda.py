@@ -39,6 +39,7 @@ def stand_in(tmp_path_factory):
         ["shared_batches_never_touch_the_host"],
         ["host_batches_are_pinned_once"],
         ["labels_of_any_kind"],
+        ["a_drop_during_a_graph_s_capture_records_no_event"],
         ["the_adapters_take_cuda_arrays"],
         ["another_card_gets_a_copy"],
         ["the_card_is_the_local_rank_s_at_the_first_pass"],

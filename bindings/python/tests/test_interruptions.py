@@ -105,3 +105,25 @@ def test_what_no_sample_is_to_blame_for_is_not_skipped(raised, tolerate, stage):
     with pytest.raises(raised):
         list(dataset)
     assert (dataset.bad_samples(), dataset.state_dict()["is_finished"]) == ([], False)
+
+
+@pytest.mark.parametrize("raised", [Alarm, KeyboardInterrupt])
+def test_an_adapter_that_is_interrupted_while_it_converts_loses_nothing(noise, raised):
+    from feedline.torch import DataLoader
+
+    class Interrupted(DataLoader):
+        def _targets(self, batch):
+            if batch.labels[0] == 2 and unraised:
+                raise unraised.pop()
+            return batch.labels
+
+    def pipeline():
+        return feedline.ImageArray(noise).labelled(range(10)).take(4).batch(1).collate()
+
+    unraised, loader, resumed = [raised], Interrupted(pipeline()), pipeline()
+    pairs, seen = iter(loader), []
+    with pytest.raises(raised):
+        seen.extend(pairs)
+    resumed.load_state_dict(loader.state_dict())
+    assert [int(labels) for _, labels in [*seen, *pairs]] == [0, 1, 2, 3]
+    assert [batch.labels[0] for batch in resumed] == [2, 3]

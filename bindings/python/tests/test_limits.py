@@ -11,6 +11,7 @@ import feedline
 from feedline import Dataset, Sample
 
 MEGABYTE = 1_000_000
+SOURCE = np.zeros((8, MEGABYTE), np.uint8)
 
 
 @dataclasses.dataclass
@@ -38,6 +39,8 @@ A_MEGABYTE = {
     "many parts": lambda: {str(key): bytes(900) for key in range(1000)},
     "shared parts": lambda: [bytes(MEGABYTE)] * 50,
     "cycle": cyclic,
+    "crop": lambda: np.ones((1000, 1000), np.uint8)[:10, :10],
+    "row of a source": lambda: SOURCE[3],
     "label": lambda: Sample("one", np.zeros((1, 1), np.uint8), np.zeros(MEGABYTE, np.uint8)),
 }
 

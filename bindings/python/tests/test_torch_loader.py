@@ -94,6 +94,7 @@ def test_a_loop_can_go_on_past_a_bad_sample(levels):
     assert [len(images) for images, _ in running] == [11]
 
 
+@pytest.mark.filterwarnings("ignore:replace_errors")
 def test_a_batch_without_originals_is_left_out(levels):
     batches = feedline.ImageFolder(levels).dataset().decode().replace_errors(1).batch(23).collate()
     with torch.no_grad():

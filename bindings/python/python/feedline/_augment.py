@@ -61,6 +61,16 @@ class Augment:
         recipe._stored = json.loads(text)
         return recipe
 
+    @staticmethod
+    def from_transform(transform: Any) -> "Augment":
+        """The recipe of a torchvision or timm transform, a weights' `transforms()`, or a Hugging Face image processor.
+
+        It does what they do to an RGB Pillow image. A step without an exact counterpart is refused by name.
+        """
+        from feedline._importing import recipe_of
+
+        return recipe_of(transform)
+
     def to_json(self) -> str:
         """The recipe as JSON."""
         return json.dumps(self._stored)
@@ -121,6 +131,11 @@ class Augment:
             return Augment.from_json(_native.evaluation(size, crop_ratio, mode, filter, list(mean), list(std)))
         except (ValueError, TypeError, OverflowError) as error:
             raise InvalidError(f"evaluation: {error}") from None
+
+    @staticmethod
+    def deit_train(size: int = 224) -> "Augment":
+        """DeiT's transform in timm: a bicubic crop, a flip, `rand-m9-mstd0.5-inc1`, `normalize` and erasing."""
+        return Augment.from_json(_native.deit_train(size))
 
     @staticmethod
     def cifar_train() -> "Augment":

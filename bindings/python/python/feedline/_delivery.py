@@ -1,5 +1,6 @@
 """A pass that is read ahead of a training step, while its dataset's state stays with the step."""
 
+import itertools
 from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
@@ -23,6 +24,7 @@ class Delivery:
     def __init__(self, elements: Iter[Any], prepare: Callable[[Any], Any], ahead: int, lag: int = 0) -> None:
         self._elements, self._prepare, self._ahead, self._lag = elements, prepare, ahead, lag
         self._state, elements._progress = elements._progress, replace(elements._progress)
+        self._unprepared: list[Any] = []
         self._ready: deque[_Outcome] = deque()
         self._checkpoints = deque([self._state.checkpoint], maxlen=max(lag, 1) + 1)
         self._has_ended = False
@@ -58,18 +60,25 @@ class Delivery:
 
     def close(self) -> None:
         self._elements.close()
+        self._unprepared.clear()
         self._ready.clear()
 
     def _fetch(self) -> None:
-        value, error = None, None
         try:
-            value = self._prepare(next(self._elements))
-        except StopIteration:
+            if not self._unprepared:
+                self._unprepared.extend(itertools.islice(self._elements, 1))
+        except Exception as error:
+            if not self._unprepared:
+                self._ready.append(_Outcome(None, error, self._elements._progress.checkpoint))
+                return
+            raise
+        if not self._unprepared:
             self._has_ended = True
             return
-        except Exception as raised:
-            error = raised
-        self._ready.append(_Outcome(value, error, self._elements._progress.checkpoint))
+        # Preparing may wait for a device. If a signal handler raises meanwhile, the element stays for the next try.
+        outcome = _Outcome(self._prepare(self._unprepared[0]), None, self._elements._progress.checkpoint)
+        del self._unprepared[0]
+        self._ready.append(outcome)
 
     def _update_state(self) -> None:
         self._state.checkpoint = self._checkpoints[max(len(self._checkpoints) - 1 - self._lag, 0)]

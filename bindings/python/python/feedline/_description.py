@@ -17,17 +17,19 @@ _DEEPEST = 4
 
 def describe(dataset: Replayable) -> str:
     """Empty if the dataset has no Python in it."""
-    return ", ".join(_parts(dataset))
+    parts: list[str] = []
+    unvisited = [dataset]
+    while unvisited:
+        call: Call | None = getattr(unvisited.pop(), "_origin", None)
+        if call is not None:
+            unvisited += [argument for argument in call.inputs() if isinstance(argument, Replayable)]
+            parts += _parts_of(call)
+    return ", ".join(reversed(parts))
 
 
-def _parts(made: object) -> Iterator[str]:
-    call: Call | None = getattr(made, "_origin", None)
-    if call is None:
-        return
+def _parts_of(call: Call) -> Iterator[str]:
     for argument in call.inputs():
-        if isinstance(argument, Replayable):
-            yield from _parts(argument)
-        elif call.function.__name__ == "from_source":
+        if call.function.__name__ == "from_source":
             yield f"{type(argument).__name__} of {len(argument)}"
         elif callable(argument):
             digest = zlib.crc32(repr(_essence(argument, _DEEPEST)).encode())

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from feedline import _native
 from feedline._arguments import expect
 from feedline._errors import DeviceError
+from feedline._ranks import share_the_host
 from feedline._replay import Replayable, replayable
 
 
@@ -49,6 +50,7 @@ class Device(Replayable):
     @replayable
     def auto() -> "Device":
         """This rank's real GPU, or else the CPU. The environment variable FEEDLINE_DEVICE overrides it."""
+        share_the_host()
         return Device(_native.Device.auto())
 
     @staticmethod
@@ -67,6 +69,7 @@ class Device(Replayable):
     @replayable
     def for_cuda(index: int | None = None) -> "Device":
         """The GPU that is CUDA's device `index`, by default this rank's. Without one, the CPU."""
+        share_the_host()
         try:
             native = _native.Device.for_cuda(index)
         except DeviceError as reason:

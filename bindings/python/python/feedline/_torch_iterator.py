@@ -1,5 +1,6 @@
 """One loop over a PyTorch loader, as Lightning and Accelerate drive it."""
 
+import functools
 import sys
 from typing import TYPE_CHECKING, Any, Self
 
@@ -23,7 +24,6 @@ class TorchIterator:
     def __init__(self, loader: "DataLoader") -> None:
         self._loader = loader
         self._delivery: Delivery | None = None
-        self._device: torch.device | None = None
         self._accelerated: AcceleratedPass | None = None
         self._first_batch: Any = None
         self._repeats_without_gradients = 0
@@ -37,14 +37,12 @@ class TorchIterator:
     def __next__(self) -> Any:
         loader, delivery = self._loader, self._delivery or self._start()
         self._first_batch = None
-        for element in delivery:
+        for batch, kept in delivery:
             if loader._chosen_epoch == delivery.epoch and loader._is_read_ahead:
                 loader._chosen_epoch = None
-            kept = originals(element) if isinstance(element, AnyBatch) else None
             if loader.originals_only and kept is not None and not kept.any():
                 continue
             self._note_rows(delivery, kept)
-            batch = self._converted(element, kept)
             self._first_batch = batch if delivery.given == 1 else None
             return batch
         self._end()
@@ -71,11 +69,11 @@ class TorchIterator:
 
     def _start(self) -> Delivery:
         loader = self._loader
-        self._device = _device_of(loader)
+        device = _device_of(loader)
         # On AMD's cards, PyTorch's "cuda" is not CUDA.
-        cuda = self._device.index if self._device and self._device.type == "cuda" and not torch.version.hip else None
+        cuda = device.index if device and device.type == "cuda" and not torch.version.hip else None
         ahead, lag = int(loader._is_prepared), int(loader._is_read_ahead)
-        self._delivery = loader._deliver(lambda element: element, ahead, lag, cuda)
+        self._delivery = loader._deliver(functools.partial(_converted, loader, device), ahead, lag, cuda)
         if loader._is_prepared:
             self._accelerated = AcceleratedPass()
         return self._delivery
@@ -87,17 +85,6 @@ class TorchIterator:
         elif kept is not None and self._loader.originals_only is None and not torch.is_grad_enabled():
             self._repeats_without_gradients += int((~kept).sum())
 
-    def _converted(self, element: Any, kept: np.ndarray[Any, Any] | None) -> Any:
-        loader = self._loader
-        if kept is None:
-            if isinstance(element[0] if isinstance(element, list) and element else element, Sample):
-                expect_batch(element)
-            batch = torch.utils.data.default_convert(element)
-        else:
-            rows = np.flatnonzero(kept) if loader.originals_only and not kept.all() else None
-            batch = packed(tensors_of(element, loader._targets(element), rows), loader.keys)
-        return batch if self._device is None else each_tensor(lambda tensor: tensor.to(self._device), batch)
-
     def _end(self) -> None:
         if self._accelerated is not None:
             self._accelerated.end()
@@ -108,6 +95,19 @@ class TorchIterator:
                 f"a pass without gradients had {repeats} padded or replaced rows, which metrics count twice: give the "
                 "DataLoader originals_only=True to leave them out, or False to keep them"
             )
+
+
+def _converted(loader: "DataLoader", device: torch.device | None, element: Any) -> tuple[Any, Any]:
+    """The tensors, and which rows count, which is not known of a Python function's element."""
+    kept = originals(element) if isinstance(element, AnyBatch) else None
+    if kept is None:
+        if isinstance(element[0] if isinstance(element, list) and element else element, Sample):
+            expect_batch(element)
+        batch = torch.utils.data.default_convert(element)
+    else:
+        rows = np.flatnonzero(kept) if loader.originals_only and not kept.all() else None
+        batch = packed(tensors_of(element, loader._targets(element), rows), loader.keys)
+    return batch if device is None else each_tensor(lambda tensor: tensor.to(device), batch), kept
 
 
 def _device_of(loader: "DataLoader") -> torch.device | None:

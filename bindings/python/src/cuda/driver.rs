@@ -159,6 +159,11 @@ impl Card {
         let mut handle = null_mut();
         // SAFETY: the stream is ours, or one that a consumer of DLPack keeps for as long as the array.
         self.enter(|| unsafe {
+            let mut status = sys::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE;
+            call!(cuStreamIsCapturing(pointer(stream.0), &mut status))?;
+            if status != sys::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE {
+                return Err(device_error("the event would become part of a graph".into()));
+            }
             call!(cuEventCreate(&mut handle, flags))?;
             let event = Event { card: self, handle: handle.expose_provenance() };
             call!(cuEventRecord(handle, pointer(stream.0))).map(|()| event)
@@ -175,7 +180,7 @@ impl Card {
     #[cfg(unix)]
     pub fn import(&'static self, export: &Export) -> Result<Allocation> {
         use std::os::fd::AsRawFd;
-        let file = export.file.try_clone()?;
+        let file = lock(&export.file).take().expect("memory is imported once");
         let handle = sys::CUDA_EXTERNAL_MEMORY_HANDLE_DESC {
             type_: sys::CUexternalMemoryHandleType::CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD,
             handle: sys::CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st__bindgen_ty_1 { fd: file.as_raw_fd() },

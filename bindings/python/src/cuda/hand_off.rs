@@ -66,12 +66,13 @@ impl HandOff {
         {
             return Ok((memory, Path::Shared));
         }
-        let tensor = tensor.to_host()?;
+        let copy = tensor.is_on_gpu().then(|| tensor.to_host()).transpose()?;
+        let tensor = copy.as_ref().unwrap_or(tensor);
         // Before pinned memory, so that a card on which nothing works is not blamed on that.
-        self.check(Path::Pageable, &tensor)?;
+        self.check(Path::Pageable, tensor)?;
         let pinning = "batches are copied to CUDA from pageable memory, which is slower";
-        let is_pinned = self.attempt(Path::Pinned, &tensor, pinning, || self.pin(&tensor)) == Some(true);
-        Ok((self.copy(&tensor)?, if is_pinned { Path::Pinned } else { Path::Pageable }))
+        let is_pinned = self.attempt(Path::Pinned, tensor, pinning, || self.pin(tensor)) == Some(true);
+        Ok((self.copy(tensor)?, if is_pinned { Path::Pinned } else { Path::Pageable }))
     }
 
     /// After its first failure, which it warns of, the path is not tried again.
@@ -110,7 +111,7 @@ impl HandOff {
         Ok(self.pool.adopt(Storage::Shared(import, tensor.clone())))
     }
 
-    /// False for memory that is used only once, which is not worth it.
+    /// False for memory that is not recycled: it would be pinned for one copy, or a whole cache would be.
     fn pin(&self, tensor: &Tensor) -> Result<bool> {
         match pinned(tensor, |allocation| self.pool.card.pin(allocation)) {
             Some(Ok(_)) => Ok(true),

@@ -26,7 +26,7 @@ struct CUextMemory_st { char *file; size_t file_bytes, bytes; int descriptor; };
 long allocations_made, imports_made, pins_made, pinned_copies, pageable_copies;
 long live_allocations, live_imports, live_pins, live_events, waiting_threads, misuses;
 long spoils_imports, spoils_pinned, spoils_pageable, most_allocations = MOST;
-long calls_before_failing, is_without_cards;
+long calls_before_failing, is_without_cards, captured_stream;
 char failing[64], first_uuid[16];
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -139,8 +139,14 @@ CUresult cuEventCreate(CUevent *event, unsigned flags) { IN_CONTEXT; *event = ca
 CUresult cuEventDestroy(CUevent event) { IN_CONTEXT; free(event); live_events--; return CUDA_SUCCESS; }
 CUresult cuEventSynchronize(CUevent event) { IN_CONTEXT; run(event->stream, event->after); return CUDA_SUCCESS; }
 
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) {
+    IN_CONTEXT;
+    *status = (long)stream == captured_stream ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuEventRecord(CUevent event, CUstream stream) {
-    IN_CONTEXT; REQUIRE(stream != NULL && stream != CU_STREAM_PER_THREAD);
+    IN_CONTEXT; REQUIRE(stream != NULL && stream != CU_STREAM_PER_THREAD && (long)stream != captured_stream);
     *event = (struct CUevent_st){resolve(stream), resolve(stream)->queued};
     return CUDA_SUCCESS;
 }

@@ -165,7 +165,7 @@ def a_cache_keeps_its_batches_whole(device):
     for _ in range(2):
         for batch in batches:
             view(batch.images)[:] = 0
-    assert checked_epoch(batches) == (["pinned"], [])
+    assert (checked_epoch(batches), count("live_pins")) == ((["pageable"], []), 0)
 
 
 def states_and_pickles_carry_over():
@@ -202,6 +202,19 @@ def dlpack_s_rules_are_kept():
     with pytest.raises(ValueError, match="stream 0"):
         images.__dlpack__(stream=0)
     assert view(images).ctypes.data % 256 == 0
+
+
+def a_drop_during_a_graph_s_capture_records_no_event():
+    batches, trainer = batches_on("cpu").to_cuda(), Trainer()
+    values = view(next(iter(batches)).images, trainer.named)
+    put("captured_stream", trainer.named)
+    del values
+    checked_epoch(batches)
+    del batches
+    gc.collect()
+    # That array's memory is never used again, since the graph may read it.
+    assert count("live_allocations") == 1
+    put("live_allocations", 0)
 
 
 def the_adapters_take_cuda_arrays():

@@ -1,0 +1,239 @@
+"""torchvision's transforms. Those of v1 and v2 have the same names, and nearly the same attributes."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import numpy as np
+
+from feedline._augment import Augment, Filter
+from feedline._importing.conversion import (
+    Conversion,
+    Converter,
+    Form,
+    Unsupported,
+    name_of_filter,
+    require,
+    require_defaults,
+    size_of,
+)
+
+
+def _to_floats(image: Conversion, _: Any) -> Augment:
+    image.expect(Form.PILLOW)
+    return image.become(Form.FLOATS)
+
+
+def _to_bytes(image: Conversion, _: Any) -> Augment:
+    return image.become(Form.BYTES if image.form is Form.PILLOW else image.form)
+
+
+def _to_dtype(image: Conversion, transform: Any) -> Augment:
+    image.expect(Form.BYTES, Form.FLOATS)
+    dtype = str(transform.dtype).removeprefix("torch.")
+    if dtype == "uint8" and image.form is Form.BYTES:
+        return image.recipe
+    require(dtype in ("float16", "float32"), f"from {image.form.value}, dtype={dtype} has no counterpart")
+    require(image.form is Form.FLOATS or getattr(transform, "scale", True), "floats run from 0 to 1: pass scale=True")
+    image.float_type = "f16" if dtype == "float16" else "f32"
+    return image.become(Form.FLOATS)
+
+
+def _to_pillow(image: Conversion, transform: Any) -> Augment:
+    require_defaults(transform, mode=None)
+    return image.become(Form.PILLOW)
+
+
+def _normalize(image: Conversion, transform: Any) -> Augment:
+    image.expect(Form.FLOATS)
+    mean, std = (np.atleast_1d(np.asarray(values, float)).tolist() for values in (transform.mean, transform.std))
+    return image.recipe.normalize(mean, std)
+
+
+def _resized(image: Conversion, size: Any, transform: Any) -> Augment:
+    filter, sides = image.resize_filter(transform.interpolation, transform.antialias), np.ravel(size).tolist()
+    if len(sides) == 1:
+        return image.recipe.resize_shorter_side(sides[0], filter)
+    return image.recipe.resize(size_of(size), filter)
+
+
+def _resize(image: Conversion, transform: Any) -> Augment:
+    require_defaults(transform, max_size=None)
+    return _resized(image, transform.size, transform)
+
+
+def _preset(image: Conversion, preset: Any) -> Augment:
+    image.recipe = _resized(image, preset.resize_size, preset).center_crop(size_of(preset.crop_size))
+    image.become(Form.FLOATS)
+    return _normalize(image, preset)
+
+
+def _margins(padding: Any) -> tuple[int, int, int, int]:
+    """Left, top, right and bottom, of one number, two or four."""
+    left, top, right, bottom = np.resize(padding, 4).tolist()
+    return left, top, right, bottom
+
+
+def _random_crop(image: Conversion, transform: Any) -> Augment:
+    left, top, right, bottom = _margins(transform.padding or 0)
+    if ".v2." in type(transform).__module__:
+        # It keeps them in another order than it takes them in.
+        top, right = right, top
+    size, fill = size_of(transform.size), image.padding(transform.padding_mode, transform.fill)
+    if left == top == right == bottom:
+        return image.recipe.random_crop(size, left, fill)
+    return image.recipe.pad((left, top, right, bottom), fill).random_crop(size, 0, fill)
+
+
+def _random_resized_crop(image: Conversion, transform: Any) -> Augment:
+    filter = image.resize_filter(transform.interpolation, transform.antialias)
+    return image.recipe.random_resized_crop(size_of(transform.size), transform.scale, transform.ratio, filter=filter)
+
+
+def _warp_filter(transform: Any) -> Filter:
+    name = name_of_filter(transform.interpolation)
+    require(name in ("nearest", "bilinear"), f"a warp with the {name} filter has no counterpart")
+    return "nearest" if name == "nearest" else "bilinear"
+
+
+def _rotation(image: Conversion, transform: Any) -> Augment:
+    require_defaults(transform, center=None, expand=False)
+    return image.recipe.random_rotation(transform.degrees, _warp_filter(transform), image.colour(transform.fill))
+
+
+def _affine(image: Conversion, transform: Any) -> Augment:
+    require_defaults(transform, center=None)
+    (across, down), shears = transform.translate or (0, 0), [*(transform.shear or ()), 0, 0, 0, 0]
+    return image.recipe.random_affine(
+        filter=_warp_filter(transform),
+        degrees=transform.degrees,
+        translate=(down, across),
+        scale=transform.scale or (1, 1),
+        shear_x=(shears[0], shears[1]),
+        shear_y=(shears[2], shears[3]),
+        fill=image.colour(transform.fill),
+    )
+
+
+def _perspective(image: Conversion, transform: Any) -> Augment:
+    filter, fill = _warp_filter(transform), image.colour(transform.fill)
+    return Augment().random_perspective(transform.distortion_scale, filter=filter, fill=fill)
+
+
+def _color_jitter(image: Conversion, transform: Any) -> Augment:
+    ranges = {name: getattr(transform, name) for name in ("brightness", "contrast", "saturation", "hue")}
+    return image.recipe.color_jitter(**{name: pair for name, pair in ranges.items() if pair is not None})
+
+
+def _blur(image: Conversion, transform: Any) -> Augment:
+    across, down = transform.kernel_size
+    require(across == down, "a kernel that is not square has no counterpart")
+    return image.recipe.gaussian_blur(across, transform.sigma)
+
+
+def _noise(image: Conversion, transform: Any) -> Augment:
+    image.expect(Form.BYTES, Form.FLOATS)
+    require_defaults(transform, clip=True)
+    return image.recipe.gaussian_noise(transform.mean, (transform.sigma, transform.sigma))
+
+
+def _solarize(image: Conversion, transform: Any) -> Augment:
+    # Half a level lower, to take in the values that would round up to it.
+    threshold = transform.threshold if image.form is Form.FLOATS else max(math.ceil(transform.threshold) - 0.5, 0) / 255
+    return Augment().solarize((threshold, threshold))
+
+
+def _erasing(image: Conversion, transform: Any) -> Augment:
+    is_noise = transform.value is None or isinstance(transform.value, str)
+    image.expect(*([Form.FLOATS] if is_noise else [Form.BYTES, Form.FLOATS]))
+    if is_noise:
+        return image.recipe.random_erasing(transform.p, transform.scale, transform.ratio, "noise")
+    return image.recipe.random_erasing(transform.p, transform.scale, transform.ratio, image.colour(transform.value))
+
+
+def _choice(image: Conversion, transform: Any) -> Augment:
+    require(len(set(transform.p or [1])) == 1, "choices that are not equally likely have no counterpart")
+    return image.recipe.random_choice([image.branch([choice]) for choice in transform.transforms])
+
+
+def _rand_augment(image: Conversion, transform: Any) -> Augment:
+    require_defaults(transform, num_magnitude_bins=31, fill=None)
+    return image.recipe.rand_augment(transform.num_ops, transform.magnitude, filter=_warp_filter(transform))
+
+
+def _trivial_augment(image: Conversion, transform: Any) -> Augment:
+    require_defaults(transform, num_magnitude_bins=31, fill=None)
+    return image.recipe.trivial_augment_wide(_warp_filter(transform))
+
+
+def _auto_augment(image: Conversion, transform: Any) -> Augment:
+    fill = None if transform.fill is None else image.colour(transform.fill)
+    return image.recipe.auto_augment(transform.policy.value, filter=_warp_filter(transform), fill=fill)
+
+
+def _by_chance(steps: Callable[[Conversion, Any], Augment]) -> Converter:
+    """For a transform that has a probability, `p`, of doing `steps`."""
+    return lambda image, transform: image.recipe.random_apply(transform.p, steps(image, transform))
+
+
+def _refusing(reason: str) -> Converter:
+    def refuse(_: Conversion, __: Any) -> NoReturn:
+        raise Unsupported(reason)
+
+    return refuse
+
+
+def _unchanged(image: Conversion, _: Any) -> Augment:
+    return image.recipe
+
+
+_MIXING = _refusing("feedline draws for each row, not once for the batch: add mixup or cutmix to the recipe yourself")
+_SEVERAL = _refusing("it gives several images: use augment_views_on")
+
+CONTAINERS: dict[str, Converter] = {"Sequential": Conversion.add_all, "Identity": _unchanged}
+
+ALL: dict[str, Converter] = {
+    "Compose": lambda image, it: image.add_all(it.transforms),
+    "RandomApply": _by_chance(lambda image, it: image.branch(it.transforms)),
+    "RandomChoice": _choice,
+    "ImageClassification": _preset,
+    "Identity": _unchanged,
+    "ToPureTensor": _unchanged,
+    "ToTensor": _to_floats,
+    "PILToTensor": _to_bytes,
+    "ToImage": _to_bytes,
+    "ToDtype": _to_dtype,
+    "ConvertImageDtype": _to_dtype,
+    "ToPILImage": _to_pillow,
+    "Normalize": _normalize,
+    "Resize": _resize,
+    "CenterCrop": lambda image, it: image.recipe.center_crop(size_of(it.size)),
+    "Pad": lambda image, it: image.recipe.pad(_margins(it.padding), image.padding(it.padding_mode, it.fill)),
+    "RandomCrop": _random_crop,
+    "RandomResizedCrop": _random_resized_crop,
+    "RandomHorizontalFlip": lambda image, it: image.recipe.flip_horizontal(it.p),
+    "RandomVerticalFlip": lambda image, it: image.recipe.flip_vertical(it.p),
+    "RandomRotation": _rotation,
+    "RandomAffine": _affine,
+    "RandomPerspective": _by_chance(_perspective),
+    "ColorJitter": _color_jitter,
+    "Grayscale": lambda image, it: image.recipe.grayscale(it.num_output_channels),
+    "RandomGrayscale": _by_chance(lambda *_: Augment().grayscale(3)),
+    "GaussianBlur": _blur,
+    "GaussianNoise": _noise,
+    "RandomInvert": _by_chance(lambda *_: Augment().invert()),
+    "RandomAutocontrast": _by_chance(lambda *_: Augment().autocontrast()),
+    "RandomEqualize": _by_chance(lambda *_: Augment().equalize()),
+    "RandomPosterize": _by_chance(lambda _, it: Augment().posterize((it.bits, it.bits))),
+    "RandomSolarize": _by_chance(_solarize),
+    "RandomAdjustSharpness": _by_chance(lambda _, it: Augment().adjust_sharpness((it.sharpness_factor,) * 2)),
+    "RandomErasing": _erasing,
+    "RandAugment": _rand_augment,
+    "TrivialAugmentWide": _trivial_augment,
+    "AutoAugment": _auto_augment,
+    "RGB": _unchanged,
+    "MixUp": _MIXING,
+    "CutMix": _MIXING,
+    "FiveCrop": _SEVERAL,
+    "TenCrop": _SEVERAL,
+}
