@@ -69,8 +69,8 @@ def main() -> None:
     ours, peers = set_up()
 
     rates: dict[str, dict[str, float]] = {}
-    for workload in ALL:
-        folder, rounds = options.imagenet if workload == "imagenet" else options.pets, defaultdict(list)
+    for workload in OURS:
+        folder, rounds = options.imagenet if workload in ("imagenet", "deit") else options.pets, defaultdict(list)
         for loader in (ours + peers) * options.rounds:
             if workload in loader.workloads:
                 rounds[loader.name].append(loader.rate(workload, folder))
@@ -83,7 +83,7 @@ def main() -> None:
         fastest = max(found.get(peer.name, 0) for peer in peers)
         return f"{found[loader.name]:,.0f}" + (f" ({found[loader.name] / fastest:.1f}×)" if loader in ours else "")
 
-    print("\n| Images a second |", " | ".join(f"`{workload}`" for workload in ALL), "|\n|---|" + "--:|" * len(ALL))
+    print("\n| Images a second |", " | ".join(f"`{workload}`" for workload in OURS), "|\n|---|" + "--:|" * len(OURS))
     for loader in ours + peers:
         print(f"| {loader.name} |", " | ".join(cell(loader, found) for found in rates.values()), "|")
     shown = [loader.name for loader in ours[:1] + peers]
