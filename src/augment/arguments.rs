@@ -5,7 +5,7 @@ use super::bounds::{
     require, sides, warp_filter, within,
 };
 use super::operation::Operation;
-use super::{Affine, Erasing};
+use super::{Affine, Erasing, wgsl};
 
 impl Operation {
     pub fn check_arguments(&self) -> Verdict {
@@ -74,6 +74,11 @@ impl Operation {
                     .and(range("ratio", ratio, POSITIVE))?;
                 value.iter().flatten().try_for_each(|value| within("the value", value, VALUES))
             }
+            Wgsl { code, ranges } => {
+                within("the number of ranges", &ranges.len(), 0..=wgsl::MOST_NUMBERS)?;
+                ranges.iter().try_for_each(|numbers| range("a number", numbers, -1e30..=1e30))?;
+                wgsl::check(code)
+            }
             Normalize { mean, std } => {
                 require(
                     [mean, std].iter().all(|values| matches!(values.len(), 1 | 3)),
@@ -88,6 +93,7 @@ impl Operation {
                 .and(within("the magnitude", magnitude, 0..=30))
                 .and(warp_filter(*filter)),
             AutoAugment { filter, fill, .. } => warp_filter(*filter).and(fill.iter().try_for_each(colour)),
+            Augmix { options, filter } => options.check().and(warp_filter(*filter)),
             TimmAutoAugment { config, filters, fill } => {
                 config.check().and(require(!filters.is_empty(), "there must be at least one filter"))?;
                 filters.iter().copied().try_for_each(warp_filter).and(colour(fill))

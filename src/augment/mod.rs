@@ -5,6 +5,7 @@
 //! the CPU and the GPU both execute.
 
 mod arguments;
+mod augmix;
 mod auto_augment;
 mod bounds;
 mod colour;
@@ -25,13 +26,16 @@ mod taps;
 mod timm;
 mod validate;
 mod warp;
+mod wgsl;
 
+pub use augmix::AugMix;
 pub(crate) use colour::{Colour, Erasure, GREY_WEIGHTS, LEAST_RANGE, Statistic, TIE_BREAK};
 pub use options::{Affine, AutoAugmentPolicy, CropMode, Erasing, Filter, Padding, Rounding};
-pub(crate) use plan::{Plan, Sampler, Sweep, View};
+pub(crate) use plan::{Plan, Sampler, Slot, Sweep, View};
 pub(crate) use program::{Drawn, DrawnPhase, Program};
 pub use recipe::Augment;
 pub use step::Parameters;
 pub(crate) use step::Step;
 pub(crate) use taps::{Axis, Kernel, Taps};
 pub(crate) use warp::{LEAST_DEPTH, Warp};
+pub(crate) use wgsl::{wgsl_function, wgsl_id};

@@ -10,7 +10,7 @@ use super::colour::Adjustment;
 use super::draw::{Drawing, integer, number};
 use super::step::{AffineStep, PerChannel};
 use super::timm::Policy;
-use super::{Affine, AutoAugmentPolicy, Erasing, Filter, Padding, Rounding, Step};
+use super::{Affine, AugMix, AutoAugmentPolicy, Erasing, Filter, Padding, Rounding, Step, wgsl_id};
 use crate::random::Rng;
 
 pub(super) type Range = RangeInclusive<f64>;
@@ -49,6 +49,7 @@ pub(super) enum Operation {
     Equalize,
     Autocontrast,
     Invert,
+    Wgsl { code: String, ranges: Vec<Range> },
     RandomErasing { probability: f64, options: Erasing },
     Normalize { mean: Vec<f32>, std: Vec<f32> },
     RandomApply { probability: f64, operations: Vec<Operation> },
@@ -56,6 +57,7 @@ pub(super) enum Operation {
     TrivialAugmentWide { filter: Filter },
     RandAugment { count: usize, magnitude: usize, filter: Filter },
     AutoAugment { policy: AutoAugmentPolicy, filter: Filter, fill: Option<[f32; 3]> },
+    Augmix { options: AugMix, filter: Filter },
     TimmAutoAugment { config: Policy, filters: Vec<Filter>, fill: [f32; 3] },
     Mixup { alpha: f64 },
     Cutmix { alpha: f64 },
@@ -135,10 +137,12 @@ impl Operation {
             | RandomPerspective { .. }
             | GaussianNoise { .. }
             | AutoAugment { .. }
+            | Augmix { .. }
             | TimmAutoAugment { .. }
             | ColorJitter { .. }
             | TrivialAugmentWide { .. }
             | RandAugment { .. } => (Kind::Plain, true),
+            Wgsl { ranges, .. } => (Kind::Plain, ranges.iter().any(varies)),
             RandomErasing { .. } => (Kind::Erasing, true),
             Normalize { .. } => (Kind::Normalizing, false),
             Mixup { .. } | Cutmix { .. } => (Kind::Mixing, true),
@@ -205,6 +209,10 @@ impl Operation {
             Equalize => image.adjust(Adjustment::Equalize),
             Autocontrast => image.adjust(Adjustment::Autocontrast),
             Invert => image.adjust(Adjustment::Invert),
+            Wgsl { code, ranges } => image.push(Step::Wgsl {
+                id: wgsl_id(code),
+                numbers: std::array::from_fn(|nth| ranges.get(nth).map_or(0.0, |range| number(range, rng))),
+            }),
             RandomErasing { probability, options } => image.random_erasing(*probability, options, rng),
             Normalize { mean, std } => {
                 image.push(Step::Normalize { mean: PerChannel::new(mean), std: PerChannel::new(std) });
@@ -218,6 +226,7 @@ impl Operation {
             TrivialAugmentWide { filter } => image.trivial_augment_wide(*filter, rng),
             RandAugment { count, magnitude, filter } => image.rand_augment(*count, *magnitude, *filter, rng),
             AutoAugment { policy, filter, fill } => image.auto_augment(*policy, *filter, *fill, rng),
+            Augmix { options, filter } => options.draw(image, *filter, rng),
             TimmAutoAugment { config, filters, fill } => config.draw(image, filters, *fill, rng),
             Mixup { alpha } => image.push(Step::Mixup { weight: rng.symmetric_beta(*alpha) as f32 }),
             Cutmix { alpha } => image.cutmix(*alpha, rng),

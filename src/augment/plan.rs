@@ -6,7 +6,7 @@ use super::taps::{Axis, Kernel};
 use super::{Colour, Warp};
 use crate::image::{Rect, Reduction, Size};
 
-/// Sweeps that each read the one before's output, in floats.
+/// Sweeps that each read the one before's output, in floats, unless their route says otherwise.
 #[derive(Clone, Debug)]
 pub(crate) struct Plan {
     /// Never empty.
@@ -26,6 +26,22 @@ pub(crate) struct Sweep {
     pub channels: usize,
     /// How many of those are written.
     pub written: usize,
+    pub route: Route,
+}
+
+/// Where an image is put aside for later sweeps.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Slot {
+    Original,
+    Blend,
+}
+
+/// The slots that a sweep uses in place of the sweep before, the partner image, and the sweep after.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Route {
+    pub input: Option<Slot>,
+    pub partner: Option<Slot>,
+    pub output: Option<Slot>,
 }
 
 /// A region of the input, perhaps mirrored, which the rest of the sweep takes for the whole image.
@@ -72,6 +88,7 @@ impl Sweep {
             after: Vec::new(),
             channels,
             written: channels,
+            route: Route::default(),
         }
     }
 
@@ -92,6 +109,20 @@ impl Plan {
 
     pub fn last(&self) -> &Sweep {
         self.sweeps.last().expect("a plan has a sweep")
+    }
+
+    /// What comes before the user's first function, and a plan that takes that result on from there.
+    pub fn split_at_wgsl(&self) -> Option<[Self; 2]> {
+        let is_wgsl = |colour: &Colour| matches!(colour, Colour::Wgsl { .. });
+        let place_in = |(index, sweep): (usize, &Sweep)| Some((index, sweep.after.iter().position(is_wgsl)?));
+        let (index, place) = self.sweeps.iter().enumerate().find_map(place_in)?;
+        let (mut first, mut rest) = (self.sweeps[..=index].to_vec(), self.sweeps[index..].to_vec());
+        let cut = &mut first[index];
+        let after = cut.after.split_off(place);
+        let route = Route { output: cut.route.output.take(), ..Route::default() };
+        rest[0] = Sweep { after, route, written: cut.written, ..Sweep::copying(cut.size(), cut.channels) };
+        cut.written = cut.channels;
+        Some([first, rest].map(|sweeps| Self { sweeps }))
     }
 
     /// By what factor the input could be smaller, and the first sweep still not enlarge it.

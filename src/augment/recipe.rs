@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::operation::Operation;
 use super::timm::Policy;
-use super::{AutoAugmentPolicy, Erasing, Filter, describe, validate};
+use super::{AugMix, AutoAugmentPolicy, Erasing, Filter, describe, validate};
 use crate::error::{Error, Result};
 use crate::image::{DType, Layout};
 
@@ -160,6 +160,19 @@ impl Augment {
         self.then(Operation::Invert)
     }
 
+    /// Runs your own WGSL on each pixel, within the pass. It needs a GPU. `code` is the body of
+    ///
+    /// ```wgsl
+    /// fn (rgb: vec3f, at: vec2f, size: vec2f, numbers: vec4f) -> vec3f
+    /// ```
+    ///
+    /// `at` is the pixel's centre as x and y, and `size` the width and height. `numbers` has one draw
+    /// from each of up to four `ranges`, and then zeros. The result is clamped, and a grey image keeps
+    /// its first value. [`check`](Self::check) reports a compile error with its line.
+    pub fn wgsl(self, code: &str, ranges: &[RangeInclusive<f64>]) -> Self {
+        self.then(Operation::Wgsl { code: code.to_owned(), ranges: ranges.to_vec() })
+    }
+
     /// Overwrites a random rectangle, with this probability.
     pub fn random_erasing(self, probability: f64, options: Erasing) -> Self {
         self.then(Operation::RandomErasing { probability, options })
@@ -203,10 +216,17 @@ impl Augment {
         self.then(Operation::AutoAugment { policy, filter, fill })
     }
 
+    /// Blends the image with several chains of operations on it: torchvision's `AugMix`, whose default
+    /// filter is `Bilinear`.
+    pub fn augmix(self, options: AugMix, filter: Filter) -> Self {
+        self.then(Operation::Augmix { options, filter })
+    }
+
     /// What timm's argument `auto_augment` names, with timm's operations, which are Pillow's:
     ///
     /// - RandAugment: `rand`, with any of the settings `m`, `n`, `p`, `mstd`, `mmax`, `inc` and `t`.
     /// - AutoAugment: `original`, `originalr`, `v0` or `v0r`, with the setting `mstd`.
+    /// - AugMix: `augmix`, with any of the settings `m`, `w`, `d`, `a`, `b` and `mstd`.
     /// - 3-Augment: `3a`, after which timm also runs a `color_jitter`.
     ///
     /// Each warp draws one of `filters`: timm's `random` is `Bilinear` and `Bicubic`. timm's `fill` is

@@ -78,6 +78,12 @@ def test_each_argument_reaches_its_operation():
     ]
 
 
+def test_augmix_s_arguments_reach_it():
+    assert str(Augment().augmix(5, 2, (1, 4), 0.5, all_ops=False, filter="nearest")).startswith(
+        "augmix(filter=nearest, options=(all_ops=false, alpha=0.5, depth=1..=4, fill=none, severity=5, width=2))"
+    )
+
+
 def test_erasing_stores_only_the_options_that_are_set():
     [plain] = json.loads(Augment().random_erasing(value="noise").to_json())["operations"]
     assert list(plain["options"]) == ["scale", "ratio", "value"]
@@ -91,3 +97,14 @@ def test_a_wrong_name_is_refused():
         Augment().timm_auto_augment("rand-x3", filter="bicubic")
     with pytest.raises(feedline.InvalidError, match=r"evaluation: .*centre"):
         Augment.evaluation((8, 8), mode="centre", filter="lanczos")
+
+
+def test_wgsl_runs_on_a_gpu_and_is_refused_elsewhere(noise, device):
+    with pytest.raises(feedline.InvalidError, match=r"wgsl: line 2, `return rbg;`"):
+        Augment().wgsl("\nreturn rbg;")
+    recipe = Augment().wgsl("return rgb.bgr * numbers.x;", [(0.5, 0.5)]).layout("nhwc")
+    if device.is_gpu:
+        np.testing.assert_allclose(run(recipe, noise[0], device), noise[0, ..., ::-1] / 510, atol=1e-5)
+    else:
+        with pytest.raises(feedline.InvalidError, match="GPU"):
+            run(recipe, noise[0], device)
