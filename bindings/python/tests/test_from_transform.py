@@ -104,6 +104,8 @@ RANDOM = {
     "weighted": lambda: training(auto_augment="rand-m9-tweights", grayscale_prob=0.3, vflip=0.5),
     "3a": lambda: training(auto_augment="3a", color_jitter=0.3),
     "v0r": lambda: training(auto_augment="v0r-mstd0.5", scale=(0.5, 1)),
+    "timm's AugMix": lambda: training(auto_augment="augmix-m5-w4-d2"),
+    "AugMix": lambda: v2.AugMix(7, 2, all_ops=False),
     "shifts": lambda: v2.RandomAffine(0, translate=(0.5, 0.05)),
     "perspective": lambda: v2.RandomPerspective(0.6, 0.7, fill=255),
     "erasing": lambda: v2.Compose([v2.ToImage(), v2.RandomErasing(0.9, (0.2, 0.4), (3, 4), 255)]),

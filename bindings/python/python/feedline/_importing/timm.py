@@ -77,18 +77,22 @@ def _settings_of(policy: Any) -> object:
     return [list(map(of, steps)) for steps in _operations_of(policy)], getattr(policy, "num_layers", None), weights
 
 
-def _policy(image: Conversion, policy: Any, configs: Iterable[str], maker: str) -> Augment:
+def _policy(image: Conversion, policy: Any, configs: Iterable[str], maker: str, **options: Any) -> Augment:
     """timm does not keep the text that a policy was made of, so each likely one is given to timm again."""
     image.expect(Form.PILLOW)
     make, first = getattr(sys.modules[type(policy).__module__], maker), _operations_of(policy)[0][0]
     fill, resample = first.kwargs["fillcolor"], first.kwargs["resample"]
-    # timm takes a deviation above 100 for an infinite one.
-    noise = f"-mstd{min(first.magnitude_std, 101)}" if first.magnitude_std else ""
     for config in configs:
-        if _settings_of(make(config + noise, {"img_mean": fill, "interpolation": resample})) == _settings_of(policy):
+        if _settings_of(make(config, {"img_mean": fill, "interpolation": resample, **options})) == _settings_of(policy):
             filters = cast("list[Filter]", [name_of_filter(filter) for filter in _several(resample)])
-            return image.recipe.timm_auto_augment(config + noise, filter=filters, fill=image.colour(fill))
+            return image.recipe.timm_auto_augment(config, filter=filters, fill=image.colour(fill))
     raise Unsupported("its operations are not those of any of timm's config strings")
+
+
+def _noise_of(policy: Any) -> str:
+    deviation = _operations_of(policy)[0][0].magnitude_std
+    # RandAugment takes a deviation above 100 for an infinite one.
+    return f"-mstd{101 if math.isinf(deviation) else deviation}" if deviation else ""
 
 
 def _rand_augment(image: Conversion, policy: Any) -> Augment:
@@ -98,12 +102,22 @@ def _rand_augment(image: Conversion, policy: Any) -> Augment:
     start += f"-p{first.prob}" if first.prob != 0.5 else ""
     start += f"-mmax{first.magnitude_max}" if first.magnitude_max else ""
     require(float(first.magnitude).is_integer(), f"magnitude={first.magnitude} has no counterpart")
-    configs = [start + choice for choice in ["", "-inc1", "-t3a", "-t3aw", "-tweights"]]
+    configs = [start + choice + _noise_of(policy) for choice in ["", "-inc1", "-t3a", "-t3aw", "-tweights"]]
     return _policy(image, policy, configs, "rand_augment_transform")
 
 
+def _augmix(image: Conversion, policy: Any) -> Augment:
+    config = f"augmix-m{policy.ops[0].magnitude}-w{policy.width}-a{policy.alpha}-b{int(policy.blended)}"
+    config += f"-d{policy.depth}" if policy.depth > 0 else ""
+    # Here timm's default is infinite, and a number is never.
+    deviation = policy.ops[0].magnitude_std
+    config += "" if math.isinf(deviation) else f"-mstd{deviation}"
+    return _policy(image, policy, [config], "augment_and_mix_transform", translate_pct=0.3)
+
+
 def _auto_augment(image: Conversion, policy: Any) -> Augment:
-    return _policy(image, policy, ["original", "originalr", "v0", "v0r", "3a"], "auto_augment_transform")
+    configs = [name + _noise_of(policy) for name in ["original", "originalr", "v0", "v0r", "3a"]]
+    return _policy(image, policy, configs, "auto_augment_transform")
 
 
 def _maybe(form: Form) -> Converter:
@@ -120,4 +134,5 @@ ALL: dict[str, Converter] = {
     "RandomErasing": _erasing,
     "RandAugment": _rand_augment,
     "AutoAugment": _auto_augment,
+    "AugMixAugment": _augmix,
 }

@@ -171,6 +171,18 @@ def _auto_augment(image: Conversion, transform: Any) -> Augment:
     return image.recipe.auto_augment(transform.policy.value, filter=_warp_filter(transform), fill=fill)
 
 
+def _augmix(image: Conversion, transform: Any) -> Augment:
+    return image.recipe.augmix(
+        transform.severity,
+        transform.mixture_width,
+        (transform.chain_depth,) * 2 if transform.chain_depth > 0 else (1, 3),
+        transform.alpha,
+        all_ops=transform.all_ops,
+        filter=_warp_filter(transform),
+        fill=None if transform.fill is None else image.colour(transform.fill),
+    )
+
+
 def _by_chance(steps: Callable[[Conversion, Any], Augment]) -> Converter:
     """For a transform that has a probability, `p`, of doing `steps`."""
     return lambda image, transform: image.recipe.random_apply(transform.p, steps(image, transform))
@@ -231,6 +243,7 @@ ALL: dict[str, Converter] = {
     "RandAugment": _rand_augment,
     "TrivialAugmentWide": _trivial_augment,
     "AutoAugment": _auto_augment,
+    "AugMix": _augmix,
     "RGB": _unchanged,
     "MixUp": _MIXING,
     "CutMix": _MIXING,
