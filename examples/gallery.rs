@@ -31,7 +31,10 @@ fn recipes() -> Vec<(&'static str, Augment)> {
         ("resize_shorter_side", fitted()),
         ("resize", Augment::new().resize(SIZE, FILTER)),
         ("letterbox", Augment::new().letterbox(SIZE, FILTER, GREY)),
-        ("lanczos", fitted().resize([28, 28], Filter::Lanczos).resize(SIZE, Filter::Lanczos)),
+        (
+            "lanczos",
+            fitted().resize([28, 28], Filter::LanczosAntialias).resize(SIZE, Filter::LanczosAntialias),
+        ),
         (
             "resize_to_fit",
             Augment::new().resize_to_fit([96, 96], FILTER).center_crop_with(

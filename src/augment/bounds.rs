@@ -52,6 +52,6 @@ pub(super) fn padding_colour(padding: &Padding) -> Verdict {
 
 pub(super) fn warp_filter(filter: Filter) -> Verdict {
     let antialiases =
-        matches!(filter, Filter::BilinearAntialias | Filter::BicubicAntialias | Filter::Lanczos);
+        matches!(filter, Filter::BilinearAntialias | Filter::BicubicAntialias | Filter::LanczosAntialias);
     require(!antialiases, "only resizing antialiases: use Nearest, Bilinear or Bicubic")
 }

@@ -42,7 +42,7 @@ fn excess(sweep: &Sweep, is_kept: bool, input_pixels: usize) -> Option<Size> {
         Sampler::Warp(_) => is_too_much_to_keep(view),
         // A resize has four weights for each input pixel, or six with Lanczos, and a blur has its kernel's size.
         Sampler::Separable { rows, columns, .. } => [rows, columns].iter().any(|axis| {
-            let most = if matches!(axis.kernel, Kernel::Resize(Filter::Lanczos)) { 7 } else { 5 };
+            let most = if matches!(axis.kernel, Kernel::Resize(Filter::LanczosAntialias)) { 7 } else { 5 };
             is_too_much(axis.out.saturating_mul(axis.count()), most)
         }),
         Sampler::Copy | Sampler::Sharpen(_) | Sampler::Mix { .. } => false,

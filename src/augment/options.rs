@@ -20,8 +20,8 @@ pub enum Filter {
     Bicubic,
     /// torchvision's `BICUBIC` with `antialias=True`, close to Pillow's. For resizing only.
     BicubicAntialias,
-    /// Pillow's `LANCZOS`, which has three lobes and antialiases. For resizing only.
-    Lanczos,
+    /// Pillow's `LANCZOS`, which has three lobes. For resizing only.
+    LanczosAntialias,
 }
 
 /// Where a centre crop starts if the difference of the sizes is odd: how half of the image's side

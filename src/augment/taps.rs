@@ -184,7 +184,7 @@ impl Axis {
             Kernel::Resize(Filter::Bicubic) => 4,
             Kernel::Resize(Filter::BilinearAntialias) => (2.0 * self.scale().max(1.0)).ceil() as usize,
             Kernel::Resize(Filter::BicubicAntialias) => (4.0 * self.scale().max(1.0)).ceil() as usize,
-            Kernel::Resize(Filter::Lanczos) => (6.0 * self.scale().max(1.0)).ceil() as usize,
+            Kernel::Resize(Filter::LanczosAntialias) => (6.0 * self.scale().max(1.0)).ceil() as usize,
             Kernel::Box { radius } => 2 * radius.ceil() as usize + 1,
             Kernel::Gaussian { size, .. } => size,
         }
@@ -220,7 +220,7 @@ impl Axis {
             Kernel::Resize(Filter::Bicubic) => sources.extend(repeating(2.0, |x| cubic(x, -0.75))),
             Kernel::Resize(Filter::BilinearAntialias) => sources.extend(widened(1.0, triangle)),
             Kernel::Resize(Filter::BicubicAntialias) => sources.extend(widened(2.0, |x| cubic(x, -0.5))),
-            Kernel::Resize(Filter::Lanczos) => sources.extend(widened(3.0, lanczos)),
+            Kernel::Resize(Filter::LanczosAntialias) => sources.extend(widened(3.0, lanczos)),
             Kernel::Box { radius } => sources.extend((-(count / 2)..=count / 2).map(|offset| {
                 let source = at.saturating_add_signed(offset).min(self.len - 1);
                 (source, (radius + 1.0 - offset.abs() as f64).min(1.0))

@@ -122,7 +122,7 @@ impl Warp {
             Filter::Nearest => 1,
             Filter::Bilinear | Filter::BilinearAntialias => 2,
             Filter::Bicubic | Filter::BicubicAntialias => 4,
-            Filter::Lanczos => unreachable!("a checked recipe only resizes with it"),
+            Filter::LanczosAntialias => unreachable!("a checked recipe only resizes with it"),
         }
     }
 

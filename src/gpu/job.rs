@@ -135,7 +135,7 @@ impl Axis {
             Kernel::Resize(Filter::Bicubic) => (KERNEL_CUBIC, 2.0),
             Kernel::Resize(Filter::BilinearAntialias) => (KERNEL_WIDE_TRIANGLE, scale.max(1.0)),
             Kernel::Resize(Filter::BicubicAntialias) => (KERNEL_WIDE_CUBIC, 2.0 * scale.max(1.0)),
-            Kernel::Resize(Filter::Lanczos) => (KERNEL_LANCZOS, 3.0 * scale.max(1.0)),
+            Kernel::Resize(Filter::LanczosAntialias) => (KERNEL_LANCZOS, 3.0 * scale.max(1.0)),
             Kernel::Box { radius } => (KERNEL_BOX, radius + 1.0),
             Kernel::Gaussian { size, .. } => (KERNEL_GAUSSIAN, size as f64 / 2.0),
         };

@@ -19,7 +19,11 @@ pub fn all() -> Vec<Case> {
 fn resizes(cases: &mut Cases) {
     let new = Augment::new;
     for size in [[1, 1], [9, 5], [7, 33]] {
-        cases.transform("lanczos", new().resize(size, Filter::Lanczos), json!(["lanczos", {"size": size}]));
+        cases.transform(
+            "lanczos",
+            new().resize(size, Filter::LanczosAntialias),
+            json!(["lanczos", {"size": size}]),
+        );
     }
     for (rounding, backend) in [(Rounding::TowardZero, "torchvision"), (Rounding::Down, "pillow")] {
         for size in [[6, 4], [10, 12]] {

@@ -88,7 +88,7 @@ fn operations(recipe: Augment, dice: &mut Dice, most: usize, freedom: Freedom) -
 }
 
 fn resizing(recipe: Augment, dice: &mut Dice, size: [usize; 2]) -> Augment {
-    let filter = dice.pick(&[&RESIZE_FILTERS[..], &[Filter::Lanczos]].concat());
+    let filter = dice.pick(&[&RESIZE_FILTERS[..], &[Filter::LanczosAntialias]].concat());
     match dice.below(3) {
         0 => recipe.resize(size, filter),
         1 => recipe.letterbox(size, filter, fill(dice)),
@@ -118,7 +118,7 @@ fn reshaping(recipe: Augment, dice: &mut Dice) -> Augment {
         6 => recipe.quarter_turns(0..=3),
         7 => recipe.pad([(); 4].map(|()| dice.below(5)), Padding::Constant(fill(dice))),
         8 => recipe.resize_to_fit(size, dice.pick(&RESIZE_FILTERS)),
-        9 => recipe.resize_to_cover(size.map(|side| side.div_ceil(5)), Filter::Lanczos),
+        9 => recipe.resize_to_cover(size.map(|side| side.div_ceil(5)), Filter::LanczosAntialias),
         _ => recipe.grayscale(dice.pick(&[1, 3])),
     }
 }

@@ -111,7 +111,7 @@ fn invalid_recipes() -> Vec<(&'static str, Augment)> {
         ("rand_augment", new().rand_augment(2, 31, filter)),
         ("resize_to_fit", new().resize_to_fit([0, 4], filter)),
         ("pad", new().pad([0, usize::MAX, 0, 0], Padding::ZERO)),
-        ("random_rotation", new().random_rotation(0.0..=1.0, Filter::Lanczos, black)),
+        ("random_rotation", new().random_rotation(0.0..=1.0, Filter::LanczosAntialias, black)),
         ("random_perspective", new().random_perspective(1.1, filter, black)),
         ("gaussian_noise", new().gaussian_noise(0.0, -0.1..=0.1)),
         ("random_erasing", new().random_erasing(0.5, Erasing::new().count(0..=2))),

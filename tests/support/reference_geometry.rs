@@ -26,7 +26,7 @@ pub fn resize(image: &Picture, step: &Value) -> Picture {
     }
     let axis = |from: usize, to: usize| (0..to).map(|at| resizing(filter, from, to, at)).collect::<Vec<_>>();
     let resized = filtered(image, &axis(image.height, height), &axis(image.width, width));
-    if filter.starts_with("bicubic") || filter == "lanczos" { clamped(resized) } else { resized }
+    if filter.starts_with("bicubic") || filter == "lanczos_antialias" { clamped(resized) } else { resized }
 }
 
 pub fn blur(image: &Picture, step: &Value) -> Picture {
@@ -168,7 +168,7 @@ fn resizing(filter: &str, from: usize, to: usize, at: usize) -> Weights {
         "bicubic" => repeating_edges(&|x| keys(x, -0.75)),
         "bilinear_antialias" => widened(&tent),
         "bicubic_antialias" => widened(&|x| keys(x, -0.5)),
-        "lanczos" => widened(&|x| if x.abs() < 3.0 { sinc(x) * sinc(x / 3.0) } else { 0.0 }),
+        "lanczos_antialias" => widened(&|x| if x.abs() < 3.0 { sinc(x) * sinc(x / 3.0) } else { 0.0 }),
         unknown => panic!("the reference has no filter {unknown}"),
     }
 }

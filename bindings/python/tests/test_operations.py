@@ -42,7 +42,7 @@ def worst_mean_error(recipe, transform, std, photos, device):
 
 
 @pytest.mark.parametrize("mode", ["center", "squash", "border"])
-@pytest.mark.parametrize(("ours", "theirs"), [("bicubic_antialias", "bicubic"), ("lanczos", "lanczos")])
+@pytest.mark.parametrize(("ours", "theirs"), [("bicubic_antialias", "bicubic"), ("lanczos_antialias", "lanczos")])
 def test_the_evaluation_preset_is_timm_s(photos, device, mode, ours, theirs):
     transform = timm.data.create_transform(224, crop_pct=0.95, crop_mode=mode, interpolation=theirs)
     recipe = Augment.evaluation((224, 224), 0.95, mode, filter=ours)
@@ -66,15 +66,16 @@ def test_margins_are_left_top_right_and_bottom(noise, device):
 
 
 def test_each_argument_reaches_its_operation():
-    recipe = Augment().resize_to_fit((3, 4), "lanczos").resize_to_cover((5, 6), "bilinear").gaussian_noise(0.5, (0, 1))
-    recipe = recipe.random_perspective(filter="nearest", fill=1).auto_augment("svhn", filter="bilinear")
+    recipe = Augment().resize_to_fit((3, 4), "lanczos_antialias").resize_to_cover((5, 6), "bilinear")
+    recipe = recipe.gaussian_noise(0.5, (0, 1)).random_perspective(filter="nearest", fill=1)
+    recipe = recipe.auto_augment("svhn", filter="bilinear")
     assert str(recipe.timm_auto_augment("3a", filter=("bilinear", "bicubic"), fill=0)).splitlines()[:-1] == [
-        "resize_to_fit(size=[3, 4], filter=lanczos)",
-        "resize_to_cover(size=[5, 6], filter=bilinear)",
+        "resize_to_fit(filter=lanczos_antialias, size=[3, 4])",
+        "resize_to_cover(filter=bilinear, size=[5, 6])",
         "gaussian_noise(mean=0.5, sigma=0.0..=1.0)",
-        "random_perspective(distortion=0.5, filter=nearest, fill=[1.0, 1.0, 1.0])",
-        "auto_augment(policy=svhn, filter=bilinear, fill=none)",
-        "timm_auto_augment(config=3a, filters=[bilinear, bicubic], fill=[0.0, 0.0, 0.0])",
+        "random_perspective(distortion=0.5, fill=[1.0, 1.0, 1.0], filter=nearest)",
+        "auto_augment(fill=none, filter=bilinear, policy=svhn)",
+        "timm_auto_augment(config=3a, fill=[0.0, 0.0, 0.0], filters=[bilinear, bicubic])",
     ]
 
 
@@ -96,7 +97,7 @@ def test_a_wrong_name_is_refused():
     with pytest.raises(feedline.InvalidError, match=r"timm_auto_augment: .*x3"):
         Augment().timm_auto_augment("rand-x3", filter="bicubic")
     with pytest.raises(feedline.InvalidError, match=r"evaluation: .*centre"):
-        Augment.evaluation((8, 8), mode="centre", filter="lanczos")
+        Augment.evaluation((8, 8), mode="centre", filter="bicubic")
 
 
 def test_wgsl_runs_on_a_gpu_and_is_refused_elsewhere(noise, device):

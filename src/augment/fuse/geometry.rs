@@ -22,8 +22,10 @@ impl Fuser {
 
     pub(super) fn filter(&mut self, kernel: Kernel, to: Size) {
         let from = self.open().size();
-        let clamp =
-            matches!(kernel, Kernel::Resize(Filter::Bicubic | Filter::BicubicAntialias | Filter::Lanczos));
+        let clamp = matches!(
+            kernel,
+            Kernel::Resize(Filter::Bicubic | Filter::BicubicAntialias | Filter::LanczosAntialias)
+        );
         let (rows, columns) =
             (Axis::new(from.height, kernel, to.height), Axis::new(from.width, kernel, to.width));
         self.sample(Sampler::Separable { rows, columns, fill: [0.0; 3], clamp });

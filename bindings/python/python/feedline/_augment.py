@@ -9,7 +9,7 @@ import numpy as np
 from feedline import _native
 from feedline._errors import InvalidError
 
-Filter = Literal["nearest", "bilinear", "bilinear_antialias", "bicubic", "bicubic_antialias", "lanczos"]
+Filter = Literal["nearest", "bilinear", "bilinear_antialias", "bicubic", "bicubic_antialias", "lanczos_antialias"]
 Range = tuple[float, float]
 Size = tuple[int, int]
 Colour = float | tuple[float, float, float]

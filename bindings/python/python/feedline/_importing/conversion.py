@@ -17,7 +17,7 @@ _FILTER_NAMES = {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic", 4: "bo
 _PILLOW_RESIZES: dict[str, Filter] = {
     "bilinear": "bilinear_antialias",
     "bicubic": "bicubic_antialias",
-    "lanczos": "lanczos",
+    "lanczos": "lanczos_antialias",
 }
 
 
