@@ -7,7 +7,8 @@
 use std::path::PathBuf;
 
 use feedline::{
-    Affine, Augment, DType, Device, Erasing, Error, Filter, ImageFolder, Layout, Padding, Result,
+    Affine, Augment, AutoAugmentPolicy, DType, Device, Erasing, Error, Filter, ImageFolder, Layout, Padding,
+    Result, Rounding,
 };
 use image::codecs::jpeg::JpegEncoder;
 use image::{RgbImage, imageops};
@@ -21,10 +22,25 @@ fn recipes() -> Vec<(&'static str, Augment)> {
     let fitted = || Augment::new().resize_shorter_side(SIDE, FILTER).center_crop(SIZE);
     let affine =
         Affine::new().degrees(-15.0..=15.0).translate([0.1, 0.1]).scale(0.7..=1.2).shear_x(-20.0..=20.0);
+    let timm = |config| fitted().timm_auto_augment(config, &[Filter::Bicubic], Augment::IMAGENET_MEAN);
     vec![
         ("resize_shorter_side", fitted()),
         ("resize", Augment::new().resize(SIZE, FILTER)),
         ("letterbox", Augment::new().letterbox(SIZE, FILTER, GREY)),
+        (
+            "lanczos",
+            fitted().resize([28, 28], Filter::LanczosAntialias).resize(SIZE, Filter::LanczosAntialias),
+        ),
+        (
+            "resize_to_fit",
+            Augment::new().resize_to_fit([96, 96], FILTER).center_crop_with(
+                SIZE,
+                Rounding::Down,
+                Padding::Reflect,
+            ),
+        ),
+        ("resize_to_cover", Augment::new().resize_to_cover([56, SIDE], FILTER).center_crop(SIZE)),
+        ("pad", fitted().resize([88, 88], FILTER).pad([4, 8, 20, 16], Padding::Constant(GREY))),
         ("center_crop", Augment::new().center_crop(SIZE)),
         ("random_crop", fitted().random_crop(SIZE, 24, Padding::ZERO)),
         ("random_crop_reflect", fitted().random_crop(SIZE, 24, Padding::Reflect)),
@@ -37,6 +53,7 @@ fn recipes() -> Vec<(&'static str, Augment)> {
         ("quarter_turns", fitted().quarter_turns(0..=3)),
         ("random_rotation", fitted().random_rotation(-45.0..=45.0, Filter::Bilinear, GREY)),
         ("random_affine", fitted().random_affine(affine, Filter::Bilinear)),
+        ("random_perspective", fitted().random_perspective(0.6, Filter::Bilinear, GREY)),
         ("brightness", fitted().brightness(-0.3..=0.3)),
         ("saturation", fitted().saturation(0.0..=2.5)),
         ("hue", fitted().hue(-0.5..=0.5)),
@@ -44,6 +61,7 @@ fn recipes() -> Vec<(&'static str, Augment)> {
         ("color_jitter", fitted().color_jitter(0.6..=1.4, 0.6..=1.4, 0.6..=1.4, -0.1..=0.1)),
         ("grayscale", fitted().grayscale(3)),
         ("gaussian_blur", fitted().gaussian_blur(13, 0.5..=3.0)),
+        ("gaussian_noise", fitted().gaussian_noise(0.0, 0.05..=0.25)),
         ("adjust_sharpness", fitted().adjust_sharpness(0.0..=8.0)),
         ("solarize", fitted().solarize(0.3..=0.8)),
         ("posterize", fitted().posterize(1..=3)),
@@ -51,6 +69,7 @@ fn recipes() -> Vec<(&'static str, Augment)> {
         ("autocontrast", fitted().autocontrast()),
         ("invert", fitted().invert()),
         ("random_erasing", fitted().random_erasing(1.0, Erasing::new())),
+        ("random_erasing_colors", fitted().random_erasing(1.0, Erasing::new().random_color().count(2..=4))),
         ("random_apply", fitted().random_apply(0.5, Augment::new().grayscale(3))),
         (
             "random_choice",
@@ -58,6 +77,10 @@ fn recipes() -> Vec<(&'static str, Augment)> {
         ),
         ("trivial_augment_wide", fitted().trivial_augment_wide(Filter::Bilinear)),
         ("rand_augment", fitted().rand_augment(2, 9, Filter::Bilinear)),
+        ("auto_augment", fitted().auto_augment(AutoAugmentPolicy::ImageNet, Filter::Bilinear, None)),
+        ("timm_rand_augment", timm("rand-m9-mstd0.5-inc1")),
+        ("timm_auto_augment", timm("v0")),
+        ("timm_3_augment", timm("3a")),
         ("mixup", fitted().mixup(2.0)),
         ("cutmix", fitted().cutmix(2.0)),
     ]

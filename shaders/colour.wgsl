@@ -25,6 +25,20 @@ fn posterize(rgb: vec3<f32>, step: Instruction, at: vec2<u32>) -> vec3<f32> {
     return clamp(floor((rgb + TIE_BREAK) * levels), vec3(0.0), vec3(levels - 1.0)) / levels;
 }
 
+fn solarize_add(rgb: vec3<f32>, step: Instruction, at: vec2<u32>) -> vec3<f32> {
+    return select(saturate(rgb + step.scale), rgb, rgb >= vec3(0.5 - TIE_BREAK));
+}
+
+fn keep_bits(rgb: vec3<f32>, step: Instruction, at: vec2<u32>) -> vec3<f32> {
+    return floor(((saturate(rgb) + TIE_BREAK) * 255.0 + 0.5) / step.scale) * step.scale / 255.0;
+}
+
+fn add_noise(rgb: vec3<f32>, step: Instruction, at: vec2<u32>) -> vec3<f32> {
+    let value = (at.y * step.rect.z + at.x) * 3u;
+    let normal = vec3(noise(step.word, value), noise(step.word, value + 1u), noise(step.word, value + 2u));
+    return saturate(rgb + step.bias + step.scale * normal);
+}
+
 fn look_up(rgb: vec3<f32>, step: Instruction, at: vec2<u32>) -> vec3<f32> {
     let entries = step.word + vec3(0u, BINS, 2u * BINS) + bins_of(rgb);
     return bitcast<vec3<f32>>(vec3(tables[entries.x], tables[entries.y], tables[entries.z]));

@@ -32,6 +32,7 @@ struct Job {
     // The sampler's arguments.
     amount: f32,
     clamps: u32,
+    // CutMix's rectangle, or the bits of a perspective's depth.
     rect: vec4<u32>,
     warp_origin: vec2<f32>,
     warp_per_x: vec2<f32>,

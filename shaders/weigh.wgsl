@@ -27,7 +27,7 @@ fn write_entry(entry: u32, filtered: u32, view_len: u32) {
     var first = centre.whole + i32(floor(centre.fraction - axis.reach)) + 1;
     var last = centre.whole + i32(ceil(centre.fraction + axis.reach)) - 1;
     // With antialiasing the filter is cut off at the edge.
-    if axis.kernel == KERNEL_WIDE_TRIANGLE || axis.kernel == KERNEL_WIDE_CUBIC {
+    if axis.kernel == KERNEL_WIDE_TRIANGLE || axis.kernel == KERNEL_WIDE_CUBIC || axis.kernel == KERNEL_LANCZOS {
         first = max(first, 0);
         last = min(last, i32(axis.len) - 1);
     }
@@ -98,12 +98,24 @@ fn weight_at(distance: f32) -> f32 {
         case KERNEL_TRIANGLE, KERNEL_WIDE_TRIANGLE: { return max(1.0 - distance / axis.reach, 0.0); }
         case KERNEL_CUBIC: { return cubic(distance, -0.75); }
         case KERNEL_WIDE_CUBIC: { return cubic(2.0 * distance / axis.reach, -0.5); }
+        case KERNEL_LANCZOS: { return sinc(3.0 * distance / axis.reach) * sinc(distance / axis.reach); }
+        case KERNEL_BOX: { return saturate(axis.reach - distance); }
         case KERNEL_GAUSSIAN: {
             let sigmas = distance / job.amount;
             return exp(-0.5 * sigmas * sigmas);
         }
         default: { return 1.0; }
     }
+}
+
+// Near zero it is a series, since dividing would magnify the error of a GPU's sine.
+fn sinc(x: f32) -> f32 {
+    let angle = radians(180.0) * x;
+    let square = angle * angle;
+    if angle < 1.0 {
+        return 1.0 - square / 6.0 * (1.0 - square / 20.0 * (1.0 - square / 42.0));
+    }
+    return sin(radians(180.0) * (x - 2.0 * round(x / 2.0))) / angle;
 }
 
 // Keys's cubic convolution kernel.

@@ -59,7 +59,9 @@ mod sample;
 mod sources;
 mod vision;
 
-pub use crate::augment::{Affine, Augment, Erasing, Filter, Padding, Parameters};
+pub use crate::augment::{
+    Affine, Augment, AutoAugmentPolicy, CropMode, Erasing, Filter, Padding, Parameters, Rounding,
+};
 pub use crate::dataset::{Checkpoint, Dataset, DiskCache, Iter, Mark, ShardPolicy, Source, Stopper};
 #[cfg(fuzzing)]
 pub use crate::decode::exercise_jpeg;

@@ -21,7 +21,7 @@ from unittest.mock import patch
 import numpy as np
 import torch
 import torchvision
-from torchvision.transforms import v2
+from torchvision.transforms import AutoAugmentPolicy, v2
 
 DRAWS = 20_000
 # A value this close above a point counts as equal to it, here and in the test.
@@ -69,6 +69,12 @@ def erase(i: int, j: int, h: int, w: int, v: Any) -> Steps:
 def cutmix(box: tuple[int, int, int, int], lam_adjusted: float) -> Steps:
     left, top, right, bottom = box
     return [("cutmix", {**rect(top, left, bottom - top, right - left), "weight": lam_adjusted})]
+
+
+def perspective(coefficients: Any) -> Steps:
+    """`main` has the corners stand for the coefficients that they give."""
+    corners = enumerate(coefficients)
+    return [("perspective", {f"corners.{at}.{axis}": corner[axis] for at, corner in corners for axis in (0, 1)})]
 
 
 def parameters(transform: Any, to_steps: Callable[..., Steps], image: Any = USUAL) -> Callable[[], Steps]:
@@ -125,6 +131,8 @@ def cases(recorder: Recorder) -> dict[str, Callable[[], Steps]]:
         "cutmix": parameters(v2.CutMix(alpha=1.0), cutmix),
         "apply": calls(v2.RandomApply([recorder.invert, recorder.equalize], 0.3)),
         "choice": calls(v2.RandomChoice([recorder.invert, recorder.equalize, recorder.autocontrast])),
+        "perspective": parameters(v2.RandomPerspective(0.6), perspective),
+        **{f"auto_augment_{policy.value}": calls(v2.AutoAugment(policy)) for policy in AutoAugmentPolicy},
     }
 
 
@@ -153,7 +161,10 @@ def main() -> None:
     torch.set_num_threads(1)
     recorder = Recorder()
     lines: list[Any] = [{"torch": torch.__version__, "torchvision": torchvision.__version__}]
-    with patch("torchvision.transforms.v2._auto_augment.F", recorder):
+    with (
+        patch("torchvision.transforms.v2._auto_augment.F", recorder),
+        patch("torchvision.transforms.v2._geometry._get_perspective_coeffs", lambda _, corners: corners),
+    ):
         lines += [{"name": name, "draws": DRAWS, **record(draw)} for name, draw in cases(recorder).items()]
     text = "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines)
     Path("tests/augment/golden/distributions.jsonl").write_text(text)

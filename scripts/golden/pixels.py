@@ -1,9 +1,10 @@
-"""Records what TensorFlow or torchvision makes of the cases in tests/augment/golden_cases.rs.
+"""Records what TensorFlow, torchvision or timm makes of the cases in tests/augment/golden_*cases.rs.
 
 Run each from the repository's root, with a Python that has that library, and with cargo on the path:
 
     python scripts/golden/pixels.py tensorflow
     python scripts/golden/pixels.py torchvision
+    python scripts/golden/pixels.py timm
 """
 
 import importlib

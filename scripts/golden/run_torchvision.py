@@ -44,6 +44,12 @@ def affine(image: Any, step: dict[str, Any]) -> Any:
     )
 
 
+def perspective(image: Any, step: dict[str, Any]) -> Any:
+    bottom, right = (side - 1 for side in image.shape[1:])
+    corners = [[0, 0], [right, 0], [right, bottom], [0, bottom]]
+    return F.perspective(image, corners, step["corners"], interpolation(step["filter"]), step["fill"][: len(image)])
+
+
 def apply(image: Any, step: dict[str, Any]) -> Any:
     match step["op"]:
         case "flip_horizontal":
@@ -57,6 +63,8 @@ def apply(image: Any, step: dict[str, Any]) -> Any:
             return F.rotate(image, 90 * step["turns"], expand=True)
         case "affine":
             return affine(image, step).clamp(0, 1)
+        case "perspective":
+            return perspective(image, step).clamp(0, 1)
         case "hue":
             return F.adjust_hue(image, step["turns"])
         case "erase":
@@ -93,7 +101,7 @@ def apply_whole(image: Any, name: str, arguments: dict[str, Any]) -> Any:
 
 
 # torchvision refuses to warp tensors bicubically, though the `grid_sample` that it calls can.
-@patch("torchvision.transforms.v2.functional._geometry._assert_grid_transform_inputs", lambda *_: None)
+@patch("torchvision.transforms.v2.functional._geometry._assert_grid_transform_inputs", lambda *_, **__: None)
 def run(images: list[NDArray[np.float32]], steps: list[Any], transform: Any) -> NDArray[np.float32]:
     """Takes CHW images, and returns an NCHW batch. All rows must mix at the same places."""
     rows = [torch.from_numpy(image) for image in images]

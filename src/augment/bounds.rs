@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 use std::ops::RangeInclusive;
 
-use super::Filter;
+use super::{Filter, Padding};
 
 pub(super) const SIDES: RangeInclusive<usize> = 1..=16_384;
 pub(super) const UNIT: RangeInclusive<f64> = 0.0..=1.0;
@@ -46,7 +46,12 @@ pub(super) fn colour(fill: &[f32; 3]) -> Verdict {
     fill.iter().try_for_each(|value| within("a fill value", value, 0.0..=1.0))
 }
 
+pub(super) fn padding_colour(padding: &Padding) -> Verdict {
+    if let Padding::Constant(fill) = padding { colour(fill) } else { Ok(()) }
+}
+
 pub(super) fn warp_filter(filter: Filter) -> Verdict {
-    let antialiases = matches!(filter, Filter::BilinearAntialias | Filter::BicubicAntialias);
+    let antialiases =
+        matches!(filter, Filter::BilinearAntialias | Filter::BicubicAntialias | Filter::LanczosAntialias);
     require(!antialiases, "only resizing antialiases: use Nearest, Bilinear or Bicubic")
 }

@@ -29,6 +29,17 @@ pub(crate) enum Colour {
     Solarize(f32),
     /// Rounds down to this many levels.
     Posterize(f32),
+    /// Adds this to the values below one half.
+    SolarizeAdd(f32),
+    /// Rounds to an 8-bit level, and then down to a multiple of this.
+    KeepBits(f32),
+    /// Adds normal noise, which depends on the pixel's place in an output of this width.
+    Noise {
+        mean: f32,
+        sigma: f32,
+        seed: u32,
+        width: u32,
+    },
     /// Depends on the pixel's place in the sweep's output.
     Erase(Rect, Erasure),
     /// Needs a pass over the whole image first, which turns it into `Linear` or a table.
@@ -62,13 +73,15 @@ impl Colour {
     /// Whether its result depends on where the pixel is, so that no crop or flip can move before it.
     pub(super) fn depends_on_place(&self) -> bool {
         match self {
-            Self::Erase(..) => true,
+            Self::Erase(..) | Self::Noise { .. } => true,
             Self::Linear { .. }
             | Self::Saturation(_)
             | Self::Hue(_)
             | Self::BlendWithGrey(_)
             | Self::Solarize(_)
             | Self::Posterize(_)
+            | Self::SolarizeAdd(_)
+            | Self::KeepBits(_)
             | Self::Measured(_) => false,
         }
     }
@@ -92,6 +105,9 @@ pub(crate) enum Adjustment {
     Equalize,
     Autocontrast,
     Invert,
+    // timm's, on 8-bit levels.
+    SolarizeAdd { amount: f32 },
+    KeepBits { bits: usize },
 }
 
 impl Adjustment {
@@ -113,6 +129,9 @@ impl Adjustment {
             Self::AdjustSaturation { factor } => Colour::BlendWithGrey(factor),
             Self::Solarize { threshold } => Colour::Solarize(threshold - TIE_BREAK),
             Self::Posterize { bits } => Colour::Posterize((1 << bits) as f32),
+            Self::SolarizeAdd { amount } => Colour::SolarizeAdd(amount),
+            Self::KeepBits { bits: 8.. } => return None,
+            Self::KeepBits { bits } => Colour::KeepBits((256 >> bits) as f32),
             Self::Equalize => Colour::Measured(Statistic::Equalize),
             Self::Autocontrast => Colour::Measured(Statistic::Autocontrast),
             Self::Invert => linear(-1.0, 1.0),

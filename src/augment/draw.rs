@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::colour::Adjustment;
 use super::operation::Range;
 use super::step::AffineStep;
-use super::{Affine, Erasing, Filter, Padding, Step};
+use super::{Affine, Erasing, Filter, Padding, Rounding, Step};
 use crate::image::{Rect, Size};
 use crate::random::Rng;
 
@@ -45,17 +45,33 @@ impl Drawing {
         self.resize([height, width].map(|side| side.saturating_mul(length) / height.min(width)), filter);
     }
 
+    /// `choose` takes one of the two factors by which the sides exceed `size`.
+    pub fn resize_keeping_shape(&mut self, size: [usize; 2], choose: fn(f64, f64) -> f64, filter: Filter) {
+        let sides = [self.size.height as f64, self.size.width as f64];
+        let excess = choose(sides[0] / size[0] as f64, sides[1] / size[1] as f64);
+        self.resize(sides.map(|side| round(side / excess).max(1)), filter);
+    }
+
+    pub fn pad(&mut self, [left, top, right, bottom]: [usize; 4], padding: Padding) {
+        let (height, width) = (top + self.size.height + bottom, left + self.size.width + right);
+        self.push(Step::Crop { top: -(top as isize), left: -(left as isize), height, width, padding });
+    }
+
     pub fn letterbox(&mut self, size: [usize; 2], filter: Filter, fill: [f32; 3]) {
         let Size { height, width } = self.size;
         let scale = (size[0] as f64 / height as f64).min(size[1] as f64 / width as f64);
         self.resize([height, width].map(|side| round(side as f64 * scale).max(1)), filter);
-        self.center_crop(size, Padding::Constant(fill));
+        self.center_crop(size, Rounding::Even, Padding::Constant(fill));
     }
 
-    pub fn center_crop(&mut self, [height, width]: [usize; 2], padding: Padding) {
-        let start = |side: usize, kept: usize| match side.checked_sub(kept) {
-            Some(spare) => round(spare as f64 / 2.0) as isize,
-            None => -(((kept - side) / 2) as isize),
+    pub fn center_crop(&mut self, [height, width]: [usize; 2], rounding: Rounding, padding: Padding) {
+        let start = |side: usize, kept: usize| {
+            let spare = side as isize - kept as isize;
+            match rounding {
+                Rounding::Even if spare > 0 => round(spare as f64 / 2.0) as isize,
+                Rounding::Even | Rounding::TowardZero => spare / 2,
+                Rounding::Down => spare.div_euclid(2),
+            }
         };
         let (top, left) = (start(self.size.height, height), start(self.size.width, width));
         self.push(Step::Crop { top, left, height, width, padding });
@@ -101,6 +117,17 @@ impl Drawing {
         }));
     }
 
+    pub fn random_perspective(&mut self, distortion: f64, filter: Filter, fill: [f32; 3], rng: &mut Rng) {
+        let Size { height, width } = self.size;
+        let mut inwards = |side: usize, is_far: bool| {
+            let distance = rng.below((distortion * (side / 2) as f64) as usize + 1);
+            if is_far { side - 1 - distance } else { distance }
+        };
+        let corners = [(false, false), (true, false), (true, true), (false, true)]
+            .map(|(is_right, is_low)| [inwards(width, is_right), inwards(height, is_low)]);
+        self.push(Step::Perspective { corners, filter, fill });
+    }
+
     pub fn color_jitter(
         &mut self,
         brightness: &Range,
@@ -130,12 +157,21 @@ impl Drawing {
         }
         let image = self.size;
         let fits = |&[height, width]: &[usize; 2]| height < image.height && width < image.width;
-        let Some(sides) = random_sides(image, &options.scale, &options.ratio, rng).find(fits) else { return };
-        let rect = anywhere(image, sides, rng);
-        self.push(match options.value {
-            Some(value) => Step::Erase { rect, value },
-            None => Step::EraseWithNoise { rect, seed: rng.next_u64() as u32 },
-        });
+        // A fixed count takes no draw.
+        let (least, most) = (*options.count.start(), *options.count.end());
+        let count = if least == most { least } else { integer(&options.count, rng) };
+        let scale = options.scale.start() / count as f64..=options.scale.end() / count as f64;
+        for _ in 0..count {
+            let Some(sides) = random_sides(image, &scale, &options.ratio, rng).find(fits) else { continue };
+            let rect = anywhere(image, sides, rng);
+            self.push(match options.value {
+                Some(value) => Step::Erase { rect, value },
+                None if options.random_color => {
+                    Step::Erase { rect, value: [(); 3].map(|()| rng.normal() as f32) }
+                }
+                None => Step::EraseWithNoise { rect, seed: rng.next_u64() as u32 },
+            });
+        }
     }
 
     pub fn cutmix(&mut self, alpha: f64, rng: &mut Rng) {

@@ -1,6 +1,6 @@
 //! Keeps what a plan holds in memory within bounds, whatever the image's shape.
 
-use super::{Colour, Plan, Sampler, Sweep, Warp};
+use super::{Colour, Filter, Kernel, Plan, Sampler, Sweep, Warp};
 use crate::error::{Error, Result};
 use crate::image::{PIXEL_LIMIT, Rect, Size};
 
@@ -40,10 +40,11 @@ fn excess(sweep: &Sweep, is_kept: bool, input_pixels: usize) -> Option<Size> {
     let (view, output) = (sweep.view.rect.size(), sweep.size());
     let has_too_large_a_sampler = match &sweep.sampler {
         Sampler::Warp(_) => is_too_much_to_keep(view),
-        // A resize has at most four weights for each input pixel, and a blur has its kernel's size.
-        Sampler::Separable { rows, columns, .. } => {
-            [rows, columns].iter().any(|axis| is_too_much(axis.out.saturating_mul(axis.count()), 5))
-        }
+        // A resize has four weights for each input pixel, or six with Lanczos, and a blur has its kernel's size.
+        Sampler::Separable { rows, columns, .. } => [rows, columns].iter().any(|axis| {
+            let most = if matches!(axis.kernel, Kernel::Resize(Filter::LanczosAntialias)) { 7 } else { 5 };
+            is_too_much(axis.out.saturating_mul(axis.count()), most)
+        }),
         Sampler::Copy | Sampler::Sharpen(_) | Sampler::Mix { .. } => false,
     };
     if is_too_much(output.area(), 1) || (is_kept && is_too_much_to_keep(output)) {
@@ -64,6 +65,9 @@ fn make_only_what_is_read(maker: &mut Sweep, reader: &mut Sweep) {
     else {
         return;
     };
+    if warp.depth.is_some() {
+        return;
+    }
     let read = read_by(warp, view.rect.size());
     rows.crop(read.top as isize, read.height);
     columns.crop(read.left as isize, read.width);

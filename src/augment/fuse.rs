@@ -46,6 +46,26 @@ impl Fuser {
                 let fill = affine.fill.map(|fill| self.suited(fill));
                 self.sample(Sampler::Warp(Warp::affine(affine, self.open().size(), fill)));
             }
+            Step::PillowAffine(ref affine) => {
+                let warp =
+                    Warp::affine(affine, self.open().size(), affine.fill.map(|fill| self.suited(fill)));
+                self.sample(Sampler::Warp(Warp { is_pillows: true, ..warp }));
+            }
+            Step::Perspective { corners, filter, fill } => {
+                if let Some(warp) = Warp::perspective(corners, self.open().size(), filter, self.suited(fill))
+                {
+                    self.sample(Sampler::Warp(warp));
+                }
+            }
+            Step::PillowBlur { sigma } => {
+                for kernel in Kernel::boxes_like_gaussian(sigma) {
+                    self.filter(kernel, self.open().size());
+                }
+            }
+            Step::GaussianNoise { mean, sigma, seed } => {
+                self.clamp_erased();
+                self.colour(Colour::Noise { mean, sigma, seed, width: self.open().size().width as u32 });
+            }
             Step::AdjustSharpness { factor } => {
                 self.clamp_erased();
                 self.sample(Sampler::Sharpen(factor));
@@ -139,7 +159,7 @@ impl Fuser {
         if !self.is_grey() {
             self.colour(Colour::BlendWithGrey(0.0));
         }
-        // Erasing with noise in three working channels would not be grey.
+        // Noise in three working channels would not be grey.
         if channels > self.open().written && self.is_pinned() {
             self.begin_sweep();
         }
@@ -177,7 +197,10 @@ impl Fuser {
 
     fn filter(&mut self, kernel: Kernel, to: Size) {
         let from = self.open().size();
-        let clamp = matches!(kernel, Kernel::Resize(Filter::Bicubic | Filter::BicubicAntialias));
+        let clamp = matches!(
+            kernel,
+            Kernel::Resize(Filter::Bicubic | Filter::BicubicAntialias | Filter::LanczosAntialias)
+        );
         let (rows, columns) =
             (Axis::new(from.height, kernel, to.height), Axis::new(from.width, kernel, to.width));
         self.sample(Sampler::Separable { rows, columns, fill: [0.0; 3], clamp });

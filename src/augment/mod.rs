@@ -4,12 +4,15 @@
 //! with numbers, and those fuse into a [`Plan`] of as few sweeps over the pixels as possible, which
 //! the CPU and the GPU both execute.
 
+mod arguments;
+mod auto_augment;
 mod bounds;
 mod colour;
 mod describe;
 mod draw;
 mod extent;
 mod fuse;
+mod geometry;
 mod operation;
 mod options;
 mod plan;
@@ -19,15 +22,16 @@ mod program;
 mod recipe;
 mod step;
 mod taps;
+mod timm;
 mod validate;
 mod warp;
 
 pub(crate) use colour::{Colour, Erasure, GREY_WEIGHTS, LEAST_RANGE, Statistic, TIE_BREAK};
-pub use options::{Affine, Erasing, Filter, Padding};
+pub use options::{Affine, AutoAugmentPolicy, CropMode, Erasing, Filter, Padding, Rounding};
 pub(crate) use plan::{Plan, Sampler, Sweep, View};
 pub(crate) use program::{Drawn, DrawnPhase, Program};
 pub use recipe::Augment;
 pub use step::Parameters;
 pub(crate) use step::Step;
 pub(crate) use taps::{Axis, Kernel, Taps};
-pub(crate) use warp::Warp;
+pub(crate) use warp::{LEAST_DEPTH, Warp};

@@ -1,19 +1,16 @@
-//! Every operation: how it is stored, what kind it is, which arguments it takes, and what it draws.
+//! Every operation: how it is stored, what kind it is, and what it draws.
 //!
-//! No other file matches on [`Operation`], and no match here has a catch-all arm.
+//! No match here has a catch-all arm.
 
 use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
-use super::bounds::{
-    DEGREES, FACTORS, HUES, POSITIVE, SHEARS, SIDES, UNIT, VALUES, Verdict, colour, range, require, sides,
-    warp_filter, within,
-};
 use super::colour::Adjustment;
 use super::draw::{Drawing, integer, number};
 use super::step::{AffineStep, PerChannel};
-use super::{Affine, Erasing, Filter, Padding, Step};
+use super::timm::Policy;
+use super::{Affine, AutoAugmentPolicy, Erasing, Filter, Padding, Rounding, Step};
 use crate::random::Rng;
 
 pub(super) type Range = RangeInclusive<f64>;
@@ -26,13 +23,18 @@ pub(super) enum Operation {
     FlipVertical { probability: f64 },
     Resize { size: [usize; 2], filter: Filter },
     ResizeShorterSide { length: usize, filter: Filter },
+    ResizeToFit { size: [usize; 2], filter: Filter },
+    ResizeToCover { size: [usize; 2], filter: Filter },
     Letterbox { size: [usize; 2], filter: Filter, fill: [f32; 3] },
     CenterCrop { size: [usize; 2] },
+    CenterCropWith { size: [usize; 2], rounding: Rounding, padding: Padding },
+    Pad { margins: [usize; 4], padding: Padding },
     RandomCrop { size: [usize; 2], margin: usize, padding: Padding },
     RandomResizedCrop { size: [usize; 2], scale: Range, ratio: Range, filter: Filter },
     QuarterTurns { turns: RangeInclusive<usize> },
     RandomRotation { degrees: Range, filter: Filter, fill: [f32; 3] },
     RandomAffine { ranges: Affine, filter: Filter },
+    RandomPerspective { distortion: f64, filter: Filter, fill: [f32; 3] },
     Brightness { delta: Range },
     Saturation { factor: Range },
     Hue { turns: Range },
@@ -40,6 +42,7 @@ pub(super) enum Operation {
     ColorJitter { brightness: Range, contrast: Range, saturation: Range, hue: Range },
     Grayscale { channels: usize },
     GaussianBlur { kernel_size: usize, sigma: Range },
+    GaussianNoise { mean: f64, sigma: Range },
     AdjustSharpness { factor: Range },
     Solarize { threshold: Range },
     Posterize { bits: RangeInclusive<usize> },
@@ -52,6 +55,8 @@ pub(super) enum Operation {
     RandomChoice { choices: Vec<Vec<Operation>> },
     TrivialAugmentWide { filter: Filter },
     RandAugment { count: usize, magnitude: usize, filter: Filter },
+    AutoAugment { policy: AutoAugmentPolicy, filter: Filter, fill: Option<[f32; 3]> },
+    TimmAutoAugment { config: Policy, filters: Vec<Filter>, fill: [f32; 3] },
     Mixup { alpha: f64 },
     Cutmix { alpha: f64 },
 }
@@ -115,6 +120,10 @@ impl Operation {
             }
             Resize { .. }
             | ResizeShorterSide { .. }
+            | ResizeToFit { .. }
+            | ResizeToCover { .. }
+            | CenterCropWith { .. }
+            | Pad { .. }
             | Letterbox { .. }
             | CenterCrop { .. }
             | Grayscale { .. }
@@ -123,6 +132,10 @@ impl Operation {
             | Invert => (Kind::Plain, false),
             RandomCrop { .. }
             | RandomResizedCrop { .. }
+            | RandomPerspective { .. }
+            | GaussianNoise { .. }
+            | AutoAugment { .. }
+            | TimmAutoAugment { .. }
             | ColorJitter { .. }
             | TrivialAugmentWide { .. }
             | RandAugment { .. } => (Kind::Plain, true),
@@ -137,74 +150,6 @@ impl Operation {
         }
     }
 
-    pub fn check_arguments(&self) -> Verdict {
-        use Operation::*;
-        match self {
-            FlipHorizontal { probability }
-            | FlipVertical { probability }
-            | RandomApply { probability, .. } => within("the probability", probability, UNIT),
-            Resize { size, .. } | CenterCrop { size } => sides(size),
-            ResizeShorterSide { length, .. } => within("the length", length, SIDES),
-            Letterbox { size, fill, .. } => sides(size).and(colour(fill)),
-            RandomCrop { size, margin, padding } => {
-                let fill = if let Padding::Constant(fill) = padding { colour(fill) } else { Ok(()) };
-                sides(size).and(within("the margin", margin, 0..=*SIDES.end())).and(fill)
-            }
-            RandomResizedCrop { size, scale, ratio, .. } => {
-                sides(size).and(range("scale", scale, UNIT)).and(range("ratio", ratio, POSITIVE))
-            }
-            QuarterTurns { turns } => range("turns", turns, 0..=3),
-            RandomRotation { degrees, filter, fill } => {
-                range("degrees", degrees, DEGREES).and(warp_filter(*filter)).and(colour(fill))
-            }
-            RandomAffine { ranges: Affine { degrees, translate, scale, shear_x, shear_y, fill }, filter } => {
-                range("degrees", degrees, DEGREES)?;
-                translate.iter().try_for_each(|fraction| within("translate", fraction, UNIT))?;
-                range("scale", scale, POSITIVE)?;
-                range("shear_x", shear_x, SHEARS).and(range("shear_y", shear_y, SHEARS))?;
-                colour(fill).and(warp_filter(*filter))
-            }
-            Brightness { delta } => range("delta", delta, -1.0..=1.0),
-            Saturation { factor } | Contrast { factor } | AdjustSharpness { factor } => {
-                range("factor", factor, FACTORS)
-            }
-            Hue { turns } => range("turns", turns, HUES),
-            ColorJitter { brightness, contrast, saturation, hue } => {
-                range("brightness", brightness, FACTORS).and(range("contrast", contrast, FACTORS))?;
-                range("saturation", saturation, FACTORS).and(range("hue", hue, HUES))
-            }
-            Grayscale { channels } => require(matches!(channels, 1 | 3), "there must be 1 or 3 channels"),
-            GaussianBlur { kernel_size, sigma } => {
-                within("the kernel size", kernel_size, 1..=255)
-                    .and(require(kernel_size % 2 == 1, "the kernel size must be odd"))?;
-                range("sigma", sigma, POSITIVE)
-            }
-            Solarize { threshold } => range("threshold", threshold, UNIT),
-            Posterize { bits } => range("bits", bits, 0..=8),
-            Equalize | Autocontrast | Invert => Ok(()),
-            RandomErasing { probability, options: Erasing { scale, ratio, value } } => {
-                within("the probability", probability, UNIT)
-                    .and(range("scale", scale, UNIT))
-                    .and(range("ratio", ratio, POSITIVE))?;
-                value.iter().flatten().try_for_each(|value| within("the value", value, VALUES))
-            }
-            Normalize { mean, std } => {
-                require(
-                    [mean, std].iter().all(|values| matches!(values.len(), 1 | 3)),
-                    "mean and std must have 1 or 3 values",
-                )?;
-                mean.iter().try_for_each(|mean| within("a mean", mean, VALUES))?;
-                std.iter().try_for_each(|std| within("a std", std, 0.0001..=*VALUES.end()))
-            }
-            RandomChoice { choices } => require(!choices.is_empty(), "there must be at least one choice"),
-            TrivialAugmentWide { filter } => warp_filter(*filter),
-            RandAugment { count, magnitude, filter } => within("the count", count, 0..=64)
-                .and(within("the magnitude", magnitude, 0..=30))
-                .and(warp_filter(*filter)),
-            Mixup { alpha } | Cutmix { alpha } => within("alpha", alpha, POSITIVE),
-        }
-    }
-
     /// Draws its numbers, and adds the steps that they make to `image`.
     pub fn draw(&self, image: &mut Drawing, rng: &mut Rng) {
         use Operation::*;
@@ -214,7 +159,11 @@ impl Operation {
             Resize { size, filter } => image.resize(*size, *filter),
             ResizeShorterSide { length, filter } => image.resize_shorter_side(*length, *filter),
             Letterbox { size, filter, fill } => image.letterbox(*size, *filter, *fill),
-            CenterCrop { size } => image.center_crop(*size, Padding::ZERO),
+            ResizeToFit { size, filter } => image.resize_keeping_shape(*size, f64::max, *filter),
+            ResizeToCover { size, filter } => image.resize_keeping_shape(*size, f64::min, *filter),
+            CenterCrop { size } => image.center_crop(*size, Rounding::Even, Padding::ZERO),
+            CenterCropWith { size, rounding, padding } => image.center_crop(*size, *rounding, *padding),
+            Pad { margins, padding } => image.pad(*margins, *padding),
             RandomCrop { size, margin, padding } => image.random_crop(*size, *margin, *padding, rng),
             RandomResizedCrop { size, scale, ratio, filter } => {
                 image.crop_random_region(scale, ratio, rng);
@@ -226,6 +175,14 @@ impl Operation {
                 ..AffineStep::identity(*filter, Some(*fill))
             })),
             RandomAffine { ranges, filter } => image.random_affine(ranges, *filter, rng),
+            RandomPerspective { distortion, filter, fill } => {
+                image.random_perspective(*distortion, *filter, *fill, rng)
+            }
+            GaussianNoise { mean, sigma } => image.push(Step::GaussianNoise {
+                mean: *mean as f32,
+                sigma: number(sigma, rng),
+                seed: rng.next_u64() as u32,
+            }),
             Brightness { delta } => image.adjust(Adjustment::Brightness { delta: number(delta, rng) }),
             Saturation { factor } => image.adjust(Adjustment::Saturation { factor: number(factor, rng) }),
             Hue { turns } => image.adjust(Adjustment::Hue { turns: number(turns, rng) }),
@@ -260,6 +217,8 @@ impl Operation {
             RandomChoice { choices } => Self::draw_all(&choices[rng.below(choices.len())], image, rng),
             TrivialAugmentWide { filter } => image.trivial_augment_wide(*filter, rng),
             RandAugment { count, magnitude, filter } => image.rand_augment(*count, *magnitude, *filter, rng),
+            AutoAugment { policy, filter, fill } => image.auto_augment(*policy, *filter, *fill, rng),
+            TimmAutoAugment { config, filters, fill } => config.draw(image, filters, *fill, rng),
             Mixup { alpha } => image.push(Step::Mixup { weight: rng.symmetric_beta(*alpha) as f32 }),
             Cutmix { alpha } => image.cutmix(*alpha, rng),
         }

@@ -20,6 +20,48 @@ pub enum Filter {
     Bicubic,
     /// torchvision's `BICUBIC` with `antialias=True`, close to Pillow's. For resizing only.
     BicubicAntialias,
+    /// Pillow's `LANCZOS`, which has three lobes. For resizing only.
+    LanczosAntialias,
+}
+
+/// Where a centre crop starts if the difference of the sizes is odd: how half of the image's side
+/// less the crop's is rounded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Rounding {
+    /// To the even number, and toward zero when padding: torchvision and timm.
+    Even,
+    /// Hugging Face's processors, with their torchvision backend.
+    TowardZero,
+    /// Hugging Face's processors, with their Pillow backend.
+    Down,
+}
+
+/// How [`Augment::evaluation`](crate::Augment::evaluation) brings an image to its size: timm's `crop_mode`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum CropMode {
+    /// Keeps the shape, and loses the ends of the longer side.
+    Center,
+    /// Stretches each side by itself.
+    Squash,
+    /// Keeps the shape, and pads the shorter side with the mean colour.
+    Border,
+}
+
+/// The data set on which a policy of [`auto_augment`](crate::Augment::auto_augment) was learned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum AutoAugmentPolicy {
+    /// Photos.
+    ImageNet,
+    /// Thumbnails.
+    Cifar10,
+    /// House numbers.
+    Svhn,
 }
 
 /// What a crop finds past the image's edge.
@@ -119,12 +161,32 @@ pub struct Erasing {
     pub(super) ratio: RangeInclusive<f64>,
     /// `None` is noise.
     pub(super) value: Option<[f32; 3]>,
+    // These two are stored only if they are set, which keeps other recipes' fingerprints.
+    /// Whether the noise is drawn once for a whole rectangle.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) random_color: bool,
+    #[serde(default = "once", skip_serializing_if = "is_once")]
+    pub(super) count: RangeInclusive<usize>,
+}
+
+fn once() -> RangeInclusive<usize> {
+    1..=1
+}
+
+fn is_once(count: &RangeInclusive<usize>) -> bool {
+    *count == once()
 }
 
 impl Erasing {
     /// Zeros, over 2% to 33% of the area, with a ratio from 0.3 to 3.3.
     pub fn new() -> Self {
-        Self { scale: 0.02..=0.33, ratio: 0.3..=3.3, value: Some([0.0; 3]) }
+        Self {
+            scale: 0.02..=0.33,
+            ratio: 0.3..=3.3,
+            value: Some([0.0; 3]),
+            random_color: false,
+            count: once(),
+        }
     }
 
     /// The share of the image's area.
@@ -139,12 +201,22 @@ impl Erasing {
 
     /// Fills with this value, as it is: after `normalize`, zero is the mean colour.
     pub fn value(self, value: [f32; 3]) -> Self {
-        Self { value: Some(value), ..self }
+        Self { value: Some(value), random_color: false, ..self }
     }
 
     /// Fills with standard normal noise, which suits a place after `normalize`.
     pub fn noise(self) -> Self {
-        Self { value: None, ..self }
+        Self { value: None, random_color: false, ..self }
+    }
+
+    /// Fills each rectangle with one colour, whose channels are standard normal: timm's mode `rand`.
+    pub fn random_color(self) -> Self {
+        Self { value: None, random_color: true, ..self }
+    }
+
+    /// Erases this many rectangles, each with its area divided by their number, as timm does.
+    pub fn count(self, count: RangeInclusive<usize>) -> Self {
+        Self { count, ..self }
     }
 }
 

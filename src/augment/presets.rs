@@ -1,6 +1,7 @@
 //! The standard recipes.
 
-use super::{Augment, Filter, Padding};
+use super::step::PerChannel;
+use super::{Augment, CropMode, Filter, Padding, Rounding};
 
 /// Presets. Each ends with `normalize`, so erasing, MixUp and CutMix can be added.
 impl Augment {
@@ -27,6 +28,41 @@ impl Augment {
             .resize_shorter_side(size.saturating_mul(8) / 7, Filter::BilinearAntialias)
             .center_crop([size, size])
             .normalize(&Self::IMAGENET_MEAN, &Self::IMAGENET_STD)
+    }
+
+    /// The evaluation transform of a timm model's card: a resize to `size` divided by `crop_ratio`
+    /// (its `crop_pct`), a centre crop, and `normalize`. timm's `bicubic` is [`Filter::BicubicAntialias`].
+    ///
+    /// ```
+    /// use feedline::{Augment, CropMode, Filter};
+    ///
+    /// let (mean, std) = (Augment::IMAGENET_MEAN, Augment::IMAGENET_STD);
+    /// let recipe = Augment::evaluation([224, 224], 0.95, CropMode::Center, Filter::BicubicAntialias, &mean, &std);
+    /// assert!(recipe.to_string().contains("length=235"));
+    /// ```
+    pub fn evaluation(
+        size: [usize; 2],
+        crop_ratio: f64,
+        mode: CropMode,
+        filter: Filter,
+        mean: &[f32],
+        std: &[f32],
+    ) -> Self {
+        let scaled = size.map(|side| (side as f64 / crop_ratio) as usize);
+        let cropped = match mode {
+            CropMode::Center if scaled[0] == scaled[1] => {
+                Self::new().resize_shorter_side(scaled[0], filter).center_crop(size)
+            }
+            CropMode::Center => Self::new().resize_to_cover(scaled, filter).center_crop(size),
+            CropMode::Squash => Self::new().resize(scaled, filter).center_crop(size),
+            CropMode::Border => {
+                // `normalize` reports an empty mean.
+                let colour = if mean.is_empty() { [0.0; 3] } else { PerChannel::new(mean).rgb() };
+                let fill = Padding::Constant(colour.map(|value| (value * 255.0).round_ties_even() / 255.0));
+                Self::new().resize_to_fit(scaled, filter).center_crop_with(size, Rounding::Even, fill)
+            }
+        };
+        cropped.normalize(mean, std)
     }
 
     /// A random 32×32 crop after padding by 4 with black, a horizontal flip, and `normalize`.

@@ -19,6 +19,8 @@ pub(crate) struct Program {
     usual_steps: usize,
     /// The most that an image's shorter side is resized to.
     shorter_side: usize,
+    /// The most that padding adds to a side.
+    margins: usize,
     pub random_operations: u64,
     pub normalizes: bool,
     pub dtype: DType,
@@ -67,6 +69,7 @@ impl Program {
             phases,
             usual_steps: 2 * recipe.operations.len(),
             shorter_side: shorter_side_in(&recipe.operations),
+            margins: margins_in(&recipe.operations),
             random_operations,
             normalizes: recipe.operations.iter().any(|operation| operation.has(Kind::Normalizing)),
             dtype: recipe.dtype,
@@ -85,7 +88,7 @@ impl Program {
     /// [`draw`](Self::draw) does not fail for its size.
     pub fn may_refuse(&self, Size { height, width }: Size) -> bool {
         let (shorter, longer) = (height.min(width), height.max(width));
-        longer.saturating_mul(self.shorter_side.max(shorter)) > SIDES.end() * shorter
+        (longer + self.margins).saturating_mul(self.shorter_side.max(shorter)) > SIDES.end() * shorter
     }
 
     /// Draws for an image of the given format. `draws` gives the numbers of the recipe's `n`th
@@ -110,7 +113,16 @@ impl Program {
 fn shorter_side_in(operations: &[Operation]) -> usize {
     let of = |operation: &Operation| match operation {
         Operation::ResizeShorterSide { length, .. } => *length,
+        Operation::ResizeToCover { size, .. } => size[0].max(size[1]),
         other => other.branches().iter().map(|branch| shorter_side_in(branch)).fold(0, usize::max),
     };
     operations.iter().map(of).fold(0, usize::max)
+}
+
+fn margins_in(operations: &[Operation]) -> usize {
+    let of = |operation: &Operation| match operation {
+        Operation::Pad { margins: [left, top, right, bottom], .. } => (left + right).max(top + bottom),
+        other => other.branches().iter().map(|branch| margins_in(branch)).fold(0, usize::max),
+    };
+    operations.iter().map(of).sum()
 }

@@ -4,7 +4,8 @@ use std::ops::RangeInclusive;
 use serde::{Deserialize, Serialize};
 
 use super::operation::Operation;
-use super::{Affine, Erasing, Filter, Padding, describe, validate};
+use super::timm::Policy;
+use super::{AutoAugmentPolicy, Erasing, Filter, describe, validate};
 use crate::error::{Error, Result};
 use crate::image::{DType, Layout};
 
@@ -74,76 +75,9 @@ impl Augment {
         recipe.check().map(|()| recipe)
     }
 
-    fn then(mut self, operation: Operation) -> Self {
+    pub(super) fn then(mut self, operation: Operation) -> Self {
         self.operations.push(operation);
         self
-    }
-}
-
-/// Geometry.
-impl Augment {
-    /// Mirrors left and right, with this probability.
-    pub fn flip_horizontal(self, probability: f64) -> Self {
-        self.then(Operation::FlipHorizontal { probability })
-    }
-
-    /// Mirrors top and bottom, with this probability.
-    pub fn flip_vertical(self, probability: f64) -> Self {
-        self.then(Operation::FlipVertical { probability })
-    }
-
-    /// Stretches to `size`.
-    pub fn resize(self, size: [usize; 2], filter: Filter) -> Self {
-        self.then(Operation::Resize { size, filter })
-    }
-
-    /// Scales so that the shorter side has this length: torchvision's `Resize(length)`.
-    pub fn resize_shorter_side(self, length: usize, filter: Filter) -> Self {
-        self.then(Operation::ResizeShorterSide { length, filter })
-    }
-
-    /// Scales to fit inside `size`, and centres the result on the colour `fill`.
-    pub fn letterbox(self, size: [usize; 2], filter: Filter, fill: [f32; 3]) -> Self {
-        self.then(Operation::Letterbox { size, filter, fill })
-    }
-
-    /// Keeps the centre. A smaller image is padded with black.
-    pub fn center_crop(self, size: [usize; 2]) -> Self {
-        self.then(Operation::CenterCrop { size })
-    }
-
-    /// Pads each side by `margin` pixels and keeps a random window. An image that is still too
-    /// small is padded further, as with torchvision's `pad_if_needed`.
-    pub fn random_crop(self, size: [usize; 2], margin: usize, padding: Padding) -> Self {
-        self.then(Operation::RandomCrop { size, margin, padding })
-    }
-
-    /// Crops a random share `scale` of the area, with a random `ratio` of width to height, and
-    /// resizes it. torchvision's defaults are `0.08..=1.0` and `0.75..=4.0 / 3.0`.
-    pub fn random_resized_crop(
-        self,
-        size: [usize; 2],
-        scale: RangeInclusive<f64>,
-        ratio: RangeInclusive<f64>,
-        filter: Filter,
-    ) -> Self {
-        self.then(Operation::RandomResizedCrop { size, scale, ratio, filter })
-    }
-
-    /// Turns counter-clockwise by a random number of right angles, from 0 to 3. An odd number
-    /// swaps the height and the width.
-    pub fn quarter_turns(self, turns: RangeInclusive<usize>) -> Self {
-        self.then(Operation::QuarterTurns { turns })
-    }
-
-    /// Rotates counter-clockwise about the centre, keeping the size. The corners get `fill`.
-    pub fn random_rotation(self, degrees: RangeInclusive<f64>, filter: Filter, fill: [f32; 3]) -> Self {
-        self.then(Operation::RandomRotation { degrees, filter, fill })
-    }
-
-    /// Rotates, shifts, scales and shears in one sampling, keeping the size.
-    pub fn random_affine(self, ranges: Affine, filter: Filter) -> Self {
-        self.then(Operation::RandomAffine { ranges, filter })
     }
 }
 
@@ -189,6 +123,11 @@ impl Augment {
     /// Blurs with a Gaussian cut off at `kernel_size` pixels, which must be odd.
     pub fn gaussian_blur(self, kernel_size: usize, sigma: RangeInclusive<f64>) -> Self {
         self.then(Operation::GaussianBlur { kernel_size, sigma })
+    }
+
+    /// Adds normal noise to each value, and clamps: torchvision's `GaussianNoise`.
+    pub fn gaussian_noise(self, mean: f64, sigma: RangeInclusive<f64>) -> Self {
+        self.then(Operation::GaussianNoise { mean, sigma })
     }
 
     /// Blurs at 0, changes nothing at 1, and sharpens above.
@@ -256,6 +195,32 @@ impl Augment {
     /// `Nearest`.
     pub fn rand_augment(self, count: usize, magnitude: usize, filter: Filter) -> Self {
         self.then(Operation::RandAugment { count, magnitude, filter })
+    }
+
+    /// One of a learned policy's 25 pairs of operations: torchvision's `AutoAugment`, whose defaults
+    /// are `ImageNet`, `Nearest` and no fill, which leaves black.
+    pub fn auto_augment(self, policy: AutoAugmentPolicy, filter: Filter, fill: Option<[f32; 3]>) -> Self {
+        self.then(Operation::AutoAugment { policy, filter, fill })
+    }
+
+    /// What timm's argument `auto_augment` names, with timm's operations, which are Pillow's:
+    ///
+    /// - RandAugment: `rand`, with any of the settings `m`, `n`, `p`, `mstd`, `mmax`, `inc` and `t`.
+    /// - AutoAugment: `original`, `originalr`, `v0` or `v0r`, with the setting `mstd`.
+    /// - 3-Augment: `3a`, after which timm also runs a `color_jitter`.
+    ///
+    /// Each warp draws one of `filters`: timm's `random` is `Bilinear` and `Bicubic`. timm's `fill` is
+    /// the data set's mean.
+    ///
+    /// ```
+    /// use feedline::{Augment, Filter};
+    ///
+    /// Augment::new().timm_auto_augment("rand-m9-mstd0.5-inc1", &[Filter::Bicubic], Augment::IMAGENET_MEAN).check()?;
+    /// # Ok::<(), feedline::Error>(())
+    /// ```
+    pub fn timm_auto_augment(self, config: &str, filters: &[Filter], fill: [f32; 3]) -> Self {
+        let config = Policy::from(config.to_owned());
+        self.then(Operation::TimmAutoAugment { config, filters: filters.to_vec(), fill })
     }
 
     /// Blends each image with the one before it in the batch, by a weight drawn for each from

@@ -32,6 +32,23 @@ pub(crate) enum Step {
         turns: usize,
     },
     Affine(AffineStep),
+    /// With Pillow's edges and its cubic.
+    PillowAffine(AffineStep),
+    /// Where the corner pixels go, each as `[x, y]`, clockwise from the top left.
+    Perspective {
+        corners: [[usize; 2]; 4],
+        filter: Filter,
+        fill: [f32; 3],
+    },
+    /// Pillow's `GaussianBlur`, which is three box blurs.
+    PillowBlur {
+        sigma: f64,
+    },
+    GaussianNoise {
+        mean: f32,
+        sigma: f32,
+        seed: u32,
+    },
     GaussianBlur {
         kernel_size: usize,
         sigma: f64,
@@ -108,6 +125,10 @@ impl Step {
             | Self::FlipHorizontal
             | Self::FlipVertical
             | Self::Affine(_)
+            | Self::PillowAffine(_)
+            | Self::Perspective { .. }
+            | Self::PillowBlur { .. }
+            | Self::GaussianNoise { .. }
             | Self::GaussianBlur { .. }
             | Self::AdjustSharpness { .. }
             | Self::Grayscale { .. }
@@ -129,7 +150,7 @@ pub(crate) enum PerChannel {
 }
 
 impl PerChannel {
-    /// `values` is from a checked recipe.
+    /// `values` is not empty.
     pub(super) fn new(values: &[f32]) -> Self {
         values.try_into().map_or(Self::Same(values[0]), Self::Each)
     }

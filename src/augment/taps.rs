@@ -1,5 +1,6 @@
 //! The weights of a separable sampling, along one axis. `shaders/weigh.wgsl` is the GPU's twin.
 
+use std::f64::consts::PI;
 use std::ops::Range;
 
 use super::Filter;
@@ -26,7 +27,25 @@ pub(crate) struct Axis {
 pub(crate) enum Kernel {
     Identity,
     Resize(Filter),
-    Gaussian { size: usize, sigma: f64 },
+    Gaussian {
+        size: usize,
+        sigma: f64,
+    },
+    /// Equal weights out to the radius, and its fraction for the next pixel. The edges are repeated.
+    Box {
+        radius: f64,
+    },
+}
+
+impl Kernel {
+    /// Three boxes that together have this deviation, by Gwosdek and others' formula.
+    pub(super) fn boxes_like_gaussian(sigma: f64) -> [Self; 3] {
+        let variance = sigma * sigma / 3.0;
+        let whole = (((12.0 * variance + 1.0).sqrt() - 1.0) / 2.0).floor();
+        let missing = 3.0 * variance - whole * (whole + 1.0);
+        let fraction = (2.0 * whole + 1.0) * missing / (6.0 * ((whole + 1.0).powi(2) - variance));
+        [Self::Box { radius: whole + fraction }; 3]
+    }
 }
 
 /// For each output pixel, `count` weights of consecutive input pixels.
@@ -165,6 +184,8 @@ impl Axis {
             Kernel::Resize(Filter::Bicubic) => 4,
             Kernel::Resize(Filter::BilinearAntialias) => (2.0 * self.scale().max(1.0)).ceil() as usize,
             Kernel::Resize(Filter::BicubicAntialias) => (4.0 * self.scale().max(1.0)).ceil() as usize,
+            Kernel::Resize(Filter::LanczosAntialias) => (6.0 * self.scale().max(1.0)).ceil() as usize,
+            Kernel::Box { radius } => 2 * radius.ceil() as usize + 1,
             Kernel::Gaussian { size, .. } => size,
         }
     }
@@ -199,6 +220,11 @@ impl Axis {
             Kernel::Resize(Filter::Bicubic) => sources.extend(repeating(2.0, |x| cubic(x, -0.75))),
             Kernel::Resize(Filter::BilinearAntialias) => sources.extend(widened(1.0, triangle)),
             Kernel::Resize(Filter::BicubicAntialias) => sources.extend(widened(2.0, |x| cubic(x, -0.5))),
+            Kernel::Resize(Filter::LanczosAntialias) => sources.extend(widened(3.0, lanczos)),
+            Kernel::Box { radius } => sources.extend((-(count / 2)..=count / 2).map(|offset| {
+                let source = at.saturating_add_signed(offset).min(self.len - 1);
+                (source, (radius + 1.0 - offset.abs() as f64).min(1.0))
+            })),
             Kernel::Gaussian { sigma, .. } => {
                 let bell = |offset: isize| (-0.5 * (offset as f64 / sigma).powi(2)).exp();
                 sources.extend(
@@ -219,6 +245,14 @@ fn cubic(x: f64, a: f64) -> f64 {
     match x {
         ..1.0 => ((a + 2.0) * x - (a + 3.0)) * x * x + 1.0,
         ..2.0 => ((x - 5.0) * x + 8.0) * x * a - 4.0 * a,
+        _ => 0.0,
+    }
+}
+
+fn lanczos(x: f64) -> f64 {
+    match x {
+        ..1e-9 => 1.0,
+        ..3.0 => 3.0 * (PI * x).sin() * (PI * x / 3.0).sin() / (PI * x).powi(2),
         _ => 0.0,
     }
 }

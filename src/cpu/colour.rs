@@ -62,6 +62,11 @@ impl Program<'_> {
                     with_lanes!(cpu, lanes => solarize(lanes, row, threshold))
                 }
                 (&Colour::Posterize(levels), _) => with_lanes!(cpu, lanes => posterize(lanes, row, levels)),
+                (&Colour::SolarizeAdd(amount), _) => {
+                    with_lanes!(cpu, lanes => solarize_add(lanes, row, amount))
+                }
+                (&Colour::KeepBits(spacing), _) => with_lanes!(cpu, lanes => keep_bits(lanes, row, spacing)),
+                (&Colour::Noise { mean, sigma, seed, .. }, _) => add_noise(row, y, mean, sigma, seed),
                 (&Colour::Erase(rect, erasure), _) => erase(row, y, rect, erasure),
                 (Colour::Linear { .. } | Colour::Measured(_), _) => {
                     let [Resolved::Tables(tables), resolved @ ..] = self.resolved else {
@@ -178,6 +183,37 @@ fn posterize<L: Lanes>(lanes: L, row: &mut Row, levels: f32) {
             level.max(lanes.splat(0.0)).min(lanes.splat(levels - 1.0)) * lanes.splat(1.0 / levels)
         },
     );
+}
+
+#[inline(always)]
+fn solarize_add<L: Lanes>(lanes: L, row: &mut Row, amount: f32) {
+    update(
+        lanes,
+        row.values,
+        #[inline(always)]
+        |x| x.if_at_least(lanes.splat(0.5 - TIE_BREAK), x, saturate(lanes, x + lanes.splat(amount))),
+    );
+}
+
+#[inline(always)]
+fn keep_bits<L: Lanes>(lanes: L, row: &mut Row, spacing: f32) {
+    let (scale, half) = (lanes.splat(255.0 / spacing), lanes.splat((0.5 + 255.0 * TIE_BREAK) / spacing));
+    update(
+        lanes,
+        row.values,
+        #[inline(always)]
+        |x| saturate(lanes, x).mul_add(scale, half).floor() * lanes.splat(spacing / 255.0),
+    );
+}
+
+fn add_noise(row: &mut Row, y: usize, mean: f32, sigma: f32, seed: u32) {
+    let width = row.width;
+    for (channel, plane) in row.planes().enumerate() {
+        for (x, value) in plane[..width].iter_mut().enumerate() {
+            let index = ((y * width + x) * 3 + channel) as u32;
+            *value = (*value + mean + sigma * noise(seed, index)).clamp(0.0, 1.0);
+        }
+    }
 }
 
 fn look_up(row: &mut Row, tables: &[Table]) {

@@ -1,10 +1,10 @@
-//! Affine sampling. Coordinates and weights are vectors; only the gathering is scalar.
+//! Affine and perspective sampling. Coordinates and weights are vectors; only the gathering is scalar.
 
 use fearless_simd::prelude::*;
 
 use super::rows::{Row, Rows};
 use super::sweep::{Reader, Sink};
-use crate::augment::Warp;
+use crate::augment::{LEAST_DEPTH, Warp};
 use crate::image::Size;
 use crate::runtime::named::with_simd;
 
@@ -39,8 +39,16 @@ fn sample_row<S: Simd, const TAPS: usize>(
     let (values, pitch) = (image.values(), image.pitch());
     for left in (0..row.width).step_by(lanes) {
         let x = S::f32s::from_fn(simd, |lane| lane as f32) + left as f32;
-        let columns = taps_around::<S, TAPS>(simd, x.mul_add(warp.per_x[0] as f32, start_x), size.width);
-        let rows = taps_around::<S, TAPS>(simd, x.mul_add(warp.per_x[1] as f32, start_y), size.height);
+        let (mut at_x, mut at_y) =
+            (x.mul_add(warp.per_x[0] as f32, start_x), x.mul_add(warp.per_x[1] as f32, start_y));
+        if let Some([start, per_x, per_y]) = warp.depth {
+            let depth = x.mul_add(per_x as f32, (start + y as f64 * per_y) as f32);
+            let least = S::f32s::splat(simd, LEAST_DEPTH);
+            let depth = depth.abs().simd_lt(least).select(least, depth);
+            (at_x, at_y) = (at_x / depth, at_y / depth);
+        }
+        let columns = taps_around::<S, TAPS>(simd, warp, at_x, size.width);
+        let rows = taps_around::<S, TAPS>(simd, warp, at_y, size.height);
         let (mut sums, mut inside) = ([zero; 3], zero);
         for (rows, row_weight) in rows {
             for (columns, column_weight) in columns {
@@ -68,9 +76,19 @@ fn sample_row<S: Simd, const TAPS: usize>(
 
 /// The pixels around `at` on an axis of `len`, and their weights: zero for those outside.
 #[inline(always)]
-fn taps_around<S: Simd, const TAPS: usize>(simd: S, at: S::f32s, len: usize) -> [(S::i32s, S::f32s); TAPS] {
+fn taps_around<S: Simd, const TAPS: usize>(
+    simd: S,
+    warp: &Warp,
+    at: S::f32s,
+    len: usize,
+) -> [(S::i32s, S::f32s); TAPS] {
     let (zero, one) = (S::f32s::splat(simd, 0.0), S::f32s::splat(simd, 1.0));
-    let first = if TAPS == 1 { at.round_ties_even() } else { at.floor() - (TAPS / 2 - 1) as f32 };
+    let (a, under_centre) = (warp.sharpness(), (at + 0.5).floor());
+    let first = match TAPS {
+        1 if warp.is_pillows => under_centre,
+        1 => at.round_ties_even(),
+        _ => at.floor() - (TAPS / 2 - 1) as f32,
+    };
     let mut taps = [(S::i32s::splat(simd, 0), zero); TAPS];
     for (index, tap) in taps.iter_mut().enumerate() {
         let pixel = first + index as f32;
@@ -78,14 +96,15 @@ fn taps_around<S: Simd, const TAPS: usize>(simd: S, at: S::f32s, len: usize) -> 
         let weight = match (TAPS, index) {
             (1, _) => one,
             (2, _) => one - x,
-            // The two pieces of Keys's cubic, with a = -0.75.
-            (_, 1 | 2) => x.mul_add(1.25, -2.25).mul_add(x * x, 1.0),
-            _ => x.mul_add(-0.75, 3.75).mul_add(x, -6.0).mul_add(x, 3.0),
+            // The two pieces of Keys's cubic.
+            (_, 1 | 2) => x.mul_add(a + 2.0, -a - 3.0).mul_add(x * x, 1.0),
+            _ => x.mul_add(a, -5.0 * a).mul_add(x, 8.0 * a).mul_add(x, -4.0 * a),
         };
         let nearest_inside = pixel.max(zero).min((len - 1) as f32);
+        let judged = if warp.is_pillows { under_centre } else { pixel };
         *tap = (
             nearest_inside.to_int::<S::i32s>().min(len as i32 - 1),
-            pixel.simd_eq(nearest_inside).select(weight, zero),
+            judged.simd_eq(judged.max(zero).min((len - 1) as f32)).select(weight, zero),
         );
     }
     taps

@@ -25,7 +25,10 @@ functions!(
     posterize,
     look_up,
     erase,
-    erase_with_noise
+    erase_with_noise,
+    solarize_add,
+    keep_bits,
+    add_noise
 );
 
 impl From<&Colour> for Instruction {
@@ -46,6 +49,11 @@ impl From<&Colour> for Instruction {
             Colour::BlendWithGrey(factor) => call(blend_with_grey, factor),
             Colour::Solarize(threshold) => call(solarize, threshold),
             Colour::Posterize(levels) => call(posterize, levels),
+            Colour::SolarizeAdd(amount) => call(solarize_add, amount),
+            Colour::KeepBits(spacing) => call(keep_bits, spacing),
+            Colour::Noise { mean, sigma, seed, width } => {
+                Self { bias: [mean; 3], word: seed, rect: [0, 0, width, 0], ..call(add_noise, sigma) }
+            }
             Colour::Erase(rect, Erasure::Value(bias)) => Self { bias, rect: edges(rect), ..call(erase, 0.0) },
             Colour::Erase(rect, Erasure::Noise(word)) => {
                 Self { word, rect: edges(rect), ..call(erase_with_noise, 0.0) }

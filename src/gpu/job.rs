@@ -3,7 +3,9 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::limits::BINDING_ALIGNMENT;
-use crate::augment::{self, Filter, GREY_WEIGHTS, Kernel, LEAST_RANGE, Sampler, TIE_BREAK, Taps};
+use crate::augment::{
+    self, Filter, GREY_WEIGHTS, Kernel, LEAST_DEPTH, LEAST_RANGE, Sampler, TIE_BREAK, Taps,
+};
 use crate::image::{Depth, Rect};
 
 /// Declares constants here, and a function that gives their WGSL.
@@ -15,7 +17,8 @@ macro_rules! shared_constants {
             let integers = [$(format!("const {} = {}u;\n", stringify!($name), $name)),*].concat();
             let [red, green, blue] = GREY_WEIGHTS;
             let floats = format!("const LEAST_RANGE = {LEAST_RANGE:e};\nconst TIE_BREAK = {TIE_BREAK:e};\n");
-            format!("{integers}{floats}const GREY_WEIGHTS = vec3({red}, {green}, {blue});\n")
+            let depth = format!("const LEAST_DEPTH = {LEAST_DEPTH:e};\n");
+            format!("{integers}{floats}{depth}const GREY_WEIGHTS = vec3({red}, {green}, {blue});\n")
         }
     };
 }
@@ -42,7 +45,8 @@ shared_constants! {
     SAMPLE_COPY = 0, SAMPLE_SEPARABLE = 1, SAMPLE_WARP = 2, SAMPLE_SHARPEN = 3, SAMPLE_MIX = 4,
     MEASURE_CHANNEL_CONTRAST = 5, MEASURE_GREY_CONTRAST = 6, MEASURE_AUTOCONTRAST = 7, MEASURE_EQUALIZE = 8,
     KERNEL_IDENTITY = 0, KERNEL_NEAREST = 1, KERNEL_TRIANGLE = 2, KERNEL_CUBIC = 3,
-    KERNEL_WIDE_TRIANGLE = 4, KERNEL_WIDE_CUBIC = 5, KERNEL_GAUSSIAN = 6,
+    KERNEL_WIDE_TRIANGLE = 4, KERNEL_WIDE_CUBIC = 5, KERNEL_GAUSSIAN = 6, KERNEL_LANCZOS = 7, KERNEL_BOX = 8,
+    WARP_FADING = 0, WARP_PILLOW = 1, WARP_PERSPECTIVE = 2,
 }
 
 shared_struct!(Job {
@@ -131,11 +135,13 @@ impl Axis {
             Kernel::Resize(Filter::Bicubic) => (KERNEL_CUBIC, 2.0),
             Kernel::Resize(Filter::BilinearAntialias) => (KERNEL_WIDE_TRIANGLE, scale.max(1.0)),
             Kernel::Resize(Filter::BicubicAntialias) => (KERNEL_WIDE_CUBIC, 2.0 * scale.max(1.0)),
+            Kernel::Resize(Filter::LanczosAntialias) => (KERNEL_LANCZOS, 3.0 * scale.max(1.0)),
+            Kernel::Box { radius } => (KERNEL_BOX, radius + 1.0),
             Kernel::Gaussian { size, .. } => (KERNEL_GAUSSIAN, size as f64 / 2.0),
         };
         let [centre, scale] = match kernel {
             KERNEL_NEAREST => [start as f32, axis.nearest_scale()].map(|value| [value.to_bits(), 0]),
-            KERNEL_IDENTITY | KERNEL_GAUSSIAN => [0.0, 1.0].map(fixed_point),
+            KERNEL_IDENTITY | KERNEL_GAUSSIAN | KERNEL_BOX => [0.0, 1.0].map(fixed_point),
             _ => [start + 0.5 * scale - 0.5, scale].map(fixed_point),
         };
         Self {

@@ -220,13 +220,20 @@ fn reading(source: Format, view: View) -> Job {
 fn warping(job: Job, warp: &Warp) -> Job {
     let [warp_origin, warp_per_x, warp_per_y] =
         [warp.origin, warp.per_x, warp.per_y].map(|pair| pair.map(|x| x as f32));
+    let (kernel, [start, per_x, per_y]) = match warp.depth {
+        Some(depth) => (job::WARP_PERSPECTIVE, depth),
+        None if warp.is_pillows => (job::WARP_PILLOW, [0.0; 3]),
+        None => (job::WARP_FADING, [0.0; 3]),
+    };
     Job {
+        amount: warp.sharpness(),
+        rect: [start, per_x, per_y, 0.0].map(|term| (term as f32).to_bits()),
         warp_origin,
         warp_per_x,
         warp_per_y,
         fill: warp.fill.unwrap_or_default(),
         blends_fill: warp.fill.is_some().into(),
-        columns: job::Axis { taps: warp.taps() as u32, ..job.columns },
+        columns: job::Axis { kernel, taps: warp.taps() as u32, ..job.columns },
         clamps: (warp.taps() > 2).into(),
         ..job
     }

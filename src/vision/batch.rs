@@ -119,4 +119,14 @@ impl Batch<usize> {
             mixed.collect()
         }))
     }
+
+    /// [`soft_targets`](Self::soft_targets) with label smoothing: the share `smoothing`, from 0 to 1,
+    /// is spread evenly over all classes, as in timm and PyTorch.
+    pub fn smoothed_targets(&self, classes: usize, smoothing: f32) -> Result<Vec<f32>> {
+        if !(0.0..=1.0).contains(&smoothing) {
+            return Err(Error::invalid(format!("the smoothing must be from 0 to 1, not {smoothing}")));
+        }
+        let smoothed = |target: f32| target * (1.0 - smoothing) + smoothing / classes as f32;
+        Ok(self.soft_targets(classes)?.into_iter().map(smoothed).collect())
+    }
 }

@@ -1,14 +1,15 @@
-//! Our draws against those of torchvision's transforms, which `scripts/golden/distributions.py` records.
+//! Our draws against those of torchvision's and timm's transforms, which `scripts/golden` records.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use feedline::{Affine, Augment, Device, Erasing, Filter, Padding};
+use feedline::{Affine, Augment, AutoAugmentPolicy, Device, Erasing, Filter, Padding};
 use serde_json::Value;
 
 use crate::common::{steps_of, texture, values_on};
 use crate::harness::Suite;
 
-const RECORDS: &str = include_str!("golden/distributions.jsonl");
+const RECORDS: &str =
+    concat!(include_str!("golden/distributions.jsonl"), include_str!("golden/timm_distributions.jsonl"));
 const DRAWS: usize = 10_000;
 /// Kolmogorov and Smirnov's bound at a significance of 0.0001.
 const KS_BOUND: f64 = 2.23;
@@ -18,6 +19,24 @@ const TIE: f64 = 1e-4;
 const USUAL: [usize; 2] = [30, 41];
 /// Most random rectangles do not fit in this, so the fallbacks are taken.
 const WIDE: [usize; 2] = [5, 90];
+
+const TIMM_CONFIGS: [&str; 11] = [
+    "rand-m9-mstd0.5-inc1",
+    "rand-n1-m7-p0.8-mstd101",
+    "rand-n1-m14-mstd3-mmax16-inc1",
+    "rand-n1-p1-m6-mstd1-t3a",
+    "rand-p1-m5-tweights",
+    "rand-n1-p1-m3-t3aw",
+    "original",
+    "originalr-mstd0.5",
+    "v0",
+    "v0r",
+    "3a",
+];
+
+fn timm(config: &str) -> Augment {
+    Augment::new().timm_auto_augment(config, &[Filter::Bilinear, Filter::Bicubic], [0.5; 3])
+}
 
 fn resized_crop(least_ratio: f64) -> Augment {
     Augment::new().random_resized_crop([2, 2], 0.08..=1.0, least_ratio..=4.0 / 3.0, Filter::Nearest)
@@ -50,8 +69,38 @@ pub fn add_to(suite: &mut Suite) {
         ("cutmix", USUAL, new().cutmix(1.0)),
         ("apply", USUAL, new().random_apply(0.3, new().invert().equalize())),
         ("choice", USUAL, new().random_choice([new().invert(), new().equalize(), new().autocontrast()])),
+        ("perspective", USUAL, new().random_perspective(0.6, Filter::Nearest, [0.0; 3])),
+        (
+            "auto_augment_imagenet",
+            USUAL,
+            new().auto_augment(AutoAugmentPolicy::ImageNet, Filter::Nearest, None),
+        ),
+        (
+            "auto_augment_cifar10",
+            USUAL,
+            new().auto_augment(AutoAugmentPolicy::Cifar10, Filter::Nearest, None),
+        ),
+        ("auto_augment_svhn", USUAL, new().auto_augment(AutoAugmentPolicy::Svhn, Filter::Nearest, None)),
+        (
+            "timm_erasing",
+            USUAL,
+            new().random_erasing(
+                0.7,
+                Erasing::new().scale(0.02..=1.0 / 3.0).ratio(0.3..=1.0 / 0.3).random_color().count(1..=3),
+            ),
+        ),
+        (
+            "random_interpolation",
+            USUAL,
+            new().random_choice(
+                [Filter::BilinearAntialias, Filter::BicubicAntialias]
+                    .map(|filter| new().random_resized_crop([2, 2], 0.08..=1.0, 0.75..=4.0 / 3.0, filter)),
+            ),
+        ),
     ];
-    for (name, size, recipe) in cases {
+    for (name, size, recipe) in
+        cases.into_iter().chain(TIMM_CONFIGS.map(|config| (config, USUAL, timm(config))))
+    {
         suite.on_cpu(&format!("distributions::{name}"), move |device| {
             assert_eq!(departures(device, name, size, &recipe), [""; 0]);
         });
@@ -60,6 +109,7 @@ pub fn add_to(suite: &mut Suite) {
         let wrong = [
             ("resized_crop", resized_crop(0.65)),
             ("mixup", new().mixup(0.25)),
+            ("rand-m9-mstd0.5-inc1", timm("rand-m9-mstd0.8-inc1")),
             ("apply", new().random_apply(0.35, new().invert().equalize())),
         ];
         for (name, recipe) in wrong {
@@ -80,6 +130,7 @@ fn departures(device: &Device, name: &str, size: [usize; 2], recipe: &Augment) -
         *sequences.entry(ops.join(" ")).or_insert(0.0) += 1.0;
         for (op, step) in ops.iter().zip(&steps) {
             numbers_in(step)
+                .into_iter()
                 .for_each(|(field, value)| numbers.entry(format!("{op}.{field}")).or_default().push(value));
         }
     }
@@ -117,17 +168,31 @@ fn departures(device: &Device, name: &str, size: [usize; 2], recipe: &Augment) -
 }
 
 /// A step's numbers as the script lists them: with a rectangle's area, and without a warp's zeros.
-fn numbers_in(step: &Value) -> impl Iterator<Item = (&str, f64)> {
+fn numbers_in(step: &Value) -> Vec<(String, f64)> {
     let rect = step.get("rect").unwrap_or(step);
     let fields =
         [Some(step), step.get("rect")].into_iter().flatten().flat_map(|part| part.as_object().unwrap());
-    let numbers = fields.filter_map(move |(name, value)| match value {
-        Value::Bool(flag) => Some((name.as_str(), f64::from(*flag))),
-        _ => Some((name.as_str(), value.as_f64().filter(|&value| value != 0.0 || step["op"] != "affine")?)),
-    });
-    numbers.chain(
-        rect["height"].as_f64().zip(rect["width"].as_f64()).map(|(height, width)| ("area", height * width)),
-    )
+    let mut numbers: Vec<_> = fields.flat_map(|(name, value)| flattened(name, value)).collect();
+    if step["op"] == "affine" || step["op"] == "pillow_affine" {
+        numbers.retain(|(name, value)| *value != 0.0 || name == "about_corner" || name == "bicubic");
+    }
+    let area = rect["height"].as_f64().zip(rect["width"].as_f64()).map(|(height, width)| height * width);
+    numbers.extend(area.map(|area| ("area".to_owned(), area)));
+    numbers
+}
+
+fn flattened(name: &str, value: &Value) -> Vec<(String, f64)> {
+    match value {
+        Value::Bool(flag) => vec![(name.to_owned(), f64::from(*flag))],
+        Value::Number(number) => vec![(name.to_owned(), number.as_f64().unwrap())],
+        Value::String(filter) if name == "filter" => {
+            vec![("bicubic".to_owned(), f64::from(filter.starts_with("bicubic")))]
+        }
+        Value::Array(items) => {
+            items.iter().enumerate().flat_map(|(at, item)| flattened(&format!("{name}.{at}"), item)).collect()
+        }
+        _ => Vec::new(),
+    }
 }
 
 fn ks_distance(samples: &[f64], distribution: impl Iterator<Item = (f64, f64)>) -> f64 {
@@ -146,7 +211,11 @@ fn noise_is_standard_normal(device: &Device) {
         .filter(|&value| value != 1.0)
         .collect();
     assert_eq!(noise.len(), 30_000);
+    let grey = feedline::Image::from_u8([100, 100], 3, &[102; 30_000]).unwrap();
+    let added = values_on(device, &Augment::new().gaussian_noise(0.1, 0.05..=0.05), &[grey]);
+    let added: Vec<_> = added.into_iter().map(|value| (f64::from(value) - 0.5) / 0.05).collect();
     let table =
         [(-2.0, 0.02275), (-1.0, 0.15866), (-0.5, 0.30854), (0.0, 0.5), (1.0, 0.84134), (2.0, 0.97725)];
     assert!(ks_distance(&noise, table.into_iter()) < KS_BOUND / 30_000f64.sqrt());
+    assert!(ks_distance(&added, table.into_iter()) < KS_BOUND / 30_000f64.sqrt());
 }

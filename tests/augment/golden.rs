@@ -1,4 +1,4 @@
-//! Both devices, and the reference, against what TensorFlow and torchvision made of the same steps.
+//! Both devices, and the reference, against what TensorFlow, torchvision and timm made of the same steps.
 
 use std::collections::BTreeMap;
 
@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::common::{Errors, is_stepped, nchw, reference_for, steps_of};
 use crate::golden_cases::{self, Case};
+use crate::golden_timm_cases;
 use crate::harness::Suite;
 use crate::reference::Picture;
 
@@ -14,6 +15,10 @@ use crate::reference::Picture;
 const MOST_STEPPED_SHARE: f32 = 0.005;
 /// Far below the half level that a detour through 8 bits would cost.
 const MOST_16_BIT_ERROR: f32 = 0.05;
+/// Pillow rounds within an operation, and mostly cuts off its result's fraction.
+const MOST_PILLOW_ERROR: f32 = 2.0;
+/// Its blur rounds after each of six passes.
+const MOST_PILLOW_BLUR_ERROR: f32 = 3.0;
 
 #[derive(Clone, Copy)]
 struct Library {
@@ -25,7 +30,7 @@ struct Library {
     values: &'static [u8],
 }
 
-const LIBRARIES: [Library; 2] = [
+const LIBRARIES: [Library; 3] = [
     Library {
         name: "tensorflow",
         cases: golden_cases::tensorflow,
@@ -37,6 +42,12 @@ const LIBRARIES: [Library; 2] = [
         cases: golden_cases::torchvision,
         index: include_str!("golden/torchvision.jsonl"),
         values: include_bytes!("golden/torchvision.bin"),
+    },
+    Library {
+        name: "timm",
+        cases: golden_timm_cases::all,
+        index: include_str!("golden/timm.jsonl"),
+        values: include_bytes!("golden/timm.bin"),
     },
 ];
 
@@ -84,8 +95,12 @@ fn check(library: Library, device: &Device, uses_reference: bool) {
             .map(|level| least + (most - least) * level / 65535.0)
             .collect();
         let errors = Errors::between(&actual, &expected);
-        let has_steps = steps.iter().flatten().any(is_stepped);
+        // Pillow's operations are given whole levels, so their steps decide nothing by a rounding error.
+        let is_in_bytes = case.group.starts_with("pillow");
+        let has_steps = !is_in_bytes && steps.iter().flatten().any(is_stepped);
         let is_close = match case.group {
+            "pillow 3-augment" => errors.worst() <= MOST_PILLOW_BLUR_ERROR && errors.mean() <= 0.5,
+            _ if is_in_bytes => errors.worst() <= MOST_PILLOW_ERROR && errors.mean() <= 0.75,
             _ if has_steps => errors.share_over(0.5) <= MOST_STEPPED_SHARE,
             _ if case.images[0].bits() == 16 => errors.worst() <= MOST_16_BIT_ERROR,
             "recipe" => errors.worst() <= 3.0 && errors.mean() <= 0.5,

@@ -1,6 +1,6 @@
 //! What is compared with TensorFlow and torchvision. After a change, run `scripts/golden/pixels.py`.
 
-use feedline::{Affine, Augment, Erasing, Filter, Image, Padding};
+use feedline::{Affine, Augment, AutoAugmentPolicy, Erasing, Filter, Image, Padding};
 use serde_json::{Value, json};
 
 use crate::common::{RESIZE_FILTERS, WARP_FILTERS, exactly, mixed_sizes, six_operations, texture};
@@ -15,14 +15,14 @@ pub struct Case {
 }
 
 #[derive(Default)]
-struct Cases(Vec<Case>);
+pub struct Cases(pub Vec<Case>);
 
 impl Cases {
-    fn batch(&mut self, group: &'static str, recipe: Augment, images: Vec<Image>) {
+    pub fn batch(&mut self, group: &'static str, recipe: Augment, images: Vec<Image>) {
         self.0.push(Case { group, recipe, images, transform: Value::Null });
     }
 
-    fn each_of(&mut self, images: &[Image], group: &'static str, recipe: Augment, transform: Value) {
+    pub fn each_of(&mut self, images: &[Image], group: &'static str, recipe: Augment, transform: Value) {
         let case = |image: &Image| Case {
             group,
             recipe: recipe.clone(),
@@ -32,7 +32,7 @@ impl Cases {
         self.0.extend(images.iter().map(case));
     }
 
-    fn transform(&mut self, group: &'static str, recipe: Augment, transform: Value) {
+    pub fn transform(&mut self, group: &'static str, recipe: Augment, transform: Value) {
         self.each_of(&[large(), tiny()].concat(), group, recipe, transform);
     }
 
@@ -41,7 +41,7 @@ impl Cases {
     }
 }
 
-fn large() -> Vec<Image> {
+pub fn large() -> Vec<Image> {
     vec![
         texture([21, 29], 3, 8, 1),
         texture([26, 15], 1, 16, 2),
@@ -79,7 +79,7 @@ pub fn tensorflow() -> Vec<Case> {
 
 pub fn torchvision() -> Vec<Case> {
     let mut cases = Cases::default();
-    for add in [resizes, crops, warps, colours, batches] {
+    for add in [resizes, crops, warps, colours, batches, pads_and_policies] {
         add(&mut cases);
     }
     cases.0
@@ -190,4 +190,22 @@ fn batches(cases: &mut Cases) {
     let photos = [mixed_sizes(3, [50, 37]), mixed_sizes(2, [33, 61])].concat();
     let evaluation = json!(["ImageClassification", {"crop_size": 14, "resize_size": 16}]);
     cases.each_of(&photos, "presets", Augment::imagenet_eval(14), evaluation);
+}
+
+fn pads_and_policies(cases: &mut Cases) {
+    let (new, fill) = (Augment::new, [0.25, 0.5, 0.75]);
+    let pad = json!(["Pad", {"padding": [1, 0, 3, 2], "fill": fill}]);
+    cases.transform("crop", new().pad([1, 0, 3, 2], Padding::Constant(fill)), pad);
+    let reflect = json!(["Pad", {"padding": [0, 4, 2, 1], "padding_mode": "reflect"}]);
+    cases.each_of(&large()[2..], "crop", new().pad([0, 4, 2, 1], Padding::Reflect), reflect);
+    for filter in WARP_FILTERS {
+        // In a smaller image, one pixel halfway between two is too great a share.
+        cases.each_of(&large()[..2], "perspective", new().random_perspective(0.6, filter, fill), Value::Null);
+    }
+    let images = (0..12).map(|seed| texture([9, 11], 3, 8, seed)).collect();
+    cases.batch(
+        "policies",
+        new().auto_augment(AutoAugmentPolicy::Svhn, Filter::Bilinear, Some(fill)),
+        images,
+    );
 }

@@ -1,4 +1,4 @@
-//! The augmentations on both devices, against TensorFlow, torchvision and a scalar reference.
+//! The augmentations on both devices, against TensorFlow, torchvision, timm and a scalar reference.
 //!
 //! With `FEEDLINE_PRINT_ERRORS` set, the comparisons print the worst errors that they measured.
 
@@ -7,6 +7,7 @@ mod distributions;
 mod edge_cases;
 mod golden;
 mod golden_cases;
+mod golden_timm_cases;
 mod gpu_limits;
 #[path = "../support/harness.rs"]
 mod harness;

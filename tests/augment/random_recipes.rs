@@ -1,6 +1,8 @@
 //! Makes random valid recipes, and batches for them.
 
-use feedline::{Affine, Augment, DType, Erasing, Image, Layout, Padding};
+use feedline::{
+    Affine, Augment, AutoAugmentPolicy, DType, Erasing, Filter, Image, Layout, Padding, Rounding,
+};
 
 use crate::common::{Dice, RESIZE_FILTERS, WARP_FILTERS, texture};
 
@@ -86,7 +88,7 @@ fn operations(recipe: Augment, dice: &mut Dice, most: usize, freedom: Freedom) -
 }
 
 fn resizing(recipe: Augment, dice: &mut Dice, size: [usize; 2]) -> Augment {
-    let filter = dice.pick(&RESIZE_FILTERS);
+    let filter = dice.pick(&[&RESIZE_FILTERS[..], &[Filter::LanczosAntialias]].concat());
     match dice.below(3) {
         0 => recipe.resize(size, filter),
         1 => recipe.letterbox(size, filter, fill(dice)),
@@ -95,8 +97,13 @@ fn resizing(recipe: Augment, dice: &mut Dice, size: [usize; 2]) -> Augment {
 }
 
 fn cropping(recipe: Augment, dice: &mut Dice, size: [usize; 2]) -> Augment {
-    match dice.below(3) {
+    match dice.below(4) {
         0 => recipe.center_crop(size),
+        2 => recipe.center_crop_with(
+            size,
+            dice.pick(&[Rounding::TowardZero, Rounding::Down]),
+            Padding::Reflect,
+        ),
         1 => recipe.random_crop(size, dice.below(4), Padding::Reflect),
         _ => recipe.random_crop(size, dice.below(4), Padding::Constant(fill(dice))),
     }
@@ -104,11 +111,14 @@ fn cropping(recipe: Augment, dice: &mut Dice, size: [usize; 2]) -> Augment {
 
 fn reshaping(recipe: Augment, dice: &mut Dice) -> Augment {
     let size = size(dice, 50);
-    match dice.below(8) {
+    match dice.below(11) {
         0..2 => resizing(recipe, dice, size),
         2..5 => cropping(recipe, dice, size),
         5 => recipe.resize_shorter_side(1 + dice.below(12), dice.pick(&RESIZE_FILTERS)),
         6 => recipe.quarter_turns(0..=3),
+        7 => recipe.pad([(); 4].map(|()| dice.below(5)), Padding::Constant(fill(dice))),
+        8 => recipe.resize_to_fit(size, dice.pick(&RESIZE_FILTERS)),
+        9 => recipe.resize_to_cover(size.map(|side| side.div_ceil(5)), Filter::LanczosAntialias),
         _ => recipe.grayscale(dice.pick(&[1, 3])),
     }
 }
@@ -116,7 +126,7 @@ fn reshaping(recipe: Augment, dice: &mut Dice) -> Augment {
 fn keeping_shape(recipe: Augment, dice: &mut Dice) -> Augment {
     let filter = dice.pick(&WARP_FILTERS);
     let warp = Affine::new().degrees(-180.0..=180.0).translate([0.2, 0.2]).scale(0.6..=1.6);
-    match dice.below(22) {
+    match dice.below(29) {
         0 | 1 => recipe.flip_horizontal(0.7),
         2 | 3 => recipe.flip_vertical(0.7),
         4 => recipe.random_rotation(-90.0..=90.0, filter, fill(dice)),
@@ -139,6 +149,12 @@ fn keeping_shape(recipe: Augment, dice: &mut Dice) -> Augment {
             dice.pick(&[Erasing::new().noise(), Erasing::new().value([-1.0, 0.5, 2.0])]),
         ),
         20 => recipe.trivial_augment_wide(filter),
+        21 => recipe.random_perspective(0.5, filter, fill(dice)),
+        22 => recipe.gaussian_noise(0.05, 0.0..=0.2),
+        23 => recipe.random_erasing(0.8, Erasing::new().random_color().count(1..=3)),
+        24 => recipe.auto_augment(AutoAugmentPolicy::Cifar10, filter, Some(fill(dice))),
+        25 | 26 => recipe.timm_auto_augment("rand-m7-p0.9-mstd2-inc1", &WARP_FILTERS, fill(dice)),
+        27 => recipe.timm_auto_augment("3a", &[filter], fill(dice)),
         _ => recipe.rand_augment(2, dice.below(31), filter),
     }
 }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use feedline::{
-    Affine, Augment, DType, Dataset, Device, Erasing, Filter, Image, Layout, Padding, Sample, Source,
+    Affine, Augment, AutoAugmentPolicy, CropMode, DType, Dataset, Device, Erasing, Filter, Image, Layout,
+    Padding, Sample, Source,
 };
 
 use crate::common::{assert_within, mixed_sizes, nchw, six_operations, texture, values_on};
@@ -27,6 +28,19 @@ pub fn add_to(suite: &mut Suite) {
     suite.plain("recipes::json_keeps_every_digit", || {
         for recipe in (1..1000).map(|parts| Augment::new().flip_horizontal(1.0 / f64::from(parts))) {
             assert_eq!(Augment::from_json(&recipe.to_json()).unwrap(), recipe);
+        }
+    });
+    suite.plain("recipes::erasing_stores_only_the_options_that_are_set", || {
+        let json = |options| Augment::new().random_erasing(0.5, options).to_json();
+        assert!(json(Erasing::new().noise()).contains(r#""end":3.3},"value":null}}"#));
+        let set = r#""value":null,"random_color":true,"count":{"start":1,"end":2}}}"#;
+        assert!(json(Erasing::new().random_color().count(1..=2)).contains(set));
+    });
+    suite.on_both("recipes::a_perspective_may_fold_over", |device| {
+        let recipe = Augment::new().random_perspective(1.0, Filter::Bicubic, [0.5; 3]);
+        for size in [[1, 1], [2, 2], [3, 3], [4, 7]] {
+            let values = values_on(device, &recipe, &vec![texture(size, 3, 8, 0); 200]);
+            assert!(values.iter().all(|value| (0.0..=1.0).contains(value)));
         }
     });
     suite.on_both("recipes::soft_targets_follow_the_pixels", soft_targets_follow_the_pixels);
@@ -95,6 +109,22 @@ fn invalid_recipes() -> Vec<(&'static str, Augment)> {
         ("hue", new().random_choice([new(), new().hue(reversed())])),
         ("trivial_augment_wide", new().trivial_augment_wide(Filter::BicubicAntialias)),
         ("rand_augment", new().rand_augment(2, 31, filter)),
+        ("resize_to_fit", new().resize_to_fit([0, 4], filter)),
+        ("pad", new().pad([0, usize::MAX, 0, 0], Padding::ZERO)),
+        ("random_rotation", new().random_rotation(0.0..=1.0, Filter::LanczosAntialias, black)),
+        ("random_perspective", new().random_perspective(1.1, filter, black)),
+        ("gaussian_noise", new().gaussian_noise(0.0, -0.1..=0.1)),
+        ("random_erasing", new().random_erasing(0.5, Erasing::new().count(0..=2))),
+        ("auto_augment", new().auto_augment(AutoAugmentPolicy::Svhn, filter, Some([128.0; 3]))),
+        ("timm_auto_augment", new().timm_auto_augment("rand", &[], black)),
+        ("timm_auto_augment", new().timm_auto_augment("rand", &[Filter::BicubicAntialias], black)),
+        ("timm_auto_augment", new().timm_auto_augment("augmix-m5", &[filter], black)),
+        ("timm_auto_augment", new().timm_auto_augment("rand-m9.5", &[filter], black)),
+        ("timm_auto_augment", new().timm_auto_augment("rand-inc", &[filter], black)),
+        ("timm_auto_augment", new().timm_auto_augment("rand-n15-t3aw", &[filter], black)),
+        ("timm_auto_augment", new().timm_auto_augment("v0-m9", &[filter], black)),
+        ("resize", Augment::evaluation([4, 4], 0.0, CropMode::Squash, filter, &[0.5], &[0.5])),
+        ("normalize", Augment::evaluation([4, 4], 1.0, CropMode::Border, filter, &[], &[0.5])),
         ("mixup", new().mixup(0.0)),
         ("cutmix", new().cutmix(f64::NAN)),
     ]
@@ -164,6 +194,9 @@ fn soft_targets_follow_the_pixels(device: &Device) {
             assert!(mixes.iter().map(|mix| mix.partner).eq([6, 0, 1, 2, 3, 4, 5]));
             assert!(mixes.iter().any(|mix| mix.weight < 0.9));
         }
+        let smoothed: Vec<_> = shares.iter().map(|share| 0.7 * share + 0.1).collect();
+        assert_within(0.01, &batch.smoothed_targets(3, 0.3).unwrap(), &smoothed, &recipe);
+        assert!(batch.smoothed_targets(3, f32::NAN).unwrap_err().to_string().contains("smoothing"));
         assert!(batch.soft_targets(2).unwrap_err().to_string().contains("number of classes"));
     }
 }

@@ -95,7 +95,9 @@ fn apply(image: &Picture, partner: &Picture, step: &Value, nudge: f32) -> Pictur
         }),
         "crop" => geometry::crop(image, step),
         "resize" => geometry::resize(image, step),
-        "affine" => geometry::affine(image, step, nudge),
+        "affine" | "pillow_affine" => geometry::affine(image, step, nudge),
+        "perspective" => geometry::perspective(image, step, nudge),
+        "pillow_blur" => geometry::box_blurs(image, step),
         "gaussian_blur" => geometry::blur(image, step),
         "erase" => overwritten(&|c, _, _| number(&step["value"][c])),
         "erase_with_noise" => {
@@ -120,7 +122,7 @@ fn clamped(mut image: Picture) -> Picture {
     image
 }
 
-/// Erasing's noise is defined as Box and Muller's transform of two PCG hashes of a value's index.
+/// Noise is defined as Box and Muller's transform of two PCG hashes of a value's index.
 fn noise(seed: usize, index: usize) -> f32 {
     let pcg = |input: u32| {
         let state = input.wrapping_mul(747_796_405).wrapping_add(2_891_336_453);

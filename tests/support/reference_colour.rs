@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Picture, number, whole};
+use super::{Picture, noise, number, whole};
 
 pub fn apply(image: &Picture, step: &Value, nudge: f32) -> Picture {
     let each = |change: &dyn Fn(usize, f32) -> f32| image.remade(|c, y, x| change(c, image.at(c, y, x)));
@@ -32,6 +32,18 @@ pub fn apply(image: &Picture, step: &Value, nudge: f32) -> Picture {
             let levels = 2f32.powi(whole(&step["bits"]) as i32);
             each(&|_, value| ((value + nudge) * levels).floor().min(levels - 1.0) / levels)
         }
+        "solarize_add" => {
+            each(&|_, value| if value + nudge < 0.5 { value + number(&step["amount"]) } else { value })
+        }
+        "keep_bits" if step["bits"] == 8 => image.clone(),
+        "keep_bits" => {
+            let mask = (0xff00 >> whole(&step["bits"])) as u8;
+            each(&|_, value| f32::from(((value + nudge) * 255.0).round() as u8 & mask) / 255.0)
+        }
+        "gaussian_noise" => image.remade(|c, y, x| {
+            let normal = noise(whole(&step["seed"]), (y * image.width + x) * 3 + c);
+            image.at(c, y, x) + number(&step["mean"]) + number(&step["sigma"]) * normal
+        }),
         "autocontrast" => {
             let extremes = |plane: &[f32]| plane.iter().fold((1f32, 0f32), |(a, b), &x| (a.min(x), b.max(x)));
             let extremes: Vec<_> = planes().map(extremes).collect();

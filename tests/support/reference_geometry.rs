@@ -26,7 +26,7 @@ pub fn resize(image: &Picture, step: &Value) -> Picture {
     }
     let axis = |from: usize, to: usize| (0..to).map(|at| resizing(filter, from, to, at)).collect::<Vec<_>>();
     let resized = filtered(image, &axis(image.height, height), &axis(image.width, width));
-    if filter.starts_with("bicubic") { clamped(resized) } else { resized }
+    if filter.starts_with("bicubic") || filter == "lanczos_antialias" { clamped(resized) } else { resized }
 }
 
 pub fn blur(image: &Picture, step: &Value) -> Picture {
@@ -50,23 +50,77 @@ pub fn affine(image: &Picture, step: &Value, nudge: f32) -> Picture {
     let determinant = xx * yy - xy * yx;
     let [pivot_x, pivot_y] = [image.width, image.height]
         .map(|side| if step["about_corner"] == true { 0.0 } else { side as f64 / 2.0 });
-    let filter = step["filter"].as_str().unwrap();
-    let around = |at: f64| -> Vec<(i64, f64)> {
+    let (shift_x, shift_y) = (get("translate_x"), get("translate_y"));
+    warped(image, step, nudge, |x, y| {
+        let (x, y) = (x - pivot_x - shift_x, y - pivot_y - shift_y);
+        [(yy * x - xy * y) / determinant + pivot_x, (xx * y - yx * x) / determinant + pivot_y]
+    })
+}
+
+/// Solves for the eight coefficients, by elimination.
+pub fn perspective(image: &Picture, step: &Value, nudge: f32) -> Picture {
+    let corners: [[f64; 2]; 4] = serde_json::from_value(step["corners"].clone()).unwrap();
+    let is_flat = |first: usize| {
+        let [a, b, c] = [0, 1, 2].map(|next| corners[(first + next) % 4]);
+        (b[0] - a[0]) * (c[1] - a[1]) == (b[1] - a[1]) * (c[0] - a[0])
+    };
+    if (0..4).any(is_flat) {
+        return image.clone();
+    }
+    // Measured from the first corner, where the divisor cannot be zero, and so can be called 1.
+    let from_first = |x: f64, y: f64| [x - corners[0][0], y - corners[0][1]];
+    let (right, bottom) = ((image.width - 1) as f64, (image.height - 1) as f64);
+    let mut rows = Vec::new();
+    for ([x, y], [u, v]) in
+        corners.into_iter().zip([[0.0, 0.0], [right, 0.0], [right, bottom], [0.0, bottom]])
+    {
+        let [x, y] = from_first(x, y);
+        rows.push([x, y, 1.0, 0.0, 0.0, 0.0, -u * x, -u * y, u]);
+        rows.push([0.0, 0.0, 0.0, x, y, 1.0, -v * x, -v * y, v]);
+    }
+    for column in 0..8 {
+        let largest = (column..8).max_by(|&a, &b| rows[a][column].abs().total_cmp(&rows[b][column].abs()));
+        rows.swap(column, largest.unwrap());
+        let pivot = rows[column].map(|entry| entry / rows[column][column]);
+        for row in &mut rows {
+            *row = std::array::from_fn(|at| row[at] - row[column] * pivot[at]);
+        }
+        rows[column] = pivot;
+    }
+    let k: Vec<_> = rows.iter().map(|row| row[8]).collect();
+    warped(image, step, nudge, |x, y| {
+        let [x, y] = from_first(x, y);
+        [k[0] * x + k[1] * y + k[2], k[3] * x + k[4] * y + k[5]]
+            .map(|term| (term / (k[6] * x + k[7] * y + 1.0)).clamp(-1e6, 1e6))
+    })
+}
+
+/// `source` says where a point of the output comes from, with pixels' centres at the halves.
+fn warped(image: &Picture, step: &Value, nudge: f32, source: impl Fn(f64, f64) -> [f64; 2]) -> Picture {
+    let (filter, is_pillows) = (step["filter"].as_str().unwrap(), step["op"] == "pillow_affine");
+    let under = |at: f64| (at + f64::from(nudge)).floor() as i64;
+    let around = |point: f64| -> Vec<(i64, f64)> {
+        let at = point - 0.5;
         let near = at.floor() as i64 - 1..=at.floor() as i64 + 2;
         match filter {
+            "nearest" if is_pillows => vec![(under(point), 1.0)],
             "nearest" => vec![((at + f64::from(nudge)).round_ties_even() as i64, 1.0)],
             "bilinear" => near.map(|pixel| (pixel, tent(pixel as f64 - at))).collect(),
-            _ => near.map(|pixel| (pixel, keys(pixel as f64 - at, -0.75))).collect(),
+            _ => near
+                .map(|pixel| (pixel, keys(pixel as f64 - at, if is_pillows { -1.0 } else { -0.75 })))
+                .collect(),
         }
     };
-    let (shift_x, shift_y) = (get("translate_x"), get("translate_y"));
     let warped = image.remade(|c, y, x| {
-        let (x, y) = (x as f64 + 0.5 - pivot_x - shift_x, y as f64 + 0.5 - pivot_y - shift_y);
-        let columns = around((yy * x - xy * y) / determinant + pivot_x - 0.5);
-        let (mut sum, mut covered) = (0.0, 0.0);
-        for (y, down) in around((xx * y - yx * x) / determinant + pivot_y - 0.5) {
+        let [x, y] = source(x as f64 + 0.5, y as f64 + 0.5);
+        if is_pillows && inside(image, c, under(y), under(x)).is_none() {
+            return number(&step["fill"][c]);
+        }
+        let repeating = |at: i64, len: usize| if is_pillows { at.clamp(0, len as i64 - 1) } else { at };
+        let (columns, mut sum, mut covered) = (around(x), 0.0, 0.0);
+        for (y, down) in around(y) {
             for &(x, along) in &columns {
-                if let Some(value) = inside(image, c, y, x) {
+                if let Some(value) = inside(image, c, repeating(y, image.height), repeating(x, image.width)) {
                     sum += value * (down * along) as f32;
                     covered += (down * along) as f32;
                 }
@@ -75,6 +129,26 @@ pub fn affine(image: &Picture, step: &Value, nudge: f32) -> Picture {
         step["fill"].get(c).map_or(sum, |fill| sum * covered + number(fill) * (1.0 - covered))
     });
     if filter == "bicubic" { clamped(warped) } else { warped }
+}
+
+/// Searches for the box that has a third of the variance.
+pub fn box_blurs(image: &Picture, step: &Value) -> Picture {
+    let taps =
+        |radius: f64| (-4i64..=4).map(move |by| (by, (radius + 1.0 - by.abs() as f64).clamp(0.0, 1.0)));
+    let variance = |radius| {
+        taps(radius).map(|(by, weight)| (by * by) as f64 * weight).sum::<f64>() / (2.0 * radius + 1.0)
+    };
+    let wanted = step["sigma"].as_f64().unwrap().powi(2) / 3.0;
+    let halves = (0..40).map(|power| 2.0 * 0.5f64.powi(power));
+    let radius = halves
+        .fold(0.0, |radius, more| if variance(radius + more) <= wanted { radius + more } else { radius });
+    let axis = |len: usize| -> Vec<Weights> {
+        let weights = |at: i64| {
+            taps(radius).map(|(by, weight)| ((at + by).clamp(0, len as i64 - 1) as usize, weight)).collect()
+        };
+        (0..len as i64).map(weights).collect()
+    };
+    (0..3).fold(image.clone(), |image, _| filtered(&image, &axis(image.height), &axis(image.width)))
 }
 
 fn resizing(filter: &str, from: usize, to: usize, at: usize) -> Weights {
@@ -94,6 +168,7 @@ fn resizing(filter: &str, from: usize, to: usize, at: usize) -> Weights {
         "bicubic" => repeating_edges(&|x| keys(x, -0.75)),
         "bilinear_antialias" => widened(&tent),
         "bicubic_antialias" => widened(&|x| keys(x, -0.5)),
+        "lanczos_antialias" => widened(&|x| if x.abs() < 3.0 { sinc(x) * sinc(x / 3.0) } else { 0.0 }),
         unknown => panic!("the reference has no filter {unknown}"),
     }
 }
@@ -122,6 +197,11 @@ fn mirrored(at: i64, len: usize) -> usize {
         _ if at > last => mirrored(2 * last - at, len),
         _ => at as usize,
     }
+}
+
+fn sinc(x: f64) -> f64 {
+    let angle = std::f64::consts::PI * x;
+    if x == 0.0 { 1.0 } else { angle.sin() / angle }
 }
 
 fn tent(x: f64) -> f64 {

@@ -33,7 +33,7 @@ mod _native {
         pass::Pass,
         pipeline::Pipeline,
         profiler::{Profiler, Span},
-        recipes::{cifar_eval, cifar_train, describe_recipe, imagenet_eval, imagenet_train},
+        recipes::{cifar_eval, cifar_train, describe_recipe, evaluation, imagenet_eval, imagenet_train},
         sample::{Fields, Sample},
         shards::{Shard, Shards, write_tfrecords},
         sources::{ImageFolder, Manifest, from_array, from_generator, from_sequence, unlabelled_folder},

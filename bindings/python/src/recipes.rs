@@ -1,5 +1,8 @@
 use feedline::Augment;
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use serde::de::DeserializeOwned;
+use serde::de::value::{self, StrDeserializer};
 
 use crate::errors::Raising;
 
@@ -19,6 +22,23 @@ pub fn imagenet_train(size: usize) -> String {
 #[pyfunction]
 pub fn imagenet_eval(size: usize) -> String {
     Augment::imagenet_eval(size).to_json()
+}
+
+#[pyfunction]
+pub fn evaluation(
+    size: [usize; 2],
+    crop_ratio: f64,
+    mode: &str,
+    filter: &str,
+    mean: Vec<f32>,
+    std: Vec<f32>,
+) -> PyResult<String> {
+    Ok(Augment::evaluation(size, crop_ratio, named(mode)?, named(filter)?, &mean, &std).to_json())
+}
+
+fn named<T: DeserializeOwned>(name: &str) -> PyResult<T> {
+    T::deserialize(StrDeserializer::<value::Error>::new(name))
+        .map_err(|cause| PyValueError::new_err(cause.to_string()))
 }
 
 #[pyfunction]

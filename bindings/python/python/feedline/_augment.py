@@ -9,7 +9,7 @@ import numpy as np
 from feedline import _native
 from feedline._errors import InvalidError
 
-Filter = Literal["nearest", "bilinear", "bilinear_antialias", "bicubic", "bicubic_antialias"]
+Filter = Literal["nearest", "bilinear", "bilinear_antialias", "bicubic", "bicubic_antialias", "lanczos_antialias"]
 Range = tuple[float, float]
 Size = tuple[int, int]
 Colour = float | tuple[float, float, float]
@@ -23,6 +23,10 @@ def _range(pair: Range) -> dict[str, float]:
 
 def _colour(colour: Colour) -> Any:
     return (colour,) * 3 if np.ndim(colour) == 0 else colour
+
+
+def _padding(fill: Colour | Literal["reflect"]) -> Any:
+    return fill if isinstance(fill, str) else {"constant": _colour(fill)}
 
 
 def _plain(value: object) -> Any:
@@ -100,6 +104,25 @@ class Augment:
         return Augment.from_json(_native.imagenet_eval(size))
 
     @staticmethod
+    def evaluation(
+        size: Size,
+        crop_ratio: float = 0.875,
+        mode: Literal["center", "squash", "border"] = "center",
+        *,
+        filter: Filter,
+        mean: Sequence[float] = IMAGENET_MEAN,
+        std: Sequence[float] = IMAGENET_STD,
+    ) -> "Augment":
+        """A timm model's evaluation transform, from its `crop_pct` and `crop_mode`.
+
+        timm's "bicubic" is "bicubic_antialias" here, and its "bilinear" is "bilinear_antialias".
+        """
+        try:
+            return Augment.from_json(_native.evaluation(size, crop_ratio, mode, filter, list(mean), list(std)))
+        except (ValueError, TypeError, OverflowError) as error:
+            raise InvalidError(f"evaluation: {error}") from None
+
+    @staticmethod
     def cifar_train() -> "Augment":
         """A random 32×32 crop after padding by 4 with black, a horizontal flip, and `normalize`."""
         return Augment.from_json(_native.cifar_train())
@@ -125,6 +148,14 @@ class Augment:
         """Scales so that the shorter side has this length: torchvision's `Resize(length)`."""
         return self._then("resize_shorter_side", length=length, filter=filter)
 
+    def resize_to_fit(self, size: Size, filter: Filter) -> "Augment":
+        """Scales to the largest size that fits inside `size`: timm's `ResizeKeepRatio` with `longest=1`."""
+        return self._then("resize_to_fit", size=size, filter=filter)
+
+    def resize_to_cover(self, size: Size, filter: Filter) -> "Augment":
+        """Scales to the smallest size that covers `size`: timm's `ResizeKeepRatio`."""
+        return self._then("resize_to_cover", size=size, filter=filter)
+
     def letterbox(self, size: Size, filter: Filter, fill: Colour = 0.0) -> "Augment":
         """Scales to fit inside `size`, and centres the result on `fill`."""
         return self._then("letterbox", size=size, filter=filter, fill=_colour(fill))
@@ -133,10 +164,22 @@ class Augment:
         """Keeps the centre. A smaller image is padded with black."""
         return self._then("center_crop", size=size)
 
+    def center_crop_with(
+        self, size: Size, rounding: Literal["even", "toward_zero", "down"], fill: Colour | Literal["reflect"] = 0.0
+    ) -> "Augment":
+        """Keeps the centre, placed as another library places it. A smaller image is padded with `fill`.
+
+        torchvision and timm round to "even". Hugging Face's processors round "toward_zero", or "down" with Pillow.
+        """
+        return self._then("center_crop_with", size=size, rounding=rounding, padding=_padding(fill))
+
+    def pad(self, margins: int | tuple[int, int, int, int], fill: Colour | Literal["reflect"] = 0.0) -> "Augment":
+        """Adds pixels on all sides, or (left, top, right, bottom), of a colour or a reflection."""
+        return self._then("pad", margins=(margins,) * 4 if np.ndim(margins) == 0 else margins, padding=_padding(fill))
+
     def random_crop(self, size: Size, margin: int = 0, fill: Colour | Literal["reflect"] = 0.0) -> "Augment":
         """Pads each side by `margin` pixels, with a colour or a reflection, and keeps a random window."""
-        stored = fill if isinstance(fill, str) else {"constant": _colour(fill)}
-        return self._then("random_crop", size=size, margin=margin, padding=stored)
+        return self._then("random_crop", size=size, margin=margin, padding=_padding(fill))
 
     def random_resized_crop(
         self, size: Size, scale: Range = (0.08, 1.0), ratio: Range = (3 / 4, 4 / 3), *, filter: Filter
@@ -170,6 +213,10 @@ class Augment:
             "random_affine", ranges={**ranges, "translate": translate, "fill": _colour(fill)}, filter=filter
         )
 
+    def random_perspective(self, distortion: float = 0.5, *, filter: Filter, fill: Colour = 0.0) -> "Augment":
+        """Moves each corner inwards by up to `distortion` of half a side: `RandomPerspective` with `p=1`."""
+        return self._then("random_perspective", distortion=distortion, filter=filter, fill=_colour(fill))
+
     def brightness(self, delta: Range) -> "Augment":
         """Adds `delta`, as `tf.image.adjust_brightness` does."""
         return self._then("brightness", delta=_range(delta))
@@ -201,6 +248,10 @@ class Augment:
         """Blurs with a Gaussian cut off at `kernel_size` pixels, which must be odd."""
         return self._then("gaussian_blur", kernel_size=kernel_size, sigma=_range(sigma))
 
+    def gaussian_noise(self, mean: float = 0.0, sigma: Range = (0.1, 0.1)) -> "Augment":
+        """Adds normal noise to each value, and clamps."""
+        return self._then("gaussian_noise", mean=mean, sigma=_range(sigma))
+
     def adjust_sharpness(self, factor: Range) -> "Augment":
         """Blurs at 0, changes nothing at 1, and sharpens above."""
         return self._then("adjust_sharpness", factor=_range(factor))
@@ -230,11 +281,21 @@ class Augment:
         probability: float = 0.5,
         scale: Range = (0.02, 0.33),
         ratio: Range = (0.3, 3.3),
-        value: Colour | Literal["noise"] = 0.0,
+        value: Colour | Literal["noise", "random_color"] = 0.0,
+        count: tuple[int, int] = (1, 1),
     ) -> "Augment":
-        """Overwrites a random rectangle with a value, or with standard normal noise."""
-        stored = {"noise": None}.get(value, value) if isinstance(value, str) else _colour(value)
-        options = {"scale": _range(scale), "ratio": _range(ratio), "value": stored}
+        """Overwrites a random rectangle with a value, with standard normal noise, or with one such colour.
+
+        timm's modes "const", "pixel" and "rand" are 0, "noise" and "random_color". With a `count`, each rectangle's
+        area is divided by their number.
+        """
+        stored = {"noise": None, "random_color": None}.get(value, value) if isinstance(value, str) else _colour(value)
+        options: dict[str, Any] = {"scale": _range(scale), "ratio": _range(ratio), "value": stored}
+        # Stored only if they are set, as in Rust.
+        if isinstance(value, str) and value == "random_color":
+            options["random_color"] = True
+        if _range(count) != _range((1, 1)):
+            options["count"] = _range(count)
         return self._then("random_erasing", probability=probability, options=options)
 
     def normalize(self, mean: Sequence[float], std: Sequence[float]) -> "Augment":
@@ -256,6 +317,22 @@ class Augment:
     def rand_augment(self, count: int = 2, magnitude: int = 9, *, filter: Filter) -> "Augment":
         """`count` of 14 operations, at a `magnitude` from 0 to 30."""
         return self._then("rand_augment", count=count, magnitude=magnitude, filter=filter)
+
+    def auto_augment(
+        self, policy: Literal["imagenet", "cifar10", "svhn"] = "imagenet", *, filter: Filter, fill: Colour | None = None
+    ) -> "Augment":
+        """torchvision's `AutoAugment`, whose default filter is "nearest"."""
+        return self._then("auto_augment", policy=policy, filter=filter, fill=None if fill is None else _colour(fill))
+
+    def timm_auto_augment(
+        self, config: str, *, filter: Filter | Sequence[Filter], fill: Colour = IMAGENET_MEAN
+    ) -> "Augment":
+        """What timm's `auto_augment` names: "rand-m9-mstd0.5-inc1", "original", "originalr", "v0", "v0r" or "3a".
+
+        Of several filters, each warp draws one: timm's "random" is `("bilinear", "bicubic")`.
+        """
+        filters = [filter] if isinstance(filter, str) else filter
+        return self._then("timm_auto_augment", config=config, filters=filters, fill=_colour(fill))
 
     def mixup(self, alpha: float) -> "Augment":
         """Blends each image with the one before it in the batch. See `Batch.soft_targets`."""
