@@ -1,4 +1,4 @@
-//! Draws every operation on the bundled photos, for `docs/gallery.md`.
+//! Draws every operation on the bundled photos, for `docs/gallery.md`. It needs a GPU, if only in software.
 //!
 //! ```text
 //! cargo run --example gallery -- [FOLDER]
@@ -17,6 +17,7 @@ const SIDE: usize = 112;
 const SIZE: [usize; 2] = [SIDE, SIDE];
 const FILTER: Filter = Filter::BilinearAntialias;
 const GREY: [f32; 3] = [0.5; 3];
+const VIGNETTE: &str = "let away = length(at / size - 0.5); return rgb * (1.0 - numbers.x * away * away);";
 
 fn recipes() -> Vec<(&'static str, Augment)> {
     let fitted = || Augment::new().resize_shorter_side(SIDE, FILTER).center_crop(SIZE);
@@ -68,6 +69,7 @@ fn recipes() -> Vec<(&'static str, Augment)> {
         ("equalize", fitted().equalize()),
         ("autocontrast", fitted().autocontrast()),
         ("invert", fitted().invert()),
+        ("wgsl", fitted().wgsl(VIGNETTE, &[0.5..=2.0])),
         ("random_erasing", fitted().random_erasing(1.0, Erasing::new())),
         ("random_erasing_colors", fitted().random_erasing(1.0, Erasing::new().random_color().count(2..=4))),
         ("random_apply", fitted().random_apply(0.5, Augment::new().grayscale(3))),
@@ -95,7 +97,7 @@ fn main() -> Result<()> {
         .decode()
         .repeat(2)
         .batch(6);
-    let device = Device::auto();
+    let device = Device::gpu()?;
     for (name, recipe) in recipes() {
         let recipe = recipe.dtype(DType::U8).layout(Layout::Nhwc);
         for batch in photos.augment_on(&device, &recipe).read_back().epoch(0) {

@@ -39,6 +39,15 @@ fn add_noise(rgb: vec3<f32>, step: Instruction, at: vec2<u32>) -> vec3<f32> {
     return saturate(rgb + step.bias + step.scale * normal);
 }
 
+// `src/gpu/shader.rs` writes `users_function`, which calls the one with this id.
+fn users_colour(given: vec3<f32>, step: Instruction, at: vec2<u32>) -> vec3<f32> {
+    let is_grey = step.bias.y != 0.0;
+    let rgb = select(given, given.rrr, is_grey);
+    let numbers = vec4(step.scale, step.bias.x);
+    let changed = saturate(users_function(step.word, rgb, vec2<f32>(at) + 0.5, vec2<f32>(step.rect.zw), numbers));
+    return select(changed, changed.rrr, is_grey);
+}
+
 fn look_up(rgb: vec3<f32>, step: Instruction, at: vec2<u32>) -> vec3<f32> {
     let entries = step.word + vec3(0u, BINS, 2u * BINS) + bins_of(rgb);
     return bitcast<vec3<f32>>(vec3(tables[entries.x], tables[entries.y], tables[entries.z]));

@@ -5,7 +5,7 @@ use super::bounds::{
     require, sides, warp_filter, within,
 };
 use super::operation::Operation;
-use super::{Affine, Erasing};
+use super::{Affine, Erasing, wgsl};
 
 impl Operation {
     pub fn check_arguments(&self) -> Verdict {
@@ -73,6 +73,11 @@ impl Operation {
                     .and(range("scale", scale, UNIT))
                     .and(range("ratio", ratio, POSITIVE))?;
                 value.iter().flatten().try_for_each(|value| within("the value", value, VALUES))
+            }
+            Wgsl { code, ranges } => {
+                within("the number of ranges", &ranges.len(), 0..=wgsl::MOST_NUMBERS)?;
+                ranges.iter().try_for_each(|numbers| range("a number", numbers, -1e30..=1e30))?;
+                wgsl::check(code)
             }
             Normalize { mean, std } => {
                 require(

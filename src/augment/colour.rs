@@ -3,7 +3,7 @@
 
 use serde::Serialize;
 
-use crate::image::Rect;
+use crate::image::{Rect, Size};
 
 /// torchvision's weights for grey.
 pub(crate) const GREY_WEIGHTS: [f32; 3] = [0.2989, 0.587, 0.114];
@@ -42,6 +42,13 @@ pub(crate) enum Colour {
     },
     /// Depends on the pixel's place in the sweep's output.
     Erase(Rect, Erasure),
+    /// The user's function, for an output of this size. Only shaders can run it.
+    Wgsl {
+        id: u32,
+        numbers: [f32; 4],
+        size: Size,
+        is_grey: bool,
+    },
     /// Needs a pass over the whole image first, which turns it into `Linear` or a table.
     Measured(Statistic),
 }
@@ -73,7 +80,7 @@ impl Colour {
     /// Whether its result depends on where the pixel is, so that no crop or flip can move before it.
     pub(super) fn depends_on_place(&self) -> bool {
         match self {
-            Self::Erase(..) | Self::Noise { .. } => true,
+            Self::Erase(..) | Self::Noise { .. } | Self::Wgsl { .. } => true,
             Self::Linear { .. }
             | Self::Saturation(_)
             | Self::Hue(_)

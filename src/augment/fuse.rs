@@ -76,6 +76,10 @@ impl Fuser {
                     self.colour(colour);
                 }
             }
+            Step::Wgsl { id, numbers } => {
+                self.clamp_erased();
+                self.colour(Colour::Wgsl { id, numbers, size: self.open().size(), is_grey: self.is_grey() });
+            }
             Step::Grayscale { channels } => self.grayscale(channels),
             Step::Erase { rect, value } => self.erase(rect, Erasure::Value(self.suited(value))),
             Step::EraseWithNoise { rect, seed } => self.erase(rect, Erasure::Noise(seed)),

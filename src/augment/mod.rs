@@ -25,6 +25,7 @@ mod taps;
 mod timm;
 mod validate;
 mod warp;
+mod wgsl;
 
 pub(crate) use colour::{Colour, Erasure, GREY_WEIGHTS, LEAST_RANGE, Statistic, TIE_BREAK};
 pub use options::{Affine, AutoAugmentPolicy, CropMode, Erasing, Filter, Padding, Rounding};
@@ -35,3 +36,4 @@ pub use step::Parameters;
 pub(crate) use step::Step;
 pub(crate) use taps::{Axis, Kernel, Taps};
 pub(crate) use warp::{LEAST_DEPTH, Warp};
+pub(crate) use wgsl::{wgsl_function, wgsl_id};

@@ -10,7 +10,7 @@ use super::colour::Adjustment;
 use super::draw::{Drawing, integer, number};
 use super::step::{AffineStep, PerChannel};
 use super::timm::Policy;
-use super::{Affine, AutoAugmentPolicy, Erasing, Filter, Padding, Rounding, Step};
+use super::{Affine, AutoAugmentPolicy, Erasing, Filter, Padding, Rounding, Step, wgsl_id};
 use crate::random::Rng;
 
 pub(super) type Range = RangeInclusive<f64>;
@@ -49,6 +49,7 @@ pub(super) enum Operation {
     Equalize,
     Autocontrast,
     Invert,
+    Wgsl { code: String, ranges: Vec<Range> },
     RandomErasing { probability: f64, options: Erasing },
     Normalize { mean: Vec<f32>, std: Vec<f32> },
     RandomApply { probability: f64, operations: Vec<Operation> },
@@ -139,6 +140,7 @@ impl Operation {
             | ColorJitter { .. }
             | TrivialAugmentWide { .. }
             | RandAugment { .. } => (Kind::Plain, true),
+            Wgsl { ranges, .. } => (Kind::Plain, ranges.iter().any(varies)),
             RandomErasing { .. } => (Kind::Erasing, true),
             Normalize { .. } => (Kind::Normalizing, false),
             Mixup { .. } | Cutmix { .. } => (Kind::Mixing, true),
@@ -205,6 +207,10 @@ impl Operation {
             Equalize => image.adjust(Adjustment::Equalize),
             Autocontrast => image.adjust(Adjustment::Autocontrast),
             Invert => image.adjust(Adjustment::Invert),
+            Wgsl { code, ranges } => image.push(Step::Wgsl {
+                id: wgsl_id(code),
+                numbers: std::array::from_fn(|nth| ranges.get(nth).map_or(0.0, |range| number(range, rng))),
+            }),
             RandomErasing { probability, options } => image.random_erasing(*probability, options, rng),
             Normalize { mean, std } => {
                 image.push(Step::Normalize { mean: PerChannel::new(mean), std: PerChannel::new(std) });

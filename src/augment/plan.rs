@@ -94,6 +94,19 @@ impl Plan {
         self.sweeps.last().expect("a plan has a sweep")
     }
 
+    /// What comes before the user's first function, and a plan that takes that result on from there.
+    pub fn split_at_wgsl(&self) -> Option<[Self; 2]> {
+        let is_wgsl = |colour: &Colour| matches!(colour, Colour::Wgsl { .. });
+        let place_in = |(index, sweep): (usize, &Sweep)| Some((index, sweep.after.iter().position(is_wgsl)?));
+        let (index, place) = self.sweeps.iter().enumerate().find_map(place_in)?;
+        let (mut first, mut rest) = (self.sweeps[..=index].to_vec(), self.sweeps[index..].to_vec());
+        let cut = &mut first[index];
+        let after = cut.after.split_off(place);
+        rest[0] = Sweep { after, written: cut.written, ..Sweep::copying(cut.size(), cut.channels) };
+        cut.written = cut.channels;
+        Some([first, rest].map(|sweeps| Self { sweeps }))
+    }
+
     /// By what factor the input could be smaller, and the first sweep still not enlarge it.
     pub fn most_reduction(&self) -> usize {
         let first = &self.sweeps[0];

@@ -1,5 +1,7 @@
 //! A checked recipe, ready to be drawn for any sample.
 
+use std::collections::BTreeSet;
+
 use smallvec::SmallVec;
 
 use super::bounds::SIDES;
@@ -7,7 +9,7 @@ use super::draw::Drawing;
 use super::fuse::fuse;
 use super::operation::{Kind, Operation};
 use super::{Augment, Parameters, Plan};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::image::{DType, Format, Layout, Size};
 use crate::random::{Rng, hash_bytes};
 
@@ -23,6 +25,8 @@ pub(crate) struct Program {
     margins: usize,
     pub random_operations: u64,
     pub normalizes: bool,
+    /// The bodies of the user's functions.
+    pub wgsl: BTreeSet<String>,
     pub dtype: DType,
     pub layout: Layout,
     pub fingerprint: u64,
@@ -72,12 +76,20 @@ impl Program {
             margins: margins_in(&recipe.operations),
             random_operations,
             normalizes: recipe.operations.iter().any(|operation| operation.has(Kind::Normalizing)),
+            wgsl: wgsl_in(&recipe.operations),
             dtype: recipe.dtype,
             layout: recipe.layout,
             fingerprint: hash_bytes(
                 serde_json::to_vec(&recipe.operations).expect("a recipe has only string keys"),
             ),
         })
+    }
+
+    pub fn check_device(&self, is_gpu: bool) -> Result<()> {
+        if is_gpu || self.wgsl.is_empty() {
+            return Ok(());
+        }
+        Err(Error::invalid("wgsl: the CPU cannot run it: use augment_on with a GPU device"))
     }
 
     pub fn mixes(&self) -> bool {
@@ -125,4 +137,12 @@ fn margins_in(operations: &[Operation]) -> usize {
         other => other.branches().iter().map(|branch| margins_in(branch)).fold(0, usize::max),
     };
     operations.iter().map(of).sum()
+}
+
+fn wgsl_in(operations: &[Operation]) -> BTreeSet<String> {
+    let of = |operation: &Operation| match operation {
+        Operation::Wgsl { code, .. } => BTreeSet::from([code.clone()]),
+        other => other.branches().iter().flat_map(|branch| wgsl_in(branch)).collect(),
+    };
+    operations.iter().flat_map(of).collect()
 }

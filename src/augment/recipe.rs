@@ -160,6 +160,19 @@ impl Augment {
         self.then(Operation::Invert)
     }
 
+    /// Runs your own WGSL on each pixel, within the pass. It needs a GPU. `code` is the body of
+    ///
+    /// ```wgsl
+    /// fn (rgb: vec3f, at: vec2f, size: vec2f, numbers: vec4f) -> vec3f
+    /// ```
+    ///
+    /// `at` is the pixel's centre as x and y, and `size` the width and height. `numbers` has one draw
+    /// from each of up to four `ranges`, and then zeros. The result is clamped, and a grey image keeps
+    /// its first value. [`check`](Self::check) reports a compile error with its line.
+    pub fn wgsl(self, code: &str, ranges: &[RangeInclusive<f64>]) -> Self {
+        self.then(Operation::Wgsl { code: code.to_owned(), ranges: ranges.to_vec() })
+    }
+
     /// Overwrites a random rectangle, with this probability.
     pub fn random_erasing(self, probability: f64, options: Erasing) -> Self {
         self.then(Operation::RandomErasing { probability, options })

@@ -59,6 +59,10 @@ pub(crate) enum Step {
     Grayscale {
         channels: usize,
     },
+    Wgsl {
+        id: u32,
+        numbers: [f32; 4],
+    },
     Erase {
         rect: Rect,
         value: [f32; 3],
@@ -132,6 +136,7 @@ impl Step {
             | Self::GaussianBlur { .. }
             | Self::AdjustSharpness { .. }
             | Self::Grayscale { .. }
+            | Self::Wgsl { .. }
             | Self::Erase { .. }
             | Self::EraseWithNoise { .. }
             | Self::Normalize { .. }

@@ -67,6 +67,7 @@ impl Program<'_> {
                 }
                 (&Colour::KeepBits(spacing), _) => with_lanes!(cpu, lanes => keep_bits(lanes, row, spacing)),
                 (&Colour::Noise { mean, sigma, seed, .. }, _) => add_noise(row, y, mean, sigma, seed),
+                (Colour::Wgsl { .. }, _) => unreachable!("the CPU is given only what comes before it"),
                 (&Colour::Erase(rect, erasure), _) => erase(row, y, rect, erasure),
                 (Colour::Linear { .. } | Colour::Measured(_), _) => {
                     let [Resolved::Tables(tables), resolved @ ..] = self.resolved else {

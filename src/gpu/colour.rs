@@ -28,7 +28,8 @@ functions!(
     erase_with_noise,
     solarize_add,
     keep_bits,
-    add_noise
+    add_noise,
+    users_colour
 );
 
 impl From<&Colour> for Instruction {
@@ -58,6 +59,13 @@ impl From<&Colour> for Instruction {
             Colour::Erase(rect, Erasure::Noise(word)) => {
                 Self { word, rect: edges(rect), ..call(erase_with_noise, 0.0) }
             }
+            Colour::Wgsl { id, numbers: [x, y, z, w], size, is_grey } => Self {
+                scale: [x, y, z],
+                bias: [w, f32::from(is_grey), 0.0],
+                word: id,
+                rect: edges(size.as_rect()),
+                ..call(users_colour, 0.0)
+            },
             // `resolve` fills in the rest.
             Colour::Measured(Statistic::ChannelContrast(factor) | Statistic::GreyContrast(factor)) => {
                 call(linear, factor)

@@ -1,5 +1,6 @@
 //! One recipe on one GPU.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::buffers::Purpose;
@@ -24,6 +25,7 @@ const TRIAL_PHOTO: Format =
 pub(crate) struct Executor {
     pub gpu: Arc<Gpu>,
     usual: Specialization,
+    wgsl: BTreeSet<String>,
     output: Store,
     pipelines: OnDemand<Pipelines>,
 }
@@ -35,7 +37,13 @@ impl Executor {
     /// With the shaders that all recipes share, since a single batch does not repay compiling.
     pub fn general(gpu: Arc<Gpu>, program: &Program) -> Self {
         let output = Store::new(program.dtype.into(), program.layout);
-        Self { gpu, usual: Specialization::default(), output, pipelines: OnDemand::default() }
+        Self {
+            gpu,
+            usual: Specialization::default(),
+            wgsl: program.wgsl.clone(),
+            output,
+            pipelines: OnDemand::default(),
+        }
     }
 
     /// With shaders of the recipe's own.
@@ -83,7 +91,8 @@ impl Executor {
         is_for_export: bool,
     ) -> Result<GpuBuffer> {
         let (gpu, purpose) = (&self.gpu, if is_for_export { Purpose::Export } else { Purpose::Tensor });
-        let pipelines = self.pipelines.get(gpu, || Pipelines::new(gpu, &self.usual, self.output))?;
+        let pipelines =
+            self.pipelines.get(gpu, || Pipelines::new(gpu, &self.usual, &self.wgsl, self.output))?;
         gpu.guarded(|| {
             let chunks = shelf.close();
             let submitter = Submitter { gpu, run, workspace: gpu.workspace()?, pipelines, chunks: &chunks };

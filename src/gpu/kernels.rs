@@ -1,6 +1,6 @@
 //! Compiles the shaders, each once for a device.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -50,7 +50,8 @@ pub(super) struct Kernels(Mutex<HashMap<Module, Compiled>>);
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Module {
-    Reading(Option<Specialization>),
+    /// With the user's functions.
+    Reading(Option<Specialization>, BTreeSet<String>),
     Deriving,
     Packing,
 }
@@ -70,8 +71,9 @@ impl Store {
 }
 
 impl Pipelines {
-    pub fn new(gpu: &Gpu, usual: &Specialization, output: Store) -> Result<Self> {
-        let (general, own) = (Module::Reading(None), Module::Reading(Some(usual.clone())));
+    pub fn new(gpu: &Gpu, usual: &Specialization, wgsl: &BTreeSet<String>, output: Store) -> Result<Self> {
+        let (general, own) =
+            (Module::Reading(None, wgsl.clone()), Module::Reading(Some(usual.clone()), wgsl.clone()));
         let readers = |measuring: &Module, sweeping: &Module| -> Result<Readers> {
             Ok(Readers {
                 measure: gpu.pipeline(measuring, "measure", Store::FLOATS)?,
@@ -120,7 +122,7 @@ impl Gpu {
 
     fn parse(&self, module: &Module) -> wgpu::ShaderModule {
         let source = match module {
-            Module::Reading(usual) => shader::reading(usual.as_ref()),
+            Module::Reading(usual, wgsl) => shader::reading(usual.as_ref(), wgsl),
             Module::Deriving => shader::deriving(),
             Module::Packing => shader::packing(),
         };
@@ -138,8 +140,8 @@ impl Gpu {
         let layouts = &self.layouts;
         let groups = match (module, entry) {
             (Module::Deriving, _) => vec![&layouts.writable_lists],
-            (Module::Reading(_), "measure") => vec![&layouts.lists, &layouts.source],
-            (Module::Reading(_) | Module::Packing, _) => {
+            (Module::Reading(..), "measure") => vec![&layouts.lists, &layouts.source],
+            (Module::Reading(..) | Module::Packing, _) => {
                 vec![&layouts.lists, &layouts.source, &layouts.destination]
             }
         };
@@ -150,7 +152,7 @@ impl Gpu {
         });
         let storing =
             [("VALUES_A_WORD", store.values_a_word as f64), ("IS_PLANAR", f64::from(store.is_planar))];
-        let constants = if matches!(module, Module::Reading(_)) { &storing[..] } else { &[] };
+        let constants = if matches!(module, Module::Reading(..)) { &storing[..] } else { &[] };
         self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label: Some(entry),
             layout: Some(&layout),

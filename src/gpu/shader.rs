@@ -1,8 +1,11 @@
 //! Puts together the WGSL of a module, from the files in `shaders` and a recipe's own lines.
 
+use std::collections::BTreeSet;
+
 use super::colour::FUNCTIONS;
 use super::job::{self, constants_in_wgsl};
 use super::specialization::Specialization;
+use crate::augment::{wgsl_function, wgsl_id};
 
 const SAMPLERS: [(u32, &str); 5] = [
     (job::SAMPLE_COPY, "coloured"),
@@ -13,7 +16,7 @@ const SAMPLERS: [(u32, &str); 5] = [
 ];
 
 /// Has `measure` and `sweep`, for a recipe's usual jobs or, without one, for any.
-pub(super) fn reading(usual: Option<&Specialization>) -> String {
+pub(super) fn reading(usual: Option<&Specialization>, wgsl: &BTreeSet<String>) -> String {
     let has = |kind| usual.is_none_or(|usual| usual.has(kind));
     let [before, after] = match usual {
         Some(usual) => [
@@ -37,6 +40,7 @@ pub(super) fn reading(usual: Option<&Specialization>) -> String {
         &colouring("colour_before", &before),
         &colouring("colour_after", &after),
         &sampling(has),
+        &users_functions(wgsl),
     ]
     .concat()
 }
@@ -91,4 +95,13 @@ fn sampling(has: impl Fn(u32) -> bool) -> String {
         function += &format!("if job.kind == {kind}u {{ return {name}(at); }}\n");
     }
     function + "return job.fill;\n}\n"
+}
+
+fn users_functions(bodies: &BTreeSet<String>) -> String {
+    let mut code: String = bodies.iter().map(|body| wgsl_function(body)).collect();
+    code += "fn users_function(id: u32, rgb: vec3f, at: vec2f, size: vec2f, numbers: vec4f) -> vec3f {\nswitch id {\n";
+    for id in bodies.iter().map(|body| wgsl_id(body)) {
+        code += &format!("case {id}u: {{ return wgsl_{id}(rgb, at, size, numbers); }}\n");
+    }
+    code + "default: { return rgb; }\n}\n}\n"
 }

@@ -5,7 +5,8 @@ use super::rows::Row;
 use crate::augment::{Drawn, Plan, Program};
 use crate::cpu::Pixels;
 use crate::dataset::{Call, Request};
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::gpu::{self, Executor, Input};
 use crate::image::{Format, Image, Rect};
 use crate::random::Key;
 use crate::runtime::{Buffer, Run, Stage};
@@ -68,6 +69,36 @@ impl Augmenter {
         let mut output = self.engines.pool.take(format.bytes());
         self.engines.cpu.run(plan, image, partner, format, output.values_mut());
         output
+    }
+
+    /// Adds a row that is too large for the shaders. The CPU runs its plan, or what comes before the user's WGSL.
+    pub fn help_the_gpu(
+        &self,
+        executor: &Executor,
+        jobs: &mut gpu::Rows,
+        plan: &Plan,
+        image: &Image,
+        output: Format,
+    ) -> Result<()> {
+        let Some([first, rest]) = plan.split_at_wgsl() else {
+            jobs.push_finished(self.run_on_cpu(plan, [image.into(); 2], output));
+            return Ok(());
+        };
+        let format =
+            Format { size: first.last().size(), channels: first.last().written, ..output.unrounded() };
+        let halfway = Image::new(format, self.run_on_cpu(&first, [image.into(); 2], format));
+        if executor.try_lower(jobs, &rest, Input::Pixels(&halfway), output) {
+            return Ok(());
+        }
+        Self::check_that_the_cpu_can_run(plan)
+    }
+
+    pub fn check_that_the_cpu_can_run(plan: &Plan) -> Result<()> {
+        let Some([first, _]) = plan.split_at_wgsl() else { return Ok(()) };
+        Err(Error::invalid(format!(
+            "wgsl: an image {} is too large for the shaders, and the CPU cannot run it: resize earlier in the recipe",
+            first.last().size()
+        )))
     }
 
     /// The augmented sample, rounded to the depth that it came with.

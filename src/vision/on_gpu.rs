@@ -104,7 +104,7 @@ impl<L> OnGpu<L> {
             if image.format().bytes() > most_bytes
                 || !executor.try_lower(jobs, &plan, Input::Pixels(&image), output)
             {
-                jobs.push_finished(augmenter.run_on_cpu(&plan, [(&image).into(); 2], output));
+                augmenter.help_the_gpu(executor, jobs, &plan, &image, output)?;
             }
             Ok(())
         })
@@ -178,6 +178,7 @@ impl<L> OnGpu<L> {
             let (format, output) = (row.output(mixing), augmenter.format_after(mixing + 1, row));
             if !executor.try_lower(&mut jobs, plan, Input::Earlier { format, partner }, output) {
                 let Some(before) = before else { return Ok(None) };
+                Augmenter::check_that_the_cpu_can_run(plan)?;
                 jobs.push_finished(augmenter.run_on_cpu(
                     plan,
                     [before.row(index)?, before.row(partner)?],

@@ -19,7 +19,9 @@ use crate::sample::Sample;
 /// Adds an augmenting stage to an outline.
 fn augmenting(upstream: &Outline, device: &Device, recipe: &Augment) -> (Outline, Result<Arc<Augmenter>>) {
     let outline = upstream.with_neutral_stage("augment", Role::ParallelMap);
-    let program = match Program::new(recipe) {
+    let program = match Program::new(recipe)
+        .and_then(|program| program.check_device(device.is_gpu()).map(|()| program))
+    {
         Ok(program) => program,
         Err(reason) => return (outline, Err(reason)),
     };

@@ -18,6 +18,7 @@ mod recipes;
 #[path = "../support/reference.rs"]
 mod reference;
 mod thumbnails;
+mod wgsl;
 
 fn main() {
     if let Ok(library) = std::env::var("FEEDLINE_PRINT_GOLDEN_CASES") {
@@ -32,5 +33,6 @@ fn main() {
     gpu_limits::add_to(&mut suite);
     recipes::add_to(&mut suite);
     thumbnails::add_to(&mut suite);
+    wgsl::add_to(&mut suite);
     suite.run()
 }

@@ -92,3 +92,14 @@ def test_a_wrong_name_is_refused():
         Augment().timm_auto_augment("rand-x3", filter="bicubic")
     with pytest.raises(feedline.InvalidError, match=r"evaluation: .*centre"):
         Augment.evaluation((8, 8), mode="centre", filter="bicubic")
+
+
+def test_wgsl_runs_on_a_gpu_and_is_refused_elsewhere(noise, device):
+    with pytest.raises(feedline.InvalidError, match=r"wgsl: line 2, `return rbg;`"):
+        Augment().wgsl("\nreturn rbg;")
+    recipe = Augment().wgsl("return rgb.bgr * numbers.x;", [(0.5, 0.5)]).layout("nhwc")
+    if device.is_gpu:
+        np.testing.assert_allclose(run(recipe, noise[0], device), noise[0, ..., ::-1] / 510, atol=1e-5)
+    else:
+        with pytest.raises(feedline.InvalidError, match="GPU"):
+            run(recipe, noise[0], device)

@@ -276,6 +276,14 @@ class Augment:
         """Turns each value x into 1 - x."""
         return self._then("invert")
 
+    def wgsl(self, code: str, ranges: Sequence[Range] = ()) -> "Augment":
+        """Runs your own WGSL on each pixel, on a GPU. A compile error is raised here, with its line.
+
+        `code` is the body of `fn (rgb: vec3f, at: vec2f, size: vec2f, numbers: vec4f) -> vec3f`. `at` is the pixel's
+        centre as x and y, `size` the width and height, and `numbers` has a draw from each of up to four `ranges`.
+        """
+        return self._then("wgsl", code=code, ranges=[_range(pair) for pair in ranges])
+
     def random_erasing(
         self,
         probability: float = 0.5,
