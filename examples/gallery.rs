@@ -7,8 +7,8 @@
 use std::path::PathBuf;
 
 use feedline::{
-    Affine, Augment, AutoAugmentPolicy, DType, Device, Erasing, Error, Filter, ImageFolder, Layout, Padding,
-    Result, Rounding,
+    Affine, AugMix, Augment, AutoAugmentPolicy, DType, Device, Erasing, Error, Filter, ImageFolder, Layout,
+    Padding, Result, Rounding,
 };
 use image::codecs::jpeg::JpegEncoder;
 use image::{RgbImage, imageops};
@@ -80,6 +80,7 @@ fn recipes() -> Vec<(&'static str, Augment)> {
         ("trivial_augment_wide", fitted().trivial_augment_wide(Filter::Bilinear)),
         ("rand_augment", fitted().rand_augment(2, 9, Filter::Bilinear)),
         ("auto_augment", fitted().auto_augment(AutoAugmentPolicy::ImageNet, Filter::Bilinear, None)),
+        ("augmix", fitted().augmix(AugMix::new().severity(8), Filter::Bilinear)),
         ("timm_rand_augment", timm("rand-m9-mstd0.5-inc1")),
         ("timm_auto_augment", timm("v0")),
         ("timm_3_augment", timm("3a")),

@@ -1,6 +1,6 @@
-// MixUp and CutMix: inside `job.rect`, the image keeps the share `job.amount` of itself.
+// MixUp, CutMix and AugMix: inside `job.rect`, the image keeps the share `job.amount` of itself.
 
-// The phase before again, but the part of it that has the partner. It holds floats.
+// The phase before again, but the part of it that has the partner; or the scratch. It holds floats.
 @group(1) @binding(1) var<storage, read> partners: array<f32>;
 
 fn mix_with_partner(at: vec2<u32>) -> vec3<f32> {

@@ -60,7 +60,7 @@ mod sources;
 mod vision;
 
 pub use crate::augment::{
-    Affine, Augment, AutoAugmentPolicy, CropMode, Erasing, Filter, Padding, Parameters, Rounding,
+    Affine, AugMix, Augment, AutoAugmentPolicy, CropMode, Erasing, Filter, Padding, Parameters, Rounding,
 };
 pub use crate::dataset::{Checkpoint, Dataset, DiskCache, Iter, Mark, ShardPolicy, Source, Stopper};
 #[cfg(fuzzing)]

@@ -77,6 +77,12 @@ def perspective(coefficients: Any) -> Steps:
     return [("perspective", {f"corners.{at}.{axis}": corner[axis] for at, corner in corners for axis in (0, 1)})]
 
 
+def mixture(weight: float, weights: Any, depths: list[int], steps: Steps) -> Steps:
+    """Of an AugMix's steps, only the first is listed."""
+    chains = {f"weights.{at}": float(share) for at, share in enumerate(weights)}
+    return [("augmix", {"weight": weight, **chains, **{f"depths.{at}": n for at, n in enumerate(depths)}}), steps[0]]
+
+
 def parameters(transform: Any, to_steps: Callable[..., Steps], image: Any = USUAL) -> Callable[[], Steps]:
     return lambda: to_steps(**transform.make_params([image]))
 
@@ -110,6 +116,29 @@ def cases(recorder: Recorder) -> dict[str, Callable[[], Steps]]:
 
         return draw
 
+    def augmix(transform: Any) -> Callable[[], Steps]:
+        sample, apply = transform._sample_dirichlet, transform._apply_image_or_video_transform
+
+        def draw() -> Steps:
+            shares: list[Any] = []
+            depths: list[int] = []
+
+            def note_shares(alphas: Any) -> Any:
+                shares.append(sample(alphas))
+                return shares[-1]
+
+            def note_depth(image: Any, *arguments: Any, **options: Any) -> Any:
+                # Only a chain's first step is given the black image.
+                depths.append(depths.pop() + 1 if image.any() else 1)
+                return apply(image, *arguments, **options) + 1
+
+            transform._sample_dirichlet, transform._apply_image_or_video_transform = note_shares, note_depth
+            steps = calls(transform)()
+            own, rest = shares[0][0].tolist()
+            return mixture(own, shares[1][0] * rest, depths, steps)
+
+        return draw
+
     wobble = v2.RandomAffine((-10, 30), translate=(0.3, 0.1), scale=(0.8, 1.3), shear=(-5, 15, -20, 10))
     return {
         "resized_crop": parameters(v2.RandomResizedCrop(2), resized_crop),
@@ -133,6 +162,8 @@ def cases(recorder: Recorder) -> dict[str, Callable[[], Steps]]:
         "choice": calls(v2.RandomChoice([recorder.invert, recorder.equalize, recorder.autocontrast])),
         "perspective": parameters(v2.RandomPerspective(0.6), perspective),
         **{f"auto_augment_{policy.value}": calls(v2.AutoAugment(policy)) for policy in AutoAugmentPolicy},
+        "augmix": augmix(v2.AugMix()),
+        "augmix_severe": augmix(v2.AugMix(10, 2, 2, 0.4, all_ops=False)),
     }
 
 

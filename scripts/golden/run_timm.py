@@ -1,7 +1,9 @@
 """Runs drawn steps through timm's operations, or a whole transform of timm, Pillow or Hugging Face, for `pixels.py`."""
 
 import math
+from functools import partial
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import PIL
@@ -36,10 +38,21 @@ def affine(image: Image.Image, step: dict[str, Any]) -> Any:
     return getattr(operations, name)(image, amounts[name], resample=resample, fillcolor=fill)
 
 
+def augmix(image: Image.Image, step: dict[str, Any]) -> Any:
+    """Each chain has one step, which stands in for timm's random choice."""
+    chosen = [[partial(apply, step=chain["steps"][0])] for chain in step["chains"]]
+    share = 1 - step["weight"]
+    with patch("numpy.random.choice", side_effect=chosen):
+        weights = [chain["weight"] / share for chain in step["chains"]]
+        return operations.AugMixAugment([], depth=1)._apply_basic(image, weights, share)
+
+
 def apply(image: Image.Image, step: dict[str, Any]) -> Any:
     match step["op"]:
         case "pillow_affine":
             return affine(image, step)
+        case "augmix":
+            return augmix(image, step)
         case "solarize":
             return operations.solarize(image, round(step["threshold"] * 255 + 0.5))
         case "solarize_add":

@@ -3,6 +3,7 @@
 # torchvision ships no type information.
 # mypy: disable-error-code="import-untyped"
 
+from functools import reduce
 from typing import Any
 from unittest.mock import patch
 
@@ -65,6 +66,9 @@ def apply(image: Any, step: dict[str, Any]) -> Any:
             return affine(image, step).clamp(0, 1)
         case "perspective":
             return perspective(image, step).clamp(0, 1)
+        case "augmix":
+            chains = (chain["weight"] * reduce(apply, chain["steps"], image) for chain in step["chains"])
+            return step["weight"] * image + sum(chains)
         case "hue":
             return F.adjust_hue(image, step["turns"])
         case "erase":

@@ -9,6 +9,7 @@ import json
 import math
 import random
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -20,7 +21,7 @@ from PIL import Image
 from timm.data import auto_augment as policies
 from timm.data import random_erasing, transforms
 
-from distributions import DRAWS, Steps, record, rect
+from distributions import DRAWS, Steps, mixture, record, rect
 
 HEIGHT, WIDTH = 30, 41
 CONFIGS = [
@@ -82,6 +83,25 @@ def policy(config: str) -> Callable[[], Steps]:
     return lambda: transform(Notes())
 
 
+def augmix(config: str) -> Callable[[], Steps]:
+    stages = timm.data.create_transform(is_training=True, auto_augment=config, interpolation="random", separate=True)
+    transform = stages[1].transforms[0]
+    operations, blend, original = transform.ops, transform._apply_basic, Image.new("L", (1, 1))
+    chains: list[Steps] = []
+
+    def note(operation: Any, image: Any) -> Any:
+        chains.append(operation(Notes([] if image is original else chains.pop())))
+        return image.copy()
+
+    def summarize(image: Any, weights: Any, share: float) -> Steps:
+        chains.clear()
+        blend(image, weights, share)
+        return mixture(1 - float(share), weights * share, [len(chain) for chain in chains], chains[0])
+
+    transform.ops, transform._apply_basic = [partial(note, operation) for operation in operations], summarize
+    return lambda: transform(original)
+
+
 def erase() -> Steps:
     notes = Notes()
     erasing = random_erasing.RandomErasing(0.7, mode="rand", max_count=3, device="cpu")
@@ -101,6 +121,7 @@ def main() -> None:
     with patch.dict(policies.NAME_TO_OP, functions), patch.object(transforms.F, "resized_crop", resized_crop):
         cases = {config: policy(config) for config in CONFIGS}
         cases |= {"timm_erasing": erase, "random_interpolation": lambda: crop(image)}
+        cases |= {config: augmix(config) for config in ("augmix-m8", "augmix-m5-w2-d2-a0.4-mstd1")}
         records = [{"name": name, "draws": DRAWS, **record(draw)} for name, draw in cases.items()]
     text = "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in [{"timm": timm.__version__}, *records])
     Path("tests/augment/golden/timm_distributions.jsonl").write_text(text)

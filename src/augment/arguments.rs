@@ -93,6 +93,7 @@ impl Operation {
                 .and(within("the magnitude", magnitude, 0..=30))
                 .and(warp_filter(*filter)),
             AutoAugment { filter, fill, .. } => warp_filter(*filter).and(fill.iter().try_for_each(colour)),
+            Augmix { options, filter } => options.check().and(warp_filter(*filter)),
             TimmAutoAugment { config, filters, fill } => {
                 config.check().and(require(!filters.is_empty(), "there must be at least one filter"))?;
                 filters.iter().copied().try_for_each(warp_filter).and(colour(fill))

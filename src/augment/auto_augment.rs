@@ -5,10 +5,11 @@ use super::colour::Adjustment;
 use super::draw::Drawing;
 use super::step::AffineStep;
 use super::{AutoAugmentPolicy, Filter, Step};
+use crate::image::Size;
 use crate::random::Rng;
 
 #[derive(Clone, Copy)]
-enum Change {
+pub(super) enum Change {
     ShearX,
     ShearY,
     TranslateX,
@@ -23,6 +24,15 @@ enum Change {
     AutoContrast,
     Equalize,
     Invert,
+}
+
+/// What AutoAugment and AugMix set differently.
+#[derive(Clone, Copy)]
+pub(super) struct Reach {
+    /// The greatest, as a share of the side.
+    pub shift: f64,
+    /// How many the weakest posterizing keeps.
+    pub bits: f64,
 }
 
 /// Two changes, each with its probability and its magnitude from 0 to 9.
@@ -41,34 +51,41 @@ impl Drawing {
             AutoAugmentPolicy::Cifar10 => &CIFAR10,
             AutoAugmentPolicy::Svhn => &SVHN,
         };
+        let reach = Reach { shift: 150.0 / 331.0, bits: 8.0 };
         for (change, probability, magnitude) in pairs[rng.below(pairs.len())] {
             if !rng.chance(probability) {
                 continue;
             }
-            let share = f64::from(magnitude) / 9.0;
-            let signed = if rng.chance(0.5) { -share } else { share };
-            let still = AffineStep::identity(filter, fill);
-            let shear = (0.3 * signed).atan().to_degrees();
-            let shift = |side: usize| (150.0 / 331.0 * side as f64 * signed).trunc();
-            let factor = (1.0 + 0.9 * signed) as f32;
-            self.push(match change {
-                ShearX => Step::Affine(AffineStep { shear_x: shear, about_corner: true, ..still }),
-                ShearY => Step::Affine(AffineStep { shear_y: shear, about_corner: true, ..still }),
-                TranslateX => Step::Affine(AffineStep { translate_x: shift(self.size.width), ..still }),
-                TranslateY => Step::Affine(AffineStep { translate_y: shift(self.size.height), ..still }),
-                Rotate => Step::Affine(AffineStep { degrees: 30.0 * signed, ..still }),
-                Brightness => Step::Adjust(Adjustment::AdjustBrightness { factor }),
-                Color => Step::Adjust(Adjustment::AdjustSaturation { factor }),
-                Contrast => Step::Adjust(Adjustment::AdjustContrast { factor }),
-                Sharpness => Step::AdjustSharpness { factor },
-                Posterize => {
-                    Step::Adjust(Adjustment::Posterize { bits: (8.0 - 4.0 * share).round() as usize })
-                }
-                Solarize => Step::Adjust(Adjustment::Solarize { threshold: (1.0 - share) as f32 }),
-                AutoContrast => Step::Adjust(Adjustment::Autocontrast),
-                Equalize => Step::Adjust(Adjustment::Equalize),
-                Invert => Step::Adjust(Adjustment::Invert),
-            });
+            self.push(change.step(magnitude, reach, self.size, AffineStep::identity(filter, fill), rng));
+        }
+    }
+}
+
+impl Change {
+    /// `still` has a warp's filter and fill.
+    pub fn step(self, magnitude: u8, reach: Reach, image: Size, still: AffineStep, rng: &mut Rng) -> Step {
+        let share = f64::from(magnitude) / 9.0;
+        let signed = if rng.chance(0.5) { -share } else { share };
+        let shear = (0.3 * signed).atan().to_degrees();
+        let shift = |side: usize| (reach.shift * side as f64 * signed).trunc();
+        let factor = (1.0 + 0.9 * signed) as f32;
+        match self {
+            ShearX => Step::Affine(AffineStep { shear_x: shear, about_corner: true, ..still }),
+            ShearY => Step::Affine(AffineStep { shear_y: shear, about_corner: true, ..still }),
+            TranslateX => Step::Affine(AffineStep { translate_x: shift(image.width), ..still }),
+            TranslateY => Step::Affine(AffineStep { translate_y: shift(image.height), ..still }),
+            Rotate => Step::Affine(AffineStep { degrees: 30.0 * signed, ..still }),
+            Brightness => Step::Adjust(Adjustment::AdjustBrightness { factor }),
+            Color => Step::Adjust(Adjustment::AdjustSaturation { factor }),
+            Contrast => Step::Adjust(Adjustment::AdjustContrast { factor }),
+            Sharpness => Step::AdjustSharpness { factor },
+            Posterize => {
+                Step::Adjust(Adjustment::Posterize { bits: (reach.bits - 4.0 * share).round() as usize })
+            }
+            Solarize => Step::Adjust(Adjustment::Solarize { threshold: (1.0 - share) as f32 }),
+            AutoContrast => Step::Adjust(Adjustment::Autocontrast),
+            Equalize => Step::Adjust(Adjustment::Equalize),
+            Invert => Step::Adjust(Adjustment::Invert),
         }
     }
 }

@@ -54,7 +54,8 @@ fn excess(sweep: &Sweep, is_kept: bool, input_pixels: usize) -> Option<Size> {
 }
 
 fn make_only_what_is_read(maker: &mut Sweep, reader: &mut Sweep) {
-    let needs_all = maker.after.iter().any(Colour::depends_on_place)
+    let needs_all = maker.route.output.is_some()
+        || maker.after.iter().any(Colour::depends_on_place)
         || reader.before.iter().any(|colour| matches!(colour, Colour::Measured(_)));
     let view = &mut reader.view;
     if needs_all || view.flip_x || view.flip_y || view.rect != maker.size().as_rect() {

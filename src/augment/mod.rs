@@ -5,6 +5,7 @@
 //! the CPU and the GPU both execute.
 
 mod arguments;
+mod augmix;
 mod auto_augment;
 mod bounds;
 mod colour;
@@ -27,9 +28,10 @@ mod validate;
 mod warp;
 mod wgsl;
 
+pub use augmix::AugMix;
 pub(crate) use colour::{Colour, Erasure, GREY_WEIGHTS, LEAST_RANGE, Statistic, TIE_BREAK};
 pub use options::{Affine, AutoAugmentPolicy, CropMode, Erasing, Filter, Padding, Rounding};
-pub(crate) use plan::{Plan, Sampler, Sweep, View};
+pub(crate) use plan::{Plan, Sampler, Slot, Sweep, View};
 pub(crate) use program::{Drawn, DrawnPhase, Program};
 pub use recipe::Augment;
 pub use step::Parameters;

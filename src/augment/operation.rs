@@ -10,7 +10,7 @@ use super::colour::Adjustment;
 use super::draw::{Drawing, integer, number};
 use super::step::{AffineStep, PerChannel};
 use super::timm::Policy;
-use super::{Affine, AutoAugmentPolicy, Erasing, Filter, Padding, Rounding, Step, wgsl_id};
+use super::{Affine, AugMix, AutoAugmentPolicy, Erasing, Filter, Padding, Rounding, Step, wgsl_id};
 use crate::random::Rng;
 
 pub(super) type Range = RangeInclusive<f64>;
@@ -57,6 +57,7 @@ pub(super) enum Operation {
     TrivialAugmentWide { filter: Filter },
     RandAugment { count: usize, magnitude: usize, filter: Filter },
     AutoAugment { policy: AutoAugmentPolicy, filter: Filter, fill: Option<[f32; 3]> },
+    Augmix { options: AugMix, filter: Filter },
     TimmAutoAugment { config: Policy, filters: Vec<Filter>, fill: [f32; 3] },
     Mixup { alpha: f64 },
     Cutmix { alpha: f64 },
@@ -136,6 +137,7 @@ impl Operation {
             | RandomPerspective { .. }
             | GaussianNoise { .. }
             | AutoAugment { .. }
+            | Augmix { .. }
             | TimmAutoAugment { .. }
             | ColorJitter { .. }
             | TrivialAugmentWide { .. }
@@ -224,6 +226,7 @@ impl Operation {
             TrivialAugmentWide { filter } => image.trivial_augment_wide(*filter, rng),
             RandAugment { count, magnitude, filter } => image.rand_augment(*count, *magnitude, *filter, rng),
             AutoAugment { policy, filter, fill } => image.auto_augment(*policy, *filter, *fill, rng),
+            Augmix { options, filter } => options.draw(image, *filter, rng),
             TimmAutoAugment { config, filters, fill } => config.draw(image, filters, *fill, rng),
             Mixup { alpha } => image.push(Step::Mixup { weight: rng.symmetric_beta(*alpha) as f32 }),
             Cutmix { alpha } => image.cutmix(*alpha, rng),

@@ -6,7 +6,7 @@ use super::taps::{Axis, Kernel};
 use super::{Colour, Warp};
 use crate::image::{Rect, Reduction, Size};
 
-/// Sweeps that each read the one before's output, in floats.
+/// Sweeps that each read the one before's output, in floats, unless their route says otherwise.
 #[derive(Clone, Debug)]
 pub(crate) struct Plan {
     /// Never empty.
@@ -26,6 +26,22 @@ pub(crate) struct Sweep {
     pub channels: usize,
     /// How many of those are written.
     pub written: usize,
+    pub route: Route,
+}
+
+/// Where an image is put aside for later sweeps.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Slot {
+    Original,
+    Blend,
+}
+
+/// The slots that a sweep uses in place of the sweep before, the partner image, and the sweep after.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Route {
+    pub input: Option<Slot>,
+    pub partner: Option<Slot>,
+    pub output: Option<Slot>,
 }
 
 /// A region of the input, perhaps mirrored, which the rest of the sweep takes for the whole image.
@@ -72,6 +88,7 @@ impl Sweep {
             after: Vec::new(),
             channels,
             written: channels,
+            route: Route::default(),
         }
     }
 
@@ -102,7 +119,8 @@ impl Plan {
         let (mut first, mut rest) = (self.sweeps[..=index].to_vec(), self.sweeps[index..].to_vec());
         let cut = &mut first[index];
         let after = cut.after.split_off(place);
-        rest[0] = Sweep { after, written: cut.written, ..Sweep::copying(cut.size(), cut.channels) };
+        let route = Route { output: cut.route.output.take(), ..Route::default() };
+        rest[0] = Sweep { after, route, written: cut.written, ..Sweep::copying(cut.size(), cut.channels) };
         cut.written = cut.channels;
         Some([first, rest].map(|sweeps| Self { sweeps }))
     }

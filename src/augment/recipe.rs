@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::operation::Operation;
 use super::timm::Policy;
-use super::{AutoAugmentPolicy, Erasing, Filter, describe, validate};
+use super::{AugMix, AutoAugmentPolicy, Erasing, Filter, describe, validate};
 use crate::error::{Error, Result};
 use crate::image::{DType, Layout};
 
@@ -216,10 +216,17 @@ impl Augment {
         self.then(Operation::AutoAugment { policy, filter, fill })
     }
 
+    /// Blends the image with several chains of operations on it: torchvision's `AugMix`, whose default
+    /// filter is `Bilinear`.
+    pub fn augmix(self, options: AugMix, filter: Filter) -> Self {
+        self.then(Operation::Augmix { options, filter })
+    }
+
     /// What timm's argument `auto_augment` names, with timm's operations, which are Pillow's:
     ///
     /// - RandAugment: `rand`, with any of the settings `m`, `n`, `p`, `mstd`, `mmax`, `inc` and `t`.
     /// - AutoAugment: `original`, `originalr`, `v0` or `v0r`, with the setting `mstd`.
+    /// - AugMix: `augmix`, with any of the settings `m`, `w`, `d`, `a`, `b` and `mstd`.
     /// - 3-Augment: `3a`, after which timm also runs a `color_jitter`.
     ///
     /// Each warp draws one of `filters`: timm's `random` is `Bilinear` and `Bicubic`. timm's `fill` is

@@ -83,9 +83,21 @@ pub(crate) enum Step {
         rect: Rect,
         weight: f32,
     },
+    /// The weight is the image's own share. With the chains' it adds up to 1.
+    Augmix {
+        weight: f32,
+        chains: Vec<Chain>,
+    },
     /// It names itself when serialized.
     #[serde(untagged)]
     Adjust(Adjustment),
+}
+
+/// Steps that keep an image's size and channels, and their result's share in a blend.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub(crate) struct Chain {
+    pub weight: f32,
+    pub steps: Vec<Step>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -140,6 +152,7 @@ impl Step {
             | Self::Erase { .. }
             | Self::EraseWithNoise { .. }
             | Self::Normalize { .. }
+            | Self::Augmix { .. }
             | Self::Mixup { .. }
             | Self::Cutmix { .. }
             | Self::Adjust(_) => before,

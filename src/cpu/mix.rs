@@ -1,4 +1,4 @@
-//! MixUp and CutMix.
+//! MixUp, CutMix and AugMix's blends.
 
 use super::lanes::{Floats, Lanes, with_lanes};
 use super::rows::Rows;

@@ -26,7 +26,7 @@ use self::lanes::{count, with_lanes};
 use self::rows::Rows;
 use self::store::Writer;
 use self::sweep::Scratch;
-use crate::augment::Plan;
+use crate::augment::{Plan, Slot};
 use crate::image::{Format, Image};
 use crate::runtime::Simd;
 #[cfg(target_arch = "x86_64")]
@@ -58,6 +58,8 @@ struct Workspace {
     scratch: Scratch,
     /// The last sweep's output and the next one's.
     between: [Rows; 2],
+    /// One for each `Slot`.
+    slots: [Rows; 2],
     /// A row of the output, where that has its channels interleaved.
     interleaved: Rows,
 }
@@ -82,10 +84,13 @@ impl Cpu {
     /// Runs `plan` on `image`, and fills `output`, which has the given format. `partner` is what a
     /// plan that begins by mixing mixes in.
     pub fn run(self, plan: &Plan, image: Pixels, partner: Pixels, format: Format, output: &mut [u8]) {
-        WORKSPACE.with_borrow_mut(|Workspace { scratch, between: [previous, next], interleaved }| {
+        WORKSPACE.with_borrow_mut(|Workspace { scratch, between: [previous, next], slots, interleaved }| {
             Writer::with(self, format, output, interleaved, |mut writer| {
                 for (index, sweep) in plan.sweeps.iter().enumerate() {
-                    let input = if index == 0 { Input::Pixels(image) } else { Input::Rows(previous) };
+                    let kept = |slot: Slot| Input::Rows(&slots[slot as usize]);
+                    let usual = if index == 0 { Input::Pixels(image) } else { Input::Rows(previous) };
+                    let input = sweep.route.input.map_or(usual, kept);
+                    let partner = sweep.route.partner.map_or(Input::Pixels(partner), kept);
                     if index + 1 == plan.sweeps.len() {
                         sweep::run(self, sweep, input, partner, scratch, &mut |y, row, last| {
                             writer.put(y, row, last)
@@ -99,11 +104,18 @@ impl Cpu {
                             }
                             next.row_mut(y).values.copy_from_slice(&row.values[..pitch])
                         });
-                        std::mem::swap(previous, next);
+                        std::mem::swap(
+                            sweep.route.output.map_or(&mut *previous, |slot| &mut slots[slot as usize]),
+                            next,
+                        );
                     }
                 }
             });
-            [previous, next].into_iter().chain(scratch.buffers()).for_each(Rows::release_if_large);
+            [previous, next]
+                .into_iter()
+                .chain(slots)
+                .chain(scratch.buffers())
+                .for_each(Rows::release_if_large);
         });
     }
 }

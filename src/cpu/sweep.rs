@@ -68,7 +68,7 @@ pub(super) fn run(
     cpu: Cpu,
     sweep: &Sweep,
     input: Input,
-    partner: Pixels,
+    partner: Input,
     scratch: &mut Scratch,
     output: &mut Output,
 ) {
@@ -114,14 +114,7 @@ pub(super) fn run(
         Sampler::Warp(warp) => warp::run(&reader, warp, working, sink),
         Sampler::Sharpen(factor) => sharpen::run(&reader, *factor, working, sink),
         Sampler::Mix { weight, rect } => {
-            mix::run(
-                &reader,
-                &Reader { input: Input::Pixels(partner), ..reader },
-                *weight,
-                *rect,
-                working,
-                sink,
-            );
+            mix::run(&reader, &Reader { input: partner, ..reader }, *weight, *rect, working, sink);
         }
     }
 }

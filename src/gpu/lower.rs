@@ -7,13 +7,14 @@ use super::job::{
 use super::kernels::{Kernel, Store};
 use super::limits::{MOST_THREAD_WORK, MOST_WORKGROUPS, Needs, bump};
 use super::specialization::Specialization;
-use crate::augment::{self, Axis, Plan, Sampler, Sweep, View, Warp};
+use crate::augment::{self, Axis, Plan, Sampler, Slot, Sweep, View, Warp};
 use crate::image::{Depth, Format, Layout, Size};
 
 /// A filter with more taps than this runs as two passes, one for each axis.
 const MOST_FUSED_TAPS: usize = 36;
 /// Shaders place pixels in 32-bit fixed point, which drifts along a longer side, and then overflows.
 const LONGEST_RESIZED: usize = 1 << 22;
+const SLOTS: usize = Slot::Blend as usize + 1;
 
 /// When a job runs. Jobs of one turn share a dispatch if they have the same buffers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,6 +41,8 @@ pub(super) struct Lowering<'a> {
     /// Where the row's own instructions begin.
     first_instruction: usize,
     pass: u32,
+    /// The room for each image that is put aside.
+    slot_words: usize,
     needs: Needs,
     is_too_large: bool,
 }
@@ -57,6 +60,7 @@ impl<'a> Lowering<'a> {
             program,
             first_instruction,
             pass: 0,
+            slot_words: 0,
             needs: Needs::default(),
             is_too_large: false,
         }
@@ -65,18 +69,36 @@ impl<'a> Lowering<'a> {
     /// Adds the plan's tasks, with `view` of `input` in place of its first view. `None` if a
     /// thread or a dispatch would have too much to do.
     pub fn lower(mut self, plan: &Plan, mut input: Format, mut view: View, output: Format) -> Option<Needs> {
+        let put_aside = plan.sweeps.iter().filter(|sweep| sweep.route.output.is_some());
+        self.slot_words =
+            put_aside.map(|sweep| floats(sweep.size(), sweep.written).values()).fold(0, usize::max);
         for (index, sweep) in plan.sweeps.iter().enumerate() {
-            let job = self.with_colours(reading(input, view), sweep);
+            let route = sweep.route;
+            let source = if index == 0 { 0 } else { self.place_of(route.input) };
+            let partner = route.partner.map_or(0, |slot| self.place_of(Some(slot)));
+            let job = self.with_colours(Job { source, partner, ..reading(input, view) }, sweep);
             let (job, reads) = self.with_sampler(job, sweep);
             let Some(next) = plan.sweeps.get(index + 1) else {
-                self.sweep(job, reads, output, true);
+                self.sweep(job, reads, output, None);
                 break;
             };
             (input, view) = (floats(sweep.size(), sweep.written), next.view);
-            self.sweep(job, reads, input, false);
+            let place = self.place_of(route.output);
+            self.sweep(job, reads, input, Some(place));
+            if route.output.is_some() {
+                // Passes take turns with the two scratch buffers, so a slot must be in both.
+                let copy =
+                    Job { kind: job::SAMPLE_COPY, source: place, ..reading(input, View::of(input.size)) };
+                self.sweep(copy, 1, input, Some(place));
+            }
         }
         self.needs.instructions = self.program().len();
         (!self.is_too_large).then_some(self.needs)
+    }
+
+    /// Where in the row's scratch a slot is, or else what one pass hands to the next.
+    fn place_of(&self, slot: Option<Slot>) -> u32 {
+        (slot.map_or(SLOTS, |slot| slot as usize) * self.slot_words) as u32
     }
 
     fn program(&self) -> &[Instruction] {
@@ -134,10 +156,11 @@ impl<'a> Lowering<'a> {
                     floats(Size { height: sweep.view.rect.height, width: columns.out }, sweep.channels);
                 let along = Job { last: job.middle, ..job };
                 let along = self.with_axes(along, columns, &Axis::identity(halfway.size.height));
-                self.sweep(along, columns.count(), halfway, false);
+                let source = self.place_of(None);
+                self.sweep(along, columns.count(), halfway, Some(source));
 
                 let Job { kind, fill, amount, middle, last, .. } = job;
-                let second = reading(halfway, View::of(halfway.size));
+                let second = Job { source, ..reading(halfway, View::of(halfway.size)) };
                 let down = Job { kind, fill, amount, clamps, first: middle, middle, last, ..second };
                 (self.with_axes(down, &Axis::identity(columns.out), rows), rows.count())
             }
@@ -153,8 +176,9 @@ impl<'a> Lowering<'a> {
         Job { columns, rows, ..job }
     }
 
-    /// Ends a pass.
-    fn sweep(&mut self, job: Job, reads: usize, output: Format, writes_tensor: bool) {
+    /// Ends a pass, which writes at this place in the scratch, or else to the tensor.
+    fn sweep(&mut self, job: Job, reads: usize, output: Format, place: Option<u32>) {
+        let job = Job { destination: place.unwrap_or(0), ..job };
         let mut job = Job { size: pair(output.size), channels: output.channels as u32, ..job };
         let store = Store::new(output.depth, output.layout);
         let kernel =
@@ -162,10 +186,10 @@ impl<'a> Lowering<'a> {
         let work = store.values_a_word * (reads * work_a_read(&job) + (job.last - job.middle) as usize);
         let threads = output.size.area().div_ceil(store.values_a_word);
         self.push(Turn { pass: self.pass, step: u32::MAX, kernel }, job, threads, work).writes_tensor =
-            writes_tensor;
-        if !writes_tensor {
+            place.is_none();
+        if let Some(place) = place {
             let scratch = &mut self.needs.scratch_words[self.pass as usize % 2];
-            *scratch = output.values().max(*scratch);
+            *scratch = (place as usize + output.values()).max(*scratch);
         }
         self.pass += 1;
     }

@@ -109,7 +109,8 @@ impl<'a> Submission<'a> {
         self.queue.push(Queued { dispatch, workgroups: task.workgroups, job: self.jobs.len() });
 
         let job = self.jobs.push_mut(task.job);
-        (job.source, job.partner) = (input.word, partner.word);
+        job.source += input.word;
+        job.partner += partner.word;
         job.destination += if is_sweep { output.word } else { used.totals_words as u32 };
         for instruction in [&mut job.first, &mut job.middle, &mut job.last] {
             *instruction += used.instructions as u32;

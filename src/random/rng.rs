@@ -65,7 +65,7 @@ impl Rng {
 
     /// The logarithm of a Gamma(`shape`) draw: Marsaglia and Tsang's method for `shape + 1`,
     /// scaled back by a power of a uniform.
-    fn log_gamma(&mut self, shape: f64) -> f64 {
+    pub(crate) fn log_gamma(&mut self, shape: f64) -> f64 {
         let d = shape + 2.0 / 3.0;
         loop {
             let x = self.normal();

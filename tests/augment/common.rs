@@ -79,7 +79,7 @@ pub fn steps_of<L>(batch: &Batch<L>) -> Vec<Vec<Value>> {
 
 /// Whether a step turns a tiny difference into a large one.
 pub fn is_stepped(step: &Value) -> bool {
-    ["posterize", "solarize", "equalize", "keep_bits", "solarize_add", "pillow_affine"]
+    ["posterize", "solarize", "equalize", "keep_bits", "solarize_add", "pillow_affine", "augmix"]
         .iter()
         .any(|op| step["op"] == *op)
         || step["filter"] == "nearest"

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use feedline::{Affine, Augment, AutoAugmentPolicy, Device, Erasing, Filter, Padding};
-use serde_json::Value;
+use feedline::{Affine, AugMix, Augment, AutoAugmentPolicy, Device, Erasing, Filter, Padding};
+use serde_json::{Value, json};
 
 use crate::common::{steps_of, texture, values_on};
 use crate::harness::Suite;
@@ -20,7 +20,7 @@ const USUAL: [usize; 2] = [30, 41];
 /// Most random rectangles do not fit in this, so the fallbacks are taken.
 const WIDE: [usize; 2] = [5, 90];
 
-const TIMM_CONFIGS: [&str; 11] = [
+const TIMM_CONFIGS: [&str; 13] = [
     "rand-m9-mstd0.5-inc1",
     "rand-n1-m7-p0.8-mstd101",
     "rand-n1-m14-mstd3-mmax16-inc1",
@@ -32,6 +32,8 @@ const TIMM_CONFIGS: [&str; 11] = [
     "v0",
     "v0r",
     "3a",
+    "augmix-m8",
+    "augmix-m5-w2-d2-a0.4-mstd1",
 ];
 
 fn timm(config: &str) -> Augment {
@@ -69,6 +71,15 @@ pub fn add_to(suite: &mut Suite) {
         ("cutmix", USUAL, new().cutmix(1.0)),
         ("apply", USUAL, new().random_apply(0.3, new().invert().equalize())),
         ("choice", USUAL, new().random_choice([new().invert(), new().equalize(), new().autocontrast()])),
+        ("augmix", USUAL, new().augmix(AugMix::new(), Filter::Bilinear)),
+        (
+            "augmix_severe",
+            USUAL,
+            new().augmix(
+                AugMix::new().severity(10).width(2).depth(2..=2).alpha(0.4).all_ops(false),
+                Filter::Bilinear,
+            ),
+        ),
         ("perspective", USUAL, new().random_perspective(0.6, Filter::Nearest, [0.0; 3])),
         (
             "auto_augment_imagenet",
@@ -125,7 +136,7 @@ fn departures(device: &Device, name: &str, size: [usize; 2], recipe: &Augment) -
     let record = records.find(|record| record["name"] == name).unwrap();
     let batch = recipe.apply(device, &vec![texture(size, 1, 8, 0); DRAWS], 1).unwrap();
     let (mut sequences, mut numbers) = (BTreeMap::new(), BTreeMap::<_, Vec<f64>>::new());
-    for steps in steps_of(&batch) {
+    for steps in steps_of(&batch).into_iter().map(unnested) {
         let ops: Vec<_> = steps.iter().map(|step| step["op"].as_str().unwrap()).collect();
         *sequences.entry(ops.join(" ")).or_insert(0.0) += 1.0;
         for (op, step) in ops.iter().zip(&steps) {
@@ -165,6 +176,15 @@ fn departures(device: &Device, name: &str, size: [usize; 2], recipe: &Augment) -
         }
     }
     found
+}
+
+/// Of an AugMix, the scripts list the weights and the depths, and then the first chain's first step.
+fn unnested(steps: Vec<Value>) -> Vec<Value> {
+    let Some(chains) = steps.first().and_then(|step| step["chains"].as_array()) else { return steps };
+    let weights: Vec<_> = chains.iter().map(|chain| &chain["weight"]).collect();
+    let depths: Vec<_> = chains.iter().map(|chain| chain["steps"].as_array().unwrap().len()).collect();
+    let summary = json!({"op": "augmix", "weight": steps[0]["weight"], "weights": weights, "depths": depths});
+    vec![summary, chains[0]["steps"][0].clone()]
 }
 
 /// A step's numbers as the script lists them: with a rectangle's area, and without a warp's zeros.

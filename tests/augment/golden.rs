@@ -99,6 +99,8 @@ fn check(library: Library, device: &Device, uses_reference: bool) {
         let is_in_bytes = case.group.starts_with("pillow");
         let has_steps = !is_in_bytes && steps.iter().flatten().any(is_stepped);
         let is_close = match case.group {
+            // timm cuts off a fraction twice more.
+            "pillow augmix" => errors.worst() <= MOST_PILLOW_ERROR + 2.0 && errors.mean() <= 1.5,
             "pillow 3-augment" => errors.worst() <= MOST_PILLOW_BLUR_ERROR && errors.mean() <= 0.5,
             _ if is_in_bytes => errors.worst() <= MOST_PILLOW_ERROR && errors.mean() <= 0.75,
             _ if has_steps => errors.share_over(0.5) <= MOST_STEPPED_SHARE,

@@ -1,6 +1,6 @@
 //! What is compared with TensorFlow and torchvision. After a change, run `scripts/golden/pixels.py`.
 
-use feedline::{Affine, Augment, AutoAugmentPolicy, Erasing, Filter, Image, Padding};
+use feedline::{Affine, AugMix, Augment, AutoAugmentPolicy, Erasing, Filter, Image, Padding};
 use serde_json::{Value, json};
 
 use crate::common::{RESIZE_FILTERS, WARP_FILTERS, exactly, mixed_sizes, six_operations, texture};
@@ -207,5 +207,11 @@ fn pads_and_policies(cases: &mut Cases) {
         "policies",
         new().auto_augment(AutoAugmentPolicy::Svhn, Filter::Bilinear, Some(fill)),
         images,
+    );
+    cases.each_of(
+        &large(),
+        "augmix",
+        new().augmix(AugMix::new().severity(10), Filter::Bilinear),
+        Value::Null,
     );
 }

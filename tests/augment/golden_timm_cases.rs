@@ -55,4 +55,5 @@ fn policies(cases: &mut Cases) {
     add("pillow operations", "rand-n1-p1-m9-mstd2-inc1", 90, [9, 11], 3);
     add("pillow operations", "rand-n1-p1-m10-mstd101", 45, [19, 17], 1);
     add("pillow 3-augment", "3a", 18, [13, 11], 3);
+    add("pillow augmix", "augmix-m9-d1", 8, [9, 11], 3);
 }

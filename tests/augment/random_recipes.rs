@@ -1,7 +1,7 @@
 //! Makes random valid recipes, and batches for them.
 
 use feedline::{
-    Affine, Augment, AutoAugmentPolicy, DType, Erasing, Filter, Image, Layout, Padding, Rounding,
+    Affine, AugMix, Augment, AutoAugmentPolicy, DType, Erasing, Filter, Image, Layout, Padding, Rounding,
 };
 
 use crate::common::{Dice, RESIZE_FILTERS, WARP_FILTERS, texture};
@@ -126,7 +126,7 @@ fn reshaping(recipe: Augment, dice: &mut Dice) -> Augment {
 fn keeping_shape(recipe: Augment, dice: &mut Dice) -> Augment {
     let filter = dice.pick(&WARP_FILTERS);
     let warp = Affine::new().degrees(-180.0..=180.0).translate([0.2, 0.2]).scale(0.6..=1.6);
-    match dice.below(29) {
+    match dice.below(31) {
         0 | 1 => recipe.flip_horizontal(0.7),
         2 | 3 => recipe.flip_vertical(0.7),
         4 => recipe.random_rotation(-90.0..=90.0, filter, fill(dice)),
@@ -155,6 +155,8 @@ fn keeping_shape(recipe: Augment, dice: &mut Dice) -> Augment {
         24 => recipe.auto_augment(AutoAugmentPolicy::Cifar10, filter, Some(fill(dice))),
         25 | 26 => recipe.timm_auto_augment("rand-m7-p0.9-mstd2-inc1", &WARP_FILTERS, fill(dice)),
         27 => recipe.timm_auto_augment("3a", &[filter], fill(dice)),
+        28 => recipe.augmix(AugMix::new().severity(10).width(1 + dice.below(3)), filter),
+        29 => recipe.timm_auto_augment("augmix-m8-w2", &[filter], fill(dice)),
         _ => recipe.rand_augment(2, dice.below(31), filter),
     }
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use feedline::{
-    Affine, Augment, AutoAugmentPolicy, CropMode, DType, Dataset, Device, Erasing, Filter, Image, Layout,
-    Padding, Sample, Source,
+    Affine, AugMix, Augment, AutoAugmentPolicy, CropMode, DType, Dataset, Device, Erasing, Filter, Image,
+    Layout, Padding, Sample, Source,
 };
 
 use crate::common::{assert_within, mixed_sizes, nchw, six_operations, texture, values_on};
@@ -118,13 +118,16 @@ fn invalid_recipes() -> Vec<(&'static str, Augment)> {
         ("auto_augment", new().auto_augment(AutoAugmentPolicy::Svhn, filter, Some([128.0; 3]))),
         ("timm_auto_augment", new().timm_auto_augment("rand", &[], black)),
         ("timm_auto_augment", new().timm_auto_augment("rand", &[Filter::BicubicAntialias], black)),
-        ("timm_auto_augment", new().timm_auto_augment("augmix-m5", &[filter], black)),
+        ("timm_auto_augment", new().timm_auto_augment("augmix-w0", &[filter], black)),
         ("timm_auto_augment", new().timm_auto_augment("rand-m9.5", &[filter], black)),
         ("timm_auto_augment", new().timm_auto_augment("rand-inc", &[filter], black)),
         ("timm_auto_augment", new().timm_auto_augment("rand-n15-t3aw", &[filter], black)),
         ("timm_auto_augment", new().timm_auto_augment("v0-m9", &[filter], black)),
         ("resize", Augment::evaluation([4, 4], 0.0, CropMode::Squash, filter, &[0.5], &[0.5])),
         ("normalize", Augment::evaluation([4, 4], 1.0, CropMode::Border, filter, &[], &[0.5])),
+        ("timm_auto_augment", new().timm_auto_augment("v1", &[filter], black)),
+        ("augmix", new().augmix(AugMix::new().severity(0), filter)),
+        ("augmix", new().augmix(AugMix::new().depth(0..=2), filter)),
         ("mixup", new().mixup(0.0)),
         ("cutmix", new().cutmix(f64::NAN)),
     ]

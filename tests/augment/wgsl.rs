@@ -1,6 +1,6 @@
 //! A user's own WGSL, against the operations that it imitates and against arithmetic.
 
-use feedline::{Augment, Dataset, Device, ErrorKind, Filter, Image, Sample};
+use feedline::{AugMix, Augment, Dataset, Device, ErrorKind, Filter, Image, Sample};
 
 use crate::common::{assert_within, mixed_sizes, nchw, steps_of, texture, values_on};
 use crate::harness::Suite;
@@ -53,9 +53,10 @@ fn it_sees_its_place_and_its_numbers(gpu: &Device) {
 fn the_cpu_shrinks_a_large_image_for_it(gpu: &Device) {
     // One thread would have too many pixels to add up.
     let strip = [texture([2, 40_000], 3, 8, 0)];
-    let start = || Augment::new().resize([2, 3], Filter::BilinearAntialias);
-    let expected = values_on(&Device::cpu(), &start().invert().grayscale(1).center_crop([1, 3]), &strip);
-    let recipe = start().wgsl(INVERT, &[]).grayscale(1).center_crop([1, 3]);
+    let mix = |recipe: Augment| recipe.augmix(AugMix::new(), Filter::Bilinear);
+    let start = || mix(Augment::new().resize([2, 3], Filter::BilinearAntialias));
+    let expected = values_on(&Device::cpu(), &mix(start().invert()).grayscale(1).center_crop([1, 3]), &strip);
+    let recipe = mix(start().wgsl(INVERT, &[])).grayscale(1).center_crop([1, 3]);
     assert_within(0.05, &values_on(gpu, &recipe, &strip), &expected, &recipe);
 
     let huge = Image::from_u8([3000, 3000], 1, &vec![0; 9_000_000]).unwrap();

@@ -109,6 +109,15 @@ fn apply(image: &Picture, partner: &Picture, step: &Value, nudge: f32) -> Pictur
             let weight = number(&step["weight"]);
             image.remade(|c, y, x| weight * image.at(c, y, x) + (1.0 - weight) * partner.at(c, y, x))
         }
+        "augmix" => {
+            let image = clamped(image.clone());
+            let own = image.remade(|c, y, x| number(&step["weight"]) * image.at(c, y, x));
+            step["chains"].as_array().unwrap().iter().fold(own, |sum, chain| {
+                let steps = chain["steps"].as_array().unwrap().iter();
+                let changed = steps.fold(image.clone(), |image, step| apply(&image, partner, step, nudge));
+                sum.remade(|c, y, x| sum.at(c, y, x) + number(&chain["weight"]) * changed.at(c, y, x))
+            })
+        }
         "normalize" => {
             let of = |key: &str, c: usize| number(step[key].get(c).unwrap_or(&step[key][0]));
             image.remade(|c, y, x| (image.at(c, y, x) - of("mean", c)) / of("std", c))

@@ -79,6 +79,12 @@ def test_each_argument_reaches_its_operation():
     ]
 
 
+def test_augmix_s_arguments_reach_it():
+    assert str(Augment().augmix(5, 2, (1, 4), 0.5, all_ops=False, filter="nearest")).startswith(
+        "augmix(filter=nearest, options=(all_ops=false, alpha=0.5, depth=1..=4, fill=none, severity=5, width=2))"
+    )
+
+
 def test_erasing_stores_only_the_options_that_are_set():
     [plain] = json.loads(Augment().random_erasing(value="noise").to_json())["operations"]
     assert list(plain["options"]) == ["scale", "ratio", "value"]

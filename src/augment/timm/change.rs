@@ -50,8 +50,9 @@ impl Change {
         }
     }
 
-    /// `level` is a tenth of the magnitude. `still` has a warp's filter and fill.
-    pub fn step(self, level: f64, image: Size, still: AffineStep, rng: &mut Rng) -> Step {
+    /// `level` is a tenth of the magnitude. `reach` is the shift at level 1, as a share of the side.
+    /// `still` has a warp's filter and fill.
+    pub fn step(self, level: f64, reach: f64, image: Size, still: AffineStep, rng: &mut Rng) -> Step {
         use Change::*;
         let signed = if rng.chance(0.5) { -level } else { level };
         let factor = match self {
@@ -60,7 +61,7 @@ impl Change {
             _ => (1.0 + 0.9 * signed).max(0.1),
         } as f32;
         let shear = (0.3 * signed).atan().to_degrees();
-        let shift = |side: usize| 0.45 * signed * side as f64;
+        let shift = |side: usize| reach * signed * side as f64;
         let (bits, levels) = ((4.0 * level) as usize, (256.0 * level).floor().min(256.0));
         let keep_bits = |bits: usize| Step::Adjust(Adjustment::KeepBits { bits: bits.min(8) });
         // Half a level lower, to take in the values that would round up to it.

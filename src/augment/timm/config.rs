@@ -6,7 +6,8 @@ use std::str::FromStr;
 
 use super::change::Change;
 use super::tables::{self, Entry};
-use crate::augment::bounds::{UNIT, require, within};
+use crate::augment::augmix::LENGTHS;
+use crate::augment::bounds::{POSITIVE, UNIT, require, within};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Config {
@@ -24,6 +25,8 @@ pub(super) enum Choice {
     Repeating(usize, Vec<Entry>),
     /// This many different entries, by their weights.
     Weighted(usize, Vec<(Entry, f64)>),
+    /// Chains of AugMix's changes.
+    Mixture { width: usize, depth: RangeInclusive<usize>, alpha: f64, magnitude: u8 },
 }
 
 /// timm passes over what it cannot read. This refuses it.
@@ -35,13 +38,16 @@ pub(super) fn parse(text: &str) -> Result<Config, String> {
     };
     let lists = match parts.next().unwrap_or_default() {
         "rand" => return rand_augment(parts),
+        "augmix" => return augmix(parts),
         "original" => tables::ORIGINAL.map(Vec::from).into(),
         "originalr" => tables::ORIGINAL.map(|pair| pair.map(revised).into()).into(),
         "v0" => tables::V0.map(Vec::from).into(),
         "v0r" => tables::V0.map(|pair| pair.map(revised).into()).into(),
         "3a" => tables::THREE_AUGMENT.map(Vec::from).into(),
         name => {
-            return Err(format!("the policy must be rand, original, originalr, v0, v0r or 3a, not {name:?}"));
+            return Err(format!(
+                "the policy must be rand, augmix, original, originalr, v0, v0r or 3a, not {name:?}"
+            ));
         }
     };
     let mut deviation = None;
@@ -94,6 +100,25 @@ fn rand_augment<'a>(parts: impl Iterator<Item = &'a str>) -> Result<Config, Stri
     let deviation =
         deviation.map_or(0.0, |deviation| if deviation > 100.0 { f64::INFINITY } else { deviation });
     Ok(Config { choice, deviation, most_magnitude: f64::from(most.unwrap_or(10u8)) })
+}
+
+fn augmix<'a>(parts: impl Iterator<Item = &'a str>) -> Result<Config, String> {
+    let (mut magnitude, mut width, mut depth, mut alpha, mut deviation) = (3, 3, 1..=3, 1.0, None);
+    for part in parts {
+        match setting(part) {
+            ("m", value) => magnitude = number("m", value, 0..=100)?,
+            ("w", value) => width = number("w", value, LENGTHS)?,
+            ("d", "0") => depth = 1..=3,
+            ("d", value) => depth = number("d", value, LENGTHS).map(|depth| depth..=depth)?,
+            ("a", value) => alpha = number("a", value, POSITIVE)?,
+            ("mstd", value) => deviation = deviation.or(Some(number("mstd", value, 0.0..=f64::MAX)?)),
+            // It chooses between two ways to compute the same blend.
+            ("b", "0" | "1") => {}
+            _ => return Err(format!("augmix's settings are m, w, d, a, b0, b1 and mstd, not {part:?}")),
+        }
+    }
+    let choice = Choice::Mixture { width, depth, alpha, magnitude };
+    Ok(Config { choice, deviation: deviation.unwrap_or(f64::INFINITY), most_magnitude: 10.0 })
 }
 
 /// A name, and the number after it.

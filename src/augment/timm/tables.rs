@@ -23,6 +23,22 @@ pub(super) const PLAIN: [Change; 15] = [
     TranslateYRel,
 ];
 
+pub(super) const AUGMIX: [Change; 13] = [
+    AutoContrast,
+    ColorIncreasing,
+    ContrastIncreasing,
+    BrightnessIncreasing,
+    SharpnessIncreasing,
+    Equalize,
+    Rotate,
+    PosterizeIncreasing,
+    SolarizeIncreasing,
+    ShearX,
+    ShearY,
+    TranslateXRel,
+    TranslateYRel,
+];
+
 pub(super) const THREE: [Change; 3] = [SolarizeIncreasing, Desaturate, GaussianBlur];
 
 pub(super) const WEIGHTED: [(Change, f64); 15] = [

@@ -332,10 +332,25 @@ class Augment:
         """torchvision's `AutoAugment`, whose default filter is "nearest"."""
         return self._then("auto_augment", policy=policy, filter=filter, fill=None if fill is None else _colour(fill))
 
+    def augmix(
+        self,
+        severity: int = 3,
+        width: int = 3,
+        depth: tuple[int, int] = (1, 3),
+        alpha: float = 1.0,
+        *,
+        all_ops: bool = True,
+        filter: Filter,
+        fill: Colour | None = None,
+    ) -> "Augment":
+        """Blends the image with `width` chains of operations: torchvision's `AugMix`, whose filter is "bilinear"."""
+        chains = {"severity": severity, "width": width, "depth": _range(depth), "alpha": alpha, "all_ops": all_ops}
+        return self._then("augmix", options={**chains, "fill": None if fill is None else _colour(fill)}, filter=filter)
+
     def timm_auto_augment(
         self, config: str, *, filter: Filter | Sequence[Filter], fill: Colour = IMAGENET_MEAN
     ) -> "Augment":
-        """What timm's `auto_augment` names: "rand-m9-mstd0.5-inc1", "original", "originalr", "v0", "v0r" or "3a".
+        """What timm's `auto_augment` names, such as "rand-m9-mstd0.5-inc1", "augmix-m5-w4", "v0" or "3a".
 
         Of several filters, each warp draws one: timm's "random" is `("bilinear", "bicubic")`.
         """
