@@ -95,4 +95,6 @@ mod manual {
     mod gpu {}
     #[doc = include_str!("../docs/determinism.md")]
     mod determinism {}
+    #[doc = include_str!("../docs/views.md")]
+    mod views {}
 }

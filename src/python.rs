@@ -11,6 +11,7 @@ use crate::runtime::{self, ranks};
 use crate::sample::Sample;
 use crate::sources::{Fields, ImageArray};
 pub use crate::vision::hand_off::{device_of, exported, hand_off, pinned, take_images, with_images};
+pub use crate::vision::preview::preview_png;
 
 /// Tells the tuner and the profiler that this thread has entered Python after such a wait.
 pub fn waited_for_gil(time: Duration) {
@@ -53,6 +54,37 @@ pub fn weighing_labels<L: Send + 'static>(
     bytes_of: fn(&L) -> usize,
 ) -> Dataset<Sample<L>> {
     samples.weighed_by(move |sample| sample.heap_bytes() + bytes_of(sample.label()))
+}
+
+/// As `map_label`, for a function that gives each label another type and the same meaning.
+pub fn converting_labels<L: Send + 'static, M: Send + 'static>(
+    samples: &Dataset<Sample<L>>,
+    convert: fn(L) -> M,
+) -> Dataset<Sample<M>> {
+    samples.map_label(convert).listed_as(samples.outline.listed)
+}
+
+/// The samples' names, if they are known without reading any.
+pub fn listed_names<L: Send + 'static>(samples: &Dataset<Sample<L>>) -> Option<Vec<String>> {
+    samples.listed_names()
+}
+
+/// The samples' labels, if they are class indices that are known without reading any.
+pub fn listed_labels<L: Send + 'static>(samples: &Dataset<Sample<L>>) -> Option<Vec<usize>> {
+    samples.listed_labels()
+}
+
+/// Whether the dataset is known never to end.
+pub fn is_endless<T>(dataset: &Dataset<T>) -> bool {
+    dataset.outline.is_endless
+}
+
+/// As `mean_and_std`, giving up if `interruption` fails.
+pub fn mean_and_std_unless<L: Send + 'static>(
+    samples: &Dataset<Sample<L>>,
+    interruption: impl Fn() -> Result<()>,
+) -> Result<(Vec<f32>, Vec<f32>)> {
+    samples.mean_and_std_unless(interruption)
 }
 
 /// What a record's fields own on the heap.

@@ -20,6 +20,7 @@ mod recipe;
 mod step;
 mod taps;
 mod validate;
+mod view_presets;
 mod warp;
 
 pub(crate) use colour::{Colour, Erasure, GREY_WEIGHTS, LEAST_RANGE, Statistic, TIE_BREAK};

@@ -31,6 +31,7 @@ pub(super) enum Operation {
     RandomCrop { size: [usize; 2], margin: usize, padding: Padding },
     RandomResizedCrop { size: [usize; 2], scale: Range, ratio: Range, filter: Filter },
     QuarterTurns { turns: RangeInclusive<usize> },
+    CornerCrop { size: [usize; 2], bottom: bool, right: bool },
     RandomRotation { degrees: Range, filter: Filter, fill: [f32; 3] },
     RandomAffine { ranges: Affine, filter: Filter },
     Brightness { delta: Range },
@@ -118,6 +119,7 @@ impl Operation {
             | Letterbox { .. }
             | CenterCrop { .. }
             | Grayscale { .. }
+            | CornerCrop { .. }
             | Equalize
             | Autocontrast
             | Invert => (Kind::Plain, false),
@@ -173,6 +175,7 @@ impl Operation {
                 range("brightness", brightness, FACTORS).and(range("contrast", contrast, FACTORS))?;
                 range("saturation", saturation, FACTORS).and(range("hue", hue, HUES))
             }
+            CornerCrop { size, .. } => sides(size),
             Grayscale { channels } => require(matches!(channels, 1 | 3), "there must be 1 or 3 channels"),
             GaussianBlur { kernel_size, sigma } => {
                 within("the kernel size", kernel_size, 1..=255)
@@ -233,6 +236,7 @@ impl Operation {
             ColorJitter { brightness, contrast, saturation, hue } => {
                 image.color_jitter(brightness, contrast, saturation, hue, rng);
             }
+            CornerCrop { size, bottom, right } => image.corner_crop(*size, *bottom, *right),
             Grayscale { channels } => image.push(Step::Grayscale { channels: *channels }),
             GaussianBlur { kernel_size, sigma } => {
                 image.push(Step::GaussianBlur {

@@ -28,6 +28,10 @@ pub(crate) struct Tag {
     pub stamp: u64,
     pub class: Option<usize>,
     pub mark: Mark,
+    /// `None` unless a listing asked for it.
+    #[serde(skip)]
+    #[expect(clippy::box_collection, reason = "every element has a tag, so it is kept small")]
+    pub name: Option<Box<String>>,
     /// The tags of a batch's members.
     pub members: Option<Arc<[Tag]>>,
 }

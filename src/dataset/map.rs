@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Dataset, Element, Outline, Request, Value};
+use super::{Dataset, Element, InTags, Outline, Request, Value};
 use crate::error::{BoxError, Error, Result};
 use crate::profile::Role;
 use crate::random::{Key, Rng};
@@ -108,7 +108,7 @@ impl<T: Send + 'static> Dataset<T> {
         calls: Option<Amount>,
         f: impl Fn(Call, T) -> Result<U> + Send + Sync + 'static,
     ) -> Dataset<U> {
-        self.defer(outline, calls, Request::eager, f)
+        self.defer(Outline { listed: InTags::default(), ..outline }, calls, Request::eager, f)
     }
 
     /// Adds `work` to each element's deferred work, as the outline's last stage. `ask` gives its

@@ -3,6 +3,7 @@ use std::sync::atomic::AtomicBool;
 
 use super::bad_samples::ErrorLog;
 use super::checkpoint::SurveyFiles;
+use super::listing::InTags;
 use super::parallel::Demand;
 use super::settings::Settings;
 use super::shard::Sharding;
@@ -20,13 +21,18 @@ pub(crate) struct Outline {
     /// Covers whatever decides the elements, except the seed and the rank.
     pub(super) fingerprint: u64,
     pub(super) len: Option<usize>,
-    pub(super) is_endless: bool,
+    pub is_endless: bool,
     pub(super) pace: Pace,
     pub(super) settings: Settings,
     pub(super) scales: Scales,
     pub(super) places: Places,
     /// Whether the order changes from epoch to epoch.
     pub(super) reorders: bool,
+    /// The ids of the stages that put elements in a random order.
+    pub(super) shuffles: Vec<u64>,
+    /// The epoch of the last `switch_at_epoch`.
+    pub(super) last_switch: u64,
+    pub listed: InTags,
     /// Why an id does not have the same value in every epoch, and the cure.
     pub(super) uncacheable: Option<&'static str>,
     pub(super) sharding: Option<Sharding>,
@@ -136,6 +142,7 @@ impl Outline {
     /// Notes that the last stage puts elements in a random order, and returns its place.
     pub(super) fn take_order(&mut self) -> u64 {
         self.reorders = true;
+        self.shuffles.push(self.stage().id);
         self.sorted_by_class = None;
         self.places.orders += 1;
         self.places.orders - 1
@@ -194,6 +201,8 @@ impl Outline {
             },
             pace: self.pace.max(other.pace),
             reorders: self.reorders || other.reorders,
+            shuffles: [&self.shuffles[..], &other.shuffles].concat(),
+            listed: self.listed.and(other.listed),
             uncacheable: self.uncacheable.or(other.uncacheable),
             sharding: Sharding::merge(self.sharding, other.sharding),
             has_extra_errors: self.has_extra_errors || other.has_extra_errors,

@@ -14,9 +14,12 @@ pub(crate) struct Request {
     pub(super) epoch: u64,
     /// The occurrence that sources give their elements.
     pub(super) occurrence: u64,
+    /// The part of `occurrence` that changes no order.
+    pub(super) copies: u64,
     /// Sets apart the repeats inside each `flat_map` or interleave, whose places all count from zero.
     pub(super) scope: u64,
     pub(super) wants_stamps: bool,
+    pub(super) wants_names: bool,
     /// Whether the values' consumer runs on the workers and pulls just the part of each that it
     /// needs. If not, a stage finishes its values, so that the work is not left to one thread.
     pub accepts_lazy: bool,
@@ -37,7 +40,7 @@ impl Request {
 
     /// The key of the pipeline's `place`th random order.
     pub(super) fn order_key(self, place: u64) -> u64 {
-        mix([ORDER_DRAWS, self.seed, self.epoch, self.occurrence, place])
+        mix([ORDER_DRAWS, self.seed, self.epoch, self.occurrence.wrapping_sub(self.copies), place])
     }
 
     /// For the `nth` copy that the pipeline's `place`th repeating stage makes.
@@ -45,6 +48,12 @@ impl Request {
         // A sum, so that a cache can take the occurrence off a key and put another on.
         let step = if nth == 0 { 0 } else { mix([place ^ self.scope, nth]) };
         Self { occurrence: self.occurrence.wrapping_add(step), ..self }
+    }
+
+    /// As [`repetition`](Self::repetition), for a copy that must find the same element at the same index.
+    pub(super) fn copy(self, place: u64, nth: u64) -> Self {
+        let copy = self.repetition(place, nth);
+        Self { copies: self.copies.wrapping_add(copy.occurrence.wrapping_sub(self.occurrence)), ..copy }
     }
 
     /// For an input whose draws must differ from its sibling's.

@@ -103,8 +103,10 @@ impl<T: Send + 'static> Dataset<T> {
         let stage = outline.stage();
         let lookup = Lookup::new(len, move |request, index| {
             let stamp = if request.wants_stamps { stamp_of(&*source, index) } else { 0 };
+            let name = if request.wants_names { source.name(index) } else { None };
             let tag = Tag {
                 stamp,
+                name: name.map(|name| Box::new(name.into_owned())),
                 class: source.class(index),
                 ..Tag::new(id_of(&*source, index), request.occurrence)
             };

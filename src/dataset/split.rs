@@ -89,6 +89,7 @@ impl<T: Send + 'static> Dataset<T> {
             self.outline.with_arrangement("assign_classes", classes.iter().map(|&class| class as u64));
         let mut outline =
             outline.tied_to_world().require(!self.outline.reorders, "call it before the shuffle");
+        outline.listed.labels = false;
         outline.sorted_by_class = sorted_by_class(classes.len(), |index| Some(classes[index]));
         let Some(whole) = self.lookup.clone() else { return Self::refused(outline, needs_random_access("")) };
         if classes.len() != whole.len {

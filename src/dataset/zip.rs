@@ -2,13 +2,20 @@ use super::element::Value;
 use super::{Cursor, Dataset, Element, Lookup, Mark, Outline, Tag, Unsharded};
 use crate::random::mix;
 
+const NOT_ALIGNED: &str = "zip: both sides come from one shuffle, and each shuffles by itself, so the pairs are not \
+    aligned: shuffle after zip, or for several views of an image use augment_views_on";
+
 impl<T: Send + 'static> Dataset<T> {
     /// Pairs these elements with those of `other`, until either ends. A pair with a bad sample in
     /// it is one bad sample, so the rest stay aligned.
     ///
-    /// The two sides draw and shuffle independently: to keep pairs together, shuffle after `zip`.
+    /// The two sides draw and shuffle independently: to keep pairs together, shuffle after `zip`. A shuffle
+    /// that both sides come from is a [warning](Self::warnings).
     pub fn zip<U: Send + 'static>(&self, other: &Dataset<U>) -> Dataset<(T, U)> {
         let (outline, salt) = self.outline.join("zip", &other.outline);
+        if self.outline.shuffles.iter().any(|shuffle| other.outline.shuffles.contains(shuffle)) {
+            outline.warnings.raise(outline.stage(), "not aligned", NOT_ALIGNED);
+        }
         let salt = mix([salt, other.outline.settings.seed.unwrap_or(0)]);
         let len = self.len().zip(other.len()).map(|(ours, theirs)| ours.min(theirs));
         let is_endless = self.outline.is_endless && other.outline.is_endless;

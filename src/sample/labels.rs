@@ -32,13 +32,9 @@ impl<L: Send + 'static> Dataset<Sample<L>> {
             let (sample, label) = sample.replace_label(());
             f(label).map_err(|error| sample.blame(error)).map(|label| sample.replace_label(label).0)
         };
+        let mut outline = self.outline.with_transform(name, Role::SerialMap, arguments);
+        outline.listed.labels = false;
         // The closure never sees the image, so it may stay lazy.
-        self.defer(
-            self.outline.with_transform(name, Role::SerialMap, arguments),
-            None,
-            |request| request,
-            relabel,
-        )
-        .weighed_by(Sample::heap_bytes)
+        self.defer(outline, None, |request| request, relabel).weighed_by(Sample::heap_bytes)
     }
 }

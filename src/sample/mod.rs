@@ -3,6 +3,7 @@
 mod content;
 mod labels;
 mod resident_file;
+mod summaries;
 
 use std::fmt;
 use std::path::Path;

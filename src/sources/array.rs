@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use crate::dataset::{Dataset, Source};
+use crate::dataset::{Dataset, InTags, Source};
 use crate::error::{Error, Result};
 use crate::image::{Depth, Format, Image};
 use crate::random::hash_bytes;
@@ -91,6 +91,7 @@ impl ImageArray {
             return Err(Error::invalid(format!("there are {} labels for {} images", labels.len(), self.len)));
         }
         Ok(Dataset::from_source(ArraySource { array: self.clone(), labels: Some(labels) })
+            .listed_as(InTags { names: false, labels: true })
             .weighed_by(Sample::heap_bytes))
     }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::files::{self, ByteLimit};
 use super::listing::{image_files, name_of, numbered};
 use super::zipped::Zip;
-use crate::dataset::{Dataset, Source};
+use crate::dataset::{Dataset, InTags, Source};
 use crate::error::{Error, Result};
 use crate::sample::Sample;
 
@@ -107,7 +107,9 @@ impl ImageFolder {
 
     /// The files as encoded samples, in the order of their names.
     pub fn dataset(&self) -> Dataset<Sample> {
-        Dataset::from_source(Files(self.listing.clone(), self.limit)).weighed_by(Sample::heap_bytes)
+        Dataset::from_source(Files(self.listing.clone(), self.limit))
+            .weighed_by(Sample::heap_bytes)
+            .listed_as(InTags::ALL)
     }
 }
 

@@ -86,7 +86,8 @@ impl<L> Batch<L> {
         &self.mixes
     }
 
-    /// Writes the images side by side as a PNG, with normalization undone.
+    /// Writes the images side by side, with normalization undone, in the format that the name's extension
+    /// says: PNG, JPEG, WebP, GIF, BMP, PPM or TIFF. A name that says no image format gets a PNG.
     pub fn save_preview(&self, path: impl AsRef<Path>) -> Result<()> {
         preview::save(&self.images, &self.parameters, path.as_ref())
     }

@@ -10,13 +10,13 @@ use crate::gpu::Export;
 use crate::profile::Role;
 use crate::runtime::Buffer;
 
-/// Runs `deliver` on each batch, as a stage that is no part of a checkpoint.
+/// Runs `deliver` on each batch or list of views, as a stage that is no part of a checkpoint.
 ///
 /// A GPU's batches come to it in exportable memory, past any `read_back`, unless a stage has needed them on the host.
-pub fn hand_off<L: Send + 'static, U: Send + 'static>(
-    batches: &Dataset<Batch<L>>,
+pub fn hand_off<B: Send + 'static, U: Send + 'static>(
+    batches: &Dataset<B>,
     name: &'static str,
-    deliver: impl Fn(Batch<L>) -> Result<U> + Send + Sync + 'static,
+    deliver: impl Fn(B) -> Result<U> + Send + Sync + 'static,
 ) -> Dataset<U> {
     let outline = batches.outline.with_neutral_stage(name, Role::HandOff);
     let work = move |_: Call, batch| deliver(batch).map_err(Error::ending_pass);

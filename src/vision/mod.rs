@@ -10,10 +10,13 @@ pub(crate) mod hand_off;
 mod on_cpu;
 mod on_gpu;
 mod placer;
-mod preview;
+pub(crate) mod preview;
 mod rows;
+mod shared_read;
 mod stages;
 mod tensor;
+mod view_assembly;
+mod views;
 pub mod wgpu30;
 
 pub use batch::{Batch, Mix};

@@ -2,19 +2,20 @@
 //! all within its core's cache.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use super::augmenter::Augmenter;
+use super::augmenter::{Augmenter, Planned};
 use super::canvas::{Canvas, Patch};
-use super::rows::{self, Rows, partner_of};
+use super::rows::{self, Row, RowByRow, Rows, partner_of};
 use super::tensor::Storage;
 use super::{Batch, Tensor};
 use crate::augment::Plan;
 use crate::cpu::Pixels;
 use crate::dataset::{Assembly, Pass, Request, Tag};
 use crate::error::Result;
-use crate::image::Format;
+use crate::image::{Format, Image};
 use crate::random::Key;
 use crate::runtime::{Run, lock};
 use crate::sample::Sample;
@@ -30,6 +31,13 @@ pub(super) struct OnCpu<L> {
     /// The last phase that every row has finished, and its result.
     finished: Mutex<Option<(usize, Tensor)>>,
     label: PhantomData<fn(L)>,
+}
+
+pub(super) struct Unfinished<L> {
+    indices: Range<usize>,
+    rows: Vec<Row<L>>,
+    /// Made for the first row's format.
+    written: Option<(Format, Patch)>,
 }
 
 impl<L> OnCpu<L> {
@@ -65,28 +73,52 @@ impl<L> OnCpu<L> {
     }
 }
 
+impl<L: Send + 'static> RowByRow for OnCpu<L> {
+    type Label = L;
+    type Unfinished = Unfinished<L>;
+
+    fn begin(&self, first: usize, len: usize) -> Unfinished<L> {
+        Unfinished { indices: first..first + len, rows: Vec::with_capacity(len), written: None }
+    }
+
+    fn add(
+        &self,
+        Unfinished { indices, rows, written }: &mut Unfinished<L>,
+        row: Row<L>,
+        planned: Planned,
+        pull: impl FnOnce(Planned) -> Result<(Image, Plan)>,
+    ) -> Result<()> {
+        let format = self.augmenter.format_after(0, &row);
+        let (common, patch) = match written {
+            Some(written) => written,
+            none => none.insert((format, self.canvas.patch(indices.clone(), format)?)),
+        };
+        // If not, the review refuses the batch.
+        if format == *common {
+            let (image, plan) = pull(planned).map_err(|error| row.origin.blame(error))?;
+            self.write(&plan, [Pixels::from(&image); 2], format, patch, rows.len())?;
+        }
+        rows.push(row);
+        Ok(())
+    }
+
+    fn end(&self, Unfinished { indices, rows, written }: Unfinished<L>) -> Result<Self::Rows> {
+        Ok(Rows { first: indices.start, rows, pixels: written.map(|(_, patch)| patch) })
+    }
+}
+
 impl<L: Send + 'static> Assembly for OnCpu<L> {
     type Member = Sample<L>;
     type Rows = Rows<L, Option<Patch>>;
     type Output = Batch<L>;
 
     fn make(&self, first: usize, keys: &[Key], samples: Vec<Sample<L>>) -> Result<Self::Rows> {
-        let (mut rows, mut written) = (Vec::with_capacity(keys.len()), None);
+        let mut range = self.begin(first, keys.len());
         for (&key, sample) in keys.iter().zip(samples) {
             let (row, planned) = self.augmenter.plan(self.request, key, sample)?;
-            let format = self.augmenter.format_after(0, &row);
-            let (common, patch) = match &mut written {
-                Some(written) => written,
-                none => none.insert((format, self.canvas.patch(first..first + keys.len(), format)?)),
-            };
-            // If not, the review refuses the batch.
-            if format == *common {
-                let (image, plan) = planned.pull(&self.run).map_err(|error| row.origin.blame(error))?;
-                self.write(&plan, [Pixels::from(&image); 2], format, patch, rows.len())?;
-            }
-            rows.push(row);
+            self.add(&mut range, row, planned, |planned| planned.pull(&self.run))?;
         }
-        Ok(Rows { first, rows, pixels: written.map(|(_, patch)| patch) })
+        self.end(range)
     }
 
     fn weigh(range: &Self::Rows) -> usize {

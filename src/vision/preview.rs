@@ -1,20 +1,39 @@
 //! A batch as a contact sheet.
 
+use std::io::Cursor;
 use std::path::Path;
 
 use image::{ImageFormat, Rgb, RgbImage};
 
-use super::Tensor;
+use super::{Batch, Tensor};
 use crate::augment::{Parameters, Step};
 use crate::error::{Error, Result};
 
 const GAP: usize = 2;
 
 pub(super) fn save(images: &Tensor, parameters: &[Parameters], path: &Path) -> Result<()> {
+    let format = ImageFormat::from_path(path).unwrap_or(ImageFormat::Png);
+    if !format.writing_enabled() {
+        let reason = "a preview cannot be written in this format: end its name in .png or .jpg";
+        return Err(Error::invalid(reason).with_file(path));
+    }
+    sheet_of(images, parameters)?.save_with_format(path, format).map_err(|cause| Error::io(path, cause))
+}
+
+/// The preview of a batch's first `rows`, or of all if it has fewer.
+pub fn preview_png<L>(batch: &Batch<L>, rows: usize) -> Result<Vec<u8>> {
+    let mut file = Cursor::new(Vec::new());
+    let sheet = sheet_of(&batch.images, &batch.parameters[..rows.min(batch.len())])?;
+    sheet.write_to(&mut file, ImageFormat::Png).map_err(Error::other)?;
+    Ok(file.into_inner())
+}
+
+/// Has as many images as there are `parameters`.
+fn sheet_of(images: &Tensor, parameters: &[Parameters]) -> Result<RgbImage> {
     let (values, format) = (images.to_f32_vec()?, images.format);
     let (size, (pixel_stride, channel_stride)) = (format.size, format.strides());
-    let columns = (images.len as f64).sqrt().ceil() as usize;
-    let [width, height] = [(columns, size.width), (images.len.div_ceil(columns), size.height)]
+    let columns = (parameters.len() as f64).sqrt().ceil() as usize;
+    let [width, height] = [(columns, size.width), (parameters.len().div_ceil(columns), size.height)]
         .map(|(cells, side)| cells * (side + GAP) + GAP);
     let mut sheet = RgbImage::from_pixel(width as u32, height as u32, Rgb([255; 3]));
     for (index, (values, parameters)) in values.chunks(format.values()).zip(parameters).enumerate() {
@@ -29,7 +48,7 @@ pub(super) fn save(images: &Tensor, parameters: &[Parameters], path: &Path) -> R
             sheet.put_pixel((left + pixel % size.width) as u32, (top + pixel / size.width) as u32, Rgb(rgb));
         }
     }
-    sheet.save_with_format(path, ImageFormat::Png).map_err(|cause| Error::io(path, cause))
+    Ok(sheet)
 }
 
 fn normalization(parameters: &Parameters) -> (&[f32], &[f32]) {

@@ -1,10 +1,11 @@
 //! What a batch keeps of each sample besides its pixels, on either device.
 
+use super::augmenter::Planned;
 use super::{Batch, Mix, Tensor};
-use crate::augment::{DrawnPhase, Parameters};
-use crate::dataset::Tag;
+use crate::augment::{DrawnPhase, Parameters, Plan};
+use crate::dataset::{Assembly, Tag};
 use crate::error::{Error, Result};
-use crate::image::Format;
+use crate::image::{Format, Image};
 use crate::sample::Origin;
 
 pub(super) struct Row<L> {
@@ -22,6 +23,26 @@ pub(super) struct Rows<L, P> {
     pub first: usize,
     pub rows: Vec<Row<L>>,
     pub pixels: P,
+}
+
+/// A device's assembly that takes a range's rows one at a time, so that several can share a sample's pixels.
+pub(super) trait RowByRow: Assembly {
+    type Label: Send + 'static;
+    /// A range that is still being filled.
+    type Unfinished;
+
+    fn begin(&self, first: usize, len: usize) -> Self::Unfinished;
+
+    /// Calls `pull` if it needs the row's pixels on the host.
+    fn add(
+        &self,
+        range: &mut Self::Unfinished,
+        row: Row<Self::Label>,
+        planned: Planned,
+        pull: impl FnOnce(Planned) -> Result<(Image, Plan)>,
+    ) -> Result<()>;
+
+    fn end(&self, range: Self::Unfinished) -> Result<Self::Rows>;
 }
 
 impl<L> Row<L> {

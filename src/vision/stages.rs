@@ -5,7 +5,6 @@ use std::sync::Arc;
 use super::augmenter::Augmenter;
 use super::on_cpu::OnCpu;
 use super::on_gpu::{GpuStage, OnGpu};
-use super::placer::Placer;
 use super::{Batch, Device};
 use crate::augment::{Augment, Program};
 use crate::dataset::{Call, Dataset, Outline};
@@ -80,8 +79,9 @@ impl<L: Send + 'static> Dataset<Vec<Sample<L>>> {
             self.admitting(augmenter.stage, move |request, key, sample| judge.admits(request, key, sample));
         let batches = match augmenter.engines.gpu.clone() {
             Some(gpu) => {
-                let (id, executor) = (gpu.id(), executor(gpu, &augmenter.program));
-                let stage = Arc::new(GpuStage { augmenter, executor, placer: Placer::default() });
+                let (id, executor) = (gpu.id(), Arc::new(executor(gpu, &augmenter.program)));
+                let stage =
+                    Arc::new(GpuStage { augmenter, executor, placer: Arc::default(), view: 0, views: 1 });
                 input.assemble(outline, Some(id), move |pass, rows| OnGpu::new(stage.clone(), pass, rows))
             }
             None => input.assemble(outline, None, move |pass, rows| {

@@ -13,6 +13,7 @@ mod parallelism;
 mod profiler;
 mod ranks;
 mod refusals;
+mod schedules;
 mod stages;
 mod support;
 mod warnings;

@@ -47,6 +47,11 @@ pub const STAGES: &[Stage] = &[
     ("repeat_forever.take", |c| {
         c.with(c.dataset.repeat_forever().take(10), c.items().cycle().take(10))?.repeating(c)
     }),
+    ("repeat_each", |c| {
+        c.with(c.dataset.repeat_each(2), c.items().flat_map(|x| [x; 2]))
+            .map(|c| Case { has_repeats: true, ..c })
+    }),
+    ("switch_at_epoch", |c| c.mapped(c.dataset.take(1).switch_at_epoch(0, &c.dataset), Some)),
     ("take", |c| c.with(c.dataset.take(5), c.items().take(5))),
     ("skip", |c| c.with(c.dataset.skip(2), c.items().skip(2))),
     ("concat", |c| c.with(c.dataset.concat(&hundreds(3)), c.items().chain([100, 101, 102].map(Some)))),

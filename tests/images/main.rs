@@ -7,6 +7,7 @@ mod folders;
 mod harness;
 mod index_folder;
 mod large_photos;
+mod looking;
 mod mixed_files;
 mod odd_shapes;
 mod placement;
@@ -14,6 +15,7 @@ mod progressive;
 mod real_data;
 mod regions;
 mod resident_files;
+mod views;
 
 fn main() {
     let mut suite = harness::Suite::default();
@@ -21,11 +23,13 @@ fn main() {
     folders::add_to(&mut suite);
     index_folder::add_to(&mut suite);
     large_photos::add_to(&mut suite);
+    looking::add_to(&mut suite);
     odd_shapes::add_to(&mut suite);
     placement::add_to(&mut suite);
     progressive::add_to(&mut suite);
     real_data::add_to(&mut suite);
     regions::add_to(&mut suite);
     resident_files::add_to(&mut suite);
+    views::add_to(&mut suite);
     suite.run();
 }

@@ -1,5 +1,6 @@
 use std::path::PathBuf;
 
+use feedline::__python::preview_png;
 use feedline::{DType, Layout, Mark};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -79,5 +80,9 @@ impl Batch {
 
     fn save_preview(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
         py.detach(|| self.batch.save_preview(path)).raising()
+    }
+
+    fn preview_png(&self, py: Python<'_>, rows: usize) -> PyResult<Vec<u8>> {
+        py.detach(|| preview_png(&self.batch, rows)).raising()
     }
 }

@@ -3,6 +3,7 @@
 //! Samples stay Rust values for as long as no Python function touches them, so that no worker needs
 //! the interpreter.
 
+use feedline::__python::converting_labels;
 use feedline::Dataset;
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyTypeError;
@@ -25,6 +26,8 @@ pub enum Elements {
     Groups(Dataset<Vec<AnySample>>),
     Batches(Dataset<AnyBatch>),
     CudaBatches(Dataset<OnCuda>),
+    Views(Dataset<Vec<AnyBatch>>),
+    CudaViews(Dataset<Vec<OnCuda>>),
 }
 
 /// Evaluates an expression that is generic in the element type.
@@ -36,6 +39,8 @@ macro_rules! with_dataset {
             Elements::Groups($dataset) => $body,
             Elements::Batches($dataset) => $body,
             Elements::CudaBatches($dataset) => $body,
+            Elements::Views($dataset) => $body,
+            Elements::CudaViews($dataset) => $body,
         }
     };
 }
@@ -112,13 +117,49 @@ impl Element for OnCuda {
     }
 }
 
-/// A native batch in the Python class that users see. Anything else is left as it is.
+impl Element for Vec<AnyBatch> {
+    fn wrap(dataset: Dataset<Self>) -> Elements {
+        Elements::Views(dataset)
+    }
+
+    fn into_native(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
+        Views::of(py, self)
+    }
+}
+
+impl Element for Vec<OnCuda> {
+    fn wrap(dataset: Dataset<Self>) -> Elements {
+        Elements::CudaViews(dataset)
+    }
+
+    fn into_native(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
+        Views::of(py, self)
+    }
+}
+
+/// Native batches, which are still to be dressed.
+#[pyclass(frozen, module = "feedline._native")]
+struct Views(Vec<Py<PyAny>>);
+
+impl Views {
+    fn of<T: Element>(py: Python<'_>, views: Vec<T>) -> PyResult<Bound<'_, PyAny>> {
+        let natives = views.into_iter().map(|view| view.into_native(py).map(Bound::unbind));
+        Self(natives.collect::<PyResult<_>>()?).into_bound_py_any(py)
+    }
+}
+
+/// Native batches in the Python classes that users see. Anything else is left as it is.
 pub fn dressed(native: Bound<'_, PyAny>) -> PyResult<Bound<'_, PyAny>> {
     if native.is_exact_instance_of::<Batch>() {
         return native.py().import("feedline._batch")?.call_method1("Batch", (native,));
     }
     if native.is_exact_instance_of::<CudaBatch>() {
         return native.py().import("feedline._cuda")?.call_method1("CudaBatch", (native,));
+    }
+    if let Ok(views) = native.cast_exact::<Views>() {
+        let batches = views.get().0.iter().map(|view| dressed(view.bind(native.py()).clone()));
+        let batches = batches.collect::<PyResult<Vec<_>>>()?;
+        return native.py().import("feedline._views")?.call_method1("Views", (batches,));
     }
     Ok(native)
 }
@@ -143,7 +184,7 @@ impl Elements {
         samples: &Dataset<feedline::Sample<L>>,
         label: fn(L) -> Label,
     ) -> Self {
-        Self::Samples(samples.map_label(label).named("labels"))
+        Self::Samples(converting_labels(samples, label).named("labels"))
     }
 
     pub fn objects(&self) -> Dataset<Object> {
@@ -184,7 +225,7 @@ impl Elements {
                 .named("from Python")
                 .weigh_with(|group: &Vec<_>| group.iter().map(bytes_of).sum())),
             Self::Samples(_) => Err(invalid("this stage takes lists of samples: put batch before it")),
-            Self::Batches(_) | Self::CudaBatches(_) => {
+            Self::Batches(_) | Self::CudaBatches(_) | Self::Views(_) | Self::CudaViews(_) => {
                 Err(invalid("these batches are tensors already: give one recipe all the operations"))
             }
         }

@@ -20,6 +20,7 @@ mod reshaping;
 mod sample;
 mod shards;
 mod sources;
+mod view_presets;
 mod warnings;
 mod weight;
 
@@ -48,5 +49,6 @@ mod _native {
         sample::{Fields, Sample},
         shards::{Shard, Shards, write_tfrecords},
         sources::{ImageFolder, Manifest, from_generator, from_sequence, unlabelled_folder},
+        view_presets::{dino_views, five_crop_views, flip_views, simclr_views, ten_crop_views},
     };
 }

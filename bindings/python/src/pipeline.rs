@@ -3,7 +3,7 @@
 use std::convert::identity;
 use std::path::PathBuf;
 
-use feedline::__python::weighing_labels;
+use feedline::__python::{is_endless, listed_labels, listed_names, mean_and_std_unless, weighing_labels};
 use feedline::{Augment, Checkpoint, Dataset, DiskCache, Error};
 use pyo3::prelude::*;
 
@@ -89,6 +89,31 @@ impl Pipeline {
         with_dataset!(&self.elements, dataset => format!("{dataset:?}"))
     }
 
+    // Looking
+
+    fn get<'py>(&self, py: Python<'py>, index: usize) -> PyResult<Bound<'py, PyAny>> {
+        with_dataset!(self.usable()?, dataset => py.detach(|| dataset.get(index)).raising()?.into_python(py))
+    }
+
+    fn is_endless(&self) -> bool {
+        with_dataset!(&self.elements, dataset => is_endless(dataset))
+    }
+
+    fn listed_names(&self, py: Python<'_>) -> PyResult<Option<Vec<String>>> {
+        let Elements::Samples(samples) = self.usable()? else { return Ok(None) };
+        Ok(py.detach(|| listed_names(samples)))
+    }
+
+    fn listed_labels(&self, py: Python<'_>) -> PyResult<Option<Vec<usize>>> {
+        let Elements::Samples(samples) = self.usable()? else { return Ok(None) };
+        Ok(py.detach(|| listed_labels(samples)))
+    }
+
+    fn mean_and_std(&self, py: Python<'_>) -> PyResult<(Vec<f32>, Vec<f32>)> {
+        let samples = self.usable()?.samples()?;
+        py.detach(|| mean_and_std_unless(&samples, || with_python(|py| py.check_signals()))).raising()
+    }
+
     // Settings
 
     fn seed(&self, seed: u64) -> PyResult<Self> {
@@ -127,6 +152,10 @@ impl Pipeline {
 
     fn repeat_forever(&self) -> PyResult<Self> {
         same_type!(self, dataset => dataset.repeat_forever())
+    }
+
+    fn repeat_each(&self, count: usize) -> PyResult<Self> {
+        same_type!(self, dataset => dataset.repeat_each(count))
     }
 
     fn take(&self, count: usize) -> PyResult<Self> {
@@ -175,6 +204,10 @@ impl Pipeline {
         Self::of(self.usable()?.concat(other.usable()?))
     }
 
+    fn switch_at_epoch(&self, epoch: u64, later: &Self) -> PyResult<Self> {
+        Self::of(self.usable()?.switch_at_epoch(epoch, later.usable()?))
+    }
+
     fn zip(&self, other: &Self) -> PyResult<Self> {
         Self::of(self.usable()?.zip(other.usable()?))
     }
@@ -220,7 +253,11 @@ impl Pipeline {
         match self.usable()? {
             Elements::Samples(samples) => Self::of(Elements::Samples(samples.cache_on_disk(&cache))),
             Elements::Objects(objects) => Self::of(Elements::Objects(objects.cache_on_disk(&cache))),
-            Elements::Groups(_) | Elements::Batches(_) | Elements::CudaBatches(_) => {
+            Elements::Groups(_)
+            | Elements::Batches(_)
+            | Elements::CudaBatches(_)
+            | Elements::Views(_)
+            | Elements::CudaViews(_) => {
                 Err(invalid("a disk cache keeps single samples: put it before batch"))
             }
         }
@@ -266,17 +303,29 @@ impl Pipeline {
         Self::of(Elements::Batches(if device.0.is_gpu() { batches.prefetch(1).read_back() } else { batches }))
     }
 
+    fn augment_views_on(&self, device: &Device, recipes_json: Vec<String>) -> PyResult<Self> {
+        let recipes = recipes_json.iter().map(|json| Augment::from_json(json).raising());
+        let views =
+            self.usable()?.groups()?.augment_views_on(&device.0, &recipes.collect::<PyResult<Vec<_>>>()?);
+        Self::of(Elements::Views(if device.0.is_gpu() { views.prefetch(1).read_back_views() } else { views }))
+    }
+
     fn collate(&self) -> PyResult<Self> {
         Self::of(Elements::Batches(self.usable()?.groups()?.collate()))
     }
 
     fn to_cuda(&self, py: Python<'_>, index: Option<usize>) -> PyResult<Self> {
-        let Elements::Batches(batches) = self.usable()? else {
-            return Err(invalid(
+        match self.usable()? {
+            Elements::Batches(batches) => {
+                Self::of(Elements::CudaBatches(py.detach(|| cuda::to_cuda(batches, index)).raising()?))
+            }
+            Elements::Views(views) => {
+                Self::of(Elements::CudaViews(py.detach(|| cuda::views_to_cuda(views, index)).raising()?))
+            }
+            _ => Err(invalid(
                 "to_cuda takes the batches of augment_on or collate, once: put your functions after it",
-            ));
-        };
-        Self::of(Elements::CudaBatches(py.detach(|| cuda::to_cuda(batches, index)).raising()?))
+            )),
+        }
     }
 
     // Python functions

@@ -16,6 +16,21 @@ impl Elements {
         }
     }
 
+    /// Elements of one type keep it, so that any stage that could follow either can follow this.
+    pub fn switch_at_epoch(&self, epoch: u64, later: &Self) -> Self {
+        match (self, later) {
+            (Self::Samples(ours), Self::Samples(theirs)) => {
+                Self::Samples(ours.switch_at_epoch(epoch, theirs))
+            }
+            (Self::Groups(ours), Self::Groups(theirs)) => Self::Groups(ours.switch_at_epoch(epoch, theirs)),
+            (Self::Batches(ours), Self::Batches(theirs)) => {
+                Self::Batches(ours.switch_at_epoch(epoch, theirs))
+            }
+            (Self::Views(ours), Self::Views(theirs)) => Self::Views(ours.switch_at_epoch(epoch, theirs)),
+            _ => Object::wrap(self.objects().switch_at_epoch(epoch, &later.objects())),
+        }
+    }
+
     pub fn zip(&self, other: &Self) -> Self {
         let tuple = |(ours, theirs): (Object, Object)| {
             with_python(|py| Object::new(py, (ours.bind(py), theirs.bind(py))))

@@ -47,6 +47,7 @@ def stand_in(tmp_path_factory):
         ["a_child_of_fork_leaves_the_card_alone"],
         *(["every_type_and_layout_arrives", device] for device in BOTH),
         *(["a_batch_has_all_that_one_on_the_host_has", device, "."] for device in BOTH),
+        *(["several_views_arrive_after_a_switch", device] for device in BOTH),
         *(["a_view_outlives_its_pipeline", device] for device in BOTH),
         *(["a_cache_keeps_its_batches_whole", device] for device in BOTH),
         *(["freeing_waits_for_a_slow_stream", device] for device in BOTH),

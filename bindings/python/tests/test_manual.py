@@ -12,7 +12,7 @@ def snippets_of(page):
     return snippets
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "bindings/python/README.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/views.md", "bindings/python/README.md"])
 def test_a_page_s_snippets_run_in_turn(page, tmp_path, monkeypatch):
     (tmp_path / "assets").symlink_to(REPOSITORY / "assets")
     monkeypatch.chdir(tmp_path)

@@ -15,7 +15,7 @@ use self::images::{Contents, Images, Label, Listed, list};
 use self::labels::Classes;
 use self::table::{Table, TableRow};
 use super::files::{self, ByteLimit};
-use crate::dataset::Dataset;
+use crate::dataset::{Dataset, InTags};
 use crate::error::{Error, Result};
 use crate::sample::Sample;
 
@@ -157,6 +157,7 @@ impl Manifest {
 
     fn dataset<L: Label>(&self, labels: Vec<L>, class_of: fn(&L) -> Option<usize>) -> Dataset<Sample<L>> {
         Dataset::from_source(Images { contents: self.contents.clone(), limit: self.limit, labels, class_of })
+            .listed_as(InTags::ALL)
             .weighed_by(Sample::heap_bytes)
     }
 

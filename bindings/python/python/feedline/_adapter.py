@@ -14,6 +14,7 @@ from feedline._delivery import Delivery
 from feedline._errors import InvalidError
 from feedline._passes import Progress
 from feedline._ranks import seat_in_framework
+from feedline._views import Views
 from feedline._warnings import warn
 
 AnyBatch = Batch | CudaBatch
@@ -96,18 +97,16 @@ class Adapter:
             return batch.soft_targets(self.classes)
         if not batch.mixes or batch.labels is None:
             return batch.labels
-        targets = float_labels(batch)
-        if targets is None:
+        if float_labels(batch) is None:
             raise InvalidError(
                 "the recipe mixes images, so their labels must be mixed too: pass classes=, the number of classes"
             )
-        for partners, weights in batch.mixes:
-            shares = (1 - weights).reshape(-1, *[1] * (targets.ndim - 1))
-            targets = targets + (targets[partners] - targets) * shares
-        return targets
+        return batch.soft_targets()
 
 
 def expect_batch(element: object) -> AnyBatch:
+    if isinstance(element, Views):
+        raise InvalidError("this adapter takes one view: for several, loop over the dataset, or use feedline.torch")
     if not isinstance(element, AnyBatch):
         raise InvalidError(f"the elements are {type(element).__name__}s, not batches: end with augment_on or collate")
     return element

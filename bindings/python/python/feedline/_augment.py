@@ -90,6 +90,28 @@ class Augment:
         return self._with("layout", layout=layout)
 
     @staticmethod
+    def simclr_views(size: int = 224) -> "list[Augment]":
+        """SimCLR's two views: a random resized crop, a flip, by chance jitter, grey and a blur, and `normalize`."""
+        return list(map(Augment.from_json, _native.simclr_views(size)))
+
+    @staticmethod
+    def dino_views(global_size: int = 224, local_size: int = 96, local_views: int = 8) -> "list[Augment]":
+        """DINO's multi-crop: two views of 40% to 100% of the area, and then `local_views` of 5% to 40%."""
+        return list(map(Augment.from_json, _native.dino_views(global_size, local_size, local_views)))
+
+    def flip_views(self) -> "list[Augment]":
+        """This recipe, and its mirror image."""
+        return list(map(Augment.from_json, _native.flip_views(self.to_json())))
+
+    def five_crop_views(self) -> "list[Augment]":
+        """This recipe with its last `center_crop` at each corner and the centre, as torchvision's `FiveCrop`."""
+        return list(map(Augment.from_json, _native.five_crop_views(self.to_json())))
+
+    def ten_crop_views(self) -> "list[Augment]":
+        """The five crops, and then those of the mirror image, as torchvision's `TenCrop`."""
+        return list(map(Augment.from_json, _native.ten_crop_views(self.to_json())))
+
+    @staticmethod
     def imagenet_train(size: int = 224) -> "Augment":
         """A random resized crop, a horizontal flip, and `normalize`."""
         return Augment.from_json(_native.imagenet_train(size))

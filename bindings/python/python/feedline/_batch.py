@@ -7,8 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from feedline import _native
-from feedline._errors import InvalidError
+from feedline._targets import smoothed, unmixed_targets
 from feedline._warnings import warn
+
+# The picture is stored in the notebook's file.
+ROWS_IN_A_NOTEBOOK = 36
 
 
 class Mix(NamedTuple):
@@ -79,19 +82,26 @@ class Batch:
         """The bytes that its images take."""
         return self.images.nbytes
 
-    def soft_targets(self, classes: int) -> NDArray[np.float32]:
-        """One-hot labels mixed as the images were: `classes` probabilities for each row."""
-        for name, label in zip(self.names, self._native.labels(), strict=True):
-            if not isinstance(label, int | np.integer) or not 0 <= label < classes:
-                raise InvalidError(f"{name}: its label, {label!r}, is not one of {classes} class indices")
-        targets: NDArray[np.float32] = (self.labels[:, None] == np.arange(classes)).astype(np.float32)
+    def soft_targets(self, classes: int | None = None, *, smoothing: float = 0.0) -> NDArray[Any]:
+        """The labels as numbers, mixed as the images were.
+
+        A class index becomes one-hot, and a list of them multi-hot: a float32 for each of `classes`. An array of zeros
+        and ones is multi-hot already. Floats keep their shape and type. `smoothing` is the share that is then spread
+        evenly over the classes, as in timm and PyTorch.
+        """
+        targets = unmixed_targets(self._native.labels(), self.names, classes)
         for partners, weights in self.mixes:
-            targets += (targets[partners] - targets) * (1 - weights[:, None])
-        return targets
+            shares = (1 - weights).reshape(-1, *[1] * (targets.ndim - 1))
+            targets += (targets[partners] - targets) * shares
+        return smoothed(targets, smoothing)
 
     def save_preview(self, path: str | os.PathLike[str]) -> None:
-        """Writes the images side by side as a PNG, with normalization undone."""
+        """Writes the images side by side, with normalization undone, in the format that the name says, or as a PNG."""
         self._native.save_preview(path)
+
+    def _repr_png_(self) -> bytes:
+        """What a notebook shows."""
+        return self._native.preview_png(ROWS_IN_A_NOTEBOOK)
 
     def __len__(self) -> int:
         return len(self.images)

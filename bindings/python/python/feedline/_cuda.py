@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from feedline import _native
-from feedline._batch import Batch, Mix
+from feedline._batch import ROWS_IN_A_NOTEBOOK, Batch, Mix
 from feedline._native import CudaArray
 from feedline._warnings import warn
 
@@ -61,13 +61,17 @@ class CudaBatch:
         """The bytes that its images take."""
         return self.images.nbytes
 
-    def soft_targets(self, classes: int) -> CudaArray:
-        """One-hot labels mixed as the images were: `classes` probabilities for each row."""
-        return self._native.upload(self._rest.soft_targets(classes))
+    def soft_targets(self, classes: int | None = None, *, smoothing: float = 0.0) -> CudaArray:
+        """As `Batch.soft_targets`, on the card."""
+        return self._native.upload(self._rest.soft_targets(classes, smoothing=smoothing))
 
     def save_preview(self, path: str | os.PathLike[str]) -> None:
-        """Writes the images side by side as a PNG, with normalization undone."""
+        """Writes the images side by side, with normalization undone, in the format that the name says, or as a PNG."""
         self._native.save_preview(path)
+
+    def _repr_png_(self) -> bytes:
+        """What a notebook shows."""
+        return self._native.preview_png(ROWS_IN_A_NOTEBOOK)
 
     def __len__(self) -> int:
         return len(self.images)

@@ -1,7 +1,8 @@
+import operator
 import os
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Generic, Literal, ParamSpec, Protocol, TypeVar
+from typing import Any, Generic, Literal, ParamSpec, Protocol, TypeVar, overload
 
 import numpy as np
 
@@ -184,6 +185,47 @@ class Dataset(Replayable, Generic[T_co]):
         """The errors of the samples that were skipped or replaced so far."""
         return self._native.bad_samples()
 
+    # Looking
+
+    def __getitem__(self, index: int) -> T_co:
+        """Computes the element that epoch 0 has at `index`, and no other. It needs random access."""
+        pipeline, index = self._native, operator.index(index)
+        length = pipeline.length()
+        if length is not None and not -length <= index < length:
+            raise IndexError(f"index {index} is out of range for {length} elements")
+        element: T_co = pipeline.get(index % length if length else 0)
+        return element
+
+    @property
+    def names(self) -> list[str]:
+        """Each sample's name, in epoch 0's order.
+
+        For a folder or a manifest, split or arranged in any way that keeps random access, no file is read. After a
+        `map`, and for other sources, this runs a pass.
+        """
+        listed = self._native.listed_names()
+        return self._of_each_sample("name") if listed is None else listed
+
+    @property
+    def labels(self) -> list[Any]:
+        """Each sample's label, in epoch 0's order. As with `names`, a source's own class indices need no pass."""
+        listed = self._native.listed_labels()
+        return self._of_each_sample("label") if listed is None else listed
+
+    def _of_each_sample(self, attribute: str) -> list[Any]:
+        if self._native.is_endless():
+            raise InvalidError(f"{attribute}s: the dataset is endless: use take")
+        # Another dataset, so that this one keeps its place.
+        with Dataset[Any](self._native).epoch(0) as samples:
+            return [getattr(sample, attribute) for sample in samples]
+
+    def mean_and_std(self) -> tuple[list[float], list[float]]:
+        """Each channel's mean and deviation over all pixels of epoch 0, as `normalize` takes them. Decode first."""
+        try:
+            return self._native.mean_and_std()
+        finally:
+            show_new(self._pipeline)
+
     # Settings
 
     @replayable
@@ -227,6 +269,14 @@ class Dataset(Replayable, Generic[T_co]):
     def repeat(self, count: int | None = None) -> "Dataset[T_co]":
         """Goes through the elements `count` times in one pass, or for ever, with fresh draws each time."""
         return self._then(self._native.repeat_forever) if count is None else self._then(self._native.repeat, count)
+
+    @replayable
+    def repeat_each(self, count: int) -> "Dataset[T_co]":
+        """Gives each element `count` times in a row, with fresh draws each time. It needs random access.
+
+        Between a shuffle and a shard this is timm's repeated augmentation. Add `take` to keep the epoch's length.
+        """
+        return self._then(self._native.repeat_each, count)
 
     @replayable
     def take(self, count: int) -> "Dataset[T_co]":
@@ -302,8 +352,17 @@ class Dataset(Replayable, Generic[T_co]):
         return self._then(self._native.concat, other._native)
 
     @replayable
+    def switch_at_epoch(self, epoch: int, later: "Dataset[U]") -> "Dataset[T_co | U]":
+        """These elements in the epochs before `epoch`, and from then on those of `later`: say, larger images.
+
+        Build both on one dataset, and they share its caches and indexes. They must have the same seed and shard.
+        """
+        later = expect(later, Dataset, "switch_at_epoch takes the feedline.Dataset of the later epochs")
+        return self._then(self._native.switch_at_epoch, epoch, later._native)
+
+    @replayable
     def zip(self, other: "Dataset[U]") -> "Dataset[tuple[T_co, U]]":
-        """Pairs these elements with those of `other`, until either ends."""
+        """Pairs these elements with those of `other`, until either ends. Each side shuffles and draws by itself."""
         return self._then(self._native.zip, other._native)
 
     @replayable
@@ -411,12 +470,23 @@ class Dataset(Replayable, Generic[T_co]):
         return self._then(self._native.augment_on, _native_of(device), _json_of(recipe))
 
     @replayable
+    def augment_views_on(self, device: Device, recipes: Sequence[Augment]) -> "Dataset[list[Batch]]":
+        """As `augment_on`, with a batch for each recipe. A sample is decoded once, and each view has its own draws."""
+        if not isinstance(recipes, Sequence):
+            raise TypeError("the recipes must be a list of feedline.Augment, one for each view")
+        return self._then(self._native.augment_views_on, _native_of(device), [_json_of(each) for each in recipes])
+
+    @replayable
     def collate(self) -> "Dataset[Batch]":
         """Stacks each list's images, which must have one size, as float32 in NCHW order."""
         return self._then(self._native.collate)
 
+    @overload
+    def to_cuda(self: "Dataset[Batch]", index: int | None = None) -> "Dataset[CudaBatch]": ...
+    @overload
+    def to_cuda(self: "Dataset[list[Batch]]", index: int | None = None) -> "Dataset[list[CudaBatch]]": ...
     @replayable
-    def to_cuda(self: "Dataset[Batch]", index: int | None = None) -> "Dataset[CudaBatch]":
+    def to_cuda(self, index: int | None = None) -> "Dataset[Any]":
         """Puts each batch on CUDA's device `index`, by default this rank's, a batch ahead. It follows `augment_on`."""
         return self._then(self._native.to_cuda, index)
 

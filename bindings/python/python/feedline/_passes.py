@@ -11,6 +11,7 @@ from feedline import _native
 from feedline._batch import Batch
 from feedline._cuda import CudaBatch
 from feedline._errors import CheckpointError
+from feedline._views import Views
 from feedline._warnings import show_new
 
 T_co = TypeVar("T_co", covariant=True)
@@ -79,9 +80,10 @@ class Iter(Generic[T_co]):
             self.close()
             raise StopIteration
         value, error, ends_pass, checkpoint = self._inbox[0]
-        batch = value._rest if isinstance(value, CudaBatch) else value
-        if isinstance(batch, Batch):
-            batch._said = self._said
+        for view in value if isinstance(value, Views) else [value]:
+            batch = view._rest if isinstance(view, CudaBatch) else view
+            if isinstance(batch, Batch):
+                batch._said = self._said
         if ends_pass:
             self._stop()
         # A signal handler, or a warning that is an error, can raise only at a call. So until here the

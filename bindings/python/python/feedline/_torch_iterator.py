@@ -11,6 +11,7 @@ from feedline._adapter import AnyBatch, expect_batch, originals, packed
 from feedline._delivery import Delivery
 from feedline._native import Sample
 from feedline._torch_tensors import each_tensor, tensors_of
+from feedline._views import Views
 from feedline._warnings import warn
 
 if TYPE_CHECKING:
@@ -40,7 +41,8 @@ class TorchIterator:
         for element in delivery:
             if loader._chosen_epoch == delivery.epoch and loader._is_read_ahead:
                 loader._chosen_epoch = None
-            kept = originals(element) if isinstance(element, AnyBatch) else None
+            first = element[0] if isinstance(element, Views) else element
+            kept = originals(first) if isinstance(first, AnyBatch) else None
             if loader.originals_only and kept is not None and not kept.any():
                 continue
             self._note_rows(delivery, kept)
@@ -95,8 +97,19 @@ class TorchIterator:
             batch = torch.utils.data.default_convert(element)
         else:
             rows = np.flatnonzero(kept) if loader.originals_only and not kept.all() else None
-            batch = packed(tensors_of(element, loader._targets(element), rows), loader.keys)
+            batch = packed(self._images_and_targets(element, rows), loader.keys)
         return batch if self._device is None else each_tensor(lambda tensor: tensor.to(self._device), batch)
+
+    def _images_and_targets(self, element: AnyBatch | Views, rows: np.ndarray[Any, Any] | None) -> tuple[Any, Any]:
+        if not isinstance(element, Views):
+            return tensors_of(element, self._loader._targets(element), rows)
+        # Each view is mixed by its own draws. If none is, they have the same targets.
+        differ = any(view.mixes for view in element) and element[0].labels is not None
+        pairs = [
+            tensors_of(view, self._loader._targets(view) if differ or view is element[0] else None, rows)
+            for view in element
+        ]
+        return [images for images, _ in pairs], [targets for _, targets in pairs] if differ else pairs[0][1]
 
     def _end(self) -> None:
         if self._accelerated is not None:

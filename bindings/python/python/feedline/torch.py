@@ -36,6 +36,8 @@ class DataLoader(Adapter, torch.utils.data.DataLoader):  # type: ignore[misc]
     host, or on Accelerate's device once it has prepared the loader. With `classes`, targets are that many
     probabilities, mixed as the images were. Elements that a Python function made are converted as PyTorch does.
 
+    After `augment_views_on`, images are a list with a tensor for each view. So are targets, if a recipe mixes.
+
     `originals_only` leaves out padded and replaced rows, for exact metrics; ranks may then take unequal steps.
     If it is None, such rows stay, with a warning when gradients are off.
     """

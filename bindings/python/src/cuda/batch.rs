@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use feedline::__python::{card_of_this_rank, hand_off, take_images, with_images};
+use feedline::__python::{card_of_this_rank, hand_off, preview_png, take_images, with_images};
 use feedline::{DType, Dataset, Result};
 use pyo3::prelude::*;
 
@@ -29,15 +29,31 @@ pub struct OnCuda {
 pub struct CudaBatch(pub OnCuda);
 
 pub fn to_cuda(batches: &Dataset<AnyBatch>, index: Option<usize>) -> Result<Dataset<OnCuda>> {
+    let opened = opener(index)?;
+    let sent = hand_off(batches, "to_cuda", move |batch| send(batch, opened(1)?));
+    Ok(sent.weigh_with(|batch| batch.images.nbytes()).prefetch(1))
+}
+
+pub fn views_to_cuda(views: &Dataset<Vec<AnyBatch>>, index: Option<usize>) -> Result<Dataset<Vec<OnCuda>>> {
+    let opened = opener(index)?;
+    let send_all = move |views: Vec<AnyBatch>| {
+        let card = opened(views.len())?;
+        views.into_iter().map(|view| send(view, card.clone())).collect()
+    };
+    let sent: Dataset<Vec<OnCuda>> = hand_off(views, "to_cuda", send_all);
+    Ok(sent.weigh_with(|views| views.iter().map(|view| view.images.nbytes()).sum()).prefetch(1))
+}
+
+/// Gives the hand-off for so many views. It opens the card at its first call, since only then
+/// may this process know its rank.
+fn opener(index: Option<usize>) -> Result<impl Fn(usize) -> Result<Arc<HandOff>>> {
     check_index(index.unwrap_or(0))?;
-    // At the first batch, since only then may this process know its rank.
-    let open = move || {
+    let open = move |views| {
         let card = Card::open(index.unwrap_or(card_of_this_rank(count_cards()?)))?;
-        Ok(Arc::new(HandOff::new(card)))
+        Ok(Arc::new(HandOff::new(card, views)))
     };
     let opened = OnceLock::<Result<_>>::new();
-    let sent = hand_off(batches, "to_cuda", move |batch| send(batch, opened.get_or_init(open).clone()?));
-    Ok(sent.weigh_with(|batch| batch.images.nbytes()).prefetch(1))
+    Ok(move |views| opened.get_or_init(|| open(views)).clone())
 }
 
 fn send(batch: AnyBatch, hand_off: Arc<HandOff>) -> Result<OnCuda> {
@@ -103,11 +119,18 @@ impl CudaBatch {
     }
 
     fn save_preview(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
-        let OnCuda { images, rest, .. } = &self.0;
-        let save = || {
-            let values = images.memory.pool.card.download(images.memory.allocation(), images.nbytes())?;
-            with_images(rest.clone(), &values).save_preview(path)
-        };
-        py.detach(save).raising()
+        py.detach(|| self.0.on_host()?.save_preview(path)).raising()
+    }
+
+    fn preview_png(&self, py: Python<'_>, rows: usize) -> PyResult<Vec<u8>> {
+        py.detach(|| preview_png(&self.0.on_host()?, rows)).raising()
+    }
+}
+
+impl OnCuda {
+    fn on_host(&self) -> Result<AnyBatch> {
+        let Self { images, rest, .. } = self;
+        let values = images.memory.pool.card.download(images.memory.allocation(), images.nbytes())?;
+        Ok(with_images(rest.clone(), &values))
     }
 }

@@ -43,9 +43,9 @@ impl Path {
 }
 
 impl HandOff {
-    pub fn new(card: &'static Card) -> Self {
+    pub fn new(card: &'static Card, views: usize) -> Self {
         Self {
-            pool: Pool::new(card),
+            pool: Pool::new(card, views),
             checks: Default::default(),
             is_given_up: Default::default(),
             warnings: Mutex::default(),

@@ -9,8 +9,8 @@ use feedline::{Result, Tensor};
 use super::driver::{Allocation, Card, Event, Stream};
 use crate::lock;
 
-/// Four batches' images and labels. Past that the next batch waits, so that a host which runs ahead of
-/// its card does not fill it.
+/// Four batches' images and labels, for each view. Past that the next batch waits, so that a host which
+/// runs ahead of its card does not fill it.
 const MOST_RETIRING: usize = 8;
 /// Bound what stays allocated after a user drops many collected batches.
 const MOST_IDLE_BYTES: usize = 1 << 30;
@@ -18,6 +18,8 @@ const MOST_IDLE: usize = 64;
 
 pub struct Pool {
     pub card: &'static Card,
+    /// How many tensors of images a batch has.
+    views: usize,
     /// Both have the oldest first.
     idle: Mutex<VecDeque<Allocation>>,
     retiring: Mutex<VecDeque<(Vec<Event>, Storage)>>,
@@ -38,8 +40,8 @@ pub struct Memory {
 }
 
 impl Pool {
-    pub fn new(card: &'static Card) -> Arc<Self> {
-        Arc::new(Self { card, idle: Mutex::default(), retiring: Mutex::default() })
+    pub fn new(card: &'static Card, views: usize) -> Arc<Self> {
+        Arc::new(Self { card, views, idle: Mutex::default(), retiring: Mutex::default() })
     }
 
     pub fn adopt(self: &Arc<Self>, storage: Storage) -> Memory {
@@ -54,7 +56,7 @@ impl Pool {
 
     /// Takes back what has been read, and waits if the readers are far behind.
     pub fn keep_pace(&self) -> Result<()> {
-        self.collect(MOST_RETIRING)
+        self.collect(MOST_RETIRING * self.views)
     }
 
     fn take(&self, bytes: usize) -> Result<Allocation> {

@@ -7,7 +7,7 @@ mod hand_off;
 mod memory;
 
 pub use array::CudaArray;
-pub use batch::{CudaBatch, OnCuda, to_cuda};
+pub use batch::{CudaBatch, OnCuda, to_cuda, views_to_cuda};
 use pyo3::prelude::*;
 
 use crate::errors::Raising;

@@ -77,6 +77,21 @@ def a_batch_has_all_that_one_on_the_host_has(device, folder):
     ours.save_preview(Path(folder, "ours.png"))
     hosts.save_preview(Path(folder, "hosts.png"))
     assert Path(folder, "ours.png").read_bytes() == Path(folder, "hosts.png").read_bytes()
+    assert ours._repr_png_() == hosts._repr_png_()
+    np.testing.assert_array_equal(view(ours.soft_targets(7, smoothing=0.1)), hosts.soft_targets(7, smoothing=0.1))
+
+
+def several_views_arrive_after_a_switch(name):
+    device, path = {"cpu": (Device.cpu(), "pinned"), "gpu": (lavapipe(), "shared")}[name]
+    lists = feedline.ImageArray(IMAGES).labelled(LABELS).batch(ROWS).take(3)
+    one, two = (lists.augment_views_on(device, recipes) for recipes in ([UNCHANGED], UNCHANGED.flip_views()))
+    batches = one.switch_at_epoch(1, two).to_cuda()
+    assert [len(views) for views in batches] == [1, 1, 1]
+    for first, (plain, mirrored) in zip(range(0, 3 * ROWS, ROWS), batches, strict=True):
+        np.testing.assert_array_equal(view(plain.images), IMAGES[first : first + ROWS])
+        np.testing.assert_array_equal(view(mirrored.images), IMAGES[first : first + ROWS, :, ::-1])
+        np.testing.assert_array_equal(view(mirrored.labels), LABELS[first : first + ROWS])
+        assert plain._native.path() == mirrored._native.path() == path
 
 
 def labels_of_any_kind():

@@ -1,36 +1,35 @@
 //! One batch on a GPU: workers plan the rows, lower them and stage their pixels, and delivery submits them.
 
+mod first_phase;
+
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use super::augmenter::{Augmenter, Planned};
-use super::placer::{Placer, without_decoder};
-use super::rows::{self, Rows, partner_of};
+use super::augmenter::Augmenter;
+use super::placer::Placer;
+use super::rows::{self, RowByRow, Rows, partner_of};
 use super::tensor::Storage;
 use super::{Batch, Tensor};
 use crate::dataset::{Assembly, Pass, Request, Tag};
-use crate::decode::{Indexed, Placement};
+use crate::decode::Placement;
 use crate::error::Result;
 use crate::gpu::{self, Executor, Input, Shelf};
-use crate::image::Format;
 use crate::random::Key;
 use crate::runtime::Run;
-use crate::sample::{Picture, Sample};
+use crate::sample::Sample;
 
 /// The pixels that one batch waits to upload get one such share of the memory budget, and its large JPEGs another.
 const SHARES_OF_THE_BUDGET: usize = 4;
-/// Of a row's. It is bounded because with `Placement::Cpu` every such crop waits as pixels.
-const MOST_SHARES_OF_A_JPEG: usize = 8;
-const TOO_LARGE_FOR_THE_BUDGET: &str = "The cores decode and augment some crops that are too large for the shaders: \
-    up to 40 MiB, a larger memory_budget or smaller batches let the GPU have them.";
 
-/// An augmenting stage on a GPU.
+/// An augmenting stage on a GPU, or one view of it.
 pub(super) struct GpuStage {
     pub augmenter: Arc<Augmenter>,
-    pub executor: Executor,
-    pub placer: Placer,
+    pub executor: Arc<Executor>,
+    pub placer: Arc<Placer>,
+    pub view: usize,
+    pub views: usize,
 }
 
 pub(super) struct OnGpu<L> {
@@ -61,7 +60,7 @@ pub(super) struct Lowered {
 
 impl<L> OnGpu<L> {
     pub fn new(stage: Arc<GpuStage>, pass: &Pass, capacity: usize) -> Self {
-        let batch_share = pass.run.memory.limit / SHARES_OF_THE_BUDGET;
+        let batch_share = pass.run.memory.limit / SHARES_OF_THE_BUDGET / stage.views;
         Self {
             stage,
             run: pass.run.clone(),
@@ -75,86 +74,6 @@ impl<L> OnGpu<L> {
             len: OnceLock::new(),
             label: PhantomData,
         }
-    }
-
-    /// Whether shaders or the CPU run the plan never depends on who decodes, so neither do the values.
-    fn lower(&self, jobs: &mut gpu::Rows, index: usize, mut planned: Planned, output: Format) -> Result<()> {
-        let GpuStage { augmenter, executor, .. } = &*self.stage;
-        let share = self.row_share.max(output.unrounded().bytes());
-        let mut most_bytes = share;
-        if let Some(input) = self.input_without_pixels(&planned.picture) {
-            let region = *planned.region.insert(planned.plan.narrow());
-            let decoded_bytes = region.size().area() * planned.picture.format().pixel_bytes();
-            most_bytes = match input {
-                Input::Resident(..) => usize::MAX,
-                _ => share.saturating_mul(MOST_SHARES_OF_A_JPEG).min(Executor::MOST_INPUT_BYTES),
-            };
-            let is_for_shaders = decoded_bytes <= most_bytes
-                && self.skips_the_cores(&planned.picture, index, decoded_bytes.saturating_sub(share))?;
-            let lower = || Ok(executor.try_lower(jobs, &planned.plan, input, output));
-            if is_for_shaders && self.run.work(augmenter.stage, lower)? {
-                return Ok(());
-            }
-            if decoded_bytes > most_bytes {
-                self.note("large crops", || TOO_LARGE_FOR_THE_BUDGET.into());
-            }
-        }
-        let (image, plan) = planned.pull(&self.run)?;
-        self.run.work(augmenter.stage, || {
-            if image.format().bytes() > most_bytes
-                || !executor.try_lower(jobs, &plan, Input::Pixels(&image), output)
-            {
-                jobs.push_finished(augmenter.run_on_cpu(&plan, [(&image).into(); 2], output));
-            }
-            Ok(())
-        })
-    }
-
-    /// For a picture that is in the GPU's memory, or that it could decode.
-    fn input_without_pixels<'a>(&self, picture: &'a Picture) -> Option<Input<'a>> {
-        match picture {
-            Picture::Resident(image, resident) if Arc::ptr_eq(&resident.gpu, &self.stage.executor.gpu) => {
-                Some(Input::Resident(resident, image.format()))
-            }
-            Picture::Pixels(_) | Picture::Resident(..) => None,
-            Picture::Lazy(image) => {
-                let options = image.options();
-                let Indexed { jpeg, in_file, .. } = image.indexed().filter(|_| options.suits_shaders())?;
-                Some(Input::Jpeg { jpeg, turned: in_file.under(options), grey: options.grey })
-            }
-            Picture::ResidentFile(image) => Some(Input::ResidentJpeg {
-                jpeg: &image.file.jpeg,
-                turned: image.turned,
-                grey: image.format.channels == 1,
-            }),
-        }
-    }
-
-    /// Whether such a picture is left to the GPU. If not, its pixels take `excess` beyond a row's share.
-    fn skips_the_cores(&self, picture: &Picture, index: usize, excess: usize) -> Result<bool> {
-        let Picture::Lazy(image) = picture else { return Ok(true) };
-        let GpuStage { executor, placer, .. } = &*self.stage;
-        let placement = image.options().placement;
-        self.placement.get_or_init(|| placement);
-        let is_new = image.indexed().is_some_and(|indexed| indexed.is_new);
-        // The decoder is prepared even if it is not wanted yet, so that no later epoch has to.
-        let is_wanted = match placement {
-            Placement::Cpu => return Ok(false),
-            Placement::Gpu => executor.prepare_to_decode().map(|()| true)?,
-            Placement::Auto if placer.can_use_gpu(|| self.prepare_or_warn()) => placer.sends_to_gpu(index),
-            Placement::Auto => return Ok(false),
-        };
-        if !is_new {
-            self.had_a_choice.store(true, Relaxed);
-        }
-        let has_no_room = || excess > 0 && self.excess.fetch_add(excess, Relaxed) + excess > self.batch_share;
-        Ok((is_wanted && !is_new) || has_no_room())
-    }
-
-    fn prepare_or_warn(&self) -> Result<()> {
-        let GpuStage { augmenter, executor, .. } = &*self.stage;
-        let warn = |cause: &_| self.run.warnings.raise(augmenter.stage, "decoder", &without_decoder(cause));
-        executor.prepare_to_decode().inspect_err(warn)
     }
 
     fn note(&self, topic: &'static str, text: impl FnOnce() -> String) {
@@ -219,7 +138,7 @@ impl<L> OnGpu<L> {
         else {
             return;
         };
-        if placement == Placement::Auto && self.had_a_choice.load(Relaxed) {
+        if placement == Placement::Auto && self.stage.view == 0 && self.had_a_choice.load(Relaxed) {
             placer.saw_batch(waited, executor.gpu.time_waited());
         }
         self.note("placement", || match placement {
@@ -242,18 +161,12 @@ impl<L: Send + 'static> Assembly for OnGpu<L> {
     type Output = Batch<L>;
 
     fn make(&self, first: usize, keys: &[Key], samples: Vec<Sample<L>>) -> Result<Self::Rows> {
-        let GpuStage { augmenter, executor, .. } = &*self.stage;
-        let (mut rows, mut jobs) = (Vec::with_capacity(keys.len()), gpu::Rows::with_capacity(keys.len()));
+        let mut range = self.begin(first, keys.len());
         for (&key, sample) in keys.iter().zip(samples) {
-            self.run.check()?;
-            let (row, planned) = augmenter.plan(self.request, key, sample)?;
-            let (index, output) = (first + rows.len(), augmenter.format_after(0, &row));
-            executor.gpu.check_buffer_holds((index + 1) * output.bytes())?;
-            self.lower(&mut jobs, index, planned, output).map_err(|error| row.origin.blame(error))?;
-            rows.push(row);
+            let (row, planned) = self.stage.augmenter.plan(self.request, key, sample)?;
+            self.add(&mut range, row, planned, |planned| planned.pull(&self.run))?;
         }
-        executor.stage(&self.run, &mut jobs, &self.shelf)?;
-        Ok(Rows { first, rows, pixels: Lowered { first: jobs, mixings: Vec::new() } })
+        self.end(range)
     }
 
     fn weigh(range: &Self::Rows) -> usize {

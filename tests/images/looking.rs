@@ -1,0 +1,90 @@
+//! Previews, statistics, and what a split knows of its samples.
+
+use std::fs;
+
+use feedline::{Augment, Dataset, Device, Image, ImageFolder, Sample};
+use image::ImageFormat;
+
+use crate::harness::{Suite, tests};
+use crate::mixed_files::CAT;
+
+pub fn add_to(suite: &mut Suite) {
+    tests!(suite.plain:
+        a_preview_has_the_format_of_its_name,
+        statistics_count_every_pixel_once,
+        statistics_refuse_what_has_none,
+        a_split_lists_its_samples_without_reading_them,
+    );
+}
+
+fn a_preview_has_the_format_of_its_name() {
+    let (folder, red) =
+        (tempfile::tempdir().unwrap(), Image::from_u8([32, 32], 3, &[200, 0, 0].repeat(1024)));
+    let batch = Augment::cifar_eval().apply(&Device::cpu(), &[red.unwrap()], 0).unwrap();
+    use ImageFormat::{Bmp, Gif, Jpeg, Png, Pnm, Tiff, WebP};
+    let names = ["a.png", "a.JPG", "a.jpeg", "a.webp", "a.gif", "a.bmp", "a.ppm", "a.tiff", "a", "a.0"];
+    for (name, format) in names.into_iter().zip([Png, Jpeg, Jpeg, WebP, Gif, Bmp, Pnm, Tiff, Png, Png]) {
+        batch.save_preview(folder.path().join(name)).unwrap();
+        let file = fs::read(folder.path().join(name)).unwrap();
+        assert_eq!(image::guess_format(&file).unwrap(), format, "{name}");
+        let [red, green, _] = image::load_from_memory(&file).unwrap().to_rgb8()[(18, 18)].0;
+        assert!(red.abs_diff(200) < 8 && green < 8, "{name}");
+    }
+    let error = batch.save_preview(folder.path().join("a.avif")).unwrap_err().to_string();
+    assert!(error.contains("a.avif") && error.contains(".png") && !folder.path().join("a.avif").exists());
+}
+
+fn of_images<const N: usize>(images: [feedline::Result<Image>; N]) -> Dataset<Sample> {
+    let sample = |(index, image): (usize, feedline::Result<Image>)| {
+        Sample::new(format!("#{index}"), image.unwrap(), 0)
+    };
+    Dataset::from_vec(images.into_iter().enumerate().map(sample).collect())
+}
+
+fn statistics_count_every_pixel_once() {
+    // One pixel in four is red, all have 0.2 of green, and half are blue.
+    let shallow = Image::from_u8([1, 3], 3, &[0, 51, 0, 0, 51, 0, 0, 51, 255]);
+    let (mean, std) =
+        of_images([shallow, Image::from_u16([1, 1], 3, &[65535, 13107, 65535])]).mean_and_std().unwrap();
+    let expected = [0.25, 0.2, 0.5, 0.75_f32.sqrt() / 2.0, 0.0, 0.5];
+    assert!(
+        [mean, std].concat().iter().zip(expected).all(|(value, expected)| (value - expected).abs() < 1e-6)
+    );
+}
+
+fn statistics_refuse_what_has_none() {
+    let refusal = |samples: Dataset<Sample>| samples.mean_and_std().unwrap_err().to_string();
+    let mixed = of_images([Image::from_u8([1, 1], 3, &[0; 3]), Image::from_u8([1, 1], 1, &[0])]);
+    assert!(refusal(mixed.clone()).contains("#1"));
+    assert!(refusal(mixed.take(0)).contains("no samples"));
+    assert!(refusal(mixed.repeat_forever()).contains("endless"));
+    assert!(refusal(Dataset::from_vec(vec![Sample::encoded("cat", CAT.to_vec(), 0)])).contains("decode()"));
+}
+
+fn a_split_lists_its_samples_without_reading_them() {
+    let root = tempfile::tempdir().unwrap();
+    for index in 0..12 {
+        fs::create_dir_all(root.path().join((index % 3).to_string())).unwrap();
+        fs::write(root.path().join(format!("{}/{index}.jpg", index % 3)), [index]).unwrap();
+    }
+    let (kept, held_out) = ImageFolder::open(&root).unwrap().dataset().stratified_split(0.25, 1).unwrap();
+    let seen = |samples: &Dataset<Sample>| -> (Vec<_>, Vec<_>) {
+        samples.epoch(0).map(Result::unwrap).map(|sample| (sample.name().to_owned(), *sample.label())).unzip()
+    };
+    let listed = |samples: &Dataset<Sample>| (samples.names().unwrap(), samples.labels().unwrap());
+    let renamed = kept.map(|sample| Sample::encoded("other", Vec::new(), sample.label() + 1));
+    for changed in [kept.map_label(|label| 9 - label), kept.assign_classes(vec![7; 9]), kept.concat(&renamed)]
+    {
+        assert_eq!(listed(&changed), seen(&changed));
+    }
+
+    let arranged = held_out.concat(&kept).seed(5).shuffle().skip(1);
+    let expected = seen(&arranged);
+    assert_eq!(arranged.get(4).unwrap().name(), expected.0[4]);
+    assert!(arranged.get(11).unwrap_err().to_string().contains("out of range"));
+    assert!(arranged.prefetch(1).get(0).unwrap_err().to_string().contains("random access"));
+    drop(root);
+    assert_eq!(listed(&arranged.decode()), expected);
+    assert_eq!(held_out.labels().unwrap(), [0, 1, 2]);
+    assert!(arranged.get(4).unwrap_err().to_string().contains(&expected.0[4]));
+}
