@@ -1,13 +1,17 @@
-//! Draws every operation on the bundled photos, for `docs/gallery.md`.
+//! Draws every operation on the bundled photos, for `docs/gallery.md`. It needs a GPU, if only in software.
 //!
 //! ```text
 //! cargo run --example gallery -- [FOLDER]
 //! ```
 
+#[path = "cats_vs_dogs/headless.rs"]
+mod headless;
+
 use std::path::PathBuf;
 
 use feedline::{
-    Affine, Augment, DType, Device, Erasing, Error, Filter, ImageFolder, Layout, Padding, Result,
+    Affine, AugMix, Augment, AutoAugmentPolicy, DType, Device, Erasing, Error, Filter, ImageFolder, Layout,
+    Padding, Result, Rounding,
 };
 use image::codecs::jpeg::JpegEncoder;
 use image::{RgbImage, imageops};
@@ -16,15 +20,31 @@ const SIDE: usize = 112;
 const SIZE: [usize; 2] = [SIDE, SIDE];
 const FILTER: Filter = Filter::BilinearAntialias;
 const GREY: [f32; 3] = [0.5; 3];
+const VIGNETTE: &str = "let away = length(at / size - 0.5); return rgb * (1.0 - numbers.x * away * away);";
 
 fn recipes() -> Vec<(&'static str, Augment)> {
     let fitted = || Augment::new().resize_shorter_side(SIDE, FILTER).center_crop(SIZE);
     let affine =
         Affine::new().degrees(-15.0..=15.0).translate([0.1, 0.1]).scale(0.7..=1.2).shear_x(-20.0..=20.0);
+    let timm = |config| fitted().timm_auto_augment(config, &[Filter::Bicubic], Augment::IMAGENET_MEAN);
     vec![
         ("resize_shorter_side", fitted()),
         ("resize", Augment::new().resize(SIZE, FILTER)),
         ("letterbox", Augment::new().letterbox(SIZE, FILTER, GREY)),
+        (
+            "lanczos",
+            fitted().resize([28, 28], Filter::LanczosAntialias).resize(SIZE, Filter::LanczosAntialias),
+        ),
+        (
+            "resize_to_fit",
+            Augment::new().resize_to_fit([96, 96], FILTER).center_crop_with(
+                SIZE,
+                Rounding::Down,
+                Padding::Reflect,
+            ),
+        ),
+        ("resize_to_cover", Augment::new().resize_to_cover([56, SIDE], FILTER).center_crop(SIZE)),
+        ("pad", fitted().resize([88, 88], FILTER).pad([4, 8, 20, 16], Padding::Constant(GREY))),
         ("center_crop", Augment::new().center_crop(SIZE)),
         ("random_crop", fitted().random_crop(SIZE, 24, Padding::ZERO)),
         ("random_crop_reflect", fitted().random_crop(SIZE, 24, Padding::Reflect)),
@@ -37,6 +57,7 @@ fn recipes() -> Vec<(&'static str, Augment)> {
         ("quarter_turns", fitted().quarter_turns(0..=3)),
         ("random_rotation", fitted().random_rotation(-45.0..=45.0, Filter::Bilinear, GREY)),
         ("random_affine", fitted().random_affine(affine, Filter::Bilinear)),
+        ("random_perspective", fitted().random_perspective(0.6, Filter::Bilinear, GREY)),
         ("brightness", fitted().brightness(-0.3..=0.3)),
         ("saturation", fitted().saturation(0.0..=2.5)),
         ("hue", fitted().hue(-0.5..=0.5)),
@@ -44,13 +65,16 @@ fn recipes() -> Vec<(&'static str, Augment)> {
         ("color_jitter", fitted().color_jitter(0.6..=1.4, 0.6..=1.4, 0.6..=1.4, -0.1..=0.1)),
         ("grayscale", fitted().grayscale(3)),
         ("gaussian_blur", fitted().gaussian_blur(13, 0.5..=3.0)),
+        ("gaussian_noise", fitted().gaussian_noise(0.0, 0.05..=0.25)),
         ("adjust_sharpness", fitted().adjust_sharpness(0.0..=8.0)),
         ("solarize", fitted().solarize(0.3..=0.8)),
         ("posterize", fitted().posterize(1..=3)),
         ("equalize", fitted().equalize()),
         ("autocontrast", fitted().autocontrast()),
         ("invert", fitted().invert()),
+        ("wgsl", fitted().wgsl(VIGNETTE, &[0.5..=2.0])),
         ("random_erasing", fitted().random_erasing(1.0, Erasing::new())),
+        ("random_erasing_colors", fitted().random_erasing(1.0, Erasing::new().random_color().count(2..=4))),
         ("random_apply", fitted().random_apply(0.5, Augment::new().grayscale(3))),
         (
             "random_choice",
@@ -58,12 +82,22 @@ fn recipes() -> Vec<(&'static str, Augment)> {
         ),
         ("trivial_augment_wide", fitted().trivial_augment_wide(Filter::Bilinear)),
         ("rand_augment", fitted().rand_augment(2, 9, Filter::Bilinear)),
+        ("auto_augment", fitted().auto_augment(AutoAugmentPolicy::ImageNet, Filter::Bilinear, None)),
+        ("augmix", fitted().augmix(AugMix::new().severity(8), Filter::Bilinear)),
+        ("timm_rand_augment", timm("rand-m9-mstd0.5-inc1")),
+        ("timm_auto_augment", timm("v0")),
+        ("timm_3_augment", timm("3a")),
         ("mixup", fitted().mixup(2.0)),
         ("cutmix", fitted().cutmix(2.0)),
     ]
 }
 
 fn main() -> Result<()> {
+    // SAFETY: no thread has started.
+    #[expect(unsafe_code, reason = "it sets an environment variable")]
+    unsafe {
+        headless::silence_wayland();
+    }
     let folder = std::env::args_os().nth(1).map_or("docs/images/gallery".into(), PathBuf::from);
     std::fs::create_dir_all(&folder)?;
     let photos = ImageFolder::open(concat!(env!("CARGO_MANIFEST_DIR"), "/assets/pets"))?
@@ -72,7 +106,7 @@ fn main() -> Result<()> {
         .decode()
         .repeat(2)
         .batch(6);
-    let device = Device::auto();
+    let device = Device::gpu()?;
     for (name, recipe) in recipes() {
         let recipe = recipe.dtype(DType::U8).layout(Layout::Nhwc);
         for batch in photos.augment_on(&device, &recipe).read_back().epoch(0) {

@@ -17,6 +17,7 @@ from chart import draw
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 ALL = ("guide", "imagenet", "cached", "cifar")
+OURS = (*ALL, "deit")
 QUIETLY = {"NO_ALBUMENTATIONS_UPDATE": "1", "TF_CPP_MIN_LOG_LEVEL": "3"}
 
 
@@ -24,7 +25,7 @@ QUIETLY = {"NO_ALBUMENTATIONS_UPDATE": "1", "TF_CPP_MIN_LOG_LEVEL": "3"}
 class Loader:
     name: str
     command: list[str | Path]
-    workloads: tuple[str, ...] = ALL
+    workloads: tuple[str, ...] = OURS
     environment: dict[str, str] = field(default_factory=dict)
 
     def rate(self, workload: str, folder: Path) -> float:
@@ -53,7 +54,8 @@ def set_up() -> tuple[list[Loader], list[Loader]]:
         Loader("Albumentations", installed("albumentations", "albumentations"), ALL[:3]),
         Loader("DALI on the CPU", installed("dali", "nvidia-dali-cuda120", "numpy"), ALL[:2]),
         Loader("tf.data", installed("tf_data", "tensorflow-cpu"), ALL[:3]),
-        Loader("torchvision", installed("torchvision", "torchvision")),
+        Loader("torchvision", installed("torchvision", "torchvision"), ALL),
+        Loader("timm", installed("timm", "timm"), ("deit",)),
     ]
 
 
@@ -67,8 +69,8 @@ def main() -> None:
     ours, peers = set_up()
 
     rates: dict[str, dict[str, float]] = {}
-    for workload in ALL:
-        folder, rounds = options.imagenet if workload == "imagenet" else options.pets, defaultdict(list)
+    for workload in OURS:
+        folder, rounds = options.imagenet if workload in ("imagenet", "deit") else options.pets, defaultdict(list)
         for loader in (ours + peers) * options.rounds:
             if workload in loader.workloads:
                 rounds[loader.name].append(loader.rate(workload, folder))
@@ -81,7 +83,7 @@ def main() -> None:
         fastest = max(found.get(peer.name, 0) for peer in peers)
         return f"{found[loader.name]:,.0f}" + (f" ({found[loader.name] / fastest:.1f}×)" if loader in ours else "")
 
-    print("\n| Images a second |", " | ".join(f"`{workload}`" for workload in ALL), "|\n|---|" + "--:|" * len(ALL))
+    print("\n| Images a second |", " | ".join(f"`{workload}`" for workload in OURS), "|\n|---|" + "--:|" * len(OURS))
     for loader in ours + peers:
         print(f"| {loader.name} |", " | ".join(cell(loader, found) for found in rates.values()), "|")
     shown = [loader.name for loader in ours[:1] + peers]

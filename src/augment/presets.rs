@@ -1,6 +1,7 @@
 //! The standard recipes.
 
-use super::{Augment, Filter, Padding};
+use super::step::PerChannel;
+use super::{Augment, CropMode, Erasing, Filter, Padding, Rounding};
 
 /// Presets. Each ends with `normalize`, so erasing, MixUp and CutMix can be added.
 impl Augment {
@@ -27,6 +28,60 @@ impl Augment {
             .resize_shorter_side(size.saturating_mul(8) / 7, Filter::BilinearAntialias)
             .center_crop([size, size])
             .normalize(&Self::IMAGENET_MEAN, &Self::IMAGENET_STD)
+    }
+
+    /// DeiT's training transform, as timm makes it: a bicubic random resized crop, a horizontal flip,
+    /// `rand-m9-mstd0.5-inc1`, `normalize`, and erasing with noise. DeiT also mixes, which you can add.
+    ///
+    /// ```
+    /// use feedline::Augment;
+    ///
+    /// Augment::deit_train(224).random_choice([Augment::new().mixup(0.8), Augment::new().cutmix(1.0)]).check()?;
+    /// # Ok::<(), feedline::Error>(())
+    /// ```
+    pub fn deit_train(size: usize) -> Self {
+        let fill = Self::IMAGENET_MEAN.map(|value| (value * 255.0).round() / 255.0);
+        Self::new()
+            .random_resized_crop([size, size], 0.08..=1.0, 0.75..=4.0 / 3.0, Filter::BicubicAntialias)
+            .flip_horizontal(0.5)
+            .timm_auto_augment("rand-m9-inc1-mstd0.5", &[Filter::Bicubic], fill)
+            .normalize(&Self::IMAGENET_MEAN, &Self::IMAGENET_STD)
+            .random_erasing(0.25, Erasing::new().scale(0.02..=1.0 / 3.0).ratio(0.3..=1.0 / 0.3).noise())
+    }
+
+    /// The evaluation transform of a timm model's card: a resize to `size` divided by `crop_ratio`
+    /// (its `crop_pct`), a centre crop, and `normalize`. timm's `bicubic` is [`Filter::BicubicAntialias`].
+    ///
+    /// ```
+    /// use feedline::{Augment, CropMode, Filter};
+    ///
+    /// let (mean, std) = (Augment::IMAGENET_MEAN, Augment::IMAGENET_STD);
+    /// let recipe = Augment::evaluation([224, 224], 0.95, CropMode::Center, Filter::BicubicAntialias, &mean, &std);
+    /// assert!(recipe.to_string().contains("length=235"));
+    /// ```
+    pub fn evaluation(
+        size: [usize; 2],
+        crop_ratio: f64,
+        mode: CropMode,
+        filter: Filter,
+        mean: &[f32],
+        std: &[f32],
+    ) -> Self {
+        let scaled = size.map(|side| (side as f64 / crop_ratio) as usize);
+        let cropped = match mode {
+            CropMode::Center if scaled[0] == scaled[1] => {
+                Self::new().resize_shorter_side(scaled[0], filter).center_crop(size)
+            }
+            CropMode::Center => Self::new().resize_to_cover(scaled, filter).center_crop(size),
+            CropMode::Squash => Self::new().resize(scaled, filter).center_crop(size),
+            CropMode::Border => {
+                // `normalize` reports an empty mean.
+                let colour = if mean.is_empty() { [0.0; 3] } else { PerChannel::new(mean).rgb() };
+                let fill = Padding::Constant(colour.map(|value| (value * 255.0).round_ties_even() / 255.0));
+                Self::new().resize_to_fit(scaled, filter).center_crop_with(size, Rounding::Even, fill)
+            }
+        };
+        cropped.normalize(mean, std)
     }
 
     /// A random 32×32 crop after padding by 4 with black, a horizontal flip, and `normalize`.

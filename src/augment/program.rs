@@ -1,5 +1,7 @@
 //! A checked recipe, ready to be drawn for any sample.
 
+use std::collections::BTreeSet;
+
 use smallvec::SmallVec;
 
 use super::bounds::SIDES;
@@ -7,7 +9,7 @@ use super::draw::Drawing;
 use super::fuse::fuse;
 use super::operation::{Kind, Operation};
 use super::{Augment, Parameters, Plan};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::image::{DType, Format, Layout, Size};
 use crate::random::{Rng, hash_bytes};
 
@@ -19,8 +21,12 @@ pub(crate) struct Program {
     usual_steps: usize,
     /// The most that an image's shorter side is resized to.
     shorter_side: usize,
+    /// The most that padding adds to a side.
+    margins: usize,
     pub random_operations: u64,
     pub normalizes: bool,
+    /// The bodies of the user's functions.
+    pub wgsl: BTreeSet<String>,
     pub dtype: DType,
     pub layout: Layout,
     pub fingerprint: u64,
@@ -67,14 +73,23 @@ impl Program {
             phases,
             usual_steps: 2 * recipe.operations.len(),
             shorter_side: shorter_side_in(&recipe.operations),
+            margins: margins_in(&recipe.operations),
             random_operations,
             normalizes: recipe.operations.iter().any(|operation| operation.has(Kind::Normalizing)),
+            wgsl: wgsl_in(&recipe.operations),
             dtype: recipe.dtype,
             layout: recipe.layout,
             fingerprint: hash_bytes(
                 serde_json::to_vec(&recipe.operations).expect("a recipe has only string keys"),
             ),
         })
+    }
+
+    pub fn check_device(&self, is_gpu: bool) -> Result<()> {
+        if is_gpu || self.wgsl.is_empty() {
+            return Ok(());
+        }
+        Err(Error::invalid("wgsl: the CPU cannot run it: use augment_on with a GPU device"))
     }
 
     pub fn mixes(&self) -> bool {
@@ -85,7 +100,7 @@ impl Program {
     /// [`draw`](Self::draw) does not fail for its size.
     pub fn may_refuse(&self, Size { height, width }: Size) -> bool {
         let (shorter, longer) = (height.min(width), height.max(width));
-        longer.saturating_mul(self.shorter_side.max(shorter)) > SIDES.end() * shorter
+        (longer + self.margins).saturating_mul(self.shorter_side.max(shorter)) > SIDES.end() * shorter
     }
 
     /// Draws for an image of the given format. `draws` gives the numbers of the recipe's `n`th
@@ -110,7 +125,24 @@ impl Program {
 fn shorter_side_in(operations: &[Operation]) -> usize {
     let of = |operation: &Operation| match operation {
         Operation::ResizeShorterSide { length, .. } => *length,
+        Operation::ResizeToCover { size, .. } => size[0].max(size[1]),
         other => other.branches().iter().map(|branch| shorter_side_in(branch)).fold(0, usize::max),
     };
     operations.iter().map(of).fold(0, usize::max)
+}
+
+fn margins_in(operations: &[Operation]) -> usize {
+    let of = |operation: &Operation| match operation {
+        Operation::Pad { margins: [left, top, right, bottom], .. } => (left + right).max(top + bottom),
+        other => other.branches().iter().map(|branch| margins_in(branch)).fold(0, usize::max),
+    };
+    operations.iter().map(of).sum()
+}
+
+fn wgsl_in(operations: &[Operation]) -> BTreeSet<String> {
+    let of = |operation: &Operation| match operation {
+        Operation::Wgsl { code, .. } => BTreeSet::from([code.clone()]),
+        other => other.branches().iter().flat_map(|branch| wgsl_in(branch)).collect(),
+    };
+    operations.iter().flat_map(of).collect()
 }

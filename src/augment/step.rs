@@ -32,6 +32,23 @@ pub(crate) enum Step {
         turns: usize,
     },
     Affine(AffineStep),
+    /// With Pillow's edges and its cubic.
+    PillowAffine(AffineStep),
+    /// Where the corner pixels go, each as `[x, y]`, clockwise from the top left.
+    Perspective {
+        corners: [[usize; 2]; 4],
+        filter: Filter,
+        fill: [f32; 3],
+    },
+    /// Pillow's `GaussianBlur`, which is three box blurs.
+    PillowBlur {
+        sigma: f64,
+    },
+    GaussianNoise {
+        mean: f32,
+        sigma: f32,
+        seed: u32,
+    },
     GaussianBlur {
         kernel_size: usize,
         sigma: f64,
@@ -41,6 +58,10 @@ pub(crate) enum Step {
     },
     Grayscale {
         channels: usize,
+    },
+    Wgsl {
+        id: u32,
+        numbers: [f32; 4],
     },
     Erase {
         rect: Rect,
@@ -62,9 +83,21 @@ pub(crate) enum Step {
         rect: Rect,
         weight: f32,
     },
+    /// The weight is the image's own share. With the chains' it adds up to 1.
+    Augmix {
+        weight: f32,
+        chains: Vec<Chain>,
+    },
     /// It names itself when serialized.
     #[serde(untagged)]
     Adjust(Adjustment),
+}
+
+/// Steps that keep an image's size and channels, and their result's share in a blend.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub(crate) struct Chain {
+    pub weight: f32,
+    pub steps: Vec<Step>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -108,12 +141,18 @@ impl Step {
             | Self::FlipHorizontal
             | Self::FlipVertical
             | Self::Affine(_)
+            | Self::PillowAffine(_)
+            | Self::Perspective { .. }
+            | Self::PillowBlur { .. }
+            | Self::GaussianNoise { .. }
             | Self::GaussianBlur { .. }
             | Self::AdjustSharpness { .. }
             | Self::Grayscale { .. }
+            | Self::Wgsl { .. }
             | Self::Erase { .. }
             | Self::EraseWithNoise { .. }
             | Self::Normalize { .. }
+            | Self::Augmix { .. }
             | Self::Mixup { .. }
             | Self::Cutmix { .. }
             | Self::Adjust(_) => before,
@@ -129,7 +168,7 @@ pub(crate) enum PerChannel {
 }
 
 impl PerChannel {
-    /// `values` is from a checked recipe.
+    /// `values` is not empty.
     pub(super) fn new(values: &[f32]) -> Self {
         values.try_into().map_or(Self::Same(values[0]), Self::Each)
     }

@@ -70,7 +70,7 @@ impl Augment {
 
     fn last_center_crop(&self) -> Result<(usize, [usize; 2])> {
         for (at, operation) in self.operations.iter().enumerate().rev() {
-            if let Operation::CenterCrop { size } = operation {
+            if let Operation::CenterCrop { size } | Operation::CenterCropWith { size, .. } = operation {
                 return Ok((at, *size));
             }
         }

@@ -25,7 +25,11 @@ functions!(
     posterize,
     look_up,
     erase,
-    erase_with_noise
+    erase_with_noise,
+    solarize_add,
+    keep_bits,
+    add_noise,
+    users_colour
 );
 
 impl From<&Colour> for Instruction {
@@ -46,10 +50,22 @@ impl From<&Colour> for Instruction {
             Colour::BlendWithGrey(factor) => call(blend_with_grey, factor),
             Colour::Solarize(threshold) => call(solarize, threshold),
             Colour::Posterize(levels) => call(posterize, levels),
+            Colour::SolarizeAdd(amount) => call(solarize_add, amount),
+            Colour::KeepBits(spacing) => call(keep_bits, spacing),
+            Colour::Noise { mean, sigma, seed, width } => {
+                Self { bias: [mean; 3], word: seed, rect: [0, 0, width, 0], ..call(add_noise, sigma) }
+            }
             Colour::Erase(rect, Erasure::Value(bias)) => Self { bias, rect: edges(rect), ..call(erase, 0.0) },
             Colour::Erase(rect, Erasure::Noise(word)) => {
                 Self { word, rect: edges(rect), ..call(erase_with_noise, 0.0) }
             }
+            Colour::Wgsl { id, numbers: [x, y, z, w], size, is_grey } => Self {
+                scale: [x, y, z],
+                bias: [w, f32::from(is_grey), 0.0],
+                word: id,
+                rect: edges(size.as_rect()),
+                ..call(users_colour, 0.0)
+            },
             // `resolve` fills in the rest.
             Colour::Measured(Statistic::ChannelContrast(factor) | Statistic::GreyContrast(factor)) => {
                 call(linear, factor)

@@ -88,8 +88,9 @@ fn augmenters_of(
     }
     let mut augmenters = Vec::new();
     for (nth, recipe) in recipes.iter().enumerate() {
-        let program =
-            Program::new(recipe).map_err(|reason| Error::invalid(format!("view {nth}: {reason}")))?;
+        let program = Program::new(recipe)
+            .and_then(|program| program.check_device(device.is_gpu()).map(|()| program))
+            .map_err(|reason| Error::invalid(format!("view {nth}: {reason}")))?;
         outline = outline.fingerprinting("view", [program.fingerprint]);
         let (stage, place) = (outline.stage(), outline.take_draws(program.random_operations));
         augmenters.push(Arc::new(Augmenter { program, engines: device.engines()?, stage, place }));

@@ -15,6 +15,7 @@ mod progressive;
 mod real_data;
 mod regions;
 mod resident_files;
+mod simd_levels;
 mod views;
 
 fn main() {
@@ -30,6 +31,7 @@ fn main() {
     real_data::add_to(&mut suite);
     regions::add_to(&mut suite);
     resident_files::add_to(&mut suite);
+    simd_levels::add_to(&mut suite);
     views::add_to(&mut suite);
     suite.run();
 }

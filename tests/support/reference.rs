@@ -95,7 +95,9 @@ fn apply(image: &Picture, partner: &Picture, step: &Value, nudge: f32) -> Pictur
         }),
         "crop" => geometry::crop(image, step),
         "resize" => geometry::resize(image, step),
-        "affine" => geometry::affine(image, step, nudge),
+        "affine" | "pillow_affine" => geometry::affine(image, step, nudge),
+        "perspective" => geometry::perspective(image, step, nudge),
+        "pillow_blur" => geometry::box_blurs(image, step),
         "gaussian_blur" => geometry::blur(image, step),
         "erase" => overwritten(&|c, _, _| number(&step["value"][c])),
         "erase_with_noise" => {
@@ -106,6 +108,15 @@ fn apply(image: &Picture, partner: &Picture, step: &Value, nudge: f32) -> Pictur
         "mixup" => {
             let weight = number(&step["weight"]);
             image.remade(|c, y, x| weight * image.at(c, y, x) + (1.0 - weight) * partner.at(c, y, x))
+        }
+        "augmix" => {
+            let image = clamped(image.clone());
+            let own = image.remade(|c, y, x| number(&step["weight"]) * image.at(c, y, x));
+            step["chains"].as_array().unwrap().iter().fold(own, |sum, chain| {
+                let steps = chain["steps"].as_array().unwrap().iter();
+                let changed = steps.fold(image.clone(), |image, step| apply(&image, partner, step, nudge));
+                sum.remade(|c, y, x| sum.at(c, y, x) + number(&chain["weight"]) * changed.at(c, y, x))
+            })
         }
         "normalize" => {
             let of = |key: &str, c: usize| number(step[key].get(c).unwrap_or(&step[key][0]));
@@ -120,7 +131,7 @@ fn clamped(mut image: Picture) -> Picture {
     image
 }
 
-/// Erasing's noise is defined as Box and Muller's transform of two PCG hashes of a value's index.
+/// Noise is defined as Box and Muller's transform of two PCG hashes of a value's index.
 fn noise(seed: usize, index: usize) -> f32 {
     let pcg = |input: u32| {
         let state = input.wrapping_mul(747_796_405).wrapping_add(2_891_336_453);

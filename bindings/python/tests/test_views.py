@@ -70,6 +70,9 @@ def test_functions_see_batches_and_mistakes_are_named(noise):
     assert list(batches.augment_views_on(CPU, [CROP] * 3).map(lambda views: views[2].images.shape)) == [(10, 3, 6, 5)]
     with pytest.raises(TypeError, match="a list"):
         batches.augment_views_on(CPU, CROP)
+    with pytest.raises(feedline.InvalidError, match="view 1: wgsl"):
+        batches.augment_views_on(CPU, [CROP, CROP.wgsl("return rgb;")])
+    assert len(Augment.evaluation((8, 8), mode="border", filter="bilinear").ten_crop_views()) == 10
     with pytest.raises(feedline.InvalidError, match="center_crop"):
         CROP.five_crop_views()
     with pytest.warns(feedline.DataWarning, match="not aligned"):

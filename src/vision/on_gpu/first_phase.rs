@@ -84,7 +84,7 @@ impl<L> OnGpu<L> {
         let read = Format { size: region.map_or(image.format().size, Rect::size), ..image.format() };
         self.run.work(augmenter.stage, || {
             if read.bytes() > most_bytes || !executor.try_lower(jobs, &plan, Input::Pixels(&image), output) {
-                jobs.push_finished(augmenter.run_on_cpu(&plan, [(&image).into(); 2], output));
+                augmenter.help_the_gpu(executor, jobs, &plan, &image, output)?;
             }
             Ok(())
         })
