@@ -97,4 +97,6 @@ mod manual {
     mod gpu {}
     #[doc = include_str!("../docs/determinism.md")]
     mod determinism {}
+    #[doc = include_str!("../docs/views.md")]
+    mod views {}
 }

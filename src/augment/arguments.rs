@@ -18,6 +18,7 @@ impl Operation {
             | ResizeToFit { size, .. }
             | ResizeToCover { size, .. }
             | CenterCrop { size } => sides(size),
+            CornerCrop { size, .. } => sides(size),
             CenterCropWith { size, padding, .. } => sides(size).and(padding_colour(padding)),
             Pad { margins, padding } => {
                 margins.iter().try_for_each(|margin| within("a margin", margin, 0..=*SIDES.end()))?;

@@ -25,6 +25,7 @@ mod step;
 mod taps;
 mod timm;
 mod validate;
+mod view_presets;
 mod warp;
 mod wgsl;
 

@@ -32,6 +32,7 @@ pub(super) enum Operation {
     RandomCrop { size: [usize; 2], margin: usize, padding: Padding },
     RandomResizedCrop { size: [usize; 2], scale: Range, ratio: Range, filter: Filter },
     QuarterTurns { turns: RangeInclusive<usize> },
+    CornerCrop { size: [usize; 2], bottom: bool, right: bool },
     RandomRotation { degrees: Range, filter: Filter, fill: [f32; 3] },
     RandomAffine { ranges: Affine, filter: Filter },
     RandomPerspective { distortion: f64, filter: Filter, fill: [f32; 3] },
@@ -129,6 +130,7 @@ impl Operation {
             | Letterbox { .. }
             | CenterCrop { .. }
             | Grayscale { .. }
+            | CornerCrop { .. }
             | Equalize
             | Autocontrast
             | Invert => (Kind::Plain, false),
@@ -194,6 +196,7 @@ impl Operation {
             ColorJitter { brightness, contrast, saturation, hue } => {
                 image.color_jitter(brightness, contrast, saturation, hue, rng);
             }
+            CornerCrop { size, bottom, right } => image.corner_crop(*size, *bottom, *right),
             Grayscale { channels } => image.push(Step::Grayscale { channels: *channels }),
             GaussianBlur { kernel_size, sigma } => {
                 image.push(Step::GaussianBlur {

@@ -7,6 +7,7 @@ mod folders;
 mod harness;
 mod index_folder;
 mod large_photos;
+mod looking;
 mod mixed_files;
 mod odd_shapes;
 mod placement;
@@ -15,6 +16,7 @@ mod real_data;
 mod regions;
 mod resident_files;
 mod simd_levels;
+mod views;
 
 fn main() {
     let mut suite = harness::Suite::default();
@@ -22,6 +24,7 @@ fn main() {
     folders::add_to(&mut suite);
     index_folder::add_to(&mut suite);
     large_photos::add_to(&mut suite);
+    looking::add_to(&mut suite);
     odd_shapes::add_to(&mut suite);
     placement::add_to(&mut suite);
     progressive::add_to(&mut suite);
@@ -29,5 +32,6 @@ fn main() {
     regions::add_to(&mut suite);
     resident_files::add_to(&mut suite);
     simd_levels::add_to(&mut suite);
+    views::add_to(&mut suite);
     suite.run();
 }

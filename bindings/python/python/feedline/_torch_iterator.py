@@ -12,6 +12,7 @@ from feedline._adapter import AnyBatch, expect_batch, originals, packed
 from feedline._delivery import Delivery
 from feedline._native import Sample
 from feedline._torch_tensors import each_tensor, tensors_of
+from feedline._views import Views
 from feedline._warnings import warn
 
 if TYPE_CHECKING:
@@ -99,15 +100,29 @@ class TorchIterator:
 
 def _converted(loader: "DataLoader", device: torch.device | None, element: Any) -> tuple[Any, Any]:
     """The tensors, and which rows count, which is not known of a Python function's element."""
-    kept = originals(element) if isinstance(element, AnyBatch) else None
+    first = element[0] if isinstance(element, Views) else element
+    kept = originals(first) if isinstance(first, AnyBatch) else None
     if kept is None:
         if isinstance(element[0] if isinstance(element, list) and element else element, Sample):
             expect_batch(element)
         batch = torch.utils.data.default_convert(element)
     else:
         rows = np.flatnonzero(kept) if loader.originals_only and not kept.all() else None
-        batch = packed(tensors_of(element, loader._targets(element), rows), loader.keys)
+        batch = packed(_images_and_targets(loader, element, rows), loader.keys)
     return batch if device is None else each_tensor(lambda tensor: tensor.to(device), batch), kept
+
+
+def _images_and_targets(
+    loader: "DataLoader", element: AnyBatch | Views, rows: np.ndarray[Any, Any] | None
+) -> tuple[Any, Any]:
+    if not isinstance(element, Views):
+        return tensors_of(element, loader._targets(element), rows)
+    # Each view is mixed by its own draws. If none is, they have the same targets.
+    differ = any(view.mixes for view in element) and element[0].labels is not None
+    pairs = [
+        tensors_of(view, loader._targets(view) if differ or view is element[0] else None, rows) for view in element
+    ]
+    return [images for images, _ in pairs], [targets for _, targets in pairs] if differ else pairs[0][1]
 
 
 def _device_of(loader: "DataLoader") -> torch.device | None:
