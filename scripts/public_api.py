@@ -69,7 +69,7 @@ def python_item(name: str, item: object) -> Iterator[str]:
     owners = [item, *(base for base in item.__bases__ if base.__name__ == "Adapter")]
     yield f"\nclass {name}({', '.join(base.__name__ for base in item.__bases__)})"
     for member in sorted({member for owner in owners for member in members_of(owner)}):
-        if not member.startswith("_") or member in ("__init__", "__iter__", "__len__", "__enter__"):
+        if not member.startswith("_") or member in ("__init__", "__iter__", "__len__", "__getitem__", "__enter__"):
             value = getattr(item, member, None)
             yield f"  {member}{signature_of(value) if inspect.isfunction(value) else ''}"
 

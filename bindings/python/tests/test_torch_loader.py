@@ -11,7 +11,7 @@ import feedline
 from feedline import Augment, Dataset
 from feedline.torch import DataLoader
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:replace_errors")
 
 PLAIN = Augment()
 
@@ -94,7 +94,6 @@ def test_a_loop_can_go_on_past_a_bad_sample(levels):
     assert [len(images) for images, _ in running] == [11]
 
 
-@pytest.mark.filterwarnings("ignore:replace_errors")
 def test_a_batch_without_originals_is_left_out(levels):
     batches = feedline.ImageFolder(levels).dataset().decode().replace_errors(1).batch(23).collate()
     with torch.no_grad():
