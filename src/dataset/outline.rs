@@ -35,6 +35,8 @@ pub(crate) struct Outline {
     pub listed: InTags,
     /// Why an id does not have the same value in every epoch, and the cure.
     pub(super) uncacheable: Option<&'static str>,
+    /// How many copies of an element in a row this rank gets from a `repeat_each`.
+    pub adjacent_copies: usize,
     pub(super) sharding: Option<Sharding>,
     /// For each shard stage, whether it can leave this rank nothing of an input that has elements.
     pub(super) may_starve: Vec<Arc<AtomicBool>>,
@@ -142,6 +144,7 @@ impl Outline {
     /// Notes that the last stage puts elements in a random order, and returns its place.
     pub(super) fn take_order(&mut self) -> u64 {
         self.reorders = true;
+        self.adjacent_copies = 0;
         self.shuffles.push(self.stage().id);
         self.sorted_by_class = None;
         self.places.orders += 1;

@@ -15,6 +15,7 @@ impl<T: Send + 'static> Dataset<T> {
     pub fn repeat_each(&self, count: usize) -> Self {
         let mut outline = self.outline.with_arrangement("repeat_each", [count as u64]).tied_to_world();
         let place = outline.take_repeat();
+        outline.adjacent_copies = count;
         let Some(upstream) = &self.lookup else { return Self::refused(outline, needs_random_access("")) };
         let copies_of = |once: &Lookup<T>, _| {
             let once = once.clone();

@@ -132,6 +132,7 @@ impl<T: Send + 'static> Dataset<T> {
             );
         }
         let seat = Seat { rank, world, policy };
+        outline.adjacent_copies = outline.adjacent_copies.div_ceil(world);
         let is_equal = policy != ShardPolicy::Uneven;
         outline.len = self.len().map(|len| seat.share_of(len));
         outline.sharding = Some(match self.outline.sharding {

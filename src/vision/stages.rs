@@ -15,6 +15,14 @@ use crate::profile::Role;
 use crate::runtime::Auto;
 use crate::sample::Sample;
 
+pub(super) fn warn_of_mixing_copies(outline: &Outline, program: &Program) {
+    if program.mixes() && outline.adjacent_copies > 1 {
+        let text = "MixUp and CutMix mix each row with the one before, which after repeat_each is often a copy of the \
+            same sample: part the copies with a shuffle_buffer of a few batches before batch";
+        outline.warnings.raise(outline.stage(), "mixed copies", text);
+    }
+}
+
 /// Adds an augmenting stage to an outline.
 fn augmenting(upstream: &Outline, device: &Device, recipe: &Augment) -> (Outline, Result<Arc<Augmenter>>) {
     let outline = upstream.with_neutral_stage("augment", Role::ParallelMap);
@@ -24,6 +32,7 @@ fn augmenting(upstream: &Outline, device: &Device, recipe: &Augment) -> (Outline
         Ok(program) => program,
         Err(reason) => return (outline, Err(reason)),
     };
+    warn_of_mixing_copies(&outline, &program);
     let mut outline = outline.fingerprinting("augment", [program.fingerprint]);
     let (stage, place) = (outline.stage(), outline.take_draws(program.random_operations));
     (outline, device.engines().map(|engines| Arc::new(Augmenter { program, engines, stage, place })))

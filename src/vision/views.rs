@@ -6,6 +6,7 @@ use super::augmenter::Augmenter;
 use super::on_cpu::OnCpu;
 use super::on_gpu::{GpuStage, OnGpu};
 use super::placer::Placer;
+use super::stages::warn_of_mixing_copies;
 use super::view_assembly::Views;
 use super::{Batch, Device};
 use crate::augment::{Augment, Program};
@@ -91,6 +92,7 @@ fn augmenters_of(
         let program = Program::new(recipe)
             .and_then(|program| program.check_device(device.is_gpu()).map(|()| program))
             .map_err(|reason| Error::invalid(format!("view {nth}: {reason}")))?;
+        warn_of_mixing_copies(&outline, &program);
         outline = outline.fingerprinting("view", [program.fingerprint]);
         let (stage, place) = (outline.stage(), outline.take_draws(program.random_operations));
         augmenters.push(Arc::new(Augmenter { program, engines: device.engines()?, stage, place }));

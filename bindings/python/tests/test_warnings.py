@@ -60,6 +60,15 @@ def test_unmixed_labels_are_named_unless_the_mixing_is_seen_to(noise):
     assert said_by(lambda: unpack(feedline.ImageArray(noise).unlabelled(), mixup)) == []
 
 
+def test_mixing_a_sample_with_its_own_copy_is_named(noise):
+    def said_after(stage):
+        copies = feedline.ImageArray(noise).unlabelled().shuffle().repeat_each(3)
+        return len(said_by(lambda: stage(copies).batch(4).augment_on(feedline.Device.cpu(), Augment().mixup(1.0))))
+
+    assert [said_after(lambda copies, world=world: copies.shard(0, world, "pad")) for world in (1, 2, 3)] == [1, 1, 0]
+    assert said_after(lambda copies: copies.shuffle_buffer(16)) == 0
+
+
 def times(factor):
     return lambda n: n * factor
 
