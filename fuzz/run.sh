@@ -22,5 +22,7 @@ else
   printf '\xef\xbb\xbftitle\r\nId;label\r\n1;"2 3"\r\n\r\nb.png;0.5\r\n' | seed 6
   printf '1,0,1,0,2,1,1' | seed 7
   seed 8 tests/stored/v1/recipe.json
+  timm='{"op":"timm_auto_augment","config":"rand-m9-mstd0.5-inc1","filters":["bicubic"],"fill":[0,0,0]}'
+  printf '{"version":1,"operations":[%s],"dtype":"f32","layout":"nchw"}' "$timm" | seed 8
 fi
 cargo +nightly fuzz run --debug-assertions "$1" "$corpus" -- -max_total_time="$2" -timeout=20 -max_len=65536
