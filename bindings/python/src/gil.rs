@@ -4,7 +4,9 @@
 //! Calls that hold it throughout therefore run one at a time. Now and then another worker tries the
 //! GIL, and if it is free, as it is while the calls wait or run native code, one more may run.
 
-use std::sync::{Condvar, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::collections::VecDeque;
+use std::sync::{LazyLock, Mutex, MutexGuard, OnceLock};
+use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
 use cpu_time::ThreadTime;
@@ -30,7 +32,6 @@ const GRACE: Duration = Duration::from_millis(500);
 
 struct Gate {
     state: Mutex<State>,
-    changed: Condvar,
     process: u32,
     /// A child of `fork` has none of the threads that are counted here, or that hold the lock.
     of_child: OnceLock<Box<Gate>>,
@@ -41,6 +42,8 @@ struct State {
     limit: usize,
     /// Whether a worker is waiting for the GIL itself. The others wait at the gate.
     is_one_entering: bool,
+    /// Those, in the order that they came.
+    line: VecDeque<Thread>,
     is_closed: bool,
     next_try: Instant,
     last_change: Instant,
@@ -76,7 +79,7 @@ pub fn with_python<T>(work: impl FnOnce(Python<'_>) -> PyResult<T>) -> feedline:
             }))
         });
         // Only now, so that a trainer that waits for the GIL is woken first.
-        gate.changed.notify_one();
+        gate.state().wake_the_first();
         if let Some(outcome) = outcome {
             return outcome;
         }
@@ -88,7 +91,7 @@ pub fn with_python<T>(work: impl FnOnce(Python<'_>) -> PyResult<T>) -> feedline:
 fn look_at_gil() -> bool {
     let start = Instant::now();
     let is_free = Python::attach(|_| start.elapsed() < SOON);
-    std::thread::sleep(SECOND_LOOK);
+    thread::sleep(SECOND_LOOK);
     is_free
 }
 
@@ -96,13 +99,12 @@ fn look_at_gil() -> bool {
 #[pyfunction]
 pub fn shut_down(py: Python<'_>) {
     py.detach(|| {
-        let gate = Gate::get();
-        let mut state = gate.state();
-        state.is_closed = true;
-        gate.changed.notify_all();
-        drop(
-            gate.changed.wait_timeout_while(state, GRACE, |state| state.running > 0 || state.is_one_entering),
-        );
+        let (gate, start) = (Gate::get(), Instant::now());
+        gate.state().is_closed = true;
+        let is_in_use = |state: &State| state.running > 0 || state.is_one_entering;
+        while is_in_use(&gate.state()) && start.elapsed() < GRACE {
+            thread::sleep(Duration::from_millis(1));
+        }
     });
 }
 
@@ -112,6 +114,7 @@ impl Gate {
             running: 0,
             limit: 1,
             is_one_entering: false,
+            line: VecDeque::new(),
             is_closed: false,
             next_try: Instant::now(),
             last_change: Instant::now(),
@@ -120,12 +123,7 @@ impl Gate {
             most_running: 1,
             longest: 2 * SOON,
         };
-        Self {
-            state: Mutex::new(state),
-            changed: Condvar::new(),
-            process: std::process::id(),
-            of_child: OnceLock::new(),
-        }
+        Self { state: Mutex::new(state), process: std::process::id(), of_child: OnceLock::new() }
     }
 
     fn get() -> &'static Self {
@@ -144,17 +142,23 @@ impl Gate {
     /// Waits until this worker may ask for the GIL, and says whether that is to try for a higher limit.
     /// `None` if Python is exiting.
     fn wait_for_turn(&self) -> Option<bool> {
-        let mut state = self.state();
+        let (own, mut state) = (thread::current(), self.state());
+        state.line.push_back(own.clone());
         while !state.is_closed {
             let (now, is_full) = (Instant::now(), state.running >= state.limit);
-            if !state.is_one_entering && (!is_full || now >= state.next_try) {
+            // The first has the oldest element. Brief calls may pass it, since waking it takes longer than they do.
+            let is_next = state.line[0].id() == own.id() || state.longest < SOON;
+            if is_next && !state.is_one_entering && (!is_full || now >= state.next_try) {
+                state.line.retain(|waiting| waiting.id() != own.id());
                 state.is_one_entering = true;
                 if is_full {
                     state.next_try = now + TRY_EVERY;
                 }
                 return Some(is_full);
             }
-            state = self.changed.wait_timeout(state, TRY_EVERY).unwrap_or_else(PoisonError::into_inner).0;
+            drop(state);
+            thread::park_timeout(TRY_EVERY);
+            state = self.state();
         }
         None
     }
@@ -171,13 +175,19 @@ impl Gate {
         }
         state.count_call(now);
         if state.running < state.limit || now >= state.next_try {
-            self.changed.notify_one();
+            state.wake_the_first();
         }
         Some(Call { gate: self, clock: ThreadTime::try_now().ok() })
     }
 }
 
 impl State {
+    fn wake_the_first(&self) {
+        if let Some(first) = self.line.front() {
+            first.unpark();
+        }
+    }
+
     fn learn_from_try(&mut self, was_free: bool, now: Instant) {
         // If the calls are brief, it is the trainer that keeps the GIL busy.
         if !was_free && self.longest >= SOON {

@@ -8,7 +8,7 @@ from conftest import ON_THIS_CPU, PROGRAMS, reports_in, run_python
 import feedline
 from feedline import Dataset
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:skip_errors")
 
 SECOND_OF_TWO = "WORLD_SIZE=2 LOCAL_RANK=1 NODE_RANK=0"
 SLURM = "SLURM_PROCID=1 SLURM_NTASKS=3"

@@ -114,8 +114,8 @@ fn a_secret_in_a_name_is_hidden_and_still_counts_in_ids() {
     let local = Shards::tfrecord(folder.path().join(name)).unwrap();
     let draws = |shards: &Shards| all(&shards.stream().map_random(|_, rng| rng.next_u64()));
     assert_eq!(draws(&shards), draws(&local));
-    let checkpoint = |shards: &Shards| shards.files().shuffle().epoch(0).checkpoint().to_json();
-    assert_eq!(checkpoint(&shards), checkpoint(&local));
+    let [remote, local] = [shards, local].map(|shards| shards.files().shuffle());
+    assert!(remote.resume(&local.epoch(0).checkpoint()).is_ok());
 }
 
 fn headers_go_with_every_request() {

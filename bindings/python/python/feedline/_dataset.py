@@ -148,7 +148,7 @@ class Dataset(Replayable, Generic[T_co]):
         resumes = self._is_waiting_to_resume and last.epoch == epoch and not last.is_finished
         native = pipeline.resume(last.checkpoint) if resumes and last.checkpoint else pipeline.epoch(epoch)
         self._progress, self._is_waiting_to_resume = Progress(epoch), False
-        return Iter(native, self._progress, pipeline, self._said)
+        return Iter(native, self._progress)._warning_for(pipeline, self._said)
 
     def state_dict(self) -> dict[str, Any]:
         """The place after the last element delivered, as a few plain values."""

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
+from feedline._errors import Error
 from feedline._passes import Iter, sharding_of
 
 
@@ -76,7 +77,10 @@ class Delivery:
             self._has_ended = True
             return
         # Preparing may wait for a device. If a signal handler raises meanwhile, the element stays for the next try.
-        outcome = _Outcome(self._prepare(self._unprepared[0]), None, self._elements._progress.checkpoint)
+        try:
+            outcome = _Outcome(self._prepare(self._unprepared[0]), None, self._elements._progress.checkpoint)
+        except Error as error:
+            outcome = _Outcome(None, error, self._elements._progress.checkpoint)
         del self._unprepared[0]
         self._ready.append(outcome)
 

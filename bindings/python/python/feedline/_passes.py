@@ -59,12 +59,19 @@ class Iter(Generic[T_co]):
     Its threads stop at its end, when it is closed or collected, and when a `with` block on it ends.
     """
 
-    def __init__(self, native: _native.Pass, progress: Progress, pipeline: _native.Pipeline, said: set[str]) -> None:
-        self._native, self._progress, self._pipeline, self._said = native, progress, pipeline, said
+    _pipeline: _native.Pipeline
+    _said: set[str]
+
+    def __init__(self, native: _native.Pass, progress: Progress) -> None:
+        self._native, self._progress = native, progress
         self._inbox: list[tuple[Any, BaseException | None, bool, str]] = []
         self._is_closed = False
         progress.checkpoint = native.checkpoint()
         self._stop = weakref.finalize(self, native.close)
+
+    def _warning_for(self, pipeline: _native.Pipeline, said: set[str]) -> Self:
+        self._pipeline, self._said = pipeline, said
+        return self
 
     def __iter__(self) -> Self:
         return self
