@@ -52,6 +52,7 @@ mod decode;
 mod error;
 mod gpu;
 mod image;
+mod language;
 mod profile;
 mod random;
 mod runtime;
@@ -89,6 +90,10 @@ mod manual {
     mod getting_started {}
     #[doc = include_str!("../docs/sources.md")]
     mod sources {}
+    #[doc = include_str!("../docs/shards.md")]
+    mod shards {}
+    #[doc = include_str!("../docs/images.md")]
+    mod images {}
     #[doc = include_str!("../docs/augmentations.md")]
     mod augmentations {}
     #[doc = include_str!("../docs/guide.md")]

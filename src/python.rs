@@ -13,6 +13,11 @@ use crate::sources::{Fields, ImageArray};
 pub use crate::vision::hand_off::{device_of, exported, hand_off, pinned, take_images, with_images};
 pub use crate::vision::preview::preview_png;
 
+/// Makes messages name Python's calls.
+pub fn speak_python() {
+    crate::language::speak_python();
+}
+
 /// Tells the tuner and the profiler that this thread has entered Python after such a wait.
 pub fn waited_for_gil(time: Duration) {
     runtime::waited_for_gil(time);

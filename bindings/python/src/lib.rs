@@ -53,4 +53,10 @@ mod _native {
         sources::{ImageFolder, Manifest, from_generator, from_sequence, unlabelled_folder},
         view_presets::{dino_views, five_crop_views, flip_views, simclr_views, ten_crop_views},
     };
+
+    #[pymodule_init]
+    fn init(_: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+        feedline::__python::speak_python();
+        Ok(())
+    }
 }
