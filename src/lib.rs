@@ -77,7 +77,7 @@ pub use crate::sample::Sample;
 #[cfg(feature = "remote")]
 pub use crate::sources::Remote;
 pub use crate::sources::{
-    Fields, ImageArray, ImageFolder, Location, Manifest, Shard, Shards, TfRecordWriter,
+    Fields, FolderOptions, ImageArray, ImageFolder, Location, Manifest, Shard, Shards, TfRecordWriter,
 };
 pub use crate::vision::{Batch, Device, Mix, Tensor, wgpu30};
 

@@ -6,6 +6,7 @@
 //! cargo run --release --example check --features parquet,remote -- 's3://photos/train-*.parquet'
 //! ```
 
+mod lists;
 mod open;
 
 use std::collections::BTreeMap;
@@ -20,21 +21,37 @@ use indicatif::ProgressBar;
 /// Decodes every sample of a dataset, and reports the bad ones, the classes and the sizes.
 #[derive(Parser)]
 struct Options {
-    /// A folder or zip of classes, a CSV file, a TensorFlow Datasets folder, or a file or pattern
-    /// of TFRecord, tar or Parquet shards
+    /// A folder, zip or tar of classes, a label list, a TensorFlow Datasets folder, or a file or
+    /// pattern of TFRecord, tar or Parquet shards
     path: PathBuf,
     /// The column or field of the labels [default: a usual one, if there is one]
     #[arg(long, value_name = "NAME")]
     label: Option<String>,
-    /// The column of a CSV file, or the field of a record, that gives the image [default: a usual one]
+    /// The column of a list, by name or position, or the field of a record, that gives the image
+    /// [default: a usual one]
     #[arg(long, value_name = "NAME")]
     image: Option<String>,
-    /// Where a CSV file's images are [default: the folder that it is in]
+    /// Where a list's images are [default: the folder that it is in]
     #[arg(long, value_name = "DIR")]
     folder: Option<PathBuf>,
     /// The split of a TensorFlow Datasets folder
     #[arg(long, value_name = "NAME", default_value = "train")]
     split: String,
+    /// Finds the class in a file's name, or in a list's cell
+    #[arg(long, value_name = "REGEX")]
+    label_pattern: Option<String>,
+    /// The classes of a folder or a list, in the order of their labels
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    classes: Option<Vec<String>>,
+    /// Numbers a folder's classes by their names' values
+    #[arg(long)]
+    numeric: bool,
+    /// Also takes a folder's images that have an unknown extension, or none
+    #[arg(long)]
+    any_extension: bool,
+    /// Leaves out a folder's thumbnails, recycle bins and stray copies
+    #[arg(long)]
+    skip_litter: bool,
 }
 
 #[derive(Default)]

@@ -2,13 +2,11 @@
 
 use std::path::Path;
 
-use feedline::{Dataset, Error, Fields, ImageFolder, Manifest, Result, Sample, Shards};
+use feedline::{Dataset, Fields, ImageFolder, Result, Sample, Shards};
 
-use super::Options;
+use super::{Options, lists};
 
-const ID_COLUMNS: [&str; 8] =
-    ["id", "filename", "file_name", "file", "path", "image", "image_id", "image_name"];
-const LABELS: [&str; 8] = [
+pub const LABELS: [&str; 8] = [
     "label",
     "labels",
     "class",
@@ -19,19 +17,20 @@ const LABELS: [&str; 8] = [
     "image/object/class/text",
 ];
 
-type Samples = Dataset<Sample<Vec<String>>>;
+pub type Samples = Dataset<Sample<Vec<String>>>;
 
 pub fn samples(options: &Options) -> Result<Samples> {
     let path = &options.path;
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let is_in_zip =
-        path.ancestors().any(|path| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("zip")));
+    let is_in_archive = path.ancestors().skip(1).any(Path::is_file);
     let shards = if path.join("dataset_info.json").exists() {
         Shards::tfds(path, &options.split)?
-    } else if path.is_dir() || is_in_zip {
-        return classes_in_folders(path);
-    } else if [".csv", ".tsv", ".txt"].iter().any(|extension| name.ends_with(extension)) {
-        return listed_in_csv(options);
+    } else if !path.is_dir()
+        && [".csv", ".tsv", ".txt", ".jsonl", ".lst"].iter().any(|end| name.ends_with(end))
+    {
+        return lists::samples(options);
+    } else if path.is_dir() || is_in_archive || name.ends_with(".zip") || is_tar_of_files(options, &name) {
+        return classes_in_folders(options);
     } else if name.contains(".tar") || name.ends_with(".tgz") {
         Shards::webdataset(path)?
     } else if name.contains(".parquet") {
@@ -51,46 +50,47 @@ fn parquet(path: &Path) -> Result<Shards> {
 
 #[cfg(not(feature = "parquet"))]
 fn parquet(path: &Path) -> Result<Shards> {
-    Err(Error::other("to read Parquet, run cargo with --features parquet").with_file(path))
+    Err(feedline::Error::other("to read Parquet, run cargo with --features parquet").with_file(path))
 }
 
-fn classes_in_folders(path: &Path) -> Result<Samples> {
-    match ImageFolder::open(path) {
+/// A shard's records have more than an image.
+fn is_tar_of_files(options: &Options, name: &str) -> bool {
+    let has_fields = |sample: Sample<Fields>| sample.label().names().any(|field| !field.starts_with("__"));
+    let is_shard = |shards: Shards| shards.stream().take(16).epoch(0).flatten().any(has_fields);
+    let names_a_field = options.label.is_some() || options.image.is_some();
+    name.ends_with(".tar")
+        && options.path.is_file()
+        && !names_a_field
+        && !Shards::webdataset(&options.path).is_ok_and(is_shard)
+}
+
+fn classes_in_folders(options: &Options) -> Result<Samples> {
+    let mut listing = ImageFolder::options();
+    if let Some(classes) = &options.classes {
+        listing = listing.classes(classes);
+    }
+    if let Some(pattern) = &options.label_pattern {
+        listing = listing.label_pattern(pattern);
+    }
+    if options.numeric {
+        listing = listing.numeric();
+    }
+    if options.any_extension {
+        listing = listing.any_extension();
+    }
+    if options.skip_litter {
+        listing = listing.skip_litter();
+    }
+    let asks_for_labels = options.classes.is_some() || options.label_pattern.is_some() || options.numeric;
+    match listing.open(&options.path) {
         Ok(folder) => Ok(folder.dataset().map_label(move |class| vec![folder.classes()[class].clone()])),
+        Err(reason) if asks_for_labels => Err(reason),
         Err(reason) => {
-            let samples = ImageFolder::unlabelled(path)?;
+            let samples = listing.unlabelled(&options.path)?;
             println!("read without labels: {reason}");
             Ok(samples.map_label(|()| Vec::new()))
         }
     }
-}
-
-fn listed_in_csv(options: &Options) -> Result<Samples> {
-    let beside = std::path::absolute(&options.path)?.with_file_name("");
-    let open = |id: &str| Manifest::open(&options.path, options.folder.as_ref().unwrap_or(&beside), id);
-    let (id, manifest) = match &options.image {
-        Some(id) => (id.as_str(), open(id)?),
-        None => ID_COLUMNS.into_iter().find_map(|id| Some((id, open(id).ok()?))).map_or_else(
-            || {
-                open(ID_COLUMNS[0]).map(|manifest| (ID_COLUMNS[0], manifest)).map_err(|reason| {
-                    Error::other(format!(
-                        "{reason} (--image names the column of ids, and --folder their folder)"
-                    ))
-                })
-            },
-            Ok,
-        )?,
-    };
-    let others: Vec<_> = manifest.columns().filter(|column| !column.eq_ignore_ascii_case(id)).collect();
-    let usual = others.iter().find(|column| LABELS.contains(&&*column.to_lowercase()));
-    let only = others.first().filter(|_| others.len() == 1);
-    let Some(column) = options.label.as_deref().or(usual.or(only).copied()) else {
-        return Ok(manifest.unlabelled().map_label(|()| Vec::new()));
-    };
-    let classes = manifest.classes(column)?;
-    Ok(manifest
-        .multi_labelled(column)?
-        .map_label(move |labels| labels.iter().map(|&label| classes[label].clone()).collect()))
 }
 
 fn classes_in_fields(fields: &Fields, label: Option<&str>) -> Result<Vec<String>> {

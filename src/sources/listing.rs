@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use walkdir::WalkDir;
+use image::ImageFormat;
 
 use crate::error::{Error, Result};
 
@@ -13,59 +13,83 @@ const IMAGE_EXTENSIONS: &[&str] = &[
     "jpg", "jpeg", "jpe", "jfif", "png", "apng", "webp", "gif", "bmp", "dib", "ppm", "pgm", "pbm", "pnm",
     "pam", "tif", "tiff", "heic", "heif", "avif", "psd", "jxl", "jp2", "j2k",
 ];
+const ARCHIVE_EXTENSIONS: &[&str] = &["zip", "tar", "tgz", "gz", "bz2", "xz", "zst", "7z", "rar"];
+/// Cameras' raw files begin as a TIFF does, and would decode as their thumbnails.
+const RAW_EXTENSIONS: &[&str] = &["arw", "cr2", "dng", "nef", "pef"];
+/// Synology's and QNAP's, Windows', macOS's, and what Linux, Python, Jupyter and photo viewers leave.
+const LITTER_NAMES: &[&str] = &[
+    "@eaDir",
+    "#recycle",
+    "#snapshot",
+    "@Recycle",
+    "@Recently-Snapshot",
+    "@__thumb",
+    "$RECYCLE.BIN",
+    "$Recycle.Bin",
+    "RECYCLER",
+    "System Volume Information",
+    "Folder.jpg",
+    "Network Trash Folder",
+    "Temporary Items",
+    "lost+found",
+    "__pycache__",
+    "ipynb_checkpoints",
+    "_ipynb_checkpoints",
+    "thumbnails",
+    "Thumbnails",
+    "_thumbs",
+];
+const LITTER_STARTS: &[&str] = &["SYNOPHOTO_", "SYNOFILE_", "AlbumArt", "PaxHeader"];
+/// How much of a file [`begins_as_an_image`] needs.
+pub(super) const SIGNATURE_BYTES: u64 = 16;
 
-/// Whether a file or folder is one that an operating system or a tool leaves behind.
+/// Whether a file or folder is one that an operating system or a tool leaves behind, and that is never listed.
 pub(super) fn is_litter(name: &OsStr) -> bool {
     name.as_encoded_bytes().starts_with(b".") || name == "__MACOSX"
 }
 
+/// Litter that is listed by default, since the listing is part of users' checkpoints.
+pub(super) fn is_visible_litter(name: &str) -> bool {
+    LITTER_NAMES.contains(&name)
+        || LITTER_STARTS.iter().any(|start| name.starts_with(start))
+        || name.rsplit_once('.').is_some_and(|(stem, _)| stem.ends_with("-checkpoint"))
+}
+
+fn has_extension_among(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|own| extensions.iter().any(|known| own.eq_ignore_ascii_case(known)))
+}
+
 pub(super) fn has_image_extension(path: &Path) -> bool {
-    path.extension()
-        .is_some_and(|extension| IMAGE_EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known)))
+    has_extension_among(path, IMAGE_EXTENSIONS)
 }
 
-/// The image files under `root` at any depth, relative to it, in no particular order.
-pub(super) fn image_files(root: &Path) -> Result<Vec<PathBuf>> {
-    std::fs::read_dir(root).map_err(|cause| Error::io(root, format!("cannot open the folder: {cause}")))?;
-    let mut files = Vec::new();
-    for found in WalkDir::new(root)
-        .min_depth(1)
-        .follow_links(true)
-        .into_iter()
-        .filter_entry(|entry| !is_litter(entry.file_name()))
-    {
-        let path = match found {
-            Ok(entry) if entry.file_type().is_file() => entry.into_path(),
-            Ok(_) => continue,
-            // A link back to a parent adds no file that is not listed already.
-            Err(cause) if cause.loop_ancestor().is_some() => continue,
-            Err(cause) => match cause.path() {
-                Some(path) if path.file_name().is_some_and(is_litter) => continue,
-                // A broken link to an image is one bad sample. One to a folder could hide many.
-                Some(path) if has_image_extension(path) => path.to_owned(),
-                path => {
-                    let reason = cause.io_error().map_or_else(|| cause.to_string(), ToString::to_string);
-                    return Err(Error::io(path.unwrap_or(root), format!("cannot be listed: {reason}")));
-                }
-            },
-        };
-        files.extend(
-            path.strip_prefix(root).ok().filter(|path| has_image_extension(path)).map(Path::to_owned),
-        );
+pub(super) fn has_archive_extension(path: &Path) -> bool {
+    has_extension_among(path, ARCHIVE_EXTENSIONS)
+}
+
+/// Only signatures that no text has count: a note may well begin with "P1" or "BM".
+pub(super) fn begins_as_an_image(path: &Path, start: &[u8]) -> bool {
+    match image::guess_format(start) {
+        Ok(ImageFormat::Jpeg | ImageFormat::Png | ImageFormat::Gif | ImageFormat::WebP) => true,
+        Ok(ImageFormat::Tiff) => !has_extension_among(path, RAW_EXTENSIONS),
+        Ok(ImageFormat::Bmp) => start.get(6..10) == Some(&[0; 4]),
+        _ => false,
     }
-    Ok(files)
 }
 
-/// A relative path as text: parts joined by `/` on every system, and bytes that are not UTF-8
-/// written as `\xNN`, so that different files keep different names.
+/// A relative path as text, with its parts joined by `/` on every system.
 pub(super) fn name_of(relative: &Path) -> String {
-    let text = |part: &OsStr| {
-        part.as_encoded_bytes()
-            .utf8_chunks()
-            .map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii()))
-            .collect()
-    };
-    relative.iter().map(text).collect::<Vec<String>>().join("/")
+    relative.iter().map(|part| text_of(part.as_encoded_bytes())).collect::<Vec<_>>().join("/")
+}
+
+/// Bytes that are not UTF-8 are written as `\xNN`, so that different files keep different names.
+pub(super) fn text_of(name: &[u8]) -> String {
+    let mut text = String::with_capacity(name.len());
+    for chunk in name.utf8_chunks() {
+        text.push_str(chunk.valid());
+        text.extend(chunk.invalid().escape_ascii().map(char::from));
+    }
+    text
 }
 
 /// Each class's place in a list.

@@ -1,15 +1,16 @@
 //! Where samples come from.
 
 mod array;
+mod classes;
 mod files;
 mod folder;
 mod listing;
 mod manifest;
 mod shards;
-mod zipped;
+mod tree;
 
 pub use array::ImageArray;
-pub use folder::ImageFolder;
+pub use folder::{FolderOptions, ImageFolder};
 pub use manifest::Manifest;
 #[cfg(feature = "remote")]
 pub use shards::Remote;

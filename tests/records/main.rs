@@ -10,12 +10,15 @@ mod harness;
 #[cfg(feature = "remote")]
 #[path = "../support/http_server.rs"]
 mod http_server;
+mod layouts;
+mod lists;
 mod losses;
 mod manifests;
 mod real_data;
 #[cfg(feature = "remote")]
 mod remote;
 mod shards;
+mod tars;
 
 fn main() {
     #[cfg(feature = "remote")]
@@ -25,11 +28,14 @@ fn main() {
     arrays::add_to(&mut suite);
     changes::add_to(&mut suite);
     damage::add_to(&mut suite);
+    layouts::add_to(&mut suite);
+    lists::add_to(&mut suite);
     losses::add_to(&mut suite);
     manifests::add_to(&mut suite);
     real_data::add_to(&mut suite);
     #[cfg(feature = "remote")]
     remote::add_to(&mut suite);
     shards::add_to(&mut suite);
+    tars::add_to(&mut suite);
     suite.run();
 }

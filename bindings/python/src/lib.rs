@@ -9,6 +9,7 @@ mod cuda;
 mod devices;
 mod elements;
 mod errors;
+mod folders;
 mod functions;
 mod gil;
 mod object;
@@ -41,6 +42,7 @@ mod _native {
         check::check,
         cuda::{CudaArray, CudaBatch, cuda_devices},
         devices::{Device, gpus, set_world},
+        folders::{FolderOptions, ImageFolder, Manifest},
         gil::shut_down,
         pass::Pass,
         pipeline::Pipeline,
@@ -50,12 +52,12 @@ mod _native {
         },
         sample::{Fields, Sample},
         shards::{Shard, Shards, write_tfrecords},
-        sources::{ImageFolder, Manifest, from_generator, from_sequence, unlabelled_folder},
+        sources::{from_generator, from_sequence},
         view_presets::{dino_views, five_crop_views, flip_views, simclr_views, ten_crop_views},
     };
 
     #[pymodule_init]
-    fn init(_: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+    fn init(_module: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
         feedline::__python::speak_python();
         Ok(())
     }

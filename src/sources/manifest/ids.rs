@@ -1,17 +1,29 @@
 //! Finds the file that an id means.
 
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::borrow::Cow;
+use std::path::Path;
 
 use crate::error::Result;
-use crate::sources::listing::{image_files, name_of};
+use crate::random::hash_bytes;
+use crate::sources::classes::composed;
+use crate::sources::listing::name_of;
+use crate::sources::tree::{Entry, Inventory, Tree, Wanted};
 
 pub(super) struct Finder {
-    pub folder: PathBuf,
-    files: Vec<PathBuf>,
-    /// The files that each spelling could mean, by lower-case path or file name, with or without
-    /// the extension.
-    by_spelling: HashMap<String, Vec<usize>>,
+    pub tree: Tree,
+    pub images: Vec<Entry>,
+    /// In the order of their names. On disk there is no need for them.
+    other_members: Vec<Entry>,
+    /// A hash of each of an image's spellings, and its index, sorted. Strings would take ten times the memory.
+    by_spelling: Vec<(u32, u32)>,
+    /// The root's last parts, such as `data/train/` and `train/`, with which an id may begin.
+    root_endings: Vec<String>,
+    takes_paths_as_they_are: bool,
+}
+
+pub(super) enum Found {
+    Image(usize),
+    Unlisted(Entry),
 }
 
 /// A path's spellings, the most exact first.
@@ -21,52 +33,108 @@ fn spellings(name: &str) -> [&str; 4] {
     [name, without_extension(name), file_name, without_extension(file_name)]
 }
 
+fn loosely(name: &str) -> String {
+    composed(name).to_lowercase()
+}
+
+fn hash_of(spelling: &str) -> u32 {
+    hash_bytes(spelling) as u32
+}
+
+/// How far a name is from an id, if it fits at all.
+fn looseness(name: &str, id: &str) -> Option<usize> {
+    let place = |name: &str, id: &str| spellings(name).iter().position(|&spelling| spelling == id);
+    place(name, id)
+        .or_else(|| place(&name.to_lowercase(), &id.to_lowercase()).map(|_| 4))
+        .or_else(|| place(&composed(name), &composed(id)).map(|place| 5 + place))
+        .or_else(|| place(&loosely(name), &loosely(id)).map(|_| 9))
+}
+
 impl Finder {
+    /// An empty folder lists nothing, since the working directory may hold anything.
     pub fn of(folder: &Path) -> Result<Self> {
-        let mut files = image_files(folder)?;
-        files.sort();
-        let mut by_spelling = HashMap::<_, Vec<_>>::new();
-        for (index, file) in files.iter().enumerate() {
-            for spelling in spellings(&name_of(file).to_lowercase()) {
-                let meanings = by_spelling.entry(spelling.to_owned()).or_default();
-                if meanings.last() != Some(&index) {
-                    meanings.push(index);
-                }
-            }
+        let takes_paths_as_they_are = folder.as_os_str().is_empty();
+        let (tree, Inventory { images, other_files: mut other_members, .. }) = if takes_paths_as_they_are {
+            (Tree::unlisted(Path::new("."))?, Inventory::default())
+        } else {
+            Tree::list(folder, Wanted::default())?
+        };
+        if !tree.is_archive() {
+            other_members = Vec::new();
         }
-        Ok(Self { folder: folder.to_owned(), files, by_spelling })
+        other_members.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+
+        let mut by_spelling = Vec::with_capacity(4 * images.len());
+        for (index, image) in (0..).zip(&images) {
+            by_spelling.extend(spellings(&loosely(&image.name)).map(|spelling| (hash_of(spelling), index)));
+        }
+        by_spelling.sort_unstable();
+        by_spelling.dedup();
+        let root = name_of(&tree.root) + "/";
+        let root_endings = root.match_indices('/').map(|(at, _)| root[at + 1..].to_owned());
+        let root_endings = root_endings.filter(|ending| !ending.is_empty()).collect();
+        Ok(Self { tree, images, other_members, by_spelling, root_endings, takes_paths_as_they_are })
     }
 
-    /// The path under the folder, or why the id is unclear.
-    pub fn find(&self, id: &str) -> Result<Option<PathBuf>, String> {
-        if id.is_empty() || id.contains('\n') {
-            return Err(if id.is_empty() {
-                "its id is empty"
-            } else {
-                "its id spans lines: look for a stray quote"
+    /// Whether the id names any file that is there.
+    pub fn knows(&self, id: &str) -> bool {
+        match self.find(id) {
+            Ok(Some(Found::Unlisted(file))) if self.takes_paths_as_they_are => {
+                self.tree.path(&file).is_file()
             }
-            .into());
+            Ok(found) => found.is_some(),
+            Err(_) => !id.is_empty() && !id.contains('\n'),
         }
-        let id = id.replace('\\', "/");
+    }
+
+    /// The file, or why the id is unclear.
+    pub fn find(&self, id: &str) -> Result<Option<Found>, String> {
+        if id.is_empty() {
+            return Err("its id is empty".into());
+        }
+        if id.contains('\n') {
+            return Err("its id spans lines: look for a stray quote".into());
+        }
+        if self.takes_paths_as_they_are {
+            return Ok(Some(Found::Unlisted(Entry::on_disk(id.to_owned(), id))));
+        }
+        let id = if id.contains('\\') { Cow::Owned(id.replace('\\', "/")) } else { Cow::Borrowed(id) };
         let id = id.trim_start_matches("./");
-        let lower_case = id.to_lowercase();
-        let Some(meanings) = self.by_spelling.get(&lower_case) else {
-            // A file that the listing leaves out, such as one with no extension, can be named in full.
-            return Ok(self.folder.join(id).is_file().then(|| id.into()));
+        let relative = id.trim_start_matches('/');
+        let without_root = self.root_endings.iter().filter_map(|ending| relative.strip_prefix(ending));
+        for id in std::iter::once(id).chain((relative != id).then_some(relative)).chain(without_root) {
+            if let Some(found) = self.listed(id)?.or_else(|| self.unlisted(id)) {
+                return Ok(Some(found));
+            }
+        }
+        Ok(None)
+    }
+
+    fn listed(&self, id: &str) -> Result<Option<Found>, String> {
+        let hash = hash_of(&loosely(id));
+        let first = self.by_spelling.partition_point(|&(other, _)| other < hash);
+        let candidates = self.by_spelling[first..].iter().take_while(|&&(other, _)| other == hash);
+        let rank = |&(_, index): &(u32, u32)| {
+            let name = &self.images[index as usize].name;
+            Some((looseness(name, id)?, name, index as usize))
         };
-        let looseness = |&index: &usize| {
-            let name = name_of(&self.files[index]);
-            let exactly = spellings(&name).iter().position(|&spelling| spelling == id);
-            (exactly.unwrap_or(usize::MAX), index)
-        };
-        let mut ranked: Vec<_> = meanings.iter().map(looseness).collect();
+        let mut ranked: Vec<_> = candidates.filter_map(rank).collect();
         ranked.sort_unstable();
         match ranked[..] {
-            [(best, one), (next, other), ..] if best == next => {
-                let [one, other] = [one, other].map(|index| name_of(&self.files[index]));
+            [] => Ok(None),
+            [(best, one, _), (next, other, _), ..] if best == next => {
                 Err(format!("\"{id}\" could be {one} or {other}: give the whole path"))
             }
-            _ => Ok(Some(self.files[ranked[0].1].clone())),
+            [(_, _, index), ..] => Ok(Some(Found::Image(index))),
         }
+    }
+
+    /// A file that the listing leaves out, such as one with no extension, can be named in full.
+    fn unlisted(&self, id: &str) -> Option<Found> {
+        if self.tree.is_archive() {
+            let index = self.other_members.binary_search_by(|member| (*member.name).cmp(id)).ok()?;
+            return Some(Found::Unlisted(self.other_members[index].clone()));
+        }
+        self.tree.root.join(id).is_file().then(|| Found::Unlisted(Entry::on_disk(name_of(id.as_ref()), id)))
     }
 }

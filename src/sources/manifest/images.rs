@@ -2,53 +2,140 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
+use std::collections::hash_map::Entry::{Occupied, Vacant};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::ids::Finder;
-use super::table::Table;
+use super::Parsed;
+use super::ids::{Finder, Found};
+use super::table::{Origin, Table, TableRow};
 use crate::dataset::Source;
 use crate::error::{Error, Result};
 use crate::random::{hash_bytes, mix};
+use crate::runtime::Warning;
 use crate::sample::Sample;
-use crate::sources::files::{self, ByteLimit};
-use crate::sources::listing::name_of;
+use crate::sources::files::ByteLimit;
+use crate::sources::tree::{Entry, Tree};
 
 pub(super) struct Contents {
-    pub csv: PathBuf,
-    pub folder: PathBuf,
+    /// `None` for a table in memory.
+    list: Option<PathBuf>,
     pub table: Table,
-    pub images: Vec<Listed>,
+    id_column: usize,
+    tree: Tree,
+    files: Vec<Entry>,
+    images: Vec<Listed>,
+    image_of_row: Vec<u32>,
+    pub warning: Option<Warning>,
 }
 
-pub(super) struct Listed {
-    pub name: String,
-    /// Relative to the folder; `None` if no file was found.
-    pub path: Option<PathBuf>,
-    pub rows: Vec<usize>,
+struct Listed {
+    /// `None` if no file was found.
+    file: Option<u32>,
+    first_row: u32,
+    /// How many earlier samples have the same file.
+    copy: u32,
 }
 
-pub(super) fn list(table: &Table, id_column: usize, finder: &Finder) -> Result<Vec<Listed>> {
-    let (mut images, mut places) = (Vec::new(), HashMap::new());
-    for (index, row) in table.rows.iter().enumerate() {
-        let id = row.cell(id_column);
-        let path = finder.find(id).map_err(|reason| row.error(reason))?;
-        let name = path.as_deref().map_or_else(|| id.to_owned(), name_of);
-        let place = *places.entry(name.clone()).or_insert(images.len());
-        if place == images.len() {
-            images.push(Listed { name, path, rows: Vec::new() });
+impl Contents {
+    /// Rows of a file that name one image are one sample. Rows in memory are a sample each.
+    pub fn of(list: Option<PathBuf>, parsed: Parsed, finder: Finder) -> Result<Self> {
+        let Parsed { table, id_column, doubt } = parsed;
+        let rows = table.rows().len();
+        let (mut images, mut image_of_row) = (Vec::<Listed>::with_capacity(rows), Vec::with_capacity(rows));
+        let (mut unlisted, mut latest) = (Vec::new(), HashMap::<u64, u32>::with_capacity(rows));
+        for (first_row, row) in (0..).zip(table.rows()) {
+            let id = row.cell(id_column);
+            let (file, name) = match finder.find(id).map_err(|reason| row.error(reason))? {
+                Some(Found::Image(index)) => (Some(index), &*finder.images[index].name),
+                Some(Found::Unlisted(file)) => {
+                    (Some(finder.images.len() + unlisted.len()), &*unlisted.push_mut(file).name)
+                }
+                None => (None, id),
+            };
+            let (next, file) = (images.len() as u32, file.map(|index| index as u32));
+            match latest.entry(hash_bytes(name)) {
+                Occupied(earlier) if table.origin != Origin::Memory => {
+                    image_of_row.push(*earlier.get());
+                    continue;
+                }
+                Occupied(mut earlier) => {
+                    let copy = images[earlier.insert(next) as usize].copy + 1;
+                    images.push(Listed { file, first_row, copy });
+                }
+                Vacant(place) => {
+                    place.insert(next);
+                    images.push(Listed { file, first_row, copy: 0 });
+                }
+            }
+            image_of_row.push(next);
         }
-        images[place].rows.push(index);
+        check_any_is_there(&table, id_column, &finder)?;
+
+        let Finder { tree, images: mut files, .. } = finder;
+        files.append(&mut unlisted);
+        let mut contents = Self { list, table, id_column, tree, files, images, image_of_row, warning: None };
+        contents.warning = doubt.map(|text| contents.warn("list", text));
+        Ok(contents)
     }
-    match images.first() {
-        None => Err(Error::data("it has a header, and no rows")),
-        Some(first) if images.iter().all(|image| image.path.is_none()) => Err(Error::data(format!(
-            "none of its ids, such as \"{}\", names an image in {}",
-            first.name,
-            finder.folder.display()
-        ))),
-        Some(_) => Ok(images),
+
+    pub fn len(&self) -> usize {
+        self.images.len()
     }
+
+    pub fn has_copies(&self) -> bool {
+        self.images.iter().any(|image| image.copy > 0)
+    }
+
+    fn file(&self, image: usize) -> Option<&Entry> {
+        self.images[image].file.map(|index| &self.files[index as usize])
+    }
+
+    pub fn name(&self, image: usize) -> &str {
+        self.file(image).map_or_else(|| self.first_row(image).cell(self.id_column), |file| &file.name)
+    }
+
+    pub fn first_row(&self, image: usize) -> TableRow<'_> {
+        self.table.row(self.images[image].first_row as usize)
+    }
+
+    /// Each row, after the index of its image.
+    pub fn rows(&self) -> impl Iterator<Item = (usize, TableRow<'_>)> {
+        self.image_of_row.iter().map(|&image| image as usize).zip(self.table.rows())
+    }
+
+    pub fn list(&self) -> Option<&PathBuf> {
+        self.list.as_ref()
+    }
+
+    pub fn blame(&self, error: Error) -> Error {
+        match &self.list {
+            Some(list) => error.with_file(list),
+            None => error,
+        }
+    }
+
+    pub fn warn(&self, topic: &'static str, text: String) -> Warning {
+        Warning::raise(topic, &self.blame(Error::data(text)).to_string())
+    }
+}
+
+fn check_any_is_there(table: &Table, id_column: usize, finder: &Finder) -> Result<()> {
+    let Some(first) = table.rows().next() else {
+        return Err(Error::data(if table.header_line.is_some() {
+            "it has a header, and no rows"
+        } else {
+            "it has no rows"
+        }));
+    };
+    if table.rows().any(|row| finder.knows(row.cell(id_column))) {
+        return Ok(());
+    }
+    Err(Error::data(format!(
+        "none of its ids, such as \"{}\", names an image in {}: check the folder and the column",
+        first.cell(id_column),
+        finder.tree.root.display()
+    )))
 }
 
 pub(super) trait Label: Clone + serde::Serialize + Send + Sync + 'static {}
@@ -70,20 +157,23 @@ impl<L: Label> Source for Images<L> {
     }
 
     fn get(&self, index: usize) -> Result<Sample<L>> {
-        let Contents { csv, folder, table, images } = &*self.contents;
-        let Listed { name, path, rows } = &images[index];
-        let missing = || {
-            table.rows[rows[0]]
-                .error(format!("there is no image \"{name}\" in {}", folder.display()))
-                .with_file(csv)
+        let (contents, name) = (&self.contents, self.contents.name(index));
+        let Some(file) = contents.file(index) else {
+            let cure = if name.starts_with('#') { ": for a comment, put a space after the #" } else { "" };
+            let reason = format!("there is no image \"{name}\" in {}{cure}", contents.tree.root.display());
+            return Err(contents.blame(contents.first_row(index).error(reason)));
         };
-        let path = folder.join(path.as_ref().ok_or_else(missing)?);
-        Ok(Sample::encoded(name, files::read(&path, self.limit)?, self.labels[index].clone())
-            .read_from(&path))
+        let (bytes, path) = contents.tree.read(file, self.limit)?;
+        Ok(Sample::encoded(name, bytes, self.labels[index].clone()).read_from(&path))
     }
 
+    /// A copy needs draws and a cache entry of its own, and those follow the name.
     fn name(&self, index: usize) -> Option<Cow<'_, str>> {
-        Some(Cow::Borrowed(&self.contents.images[index].name))
+        let name = self.contents.name(index);
+        Some(match self.contents.images[index].copy {
+            0 => Cow::Borrowed(name),
+            copy => Cow::Owned(format!("{name} (copy {copy})")),
+        })
     }
 
     fn class(&self, index: usize) -> Option<usize> {
@@ -91,10 +181,7 @@ impl<L: Label> Source for Images<L> {
     }
 
     fn version(&self, index: usize) -> u64 {
-        let file = self.contents.images[index]
-            .path
-            .as_ref()
-            .map_or(0, |path| files::version(&self.contents.folder.join(path)));
+        let file = self.contents.file(index).map_or(0, |file| self.contents.tree.version(file));
         mix([file, hash_bytes(postcard::to_stdvec(&self.labels[index]).unwrap_or_default())])
     }
 }

@@ -1,94 +1,187 @@
-//! Turns a column's cells into class indices, or numbers.
+//! Turns a column's cells into class indices.
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::table::TableRow;
+use super::Manifest;
+use super::images::Contents;
+use super::table::{ITEM_SEPARATOR, TableRow, folded};
 use crate::error::Result;
-use crate::sources::listing::numbered;
+use crate::language::spelled;
+use crate::sources::classes::{Classes, LabelPattern, MOST_CLASS_INDEX};
 
-/// A larger number is an identifier, and would make millions of classes that have no sample.
-const MOST_CLASS_INDEX: f64 = 1_000_000.0;
-const CURE: &str = "correct it, or give the list of classes";
 /// What spreadsheets and pandas write where a value is missing.
-const MISSING: [&str; 9] = ["na", "n/a", "#n/a", "nan", "null", "-", "#value!", "#ref!", "#name?"];
+const MISSING: [&str; 10] = ["na", "n/a", "#n/a", "<na>", "nan", "null", "-", "#value!", "#ref!", "#name?"];
 
-pub(super) struct Classes {
-    pub names: Vec<String>,
-    indices: HashMap<String, usize>,
+pub(super) fn stands_for_missing(cell: &str) -> bool {
+    MISSING.iter().any(|word| cell.eq_ignore_ascii_case(word))
 }
 
-impl Classes {
-    pub fn given(names: &[String]) -> Result<Self> {
-        Ok(Self { indices: numbered(names)?, names: names.to_vec() })
+fn give_the_classes() -> &'static str {
+    spelled("give with_classes the list of classes", "pass the list of classes as classes=")
+}
+
+/// One column, read as classes.
+pub(super) struct LabelColumn<'a> {
+    contents: &'a Contents,
+    name: &'a str,
+    column: usize,
+    separator: Option<char>,
+    pattern: Option<LabelPattern>,
+    given: Option<&'a [String]>,
+}
+
+impl<'a> LabelColumn<'a> {
+    pub fn of(manifest: &'a Manifest, name: &'a str) -> Result<Self> {
+        Ok(Self {
+            contents: &manifest.contents,
+            name,
+            column: manifest.contents.table.column(name)?,
+            separator: manifest.separator,
+            pattern: manifest.pattern.as_deref().map(LabelPattern::new).transpose()?,
+            given: manifest.classes.as_deref(),
+        })
     }
 
-    pub fn found_in<'a>(labels: impl Iterator<Item = (&'a str, &'a TableRow)>) -> Result<Self> {
+    /// Calls `take` with each label, its row, and the index of its image.
+    fn for_each(&self, mut take: impl FnMut(&'a str, TableRow<'a>, usize) -> Result<()>) -> Result<()> {
+        for (image, row) in self.contents.rows() {
+            let parts =
+                row.cell(self.column).split(|sign| sign == ITEM_SEPARATOR || Some(sign) == self.separator);
+            for part in parts.map(str::trim).filter(|part| !part.is_empty()) {
+                let label = match &self.pattern {
+                    Some(pattern) => pattern.label_in(part).map_err(|reason| row.error(reason))?,
+                    None => part,
+                };
+                take(label, row, image)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn for_each_index(
+        &self,
+        classes: &Classes,
+        mut take: impl FnMut(usize, usize) -> Result<()>,
+    ) -> Result<()> {
+        self.for_each(|label, row, image| {
+            // pandas writes the class 1 as "1.0" in a column that has a gap.
+            let index = classes.index_of(label).or_else(|| classes.index_of(label.strip_suffix(".0")?));
+            take(index.ok_or_else(|| row.error(format!("\"{label}\" is not in the list of classes")))?, image)
+        })
+    }
+
+    pub fn classes(&self) -> Result<Classes> {
+        if let Some(names) = self.given {
+            return Classes::named(names.to_vec());
+        }
         let mut first_rows = BTreeMap::new();
-        for (label, row) in labels {
+        self.for_each(|label, row, _| {
             first_rows.entry(label).or_insert(row);
-        }
+            Ok(())
+        })?;
         match first_rows.keys().find(|label| as_number(label).is_some()) {
-            Some(example) => Self::of_numbers(&first_rows, example),
-            None => Self::of_names(&first_rows),
+            Some(example) => of_numbers(&first_rows, example),
+            None => of_names(&first_rows),
         }
     }
 
-    fn of_numbers(labels: &BTreeMap<&str, &TableRow>, example: &str) -> Result<Self> {
-        let index = |(&label, row): (&&str, &&TableRow)| match as_number(label) {
-            // "1.000" is one in some countries and a thousand in others.
-            Some(_) if label.rsplit_once(['.', ',']).is_some_and(|(_, digits)| digits.len() == 3) => {
-                Err(row.error(format!("\"{label}\" could have a decimal or a thousands separator: {CURE}")))
-            }
-            Some(number @ 0.0..=MOST_CLASS_INDEX) if number.fract() == 0.0 => {
-                Ok((label.to_owned(), number as usize))
-            }
-            Some(_) => {
-                Err(row
-                    .error(format!("\"{label}\" is no class index: give the list of classes, or use valued")))
-            }
-            None => Err(row.error(format!("\"{label}\" is text among numbers such as {example}: {CURE}"))),
+    /// Each image's class indices, rising.
+    pub fn several(&self, classes: &Classes) -> Result<Vec<Vec<usize>>> {
+        let mut labels = vec![Vec::new(); self.contents.len()];
+        self.for_each_index(classes, |index, image| {
+            labels[image].push(index);
+            Ok(())
+        })?;
+        for labels in &mut labels {
+            labels.sort_unstable();
+            labels.dedup();
+        }
+        Ok(labels)
+    }
+
+    pub fn single(&self, classes: &Classes) -> Result<Vec<usize>> {
+        let refuse = |image, what: &str, cure: &str| {
+            let reason = format!("{} has {what} in \"{}\": {cure}", self.contents.name(image), self.name);
+            self.contents.first_row(image).error(reason)
         };
-        let indices: HashMap<_, _> = labels.iter().map(index).collect::<Result<_>>()?;
-        let count = indices.values().max().map_or(0, |last| last + 1);
-        Ok(Self { names: (0..count).map(|index| index.to_string()).collect(), indices })
+        let mut labels = vec![None; self.contents.len()];
+        self.for_each_index(classes, |index, image| match labels[image].replace(index) {
+            Some(other) if other != index => Err(refuse(image, "several labels", "use multi_labelled")),
+            _ => Ok(()),
+        })?;
+        let blank =
+            |image| refuse(image, "no label", "fill in the blank cell, drop the row, or use multi_labelled");
+        labels.into_iter().enumerate().map(|(image, label)| label.ok_or_else(|| blank(image))).collect()
     }
 
-    fn of_names(labels: &BTreeMap<&str, &TableRow>) -> Result<Self> {
-        let mut seen = HashMap::new();
-        for (label, row) in labels {
-            let plain = label.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
-            if label.contains('\n') || MISSING.contains(&&*plain) {
-                return Err(row.error(format!("{label:.60?} does not look like a class: {CURE}")));
-            }
-            if let Some(twin) = seen.insert(plain, label) {
-                return Err(row.error(format!(
-                    "\"{label}\" and \"{twin}\" differ only in letter case or spaces: {CURE}"
-                )));
-            }
+    /// What looks like a mistake in classes that no list has given.
+    pub fn doubt(&self, classes: &Classes, labels: impl Iterator<Item = usize>) -> Option<String> {
+        if self.given.is_some() {
+            return None;
         }
-        Self::given(&labels.keys().map(|&label| label.to_owned()).collect::<Vec<_>>())
+        let mut is_used = vec![false; classes.names.len()];
+        for label in labels {
+            is_used[label] = true;
+        }
+        let (used, name) = (is_used.iter().filter(|&&is_used| is_used).count(), self.name);
+        if let Some(twin) = classes.twin() {
+            Some(format!(
+                "two classes in \"{name}\" are spelled \"{twin}\", in different Unicode forms: {}",
+                give_the_classes()
+            ))
+        } else if used == 1 && self.contents.len() > 1 {
+            Some(format!("the column \"{name}\" has only one class: name another, or use unlabelled"))
+        } else if used > 1 && used + 1 == is_used.len() && !is_used[0] {
+            Some(format!(
+                "the labels in \"{name}\" run from 1 to {used}, which makes {} classes: to count from 0, {}",
+                used + 1,
+                give_the_classes()
+            ))
+        } else {
+            None
+        }
     }
+}
 
-    pub fn index_of(&self, label: &str, row: &TableRow) -> Result<usize> {
-        self.indices
-            .get(label)
-            .copied()
-            .ok_or_else(|| row.error(format!("\"{label}\" is not in the list of classes")))
+fn of_numbers(labels: &BTreeMap<&str, TableRow>, example: &str) -> Result<Classes> {
+    let mut indices = HashMap::new();
+    for (&label, row) in labels {
+        let refuse = |what: &str, other_cure: &str| {
+            row.error(format!("\"{label}\" {what}: {other_cure}, or {}", give_the_classes()))
+        };
+        let Some(number) = as_number(label) else {
+            let has_several = label.split([' ', ',', ';', '|']).all(|part| as_number(part).is_some());
+            let cure = if has_several { "split it with label_separator" } else { "correct it" };
+            return Err(refuse(&format!("is text among numbers such as {example}"), cure));
+        };
+        // "1.000" is one in some countries and a thousand in others.
+        if label.rsplit_once(['.', ',']).is_some_and(|(_, digits)| digits.len() == 3) {
+            return Err(refuse("could have a decimal or a thousands separator", "correct it"));
+        }
+        if !(0.0..=MOST_CLASS_INDEX as f64).contains(&number) || number.fract() != 0.0 {
+            return Err(refuse("is no class index", "use valued"));
+        }
+        indices.insert(label.to_owned(), number as usize);
     }
+    Ok(Classes::of_numbers(indices))
+}
+
+fn of_names(labels: &BTreeMap<&str, TableRow>) -> Result<Classes> {
+    let mut seen = HashMap::new();
+    for (label, row) in labels {
+        let refuse = |what: String| row.error(format!("{what}: correct it, or {}", give_the_classes()));
+        if label.contains('\n') || stands_for_missing(label) {
+            return Err(refuse(format!("{label:.60?} does not look like a class")));
+        }
+        if let Some(twin) = seen.insert(folded(label), label) {
+            return Err(refuse(format!("\"{label}\" and \"{twin}\" differ only in letter case or spaces")));
+        }
+    }
+    Classes::named(labels.keys().map(|&label| label.to_owned()).collect())
 }
 
 /// Digits, perhaps with a sign, and a decimal point or comma.
 fn as_number(label: &str) -> Option<f64> {
     let is_plain = label.chars().all(|character| character.is_ascii_digit() || "+-.,".contains(character));
     label.replace(',', ".").parse().ok().filter(|_| is_plain)
-}
-
-pub(super) fn number(row: &TableRow, column: usize) -> Result<f64> {
-    let cell = row.cell(column);
-    let parsed = cell.parse().ok().filter(|number: &f64| number.is_finite());
-    parsed.ok_or_else(|| {
-        row.error(format!(
-            "\"{cell}\" is not a number: write it with a decimal point, and no thousands separator"
-        ))
-    })
 }

@@ -1,125 +1,136 @@
-//! Reads a CSV file as spreadsheets and people write it.
-
-use csv::{ReaderBuilder, StringRecord};
+//! A list's cells as text, in one allocation, since there may be millions of rows.
 
 use crate::error::{Error, Result};
+use crate::language::spelled;
 
-const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
-/// How far down a header is looked for, past titles and notes.
-const MOST_ROWS_ABOVE: usize = 100;
-/// Added as a last row. If it does not come out as one, a quote has swallowed the end of the file.
-const SENTINEL: &str = "\u{1}end of file";
+/// Between the items of a cell that is a list: ASCII's unit separator.
+pub(super) const ITEM_SEPARATOR: char = '\u{1f}';
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Origin {
+    Delimited(u8),
+    JsonLines,
+    Memory,
+}
 
 pub(super) struct Table {
-    header: TableRow,
-    pub rows: Vec<TableRow>,
+    pub origin: Origin,
+    /// Without a header, each is empty.
+    pub names: Vec<String>,
+    pub header_line: Option<u64>,
+    text: String,
+    /// Where each cell starts in `text`, and where the last ends.
+    cell_starts: Vec<u32>,
+    rows: Vec<RowStart>,
 }
 
-pub(super) struct TableRow {
-    line: u64,
-    cells: StringRecord,
+struct RowStart {
+    first_cell: u32,
+    line: u32,
 }
 
-impl TableRow {
-    /// Empty past the row's end, since spreadsheets leave trailing cells out.
-    pub fn cell(&self, column: usize) -> &str {
-        let cell = self.cells.get(column).unwrap_or_default().trim();
-        // After `, ` the csv crate takes quotes for text.
-        cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).map_or(cell, str::trim)
-    }
+#[derive(Clone, Copy)]
+pub(super) struct TableRow<'a> {
+    table: &'a Table,
+    index: usize,
+}
 
-    pub fn error(&self, reason: String) -> Error {
-        Error::data(reason).with_record(format!("line {}", self.line))
-    }
+pub(super) fn by_position_instead() -> &'static str {
+    spelled(
+        "for a list without a header, use Manifest::open_by_position",
+        "for a list without a header, give the column's position as an int",
+    )
+}
 
-    /// The cells up to the last that is not empty.
-    fn filled(&self) -> impl ExactSizeIterator<Item = &str> {
-        let len =
-            (0..self.cells.len()).rfind(|&column| !self.cell(column).is_empty()).map_or(0, |last| last + 1);
-        (0..len).map(|column| self.cell(column))
-    }
+pub(super) fn on_line(line: u64, reason: impl Into<String>) -> Error {
+    Error::data(reason.into()).with_record(format!("line {line}"))
+}
 
-    fn columns_named(&self, name: &str) -> Vec<usize> {
-        let plain = |name: &str| name.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
-        let matching = |is_same: &dyn Fn(&str) -> bool| {
-            (0..self.cells.len()).filter(|&column| is_same(self.cell(column))).collect::<Vec<_>>()
-        };
-        let exact = matching(&|cell| cell == name);
-        if exact.is_empty() { matching(&|cell| plain(cell) == plain(name)) } else { exact }
-    }
+/// Those with this very name or, if there are none, with it in other letter case or spacing.
+pub(super) fn columns_named<'a>(names: impl Iterator<Item = &'a str> + Clone, wanted: &str) -> Vec<usize> {
+    let matching = |is_same: &dyn Fn(&str) -> bool| {
+        names
+            .clone()
+            .enumerate()
+            .filter(|(_, name)| is_same(name))
+            .map(|(column, _)| column)
+            .collect::<Vec<_>>()
+    };
+    let exact = matching(&|name| name == wanted);
+    if exact.is_empty() { matching(&|name| folded(name) == folded(wanted)) } else { exact }
+}
+
+pub(super) fn folded(name: &str) -> String {
+    name.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
 }
 
 impl Table {
-    /// The header is the first row that has the column `id_column`.
-    pub fn parse(bytes: &[u8], id_column: &str) -> Result<Self> {
-        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
-        if is_malformed {
-            let line = 1 + text.split('\u{fffd}').next().unwrap_or_default().matches('\n').count();
-            return Err(
-                Error::data("it is not UTF-8: save it as \"CSV UTF-8\"").with_record(format!("line {line}"))
-            );
-        }
-        // One kind of line ending, so that lines are counted as an editor shows them.
-        let text = format!("{}\n{SENTINEL}", text.replace("\r\n", "\n").replace('\r', "\n"));
-        let is_header = |row: &TableRow| !row.columns_named(id_column).is_empty();
-        let width = |delimiter| {
-            Some((rows(&text, delimiter).take(MOST_ROWS_ABOVE).find(is_header)?.cells.len(), delimiter))
-        };
-        let Some((_, delimiter)) =
-            DELIMITERS.into_iter().rev().filter_map(width).max_by_key(|&(width, _)| width)
-        else {
-            let first = text.lines().find(|line| !line.trim().is_empty()).filter(|line| *line != SENTINEL);
-            let found =
-                first.map_or("the file is empty".into(), |line| format!("the first is \"{line:.200}\""));
-            return Err(Error::data(format!("no row is a header with the column \"{id_column}\": {found}")));
-        };
-
-        let mut rows: Vec<_> = rows(&text, delimiter).skip_while(|row| !is_header(row)).collect();
-        let last = rows.pop().expect("the header was found");
-        if last.cells.get(0) != Some(SENTINEL) {
-            return Err(last.error("a quote opens in this row, and is never closed".into()));
-        }
-        let mut rows = rows.into_iter();
-        let header = rows.next().ok_or_else(|| Error::data("it has no header"))?;
-        // Files joined together repeat their header.
-        let rows: Vec<_> =
-            rows.filter(|row| row.filled().len() > 0 && !row.filled().eq(header.filled())).collect();
-        if let Some(row) = rows.iter().find(|row| row.filled().len() > header.cells.len()) {
-            let (cells, columns) = (row.filled().len(), header.cells.len());
-            return Err(row.error(format!(
-                "it has {cells} cells, and the header {columns}: quote a cell that holds the delimiter"
-            )));
-        }
-        Ok(Self { header, rows })
+    pub fn new(origin: Origin, names: Vec<String>, expected_bytes: usize) -> Self {
+        let text = String::with_capacity(expected_bytes);
+        Self { origin, names, header_line: None, text, cell_starts: vec![0], rows: Vec::new() }
     }
 
+    /// For a table in memory, `line` is the row's index.
+    pub fn push(&mut self, line: u64, cells: impl IntoIterator<Item = impl AsRef<str>>) -> Result<()> {
+        let small =
+            |count: usize| u32::try_from(count).map_err(|_| Error::data("it is over the limit of 4 GiB"));
+        self.rows
+            .push(RowStart { first_cell: small(self.cell_starts.len() - 1)?, line: small(line as usize)? });
+        for cell in cells {
+            self.text.push_str(cell.as_ref());
+            self.cell_starts.push(small(self.text.len())?);
+        }
+        Ok(())
+    }
+
+    pub fn row(&self, index: usize) -> TableRow<'_> {
+        TableRow { table: self, index }
+    }
+
+    pub fn rows(&self) -> impl ExactSizeIterator<Item = TableRow<'_>> {
+        (0..self.rows.len()).map(|index| self.row(index))
+    }
+
+    /// The names up to the last that is not empty.
     pub fn columns(&self) -> impl Iterator<Item = &str> {
-        self.header.filled()
+        let len = self.names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
+        self.names[..len].iter().map(String::as_str)
     }
 
+    /// By its name or, if no column has that name, by its position.
     pub fn column(&self, name: &str) -> Result<usize> {
-        match self.header.columns_named(name)[..] {
-            [column] => Ok(column),
-            [] => Err(self
-                .header
-                .error(format!("there is no column \"{name}\", only {:?}", Vec::from_iter(self.columns())))),
-            _ => Err(self.header.error(format!("several columns are named \"{name}\""))),
-        }
+        let position = name.parse().ok().filter(|&position| position < self.names.len());
+        let reason = match (&columns_named(self.names.iter().map(String::as_str), name)[..], position) {
+            (&[column], _) | (&[], Some(column)) => return Ok(column),
+            ([], None) if self.columns().next().is_none() => format!(
+                "there is no column \"{name}\": without a header, the columns are 0 to {}",
+                self.names.len().saturating_sub(1)
+            ),
+            ([], None) => format!("there is no column \"{name}\", only {:?}", Vec::from_iter(self.columns())),
+            _ => format!("several columns are named \"{name}\": rename one or, {}", by_position_instead()),
+        };
+        Err(match self.header_line {
+            Some(line) => on_line(line, reason),
+            None => Error::data(reason),
+        })
     }
 }
 
-fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = TableRow> {
-    let reader = ReaderBuilder::new()
-        .has_headers(false)
-        .flexible(true)
-        .delimiter(delimiter)
-        .from_reader(text.as_bytes());
-    // Text in memory, with any number of cells a row, cannot fail to parse.
-    reader.into_records().flatten().map(|cells| {
-        // A record's position is before the empty lines that lead up to it.
-        let (line, byte) =
-            cells.position().map_or((0, 0), |position| (position.line(), position.byte() as usize));
-        let empty_lines = text.as_bytes()[byte..].iter().take_while(|&&byte| byte == b'\n').count();
-        TableRow { line: line + empty_lines as u64, cells }
-    })
+impl<'a> TableRow<'a> {
+    /// Empty past the row's end, since spreadsheets leave trailing cells out.
+    pub fn cell(self, column: usize) -> &'a str {
+        let Table { text, cell_starts, rows, .. } = self.table;
+        let cell = rows[self.index].first_cell as usize + column;
+        let end = rows.get(self.index + 1).map_or(cell_starts.len() - 1, |next| next.first_cell as usize);
+        if cell < end { &text[cell_starts[cell] as usize..cell_starts[cell + 1] as usize] } else { "" }
+    }
+
+    pub fn place(self) -> String {
+        let unit = if self.table.origin == Origin::Memory { "row" } else { "line" };
+        format!("{unit} {}", self.table.rows[self.index].line)
+    }
+
+    pub fn error(self, reason: String) -> Error {
+        Error::data(reason).with_record(self.place())
+    }
 }

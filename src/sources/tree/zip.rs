@@ -1,6 +1,4 @@
-//! A zip archive as a folder of image files.
-
-mod bytes;
+//! A zip archive, read in place.
 
 use std::fs::File;
 use std::io::Read;
@@ -8,12 +6,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use zip::ZipArchive;
+use zip::result::ZipError;
 
-use self::bytes::ArchiveBytes;
-use super::files::{ByteLimit, read_exactly, version_if_there, version_of};
-use super::listing::{has_image_extension, is_litter};
+use super::zip_bytes::ArchiveBytes;
 use crate::error::{Error, Result};
 use crate::runtime::lock;
+use crate::sources::files::{version_if_there, version_of};
 
 /// As in a folder, a member is read as it is then: an archive that has been replaced is opened again.
 pub(super) struct Zip {
@@ -35,7 +33,15 @@ impl Opened {
         let file = File::open(path).map_err(failed)?;
         let version = version_of(&file.metadata().map_err(failed)?);
         let archive = ZipArchive::new(ArchiveBytes::of(file).map_err(failed)?).map_err(|cause| {
-            Error::data(format!("it is neither a folder nor a readable zip archive: {cause}")).with_file(path)
+            let reason = match cause {
+                ZipError::InvalidArchive(_) => {
+                    "it is no folder, tar archive or whole zip archive: if it is a \
+                                                download, it may be unfinished"
+                        .to_owned()
+                }
+                cause => format!("it cannot be read as a zip archive, so unpack it: {cause}"),
+            };
+            Error::data(reason).with_file(path)
         })?;
         Ok(Self { archive, version })
     }
@@ -71,50 +77,23 @@ impl Zip {
         Ok((archive.clone(), found.ok_or_else(gone)?))
     }
 
-    /// The number and name of each image under the folder `inside`, and that folder.
-    ///
-    /// With none given, a wrapper that everything is in, such as `PetImages/`, is looked into.
-    pub fn image_files(&self, inside: &str) -> Result<(String, Vec<(usize, String)>)> {
-        let mut prefix = if inside.is_empty() { String::new() } else { format!("{inside}/") };
-        let mut files = Vec::new();
-        for (number, name) in self.listed.archive.file_names().enumerate() {
+    pub fn names(&self) -> Result<Vec<String>> {
+        let mut names = Vec::new();
+        for name in self.listed.archive.file_names() {
             // Some Windows tools write their own separator.
-            let name = name.map_err(Error::data)?.replace('\\', "/");
-            let name = name.trim_start_matches("./");
-            let is_image = has_image_extension(name.as_ref())
-                && !name.ends_with('/')
-                && !name.split('/').any(|part| is_litter(part.as_ref()));
-            files.extend(
-                name.strip_prefix(&prefix).filter(|_| is_image).map(|name| (number, name.to_owned())),
-            );
+            names.push(name.map_err(Error::data)?.replace('\\', "/").trim_start_matches("./").to_owned());
         }
-        while let Some(wrapper) = common_wrapper(&files).filter(|_| inside.is_empty()) {
-            for (_, name) in &mut files {
-                name.replace_range(..wrapper.len(), "");
-            }
-            prefix += &wrapper;
-        }
-        Ok((prefix, files))
+        Ok(names)
     }
 
-    pub fn read(&self, number: usize, limit: ByteLimit) -> Result<Vec<u8>> {
+    pub fn with_member<T>(
+        &self,
+        number: usize,
+        read: impl FnOnce(&mut dyn Read, u64) -> Result<T>,
+    ) -> Result<T> {
         let (mut archive, number) = self.find(number)?;
         let mut member = archive.by_index(number).map_err(Error::data)?;
         let len = member.size();
-        let bytes = read_exactly(&mut member, len, limit)?;
-        // The checksum is compared at the end of the member.
-        if member.read(&mut [0]).map_err(Error::data)? > 0 {
-            return Err(Error::data("it is longer than the archive's directory says"));
-        }
-        Ok(bytes)
+        read(&mut member, len)
     }
-}
-
-/// The first folder of every name, if that leaves each a class's folder.
-fn common_wrapper(files: &[(usize, String)]) -> Option<String> {
-    let wrapper = format!("{}/", files.first()?.1.split_once('/')?.0);
-    files
-        .iter()
-        .all(|(_, name)| name.strip_prefix(&wrapper).is_some_and(|rest| rest.contains('/')))
-        .then_some(wrapper)
 }

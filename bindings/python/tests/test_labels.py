@@ -1,0 +1,93 @@
+"""Labels from memory, and what is said of labels that look wrong."""
+
+import pickle
+import shutil
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from conftest import png
+from test_commands import command
+
+import feedline
+from feedline import ImageFolder, Manifest
+
+
+def levels_and_labels(samples):
+    return [(int(sample.image[0, 0, 0]), np.asarray(sample.label).tolist()) for sample in samples.decode()]
+
+
+def write(root, names):
+    for name in names:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(png(1))
+
+
+@pytest.mark.parametrize("table_of", [dict, lambda columns: pd.DataFrame(columns, index=[7, 5, 3]), pa.table])
+def test_each_row_of_a_table_is_a_sample(table_of, levels):
+    columns = {"id": ["07", "02", "07"], "kind": ["b", "a", "a"], "n": [2, None, 0], "tags": [["x", "y"], [], ["y"]]}
+    made = Manifest.from_columns(table_of(columns), levels, "id")
+    for manifest in (made, pickle.loads(pickle.dumps(made))):
+        assert manifest.names == manifest.unlabelled().names == ["odd/07.png", "even/02.png", "odd/07.png"]
+        assert levels_and_labels(manifest.labelled("kind").select(np.array([2, 0]))) == [(7, 0), (7, 1)]
+        assert manifest.labels("tags") == [[0, 1], [], [1]]
+        assert levels_and_labels(manifest.valued("n", missing=-1)) == [(7, [2]), (2, [-1]), (7, [0])]
+        with pytest.raises(feedline.DataError, match="row 1: even/02.png has no label"):
+            manifest.labelled("n")
+
+
+def test_paths_and_arrays_need_no_folder(levels):
+    paths = [levels / "odd" / "03.png", levels / "even" / "04.png"]
+    columns = {"path": paths, "label": np.array([True, False]), "soft": np.array([[0.25, 0.75], [1, 0]], np.float32)}
+    manifest = Manifest.from_columns(columns, None, "path")
+    assert levels_and_labels(manifest.labelled("label")) == [(3, 1), (4, 0)]
+    assert levels_and_labels(manifest.valued("soft")) == [(3, [0.25, 0.75]), (4, [1, 0])]
+
+
+def test_a_wrong_table_is_explained(levels):
+    with pytest.raises(feedline.InvalidError, match="a DataFrame or a dict"):
+        Manifest.from_columns(["07"], levels, 0)
+    with pytest.raises(TypeError, match="one sequence"):
+        Manifest.from_columns({"id": "07"}, levels, "id")
+    with pytest.raises(TypeError, match="from_columns"):
+        Manifest(pd.DataFrame({"id": ["07"]}), levels, "id")
+
+
+@pytest.mark.parametrize(
+    ("names", "said", "cure", "flags", "labels"),
+    [
+        (["a/1.png", "b/x.txt.gz/.hidden", "c/1.png"], "classes=", {"classes": list("abc")}, "--classes=a,b,c", [0, 2]),
+        (["10/1.png", "9/1.png"], "numeric=True", {"numeric": True}, "--numeric", [10, 9]),
+        (
+            ["a/1.png", "b/1.png", "b/2.mpo"],
+            "any_extension=True",
+            {"any_extension": True},
+            "--any-extension",
+            [0, 1, 1],
+        ),
+        (["@eaDir/1.png", "a/1.png", "b/1.png"], "skip_litter=True", {"skip_litter": True}, "--skip-litter", [0, 1]),
+        (["t/a.0.png", "t/b.0.png"], "label_pattern=", {"label_pattern": "/(.)"}, "--label-pattern=/(.)", [0, 1]),
+    ],
+)
+def test_a_warning_s_cure_works_in_python_and_in_check(names, said, cure, flags, labels, tmp_path, recwarn):
+    write(tmp_path / "data", names)
+    ImageFolder(tmp_path / "data").dataset().shuffle()
+    [warning] = recwarn
+    assert (warning.category, warning.filename, said in str(warning.message)) == (feedline.DataWarning, __file__, True)
+    assert pickle.loads(pickle.dumps(ImageFolder(tmp_path / "data", **cure))).labels == labels
+    assert len(recwarn) == 1
+
+    for path in (tmp_path / "data", shutil.make_archive(tmp_path / "data", "tar", tmp_path / "data")):
+        code, printed = command("check", path)
+        assert (code, said in printed) == (1, True), printed
+        assert command("check", path, flags)[0] == 0
+
+
+@pytest.mark.parametrize(
+    "text", ["07.png 1\n02.png 0\n", '{"file_name": "07.png", "label": 1}\n{"file_name": "02.png", "label": 0}\n']
+)
+def test_check_finds_a_list_s_columns(text, levels):
+    (levels / "list.txt").write_text(text)
+    code, printed = command("check", levels / "list.txt")
+    assert (code, "class 0: 1\nclass 1: 1" in printed) == (0, True), printed

@@ -1,0 +1,142 @@
+//! Images in one subfolder for each class.
+
+mod doubts;
+mod labels;
+mod options;
+
+use std::borrow::Cow;
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+pub use self::options::FolderOptions;
+use super::classes::warning_of;
+use super::files::ByteLimit;
+use super::tree::{Entry, Tree};
+use crate::dataset::{Dataset, InTags, Source};
+use crate::error::Result;
+use crate::runtime::Warning;
+use crate::sample::Sample;
+
+/// Images in one subfolder for each class, such as `PetImages/Cat/1.jpg`, on disk or in a zip or a tar.
+///
+/// Classes are numbered in the order of their names. Files are found at any depth by their
+/// extension, in any letter case; hidden files and folders are left out. [`options`](Self::options)
+/// changes that. Opening lists the files and reads no image. If the layout looks like a mistake, the
+/// dataset has [warnings](Dataset::warnings).
+///
+/// ```
+/// let pets = feedline::ImageFolder::open("assets/pets")?;
+/// assert_eq!(pets.classes(), ["Cat", "Dog"]);
+/// let first = pets.dataset().decode().epoch(0).next().unwrap()?;
+/// assert_eq!((first.name(), *first.label()), ("Cat/chelsea.jpg", 0));
+/// # Ok::<(), feedline::Error>(())
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct ImageFolder {
+    listing: Arc<Listing>,
+    limit: ByteLimit,
+}
+
+struct Listing {
+    tree: Tree,
+    files: Vec<Entry>,
+    classes: Vec<String>,
+    labels: Vec<usize>,
+    warnings: Vec<Warning>,
+}
+
+impl ImageFolder {
+    /// Lists the images under `root`: a folder, a zip, an uncompressed tar, or a folder inside an
+    /// archive, such as `data.zip/train`. A tar inside a tar counts as a folder.
+    pub fn open(root: impl AsRef<Path>) -> Result<Self> {
+        Self::options().open(root)
+    }
+
+    /// As [`open`](Self::open), with labels numbered by [`classes`](FolderOptions::classes).
+    pub fn open_with_classes(root: impl AsRef<Path>, classes: &[impl AsRef<str>]) -> Result<Self> {
+        Self::options().classes(classes).open(root)
+    }
+
+    /// Other ways to list the files and to tell their classes.
+    pub fn options() -> FolderOptions {
+        FolderOptions::default()
+    }
+
+    /// The images under `root`, in subfolders or not, without labels: a test set.
+    pub fn unlabelled(root: impl AsRef<Path>) -> Result<Dataset<Sample<()>>> {
+        Self::options().unlabelled(root)
+    }
+
+    /// As [`unlabelled`](Self::unlabelled), with another [`byte_limit`](Self::byte_limit).
+    pub fn unlabelled_with_byte_limit(root: impl AsRef<Path>, bytes: u64) -> Result<Dataset<Sample<()>>> {
+        Self::options().byte_limit(bytes).unlabelled(root)
+    }
+
+    /// Makes a file of more than `bytes`, as decompressed, a bad sample that is not read. The
+    /// default is 1 GiB.
+    pub fn byte_limit(self, bytes: u64) -> Self {
+        Self { limit: ByteLimit(bytes), ..self }
+    }
+
+    /// The classes' names. A label is an index into these.
+    pub fn classes(&self) -> &[String] {
+        &self.listing.classes
+    }
+
+    /// Each file's path relative to the folder, in the dataset's order.
+    pub fn names(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.listing.files.iter().map(|file| &*file.name)
+    }
+
+    /// Each file's label, in the dataset's order.
+    pub fn labels(&self) -> impl ExactSizeIterator<Item = usize> {
+        self.listing.labels.iter().copied()
+    }
+
+    /// The files as encoded samples, in the order of their names.
+    pub fn dataset(&self) -> Dataset<Sample> {
+        let files = Dataset::from_source(Files(self.listing.clone(), self.limit));
+        warning_of(&self.listing.warnings, files).weighed_by(Sample::heap_bytes).listed_as(InTags::ALL)
+    }
+}
+
+struct Files(Arc<Listing>, ByteLimit);
+
+impl Source for Files {
+    type Item = Sample;
+
+    fn len(&self) -> usize {
+        self.0.files.len()
+    }
+
+    fn get(&self, index: usize) -> Result<Sample> {
+        let file = &self.0.files[index];
+        let (bytes, path) = self.0.tree.read(file, self.1)?;
+        Ok(Sample::encoded(&*file.name, bytes, self.0.labels[index]).read_from(&path))
+    }
+
+    fn name(&self, index: usize) -> Option<Cow<'_, str>> {
+        Some(Cow::Borrowed(&self.0.files[index].name))
+    }
+
+    fn class(&self, index: usize) -> Option<usize> {
+        Some(self.0.labels[index])
+    }
+
+    fn version(&self, index: usize) -> u64 {
+        self.0.tree.version(&self.0.files[index])
+    }
+}
+
+impl fmt::Debug for ImageFolder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Listing { tree, classes, files, .. } = &*self.listing;
+        f.debug_struct("ImageFolder")
+            .field("root", &tree.root)
+            .field("classes", &classes.len())
+            .field("files", &files.len())
+            .finish()
+    }
+}

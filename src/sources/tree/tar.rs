@@ -1,0 +1,240 @@
+//! A plain tar archive, read in place. A tar inside it counts as a folder, as in ImageNet's download.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, Read};
+use std::ops::Range;
+use std::time::SystemTime;
+
+use crate::error::{Error, Result};
+use crate::runtime::read_at;
+use crate::sources::files::version_of;
+use crate::sources::listing::{is_litter, text_of};
+
+pub(super) const BLOCK_BYTES: u64 = 512;
+/// With its long name and attributes, which the tar crate reads whole, at whatever length they claim.
+const MOST_HEADER_BYTES: u64 = 1 << 20;
+/// Listing waits for the disk at every header, so inner tars are listed side by side, on any number of cores.
+const LISTING_THREADS: usize = 16;
+/// More than any padding. A download that has only reserved its space ends in zeros.
+const MOST_ZEROS: u64 = 16 << 20;
+const MOST_LINKS_IN_A_ROW: usize = 8;
+
+/// The file stays open, so that one which is replaced or deleted goes on giving what was listed.
+pub(super) struct Tar {
+    file: File,
+    len_and_time: (u64, Option<SystemTime>),
+    version: u64,
+    bodies: Vec<Body>,
+}
+
+#[derive(Clone)]
+enum Body {
+    Bytes(Range<u64>),
+    /// To this name. After opening, it is one that no file has.
+    Link(Box<str>),
+    Sparse,
+}
+
+type Member = (String, Body);
+
+/// The oldest tars have no signature, so the checksum decides.
+pub(super) fn is_header(block: &[u8]) -> bool {
+    if block.len() != BLOCK_BYTES as usize {
+        return false;
+    }
+    let stored = tar::Header::from_byte_slice(block);
+    let mut summed = stored.clone();
+    summed.set_cksum();
+    stored.cksum().is_ok_and(|sum| summed.cksum().ok() == Some(sum))
+}
+
+fn len_and_time_of(file: &File) -> io::Result<(u64, Option<SystemTime>)> {
+    file.metadata().map(|file| (file.len(), file.modified().ok()))
+}
+
+impl Tar {
+    pub fn open(file: File) -> Result<(Self, Vec<String>)> {
+        let (version, len_and_time) = (version_of(&file.metadata()?), len_and_time_of(&file)?);
+        let (mut members, mut inner_tars) = (Vec::new(), Vec::new());
+        for (name, body) in members_in(&file, 0..len_and_time.0)? {
+            let is_hidden = name.split('/').any(|part| is_litter(part.as_ref()));
+            match (name.rsplit_once('.'), &body) {
+                (Some((stem, "tar" | "TAR")), Body::Bytes(range)) if !is_hidden => {
+                    inner_tars.push((stem.to_owned(), range.clone()));
+                }
+                _ => members.push((name, body)),
+            }
+        }
+        members.extend(members_of_all(&file, &inner_tars)?);
+        follow_links(&mut members);
+        let (names, bodies) = members.into_iter().unzip();
+        Ok((Self { file, len_and_time, version, bodies }, names))
+    }
+
+    pub fn version(&self) -> u64 {
+        self.version
+    }
+
+    pub fn is_loose_link(&self, number: usize) -> bool {
+        matches!(self.bodies[number], Body::Link(_))
+    }
+
+    pub fn with_member<T>(
+        &self,
+        number: usize,
+        read: impl FnOnce(&mut dyn Read, u64) -> Result<T>,
+    ) -> Result<T> {
+        let range = match &self.bodies[number] {
+            Body::Bytes(range) => range.clone(),
+            Body::Link(target) => {
+                return Err(Error::data(format!(
+                    "it is a link to {target}, which the archive lacks: pack with tar --dereference"
+                )));
+            }
+            Body::Sparse => return Err(Error::data("it is a sparse file: pack without tar --sparse")),
+        };
+        let outcome = read(&mut Span { file: &self.file, range: range.clone() }, range.end - range.start);
+        // A tar has no checksums to show that other bytes are now where the member was.
+        if len_and_time_of(&self.file)? != self.len_and_time {
+            return Err(
+                Error::data("the archive has changed since it was opened: open it again").ending_pass()
+            );
+        }
+        outcome
+    }
+}
+
+/// Part of a file that threads share.
+struct Span<'a> {
+    file: &'a File,
+    range: Range<u64>,
+}
+
+impl Read for Span<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let wanted = (self.range.end - self.range.start).min(buffer.len() as u64) as usize;
+        let count =
+            if wanted == 0 { 0 } else { read_at(self.file, &mut buffer[..wanted], self.range.start)? };
+        self.range.start += count as u64;
+        Ok(count)
+    }
+}
+
+/// Reads only the headers, and on past an end marker, since archives may have been joined.
+fn members_in(file: &File, whole: Range<u64>) -> Result<Vec<Member>> {
+    let (mut members, mut at, mut zeros) = (Vec::new(), whole.start, 0);
+    let fault =
+        |what: &str, at: u64| Error::data(format!("the tar archive is {what} at byte {at}: copy it again"));
+    while at < whole.end {
+        let mut headers = tar::Archive::new(Span { file, range: at..whole.end.min(at + MOST_HEADER_BYTES) });
+        let entry = headers.entries()?.next().transpose().map_err(|cause| match cause.kind() {
+            io::ErrorKind::Other | io::ErrorKind::UnexpectedEof => fault("damaged or truncated", at),
+            _ => cause.into(),
+        })?;
+        let Some(entry) = entry else {
+            (at, zeros) = (at + BLOCK_BYTES, zeros + BLOCK_BYTES);
+            if zeros > MOST_ZEROS {
+                return Err(fault("unfinished", at - zeros));
+            }
+            continue;
+        };
+        zeros = 0;
+        let start = at + entry.raw_file_position();
+        let stored = entry.header().entry_size()?;
+        let len = if entry.header().entry_type().is_gnu_sparse() { stored } else { entry.size() };
+        if len > whole.end - start {
+            return Err(fault("truncated", whole.end));
+        }
+        members.extend(member_of(&entry, start..start + len));
+        drop(entry);
+        // A sparse file's map goes on in further blocks.
+        at = headers.into_inner().range.start + len.next_multiple_of(BLOCK_BYTES);
+    }
+    if zeros > 0 { Ok(members) } else { Err(fault("truncated", whole.end)) }
+}
+
+fn member_of(entry: &tar::Entry<impl Read>, range: Range<u64>) -> Option<Member> {
+    let (name, kind) = (plain(&text_of(&entry.path_bytes())), entry.header().entry_type());
+    let target = || text_of(&entry.link_name_bytes().unwrap_or_default());
+    // The attributes' way of storing a sparse file, which gives it a made-up folder.
+    let sparse_folder = name.split('/').find(|part| part.starts_with("GNUSparseFile."));
+    if kind.is_dir() || entry.path_bytes().ends_with(b"/") {
+        Some((format!("{name}/"), Body::Bytes(range)))
+    } else if let Some(folder) = sparse_folder {
+        Some((name.replace(&format!("{folder}/"), ""), Body::Sparse))
+    } else if kind.is_gnu_sparse() {
+        Some((name, Body::Sparse))
+    } else if kind.is_hard_link() {
+        Some((name, Body::Link(plain(&target()).into())))
+    } else if kind.is_symlink() {
+        let target = plain(&format!("{name}/../{}", target()));
+        Some((name, Body::Link(target.into())))
+    } else {
+        (kind.is_file() || kind.is_contiguous()).then_some((name, Body::Bytes(range)))
+    }
+}
+
+/// Without `.`, `..` and needless slashes.
+fn plain(path: &str) -> String {
+    let mut parts = Vec::new();
+    for part in path.split('/') {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    parts.join("/")
+}
+
+/// The members of each inner tar, in the folder that has its stem for a name.
+fn members_of_all(file: &File, tars: &[(String, Range<u64>)]) -> Result<Vec<Member>> {
+    let list = |tars: &[(String, Range<u64>)]| -> Result<Vec<Member>> {
+        let mut members = Vec::new();
+        for (folder, range) in tars {
+            let inner = members_in(file, range.clone())
+                .map_err(|error| error.with_record(format!("{folder}.tar")))?;
+            let own_folder = format!("{}/", folder.rsplit('/').next().unwrap_or(folder));
+            let moved = |name: &str| format!("{folder}/{}", name.strip_prefix(&own_folder).unwrap_or(name));
+            members.push((format!("{folder}/"), Body::Bytes(0..0)));
+            members.extend(inner.into_iter().map(|(name, body)| match body {
+                Body::Link(target) => (moved(&name), Body::Link(moved(&target).into())),
+                Body::Bytes(_) | Body::Sparse => (moved(&name), body),
+            }));
+        }
+        Ok(members)
+    };
+    std::thread::scope(|scope| {
+        let shares = tars.chunks(tars.len().div_ceil(LISTING_THREADS).max(1));
+        let threads =
+            shares.map(|share| std::thread::Builder::new().spawn_scoped(scope, move || list(share)));
+        let mut members = Vec::new();
+        for thread in threads.collect::<io::Result<Vec<_>>>()? {
+            members.extend(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+        }
+        Ok(members)
+    })
+}
+
+fn follow_links(members: &mut [Member]) {
+    let links: Vec<_> =
+        (0..members.len()).filter(|&number| matches!(members[number].1, Body::Link(_))).collect();
+    if links.is_empty() {
+        return;
+    }
+    let by_name: HashMap<_, _> = members.iter().map(|(name, body)| (name.as_str(), body)).collect();
+    let follow = |&link: &usize| {
+        let mut body = &members[link].1;
+        for _ in 0..MOST_LINKS_IN_A_ROW {
+            if let Body::Link(target) = body {
+                body = by_name.get(&**target).unwrap_or(&body);
+            }
+        }
+        body.clone()
+    };
+    let bodies: Vec<_> = links.iter().map(follow).collect();
+    for (link, body) in links.into_iter().zip(bodies) {
+        members[link].1 = body;
+    }
+}

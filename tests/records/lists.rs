@@ -1,0 +1,253 @@
+//! Label lists that are no CSV file with a header, and columns in memory.
+
+use feedline::{Manifest, Result};
+use tempfile::TempDir;
+use zip::CompressionMethod;
+
+use crate::archives::zip;
+use crate::common::{all, assert_refused, assert_says, assert_warns, levels_and_labels, outcome, png, write};
+use crate::harness::{Suite, tests};
+use crate::tars::tar;
+
+pub fn add_to(suite: &mut Suite) {
+    tests!(suite.plain:
+        every_way_of_saving_every_kind_of_list_gives_the_same_samples,
+        a_first_row_whose_image_is_missing_is_no_header,
+        a_hash_begins_a_comment_unless_it_begins_a_name,
+        a_missing_cell_never_moves_its_neighbours,
+        ids_and_labels_may_have_spaces,
+        a_class_may_be_part_of_a_cell,
+        names_match_in_either_unicode_form,
+        the_list_and_the_images_may_be_in_archives,
+        blank_cells_are_missing_values,
+        decimal_commas_are_read_where_they_are_certain,
+        json_arrays_are_several_labels_or_values,
+        doubtful_labels_get_a_warning,
+        each_row_in_memory_is_a_sample,
+    );
+}
+
+const PHOTOS: [(&str, u8); 7] = [
+    ("pets/a_1.png", 1),
+    ("pets/deep/b_2.png", 2),
+    ("pets/c_3.png", 3),
+    ("pets/my photo.png", 4),
+    ("pets/#5.png", 5),
+    ("pets/cafe\u{301}.png", 6),
+    ("pets/bare", 7),
+];
+
+fn photos() -> TempDir {
+    let root = tempfile::tempdir().unwrap();
+    for (name, level) in PHOTOS {
+        write(root.path().join(name), png(level));
+    }
+    root
+}
+
+/// A number is a position.
+fn open(root: &TempDir, list: impl AsRef<[u8]>, id: &str) -> Result<Manifest> {
+    let (list, folder) = (write(root.path().join("list.txt"), list), root.path().join("pets"));
+    match id.parse() {
+        Ok(position) => Manifest::open_by_position(list, folder, position),
+        Err(_) => Manifest::open(list, folder, id),
+    }
+}
+
+fn samples(manifest: Result<Manifest>, column: &str) -> Vec<(u8, usize)> {
+    levels_and_labels(&manifest.unwrap().labelled(column).unwrap())
+}
+
+/// As text, since NaN equals nothing.
+fn values(manifest: &Manifest, columns: &[&str]) -> String {
+    format!(
+        "{:?}",
+        Vec::from_iter(all(&manifest.valued(columns).unwrap()).iter().map(|sample| sample.label()))
+    )
+}
+
+fn every_way_of_saving_every_kind_of_list_gives_the_same_samples() {
+    let root = photos();
+    let json = "{\"file_name\": \"a_1.png\", \"label\": 1}\n{\"label\": 0, \"file_name\": \"deep/b_2.png\"}\n\
+                {\"file_name\": \"c_3.png\", \"note\": {\"by\": \"x\"}, \"label\": 1}\n";
+    let lists = [
+        ("a_1.png 1\ndeep/b_2.png 0\nc_3.png 1\n", "0", "1"),
+        ("/a_1.png 1\n/deep/b_2.png 0\n/c_3.png 1\n", "0", "1"),
+        ("pets/a_1.png,1\npets\\deep\\b_2.png,0\npets/c_3.png,1\n", "0", "1"),
+        ("a_1;1\nb_2;0\nc_3;1\n", "0", "1"),
+        ("a_1.png\tn2\t0\t7\nb_2.png\tn1\t0\t7\nc_3.png\tn2\t0\t7\n", "0", "1"),
+        ("  a_1.png \t 1\n  b_2.png   0\n  c_3.png\t1\n", "0", "1"),
+        ("1 a_1.png 1\n2 deep/b_2.png 0\n3 c_3.png 1\n", "1", "2"),
+        ("#Image CLASS-ID KIND\n#ID: 1:37 ids\na_1 1 1\n# b is a cat\nb_2 0 2\nc_3 1 1\n", "0", "1"),
+        ("3\n5_Shadow Smiling \na_1.png -1  1\nb_2.png  1  0\nc_3.png -1  1\n", "0", "Smiling"),
+        ("Pets of ours\nfile,label\na_1.png,1\nb_2.png,0\nc_3.png,1\n", "0", "label"),
+        ("Each file and its label\nfile label\na_1.png 1\nb_2.png 0\nc_3.png 1\n", "file", "label"),
+        ("\"file\" \"label\"\n\"a_1.png\" \"dog\"\n\"b_2.png\" \"cat\"\n\"c_3.png\" \"dog\"\n", "file", "1"),
+        ("# file label\na_1.png 1\nb_2.png 0\nc_3.png 1\n", "file", "label"),
+        ("# file,label\na_1.png,1\n# and, then\nb_2.png,0\n#note\nc_3.png,1\n", "file", "label"),
+        (json, "file_name", "label"),
+    ];
+    for (list, id, label) in lists {
+        let utf_16 = format!("\u{feff}{list}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let endings = ["\n", "\r\n", "\r", "\n\n", " \n"].map(|ending| list.replace('\n', ending));
+        let others = [format!("\u{feff}{list}"), format!("\n{list}\n\n"), list.trim_end().to_owned()];
+        for saved in endings.into_iter().chain(others).map(String::into_bytes).chain([utf_16]) {
+            let shown = saved.escape_ascii();
+            let labelled = open(&root, &saved, id).and_then(|manifest| manifest.labelled(label));
+            let labelled = labelled.unwrap_or_else(|error| panic!("{shown}: {error}"));
+            assert_eq!(levels_and_labels(&labelled), [(1, 1), (2, 0), (3, 1)], "{shown}");
+            assert_eq!(labelled.warnings(), [], "{shown}");
+        }
+    }
+}
+
+fn a_first_row_whose_image_is_missing_is_no_header() {
+    let root = photos();
+    for list in ["gone.png 0\na_1.png 1\n", "gone_7,cat\na_1,dog\n", "x/gone\ndeep/b_2\n", "gone 0\na_1 1\n"]
+    {
+        let (good, errors) = outcome(&open(&root, list, "0").unwrap().unlabelled());
+        assert_eq!(good, 1);
+        assert_says(&errors[0], &["list.txt", "line 1", "gone"]);
+    }
+    assert_refused(open(&root, "gone,cat\nbare,dog\n", "0"), &["line 1", "a header or a row"]);
+    assert_refused(open(&root, "a_1.png 1\n", "file"), &["no row is a header", "open_by_position"]);
+    assert_refused(open(&root, "a_1.png 1\n", "7"), &["list.txt", "line 1"]);
+    assert_warns(&open(&root, "3\nBald\na_1.png 1\n", "0").unwrap().unlabelled(), &["count of 3", "has 1"]);
+    assert_warns(&open(&root, "a_1.png,x\nb_2.png,c_3\n", "x").unwrap().unlabelled(), &["line 1", "a_1.png"]);
+}
+
+fn a_hash_begins_a_comment_unless_it_begins_a_name() {
+    let root = photos();
+    assert_eq!(samples(open(&root, "#5.png 0\n#c_3.png 0\na_1.png 1\n", "0"), "1"), [(5, 0), (1, 1)]);
+    assert_eq!(samples(open(&root, "id,n\n#5.png,0\n# c_3.png,0\na_1,1\n", "id"), "n"), [(5, 0), (1, 1)]);
+    assert_eq!(samples(open(&root, "#,id,n\n#1,c_3,0\n# 2,a_1,1\n", "id"), "n"), [(3, 0), (1, 1)]);
+    let (_, errors) = outcome(&open(&root, "id,n\n#N/A,0\na_1,1\n", "id").unwrap().unlabelled());
+    assert_says(&errors[0], &["line 2", "#N/A", "a space after the #"]);
+    assert_refused(open(&root, "a_1 0\n# 5 \"wide\nb_2 1\n# by\" 7\nc_3 1\n", "0"), &["line 2", "quote"]);
+}
+
+fn a_missing_cell_never_moves_its_neighbours() {
+    let root = photos();
+    for (list, id, line) in [
+        ("a_1.png 1 0 1\nb_2.png 1 1\nc_3.png 0 0 1\n", "0", "line 2"),
+        ("a_1.png cat\nb_2.png dog 7\nc_3.png cat 7\n", "0", "line 1"),
+        ("id x y\na_1.png 1 0\nb_2.png 1\n", "id", "line 3"),
+    ] {
+        assert_refused(open(&root, list, id), &[line, "cells between spaces"]);
+    }
+    let tabs = open(&root, "a_1.png\t1\t2\nb_2.png\t\t3\n", "0").unwrap();
+    assert_eq!(values(&tabs, &["1", "2"]), "[[1.0, 2.0], [NaN, 3.0]]");
+}
+
+fn ids_and_labels_may_have_spaces() {
+    let root = photos();
+    assert_eq!(samples(open(&root, "my photo.png 1\na_1.png 0\n", "0"), "1"), [(4, 1), (1, 0)]);
+    let planes = open(&root, "a_1 Cessna 172\nb_2 DC-8\nc_3 Global Express\n", "0").unwrap();
+    assert_eq!(planes.classes("1").unwrap(), ["Cessna 172", "DC-8", "Global Express"]);
+    let tags = open(&root, "a_1 1 5 7\nb_2 2\nc_3 0 2\nbare\n", "0").unwrap();
+    assert_refused(tags.labelled("1"), &["label_separator"]);
+    assert_eq!(tags.label_separator(' ').labels("1").unwrap(), [vec![1, 5, 7], vec![2], vec![0, 2], vec![]]);
+}
+
+fn a_class_may_be_part_of_a_cell() {
+    let root = photos();
+    let list = open(&root, "c_3\ndeep/b_2\na_1\n", "0").unwrap();
+    assert_eq!(samples(Ok(list.clone().label_pattern("([a-z])_")), "0"), [(3, 2), (2, 1), (1, 0)]);
+    assert_eq!(list.clone().label_pattern("[a-z]+").classes("0").unwrap(), ["a", "c", "deep"]);
+    assert_refused(list.clone().label_pattern("(.*)/").labelled("0"), &["line 1", "finds no class", "c_3"]);
+    assert_refused(list.label_pattern("(").labelled("0"), &["no regular expression"]);
+}
+
+fn names_match_in_either_unicode_form() {
+    let root = photos();
+    let list = open(&root, "id,kind\nCaf\u{e9},th\u{e9}\na_1,the\u{301}\nb_2,eau\n", "id").unwrap();
+    assert_warns(&list.labelled("kind").unwrap(), &["Unicode", "with_classes"]);
+    assert_eq!(samples(Ok(list.with_classes(&["eau", "the\u{301}"])), "kind"), [(6, 1), (1, 1), (2, 0)]);
+}
+
+fn the_list_and_the_images_may_be_in_archives() {
+    let root = tempfile::tempdir().unwrap();
+    let mut members = PHOTOS.map(|(name, level)| (name, png(level))).to_vec();
+    members.push(("meta/list.txt", b"pets/deep/b_2.png 1\nc_3 0\npets/bare 1\n".to_vec()));
+    for (name, bytes) in [("all.zip", zip(CompressionMethod::Deflated, &members)), ("all.tar", tar(&members))]
+    {
+        let archive = write(root.path().join(name), bytes);
+        for folder in [archive.clone(), archive.join("pets")] {
+            let manifest = Manifest::open_by_position(archive.join("meta/list.txt"), folder, 0);
+            assert_eq!(samples(manifest, "1"), [(2, 1), (3, 0), (7, 1)]);
+        }
+        assert_refused(
+            Manifest::open(archive.join("gone.csv"), &archive, "id"),
+            &["gone.csv", "no such file"],
+        );
+    }
+}
+
+fn blank_cells_are_missing_values() {
+    let root = photos();
+    let list = open(&root, "id,x,y\na_1,1.0,\nb_2,N/A,-1.0\nc_3,TRUE\na_1,1,\n", "id").unwrap();
+    assert_eq!(values(&list, &["x", "y"]), "[[1.0, NaN], [NaN, -1.0], [1.0, NaN]]");
+    assert_warns(&list.valued(&["x"]).unwrap(), &["list.txt", "line 3", "blank", "missing_value"]);
+    let filled = list.missing_value(0.5);
+    assert_eq!(values(&filled, &["x", "y"]), "[[1.0, 0.5], [0.5, -1.0], [1.0, 0.5]]");
+    assert_eq!(filled.valued(&["x"]).unwrap().warnings(), []);
+}
+
+fn decimal_commas_are_read_where_they_are_certain() {
+    let root = photos();
+    for list in ["id;x\na_1;1,250\nb_2;-2\n", "id\tx\na_1\t1,25\nb_2\t-2,000\n"] {
+        assert_eq!(values(&open(&root, list, "id").unwrap(), &["x"]), "[[1.25], [-2.0]]");
+    }
+    assert_eq!(values(&open(&root, "id;x\na_1;1.250\n", "id").unwrap(), &["x"]), "[[1.25]]");
+    for (list, cause) in [
+        ("id\tx\na_1\t1,250\n", "thousands"),
+        ("id,x\na_1,\"1,5\"\n", "decimal point"),
+        ("id;x\na_1;1.250\nb_2;0,5\n", "a point in a column with decimal commas"),
+    ] {
+        assert_refused(open(&root, list, "id").unwrap().valued(&["x"]), &["line 2", cause]);
+    }
+}
+
+fn json_arrays_are_several_labels_or_values() {
+    let root = photos();
+    let rows = "{\"id\": \"a_1\", \"o\": {\"tags\": [\"sky\", \"sea\"]}, \"p\": [0.5, null, 2], \"q\": [1]}\n\n\
+                {\"id\": \"b_2\", \"o\": {\"tags\": []}, \"p\": null, \"q\": [1, 2]}\n";
+    let list = open(&root, rows, "id").unwrap();
+    assert_eq!(list.labels("o.tags").unwrap(), [vec![0, 1], vec![]]);
+    assert_eq!(values(&list, &["p"]), "[[0.5, NaN, 2.0], [NaN, NaN, NaN]]");
+    assert_refused(list.valued(&["q"]), &["line 1", "has 1 numbers, and another 2"]);
+    assert_refused(list.labelled("p"), &["line 1", "no class index"]);
+    assert_refused(open(&root, "{\"id\": \"a_1\"}\n\n{\"n\": 1}\n", "id"), &["line 3", "id is empty"]);
+    assert_refused(open(&root, "{\"id\": \"a_1\"}\n{\"id\": \n", "id"), &["list.txt", "no JSON object"]);
+    assert_refused(open(&root, rows, "0"), &["no order"]);
+}
+
+fn doubtful_labels_get_a_warning() {
+    let root = photos();
+    let list = open(&root, "id,same,from_1\na_1,0,1\nb_2,0,2\n", "id").unwrap();
+    assert_warns(&list.labelled("same").unwrap(), &["list.txt", "only one class"]);
+    assert_warns(&list.labelled("from_1").unwrap(), &["from 1 to 2", "3 classes"]);
+    assert_eq!(list.with_classes(&["1", "2"]).labelled("from_1").unwrap().warnings(), []);
+}
+
+fn each_row_in_memory_is_a_sample() {
+    let root = photos();
+    let (folder, kinds) = (root.path().join("pets"), ["y", "x", "x"].map(String::from));
+    let ids = ["c_3.png", "a_1.png", "c_3.png"];
+    let paths = ids.map(|id| folder.join(id).display().to_string());
+    for (ids, folder) in [(ids.map(String::from), &*folder), (paths, "".as_ref())] {
+        let manifest = Manifest::from_columns([("id", &ids), ("kind", &kinds)], folder, "id").unwrap();
+        assert!(manifest.names().eq(&ids));
+        let labelled = manifest.labelled("kind").unwrap();
+        // A cache that took the copies for one sample would give both the same label.
+        let cached = labelled.cache();
+        for _ in 0..2 {
+            assert_eq!(levels_and_labels(&cached), [(3, 1), (1, 0), (3, 0)]);
+        }
+        assert_eq!(levels_and_labels(&labelled.select([2, 1])), [(3, 0), (1, 0)]);
+    }
+    let of = |ids: Vec<&str>| Manifest::from_columns([("id", ids), ("n", vec!["0", ""])], &folder, "id");
+    assert_refused(of(vec!["a_1"]), &["\"id\" has 1 rows, and \"n\" 2"]);
+    assert_refused(of(vec!["a_1", "c_3"]).unwrap().labelled("n"), &["row 1", "no label"]);
+    assert_refused(Manifest::from_columns([("id", ["gone.png"])], "", "id"), &["none of its ids"]);
+}
