@@ -20,7 +20,9 @@ pub(super) fn recipe(recipe: &Augment) -> Result<()> {
     version(recipe.version)?;
     let is_normalized = sequence(&recipe.operations, false)?;
     if is_normalized && recipe.dtype == DType::U8 {
-        return Err(Error::invalid("normalize: it needs f32 or f16 output, not u8"));
+        return Err(Error::invalid(
+            "normalize: it needs f32 or f16 output, not u8: for u8, write a recipe without it (the presets have it)",
+        ));
     }
     Ok(())
 }

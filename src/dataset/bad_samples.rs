@@ -79,7 +79,11 @@ impl<T: Send + 'static> Dataset<T> {
     pub fn skip_errors(&self, limit: usize) -> Self {
         let mut outline = Outline {
             len: None,
-            ..self.outline.with_arrangement("skip_errors", []).with_demand_met().with_variable_length()
+            ..self
+                .outline
+                .with_arrangement("skip_errors", [])
+                .with_demand_met()
+                .with_variable_length("use replace_errors")
         };
         let (upstream, tally) = (self.clone(), Tally::new(&mut outline, limit));
         Self::stream(outline, move |pass, mut from| {

@@ -45,7 +45,7 @@ impl<T: Send + 'static> Dataset<T> {
             }
             let count = outputs.len();
             Err(Error::invalid(format!(
-                "the closure returned {count} elements for {given}: use batch, map and unbatch"
+                "the function returned {count} elements for {given}: use batch, map and unbatch"
             )))
         });
         let unbatched = mapped.named("map_batched").unbatch();

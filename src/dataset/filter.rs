@@ -15,7 +15,10 @@ impl<T: Send + 'static> Dataset<T> {
             .defer(outline.clone(), None, Request::eager, judge)
             .weighed_by(move |kept| kept.as_ref().map_or(0, |value| (scales.weigh)(value)));
         Self::stream(
-            Outline { len: None, ..outline.with_demand_met().with_variable_length() },
+            Outline {
+                len: None,
+                ..outline.with_demand_met().with_variable_length("move the shard after this stage")
+            },
             move |pass, from| {
                 let (cursor, pass) = (judged.open_parallel(pass, from)?, pass.clone());
                 Ok(cursor.filter_map(move |element| {
@@ -36,7 +39,7 @@ impl<T: Send + 'static> Dataset<T> {
 
 fn changed_its_mind() -> Error {
     Error::invalid(
-        "the closure rejected an element that it kept when the cache was filled: give the cache a new tag",
+        "the function rejected an element that it kept when the cache was filled: give the cache a new tag",
     )
     .in_stage("filter")
 }

@@ -26,7 +26,7 @@ impl<T: Send + 'static> Dataset<T> {
             .outline
             .with_transform("flat_map", Role::SerialMap, [])
             .with_demand_met()
-            .with_variable_length();
+            .with_variable_length("move the shard after this stage");
         let (stage, place, scale) = (outline.stage(), outline.take_nest(), InnerScale::new());
         let f = scale.watching(f);
         self.expand(outline, Request::eager, move |pass, tag, value, given| {

@@ -59,7 +59,7 @@ impl<T: Send + 'static> Dataset<T> {
             .require(block > 0, "the block must be at least 1")
             .require_calls(calls.unwrap_or(1.into()))
             .with_demand_met()
-            .with_variable_length();
+            .with_variable_length("move the shard after this stage");
         let shape =
             Shape { stage: outline.stage(), place: outline.take_nest(), block, calls, tuner: Arc::default() };
         let (upstream, scale) = (self.clone(), InnerScale::new());

@@ -1,6 +1,5 @@
 //! Looking at a dataset's elements outside a loop: one by its index, or what its source lists of them all.
 
-use super::shuffle::needs_random_access;
 use super::{Cursor, Dataset, Iter, Outline, Request, Tag};
 use crate::error::{Error, Result};
 
@@ -30,7 +29,10 @@ impl<T: Send + 'static> Dataset<T> {
     /// ```
     pub fn get(&self, index: usize) -> Result<T> {
         self.check()?;
-        let all = self.lookup.clone().ok_or_else(|| needs_random_access("").in_stage("get"))?;
+        let all = self
+            .lookup
+            .clone()
+            .ok_or_else(|| self.outline.needs_random_access("use skip and take").in_stage("get"))?;
         if index >= all.len {
             let reason = format!("index {index} is out of range for {} elements", all.len);
             return Err(Error::invalid(reason).in_stage("get"));

@@ -3,6 +3,7 @@
 //! A stage is a function that opens a [`Cursor`] at a [`Position`] and, if it has random access,
 //! a [`Lookup`]. Both give [`Element`]s whose values are not computed until a stage needs them.
 
+mod access;
 mod admission;
 mod assemble;
 mod bad_samples;
@@ -43,6 +44,7 @@ mod zip;
 use std::fmt;
 use std::sync::Arc;
 
+pub(crate) use access::ShardStream;
 pub(crate) use assemble::Assembly;
 pub use cache::DiskCache;
 pub use checkpoint::Checkpoint;

@@ -1,6 +1,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use super::access::ShardStream;
 use super::bad_samples::ErrorLog;
 use super::checkpoint::SurveyFiles;
 use super::listing::InTags;
@@ -50,6 +51,7 @@ pub(crate) struct Outline {
     pub(super) versions: Vec<Arc<dyn Fn() -> u64 + Send + Sync>>,
     /// For each set of shards, what a checkpoint compares besides their names.
     pub surveys: Vec<SurveyFiles>,
+    pub shard_stream: Option<ShardStream>,
     /// The types of the sources that a disk cache's tag stands for.
     pub(super) source_types: Vec<&'static str>,
     pub(super) error_logs: Vec<Arc<ErrorLog>>,
@@ -171,8 +173,8 @@ impl Outline {
     pub(super) fn with_grouped_elements(mut self) -> Self {
         if self.reorders {
             self.uncacheable.get_or_insert(
-                "after a shuffle, batches and pairs differ in every epoch, so a cache would never be used: \
-                 move the cache before the batch or zip",
+                "after a shuffle, sampling or replace_errors, batches and pairs differ in every epoch, so a \
+                 cache would never be used: move the cache before the batch or zip",
             );
         }
         self
@@ -213,6 +215,7 @@ impl Outline {
             versions: [&self.versions[..], &other.versions].concat(),
             may_starve: [&self.may_starve[..], &other.may_starve].concat(),
             surveys: [&self.surveys[..], &other.surveys].concat(),
+            shard_stream: self.shard_stream.or(other.shard_stream),
             source_types: [&self.source_types[..], &other.source_types].concat(),
             error_logs: [&self.error_logs[..], &other.error_logs].concat(),
             warnings: self.warnings.and(&other.warnings),

@@ -11,6 +11,7 @@ use super::outline::Pace;
 use super::settings::MOST_THREADS;
 use super::{Cursor, Dataset, Element, Outline, Pass, Position};
 use crate::error::Result;
+use crate::language::spelled;
 use crate::runtime::{Amount, FanOut, Jobs, Prefetcher, Sizing, Stage, Tuner};
 
 #[derive(Clone)]
@@ -47,7 +48,10 @@ impl Outline {
         let is_valid = calls.0.is_none_or(|calls| (1..=MOST_THREADS).contains(&calls));
         self.require(
             is_valid,
-            &format!("the number of parallel calls must be from 1 to {MOST_THREADS}, or Auto"),
+            &format!(
+                "the number of parallel calls must be from 1 to {MOST_THREADS}, or {}",
+                spelled("Auto", "None")
+            ),
         )
     }
 

@@ -2,6 +2,7 @@ use std::sync::Arc;
 
 use super::outline::Pace;
 use super::{Dataset, Pass};
+use crate::language::spelled;
 use crate::profile::Role;
 use crate::runtime::Amount;
 
@@ -12,7 +13,8 @@ impl<T: Send + 'static> Dataset<T> {
     pub fn prefetch(&self, depth: impl Into<Amount>) -> Self {
         let depth = depth.into();
         let outline = self.outline.with_neutral_stage("prefetch", Role::Buffer).with_demand_met();
-        let mut outline = outline.require(depth.0 != Some(0), "the depth must be at least 1, or Auto");
+        let too_shallow = format!("the depth must be at least 1, or {}", spelled("Auto", "None"));
+        let mut outline = outline.require(depth.0 != Some(0), &too_shallow);
         outline.pace = Pace::MayBlock;
         let (upstream, stage, tuner) = (self.clone(), outline.stage(), Arc::default());
         Self::stream(outline, move |pass, from| {

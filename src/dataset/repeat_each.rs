@@ -1,4 +1,3 @@
-use super::shuffle::needs_random_access;
 use super::{Dataset, Lookup};
 use crate::error::Error;
 
@@ -16,7 +15,9 @@ impl<T: Send + 'static> Dataset<T> {
         let mut outline = self.outline.with_arrangement("repeat_each", [count as u64]).tied_to_world();
         let place = outline.take_repeat();
         outline.adjacent_copies = count;
-        let Some(upstream) = &self.lookup else { return Self::refused(outline, needs_random_access("")) };
+        let Some(upstream) = &self.lookup else {
+            return Self::refused(outline, self.outline.needs_random_access("use flat_map"));
+        };
         let copies_of = |once: &Lookup<T>, _| {
             let once = once.clone();
             Some(Lookup::new(once.len.checked_mul(count)?, move |request, index| {

@@ -1,6 +1,5 @@
 //! Drawing elements with replacement.
 
-use super::shuffle::needs_random_access;
 use super::split::{members_by_class, needs_classes};
 use super::{Dataset, Lookup, Outline};
 use crate::error::{Error, Result};
@@ -39,7 +38,10 @@ impl<T: Send + 'static> Dataset<T> {
     pub fn sample_balanced(&self, count: usize) -> Self {
         self.sampled(self.outline.with_arrangement("sample_balanced", [count as u64]), count, |whole| {
             let classes = members_by_class(whole, 0);
-            if classes.is_empty() || classes.contains_key(&None) {
+            if classes.is_empty() {
+                return Err(Error::invalid("there are no elements to draw"));
+            }
+            if classes.contains_key(&None) {
                 return Err(needs_classes());
             }
             let classes: Vec<_> = classes.into_values().collect();
@@ -60,11 +62,15 @@ impl<T: Send + 'static> Dataset<T> {
     where
         Pick: Fn(&mut Rng) -> usize + Send + Sync + 'static,
     {
-        let mut outline = outline
-            .require(!self.outline.reorders, "it gives a random order itself: remove the shuffle before it")
-            .tied_to_world();
+        let Some(whole) = self.lookup.clone() else {
+            return Self::refused(
+                outline,
+                self.outline.needs_random_access("drop some elements with filter"),
+            );
+        };
+        let cure = "it gives a random order itself: remove the shuffle or sampling before it";
+        let mut outline = outline.require(!self.outline.reorders, cure).tied_to_world();
         let (order, repeat) = (outline.take_order(), outline.take_repeat());
-        let Some(whole) = self.lookup.clone() else { return Self::refused(outline, needs_random_access("")) };
         let pick = match prepare(&whole) {
             Ok(pick) => pick,
             Err(reason) => return Self::refused(outline, reason),

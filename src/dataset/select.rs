@@ -1,6 +1,5 @@
 use std::collections::HashMap;
 
-use super::shuffle::needs_random_access;
 use super::{Dataset, Lookup};
 use crate::error::Error;
 
@@ -13,7 +12,9 @@ impl<T: Send + 'static> Dataset<T> {
             .outline
             .with_arrangement("select", indices.iter().map(|&index| index as u64))
             .tied_to_world();
-        let Some(whole) = self.lookup.clone() else { return Self::refused(outline, needs_random_access("")) };
+        let Some(whole) = self.lookup.clone() else {
+            return Self::refused(outline, self.outline.needs_random_access("use skip, take or filter"));
+        };
         if let Some(index) = indices.iter().find(|&&index| index >= whole.len) {
             let reason = format!("index {index} is out of range for {} elements", whole.len);
             return Self::refused(outline, Error::invalid(reason));

@@ -41,7 +41,7 @@ impl Sharding {
 
 impl Outline {
     /// Whether a shard promised that all ranks have as many elements.
-    pub(super) fn promises_equal_ranks(&self) -> bool {
+    pub fn promises_equal_ranks(&self) -> bool {
         self.sharding.is_some_and(|sharding| sharding.is_equal)
     }
 
@@ -58,14 +58,14 @@ impl Outline {
         self
     }
 
-    /// Notes that how many elements the last stage gives depends on the data.
-    pub(super) fn with_variable_length(self) -> Self {
+    /// Notes that how many elements the last stage gives depends on the data. `cure` keeps the ranks equal.
+    pub(super) fn with_variable_length(self, cure: &str) -> Self {
         let promised_equal = self.promises_equal_ranks();
-        self.tied_to_world().require(
-            !promised_equal,
-            "the ranks could get different lengths after a shard that promised equal ones, and training would hang: \
-             use replace_errors for bad samples, move the shard after this stage, or use the uneven policy",
-        )
+        let reason = format!(
+            "the ranks could get different lengths after a shard that promised equal ones, and training would \
+             hang: {cure}, or use the uneven policy"
+        );
+        self.tied_to_world().require(!promised_equal, &reason)
     }
 }
 

@@ -1,7 +1,6 @@
 use std::collections::HashSet;
 
 use super::{Cursor, Dataset, Lookup, Position};
-use crate::error::Error;
 use crate::random::{Rng, permute};
 
 /// How many pairs of neighbours show whether elements are sorted by class.
@@ -16,7 +15,7 @@ impl<T: Send + 'static> Dataset<T> {
         let mut outline = self.outline.with_arrangement("shuffle", []).tied_to_world();
         let place = outline.take_order();
         let Some(upstream) = &self.lookup else {
-            return Self::refused(outline, needs_random_access(", or use shuffle_buffer"));
+            return Self::refused(outline, self.outline.needs_random_access("use shuffle_buffer"));
         };
         let shuffled = |whole: &Lookup<T>| {
             let (whole, len) = (whole.clone(), whole.len);
@@ -70,11 +69,4 @@ pub(super) fn sorted_by_class(len: usize, class_of: impl Fn(usize) -> Option<usi
         looked_at += 1;
     }
     (2..=looked_at * 3 / 4).contains(&begun.len()).then_some(len)
-}
-
-pub(super) fn needs_random_access(other_cure: &str) -> Error {
-    Error::invalid(format!(
-        "it needs random access, which generators lack and filter, skip_errors, replace_errors, batch, flat_map, \
-         interleave and prefetch take away: move it before those{other_cure}"
-    ))
 }

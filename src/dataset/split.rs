@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::shuffle::{needs_random_access, sorted_by_class};
+use super::shuffle::sorted_by_class;
 use super::{Dataset, Lookup, Outline, Request, Tag};
 use crate::error::{Error, Result};
 use crate::random::{Rng, mix};
@@ -43,8 +43,10 @@ impl<T: Send + 'static> Dataset<T> {
     /// sample. Adding files may move others across.
     pub fn stratified_split(&self, fraction: f64, seed: u64) -> Result<(Self, Self)> {
         let outline = self.splitting("stratified_split", fraction, seed)?;
-        let whole =
-            self.lookup.as_ref().ok_or_else(|| needs_random_access("").in_stage("stratified_split"))?;
+        let whole = self
+            .lookup
+            .as_ref()
+            .ok_or_else(|| self.outline.needs_random_access("use split").in_stage("stratified_split"))?;
         let classes = members_by_class(whole, seed);
         if classes.contains_key(&None) {
             return Err(needs_classes().in_stage("stratified_split"));
@@ -64,7 +66,10 @@ impl<T: Send + 'static> Dataset<T> {
     /// Adding files may move others to another fold.
     pub fn k_folds(&self, k: usize, seed: u64) -> Result<Vec<(Self, Self)>> {
         let outline = self.splitting("k_folds", 1.0 / k.max(1) as f64, seed)?;
-        let whole = self.lookup.as_ref().ok_or_else(|| needs_random_access("").in_stage("k_folds"))?;
+        let whole = self
+            .lookup
+            .as_ref()
+            .ok_or_else(|| self.outline.needs_random_access("use split").in_stage("k_folds"))?;
         if !(2..=whole.len).contains(&k) {
             let reason = format!("k must be from 2 to the number of elements, {}, not {k}", whole.len);
             return Err(Error::invalid(reason).in_stage("k_folds"));
@@ -87,11 +92,14 @@ impl<T: Send + 'static> Dataset<T> {
     pub fn assign_classes(&self, classes: Vec<usize>) -> Self {
         let outline =
             self.outline.with_arrangement("assign_classes", classes.iter().map(|&class| class as u64));
+        let Some(whole) = self.lookup.clone() else {
+            let on_a_stream = "leave it out, since a stream has no use for classes";
+            return Self::refused(outline, self.outline.needs_random_access(on_a_stream));
+        };
         let mut outline =
-            outline.tied_to_world().require(!self.outline.reorders, "call it before the shuffle");
+            outline.tied_to_world().require(!self.outline.reorders, "call it before the shuffle or sampling");
         outline.listed.labels = false;
         outline.sorted_by_class = sorted_by_class(classes.len(), |index| Some(classes[index]));
-        let Some(whole) = self.lookup.clone() else { return Self::refused(outline, needs_random_access("")) };
         if classes.len() != whole.len {
             let reason = format!("there are {} classes for {} elements", classes.len(), whole.len);
             return Self::refused(outline, Error::invalid(reason));
@@ -112,9 +120,10 @@ impl<T: Send + 'static> Dataset<T> {
             )
             .require(
                 !self.outline.reorders && self.outline.places.repeats == 0,
-                "after a shuffle, sampling or repeat, samples would leak between the sides: split first",
+                "after a shuffle, sampling, a repeat or replace_errors, samples would leak between the sides: \
+                 split first",
             )
-            .with_variable_length();
+            .with_variable_length("split before the shard");
         outline.check().map(|()| outline)
     }
 }

@@ -16,7 +16,7 @@ use crate::profile::{Meter, Profiler, Role};
 /// How long a wait for the workers lasts before it suspects that some are stuck in reads.
 const PATIENCE: Duration = Duration::from_millis(25);
 
-const LEFT_BEHIND: &str = "a worker is stuck in a read or a closure, and was left behind";
+const LEFT_BEHIND: &str = "a worker is stuck in a read or in one of your functions, and was left behind";
 
 /// What a pass may use; `None` is this process's share of the host.
 #[derive(Clone, Copy, Debug, Default)]

@@ -77,13 +77,15 @@ fn difference<L>(odd: &Row<L>, first: &Row<L>, phase: usize) -> String {
     let (ours, theirs, name) = (odd.output(phase), first.output(phase), &first.origin.name);
     if ours.size == theirs.size {
         return format!(
-            "it has {} channels, and {name} in the same batch has {}: decode() makes them equal",
+            "it has {} channels, and {name} in the same batch has {}: decode() makes them equal, and a \
+             grayscale that is not always applied must keep 3",
             ours.channels, theirs.channels
         );
     }
     let place = if phase < first.mixings.len() { " before the mixing" } else { "" };
     format!(
-        "it is {}, and {name} in the same batch is {}: give the recipe a resize or a crop{place}",
+        "it is {}, and {name} in the same batch is {}: give the recipe a resize or a crop{place}, to \
+         one size (in place of collate, use augment_on)",
         ours.size, theirs.size
     )
 }

@@ -48,7 +48,8 @@ fn a_split_after_a_shuffle_or_repeat() {
 fn changing_the_length_after_an_equal_shard() {
     for share in [Pad, Drop].map(|policy| ten().shard(0, 3, policy).map(|x| x)) {
         assert_refused(share.skip_errors(1), "use replace_errors");
-        assert_refused(share.filter(|_| true), "move the shard after");
+        assert_refused(share.filter(|_| true), "hang: move the shard after");
+        assert_names_cure(&share.split(0.5, 0).unwrap_err(), "hang: split before the shard");
         assert_refused(share.flat_map(|_| ten()), "the uneven policy");
         assert_refused(share.interleave(2, 1, |_| ten()), "the uneven policy");
     }
@@ -68,10 +69,28 @@ fn replacing_errors_after_batching_an_equal_shard() {
 #[test]
 fn random_access_to_a_stream() {
     let stream = Dataset::from_generator(|| 0..10);
-    assert_refused(stream.shuffle(), "use shuffle_buffer");
-    assert_refused(ten().filter(|_| true).shuffle(), "move it before");
-    assert_refused(stream.select([0]), "move it before");
-    assert_refused(stream.sample_weighted(&[1.0; 10], 1), "move it before");
+    assert_refused(stream.shuffle(), "a generator lacks: use shuffle_buffer");
+    assert_refused(stream.prefetch(1).select([0]), "a generator lacks: use skip, take or filter");
+    assert_names_cure(&stream.k_folds(2, 0).unwrap_err(), "use split");
+    let streams = [
+        ("filter", ten().filter(|_| true)),
+        ("skip_errors", ten().skip_errors(1).prefetch(1)),
+        ("replace_errors", ten().replace_errors(1)),
+        ("batch", ten().batch(2).unbatch()),
+        ("unbatch", ten().map(|x| vec![x]).unbatch()),
+        ("flat_map", ten().flat_map(|_| ten())),
+        ("interleave", ten().par_interleave(2, 1, 2, |_| ten())),
+        ("prefetch", ten().concat(&ten().prefetch(1)).named("renamed")),
+        ("shuffle_buffer", ten().shuffle_buffer(2)),
+        ("switch_at_epoch", ten().switch_at_epoch(1, &ten())),
+        ("an endless repeat", ten().repeat_forever().take(10)),
+    ];
+    for (cause, stream) in streams {
+        let cure = format!("which {cause} takes away: move it before");
+        assert_refused(stream.shuffle(), &cure);
+        assert_refused(stream.sample_weighted(&[1.0; 10], 1), &cure);
+        assert_refused(stream.assign_classes(vec![0; 10]), &cure);
+    }
 }
 
 #[test]
@@ -90,6 +109,7 @@ fn arguments_out_of_range() {
     assert_refused(ten().select([10]), "out of range");
     assert_refused(ten().assign_classes(vec![0]), "1 classes for 10 elements");
     assert_refused(ten().sample_balanced(1), "assign_classes");
+    assert_refused(ten().take(0).sample_balanced(1), "no elements");
     for weight in [0.0, -1.0, f64::NAN, f64::INFINITY] {
         assert_refused(ten().sample_weighted(&[weight; 10], 1), "finite and not negative");
     }

@@ -90,7 +90,7 @@ impl Fuser {
             Step::Normalize { mean, std } => {
                 if mean.len().max(std.len()) > self.open().written {
                     return Err(Error::invalid(
-                        "normalize: it has values for 3 channels, and the image has 1",
+                        "normalize: it has values for 3 channels, and the image has 1: give it one value, or decode to RGB",
                     ));
                 }
                 self.colour(Colour::normalizing(mean.rgb(), std.rgb()));

@@ -13,6 +13,7 @@ use super::replay::Order;
 use super::{Entry, Store, entry};
 use crate::dataset::Outline;
 use crate::error::{Error, Result};
+use crate::language::spelled;
 use crate::random::{hash_bytes, mix};
 use crate::runtime::{Run, Stage};
 
@@ -144,7 +145,10 @@ impl DiskStore {
             return Ok(());
         }
         let bytes = entry::encode(header, value).map_err(|cause| {
-            Error::invalid(format!("the element cannot be serialized with postcard: {cause}"))
+            Error::invalid(spelled(
+                format!("the element cannot be serialized with postcard: {cause}"),
+                "the element, or its label, cannot be pickled: put the cache before the function that makes it".into(),
+            ))
         })?;
         let replaced = fs::metadata(&path).map_or(0, |old| old.len());
         let grown = |used: u64| {
