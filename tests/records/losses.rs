@@ -1,5 +1,7 @@
 //! Shards that are missing, empty or short.
 
+mod grouping;
+
 use std::fs;
 use std::path::Path;
 
@@ -16,6 +18,7 @@ pub fn add_to(suite: &mut Suite) {
         an_empty_shard_is_named,
         tfds_shards_are_held_to_their_lengths,
     );
+    grouping::add_to(suite);
 }
 
 /// `t-00000-of-00004` and the rest, with six samples each.

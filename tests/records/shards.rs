@@ -1,5 +1,7 @@
 //! Sound shards.
 
+mod labels;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
@@ -27,6 +29,7 @@ pub fn add_to(suite: &mut Suite) {
         patterns_name_shards,
         a_long_list_of_shards_is_no_long_name,
     );
+    labels::add_to(suite);
     #[cfg(feature = "parquet")]
     tests!(suite.plain: what_pyarrow_wrote_is_read);
 }

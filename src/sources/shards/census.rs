@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::Shard;
+use super::webdataset::LeftOut;
 use crate::dataset::{Cursor, Dataset, Outline};
 use crate::error::{Error, Result};
 use crate::runtime::{Stage, Warnings};
@@ -11,6 +12,12 @@ use crate::runtime::{Stage, Warnings};
 /// How many records each shard has, by its name, if a `dataset_info.json` says.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Census(pub Arc<HashMap<String, usize>>);
+
+pub(super) fn warn_of(left_out: &LeftOut, shard: &Shard, warnings: &Warnings, stage: Stage) {
+    if let Some(text) = left_out.warning() {
+        warnings.raise(stage, "left out", &format!("{}: {text}", shard.shown().display()));
+    }
+}
 
 impl Census {
     /// Records that are known to be lost are an error. An empty shard is valid, though seldom meant.
@@ -36,13 +43,20 @@ impl Census {
     }
 
     /// A shard's records, checked when they end. `stage` is the one that warns.
-    pub fn counting<T: Send + 'static>(&self, records: Dataset<T>, shard: Shard, stage: Stage) -> Dataset<T> {
+    pub fn counting<T: Send + 'static>(
+        &self,
+        records: Dataset<T>,
+        shard: Shard,
+        left_out: LeftOut,
+        stage: Stage,
+    ) -> Dataset<T> {
         let census = self.clone();
         Dataset::stream(Outline::clone(&records.outline), move |pass, from| {
             let (census, shard, run) = (census.clone(), shard.clone(), pass.run.clone());
-            let (mut cursor, mut count) = (records.open(pass, from)?, 0);
+            let (mut cursor, mut count, left_out) = (records.open(pass, from)?, 0, left_out.clone());
             Ok(Cursor::new(move || {
                 let record = cursor.next()?;
+                warn_of(&left_out, &shard, &run.warnings, stage);
                 match record {
                     Some(_) => count += 1,
                     None => census.check(&shard, count, &run.warnings, stage)?,

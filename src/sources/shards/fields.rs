@@ -2,19 +2,20 @@ use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
-use serde_bytes::ByteBuf;
 
-use crate::dataset::Dataset;
+use super::values::Values;
+use super::webdataset::{KEY_FIELD, NOT_FOR_LOOSE_IMAGES};
 use crate::error::{Error, Result};
-use crate::profile::Role;
-use crate::random::hash_bytes;
-use crate::sample::Sample;
-use crate::sources::listing::numbered;
+
+/// A tar's record can have thousands.
+const MOST_LISTED: usize = 64;
 
 /// What a record holds besides its image: a TFRecord's features, a WebDataset's other files, a
 /// Parquet row's other columns. Nested columns are named `outer.inner`.
 ///
-/// Each field is a list. Asking for one that is missing is an error that lists those there are.
+/// Each field is a list. Asking for one that is missing, or null, is an error that lists those there are. A null
+/// within a list keeps its place: it is NaN to [`floats`](Self::floats), empty to [`texts`](Self::texts), and an
+/// error to [`integers`](Self::integers).
 ///
 /// ```no_run
 /// let captions = feedline::Shards::webdataset("cc12m-{0000..0009}.tar")?
@@ -24,14 +25,6 @@ use crate::sources::listing::numbered;
 /// ```
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Fields(Vec<(String, Values)>);
-
-/// The variants' numbers are stored in disk caches: add new ones last.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub(super) enum Values {
-    Bytes(Vec<ByteBuf>),
-    Integers(Vec<i64>),
-    Floats(Vec<f64>),
-}
 
 impl Fields {
     /// The fields' names.
@@ -56,42 +49,101 @@ impl Fields {
     pub fn texts(&self, name: &str) -> Result<Vec<&str>> {
         match self.get(name)? {
             Values::Bytes(strings) => strings.iter().map(|string| utf8(name, string)).collect(),
+            Values::WithGaps(gaps) if gaps.iter().all(Option::is_none) => Ok(vec![""; gaps.len()]),
             other => Err(mismatch(name, other, "text")),
         }
     }
 
     /// A field of integers, or of text that spells them, as a WebDataset's `cls` does.
     pub fn integers(&self, name: &str) -> Result<Vec<i64>> {
-        match self.get(name)? {
-            Values::Integers(integers) => Ok(integers.clone()),
-            Values::Bytes(_) => self.spelled(name, "an integer"),
-            other => Err(mismatch(name, other, "integers")),
-        }
+        let integers = match self.get(name)? {
+            Values::Integers(integers) | Values::Classes(integers, _) => return Ok(integers.clone()),
+            Values::WithGaps(integers) => integers.clone(),
+            Values::Bytes(_) => self.parsed(name, "an integer")?,
+            other @ Values::Floats(_) => return Err(mismatch(name, other, "integers")),
+        };
+        let missing = |place| {
+            Error::data(format!(
+                "the field \"{name}\" has no value at index {place}: read it with floats(), which gives NaN there"
+            ))
+        };
+        integers.into_iter().enumerate().map(|(place, value)| value.ok_or_else(|| missing(place))).collect()
     }
 
     /// A field of numbers, or of text that spells them.
     pub fn floats(&self, name: &str) -> Result<Vec<f64>> {
-        match self.get(name)? {
-            Values::Floats(floats) => Ok(floats.clone()),
-            Values::Integers(integers) => Ok(integers.iter().map(|&integer| integer as f64).collect()),
-            Values::Bytes(_) => self.spelled(name, "a number"),
+        Ok(match self.get(name)? {
+            Values::Floats(floats) => floats.clone(),
+            Values::Integers(integers) | Values::Classes(integers, _) => {
+                integers.iter().map(|&integer| integer as f64).collect()
+            }
+            Values::WithGaps(integers) => {
+                integers.iter().map(|integer| integer.map_or(f64::NAN, |integer| integer as f64)).collect()
+            }
+            Values::Bytes(_) => {
+                self.parsed(name, "a number")?.into_iter().map(|float| float.unwrap_or(f64::NAN)).collect()
+            }
+        })
+    }
+
+    /// A blank string among others is a missing number. Alone, it is an empty list.
+    fn parsed<T: FromStr>(&self, name: &str, what: &str) -> Result<Vec<Option<T>>> {
+        let (texts, mut numbers) = (self.texts(name)?, Vec::new());
+        for text in &texts {
+            if texts.len() > 1 && text.trim().is_empty() {
+                numbers.push(None);
+            }
+            for word in text.split_whitespace() {
+                let unfit =
+                    |_| Error::data(format!("the field \"{name}\" has \"{word:.40}\", which is not {what}"));
+                numbers.push(Some(word.parse().map_err(unfit)?));
+            }
+        }
+        Ok(numbers)
+    }
+
+    pub(super) fn get(&self, name: &str) -> Result<&Values> {
+        self.find(name).ok_or_else(|| {
+            Error::data(format!(
+                "it has no field \"{name}\", only {}{}",
+                self.listed(),
+                self.why_without(name)
+            ))
+        })
+    }
+
+    /// What a tar's way of grouping files may have to do with it.
+    fn why_without(&self, name: &str) -> String {
+        if !self.has(KEY_FIELD) {
+            return String::new();
+        }
+        if self.0.len() == 1 {
+            return format!(
+                ". If its files lie apart, pack with tar --sort=name. If it has no others, {NOT_FOR_LOOSE_IMAGES}"
+            );
+        }
+        if self.names().any(|field| field.ends_with(&format!(".{name}"))) {
+            return ". A field is all that follows the first dot of a file's name: rename the files"
+                .to_owned();
+        }
+        String::new()
+    }
+
+    pub(super) fn find(&self, name: &str) -> Option<&Values> {
+        self.0.iter().find(|(field, _)| field == name).map(|(_, values)| values)
+    }
+
+    /// The names, for a message.
+    pub(super) fn listed(&self) -> String {
+        let first: Vec<_> = self.names().take(MOST_LISTED).collect();
+        match self.0.len() - first.len() {
+            0 => format!("{first:?}"),
+            more => format!("{first:?} and {more} more"),
         }
     }
 
-    fn spelled<T: FromStr>(&self, name: &str, what: &str) -> Result<Vec<T>> {
-        let parse = |word: &str| {
-            word.parse().map_err(|_| {
-                Error::data(format!("the field \"{name}\" has \"{word:.40}\", which is not {what}"))
-            })
-        };
-        self.texts(name)?.into_iter().flat_map(str::split_whitespace).map(parse).collect()
-    }
-
-    fn get(&self, name: &str) -> Result<&Values> {
-        let found = self.0.iter().find(|(field, _)| field == name);
-        found
-            .map(|(_, values)| values)
-            .ok_or_else(|| Error::data(format!("it has no field \"{name}\", only {self:?}")))
+    pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = (&str, &mut Values)> {
+        self.0.iter_mut().map(|(name, values)| (name.as_str(), values))
     }
 
     /// The names must differ.
@@ -103,14 +155,16 @@ impl Fields {
         self.names().any(|field| field == name)
     }
 
-    /// Adds values to a field. They replace those of another type, which can only be an empty list.
-    pub(super) fn add(&mut self, name: &str, values: Values) {
-        match (self.0.iter_mut().find(|(field, _)| field == name).map(|(_, values)| values), values) {
-            (Some(Values::Bytes(ours)), Values::Bytes(more)) => ours.extend(more),
-            (Some(Values::Integers(ours)), Values::Integers(more)) => ours.extend(more),
-            (Some(Values::Floats(ours)), Values::Floats(more)) => ours.extend(more),
-            (Some(ours), values) => *ours = values,
-            (None, values) => self.0.push((name.to_owned(), values)),
+    /// It must not have the field yet.
+    pub(super) fn insert(&mut self, name: &str, values: Values) {
+        self.0.push((name.to_owned(), values));
+    }
+
+    #[cfg(feature = "parquet")]
+    pub(super) fn append(&mut self, name: &str, more: Values) {
+        match self.0.iter_mut().find(|(field, _)| field == name) {
+            Some((_, values)) => values.append(more),
+            None => self.insert(name, more),
         }
     }
 
@@ -123,18 +177,7 @@ impl Fields {
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
-        let bytes = |values: &Values| match values {
-            Values::Bytes(strings) => strings.iter().map(|string| string.capacity()).sum(),
-            Values::Integers(integers) => size_of_val(&integers[..]),
-            Values::Floats(floats) => size_of_val(&floats[..]),
-        };
-        self.0.iter().map(|(name, values)| name.len() + bytes(values)).sum()
-    }
-}
-
-impl Values {
-    pub fn string(bytes: Vec<u8>) -> Self {
-        Self::Bytes(vec![bytes.into()])
+        self.0.iter().map(|(name, values)| name.len() + values.heap_bytes()).sum()
     }
 }
 
@@ -143,11 +186,6 @@ fn utf8<'a>(name: &str, bytes: &'a [u8]) -> Result<&'a str> {
 }
 
 fn mismatch(name: &str, found: &Values, wanted: &str) -> Error {
-    let found = match found {
-        Values::Bytes(strings) => format!("{} strings", strings.len()),
-        Values::Integers(integers) => format!("{} integers", integers.len()),
-        Values::Floats(floats) => format!("{} floats", floats.len()),
-    };
     Error::data(format!("the field \"{name}\" holds {found}, not {wanted}"))
 }
 
@@ -155,37 +193,5 @@ fn mismatch(name: &str, found: &Values, wanted: &str) -> Error {
 impl fmt::Debug for Fields {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list().entries(self.names()).finish()
-    }
-}
-
-impl Dataset<Sample<Fields>> {
-    /// Takes the label from a field that holds one class index.
-    pub fn label(&self, field: &str) -> Dataset<Sample> {
-        let field = field.to_owned();
-        self.relabelled("label", [hash_bytes(&field)], move |fields| match fields.integers(&field)?[..] {
-            [index] if index >= 0 => Ok(index as usize),
-            ref other => Err(Error::data(format!(
-                "the field \"{field}\" is {other:?}, not one class index: see try_map_label"
-            ))),
-        })
-    }
-
-    /// Takes the label from a field that holds one class's name, as its place in `classes`.
-    pub fn label_with_classes(&self, field: &str, classes: &[impl AsRef<str>]) -> Dataset<Sample> {
-        let names = std::iter::once(field).chain(classes.iter().map(AsRef::as_ref)).map(hash_bytes);
-        let numbers = match numbered(classes) {
-            Ok(numbers) => numbers,
-            Err(reason) => {
-                return Dataset::refused(self.outline.with_neutral_stage("label", Role::SerialMap), reason);
-            }
-        };
-        let field = field.to_owned();
-        self.relabelled("label", names, move |fields| {
-            let class = fields.text(&field)?.trim();
-            numbers
-                .get(class)
-                .copied()
-                .ok_or_else(|| Error::data(format!("its class, \"{class}\", is not in the list")))
-        })
     }
 }

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use super::Shard;
 use super::reader::Reader;
 use super::record::{Container, Record};
+use super::webdataset::LeftOut;
 use crate::dataset::Source;
 use crate::error::{Error, Result};
 use crate::sources::files::{self, ByteLimit};
@@ -25,14 +26,16 @@ struct Indexed {
     /// The index of its first record among all.
     first: usize,
     records: Vec<Range<u64>>,
+    left_out: LeftOut,
 }
 
 impl Index {
     pub fn build(container: Container, shards: &[Shard], limit: ByteLimit) -> Result<Self> {
+        container.check_random_access()?;
         let scan = |shard: &Shard| {
-            let version = shard.version();
-            let records = scan(container, shard).map_err(|error| shard.blame(error))?;
-            Ok(Indexed { shard: shard.clone(), version, first: 0, records })
+            let (version, left_out) = (shard.version(), LeftOut::default());
+            let records = scan(container, shard, left_out.clone()).map_err(|error| shard.blame(error))?;
+            Ok(Indexed { shard: shard.clone(), version, first: 0, records, left_out })
         };
         // A pool of its own, since rayon's global one does not survive a fork.
         let pool = rayon::ThreadPoolBuilder::new().build().map_err(Error::other)?;
@@ -45,9 +48,9 @@ impl Index {
         Ok(Self { container, limit, shards })
     }
 
-    /// How many records each shard has.
-    pub fn counts(&self) -> Vec<usize> {
-        self.shards.iter().map(|indexed| indexed.records.len()).collect()
+    /// How many records each shard has, and what is part of none.
+    pub fn counts(&self) -> Vec<(usize, LeftOut)> {
+        self.shards.iter().map(|indexed| (indexed.records.len(), indexed.left_out.clone())).collect()
     }
 
     fn find(&self, index: usize) -> (&Indexed, usize) {
@@ -56,14 +59,21 @@ impl Index {
     }
 }
 
+/// As far as can be told without opening a shard.
+pub(super) fn is_possible(container: Container, shards: &[Shard]) -> bool {
+    let is_plain = |path: &Path| path.extension().is_none_or(|end| end != "gz" && end != "tgz");
+    container.check_random_access().is_ok()
+        && shards.iter().all(|shard| shard.local_path().is_some_and(is_plain))
+}
+
 fn local_path(shard: &Shard) -> Result<&Path> {
     shard
         .local_path()
         .ok_or_else(|| Error::invalid("a remote shard has no random access: use stream(), or download it"))
 }
 
-fn scan(container: Container, shard: &Shard) -> Result<Vec<Range<u64>>> {
-    let mut next = container.records(Reader::scanning(local_path(shard)?)?)?;
+fn scan(container: Container, shard: &Shard, left_out: LeftOut) -> Result<Vec<Range<u64>>> {
+    let mut next = container.records(Reader::scanning(local_path(shard)?)?, left_out)?;
     std::iter::from_fn(|| next().map(|found| found?.range).transpose()).collect()
 }
 
@@ -78,13 +88,11 @@ impl Source for Index {
         let (Indexed { shard, version, records, .. }, number) = self.find(index);
         let read = || {
             if shard.version() != *version {
-                return Err(Error::data("the shard has changed since it was indexed").ending_pass());
+                let reason = "the shard has changed since it was indexed: call indexed() again";
+                return Err(Error::data(reason).ending_pass());
             }
-            let found = self.container.records(Reader::excerpt(
-                local_path(shard)?,
-                records[number].clone(),
-                self.limit,
-            )?)?()?;
+            let excerpt = Reader::excerpt(local_path(shard)?, records[number].clone(), self.limit)?;
+            let found = self.container.records(excerpt, LeftOut::default())?()?;
             found.ok_or_else(|| Error::data("the record is not where it was"))
         };
         read().map_err(|error| shard.blame(error))?.numbered(shard, number)

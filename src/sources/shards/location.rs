@@ -92,7 +92,7 @@ fn local_shards(pattern: &Path) -> Result<Vec<Shard>> {
     }
     let refusal = |reason: &str| Error::invalid(reason).with_file(pattern);
     if pattern.is_dir() {
-        return Err(refusal("it is a folder: name its shards with a pattern, such as FOLDER/*.tar"));
+        return Err(refusal("it is a folder: name its shards with a pattern, such as FOLDER/train-*"));
     }
     // What exists is taken as it is spelled, whatever signs its name has.
     let base = pattern.ancestors().skip(1).find(|folder| folder.is_dir()).unwrap_or(Path::new(""));

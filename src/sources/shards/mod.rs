@@ -1,10 +1,15 @@
 //! Datasets stored as a few large files of records.
 
 mod census;
+mod classes;
 mod fields;
 mod gaps;
 mod index;
+mod labels;
+mod list;
 mod location;
+mod loose;
+mod naming;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod reader;
@@ -14,22 +19,27 @@ mod remote;
 mod spelling;
 mod survey;
 mod tfrecord;
+mod values;
 mod webdataset;
 
-use std::borrow::Cow;
 use std::path::Path;
 use std::sync::Arc;
 
 use self::census::Census;
+use self::classes::ClassNames;
 pub use self::fields::Fields;
+use self::list::Files;
 pub use self::location::{Location, Shard};
-use self::record::{Container, Naming, Record};
+use self::naming::Naming;
+use self::record::{Container, Record};
 #[cfg(feature = "remote")]
 pub use self::remote::Remote;
 pub use self::tfrecord::TfRecordWriter;
+use self::webdataset::LeftOut;
 use super::files::ByteLimit;
-use crate::dataset::{Call, Dataset, Element, Outline, Request, Source, Value};
-use crate::error::Result;
+use crate::dataset::{Call, Dataset, Element, Outline, Request, ShardStream, Source, Value};
+use crate::error::{Error, Result};
+use crate::language::spelled;
 use crate::profile::Role;
 use crate::random::hash_bytes;
 use crate::runtime::{Amount, Auto, Warning};
@@ -62,6 +72,8 @@ pub struct Shards {
     container: Container,
     files: Arc<[Shard]>,
     census: Census,
+    /// Those that the shards do not hold themselves.
+    classes: Arc<ClassNames>,
     missing: Option<Warning>,
     naming: Naming,
     cycle: usize,
@@ -79,11 +91,13 @@ impl Shards {
     /// with fewer records than that lists ends the pass.
     pub fn tfds(folder: impl AsRef<Path>, split: &str) -> Result<Self> {
         let (files, census) = tfrecord::tfds_shards(folder.as_ref(), split)?;
-        Ok(Self { census, ..Self::new(Container::TfRecord, files) })
+        let classes = Arc::new(tfrecord::tfds_classes(folder.as_ref()));
+        Ok(Self { census, classes, ..Self::new(Container::TfRecord, files) })
     }
 
-    /// WebDataset tar files, plain or gzipped. Neighbouring files with one stem are a record, and
-    /// their extensions are its fields' names.
+    /// WebDataset tar files, plain or gzipped. Neighbouring files whose names agree up to the first dot
+    /// are a record, and what follows that names its fields. An image that this makes no sample is a
+    /// [warning](Dataset::warnings) or an error.
     pub fn webdataset(location: impl Into<Location>) -> Result<Self> {
         Self::at(Container::WebDataset, location.into())
     }
@@ -106,6 +120,7 @@ impl Shards {
             container,
             files: files.into(),
             census: Census::default(),
+            classes: Arc::default(),
             missing: None,
             naming: Naming::default(),
             cycle: DEFAULT_CYCLE,
@@ -139,6 +154,23 @@ impl Shards {
         Self { limit: ByteLimit(bytes), ..self }
     }
 
+    /// The names of a field's classes, from a TFDS folder, or from a `ClassLabel` that Hugging Face wrote
+    /// to Parquet. A label is an index into these. Of remote shards, this fetches the first.
+    ///
+    /// ```no_run
+    /// let shards = feedline::Shards::tfds("tensorflow_datasets/cats_vs_dogs/4.0.1", "train")?;
+    /// assert_eq!(shards.classes("label")?, ["cat", "dog"]);
+    /// let dogs_first = shards.stream().label_with_classes("label", &["dog", "cat"]);
+    /// # Ok::<(), feedline::Error>(())
+    /// ```
+    pub fn classes(&self, field: &str) -> Result<Vec<String>> {
+        match self.container {
+            Container::TfRecord | Container::WebDataset => self.classes.of(field),
+            #[cfg(feature = "parquet")]
+            Container::Parquet => parquet::classes(&self.files, field),
+        }
+    }
+
     /// The records as a stream: [`read`](Self::read) of all the [`files`](Self::files).
     pub fn stream(&self) -> Dataset<Sample<Fields>> {
         self.read(&self.files())
@@ -162,15 +194,24 @@ impl Shards {
     ///
     /// A damaged record is a bad sample. Damage that hides the rest of a shard ends the pass.
     pub fn read(&self, files: &Dataset<Shard>) -> Dataset<Sample<Fields>> {
+        if files.outline.promises_equal_ranks() {
+            let outline = files.outline.with_neutral_stage("read", Role::Read);
+            return Dataset::refused(outline, ranks_out_of_step());
+        }
         let (container, limit) = (self.container, self.limit);
         let (census, stage) = (self.census.clone(), files.outline.stage());
         let records = files.par_interleave(self.cycle, 1, self.calls, move |shard| {
-            let opened = shard.clone();
-            let records = Dataset::try_from_generator(move || container.stream(&opened, limit));
-            census.counting(records, shard, stage).weighed_by(Record::heap_bytes)
+            let left_out = LeftOut::default();
+            let (opened, noted) = (shard.clone(), left_out.clone());
+            let records =
+                Dataset::try_from_generator(move || container.stream(&opened, limit, noted.clone()));
+            census.counting(records, shard, left_out, stage).weighed_by(Record::heap_bytes)
         });
+        let mut outline = Outline::clone(&records.outline);
+        outline.shard_stream =
+            Some(ShardStream { can_be_indexed: index::is_possible(container, &self.files) });
         // A record has the id that it has with random access, so that splits and draws agree.
-        let identified = Dataset::stream(Outline::clone(&records.outline), move |pass, from| {
+        let identified = Dataset::stream(outline, move |pass, from| {
             let run = pass.run.clone();
             Ok(records.open(pass, from)?.map(move |element: Element<Record>| {
                 let mut element = element.computed(&run)?;
@@ -189,44 +230,32 @@ impl Shards {
         let index = index::Index::build(self.container, &self.files, self.limit)?;
         let counts = index.counts();
         let records = self.dataset_of(index);
-        for (shard, count) in self.files.iter().zip(counts) {
-            self.census.check(shard, count, &records.outline.warnings, records.outline.stage())?;
+        let (warnings, stage) = (&records.outline.warnings, records.outline.stage());
+        for (shard, (count, left_out)) in self.files.iter().zip(counts) {
+            census::warn_of(&left_out, shard, warnings, stage);
+            self.census.check(shard, count, warnings, stage)?;
         }
         Ok(self.parsed(&records))
     }
 
     fn parsed(&self, records: &Dataset<Record>) -> Dataset<Sample<Fields>> {
-        let naming = self.naming.clone();
+        let (naming, classes) = (self.naming.clone(), self.classes.clone());
         let fields = [&naming.image, &naming.name].map(|field| field.as_ref().map_or(0, hash_bytes));
-        let parse = move |_: Call, record: Record| record.into_sample(&naming);
-        let samples = records.defer(
-            records.outline.with_transform("parse", Role::SerialMap, fields),
-            None,
-            Request::eager,
-            parse,
-        );
+        let outline = records.outline.with_transform("parse", Role::SerialMap, fields);
+        let stage = outline.stage();
+        let parse = move |call: Call, record: Record| {
+            record
+                .into_sample(&naming, &classes, |text| call.run.warnings.raise(stage, "several images", text))
+        };
+        let samples = records.defer(outline, None, Request::eager, parse);
         samples.weighed_by(|sample| sample.heap_bytes() + sample.label().heap_bytes())
     }
 }
 
-struct Files(Arc<[Shard]>);
-
-impl Source for Files {
-    type Item = Shard;
-
-    fn len(&self) -> usize {
-        self.0.len()
-    }
-
-    fn get(&self, index: usize) -> Result<Shard> {
-        Ok(self.0[index].clone())
-    }
-
-    fn name(&self, index: usize) -> Option<Cow<'_, str>> {
-        Some(self.0[index].identity().into())
-    }
-
-    fn version(&self, index: usize) -> u64 {
-        self.0[index].version()
-    }
+fn ranks_out_of_step() -> Error {
+    Error::invalid(format!(
+        "equally many shards are not equally many records, so training would hang: divide the files with the \
+         uneven policy and end each rank's stream with {}.take(n), or shard the records",
+        spelled("repeat_forever()", "repeat()")
+    ))
 }

@@ -81,6 +81,13 @@ impl Reader {
         self.bytes_within(len, self.limit)
     }
 
+    /// Steps over the next `len` bytes, and gives the first few, even in a scan.
+    pub fn start_of_payload(&mut self, len: u64) -> Result<Vec<u8>> {
+        self.limit.check(len)?;
+        let start = read_exactly(&mut *self, len.min(START_BYTES), ByteLimit(START_BYTES))?;
+        self.payload(len - start.len() as u64).map(|_| start)
+    }
+
     /// As [`payload`](Self::payload), for a few bytes of padding or checksum.
     pub fn framing(&mut self, len: u64) -> Result<Option<Vec<u8>>> {
         self.bytes_within(len, ByteLimit(len))

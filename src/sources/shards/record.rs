@@ -2,15 +2,14 @@
 
 use std::ops::Range;
 
+use super::classes::ClassNames;
+use super::naming::Naming;
 use super::reader::Reader;
+use super::webdataset::LeftOut;
 use super::{Fields, Shard, tfrecord, webdataset};
 use crate::error::{Error, Result};
 use crate::sample::Sample;
 use crate::sources::files::ByteLimit;
-use crate::sources::listing::has_image_extension;
-
-const USUAL_IMAGE_FIELDS: [&str; 3] = ["image/encoded", "image", "img"];
-const USUAL_NAME_FIELDS: [&str; 4] = [webdataset::KEY_FIELD, "image/filename", "file_name", "image.path"];
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Container {
@@ -31,7 +30,11 @@ pub(super) struct Found {
 pub(super) enum Body {
     /// A `tf.train.Example`, which is parsed later, on a worker.
     Example(Vec<u8>),
-    Fields(Fields),
+    Fields {
+        fields: Fields,
+        /// The columns in which it has no value.
+        nulls: Vec<String>,
+    },
 }
 
 /// Gives a shard's next record. After an error, the rest of the shard cannot be found.
@@ -43,20 +46,26 @@ pub(super) struct Record {
     body: Body,
 }
 
-/// Which fields hold the image and the name, if not the usual ones.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Naming {
-    pub image: Option<String>,
-    pub name: Option<String>,
-}
-
 impl Container {
-    pub fn records(self, mut reader: Reader) -> Result<NextRecord> {
+    /// Refuses one whose records cannot be found without reading those before.
+    pub fn check_random_access(self) -> Result<()> {
+        match self {
+            Self::TfRecord | Self::WebDataset => Ok(()),
+            #[cfg(feature = "parquet")]
+            Self::Parquet => {
+                let other_cure =
+                    crate::language::spelled("", ", or load them with datasets, for HuggingFaceImages");
+                Err(Error::invalid(format!("Parquet's rows have no random access: use stream(){other_cure}")))
+            }
+        }
+    }
+
+    pub fn records(self, mut reader: Reader, left_out: LeftOut) -> Result<NextRecord> {
         match self {
             Self::TfRecord => Ok(Box::new(move || tfrecord::next_record(&mut reader))),
-            Self::WebDataset => Ok(webdataset::records(reader)),
+            Self::WebDataset => Ok(webdataset::records(reader, left_out)),
             #[cfg(feature = "parquet")]
-            Self::Parquet => Err(Error::invalid("Parquet's rows have no random access: use stream()")),
+            Self::Parquet => unreachable!("Parquet is read from its end, and is never indexed"),
         }
     }
 
@@ -66,12 +75,13 @@ impl Container {
         self,
         shard: &Shard,
         limit: ByteLimit,
+        left_out: LeftOut,
     ) -> Result<impl Iterator<Item = Result<Record>> + Send + use<>> {
         let shard = shard.clone();
         let opened = match self {
             #[cfg(feature = "parquet")]
             Self::Parquet => super::parquet::records(&shard, limit),
-            _ => Reader::whole(&shard, limit).and_then(|reader| self.records(reader)),
+            _ => Reader::whole(&shard, limit).and_then(|reader| self.records(reader, left_out)),
         };
         let mut next = opened.map_err(|error| shard.blame(error).ending_pass())?;
         let found = std::iter::from_fn(move || next().transpose());
@@ -96,26 +106,26 @@ impl Found {
 }
 
 impl Record {
-    pub fn into_sample(self, naming: &Naming) -> Result<Sample<Fields>> {
+    /// `warn` is told of images that are no sample's own.
+    pub fn into_sample(
+        self,
+        naming: &Naming,
+        classes: &ClassNames,
+        warn: impl Fn(&str),
+    ) -> Result<Sample<Fields>> {
         let Self { shard, number, body } = self;
         let parse = || {
-            let mut fields = match body {
-                Body::Example(bytes) => tfrecord::parse_example(&bytes)?,
-                Body::Fields(fields) => fields,
+            let (mut fields, nulls) = match body {
+                Body::Example(bytes) => (tfrecord::parse_example(&bytes)?, Vec::new()),
+                Body::Fields { fields, nulls } => (fields, nulls),
             };
-            let name = match &naming.name {
-                Some(field) => fields.bytes(field)?,
-                None => {
-                    USUAL_NAME_FIELDS.iter().find_map(|field| fields.bytes(field).ok()).unwrap_or_default()
-                }
-            };
-            let name = if name.is_empty() {
-                format!("{}#{number}", shard.name())
-            } else {
-                String::from_utf8_lossy(name).into_owned()
-            };
-            let image_field = naming.image.clone().map_or_else(|| usual_image_field(&fields), Ok)?;
+            classes.add_to(&mut fields);
+            let name = naming.name(&fields)?.unwrap_or_else(|| format!("{}#{number}", shard.name()));
+            let image_field = naming.image_field(&fields, &nulls)?;
             let image = fields.take_bytes(&image_field)?;
+            if let Some(doubt) = naming.doubt_about(&fields, &image_field) {
+                warn(&format!("{}: {doubt}", shard.shown().display()));
+            }
             Ok(Sample::encoded(name, image, fields).read_from(shard.shown()))
         };
         parse().map_err(|error| shard.blame(error).with_record(format!("record {number}")))
@@ -124,23 +134,7 @@ impl Record {
     pub fn heap_bytes(&self) -> usize {
         match &self.body {
             Body::Example(bytes) => bytes.capacity(),
-            Body::Fields(fields) => fields.heap_bytes(),
+            Body::Fields { fields, .. } => fields.heap_bytes(),
         }
-    }
-}
-
-fn usual_image_field(fields: &Fields) -> Result<String> {
-    if let Some(field) = USUAL_IMAGE_FIELDS.into_iter().find(|field| fields.has(field)) {
-        return Ok(field.to_owned());
-    }
-    let pictures: Vec<_> =
-        fields.names().filter(|name| has_image_extension(format!("stem.{name}").as_ref())).collect();
-    // `jpg` beside `mask.png` is the image; `left.jpg` beside `right.jpg` is a choice to be made.
-    let plain: Vec<_> = pictures.iter().filter(|name| !name.contains('.')).collect();
-    match (&pictures[..], &plain[..]) {
-        ([only], _) | (_, &[only]) => Ok((*only).to_owned()),
-        _ => Err(Error::data(format!(
-            "none of its fields, {fields:?}, is clearly the image: name it with image_field"
-        ))),
     }
 }

@@ -2,19 +2,38 @@
 
 use std::io::Read;
 use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
 use super::Fields;
-use super::fields::Values;
 use super::reader::Reader;
 use super::record::{Body, Found, NextRecord, at_offset};
+use super::values::Values;
 use crate::error::{Error, Result};
-use crate::sources::listing::is_litter;
+use crate::sources::listing::{has_image_extension, is_litter};
 
 pub(super) const KEY_FIELD: &str = "__key__";
+/// The cure for a tar that is no WebDataset.
+pub(super) const NOT_FOR_LOOSE_IMAGES: &str =
+    "open the tar with ImageFolder if its folders are the classes, or as the folder of a Manifest";
 const BLOCK_BYTES: u64 = 512;
 /// With its long name and attributes, which the tar crate reads whole, at whatever length they claim.
 const MOST_HEADER_BYTES: u64 = 1 << 20;
 const MOST_FILES_A_RECORD: usize = 4096;
+
+/// The path of a shard's first image that is part of no record.
+#[derive(Clone, Default)]
+pub(super) struct LeftOut(Arc<OnceLock<String>>);
+
+impl LeftOut {
+    pub fn warning(&self) -> Option<String> {
+        let path = self.0.get()?;
+        let cause =
+            if is_hidden(path) { "it is hidden, or in a hidden folder" } else { "its name has no extension" };
+        Some(format!(
+            "the image {path} is left out, with any like it, since {cause}: rename such files, or pack without them"
+        ))
+    }
+}
 
 struct Member {
     key: String,
@@ -34,10 +53,11 @@ struct Members {
     reader: Reader,
     /// Whether the last block read was one of the zeros that end an archive.
     is_at_end_marker: bool,
+    left_out: LeftOut,
 }
 
-pub(super) fn records(reader: Reader) -> NextRecord {
-    let mut members = Members { is_at_end_marker: false, reader };
+pub(super) fn records(reader: Reader, left_out: LeftOut) -> NextRecord {
+    let mut members = Members { is_at_end_marker: false, reader, left_out };
     let mut ahead = None;
     Box::new(move || {
         let Some(first) = ahead.take().map_or_else(|| members.next(), |member| Ok(Some(member)))? else {
@@ -52,7 +72,11 @@ pub(super) fn records(reader: Reader) -> NextRecord {
             bytes += member.len();
             members.reader.limit.check(bytes).map_err(|error| at_offset(error, start))?;
             if group.len() == MOST_FILES_A_RECORD {
-                let reason = format!("more than {MOST_FILES_A_RECORD} files have the stem {}", member.key);
+                let reason = format!(
+                    "more than {MOST_FILES_A_RECORD} files have the stem {}, up to the first dot, and would be one \
+                     record: {NOT_FOR_LOOSE_IMAGES}",
+                    member.key
+                );
                 return Err(at_offset(Error::data(reason), start));
             }
             group.push(member);
@@ -63,7 +87,7 @@ pub(super) fn records(reader: Reader) -> NextRecord {
 
 fn fields_of(group: Vec<Member>) -> Result<Body> {
     let mut fields = Fields::default();
-    fields.add(KEY_FIELD, Values::string(group[0].key.clone().into()));
+    fields.insert(KEY_FIELD, Values::string(group[0].key.clone().into()));
     for Member { key, field, data, .. } in group {
         if fields.has(&field) {
             return Err(Error::data(format!("{key}.{field} is in the archive twice")));
@@ -71,9 +95,9 @@ fn fields_of(group: Vec<Member>) -> Result<Body> {
         let data = data.ok_or_else(|| {
             Error::data(format!("{key}.{field} is a link: pack with tar --dereference --hard-dereference"))
         })?;
-        fields.add(&field, Values::string(data));
+        fields.insert(&field, Values::string(data));
     }
-    Ok(Body::Fields(fields))
+    Ok(Body::Fields { fields, nulls: Vec::new() })
 }
 
 impl Members {
@@ -109,22 +133,44 @@ impl Members {
             return Err(Error::data("it is a sparse file: pack without tar --sparse"));
         }
         let (path, len) = (String::from_utf8_lossy(&entry.path_bytes()).into_owned(), entry.size());
-        let data = self.reader.payload(len)?;
-        self.reader.framing(len.next_multiple_of(BLOCK_BYTES) - len)?;
-
         let (is_file, is_link) =
             (kind.is_file() || kind.is_contiguous(), kind.is_symlink() || kind.is_hard_link());
         let path = path.trim_start_matches("./");
-        let file_name = path.rsplit('/').next().unwrap_or(path);
-        let is_wanted =
-            (is_file || is_link) && !path.split('/').any(|part| part != ".." && is_litter(part.as_ref()));
-        Ok(file_name.split_once('.').filter(|_| is_wanted).map(|(_, extension)| Member {
-            key: path[..path.len() - extension.len() - 1].to_owned(),
+        let padding = (BLOCK_BYTES - len % BLOCK_BYTES) % BLOCK_BYTES;
+
+        let Some((key, extension)) = key_and_extension(path).filter(|_| is_file || is_link) else {
+            let start = self.reader.start_of_payload(len)?;
+            self.reader.framing(padding)?;
+            // By its bytes, since macOS keeps a file's attributes under a hidden name with the same extension.
+            if (is_file && is_image(&start)) || (is_link && has_image_extension(path.as_ref())) {
+                self.left_out.0.get_or_init(|| path.to_owned());
+            }
+            return Ok(None);
+        };
+        let data = self.reader.payload(len)?;
+        self.reader.framing(padding)?;
+        Ok(Some(Member {
+            key: key.to_owned(),
             field: extension.to_lowercase(),
             range: start..self.reader.position,
             data: is_file.then(|| data.unwrap_or_default()),
         }))
     }
+}
+
+fn is_hidden(path: &str) -> bool {
+    path.split('/').any(|part| part != ".." && is_litter(part.as_ref()))
+}
+
+/// A path's parts before and after the first dot of its file's name.
+fn key_and_extension(path: &str) -> Option<(&str, &str)> {
+    let (_, extension) = path.rsplit('/').next()?.split_once('.').filter(|_| !is_hidden(path))?;
+    Some((&path[..path.len() - extension.len() - 1], extension))
+}
+
+fn is_image(start: &[u8]) -> bool {
+    let is_heif = matches!(start.get(4..12), Some(b"ftypheic" | b"ftypheix" | b"ftypmif1"));
+    is_heif || image::guess_format(start).is_ok()
 }
 
 fn not_tar(cause: std::io::Error) -> Error {

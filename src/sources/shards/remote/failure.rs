@@ -124,7 +124,7 @@ impl fmt::Display for Failure {
             Self::NoCredentials(cause) => write!(
                 f,
                 "no credentials were found ({cause}): give some or, for public data, set the option \
-                 skip_signature to true"
+                 skip_signature to \"true\""
             ),
             Self::Interrupted(cause) | Self::Lasting(cause) => f.write_str(cause),
         }

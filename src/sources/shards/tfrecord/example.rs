@@ -6,7 +6,7 @@ use prost::{Message, Oneof};
 
 use crate::error::{Error, Result};
 use crate::sources::shards::Fields;
-use crate::sources::shards::fields::Values;
+use crate::sources::shards::values::Values;
 
 #[derive(Message)]
 struct Example {

@@ -7,7 +7,7 @@ mod writer;
 use std::io::{self, Write};
 
 pub(super) use self::example::parse_example;
-pub(super) use self::tfds::tfds_shards;
+pub(super) use self::tfds::{tfds_classes, tfds_shards};
 pub use self::writer::TfRecordWriter;
 use super::reader::{Reader, start_of};
 use super::record::{Body, Found, at_offset};

@@ -1,5 +1,6 @@
 //! The metadata that TensorFlow Datasets writes beside its shards.
 
+use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -8,8 +9,10 @@ use serde_json::Value;
 
 use super::array_record;
 use crate::error::{Error, Result};
+use crate::language::spelled;
 use crate::sources::files::{self, ByteLimit};
 use crate::sources::shards::census::Census;
+use crate::sources::shards::classes::ClassNames;
 use crate::sources::shards::location::{Shard, distinct};
 
 const USUAL_TEMPLATE: &str = "{DATASET}-{SPLIT}.{FILEFORMAT}-{SHARD_X_OF_Y}";
@@ -53,6 +56,24 @@ pub(in crate::sources::shards) fn tfds_shards(folder: &Path, split: &str) -> Res
     Ok((shards, census))
 }
 
+/// Each `FIELD.labels.txt` has a name on each line.
+pub(in crate::sources::shards) fn tfds_classes(folder: &Path) -> ClassNames {
+    let read = |path: &Path| {
+        let text = String::from_utf8(files::read(path, ByteLimit::default())?)
+            .map_err(|_| Error::data("it is not UTF-8 text").with_file(path))?;
+        Ok(text.lines().map(str::trim).filter(|name| !name.is_empty()).map(str::to_owned).collect())
+    };
+    let mut found = Vec::new();
+    for file in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let name = file.file_name().to_string_lossy().into_owned();
+        if let Some(field) = name.strip_suffix(".labels.txt").filter(|field| !field.starts_with('.')) {
+            found.push((field.to_owned(), read(&file.path())));
+        }
+    }
+    found.sort_by(|(ours, _), (theirs, _)| ours.cmp(theirs));
+    ClassNames(found)
+}
+
 /// Each one's name and length.
 fn listed_shards(json: &[u8], wanted: &str) -> Result<Vec<(String, Option<usize>)>> {
     let info: Info =
@@ -60,6 +81,12 @@ fn listed_shards(json: &[u8], wanted: &str) -> Result<Vec<(String, Option<usize>
     match info.file_format.as_deref() {
         None | Some("tfrecord") => {}
         Some("array_record") => return Err(array_record()),
+        Some("parquet") => {
+            let cure = spelled("Shards::parquet", "Shards.parquet");
+            return Err(Error::data(format!(
+                "its shards are parquet, not tfrecord: give their pattern to {cure}"
+            )));
+        }
         Some(other) => return Err(Error::data(format!("its shards are {other}, not tfrecord"))),
     }
     let names: Vec<_> = info.splits.iter().map(|split| &split.name).collect();

@@ -1,0 +1,30 @@
+//! The shards themselves, as a source.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use super::Shard;
+use crate::dataset::Source;
+use crate::error::Result;
+
+pub(super) struct Files(pub Arc<[Shard]>);
+
+impl Source for Files {
+    type Item = Shard;
+
+    fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    fn get(&self, index: usize) -> Result<Shard> {
+        Ok(self.0[index].clone())
+    }
+
+    fn name(&self, index: usize) -> Option<Cow<'_, str>> {
+        Some(self.0[index].identity().into())
+    }
+
+    fn version(&self, index: usize) -> u64 {
+        self.0[index].version()
+    }
+}

@@ -1,0 +1,138 @@
+//! Tars whose names do not group as a WebDataset's should. No image goes without a word.
+
+use feedline::{Dataset, Fields, Sample, Shards};
+
+use crate::common::{all, assert_says, assert_warns, outcome, png, write};
+use crate::harness::{Suite, tests};
+
+type Files<'a> = &'a [(&'a str, &'a [u8])];
+type Records = Dataset<Sample<Fields>>;
+
+pub fn add_to(suite: &mut Suite) {
+    tests!(suite.plain:
+        numbers_after_a_dot_make_one_bad_record,
+        thousands_of_such_files_end_the_pass,
+        a_second_image_is_a_warning_until_one_is_chosen,
+        an_image_that_no_record_has_is_a_warning,
+        litter_that_is_no_image_passes_in_silence,
+        other_layouts_get_their_own_cures,
+    );
+}
+
+fn tar_of(files: Files) -> Vec<u8> {
+    let mut archive = tar::Builder::new(Vec::new());
+    for (name, bytes) in files {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(bytes.len() as u64);
+        archive.append_data(&mut header, name, *bytes).unwrap();
+    }
+    archive.into_inner().unwrap()
+}
+
+fn with_shards(files: Files, check: impl FnOnce(Shards)) {
+    let folder = tempfile::tempdir().unwrap();
+    check(Shards::webdataset(write(folder.path().join("odd.tar"), tar_of(files))).unwrap());
+}
+
+fn read_both_ways(files: Files, check: impl Fn(Records)) {
+    with_shards(files, |shards| {
+        check(shards.stream());
+        check(shards.indexed().unwrap());
+    });
+}
+
+fn numbers_after_a_dot_make_one_bad_record() {
+    let image = png(1);
+    let files = ["cat.0.jpg", "cat.1.jpg", "cat.2.jpg", "dog.0.jpg"].map(|name| (name, &image[..]));
+    read_both_ways(&files, |records| {
+        let (good, errors) = outcome(&records);
+        assert_eq!((good, errors.len()), (1, 1));
+        assert_says(
+            &errors[0],
+            &["odd.tar", "3 images", "cat.0.jpg and cat.1.jpg", "image_field", "Manifest"],
+        );
+    });
+}
+
+fn thousands_of_such_files_end_the_pass() {
+    let names: Vec<_> = (0..5000).map(|number| format!("cat.{number}.jpg")).collect();
+    let files: Vec<_> = names.iter().map(|name| (name.as_str(), &b"x"[..])).collect();
+    with_shards(&files, |shards| {
+        let errors = outcome(&shards.stream().skip_errors(9)).1;
+        assert_says(&errors[0], &["odd.tar", "the stem cat", "first dot", "ImageFolder"]);
+    });
+}
+
+fn a_second_image_is_a_warning_until_one_is_chosen() {
+    let (first, second) = (png(1), png(2));
+    for other in ["mask.png", "1.jpg", "jpg.png"] {
+        let name = format!("a.{other}");
+        let files = [(&*name, &second[..]), ("a.jpg", &first[..])];
+        read_both_ways(&files, |records| {
+            let [sample] = &all(&records)[..] else { panic!("it is not one record") };
+            assert_eq!(sample.encoded_bytes().unwrap(), first);
+            assert_eq!(sample.label().bytes(other).unwrap(), second);
+            assert_warns(&records, &["odd.tar", &name, "image_field(\"jpg\")"]);
+        });
+        with_shards(&files, |shards| {
+            let records = shards.image_field("jpg").stream();
+            assert_eq!((all(&records).len(), records.warnings()), (1, vec![]));
+        });
+    }
+}
+
+fn an_image_that_no_record_has_is_a_warning() {
+    let image = png(1);
+    let cases = [
+        ("photo", "no extension"),
+        ("v1.2/photo", "no extension"),
+        (".b.jpg", "hidden"),
+        (".cache/b.jpg", "hidden"),
+    ];
+    for (name, cause) in cases {
+        for place in 0..=2 {
+            let mut files = vec![("a.png", &image[..]), ("a.cls", &b"1"[..])];
+            files.insert(place, (name, &image));
+            read_both_ways(&files, |records| {
+                assert_eq!(all(&records.label("cls")).len(), 1);
+                assert_warns(&records, &["odd.tar", name, cause]);
+            });
+        }
+        read_both_ways(&[(name, &image)], |records| {
+            assert_eq!(all(&records).len(), 0);
+            assert!(records.warnings()[0].to_string().contains(name));
+        });
+    }
+}
+
+fn litter_that_is_no_image_passes_in_silence() {
+    let (image, attributes) = (png(1), [0, 5, 0x16, 7, 0, 2, 0, 0]);
+    let files = [
+        ("README", &b"Photographs of cats, one for each record."[..]),
+        ("EMPTY", &[]),
+        (".DS_Store", b"\0\0\0\x01Bud1"),
+        ("._a.png", &attributes),
+        ("a.png", &image),
+        ("__MACOSX/._a.png", &attributes),
+    ];
+    read_both_ways(&files, |records| assert_eq!((all(&records).len(), records.warnings()), (1, vec![])));
+}
+
+fn other_layouts_get_their_own_cures() {
+    let (image, inner) = (png(1), tar_of(&[("n01_1.JPEG", b"x")]));
+    let cases: [(Files, _); 4] = [
+        (&[("cat/1.png", &image), ("dog/1.png", &image)], "ImageFolder if its folders are the classes"),
+        (&[("n01.tar", &inner), ("n02.tar", &inner)], "is an archive within the archive"),
+        (&[("a.png", &image), ("b.png", &image), ("a.cls", b"0"), ("b.cls", b"1")], "tar --sort=name"),
+        (&[("a.v2.png", &image), ("a.v2.cls", b"0")], "follows the first dot"),
+    ];
+    for (files, cure) in cases {
+        read_both_ways(files, |records| {
+            let (good, errors) = outcome(&records.label("cls"));
+            assert_eq!((good, errors.is_empty()), (0, false));
+            for error in errors {
+                assert_says(&error, &["odd.tar", cure]);
+            }
+        });
+    }
+}
