@@ -1,12 +1,14 @@
 //! What the Python binding needs besides the public API. None of it is promised to anyone else.
 
+use std::path::Path;
 use std::time::Duration;
 
-use crate::dataset::Dataset;
+use crate::dataset::{Dataset, InTags, Source};
 use crate::error::{Error, Result};
 pub use crate::gpu::Export;
 use crate::gpu::{self, GpuInfo};
 use crate::image::Depth;
+use crate::random::hash_bytes;
 use crate::runtime::{self, ranks};
 use crate::sample::Sample;
 use crate::sources::{Fields, ImageArray};
@@ -51,6 +53,26 @@ pub fn shared_array(
     read: impl Fn(usize, &mut [u8]) + Send + Sync + 'static,
 ) -> Result<ImageArray> {
     ImageArray::from_reader(bytes, shape, if has_16_bits { Depth::U16 } else { Depth::U8 }, read)
+}
+
+/// For a source whose names, and whose classes if it has any, are its samples' own.
+pub fn from_listing_source<L: Send + 'static>(source: impl Source<Item = Sample<L>>) -> Dataset<Sample<L>> {
+    Dataset::from_source(source).listed_as(InTags::ALL)
+}
+
+/// An image file, read as a folder's are.
+pub fn sample_of_file(name: &str, path: &Path, byte_limit: u64) -> Result<Sample<()>> {
+    Sample::of_file(name, path, byte_limit)
+}
+
+/// A number that changes when the file does.
+pub fn version_of_file(path: &Path) -> u64 {
+    Sample::version_of_file(path)
+}
+
+/// The same in every run and release.
+pub fn hash_of(bytes: &[u8]) -> u64 {
+    hash_bytes(bytes)
 }
 
 /// Adds the labels' bytes to the samples' weights, and unlike `weigh_with` needs no image on the host.

@@ -19,7 +19,7 @@ pub fn from_array(images: &Bound<'_, PyAny>, labels: Option<Vec<usize>>) -> PyRe
         (_, Ok(words)) => array_of(words)?,
         _ => {
             return Err(invalid(format!(
-                "the images must be uint8 or uint16, not {}",
+                "the images must be uint8 or uint16, not {}: scale them to that range, and convert with astype",
                 images.getattr("dtype")?
             )));
         }
@@ -31,8 +31,11 @@ pub fn from_array(images: &Bound<'_, PyAny>, labels: Option<Vec<usize>>) -> PyRe
 }
 
 fn array_of<T: Element + Send + Sync + 'static>(buffer: PyBuffer<T>) -> PyResult<feedline::ImageArray> {
-    if !buffer.is_c_contiguous() || buffer.item_count() == 0 {
-        return Err(invalid("the array must be contiguous, and hold at least one image"));
+    if buffer.item_count() == 0 {
+        return Err(invalid("the array must hold at least one image"));
+    }
+    if !buffer.is_c_contiguous() {
+        return Err(invalid("the array must be contiguous"));
     }
     let (bytes, shape) = (buffer.len_bytes(), buffer.shape().to_vec());
     shared_array(bytes, &shape, size_of::<T>() == 2, move |start, image| copy(&buffer, start, image))
@@ -41,8 +44,8 @@ fn array_of<T: Element + Send + Sync + 'static>(buffer: PyBuffer<T>) -> PyResult
 
 /// Python may write to the array at any time, so it is never taken for a `&[u8]`, which cannot change.
 #[allow(unsafe_code)]
-fn copy<T: Element>(buffer: &PyBuffer<T>, start: usize, to: &mut [u8]) {
-    // SAFETY: the exporter keeps the memory in place while the buffer is held, and `array_of` has checked
+pub fn copy<T: Element>(buffer: &PyBuffer<T>, start: usize, to: &mut [u8]) {
+    // SAFETY: the exporter keeps the memory in place while the buffer is held, and each caller has checked
     // that it is contiguous. Relaxed loads of at most a word are allowed even on read-only pages.
     let (head, words, tail) = unsafe {
         let all = std::slice::from_raw_parts(buffer.buf_ptr().cast::<AtomicU8>(), buffer.len_bytes());

@@ -8,7 +8,7 @@ use feedline::Dataset;
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyList, PyTuple};
+use pyo3::types::{PyDict, PyList, PyTuple};
 
 use crate::batch::{AnyBatch, Batch};
 use crate::cuda::{CudaBatch, OnCuda};
@@ -168,6 +168,12 @@ pub fn dressed(native: Bound<'_, PyAny>) -> PyResult<Bound<'_, PyAny>> {
 fn sample_of(value: &Bound<'_, PyAny>, name: &str) -> PyResult<AnySample> {
     if let Ok(sample) = value.cast::<Sample>() {
         return Ok(sample.get().0.clone());
+    }
+    if value.is_instance_of::<PyDict>() {
+        return Err(PyTypeError::new_err(
+            "a dict is no sample: map it to a pair of an image and a label or, for Hugging Face's datasets, \
+             use HuggingFaceImages",
+        ));
     }
     match value.cast::<PyTuple>() {
         Ok(pair) if pair.len() == 2 => Sample::new(name, &pair.get_item(0)?, Some(&pair.get_item(1)?)),

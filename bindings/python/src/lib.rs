@@ -17,6 +17,7 @@ mod pipeline;
 mod profiler;
 mod recipes;
 mod reshaping;
+mod rows;
 mod sample;
 mod shards;
 mod sources;
@@ -48,6 +49,7 @@ mod _native {
         recipes::{
             cifar_eval, cifar_train, deit_train, describe_recipe, evaluation, imagenet_eval, imagenet_train,
         },
+        rows::ImageRows,
         sample::{Fields, Sample},
         shards::{Shard, Shards, write_tfrecords},
         sources::{ImageFolder, Manifest, from_generator, from_sequence, unlabelled_folder},
@@ -55,7 +57,7 @@ mod _native {
     };
 
     #[pymodule_init]
-    fn init(_: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+    fn init(_module: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
         feedline::__python::speak_python();
         Ok(())
     }

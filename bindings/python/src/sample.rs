@@ -177,7 +177,7 @@ fn image_of(value: &Bound<'_, PyAny>) -> PyResult<Image> {
 }
 
 /// What a record holds besides its image. Asking for a field that is missing is an error that
-/// lists those there are.
+/// lists those there are. A null within a list is NaN to `floats`, empty to `texts`, and an error to `integers`.
 #[pyclass(frozen, module = "feedline")]
 pub struct Fields(feedline::Fields);
 

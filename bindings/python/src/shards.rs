@@ -104,6 +104,10 @@ impl Shards {
         Self(self.0.clone().byte_limit(bytes))
     }
 
+    fn classes(&self, py: Python<'_>, field: &str) -> PyResult<Vec<String>> {
+        py.detach(|| self.0.classes(field)).raising()
+    }
+
     fn stream(&self) -> PyResult<Pipeline> {
         Pipeline::of(Elements::labelled(&self.0.stream(), Label::Fields))
     }

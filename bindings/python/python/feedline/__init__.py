@@ -18,6 +18,7 @@ from feedline._errors import (
     ReadError,
     TooManyErrors,
 )
+from feedline._hub import HuggingFaceImages
 from feedline._native import CudaArray, Fields, Sample, Shard
 from feedline._passes import Iter
 from feedline._profiler import Profiler, Report, StageReport
@@ -41,6 +42,7 @@ __all__ = [
     "ForkedError",
     "GpuCounters",
     "GpuInfo",
+    "HuggingFaceImages",
     "ImageArray",
     "ImageFolder",
     "InvalidError",

@@ -84,6 +84,13 @@ class Shards(Replayable):
         """Refuses a record of more than `bytes`, as decompressed. The default is 1 GiB."""
         return Shards(self._native.byte_limit(bytes))
 
+    def classes(self, field: str = "label") -> list[str]:
+        """The names of a field's classes, from a TFDS folder or from Parquet that Hugging Face wrote.
+
+        A label is an index into these. Of remote shards, this fetches the first.
+        """
+        return self._native.classes(field)
+
     @replayable
     def stream(self) -> Dataset[Sample]:
         """The records as a stream, read from several shards at once."""
@@ -102,6 +109,7 @@ class Shards(Replayable):
     @replayable
     def read(self, files: Dataset[Shard]) -> Dataset[Sample]:
         """The records of these shards."""
+        files = expect(files, Dataset, "read takes the dataset of files(), shuffled or sharded")
         return Dataset(self._native.read(files._native))
 
 
