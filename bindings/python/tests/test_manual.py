@@ -1,6 +1,7 @@
 """The manual's Python runs."""
 
 import re
+import shutil
 
 import pytest
 from conftest import ON_THIS_CPU, REPOSITORY, run_python
@@ -24,6 +25,12 @@ def test_a_page_s_snippets_run_in_turn(page, tmp_path, monkeypatch):
         # The tests do without TensorFlow, so what is shown of tf.data is only compiled.
         if "import tensorflow" not in snippet:
             exec(code, names)
+
+
+def test_the_snippet_for_datasets_runs(tmp_path):
+    shutil.copytree(REPOSITORY / "assets", tmp_path / "assets")
+    (tmp_path / "page.py").write_text("\n".join(snippets_of("docs/shards.md")))
+    assert run_python("page.py", cwd=tmp_path, HF_HOME=str(tmp_path), **ON_THIS_CPU) == "['Cat', 'Dog']\n"
 
 
 def test_the_frameworks_snippets_run_in_turn(tmp_path):
