@@ -18,6 +18,7 @@ mod pipeline;
 mod profiler;
 mod recipes;
 mod reshaping;
+mod rows;
 mod sample;
 mod shards;
 mod sources;
@@ -50,6 +51,7 @@ mod _native {
         recipes::{
             cifar_eval, cifar_train, deit_train, describe_recipe, evaluation, imagenet_eval, imagenet_train,
         },
+        rows::ImageRows,
         sample::{Fields, Sample},
         shards::{Shard, Shards, write_tfrecords},
         sources::{from_generator, from_sequence},
