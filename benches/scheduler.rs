@@ -17,6 +17,8 @@
 mod dataset;
 #[path = "../src/error.rs"]
 mod error;
+#[path = "../src/language.rs"]
+mod language;
 #[path = "../src/profile/mod.rs"]
 mod profile;
 #[path = "../src/random/mod.rs"]

@@ -88,8 +88,8 @@ mod manual {
     mod readme {}
     #[doc = include_str!("../docs/getting-started.md")]
     mod getting_started {}
-    #[doc = include_str!("../docs/sources.md")]
-    mod sources {}
+    #[doc = include_str!("../docs/lists.md")]
+    mod lists {}
     #[doc = include_str!("../docs/shards.md")]
     mod shards {}
     #[doc = include_str!("../docs/images.md")]

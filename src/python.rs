@@ -11,6 +11,7 @@ use crate::image::Depth;
 use crate::random::hash_bytes;
 use crate::runtime::{self, ranks};
 use crate::sample::Sample;
+use crate::sources::files::{self, ByteLimit};
 use crate::sources::{Fields, ImageArray};
 pub use crate::vision::hand_off::{device_of, exported, hand_off, pinned, take_images, with_images};
 pub use crate::vision::preview::preview_png;
@@ -62,12 +63,12 @@ pub fn from_listing_source<L: Send + 'static>(source: impl Source<Item = Sample<
 
 /// An image file, read as a folder's are.
 pub fn sample_of_file(name: &str, path: &Path, byte_limit: u64) -> Result<Sample<()>> {
-    Sample::of_file(name, path, byte_limit)
+    Ok(Sample::encoded(name, files::read(path, ByteLimit(byte_limit))?, ()).read_from(path))
 }
 
 /// A number that changes when the file does.
 pub fn version_of_file(path: &Path) -> u64 {
-    Sample::version_of_file(path)
+    files::version(path)
 }
 
 /// The same in every run and release.

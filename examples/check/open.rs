@@ -40,7 +40,9 @@ pub fn samples(options: &Options) -> Result<Samples> {
     };
     let label = options.label.clone();
     let shards = options.image.iter().fold(shards, |shards, field| shards.image_field(field));
-    Ok(shards.stream().try_map_label(move |fields| classes_in_fields(&fields, label.as_deref())))
+    // Few formats name their classes.
+    let names = shards.classes(label.as_deref().unwrap_or("label")).unwrap_or_default();
+    Ok(shards.stream().try_map_label(move |fields| classes_in_fields(&fields, label.as_deref(), &names)))
 }
 
 #[cfg(feature = "parquet")]
@@ -93,11 +95,15 @@ fn classes_in_folders(options: &Options) -> Result<Samples> {
     }
 }
 
-fn classes_in_fields(fields: &Fields, label: Option<&str>) -> Result<Vec<String>> {
+fn classes_in_fields(fields: &Fields, label: Option<&str>, names: &[String]) -> Result<Vec<String>> {
     let usual = || LABELS.into_iter().find(|usual| fields.names().any(|name| name == *usual));
     let Some(field) = label.or_else(usual) else { return Ok(Vec::new()) };
+    let name_of = |&index: &i64| {
+        let name = usize::try_from(index).ok().and_then(|index| names.get(index));
+        name.cloned().unwrap_or_else(|| index.to_string())
+    };
     match fields.texts(field) {
         Ok(texts) => Ok(texts.into_iter().map(|text| text.trim().to_owned()).collect()),
-        Err(_) => Ok(fields.integers(field)?.iter().map(i64::to_string).collect()),
+        Err(_) => Ok(fields.integers(field)?.iter().map(name_of).collect()),
     }
 }

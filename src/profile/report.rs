@@ -69,9 +69,8 @@ impl Report {
         let remedy = if overlaps || self.waiting_share() > 1.0 - NEGLIGIBLE_WAIT {
             remedy.to_owned()
         } else {
-            format!(
-                "end the pipeline with prefetch(Auto), so that it overlaps the training step; then {remedy}"
-            )
+            let prefetch = crate::language::spelled("prefetch(Auto)", "prefetch()");
+            format!("end the pipeline with {prefetch}, so that it overlaps the training step; then {remedy}")
         };
         (Some(slowest.name.clone()), format!("{waited}. The bottleneck is \"{}\": {remedy}.", slowest.name))
     }

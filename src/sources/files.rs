@@ -13,7 +13,7 @@ const MOST_RESERVED_BYTES: u64 = 64 << 20;
 
 /// The most bytes in a file, an archive's member or a record, as decompressed.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct ByteLimit(pub u64);
+pub(crate) struct ByteLimit(pub u64);
 
 impl Default for ByteLimit {
     fn default() -> Self {
@@ -31,7 +31,7 @@ impl ByteLimit {
     }
 }
 
-pub(super) fn read(path: &Path, limit: ByteLimit) -> Result<Vec<u8>> {
+pub(crate) fn read(path: &Path, limit: ByteLimit) -> Result<Vec<u8>> {
     let read = || {
         let file = File::open(path)?;
         read_exactly(&file, file.metadata()?.len(), limit)
@@ -53,7 +53,7 @@ pub(super) fn truncated(got: u64, wanted: u64) -> Error {
 }
 
 /// A number that changes when the file does.
-pub(super) fn version(path: &Path) -> u64 {
+pub(crate) fn version(path: &Path) -> u64 {
     version_if_there(path).unwrap_or(0)
 }
 

@@ -2,7 +2,7 @@
 
 mod array;
 mod classes;
-mod files;
+pub(crate) mod files;
 mod folder;
 mod listing;
 mod manifest;

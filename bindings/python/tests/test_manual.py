@@ -14,7 +14,15 @@ def snippets_of(page):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/python.md", "docs/transforms.md", "docs/views.md", "bindings/python/README.md"]
+    "page",
+    [
+        "README.md",
+        "docs/lists.md",
+        "docs/python.md",
+        "docs/transforms.md",
+        "docs/views.md",
+        "bindings/python/README.md",
+    ],
 )
 def test_a_page_s_snippets_run_in_turn(page, tmp_path, monkeypatch):
     (tmp_path / "assets").symlink_to(REPOSITORY / "assets")

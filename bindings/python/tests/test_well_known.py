@@ -119,7 +119,8 @@ DOWNLOADS = {
     "CelebA": (
         {
             "img_align_celeba.zip": zip_of(photos("img_align_celeba/", "000001.jpg", "000002.jpg")),
-            "list_attr_celeba.txt": "2\r\n5_o_Clock_Shadow Smiling Young \r\n000001.jpg -1  1 -1\r\n000002.jpg  1 -1  1\r\n",
+            "list_attr_celeba.txt": "2\r\n5_o_Clock_Shadow Smiling Young \r\n"
+            "000001.jpg -1  1 -1\r\n000002.jpg  1 -1  1\r\n",
         },
         [1, 0],
     ),

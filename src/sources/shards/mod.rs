@@ -8,7 +8,6 @@ mod index;
 mod labels;
 mod list;
 mod location;
-mod loose;
 mod naming;
 #[cfg(feature = "parquet")]
 mod parquet;
