@@ -44,10 +44,19 @@ impl Classes {
         self.indices.get(name).or_else(|| self.indices.get(&*composed(name))).copied()
     }
 
-    /// A class whose name looks just as an earlier one's does.
-    pub fn twin(&self) -> Option<&str> {
-        let mut seen = std::collections::HashSet::new();
-        self.names.iter().find(|name| !seen.insert(composed(name))).map(String::as_str)
+    /// Says which two classes a person would take for one.
+    pub fn doubt_of_twins(&self, give_the_classes: &str) -> Option<String> {
+        let mut seen = HashMap::new();
+        for name in &self.names {
+            let look: String = name.trim_end_matches('.').nfkc().filter(|sign| !sign.is_control()).collect();
+            let Some(twin) = seen.insert(look, name) else { continue };
+            return Some(if composed(twin) == composed(name) {
+                format!("two classes are spelled {name:?}, in different Unicode forms: {give_the_classes}")
+            } else {
+                format!("the classes {twin:?} and {name:?} look alike: correct one, or {give_the_classes}")
+            });
+        }
+        None
     }
 }
 

@@ -219,6 +219,7 @@ fn json_arrays_are_several_labels_or_values() {
     assert_refused(list.labelled("p"), &["line 1", "no class index"]);
     assert_refused(open(&root, "{\"id\": \"a_1\"}\n\n{\"n\": 1}\n", "id"), &["line 3", "id is empty"]);
     assert_refused(open(&root, "{\"id\": \"a_1\"}\n{\"id\": \n", "id"), &["list.txt", "no JSON object"]);
+    assert_refused(open(&root, "[\n{\"id\": \"a_1\"}]", "id"), &["line 1", "no array around them"]);
     assert_refused(open(&root, rows, "0"), &["no order"]);
 }
 
@@ -226,6 +227,10 @@ fn doubtful_labels_get_a_warning() {
     let root = photos();
     let list = open(&root, "id,same,from_1\na_1,0,1\nb_2,0,2\n", "id").unwrap();
     assert_warns(&list.labelled("same").unwrap(), &["list.txt", "only one class"]);
+    for twin in ["cat.", "cat\0", "ｃａｔ"] {
+        let twins = open(&root, format!("a_1,cat\nb_2,{twin}\n"), "0").unwrap();
+        assert_warns(&twins.labelled("1").unwrap(), &["\"cat\"", "look alike"]);
+    }
     assert_warns(&list.labelled("from_1").unwrap(), &["from 1 to 2", "3 classes"]);
     assert_eq!(list.with_classes(&["1", "2"]).labelled("from_1").unwrap().warnings(), []);
 }

@@ -91,9 +91,7 @@ pub(super) fn of_classes(
 ) -> Vec<Warning> {
     let names: Vec<_> =
         classes.names.iter().map(String::as_str).filter(|name| !is_visible_litter(name)).collect();
-    let twins = classes.twin().map(|name| {
-        format!("two classes are spelled \"{name}\", in different Unicode forms: {}", give_the_classes())
-    });
+    let twins = classes.doubt_of_twins(give_the_classes());
     let mut warnings = vec![raise(tree, "twins", twins), raise(tree, "text order", numbers_as_text(&names))];
     if options.label_pattern.is_some() {
         let doubt = match names[..] {

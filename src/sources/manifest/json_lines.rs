@@ -11,7 +11,8 @@ use crate::error::Result;
 const MOST_COLUMNS: usize = 4096;
 
 pub(super) fn is_json(text: &str) -> bool {
-    text.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"'))
+    let start = text.trim_start().trim_start_matches('[').trim_start();
+    start.strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"'))
 }
 
 /// The keys are the columns, and those of an inner object are called `outer.inner`.
@@ -20,8 +21,10 @@ pub(super) fn parse(text: &str) -> Result<Table> {
     let mut objects = Deserializer::from_str(text).into_iter::<Map<String, Value>>();
     let (mut line, mut counted) = (1, 0);
     while let Some(object) = objects.next() {
-        let object =
-            object.map_err(|cause| on_line(cause.line() as u64, format!("it is no JSON object: {cause}")))?;
+        let object = object.map_err(|cause| {
+            let cure = "write one for each row, with no array around them, and null for NaN";
+            on_line(cause.line() as u64, format!("it is no JSON object ({cause}): {cure}"))
+        })?;
         line += text[counted..objects.byte_offset()].matches('\n').count() as u64;
         counted = objects.byte_offset();
 

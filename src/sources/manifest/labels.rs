@@ -124,11 +124,8 @@ impl<'a> LabelColumn<'a> {
             is_used[label] = true;
         }
         let (used, name) = (is_used.iter().filter(|&&is_used| is_used).count(), self.name);
-        if let Some(twin) = classes.twin() {
-            Some(format!(
-                "two classes in \"{name}\" are spelled \"{twin}\", in different Unicode forms: {}",
-                give_the_classes()
-            ))
+        if let Some(doubt) = classes.doubt_of_twins(give_the_classes()) {
+            Some(doubt)
         } else if used == 1 && self.contents.len() > 1 {
             Some(format!("the column \"{name}\" has only one class: name another, or use unlabelled"))
         } else if used > 1 && used + 1 == is_used.len() && !is_used[0] {
