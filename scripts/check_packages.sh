@@ -20,11 +20,11 @@ uvx maturin build --release --locked --manifest-path bindings/python/Cargo.toml 
 cd "$outside"
 tar xf "$CARGO_TARGET_DIR"/package/feedline-*.crate
 cp -r "$repository/assets" .
-first_snippet() { awk "/^\`\`\`$1/ {inside = 1; next} inside && /^\`\`\`/ {exit} inside" "$repository/README.md"; }
+first_snippet() { awk "/^\`\`\`$1/ {inside = 1; next} inside && /^\`\`\`/ {exit} inside" "$repository/$2"; }
 
 for source in "--path=$(echo "$outside"/feedline-*/)" "--git=file://$repository"; do
   rm -rf program && cargo new --quiet program
-  first_snippet rust >program/src/main.rs
+  first_snippet rust README.md >program/src/main.rs
   cargo add --quiet --manifest-path program/Cargo.toml feedline "$source"
   cargo run --quiet --manifest-path program/Cargo.toml | tail -1
 done
@@ -32,6 +32,7 @@ done
 for source in "$(echo "$outside"/*.whl)" "git+file://$repository#subdirectory=bindings/python"; do
   rm -rf venv && uv venv --quiet --seed venv
   venv/bin/pip install --quiet "$source"
-  first_snippet python | venv/bin/python
+  # The main README's needs PyTorch.
+  first_snippet python bindings/python/README.md | venv/bin/python
 done
 echo "all passed"
