@@ -5,8 +5,20 @@ use feedline::{Error, Manifest, Result};
 use super::Options;
 use super::open::{LABELS, Samples};
 
-const ID_COLUMNS: [&str; 10] =
-    ["id", "filename", "file_name", "file", "path", "image", "image_id", "image_name", "0", "1"];
+/// "id" is late, since it is often a row's number, which may well be an image's name too.
+const ID_COLUMNS: [&str; 11] = [
+    "filename",
+    "file_name",
+    "file",
+    "path",
+    "image_path",
+    "image",
+    "img",
+    "image_name",
+    "image_id",
+    "id",
+    "0",
+];
 
 pub fn samples(options: &Options) -> Result<Samples> {
     let (id, mut manifest) = open(options)?;
@@ -16,9 +28,14 @@ pub fn samples(options: &Options) -> Result<Samples> {
     if let Some(pattern) = &options.label_pattern {
         manifest = manifest.label_pattern(pattern);
     }
+    if let Some(separator) = options.label_separator {
+        manifest = manifest.label_separator(separator);
+    }
+    println!("ids in the column \"{id}\"");
     let Some(column) = options.label.clone().or_else(|| usual_label(options, id, &manifest)) else {
         return Ok(manifest.unlabelled().map_label(|()| Vec::new()));
     };
+    println!("labels in the column \"{column}\"");
     let classes = manifest.classes(&column)?;
     let named = move |labels: Vec<usize>| labels.iter().map(|&label| classes[label].clone()).collect();
     Ok(manifest.multi_labelled(&column)?.map_label(named))
@@ -41,6 +58,8 @@ fn open(options: &Options) -> Result<(&str, Manifest)> {
     let mut reasons = Vec::new();
     for id in ID_COLUMNS {
         match open(id) {
+            // Under a header, the first column is as likely to be the rows' numbers.
+            Ok(manifest) if id == "0" && manifest.columns().next().is_some() => {}
             Ok(manifest) => return Ok((id, manifest)),
             Err(reason) => reasons.push(reason),
         }

@@ -40,8 +40,11 @@ struct Options {
     /// Finds the class in a file's name, or in a list's cell
     #[arg(long, value_name = "REGEX")]
     label_pattern: Option<String>,
+    /// Splits a list's cell into several labels
+    #[arg(long, value_name = "CHARACTER")]
+    label_separator: Option<char>,
     /// The classes of a folder or a list, in the order of their labels
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', allow_hyphen_values = true)]
     classes: Option<Vec<String>>,
     /// Numbers a folder's classes by their names' values
     #[arg(long)]
@@ -97,6 +100,9 @@ fn check(options: &Options) -> Result<Tally> {
     for warning in samples.warnings() {
         println!("warning: {warning}");
         tally.warnings += 1;
+    }
+    if tally.warnings > 0 {
+        println!("to try an option that a warning names, see --help");
     }
     tally.print();
     Ok(tally)

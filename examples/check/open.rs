@@ -55,15 +55,26 @@ fn parquet(path: &Path) -> Result<Shards> {
     Err(feedline::Error::other("to read Parquet, run cargo with --features parquet").with_file(path))
 }
 
-/// A shard's records have more than an image.
+/// Every record of a shard has more than an image.
 fn is_tar_of_files(options: &Options, name: &str) -> bool {
-    let has_fields = |sample: Sample<Fields>| sample.label().names().any(|field| !field.starts_with("__"));
-    let is_shard = |shards: Shards| shards.stream().take(16).epoch(0).flatten().any(has_fields);
-    let names_a_field = options.label.is_some() || options.image.is_some();
-    name.ends_with(".tar")
-        && options.path.is_file()
-        && !names_a_field
-        && !Shards::webdataset(&options.path).is_ok_and(is_shard)
+    if !name.ends_with(".tar")
+        || !options.path.is_file()
+        || options.label.is_some()
+        || options.image.is_some()
+    {
+        return false;
+    }
+    if asks_for_classes(options) || options.any_extension || options.skip_litter {
+        return true;
+    }
+    let Ok(shards) = Shards::webdataset(&options.path) else { return true };
+    let records: Vec<_> = shards.stream().take(16).epoch(0).flatten().collect();
+    let has_fields = |sample: &Sample<Fields>| sample.label().names().any(|field| !field.starts_with("__"));
+    records.is_empty() || !records.iter().all(has_fields)
+}
+
+fn asks_for_classes(options: &Options) -> bool {
+    options.classes.is_some() || options.label_pattern.is_some() || options.numeric
 }
 
 fn classes_in_folders(options: &Options) -> Result<Samples> {
@@ -83,10 +94,9 @@ fn classes_in_folders(options: &Options) -> Result<Samples> {
     if options.skip_litter {
         listing = listing.skip_litter();
     }
-    let asks_for_labels = options.classes.is_some() || options.label_pattern.is_some() || options.numeric;
     match listing.open(&options.path) {
         Ok(folder) => Ok(folder.dataset().map_label(move |class| vec![folder.classes()[class].clone()])),
-        Err(reason) if asks_for_labels => Err(reason),
+        Err(reason) if asks_for_classes(options) => Err(reason),
         Err(reason) => {
             let samples = listing.unlabelled(&options.path)?;
             println!("read without labels: {reason}");

@@ -85,7 +85,7 @@ fn difference<L>(odd: &Row<L>, first: &Row<L>, phase: usize) -> String {
     let place = if phase < first.mixings.len() { " before the mixing" } else { "" };
     format!(
         "it is {}, and {name} in the same batch is {}: give the recipe a resize or a crop{place}, to \
-         one size (in place of collate, use augment_on)",
+         one size (collate has no recipe, and augment_on has)",
         ours.size, theirs.size
     )
 }

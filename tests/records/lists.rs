@@ -84,6 +84,12 @@ fn every_way_of_saving_every_kind_of_list_gives_the_same_samples() {
         ("Each file and its label\nfile label\na_1.png 1\nb_2.png 0\nc_3.png 1\n", "file", "label"),
         ("\"file\" \"label\"\n\"a_1.png\" \"dog\"\n\"b_2.png\" \"cat\"\n\"c_3.png\" \"dog\"\n", "file", "1"),
         ("# file label\na_1.png 1\nb_2.png 0\nc_3.png 1\n", "file", "label"),
+        (
+            "# the \"good ones\n# file label\n# a file is one\na_1.png 1\nb_2.png 0\nc_3.png 1\n",
+            "file",
+            "label",
+        ),
+        ("id,label,note\na_1.png,1,\n\u{feff}id,label,note\nb_2.png,0,x\nPETS/c_3.png,1,\n", "0", "label"),
         ("# file,label\na_1.png,1\n# and, then\nb_2.png,0\n#note\nc_3.png,1\n", "file", "label"),
         (json, "file_name", "label"),
     ];
@@ -103,12 +109,19 @@ fn every_way_of_saving_every_kind_of_list_gives_the_same_samples() {
 
 fn a_first_row_whose_image_is_missing_is_no_header() {
     let root = photos();
-    for list in ["gone.png 0\na_1.png 1\n", "gone_7,cat\na_1,dog\n", "x/gone\ndeep/b_2\n", "gone 0\na_1 1\n"]
-    {
+    for list in [
+        "gone.png 0\na_1.png 1\n",
+        "gone_7,cat\na_1,dog\n",
+        "x/gone\ndeep/b_2\n",
+        "gone 0\na_1 1\n",
+        "gone_7,\na_1,1\n",
+    ] {
         let (good, errors) = outcome(&open(&root, list, "0").unwrap().unlabelled());
         assert_eq!(good, 1);
         assert_says(&errors[0], &["list.txt", "line 1", "gone"]);
     }
+    // The folder has deep/b_2.png, which is another file.
+    assert_eq!(outcome(&open(&root, "pets/b_2.png\n/b_2.png\na_1\n", "0").unwrap().unlabelled()).0, 1);
     assert_refused(open(&root, "gone,cat\nbare,dog\n", "0"), &["line 1", "a header or a row"]);
     assert_refused(open(&root, "a_1.png 1\n", "file"), &["no row is a header", "open_by_position"]);
     assert_refused(open(&root, "a_1.png 1\n", "7"), &["list.txt", "line 1"]);
@@ -123,7 +136,11 @@ fn a_hash_begins_a_comment_unless_it_begins_a_name() {
     assert_eq!(samples(open(&root, "#,id,n\n#1,c_3,0\n# 2,a_1,1\n", "id"), "n"), [(3, 0), (1, 1)]);
     let (_, errors) = outcome(&open(&root, "id,n\n#N/A,0\na_1,1\n", "id").unwrap().unlabelled());
     assert_says(&errors[0], &["line 2", "#N/A", "a space after the #"]);
-    assert_refused(open(&root, "a_1 0\n# 5 \"wide\nb_2 1\n# by\" 7\nc_3 1\n", "0"), &["line 2", "quote"]);
+    assert_eq!(samples(open(&root, "#f00 a_1\n# by c\n#0f0 c_3\n", "1"), "0"), [(1, 1), (3, 0)]);
+    for lost in ["id,n\n#N/A,\na_1,1\n", "id,n\n#7.png\na_1,1\n", "n,id\n#f00,gone.png\n1,a_1\n"] {
+        assert_eq!(open(&root, lost, "id").unwrap().names().len(), 2);
+    }
+    assert_refused(open(&root, "\"a_1\" 0\n# 5 \"wide\nb_2 1\n# by\" 7\nc_3 1\n", "0"), &["line 2", "quote"]);
 }
 
 fn a_missing_cell_never_moves_its_neighbours() {
@@ -131,6 +148,7 @@ fn a_missing_cell_never_moves_its_neighbours() {
     for (list, id, line) in [
         ("a_1.png 1 0 1\nb_2.png 1 1\nc_3.png 0 0 1\n", "0", "line 2"),
         ("a_1.png cat\nb_2.png dog 7\nc_3.png cat 7\n", "0", "line 1"),
+        ("id kind\nc_3 a_1 cat\nc_3 b_2 dog\n", "id", "line 2"),
         ("id x y\na_1.png 1 0\nb_2.png 1\n", "id", "line 3"),
     ] {
         assert_refused(open(&root, list, id), &[line, "cells between spaces"]);
@@ -144,6 +162,9 @@ fn ids_and_labels_may_have_spaces() {
     assert_eq!(samples(open(&root, "my photo.png 1\na_1.png 0\n", "0"), "1"), [(4, 1), (1, 0)]);
     let planes = open(&root, "a_1 Cessna 172\nb_2 DC-8\nc_3 Global Express\n", "0").unwrap();
     assert_eq!(planes.classes("1").unwrap(), ["Cessna 172", "DC-8", "Global Express"]);
+    let pairs = open(&root, "a_1 sea sky\nb_2 sea cow\n", "0").unwrap();
+    assert_warns(&pairs.labelled("1").unwrap(), &["first word"]);
+    assert_eq!(pairs.label_separator(' ').labels("1").unwrap(), [[1, 2], [0, 1]]);
     let tags = open(&root, "a_1 1 5 7\nb_2 2\nc_3 0 2\nbare\n", "0").unwrap();
     assert_refused(tags.labelled("1"), &["label_separator"]);
     assert_eq!(tags.label_separator(' ').labels("1").unwrap(), [vec![1, 5, 7], vec![2], vec![0, 2], vec![]]);
@@ -227,6 +248,16 @@ fn doubtful_labels_get_a_warning() {
     let root = photos();
     let list = open(&root, "id,same,from_1\na_1,0,1\nb_2,0,2\n", "id").unwrap();
     assert_warns(&list.labelled("same").unwrap(), &["list.txt", "only one class"]);
+    for (rows, said) in [
+        ("a_1,2.0e+00\nb_2,1.0e+01\n", "exponents"),
+        ("a_1,0|1\nb_2,1|0\n", "one-hot"),
+        ("0,1\na_1,0\n", "pandas' header"),
+    ] {
+        assert_warns(
+            &open(&root, rows, "0").unwrap().label_separator('|').multi_labelled("1").unwrap(),
+            &[said],
+        );
+    }
     for twin in ["cat.", "cat\0", "ｃａｔ"] {
         let twins = open(&root, format!("a_1,cat\nb_2,{twin}\n"), "0").unwrap();
         assert_warns(&twins.labelled("1").unwrap(), &["\"cat\"", "look alike"]);

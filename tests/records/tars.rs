@@ -72,8 +72,10 @@ fn a_tar_inside_a_tar_is_a_folder() {
     let expected = (0..40).flat_map(|level| [(level, level.into()), (level + 100, level.into())]);
     assert_eq!(levels_and_labels(&folder.dataset()), Vec::from_iter(expected));
 
-    members.push(("n40.tar.gz", vec![0x1f, 0x8b]));
-    assert_warns(&open(&members).unwrap().dataset(), &["n40.tar.gz", "left out"]);
+    let beside_images = [members[0].clone(), ("cat/1.png", png(1)), ("dog/1.png", png(2))];
+    assert_warns(&open(&beside_images).unwrap().dataset(), &["n39.tar", "left out"]);
+    members.push(("model.pth.tar", vec![7; 2000]));
+    assert_warns(&open(&members).unwrap().dataset(), &["model.pth.tar", "left out"]);
     members[0].1.truncate(700);
     assert_refused(open(&members), &["train.tar", "n39.tar", "truncated"]);
 }
@@ -81,6 +83,7 @@ fn a_tar_inside_a_tar_is_a_folder() {
 fn links_are_followed_within_a_tar() {
     let mut archive = builder(&[("a/1.png", png(1))]);
     for (kind, name, target) in [
+        (EntryType::Link, "a/1.png", "a/1.png"),
         (EntryType::Link, "a/2.png", "./a/1.png"),
         (EntryType::Symlink, "b/1.png", "../a/2.png"),
         (EntryType::Symlink, "b/2.png", "2.png"),

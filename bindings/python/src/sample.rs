@@ -5,7 +5,7 @@ use pyo3::IntoPyObjectExt;
 use pyo3::buffer::PyBuffer;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyByteArray, PyBytes, PyInt, PyType};
+use pyo3::types::{PyByteArray, PyBytes, PyInt, PyString, PyType};
 use serde::{Deserialize, Serialize};
 
 use crate::errors::Raising;
@@ -146,6 +146,12 @@ impl Sample {
 
 fn image_of(value: &Bound<'_, PyAny>) -> PyResult<Image> {
     let py = value.py();
+    if value.is_instance_of::<PyString>() || value.hasattr("__fspath__")? {
+        let cure = "for paths, use Manifest.from_columns";
+        return Err(PyTypeError::new_err(format!(
+            "an image is a file's bytes (not its path), or an array: {cure}"
+        )));
+    }
     // NumPy would take a Pillow image's palette indices, or its other channels, for grey or RGB.
     let mode = value.getattr("mode").and_then(|mode| mode.extract::<String>());
     let value = match mode.as_deref() {

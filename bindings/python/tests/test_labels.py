@@ -2,6 +2,8 @@
 
 import pickle
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -39,7 +41,12 @@ def test_each_row_of_a_table_is_a_sample(table_of, levels):
 
 def test_paths_and_arrays_need_no_folder(levels):
     paths = [levels / "odd" / "03.png", levels / "even" / "04.png"]
-    columns = {"path": paths, "label": np.array([True, False]), "soft": np.array([[0.25, 0.75], [1, 0]], np.float32)}
+    columns = {
+        "path": paths,
+        "label": np.array([True, False]),
+        "file": [png(1), png(2) * 99],
+        "soft": np.array([[0.25, 0.75], [1, 0]], np.float32),
+    }
     manifest = Manifest.from_columns(columns, None, "path")
     assert levels_and_labels(manifest.labelled("label")) == [(3, 1), (4, 0)]
     assert levels_and_labels(manifest.valued("soft")) == [(3, [0.25, 0.75]), (4, [1, 0])]
@@ -50,6 +57,12 @@ def test_a_wrong_table_is_explained(levels):
         Manifest.from_columns(["07"], levels, 0)
     with pytest.raises(TypeError, match="one sequence"):
         Manifest.from_columns({"id": "07"}, levels, "id")
+    with pytest.raises(TypeError, match="not a mapping"):
+        Manifest.from_columns(pd.DataFrame({"id": ["07"]}).to_dict(), levels, "id")
+    with pytest.raises(TypeError, match="class_to_idx"):
+        ImageFolder(levels, {"odd": 1, "even": 0})
+    with pytest.raises(TypeError, match="from_columns"):
+        list(feedline.Dataset.from_source([(levels / "odd/07.png", 1)]).decode())
     with pytest.raises(TypeError, match="from_columns"):
         Manifest(pd.DataFrame({"id": ["07"]}), levels, "id")
 
@@ -91,3 +104,23 @@ def test_check_finds_a_list_s_columns(text, levels):
     (levels / "list.txt").write_text(text)
     code, printed = command("check", levels / "list.txt")
     assert (code, "class 0: 1\nclass 1: 1" in printed) == (0, True), printed
+
+
+@pytest.mark.parametrize("text", ["gone.png 10\nlost.png 11\n", ",picture,label\n10,gone.png,1\n11,lost.png,0\n"])
+def test_check_does_not_take_numbers_for_ids(text, levels):
+    (levels / "list.txt").write_text(text)
+    assert command("check", levels / "list.txt")[0] == 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs GNU tar")
+@pytest.mark.parametrize("options", ["--format=gnu", "--format=pax", "--format=pax --sparse-version=0.0"])
+def test_a_sparse_file_in_a_tar_is_not_read_without_its_holes(options, tmp_path):
+    write(tmp_path, ["a/1.png", "b/1.png"])
+    with open(tmp_path / "a/1.png", "ab") as file:
+        file.truncate(1 << 20)
+    subprocess.run(["tar", "--sparse", *options.split(), "-cf", "all.tar", "a", "b"], cwd=tmp_path, check=True)
+    samples = ImageFolder(tmp_path / "all.tar").dataset()
+    assert samples.names == ["a/1.png", "b/1.png"]
+    assert levels_and_labels(samples.skip(1)) == [(1, 1)]
+    with pytest.raises(feedline.DataError, match="sparse"):
+        list(samples)

@@ -109,3 +109,10 @@ def test_wgsl_runs_on_a_gpu_and_is_refused_elsewhere(noise, device):
     else:
         with pytest.raises(feedline.InvalidError, match="GPU"):
             run(recipe, noise[0], device)
+
+
+def test_torchvision_s_arguments_get_ours_as_the_cure():
+    with pytest.raises(feedline.InvalidError, match="resize_shorter_side"):
+        feedline.Augment().resize(224, "bilinear")
+    with pytest.raises(feedline.InvalidError, match='"noise"'):
+        feedline.Augment().random_erasing(value="random")

@@ -41,6 +41,9 @@ pub(super) fn why_empty(tree: &Tree, inventory: &Inventory) -> String {
             archive.name,
             spelled("Shards::webdataset", "Shards.webdataset")
         ),
+        (None, None) if tree.is_archive() && inventory.other_files.is_empty() => {
+            "the archive has no such folder, or it is empty".to_owned()
+        }
         (None, None) => LAYOUT.to_owned(),
     };
     format!("there are no images in the folder: {cure}")
@@ -133,14 +136,17 @@ fn parts_of_a_download(tree: &Tree, classes: &[&str]) -> Option<String> {
         ("a download's parts", classes.iter().find(is_of_images)?)
     };
     Some(format!(
-        "the classes {} look like {what}: open one of them, such as {}",
+        "the classes {} look like {what}: open one of them, such as {}, or {}",
         some_of(classes),
-        tree.root.join(inner).display()
+        tree.root.join(inner).display(),
+        give_the_classes()
     ))
 }
 
 fn empty_folders(folders: &BTreeSet<String>, classes: &Classes) -> Option<String> {
-    let is_empty = |folder: &&str| classes.index_of(folder).is_none() && !is_visible_litter(folder);
+    let last = classes.names.last()?.as_str();
+    let is_empty =
+        |folder: &&str| *folder < last && classes.index_of(folder).is_none() && !is_visible_litter(folder);
     let empty: Vec<_> = folders.iter().map(String::as_str).filter(is_empty).collect();
     (!empty.is_empty()).then(|| {
         format!(

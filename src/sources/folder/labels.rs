@@ -6,6 +6,7 @@ use super::FolderOptions;
 use crate::error::{Error, Result};
 use crate::language::spelled;
 use crate::sources::classes::{Classes, LabelPattern, MOST_CLASS_INDEX};
+use crate::sources::listing::is_visible_litter;
 use crate::sources::tree::Entry;
 
 pub(super) const LAYOUT: &str =
@@ -67,8 +68,12 @@ pub(super) fn value_of(class: &str) -> Option<usize> {
 fn by_value(names: BTreeSet<&str>) -> Result<Classes> {
     let mut indices = HashMap::new();
     for name in names {
-        let reason =
-            || format!("\"{name}\" is no class index, which numeric needs: give the list of classes");
+        let cure = if is_visible_litter(name) {
+            "leave it out with skip_litter"
+        } else {
+            "give the list of classes"
+        };
+        let reason = || format!("\"{name}\" is no class index, which numeric needs: {cure}");
         indices.insert(name.to_owned(), value_of(name).ok_or_else(|| Error::invalid(reason()))?);
     }
     Ok(Classes::of_numbers(indices))

@@ -40,7 +40,7 @@ pub(super) fn parse(text: &str, id: IdColumn, finder: &Finder) -> Result<Parsed>
     } else {
         reader.read_delimited(&mut table)?;
     }
-    let doubt = reader.doubt(table.rows().len());
+    let doubt = reader.doubt(&table);
     Ok(Parsed { table, id_column, doubt })
 }
 
@@ -63,17 +63,15 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// A file may be named `#1.jpg`, and a spreadsheet writes `#N/A` for an id that it has lost.
     fn is_comment(&self, line: &Line) -> bool {
-        if !line.begins_with_hash() {
+        if !line.is_comment(self.id_column, self.finder) {
             return false;
         }
-        if !self.is_csv_with_header {
-            return self.id_column > 0 || !self.finder.knows(line.cell(0));
-        }
-        let is_worded = line.cell(0).trim_start_matches('#').chars().next().is_none_or(char::is_whitespace);
-        let is_alone = line.width() == 1 && self.layout.header.as_ref().is_some_and(|it| it.width() > 1);
-        (is_worded || is_alone) && !self.finder.knows(line.cell(self.id_column))
+        let first = line.cell(0).trim_start_matches('#');
+        let is_worded = first.chars().next().is_none_or(char::is_whitespace);
+        let has_columns = self.layout.header.as_ref().is_some_and(|header| header.width() > 1);
+        let is_alone = has_columns && line.cells().len() == 1 && !has_image_extension(first.as_ref());
+        !self.is_csv_with_header || is_worded || is_alone
     }
 
     fn read_delimited(&self, table: &mut Table) -> Result<()> {
@@ -98,7 +96,8 @@ impl Reader<'_> {
             (table.names, like) = (vec![String::new(); self.columns_between_spaces()?], "most rows");
         }
         let columns = table.names.len();
-        let has_lone_label = columns.checked_sub(2) == Some(self.id_column);
+        // If no row fits the header, it may lack a name for the rows' numbers, as R's and pandas' do.
+        let has_lone_label = columns.checked_sub(2) == Some(self.id_column) && self.has_row_of(columns);
         self.for_each_row(|mut line| {
             let cells = line.width();
             if has_lone_label && cells > columns {
@@ -111,6 +110,12 @@ impl Reader<'_> {
             }
             table.push(line.number, line.filled())
         })
+    }
+
+    fn has_row_of(&self, cells: usize) -> bool {
+        let lines = lines_of(self.text, SPACES).filter(|line| line.number >= self.layout.first_line);
+        let mut rows = lines.map(|line| line.with_whole_id(SPACES, self.id_column, self.finder));
+        rows.any(|line| line.width() == cells && !self.is_comment(&line))
     }
 
     /// The commonest number, unless the rows differ as labels of one word and of several would make them.
@@ -131,13 +136,23 @@ impl Reader<'_> {
         Ok(if has_lone_labels { with_lone_label } else { commonest })
     }
 
-    fn doubt(&self, rows: usize) -> Option<String> {
+    fn doubt(&self, table: &Table) -> Option<String> {
+        let rows = table.rows().len();
         if let Some(count) = self.layout.count.filter(|&count| count != rows) {
             return Some(format!(
                 "it begins with a count of {count} rows, and has {rows}: copy it again, or correct that"
             ));
         }
-        let header = self.layout.header.as_ref()?;
+        let Some(header) = &self.layout.header else {
+            let (first, last) = (table.rows().next()?, table.row(rows - 1));
+            let counts_the_columns =
+                (0..table.names.len()).all(|column| first.cell(column).parse() == Ok(column));
+            let is_header = counts_the_columns && last.cell(self.id_column).parse::<usize>().is_err();
+            let cure = format!("give the column by its name, \"{}\"", self.id_column);
+            return is_header.then(|| {
+                format!("{} is taken for a row, but looks like pandas' header: {cure}", first.place())
+            });
+        };
         let image =
             header.filled().find(|cell| has_image_extension(cell.as_ref()) && self.finder.knows(cell))?;
         Some(format!(

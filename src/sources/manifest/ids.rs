@@ -42,8 +42,9 @@ fn hash_of(spelling: &str) -> u32 {
 }
 
 /// How far a name is from an id, if it fits at all.
-fn looseness(name: &str, id: &str) -> Option<usize> {
-    let place = |name: &str, id: &str| spellings(name).iter().position(|&spelling| spelling == id);
+fn looseness(name: &str, id: &str, is_whole_path: bool) -> Option<usize> {
+    let allowed = if is_whole_path { 2 } else { 4 };
+    let place = |name: &str, id: &str| spellings(name)[..allowed].iter().position(|&spelling| spelling == id);
     place(name, id)
         .or_else(|| place(&name.to_lowercase(), &id.to_lowercase()).map(|_| 4))
         .or_else(|| place(&composed(name), &composed(id)).map(|place| 5 + place))
@@ -100,28 +101,37 @@ impl Finder {
         }
         let id = if id.contains('\\') { Cow::Owned(id.replace('\\', "/")) } else { Cow::Borrowed(id) };
         let id = id.trim_start_matches("./");
+        if let Some(found) = self.listed(id, false)?.or_else(|| self.unlisted(id)) {
+            return Ok(Some(found));
+        }
         let relative = id.trim_start_matches('/');
-        let without_root = self.root_endings.iter().filter_map(|ending| relative.strip_prefix(ending));
-        for id in std::iter::once(id).chain((relative != id).then_some(relative)).chain(without_root) {
-            if let Some(found) = self.listed(id)?.or_else(|| self.unlisted(id)) {
+        let without_root = self.root_endings.iter().filter_map(|ending| {
+            let (start, rest) = relative.split_at_checked(ending.len())?;
+            start.eq_ignore_ascii_case(ending).then_some(rest)
+        });
+        for path in (relative != id).then_some(relative).into_iter().chain(without_root) {
+            if let Some(found) = self.listed(path, true)?.or_else(|| self.unlisted(path)) {
                 return Ok(Some(found));
             }
         }
         Ok(None)
     }
 
-    fn listed(&self, id: &str) -> Result<Option<Found>, String> {
+    fn listed(&self, id: &str, is_whole_path: bool) -> Result<Option<Found>, String> {
         let hash = hash_of(&loosely(id));
         let first = self.by_spelling.partition_point(|&(other, _)| other < hash);
         let candidates = self.by_spelling[first..].iter().take_while(|&&(other, _)| other == hash);
         let rank = |&(_, index): &(u32, u32)| {
             let name = &self.images[index as usize].name;
-            Some((looseness(name, id)?, name, index as usize))
+            Some((looseness(name, id, is_whole_path)?, name, index as usize))
         };
         let mut ranked: Vec<_> = candidates.filter_map(rank).collect();
         ranked.sort_unstable();
         match ranked[..] {
             [] => Ok(None),
+            [(_, one, _), (_, other, _), ..] if one == other => {
+                Err(format!("the archive has {one} twice: unpack it"))
+            }
             [(best, one, _), (next, other, _), ..] if best == next => {
                 Err(format!("\"{id}\" could be {one} or {other}: give the whole path"))
             }

@@ -1,30 +1,30 @@
 //! Turns a column's cells into class indices.
 
 use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
 
 use super::Manifest;
 use super::images::Contents;
-use super::table::{ITEM_SEPARATOR, TableRow, folded};
+use super::lines::SPACES;
+use super::table::{ITEM_SEPARATOR, Origin, Table, TableRow, folded, stands_for_missing};
 use crate::error::Result;
 use crate::language::spelled;
 use crate::sources::classes::{Classes, LabelPattern, MOST_CLASS_INDEX};
 
-/// What spreadsheets and pandas write where a value is missing.
-const MISSING: [&str; 10] = ["na", "n/a", "#n/a", "<na>", "nan", "null", "-", "#value!", "#ref!", "#name?"];
-
-pub(super) fn stands_for_missing(cell: &str) -> bool {
-    MISSING.iter().any(|word| cell.eq_ignore_ascii_case(word))
-}
-
 fn give_the_classes() -> &'static str {
     spelled("give with_classes the list of classes", "pass the list of classes as classes=")
+}
+
+fn is_spaced_without_header(table: &Table) -> bool {
+    table.origin == Origin::Delimited(SPACES) && table.header_line.is_none()
 }
 
 /// One column, read as classes.
 pub(super) struct LabelColumn<'a> {
     contents: &'a Contents,
     name: &'a str,
-    column: usize,
+    /// One, unless spaces split both the cells and the labels: then the rest of the line.
+    columns: Range<usize>,
     separator: Option<char>,
     pattern: Option<LabelPattern>,
     given: Option<&'a [String]>,
@@ -32,22 +32,29 @@ pub(super) struct LabelColumn<'a> {
 
 impl<'a> LabelColumn<'a> {
     pub fn of(manifest: &'a Manifest, name: &'a str) -> Result<Self> {
+        let table = &manifest.contents.table;
+        let column = table.column(name)?;
+        let takes_the_rest = is_spaced_without_header(table) && manifest.separator == Some(' ');
         Ok(Self {
             contents: &manifest.contents,
             name,
-            column: manifest.contents.table.column(name)?,
+            columns: column..if takes_the_rest { table.names.len() } else { column + 1 },
             separator: manifest.separator,
             pattern: manifest.pattern.as_deref().map(LabelPattern::new).transpose()?,
             given: manifest.classes.as_deref(),
         })
     }
 
+    fn parts_in(&self, row: TableRow<'a>) -> impl Iterator<Item = &'a str> {
+        let is_separator = |sign| sign == ITEM_SEPARATOR || Some(sign) == self.separator;
+        let parts = self.columns.clone().flat_map(move |column| row.cell(column).split(is_separator));
+        parts.map(str::trim).filter(|part| !part.is_empty())
+    }
+
     /// Calls `take` with each label, its row, and the index of its image.
     fn for_each(&self, mut take: impl FnMut(&'a str, TableRow<'a>, usize) -> Result<()>) -> Result<()> {
         for (image, row) in self.contents.rows() {
-            let parts =
-                row.cell(self.column).split(|sign| sign == ITEM_SEPARATOR || Some(sign) == self.separator);
-            for part in parts.map(str::trim).filter(|part| !part.is_empty()) {
+            for part in self.parts_in(row) {
                 let label = match &self.pattern {
                     Some(pattern) => pattern.label_in(part).map_err(|reason| row.error(reason))?,
                     None => part,
@@ -106,7 +113,9 @@ impl<'a> LabelColumn<'a> {
         };
         let mut labels = vec![None; self.contents.len()];
         self.for_each_index(classes, |index, image| match labels[image].replace(index) {
-            Some(other) if other != index => Err(refuse(image, "several labels", "use multi_labelled")),
+            Some(other) if other != index => {
+                Err(refuse(image, "several labels", "use multi_labelled or, for a one-hot vector, valued"))
+            }
             _ => Ok(()),
         })?;
         let blank =
@@ -126,6 +135,21 @@ impl<'a> LabelColumn<'a> {
         let (used, name) = (is_used.iter().filter(|&&is_used| is_used).count(), self.name);
         if let Some(doubt) = classes.doubt_of_twins(give_the_classes()) {
             Some(doubt)
+        } else if classes.names == ["0", "1"] && self.has_lists_of_one_length() {
+            Some(format!(
+                "the cells of \"{name}\" look like one-hot vectors, and are read as lists of classes: use valued"
+            ))
+        } else if classes.names.iter().all(|class| class.contains("e+") && class.parse::<f64>().is_ok())
+            && used > 0
+        {
+            Some(format!(
+                "the numbers in \"{name}\" have exponents, so they are sorted as text: write them as integers"
+            ))
+        } else if self.may_cut_labels() {
+            Some(format!(
+                "the column \"{name}\" may hold only each label's first word: separate the cells with commas or tabs, or {}",
+                give_the_classes()
+            ))
         } else if used == 1 && self.contents.len() > 1 {
             Some(format!("the column \"{name}\" has only one class: name another, or use unlabelled"))
         } else if used > 1 && used + 1 == is_used.len() && !is_used[0] {
@@ -137,6 +161,20 @@ impl<'a> LabelColumn<'a> {
         } else {
             None
         }
+    }
+
+    fn has_lists_of_one_length(&self) -> bool {
+        let mut lengths = self.contents.rows().map(|(_, row)| self.parts_in(row).count());
+        lengths.next().is_some_and(|first| first > 1 && lengths.all(|length| length == first))
+    }
+
+    /// Whether a list between spaces has words both in this column and in the next.
+    fn may_cut_labels(&self) -> bool {
+        let is_word =
+            |cell: &str| cell.chars().next().is_some_and(char::is_alphabetic) && !cell.contains(['.', '/']);
+        let is_cut =
+            |row: TableRow| is_word(row.cell(self.columns.start)) && is_word(row.cell(self.columns.end));
+        is_spaced_without_header(&self.contents.table) && self.contents.table.rows().all(is_cut)
     }
 }
 

@@ -15,7 +15,7 @@ const MOST_ROWS_SAMPLED: usize = 1000;
 pub(super) struct Layout {
     pub delimiter: u8,
     pub header: Option<Line>,
-    /// The header has no name for the first column, as CelebA's and R's have not.
+    /// The header has no name for the first column, as CelebA's has not.
     pub is_header_short: bool,
     pub first_line: u64,
     /// The number of rows, if a line above them states it.
@@ -60,8 +60,7 @@ impl Layout {
             let lines = lines_of(text, delimiter).take(MOST_ROWS_SAMPLED);
             let lines = lines.filter(|line| !line.is_end_of_file());
             let lines = lines.map(|line| line.with_whole_id(delimiter, id_column, finder));
-            let is_row = |line: &Line| !line.begins_with_hash() || finder.knows(line.cell(0));
-            (lines.filter(is_row).collect::<Vec<_>>(), delimiter)
+            (lines.filter(|line| !line.is_comment(id_column, finder)).collect::<Vec<_>>(), delimiter)
         };
         let is_known = |line: &&Line| finder.knows(line.cell(id_column));
         let merit = |(lines, delimiter): &(Vec<Line>, u8)| {
@@ -93,13 +92,14 @@ impl Layout {
         if has_image_extension(id.as_ref()) || self.header.is_some() {
             return Ok(true);
         }
-        if self.count.is_some() || line.width() == 1 && typical.width() > 1 {
+        if self.count.is_some() {
             return Ok(false);
         }
-        if line.width() != typical.width() {
-            return Ok(looks_like_an_id(id));
+        if line.width() == 1 && typical.width() > 1 {
+            return Ok(looks_like_an_id(id) && !id.contains(' ') && id.parse::<usize>().is_err());
         }
-        if looks_like_an_id(id) || line.filled().any(|cell| cell.parse::<f64>().is_ok()) {
+        let has_a_number = line.filled().any(|cell| cell.parse::<f64>().is_ok());
+        if looks_like_an_id(id) || has_a_number && line.is_as_wide_as(typical) {
             return Ok(true);
         }
         if looks_like_an_id(typical.cell(id_column)) {
@@ -113,22 +113,34 @@ impl Layout {
 
     fn note_above(&mut self, line: &Line, typical: &Line) {
         let count = line.cell(0).parse().ok().filter(|_| line.width() == 1);
-        let is_short = self.delimiter == SPACES && line.width() + 1 == typical.width();
+        let is_short = self.count.is_some() && line.width() + 1 == typical.width();
+        let is_title = line.width() == 1 && typical.width() > 1;
         if count.is_some() {
             self.count = count;
-        } else if line.width() == typical.width() || is_short && (line.width() > 1 || self.count.is_some()) {
+        } else if is_short || line.is_as_wide_as(typical) && !is_title {
             (self.header, self.is_header_short) = (Some(line.clone()), is_short);
         }
     }
 }
 
-/// One behind a `#`, or with spaces between its names. A title may have the same word, so it is the last before the rows.
+/// One behind a `#`, or with spaces between its names. A title or a comment may have the same word.
 fn loose_header(text: &str, delimiter: u8, name: &str, finder: &Finder) -> Option<Line> {
-    let is_row = |line: &Line| !line.begins_with_hash() && line.filled().any(|cell| finder.knows(cell));
-    let above = lines_of(text, delimiter).take(MOST_ROWS_ABOVE).take_while(|line| !is_row(line));
-    let is_of_another_delimiter =
-        |line: &Line| delimiter == SPACES && line.filled().any(|cell| cell.contains([',', ';', '|']));
-    let headers =
-        above.filter(|line| line.uncommented(delimiter).has_column(name) && !is_of_another_delimiter(line));
-    headers.max_by_key(|line| !line.begins_with_hash()).map(|line| line.uncommented(delimiter))
+    let (mut candidates, mut row_width) = (Vec::new(), 0);
+    for line in lines_of(text, delimiter).take(MOST_ROWS_ABOVE) {
+        if !line.begins_with_hash() && line.filled().any(|cell| finder.knows(cell)) {
+            row_width = line.width();
+            break;
+        }
+        let has_another_delimiter =
+            delimiter == SPACES && line.filled().any(|cell| cell.contains([',', ';', '|']));
+        let header = line.uncommented(delimiter);
+        if header.has_column(name) && !has_another_delimiter {
+            candidates.push((header, line.begins_with_hash()));
+        }
+    }
+    // Of equals, this is the last.
+    let best = candidates
+        .into_iter()
+        .max_by_key(|(header, is_commented)| (!is_commented, header.width() == row_width));
+    best.map(|(header, _)| header)
 }

@@ -5,7 +5,7 @@ use std::io::Read;
 use csv::{ReaderBuilder, StringRecord};
 
 use super::ids::Finder;
-use super::table::{columns_named, on_line};
+use super::table::{columns_named, on_line, stands_for_missing};
 use crate::error::{Error, Result};
 use crate::sources::listing::has_image_extension;
 
@@ -19,7 +19,10 @@ pub(super) fn text_of(bytes: &[u8]) -> Result<String> {
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
     if is_malformed {
         let line = 1 + text.split('\u{fffd}').next().unwrap_or_default().matches('\n').count();
-        return Err(on_line(line as u64, "it is not UTF-8: save it as \"CSV UTF-8\""));
+        return Err(on_line(
+            line as u64,
+            "it is not UTF-8 text: unpack it if it is compressed, or save it as \"CSV UTF-8\"",
+        ));
     }
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
@@ -33,8 +36,12 @@ pub(super) struct Line {
 /// Those that have anything in them, and then the end of the file.
 pub(super) fn lines_of(text: &str, delimiter: u8) -> impl Iterator<Item = Line> {
     let bytes = text.as_bytes().chain(&b"\n"[..]).chain(SENTINEL.as_bytes());
+    // Between spaces, a quote before any word of a comment would open a cell.
+    let is_quoted = |line: &str| line.contains('"') && !line.trim_start().starts_with('#');
+    let has_quoting = delimiter != SPACES || text.contains('"') && text.lines().any(is_quoted);
+    let mut reader = ReaderBuilder::new();
     let reader =
-        ReaderBuilder::new().has_headers(false).flexible(true).delimiter(delimiter).from_reader(bytes);
+        reader.has_headers(false).flexible(true).delimiter(delimiter).quoting(has_quoting).from_reader(bytes);
     // Text in memory, with any number of cells a row, cannot fail to parse.
     let lines = reader.into_records().flatten().map(move |cells| {
         // A record's position is before the empty lines that lead up to it.
@@ -56,7 +63,8 @@ fn without_gaps(cells: StringRecord) -> StringRecord {
 
 impl Line {
     pub fn cell(&self, column: usize) -> &str {
-        let cell = self.cells.get(column).unwrap_or_default().trim();
+        // Files joined together keep their byte-order marks.
+        let cell = self.cells.get(column).unwrap_or_default().trim_start_matches('\u{feff}').trim();
         // After `, ` the csv crate takes quotes for text.
         cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).map_or(cell, str::trim)
     }
@@ -92,6 +100,18 @@ impl Line {
 
     pub fn begins_with_hash(&self) -> bool {
         self.cell(0).starts_with('#')
+    }
+
+    /// A file may be named `#1.jpg`, a label may be `#f00`, and a spreadsheet writes `#N/A` for what it has lost.
+    pub fn is_comment(&self, id_column: usize, finder: &Finder) -> bool {
+        let id = self.cell(id_column);
+        let has_an_id = || finder.knows(id) || id_column > 0 && has_image_extension(id.as_ref());
+        self.begins_with_hash() && !stands_for_missing(self.cell(0)) && !has_an_id()
+    }
+
+    /// With the empty cells at the ends, or without.
+    pub fn is_as_wide_as(&self, other: &Self) -> bool {
+        self.width() == other.width() || self.cells.len() == other.cells.len()
     }
 
     pub fn uncommented(&self, delimiter: u8) -> Self {

@@ -5,6 +5,8 @@ use crate::language::spelled;
 
 /// Between the items of a cell that is a list: ASCII's unit separator.
 pub(super) const ITEM_SEPARATOR: char = '\u{1f}';
+/// What spreadsheets and pandas write where a value is missing.
+const MISSING: [&str; 10] = ["na", "n/a", "#n/a", "<na>", "nan", "null", "-", "#value!", "#ref!", "#name?"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Origin {
@@ -58,6 +60,10 @@ pub(super) fn columns_named<'a>(names: impl Iterator<Item = &'a str> + Clone, wa
     };
     let exact = matching(&|name| name == wanted);
     if exact.is_empty() { matching(&|name| folded(name) == folded(wanted)) } else { exact }
+}
+
+pub(super) fn stands_for_missing(cell: &str) -> bool {
+    MISSING.iter().any(|word| cell.eq_ignore_ascii_case(word))
 }
 
 pub(super) fn folded(name: &str) -> String {

@@ -1,8 +1,7 @@
 //! Turns columns' cells into numbers.
 
 use super::images::Contents;
-use super::labels::stands_for_missing;
-use super::table::{ITEM_SEPARATOR, Origin, Table, TableRow};
+use super::table::{ITEM_SEPARATOR, Origin, Table, TableRow, stands_for_missing};
 use crate::error::Result;
 
 struct NumberColumn {

@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use crate::error::{Error, Result};
 use crate::runtime::read_at;
 use crate::sources::files::version_of;
-use crate::sources::listing::{is_litter, text_of};
+use crate::sources::listing::{has_image_extension, is_litter, text_of};
 
 pub(super) const BLOCK_BYTES: u64 = 512;
 /// With its long name and attributes, which the tar crate reads whole, at whatever length they claim.
@@ -56,16 +56,8 @@ fn len_and_time_of(file: &File) -> io::Result<(u64, Option<SystemTime>)> {
 impl Tar {
     pub fn open(file: File) -> Result<(Self, Vec<String>)> {
         let (version, len_and_time) = (version_of(&file.metadata()?), len_and_time_of(&file)?);
-        let (mut members, mut inner_tars) = (Vec::new(), Vec::new());
-        for (name, body) in members_in(&file, 0..len_and_time.0)? {
-            let is_hidden = name.split('/').any(|part| is_litter(part.as_ref()));
-            match (name.rsplit_once('.'), &body) {
-                (Some((stem, "tar" | "TAR")), Body::Bytes(range)) if !is_hidden => {
-                    inner_tars.push((stem.to_owned(), range.clone()));
-                }
-                _ => members.push((name, body)),
-            }
-        }
+        let mut members = members_in(&file, 0..len_and_time.0)?;
+        let inner_tars = take_inner_tars(&file, &mut members);
         members.extend(members_of_all(&file, &inner_tars)?);
         follow_links(&mut members);
         let (names, bodies) = members.into_iter().unzip();
@@ -132,7 +124,7 @@ fn members_in(file: &File, whole: Range<u64>) -> Result<Vec<Member>> {
             io::ErrorKind::Other | io::ErrorKind::UnexpectedEof => fault("damaged or truncated", at),
             _ => cause.into(),
         })?;
-        let Some(entry) = entry else {
+        let Some(mut entry) = entry else {
             (at, zeros) = (at + BLOCK_BYTES, zeros + BLOCK_BYTES);
             if zeros > MOST_ZEROS {
                 return Err(fault("unfinished", at - zeros));
@@ -146,7 +138,7 @@ fn members_in(file: &File, whole: Range<u64>) -> Result<Vec<Member>> {
         if len > whole.end - start {
             return Err(fault("truncated", whole.end));
         }
-        members.extend(member_of(&entry, start..start + len));
+        members.extend(member_of(&mut entry, start..start + len));
         drop(entry);
         // A sparse file's map goes on in further blocks.
         at = headers.into_inner().range.start + len.next_multiple_of(BLOCK_BYTES);
@@ -154,19 +146,26 @@ fn members_in(file: &File, whole: Range<u64>) -> Result<Vec<Member>> {
     if zeros > 0 { Ok(members) } else { Err(fault("truncated", whole.end)) }
 }
 
-fn member_of(entry: &tar::Entry<impl Read>, range: Range<u64>) -> Option<Member> {
-    let (name, kind) = (plain(&text_of(&entry.path_bytes())), entry.header().entry_type());
+fn member_of(entry: &mut tar::Entry<impl Read>, range: Range<u64>) -> Option<Member> {
+    let (mut name, kind) = (plain(&text_of(&entry.path_bytes())), entry.header().entry_type());
+    let mut is_sparse = kind.is_gnu_sparse();
+    if kind.is_file() {
+        for attribute in entry.pax_extensions().ok().flatten().into_iter().flatten().flatten() {
+            is_sparse |= attribute.key_bytes().starts_with(b"GNU.sparse.");
+            if attribute.key_bytes() == b"GNU.sparse.name" {
+                name = plain(&text_of(attribute.value_bytes()));
+            }
+        }
+    }
     let target = || text_of(&entry.link_name_bytes().unwrap_or_default());
-    // The attributes' way of storing a sparse file, which gives it a made-up folder.
-    let sparse_folder = name.split('/').find(|part| part.starts_with("GNUSparseFile."));
     if kind.is_dir() || entry.path_bytes().ends_with(b"/") {
         Some((format!("{name}/"), Body::Bytes(range)))
-    } else if let Some(folder) = sparse_folder {
-        Some((name.replace(&format!("{folder}/"), ""), Body::Sparse))
-    } else if kind.is_gnu_sparse() {
+    } else if is_sparse {
         Some((name, Body::Sparse))
     } else if kind.is_hard_link() {
-        Some((name, Body::Link(plain(&target()).into())))
+        // A file that tar is given twice is stored again as a link to itself.
+        let target = plain(&target());
+        (target != name).then(|| (name, Body::Link(target.into())))
     } else if kind.is_symlink() {
         let target = plain(&format!("{name}/../{}", target()));
         Some((name, Body::Link(target.into())))
@@ -186,6 +185,28 @@ fn plain(path: &str) -> String {
         }
     }
     parts.join("/")
+}
+
+/// Each one's stem and bytes. Beside images a tar is more likely a backup than a class, so it stays a file.
+fn take_inner_tars(file: &File, members: &mut Vec<Member>) -> Vec<(String, Range<u64>)> {
+    let is_hidden = |name: &str| name.split('/').any(|part| is_litter(part.as_ref()));
+    let mut tars = Vec::new();
+    if members.iter().any(|(name, _)| has_image_extension(name.as_ref()) && !is_hidden(name)) {
+        return tars;
+    }
+    members.retain(|(name, body)| {
+        let (Some((stem, "tar" | "TAR")), Body::Bytes(range)) = (name.rsplit_once('.'), body) else {
+            return true;
+        };
+        let mut block = [0; BLOCK_BYTES as usize];
+        let is_read = Span { file, range: range.clone() }.read_exact(&mut block).is_ok();
+        let is_tar = is_read && !is_hidden(name) && (is_header(&block) || block == [0; BLOCK_BYTES as usize]);
+        if is_tar {
+            tars.push((stem.to_owned(), range.clone()));
+        }
+        !is_tar
+    });
+    tars
 }
 
 /// The members of each inner tar, in the folder that has its stem for a name.

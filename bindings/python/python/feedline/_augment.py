@@ -21,6 +21,13 @@ def _range(pair: Range) -> dict[str, float]:
     return {"start": pair[0], "end": pair[1]}
 
 
+def _size(size: Size) -> Size:
+    if np.shape(size) != (2,):
+        cure = "to scale an image as torchvision's Resize(224) does, use resize_shorter_side"
+        raise InvalidError(f"a size is (height, width), such as (224, 224), not {size!r}: {cure}")
+    return size
+
+
 def _colour(colour: Colour) -> Any:
     return (colour,) * 3 if np.ndim(colour) == 0 else colour
 
@@ -179,7 +186,7 @@ class Augment:
 
     def resize(self, size: Size, filter: Filter) -> "Augment":
         """Stretches to `size`. TensorFlow's default filter is "bilinear", and torchvision's "bilinear_antialias"."""
-        return self._then("resize", size=size, filter=filter)
+        return self._then("resize", size=_size(size), filter=filter)
 
     def resize_shorter_side(self, length: int, filter: Filter) -> "Augment":
         """Scales so that the shorter side has this length: torchvision's `Resize(length)`."""
@@ -187,19 +194,19 @@ class Augment:
 
     def resize_to_fit(self, size: Size, filter: Filter) -> "Augment":
         """Scales to the largest size that fits inside `size`: timm's `ResizeKeepRatio` with `longest=1`."""
-        return self._then("resize_to_fit", size=size, filter=filter)
+        return self._then("resize_to_fit", size=_size(size), filter=filter)
 
     def resize_to_cover(self, size: Size, filter: Filter) -> "Augment":
         """Scales to the smallest size that covers `size`: timm's `ResizeKeepRatio`."""
-        return self._then("resize_to_cover", size=size, filter=filter)
+        return self._then("resize_to_cover", size=_size(size), filter=filter)
 
     def letterbox(self, size: Size, filter: Filter, fill: Colour = 0.0) -> "Augment":
         """Scales to fit inside `size`, and centres the result on `fill`."""
-        return self._then("letterbox", size=size, filter=filter, fill=_colour(fill))
+        return self._then("letterbox", size=_size(size), filter=filter, fill=_colour(fill))
 
     def center_crop(self, size: Size) -> "Augment":
         """Keeps the centre. A smaller image is padded with black."""
-        return self._then("center_crop", size=size)
+        return self._then("center_crop", size=_size(size))
 
     def center_crop_with(
         self, size: Size, rounding: Literal["even", "toward_zero", "down"], fill: Colour | Literal["reflect"] = 0.0
@@ -208,7 +215,7 @@ class Augment:
 
         torchvision and timm round to "even". Hugging Face's processors round "toward_zero", or "down" with Pillow.
         """
-        return self._then("center_crop_with", size=size, rounding=rounding, padding=_padding(fill))
+        return self._then("center_crop_with", size=_size(size), rounding=rounding, padding=_padding(fill))
 
     def pad(self, margins: int | tuple[int, int, int, int], fill: Colour | Literal["reflect"] = 0.0) -> "Augment":
         """Adds pixels on all sides, or (left, top, right, bottom), of a colour or a reflection."""
@@ -216,13 +223,15 @@ class Augment:
 
     def random_crop(self, size: Size, margin: int = 0, fill: Colour | Literal["reflect"] = 0.0) -> "Augment":
         """Pads each side by `margin` pixels, with a colour or a reflection, and keeps a random window."""
-        return self._then("random_crop", size=size, margin=margin, padding=_padding(fill))
+        return self._then("random_crop", size=_size(size), margin=margin, padding=_padding(fill))
 
     def random_resized_crop(
         self, size: Size, scale: Range = (0.08, 1.0), ratio: Range = (3 / 4, 4 / 3), *, filter: Filter
     ) -> "Augment":
         """Crops a random share `scale` of the area, with a random `ratio` of width to height, and resizes it."""
-        return self._then("random_resized_crop", size=size, scale=_range(scale), ratio=_range(ratio), filter=filter)
+        return self._then(
+            "random_resized_crop", size=_size(size), scale=_range(scale), ratio=_range(ratio), filter=filter
+        )
 
     def quarter_turns(self, turns: tuple[int, int] = (0, 3)) -> "Augment":
         """Turns counter-clockwise by a random number of right angles."""
@@ -334,7 +343,9 @@ class Augment:
         timm's modes "const", "pixel" and "rand" are 0, "noise" and "random_color". With a `count`, each rectangle's
         area is divided by their number.
         """
-        stored = {"noise": None, "random_color": None}.get(value, value) if isinstance(value, str) else _colour(value)
+        if isinstance(value, str) and value not in ("noise", "random_color"):
+            raise InvalidError(f'random_erasing: the value is a colour, "noise" or "random_color", not {value!r}')
+        stored = None if isinstance(value, str) else _colour(value)
         options: dict[str, Any] = {"scale": _range(scale), "ratio": _range(ratio), "value": stored}
         # Stored only if they are set, as in Rust.
         if isinstance(value, str) and value == "random_color":

@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from feedline._errors import InvalidError
 
 # As in the Rust library, between the items of a cell that is a list.
 _ITEM_SEPARATOR = "\x1f"
+_LONGEST_PATH = 4096
 
 
 def columns_of(table: Any) -> dict[str, list[str]]:
@@ -27,6 +29,9 @@ def columns_of(table: Any) -> dict[str, list[str]]:
 
 
 def _cells_of(name: object, column: Any) -> list[str]:
+    if isinstance(column, Mapping):
+        cure = "list(it.values()) or, for a class_to_idx, sorted(it, key=it.get)"
+        raise TypeError(f"{name!r} must be a sequence of values, not a mapping: pass {cure}")
     if isinstance(column, str | bytes | set) or not hasattr(column, "__iter__") or hasattr(column, "columns"):
         raise TypeError(f"{name!r} must be one sequence of values, such as a list, not {type(column).__name__}")
     if hasattr(column, "to_pylist"):
@@ -39,8 +44,13 @@ def _cells_of(name: object, column: Any) -> list[str]:
 def _text_of(value: Any) -> str:
     if isinstance(value, str):
         return value
-    if isinstance(value, os.PathLike | bytes):
+    if isinstance(value, os.PathLike):
         return os.fsdecode(value)
+    # A column that nobody names may hold whole images.
+    if isinstance(value, bytes) and len(value) <= _LONGEST_PATH:
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, bytes | Mapping):
+        return f"<{type(value).__name__}>"
     if hasattr(value, "tolist") and not isinstance(value, np.datetime64):
         value = value.tolist()
     if value is None or type(value).__name__ in ("NAType", "NaTType") or isinstance(value, float) and math.isnan(value):
