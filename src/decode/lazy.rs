@@ -103,7 +103,7 @@ impl LazyImage {
                 let stored = orientation.stored(region, self.format.size);
                 let format = options.stored_format(stored.size())?;
                 let mut pixels = pool.take_for_batch(format.bytes());
-                jpeg.read(*instructions, stored.into(), options.grey, pixels.values_mut());
+                jpeg.read(*instructions, stored.into(), options.takes_luma(), pixels.values_mut());
                 Ok((orientation.apply(Image::new(format, pixels), options)?, region))
             }
             Coded::General { file, .. } => {

@@ -1,15 +1,25 @@
 //! Turns the bytes of an image file into pixels, at once or on demand. The format is taken from the content.
 
 pub(crate) mod baseline;
+mod demands;
+mod flaws;
 mod indexes;
 mod jpeg;
-mod last_scan;
 mod lazy;
 mod options;
 mod orientation;
 mod others;
+mod quiet;
+mod raster;
+mod refusals;
+mod salvage;
+mod scan_ends;
 mod sniff;
+#[cfg(test)]
+mod tests;
+mod tiff;
 
+use std::convert::identity;
 use std::sync::Arc;
 
 use image::DynamicImage;
@@ -19,13 +29,16 @@ pub(crate) use self::baseline::IndexedJpeg;
 #[cfg(fuzzing)]
 pub use self::baseline::exercise_jpeg;
 use self::baseline::{Instructions, Jpeg, Region};
+use self::flaws::Reading;
+pub(crate) use self::flaws::{Decoded, Flaw};
 use self::indexes::{ContentHash, Indexes};
 use self::lazy::Coded;
 pub(crate) use self::lazy::{Indexed, LazyImage};
 pub use self::options::{Decode, Placement};
 pub(crate) use self::orientation::Turned;
+use self::raster::Raster;
 use self::sniff::Kind;
-use crate::error::{ErrorKind, Result, catch_panic};
+use crate::error::{Error, ErrorKind, Result, catch_panic};
 use crate::image::{Format, Image, Rect, Reduction, Size};
 use crate::profile::Meter;
 use crate::runtime::{Kept, Pool, Run, Simd, Stage};
@@ -69,6 +82,7 @@ struct Baseline<'a> {
 
 impl Decoder {
     pub fn new(options: Decode, stage: Stage, simd: Simd) -> Self {
+        quiet::wrap_hook();
         let indexes = Indexes::new(options.index_folder.clone(), stage);
         Self { options, stage, instructions: simd.into(), pool: Pool::default(), indexes }
     }
@@ -78,27 +92,50 @@ impl Decoder {
     }
 
     /// All the file's pixels.
-    pub fn decode(&self, run: &Run, file: &[u8]) -> Result<Image> {
-        guarded(|| match sniff::kind_of(file)? {
-            Kind::Jpeg => match self.decode_baseline(run, file)? {
-                Some(image) => Ok(image),
-                None => Ok(jpeg::decode(file, &self.options, &self.pool, |_| 1)?.image),
-            },
-            Kind::Other(format) => others::decode(file, format, &self.options),
-        })
+    pub fn decode(&self, run: &Run, file: &FileBytes) -> Result<Decoded<Image>> {
+        let read_jpeg = |file: &FileBytes| match self.decode_baseline(run, file)? {
+            Some(image) => Ok(Reading::Proven(image)),
+            None => self.decode_general(file).map(Reading::Plausible),
+        };
+        self.read(file, read_jpeg, identity)
     }
 
     /// Fails exactly when [`decode`](Self::decode) would, with as little work as can tell.
-    pub fn check(self: &Arc<Self>, run: &Run, file: &FileBytes, may_reduce: bool) -> Result<Checked> {
+    pub fn check(
+        self: &Arc<Self>,
+        run: &Run,
+        file: &FileBytes,
+        may_reduce: bool,
+    ) -> Result<Decoded<Checked>> {
         let may_reduce = may_reduce && self.options.reduced;
-        guarded(|| match sniff::kind_of(file)? {
-            Kind::Jpeg => match self.check_baseline(run, file, may_reduce)? {
-                Some(image) => Ok(Checked::Lazy(image)),
-                None if may_reduce => self.check_reduced(file).map(Checked::Lazy),
-                None => Ok(Checked::Pixels(jpeg::decode(file, &self.options, &self.pool, |_| 1)?.image)),
-            },
-            Kind::Other(format) => others::decode(file, format, &self.options).map(Checked::Pixels),
+        let read_jpeg = |file: &FileBytes| match self.check_baseline(run, file, may_reduce)? {
+            Some(image) => Ok(Reading::Proven(Checked::Lazy(image))),
+            None if may_reduce => self.check_reduced(file).map(Checked::Lazy).map(Reading::Plausible),
+            None => self.decode_general(file).map(Checked::Pixels).map(Reading::Plausible),
+        };
+        self.read(file, read_jpeg, Checked::Pixels)
+    }
+
+    fn read<T>(
+        &self,
+        file: &FileBytes,
+        read_jpeg: impl Fn(&FileBytes) -> Result<Reading<T>>,
+        from_pixels: impl FnOnce(Image) -> T,
+    ) -> Result<Decoded<T>> {
+        let options = &self.options;
+        guarded(|| {
+            let (raster, turned) = match sniff::kind_of(file)? {
+                Kind::Jpeg => return flaws::read_jpeg(file, options, |file| guarded(|| read_jpeg(file))),
+                Kind::Tiff => tiff::decode(file, options)?,
+                Kind::Other(format) => others::decode(file, format, options)?,
+            };
+            let flaw = Flaw::of(&raster, options);
+            Ok(Decoded { value: from_pixels(finish(raster, turned, options)?), flaw })
         })
+    }
+
+    fn decode_general(&self, file: &[u8]) -> Result<Image> {
+        Ok(jpeg::decode(file, &self.options, &self.pool, |_| 1)?.image)
     }
 
     /// `None`, here and in the next two, leaves the file to the general decoder.
@@ -114,7 +151,7 @@ impl Decoder {
         let Some(Baseline { jpeg, hash, in_file, stored, .. }) = self.parse_baseline(file)? else {
             return Ok(None);
         };
-        let (format, grey) = (self.options.stored_format(stored)?, self.options.grey);
+        let (format, grey) = (self.options.stored_format(stored)?, self.options.takes_luma());
         let mut pixels = self.pool.take(format.bytes());
         match self.with_known_index(run, &jpeg, hash)? {
             Some(known) => known.read(self.instructions, stored.as_rect().into(), grey, pixels.values_mut()),
@@ -182,18 +219,22 @@ impl From<Rect> for Region {
 
 /// A decoder's panic is the file's fault, and must not end the run.
 fn guarded<T>(decode: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_panic(ErrorKind::Data, decode)
+    // Only a panic gives the outer error.
+    quiet::quietly(|| catch_panic(ErrorKind::Data, || Ok(decode()))).map_err(|panic| {
+        Error::data(format!("it is damaged in a way that its decoder does not expect ({panic})"))
+    })?
 }
 
-/// Gives an image the channels and depth that the options ask for.
+/// Gives an image the bands, channels and depth that the options ask for.
 pub(crate) fn conform(image: Image, options: &Decode) -> Result<Image> {
     if options.is_met_by(&image) {
         return Ok(image);
     }
-    finish(DynamicImage::from(&image), Orientation::NoTransforms, options)
+    finish(DynamicImage::from(&image).into(), Turned(Orientation::NoTransforms), options)
 }
 
-fn finish(mut image: DynamicImage, orientation: Orientation, options: &Decode) -> Result<Image> {
-    image.apply_orientation(orientation);
+fn finish(raster: Raster, turned: Turned, options: &Decode) -> Result<Image> {
+    let mut image = raster.render(options)?;
+    image.apply_orientation(turned.0);
     Image::converted(image, options.grey, options.deep)
 }

@@ -1,7 +1,7 @@
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use crate::error::{Error, Result};
-use crate::image::{Depth, Format, Image, PIXEL_LIMIT, Size};
+use crate::image::PIXEL_LIMIT;
 use crate::runtime::{Amount, Auto};
 
 /// Options for [`decode_with`](crate::Dataset::decode_with). The default is upright 8-bit RGB at
@@ -18,6 +18,11 @@ pub struct Decode {
     pub(crate) deep: bool,
     pub(crate) upright: bool,
     pub(crate) reduced: bool,
+    pub(crate) lenient: bool,
+    pub(crate) background: Option<[u8; 3]>,
+    pub(crate) bands: Option<Vec<usize>>,
+    /// The bits of two `f32`s, which can be compared as floats cannot.
+    pub(super) value_range: Option<[u32; 2]>,
     pub(crate) calls: Amount,
     pub(crate) pixel_limit: usize,
     pub(crate) index_folder: Option<PathBuf>,
@@ -45,6 +50,10 @@ impl Decode {
             deep: false,
             upright: true,
             reduced: false,
+            lenient: false,
+            background: None,
+            bands: None,
+            value_range: None,
             calls: Auto.into(),
             pixel_limit: PIXEL_LIMIT,
             index_folder: None,
@@ -73,6 +82,58 @@ impl Decode {
     /// [warning](crate::Dataset::warnings).
     pub fn reduced_scale(self) -> Self {
         Self { reduced: true, ..self }
+    }
+
+    /// Loads a damaged JPEG as libjpeg does, and not as a bad sample: what is missing is grey or blurred, and
+    /// corrupt data is decoded as it stands. The first gets a [warning](crate::Dataset::warnings), and
+    /// [`damaged_samples`](crate::Dataset::damaged_samples) lists them. Sound files decode as before.
+    ///
+    /// ```
+    /// use feedline::{Dataset, Decode, Sample};
+    ///
+    /// let photo = std::fs::read("assets/pets/Cat/chelsea.jpg")?;
+    /// let files = Dataset::from_vec(vec![Sample::encoded("half.jpg", photo[..photo.len() / 2].to_vec(), 0)]);
+    /// assert!(files.decode().get(0).is_err());
+    /// assert!(files.decode_with(Decode::new().lenient()).get(0).is_ok());
+    /// # Ok::<(), feedline::Error>(())
+    /// ```
+    pub fn lenient(self) -> Self {
+        Self { lenient: true, ..self }
+    }
+
+    /// Lays an image that has transparency over this red, green and blue. By default alpha is dropped.
+    ///
+    /// ```
+    /// let drawings = feedline::Decode::new().background([255, 255, 255]);
+    /// # let _ = drawings;
+    /// ```
+    pub fn background(self, colour: [u8; 3]) -> Self {
+        Self { background: Some(colour), ..self }
+    }
+
+    /// Takes three of a file's bands as red, green and blue, or one as grey. They count from 0, and alpha is one
+    /// of them. A JPEG has RGB's three. A file that lacks one is a bad sample.
+    ///
+    /// ```
+    /// let sentinel_2 = feedline::Decode::new().bands(&[3, 2, 1]);
+    /// # let _ = sentinel_2;
+    /// ```
+    pub fn bands(self, bands: &[usize]) -> Self {
+        Self { bands: Some(bands.to_vec()), ..self }
+    }
+
+    /// Says which values are black and white in every image that is signed or has more than 8 bits. Values past
+    /// them are clipped, and NaN is black.
+    ///
+    /// By default floats run from 0 to 1, and signed and 32-bit integers from 0 to 255. A file with a value
+    /// outside that is a bad sample. Other integers fill the range of their bits.
+    ///
+    /// ```
+    /// let reflectances = feedline::Decode::new().value_range(0.0..=3000.0);
+    /// # let _ = reflectances;
+    /// ```
+    pub fn value_range(self, range: RangeInclusive<f32>) -> Self {
+        Self { value_range: Some([range.start().to_bits(), range.end().to_bits()]), ..self }
     }
 
     /// Sets how many images are read and decoded at once. The default is [`Auto`].
@@ -110,7 +171,7 @@ impl Decode {
     ///
     /// Shaders decode baseline JPEGs that have an index. The cores decode a file when they first see it,
     /// every other format, and all files with [`sixteen_bits`](Self::sixteen_bits),
-    /// [`reduced_scale`](Self::reduced_scale), or a cache or a function of your own before the recipe.
+    /// [`reduced_scale`](Self::reduced_scale), [`bands`](Self::bands), or a cache or a function of your own before the recipe.
     ///
     /// ```
     /// use feedline::{Decode, Placement};
@@ -120,38 +181,6 @@ impl Decode {
     /// ```
     pub fn place(self, placement: Placement) -> Self {
         Self { placement, ..self }
-    }
-
-    pub(crate) fn suits_shaders(&self) -> bool {
-        !self.deep && !self.reduced
-    }
-
-    /// The format that a file of this size decodes to, if it is within the limit.
-    pub(crate) fn format_for(&self, size: Size) -> Result<Format> {
-        let most = self.pixel_limit;
-        if size.area() > most {
-            return Err(Error::data(format!(
-                "it is {size}, and the limit is {most} pixels: see pixel_limit"
-            )));
-        }
-        Image::checked_format(size, self.channels(), self.depth())
-    }
-
-    /// The format of a JPEG's region as it is stored, before it is turned upright or deepened.
-    pub(super) fn stored_format(&self, size: Size) -> Result<Format> {
-        Image::checked_format(size, self.channels(), Depth::U8)
-    }
-
-    pub(crate) fn is_met_by(&self, image: &Image) -> bool {
-        (image.channels(), image.format().depth) == (self.channels(), self.depth())
-    }
-
-    fn channels(&self) -> usize {
-        if self.grey { 1 } else { 3 }
-    }
-
-    fn depth(&self) -> Depth {
-        if self.deep { Depth::U16 } else { Depth::U8 }
     }
 }
 

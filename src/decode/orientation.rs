@@ -65,7 +65,7 @@ impl Turned {
     pub fn apply(self, stored: Image, options: &Decode) -> Result<Image> {
         match self.0 {
             NoTransforms => conform(stored, options),
-            orientation => finish(DynamicImage::from(&stored), orientation, options),
+            _ => finish(DynamicImage::from(&stored).into(), self, options),
         }
     }
 }

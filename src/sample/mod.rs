@@ -1,6 +1,7 @@
 //! An image with its label and its name, as it travels from a source to a batch.
 
 mod content;
+mod flaws;
 mod labels;
 mod resident_file;
 mod summaries;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::content::{Content, Picture};
+pub(crate) use self::flaws::FlawReporter;
 pub(crate) use self::resident_file::{ResidentFile, ResidentImage};
 use crate::error::{Error, Result};
 use crate::image::Image;

@@ -50,7 +50,7 @@ impl ResidentFile {
 impl ResidentImage {
     /// Reads the file again.
     pub fn on_host(&self, run: &Run) -> Result<Picture> {
-        let picture = Picture::from(self.decoder.check(run, &self.file.read(run)?, false)?);
+        let picture = Picture::from(self.decoder.check(run, &self.file.read(run)?, false)?.value);
         if picture.format() != self.format {
             return Err(Error::data("the file has changed since cache_on kept it"));
         }

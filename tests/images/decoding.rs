@@ -110,7 +110,7 @@ fn exif_orientation_is_applied_unless_switched_off() {
 fn a_jpeg_cut_anywhere_in_its_pixels_is_truncated() {
     for len in (4..PHOTO.len() - 4).step_by(499).chain([PHOTO.len() - 8]) {
         assert!(
-            refusal(&PHOTO[..len]).ends_with("the JPEG is truncated"),
+            refusal(&PHOTO[..len]).contains("the JPEG is truncated"),
             "cut at {len}: {}",
             refusal(&PHOTO[..len])
         );

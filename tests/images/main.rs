@@ -1,5 +1,6 @@
 //! Folders and decoding: every file gives the right pixels, or an error that names it.
 
+mod damaged;
 mod decoding;
 mod files;
 mod folders;
@@ -16,10 +17,12 @@ mod real_data;
 mod regions;
 mod resident_files;
 mod simd_levels;
+mod tiffs;
 mod views;
 
 fn main() {
     let mut suite = harness::Suite::default();
+    damaged::add_to(&mut suite);
     decoding::add_to(&mut suite);
     folders::add_to(&mut suite);
     index_folder::add_to(&mut suite);
@@ -32,6 +35,7 @@ fn main() {
     regions::add_to(&mut suite);
     resident_files::add_to(&mut suite);
     simd_levels::add_to(&mut suite);
+    tiffs::add_to(&mut suite);
     views::add_to(&mut suite);
     suite.run();
 }

@@ -42,7 +42,7 @@ fn a_scan_cut_short_and_closed_is_truncated() {
             // Nothing can tell that a last byte or two held only raw bits.
             for len in start..end - 2 {
                 let message = decode(&closed(len), Decode::new()).err().map(|_| refusal(&closed(len)));
-                let is_named = message.as_ref().is_some_and(|text| text.ends_with("the JPEG is truncated"));
+                let is_named = message.as_ref().is_some_and(|text| text.contains("the JPEG is truncated"));
                 assert!(is_named, "{name}, scan {nth} in {start}..{end}, cut at {len}: {message:?}");
             }
             // With whole scans it is a valid file of a lower quality.
@@ -54,7 +54,7 @@ fn a_scan_cut_short_and_closed_is_truncated() {
 fn a_file_without_one_of_its_components_is_truncated() {
     let whole = file("three-scans");
     let last_scan = whole.windows(2).rposition(|marker| marker == b"\xff\xda").unwrap();
-    assert!(refusal(&[&whole[..last_scan], b"\xff\xd9"].concat()).ends_with("the JPEG is truncated"));
+    assert!(refusal(&[&whole[..last_scan], b"\xff\xd9"].concat()).contains("the JPEG is truncated"));
 }
 
 fn mutated_headers_and_scans_cause_no_panic() {

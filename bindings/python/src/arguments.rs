@@ -30,19 +30,30 @@ fn placement(name: &str) -> PyResult<Placement> {
     }
 }
 
+fn unfit(wanted: &str, given: &Bound<'_, PyAny>) -> PyErr {
+    invalid(format!("decode: {wanted}, not {given:?}"))
+}
+
 #[pyclass(frozen, module = "feedline._native")]
 pub struct DecodeOptions(pub Decode);
 
 #[pymethods]
 impl DecodeOptions {
     #[new]
-    #[pyo3(signature = (*, grayscale, sixteen_bits, ignore_orientation, reduced_scale, calls, pixel_limit, index_folder, place))]
+    #[pyo3(signature = (
+        *, grayscale, sixteen_bits, ignore_orientation, reduced_scale, lenient, background, bands, value_range, calls,
+        pixel_limit, index_folder, place
+    ))]
     #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
     fn new(
         grayscale: bool,
         sixteen_bits: bool,
         ignore_orientation: bool,
         reduced_scale: bool,
+        lenient: bool,
+        background: Option<Bound<'_, PyAny>>,
+        bands: Option<Bound<'_, PyAny>>,
+        value_range: Option<Bound<'_, PyAny>>,
         calls: Option<usize>,
         pixel_limit: Option<usize>,
         index_folder: Option<PathBuf>,
@@ -60,6 +71,22 @@ impl DecodeOptions {
         }
         if reduced_scale {
             options = options.reduced_scale();
+        }
+        if lenient {
+            options = options.lenient();
+        }
+        if let Some(colour) = background {
+            let wanted = "background is red, green and blue from 0 to 255, such as (255, 255, 255)";
+            options = options.background(colour.extract().map_err(|_| unfit(wanted, &colour))?);
+        }
+        if let Some(bands) = bands {
+            let wanted = "bands is a list of one or three numbers that count from 0, such as [2, 1, 0]";
+            options = options.bands(&bands.extract::<Vec<usize>>().map_err(|_| unfit(wanted, &bands))?);
+        }
+        if let Some(range) = value_range {
+            let wanted = "value_range is the values of black and white, such as (0, 3000)";
+            let [black, white]: [f32; 2] = range.extract().map_err(|_| unfit(wanted, &range))?;
+            options = options.value_range(black..=white);
         }
         if let Some(pixels) = pixel_limit {
             options = options.pixel_limit(pixels);

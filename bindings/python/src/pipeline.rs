@@ -81,6 +81,11 @@ impl Pipeline {
         Ok(errors.iter().map(|error| exception(py, error).into_value(py).into_any()).collect())
     }
 
+    fn damaged_samples(&self, py: Python<'_>) -> PyResult<Vec<Py<PyAny>>> {
+        let errors = with_dataset!(self.usable()?, dataset => py.detach(|| dataset.damaged_samples()));
+        Ok(errors.iter().map(|error| exception(py, error).into_value(py).into_any()).collect())
+    }
+
     fn next_warning(&self, py: Python<'_>) -> Option<String> {
         warnings::first_new(py, with_dataset!(self.usable().ok()?, dataset => dataset.warnings()))
     }

@@ -9,7 +9,7 @@ pub(crate) struct Huffman {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Code {
+pub(crate) struct Code {
     pub bits: u32,
     pub length: u32,
     pub symbol: u8,
@@ -46,7 +46,7 @@ impl Huffman {
 }
 
 /// Finds a code of any length. Read as 16-bit patterns, codes rise with their length.
-pub(super) struct Search {
+pub(crate) struct Search {
     pub huffman: Huffman,
     /// For each length, the first pattern that no code of that length or less begins.
     limits: [u16; 16],

@@ -29,13 +29,14 @@ mod walk;
 
 #[cfg(fuzzing)]
 pub use self::exercise::exercise_jpeg;
-pub(crate) use self::huffman::Huffman;
+pub(crate) use self::huffman::{Huffman, Search};
 pub(crate) use self::index::{Entry, Index};
 pub(crate) use self::indexed::IndexedJpeg;
 pub(crate) use self::layout::{Layout, Window};
 pub(crate) use self::markers::{Coding, Component};
 pub(crate) use self::simd::Instructions;
 use self::stream::Stream;
+pub(super) use self::stream::word_at;
 
 /// A file whose headers this decoder takes.
 pub(crate) struct Jpeg<'a> {

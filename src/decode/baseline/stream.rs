@@ -17,7 +17,7 @@ pub(super) struct Stream {
 }
 
 impl Stream {
-    /// Fails unless the restart markers are in order and the image ends with this scan.
+    /// Fails unless the restart markers are in order and the image or the file ends with this scan.
     pub fn unstuff(level: Level, scan: &[u8]) -> Result<Self, Doubtful> {
         let mut stream = Self { bytes: vec![0; scan.len() + PADDING], ends: Vec::new() };
         with_simd!(unstuff, level, simd => stream.unstuff_with(simd, scan))?;
@@ -28,19 +28,20 @@ impl Stream {
     fn unstuff_with<S: Simd>(&mut self, simd: S, mut scan: &[u8]) -> Result<(), Doubtful> {
         let mut length = 0;
         loop {
-            let plain = copy_until_ff(simd, scan, &mut self.bytes[length..]).ok_or(Doubtful)?;
-            (length, scan) = (length + plain, &scan[plain + 1..]);
+            let plain = copy_until_ff(simd, scan, &mut self.bytes[length..]).unwrap_or(scan.len());
+            (length, scan) = (length + plain, scan.get(plain + 1..).unwrap_or_default());
             if let [0, rest @ ..] = scan {
                 (length, scan) = (length + 1, rest);
                 continue;
             }
-            let fill = scan.iter().position(|&byte| byte != 0xff).ok_or(Doubtful)?;
+            let fill = scan.iter().take_while(|&&byte| byte == 0xff).count();
             let next_restart = FIRST_RESTART + (self.ends.len() % 8) as u8;
             self.ends.push(length as u32);
-            match scan[fill] {
-                END_OF_IMAGE => break,
-                marker if marker == next_restart => scan = &scan[fill + 1..],
-                _ => return Err(Doubtful),
+            match scan.get(fill) {
+                // Whether a file without an end marker has every block shows when they are counted.
+                None | Some(&END_OF_IMAGE) => break,
+                Some(&marker) if marker == next_restart => scan = &scan[fill + 1..],
+                Some(_) => return Err(Doubtful),
             }
         }
         self.bytes[length..length + PADDING].fill(0);
@@ -84,7 +85,7 @@ fn copy_until_ff<S: Simd>(simd: S, from: &[u8], to: &mut [u8]) -> Option<usize> 
 
 /// The bits from `position` on, at the top of a word: at least 57 of them. Past the end they are zeros.
 #[inline(always)]
-pub(super) fn word_at(bytes: &[u8], position: usize) -> u64 {
+pub(crate) fn word_at(bytes: &[u8], position: usize) -> u64 {
     let start = position / 8;
     match bytes.get(start..start + 8).and_then(<[u8]>::as_array) {
         Some(&word) => u64::from_be_bytes(word) << (position % 8),

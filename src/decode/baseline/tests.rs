@@ -69,6 +69,16 @@ fn no_truncated_file_decodes() {
 }
 
 #[test]
+fn a_file_needs_no_end_marker() {
+    for (path, bytes) in fixtures() {
+        assert!(
+            exercise_jpeg(&bytes[..bytes.len() - 1]) && exercise_jpeg(&bytes[..bytes.len() - 2]),
+            "{path:?}"
+        );
+    }
+}
+
+#[test]
 #[ignore = "needs FEEDLINE_TEST_DATA"]
 fn published_photos_are_taken() {
     let data = PathBuf::from(std::env::var_os("FEEDLINE_TEST_DATA").unwrap());

@@ -168,8 +168,11 @@ class Dataset(Replayable, Generic[T_co]):
     def __len__(self) -> int:
         """The number of elements in a pass without bad samples. A TypeError if only running one would tell."""
         length = self._native.length()
+        if length is None and self._native.is_endless():
+            raise TypeError("the length is unknown, since the dataset is endless: give repeat a count")
         if length is None:
-            raise TypeError("the length is unknown after a stream, filter or skip_errors; replace_errors keeps it")
+            cure = "unlike skip_errors, replace_errors keeps it; otherwise count a pass"
+            raise TypeError(f"the length is unknown after a stream, filter or skip_errors: {cure}")
         return length
 
     def __bool__(self) -> bool:
@@ -184,6 +187,10 @@ class Dataset(Replayable, Generic[T_co]):
     def bad_samples(self) -> list[BaseException]:
         """The errors of the samples that were skipped or replaced so far."""
         return self._native.bad_samples()
+
+    def damaged_samples(self) -> list[BaseException]:
+        """What is wrong with each damaged JPEG that `decode(lenient=True)` has loaded so far, and its file."""
+        return self._native.damaged_samples()
 
     # Looking
 
@@ -430,12 +437,21 @@ class Dataset(Replayable, Generic[T_co]):
         sixteen_bits: bool = False,
         ignore_orientation: bool = False,
         reduced_scale: bool = False,
+        lenient: bool = False,
+        background: Sequence[int] | None = None,
+        bands: Sequence[int] | None = None,
+        value_range: Sequence[float] | None = None,
         calls: int | None = None,
         pixel_limit: int | None = None,
         index_folder: str | os.PathLike[str] | None = None,
         place: Literal["auto", "cpu", "gpu"] = "auto",
     ) -> "Dataset[Sample]":
         """Reads and decodes images in parallel, by default to upright 8-bit RGB at full scale.
+
+        `lenient` loads damaged JPEGs as libjpeg does, and `damaged_samples` lists them. `background` is the red, green
+        and blue, from 0 to 255, to lay transparent images over; without it alpha is dropped. `bands` picks one or three
+        of a file's bands, counted from 0. `value_range` is the values of black and white in images that are signed or
+        have more than 8 bits, and values past it are clipped.
 
         JPEGs are indexed when first seen, which makes later epochs faster. With `index_folder` the indexes are kept
         there and not in the memory budget, and ranks and later runs share them.
@@ -447,6 +463,10 @@ class Dataset(Replayable, Generic[T_co]):
             sixteen_bits=sixteen_bits,
             ignore_orientation=ignore_orientation,
             reduced_scale=reduced_scale,
+            lenient=lenient,
+            background=background,
+            bands=bands,
+            value_range=value_range,
             calls=calls,
             pixel_limit=pixel_limit,
             index_folder=index_folder,

@@ -1,7 +1,9 @@
-//! Finds out that a JPEG of several scans was cut short, and then closed with an end marker.
+//! Finds out that a JPEG of several scans lacks part of one, though it has an end marker.
 //!
-//! zune-jpeg reads zeros past the marker, and they are valid codes. Ones are not, in any table that keeps
+//! zune-jpeg reads zeros past a marker, and they are valid codes. Ones are not, in any table that keeps
 //! to the standard, and it steps over them if the scan is whole.
+
+use super::salvage::MOST_SCANS;
 
 const SEQUENTIAL_FRAMES: [u8; 2] = [0xc0, 0xc1];
 const PROGRESSIVE_FRAME: u8 = 0xc2;
@@ -13,24 +15,26 @@ const MOST_FRAME_BYTES: usize = 6 + 4 * 3;
 /// Far more than the raw bits that an encoder puts between two codes.
 const GUARD_BYTES: usize = 1024;
 
-pub(super) struct LastScan {
-    /// Where its data ends in the file.
-    pub end: usize,
+#[derive(Default)]
+pub(super) struct ScanEnds {
+    /// Where the data of each scan ends in the file.
+    ends: Vec<usize>,
     /// Whether a component, restart markers or raw bits are missing, which no code would show.
     pub is_short: bool,
 }
 
-impl LastScan {
+impl ScanEnds {
     /// `None` if the file has no end marker, or is sequential and has all its components, since
     /// zune-jpeg then finds any cut by itself.
     pub fn of(file: &[u8]) -> Option<Self> {
-        let (mut at, mut frame, mut interval, mut last) = (2, None, 0, None);
+        let (mut at, mut frame, mut interval, mut scans) = (2, None, 0, Self::default());
         let (mut is_progressive, mut unscanned) = (false, Vec::new());
         loop {
             at = next_marker(file, at)?;
             at += file[at..].iter().position(|&byte| byte != 0xff)?;
             if file[at] == END {
-                return last;
+                scans.is_short |= !unscanned.is_empty();
+                return Some(scans);
             }
             let len = usize::from(u16::from_be_bytes(*file[at + 1..].first_chunk()?));
             let (marker, header) = (file[at], file.get(at + 3..at + 1 + len)?);
@@ -49,9 +53,11 @@ impl LastScan {
                         return None;
                     }
                     let end = next_marker(file, at)?;
-                    let is_short =
-                        is_short(frame?, header, interval, &file[at..end])? || !unscanned.is_empty();
-                    last = Some(Self { end, is_short });
+                    scans.is_short |= is_short(frame?, header, interval, &file[at..end])?;
+                    if scans.ends.len() == MOST_SCANS {
+                        return None;
+                    }
+                    scans.ends.push(end);
                     at = end;
                 }
                 _ => {}
@@ -59,9 +65,14 @@ impl LastScan {
         }
     }
 
-    /// The file with ones after this scan.
+    /// The file with ones after each scan.
     pub fn guarded(&self, file: &[u8]) -> Vec<u8> {
-        [&file[..self.end], &[0xff, 0].repeat(GUARD_BYTES), &file[self.end..]].concat()
+        let starts = [0].into_iter().chain(self.ends.iter().copied());
+        let parts: Vec<_> = starts
+            .zip(self.ends.iter().chain([&file.len()]))
+            .map(|(start, &end)| &file[start..end])
+            .collect();
+        parts.join(&[0xff, 0].repeat(GUARD_BYTES)[..])
     }
 }
 
@@ -92,6 +103,10 @@ fn is_short(frame: &[u8], scan: &[u8], interval: usize, data: &[u8]) -> Option<b
     if restarts > 0 {
         let Some(last) = (0..data.len()).filter(is_restart_at).nth(restarts - 1) else { return Some(true) };
         (last_units, last_data) = (units - restarts * interval, &data[last + 2..]);
+    }
+    // A restart marker that is not due cuts the scan short, unless nothing follows it.
+    if last_data.windows(3).any(|bytes| bytes[0] == 0xff && is_restart(bytes[1])) {
+        return Some(true);
     }
     // Refining the DC coefficients takes one raw bit for each block.
     let refines_dc = first_coefficient == 0 && precision >> 4 > 0;
