@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Fuzzes one target with AddressSanitizer, starting from the tests' files: fuzz/run.sh jpeg|parsers SECONDS
-# It needs nightly Rust and cargo-fuzz.
+# Fuzzes one target with AddressSanitizer, starting from the tests' files: fuzz/run.sh jpeg|images|parsers SECONDS
+# It needs nightly Rust and cargo-fuzz, and for images, Pillow.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 corpus=fuzz/corpus/$1
@@ -11,6 +11,8 @@ seed() { { printf "\\$(printf %o "$1")"; cat "${2:--}"; } >"$corpus/seed-$1-$(ba
 
 if [ "$1" = jpeg ]; then
   cp tests/images/jpegs/*.jpg assets/pets/*/*.jpg "$corpus"
+elif [ "$1" = images ]; then
+  python3 fuzz/seed_images.py "$corpus"
 else
   records=tests/records/fixtures
   for file in $records/tensorflow.tfrecord{,.gz}; do seed 0 "$file"; done
