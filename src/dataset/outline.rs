@@ -1,5 +1,6 @@
-use std::sync::Arc;
+use std::collections::HashMap;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
 
 use super::access::ShardStream;
 use super::bad_samples::ErrorLog;
@@ -55,6 +56,8 @@ pub(crate) struct Outline {
     /// The types of the sources that a disk cache's tag stands for.
     pub(super) source_types: Vec<&'static str>,
     pub(super) error_logs: Vec<Arc<ErrorLog>>,
+    /// For each `decode`, the damaged samples that it has loaded, by id.
+    pub damage_logs: Vec<Arc<Mutex<HashMap<u64, Error>>>>,
     pub kept: Vec<Kept>,
     pub warnings: Warnings,
     pub(super) refusal: Option<Error>,
@@ -218,6 +221,7 @@ impl Outline {
             shard_stream: self.shard_stream.or(other.shard_stream),
             source_types: [&self.source_types[..], &other.source_types].concat(),
             error_logs: [&self.error_logs[..], &other.error_logs].concat(),
+            damage_logs: [&self.damage_logs[..], &other.damage_logs].concat(),
             warnings: self.warnings.and(&other.warnings),
             refusal: self.refusal.clone().or_else(|| other.refusal.clone()),
             ..joined

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use crate::dataset::{Call, Dataset, Request};
-use crate::decode::{self, Checked, Decode, Decoder, FileBytes, Placement};
+use crate::decode::{self, Checked, Decode, Decoded, Decoder, FileBytes, Flaw, Placement};
 use crate::error::Result;
 use crate::gpu::FileSlot;
 use crate::profile::Role;
 use crate::runtime::{Run, Simd};
-use crate::sample::{Content, Picture, Sample};
+use crate::sample::{Content, FlawReporter, Picture, Sample};
 
 const NOT_REDUCED: &str = "decode: reduced_scale has no effect, and the pixels are those of the full scale, \
     because the images do not go straight to a recipe: remove it, or put the resize before any cache, map, filter, \
@@ -29,24 +29,28 @@ impl<L: Send + 'static> Dataset<Sample<L>> {
 
     /// As [`decode`](Self::decode), with options.
     pub fn decode_with(&self, options: Decode) -> Self {
-        let choices = [options.grey, options.deep, options.upright, options.reduced].map(u64::from);
         let calls = options.calls;
         let may_use_shaders = options.suits_shaders() && options.placement != Placement::Cpu;
         let ask = if may_use_shaders { Request::for_files } else { Request::eager };
         let mut outline =
-            self.outline.with_transform("decode", Role::ParallelMap, choices).in_parallel(calls);
-        let decoder = match Simd::new() {
+            self.outline.with_transform("decode", Role::ParallelMap, options.choices()).in_parallel(calls);
+        let decoder = match options.check().and_then(|()| Simd::new()) {
             Ok(simd) => Arc::new(Decoder::new(options, outline.stage(), simd)),
             Err(reason) => return Self::refused(outline, reason),
         };
         outline.kept.push(decoder.index_bytes());
-        let stage = outline.stage();
+        let (stage, reporter) = (outline.stage(), FlawReporter::new(&mut outline));
         let decode = move |call: Call, sample: Sample<L>| {
             if decoder.options.reduced && !(call.request.accepts_lazy && call.request.may_reduce) {
                 call.run.warnings.raise(stage, "reduced_scale", NOT_REDUCED);
             }
             match picture_of(&sample.content, &decoder, call) {
-                Ok(picture) => Ok(sample.with_picture(picture)),
+                Ok(Decoded { value, flaw }) => {
+                    if let Some(flaw) = flaw {
+                        reporter.report(call, &sample, flaw);
+                    }
+                    Ok(sample.with_picture(value))
+                }
                 Err(error) => Err(sample.blame(error)),
             }
         };
@@ -54,29 +58,38 @@ impl<L: Send + 'static> Dataset<Sample<L>> {
     }
 }
 
-fn picture_of(content: &Content, decoder: &Arc<Decoder>, Call { run, request, .. }: Call) -> Result<Picture> {
-    match content {
+fn picture_of(content: &Content, decoder: &Arc<Decoder>, call: Call) -> Result<Decoded<Picture>> {
+    let Call { run, request, .. } = call;
+    let value = match content {
         Content::Encoded(file) if request.accepts_lazy => {
-            decoder.check(run, file, request.may_reduce).map(Picture::from)
+            return Ok(decoder.check(run, file, request.may_reduce)?.map(Picture::from));
         }
-        Content::Encoded(file) => decoder.decode(run, file).map(Picture::Pixels),
-        Content::Offered(file, slot) => check_and_keep(decoder, run, file, slot),
-        Content::Resident(file) => file.clone().decoded_by(decoder.clone()).map(Picture::ResidentFile),
+        Content::Encoded(file) => return Ok(decoder.decode(run, file)?.map(Picture::Pixels)),
+        Content::Offered(file, slot) => return check_and_keep(decoder, run, file, slot),
+        Content::Resident(file) => Picture::ResidentFile(file.clone().decoded_by(decoder.clone())?),
         Content::Decoded(picture @ Picture::Resident(image, _)) if decoder.options.is_met_by(image) => {
-            Ok(picture.clone())
+            picture.clone()
         }
         Content::Decoded(picture) => {
-            decode::conform(picture.image()?.clone(), &decoder.options).map(Picture::Pixels)
+            Picture::Pixels(decode::conform(picture.image()?.clone(), &decoder.options)?)
         }
-    }
+    };
+    Ok(Decoded { value, flaw: None })
 }
 
-fn check_and_keep(decoder: &Arc<Decoder>, run: &Run, file: &FileBytes, slot: &FileSlot) -> Result<Picture> {
+fn check_and_keep(
+    decoder: &Arc<Decoder>,
+    run: &Run,
+    file: &FileBytes,
+    slot: &FileSlot,
+) -> Result<Decoded<Picture>> {
     let checked = decoder.check(run, file, false)?;
-    if let Checked::Lazy(image) = &checked
+    // A `decode` that is not lenient may share the cache, and must not find a damaged file there.
+    if !matches!(checked.flaw, Some(Flaw::Damaged(_)))
+        && let Checked::Lazy(image) = &checked.value
         && let Some(indexed) = image.indexed()
     {
         slot.fill(run, &indexed.jpeg, indexed.in_file)?;
     }
-    Ok(checked.into())
+    Ok(checked.map(Picture::from))
 }
