@@ -57,6 +57,9 @@ fn framed(example: &[u8]) -> Vec<u8> {
 }
 
 fn manifest(csv: &Path) -> Result<()> {
+    for id_column in [0, 1] {
+        let _ = Manifest::open_by_position(csv, FOLDER.path(), id_column).and_then(|list| list.labelled("1"));
+    }
     let manifest = Manifest::open(csv, FOLDER.path(), "id")?.label_separator(' ');
     let _ = (manifest.valued(&["label"]), manifest.multi_labelled("label"));
     manifest.labelled("label").map(|samples| drain(&samples))

@@ -22,6 +22,9 @@ else
   printf 'shard{,-{00..12}}*' | seed 4
   python3 -m zipfile -c "$corpus/zip" tests/images/jpegs && seed 5 "$corpus/zip" && rm "$corpus/zip"
   printf '\xef\xbb\xbftitle\r\nId;label\r\n1;"2 3"\r\n\r\nb.png;0.5\r\n' | seed 6
+  printf '2\n# a note\nlabel\n1.jpg 0\nb two words\n' | seed 6 /dev/stdin
+  printf '{"id": "b", "label": [1, null], "more": {"a": true}}\n' >"$corpus/jsonl" && seed 6 "$corpus/jsonl" && rm "$corpus/jsonl"
+  tar -cf "$corpus/tar" -C $records webdataset.tar && seed 5 "$corpus/tar" && rm "$corpus/tar"
   printf '1,0,1,0,2,1,1' | seed 7
   seed 8 tests/stored/v1/recipe.json
   timm='{"op":"timm_auto_augment","config":"rand-m9-mstd0.5-inc1","filters":["bicubic"],"fill":[0,0,0]}'

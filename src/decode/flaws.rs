@@ -18,6 +18,8 @@ pub(crate) enum Flaw {
     Damaged(Error),
     /// All that the image shows is in its alpha, which was dropped.
     OnlyAlpha,
+    /// It has values past black or white.
+    Clipped(Error),
 }
 
 impl<T> Decoded<T> {
@@ -28,6 +30,9 @@ impl<T> Decoded<T> {
 
 impl Flaw {
     pub(super) fn of(raster: &Raster, options: &Decode) -> Option<Self> {
+        if let Some(range) = raster.clipping(options) {
+            return Some(Self::Clipped(range));
+        }
         let drops_alpha = options.background.is_none() && options.bands.is_none();
         (drops_alpha && raster.is_only_alpha()).then_some(Self::OnlyAlpha)
     }

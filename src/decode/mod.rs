@@ -218,7 +218,7 @@ impl From<Rect> for Region {
 }
 
 /// A decoder's panic is the file's fault, and must not end the run.
-fn guarded<T>(decode: impl FnOnce() -> Result<T>) -> Result<T> {
+pub(crate) fn guarded<T>(decode: impl FnOnce() -> Result<T>) -> Result<T> {
     // Only a panic gives the outer error.
     quiet::quietly(|| catch_panic(ErrorKind::Data, || Ok(decode()))).map_err(|panic| {
         Error::data(format!("it is damaged in a way that its decoder does not expect ({panic})"))

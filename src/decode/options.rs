@@ -126,7 +126,7 @@ impl Decode {
     /// them are clipped, and NaN is black.
     ///
     /// By default floats run from 0 to 1, and signed and 32-bit integers from 0 to 255. A file with a value
-    /// outside that is a bad sample. Other integers fill the range of their bits.
+    /// outside that is a bad sample or, if it is RGB floats, a warning. Other integers fill the range of their bits.
     ///
     /// ```
     /// let reflectances = feedline::Decode::new().value_range(0.0..=3000.0);

@@ -63,6 +63,7 @@ impl Raster {
         let (size, bands, chosen) = (self.size, self.bands, self.chosen_bands(options)?);
         let range = options.range().filter(|_| !matches!(self.values, Values::U8(_)));
         let backdrop = self.alpha.filter(|alpha| !chosen.contains(&alpha.band)).zip(options.background);
+        let only_warns = self.is_clipped_with_a_warning(options);
         let is_plain = range.is_none() && backdrop.is_none() && !self.is_negative;
         let [black, white] = range.map_or([0.0, self.white], |range| range.map(|end| end * self.gain));
         // A background may have a colour, though the picture has none.
@@ -82,13 +83,28 @@ impl Raster {
             Values::U8(values) => levels.quantize(&values, options.deep),
             Values::U16(values) => levels.quantize(&values, options.deep),
             Values::F32(values) => {
-                if range.is_none() {
-                    levels.check_range(&values)?;
+                if range.is_none() && !only_warns {
+                    check_range(&values, bands, &shown, self.white)?;
                 }
                 levels.quantize(&values, options.deep)
             }
         };
         Ok(image_of(size, shown.len(), values))
+    }
+
+    /// RGB floats overshoot after any resampling, and programs rely on their being read.
+    fn is_clipped_with_a_warning(&self, options: &Decode) -> bool {
+        self.colours == 3 && self.white == 1.0 && options.bands.is_none() && options.range().is_none()
+    }
+
+    /// What is to be said of values that `render` will clip.
+    pub fn clipping(&self, options: &Decode) -> Option<Error> {
+        match &self.values {
+            Values::F32(values) if self.is_clipped_with_a_warning(options) => {
+                check_range(values, self.bands, &[0, 1, 2], self.white).err()
+            }
+            Values::U8(_) | Values::U16(_) | Values::F32(_) => None,
+        }
     }
 
     /// Whether all that it shows is in its alpha, so that dropping that leaves one colour.
@@ -185,28 +201,27 @@ impl Levels<'_> {
         }
         levels
     }
+}
 
-    fn check_range(&self, values: &[f32]) -> Result<()> {
-        let (mut least, mut most, mut has_nan) = (f32::INFINITY, f32::NEG_INFINITY, false);
-        for pixel in values.chunks_exact(self.bands) {
-            for &band in self.shown {
-                (least, most) = (least.min(pixel[band]), most.max(pixel[band]));
-                has_nan |= pixel[band].is_nan();
-            }
+fn check_range(values: &[f32], bands: usize, shown: &[usize], white: f32) -> Result<()> {
+    let (mut least, mut most, mut has_nan) = (f32::INFINITY, f32::NEG_INFINITY, false);
+    for pixel in values.chunks_exact(bands) {
+        for &band in shown {
+            (least, most) = (least.min(pixel[band]), most.max(pixel[band]));
+            has_nan |= pixel[band].is_nan();
         }
-        let white = self.white;
-        let call = spelled("Decode::value_range", "decode(value_range=(black, white))");
-        if least < -SLACK * white || most > (1.0 + SLACK) * white {
-            return Err(Error::data(format!(
-                "its values run from {least:?} to {most:?}, and their type is taken to run from 0 to {white}: \
-                 say which values are black and white with {call}"
-            )));
-        }
-        if has_nan {
-            return Err(Error::data(format!("some of its values are NaN: with {call} they count as black")));
-        }
-        Ok(())
     }
+    let call = spelled("Decode::value_range", "decode(value_range=(black, white))");
+    if least < -SLACK * white || most > (1.0 + SLACK) * white {
+        return Err(Error::data(format!(
+            "its values run from {least:?} to {most:?}, and their type is taken to run from 0 to {white}: \
+                 say which values are black and white with {call}"
+        )));
+    }
+    if has_nan {
+        return Err(Error::data(format!("some of its values are NaN: with {call} they count as black")));
+    }
+    Ok(())
 }
 
 /// NaN becomes zero.

@@ -34,6 +34,9 @@ impl FlawReporter {
                 lock(&self.damaged).insert(key.id, damage);
                 run.warnings.raise(self.stage, "damaged samples", &text);
             }
+            Flaw::Clipped(range) => {
+                run.warnings.raise(self.stage, "clipped", &format!("{} (they were clipped)", named(range)));
+            }
             Flaw::OnlyAlpha => {
                 let call =
                     spelled("Decode::new().background([255; 3])", "decode(background=(255, 255, 255))");

@@ -153,13 +153,16 @@ def test_three_bands_are_read_and_others_need_a_choice():
         ("u4", 256, "to 256"),
     ],
 )
-def test_a_value_outside_the_assumed_range_is_never_clipped_unasked(kind, outlier, said):
+def test_a_value_outside_the_assumed_range_is_never_clipped_silently(kind, outlier, said):
     white = 1 if kind[0] == "f" else 255
     pixels = (picture() / (255 / white)).astype(kind)
     assert distance(decoded(tiff_of(pixels, 2)), picture()) == 0
     pixels[3, 4, 1] = outlier
     with pytest.raises(feedline.DataError, match=rf"{said}.*decode\(value_range="):
-        decoded(tiff_of(pixels, 2))
+        decoded(tiff_of(pixels, 2), bands=[1] if kind[0] == "f" else None)
+    if kind[0] == "f":
+        with pytest.warns(feedline.DataWarning, match=rf"{said}.*decode\(value_range="):
+            assert decoded(tiff_of(pixels, 2))[3, 4, 1] == (255 if outlier > 1 else 0)
     assert decoded(tiff_of(pixels, 2), value_range=(0, white))[3, 4, 1] == (255 if outlier > 1 else 0)
 
 

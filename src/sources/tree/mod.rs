@@ -38,7 +38,6 @@ enum Place {
     /// The name spells the path.
     Named,
     /// Boxed, so that millions of entries stay small.
-    #[expect(clippy::box_collection)]
     Path(Box<PathBuf>),
     Member(usize),
 }

@@ -476,7 +476,10 @@ class Dataset(Replayable, Generic[T_co]):
 
     @replayable
     def label(self: "Dataset[Sample]", field: str, classes: Sequence[str] | None = None) -> "Dataset[Sample]":
-        """Takes a record's label from a field that holds a class index, or the name of one of `classes`."""
+        """Takes a record's label from a field that holds a class index, or the name of one of `classes`.
+
+        Given `classes`, an index goes through the names that Parquet or TFDS shards have for it.
+        """
         return self._then(self._native.label, field, classes)
 
     @replayable

@@ -14,7 +14,8 @@ use self::features::class_names;
 use self::row::Flattened;
 use super::Shard;
 use super::record::{Body, Found, NextRecord};
-use crate::error::{Error, ErrorKind, Result, catch_panic};
+use crate::decode::guarded;
+use crate::error::{Error, Result};
 use crate::language::spelled;
 use crate::sources::files::ByteLimit;
 
@@ -32,7 +33,7 @@ fn open(shard: &Shard) -> Result<SerializedFileReader<File>> {
         }
     };
     // The parquet crate panics on some damaged files, and on column types that it lacks.
-    catch_panic(ErrorKind::Data, || SerializedFileReader::new(file).map_err(damaged))
+    guarded(|| SerializedFileReader::new(file).map_err(damaged))
 }
 
 fn damaged(cause: ParquetError) -> Error {
@@ -69,7 +70,7 @@ pub(super) fn records(shard: &Shard, limit: ByteLimit) -> Result<NextRecord> {
     }
     let mut rows = RowIter::from_file_into(Box::new(reader)).with_batch_size(ROWS_AT_A_TIME);
     Ok(Box::new(move || {
-        let row = catch_panic(ErrorKind::Data, || rows.next().transpose().map_err(damaged))?;
+        let row = guarded(|| rows.next().transpose().map_err(damaged))?;
         Ok(row.map(|row| {
             let Flattened { mut fields, nulls } = Flattened::of(&row);
             classes.add_to(&mut fields);
