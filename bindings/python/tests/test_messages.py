@@ -24,6 +24,8 @@ FOREIGN = {
     *["dataset_info", "file_format", "cats_vs_dogs"],  # TFDS
     *["padding_mode", "to"],  # torchvision, torch
     *["flatnonzero", "steps_per_epoch"],  # NumPy, Keras
+    *["class_to_idx", "list", "sorted", "values"],  # torchvision, Python
+    "random_color",  # a value, and no call
     "drop",  # Rust
 }
 

@@ -201,6 +201,7 @@ class Dataset(Replayable, Generic[T_co]):
         if length is not None and not -length <= index < length:
             raise IndexError(f"index {index} is out of range for {length} elements")
         element: T_co = pipeline.get(index % length if length else 0)
+        show_new(pipeline)
         return element
 
     @property
