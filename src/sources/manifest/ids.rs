@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 use std::path::Path;
 
+use smallvec::SmallVec;
+
+use super::spellings::{SpellingIndex, looseness};
 use crate::error::Result;
-use crate::random::hash_bytes;
-use crate::sources::classes::composed;
 use crate::sources::listing::name_of;
 use crate::sources::tree::{Entry, Inventory, Tree, Wanted};
 
@@ -14,8 +15,7 @@ pub(super) struct Finder {
     pub images: Vec<Entry>,
     /// In the order of their names. On disk there is no need for them.
     other_members: Vec<Entry>,
-    /// A hash of each of an image's spellings, and its index, sorted. Strings would take ten times the memory.
-    by_spelling: Vec<(u32, u32)>,
+    by_spelling: SpellingIndex,
     /// The root's last parts, such as `data/train/` and `train/`, with which an id may begin.
     root_endings: Vec<String>,
     takes_paths_as_they_are: bool,
@@ -24,31 +24,6 @@ pub(super) struct Finder {
 pub(super) enum Found {
     Image(usize),
     Unlisted(Entry),
-}
-
-/// A path's spellings, the most exact first.
-fn spellings(name: &str) -> [&str; 4] {
-    let without_extension = |name| str::rsplit_once(name, '.').map_or(name, |(stem, _)| stem);
-    let file_name = name.rsplit('/').next().unwrap_or(name);
-    [name, without_extension(name), file_name, without_extension(file_name)]
-}
-
-fn loosely(name: &str) -> String {
-    composed(name).to_lowercase()
-}
-
-fn hash_of(spelling: &str) -> u32 {
-    hash_bytes(spelling) as u32
-}
-
-/// How far a name is from an id, if it fits at all.
-fn looseness(name: &str, id: &str, is_whole_path: bool) -> Option<usize> {
-    let allowed = if is_whole_path { 2 } else { 4 };
-    let place = |name: &str, id: &str| spellings(name)[..allowed].iter().position(|&spelling| spelling == id);
-    place(name, id)
-        .or_else(|| place(&name.to_lowercase(), &id.to_lowercase()).map(|_| 4))
-        .or_else(|| place(&composed(name), &composed(id)).map(|place| 5 + place))
-        .or_else(|| place(&loosely(name), &loosely(id)).map(|_| 9))
 }
 
 impl Finder {
@@ -65,12 +40,7 @@ impl Finder {
         }
         other_members.sort_unstable_by(|a, b| a.name.cmp(&b.name));
 
-        let mut by_spelling = Vec::with_capacity(4 * images.len());
-        for (index, image) in (0..).zip(&images) {
-            by_spelling.extend(spellings(&loosely(&image.name)).map(|spelling| (hash_of(spelling), index)));
-        }
-        by_spelling.sort_unstable();
-        by_spelling.dedup();
+        let by_spelling = SpellingIndex::of(images.iter().map(|image| &*image.name));
         let root = name_of(&tree.root) + "/";
         let root_endings = root.match_indices('/').map(|(at, _)| root[at + 1..].to_owned());
         let root_endings = root_endings.filter(|ending| !ending.is_empty()).collect();
@@ -118,14 +88,11 @@ impl Finder {
     }
 
     fn listed(&self, id: &str, is_whole_path: bool) -> Result<Option<Found>, String> {
-        let hash = hash_of(&loosely(id));
-        let first = self.by_spelling.partition_point(|&(other, _)| other < hash);
-        let candidates = self.by_spelling[first..].iter().take_while(|&&(other, _)| other == hash);
-        let rank = |&(_, index): &(u32, u32)| {
-            let name = &self.images[index as usize].name;
-            Some((looseness(name, id, is_whole_path)?, name, index as usize))
+        let rank = |index: usize| {
+            let name = &self.images[index].name;
+            Some((looseness(name, id, is_whole_path)?, name, index))
         };
-        let mut ranked: Vec<_> = candidates.filter_map(rank).collect();
+        let mut ranked: SmallVec<[_; 2]> = self.by_spelling.candidates(id).filter_map(rank).collect();
         ranked.sort_unstable();
         match ranked[..] {
             [] => Ok(None),

@@ -7,6 +7,7 @@ mod json_lines;
 mod labels;
 mod layout;
 mod lines;
+mod spellings;
 mod table;
 mod values;
 
