@@ -7,6 +7,7 @@ mod folder;
 mod listing;
 mod manifest;
 mod shards;
+mod side_by_side;
 mod tree;
 
 pub use array::ImageArray;

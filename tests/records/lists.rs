@@ -24,6 +24,7 @@ pub fn add_to(suite: &mut Suite) {
         json_arrays_are_several_labels_or_values,
         doubtful_labels_get_a_warning,
         each_row_in_memory_is_a_sample,
+        a_long_list_keeps_its_order_and_names_its_first_fault,
     );
 }
 
@@ -286,4 +287,14 @@ fn each_row_in_memory_is_a_sample() {
     assert_refused(of(vec!["a_1"]), &["\"id\" has 1 rows, and \"n\" 2"]);
     assert_refused(of(vec!["a_1", "c_3"]).unwrap().labelled("n"), &["row 1", "no label"]);
     assert_refused(Manifest::from_columns([("id", ["gone.png"])], "", "id"), &["none of its ids"]);
+}
+
+fn a_long_list_keeps_its_order_and_names_its_first_fault() {
+    let root = photos();
+    let name = |row: usize| ["a_1.png", "bare", "deep/b_2.png", "gone", "c_3.png"][row * row / 7 % 5];
+    let mut ids: Vec<_> = (0..20_000).map(name).collect();
+    let open = |ids: &[&str]| Manifest::from_columns([("id", ids)], root.path().join("pets"), "id");
+    assert!(open(&ids).unwrap().names().eq(ids.iter().copied()));
+    (ids[19_000], ids[9000]) = ("", "");
+    assert_refused(open(&ids), &["row 9000", "empty"]);
 }

@@ -23,7 +23,7 @@ pub(super) struct Finder {
 
 pub(super) enum Found {
     Image(usize),
-    Unlisted(Entry),
+    Unlisted(Box<Entry>),
 }
 
 impl Finder {
@@ -67,7 +67,7 @@ impl Finder {
             return Err("its id spans lines: look for a stray quote".into());
         }
         if self.takes_paths_as_they_are {
-            return Ok(Some(Found::Unlisted(Entry::on_disk(id.to_owned(), id))));
+            return Ok(Some(Found::Unlisted(Entry::on_disk(id.to_owned(), id).into())));
         }
         let id = if id.contains('\\') { Cow::Owned(id.replace('\\', "/")) } else { Cow::Borrowed(id) };
         let id = id.trim_start_matches("./");
@@ -110,8 +110,12 @@ impl Finder {
     fn unlisted(&self, id: &str) -> Option<Found> {
         if self.tree.is_archive() {
             let index = self.other_members.binary_search_by(|member| (*member.name).cmp(id)).ok()?;
-            return Some(Found::Unlisted(self.other_members[index].clone()));
+            return Some(Found::Unlisted(self.other_members[index].clone().into()));
         }
-        self.tree.root.join(id).is_file().then(|| Found::Unlisted(Entry::on_disk(name_of(id.as_ref()), id)))
+        self.tree
+            .root
+            .join(id)
+            .is_file()
+            .then(|| Found::Unlisted(Entry::on_disk(name_of(id.as_ref()), id).into()))
     }
 }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry::{Occupied, Vacant};
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -15,7 +16,10 @@ use crate::random::{hash_bytes, mix};
 use crate::runtime::Warning;
 use crate::sample::Sample;
 use crate::sources::files::ByteLimit;
+use crate::sources::side_by_side::side_by_side;
 use crate::sources::tree::{Entry, Tree};
+
+const ROWS_WORTH_A_THREAD: usize = 4096;
 
 pub(super) struct Contents {
     /// `None` for a table in memory.
@@ -44,17 +48,18 @@ impl Contents {
         let rows = table.rows().len();
         let (mut images, mut image_of_row) = (Vec::<Listed>::with_capacity(rows), Vec::with_capacity(rows));
         let (mut unlisted, mut latest) = (Vec::new(), HashMap::<u64, u32>::with_capacity(rows));
-        for (first_row, row) in (0..).zip(table.rows()) {
-            let id = row.cell(id_column);
-            let (file, name) = match finder.find(id).map_err(|reason| row.error(reason))? {
-                Some(Found::Image(index)) => (Some(index), &*finder.images[index].name),
-                Some(Found::Unlisted(file)) => {
-                    (Some(finder.images.len() + unlisted.len()), &*unlisted.push_mut(file).name)
+        let look_up =
+            |share: Range<usize>| share.map(|row| look_up(table.row(row), id_column, &finder)).collect();
+        for (first_row, (found, name_hash)) in (0..).zip(side_by_side(rows, ROWS_WORTH_A_THREAD, look_up)?) {
+            let file = found.map(|found| match found {
+                Found::Image(index) => index,
+                Found::Unlisted(file) => {
+                    unlisted.push(*file);
+                    finder.images.len() + unlisted.len() - 1
                 }
-                None => (None, id),
-            };
+            });
             let (next, file) = (images.len() as u32, file.map(|index| index as u32));
-            match latest.entry(hash_bytes(name)) {
+            match latest.entry(name_hash) {
                 Occupied(earlier) if table.origin != Origin::Memory => {
                     image_of_row.push(*earlier.get());
                     continue;
@@ -118,6 +123,18 @@ impl Contents {
     pub fn warn(&self, topic: &'static str, text: String) -> Warning {
         Warning::raise(topic, &self.blame(Error::data(text)).to_string())
     }
+}
+
+/// The row's file, and a hash of its sample's name.
+fn look_up(row: TableRow, id_column: usize, finder: &Finder) -> Result<(Option<Found>, u64)> {
+    let id = row.cell(id_column);
+    let found = finder.find(id).map_err(|reason| row.error(reason))?;
+    let hash = hash_bytes(match &found {
+        Some(Found::Image(index)) => &finder.images[*index].name,
+        Some(Found::Unlisted(file)) => &file.name,
+        None => id,
+    });
+    Ok((found, hash))
 }
 
 fn check_any_is_there(table: &Table, id_column: usize, finder: &Finder) -> Result<()> {

@@ -10,12 +10,11 @@ use crate::error::{Error, Result};
 use crate::runtime::read_at;
 use crate::sources::files::version_of;
 use crate::sources::listing::{has_image_extension, is_litter, text_of};
+use crate::sources::side_by_side::side_by_side;
 
 pub(super) const BLOCK_BYTES: u64 = 512;
 /// With its long name and attributes, which the tar crate reads whole, at whatever length they claim.
 const MOST_HEADER_BYTES: u64 = 1 << 20;
-/// Listing waits for the disk at every header, so inner tars are listed side by side, on any number of cores.
-const LISTING_THREADS: usize = 16;
 /// More than any padding. A download that has only reserved its space ends in zeros.
 const MOST_ZEROS: u64 = 16 << 20;
 const MOST_LINKS_IN_A_ROW: usize = 8;
@@ -211,9 +210,9 @@ fn take_inner_tars(file: &File, members: &mut Vec<Member>) -> Vec<(String, Range
 
 /// The members of each inner tar, in the folder that has its stem for a name.
 fn members_of_all(file: &File, tars: &[(String, Range<u64>)]) -> Result<Vec<Member>> {
-    let list = |tars: &[(String, Range<u64>)]| -> Result<Vec<Member>> {
+    let list = |share: Range<usize>| {
         let mut members = Vec::new();
-        for (folder, range) in tars {
+        for (folder, range) in &tars[share] {
             let inner = members_in(file, range.clone())
                 .map_err(|error| error.with_record(format!("{folder}.tar")))?;
             let own_folder = format!("{}/", folder.rsplit('/').next().unwrap_or(folder));
@@ -226,16 +225,7 @@ fn members_of_all(file: &File, tars: &[(String, Range<u64>)]) -> Result<Vec<Memb
         }
         Ok(members)
     };
-    std::thread::scope(|scope| {
-        let shares = tars.chunks(tars.len().div_ceil(LISTING_THREADS).max(1));
-        let threads =
-            shares.map(|share| std::thread::Builder::new().spawn_scoped(scope, move || list(share)));
-        let mut members = Vec::new();
-        for thread in threads.collect::<io::Result<Vec<_>>>()? {
-            members.extend(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
-        }
-        Ok(members)
-    })
+    Ok(side_by_side(tars.len(), 1, list)?.collect())
 }
 
 fn follow_links(members: &mut [Member]) {
