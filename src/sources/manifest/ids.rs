@@ -70,7 +70,7 @@ impl Finder {
             return Ok(Some(Found::Unlisted(Entry::on_disk(id.to_owned(), id).into())));
         }
         let id = if id.contains('\\') { Cow::Owned(id.replace('\\', "/")) } else { Cow::Borrowed(id) };
-        let id = id.trim_start_matches("./");
+        let id = if id.starts_with('.') { id.trim_start_matches("./") } else { &id };
         if let Some(found) = self.listed(id, false)?.or_else(|| self.unlisted(id)) {
             return Ok(Some(found));
         }

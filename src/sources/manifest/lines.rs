@@ -24,7 +24,7 @@ pub(super) fn text_of(bytes: &[u8]) -> Result<String> {
             "it is not UTF-8 text: unpack it if it is compressed, or save it as \"CSV UTF-8\"",
         ));
     }
-    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+    Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() })
 }
 
 #[derive(Clone)]
