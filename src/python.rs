@@ -71,6 +71,11 @@ pub fn version_of_file(path: &Path) -> u64 {
     files::version(path)
 }
 
+/// Makes checkpoints and disk caches tell apart datasets whose closures do what these texts say.
+pub fn identified_by<T: Send + 'static>(dataset: &Dataset<T>, text: &str) -> Dataset<T> {
+    dataset.configured(|outline| *outline = std::mem::take(outline).fingerprinting(text, []))
+}
+
 /// The same in every run and release.
 pub fn hash_of(bytes: &[u8]) -> u64 {
     hash_bytes(bytes)

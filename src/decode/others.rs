@@ -1,7 +1,8 @@
 //! Every format but JPEG and TIFF, through the `image` crate.
 
-use std::io::{Cursor, ErrorKind};
+use std::io::{self, Cursor, ErrorKind, Read};
 
+use flate2::bufread::ZlibDecoder;
 use image::codecs::bmp::BmpDecoder;
 use image::codecs::pnm::{PnmDecoder, SampleEncoding};
 use image::metadata::Orientation;
@@ -19,10 +20,12 @@ pub(super) fn decode(bytes: &[u8], format: ImageFormat, options: &Decode) -> Res
         ImageFormat::WebP => {
             read(with_first_frame_unblended(bytes).as_deref().unwrap_or(bytes), format, options)
         }
-        ImageFormat::Png => read(bytes, format, options).or_else(|refusal| match closed_png(bytes) {
-            Some(closed) => read(&closed, format, options).map_err(|_| refusal),
-            None => Err(refusal),
-        }),
+        ImageFormat::Png => {
+            read(bytes, format, options).or_else(|refusal| match closed_png(bytes, options) {
+                Some(closed) => read(&closed, format, options).map_err(|_| refusal),
+                None => Err(refusal),
+            })
+        }
         ImageFormat::Pnm => {
             let (raster, turned) = read(bytes, format, options)?;
             Ok((Raster { gain: raster.white / checked_maxval(bytes)? as f32, ..raster }, turned))
@@ -80,10 +83,13 @@ fn refusal_of(format: ImageFormat, cause: ImageError) -> Error {
 }
 
 /// A PNG that stops before its end chunk, as if it had been finished there. If pixels are missing, it stays bad.
-fn closed_png(png: &[u8]) -> Option<Vec<u8>> {
-    let (mut rest, mut pixel_data) = (png.get(8..)?, None);
+fn closed_png(png: &[u8], options: &Decode) -> Option<Vec<u8>> {
+    let (mut rest, mut pixel_data, mut compressed) = (png.get(8..)?, None, Vec::new());
     while let Some((&[a, b, c, d, ref kind @ ..], body)) = rest.split_first_chunk::<8>() {
         let length = u32::from_be_bytes([a, b, c, d]) as usize;
+        if kind == b"IDAT" {
+            compressed.extend_from_slice(&body[..length.min(body.len())]);
+        }
         match body.get(length..).and_then(|after| after.get(4..)) {
             Some(_) if kind == b"IEND" => return None,
             Some(after) => rest = after,
@@ -92,6 +98,11 @@ fn closed_png(png: &[u8]) -> Option<Vec<u8>> {
                 break;
             }
         }
+    }
+    // The chunk's own checksum is lost, so zlib's has to do, if it is there.
+    let mut pixels = ZlibDecoder::new(&compressed[..]).take(options.byte_allowance() as u64);
+    if io::copy(&mut pixels, &mut io::sink()).is_err_and(|cause| cause.kind() != ErrorKind::UnexpectedEof) {
+        return None;
     }
     let mut closed = png[..png.len() - rest.len()].to_vec();
     for (kind, body) in pixel_data.map(|body| (b"IDAT", body)).into_iter().chain([(b"IEND", &[][..])]) {

@@ -60,7 +60,7 @@ impl From<DynamicImage> for Raster {
 impl Raster {
     /// Grey or RGB, of 8 or 16 bits.
     pub fn render(self, options: &Decode) -> Result<DynamicImage> {
-        let (size, bands, chosen) = (self.size, self.bands, self.chosen_bands(options)?);
+        let (size, bands, chosen) = (self.size, self.bands, chosen_bands(self.bands, self.colours, options)?);
         let range = options.range().filter(|_| !matches!(self.values, Values::U8(_)));
         let backdrop = self.alpha.filter(|alpha| !chosen.contains(&alpha.band)).zip(options.background);
         let only_warns = self.is_clipped_with_a_warning(options);
@@ -120,20 +120,18 @@ impl Raster {
             Values::F32(values) => is_only(values, self.bands, alpha.band),
         })
     }
+}
 
-    fn chosen_bands(&self, options: &Decode) -> Result<Vec<usize>> {
-        options.check_bands(self.bands)?;
-        match (&options.bands, self.colours) {
-            (Some(chosen), _) => Ok(chosen.clone()),
-            (None, 1 | 3) => Ok((0..self.colours).collect()),
-            (None, _) => {
-                let example = if self.bands < 3 { "0" } else { "2, 1, 0" };
-                let call = spelled(
-                    format!("Decode::new().bands(&[{example}])"),
-                    format!("decode(bands=[{example}])"),
-                );
-                Err(Error::data(format!("it has {} bands: choose one or three, as in {call}", self.bands)))
-            }
+pub(super) fn chosen_bands(bands: usize, colours: usize, options: &Decode) -> Result<Vec<usize>> {
+    options.check_bands(bands)?;
+    match (&options.bands, colours) {
+        (Some(chosen), _) => Ok(chosen.clone()),
+        (None, 1 | 3) => Ok((0..colours).collect()),
+        (None, _) => {
+            let example = if bands < 3 { "0" } else { "2, 1, 0" };
+            let call =
+                spelled(format!("Decode::new().bands(&[{example}])"), format!("decode(bands=[{example}])"));
+            Err(Error::data(format!("it has {bands} bands: choose one or three, as in {call}")))
         }
     }
 }

@@ -46,18 +46,22 @@ pub fn from_sequence(items: Bound<'_, PyAny>, version: u64) -> PyResult<Pipeline
 }
 
 #[pyfunction]
-pub fn from_generator(open: Py<PyAny>) -> PyResult<Pipeline> {
+pub fn from_generator(open: Py<PyAny>, identity: Option<&str>) -> PyResult<Pipeline> {
     let next = |items: &Py<PyIterator>| {
         with_python(|py| items.bind(py).clone().next().map(|item| Object::new(py, item?)).transpose())
             .transpose()
     };
     // A generator that has raised is finished, which `skip_errors` must not take for one bad sample.
-    Pipeline::of(Object::wrap(Dataset::try_from_generator(move || {
+    let mut items = Dataset::try_from_generator(move || {
         let items =
             with_python(|py| Ok(open.bind(py).call0()?.try_iter()?.unbind())).map_err(Error::ending_pass)?;
         let items = std::iter::from_fn(move || next(&items)).enumerate();
         Ok::<_, Error>(
             items.map(|(index, item)| item.map(|object| nth(index, object)).map_err(Error::ending_pass)),
         )
-    })))
+    });
+    if let Some(text) = identity {
+        items = feedline::__python::identified_by(&items, text);
+    }
+    Pipeline::of(Object::wrap(items))
 }

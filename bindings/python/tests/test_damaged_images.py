@@ -133,3 +133,11 @@ def test_lenient_is_not_advised_where_it_would_not_help():
         for lenient in (False, True):
             with pytest.raises(feedline.DataError, match="is truncated$"):
                 decoded(file, lenient=lenient)
+
+
+@pytest.mark.parametrize("cut", [13, 16])
+def test_a_png_that_has_lost_its_last_checksum_is_checked_by_zlib_s(cut):
+    png = encoded(picture(), "PNG", compress_level=0)[:-cut]
+    assert distance(decoded(png), picture()) == 0
+    with pytest.raises(feedline.DataError):
+        decoded(png[:-40] + bytes([png[-40] ^ 1]) + png[-39:])

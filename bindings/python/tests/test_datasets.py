@@ -242,3 +242,21 @@ import datasets
 print(len(list(feedline.HuggingFaceImages(datasets.load_from_disk(sys.argv[1])).labelled().decode())))
 """
     assert run_python("-c", program, tmp_path) == "12\n"
+
+
+def test_a_stream_s_disk_cache_tells_one_numbering_from_another(tmp_path):
+    images = HuggingFaceImages(data_of().to_iterable_dataset())
+    for classes, first in [(CLASSES, 0), (CLASSES[::-1], 2)]:
+        assert images.labelled("label", classes).cache_on_disk(tmp_path, "rows").labels[0] == first
+    with pytest.raises(TypeError, match="label2id"):
+        images.labelled("label", {name: number for number, name in enumerate(CLASSES)})
+
+
+def test_a_stream_follows_its_own_set_epoch():
+    stream = data_of().to_iterable_dataset(3).shuffle(seed=1, buffer_size=6)
+    samples, orders = HuggingFaceImages(stream).labelled(), []
+    for epoch in range(2):
+        stream.set_epoch(epoch)
+        orders.append(levels_and_labels(samples))
+        assert orders[-1] == [(row["image"].getpixel((0, 0))[0], row["label"]) for row in stream]
+    assert orders[0] != orders[1]

@@ -228,3 +228,18 @@ def test_mutated_files_cause_no_panic():
         assert sum(1 for _ in images) > 150
     assert len(images.bad_samples()) > 150
     assert [error for error in images.bad_samples() if "panicked" in str(error)] == []
+
+
+@pytest.mark.parametrize("compression", ["tiff_adobe_deflate", "tiff_lzw", "packbits"])
+def test_a_strip_whose_length_is_left_at_zero_is_read(compression):
+    file = encoded(picture(), "TIFF", compression=compression)
+    length = file.rindex(b"\x17\x01\x04\x00\x01\x00\x00\x00") + 8
+    assert distance(decoded(file[:length] + bytes(4) + file[length + 4 :]), picture()) == 0
+
+
+def test_a_missing_choice_of_bands_is_named_before_any_is_read():
+    no_pixels = tiff_of(picture(bands=5), 1, tags={273: [0]})
+    with pytest.raises(feedline.DataError, match="it has 5 bands"):
+        decoded(no_pixels)
+    with pytest.raises(feedline.DataError, match="truncated"):
+        decoded(no_pixels, bands=[0])

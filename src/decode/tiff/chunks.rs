@@ -52,6 +52,8 @@ fn stored_chunks<'a>(tags: &Tags<'a>, layout: &Layout, count: usize) -> Result<V
         let rest = tags.file.get(offset..).filter(|_| offset > 0).ok_or_else(|| truncated("TIFF"))?;
         // Writers get the lengths of plain data wrong, and it needs none.
         let length = lengths.get(number).filter(|_| !matches!(layout.codec, Codec::None | Codec::OldJpeg));
+        // Some leave a zero for the length of any data.
+        let length = length.filter(|&&length| length > 0);
         Ok(length.and_then(|&length| rest.get(..length)).unwrap_or(rest))
     };
     offsets.get(..count).ok_or_else(|| offsets_tag.invalid())?.iter().enumerate().map(chunk).collect()

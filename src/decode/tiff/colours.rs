@@ -3,7 +3,8 @@
 use super::codecs::Codec;
 use super::layout::{Layout, Model, Number};
 use super::tags::{Tag, Tags};
-use crate::decode::raster::{Alpha, Raster, Values};
+use crate::decode::Decode;
+use crate::decode::raster::{Alpha, Raster, Values, chosen_bands};
 use crate::decode::refusals::unreadable;
 use crate::error::Result;
 
@@ -14,13 +15,7 @@ pub(super) fn interpret(tags: &Tags, layout: &Layout, values: Values) -> Result<
     let Layout { size, bands, bits, model, .. } = *layout;
     let extras = tags.numbers(Tag::ExtraSamples)?;
     let alpha = alpha_of(layout, &extras);
-    let colours = match model {
-        // Pillow writes and reads this as grey with padding.
-        Model::Grey if (bands, bits) == (2, 8) && extras == [0] => 1,
-        Model::Grey | Model::WhiteIsZero => alpha.map_or(bands, |alpha| alpha.band),
-        Model::Rgb if bands > 4 && extras.is_empty() => bands,
-        Model::Rgb | Model::Palette | Model::Cmyk | Model::YCbCr | Model::Lab { .. } => 3,
-    };
+    let colours = colours_of(layout, &extras);
     let white = match (layout.number, bits) {
         (Number::Unsigned, ..=16) => ((1 << bits) - 1) as f32,
         (Number::Float, _) => 1.0,
@@ -39,6 +34,26 @@ pub(super) fn interpret(tags: &Tags, layout: &Layout, values: Values) -> Result<
         Model::Lab { is_signed } => {
             converted(stored, |lab| from_lab(lab, white, is_signed).map(|level| level * white))
         }
+    }
+}
+
+/// Refuses a missing or wrong choice of bands before they are decompressed, since there may be gigabytes.
+pub(super) fn check_choice(tags: &Tags, layout: &Layout, options: &Decode) -> Result<()> {
+    if matches!(layout.model, Model::WhiteIsZero | Model::Grey | Model::Rgb) {
+        chosen_bands(layout.bands, colours_of(layout, &tags.numbers(Tag::ExtraSamples)?), options)?;
+    }
+    Ok(())
+}
+
+/// How many bands, from the first, make the picture.
+fn colours_of(layout: &Layout, extras: &[usize]) -> usize {
+    let Layout { bands, bits, model, .. } = *layout;
+    match model {
+        // Pillow writes and reads this as grey with padding.
+        Model::Grey if (bands, bits) == (2, 8) && extras == [0] => 1,
+        Model::Grey | Model::WhiteIsZero => alpha_of(layout, extras).map_or(bands, |alpha| alpha.band),
+        Model::Rgb if bands > 4 && extras.is_empty() => bands,
+        Model::Rgb | Model::Palette | Model::Cmyk | Model::YCbCr | Model::Lab { .. } => 3,
     }
 }
 

@@ -20,6 +20,7 @@ use crate::error::Result;
 pub(super) fn decode(file: &[u8], options: &Decode) -> Result<(Raster, Turned)> {
     let tags = Tags::read(file)?;
     let layout = Layout::of(&tags, options)?;
+    colours::check_choice(&tags, &layout, options)?;
     let raster = colours::interpret(&tags, &layout, chunks::read(&tags, &layout)?)?;
     let orientation = tags.number(Tag::Orientation).ok().flatten();
     let orientation = orientation.and_then(|code| Orientation::from_exif(code.try_into().ok()?));

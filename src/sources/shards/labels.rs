@@ -56,7 +56,8 @@ fn class_name<'a>(fields: &'a Fields, field: &str) -> Result<&'a str> {
         Values::Integers(indices) if indices.len() == 1 => Err(match indices[0] {
             index @ ..0 => no_class(field, index),
             index => Error::data(format!(
-                "the field \"{field}\" is {index}, and its shard has no name for that class: {}",
+                "the field \"{field}\" is {index}, and its shard has no name for that class: {} (or, \
+                 if a disk cache has kept the record without its names, change the tag)",
                 taking_the_index(field)
             )),
         }),

@@ -119,7 +119,7 @@ class Dataset(Replayable, Generic[T_co]):
         """A stream: each pass calls `open`, which must give the same items every time. An exception ends the pass."""
         if not callable(open):
             raise TypeError("pass the generator's function, not a generator, so that every epoch can start it anew")
-        return Dataset(_native.from_generator(open))
+        return Dataset(_native.from_generator(open, None))
 
     @staticmethod
     def range(*bounds: int) -> "Dataset[int]":

@@ -1,11 +1,13 @@
 """Hugging Face's `datasets` as a source. Nothing here imports that package until it is given one of its objects."""
 
+import json
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from feedline import _native
+from feedline._columns import class_names
 from feedline._dataset import Dataset
 from feedline._errors import DataError, InvalidError
 from feedline._hub import cells, labels, table
@@ -45,13 +47,13 @@ class HuggingFaceImages(Replayable):
     def labelled(self, column: str = "label", classes: Sequence[str] | None = None) -> Dataset[Sample]:
         """The images, each with its one class in `column`. `classes` numbers them anew, by their names."""
         label_of = labels.one_class(self._data.features, column, classes)
-        return self._samples(_native.ImageRows.labelled, [column], label_of)
+        return self._samples(_native.ImageRows.labelled, [column], label_of, classes)
 
     @replayable
     def multi_labelled(self, column: str, classes: Sequence[str] | None = None) -> Dataset[Sample]:
         """The images, each with a list of classes."""
         label_of = labels.several_classes(self._data.features, column, classes)
-        return self._samples(_native.ImageRows.multi_labelled, [column], label_of)
+        return self._samples(_native.ImageRows.multi_labelled, [column], label_of, classes)
 
     @replayable
     def valued(self, columns: Sequence[str]) -> Dataset[Sample]:
@@ -59,18 +61,22 @@ class HuggingFaceImages(Replayable):
         columns = [columns] if isinstance(columns, str) else list(columns)
         label_of = labels.numbers(self._data.features, columns)
         as_array = (lambda *values: np.array(label_of(*values))) if self._is_stream else label_of
-        return self._samples(_native.ImageRows.valued, columns, as_array)
+        return self._samples(_native.ImageRows.valued, columns, as_array, None)
 
     @replayable
     def unlabelled(self) -> Dataset[Sample]:
         """The images without labels."""
-        return self._stream([], lambda: None) if self._is_stream else Dataset(self._rows.unlabelled())
+        return self._stream([], lambda: None, None) if self._is_stream else Dataset(self._rows.unlabelled())
 
     def _samples(
-        self, source: Callable[[_native.ImageRows, Any], _native.Pipeline], columns: list[str], label_of: labels.LabelOf
+        self,
+        source: Callable[[_native.ImageRows, Any], _native.Pipeline],
+        columns: list[str],
+        label_of: labels.LabelOf,
+        classes: Sequence[str] | None,
     ) -> Dataset[Sample]:
         if self._is_stream:
-            return self._stream(columns, label_of)
+            return self._stream(columns, label_of, [source.__name__, class_names(classes)])
         found = []
         for index, values in enumerate(zip(*(table.values(self._data, column) for column in columns), strict=True)):
             try:
@@ -79,7 +85,8 @@ class HuggingFaceImages(Replayable):
                 raise cells.bad_sample(DataError, f"data[{index}]", str(error)) from None
         return Dataset(source(self._rows, found))
 
-    def _stream(self, columns: list[str], label_of: labels.LabelOf) -> Dataset[Sample]:
+    def _stream(self, columns: list[str], label_of: labels.LabelOf, labelling: object) -> Dataset[Sample]:
+        """`labelling` says what `label_of` does, for checkpoints and disk caches."""
         import datasets
 
         image, limit = self._image_column, self._byte_limit
@@ -87,6 +94,7 @@ class HuggingFaceImages(Replayable):
         rows = wanted.cast_column(image, datasets.Image(decode=False))
 
         def numbered() -> Iterator[tuple[int, dict[str, Any]]]:
+            rows.set_epoch(self._data.epoch)
             return enumerate(rows)
 
         def sample_of(numbered_row: tuple[int, dict[str, Any]]) -> Sample:
@@ -101,8 +109,9 @@ class HuggingFaceImages(Replayable):
                 content = cells.Fetch(name, content or path or None, limit)()
             return Sample(name, content, label)
 
+        numbered_rows: Dataset[Any] = Dataset(_native.from_generator(numbered, json.dumps([image, columns, labelling])))
         # A step of its own, since an exception in the generator would end the pass.
-        return Dataset.from_generator(numbered).par_map(sample_of).named("fetch")
+        return numbered_rows.par_map(sample_of).named("fetch")
 
 
 def _is_stream(data: Any) -> bool:

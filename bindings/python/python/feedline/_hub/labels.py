@@ -1,7 +1,7 @@
 """From a row's values to its label. A column of the wrong kind is refused at once, and a wrong value when it is met."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from feedline._errors import DataError, InvalidError
@@ -115,8 +115,9 @@ def _numbering(feature: Any, column: str, classes: Sequence[str] | None) -> Call
 
 
 def _places_in(classes: Sequence[str]) -> dict[str, int]:
-    if isinstance(classes, str):
-        raise TypeError("classes is a list of names, not one")
+    if isinstance(classes, str | Mapping | set | frozenset):
+        cure = "for a label2id, pass sorted(it, key=it.get)"
+        raise TypeError(f"classes is a list of names, not one name, a set or a mapping: {cure}")
     places: dict[str, int] = {}
     for name in classes:
         if name in places:
