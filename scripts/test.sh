@@ -10,6 +10,8 @@ step() { printf '\n== %s (at %d s)\n' "$1" "$SECONDS"; }
 everything=(--locked --workspace --all-features --profile quick)
 # Ends a test program that hangs. macOS has no `timeout`.
 cargo_test=(cargo test --config "target.'cfg(unix)'.runner=['perl', '-e', 'alarm 1800; exec @ARGV or die']")
+without_fusion=(--locked --workspace --profile quick --features feedline-burn/wgpu --test tensors)
+document() { RUSTDOCFLAGS="-D warnings" cargo doc "${everything[@]}" --no-deps; }
 target=${CARGO_TARGET_DIR:-$PWD/target}
 export CARGO_INCREMENTAL=0 FEEDLINE_REQUIRE_GPU=1 XDG_RUNTIME_DIR=${XDG_RUNTIME_DIR:-/tmp}
 
@@ -49,14 +51,17 @@ step "Python tests, and the examples"
 library=$(find "$target/quick" -maxdepth 1 -name 'libfeedline_python.so' -o -name 'libfeedline_python.dylib')
 install "$library" bindings/python/python/feedline/_native.abi3.so
 export PYTHONPATH=$PWD/bindings/python/python
+# These tests leave a core idle, which builds for the last two steps. Those steps show any errors.
+{ document; cargo test --no-run "${without_fusion[@]}"; } >/dev/null 2>&1 &
 python -m mypy.stubtest feedline._native
 FEEDLINE_TEST_EXAMPLES=$target/quick/examples python scripts/with_s3.py pytest
 
 step "the reference pages, and the public API"
-RUSTDOCFLAGS="-D warnings" cargo doc "${everything[@]}" --no-deps
+wait
+document
 python scripts/public_api.py "$target/doc"
 
 step "burn's wgpu backend without fusion"
-"${cargo_test[@]}" --locked --workspace --profile quick --features feedline-burn/wgpu --test tensors
+"${cargo_test[@]}" "${without_fusion[@]}"
 
 step "all passed"
