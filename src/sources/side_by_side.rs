@@ -6,7 +6,8 @@ use std::thread;
 
 use crate::error::Result;
 
-const MOST_THREADS: usize = 16;
+/// Even a few cores can wait for this many reads.
+const THREADS_ON_A_SMALL_HOST: usize = 16;
 
 /// What `work` makes of each share of `0..len`, in order, or the first error. A thread is worth `least_share` items.
 pub(super) fn side_by_side<T: Send>(
@@ -14,7 +15,8 @@ pub(super) fn side_by_side<T: Send>(
     least_share: usize,
     work: impl Fn(Range<usize>) -> Result<Vec<T>> + Sync,
 ) -> Result<impl Iterator<Item = T>> {
-    let (share, work) = (len.div_ceil(MOST_THREADS).max(least_share), &work);
+    let most_threads = thread::available_parallelism().map_or(1, usize::from).max(THREADS_ON_A_SMALL_HOST);
+    let (share, work) = (len.div_ceil(most_threads).max(least_share), &work);
     if len <= share {
         return Ok(vec![work(0..len)?].into_iter().flatten());
     }

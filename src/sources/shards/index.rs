@@ -4,8 +4,6 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::path::Path;
 
-use rayon::prelude::*;
-
 use super::Shard;
 use super::reader::Reader;
 use super::record::{Container, Record};
@@ -13,6 +11,7 @@ use super::webdataset::LeftOut;
 use crate::dataset::Source;
 use crate::error::{Error, Result};
 use crate::sources::files::{self, ByteLimit};
+use crate::sources::side_by_side::side_by_side;
 
 pub(super) struct Index {
     container: Container,
@@ -37,10 +36,8 @@ impl Index {
             let records = scan(container, shard, left_out.clone()).map_err(|error| shard.blame(error))?;
             Ok(Indexed { shard: shard.clone(), version, first: 0, records, left_out })
         };
-        // A pool of its own, since rayon's global one does not survive a fork.
-        let pool = rayon::ThreadPoolBuilder::new().build().map_err(Error::other)?;
-        let scanned: Vec<Result<_>> = pool.install(|| shards.par_iter().map(scan).collect());
-        let mut shards = scanned.into_iter().collect::<Result<Vec<_>>>()?;
+        let scan_share = |share: Range<usize>| shards[share].iter().map(scan).collect();
+        let mut shards: Vec<_> = side_by_side(shards.len(), 1, scan_share)?.collect();
         shards.iter_mut().fold(0, |first, indexed| {
             indexed.first = first;
             first + indexed.records.len()
