@@ -5,7 +5,7 @@ use std::io::Read;
 use csv::{ReaderBuilder, StringRecord};
 
 use super::ids::Finder;
-use super::table::{columns_named, on_line, stands_for_missing};
+use super::table::{folded, on_line, stands_for_missing};
 use crate::error::{Error, Result};
 use crate::sources::listing::has_image_extension;
 
@@ -83,7 +83,8 @@ impl Line {
     }
 
     pub fn has_column(&self, name: &str) -> bool {
-        !self.is_end_of_file() && !columns_named(self.cells(), name).is_empty()
+        let name = folded(name);
+        !self.is_end_of_file() && self.cells().any(|cell| folded(cell) == name)
     }
 
     pub fn is_end_of_file(&self) -> bool {

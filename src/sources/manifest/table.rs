@@ -1,5 +1,7 @@
 //! A list's cells as text, in one allocation, since there may be millions of rows.
 
+use std::collections::HashMap;
+
 use crate::error::{Error, Result};
 use crate::language::spelled;
 
@@ -48,20 +50,6 @@ pub(super) fn on_line(line: u64, reason: impl Into<String>) -> Error {
     Error::data(reason.into()).with_record(format!("line {line}"))
 }
 
-/// Those with this very name or, if there are none, with it in other letter case or spacing.
-pub(super) fn columns_named<'a>(names: impl Iterator<Item = &'a str> + Clone, wanted: &str) -> Vec<usize> {
-    let matching = |is_same: &dyn Fn(&str) -> bool| {
-        names
-            .clone()
-            .enumerate()
-            .filter(|(_, name)| is_same(name))
-            .map(|(column, _)| column)
-            .collect::<Vec<_>>()
-    };
-    let exact = matching(&|name| name == wanted);
-    if exact.is_empty() { matching(&|name| folded(name) == folded(wanted)) } else { exact }
-}
-
 pub(super) fn stands_for_missing(cell: &str) -> bool {
     MISSING.iter().any(|word| cell.eq_ignore_ascii_case(word))
 }
@@ -103,10 +91,28 @@ impl Table {
         self.names[..len].iter().map(String::as_str)
     }
 
-    /// By its name or, if no column has that name, by its position.
+    /// By its name, then by that in other letter case or spacing, then by its position.
     pub fn column(&self, name: &str) -> Result<usize> {
+        Ok(self.find_columns(&[name])?[0])
+    }
+
+    /// Each one's [`column`](Self::column). A list may have one for each of 20,000 classes.
+    pub fn find_columns(&self, names: &[impl AsRef<str>]) -> Result<Vec<usize>> {
+        let mut by_folded_name = HashMap::<_, Vec<_>>::new();
+        for (column, name) in self.names.iter().enumerate() {
+            by_folded_name.entry(folded(name)).or_default().push(column);
+        }
+        let find = |name: &str| {
+            self.choose_column(name, by_folded_name.get(&folded(name)).map_or(&[], |alike| alike))
+        };
+        names.iter().map(|name| find(name.as_ref())).collect()
+    }
+
+    fn choose_column(&self, name: &str, alike: &[usize]) -> Result<usize> {
+        let exact: Vec<_> = alike.iter().copied().filter(|&column| self.names[column] == name).collect();
+        let named = if exact.is_empty() { alike } else { &exact };
         let position = name.parse().ok().filter(|&position| position < self.names.len());
-        let reason = match (&columns_named(self.names.iter().map(String::as_str), name)[..], position) {
+        let reason = match (named, position) {
             (&[column], _) | (&[], Some(column)) => return Ok(column),
             ([], None) if self.columns().next().is_none() => format!(
                 "there is no column \"{name}\": without a header, the columns are 0 to {}",

@@ -15,7 +15,7 @@ struct NumberColumn {
 pub(super) fn of(contents: &Contents, names: &[impl AsRef<str>]) -> Result<Vec<Vec<f64>>> {
     let table = &contents.table;
     let columns: Vec<_> =
-        names.iter().map(|name| NumberColumn::of(table, name.as_ref())).collect::<Result<_>>()?;
+        table.find_columns(names)?.into_iter().map(|index| NumberColumn::of(table, index)).collect();
     let count = columns.iter().map(|column| column.items).sum();
     let mut values = Vec::<Vec<f64>>::with_capacity(contents.len());
     for (image, row) in contents.rows() {
@@ -38,8 +38,7 @@ pub(super) fn of(contents: &Contents, names: &[impl AsRef<str>]) -> Result<Vec<V
 }
 
 impl NumberColumn {
-    fn of(table: &Table, name: &str) -> Result<Self> {
-        let index = table.column(name)?;
+    fn of(table: &Table, index: usize) -> Self {
         let cells = || table.rows().map(|row| row.cell(index));
         // "1,234" may be over a thousand. Semicolons, or a cell such as "1,5", show that it is not.
         let shows_it = |cell: &str| match (table.origin, cell.split_once(',')) {
@@ -50,7 +49,7 @@ impl NumberColumn {
             _ => false,
         };
         let items = cells().map(|cell| cell.split(ITEM_SEPARATOR).count()).max().unwrap_or(1);
-        Ok(Self { index, has_decimal_commas: cells().any(shows_it), items })
+        Self { index, has_decimal_commas: cells().any(shows_it), items }
     }
 
     fn read(&self, row: TableRow, numbers: &mut Vec<f64>) -> Result<()> {
