@@ -24,6 +24,7 @@ impl<T: Send + 'static> Dataset<T> {
         let is_held_out = move |tag: &Tag| lot(tag, seed) < fraction;
         if let Some(whole) = &self.lookup {
             let held_out: Vec<_> = tags(whole).map(|tag| is_held_out(&tag)).collect();
+            outline.warn_of_an_empty_side(&held_out, fraction);
             return Ok(sides(&outline, whole, |index| held_out[index]));
         }
         let side = |held_out: bool| {
@@ -58,6 +59,7 @@ impl<T: Send + 'static> Dataset<T> {
                 held_out[index] = true;
             }
         }
+        outline.warn_of_an_empty_side(&held_out, fraction);
         Ok(sides(&outline, whole, |index| held_out[index]))
     }
 
@@ -129,6 +131,19 @@ impl<T: Send + 'static> Dataset<T> {
 }
 
 impl Outline {
+    fn warn_of_an_empty_side(&self, held_out: &[bool], fraction: f64) {
+        let Some(&first) = held_out.first() else { return };
+        if 0.0 < fraction && fraction < 1.0 && held_out.iter().all(|&side| side == first) {
+            let text = format!(
+                "{}: a fraction of {fraction} {} none of the {} elements: change it, or use k_folds",
+                self.stage().name,
+                if first { "keeps" } else { "holds out" },
+                held_out.len()
+            );
+            self.warnings.raise(self.stage(), "empty side", &text);
+        }
+    }
+
     /// For a last stage that leaves out its input's start. Keeping only the start is a fair way to sample.
     pub(super) fn warn_of_a_shuffled_split(&self) {
         if self.places.orders > 0 && !self.is_endless {

@@ -2,18 +2,18 @@ use super::element::Value;
 use super::{Cursor, Dataset, Element, Lookup, Mark, Outline, Tag, Unsharded};
 use crate::random::mix;
 
-const NOT_ALIGNED: &str = "zip: both sides come from one shuffle, and each shuffles by itself, so the pairs are not \
+const NOT_ALIGNED: &str = "zip: each side shuffles by itself, even with one shuffle or one seed, so the pairs are not \
     aligned: shuffle after zip, or for several views of an image use augment_views_on";
 
 impl<T: Send + 'static> Dataset<T> {
     /// Pairs these elements with those of `other`, until either ends. A pair with a bad sample in
     /// it is one bad sample, so the rest stay aligned.
     ///
-    /// The two sides draw and shuffle independently: to keep pairs together, shuffle after `zip`. A shuffle
-    /// that both sides come from is a [warning](Self::warnings).
+    /// The two sides draw and shuffle independently: to keep pairs together, shuffle after `zip`. It is a
+    /// [warning](Self::warnings) if both come from one shuffle, or are shuffled and of one length.
     pub fn zip<U: Send + 'static>(&self, other: &Dataset<U>) -> Dataset<(T, U)> {
         let (outline, salt) = self.outline.join("zip", &other.outline);
-        if self.outline.shuffles.iter().any(|shuffle| other.outline.shuffles.contains(shuffle)) {
+        if shuffles_may_part_pairs(&self.outline, &other.outline) {
             outline.warnings.raise(outline.stage(), "not aligned", NOT_ALIGNED);
         }
         let salt = mix([salt, other.outline.settings.seed.unwrap_or(0)]);
@@ -48,6 +48,13 @@ impl<T: Send + 'static> Dataset<T> {
         .with_unsharded(unsharded)
         .weighed_by(move |(left, right)| weigh_left(left).saturating_add(weigh_right(right)))
     }
+}
+
+/// Shuffled sides of different lengths, such as labelled and unlabelled images, were never pairs.
+fn shuffles_may_part_pairs(left: &Outline, right: &Outline) -> bool {
+    let share_a_shuffle = left.shuffles.iter().any(|shuffle| right.shuffles.contains(shuffle));
+    let both_shuffle = !left.shuffles.is_empty() && !right.shuffles.is_empty();
+    share_a_shuffle || (both_shuffle && left.len.is_some() && left.len == right.len)
 }
 
 fn pair<T: Send + 'static, U: Send + 'static>(left: Element<T>, right: Element<U>) -> Element<(T, U)> {

@@ -85,9 +85,13 @@ fn mistakes_are_refused() {
 }
 
 #[test]
-fn zipping_two_uses_of_one_shuffle_warns() {
+fn zipping_shuffled_sides_that_may_have_been_pairs_warns() {
     let (numbers, shuffled) = (Dataset::range(0..9), Dataset::range(0..9).shuffle());
     assert_warns(&shuffled.map(|x| x + 1).zip(&shuffled.batch(1)), &["not aligned", "augment_views_on"]);
+    let (images, labels) = (Dataset::range(0..9).seed(1).shuffle(), Dataset::range(0..9).seed(1).shuffle());
+    assert!(values(&images.zip(&labels), 0).iter().any(|(image, label)| image != label));
+    assert_warns(&images.zip(&labels), &["not aligned", "one seed"]);
     assert_eq!(numbers.zip(&numbers).shuffle().warnings(), []);
-    assert_eq!(numbers.shuffle().zip(&numbers.shuffle()).warnings(), []);
+    assert_eq!(shuffled.zip(&numbers).warnings(), []);
+    assert_eq!(shuffled.zip(&Dataset::range(0..20).shuffle()).warnings(), []);
 }

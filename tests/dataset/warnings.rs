@@ -154,3 +154,17 @@ fn entries_made_under_another_description_are_served_with_a_warning() {
     }
     assert_eq!(cached(2, 4, Some("doubled")).1.warnings(), []);
 }
+
+#[test]
+fn a_split_warns_of_an_empty_side_unless_that_was_asked_for() {
+    // Two of each class, so a fifth of a class rounds to none, and four fifths to both.
+    let pairs = Dataset::range(0..10).assign_classes((0..10).map(|index| index / 2).collect());
+    let (kept, held_out) = pairs.stratified_split(0.2, 1).unwrap();
+    assert_warns(&held_out, &["stratified_split", "0.2 holds out none of the 10"]);
+    assert_eq!(kept.warnings(), held_out.warnings());
+    assert_warns(&pairs.stratified_split(0.8, 1).unwrap().0, &["0.8 keeps none of the 10"]);
+    assert_warns(&pairs.split(1e-9, 1).unwrap().1, &["holds out none"]);
+    for fraction in [0.0, 0.5, 1.0] {
+        assert_eq!(pairs.stratified_split(fraction, 1).unwrap().0.warnings(), []);
+    }
+}
