@@ -44,6 +44,7 @@ def test_a_drawing_that_is_only_in_alpha_gets_a_warning():
     with pytest.warns(feedline.DataWarning, match=r"decode\(background=\(255, 255, 255\)\)"):
         assert [sample.image.max() for sample in images.decode()] == [0]
     assert (images.decode(background=(255, 255, 255))[0].image == 255 - drawing[..., 3:]).all()
+    assert (decoded(drawing, background=(255, 255, 255)) == 255 - drawing[..., 3:]).all()
 
 
 def test_bands_are_chosen_from_any_image():
