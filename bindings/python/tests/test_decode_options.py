@@ -44,7 +44,14 @@ def test_a_drawing_that_is_only_in_alpha_gets_a_warning():
     with pytest.warns(feedline.DataWarning, match=r"decode\(background=\(255, 255, 255\)\)"):
         assert [sample.image.max() for sample in images.decode()] == [0]
     assert (images.decode(background=(255, 255, 255))[0].image == 255 - drawing[..., 3:]).all()
-    assert (decoded(drawing, background=(255, 255, 255)) == 255 - drawing[..., 3:]).all()
+
+
+def test_only_a_file_brings_its_alpha_to_decode():
+    clear = np.zeros((16, 16, 4), np.uint8)
+    assert decoded(encoded(clear, "PNG"), background=(255, 255, 255)).min() == 255
+    assert decoded(Image.fromarray(clear), background=(255, 255, 255)).max() == 0
+    with pytest.raises(feedline.DataError, match="1 or 3 channels, not 4"):
+        decoded(clear, background=(255, 255, 255))
 
 
 def test_bands_are_chosen_from_any_image():
