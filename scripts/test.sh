@@ -6,13 +6,14 @@ cd "$(dirname "$0")/.."
 
 step() { printf '\n== %s (at %d s)\n' "$1" "$SECONDS"; }
 
-# One profile and one set of features, so that burn is compiled as few times as can be.
-everything=(--locked --workspace --all-features --profile quick)
+# burn's wgpu backend is linted here. Building it would double the time, so test_burn_gpu.sh tests it.
+linted=(--locked --workspace --all-features --profile quick)
+tested=(--locked --workspace --features feedline/parquet,feedline/remote --profile quick)
 # Ends a test program that hangs. macOS has no `timeout`.
 cargo_test=(cargo test --config "target.'cfg(unix)'.runner=['perl', '-e', 'alarm 1800; exec @ARGV or die']")
-without_fusion=(--locked --workspace --profile quick --features feedline-burn/wgpu --test tensors)
-document() { RUSTDOCFLAGS="-D warnings" cargo doc "${everything[@]}" --no-deps; }
+document() { RUSTDOCFLAGS="-D warnings" cargo doc "${linted[@]}" --no-deps; }
 target=${CARGO_TARGET_DIR:-$PWD/target}
+export RUSTC_WORKSPACE_WRAPPER=$PWD/scripts/rustc_for_tests.sh
 export CARGO_INCREMENTAL=0 FEEDLINE_REQUIRE_GPU=1 XDG_RUNTIME_DIR=${XDG_RUNTIME_DIR:-/tmp}
 
 step "install"
@@ -34,25 +35,25 @@ cargo fmt --all --check
 ruff format --check
 ruff check
 mypy
-cargo clippy "${everything[@]}" --all-targets -- -D warnings
+cargo clippy "${linted[@]}" --all-targets -- -D warnings
 # Alone too, because burn turns on features of the crates that it shares with the library.
 cargo clippy --locked --profile quick --package feedline -- -D warnings
 
 step "Rust tests"
-cargo build "${everything[@]}" --lib --tests --examples
-python scripts/with_s3.py "${cargo_test[@]}" "${everything[@]}"
-[ -z "${FEEDLINE_TEST_DATA:-}" ] || "${cargo_test[@]}" "${everything[@]}" --lib -- --ignored
+cargo build "${tested[@]}" --lib --tests --examples
+python scripts/with_s3.py "${cargo_test[@]}" "${tested[@]}"
+[ -z "${FEEDLINE_TEST_DATA:-}" ] || "${cargo_test[@]}" "${tested[@]}" --lib -- --ignored
 
 step "the quicker of the long stress tests"
-"${cargo_test[@]}" "${everything[@]}" --test stress -- --ignored \
+"${cargo_test[@]}" "${tested[@]}" --test stress -- --ignored \
   --skip a_batch_of_1024 --skip a_thousand_dropped_passes --skip "two_hundred_epochs_leak_nothing (gpu)"
 
 step "Python tests, and the examples"
 library=$(find "$target/quick" -maxdepth 1 -name 'libfeedline_python.so' -o -name 'libfeedline_python.dylib')
 install "$library" bindings/python/python/feedline/_native.abi3.so
 export PYTHONPATH=$PWD/bindings/python/python
-# These tests leave a core idle, which builds for the last two steps. Those steps show any errors.
-{ document; cargo test --no-run "${without_fusion[@]}"; } >/dev/null 2>&1 &
+# These tests leave a core idle, which builds for the last step. That step shows any errors.
+document >/dev/null 2>&1 &
 python -m mypy.stubtest feedline._native
 FEEDLINE_TEST_EXAMPLES=$target/quick/examples python scripts/with_s3.py pytest
 
@@ -60,8 +61,5 @@ step "the reference pages, and the public API"
 wait
 document
 python scripts/public_api.py "$target/doc"
-
-step "burn's wgpu backend without fusion"
-"${cargo_test[@]}" "${without_fusion[@]}"
 
 step "all passed"

@@ -35,6 +35,7 @@ jobs:
         run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt
       - run: scripts/test.sh
+      - run: scripts/test_burn_gpu.sh
 
   library:
     strategy:
