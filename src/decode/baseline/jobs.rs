@@ -70,20 +70,31 @@ fn advance(machine: &Machine, stream: &[u8], kept: &mut [Lane; LANES]) {
     let mut lanes = *kept;
     loop {
         let mut words = [0; LANES];
-        for_each_lane!(n in ..LANES => {
+        for_each_lane!(n => {
             // The lowest bit moves up as bits are consumed, and so counts them.
             words[n] = word_at(stream, lanes[n].position) | 1;
         });
         for _ in 0..STEPS_A_WORD {
-            for_each_lane!(n in ..LANES => {
+            // Every lane's loads come before any store. A store's address is known late, and loads that
+            // follow it wait for that: lane by lane, this takes a third longer.
+            let mut steps = [&Step::STAY; LANES];
+            for_each_lane!(n => {
                 // SAFETY: a lane's state is below `STATES`.
-                let step = unsafe { machine.look_up(lanes[n].state, words[n]) };
-                lanes[n].take(machine, step, words[n]);
+                steps[n] = unsafe { machine.look_up(lanes[n].state, words[n]) };
+            });
+            let mut places = [[0; 2]; LANES];
+            for_each_lane!(n => {
+                places[n] = lanes[n].take(machine, steps[n]);
+            });
+            for_each_lane!(n => {
+                let step = *steps[n];
+                // SAFETY: the places are this lane's.
+                unsafe { lanes[n].store(places[n], &step, words[n]) };
                 words[n] = words[n].wrapping_shl(step.length.into());
             });
         }
         let mut must_stop = false;
-        for_each_lane!(n in ..LANES => {
+        for_each_lane!(n => {
             lanes[n].position += words[n].trailing_zeros() as usize;
             must_stop |= lanes[n].state >= END;
         });
@@ -95,15 +106,24 @@ fn advance(machine: &Machine, stream: &[u8], kept: &mut [Lane; LANES]) {
 }
 
 impl Lane {
-    /// `step` must be one of this state's.
+    /// Moves on by one of this state's steps, and returns the places of its two values.
     #[inline(always)]
-    fn take(&mut self, machine: &Machine, step: &Step, word: u64) {
+    fn take(&mut self, machine: &Machine, step: &Step) -> [usize; 2] {
         let first = self.state + usize::from(step.first_advance);
         self.state = step.after(self.state);
-        // SAFETY: both are states that a step leads to, so their places lie in the job or right after it.
+        // SAFETY: both are states that a step leads to.
+        unsafe { [machine.place(first), machine.place(self.state)] }
+    }
+
+    /// # Safety
+    ///
+    /// The places must be from this lane's [`take`](Self::take), so that they lie in its job or right after it.
+    #[inline(always)]
+    unsafe fn store(&self, [first, last]: [usize; 2], step: &Step, word: u64) {
+        // SAFETY: the caller's promise.
         unsafe {
-            self.origin.wrapping_add(machine.place(first)).write(step.first_value.into());
-            self.origin.wrapping_add(machine.place(self.state)).write(step.value(word));
+            self.origin.wrapping_add(first).write(step.first_value.into());
+            self.origin.wrapping_add(last).write(step.value(word));
         }
     }
 
@@ -114,7 +134,9 @@ impl Lane {
         let word = word_at(stream, self.position);
         match tables.search(self.state, word) {
             Some(step) => {
-                self.take(tables.machine(), &step, word);
+                let places = self.take(tables.machine(), &step);
+                // SAFETY: the places are this lane's.
+                unsafe { self.store(places, &step, word) };
                 self.position += usize::from(step.length);
             }
             None => self.state = END,

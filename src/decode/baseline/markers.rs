@@ -19,8 +19,8 @@ const APP14: u8 = 0xee;
 const APP15: u8 = 0xef;
 const COMMENT: u8 = 0xfe;
 
-/// The index counts bits in 32 bits.
-const LONGEST_SCAN: usize = (u32::MAX / 8) as usize;
+/// The index counts bits in 32 bits, and a walk may pass the end by a few MCUs.
+const LONGEST_SCAN: usize = (u32::MAX / 8) as usize - (1 << 16);
 
 /// How a scan is coded.
 #[derive(Clone)]

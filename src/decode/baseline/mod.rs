@@ -3,7 +3,6 @@
 //! `docs/jpeg.md` is the design note.
 
 mod bands;
-mod chains;
 mod coefficients;
 mod colour;
 #[cfg(any(test, fuzzing))]
@@ -11,6 +10,7 @@ mod exercise;
 mod huffman;
 mod index;
 mod indexed;
+mod indexing;
 mod jobs;
 #[cfg(target_arch = "x86_64")]
 mod lanes;
@@ -25,7 +25,6 @@ mod tables;
 #[cfg(test)]
 mod tests;
 mod transform;
-mod walk;
 
 #[cfg(fuzzing)]
 pub use self::exercise::exercise_jpeg;

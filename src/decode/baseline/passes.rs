@@ -3,11 +3,11 @@
 use std::cell::RefCell;
 
 use super::coefficients::Block;
+use super::indexing::{self, Strides};
 use super::pixels::{Canvas, Painter};
 use super::stream::Stream;
 use super::tables::Tables;
-use super::walk::{Marks, Walker};
-use super::{Coding, Doubtful, Index, Instructions, Window, bands, chains, jobs};
+use super::{Coding, Doubtful, Index, Instructions, Window, bands, jobs};
 
 /// A thread gives back its scratch memory after an image that needed more than this.
 const MOST_SCRATCH_BYTES: usize = 8 << 20;
@@ -16,7 +16,7 @@ const MOST_SCRATCH_BYTES: usize = 8 << 20;
 #[derive(Default)]
 struct Scratch {
     tables: Tables,
-    marks: Option<Box<Marks>>,
+    strides: Strides,
     blocks: Vec<Block>,
     canvas: Canvas,
 }
@@ -35,12 +35,7 @@ fn with_scratch<T>(work: impl FnOnce(&mut Scratch) -> T) -> T {
 }
 
 pub(super) fn index(instructions: Instructions, coding: &Coding, stream: &Stream) -> Result<Index, Doubtful> {
-    with_scratch(|Scratch { tables, marks, .. }| {
-        tables.build(coding);
-        let (level, marks) = (instructions.level, marks.get_or_insert_with(|| Box::new([[0; _]; _])));
-        let walker = &mut Walker { level, layout: coding.layout, stream: stream.bytes(), tables, marks };
-        chains::index(walker, coding, stream)
-    })
+    with_scratch(|Scratch { strides, .. }| indexing::index(instructions.level, strides, coding, stream))
 }
 
 pub(super) fn read(

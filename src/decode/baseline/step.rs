@@ -29,12 +29,15 @@ pub(super) const LANES: usize = 4;
 
 /// Runs `$body` for each lane. The compiler would leave a loop as it is, and the lanes in memory.
 macro_rules! for_each_lane {
-    ($lane:ident in ..$count:expr => $body:block) => {
-        for_each_lane!(@ $lane, $count, $body, 0 1 2 3)
+    ($lane:ident => $body:block) => {
+        for_each_lane!(@ $lane, $body, 0 1 2 3)
     };
-    (@ $lane:ident, $count:expr, $body:block, $($number:literal)*) => {{
-        const { assert!($count <= [$($number),*].len()) };
-        $(if let Some($lane) = (0..$count).nth($number) $body)*
+    (@ $lane:ident, $body:block, $($number:literal)*) => {{
+        const { assert!(LANES == [$($number),*].len()) };
+        $({
+            let $lane = $number;
+            $body
+        })*
     }};
 }
 pub(super) use for_each_lane;
