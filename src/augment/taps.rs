@@ -192,11 +192,12 @@ impl Axis {
 
     /// The input pixels of filtered pixel `at`, and their weights before normalizing. They lie
     /// within `most_taps` of each other.
+    #[inline(always)]
     fn weigh(&self, at: usize, sources: &mut Vec<(usize, f64)>) {
         let centre = self.span.start + (at as f64 + 0.5) * self.scale() - 0.5;
         let count = self.most_taps() as isize;
         let around = |reach: f64| {
-            let first = (centre - reach).floor() as isize + 1;
+            let first = floor(centre - reach) + 1;
             (first..first + count).map(|source| (source, (source as f64 - centre).abs()))
         };
         // Without antialiasing the edge pixel is repeated; with it, the filter is cut off there.
@@ -207,8 +208,9 @@ impl Axis {
         };
         let widened = |reach: f64, filter: fn(f64) -> f64| {
             let width = self.scale().max(1.0);
+            let per_pixel = width.recip();
             let inside = around(reach * width).filter(|(source, _)| (0..self.len as isize).contains(source));
-            inside.map(move |(source, distance)| (source as usize, filter(distance / width)))
+            inside.map(move |(source, distance)| (source as usize, filter(distance * per_pixel)))
         };
         match self.kernel {
             Kernel::Identity => sources.push((at, 1.0)),
@@ -234,6 +236,12 @@ impl Axis {
             }
         }
     }
+}
+
+/// `f64::floor` is a library call on plain x86-64, and would cost as much as the rest of a pixel's weights.
+fn floor(value: f64) -> isize {
+    let truncated = value as isize;
+    truncated - isize::from(value < truncated as f64)
 }
 
 fn triangle(distance: f64) -> f64 {

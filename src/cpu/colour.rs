@@ -134,13 +134,21 @@ fn saturation<L: Lanes>(lanes: L, row: &mut Row, factor: f32) {
     );
 }
 
+/// In two passes, because a pixel is one long chain of dependent instructions. The processor overlaps more of
+/// the shorter chains, and each pass's constants fit in the registers.
 #[inline(always)]
 fn turn_hues<L: Lanes>(lanes: L, row: &mut Row, hue: Hue) {
     update_rgb(
         lanes,
         row,
         #[inline(always)]
-        |rgb| hue.put_together(lanes, hue.take_apart(lanes, rgb)),
+        |rgb| hue.take_apart(lanes, rgb),
+    );
+    update_rgb(
+        lanes,
+        row,
+        #[inline(always)]
+        |parts| hue.put_together(lanes, parts),
     );
 }
 

@@ -1,7 +1,6 @@
 //! Reads a row of a view as floats.
 
 use super::colour::{Linear, Program, apply_linear};
-use super::hue::Hue;
 use super::lanes::{Floats, Lanes, WIDEST, with_lanes};
 use super::memory::{LINE, prefetch};
 use super::rows::{Row, Rows};
@@ -25,7 +24,7 @@ impl View {
     }
 }
 
-/// Takes off `program` what it can do on the way, which saves passes over the row.
+/// Takes a first linear instruction off `program` and does it on the way, which saves a pass over the row.
 pub(super) fn fetch(cpu: Cpu, input: Input, view: View, y: usize, program: &mut Program, row: &mut Row) {
     let linear = program.pop_linear().unwrap_or(Linear::IDENTITY);
     let y = view.input_row(y);
@@ -54,11 +53,6 @@ pub(super) fn fetch(cpu: Cpu, input: Input, view: View, y: usize, program: &mut 
             let (channels, flip) = (format.channels, view.flip_x);
             if format.depth == Depth::U8 {
                 let source = &ByteRow { image: bytes, start, ahead, channels, flip, linear };
-                if !row.is_grey()
-                    && let Some(hue) = &Hue::pop(&mut program.colours)
-                {
-                    return with_lanes!(cpu, lanes => hues_from_bytes(lanes, source, hue, row));
-                }
                 return with_lanes!(cpu, lanes => from_bytes(lanes, source, row));
             }
             let values = &bytes[start..][..row.width * format.pixel_bytes()];
@@ -132,12 +126,6 @@ fn from_bytes<L: Lanes>(lanes: L, source: &ByteRow, row: &mut Row) {
     for place in row.values.chunks_exact_mut(L::COUNT) {
         next()[0].store(place);
     }
-}
-
-#[inline(always)]
-fn hues_from_bytes<L: Lanes>(lanes: L, source: &ByteRow, hue: &Hue, row: &mut Row) {
-    let (hue, next) = (*hue, source.vectors(lanes, row.width));
-    hue.fill(lanes, row, next);
 }
 
 #[inline(always)]

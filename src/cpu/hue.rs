@@ -1,7 +1,6 @@
 //! Turns hues, and scales saturation on the way.
 
 use super::lanes::{Floats, Lanes};
-use super::rows::Row;
 use crate::augment::Colour;
 
 /// Keeps a grey pixel from dividing by zero.
@@ -13,14 +12,6 @@ pub(super) struct Hue {
     /// The hues that become red, green and blue.
     primaries: [f32; 3],
     saturation: f32,
-}
-
-/// Pixels with their new saturation and their old hue.
-#[derive(Clone, Copy)]
-pub(super) struct Parts<L: Lanes> {
-    hue: L::Floats,
-    chroma: L::Floats,
-    value: L::Floats,
 }
 
 impl Hue {
@@ -39,19 +30,20 @@ impl Hue {
         Some(Self { primaries: [0.0, 2.0, -2.0].map(|primary| wrapped(primary - sixths)), saturation })
     }
 
+    /// Returns the pixels' old hue, their chroma with the new saturation, and their value.
     #[inline(always)]
-    pub fn take_apart<L: Lanes>(&self, lanes: L, [r, g, b]: [L::Floats; 3]) -> Parts<L> {
+    pub fn take_apart<L: Lanes>(&self, lanes: L, [r, g, b]: [L::Floats; 3]) -> [L::Floats; 3] {
         let (value, least) = (r.max(g).max(b), r.min(g).min(b));
         let chroma = value - least;
         // This one sum is the distance from red in all six sectors.
         let from_red = ((g - least) + (b - r)) / chroma.max(lanes.splat(LEAST_CHROMA)) + lanes.splat(1.0);
         let chroma = (chroma * lanes.splat(self.saturation)).min(value);
-        Parts { hue: from_red.times_sign_of(g - b), chroma, value }
+        [from_red.times_sign_of(g - b), chroma, value]
     }
 
     /// A channel rises by the chroma as the hue goes from one sixth away from its opposite to two.
     #[inline(always)]
-    pub fn put_together<L: Lanes>(&self, lanes: L, Parts { hue, chroma, value }: Parts<L>) -> [L::Floats; 3] {
+    pub fn put_together<L: Lanes>(&self, lanes: L, [hue, chroma, value]: [L::Floats; 3]) -> [L::Floats; 3] {
         let bottom = chroma.mul_add(lanes.splat(-2.0), value);
         let mut channels = [bottom; 3];
         for (channel, primary) in channels.iter_mut().zip(self.primaries) {
@@ -59,25 +51,5 @@ impl Hue {
             *channel = from_opposite.max(lanes.splat(1.0)).min(lanes.splat(2.0)).mul_add(chroma, bottom);
         }
         channels
-    }
-
-    /// Fills the row with the pixels that `next` gives, turned. It asks for two vectors too many.
-    ///
-    /// A pixel is one long chain of dependent instructions. So each turn of the loop works on three
-    /// vectors, each at another stage.
-    #[inline(always)]
-    pub fn fill<L: Lanes>(&self, lanes: L, row: &mut Row, mut next: impl FnMut() -> [L::Floats; 3]) {
-        let mut parts = self.take_apart(lanes, next());
-        let mut pixels = next();
-        row.fill_rgb(
-            lanes,
-            #[inline(always)]
-            || {
-                let turned = self.put_together(lanes, parts);
-                parts = self.take_apart(lanes, pixels);
-                pixels = next();
-                turned
-            },
-        );
     }
 }

@@ -112,13 +112,21 @@ fn add_up<L: Lanes>(lanes: L, row: &mut Row, totals: &mut [f64; 3]) {
     }
 }
 
-/// Side by side, so that no addition waits for the one before.
+/// Side by side and two vectors at a time, so that no addition waits for the one before.
 #[inline(always)]
 fn add_planes<L: Lanes, const N: usize>(lanes: L, planes: [&[f32]; N], totals: &mut [f64; 3]) {
-    let (mut sums, mut at) = ([lanes.splat(0.0); N], 0);
-    while at + L::COUNT <= planes[0].len() {
+    let mut sums = [lanes.splat(0.0); N];
+    let mut at = 0;
+    while at + 2 * L::COUNT <= planes[0].len() {
         for (sum, plane) in sums.iter_mut().zip(planes) {
-            *sum = *sum + lanes.load(&plane[at..at + L::COUNT]);
+            let both = &plane[at..at + 2 * L::COUNT];
+            *sum = *sum + (lanes.load(both) + lanes.load(&both[L::COUNT..]));
+        }
+        at += 2 * L::COUNT;
+    }
+    if at + L::COUNT <= planes[0].len() {
+        for (sum, plane) in sums.iter_mut().zip(planes) {
+            *sum = *sum + lanes.load(&plane[at..]);
         }
         at += L::COUNT;
     }

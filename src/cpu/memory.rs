@@ -3,7 +3,11 @@
 #![allow(unsafe_code)]
 
 #[cfg(target_arch = "x86_64")]
-use std::arch::x86_64::{__m128, _MM_HINT_T0, _mm_prefetch, _mm_sfence, _mm_stream_ps};
+use std::arch::x86_64::{
+    __m128, __m256, _MM_HINT_T0, _mm_prefetch, _mm_sfence, _mm_stream_ps, _mm256_stream_ps,
+};
+
+use super::lanes::Lanes;
 
 pub(super) const LINE: usize = 64;
 
@@ -44,7 +48,7 @@ impl Uncached<'_> {
     /// Writes what `change` makes of each line of `values`, from the float at `start` on. It panics if
     /// that is in a row that has been written.
     #[inline(always)]
-    pub fn write(&mut self, start: usize, values: &[f32], change: impl Fn(&mut [f32])) {
+    pub fn write<L: Lanes>(&mut self, lanes: L, start: usize, values: &[f32], change: impl Fn(&mut [f32])) {
         let floats_a_row = self.row_bytes / 4;
         assert!(start.is_multiple_of(floats_a_row), "a write begins within a row");
         for is_written in &mut self.is_written[start / floats_a_row..][..values.len().div_ceil(floats_a_row)]
@@ -54,16 +58,40 @@ impl Uncached<'_> {
         let (values, places) = (values.as_chunks::<{ LINE / 4 }>().0, self.bytes.as_chunks_mut::<LINE>().0);
         for (place, &(mut line)) in places[start / (LINE / 4)..][..values.len()].iter_mut().zip(values) {
             change(&mut line);
-            #[cfg(target_arch = "x86_64")]
-            for (part, values) in bytemuck::cast::<_, [__m128; 4]>(line).into_iter().enumerate() {
-                // SAFETY: the 16 bytes are within `place`, which `with` saw to be aligned. Their row
-                // is now marked, so nothing touches them until `drop` has made the store visible.
-                unsafe { _mm_stream_ps(place.as_mut_ptr().cast::<f32>().add(4 * part), values) };
-            }
-            #[cfg(not(target_arch = "x86_64"))]
-            place.copy_from_slice(bytemuck::cast_slice(&line));
+            // SAFETY: `with` saw that `place` is aligned. Its row is now marked, so nothing touches it until
+            // `drop` has made the store visible.
+            unsafe { stream(lanes, line, place) };
         }
     }
+}
+
+/// # Safety
+///
+/// `place` must be a cache line, and stay untouched until a fence.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+unsafe fn stream<L: Lanes>(_: L, line: [f32; LINE / 4], place: &mut [u8; LINE]) {
+    let place = place.as_mut_ptr().cast::<f32>();
+    if L::COUNT >= 8 {
+        for (part, values) in bytemuck::cast::<_, [__m256; 2]>(line).into_iter().enumerate() {
+            // SAFETY: the 32 bytes are within `place`, and only a processor with AVX has so many lanes.
+            unsafe { _mm256_stream_ps(place.add(8 * part), values) };
+        }
+        return;
+    }
+    for (part, values) in bytemuck::cast::<_, [__m128; 4]>(line).into_iter().enumerate() {
+        // SAFETY: the 16 bytes are within `place`, and every x86-64 has SSE.
+        unsafe { _mm_stream_ps(place.add(4 * part), values) };
+    }
+}
+
+/// # Safety
+///
+/// It needs nothing, but stands in for x86-64's.
+#[cfg(not(target_arch = "x86_64"))]
+#[inline(always)]
+unsafe fn stream<L: Lanes>(_: L, line: [f32; LINE / 4], place: &mut [u8; LINE]) {
+    place.copy_from_slice(bytemuck::cast_slice(&line));
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -77,14 +105,17 @@ impl Drop for Uncached<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::cpu::lanes::Portable;
     use crate::runtime::Buffer;
 
     #[test]
     #[should_panic(expected = "written twice")]
     fn a_second_write_to_a_row_is_refused() {
         Uncached::with(Buffer::zeroed(3 * LINE).values_mut(), LINE, |rows| {
-            rows.write(16, &[1.0; 16], |_| {});
-            rows.write(0, &[2.0; 32], |_| {});
+            fearless_simd::dispatch!(fearless_simd::Level::new(), simd => {
+                rows.write(Portable(simd), 16, &[1.0; 16], |_| {});
+                rows.write(Portable(simd), 0, &[2.0; 32], |_| {});
+            });
         });
     }
 }

@@ -80,9 +80,14 @@ impl Output<'_, '_> {
                 let place = &mut output[at * depth.bytes()..][..values.len() * depth.bytes()];
                 convert(cpu.simd.level, values, depth, place);
             }
-            Self::Uncached(output) => output.write(at, values, |_| {}),
+            Self::Uncached(output) => with_lanes!(cpu, lanes => stream_row(lanes, values, at, output)),
         }
     }
+}
+
+#[inline(always)]
+fn stream_row<L: Lanes>(lanes: L, values: &[f32], at: usize, output: &mut Uncached) {
+    output.write(lanes, at, values, |_| {});
 }
 
 /// The arithmetic is free here, where the stores wait for memory.
@@ -98,6 +103,7 @@ fn stream_planes<L: Lanes>(
     let (width, linear) = (format.size.width, *linear);
     for channel in 0..format.channels.min(3) {
         output.write(
+            lanes,
             channel * format.size.area() + y * width,
             &row.values[channel * row.stride..][..width],
             #[inline(always)]

@@ -58,6 +58,15 @@ impl<'a> Reader<'a> {
         (is_plain && self.program.colours.is_empty()).then_some((pixels, self.view))
     }
 
+    /// The input, if reading would only copy its rows through a linear instruction.
+    pub fn plain_rows(&self) -> Option<(&'a Rows, View, Linear)> {
+        let Input::Rows(rows) = self.input else { return None };
+        let mut program = self.program;
+        let linear = program.pop_linear().unwrap_or(Linear::IDENTITY);
+        let is_whole = rows.width == self.view.rect.width && rows.channels == self.channels;
+        (is_whole && !self.view.flip_x && program.colours.is_empty()).then_some((rows, self.view, linear))
+    }
+
     /// Shapes `rows` to hold `height` of this reader's.
     pub fn shape(&self, rows: &mut Rows, height: usize) {
         rows.reshape(Size { height, ..self.size() }, self.channels);

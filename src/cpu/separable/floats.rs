@@ -1,8 +1,10 @@
 //! Filters down the columns of whatever a reader gives.
 
 use super::Source;
-use crate::cpu::lanes::{Floats, Lanes, with_lanes};
-use crate::cpu::rows::Rows;
+use crate::augment::View;
+use crate::cpu::colour::Linear;
+use crate::cpu::lanes::{Floats, Lanes, WIDEST, with_lanes};
+use crate::cpu::rows::{Row, Rows};
 use crate::cpu::sweep::Reader;
 use crate::image::Size;
 
@@ -11,6 +13,8 @@ const MOST_REMEMBERED: usize = 256;
 
 pub(super) struct FloatSource<'a> {
     reader: &'a Reader<'a>,
+    /// Rows that can be filtered where they lie, which saves a pass over them.
+    plain: Option<(&'a Rows, View, Linear)>,
     /// The input's rows that were read last, which consecutive output rows share.
     recent: &'a mut Rows,
     /// Which row each of those is. Their number is a power of two.
@@ -22,8 +26,13 @@ impl<'a> FloatSource<'a> {
     pub fn new(reader: &'a Reader<'a>, taps: usize, recent: &'a mut Rows, band: &'a mut Rows) -> Self {
         let remembered = taps.clamp(2, MOST_REMEMBERED).next_power_of_two();
         reader.shape(recent, remembered);
-        reader.shape(band, reader.cpu.lane_count());
-        Self { reader, recent, held: vec![usize::MAX; remembered], band }
+        // Rows that lie a multiple of 512 bytes apart would compete for the same few sets of the L1 cache.
+        let padding = if recent.stride.is_multiple_of(128) { WIDEST } else { 0 };
+        band.reshape(
+            Size { height: reader.cpu.lane_count(), width: recent.stride + padding },
+            reader.channels,
+        );
+        Self { reader, plain: reader.plain_rows(), recent, held: vec![usize::MAX; remembered], band }
     }
 
     /// Where `recent` has the input's row `y`.
@@ -39,10 +48,18 @@ impl<'a> FloatSource<'a> {
 impl Source for FloatSource<'_> {
     fn filter_down(&mut self, start: usize, weights: &[f32], y: usize) {
         for (pair, weights) in weights.chunks(2).enumerate() {
-            let slots = [0, weights.len() - 1].map(|tap| self.recall(start + 2 * pair + tap));
+            let taps = [0, weights.len() - 1].map(|tap| start + 2 * pair + tap);
+            let (rows, linear) = match self.plain {
+                Some((input, view, linear)) => (taps.map(|tap| input.row(view.input_row(tap))), linear),
+                None => {
+                    let slots = taps.map(|tap| self.recall(tap));
+                    (slots.map(|slot| self.recent.row(slot)), Linear::IDENTITY)
+                }
+            };
             let weights = [weights[0], weights.get(1).copied().unwrap_or(0.0)];
-            let (rows, sums) = (slots.map(|slot| self.recent.row(slot)), self.band.row_mut(y).values);
-            with_lanes!(self.reader.cpu, lanes => filter_floats_down(lanes, sums, rows, weights, pair == 0));
+            let pair = &Pair { rows, stride: self.recent.stride, linear, weights, is_first: pair == 0 };
+            let sums = &mut self.band.row_mut(y);
+            with_lanes!(self.reader.cpu, lanes => filter_floats_down(lanes, pair, sums));
         }
     }
 
@@ -52,20 +69,32 @@ impl Source for FloatSource<'_> {
     }
 }
 
-#[inline(always)]
-fn filter_floats_down<L: Lanes>(
-    lanes: L,
-    sums: &mut [f32],
-    [a, b]: [&[f32]; 2],
+/// Two of a filter's rows.
+struct Pair<'a> {
+    rows: [&'a [f32]; 2],
+    /// The values from one of their channels to the next.
+    stride: usize,
+    /// Applies to each value before it is weighed.
+    linear: Linear,
     weights: [f32; 2],
+    /// Whether there is no sum to add to yet.
     is_first: bool,
-) {
-    let (weight_a, weight_b) = (lanes.splat(weights[0]), lanes.splat(weights[1]));
-    for ((sums, a), b) in
-        sums.chunks_exact_mut(L::COUNT).zip(a.chunks_exact(L::COUNT)).zip(b.chunks_exact(L::COUNT))
-    {
-        let so_far = if is_first { lanes.splat(0.0) } else { lanes.load(sums) };
-        lanes.load(a).mul_add(weight_a, lanes.load(b).mul_add(weight_b, so_far)).store(sums);
+}
+
+#[inline(always)]
+fn filter_floats_down<L: Lanes>(lanes: L, pair: &Pair, sums: &mut Row) {
+    let Pair { rows: [upper, lower], stride, linear, weights, is_first } = *pair;
+    let upper_weight = lanes.splat(weights[0]);
+    let lower_weight = lanes.splat(weights[1]);
+    for (channel, sums) in sums.planes().enumerate().take(3) {
+        let upper = upper[channel * stride..][..stride].chunks_exact(L::COUNT);
+        let lower = lower[channel * stride..].chunks_exact(L::COUNT);
+        for ((sum, upper), lower) in sums.chunks_exact_mut(L::COUNT).zip(upper).zip(lower) {
+            let so_far = if is_first { lanes.splat(0.0) } else { lanes.load(sum) };
+            let upper = linear.of(lanes, channel, lanes.load(upper));
+            let lower = linear.of(lanes, channel, lanes.load(lower));
+            upper.mul_add(upper_weight, lower.mul_add(lower_weight, so_far)).store(sum);
+        }
     }
 }
 
