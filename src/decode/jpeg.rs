@@ -1,30 +1,19 @@
 //! Any JPEG, with zune-jpeg itself: it decodes into our buffer, and can tell that a file is truncated.
 
+use zune_jpeg::JpegDecoder;
 use zune_jpeg::errors::DecodeErrors;
 use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
-use zune_jpeg::{JpegDecoder, JpegScale};
 
 use super::refusals::{truncated, unreadable};
 use super::scan_ends::ScanEnds;
-use super::{Decode, Shrunk, Turned};
+use super::{Decode, Turned};
 use crate::error::{Error, Result};
 use crate::image::{Depth, Image, Size};
 use crate::runtime::Pool;
 
-/// The largest of 1, 2, 4 and 8 that is at most `most`.
-pub(super) fn reduction_within(most: usize) -> usize {
-    1 << most.clamp(1, 8).ilog2()
-}
-
-/// Shrinks it as far as `most_reduction` allows for its size.
-pub(super) fn decode(
-    bytes: &[u8],
-    options: &Decode,
-    pool: &Pool,
-    most_reduction: impl FnOnce(Size) -> usize,
-) -> Result<Shrunk> {
+pub(super) fn decode(bytes: &[u8], options: &Decode, pool: &Pool) -> Result<Image> {
     let scans = ScanEnds::of(bytes);
     let guarded = scans.as_ref().map(|scans| scans.guarded(bytes));
     let bytes = guarded.as_deref().unwrap_or(bytes);
@@ -36,27 +25,21 @@ pub(super) fn decode(
     }
 
     let orientation = Turned::by(decoder.exif().map(Vec::as_slice)).under(options);
-    let size_of = |dimensions: Option<(usize, usize)>| {
-        dimensions.map_or(Size::from([0, 0]), |(width, height)| Size { height, width })
-    };
-    let full_size = orientation.upright(size_of(decoder.dimensions()));
-    options.format_for(full_size)?;
-    let factor = reduction_within(most_reduction(full_size));
-    let scale = [None, Some(JpegScale::Half), Some(JpegScale::Quarter), Some(JpegScale::Eighth)]
-        [factor.ilog2() as usize];
+    let (width, height) = decoder.dimensions().unwrap_or_default();
+    let size = Size { height, width };
+    options.format_for(orientation.upright(size))?;
     let has_luma = matches!(decoder.input_colorspace(), Some(ColorSpace::Luma | ColorSpace::YCbCr));
     let (colours, channels) =
         if options.takes_luma() && has_luma { (ColorSpace::Luma, 1) } else { (ColorSpace::RGB, 3) };
-    decoder.set_options(for_scans(colours).jpeg_set_scale(scale));
+    decoder.set_options(for_scans(colours));
 
-    let format = Image::checked_format(size_of(decoder.output_dimensions()), channels, Depth::U8)?;
+    let format = Image::checked_format(size, channels, Depth::U8)?;
     if scans.as_ref().is_some_and(|scans| scans.is_short) {
         return Err(truncated("JPEG"));
     }
     let mut pixels = pool.take(format.bytes());
     decoder.decode_into(pixels.values_mut()).map_err(refusal_of)?;
-    let image = orientation.apply(Image::new(format, pixels), options)?;
-    Ok(Shrunk { image, full_size, reduction: orientation.reduction(full_size, factor) })
+    orientation.apply(Image::new(format, pixels), options)
 }
 
 /// The components as they are stored, interleaved, if `fits` takes the size and their count.

@@ -4,28 +4,20 @@ use std::sync::{Arc, OnceLock};
 
 use super::baseline::IndexedJpeg;
 use super::orientation::Turned;
-use super::{Decode, Decoder, FileBytes, Shrunk, guarded, jpeg};
+use super::{Decode, Decoder};
 use crate::error::Result;
-use crate::image::{Format, Image, Rect};
+use crate::image::{Format, Image, Rect, Reduction, Size};
 use crate::runtime::Run;
 
 /// Nothing in its file can make a read fail.
 pub(crate) struct LazyImage {
     decoder: Arc<Decoder>,
     format: Format,
-    coded: Coded,
+    indexed: Indexed,
+    /// Whether it may be decoded at a reduced scale.
+    may_reduce: bool,
     /// All its pixels, once somebody has asked to borrow them.
     whole: OnceLock<Image>,
-}
-
-pub(super) enum Coded {
-    Indexed {
-        indexed: Indexed,
-        /// Kept if it may be decoded at a reduced scale, which the general decoder does.
-        file: Option<FileBytes>,
-    },
-    /// Any other JPEG that may be decoded at a reduced scale, and what checking it gave.
-    General { file: FileBytes, checked: Shrunk },
 }
 
 pub(crate) struct Indexed {
@@ -37,8 +29,8 @@ pub(crate) struct Indexed {
 }
 
 impl LazyImage {
-    pub(super) fn new(decoder: Arc<Decoder>, format: Format, coded: Coded) -> Self {
-        Self { decoder, format, coded, whole: OnceLock::new() }
+    pub(super) fn new(decoder: Arc<Decoder>, format: Format, indexed: Indexed, may_reduce: bool) -> Self {
+        Self { decoder, format, indexed, may_reduce, whole: OnceLock::new() }
     }
 
     /// Of the whole upright image.
@@ -50,65 +42,47 @@ impl LazyImage {
         &self.decoder.options
     }
 
-    pub fn indexed(&self) -> Option<&Indexed> {
-        match &self.coded {
-            Coded::Indexed { indexed, .. } => Some(indexed),
-            Coded::General { .. } => None,
-        }
+    pub fn indexed(&self) -> &Indexed {
+        &self.indexed
     }
 
     pub fn heap_bytes(&self) -> usize {
-        let coded = match &self.coded {
-            Coded::Indexed { indexed, file } => {
-                indexed.jpeg.heap_bytes() + file.as_ref().map_or(0, |file| file.capacity())
-            }
-            Coded::General { file, checked } => file.capacity() + checked.image.heap_bytes(),
-        };
-        coded + self.whole.get().map_or(0, Image::heap_bytes)
+        self.indexed.jpeg.heap_bytes() + self.whole.get().map_or(0, Image::heap_bytes)
     }
 
     pub fn whole(&self) -> Result<&Image> {
         if let Some(image) = self.whole.get() {
             return Ok(image);
         }
-        let (image, _) = self.read_at_least(self.format.size.as_rect())?;
+        let image = self.decode(self.format.size.as_rect(), 1)?;
         Ok(self.whole.get_or_init(|| image))
     }
 
-    /// Pixels that cover `region`, and the part of the image that they are.
-    pub fn read(&self, run: &Run, region: Rect) -> Result<(Image, Rect)> {
-        self.decoder.on_demand(run, || self.read_at_least(region))
-    }
-
-    /// The whole image, shrunk by a power of two up to `most`, if the options allow that.
-    pub fn read_shrunk(&self, run: &Run, most: usize) -> Option<Shrunk> {
-        let file = match &self.coded {
-            Coded::General { checked, .. } if jpeg::reduction_within(most) == checked.reduction.factor => {
-                return Some(checked.clone());
-            }
-            Coded::General { file, .. } => file,
-            Coded::Indexed { file, .. } => file.as_ref()?,
-        };
-        let Decoder { options, pool, .. } = &*self.decoder;
-        let shrink = || guarded(|| jpeg::decode(file, options, pool, |_| most));
-        // If the general decoder refuses a file that ours took, it is read at full scale.
-        (most > 1).then(|| self.decoder.on_demand(run, shrink).ok())?
-    }
-
-    fn read_at_least(&self, region: Rect) -> Result<(Image, Rect)> {
-        let Decoder { options, pool, instructions, .. } = &*self.decoder;
-        match &self.coded {
-            Coded::Indexed { indexed: Indexed { jpeg, in_file, .. }, .. } => {
-                let orientation = in_file.under(options);
-                let stored = orientation.stored(region, self.format.size);
-                let format = options.stored_format(stored.size())?;
-                let mut pixels = pool.take_for_batch(format.bytes());
-                jpeg.read(*instructions, stored.into(), options.takes_luma(), pixels.values_mut());
-                Ok((orientation.apply(Image::new(format, pixels), options)?, region))
-            }
-            Coded::General { file, .. } => {
-                Ok((guarded(|| jpeg::decode(file, options, pool, |_| 1))?.image, self.format.size.as_rect()))
-            }
+    /// Shrinking by the largest of 2, 4 and 8 that is at most `most`, if the options allow that.
+    pub fn reduction(&self, most: usize) -> Option<Reduction> {
+        if !self.may_reduce || most < 2 {
+            return None;
         }
+        let factor = 1 << most.min(8).ilog2();
+        Some(self.indexed.in_file.under(self.options()).reduction(self.format.size, factor))
+    }
+
+    /// The pixels of a region of the image, as that is after `reduction`.
+    pub fn read(&self, run: &Run, region: Rect, reduction: Option<Reduction>) -> Result<Image> {
+        let factor = reduction.map_or(1, |reduction| reduction.factor);
+        self.decoder.on_demand(run, || self.decode(region, factor))
+    }
+
+    fn decode(&self, region: Rect, factor: usize) -> Result<Image> {
+        let Decoder { options, pool, instructions, .. } = &*self.decoder;
+        let Indexed { jpeg, in_file, .. } = &self.indexed;
+        let orientation = in_file.under(options);
+        let Size { height, width } = self.format.size;
+        let shrunk = Size { height: height.div_ceil(factor), width: width.div_ceil(factor) };
+        let stored = orientation.stored(region, shrunk);
+        let format = options.stored_format(stored.size())?;
+        let mut pixels = pool.take_for_batch(format.bytes());
+        jpeg.read_shrunk(*instructions, stored.into(), factor, options.takes_luma(), pixels.values_mut());
+        orientation.apply(Image::new(format, pixels), options)
     }
 }

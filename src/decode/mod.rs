@@ -32,18 +32,15 @@ use self::baseline::{Instructions, Jpeg, Region};
 use self::flaws::Reading;
 pub(crate) use self::flaws::{Decoded, Flaw};
 use self::indexes::{ContentHash, Indexes};
-use self::lazy::Coded;
 pub(crate) use self::lazy::{Indexed, LazyImage};
 pub use self::options::{Decode, Placement};
 pub(crate) use self::orientation::Turned;
 use self::raster::Raster;
 use self::sniff::Kind;
 use crate::error::{Error, ErrorKind, Result, catch_panic};
-use crate::image::{Format, Image, Rect, Reduction, Size};
+use crate::image::{Format, Image, Rect, Size};
 use crate::profile::Meter;
 use crate::runtime::{Kept, Pool, Run, Simd, Stage};
-
-const USUAL_OUTPUT_SIDE: usize = 224;
 
 pub(crate) type FileBytes = Arc<serde_bytes::ByteBuf>;
 
@@ -52,14 +49,6 @@ pub(crate) enum Checked {
     Lazy(LazyImage),
     /// Only decoding all of it could tell.
     Pixels(Image),
-}
-
-/// A whole image, at a fraction of its size or at all of it.
-#[derive(Clone)]
-pub(crate) struct Shrunk {
-    pub image: Image,
-    pub full_size: Size,
-    pub reduction: Reduction,
 }
 
 /// One `decode` stage, and what it keeps from epoch to epoch.
@@ -110,7 +99,6 @@ impl Decoder {
         let may_reduce = may_reduce && self.options.reduced;
         let read_jpeg = |file: &FileBytes| match self.check_baseline(run, file, may_reduce)? {
             Some(image) => Ok(Reading::Proven(Checked::Lazy(image))),
-            None if may_reduce => self.check_reduced(file).map(Checked::Lazy).map(Reading::Plausible),
             None => self.decode_general(file).map(Checked::Pixels).map(Reading::Plausible),
         };
         self.read(file, read_jpeg, Checked::Pixels)
@@ -135,7 +123,7 @@ impl Decoder {
     }
 
     fn decode_general(&self, file: &[u8]) -> Result<Image> {
-        Ok(jpeg::decode(file, &self.options, &self.pool, |_| 1)?.image)
+        jpeg::decode(file, &self.options, &self.pool)
     }
 
     /// `None`, here and in the next two, leaves the file to the general decoder.
@@ -181,16 +169,7 @@ impl Decoder {
             self.indexes.put(run, hash, jpeg.index())?;
         }
         let indexed = Indexed { jpeg: Arc::new(jpeg), in_file, is_new };
-        let coded = Coded::Indexed { indexed, file: may_reduce.then(|| file.clone()) };
-        Ok(Some(LazyImage::new(self.clone(), format, coded)))
-    }
-
-    /// Checks it at the scale that a plan is likely to allow, since any other means decoding it again.
-    fn check_reduced(self: &Arc<Self>, file: &FileBytes) -> Result<LazyImage> {
-        let likely = |size: Size| size.height.min(size.width) / USUAL_OUTPUT_SIDE;
-        let checked = jpeg::decode(file, &self.options, &self.pool, likely)?;
-        let format = self.options.format_for(checked.full_size)?;
-        Ok(LazyImage::new(self.clone(), format, Coded::General { file: file.clone(), checked }))
+        Ok(Some(LazyImage::new(self.clone(), format, indexed, may_reduce)))
     }
 
     fn with_known_index(&self, run: &Run, jpeg: &Jpeg, hash: ContentHash) -> Result<Option<IndexedJpeg>> {

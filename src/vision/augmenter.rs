@@ -125,15 +125,13 @@ impl Planned {
                 return Self { picture: image.on_host(run)?, plan, region }.pull(run);
             }
         };
-        if let Some(shrunk) = lazy.read_shrunk(run, plan.most_reduction()) {
-            plan.reduce_input(shrunk.reduction);
-            return Ok((shrunk.image, plan));
+        let reduction = lazy.reduction(plan.most_reduction());
+        if let Some(reduction) = reduction {
+            plan.reduce_input(reduction);
         }
         let region = region.unwrap_or_else(|| plan.narrow());
-        let (image, part) = lazy.read(run, region)?;
-        if part == region {
-            plan.crop_input();
-        }
+        let image = lazy.read(run, region, reduction)?;
+        plan.crop_input();
         Ok((image, plan))
     }
 }

@@ -87,8 +87,8 @@ fn check_and_keep(
     // A `decode` that is not lenient may share the cache, and must not find a damaged file there.
     if !matches!(checked.flaw, Some(Flaw::Damaged(_)))
         && let Checked::Lazy(image) = &checked.value
-        && let Some(indexed) = image.indexed()
     {
+        let indexed = image.indexed();
         slot.fill(run, &indexed.jpeg, indexed.in_file)?;
     }
     Ok(checked.map(Picture::from))

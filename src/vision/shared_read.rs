@@ -2,66 +2,62 @@
 
 use super::augmenter::Planned;
 use crate::augment::Plan;
-use crate::decode::Shrunk;
 use crate::error::Result;
-use crate::image::{Image, Rect};
+use crate::image::{Image, Rect, Reduction};
 use crate::runtime::Run;
 use crate::sample::Picture;
 
 /// Reads nothing until a view needs pixels, since shaders may decode for them all.
 pub(super) struct SharedRead {
-    /// Covers what every view reads.
-    region: Rect,
     /// What every view allows.
-    most_reduction: usize,
-    pixels: Option<Pixels>,
-}
-
-enum Pixels {
-    Shrunk(Shrunk),
+    reduction: Option<Reduction>,
+    /// Covers what every view reads, after that reduction.
+    region: Rect,
     /// With the part of the picture that they are.
-    Part(Image, Rect),
+    pixels: Option<(Image, Rect)>,
 }
 
 impl SharedRead {
     /// `None` if the picture has its pixels already.
     pub fn of<'a>(views: impl Iterator<Item = &'a Planned>) -> Option<Self> {
-        views
-            .filter(|view| matches!(view.picture, Picture::Lazy(_) | Picture::ResidentFile(_)))
-            .map(|view| (view.plan.clone().narrow(), view.plan.most_reduction()))
-            .reduce(|(all, least), (region, reduction)| (covering(all, region), least.min(reduction)))
-            .map(|(region, most_reduction)| Self { region, most_reduction, pixels: None })
+        let views: Vec<_> = views.collect();
+        let most = views.iter().map(|view| view.plan.most_reduction()).min()?;
+        let reduction = match &views[0].picture {
+            Picture::Lazy(lazy) => lazy.reduction(most),
+            Picture::ResidentFile(_) => None,
+            Picture::Pixels(_) | Picture::Resident(..) => return None,
+        };
+        let region_of = |view: &&Planned| {
+            let mut plan = view.plan.clone();
+            if let Some(reduction) = reduction {
+                plan.reduce_input(reduction);
+            }
+            plan.narrow()
+        };
+        let region = views.iter().map(region_of).reduce(covering)?;
+        Some(Self { reduction, region, pixels: None })
     }
 
     /// As [`Planned::pull`], for one of the views.
     pub fn pull(&mut self, run: &Run, view: Planned) -> Result<(Image, Plan)> {
         let Planned { picture, mut plan, region } = view;
-        let pixels = match self.pixels.take() {
+        let (image, part) = match &self.pixels {
             Some(pixels) => pixels,
-            None => self.read(run, &picture)?,
+            None => self.pixels.insert(self.read(run, &picture)?),
         };
-        match self.pixels.insert(pixels) {
-            Pixels::Shrunk(shrunk) => {
-                plan.reduce_input(shrunk.reduction);
-                Ok((shrunk.image.clone(), plan))
-            }
-            Pixels::Part(image, part) => {
-                let own = region.unwrap_or_else(|| plan.narrow());
-                plan.sweeps[0].view.rect =
-                    Rect { top: own.top - part.top, left: own.left - part.left, ..own };
-                Ok((image.clone(), plan))
-            }
+        if let Some(reduction) = self.reduction {
+            plan.reduce_input(reduction);
         }
+        let own = region.unwrap_or_else(|| plan.narrow());
+        plan.sweeps[0].view.rect = Rect { top: own.top - part.top, left: own.left - part.left, ..own };
+        Ok((image.clone(), plan))
     }
 
-    fn read(&self, run: &Run, picture: &Picture) -> Result<Pixels> {
+    fn read(&self, run: &Run, picture: &Picture) -> Result<(Image, Rect)> {
         match picture {
-            Picture::Lazy(lazy) => match lazy.read_shrunk(run, self.most_reduction) {
-                Some(shrunk) => Ok(Pixels::Shrunk(shrunk)),
-                None => lazy.read(run, self.region).map(|(image, part)| Pixels::Part(image, part)),
-            },
+            Picture::Lazy(lazy) => Ok((lazy.read(run, self.region, self.reduction)?, self.region)),
             Picture::Pixels(image) | Picture::Resident(image, _) => {
-                Ok(Pixels::Part(image.clone(), image.format().size.as_rect()))
+                Ok((image.clone(), image.format().size.as_rect()))
             }
             Picture::ResidentFile(file) => self.read(run, &file.on_host(run)?),
         }

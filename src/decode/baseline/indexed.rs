@@ -29,6 +29,22 @@ impl IndexedJpeg {
         passes::read(instructions, &self.coding, &self.stream, &self.index, &window, output);
     }
 
+    /// As [`read`](Self::read), for a region of the image shrunk by `factor`: 1, 2, 4 or 8.
+    pub fn read_shrunk(
+        &self,
+        instructions: Instructions,
+        region: Region,
+        factor: usize,
+        grey: bool,
+        output: &mut [u8],
+    ) {
+        if factor == 1 {
+            return self.read(instructions, region, grey, output);
+        }
+        let window = self.coding.layout.shrunk_window(region, factor, grey);
+        passes::read(instructions, &self.coding, &self.stream, &self.index, &window, output);
+    }
+
     #[cfg(test)]
     pub fn width(&self) -> usize {
         self.coding.layout.width

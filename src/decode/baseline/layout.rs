@@ -18,7 +18,10 @@ pub(crate) struct Layout {
 
 /// A region, with the MCUs and components that its pixels depend on.
 pub(crate) struct Window {
+    /// In the image as it is after shrinking by `factor`.
     pub region: Region,
+    /// 1, 2, 4 or 8.
+    pub factor: usize,
     /// Whether the output is luma alone.
     pub grey: bool,
     pub rows: Range<usize>,
@@ -74,10 +77,32 @@ impl Layout {
         };
         Window {
             region,
+            factor: 1,
             grey,
             rows: span(region.top, region.height, self.height, self.down),
             columns: span(region.left, region.width, self.width, self.across),
             components,
+        }
+    }
+
+    /// As [`window`](Self::window), for a region of the image shrunk by 2, 4 or 8, with its sides rounded up.
+    pub fn shrunk_window(self, region: Region, factor: usize, grey: bool) -> Window {
+        let Region { top, left, height, width } = region;
+        assert!(
+            top + height <= self.height.div_ceil(factor) && left + width <= self.width.div_ceil(factor),
+            "the region is outside the image"
+        );
+        // Chroma is never upsampled here, so there is no margin.
+        let span = |start: usize, length: usize, blocks: usize| {
+            factor * start / (8 * blocks)..(factor * (start + length)).div_ceil(8 * blocks)
+        };
+        Window {
+            region,
+            factor,
+            grey,
+            rows: span(top, height, self.down),
+            columns: span(left, width, self.across),
+            components: if grey { 1 } else { self.components },
         }
     }
 }

@@ -18,6 +18,7 @@ mod layout;
 mod markers;
 mod passes;
 mod pixels;
+mod shrink;
 mod simd;
 mod step;
 mod stream;

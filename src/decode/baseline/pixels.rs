@@ -1,11 +1,12 @@
 //! Turns rows of MCUs, in order, into the region's pixels.
 
-use super::Coding;
 use super::coefficients::Block;
 use super::colour::{Chroma, LONGEST_RUN, Rows, convert, run};
 use super::layout::{Layout, Window};
+use super::shrink::average;
 use super::simd::{Instructions, Isa, Portable, with_isa};
 use super::transform::{Strip, transform};
+use super::{Coding, Region};
 
 /// Room before each row, for the sample that stands in for the one left of the image.
 const MARGIN: usize = 32;
@@ -51,6 +52,9 @@ pub(super) struct Canvas {
     planes: [Plane; 3],
     /// For a row of pixels that cannot be converted in place.
     spare_row: Vec<u8>,
+    /// For shrinking: a row's sums, and then each component's means, from the second byte on.
+    sums: Vec<u16>,
+    means: [Vec<u8>; 3],
 }
 
 impl Canvas {
@@ -66,7 +70,7 @@ pub(super) struct Painter<'a> {
     quantization: [Block; 3],
     canvas: &'a mut Canvas,
     output: &'a mut [u8],
-    /// The next row of the image to write.
+    /// The next row to write, of the image as it is after any shrinking.
     y: usize,
 }
 
@@ -105,7 +109,52 @@ impl<'a> Painter<'a> {
     /// Transforms a row of the window, given from its first block on, and writes the pixels that it completes.
     pub fn paint(&mut self, row: usize, blocks: &[Block]) {
         with_isa!(inverse_dct, self.instructions, isa => self.transform_row(isa, row, blocks));
-        with_isa!(to_rgb, self.instructions, isa => self.write_rows(isa, row));
+        if self.window.factor == 1 {
+            with_isa!(to_rgb, self.instructions, isa => self.write_rows(isa, row));
+        } else {
+            with_isa!(shrink, self.instructions, isa => self.write_shrunk_rows(isa, row));
+        }
+    }
+
+    #[inline(always)]
+    fn write_shrunk_rows(&mut self, isa: impl Isa, row: usize) {
+        let Window { region, factor, .. } = *self.window;
+        let end = (8 * self.layout.down * (row + 1) / factor).min(region.top + region.height);
+        while self.y < end {
+            self.average_row();
+            self.write_means(isa);
+            self.y += 1;
+        }
+    }
+
+    #[inline(always)]
+    fn average_row(&mut self) {
+        let Window { region, factor, ref columns, components, .. } = *self.window;
+        let Canvas { planes, sums, means, .. } = &mut *self.canvas;
+        for (component, (plane, means)) in planes.iter().zip(means).enumerate().take(components) {
+            // Subsampled chroma has had part of its shrinking already.
+            let (blocks_across, blocks_down) = self.layout.sampling(component);
+            let across = factor * blocks_across / self.layout.across;
+            let down = factor * blocks_down / self.layout.down;
+            let left = across * region.left - 8 * blocks_across * columns.start;
+            let rows = (down * self.y..down * (self.y + 1)).map(|y| &plane.samples[plane.start(y) + left..]);
+            means.resize(1 + region.width + LONGEST_RUN, 0);
+            average(rows, across, sums, &mut means[1..=region.width]);
+        }
+    }
+
+    #[inline(always)]
+    fn write_means<I: Isa>(&mut self, isa: I) {
+        let Window { region: Region { top, width, .. }, grey, components, .. } = *self.window;
+        let Canvas { means: [luma, cb, cr], spare_row, .. } = &mut *self.canvas;
+        let pixels_above = (self.y - top) * width;
+        if grey {
+            return self.output[pixels_above..][..width].copy_from_slice(&luma[1..=width]);
+        }
+        let rows = [Rows { near: cb, far: cb }, Rows { near: cr, far: cr }];
+        let chroma = if components == 1 { Chroma::Grey } else { Chroma::Full(rows) };
+        convert(isa, &luma[1..], chroma, &mut spare_row[..3 * width.next_multiple_of(run::<I>())]);
+        self.output[3 * pixels_above..][..3 * width].copy_from_slice(&spare_row[..3 * width]);
     }
 
     #[inline(always)]
@@ -145,7 +194,7 @@ impl<'a> Painter<'a> {
 
     #[inline(always)]
     fn write_row<I: Isa>(&mut self, isa: I) {
-        let (Canvas { planes, spare_row }, region) = (&mut *self.canvas, self.window.region);
+        let (Canvas { planes, spare_row, .. }, region) = (&mut *self.canvas, self.window.region);
         let (pixels_above, width) = ((self.y - region.top) * region.width, region.width);
         let x = region.left - 8 * self.layout.across * self.window.columns.start;
         let luma = &planes[0].samples[planes[0].start(self.y)..];

@@ -1,8 +1,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::Jpeg;
+use image::GenericImageView;
+
 use super::exercise::{exercise_jpeg, index_and_read};
+use super::{Jpeg, Region};
 use crate::random::Rng;
 use crate::runtime::Simd;
 
@@ -39,6 +41,31 @@ fn pixels_depend_on_no_index_region_or_simd_level() {
             assert!(exercise_jpeg(&bytes), "{path:?}");
             // Bytes after the image's end change nothing but the regions drawn.
             bytes.push(0);
+        }
+    }
+}
+
+/// The reference averages libjpeg-turbo's pixels, which were upsampled and clamped first, so it is not exact.
+#[test]
+fn shrunk_pixels_are_the_means_of_their_squares() {
+    for (path, bytes) in fixtures() {
+        let full = image::open(path.with_extension("png")).unwrap().to_rgb8();
+        let instructions = Simd::new().unwrap().into();
+        let jpeg = Jpeg::parse(&bytes).unwrap().index(instructions).unwrap();
+        for factor in [2, 4, 8] {
+            let region =
+                Region { top: 0, left: 0, height: jpeg.height() / factor, width: jpeg.width() / factor };
+            let mut shrunk = vec![0; 3 * region.height * region.width];
+            jpeg.read_shrunk(instructions, region, factor, false, &mut shrunk);
+            let mut error = 0.0;
+            for (at, &level) in shrunk.iter().enumerate() {
+                let top = at / 3 / region.width * factor;
+                let left = at / 3 % region.width * factor;
+                let square = full.view(left as u32, top as u32, factor as u32, factor as u32);
+                let sum: f64 = square.pixels().map(|(_, _, pixel)| f64::from(pixel[at % 3])).sum();
+                error += (sum / (factor * factor) as f64 - f64::from(level)).abs() / shrunk.len() as f64;
+            }
+            assert!(error < 1.5, "{path:?} shrunk by {factor} is off by {error} levels");
         }
     }
 }

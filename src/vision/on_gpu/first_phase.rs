@@ -99,7 +99,10 @@ impl<L> OnGpu<L> {
             Picture::Pixels(_) | Picture::Resident(..) => None,
             Picture::Lazy(image) => {
                 let options = image.options();
-                let Indexed { jpeg, in_file, .. } = image.indexed().filter(|_| options.suits_shaders())?;
+                if !options.suits_shaders() {
+                    return None;
+                }
+                let Indexed { jpeg, in_file, .. } = image.indexed();
                 Some(Input::Jpeg { jpeg, turned: in_file.under(options), grey: options.grey })
             }
             Picture::ResidentFile(image) => Some(Input::ResidentJpeg {
@@ -116,7 +119,7 @@ impl<L> OnGpu<L> {
         let GpuStage { executor, placer, .. } = &*self.stage;
         let placement = image.options().placement;
         self.placement.get_or_init(|| placement);
-        let is_new = image.indexed().is_some_and(|indexed| indexed.is_new);
+        let is_new = image.indexed().is_new;
         // The decoder is prepared even if it is not wanted yet, so that no later epoch has to.
         let is_wanted = match placement {
             Placement::Cpu => return Ok(false),
