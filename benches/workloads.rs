@@ -97,11 +97,22 @@ impl Arguments {
 
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
-    let (workload, setup) = (arguments.workload, arguments.setup()?);
+    let workload = arguments.workload;
+    let mut setup = arguments.setup()?;
+    // Two first epochs are timed here, and neither may find the other's indexes.
+    let index_folders = tempfile::tempdir()?;
+    let is_indexed_twice = arguments.host_only && workload == Workload::FirstEpoch;
+    if is_indexed_twice {
+        setup.decode = setup.decode.index_folder(index_folders.path().join("gpu"));
+    }
     let rate =
         if workload == Workload::Decode { time_decoding(&setup)? } else { time_batches(&setup, &arguments)? };
     if arguments.host_only {
-        let on_cpu = Setup { workload: workload.on_cpu(), device: Device::cpu(), pass_len: None, ..setup };
+        let mut on_cpu =
+            Setup { workload: workload.on_cpu(), device: Device::cpu(), pass_len: None, ..setup };
+        if is_indexed_twice {
+            on_cpu.decode = on_cpu.decode.index_folder(index_folders.path().join("cpu"));
+        }
         let batches = on_cpu.batches()?;
         let cpu_rate = measure(&on_cpu, |number| support::completed_epoch(&batches, number, &on_cpu.device))?;
         let (ratio, name) = (rate / cpu_rate, on_cpu.workload.name());
@@ -164,7 +175,11 @@ fn measure(setup: &Setup, epoch: impl Fn(u64) -> Result<usize>) -> Result<f64> {
     println!("{} files, on {}", setup.files.len().unwrap_or_default(), setup.device);
     let start = Instant::now();
     let images = epoch(0)?;
-    println!("first epoch: {:.0} images/s", images as f64 / start.elapsed().as_secs_f64());
+    let first_rate = images as f64 / start.elapsed().as_secs_f64();
+    println!("first epoch: {first_rate:.0} images/s");
+    if setup.workload == Workload::FirstEpoch {
+        return Ok(first_rate);
+    }
 
     let (computing, mut epochs) = (ProcessTime::now(), 0);
     let rate = support::median_rate(Duration::from_secs(1), || {

@@ -38,5 +38,9 @@ def print_rate(epoch: Callable[[], int]) -> None:
             images += epoch()
         return images / seconds
 
-    epoch()
-    print(Path(sys.argv[0]).stem, sys.argv[1], round(statistics.median(rate() for _ in range(3))))
+    # No peer keeps anything from one epoch to the next, so its first is timed like any other, but only once.
+    is_first = sys.argv[1] == "first-epoch"
+    if not is_first:
+        epoch()
+    rates = [rate() for _ in range(1 if is_first else 3)]
+    print(Path(sys.argv[0]).stem, sys.argv[1], round(statistics.median(rates)))

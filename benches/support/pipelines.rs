@@ -19,6 +19,9 @@ const GPU_CACHE_BYTES: usize = 4 << 30;
 pub enum Workload {
     Guide,
     Imagenet,
+    FirstEpoch,
+    #[value(name = "imagenet-256")]
+    Imagenet256,
     ImagenetResident,
     Deit,
     Cached,
@@ -73,7 +76,11 @@ impl Setup {
         let resized = |size| self.decoded().augment(&Augment::new().resize(size, Filter::Bilinear));
         let (mut samples, recipe) = match self.workload {
             Workload::Guide => (self.decoded(), jitter().resize(SIZE, Filter::Bilinear)),
-            Workload::Imagenet => (self.decoded(), Augment::imagenet_train(SIZE[0])),
+            Workload::Imagenet | Workload::FirstEpoch => (self.decoded(), Augment::imagenet_train(SIZE[0])),
+            Workload::Imagenet256 => {
+                let shrink = Augment::new().resize_to_fit([256, 256], Filter::BilinearAntialias);
+                (self.decoded().augment(&shrink).cache(), Augment::imagenet_train(SIZE[0]))
+            }
             Workload::ImagenetResident => {
                 let files = self.files.cache_on(&self.device, GPU_CACHE_BYTES);
                 (files.decode_with(self.decode.clone()), Augment::imagenet_train(SIZE[0]))
