@@ -49,6 +49,7 @@ mod augment;
 mod cpu;
 mod dataset;
 mod decode;
+mod disk;
 mod error;
 mod gpu;
 mod image;

@@ -1,8 +1,8 @@
 //! The library's folders import one way only.
 
-const ORDER: [&str; 15] = [
-    "language", "error", "random", "profile", "runtime", "dataset", "image", "decode", "augment", "cpu",
-    "gpu", "sample", "sources", "vision", "python",
+const ORDER: [&str; 16] = [
+    "language", "error", "disk", "random", "profile", "runtime", "dataset", "image", "decode", "augment",
+    "cpu", "gpu", "sample", "sources", "vision", "python",
 ];
 
 #[test]

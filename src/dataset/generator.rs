@@ -37,7 +37,8 @@ impl<T: Send + 'static> Dataset<T> {
         OpenError: Into<BoxError>,
         ItemError: Into<BoxError>,
     {
-        let outline = Outline::default().with_neutral_stage("open", Role::Open);
+        let mut outline = Outline::default().with_neutral_stage("open", Role::Open);
+        outline.has_generator = true;
         let opening = outline.stage();
         let outline =
             Outline { pace: Pace::OnCallersThread, ..outline.with_transform("read", Role::Read, []) };

@@ -24,6 +24,8 @@ pub(crate) struct Outline {
     pub(super) fingerprint: u64,
     pub(super) len: Option<usize>,
     pub is_endless: bool,
+    /// Whether any source is a generator of the user's.
+    pub has_generator: bool,
     pub(super) pace: Pace,
     pub(super) settings: Settings,
     pub(super) scales: Scales,
@@ -208,6 +210,7 @@ impl Outline {
                 joins: ours.joins + theirs.joins + 1,
             },
             pace: self.pace.max(other.pace),
+            has_generator: self.has_generator || other.has_generator,
             reorders: self.reorders || other.reorders,
             shuffles: [&self.shuffles[..], &other.shuffles].concat(),
             listed: self.listed.and(other.listed),

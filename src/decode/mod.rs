@@ -31,7 +31,7 @@ pub use self::baseline::exercise_jpeg;
 use self::baseline::{Instructions, Jpeg, Region};
 use self::flaws::Reading;
 pub(crate) use self::flaws::{Decoded, Flaw};
-use self::indexes::{ContentHash, Indexes};
+use self::indexes::{IndexKey, Indexes};
 pub(crate) use self::lazy::{Indexed, LazyImage};
 pub use self::options::{Decode, Placement};
 pub(crate) use self::orientation::Turned;
@@ -63,7 +63,7 @@ pub(crate) struct Decoder {
 /// A file that the indexed decoder may take.
 struct Baseline<'a> {
     jpeg: Jpeg<'a>,
-    hash: ContentHash,
+    key: IndexKey,
     in_file: Turned,
     stored: Size,
     format: Format,
@@ -72,7 +72,7 @@ struct Baseline<'a> {
 impl Decoder {
     pub fn new(options: Decode, stage: Stage, simd: Simd) -> Self {
         quiet::wrap_hook();
-        let indexes = Indexes::new(options.index_folder.clone(), stage);
+        let indexes = Indexes::new(&options.index_storage, stage);
         Self { options, stage, instructions: simd.into(), pool: Pool::default(), indexes }
     }
 
@@ -132,22 +132,22 @@ impl Decoder {
         let stored = Size { height: jpeg.height(), width: jpeg.width() };
         let in_file = Turned::by(jpeg.exif());
         let format = self.options.format_for(in_file.under(&self.options).upright(stored))?;
-        Ok(Some(Baseline { jpeg, hash: ContentHash::of(file), in_file, stored, format }))
+        Ok(Some(Baseline { jpeg, key: IndexKey::of(file), in_file, stored, format }))
     }
 
     fn decode_baseline(&self, run: &Run, file: &[u8]) -> Result<Option<Image>> {
-        let Some(Baseline { jpeg, hash, in_file, stored, .. }) = self.parse_baseline(file)? else {
+        let Some(Baseline { jpeg, key, in_file, stored, .. }) = self.parse_baseline(file)? else {
             return Ok(None);
         };
         let (format, grey) = (self.options.stored_format(stored)?, self.options.takes_luma());
         let mut pixels = self.pool.take(format.bytes());
-        match self.with_known_index(run, &jpeg, hash)? {
+        match self.with_known_index(run, &jpeg, key) {
             Some(known) => known.read(self.instructions, stored.as_rect().into(), grey, pixels.values_mut()),
             None => {
                 let Ok(index) = jpeg.index_and_read(self.instructions, grey, pixels.values_mut()) else {
                     return Ok(None);
                 };
-                self.indexes.put(run, hash, &index)?;
+                self.indexes.put(run, key, &index)?;
             }
         }
         in_file.under(&self.options).apply(Image::new(format, pixels), &self.options).map(Some)
@@ -159,22 +159,22 @@ impl Decoder {
         file: &FileBytes,
         may_reduce: bool,
     ) -> Result<Option<LazyImage>> {
-        let Some(Baseline { jpeg, hash, in_file, format, .. }) = self.parse_baseline(file)? else {
+        let Some(Baseline { jpeg, key, in_file, format, .. }) = self.parse_baseline(file)? else {
             return Ok(None);
         };
-        let known = self.with_known_index(run, &jpeg, hash)?;
+        let known = self.with_known_index(run, &jpeg, key);
         let is_new = known.is_none();
         let Some(jpeg) = known.or_else(|| jpeg.index(self.instructions).ok()) else { return Ok(None) };
         if is_new {
-            self.indexes.put(run, hash, jpeg.index())?;
+            self.indexes.put(run, key, jpeg.index())?;
         }
         let indexed = Indexed { jpeg: Arc::new(jpeg), in_file, is_new };
         Ok(Some(LazyImage::new(self.clone(), format, indexed, may_reduce)))
     }
 
-    fn with_known_index(&self, run: &Run, jpeg: &Jpeg, hash: ContentHash) -> Result<Option<IndexedJpeg>> {
-        let index = self.indexes.get(run, hash, jpeg.index_bytes())?;
-        Ok(index.and_then(|index| jpeg.with_index(self.instructions, index).ok()))
+    fn with_known_index(&self, run: &Run, jpeg: &Jpeg, key: IndexKey) -> Option<IndexedJpeg> {
+        let index = self.indexes.get(run, key, jpeg.index_bytes())?;
+        jpeg.with_index(self.instructions, index).ok()
     }
 
     /// Does work that a later stage pulls as this stage's: within its limit of calls, and in its time.

@@ -1,6 +1,7 @@
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
+use super::indexes::IndexStorage;
 use crate::image::PIXEL_LIMIT;
 use crate::runtime::{Amount, Auto};
 
@@ -25,7 +26,7 @@ pub struct Decode {
     pub(super) value_range: Option<[u32; 2]>,
     pub(crate) calls: Amount,
     pub(crate) pixel_limit: usize,
-    pub(crate) index_folder: Option<PathBuf>,
+    pub(super) index_storage: IndexStorage,
     pub(crate) placement: Placement,
 }
 
@@ -56,7 +57,7 @@ impl Decode {
             value_range: None,
             calls: Auto.into(),
             pixel_limit: PIXEL_LIMIT,
-            index_folder: None,
+            index_storage: IndexStorage::CacheFolder,
             placement: Placement::Auto,
         }
     }
@@ -148,8 +149,8 @@ impl Decode {
     }
 
     /// Keeps the indexes of JPEGs in files in this folder, which is made if need be, and not in the
-    /// memory budget. Ranks and later runs share them, so that their first epochs are as fast as
-    /// any. They take about 3% of the JPEGs' size.
+    /// user's cache folder. It has no bound, and nothing in it is ever deleted. Indexes take about
+    /// 3% of the JPEGs' size.
     ///
     /// Indexes are found by the files' content, so any data sets may share a folder, and a changed
     /// file is indexed anew. A crash, a damaged entry or a full disk costs only indexing again.
@@ -163,7 +164,26 @@ impl Decode {
     /// # Ok::<(), feedline::Error>(())
     /// ```
     pub fn index_folder(self, path: impl Into<PathBuf>) -> Self {
-        Self { index_folder: Some(path.into()), ..self }
+        Self { index_storage: IndexStorage::Folder(path.into()), ..self }
+    }
+
+    /// Keeps the indexes of JPEGs in at most half of the memory budget, and neither reads nor writes
+    /// a folder. An index holds a coarse trace of its picture, so this suits images that must leave none.
+    ///
+    /// ```
+    /// let patients = feedline::Decode::new().indexes_in_memory();
+    /// # let _ = patients;
+    /// ```
+    pub fn indexes_in_memory(self) -> Self {
+        Self { index_storage: IndexStorage::Memory, ..self }
+    }
+
+    /// For files that may never come again, such as a server's requests.
+    pub(crate) fn for_a_generator(self) -> Self {
+        if self.index_storage != IndexStorage::CacheFolder {
+            return self;
+        }
+        Self { index_storage: IndexStorage::CacheFolderIfRepeated, ..self }
     }
 
     /// Chooses where JPEGs are decoded when [`augment_on`](crate::Dataset::augment_on) runs on a GPU.

@@ -20,15 +20,16 @@ impl<L: Send + 'static> Dataset<Sample<L>> {
     /// another kind is a bad sample.
     ///
     /// An ordinary JPEG is indexed when it is first seen, so that later passes decode it faster, and
-    /// only the part that the next stage's recipe reads. Indexes take about 3% of the files' size, and
-    /// at most half of the [memory budget](Self::memory_budget) unless they have a
-    /// [folder](Decode::index_folder). They change no pixel.
+    /// only the part that the next stage's recipe reads. Indexes change no pixel, and take about 3% of
+    /// the files' size. Ranks and later runs share them in the user's cache folder, which
+    /// `FEEDLINE_CACHE_DIR` moves. See also [`Decode::index_folder`] and [`Decode::indexes_in_memory`].
     pub fn decode(&self) -> Self {
         self.decode_with(Decode::new())
     }
 
     /// As [`decode`](Self::decode), with options.
     pub fn decode_with(&self, options: Decode) -> Self {
+        let options = if self.outline.has_generator { options.for_a_generator() } else { options };
         let calls = options.calls;
         let may_use_shaders = options.suits_shaders() && options.placement != Placement::Cpu;
         let ask = if may_use_shaders { Request::for_files } else { Request::eager };

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use feedline::{Augment, Batch, Dataset, Decode, Device, ErrorKind, Filter, Profiler, Sample};
 use image::ImageFormat;
 
-use crate::files::{encoded, gradient};
+use crate::files::{decode, encoded, gradient};
 use crate::harness::{Suite, tests};
 
 const RECORDS: &str = "jpeg-v1.records";
@@ -23,6 +23,8 @@ pub fn add_to(suite: &mut Suite) {
     tests!(suite.plain:
         a_later_run_and_a_running_one_find_the_indexes,
         any_damage_costs_only_indexing_again,
+        damage_in_use_costs_only_indexing_again,
+        a_changed_file_does_not_get_its_old_index,
         two_processes_fill_one_folder_and_one_is_killed,
         a_folder_that_cannot_be_made_is_named,
         the_advice_names_the_folder_when_memory_is_full,
@@ -94,6 +96,41 @@ fn any_damage_costs_only_indexing_again() {
         assert!(added_by_a_run(folder, 30) > 0, "{name}");
         assert_eq!(added_by_a_run(folder, 30), 0, "{name} was not mended");
     }
+}
+
+fn damage_in_use_costs_only_indexing_again() {
+    let expected = values(&crops(30, Decode::new()));
+    let damages: [fn(&Path); 3] = [
+        |path| fs::write(path, []).unwrap(),
+        |path| fs::write(path, [0xff; 5000]).unwrap(),
+        |path| fs::remove_file(path).unwrap(),
+    ];
+    for (name, damage) in [RECORDS, TABLE].into_iter().flat_map(|name| damages.map(|damage| (name, damage))) {
+        let root = tempfile::tempdir().unwrap();
+        let running = using(root.path(), 30);
+        for _ in ["writes them", "reads them"] {
+            assert!(values(&running) == expected);
+        }
+        damage(&root.path().join(name));
+        assert!(values(&running) == expected, "{name}");
+        added_by_a_run(root.path(), 30);
+        assert_eq!(added_by_a_run(root.path(), 30), 0, "{name} was not mended");
+    }
+}
+
+/// The two files have one name and one shape. The second's record also takes the place that the first's had.
+fn a_changed_file_does_not_get_its_old_index() {
+    let root = tempfile::tempdir().unwrap();
+    let pictures = [gradient(64, 200), image::imageops::rotate180(&gradient(64, 200))];
+    let [first, second] = pictures.map(|picture| encoded(picture, ImageFormat::Jpeg));
+    let check = |file: &[u8]| {
+        let expected = decode(file, Decode::new().indexes_in_memory()).unwrap();
+        assert!(decode(file, Decode::new().index_folder(root.path())).unwrap() == expected);
+    };
+    check(&first);
+    fs::write(root.path().join(RECORDS), []).unwrap();
+    check(&second);
+    check(&first);
 }
 
 fn two_processes_fill_one_folder_and_one_is_killed() {

@@ -98,6 +98,12 @@ impl Suite {
     }
 
     pub fn run(self) -> ! {
+        // `.cargo/config.toml` does this too, but yields to the developer's own setting.
+        // SAFETY: no test has started, so no other thread of this program reads the environment.
+        #[allow(unsafe_code)]
+        unsafe {
+            std::env::set_var("FEEDLINE_CACHE_DIR", "off");
+        }
         libtest_mimic::run(&Arguments::from_args(), self.0).exit()
     }
 }

@@ -42,7 +42,7 @@ impl DecodeOptions {
     #[new]
     #[pyo3(signature = (
         *, grayscale, sixteen_bits, ignore_orientation, reduced_scale, lenient, background, bands, value_range, calls,
-        pixel_limit, index_folder, place
+        pixel_limit, index_folder, indexes_in_memory, place
     ))]
     #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
     fn new(
@@ -57,6 +57,7 @@ impl DecodeOptions {
         calls: Option<usize>,
         pixel_limit: Option<usize>,
         index_folder: Option<PathBuf>,
+        indexes_in_memory: bool,
         place: &str,
     ) -> PyResult<Self> {
         let mut options = Decode::new().parallel(amount(calls)).place(placement(place)?);
@@ -90,6 +91,12 @@ impl DecodeOptions {
         }
         if let Some(pixels) = pixel_limit {
             options = options.pixel_limit(pixels);
+        }
+        if indexes_in_memory {
+            if index_folder.is_some() {
+                return Err(invalid("decode: give an index_folder or indexes_in_memory, not both"));
+            }
+            options = options.indexes_in_memory();
         }
         if let Some(folder) = index_folder {
             options = options.index_folder(folder);

@@ -10,6 +10,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+# No test may fill the developer's cache folder, or find what an earlier one left there. Child processes inherit it.
+os.environ["FEEDLINE_CACHE_DIR"] = "off"
+
 REPOSITORY = Path(__file__).parents[3]
 PROGRAMS = Path(__file__).with_name("programs")
 ON_THIS_CPU = {

@@ -19,9 +19,9 @@ print(len(list(feedline.ImageFolder(sys.argv[1]).dataset().decode(index_folder=s
 @pytest.fixture
 def photos(tmp_path):
     root = tmp_path / "photos"
-    (root / "noise").mkdir(parents=True)
     for number, noise in enumerate(np.random.default_rng(0).integers(0, 256, (4, 70, 90, 3), np.uint8)):
-        Image.fromarray(noise).save(root / "noise" / f"{number}.jpg")
+        (root / str(number % 2)).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(noise).save(root / str(number % 2) / f"{number}.jpg")
     return root
 
 
@@ -60,4 +60,4 @@ def test_a_wrong_folder_is_named(photos):
     with pytest.raises(TypeError, match="index_folder"):
         files.decode(index_folder=3)
     with pytest.raises(feedline.ReadError, match="0.jpg.*index_folder"):
-        list(files.decode(index_folder=photos / "noise" / "0.jpg"))
+        list(files.decode(index_folder=photos / "0" / "0.jpg"))

@@ -1,66 +1,59 @@
-//! The file of indexes, which only ever grows, and is read through a memory map.
+//! The files of indexes, which only ever grow.
+//!
+//! They are read and not mapped, since touching a mapped file that was cut short kills the process.
 
 use std::fs::File;
 use std::io::{self, Seek, Write};
-use std::sync::{PoisonError, RwLock};
-
-use memmap2::Mmap;
 
 use super::ContentHash;
 use crate::decode::baseline::Index;
 use crate::random::hash_bytes;
+use crate::runtime::read_at;
 
 /// The hash of the JPEG file, and the index's length.
 const HEADER_BYTES: usize = 16 + 4;
 const CHECKSUM_BYTES: usize = 8;
 
-pub(super) struct Records {
-    file: File,
-    /// As much of the file as there was when it was last looked at.
-    map: RwLock<Option<Mmap>>,
+/// A later version of the format takes other names.
+const FIRST_FILE: &str = "jpeg-v1.records";
+
+/// The files are numbered, so that old entries can be deleted a file at a time.
+/// An `index_folder` has only generation 0.
+pub(super) fn file_name(generation: u32) -> String {
+    if generation == 0 { FIRST_FILE.to_owned() } else { format!("{FIRST_FILE}.{generation}") }
 }
 
-impl Records {
-    pub fn new(file: File) -> Self {
-        Self { file, map: RwLock::new(None) }
-    }
-
-    /// The index at `offset`, if it is whole and is of that file. Its length comes from the file's
-    /// headers, since a damaged record could claim gigabytes.
-    pub fn read(&self, offset: u64, hash: ContentHash, index_bytes: usize) -> Option<Index> {
-        let (offset, len) = (usize::try_from(offset).ok()?, HEADER_BYTES + index_bytes + CHECKSUM_BYTES);
-        let record = self.copy_of(offset, len).or_else(|| {
-            self.map_what_was_added().ok()?;
-            self.copy_of(offset, len)
-        })?;
-        let (checked, checksum) = record.split_last_chunk::<CHECKSUM_BYTES>()?;
-        let is_sound =
-            checked.starts_with(&hash.0.to_le_bytes()) && hash_bytes(checked).to_le_bytes() == *checksum;
-        is_sound.then(|| Index::from_bytes(&checked[HEADER_BYTES..]))?
-    }
-
-    /// A copy, so that what is checked is what is used. `None` if it reaches past the map.
-    fn copy_of(&self, offset: usize, len: usize) -> Option<Vec<u8>> {
-        let map = self.map.read().unwrap_or_else(PoisonError::into_inner);
-        Some(map.as_ref()?.get(offset..)?.get(..len)?.to_vec())
-    }
-
-    #[allow(unsafe_code)]
-    fn map_what_was_added(&self) -> io::Result<()> {
-        let mut map = self.map.write().unwrap_or_else(PoisonError::into_inner);
-        if self.file.metadata()?.len() != map.as_ref().map_or(0, |map| map.len() as u64) {
-            // SAFETY: every writer only appends, so the bytes that are mapped never change or go.
-            *map = Some(unsafe { Mmap::map(&self.file) }?);
-        }
-        Ok(())
-    }
+/// For the numbered files alone.
+pub(super) fn generation_of(file_name: &str) -> Option<u32> {
+    file_name.strip_prefix(FIRST_FILE)?.strip_prefix('.')?.parse().ok()
 }
 
-/// Returns where the record begins. It is one write, which other processes' appends do not split.
-pub(super) fn append(mut records: &File, hash: ContentHash, index: &Index) -> io::Result<u64> {
+pub(super) fn encode(hash: ContentHash, index: &Index) -> Vec<u8> {
     let entries = index.as_bytes();
-    let mut record = [&hash.0.to_le_bytes()[..], &(entries.len() as u32).to_le_bytes(), entries].concat();
+    let mut record = Vec::with_capacity(HEADER_BYTES + entries.len() + CHECKSUM_BYTES);
+    record.extend(hash.0.to_le_bytes());
+    record.extend((entries.len() as u32).to_le_bytes());
+    record.extend(entries);
     record.extend(hash_bytes(&record).to_le_bytes());
-    records.write_all(&record)?;
+    record
+}
+
+/// The index at `offset`, if it is whole and is of that JPEG. Its length comes from the JPEG's
+/// headers, since a damaged record could claim gigabytes.
+pub(super) fn read(records: &File, offset: u64, hash: ContentHash, index_bytes: usize) -> Option<Index> {
+    // A short read leaves zeros, which fail the checks.
+    let mut record = vec![0; HEADER_BYTES + index_bytes + CHECKSUM_BYTES];
+    read_at(records, &mut record, offset).ok()?;
+    let (checked, checksum) = record.split_last_chunk::<CHECKSUM_BYTES>()?;
+    if !checked.starts_with(&hash.0.to_le_bytes()) || hash_bytes(checked).to_le_bytes() != *checksum {
+        return None;
+    }
+    Index::from_bytes(&checked[HEADER_BYTES..])
+}
+
+/// Returns where the record begins. It is one write, which the appends of this host's other
+/// processes do not split.
+pub(super) fn append(records: &mut File, record: &[u8]) -> io::Result<u64> {
+    records.write_all(record)?;
     Ok(records.stream_position()?.saturating_sub(record.len() as u64))
 }

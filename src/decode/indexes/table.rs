@@ -7,60 +7,143 @@
 //! file kills the process if the disk is full.
 
 use std::fs::File;
-use std::io::{self, Seek, SeekFrom, Write};
+use std::io;
+use std::sync::Mutex;
 
 use super::ContentHash;
-use crate::runtime::read_at;
+use crate::runtime::{lock, read_at};
+
+/// A later version of the format takes another name.
+pub(super) const FILE_NAME: &str = "jpeg-v1.table";
 
 const SLOT_BYTES: usize = 16;
-const BUCKET_BYTES: usize = 16 * SLOT_BYTES;
-const FIRST_LEVEL_BUCKETS: u64 = 64;
+const BUCKET_SLOTS: usize = 16;
+const BUCKET_BYTES: usize = BUCKET_SLOTS * SLOT_BYTES;
+const FIRST_LEVEL_BUCKETS: usize = 64;
 const LEVEL_GROWTH: u64 = 8;
 /// They hold 300 million entries.
 const LEVELS: u32 = 7;
+/// Of a slot's address. The bits above them are the generation.
+const OFFSET_BITS: u32 = 40;
 
-pub(super) struct Table(File);
+/// The length of a table whose every level is in use.
+pub(super) const MOST_BYTES: u64 = level_start(LEVELS);
 
-/// The slot that has a hash, or the empty one where it belongs.
+pub(super) struct Table {
+    file: File,
+    /// The last level that was in use when the file was opened.
+    last_level: u32,
+    /// For writers. Two hashes share a bucket in any level only if they do in the first.
+    bucket_locks: [Mutex<()>; FIRST_LEVEL_BUCKETS],
+}
+
+/// Where a record is.
 #[derive(Clone, Copy)]
-pub(super) struct Slot {
-    position: u64,
-    /// Of the record, unless the slot is empty.
-    pub offset: Option<u64>,
+pub(super) struct Address {
+    pub generation: u32,
+    pub offset: u64,
+}
+
+#[derive(Clone, Copy)]
+struct Slot {
+    /// Zero if the slot is empty.
+    tag: u64,
+    address: Address,
 }
 
 impl Table {
-    pub fn new(file: File) -> Self {
-        Self(file)
+    pub fn new(file: File) -> io::Result<Self> {
+        let len = file.metadata()?.len();
+        let last_level = (0..LEVELS).rfind(|&level| level_start(level) < len).unwrap_or(0);
+        Ok(Self { file, last_level, bucket_locks: std::array::from_fn(|_| Mutex::default()) })
     }
 
-    /// `None` if its bucket is full in every level.
-    pub fn find(&self, hash: ContentHash) -> io::Result<Option<Slot>> {
-        let mut buckets_before = 0;
-        for buckets in (0..LEVELS).map(|level| FIRST_LEVEL_BUCKETS * LEVEL_GROWTH.pow(level)) {
-            let start = (buckets_before + (hash.0 >> 64) as u64 % buckets) * BUCKET_BYTES as u64;
-            let mut bucket = [0; BUCKET_BYTES];
-            read_at(&self.0, &mut bucket, start)?;
-            for (nth, &slot) in bucket.as_chunks::<SLOT_BYTES>().0.iter().enumerate() {
-                let slot = u128::from_le_bytes(slot);
-                let (tag, offset) = (slot as u64, (slot >> 64) as u64);
-                if tag == 0 || tag == tag_of(hash) {
-                    let position = start + (nth * SLOT_BYTES) as u64;
-                    return Ok(Some(Slot { position, offset: (tag != 0).then_some(offset) }));
-                }
+    /// The first thing that `read` finds at an address of this hash. It takes no lock.
+    pub fn find<T>(&self, hash: ContentHash, read: impl Fn(Address) -> Option<T>) -> Option<T> {
+        let search = |bucket: &[Slot]| {
+            bucket.iter().filter(|slot| slot.tag == tag_of(hash)).find_map(|slot| read(slot.address))
+        };
+        // Most entries are in the largest levels, so the search starts there.
+        for level in self.last_level..LEVELS {
+            let bucket = self.bucket(level, hash).ok()?;
+            if let Some(found) = search(&bucket) {
+                return Some(found);
             }
-            buckets_before += buckets;
+            // Only a full bucket overflows into the next level.
+            if bucket.iter().any(|slot| slot.tag == 0) {
+                break;
+            }
         }
-        Ok(None)
+        (0..self.last_level).rev().find_map(|level| search(&self.bucket(level, hash).ok()?))
+    }
+
+    /// Takes the first slot that is empty, is this hash's, or points into a deleted generation.
+    pub fn insert(
+        &self,
+        hash: ContentHash,
+        address: Address,
+        is_deleted: impl Fn(u32) -> bool,
+    ) -> io::Result<()> {
+        let new_slot = Slot { tag: tag_of(hash), address };
+        let is_free =
+            |slot: &Slot| slot.tag == 0 || slot.tag == new_slot.tag || is_deleted(slot.address.generation);
+        let _writing = lock(&self.bucket_locks[bucket_number(0, hash) as usize]);
+        for level in 0..LEVELS {
+            if let Some(nth) = self.bucket(level, hash)?.iter().position(is_free) {
+                let position = bucket_start(level, hash) + (nth * SLOT_BYTES) as u64;
+                return write_at(&self.file, &new_slot.to_bytes(), position);
+            }
+        }
+        Err(io::Error::other("its table is full"))
+    }
+
+    fn bucket(&self, level: u32, hash: ContentHash) -> io::Result<[Slot; BUCKET_SLOTS]> {
+        let mut bytes = [[0; SLOT_BYTES]; BUCKET_SLOTS];
+        read_at(&self.file, bytes.as_flattened_mut(), bucket_start(level, hash))?;
+        Ok(bytes.map(Slot::from_bytes))
     }
 }
 
-pub(super) fn point(mut table: &File, slot: Slot, hash: ContentHash, offset: u64) -> io::Result<()> {
-    table.seek(SeekFrom::Start(slot.position))?;
-    table.write_all(&[tag_of(hash), offset].map(u64::to_le_bytes).concat())
+impl Slot {
+    fn from_bytes(bytes: [u8; SLOT_BYTES]) -> Self {
+        let both = u128::from_le_bytes(bytes);
+        let address = (both >> 64) as u64;
+        let generation = (address >> OFFSET_BITS) as u32;
+        Self { tag: both as u64, address: Address { generation, offset: address % (1 << OFFSET_BITS) } }
+    }
+
+    fn to_bytes(self) -> [u8; SLOT_BYTES] {
+        let address = u64::from(self.address.generation) << OFFSET_BITS | self.address.offset;
+        (u128::from(address) << 64 | u128::from(self.tag)).to_le_bytes()
+    }
 }
 
 /// Never zero.
 fn tag_of(hash: ContentHash) -> u64 {
     hash.0 as u64 | 1
+}
+
+const fn buckets_in(level: u32) -> u64 {
+    FIRST_LEVEL_BUCKETS as u64 * LEVEL_GROWTH.pow(level)
+}
+
+/// The levels before it are a geometric series.
+const fn level_start(level: u32) -> u64 {
+    (buckets_in(level) - buckets_in(0)) / (LEVEL_GROWTH - 1) * BUCKET_BYTES as u64
+}
+
+fn bucket_number(level: u32, hash: ContentHash) -> u64 {
+    (hash.0 >> 64) as u64 % buckets_in(level)
+}
+
+fn bucket_start(level: u32, hash: ContentHash) -> u64 {
+    level_start(level) + bucket_number(level, hash) * BUCKET_BYTES as u64
+}
+
+/// Writes at a position of its own, so that threads can share one open file.
+fn write_at(file: &File, bytes: &[u8], position: u64) -> io::Result<()> {
+    #[cfg(unix)]
+    return std::os::unix::fs::FileExt::write_all_at(file, bytes, position);
+    #[cfg(windows)]
+    return std::os::windows::fs::FileExt::seek_write(file, bytes, position).map(drop);
 }

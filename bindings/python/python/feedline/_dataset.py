@@ -445,6 +445,7 @@ class Dataset(Replayable, Generic[T_co]):
         calls: int | None = None,
         pixel_limit: int | None = None,
         index_folder: str | os.PathLike[str] | None = None,
+        indexes_in_memory: bool = False,
         place: Literal["auto", "cpu", "gpu"] = "auto",
     ) -> "Dataset[Sample]":
         """Reads and decodes images in parallel, by default to upright 8-bit RGB at full scale.
@@ -454,8 +455,9 @@ class Dataset(Replayable, Generic[T_co]):
         of a file's bands, counted from 0. `value_range` is the values of black and white in images that are signed or
         have more than 8 bits, and values past it are clipped.
 
-        JPEGs are indexed when first seen, which makes later epochs faster. With `index_folder` the indexes are kept
-        there and not in the memory budget, and ranks and later runs share them.
+        JPEGs are indexed when first seen, which makes later epochs faster. Ranks and later runs share the indexes in
+        the user's cache folder, which `FEEDLINE_CACHE_DIR` moves. `index_folder` keeps them in a folder that has no
+        bound, and `indexes_in_memory` in the memory budget alone.
 
         When `augment_on` runs on a GPU, `place` says which side decodes indexed JPEGs. The pixels are the same.
         """
@@ -471,6 +473,7 @@ class Dataset(Replayable, Generic[T_co]):
             calls=calls,
             pixel_limit=pixel_limit,
             index_folder=index_folder,
+            indexes_in_memory=indexes_in_memory,
             place=place,
         )
         return self._then(self._native.decode, options)

@@ -173,6 +173,7 @@ class DecodeOptions:
         calls: int | None,
         pixel_limit: int | None,
         index_folder: _Path | None,
+        indexes_in_memory: bool,
         place: str,
     ) -> Self: ...
 
