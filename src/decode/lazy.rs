@@ -24,8 +24,6 @@ pub(crate) struct Indexed {
     pub jpeg: Arc<IndexedJpeg>,
     /// Whatever the options are.
     pub in_file: Turned,
-    /// Whether its index has only just been made.
-    pub is_new: bool,
 }
 
 impl LazyImage {
@@ -75,7 +73,7 @@ impl LazyImage {
 
     fn decode(&self, region: Rect, factor: usize) -> Result<Image> {
         let Decoder { options, pool, instructions, .. } = &*self.decoder;
-        let Indexed { jpeg, in_file, .. } = &self.indexed;
+        let Indexed { jpeg, in_file } = &self.indexed;
         let orientation = in_file.under(options);
         let Size { height, width } = self.format.size;
         let shrunk = Size { height: height.div_ceil(factor), width: width.div_ceil(factor) };

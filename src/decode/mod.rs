@@ -168,7 +168,7 @@ impl Decoder {
         if is_new {
             self.indexes.put(run, key, jpeg.index())?;
         }
-        let indexed = Indexed { jpeg: Arc::new(jpeg), in_file, is_new };
+        let indexed = Indexed { jpeg: Arc::new(jpeg), in_file };
         Ok(Some(LazyImage::new(self.clone(), format, indexed, may_reduce)))
     }
 

@@ -189,7 +189,7 @@ impl Decode {
     /// Chooses where JPEGs are decoded when [`augment_on`](crate::Dataset::augment_on) runs on a GPU.
     /// The profiler's advice says what [`Placement::Auto`], the default, chose and why.
     ///
-    /// Shaders decode baseline JPEGs that have an index. The cores decode a file when they first see it,
+    /// Shaders decode baseline JPEGs, which the cores check and index when they first see them. The cores decode
     /// every other format, and all files with [`sixteen_bits`](Self::sixteen_bits),
     /// [`reduced_scale`](Self::reduced_scale), [`bands`](Self::bands), or a cache or a function of your own before the recipe.
     ///

@@ -1,5 +1,7 @@
 //! Where a JPEG is decoded changes no value. The cores' pixels are held to libjpeg-turbo's elsewhere.
 
+use std::time::{Duration, Instant};
+
 use feedline::{
     Augment, Batch, Checkpoint, Dataset, Decode, Device, Filter, Padding, Placement, Profiler, Sample,
 };
@@ -13,8 +15,9 @@ pub fn add_to(suite: &mut Suite) {
     tests!(suite.on_gpu:
         every_placement_gives_the_same_batches,
         large_crops_are_equal_too_and_do_not_wait_as_pixels,
+        a_slow_trainer_leaves_the_cores_all_that_the_budget_allows,
         a_pass_resumes_under_another_placement,
-        shaders_decode_the_jpegs_that_have_an_index,
+        shaders_decode_jpegs_from_the_first_epoch,
         only_the_segments_of_the_crop_are_uploaded,
         a_cut_file_is_bad_under_every_placement,
         decoding_settles_without_new_buffers_or_shaders,
@@ -56,12 +59,35 @@ fn large_crops_are_equal_too_and_do_not_wait_as_pixels(_: &Device) {
     let [on_cpu, on_gpu, auto] = PLACEMENTS.map(|place| batches(&files, place));
     let resident = batches(&files.cache_on(&device, 1 << 20), Placement::Auto);
     let decoded = |batches| counted(&device, batches, 0, |counters| counters.images_decoded);
-    // The batch's share holds the excess of two.
-    assert_eq!([decoded(&on_cpu), decoded(&auto)], [0, 6]);
+    assert_eq!([decoded(&on_cpu), decoded(&auto)], [0, 8]);
     for other in [&on_gpu, &auto, &resident] {
         assert!((0..2).all(|epoch| contents(other.epoch(epoch)) == contents(on_cpu.epoch(epoch))));
     }
     assert_eq!(decoded(&resident), 8);
+}
+
+fn a_slow_trainer_leaves_the_cores_all_that_the_budget_allows(_: &Device) {
+    let device = Device::gpu().unwrap();
+    let photos = samples_of(vec![mixed_files().swap_remove(0)]).repeat_forever().decode();
+    let photo_bytes = photos.epoch(0).next().unwrap().unwrap().image().unwrap().as_u8().unwrap().len();
+    let recipe = Augment::new().resize([2, 2], Filter::Bilinear);
+    let batches = photos.batch(8).augment_on(&device, &recipe).memory_budget(8 * photo_bytes);
+    let mut pass = batches.epoch(0);
+    let decoded = || device.gpu_counters().unwrap().images_decoded;
+    // However slow this machine is, the step makes the wait for a batch negligible.
+    let mut decoded_for_a_step = || {
+        let before = decoded();
+        let start = Instant::now();
+        pass.next().unwrap().unwrap();
+        std::thread::sleep((40 * start.elapsed()).min(Duration::from_secs(1)));
+        decoded() - before
+    };
+    assert_eq!(decoded_for_a_step(), 8);
+    // The batch's share holds the excess of two.
+    assert!((0..400).any(|_| decoded_for_a_step() == 6));
+    for _ in 0..24 {
+        assert!(decoded_for_a_step() >= 6);
+    }
 }
 
 fn a_pass_resumes_under_another_placement(device: &Device) {
@@ -80,26 +106,28 @@ fn a_pass_resumes_under_another_placement(device: &Device) {
     }
 }
 
-fn shaders_decode_the_jpegs_that_have_an_index(_: &Device) {
+fn shaders_decode_jpegs_from_the_first_epoch(_: &Device) {
     let device = Device::gpu().unwrap();
     let decoded_in_two_epochs = |options| {
         let batches = placed(&device, options, &crop());
         [0, 1].map(|epoch| counted(&device, &batches, epoch, |counters| counters.images_decoded))
     };
     let on_gpu = || Decode::new().place(Placement::Gpu);
-    assert_eq!(decoded_in_two_epochs(on_gpu()), [0, JPEGS]);
+    assert_eq!(decoded_in_two_epochs(on_gpu()), [JPEGS, JPEGS]);
+    // Two epochs are too few batches for `Auto` to try the cores.
+    assert_eq!(decoded_in_two_epochs(Decode::new()), [JPEGS, JPEGS]);
     assert_eq!(decoded_in_two_epochs(on_gpu().sixteen_bits()), [0, 0]);
     assert_eq!(decoded_in_two_epochs(Decode::new().place(Placement::Cpu)), [0, 0]);
 
     let folder = tempfile::tempdir().unwrap();
-    assert_eq!(decoded_in_two_epochs(on_gpu().index_folder(folder.path())), [0, JPEGS]);
+    assert_eq!(decoded_in_two_epochs(on_gpu().index_folder(folder.path())), [JPEGS, JPEGS]);
     assert_eq!(decoded_in_two_epochs(on_gpu().index_folder(folder.path())), [JPEGS, JPEGS]);
 }
 
 fn only_the_segments_of_the_crop_are_uploaded(_: &Device) {
     let device = Device::gpu().unwrap();
     let cat = samples_of(vec![CAT.to_vec()]).decode_with(Decode::new().place(Placement::Gpu)).batch(1);
-    let [_, small, whole] = [16, 16, 300].map(|side| {
+    let [small, whole] = [16, 300].map(|side| {
         let batches = cat.augment_on(&device, &Augment::new().center_crop([side, side * 3 / 2]));
         counted(&device, &batches, 0, |counters| counters.pixel_bytes_uploaded) as usize
     });

@@ -119,7 +119,6 @@ impl<L> OnGpu<L> {
         let GpuStage { executor, placer, .. } = &*self.stage;
         let placement = image.options().placement;
         self.placement.get_or_init(|| placement);
-        let is_new = image.indexed().is_new;
         // The decoder is prepared even if it is not wanted yet, so that no later epoch has to.
         let is_wanted = match placement {
             Placement::Cpu => return Ok(false),
@@ -127,11 +126,16 @@ impl<L> OnGpu<L> {
             Placement::Auto if placer.can_use_gpu(|| self.prepare_or_warn()) => placer.sends_to_gpu(index),
             Placement::Auto => return Ok(false),
         };
-        if !is_new {
-            self.had_a_choice.store(true, Relaxed);
+        if is_wanted {
+            return Ok(true);
         }
-        let has_no_room = || excess > 0 && self.excess.fetch_add(excess, Relaxed) + excess > self.batch_share;
-        Ok((is_wanted && !is_new) || has_no_room())
+        let has_room = self.try_reserve_host_bytes(excess);
+        Ok(!has_room)
+    }
+
+    /// Counts pixels beyond a row's share against the batch's, and returns whether they fit.
+    fn try_reserve_host_bytes(&self, excess: usize) -> bool {
+        excess == 0 || self.excess.fetch_add(excess, Relaxed) + excess <= self.batch_share
     }
 
     fn prepare_or_warn(&self) -> Result<()> {

@@ -3,7 +3,7 @@
 mod first_phase;
 
 use std::marker::PhantomData;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -41,8 +41,6 @@ pub(super) struct OnGpu<L> {
     row_share: usize,
     /// What the cores have been asked to decode beyond the rows' shares.
     excess: AtomicUsize,
-    /// Whether a JPEG had an index, so that the placer chose who decodes it.
-    had_a_choice: AtomicBool,
     shelf: Shelf,
     /// What `decode` was told, if the batch has a JPEG that either side could decode.
     placement: OnceLock<Placement>,
@@ -68,7 +66,6 @@ impl<L> OnGpu<L> {
             batch_share,
             row_share: batch_share / capacity.max(1),
             excess: AtomicUsize::new(0),
-            had_a_choice: AtomicBool::new(false),
             shelf: Shelf::default(),
             placement: OnceLock::new(),
             len: OnceLock::new(),
@@ -139,7 +136,7 @@ impl<L> OnGpu<L> {
         else {
             return;
         };
-        if placement == Placement::Auto && self.stage.view == 0 && self.had_a_choice.load(Relaxed) {
+        if placement == Placement::Auto && self.stage.view == 0 {
             placer.saw_batch(waited, executor.gpu.time_waited());
         }
         self.note("placement", || match placement {
