@@ -84,6 +84,20 @@ impl Program<'_> {
 impl Linear {
     pub const IDENTITY: Self = Self { scale: [1.0; 3], bias: [0.0; 3], clamp: false };
 
+    /// Whether values between 0 and 1 need clamping from below, and from above. A brightness needs only one.
+    #[inline(always)]
+    pub fn ends_reached(&self) -> [bool; 2] {
+        let mut below = false;
+        let mut above = false;
+        for (scale, black) in self.scale.into_iter().zip(self.bias) {
+            let white = black + scale;
+            // Rounding may carry a result just past an end, so these leave it some room.
+            below |= black < 0.0 || white < 1e-4;
+            above |= black > 1.0 || white > 1.0 - 1e-4;
+        }
+        [self.clamp && below, self.clamp && above]
+    }
+
     #[inline(always)]
     pub fn of<L: Lanes>(&self, lanes: L, channel: usize, value: L::Floats) -> L::Floats {
         let changed = value.mul_add(lanes.splat(self.scale[channel]), lanes.splat(self.bias[channel]));

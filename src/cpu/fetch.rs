@@ -103,7 +103,11 @@ impl ByteRow<'_> {
     #[inline(always)]
     fn vectors<L: Lanes>(&self, lanes: L, width: usize) -> impl FnMut() -> [L::Floats; 3] {
         let Self { image, start, ahead, channels, flip, linear } = *self;
-        let linear = Linear { scale: linear.scale.map(|scale| scale * (1.0 / 255.0)), ..linear };
+        let [clamps_below, clamps_above] = linear.ends_reached();
+        let linear =
+            Linear { scale: linear.scale.map(|scale| scale * (1.0 / 255.0)), clamp: false, ..linear };
+        let zero = lanes.splat(0.0);
+        let one = lanes.splat(1.0);
         let (spreading, step) = (lanes.spreading(channels, flip), (L::COUNT * channels) as isize);
         let (mut at, step) =
             if flip { ((start + width * channels) as isize - step, -step) } else { (start as isize, step) };
@@ -112,7 +116,14 @@ impl ByteRow<'_> {
             prefetch(image, at + ahead);
             let [r, g, b] = spread_at(lanes, spreading, image, at);
             at += step;
-            [linear.of(lanes, 0, r), linear.of(lanes, 1, g), linear.of(lanes, 2, b)]
+            let mut rgb = [linear.of(lanes, 0, r), linear.of(lanes, 1, g), linear.of(lanes, 2, b)];
+            if clamps_below {
+                rgb = [rgb[0].max(zero), rgb[1].max(zero), rgb[2].max(zero)];
+            }
+            if clamps_above {
+                rgb = [rgb[0].min(one), rgb[1].min(one), rgb[2].min(one)];
+            }
+            rgb
         }
     }
 }
