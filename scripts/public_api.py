@@ -101,7 +101,8 @@ def main() -> int:
             listing.write_text(found)
         differences += difflib.unified_diff(listing.read_text().splitlines(True), found.splitlines(True), str(listing))
     if differences:
-        print(*differences, "\nNo released line may go or change. To add lines, run this with --write.", sep="")
+        advice = "Run this with --write. If a released line goes or changes, say in CHANGELOG.md what users must write."
+        print(*differences, "\n", advice, sep="")
     return int(bool(differences))
 
 

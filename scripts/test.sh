@@ -14,7 +14,7 @@ cargo_test=(cargo test --config "target.'cfg(unix)'.runner=['perl', '-e', 'alarm
 document() { RUSTDOCFLAGS="-D warnings" cargo doc "${linted[@]}" --no-deps; }
 target=${CARGO_TARGET_DIR:-$PWD/target}
 export RUSTC_WORKSPACE_WRAPPER=$PWD/scripts/rustc_for_tests.sh
-export CARGO_INCREMENTAL=0 FEEDLINE_REQUIRE_GPU=1 XDG_RUNTIME_DIR=${XDG_RUNTIME_DIR:-/tmp}
+export CARGO_INCREMENTAL=0 FEEDLINE_CACHE_DIR=off FEEDLINE_REQUIRE_GPU=1 XDG_RUNTIME_DIR=${XDG_RUNTIME_DIR:-/tmp}
 
 step "install"
 if command -v apt-get >/dev/null; then
