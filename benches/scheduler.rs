@@ -15,6 +15,8 @@
 
 #[path = "../src/dataset/mod.rs"]
 mod dataset;
+#[path = "../src/disk/mod.rs"]
+mod disk;
 #[path = "../src/error.rs"]
 mod error;
 #[path = "../src/language.rs"]

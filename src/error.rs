@@ -106,10 +106,10 @@ impl Error {
         self
     }
 
-    /// Names the record that the error concerns.
+    /// Names the record that the error concerns. A URL in it loses its user, password and query.
     #[must_use]
     pub fn with_record(mut self, record: impl Into<String>) -> Self {
-        self.0.record = Some(record.into());
+        self.0.record = Some(secrets::with_discreet_urls(&record.into()));
         self
     }
 
@@ -163,12 +163,17 @@ impl fmt::Display for Error {
             write!(f, "{stage}: ")?;
         }
         if let Some(file) = self.file() {
-            write!(f, "{}: ", file.display())?;
+            write!(f, "{}: ", secrets::printable(&file.to_string_lossy()))?;
         }
         if let Some(record) = self.record() {
-            write!(f, "{record}: ")?;
+            write!(f, "{}: ", secrets::printable(record))?;
         }
-        self.0.cause.fmt(f)
+        let cause = self.0.cause.to_string();
+        // A line break in what is said of data is part of a name. A compiler's or the user's own is meant.
+        if self.file().is_some() || matches!(self.kind(), ErrorKind::Io | ErrorKind::Data) {
+            return f.write_str(&secrets::printable(&cause));
+        }
+        f.write_str(&cause.split('\n').map(secrets::printable).collect::<Vec<_>>().join("\n"))
     }
 }
 

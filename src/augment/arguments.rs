@@ -85,6 +85,11 @@ impl Operation {
                     [mean, std].iter().all(|values| matches!(values.len(), 1 | 3)),
                     "mean and std must have 1 or 3 values",
                 )?;
+                // Far enough past 1 to leave room for shifts and scales that are meant.
+                require(
+                    !mean.iter().any(|&mean| mean > 4.0) && !std.iter().any(|&std| std > 16.0),
+                    "values run from 0 to 1, and this mean or std is on the scale of 255: divide both by 255",
+                )?;
                 mean.iter().try_for_each(|mean| within("a mean", mean, VALUES))?;
                 std.iter().try_for_each(|std| within("a std", std, 0.0001..=*VALUES.end()))
             }

@@ -11,8 +11,8 @@ const FORMAT_VERSION: u32 = 1;
 
 const OTHER_SIZES: &str = "the shards have other sizes than when it was made, so going on from it would repeat some \
     samples and miss others: restore them, or start the epoch again";
-const OTHER_BYTES: &str = "checkpoint: the shards have the sizes that they had when it was made, and other bytes: if \
-    their records have moved, this epoch repeats some samples and misses others, so start it again";
+const OTHER_BYTES: &str = "the shards have other bytes than when it was made, so going on from it could repeat some \
+    samples and miss others: restore them, or start the epoch again";
 
 /// Hashes of what files are now, which a copy of them shares.
 #[derive(Clone, Copy)]
@@ -106,7 +106,7 @@ impl Checkpoint {
             }
             Some(_) if self.position.is_start() => {}
             Some(1) => return Err(refusal(OTHER_SIZES.into())),
-            Some(_) => outline.warnings.raise_on_first_stage("changed shards", OTHER_BYTES),
+            Some(_) => return Err(refusal(OTHER_BYTES.into())),
         }
         if let (Some(saved), Some(now), false) = (self.sharding, &mut ours.sharding, self.position.is_start())
         {

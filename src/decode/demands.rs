@@ -1,6 +1,7 @@
 //! What a [`Decode`]'s options ask of a file and of the decoders.
 
 use super::Decode;
+use super::allocation::check_room;
 use super::refusals::too_large;
 use crate::error::{Error, Result};
 use crate::image::{Depth, Format, Image, Size};
@@ -9,11 +10,14 @@ use crate::random::{hash_bytes, mix};
 
 /// Four channels of 16 bits.
 const MOST_PIXEL_BYTES: usize = 8;
+/// A progressive JPEG's three coefficients of 16 bits, and its RGB. An image and its turned copy take less.
+const WORKING_BYTES_A_PIXEL: usize = 9;
 /// For a decoder's own tables and a file's metadata, however low the limit on pixels.
 const LEAST_ALLOWANCE: usize = 64 << 20;
 
 impl Decode {
     pub(crate) fn check(&self) -> Result<()> {
+        self.check_index_folder()?;
         if let Some(bands) = self.bands.as_ref().filter(|bands| !matches!(bands.len(), 1 | 3)) {
             return Err(Error::invalid(format!(
                 "an image is grey or RGB, so bands takes one or three, not {bands:?}"
@@ -50,13 +54,15 @@ impl Decode {
         !self.deep && !self.reduced && self.bands.is_none()
     }
 
-    /// The format that a file of this size decodes to, if it is within the limit.
+    /// The format that a file of this size decodes to, if it is within the limit and there is memory for it.
     pub(crate) fn format_for(&self, size: Size) -> Result<Format> {
         let most = self.pixel_limit;
         if size.area() > most {
             return Err(too_large(format_args!("it is {size}, and the limit is {most} pixels")));
         }
-        Image::checked_format(size, self.channels(), self.depth())
+        let format = Image::checked_format(size, self.channels(), self.depth())?;
+        check_room(size.area().saturating_mul(WORKING_BYTES_A_PIXEL))?;
+        Ok(format)
     }
 
     /// How much memory a decoder may take for one file.

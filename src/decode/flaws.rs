@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::raster::Raster;
 use super::salvage::salvage;
 use super::{Decode, FileBytes};
 use crate::error::{Error, ErrorKind, Result};
@@ -10,31 +9,13 @@ use crate::language::spelled;
 
 pub(crate) struct Decoded<T> {
     pub value: T,
-    pub flaw: Option<Flaw>,
-}
-
-pub(crate) enum Flaw {
-    /// A JPEG that a lenient `decode` has salvaged.
-    Damaged(Error),
-    /// All that the image shows is in its alpha, which was dropped.
-    OnlyAlpha,
-    /// It has values past black or white.
-    Clipped(Error),
+    /// What is wrong with a JPEG that a lenient `decode` has salvaged.
+    pub damage: Option<Error>,
 }
 
 impl<T> Decoded<T> {
     pub fn map<U>(self, f: impl FnOnce(T) -> U) -> Decoded<U> {
-        Decoded { value: f(self.value), flaw: self.flaw }
-    }
-}
-
-impl Flaw {
-    pub(super) fn of(raster: &Raster, options: &Decode) -> Option<Self> {
-        if let Some(range) = raster.clipping(options) {
-            return Some(Self::Clipped(range));
-        }
-        let drops_alpha = options.background.is_none() && options.bands.is_none();
-        (drops_alpha && raster.is_only_alpha()).then_some(Self::OnlyAlpha)
+        Decoded { value: f(self.value), damage: self.damage }
     }
 }
 
@@ -47,9 +28,9 @@ pub(super) enum Reading<T> {
 }
 
 impl<T> Reading<T> {
-    fn with(self, flaw: Option<Flaw>) -> Decoded<T> {
+    fn with(self, damage: Option<Error>) -> Decoded<T> {
         let (Self::Proven(value) | Self::Plausible(value)) = self;
-        Decoded { value, flaw }
+        Decoded { value, damage }
     }
 }
 
@@ -77,7 +58,7 @@ pub(super) fn read_jpeg<T>(
         // Closed, it has the very pixels of a file that kept its end marker.
         (None, None) => Ok(read(salvaged.closed()).or_else(|_| read(salvaged.rewritten()))?.with(None)),
         (Some(damage), plausible) if options.lenient => match read(salvaged.rewritten()) {
-            Ok(reading) => Ok(reading.with(Some(Flaw::Damaged(damage.clone())))),
+            Ok(reading) => Ok(reading.with(Some(damage.clone()))),
             Err(refusal) => plausible.ok_or(refusal),
         },
         (Some(damage), _) => {

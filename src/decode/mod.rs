@@ -1,14 +1,17 @@
 //! Turns the bytes of an image file into pixels, at once or on demand. The format is taken from the content.
 
+mod allocation;
 pub(crate) mod baseline;
 mod demands;
 mod flaws;
 mod indexes;
 mod jpeg;
 mod lazy;
+mod losses;
 mod options;
 mod orientation;
 mod others;
+mod png_chunks;
 mod quiet;
 mod raster;
 mod refusals;
@@ -29,8 +32,8 @@ pub(crate) use self::baseline::IndexedJpeg;
 #[cfg(fuzzing)]
 pub use self::baseline::exercise_jpeg;
 use self::baseline::{Instructions, Jpeg, Region};
+pub(crate) use self::flaws::Decoded;
 use self::flaws::Reading;
-pub(crate) use self::flaws::{Decoded, Flaw};
 use self::indexes::{IndexKey, Indexes};
 pub(crate) use self::lazy::{Indexed, LazyImage};
 pub use self::options::{Decode, Placement};
@@ -117,8 +120,7 @@ impl Decoder {
                 Kind::Tiff => tiff::decode(file, options)?,
                 Kind::Other(format) => others::decode(file, format, options)?,
             };
-            let flaw = Flaw::of(&raster, options);
-            Ok(Decoded { value: from_pixels(finish(raster, turned, options)?), flaw })
+            Ok(Decoded { value: from_pixels(finish(raster, turned, options)?), damage: None })
         })
     }
 

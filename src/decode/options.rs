@@ -2,6 +2,8 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use super::indexes::IndexStorage;
+use crate::disk;
+use crate::error::Result;
 use crate::image::PIXEL_LIMIT;
 use crate::runtime::{Amount, Auto};
 
@@ -102,7 +104,8 @@ impl Decode {
         Self { lenient: true, ..self }
     }
 
-    /// Lays an image that has transparency over this red, green and blue. By default alpha is dropped.
+    /// Lays an image that has transparency over this red, green and blue. By default alpha is dropped, and
+    /// an image that is drawn in alpha alone is a bad sample, unless its file names a background.
     ///
     /// ```
     /// let drawings = feedline::Decode::new().background([255, 255, 255]);
@@ -126,8 +129,9 @@ impl Decode {
     /// Says which values are black and white in every image that is signed or has more than 8 bits. Values past
     /// them are clipped, and NaN is black.
     ///
-    /// By default floats run from 0 to 1, and signed and 32-bit integers from 0 to 255. A file with a value
-    /// outside that is a bad sample or, if it is RGB floats, a warning. Other integers fill the range of their bits.
+    /// By default floats run from 0 to 1, and signed and 32-bit integers from 0 to 255. Other integers fill the
+    /// range of their bits, or of as many as the file says it uses. A file with a value outside that is a bad sample,
+    /// though RGB floats may overshoot by a quarter. So is one that uses only 12 of its 16 bits and does not say so.
     ///
     /// ```
     /// let reflectances = feedline::Decode::new().value_range(0.0..=3000.0);
@@ -176,6 +180,13 @@ impl Decode {
     /// ```
     pub fn indexes_in_memory(self) -> Self {
         Self { index_storage: IndexStorage::Memory, ..self }
+    }
+
+    pub(super) fn check_index_folder(&self) -> Result<()> {
+        match &self.index_storage {
+            IndexStorage::Folder(path) => disk::output_path(path).map(drop),
+            _ => Ok(()),
+        }
     }
 
     /// For files that may never come again, such as a server's requests.

@@ -6,7 +6,7 @@ use image::metadata::Orientation::{
     Rotate270FlipH,
 };
 
-use super::{Decode, conform, finish};
+use super::{Decode, conform, finish, tiff};
 use crate::error::Result;
 use crate::image::{Image, Rect, Reduction, Size};
 
@@ -15,7 +15,9 @@ pub(crate) struct Turned(pub Orientation);
 
 impl Turned {
     pub fn by(exif: Option<&[u8]>) -> Self {
-        Self(exif.and_then(Orientation::from_exif_chunk).unwrap_or(NoTransforms))
+        // The first also reads a directory that is cut short, and the second any type of integer.
+        let read = |exif| Orientation::from_exif_chunk(exif).or_else(|| tiff::orientation_of_exif(exif));
+        Self(exif.and_then(read).unwrap_or(NoTransforms))
     }
 
     /// Not at all, if the options ignore orientation.

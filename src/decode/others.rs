@@ -6,12 +6,12 @@ use flate2::bufread::ZlibDecoder;
 use image::codecs::bmp::BmpDecoder;
 use image::codecs::pnm::{PnmDecoder, SampleEncoding};
 use image::metadata::Orientation;
-use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
+use image::{ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
 
-use super::raster::Raster;
+use super::raster::{Raster, Values};
 use super::refusals::{damaged, too_large, truncated, unreadable};
 use super::sniff::is_dib;
-use super::{Decode, Turned};
+use super::{Decode, Turned, png_chunks};
 use crate::error::{Error, Result};
 use crate::image::Size;
 
@@ -21,10 +21,14 @@ pub(super) fn decode(bytes: &[u8], format: ImageFormat, options: &Decode) -> Res
             read(with_first_frame_unblended(bytes).as_deref().unwrap_or(bytes), format, options)
         }
         ImageFormat::Png => {
-            read(bytes, format, options).or_else(|refusal| match closed_png(bytes, options) {
-                Some(closed) => read(&closed, format, options).map_err(|_| refusal),
-                None => Err(refusal),
-            })
+            let (mut raster, turned) =
+                read(bytes, format, options).or_else(|refusal| match closed_png(bytes, options) {
+                    Some(closed) => read(&closed, format, options).map_err(|_| refusal),
+                    None => Err(refusal),
+                })?;
+            raster.stated_bits = png_chunks::significant_bits(bytes);
+            raster.stated_background = png_chunks::background(bytes);
+            Ok((raster, turned))
         }
         ImageFormat::Pnm => {
             let (raster, turned) = read(bytes, format, options)?;
@@ -38,14 +42,19 @@ fn read(bytes: &[u8], format: ImageFormat, options: &Decode) -> Result<(Raster, 
     let refusal = |cause| refusal_of(format, cause);
     let mut decoder = open(bytes, format, options).map_err(refusal)?;
     let (width, height) = decoder.dimensions();
-    options.format_for(Size { height: height as usize, width: width as usize })?;
+    let size = Size { height: height as usize, width: width as usize };
+    options.format_for(size)?;
     let mut turned = Turned(Orientation::NoTransforms);
     if options.upright {
         // Some writers copy JPEG's "Exif" prefix into other containers.
         let exif = decoder.exif_metadata().map_err(refusal)?.unwrap_or_default();
         turned = Turned::by(Some(exif.strip_prefix(b"Exif\0\0").unwrap_or(&exif)));
     }
-    Ok((DynamicImage::from_decoder(decoder).map_err(refusal)?.into(), turned))
+    let colour = decoder.color_type();
+    let bands = usize::from(colour.channel_count());
+    let mut values = Values::zeros(size.area() * bands, usize::from(colour.bytes_per_pixel()) / bands)?;
+    decoder.read_image(values.bytes_mut()).map_err(refusal)?;
+    Ok((Raster::new(size, colour, values), turned))
 }
 
 fn open<'a>(

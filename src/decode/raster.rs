@@ -1,14 +1,12 @@
 //! From the values that a file stores to grey or RGB: which bands, over what background, and from what range.
 
-use image::{DynamicImage, ImageBuffer};
+use image::{ColorType, DynamicImage, ImageBuffer};
 
 use super::Decode;
+use super::allocation::{check_room, zeros};
 use crate::error::{Error, Result};
 use crate::image::Size;
 use crate::language::spelled;
-
-/// How far past black or white a value may be, as a part of the range: less than rounding to 8 bits loses.
-const SLACK: f32 = 0.5 / 255.0;
 
 /// Row by row, with bands interleaved.
 pub(super) enum Values {
@@ -31,6 +29,10 @@ pub(super) struct Raster {
     /// How many bands, from the first, make the picture. Unless it is 1 or 3, the user must choose.
     pub colours: usize,
     pub alpha: Option<Alpha>,
+    /// How many bits its colours use, if the file says.
+    pub stated_bits: Option<u8>,
+    /// What the file would have it shown over.
+    pub stated_background: Option<[u8; 3]>,
 }
 
 #[derive(Clone, Copy)]
@@ -41,31 +43,74 @@ pub(super) struct Alpha {
 
 impl From<DynamicImage> for Raster {
     fn from(image: DynamicImage) -> Self {
-        let (size, colour) = (Size::from([image.height() as usize, image.width() as usize]), image.color());
-        let (values, white) = match image {
-            DynamicImage::ImageLuma16(image) => (Values::U16(image.into_raw()), 65535.0),
-            DynamicImage::ImageLumaA16(image) => (Values::U16(image.into_raw()), 65535.0),
-            DynamicImage::ImageRgb16(image) => (Values::U16(image.into_raw()), 65535.0),
-            DynamicImage::ImageRgba16(image) => (Values::U16(image.into_raw()), 65535.0),
-            DynamicImage::ImageRgb32F(image) => (Values::F32(image.into_raw()), 1.0),
-            DynamicImage::ImageRgba32F(image) => (Values::F32(image.into_raw()), 1.0),
-            bytes => (Values::U8(bytes.into_bytes()), 255.0),
+        let size = Size::from([image.height() as usize, image.width() as usize]);
+        let colour = image.color();
+        let values = match image {
+            DynamicImage::ImageLuma16(image) => Values::U16(image.into_raw()),
+            DynamicImage::ImageLumaA16(image) => Values::U16(image.into_raw()),
+            DynamicImage::ImageRgb16(image) => Values::U16(image.into_raw()),
+            DynamicImage::ImageRgba16(image) => Values::U16(image.into_raw()),
+            DynamicImage::ImageRgb32F(image) => Values::F32(image.into_raw()),
+            DynamicImage::ImageRgba32F(image) => Values::F32(image.into_raw()),
+            bytes => Values::U8(bytes.into_bytes()),
         };
-        let (bands, colours) = (colour.channel_count().into(), if colour.has_color() { 3 } else { 1 });
-        let alpha = colour.has_alpha().then_some(Alpha { band: colours, is_premultiplied: false });
-        Self { size, bands, values, white, gain: 1.0, is_negative: false, colours, alpha }
+        Self::new(size, colour, values)
+    }
+}
+
+impl Values {
+    /// Zeros, of the type that has this many bytes.
+    pub fn zeros(count: usize, value_bytes: usize) -> Result<Self> {
+        // Choosing bands and converting colours make a copy.
+        check_room(count.saturating_mul(2 * value_bytes))?;
+        Ok(match value_bytes {
+            1 => Self::U8(zeros(count)?),
+            2 => Self::U16(zeros(count)?),
+            _ => Self::F32(zeros(count)?),
+        })
+    }
+
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        match self {
+            Self::U8(values) => values,
+            Self::U16(values) => bytemuck::cast_slice_mut(values),
+            Self::F32(values) => bytemuck::cast_slice_mut(values),
+        }
     }
 }
 
 impl Raster {
+    /// Of values as the `image` crate gives them.
+    pub fn new(size: Size, colour: ColorType, values: Values) -> Self {
+        let white = match values {
+            Values::U8(_) => 255.0,
+            Values::U16(_) => 65535.0,
+            Values::F32(_) => 1.0,
+        };
+        let colours = if colour.has_color() { 3 } else { 1 };
+        Self {
+            size,
+            bands: colour.channel_count().into(),
+            values,
+            white,
+            gain: 1.0,
+            is_negative: false,
+            colours,
+            alpha: colour.has_alpha().then_some(Alpha { band: colours, is_premultiplied: false }),
+            stated_bits: None,
+            stated_background: None,
+        }
+    }
+
     /// Grey or RGB, of 8 or 16 bits.
     pub fn render(self, options: &Decode) -> Result<DynamicImage> {
-        let (size, bands, chosen) = (self.size, self.bands, chosen_bands(self.bands, self.colours, options)?);
-        let range = options.range().filter(|_| !matches!(self.values, Values::U8(_)));
-        let backdrop = self.alpha.filter(|alpha| !chosen.contains(&alpha.band)).zip(options.background);
-        let only_warns = self.is_clipped_with_a_warning(options);
+        let Self { size, bands, .. } = self;
+        let chosen = chosen_bands(bands, self.colours, options)?;
+        let background = self.background(options)?;
+        let range = self.range(&chosen, options)?;
+        let backdrop = self.alpha.filter(|alpha| !chosen.contains(&alpha.band)).zip(background);
         let is_plain = range.is_none() && backdrop.is_none() && !self.is_negative;
-        let [black, white] = range.map_or([0.0, self.white], |range| range.map(|end| end * self.gain));
+        let [black, white] = range.unwrap_or([0.0, self.white]);
         // A background may have a colour, though the picture has none.
         let shown = if backdrop.is_some() && chosen.len() == 1 { chosen.repeat(3) } else { chosen };
         let levels = Levels {
@@ -82,43 +127,9 @@ impl Raster {
             Values::U16(values) if is_plain && white == 65535.0 => Values::U16(pick(values, bands, &shown)),
             Values::U8(values) => levels.quantize(&values, options.deep),
             Values::U16(values) => levels.quantize(&values, options.deep),
-            Values::F32(values) => {
-                if range.is_none() && !only_warns {
-                    check_range(&values, bands, &shown, self.white)?;
-                }
-                levels.quantize(&values, options.deep)
-            }
+            Values::F32(values) => levels.quantize(&values, options.deep),
         };
         Ok(image_of(size, shown.len(), values))
-    }
-
-    /// RGB floats overshoot after any resampling, and programs rely on their being read.
-    fn is_clipped_with_a_warning(&self, options: &Decode) -> bool {
-        self.colours == 3 && self.white == 1.0 && options.bands.is_none() && options.range().is_none()
-    }
-
-    /// What is to be said of values that `render` will clip.
-    pub fn clipping(&self, options: &Decode) -> Option<Error> {
-        match &self.values {
-            Values::F32(values) if self.is_clipped_with_a_warning(options) => {
-                check_range(values, self.bands, &[0, 1, 2], self.white).err()
-            }
-            Values::U8(_) | Values::U16(_) | Values::F32(_) => None,
-        }
-    }
-
-    /// Whether all that it shows is in its alpha, so that dropping that leaves one colour.
-    pub fn is_only_alpha(&self) -> bool {
-        fn is_only<T: PartialEq>(values: &[T], bands: usize, alpha: usize) -> bool {
-            let mut pixels = values.chunks_exact(bands);
-            pixels.clone().all(|pixel| pixel[..alpha] == values[..alpha])
-                && pixels.any(|pixel| pixel[alpha] != values[alpha])
-        }
-        self.alpha.is_some_and(|alpha| match &self.values {
-            Values::U8(values) => is_only(values, self.bands, alpha.band),
-            Values::U16(values) => is_only(values, self.bands, alpha.band),
-            Values::F32(values) => is_only(values, self.bands, alpha.band),
-        })
     }
 }
 
@@ -199,27 +210,6 @@ impl Levels<'_> {
         }
         levels
     }
-}
-
-fn check_range(values: &[f32], bands: usize, shown: &[usize], white: f32) -> Result<()> {
-    let (mut least, mut most, mut has_nan) = (f32::INFINITY, f32::NEG_INFINITY, false);
-    for pixel in values.chunks_exact(bands) {
-        for &band in shown {
-            (least, most) = (least.min(pixel[band]), most.max(pixel[band]));
-            has_nan |= pixel[band].is_nan();
-        }
-    }
-    let call = spelled("Decode::value_range", "decode(value_range=(black, white))");
-    if least < -SLACK * white || most > (1.0 + SLACK) * white {
-        return Err(Error::data(format!(
-            "its values run from {least:?} to {most:?}, and their type is taken to run from 0 to {white}: \
-                 say which values are black and white with {call}"
-        )));
-    }
-    if has_nan {
-        return Err(Error::data(format!("some of its values are NaN: with {call} they count as black")));
-    }
-    Ok(())
 }
 
 /// NaN becomes zero.

@@ -1,4 +1,4 @@
-//! Hides the parts of a location that may be credentials.
+//! Keeps credentials and control characters out of messages.
 
 use std::borrow::Cow;
 use std::path::PathBuf;
@@ -24,12 +24,55 @@ pub(crate) fn discreet(location: &str) -> Cow<'_, str> {
     if is_command(location) {
         return "a command".into();
     }
-    let Some((scheme, rest)) = location.split_once("://") else { return location.into() };
+    let Some((scheme, slashes, rest)) = split_at_scheme(location) else { return location.into() };
     // Proxies and WebDataset's lists put one URL inside another.
     let urls: Vec<_> = rest.split("://").map(|url| &url[user_of(url).len()..]).collect();
     let urls = urls.join("://");
     let before_query = urls.split('?').next().unwrap_or_default();
-    format!("{scheme}://{}", without_secret_parameters(before_query)).into()
+    format!("{scheme}{slashes}{}", without_secret_parameters(before_query)).into()
+}
+
+/// What ends in a URL's scheme, the signs after that, and the rest. A path may have only one of the two slashes,
+/// since Python's `Path` and joining drop the other. A scheme of one letter is a Windows drive.
+fn split_at_scheme(text: &str) -> Option<(&str, &str, &str)> {
+    let ends_in_scheme =
+        |before: &str| before.chars().rev().take_while(char::is_ascii_alphanumeric).count() > 1;
+    let (at, _) = text.match_indices(":/").find(|&(at, _)| ends_in_scheme(&text[..at]))?;
+    let (scheme, after) = text.split_at(at);
+    let (slashes, rest) = after.split_at(if after.starts_with("://") { 3 } else { 2 });
+    Some((scheme, slashes, rest))
+}
+
+pub(crate) fn is_url(location: &str) -> bool {
+    let is_of_a_scheme = |sign: char| sign.is_ascii_alphanumeric() || sign == '+';
+    split_at_scheme(location).is_some_and(|(scheme, ..)| scheme.chars().all(is_of_a_scheme))
+}
+
+/// Text in which every URL is [`discreet`]. Any name from a list or an archive may be one.
+pub(crate) fn with_discreet_urls(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for piece in text.split_inclusive([' ', '"', '\n']) {
+        let word = piece.trim_end_matches([' ', '"', '\n', ',', ':', ';', '.', ')', '\'']);
+        match split_at_scheme(word) {
+            Some(_) => shown.push_str(&discreet(word)),
+            None => shown.push_str(word),
+        }
+        shown.push_str(&piece[word.len()..]);
+    }
+    shown
+}
+
+/// One line that is safe for a log or a terminal: URLs are discreet, and control characters are spelled out.
+pub(crate) fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for sign in with_discreet_urls(text).chars() {
+        if sign.is_control() {
+            shown.extend(sign.escape_debug());
+        } else {
+            shown.push(sign);
+        }
+    }
+    shown
 }
 
 pub(crate) fn discreet_path(path: PathBuf) -> PathBuf {
@@ -65,7 +108,7 @@ pub(crate) fn without_secret_parameters(path: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::discreet;
+    use super::{discreet, printable};
 
     #[test]
     fn only_what_may_be_secret_is_hidden() {
@@ -73,6 +116,7 @@ mod tests {
             ("https://me:p@ss@host:8/a.tar?x", "https://host:8/a.tar"),
             ("s3://key:ab/cd@bucket/a.tar", "s3://bucket/a.tar"),
             ("s3://bucket/key=1/a&b=c;Token=d/e", "s3://bucket/key=1/a&b=c;Token=…/e"),
+            ("/data/https:/me:pass@host/a.jpg?sig=1", "/data/https:/host/a.jpg"),
             ("pipe:cat a.tar", "a command"),
         ] {
             assert_eq!(discreet(location), shown);
@@ -81,5 +125,13 @@ mod tests {
         {
             assert_eq!(discreet(plain), plain);
         }
+    }
+
+    #[test]
+    fn a_message_keeps_all_but_secrets_and_control_characters() {
+        assert_eq!(
+            printable("no \"http://host/a.jpg?sig=1\", nor s3://k:s@b/c?d: see C:/a?b, é\x1b[2J\n"),
+            "no \"http://host/a.jpg\", nor s3://b/c: see C:/a?b, é\\u{1b}[2J\\n"
+        );
     }
 }

@@ -6,6 +6,8 @@ mod svg;
 mod trace;
 
 use std::fmt;
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
@@ -15,6 +17,7 @@ pub use meter::Span;
 pub(crate) use meter::{Meter, Role};
 pub use report::{Report, StageReport};
 
+use crate::disk;
 use crate::error::{Error, Result};
 
 /// Collects the timings of every pass of the datasets that it is given to with
@@ -61,12 +64,12 @@ impl Profiler {
 
     /// Writes the timeline as an SVG picture, one row a stage.
     pub fn save_timeline(&self, path: impl AsRef<Path>) -> Result<()> {
-        save(path.as_ref(), svg::draw(&self.recording()))
+        save(path.as_ref(), |out| out.write_all(svg::draw(&self.recording()).as_bytes()))
     }
 
     /// Writes the timeline in the Trace Event format, which Perfetto opens.
     pub fn save_trace(&self, path: impl AsRef<Path>) -> Result<()> {
-        save(path.as_ref(), trace::events(&self.recording()).to_string())
+        save(path.as_ref(), |out| trace::write(&self.recording(), out))
     }
 
     /// Adds a sentence to the report's advice, in place of any earlier one on the topic.
@@ -79,8 +82,14 @@ impl Profiler {
     }
 }
 
-fn save(path: &Path, text: String) -> Result<()> {
-    std::fs::write(path, text).map_err(|cause| Error::io(path, cause))
+fn save(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let path = disk::output_path(path)?;
+    let write_file = || {
+        let mut file = BufWriter::new(File::create(&path)?);
+        write(&mut file)?;
+        file.flush()
+    };
+    write_file().map_err(|cause| Error::io(&path, cause))
 }
 
 impl Default for Profiler {

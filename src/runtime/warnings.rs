@@ -19,6 +19,7 @@ impl Warning {
     /// Also says it through `tracing`.
     pub(crate) fn raise(topic: &'static str, text: &str) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let text = crate::error::secrets::printable(text);
         tracing::warn!("{text}");
         Self { id: NEXT_ID.fetch_add(1, Relaxed), topic, text: text.into() }
     }

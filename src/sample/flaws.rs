@@ -5,9 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use super::Sample;
 use crate::dataset::{Call, Dataset, Outline};
-use crate::decode::Flaw;
 use crate::error::Error;
-use crate::language::spelled;
 use crate::runtime::{Stage, lock};
 
 /// One `decode` stage's.
@@ -23,30 +21,12 @@ impl FlawReporter {
         reporter
     }
 
-    pub fn report<L>(&self, Call { run, key, .. }: Call, sample: &Sample<L>, flaw: Flaw) {
-        let named = |error| sample.blame(error).in_stage(run.name_of(self.stage));
-        match flaw {
-            Flaw::Damaged(damage) => {
-                let damage = named(damage);
-                let text = format!(
-                    "{damage}, and was loaded anyway (the first such file: damaged_samples lists them all)"
-                );
-                lock(&self.damaged).insert(key.id, damage);
-                run.warnings.raise(self.stage, "damaged samples", &text);
-            }
-            Flaw::Clipped(range) => {
-                run.warnings.raise(self.stage, "clipped", &format!("{} (they were clipped)", named(range)));
-            }
-            Flaw::OnlyAlpha => {
-                let call =
-                    spelled("Decode::new().background([255; 3])", "decode(background=(255, 255, 255))");
-                let text = format!(
-                    "all that it shows is in its alpha, which is dropped, so it decodes to one colour: \
-                     lay it over another, as in {call}"
-                );
-                run.warnings.raise(self.stage, "only alpha", &named(Error::data(text)).to_string());
-            }
-        }
+    pub fn report<L>(&self, Call { run, key, .. }: Call, sample: &Sample<L>, damage: Error) {
+        let damage = sample.blame(damage).in_stage(run.name_of(self.stage));
+        let text =
+            format!("{damage}, and was loaded anyway (the first such file: damaged_samples lists them all)");
+        lock(&self.damaged).insert(key.id, damage);
+        run.warnings.raise(self.stage, "damaged samples", &text);
     }
 }
 

@@ -89,7 +89,7 @@ impl<L> Batch<L> {
     /// Writes the images side by side, with normalization undone, in the format that the name's extension
     /// says: PNG, JPEG, WebP, GIF, BMP, PPM or TIFF. A name that says no image format gets a PNG.
     pub fn save_preview(&self, path: impl AsRef<Path>) -> Result<()> {
-        preview::save(&self.images, &self.parameters, path.as_ref())
+        preview::save(&self.images, &self.parameters, &crate::disk::output_path(path.as_ref())?)
     }
 
     pub(super) fn heap_bytes(&self) -> usize {

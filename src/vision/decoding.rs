@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::dataset::{Call, Dataset, Request};
-use crate::decode::{self, Checked, Decode, Decoded, Decoder, FileBytes, Flaw, Placement};
+use crate::decode::{self, Checked, Decode, Decoded, Decoder, FileBytes, Placement};
 use crate::error::Result;
 use crate::gpu::FileSlot;
 use crate::profile::Role;
@@ -46,9 +46,9 @@ impl<L: Send + 'static> Dataset<Sample<L>> {
                 call.run.warnings.raise(stage, "reduced_scale", NOT_REDUCED);
             }
             match picture_of(&sample.content, &decoder, call) {
-                Ok(Decoded { value, flaw }) => {
-                    if let Some(flaw) = flaw {
-                        reporter.report(call, &sample, flaw);
+                Ok(Decoded { value, damage }) => {
+                    if let Some(damage) = damage {
+                        reporter.report(call, &sample, damage);
                     }
                     Ok(sample.with_picture(value))
                 }
@@ -75,7 +75,7 @@ fn picture_of(content: &Content, decoder: &Arc<Decoder>, call: Call) -> Result<D
             Picture::Pixels(decode::conform(picture.image()?.clone(), &decoder.options)?)
         }
     };
-    Ok(Decoded { value, flaw: None })
+    Ok(Decoded { value, damage: None })
 }
 
 fn check_and_keep(
@@ -86,7 +86,7 @@ fn check_and_keep(
 ) -> Result<Decoded<Picture>> {
     let checked = decoder.check(run, file, false)?;
     // A `decode` that is not lenient may share the cache, and must not find a damaged file there.
-    if !matches!(checked.flaw, Some(Flaw::Damaged(_)))
+    if checked.damage.is_none()
         && let Checked::Lazy(image) = &checked.value
     {
         let indexed = image.indexed();

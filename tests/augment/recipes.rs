@@ -99,6 +99,8 @@ fn invalid_recipes() -> Vec<(&'static str, Augment)> {
         ("random_erasing", new().random_erasing(0.5, Erasing::new().scale(reversed()))),
         ("normalize", new().normalize(&[0.5], &[0.0])),
         ("normalize", new().normalize(&[], &[1.0])),
+        ("normalize", new().normalize(&[123.7, 116.3, 103.5], &[1.0])),
+        ("normalize", new().normalize(&[0.0], &[255.0])),
         ("normalize", normalized().dtype(DType::U8)),
         ("invert", normalized().invert()),
         ("invert", normalized().random_apply(0.5, new().invert())),

@@ -7,7 +7,7 @@ use feedline::{Checkpoint, Dataset, DiskCache, ErrorKind, Fields, ImageFolder, S
 use zip::CompressionMethod;
 
 use crate::archives::zip;
-use crate::common::{all, assert_says, assert_warns, outcome, write};
+use crate::common::{all, assert_says, outcome, write};
 use crate::harness::{Suite, tests};
 
 pub fn add_to(suite: &mut Suite) {
@@ -57,8 +57,7 @@ fn a_checkpoint_knows_its_shards() {
         let copy = open("elsewhere", "old");
         assert_eq!((copy.resume(&saved).unwrap().flatten().count(), copy.warnings()), (5, vec![]));
         let edited = open("here", "new");
-        assert_eq!(edited.resume(&saved).unwrap().flatten().count(), 5);
-        assert_warns(&edited, &["checkpoint", "other bytes"]);
+        assert_says(&edited.resume(&saved).unwrap_err(), &["checkpoint", "other bytes"]);
         let longer = open("here", &"new".repeat(200));
         for records in [&longer, &original] {
             let error = records.resume(&saved).unwrap_err();

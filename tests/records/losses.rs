@@ -8,7 +8,7 @@ use std::path::Path;
 use feedline::{Sample, Shards, TfRecordWriter};
 use flate2::write::GzEncoder;
 
-use crate::common::{all, assert_refused, assert_says, assert_warns, fixture, outcome, png, write};
+use crate::common::{all, assert_refused, assert_says, fixture, outcome, png, write};
 use crate::harness::{Suite, tests};
 
 pub fn add_to(suite: &mut Suite) {
@@ -31,17 +31,23 @@ fn a_missing_shard_is_named() {
     let folder = tempfile::tempdir().unwrap();
     four_shards(folder.path());
     let open = |pattern| Shards::tfrecord(folder.path().join(pattern)).unwrap();
-    for chosen in ["t-*", "t-0000[02]-*", "t-{00001..00002}-of-00004"] {
-        assert_eq!(open(chosen).stream().warnings(), []);
-    }
+    assert_eq!(all(&open("t-*").stream()).len(), 24);
     fs::remove_file(folder.path().join("t-00001-of-00004")).unwrap();
-    let shards = open("t-*");
-    for records in [shards.stream(), shards.indexed().unwrap(), shards.read(&shards.files().shuffle())] {
-        assert_eq!(all(&records).len(), 18);
-        assert_warns(&records, &["t-00001-of-00004", "1 of the 4"]);
-        assert_eq!(records.warnings(), shards.files().warnings());
+    for pattern in ["t-*", "t-0000?-of-00004", "t-0000[01]*"] {
+        let shards = open(pattern);
+        let parts = ["t-00001-of-00004", "of the 4", "allow_missing"];
+        assert_refused(shards.indexed(), &parts);
+        for records in [shards.stream(), shards.read(&shards.files().shuffle())] {
+            let (good, errors) = outcome(&records.skip_errors(9));
+            assert_eq!((good, errors.len()), (0, 1));
+            assert_says(&errors[0], &parts);
+        }
     }
-    assert_eq!(open("t-00002-of-00004").stream().warnings(), []);
+    let allowed = open("t-*").allow_missing();
+    assert_eq!([allowed.stream(), allowed.indexed().unwrap()].map(|records| all(&records).len()), [18; 2]);
+    for chosen in ["t-0000[02]-*", "t-{00002..00003}-*", "t-{00000,00003}-of-00004"] {
+        assert_eq!(all(&open(chosen).stream()).len(), 12, "{chosen}");
+    }
 }
 
 fn gaps_are_found_in_any_numbering() {
@@ -62,8 +68,8 @@ fn gaps_are_found_in_any_numbering() {
         }
         let files = Shards::tfrecord(folder.path().join("*")).unwrap().files();
         match missing {
-            Some(missing) => assert_warns(&files, &[missing]),
-            None => assert_eq!(files.warnings(), []),
+            Some(missing) => assert_says(&outcome(&files).1[0], &[missing]),
+            None => assert_eq!(all(&files).len(), names.len()),
         }
     }
 }
@@ -73,19 +79,18 @@ fn an_empty_shard_is_named() {
     four_shards(folder.path());
     write(folder.path().join("t-00001-of-00004"), "");
     let shards = Shards::tfrecord(folder.path().join("t-*")).unwrap();
-    for records in [shards.stream(), shards.indexed().unwrap()] {
-        assert_eq!([all(&records).len(), all(&records).len()], [18; 2]);
-        assert_warns(&records, &["t-00001-of-00004", "no records"]);
-    }
+    let parts = ["t-00001-of-00004", "no records", "allow_missing"];
+    assert_says(&outcome(&shards.stream().skip_errors(9)).1[0], &parts);
+    assert_refused(shards.indexed(), &parts);
+    let allowed = shards.allow_missing();
+    assert_eq!([allowed.stream(), allowed.indexed().unwrap()].map(|records| all(&records).len()), [18; 2]);
     let gzipped = GzEncoder::new(Vec::new(), flate2::Compression::fast()).finish().unwrap();
     let others = [
         Shards::tfrecord(write(folder.path().join("other.gz"), gzipped)),
         Shards::webdataset(write(folder.path().join("other.tar"), [0; 1024])),
     ];
     for shards in others {
-        let records = shards.unwrap().stream();
-        assert_eq!(all(&records).len(), 0);
-        assert_warns(&records, &["other.", "no records"]);
+        assert_says(&outcome(&shards.unwrap().stream()).1[0], &["other.", "no records"]);
     }
 }
 
@@ -98,16 +103,16 @@ fn tfds_shards_are_held_to_their_lengths() {
         write(folder.path().join(name), bytes);
         Shards::tfds(&folder, "train").unwrap()
     };
-    for (stated, bytes, found) in [("\"7\"", &[][..], 0), ("\"8\"", &seven, 7), ("8", &seven, 7)] {
+    for (stated, bytes, found) in
+        [("\"7\"", &[][..], 0), ("\"8\"", &seven, 7), ("8", &seven, 7), ("6", &seven, 7)]
+    {
         let (shards, parts) = (open(stated, bytes), [name, "dataset_info.json", &format!("{found} records")]);
         let (good, errors) = outcome(&shards.stream().skip_errors(9));
         assert_eq!((good, errors.len()), (found, 1));
         assert_says(&errors[0], &parts);
         assert_refused(shards.indexed(), &parts);
+        assert_eq!(all(&shards.allow_missing().stream()).len(), found);
     }
-    let longer = open("\"6\"", &seven).stream();
-    assert_eq!(all(&longer).len(), 7);
-    assert_warns(&longer, &[name, "7 records", "lists 6"]);
     for (stated, bytes) in [("\"0\"", &[][..]), ("\"7\"", &seven)] {
         let records = open(stated, bytes).stream();
         assert_eq!((outcome(&records).1.len(), records.warnings()), (0, vec![]));

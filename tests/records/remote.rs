@@ -116,8 +116,8 @@ fn a_cache_sees_a_change_on_a_server_that_refuses_head() {
     let count =
         || all(&shards(&server, "a.tar").stream().cache_on_disk(&DiskCache::new(folder.path(), ""))).len();
     assert_eq!([count(), count()], [7, 7]);
-    *shard.lock().unwrap() = vec![0; 1024];
-    assert_eq!(count(), 0);
+    *shard.lock().unwrap() = tar().repeat(2);
+    assert_eq!(count(), 14);
 }
 
 fn an_encoded_slash_stays_encoded() {

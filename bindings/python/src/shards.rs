@@ -104,6 +104,10 @@ impl Shards {
         Self(self.0.clone().byte_limit(bytes))
     }
 
+    fn allow_missing(&self) -> Self {
+        Self(self.0.clone().allow_missing())
+    }
+
     fn classes(&self, py: Python<'_>, field: &str) -> PyResult<Vec<String>> {
         py.detach(|| self.0.classes(field)).raising()
     }

@@ -64,7 +64,8 @@ def test_a_jpeg_needs_every_block_and_no_end_marker(kind, mode):
 
 @pytest.mark.parametrize("mode", ["RGB", "P", "I;16"])
 def test_a_png_needs_every_pixel_and_no_end(mode):
-    whole = encoded(Image.fromarray(picture(9, 9)).convert(mode if mode != "I;16" else "L").convert(mode), "PNG")
+    deep = picture(9, 9)[..., 0].astype(np.uint16) * 257
+    whole = encoded(deep if mode == "I;16" else Image.fromarray(picture(9, 9)).convert(mode), "PNG")
     # The end chunk, and two checksums.
     for cut in range(1, 12 + 4 + 4 + 1):
         assert distance(decoded(whole[:-cut]), decoded(whole)) == 0

@@ -37,15 +37,6 @@ def test_a_background_shows_through_as_in_pillow(kind, mode, options):
     )
 
 
-def test_a_drawing_that_is_only_in_alpha_gets_a_warning():
-    drawing = np.zeros((16, 16, 4), np.uint8)
-    drawing[4:12, 7:9, 3] = 255
-    images = feedline.Dataset.from_source([encoded(drawing, "PNG")])
-    with pytest.warns(feedline.DataWarning, match=r"decode\(background=\(255, 255, 255\)\)"):
-        assert [sample.image.max() for sample in images.decode()] == [0]
-    assert (images.decode(background=(255, 255, 255))[0].image == 255 - drawing[..., 3:]).all()
-
-
 def test_only_a_file_brings_its_alpha_to_decode():
     clear = np.zeros((16, 16, 4), np.uint8)
     assert decoded(encoded(clear, "PNG"), background=(255, 255, 255)).min() == 255

@@ -147,7 +147,7 @@ def test_three_bands_are_read_and_others_need_a_choice():
     ("kind", "outlier", "said"),
     [
         ("f4", 1.5, "to 1.5"),
-        ("f4", -0.25, "from -0.25"),
+        ("f4", -0.5, "from -0.5"),
         ("f8", np.nan, "NaN"),
         ("i2", -1, "from -1"),
         ("u4", 256, "to 256"),
@@ -161,8 +161,8 @@ def test_a_value_outside_the_assumed_range_is_never_clipped_silently(kind, outli
     with pytest.raises(feedline.DataError, match=rf"{said}.*decode\(value_range="):
         decoded(tiff_of(pixels, 2), bands=[1] if kind[0] == "f" else None)
     if kind[0] == "f":
-        with pytest.warns(feedline.DataWarning, match=rf"{said}.*decode\(value_range="):
-            assert decoded(tiff_of(pixels, 2))[3, 4, 1] == (255 if outlier > 1 else 0)
+        with pytest.raises(feedline.DataError, match=rf"{said}.*decode\(value_range="):
+            decoded(tiff_of(pixels, 2))
     assert decoded(tiff_of(pixels, 2), value_range=(0, white))[3, 4, 1] == (255 if outlier > 1 else 0)
 
 

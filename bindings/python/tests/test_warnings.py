@@ -1,7 +1,6 @@
 """`DataWarning`: what raises one, and that it comes once, at the user's line, and costs no element."""
 
 import functools
-import shutil
 import warnings
 
 import pytest
@@ -28,13 +27,6 @@ def test_trouble_in_a_pass_is_named_once_for_each_dataset(levels):
         samples = feedline.ImageFolder(levels).dataset().decode().skip_errors(1)
         (said,) = said_by(lambda samples=samples: [list(samples), list(samples.prefetch())])
         assert "99.png" in said
-
-
-def test_a_missing_shard_is_named(records, tmp_path):
-    for number in [0, 2, 3]:
-        shutil.copy(records / "tensorflow.tfrecord", tmp_path / f"t-0000{number}-of-00004")
-    (said,) = said_by(lambda: list(feedline.Shards.tfrecord(tmp_path / "t-*").stream()))
-    assert "t-00001-of-00004" in said
 
 
 def test_a_warning_that_is_an_error_loses_no_element():

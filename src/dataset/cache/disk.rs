@@ -37,7 +37,7 @@ const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
 /// ```
 #[derive(Clone, Debug)]
 pub struct DiskCache {
-    folder: PathBuf,
+    pub(super) folder: PathBuf,
     tag: String,
     limit: Option<u64>,
     description: Option<String>,
@@ -49,7 +49,12 @@ impl DiskCache {
     /// feedline cannot see into closures, generators, `from_vec`'s items or a `Source` without names,
     /// so `tag` stands for them: give each such source a tag of its own, and change it when they change.
     pub fn new(folder: impl Into<PathBuf>, tag: &str) -> Self {
-        Self { folder: folder.into(), tag: tag.to_owned(), limit: None, description: None }
+        Self {
+            folder: crate::disk::expand_home(&folder.into()),
+            tag: tag.to_owned(),
+            limit: None,
+            description: None,
+        }
     }
 
     /// Stops adding entries when this pipeline's files total `bytes`. Each process counts what it

@@ -108,6 +108,9 @@ impl<T: Send + 'static> Dataset<T> {
         T: Serialize + DeserializeOwned,
     {
         let outline = self.outline.with_neutral_stage("cache", Role::Cache).in_parallel(Auto.into());
+        if let Err(reason) = crate::disk::output_path(&cache.folder) {
+            return Self::refused(outline, reason);
+        }
         let store = DiskStore::new(cache, &outline);
         self.cached(outline, Arc::new(store), Request::eager)
     }

@@ -1,6 +1,7 @@
 //! The image's components, and their coefficients so far.
 
 use crate::decode::Decode;
+use crate::decode::allocation::zeros;
 use crate::decode::refusals::{damaged, unreadable};
 use crate::error::Result;
 use crate::image::Size;
@@ -73,7 +74,7 @@ impl Frame {
         let mcus = blocks_for(Size::from([1, 1]));
         let component = |entry: &[u8; 3]| {
             let sampling = sampling_of(entry);
-            Component {
+            Ok(Component {
                 id: entry[0],
                 sampling,
                 visible: blocks_for(sampling),
@@ -81,10 +82,15 @@ impl Frame {
                 quantization: None,
                 missing_bits: [None; 64],
                 blocks_a_row: mcus.width * sampling.width,
-                values: vec![0; 64 * mcus.area() * sampling.area()],
-            }
+                values: zeros(64 * mcus.area() * sampling.area())?,
+            })
         };
-        Ok(Self { size, is_progressive, components: listed.iter().map(component).collect(), mcus })
+        Ok(Self {
+            size,
+            is_progressive,
+            components: listed.iter().map(component).collect::<Result<_>>()?,
+            mcus,
+        })
     }
 
     /// Whether the scans so far stand for every bit of every coefficient.

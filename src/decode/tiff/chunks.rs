@@ -21,7 +21,7 @@ pub(super) fn read(tags: &Tags, layout: &Layout) -> Result<Values> {
     if layout.codec != Codec::None && to_read > tags.file.len() + MOST_BYTES_READ_AGAIN {
         return Err(damaged("TIFF", "its strips or tiles overlap"));
     }
-    let mut rows = Rows::new(tags, layout);
+    let mut rows = Rows::new(tags, layout)?;
     for (number, data) in stored.into_iter().enumerate() {
         let (plane, place) = (number / (down * across), number % (down * across));
         let (top, left) = (place / across * chunk.height, place % across * chunk.width);

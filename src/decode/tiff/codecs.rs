@@ -11,6 +11,7 @@ use weezl::{BitOrder, LzwStatus};
 use super::fax::Fax;
 use super::layout::Layout;
 use super::tags::{Tag, Tags};
+use crate::decode::allocation::zeros;
 use crate::decode::jpeg;
 use crate::decode::refusals::{damaged, truncated, unreadable};
 use crate::error::{Error, Result};
@@ -126,7 +127,8 @@ fn lzw(mut data: &[u8], length: usize) -> Result<Vec<u8>> {
         _ => Configuration::with_tiff_size_switch(BitOrder::Msb, 8),
     };
     let mut decoder = configuration.with_yield_on_full_buffer(true).build();
-    let (mut bytes, mut filled) = (vec![0; length], 0);
+    let mut bytes = zeros(length)?;
+    let mut filled = 0;
     while filled < length {
         let step = decoder.decode_bytes(data, &mut bytes[filled..]);
         (data, filled) = (&data[step.consumed_in..], filled + step.consumed_out);

@@ -23,9 +23,22 @@ pub(super) fn interpret(tags: &Tags, layout: &Layout, values: Values) -> Result<
         (Number::Unsigned | Number::Signed, _) => 255.0,
     };
     let is_negative = model == Model::WhiteIsZero;
-    let stored = Raster { size, bands, values, white, gain: 1.0, is_negative, colours, alpha };
+    let stored = Raster {
+        size,
+        bands,
+        values,
+        white,
+        gain: 1.0,
+        is_negative,
+        colours,
+        alpha,
+        stated_bits: None,
+        stated_background: None,
+    };
     match model {
-        Model::WhiteIsZero | Model::Grey | Model::Rgb => Ok(stored),
+        Model::WhiteIsZero | Model::Grey | Model::Rgb => {
+            Ok(Raster { stated_bits: stated_bits(tags, layout), ..stored })
+        }
         Model::Palette => from_palette(tags, stored, bits),
         Model::Cmyk => {
             converted(stored, |[c, m, y, k]| [c, m, y].map(|ink| ((white - ink) * (1.0 - k / white)).floor()))
@@ -35,6 +48,13 @@ pub(super) fn interpret(tags: &Tags, layout: &Layout, values: Values) -> Result<
             converted(stored, |lab| from_lab(lab, white, is_signed).map(|level| level * white))
         }
     }
+}
+
+/// Some writers give the picture's own greatest value, which says nothing of white. So only a depth's counts.
+fn stated_bits(tags: &Tags, layout: &Layout) -> Option<u8> {
+    let tag = if layout.number == Number::Unsigned { Tag::MaxSampleValue } else { Tag::SMaxSampleValue };
+    let most = tags.real(tag)?;
+    (8..=16).find(|bits| most == f64::from((1 << bits) - 1))
 }
 
 /// Refuses a missing or wrong choice of bands before they are decompressed, since there may be gigabytes.

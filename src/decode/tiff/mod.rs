@@ -22,7 +22,14 @@ pub(super) fn decode(file: &[u8], options: &Decode) -> Result<(Raster, Turned)> 
     let layout = Layout::of(&tags, options)?;
     colours::check_choice(&tags, &layout, options)?;
     let raster = colours::interpret(&tags, &layout, chunks::read(&tags, &layout)?)?;
-    let orientation = tags.number(Tag::Orientation).ok().flatten();
-    let orientation = orientation.and_then(|code| Orientation::from_exif(code.try_into().ok()?));
-    Ok((raster, Turned(orientation.unwrap_or(Orientation::NoTransforms)).under(options)))
+    Ok((raster, Turned(orientation_in(&tags).unwrap_or(Orientation::NoTransforms)).under(options)))
+}
+
+/// EXIF has a TIFF's directory. The standard stores the orientation in 16 bits, and some cameras in 32.
+pub(super) fn orientation_of_exif(exif: &[u8]) -> Option<Orientation> {
+    orientation_in(&Tags::read(exif).ok()?)
+}
+
+fn orientation_in(tags: &Tags) -> Option<Orientation> {
+    Orientation::from_exif(tags.number(Tag::Orientation).ok()??.try_into().ok()?)
 }

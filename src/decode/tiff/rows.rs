@@ -5,6 +5,7 @@ use half::f16;
 use super::layout::{Layout, Number, Predictor};
 use super::tags::Tags;
 use crate::decode::raster::Values;
+use crate::error::Result;
 
 pub(super) struct Rows<'a> {
     tags: &'a Tags<'a>,
@@ -15,14 +16,14 @@ pub(super) struct Rows<'a> {
 }
 
 impl<'a> Rows<'a> {
-    pub fn new(tags: &'a Tags, layout: &'a Layout) -> Self {
+    pub fn new(tags: &'a Tags, layout: &'a Layout) -> Result<Self> {
         let count = layout.size.area() * layout.bands;
-        let values = match (layout.number, layout.bits) {
-            (Number::Unsigned, ..=8) => Values::U8(vec![0; count]),
-            (Number::Unsigned, ..=16) => Values::U16(vec![0; count]),
-            _ => Values::F32(vec![0.0; count]),
+        let value_bytes = match (layout.number, layout.bits) {
+            (Number::Unsigned, ..=8) => 1,
+            (Number::Unsigned, ..=16) => 2,
+            _ => 4,
         };
-        Self { tags, layout, values, words: Vec::new() }
+        Ok(Self { tags, layout, values: Values::zeros(count, value_bytes)?, words: Vec::new() })
     }
 
     pub fn into_values(self) -> Values {

@@ -19,6 +19,7 @@ pub(super) enum Tag {
     SamplesPerPixel = 277,
     RowsPerStrip = 278,
     StripByteCounts = 279,
+    MaxSampleValue = 281,
     PlanarConfiguration = 284,
     T4Options = 292,
     Software = 305,
@@ -30,6 +31,7 @@ pub(super) enum Tag {
     TileByteCounts = 325,
     ExtraSamples = 338,
     SampleFormat = 339,
+    SMaxSampleValue = 341,
     JpegTables = 347,
     JpegInterchangeFormat = 513,
     YCbCrCoefficients = 529,
@@ -44,6 +46,8 @@ impl Tag {
 }
 
 const RATIONAL: u64 = 5;
+const FLOAT: u64 = 11;
+const DOUBLE: u64 = 12;
 
 pub(super) struct Tags<'a> {
     pub file: &'a [u8],
@@ -98,10 +102,11 @@ impl<'a> Tags<'a> {
             return Ok((&[], 1));
         };
         let width = match kind {
+            FLOAT | DOUBLE if !matches!(tag, Tag::SMaxSampleValue) => return Err(tag.invalid()),
             1 | 2 | 6 | 7 => 1,
             3 | 8 => 2,
-            4 | 9 | 13 => 4,
-            RATIONAL | 16..=18 => 8,
+            4 | 9 | FLOAT | 13 => 4,
+            RATIONAL | DOUBLE | 16..=18 => 8,
             _ => return Err(tag.invalid()),
         };
         let length = count.saturating_mul(width as u64);
@@ -119,6 +124,17 @@ impl<'a> Tags<'a> {
     pub fn number(&self, tag: Tag) -> Result<Option<usize>> {
         let (bytes, width) = self.bytes(tag)?;
         Ok(bytes.get(..width).map(|value| self.unsigned(value) as usize))
+    }
+
+    /// The first value of a tag that may be an integer or a float.
+    pub fn real(&self, tag: Tag) -> Option<f64> {
+        let (bytes, width) = self.bytes(tag).ok()?;
+        let bits = self.unsigned(bytes.get(..width)?);
+        Some(match self.entries.get(&(tag as u64))?.kind {
+            FLOAT => f32::from_bits(bits as u32).into(),
+            DOUBLE => f64::from_bits(bits),
+            _ => bits as f64,
+        })
     }
 
     /// `None` unless it has `N` values.

@@ -62,7 +62,7 @@ impl FolderOptions {
 
     /// As [`ImageFolder::open`].
     pub fn open(&self, root: impl AsRef<Path>) -> Result<ImageFolder> {
-        let root = root.as_ref();
+        let root = &crate::disk::expand_home(root.as_ref());
         let (tree, inventory) = self.list(root)?;
         let (classes, labels) = labels::of(&inventory.images, self).map_err(|error| error.with_file(root))?;
         let mut warnings = doubts::of_files(&tree, &inventory, self.wanted);
@@ -75,7 +75,7 @@ impl FolderOptions {
 
     /// As [`ImageFolder::unlabelled`].
     pub fn unlabelled(&self, root: impl AsRef<Path>) -> Result<Dataset<Sample<()>>> {
-        let (tree, inventory) = self.list(root.as_ref())?;
+        let (tree, inventory) = self.list(&crate::disk::expand_home(root.as_ref()))?;
         let warnings = doubts::of_files(&tree, &inventory, self.wanted);
         let labels = vec![0; inventory.images.len()];
         let listing = Listing { tree, files: inventory.images, classes: Vec::new(), labels, warnings };

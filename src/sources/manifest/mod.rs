@@ -129,10 +129,17 @@ impl Manifest {
             table.push(row as u64, columns.iter().map(|cells| &cells[row]))?;
         }
         drop(columns);
-        Contents::of(None, Parsed::of(table, id_column)?, Finder::of(folder.as_ref())?).map(Self::of)
+        Contents::of(
+            None,
+            Parsed::of(table, id_column)?,
+            Finder::of(&crate::disk::expand_home(folder.as_ref()))?,
+        )
+        .map(Self::of)
     }
 
     fn read(list: &Path, folder: &Path, id: IdColumn) -> Result<Self> {
+        let list = &crate::disk::expand_home(list);
+        let folder = &crate::disk::expand_home(folder);
         let blame = |error: Error| error.with_file(list);
         let text = lines::text_of(&tree::read_file(list)?).map_err(blame)?;
         let finder = Finder::of(folder)?;

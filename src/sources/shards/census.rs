@@ -7,59 +7,59 @@ use super::Shard;
 use super::webdataset::LeftOut;
 use crate::dataset::{Cursor, Dataset, Outline};
 use crate::error::{Error, Result};
-use crate::runtime::{Stage, Warnings};
 
-/// How many records each shard has, by its name, if a `dataset_info.json` says.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Census(pub Arc<HashMap<String, usize>>);
+pub(super) struct Census {
+    /// How many records each shard has, by its name, if a `dataset_info.json` says.
+    pub stated: Arc<HashMap<String, usize>>,
+    pub allows_missing: bool,
+}
 
-pub(super) fn warn_of(left_out: &LeftOut, shard: &Shard, warnings: &Warnings, stage: Stage) {
-    if let Some(text) = left_out.warning() {
-        warnings.raise(stage, "left out", &format!("{}: {text}", shard.shown().display()));
-    }
+/// The cure for any loss of records.
+pub(super) fn allowing(what: &str) -> String {
+    format!("call the Shards' allow_missing() to read {what}")
 }
 
 impl Census {
-    /// Records that are known to be lost are an error. An empty shard is valid, though seldom meant.
-    pub fn check(&self, shard: &Shard, count: usize, warnings: &Warnings, stage: Stage) -> Result<()> {
-        let warn =
-            |topic, text: &str| warnings.raise(stage, topic, &format!("{}: {text}", shard.shown().display()));
-        match self.0.get(shard.name()) {
-            Some(&stated) if stated != count => {
-                let text = format!(
+    /// Any number of samples may be lost, so each of these errors ends the pass.
+    pub fn check(&self, shard: &Shard, count: usize, left_out: &LeftOut) -> Result<()> {
+        let reason = match (left_out.path(), self.stated.get(shard.name())) {
+            _ if self.allows_missing => return Ok(()),
+            (Some(path), _) => {
+                format!(
+                    "the image {path} is in no record, since its name has no extension: rename such files"
+                )
+            }
+            (None, Some(&stated)) if stated != count => {
+                format!(
                     "it has {count} records, and dataset_info.json lists {stated}: prepare the dataset again"
-                );
-                if count < stated {
-                    return Err(shard.blame(Error::data(text)).ending_pass());
-                }
-                warn("long shard", &text);
+                )
             }
-            None if count == 0 => {
-                warn("empty shard", "it has no records: if it should, fetch or write it again")
-            }
-            _ => {}
-        }
-        Ok(())
+            (None, None) if count == 0 => "it has no records: fetch or write it again".to_owned(),
+            _ => return Ok(()),
+        };
+        Err(shard.blame(Error::data(format!("{reason}, or {}", allowing("what is there")))).ending_pass())
     }
 
-    /// A shard's records, checked when they end. `stage` is the one that warns.
+    /// A shard's records, checked when they end.
     pub fn counting<T: Send + 'static>(
         &self,
         records: Dataset<T>,
         shard: Shard,
         left_out: LeftOut,
-        stage: Stage,
     ) -> Dataset<T> {
         let census = self.clone();
         Dataset::stream(Outline::clone(&records.outline), move |pass, from| {
-            let (census, shard, run) = (census.clone(), shard.clone(), pass.run.clone());
-            let (mut cursor, mut count, left_out) = (records.open(pass, from)?, 0, left_out.clone());
+            let census = census.clone();
+            let shard = shard.clone();
+            let left_out = left_out.clone();
+            let mut cursor = records.open(pass, from)?;
+            let mut count = 0;
             Ok(Cursor::new(move || {
                 let record = cursor.next()?;
-                warn_of(&left_out, &shard, &run.warnings, stage);
                 match record {
                     Some(_) => count += 1,
-                    None => census.check(&shard, count, &run.warnings, stage)?,
+                    None => census.check(&shard, count, &left_out)?,
                 }
                 Ok(record)
             }))

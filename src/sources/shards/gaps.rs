@@ -1,24 +1,29 @@
 //! Finds the shards that a pattern's matches lack, by the numbers in their names.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsStr;
-use std::fs;
 use std::path::Path;
 
+use glob::Pattern;
+
 use super::Shard;
-use crate::runtime::Warning;
+use super::census::allowing;
+use super::location::expand_braces;
+use crate::error::Error;
 
 /// Shorter numbers are as likely to be those of classes.
 const LEAST_DIGITS_IN_A_COUNT: usize = 3;
+/// A name can state any total.
+const MOST_NAMES_TRIED: usize = 1 << 20;
 
 /// What the names of one set of shards share.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Series {
-    before: String,
-    /// As the names spell it, if they are `NUMBER-of-TOTAL`.
-    total: Option<String>,
+struct Series<'a> {
+    folder: Option<&'a Path>,
+    before: &'a str,
+    /// If the names are `NUMBER-of-TOTAL`.
+    total: Option<&'a str>,
     /// Tells a shard from its index, or from half a download.
-    extension: String,
+    extension: &'a str,
 }
 
 /// The numbers that a series has.
@@ -27,41 +32,57 @@ struct Found<'a> {
     /// Of the shortest.
     digits: usize,
     any_shard: &'a Shard,
+    /// What follows the number in that shard's name.
+    after: &'a str,
 }
 
-/// Local shards that exist and do not match were left out on purpose. So were all but one remote shard.
-pub(super) fn warning(shards: &[Shard]) -> Option<Warning> {
+/// A shard that `name_pattern` would not have matched was left out on purpose.
+pub(super) fn first_missing(shards: &[Shard], name_pattern: &str) -> Option<Error> {
+    // A range in braces names each shard that it wants.
+    if name_pattern.contains("..") {
+        return None;
+    }
+    let spellings = expand_braces(name_pattern).ok()?;
+    let has_wildcard = |spelling: &&String| spelling.contains(['*', '?', '[']);
+    let patterns: Vec<_> =
+        spellings.iter().filter(has_wildcard).flat_map(|text| Pattern::new(text)).collect();
+    if patterns.is_empty() {
+        return None;
+    }
+
     let mut all = BTreeMap::new();
-    for shard in shards {
-        let name = Path::new(shard.name());
-        if let Some((series, number, digits)) = name.file_name().and_then(numbered) {
-            let none = Found { numbers: BTreeSet::new(), digits, any_shard: shard };
-            let found = all.entry((name.parent(), series)).or_insert(none);
-            found.numbers.insert(number);
-            found.digits = found.digits.min(digits);
+    for (series, one) in shards.iter().filter_map(numbered) {
+        let found = all.entry(series).or_insert(Found { numbers: BTreeSet::new(), ..one });
+        found.digits = found.digits.min(one.digits);
+        found.numbers.extend(one.numbers);
+    }
+    let mut names_left = MOST_NAMES_TRIED / patterns.len();
+    for (series, found) in &all {
+        let Some((first, total)) = series.expected(found) else { continue };
+        let Found { numbers, digits, any_shard, after } = found;
+        for number in (first..first.saturating_add(total)).filter(|number| !numbers.contains(number)) {
+            names_left = names_left.checked_sub(1)?;
+            let start = format!("{}{number:0digits$}", series.before);
+            if patterns.iter().any(|pattern| pattern.matches(&format!("{start}{after}"))) {
+                let stated_total = series.total.map(|total| format!("-of-{total}")).unwrap_or_default();
+                let name = format!("{start}{stated_total}{}", series.extension);
+                let reason = format!(
+                    "there is no such shard, and the pattern finds {} of the {total}: fetch or write it again, or {}",
+                    numbers.len(),
+                    allowing("the others")
+                );
+                return Some(Error::io(any_shard.shown().with_file_name(name), reason).ending_pass());
+            }
         }
     }
-    let text = all.into_iter().find_map(|((_, series), mut found)| {
-        series.gap(&found)?;
-        match found.any_shard.local_path() {
-            Some(path) => found.numbers.extend(series.numbers_in(path.parent()?)),
-            None if shards.len() == 1 => return None,
-            None => {}
-        }
-        let (name, total) = series.gap(&found)?;
-        Some(format!(
-            "{}: there is no such shard, so its samples are left out ({} of the {total} shards missing): \
-             fetch or write it again",
-            found.any_shard.shown().with_file_name(name).display(),
-            total - found.numbers.len() as u64,
-        ))
-    })?;
-    Some(Warning::raise("missing shards", &text))
+    None
 }
 
-/// A file's series, its number there, and how many digits spell that.
-fn numbered(name: &OsStr) -> Option<(Series, u64, usize)> {
-    let (name, is_digit) = (name.to_str()?, |sign: char| sign.is_ascii_digit());
+/// A shard's series, and its number there.
+fn numbered(shard: &Shard) -> Option<(Series<'_>, Found<'_>)> {
+    let path = Path::new(shard.name());
+    let name = path.file_name()?.to_str()?;
+    let is_digit = |sign: char| sign.is_ascii_digit();
     let (start, total) = match name.rsplit_once("-of-") {
         Some((start, rest)) if start.ends_with(is_digit) && rest.starts_with(is_digit) => {
             (start, rest.split(|sign| !is_digit(sign)).next())
@@ -69,32 +90,30 @@ fn numbered(name: &OsStr) -> Option<(Series, u64, usize)> {
         _ => (name.trim_end_matches(|sign| !is_digit(sign)), None),
     };
     let before = start.trim_end_matches(is_digit);
-    let (number, after) = (&start[before.len()..], &name[start.len()..]);
-    let extension = after.find('.').map_or("", |dot| &after[dot..]).to_owned();
-    let series = Series { before: before.to_owned(), total: total.map(str::to_owned), extension };
-    Some((series, number.parse().ok()?, number.len()))
+    let number = &start[before.len()..];
+    let after = &name[start.len()..];
+    let extension = after.find('.').map_or("", |dot| &after[dot..]);
+    let found =
+        Found { numbers: [number.parse().ok()?].into(), digits: number.len(), any_shard: shard, after };
+    Some((Series { folder: path.parent(), before, total, extension }, found))
 }
 
-impl Series {
-    /// The first missing shard's name, and how many there should be in all.
-    fn gap(&self, &Found { ref numbers, digits, .. }: &Found) -> Option<(String, u64)> {
-        let (least, most, count) = (*numbers.first()?, *numbers.last()?, numbers.len() as u64);
-        let (first, total) = match &self.total {
-            // Some writers count from 1.
-            Some(total) => total.parse().ok().map(|total| (u64::from(least > 0 && most == total), total))?,
-            None if least <= 1 && digits >= LEAST_DIGITS_IN_A_COUNT && most < 2 * count => {
-                (least, most + 1 - least)
+impl Series<'_> {
+    /// The first number that it should have, and how many in all. `None` if the numbers are no count.
+    fn expected(&self, found: &Found) -> Option<(u64, u64)> {
+        let least = *found.numbers.first()?;
+        let most = *found.numbers.last()?;
+        let count = found.numbers.len() as u64;
+        match self.total {
+            Some(total) => {
+                let total = total.parse().ok().filter(|&total| count < total)?;
+                // Some writers count from 1.
+                Some((u64::from(least > 0 && most == total), total))
             }
-            None => return None,
-        };
-        let missing = (first..).find(|number| !numbers.contains(number)).filter(|_| count < total)?;
-        let after = self.total.as_ref().map_or_else(String::new, |total| format!("-of-{total}"));
-        Some((format!("{}{missing:0digits$}{after}{}", self.before, self.extension), total))
-    }
-
-    fn numbers_in(&self, folder: &Path) -> impl Iterator<Item = u64> {
-        let files = fs::read_dir(folder).into_iter().flatten().flatten();
-        let numbered = files.filter_map(|file| numbered(&file.file_name()));
-        numbered.filter(move |(series, ..)| series == self).map(|(_, number, _)| number)
+            None if least <= 1 && found.digits >= LEAST_DIGITS_IN_A_COUNT && most < 2 * count => {
+                Some((least, most + 1 - least))
+            }
+            None => None,
+        }
     }
 }

@@ -4,10 +4,10 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::path::Path;
 
-use super::Shard;
 use super::reader::Reader;
 use super::record::{Container, Record};
 use super::webdataset::LeftOut;
+use super::{Shard, compression};
 use crate::dataset::Source;
 use crate::error::{Error, Result};
 use crate::sources::files::{self, ByteLimit};
@@ -58,7 +58,9 @@ impl Index {
 
 /// As far as can be told without opening a shard.
 pub(super) fn is_possible(container: Container, shards: &[Shard]) -> bool {
-    let is_plain = |path: &Path| path.extension().is_none_or(|end| end != "gz" && end != "tgz");
+    let is_plain = |path: &Path| {
+        path.extension().is_none_or(|end| compression::EXTENSIONS.iter().all(|known| end != *known))
+    };
     container.check_random_access().is_ok()
         && shards.iter().all(|shard| shard.local_path().is_some_and(is_plain))
 }
@@ -70,7 +72,7 @@ fn local_path(shard: &Shard) -> Result<&Path> {
 }
 
 fn scan(container: Container, shard: &Shard, left_out: LeftOut) -> Result<Vec<Range<u64>>> {
-    let mut next = container.records(Reader::scanning(local_path(shard)?)?, left_out)?;
+    let mut next = container.records(Reader::scanning(local_path(shard)?, container)?, left_out)?;
     std::iter::from_fn(|| next().map(|found| found?.range).transpose()).collect()
 }
 

@@ -9,7 +9,8 @@ use std::sync::Arc;
 #[cfg(feature = "remote")]
 use super::remote::{Object, Remote};
 use super::spelling::{advised, padding_advice};
-use crate::error::secrets::{discreet_path, is_command};
+use crate::disk;
+use crate::error::secrets::{discreet_path, is_command, is_url};
 use crate::error::{Error, Result};
 use crate::sources::files;
 use crate::sources::listing::name_of;
@@ -49,7 +50,7 @@ impl<P: AsRef<Path>> From<P> for Location {
         if let Some(url) = path.as_ref().to_str().filter(|text| text.contains("://")) {
             return Remote::new(url).into();
         }
-        Self(Place::Local(path.as_ref().to_owned()))
+        Self(Place::Local(disk::expand_home(path.as_ref())))
     }
 }
 
@@ -61,9 +62,13 @@ impl From<Remote> for Location {
 }
 
 impl Location {
-    /// Whether it spells out a local file, and so asks for no other.
-    pub(super) fn is_one_file(&self) -> bool {
-        matches!(&self.0, Place::Local(path) if path.exists())
+    /// The part of the pattern that the files' own names match.
+    pub(super) fn name_pattern(&self) -> String {
+        match &self.0 {
+            Place::Local(path) => path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            #[cfg(feature = "remote")]
+            Place::Remote(remote) => remote.name_pattern().unwrap_or_default(),
+        }
     }
 
     pub(super) fn shards(self) -> Result<Vec<Shard>> {
@@ -91,6 +96,11 @@ fn local_shards(pattern: &Path) -> Result<Vec<Shard>> {
         return Err(Error::invalid("reading a URL needs feedline's `remote` feature"));
     }
     let refusal = |reason: &str| Error::invalid(reason).with_file(pattern);
+    if is_url(&text) && !pattern.exists() {
+        return Err(refusal(
+            "it is a URL that lacks a slash, as a path object leaves it: give the URL as a string",
+        ));
+    }
     if pattern.is_dir() {
         return Err(refusal("it is a folder: name its shards with a pattern, such as FOLDER/train-*"));
     }

@@ -2,6 +2,7 @@
 
 mod census;
 mod classes;
+mod compression;
 mod fields;
 mod gaps;
 mod index;
@@ -37,11 +38,12 @@ pub use self::tfrecord::TfRecordWriter;
 use self::webdataset::LeftOut;
 use super::files::ByteLimit;
 use crate::dataset::{Call, Dataset, Element, Outline, Request, ShardStream, Source, Value};
+use crate::disk;
 use crate::error::{Error, Result};
 use crate::language::spelled;
 use crate::profile::Role;
 use crate::random::hash_bytes;
-use crate::runtime::{Amount, Auto, Warning};
+use crate::runtime::{Amount, Auto};
 use crate::sample::Sample;
 
 /// Fixed, and not the number of cores, because it decides the order.
@@ -51,7 +53,8 @@ const DEFAULT_CYCLE: usize = 8;
 /// whose label is the record's other [`Fields`].
 ///
 /// A location is one file, or a pattern such as `train.tfrecord-*` or `shard-{0000..0146}.tar`.
-/// A gap in the shards' numbers, and a shard without records, are [warnings](Dataset::warnings).
+/// A gap in the shards' numbers, and a shard without records, are errors unless you
+/// [`allow_missing`](Self::allow_missing).
 ///
 /// ```
 /// use feedline::{ImageFolder, Shards, TfRecordWriter};
@@ -73,7 +76,7 @@ pub struct Shards {
     census: Census,
     /// Those that the shards do not hold themselves.
     classes: Arc<ClassNames>,
-    missing: Option<Warning>,
+    missing: Option<Error>,
     naming: Naming,
     cycle: usize,
     calls: Amount,
@@ -81,22 +84,23 @@ pub struct Shards {
 }
 
 impl Shards {
-    /// TFRecord files of `tf.train.Example`s, plain or gzipped. Checksums are verified.
+    /// TFRecord files of `tf.train.Example`s: plain, or compressed with GZIP, ZLIB or xz. Checksums are verified.
     pub fn tfrecord(location: impl Into<Location>) -> Result<Self> {
         Self::at(Container::TfRecord, location.into())
     }
 
     /// One split of a TensorFlow Datasets folder: the one that holds `dataset_info.json`. A shard
-    /// with fewer records than that lists ends the pass.
+    /// with more or fewer records than that lists ends the pass.
     pub fn tfds(folder: impl AsRef<Path>, split: &str) -> Result<Self> {
-        let (files, census) = tfrecord::tfds_shards(folder.as_ref(), split)?;
-        let classes = Arc::new(tfrecord::tfds_classes(folder.as_ref()));
+        let folder = disk::expand_home(folder.as_ref());
+        let (files, census) = tfrecord::tfds_shards(&folder, split)?;
+        let classes = Arc::new(tfrecord::tfds_classes(&folder));
         Ok(Self { census, classes, ..Self::new(Container::TfRecord, files) })
     }
 
-    /// WebDataset tar files, plain or gzipped. Neighbouring files whose names agree up to the first dot
-    /// are a record, and what follows that names its fields. An image that this makes no sample is a
-    /// [warning](Dataset::warnings) or an error.
+    /// WebDataset tar files: plain, gzip or xz. Neighbouring files whose names agree up to the first dot
+    /// are a record, and what follows that names its fields. Hidden files are left out. Any other
+    /// image that this makes no sample is a [warning](Dataset::warnings) or an error.
     pub fn webdataset(location: impl Into<Location>) -> Result<Self> {
         Self::at(Container::WebDataset, location.into())
     }
@@ -108,9 +112,9 @@ impl Shards {
     }
 
     fn at(container: Container, location: Location) -> Result<Self> {
-        let is_one_file = location.is_one_file();
+        let name_pattern = location.name_pattern();
         let files = location.shards()?;
-        let missing = if is_one_file { None } else { gaps::warning(&files) };
+        let missing = gaps::first_missing(&files, &name_pattern);
         Ok(Self { missing, ..Self::new(container, files) })
     }
 
@@ -153,6 +157,20 @@ impl Shards {
         Self { limit: ByteLimit(bytes), ..self }
     }
 
+    /// Reads what is there, though a shard is missing from its set, has no records, has another number of them than
+    /// TFDS lists, or has an image without an extension. Damage is still an error.
+    ///
+    /// ```no_run
+    /// let downloaded_so_far = feedline::Shards::tfrecord("imagenet/train-*-of-01024")?.allow_missing();
+    /// # let _ = downloaded_so_far;
+    /// # Ok::<(), feedline::Error>(())
+    /// ```
+    pub fn allow_missing(mut self) -> Self {
+        self.missing = None;
+        self.census.allows_missing = true;
+        self
+    }
+
     /// The names of a field's classes, from a TFDS folder, or from a `ClassLabel` that Hugging Face wrote
     /// to Parquet. A label is an index into these. Of remote shards, this fetches the first.
     ///
@@ -177,16 +195,16 @@ impl Shards {
 
     /// The shards themselves, to shuffle or to divide among ranks before [`read`](Self::read).
     pub fn files(&self) -> Dataset<Shard> {
-        self.dataset_of(Files(self.files.clone())).named("list shards")
+        let files = self.dataset_of(Files(self.files.clone())).named("list shards");
+        match &self.missing {
+            Some(missing) => Dataset::refused(Outline::clone(&files.outline), missing.clone()),
+            None => files,
+        }
     }
 
     fn dataset_of<T: Send + 'static>(&self, source: impl Source<Item = T>) -> Dataset<T> {
-        Dataset::from_source(source).configured(|outline| {
-            outline.surveys.push(survey::of(self.files.clone()));
-            if let Some(missing) = &self.missing {
-                outline.warnings.adopt(outline.stage(), missing);
-            }
-        })
+        Dataset::from_source(source)
+            .configured(|outline| outline.surveys.push(survey::of(self.files.clone())))
     }
 
     /// The records of these shards, interleaved in parallel.
@@ -198,13 +216,13 @@ impl Shards {
             return Dataset::refused(outline, ranks_out_of_step());
         }
         let (container, limit) = (self.container, self.limit);
-        let (census, stage) = (self.census.clone(), files.outline.stage());
+        let census = self.census.clone();
         let records = files.par_interleave(self.cycle, 1, self.calls, move |shard| {
             let left_out = LeftOut::default();
             let (opened, noted) = (shard.clone(), left_out.clone());
             let records =
                 Dataset::try_from_generator(move || container.stream(&opened, limit, noted.clone()));
-            census.counting(records, shard, left_out, stage).weighed_by(Record::heap_bytes)
+            census.counting(records, shard, left_out).weighed_by(Record::heap_bytes)
         });
         let mut outline = Outline::clone(&records.outline);
         outline.shard_stream =
@@ -226,15 +244,14 @@ impl Shards {
     /// The records with random access, so that `shuffle` is global and resuming is a seek. This
     /// reads every record's header. The shards must be local, uncompressed TFRecord or tar files.
     pub fn indexed(&self) -> Result<Dataset<Sample<Fields>>> {
-        let index = index::Index::build(self.container, &self.files, self.limit)?;
-        let counts = index.counts();
-        let records = self.dataset_of(index);
-        let (warnings, stage) = (&records.outline.warnings, records.outline.stage());
-        for (shard, (count, left_out)) in self.files.iter().zip(counts) {
-            census::warn_of(&left_out, shard, warnings, stage);
-            self.census.check(shard, count, warnings, stage)?;
+        if let Some(missing) = &self.missing {
+            return Err(missing.clone());
         }
-        Ok(self.parsed(&records))
+        let index = index::Index::build(self.container, &self.files, self.limit)?;
+        for (shard, (count, left_out)) in self.files.iter().zip(index.counts()) {
+            self.census.check(shard, count, &left_out)?;
+        }
+        Ok(self.parsed(&self.dataset_of(index)))
     }
 
     fn parsed(&self, records: &Dataset<Record>) -> Dataset<Sample<Fields>> {

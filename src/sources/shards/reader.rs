@@ -5,10 +5,9 @@ use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::Path;
 
-use flate2::read::MultiGzDecoder;
-
 use super::Shard;
-use super::tfrecord;
+use super::compression::Compression;
+use super::record::Container;
 use crate::error::{Error, Result};
 use crate::sources::files::{ByteLimit, read_exactly, truncated};
 
@@ -36,13 +35,11 @@ enum Bytes {
 }
 
 impl Reader {
-    pub fn whole(shard: &Shard, limit: ByteLimit) -> Result<Self> {
+    pub fn whole(shard: &Shard, container: Container, limit: ByteLimit) -> Result<Self> {
         let mut rest = shard.open()?;
         let start = start_of(&mut rest)?;
-        let is_compressed = is_gzip(&start);
-        let bytes = io::Cursor::new(start).chain(rest);
-        let bytes: Box<dyn Read + Send> =
-            if is_compressed { Box::new(MultiGzDecoder::new(bytes)) } else { Box::new(bytes) };
+        let compression = Compression::of(&start, container)?;
+        let bytes = compression.decompressing(io::Cursor::new(start).chain(rest));
         Ok(Self {
             bytes: Bytes::Whole(Box::new(BufReader::with_capacity(BUFFER_BYTES, bytes))),
             limit,
@@ -51,9 +48,9 @@ impl Reader {
         })
     }
 
-    pub fn scanning(path: &Path) -> Result<Self> {
+    pub fn scanning(path: &Path, container: Container) -> Result<Self> {
         let mut file = File::open(path)?;
-        if is_gzip(&start_of(&mut file)?) {
+        if Compression::of(&start_of(&mut file)?, container)? != Compression::None {
             return Err(Error::invalid(
                 "a compressed shard has no random access: use stream(), or decompress it",
             ));
@@ -122,9 +119,4 @@ impl Read for Reader {
 pub(super) fn start_of(bytes: &mut impl Read) -> io::Result<Vec<u8>> {
     let mut start = Vec::new();
     bytes.take(START_BYTES).read_to_end(&mut start).map(|_| start)
-}
-
-fn is_gzip(start: &[u8]) -> bool {
-    // A TFRecord whose first record has 559,903 bytes begins in the same way.
-    start.starts_with(&[0x1f, 0x8b, 8]) && tfrecord::stated_len(start).is_none()
 }

@@ -81,7 +81,7 @@ impl Container {
         let opened = match self {
             #[cfg(feature = "parquet")]
             Self::Parquet => super::parquet::records(&shard, limit),
-            _ => Reader::whole(&shard, limit).and_then(|reader| self.records(reader, left_out)),
+            _ => Reader::whole(&shard, self, limit).and_then(|reader| self.records(reader, left_out)),
         };
         let mut next = opened.map_err(|error| shard.blame(error).ending_pass())?;
         let found = std::iter::from_fn(move || next().transpose());

@@ -9,7 +9,7 @@ use super::reader::Reader;
 use super::record::{Body, Found, NextRecord, at_offset};
 use super::values::Values;
 use crate::error::{Error, Result};
-use crate::sources::listing::{has_image_extension, is_litter};
+use crate::sources::listing::is_litter;
 
 pub(super) const KEY_FIELD: &str = "__key__";
 /// The cure for a tar that is no WebDataset.
@@ -18,20 +18,19 @@ pub(super) const NOT_FOR_LOOSE_IMAGES: &str =
 const BLOCK_BYTES: u64 = 512;
 /// With its long name and attributes, which the tar crate reads whole, at whatever length they claim.
 const MOST_HEADER_BYTES: u64 = 1 << 20;
+const END_MARKER_BYTES: u64 = 2 * BLOCK_BYTES;
+/// An archive is padded with zeros to a multiple of its blocking, which is this or a power of two.
+const USUAL_BLOCKING_BYTES: u64 = 20 * BLOCK_BYTES;
+const LARGEST_BLOCKING_BYTES: u64 = 4 << 20;
 const MOST_FILES_A_RECORD: usize = 4096;
 
-/// The path of a shard's first image that is part of no record.
+/// The path of a shard's first image that is part of no record, since it has no extension.
 #[derive(Clone, Default)]
 pub(super) struct LeftOut(Arc<OnceLock<String>>);
 
 impl LeftOut {
-    pub fn warning(&self) -> Option<String> {
-        let path = self.0.get()?;
-        let cause =
-            if is_hidden(path) { "it is hidden, or in a hidden folder" } else { "its name has no extension" };
-        Some(format!(
-            "the image {path} is left out, with any like it, since {cause}: rename such files, or pack without them"
-        ))
+    pub fn path(&self) -> Option<&String> {
+        self.0.get()
     }
 }
 
@@ -51,13 +50,13 @@ impl Member {
 
 struct Members {
     reader: Reader,
-    /// Whether the last block read was one of the zeros that end an archive.
-    is_at_end_marker: bool,
+    /// The bytes of the empty blocks since the last entry.
+    zeros: u64,
     left_out: LeftOut,
 }
 
 pub(super) fn records(reader: Reader, left_out: LeftOut) -> NextRecord {
-    let mut members = Members { is_at_end_marker: false, reader, left_out };
+    let mut members = Members { zeros: 0, reader, left_out };
     let mut ahead = None;
     Box::new(move || {
         let Some(first) = ahead.take().map_or_else(|| members.next(), |member| Ok(Some(member)))? else {
@@ -104,11 +103,15 @@ impl Members {
     fn next(&mut self) -> Result<Option<Member>> {
         loop {
             let start = self.reader.position;
-            match self.next_entry(start).map_err(|error| at_offset(error, start))? {
+            let placed =
+                |error: Error| if error.record().is_some() { error } else { at_offset(error, start) };
+            match self.next_entry(start).map_err(placed)? {
                 Some(member) => return Ok(Some(member)),
                 // Reading on past the zeros finds concatenated archives, and checks gzip's checksum.
                 None if self.reader.position > start => {}
-                None if self.is_at_end_marker || self.reader.is_excerpt => return Ok(None),
+                None if self.zeros > 0 || self.reader.is_excerpt => {
+                    return check_zeros(self.zeros, start).map(|()| None);
+                }
                 None => {
                     return Err(at_offset(
                         Error::data("the file is truncated: the tar archive has no end marker"),
@@ -123,11 +126,19 @@ impl Members {
     fn next_entry(&mut self, start: u64) -> Result<Option<Member>> {
         // An archive for each entry, because its iterator borrows it and so cannot be kept.
         let mut archive = tar::Archive::new((&mut self.reader).take(MOST_HEADER_BYTES));
-        let Some(entry) = archive.entries()?.next().transpose().map_err(not_tar)? else {
-            self.is_at_end_marker |= self.reader.position > start;
+        let entry = archive.entries()?.next().transpose();
+        if !matches!(entry, Ok(None)) {
+            check_zeros(self.zeros, start)?;
+        }
+        let Some(entry) = entry.map_err(not_tar)? else {
+            self.zeros += self.reader.position - start;
+            // A sparse file may have terabytes more.
+            if self.zeros > END_MARKER_BYTES + LARGEST_BLOCKING_BYTES {
+                check_zeros(self.zeros, self.reader.position)?;
+            }
             return Ok(None);
         };
-        self.is_at_end_marker = false;
+        self.zeros = 0;
         let kind = entry.header().entry_type();
         if kind.is_gnu_sparse() {
             return Err(Error::data("it is a sparse file: pack without tar --sparse"));
@@ -141,8 +152,7 @@ impl Members {
         let Some((key, extension)) = key_and_extension(path).filter(|_| is_file || is_link) else {
             let start = self.reader.start_of_payload(len)?;
             self.reader.framing(padding)?;
-            // By its bytes, since macOS keeps a file's attributes under a hidden name with the same extension.
-            if (is_file && is_image(&start)) || (is_link && has_image_extension(path.as_ref())) {
+            if is_file && !is_hidden(path) && is_image(&start) {
                 self.left_out.0.get_or_init(|| path.to_owned());
             }
             return Ok(None);
@@ -156,6 +166,17 @@ impl Members {
             data: is_file.then(|| data.unwrap_or_default()),
         }))
     }
+}
+
+/// Fails unless so many zeros before `end` can be an archive's ending. A download that has only reserved its space
+/// has more.
+fn check_zeros(zeros: u64, end: u64) -> Result<()> {
+    let power_of_two = 1 << end.trailing_zeros().min(LARGEST_BLOCKING_BYTES.ilog2());
+    if zeros < END_MARKER_BYTES + USUAL_BLOCKING_BYTES.max(power_of_two) {
+        return Ok(());
+    }
+    let reason = "the tar archive is unfinished, and has zeros in place of files: copy it again";
+    Err(at_offset(Error::data(reason), end - zeros))
 }
 
 fn is_hidden(path: &str) -> bool {
@@ -174,12 +195,11 @@ fn is_image(start: &[u8]) -> bool {
 }
 
 fn not_tar(cause: std::io::Error) -> Error {
-    // The tar crate reports a bad header as `Other`, and quotes its bytes at any length.
+    // The tar crate reports a bad header as `Other`, and quotes its bytes. They may be a page that repeats a secret.
     match cause.kind() {
-        std::io::ErrorKind::Other | std::io::ErrorKind::UnexpectedEof => Error::data(format!(
-            "it is not a tar archive, or is damaged or truncated here: {:.120}",
-            cause.to_string().escape_debug().to_string()
-        )),
+        std::io::ErrorKind::Other | std::io::ErrorKind::UnexpectedEof => {
+            Error::data("it is not a tar archive, or is damaged or truncated here")
+        }
         _ => cause.into(),
     }
 }

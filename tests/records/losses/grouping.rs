@@ -2,7 +2,7 @@
 
 use feedline::{Dataset, Fields, Sample, Shards};
 
-use crate::common::{all, assert_says, assert_warns, outcome, png, write};
+use crate::common::{all, assert_refused, assert_says, assert_warns, outcome, png, write};
 use crate::harness::{Suite, tests};
 
 type Files<'a> = &'a [(&'a str, &'a [u8])];
@@ -13,8 +13,8 @@ pub fn add_to(suite: &mut Suite) {
         numbers_after_a_dot_make_one_bad_record,
         thousands_of_such_files_end_the_pass,
         a_second_image_is_a_warning_until_one_is_chosen,
-        an_image_that_no_record_has_is_a_warning,
-        litter_that_is_no_image_passes_in_silence,
+        an_image_that_no_record_has_is_an_error,
+        litter_passes_in_silence,
         other_layouts_get_their_own_cures,
     );
 }
@@ -81,31 +81,23 @@ fn a_second_image_is_a_warning_until_one_is_chosen() {
     }
 }
 
-fn an_image_that_no_record_has_is_a_warning() {
+fn an_image_that_no_record_has_is_an_error() {
     let image = png(1);
-    let cases = [
-        ("photo", "no extension"),
-        ("v1.2/photo", "no extension"),
-        (".b.jpg", "hidden"),
-        (".cache/b.jpg", "hidden"),
-    ];
-    for (name, cause) in cases {
+    for name in ["photo", "v1.2/photo"] {
         for place in 0..=2 {
             let mut files = vec![("a.png", &image[..]), ("a.cls", &b"1"[..])];
             files.insert(place, (name, &image));
-            read_both_ways(&files, |records| {
-                assert_eq!(all(&records.label("cls")).len(), 1);
-                assert_warns(&records, &["odd.tar", name, cause]);
+            with_shards(&files, |shards| {
+                let parts = ["odd.tar", name, "no extension", "allow_missing"];
+                assert_says(&outcome(&shards.stream().skip_errors(9)).1[0], &parts);
+                assert_refused(shards.indexed(), &parts);
+                assert_eq!(all(&shards.allow_missing().stream().label("cls")).len(), 1);
             });
         }
-        read_both_ways(&[(name, &image)], |records| {
-            assert_eq!(all(&records).len(), 0);
-            assert!(records.warnings()[0].to_string().contains(name));
-        });
     }
 }
 
-fn litter_that_is_no_image_passes_in_silence() {
+fn litter_passes_in_silence() {
     let (image, attributes) = (png(1), [0, 5, 0x16, 7, 0, 2, 0, 0]);
     let files = [
         ("README", &b"Photographs of cats, one for each record."[..]),
@@ -113,6 +105,7 @@ fn litter_that_is_no_image_passes_in_silence() {
         (".DS_Store", b"\0\0\0\x01Bud1"),
         ("._a.png", &attributes),
         ("a.png", &image),
+        (".ipynb_checkpoints/a.png", &image),
         ("__MACOSX/._a.png", &attributes),
     ];
     read_both_ways(&files, |records| assert_eq!((all(&records).len(), records.warnings()), (1, vec![])));

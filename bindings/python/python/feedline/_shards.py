@@ -43,7 +43,7 @@ class Shards(Replayable):
     @staticmethod
     @replayable
     def tfrecord(location: Location) -> "Shards":
-        """TFRecord files of `tf.train.Example`s, plain or gzipped."""
+        """TFRecord files of `tf.train.Example`s: plain, or compressed with GZIP, ZLIB or xz."""
         return Shards(_native.Shards.tfrecord(_checked(location)))
 
     @staticmethod
@@ -55,7 +55,7 @@ class Shards(Replayable):
     @staticmethod
     @replayable
     def webdataset(location: Location) -> "Shards":
-        """WebDataset tar files, plain or gzipped."""
+        """WebDataset tar files: plain, gzip or xz."""
         return Shards(_native.Shards.webdataset(_checked(location)))
 
     @staticmethod
@@ -83,6 +83,11 @@ class Shards(Replayable):
     def byte_limit(self, bytes: int) -> "Shards":
         """Refuses a record of more than `bytes`, as decompressed. The default is 1 GiB."""
         return Shards(self._native.byte_limit(bytes))
+
+    @replayable
+    def allow_missing(self) -> "Shards":
+        """Reads what is there, though a shard is missing from its set, is empty, or lacks records."""
+        return Shards(self._native.allow_missing())
 
     def classes(self, field: str = "label") -> list[str]:
         """The names of a field's classes, from a TFDS folder or from Parquet that Hugging Face wrote.

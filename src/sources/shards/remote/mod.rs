@@ -105,6 +105,12 @@ impl Remote {
         self.list(&url, &pattern).map_err(|error| error.with_file(shown(&url, &pattern)))
     }
 
+    pub(super) fn name_pattern(&self) -> Option<String> {
+        let url = self.url().ok()?;
+        let name = url.path().rsplit('/').next()?;
+        Some(percent_encoding::percent_decode_str(name).decode_utf8_lossy().into_owned())
+    }
+
     /// The pattern is not shown in these errors, since its credentials cannot be told apart.
     fn url(&self) -> Result<Url> {
         if is_command(&self.pattern) {

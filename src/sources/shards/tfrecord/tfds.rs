@@ -52,7 +52,7 @@ pub(in crate::sources::shards) fn tfds_shards(folder: &Path, split: &str) -> Res
     let shards = distinct(listed.iter().map(shard).collect::<Result<_>>()?)?;
     let lengths =
         shards.iter().zip(listed).filter_map(|(shard, (_, len))| Some((shard.name().to_owned(), len?)));
-    let census = Census(Arc::new(lengths.collect()));
+    let census = Census { stated: Arc::new(lengths.collect()), allows_missing: false };
     Ok((shards, census))
 }
 

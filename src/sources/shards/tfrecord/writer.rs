@@ -9,6 +9,7 @@ use tempfile::TempPath;
 
 use super::example::encode_example;
 use super::write_record;
+use crate::disk;
 use crate::error::{Error, Result};
 use crate::sample::Sample;
 
@@ -25,7 +26,7 @@ pub struct TfRecordWriter {
 impl TfRecordWriter {
     /// Shards of 1,024 samples, uncompressed.
     pub fn new(prefix: impl Into<PathBuf>) -> Self {
-        Self { prefix: prefix.into(), samples_per_shard: 1024, compresses: false }
+        Self { prefix: disk::expand_home(&prefix.into()), samples_per_shard: 1024, compresses: false }
     }
 
     /// Sets how many samples go into each shard but the last.
@@ -67,6 +68,7 @@ impl TfRecordWriter {
     }
 
     fn prepare_folder(&self) -> Result<PathBuf> {
+        disk::output_path(&self.prefix)?;
         let first = std::path::absolute(self.with_suffix("-00000-of-"))
             .map_err(|cause| Error::io(&self.prefix, cause))?;
         let folder = first.parent().unwrap_or(&first);
