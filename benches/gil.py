@@ -61,7 +61,7 @@ def main() -> None:
         model(inputs).sum().backward()
         optimizer.step()
 
-    files = feedline.ImageFolder(sys.argv[1]).dataset().repeat().decode()
+    files = feedline.ImageFolder(sys.argv[1], numeric=False).dataset().repeat().decode()
     pipelines = {
         "no function": files,
         "par_map(pure_python, 1)": files.par_map(pure_python, 1),

@@ -37,7 +37,7 @@ struct Arguments {
 fn main() -> Result<()> {
     let Arguments { folder, budget_in_mb: budget, reduced_scale, filter, cache, .. } = Arguments::parse();
     let options = if reduced_scale { Decode::new().reduced_scale() } else { Decode::new() };
-    let mut samples = ImageFolder::open(folder)?.dataset().decode_with(options);
+    let mut samples = ImageFolder::options().text_order().open(folder)?.dataset().decode_with(options);
     if let Some(megabytes) = cache {
         samples = samples.cache_up_to(megabytes * 1_000_000);
     }

@@ -78,7 +78,8 @@ pub use crate::sample::Sample;
 #[cfg(feature = "remote")]
 pub use crate::sources::Remote;
 pub use crate::sources::{
-    Fields, FolderOptions, ImageArray, ImageFolder, Location, Manifest, Shard, Shards, TfRecordWriter,
+    Column, Fields, FolderOptions, ImageArray, ImageFolder, Location, Manifest, Shard, Shards, Splits,
+    TfRecordWriter,
 };
 pub use crate::vision::{Batch, Device, Mix, Tensor, wgpu30};
 

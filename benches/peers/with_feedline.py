@@ -12,7 +12,7 @@ from timing import BATCH, CIFAR_SHAPE, SIZE, print_rate, workload_and_files
 
 def main() -> None:
     workload, files = workload_and_files()
-    folder, chosen = feedline.ImageFolder(sys.argv[2]), set(files)
+    folder, chosen = feedline.ImageFolder(sys.argv[2], numeric=False), set(files)
     indices = [index for index, name in enumerate(folder.names) if str(Path(sys.argv[2], name)) in chosen]
     samples = folder.dataset().select(indices).decode()
     recipe = Augment().flip_horizontal().flip_vertical().brightness((-0.1, 0.1)).saturation((0.75, 1.5))

@@ -112,7 +112,7 @@ fn as_array(thumbnails: &Dataset<Sample>) -> Result<Dataset<Sample>> {
 
 /// Up to `most` files, evenly spread. Misnamed files are left out, because most peers stop at one.
 pub fn real_jpegs(root: &Path, most: usize) -> Result<Dataset<Sample>> {
-    let folder = ImageFolder::open(root)?;
+    let folder = ImageFolder::options().text_order().open(root)?;
     let is_jpeg = |name: &str| {
         let mut start = [0; 2];
         File::open(root.join(name)).and_then(|mut file| file.read_exact(&mut start)).is_ok()

@@ -38,7 +38,9 @@ pub fn samples(options: &Options) -> Result<Samples> {
     println!("labels in the column \"{column}\"");
     let classes = manifest.classes(&column)?;
     let named = move |labels: Vec<usize>| labels.iter().map(|&label| classes[label].clone()).collect();
-    Ok(manifest.multi_labelled(&column)?.map_label(named))
+    // Names such as "Cessna 172" and "Cessna 208" are in no doubt as single labels.
+    let single = manifest.labelled(&column).map(|samples| samples.map_label(|label| vec![label]));
+    Ok(single.or_else(|_| manifest.multi_labelled(&column))?.map_label(named))
 }
 
 /// The column of ids, and the list.

@@ -49,12 +49,30 @@ struct Options {
     /// Numbers a folder's classes by their names' values
     #[arg(long)]
     numeric: bool,
-    /// Also takes a folder's images that have an unknown extension, or none
+    /// Numbers such classes in the order of text, as torchvision does
+    #[arg(long, conflicts_with = "numeric")]
+    text_order: bool,
+    /// Looks for an image in every file of a folder, even in each annotation
     #[arg(long)]
     any_extension: bool,
-    /// Leaves out a folder's thumbnails, recycle bins and stray copies
+    /// Takes only a folder's files that have an image's extension
+    #[arg(long, conflicts_with = "any_extension")]
+    image_extensions_only: bool,
+    /// Leaves out all that is named as thumbnails and stray copies are
     #[arg(long)]
     skip_litter: bool,
+    /// Takes a folder's thumbnails, recycle bins and stray copies too
+    #[arg(long, conflicts_with = "skip_litter")]
+    keep_litter: bool,
+    /// Leaves out a folder's inner archives, and images of kinds that cannot be read
+    #[arg(long)]
+    skip_unsupported: bool,
+    /// The code page of a zip's names, such as cp932
+    #[arg(long, value_name = "NAME")]
+    name_encoding: Option<String>,
+    /// Reads a folder's images without labels [default: if some are in no subfolder]
+    #[arg(long)]
+    unlabelled: bool,
 }
 
 #[derive(Default)]
@@ -76,7 +94,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Ok(Tally { bad: 0, warnings: 0, .. }) => 0,
         Ok(_) => 1,
         Err(error) => {
-            eprintln!("error: {error}");
+            eprintln!("error: {error}\nto try an option that it names, see --help");
             2
         }
     }

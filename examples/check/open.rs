@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use feedline::{Dataset, Fields, ImageFolder, Result, Sample, Shards};
+use feedline::{Dataset, Fields, FolderOptions, ImageFolder, Result, Sample, Shards};
 
 use super::{Options, lists};
 
@@ -64,7 +64,13 @@ fn is_tar_of_files(options: &Options, name: &str) -> bool {
     {
         return false;
     }
-    if asks_for_classes(options) || options.any_extension || options.skip_litter {
+    if asks_for_classes(options)
+        || options.any_extension
+        || options.skip_litter
+        || options.keep_litter
+        || options.skip_unsupported
+        || options.unlabelled
+    {
         return true;
     }
     let Ok(shards) = Shards::webdataset(&options.path) else { return true };
@@ -74,10 +80,10 @@ fn is_tar_of_files(options: &Options, name: &str) -> bool {
 }
 
 fn asks_for_classes(options: &Options) -> bool {
-    options.classes.is_some() || options.label_pattern.is_some() || options.numeric
+    options.classes.is_some() || options.label_pattern.is_some() || options.numeric || options.text_order
 }
 
-fn classes_in_folders(options: &Options) -> Result<Samples> {
+fn folder_options(options: &Options) -> FolderOptions {
     let mut listing = ImageFolder::options();
     if let Some(classes) = &options.classes {
         listing = listing.classes(classes);
@@ -85,23 +91,41 @@ fn classes_in_folders(options: &Options) -> Result<Samples> {
     if let Some(pattern) = &options.label_pattern {
         listing = listing.label_pattern(pattern);
     }
-    if options.numeric {
-        listing = listing.numeric();
+    if let Some(encoding) = &options.name_encoding {
+        listing = listing.name_encoding(encoding);
     }
-    if options.any_extension {
-        listing = listing.any_extension();
+    let flags: [(bool, fn(_) -> _); _] = [
+        (options.numeric, FolderOptions::numeric),
+        (options.text_order, FolderOptions::text_order),
+        (options.any_extension, FolderOptions::any_extension),
+        (options.image_extensions_only, FolderOptions::image_extensions_only),
+        (options.skip_litter, FolderOptions::skip_litter),
+        (options.keep_litter, FolderOptions::keep_litter),
+        (options.skip_unsupported, FolderOptions::skip_unsupported),
+    ];
+    for (is_set, set) in flags {
+        if is_set {
+            listing = set(listing);
+        }
     }
-    if options.skip_litter {
-        listing = listing.skip_litter();
+    listing
+}
+
+fn classes_in_folders(options: &Options) -> Result<Samples> {
+    let listing = folder_options(options);
+    let unlabelled = || Ok(listing.unlabelled(&options.path)?.map_label(|()| Vec::new()));
+    if options.unlabelled {
+        return unlabelled();
     }
     match listing.open(&options.path) {
         Ok(folder) => Ok(folder.dataset().map_label(move |class| vec![folder.classes()[class].clone()])),
-        Err(reason) if asks_for_classes(options) => Err(reason),
-        Err(reason) => {
-            let samples = listing.unlabelled(&options.path)?;
+        Err(reason)
+            if !asks_for_classes(options) && reason.to_string().contains("in no class's subfolder") =>
+        {
             println!("read without labels: {reason}");
-            Ok(samples.map_label(|()| Vec::new()))
+            unlabelled()
         }
+        Err(reason) => Err(reason),
     }
 }
 

@@ -1,15 +1,13 @@
 //! Classes' names and numbers, as folders and label lists share them.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use regex::Regex;
 use unicode_normalization::UnicodeNormalization;
 
 use super::listing::numbered;
-use crate::dataset::Dataset;
 use crate::error::{Error, Result};
-use crate::runtime::Warning;
 
 /// A larger number is an identifier, and would make millions of classes that have no sample.
 pub(super) const MOST_CLASS_INDEX: usize = 1_000_000;
@@ -17,6 +15,26 @@ pub(super) const MOST_CLASS_INDEX: usize = 1_000_000;
 /// One spelling for "é", which macOS writes as two characters and other systems as one.
 pub(super) fn composed(text: &str) -> Cow<'_, str> {
     if text.is_ascii() { Cow::Borrowed(text) } else { Cow::Owned(text.nfc().collect()) }
+}
+
+/// The same for names that a person would take for one.
+pub(super) fn appearance(name: &str) -> String {
+    let words: Vec<_> = name.split_whitespace().collect();
+    let visible: String = words.join(" ").nfkc().filter(|&sign| !is_invisible(sign)).collect();
+    visible.trim_end_matches('.').to_lowercase()
+}
+
+fn is_invisible(sign: char) -> bool {
+    sign.is_control() || matches!(sign, '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{feff}')
+}
+
+/// A few names, for a message.
+pub(super) fn some_of(names: &[impl AsRef<str>]) -> String {
+    let shown: Vec<_> = names.iter().take(5).map(|name| format!("{:?}", name.as_ref())).collect();
+    match names.len() - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
 }
 
 pub(super) struct Classes {
@@ -34,6 +52,23 @@ impl Classes {
         Ok(Self { names, indices })
     }
 
+    /// Numbers the names in their order, in one Unicode form, so that every system gives the same labels.
+    pub fn sorted<'a>(names: impl IntoIterator<Item = &'a str>) -> Result<Self> {
+        let names: BTreeSet<_> = names.into_iter().map(composed).collect();
+        Self::named(names.into_iter().map(Cow::into_owned).collect())
+    }
+
+    /// The first two classes that have one [`appearance`].
+    pub fn look_alikes(&self) -> Option<[&str; 2]> {
+        let mut seen = HashMap::new();
+        for name in &self.names {
+            if let Some(earlier) = seen.insert(appearance(name), name) {
+                return Some([earlier, name]);
+            }
+        }
+        None
+    }
+
     /// Each spelling has the index that it spells. The numbers that none spells are classes too.
     pub fn of_numbers(indices: HashMap<String, usize>) -> Self {
         let count = indices.values().max().map_or(0, |last| last + 1);
@@ -42,21 +77,6 @@ impl Classes {
 
     pub fn index_of(&self, name: &str) -> Option<usize> {
         self.indices.get(name).or_else(|| self.indices.get(&*composed(name))).copied()
-    }
-
-    /// Says which two classes a person would take for one.
-    pub fn doubt_of_twins(&self, give_the_classes: &str) -> Option<String> {
-        let mut seen = HashMap::new();
-        for name in &self.names {
-            let look: String = name.trim_end_matches('.').nfkc().filter(|sign| !sign.is_control()).collect();
-            let Some(twin) = seen.insert(look, name) else { continue };
-            return Some(if composed(twin) == composed(name) {
-                format!("two classes are spelled {name:?}, in different Unicode forms: {give_the_classes}")
-            } else {
-                format!("the classes {twin:?} and {name:?} look alike: correct one, or {give_the_classes}")
-            });
-        }
-        None
     }
 }
 
@@ -78,12 +98,4 @@ impl LabelPattern {
             _ => Err(format!("the label_pattern {} finds no class in \"{text}\"", self.0)),
         }
     }
-}
-
-/// Gives a source what was noticed on opening it.
-pub(super) fn warning_of<T>(warnings: &[Warning], source: Dataset<T>) -> Dataset<T> {
-    for warning in warnings {
-        source.outline.warnings.adopt(source.outline.stage(), warning);
-    }
-    source
 }

@@ -4,8 +4,6 @@ use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::path::Path;
 
-use image::ImageFormat;
-
 use crate::error::{Error, Result};
 
 /// Kinds that cannot be decoded are listed too, so that they are reported and not silently missed.
@@ -13,10 +11,43 @@ const IMAGE_EXTENSIONS: &[&str] = &[
     "jpg", "jpeg", "jpe", "jfif", "png", "apng", "webp", "gif", "bmp", "dib", "ppm", "pgm", "pbm", "pnm",
     "pam", "tif", "tiff", "heic", "heif", "avif", "psd", "jxl", "jp2", "j2k",
 ];
+/// Images that no decoder here reads. Cameras' raw files begin as a TIFF does, and would decode as their thumbnails.
+const UNSUPPORTED_EXTENSIONS: &[&str] = &[
+    "arw", "cr2", "cr3", "dng", "nef", "orf", "pef", "raf", "rw2", "dcm", "dicom", "exr", "hdr", "pcx",
+    "qoi", "svg", "tga",
+];
 const ARCHIVE_EXTENSIONS: &[&str] = &["zip", "tar", "tgz", "gz", "bz2", "xz", "zst", "7z", "rar"];
-/// Cameras' raw files begin as a TIFF does, and would decode as their thumbnails.
-const RAW_EXTENSIONS: &[&str] = &["arw", "cr2", "dng", "nef", "pef"];
-/// Synology's and QNAP's, Windows', macOS's, and what Linux, Python, Jupyter and photo viewers leave.
+/// What data sets keep beside their images, often one for each.
+const DATA_EXTENSIONS: &[&str] = &[
+    "txt",
+    "xml",
+    "json",
+    "jsonl",
+    "csv",
+    "tsv",
+    "yaml",
+    "yml",
+    "md",
+    "html",
+    "xmp",
+    "cls",
+    "caption",
+    "pts",
+    "mat",
+    "npy",
+    "npz",
+    "pkl",
+    "pt",
+    "pth",
+    "ckpt",
+    "h5",
+    "db",
+    "ini",
+    "log",
+    "py",
+    "identifier",
+];
+/// Synology's and QNAP's, Windows', macOS's, and what Linux, Python, Jupyter and tar leave.
 const LITTER_NAMES: &[&str] = &[
     "@eaDir",
     "#recycle",
@@ -28,31 +59,23 @@ const LITTER_NAMES: &[&str] = &[
     "$Recycle.Bin",
     "RECYCLER",
     "System Volume Information",
-    "Folder.jpg",
     "Network Trash Folder",
     "Temporary Items",
     "lost+found",
     "__pycache__",
     "ipynb_checkpoints",
     "_ipynb_checkpoints",
-    "thumbnails",
-    "Thumbnails",
-    "_thumbs",
 ];
-const LITTER_STARTS: &[&str] = &["SYNOPHOTO_", "SYNOFILE_", "AlbumArt", "PaxHeader"];
-/// How much of a file [`begins_as_an_image`] needs.
-pub(super) const SIGNATURE_BYTES: u64 = 16;
+const LITTER_STARTS: &[&str] = &["SYNOPHOTO_", "SYNOFILE_", "PaxHeader"];
 
-/// Whether a file or folder is one that an operating system or a tool leaves behind, and that is never listed.
+/// Whether a file or folder is hidden, and so is never listed.
 pub(super) fn is_litter(name: &OsStr) -> bool {
     name.as_encoded_bytes().starts_with(b".") || name == "__MACOSX"
 }
 
-/// Litter that is listed by default, since the listing is part of users' checkpoints.
+/// Whether only a tool would give a file or folder this name.
 pub(super) fn is_visible_litter(name: &str) -> bool {
-    LITTER_NAMES.contains(&name)
-        || LITTER_STARTS.iter().any(|start| name.starts_with(start))
-        || name.rsplit_once('.').is_some_and(|(stem, _)| stem.ends_with("-checkpoint"))
+    LITTER_NAMES.contains(&name) || LITTER_STARTS.iter().any(|start| name.starts_with(start))
 }
 
 fn has_extension_among(path: &Path, extensions: &[&str]) -> bool {
@@ -63,18 +86,16 @@ pub(super) fn has_image_extension(path: &Path) -> bool {
     has_extension_among(path, IMAGE_EXTENSIONS)
 }
 
+pub(super) fn has_unsupported_extension(path: &Path) -> bool {
+    has_extension_among(path, UNSUPPORTED_EXTENSIONS)
+}
+
 pub(super) fn has_archive_extension(path: &Path) -> bool {
     has_extension_among(path, ARCHIVE_EXTENSIONS)
 }
 
-/// Only signatures that no text has count: a note may well begin with "P1" or "BM".
-pub(super) fn begins_as_an_image(path: &Path, start: &[u8]) -> bool {
-    match image::guess_format(start) {
-        Ok(ImageFormat::Jpeg | ImageFormat::Png | ImageFormat::Gif | ImageFormat::WebP) => true,
-        Ok(ImageFormat::Tiff) => !has_extension_among(path, RAW_EXTENSIONS),
-        Ok(ImageFormat::Bmp) => start.get(6..10) == Some(&[0; 4]),
-        _ => false,
-    }
+pub(super) fn has_data_extension(path: &Path) -> bool {
+    has_extension_among(path, DATA_EXTENSIONS)
 }
 
 /// A relative path as text, with its parts joined by `/` on every system.

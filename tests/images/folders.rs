@@ -39,13 +39,14 @@ fn images_are_found_at_any_depth_and_litter_is_not() {
         "dog/b.JPG",
         "dog/deep/er/a.png",
         "cat/z.HEIC",
-        "cat/Thumbs.db",
         "cat/.DS_Store",
         "cat/._z.jpg",
         "__MACOSX/cat/z.jpg",
         "cat/.ipynb_checkpoints/z-checkpoint.jpg",
-        "readme.txt",
     ]);
+    for name in ["cat/Thumbs.db", "readme.txt"] {
+        fs::write(root.path().join(name), "no image").unwrap();
+    }
     let folder = ImageFolder::open(&root).unwrap();
     assert_eq!(folder.classes(), ["cat", "dog"]);
     assert!(folder.names().eq(["cat/z.HEIC", "dog/b.JPG", "dog/deep/er/a.png"]));
@@ -53,7 +54,7 @@ fn images_are_found_at_any_depth_and_litter_is_not() {
 }
 
 fn a_wrong_folder_gets_a_message_that_names_it() {
-    let root = folder_of(&["empty/notes.txt", "flat/1.jpg"]);
+    let root = folder_of(&["empty/.hidden.jpg", "flat/1.jpg"]);
     for (name, cause) in [
         ("missing", "cannot open the folder"),
         ("empty", "no images"),
@@ -73,23 +74,23 @@ fn a_class_list_keeps_labels_when_a_class_is_missing() {
 }
 
 fn a_file_deleted_after_listing_is_a_bad_sample() {
-    let root = folder_of(&["a/1.jpg", "a/2.jpg"]);
+    let root = folder_of(&["a/1.jpg", "b/2.jpg"]);
     let samples = ImageFolder::open(&root).unwrap().dataset().decode().skip_errors(1);
     fs::remove_file(root.path().join("a/1.jpg")).unwrap();
-    assert!(samples.epoch(0).map(|sample| sample.unwrap().name().to_owned()).eq(["a/2.jpg"]));
+    assert!(samples.epoch(0).map(|sample| sample.unwrap().name().to_owned()).eq(["b/2.jpg"]));
     let [error] = &samples.bad_samples()[..] else { panic!("one file is bad") };
     assert!(error.kind() == ErrorKind::Io && error.file().unwrap().ends_with("a/1.jpg"), "{error:?}");
 }
 
 fn a_changed_image_is_not_served_from_a_disk_cache() {
-    let (root, cache) = (folder_of(&["a/1.bmp", "a/2.bmp"]), tempfile::tempdir().unwrap());
+    let (root, cache) = (folder_of(&["a/1.bmp", "b/2.bmp"]), tempfile::tempdir().unwrap());
     let levels = |root: &Path| {
         let samples = ImageFolder::open(root).unwrap().dataset().decode().skip_errors(0);
         let level = |sample: feedline::Result<Sample>| sample.unwrap().image().unwrap().as_u8().unwrap()[0];
         samples.cache_on_disk(&DiskCache::new(cache.path(), "")).epoch(0).map(level).collect::<Vec<_>>()
     };
     assert_eq!([levels(root.path()), levels(root.path())], [[1, 1], [1, 1]]);
-    let file = root.path().join("a/2.bmp");
+    let file = root.path().join("b/2.bmp");
     fs::write(&file, dot(9, 1)).unwrap();
     // The same size, and a time that cannot equal the first write's on a coarse clock.
     fs::File::options().write(true).open(&file).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
@@ -97,8 +98,8 @@ fn a_changed_image_is_not_served_from_a_disk_cache() {
 }
 
 fn unequal_sizes_are_refused_with_the_cure() {
-    let root = folder_of(&["a/1.bmp", "a/2.bmp"]);
-    fs::write(root.path().join("a/2.bmp"), dot(1, 2)).unwrap();
+    let root = folder_of(&["a/1.bmp", "b/2.bmp"]);
+    fs::write(root.path().join("b/2.bmp"), dot(1, 2)).unwrap();
     let samples = ImageFolder::open(&root).unwrap().dataset();
     for (batches, cure) in [
         (samples.decode().batch(2), "give the recipe a resize or a crop"),

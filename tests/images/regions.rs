@@ -63,7 +63,7 @@ fn a_changed_file_is_indexed_anew() {
     fs::create_dir(root.path().join("pet")).unwrap();
     fs::write(&path, CAT).unwrap();
     let open = || {
-        ImageFolder::open(&root)
+        ImageFolder::open_with_classes(&root, &["pet"])
             .unwrap()
             .dataset()
             .threads(1)

@@ -16,6 +16,8 @@ pub fn add_to(suite: &mut Suite) {
         a_damaged_zip_is_named,
         a_count_of_files_that_has_wrapped_loses_none,
         a_file_past_the_limit_is_a_bad_sample,
+        deflate64_is_read,
+        names_in_a_code_page_never_merge_classes,
     );
 }
 
@@ -26,6 +28,60 @@ pub fn zip(method: CompressionMethod, members: &[(&str, Vec<u8>)]) -> Vec<u8> {
         archive.write_all(bytes).unwrap();
     }
     archive.finish().unwrap().into_inner()
+}
+
+/// With names that no flag says are UTF-8. Each member is its name, its content, and that as `method` stores it.
+fn raw_zip(method: u16, members: &[(&[u8], &[u8], &[u8])]) -> Vec<u8> {
+    let mut body = Vec::new();
+    let mut directory = Vec::new();
+    for &(name, content, stored) in members {
+        let mut checksum = flate2::Crc::new();
+        checksum.update(content);
+        let fields = [
+            [21, 0, method, 0, 33].map(u16::to_le_bytes).concat(),
+            [checksum.sum(), stored.len() as u32, content.len() as u32].map(u32::to_le_bytes).concat(),
+            [name.len() as u16, 0].map(u16::to_le_bytes).concat(),
+        ]
+        .concat();
+        let offset = (body.len() as u32).to_le_bytes();
+        directory.extend([b"PK\x01\x02\x15\0", &fields[..], &[0; 10], &offset, name].concat());
+        body.extend([b"PK\x03\x04", &fields[..], name, stored].concat());
+    }
+    let counts = [0, 0, members.len() as u16, members.len() as u16].map(u16::to_le_bytes).concat();
+    let place = [directory.len() as u32, body.len() as u32].map(u32::to_le_bytes).concat();
+    [&body[..], &directory, b"PK\x05\x06", &counts, &place, &[0; 2]].concat()
+}
+
+fn deflate64_is_read() {
+    // In fixed codes: the literal "a", and a match of 1,000 at distance 1. Deflate's longest is 258.
+    let stored = [0x4b, 0x1c, 0x2d, 0x1f, 0x00, 0x00];
+    let root = tempfile::tempdir().unwrap();
+    let path = write(root.path().join("large.zip"), raw_zip(9, &[(b"1.png", &[b'a'; 1001], &stored)]));
+    assert_eq!(all(&ImageFolder::unlabelled(&path).unwrap())[0].encoded_bytes(), Some(&[b'a'; 1001][..]));
+    write(&path, raw_zip(98, &[(b"1.png", b"", b"")]));
+    assert_says(&outcome(&ImageFolder::unlabelled(&path).unwrap()).1[0], &["unpack the archive"]);
+}
+
+fn names_in_a_code_page_never_merge_classes() {
+    // In code page 932, the second byte of ソ is a backslash.
+    let classes: [&[u8]; 3] = [b"\x83\x5c\x83\x74\x83\x40", b"\x83\x5c\x81\x5b\x83\x58", b"\x8a\xf7"];
+    let root = tempfile::tempdir().unwrap();
+    let zipped = |separator: &[u8]| {
+        let names = classes.map(|class| [class, separator, b"1.png"].concat());
+        write(
+            root.path().join("home.zip"),
+            raw_zip(0, &names.each_ref().map(|name| (&name[..], &b""[..], &b""[..]))),
+        )
+    };
+    assert!(ImageFolder::open(zipped(b"/")).unwrap().labels().eq([0, 1, 2]));
+    assert_refused(ImageFolder::open(zipped(b"\\")), &["not UTF-8", "name_encoding"]);
+    let open_in =
+        |encoding, separator| ImageFolder::options().name_encoding(encoding).open(zipped(separator));
+    for separator in [b"/", b"\\"] {
+        assert_eq!(open_in("cp932", separator).unwrap().classes(), ["ソファ", "ソース", "机"]);
+    }
+    assert_eq!(open_in("cp437", b"/").unwrap().classes(), ["â", "è≈"]);
+    assert_refused(open_in("klingon", b"/"), &["name_encoding cannot be"]);
 }
 
 fn a_zip_gives_what_its_unpacked_folder_does() {
@@ -66,7 +122,7 @@ fn a_folder_inside_a_zip_can_be_named() {
 }
 
 fn a_damaged_zip_is_named() {
-    let mut bytes = zip(CompressionMethod::Stored, &[("a/1.png", png(1)), ("a/2.png", png(2))]);
+    let mut bytes = zip(CompressionMethod::Stored, &[("a/1.png", png(1)), ("b/2.png", png(2))]);
     let root = tempfile::tempdir().unwrap();
     let open = |bytes: &[u8]| ImageFolder::open(write(root.path().join("pets.zip"), bytes));
     assert_refused(open(&bytes[..150]), &["pets.zip", "zip archive"]);
@@ -77,7 +133,7 @@ fn a_damaged_zip_is_named() {
 }
 
 fn a_file_past_the_limit_is_a_bad_sample() {
-    let members = [("a/bomb.png", vec![0; 100_000]), ("a/small.png", png(1))];
+    let members = [("a/bomb.png", vec![0; 100_000]), ("b/small.png", png(1))];
     let root = tempfile::tempdir().unwrap();
     for (name, bytes) in &members {
         write(root.path().join(name), bytes);

@@ -1,4 +1,8 @@
-//! Folders that look like a mistake, and the options that mend them: on disk, in a zip and in a tar.
+//! Folders as people and tools leave them, and the options that choose a reading: on disk, in a zip and in a tar.
+//!
+//! Sources that are open at once are compared, and tests share a process, so each test has classes of its own.
+
+mod splits;
 
 use std::path::Path;
 
@@ -6,74 +10,109 @@ use feedline::ImageFolder;
 use zip::CompressionMethod;
 
 use crate::archives::zip;
-use crate::common::{assert_refused, assert_warns, png, write};
+use crate::common::{assert_refused, levels_and_labels, png, write};
 use crate::harness::{Suite, tests};
 use crate::tars::tar;
 
 pub fn add_to(suite: &mut Suite) {
     tests!(suite.plain:
-        sound_layouts_get_no_warning,
-        one_class_is_doubted,
-        splits_and_parts_are_not_taken_for_classes_silently,
-        an_empty_class_folder_is_named,
-        numbered_folders_can_be_numbered_by_value,
-        images_with_other_extensions_can_be_taken,
-        visible_litter_stays_unless_it_is_skipped,
+        sound_layouts_open,
+        one_class_is_refused,
+        a_wrapper_is_looked_into,
+        splits_and_parts_are_no_classes,
+        an_empty_class_keeps_its_number,
+        numbered_folders_need_an_order,
+        unicode_twins_are_one_class_and_look_alikes_are_refused,
+        images_are_listed_whatever_their_extension,
+        litter_is_left_out,
+        thumbnails_without_originals_may_be_a_class,
+        no_image_is_left_out_without_a_word,
+        an_archive_that_is_unpacked_or_has_no_images_is_passed_over,
         a_list_of_classes_may_name_nested_folders,
         a_class_may_be_in_a_file_s_name,
         a_folder_without_images_says_what_it_has,
     );
+    splits::add_to(suite);
 }
 
 /// Calls `check` with a folder, a zip and a tar of these files. A `.txt` is no image.
 fn in_each_form(names: &[&str], check: impl Fn(&Path)) {
     let content = |name: &str| if name.ends_with(".txt") { b"BM P1 notes".to_vec() } else { png(1) };
-    let members: Vec<_> = names.iter().map(|&name| (name, content(name))).collect();
+    with_members(&Vec::from_iter(names.iter().map(|&name| (name, content(name)))), check);
+}
+
+fn with_members(members: &[(&str, Vec<u8>)], check: impl Fn(&Path)) {
     let root = tempfile::tempdir().unwrap();
-    for (name, bytes) in &members {
+    for (name, bytes) in members {
         write(root.path().join("data").join(name), bytes);
     }
     check(&root.path().join("data"));
-    check(&write(root.path().join("data.zip"), zip(CompressionMethod::Deflated, &members)));
-    check(&write(root.path().join("data.tar"), tar(&members)));
+    check(&write(root.path().join("data.zip"), zip(CompressionMethod::Deflated, members)));
+    check(&write(root.path().join("data.tar"), tar(members)));
 }
 
 #[track_caller]
-fn assert_quiet(folder: feedline::Result<ImageFolder>, labels: &[usize]) {
-    let folder = folder.unwrap();
-    assert_eq!((Vec::from_iter(folder.labels()), folder.dataset().warnings()), (labels.to_vec(), Vec::new()));
+fn assert_labels(folder: feedline::Result<ImageFolder>, labels: &[usize]) {
+    assert_eq!(Vec::from_iter(folder.unwrap().labels()), labels);
 }
 
-fn warns(root: &Path, parts: &[&str]) -> ImageFolder {
-    let folder = ImageFolder::open(root).unwrap();
-    assert_warns(&folder.dataset().shuffle(), parts);
-    folder
+#[track_caller]
+fn assert_names(folder: feedline::Result<ImageFolder>, names: &[&str]) {
+    assert_eq!(Vec::from_iter(folder.unwrap().names()), names);
 }
 
-fn sound_layouts_get_no_warning() {
-    let layouts: [&[&str]; 3] = [
+fn sound_layouts_open() {
+    let layouts: [&[&str]; 4] = [
         &["car/1.png", "car/1.txt", "train/1.png", "readme.txt", "__pycache__/x.txt"],
-        &["00/1.png", "10/1.png"],
-        &["1/images/1.png", "2/images/1.png"],
+        &["00/1.png", "11/1.png"],
+        &["n1/images/1.png", "n2/images/1.png"],
+        &["Annotations/1.txt", "bus/1.png", "van/1.png", "weights/best.txt"],
     ];
     for names in layouts {
-        in_each_form(names, |root| assert_quiet(ImageFolder::open(root), &[0, 1]));
+        in_each_form(names, |root| {
+            assert_eq!(ImageFolder::open(root).unwrap().classes().len(), 2);
+            assert_labels(ImageFolder::open(root), &[0, 1]);
+        });
     }
-    let names = ["bullet train/1.png", "cat/1.png", "dog/1.png", "eel/1.png", "test tube/1.png"];
-    in_each_form(&names, |root| assert_quiet(ImageFolder::open(root), &[0, 1, 2, 3, 4]));
+    let names = ["bullet train/1.png", "cup/1.png", "dam/1.png", "eel/1.png", "test tube/1.png"];
+    in_each_form(&names, |root| assert_labels(ImageFolder::open(root), &[0, 1, 2, 3, 4]));
 }
 
-fn one_class_is_doubted() {
+fn one_class_is_refused() {
     in_each_form(&["images/1.png", "images/2.png"], |root| {
-        assert!(warns(root, &["only one class", "Manifest", "unlabelled"]).labels().eq([0, 0]));
-        assert_quiet(ImageFolder::open_with_classes(root, &["images"]), &[0, 0]);
+        assert_refused(
+            ImageFolder::open(root),
+            &["only one class", "Manifest", "unlabelled", "open_with_classes"],
+        );
+        assert_refused(
+            ImageFolder::options().label_pattern("png").open(root),
+            &["label_pattern finds only one"],
+        );
+        assert_labels(ImageFolder::open_with_classes(root, &["images"]), &[0, 0]);
     });
-    let root = tempfile::tempdir().unwrap();
-    write(root.path().join("images/gull/1.png"), png(1));
-    let _ = warns(root.path(), &[&format!("open {}", root.path().join("images").display())]);
 }
 
-fn splits_and_parts_are_not_taken_for_classes_silently() {
+fn a_wrapper_is_looked_into() {
+    let members = [
+        ("birds/all/gull/1.png", png(1)),
+        ("birds/all/tern/1", png(2)),
+        ("birds/all/swan/.keep", Vec::new()),
+        ("birds/meta/list.txt", Vec::new()),
+    ];
+    with_members(&members, |root| {
+        let folder = ImageFolder::open(root).unwrap();
+        assert!(folder.names().eq(["gull/1.png", "tern/1"]));
+        assert_eq!(levels_and_labels(&folder.dataset()), [(1, 0), (2, 2)]);
+        assert_labels(ImageFolder::open_with_classes(root, &["tern", "gull"]), &[1, 0]);
+        if root.is_dir() {
+            let names = ["birds/all/gull/1.png", "birds/all/tern/1"];
+            assert_names(ImageFolder::open_with_classes(root, &["birds"]), &names);
+            assert_eq!(ImageFolder::unlabelled(root).unwrap().names().unwrap(), names);
+        }
+    });
+}
+
+fn splits_and_parts_are_no_classes() {
     let layouts = [
         (["test/a/1.png", "train/a/1.png", "valid/a/1.png"], "train"),
         (["seg_pred/1.png", "seg_test/a/1.png", "seg_train/a/1.png"], "seg_train"),
@@ -81,23 +120,31 @@ fn splits_and_parts_are_not_taken_for_classes_silently() {
     ];
     for (names, inner) in layouts {
         in_each_form(&names, |root| {
-            let cure = format!("such as {}", root.join(inner).display());
-            assert!(warns(root, &[&cure]).labels().eq([0, 1, 2]));
+            assert_refused(ImageFolder::open(root), &[&format!("such as {}", root.join(inner).display())]);
+            let classes = names.map(|name| name.split('/').next().unwrap());
+            assert_labels(ImageFolder::open_with_classes(root, &classes), &[0, 1, 2]);
         });
     }
 }
 
-fn an_empty_class_folder_is_named() {
-    in_each_form(&["ant/1.png", "bee/notes.txt", "cow/1.png"], |root| {
-        assert!(warns(root, &["\"bee\"", "open_with_classes"]).labels().eq([0, 1]));
-        assert_quiet(ImageFolder::open_with_classes(root, &["ant", "bee", "cow"]), &[0, 2]);
+fn an_empty_class_keeps_its_number() {
+    let members =
+        [("ant/1.png", png(1)), ("bee/Thumbs.db", vec![0]), ("cow/1.png", png(1)), ("doe/.keep", vec![])];
+    with_members(&members, |root| {
+        assert_eq!(ImageFolder::open(root).unwrap().classes(), ["ant", "bee", "cow", "doe"]);
+        assert_labels(ImageFolder::open(root), &[0, 2]);
+        assert_labels(ImageFolder::open_with_classes(root, &["ant", "cow"]), &[0, 1]);
+    });
+    in_each_form(&["ant/1.png", "best/notes.txt", "cow/1.png"], |root| {
+        assert_refused(ImageFolder::open(root), &["\"best\" has files but no images", "open_with_classes"]);
     });
 }
 
-fn numbered_folders_can_be_numbered_by_value() {
+fn numbered_folders_need_an_order() {
     in_each_form(&["0/1.png", "10/1.png", "2/1.png"], |root| {
-        assert!(warns(root, &["10 is before 2", "numeric"]).labels().eq([0, 1, 2]));
-        assert_quiet(ImageFolder::options().numeric().open(root), &[0, 10, 2]);
+        assert_refused(ImageFolder::open(root), &["10 is before 2", "numeric", "text_order"]);
+        assert_labels(ImageFolder::options().text_order().open(root), &[0, 1, 2]);
+        assert_labels(ImageFolder::options().numeric().open(root), &[0, 10, 2]);
         assert_eq!(ImageFolder::options().numeric().open(root).unwrap().classes().len(), 11);
     });
     in_each_form(&["0/1.png", "cat/1.png"], |root| {
@@ -105,31 +152,106 @@ fn numbered_folders_can_be_numbered_by_value() {
     });
 }
 
-fn images_with_other_extensions_can_be_taken() {
-    in_each_form(&["a/1.png", "a/2.jpg_large", "a/3", "a/4.txt", "b/1.png"], |root| {
-        assert_eq!(warns(root, &["a/3", "any_extension"]).names().len(), 2);
-        assert_warns(&ImageFolder::unlabelled(root).unwrap(), &["any_extension"]);
-        assert_quiet(ImageFolder::options().any_extension().open(root), &[0, 0, 0, 1]);
-    });
+/// In a zip, since macOS and Windows would merge such folders.
+fn unicode_twins_are_one_class_and_look_alikes_are_refused() {
+    let root = tempfile::tempdir().unwrap();
+    let zipped = |classes: [&str; 3]| {
+        let names = classes.map(|class| format!("{class}/1.png"));
+        let members = names.each_ref().map(|name| (&**name, png(1)));
+        write(root.path().join("trees.zip"), zip(CompressionMethod::Stored, &members))
+    };
+    let twins = ["e\u{301}rable", "fir", "\u{e9}rable"];
+    assert_eq!(ImageFolder::open(zipped(twins)).unwrap().classes(), ["fir", "\u{e9}rable"]);
+    assert_labels(ImageFolder::open(zipped(twins)), &[1, 0, 1]);
+    assert_labels(ImageFolder::open_with_classes(zipped(twins), &twins), &[0, 1, 2]);
+    for twin in ["Elm", "elm ", "elm.", "elm\u{200b}"] {
+        let classes = [twin, "elm", "yew"];
+        assert_refused(ImageFolder::open(zipped(classes)), &["\"elm\"", "look alike", "open_with_classes"]);
+        assert_eq!(ImageFolder::open_with_classes(zipped(classes), &classes).unwrap().classes().len(), 3);
+    }
 }
 
-fn visible_litter_stays_unless_it_is_skipped() {
+fn images_are_listed_whatever_their_extension() {
+    let names = ["a/1.png", "a/1.png.bak", "a/2.jpg_large", "a/3", "a/4.txt", "a/5.xml", "b/1.png"];
+    in_each_form(&names, |root| {
+        assert_names(ImageFolder::open(root), &["a/1.png", "a/2.jpg_large", "a/3", "a/5.xml", "b/1.png"]);
+        assert_eq!(ImageFolder::unlabelled(root).unwrap().len(), Some(5));
+        assert_eq!(ImageFolder::options().any_extension().open(root).unwrap().names().len(), 6);
+        assert_names(ImageFolder::options().image_extensions_only().open(root), &["a/1.png", "b/1.png"]);
+    });
+    let notes: Vec<_> = (0..600).map(|number| format!("a/{number:03}")).collect();
+    let mut members: Vec<_> = notes.iter().map(|name| (&**name, b"a note".to_vec())).collect();
+    members[301].1 = png(1);
+    members.push(("b/1.png", png(1)));
+    with_members(&members, |root| assert_names(ImageFolder::open(root), &["a/301", "b/1.png"]));
+}
+
+fn litter_is_left_out() {
     let names = [
         "#recycle/1.png",
         "a/1.png",
         "a/@eaDir/1.png/SYNOPHOTO_THUMB_M.jpg",
+        "a/Folder.jpg",
+        "a/thumbnails/1.png",
         "b/1-checkpoint.png",
         "b/1.png",
+        "b/AlbumArtSmall.jpg",
+        "b/border-checkpoint.png",
     ];
     in_each_form(&names, |root| {
-        assert!(warns(root, &["3 in all", "#recycle/1.png", "skip_litter"]).names().eq(names));
-        assert_quiet(ImageFolder::options().skip_litter().open(root), &[0, 1]);
+        assert_names(ImageFolder::open(root), &["a/1.png", "b/1.png", "b/border-checkpoint.png"]);
+        assert_labels(ImageFolder::open(root), &[0, 1, 1]);
+        assert_names(ImageFolder::options().skip_litter().open(root), &["a/1.png", "b/1.png"]);
+        assert_eq!(ImageFolder::options().keep_litter().unlabelled(root).unwrap().names().unwrap(), names);
+    });
+}
+
+fn thumbnails_without_originals_may_be_a_class() {
+    in_each_form(&["banners/1.png", "logos/1.png", "thumbnails/1.png"], |root| {
+        assert_refused(ImageFolder::open(root), &["thumbnails may", "skip_litter", "keep_litter"]);
+        assert_eq!(ImageFolder::options().skip_litter().open(root).unwrap().classes(), ["banners", "logos"]);
+        assert_labels(ImageFolder::options().keep_litter().open(root), &[0, 1, 2]);
+    });
+}
+
+fn no_image_is_left_out_without_a_word() {
+    let inner = [("1.png", png(1))];
+    for (name, bytes) in [
+        ("c.zip", zip(CompressionMethod::Stored, &inner)),
+        ("a/more.tar", tar(&inner)),
+        ("a/more.7z", vec![0]),
+        ("a/2.NEF", b"II*\0".to_vec()),
+        ("a/IM0001", [&[0; 128][..], b"DICM"].concat()),
+    ] {
+        with_members(&[("a/0.png", png(1)), ("b/0.png", png(1)), (name, bytes)], |root| {
+            assert_refused(ImageFolder::open(root), &[name, "skip_unsupported"]);
+            assert_refused(ImageFolder::unlabelled(root), &[name]);
+            assert_names(ImageFolder::options().skip_unsupported().open(root), &["a/0.png", "b/0.png"]);
+        });
+    }
+}
+
+fn an_archive_that_is_unpacked_or_has_no_images_is_passed_over() {
+    let images = [("a/1.png", png(1)), ("b/1.png", png(1))];
+    let beside = [
+        ("a/1.CR2", b"II*\0".to_vec()),
+        ("a.tar.gz", vec![0]),
+        ("b/b.tar", tar(&images[1..])),
+        ("labels.csv.gz", vec![0]),
+        ("model.pth.tar", vec![0]),
+    ];
+    with_members(&[&images[..], &beside].concat(), |root| {
+        if root.is_dir() {
+            write(root.join("download.zip"), zip(CompressionMethod::Stored, &images));
+            write(root.join("notes.zip"), zip(CompressionMethod::Stored, &[("1.txt", vec![0])]));
+        }
+        assert_names(ImageFolder::open(root), &["a/1.png", "b/1.png"]);
     });
 }
 
 fn a_list_of_classes_may_name_nested_folders() {
     in_each_form(&["a/airfield/1.png", "a/arena/hockey/1.png", "b/bar/deep/1.png"], |root| {
-        assert_quiet(
+        assert_labels(
             ImageFolder::open_with_classes(root, &["b", "/a/arena/hockey", "a/airfield"]),
             &[2, 1, 0],
         );
@@ -141,20 +263,20 @@ fn a_list_of_classes_may_name_nested_folders() {
 }
 
 fn a_class_may_be_in_a_file_s_name() {
-    in_each_form(&["cat.0.jpg", "cat.1.jpg", "dog.0.jpg"], |root| {
+    in_each_form(&["hen.0.jpg", "hen.1.jpg", "pig.0.jpg"], |root| {
         assert_refused(ImageFolder::open(root), &["Manifest", "label_pattern", "unlabelled"]);
         let by_name = ImageFolder::options().label_pattern(r"(\w+)\.\d");
-        assert_quiet(by_name.open(root), &[0, 0, 1]);
-        assert_quiet(by_name.classes(&["dog", "cat"]).open(root), &[1, 1, 0]);
+        assert_labels(by_name.open(root), &[0, 0, 1]);
+        assert_labels(by_name.classes(&["pig", "hen"]).open(root), &[1, 1, 0]);
         assert_refused(
-            ImageFolder::options().label_pattern("cat").open(root),
-            &["no class in \"dog.0.jpg\""],
+            ImageFolder::options().label_pattern("hen").open(root),
+            &["no class in \"pig.0.jpg\""],
         );
     });
 }
 
 fn a_folder_without_images_says_what_it_has() {
-    in_each_form(&["a/1.mpo"], |root| assert_refused(ImageFolder::open(root), &["a/1.mpo", "any_extension"]));
+    in_each_form(&["a/1.dcm"], |root| assert_refused(ImageFolder::open(root), &["a/1.dcm", "convert"]));
     let root = tempfile::tempdir().unwrap();
     let outer = write(root.path().join("all.zip"), zip(CompressionMethod::Stored, &[("train.zip", vec![0])]));
     assert_refused(ImageFolder::open(outer), &["holds train.zip", "unpack"]);

@@ -1,11 +1,14 @@
 //! Label lists that are no CSV file with a header, and columns in memory.
 
+mod cells;
+mod ids;
+
 use feedline::{Manifest, Result};
 use tempfile::TempDir;
 use zip::CompressionMethod;
 
 use crate::archives::zip;
-use crate::common::{all, assert_refused, assert_says, assert_warns, levels_and_labels, outcome, png, write};
+use crate::common::{all, assert_refused, assert_says, levels_and_labels, outcome, png, write};
 use crate::harness::{Suite, tests};
 use crate::tars::tar;
 
@@ -22,10 +25,15 @@ pub fn add_to(suite: &mut Suite) {
         blank_cells_are_missing_values,
         decimal_commas_are_read_where_they_are_certain,
         json_arrays_are_several_labels_or_values,
-        doubtful_labels_get_a_warning,
+        doubtful_labels_are_refused,
+        a_list_that_is_cut_off_is_refused,
+        an_integer_is_a_position,
+        foreign_bytes_matter_only_where_they_are_read,
         each_row_in_memory_is_a_sample,
         a_long_list_keeps_its_order_and_names_its_first_fault,
     );
+    cells::add_to(suite);
+    ids::add_to(suite);
 }
 
 const PHOTOS: [(&str, u8); 7] = [
@@ -93,6 +101,8 @@ fn every_way_of_saving_every_kind_of_list_gives_the_same_samples() {
         ("id,label,note\na_1.png,1,\n\u{feff}id,label,note\nb_2.png,0,x\nPETS/c_3.png,1,\n", "0", "label"),
         ("# file,label\na_1.png,1\n# and, then\nb_2.png,0\n#note\nc_3.png,1\n", "file", "label"),
         (json, "file_name", "label"),
+        (&format!("[\n{}]\n", json.replacen("}\n", "},\n", 2)), "file_name", "label"),
+        ("0,1\na_1.png,1.0e+00\nb_2.png,0.000e+00\nc_3.png,1E+00\n", "0", "1"),
     ];
     for (list, id, label) in lists {
         let utf_16 = format!("\u{feff}{list}").encode_utf16().flat_map(u16::to_le_bytes).collect();
@@ -126,8 +136,7 @@ fn a_first_row_whose_image_is_missing_is_no_header() {
     assert_refused(open(&root, "gone,cat\nbare,dog\n", "0"), &["line 1", "a header or a row"]);
     assert_refused(open(&root, "a_1.png 1\n", "file"), &["no row is a header", "open_by_position"]);
     assert_refused(open(&root, "a_1.png 1\n", "7"), &["list.txt", "line 1"]);
-    assert_warns(&open(&root, "3\nBald\na_1.png 1\n", "0").unwrap().unlabelled(), &["count of 3", "has 1"]);
-    assert_warns(&open(&root, "a_1.png,x\nb_2.png,c_3\n", "x").unwrap().unlabelled(), &["line 1", "a_1.png"]);
+    assert_refused(open(&root, "a_1.png,x\nb_2.png,c_3\n", "x"), &["line 1", "a_1.png", "open_by_position"]);
 }
 
 fn a_hash_begins_a_comment_unless_it_begins_a_name() {
@@ -155,7 +164,7 @@ fn a_missing_cell_never_moves_its_neighbours() {
         assert_refused(open(&root, list, id), &[line, "cells between spaces"]);
     }
     let tabs = open(&root, "a_1.png\t1\t2\nb_2.png\t\t3\n", "0").unwrap();
-    assert_eq!(values(&tabs, &["1", "2"]), "[[1.0, 2.0], [NaN, 3.0]]");
+    assert_eq!(values(&tabs.missing_value(f64::NAN), &["1", "2"]), "[[1.0, 2.0], [NaN, 3.0]]");
 }
 
 fn ids_and_labels_may_have_spaces() {
@@ -163,9 +172,11 @@ fn ids_and_labels_may_have_spaces() {
     assert_eq!(samples(open(&root, "my photo.png 1\na_1.png 0\n", "0"), "1"), [(4, 1), (1, 0)]);
     let planes = open(&root, "a_1 Cessna 172\nb_2 DC-8\nc_3 Global Express\n", "0").unwrap();
     assert_eq!(planes.classes("1").unwrap(), ["Cessna 172", "DC-8", "Global Express"]);
-    let pairs = open(&root, "a_1 sea sky\nb_2 sea cow\n", "0").unwrap();
-    assert_warns(&pairs.labelled("1").unwrap(), &["first word"]);
-    assert_eq!(pairs.label_separator(' ').labels("1").unwrap(), [[1, 2], [0, 1]]);
+    let pairs = open(&root, "a_1 red sun\nb_2 red car\n", "0").unwrap();
+    assert_refused(pairs.labelled(1), &["line 1", "first word", "with_classes"]);
+    assert_eq!(pairs.clone().with_classes(&["red"]).labels(1).unwrap(), [[0], [0]]);
+    assert_eq!(pairs.clone().with_classes(&["red car", "red sun"]).labels(1).unwrap(), [[1], [0]]);
+    assert_eq!(pairs.label_separator(' ').labels(1).unwrap(), [[1, 2], [0, 1]]);
     let tags = open(&root, "a_1 1 5 7\nb_2 2\nc_3 0 2\nbare\n", "0").unwrap();
     assert_refused(tags.labelled("1"), &["label_separator"]);
     assert_eq!(tags.label_separator(' ').labels("1").unwrap(), [vec![1, 5, 7], vec![2], vec![0, 2], vec![]]);
@@ -183,7 +194,15 @@ fn a_class_may_be_part_of_a_cell() {
 fn names_match_in_either_unicode_form() {
     let root = photos();
     let list = open(&root, "id,kind\nCaf\u{e9},th\u{e9}\na_1,the\u{301}\nb_2,eau\n", "id").unwrap();
-    assert_warns(&list.labelled("kind").unwrap(), &["Unicode", "with_classes"]);
+    assert_eq!(samples(Ok(list.clone()), "kind"), [(6, 1), (1, 1), (2, 0)]);
+    for maple in ["\u{e9}rable", "e\u{301}rable"] {
+        let trees = open(&root, format!("id,tree\na_1,{maple}\nb_2,orme\n"), "id").unwrap();
+        assert_eq!(trees.classes("tree").unwrap(), ["orme", "\u{e9}rable"]);
+    }
+    assert_eq!(
+        list.clone().with_classes(&["eau", "the\u{301}", "th\u{e9}"]).labels("kind").unwrap(),
+        [[2], [1], [0]]
+    );
     assert_eq!(samples(Ok(list.with_classes(&["eau", "the\u{301}"])), "kind"), [(6, 1), (1, 1), (2, 0)]);
 }
 
@@ -208,11 +227,14 @@ fn the_list_and_the_images_may_be_in_archives() {
 fn blank_cells_are_missing_values() {
     let root = photos();
     let list = open(&root, "id,x,y\na_1,1.0,\nb_2,N/A,-1.0\nc_3,TRUE\na_1,1,\n", "id").unwrap();
-    assert_eq!(values(&list, &["x", "y"]), "[[1.0, NaN], [NaN, -1.0], [1.0, NaN]]");
-    assert_warns(&list.valued(&["x"]).unwrap(), &["list.txt", "line 3", "blank", "missing_value"]);
+    assert_refused(list.valued(&["x"]), &["list.txt", "line 3", "\"x\"", "blank", "missing_value"]);
+    assert_refused(list.valued(&["y"]), &["line 2", "blank"]);
+    assert_eq!(
+        values(&list.clone().missing_value(f64::NAN), &["x", "y"]),
+        "[[1.0, NaN], [NaN, -1.0], [1.0, NaN]]"
+    );
     let filled = list.missing_value(0.5);
     assert_eq!(values(&filled, &["x", "y"]), "[[1.0, 0.5], [0.5, -1.0], [1.0, 0.5]]");
-    assert_eq!(filled.valued(&["x"]).unwrap().warnings(), []);
 }
 
 fn decimal_commas_are_read_where_they_are_certain() {
@@ -232,39 +254,73 @@ fn decimal_commas_are_read_where_they_are_certain() {
 
 fn json_arrays_are_several_labels_or_values() {
     let root = photos();
-    let rows = "{\"id\": \"a_1\", \"o\": {\"tags\": [\"sky\", \"sea\"]}, \"p\": [0.5, null, 2], \"q\": [1]}\n\n\
+    let rows = "{\"id\": \"a_1\", \"o\": {\"tags\": [\"sky\", \"sea\"]}, \"p\": [0.5, NaN, 2], \"q\": [1]}\n\n\
                 {\"id\": \"b_2\", \"o\": {\"tags\": []}, \"p\": null, \"q\": [1, 2]}\n";
-    let list = open(&root, rows, "id").unwrap();
+    let list = open(&root, rows, "id").unwrap().missing_value(f64::NAN);
     assert_eq!(list.labels("o.tags").unwrap(), [vec![0, 1], vec![]]);
     assert_eq!(values(&list, &["p"]), "[[0.5, NaN, 2.0], [NaN, NaN, NaN]]");
     assert_refused(list.valued(&["q"]), &["line 1", "has 1 numbers, and another 2"]);
     assert_refused(list.labelled("p"), &["line 1", "no class index"]);
     assert_refused(open(&root, "{\"id\": \"a_1\"}\n\n{\"n\": 1}\n", "id"), &["line 3", "id is empty"]);
     assert_refused(open(&root, "{\"id\": \"a_1\"}\n{\"id\": \n", "id"), &["list.txt", "no JSON object"]);
-    assert_refused(open(&root, "[\n{\"id\": \"a_1\"}]", "id"), &["line 1", "no array around them"]);
+    assert_refused(open(&root, "[\n{\"id\": \"a_1\"},\n{\n\"n\": 1}]", "id"), &["line 3", "id is empty"]);
+    assert_refused(
+        open(&root, "[\n{\"id\": \"a_1\"},\n{\n\"n\": none}]", "id"),
+        &["line 4", "no JSON object"],
+    );
+    // Each row has keys of its own.
+    let sparse =
+        String::from_iter((0..5000).map(|row| format!("{{\"k{row}\": {row}, \"id\": \"{row}/../a_1\"}}\n")));
+    let sparse = open(&root, sparse + "{\"id\": \"c_3\"}", "id").unwrap().labels("k4500").unwrap();
+    assert!(sparse[4500] == [4500] && sparse.concat().len() == 1);
     assert_refused(open(&root, rows, "0"), &["no order"]);
 }
 
-fn doubtful_labels_get_a_warning() {
+fn doubtful_labels_are_refused() {
     let root = photos();
-    let list = open(&root, "id,same,from_1\na_1,0,1\nb_2,0,2\n", "id").unwrap();
-    assert_warns(&list.labelled("same").unwrap(), &["list.txt", "only one class"]);
-    for (rows, said) in [
-        ("a_1,2.0e+00\nb_2,1.0e+01\n", "exponents"),
-        ("a_1,0|1\nb_2,1|0\n", "one-hot"),
-        ("0,1\na_1,0\n", "pandas' header"),
-    ] {
-        assert_warns(
-            &open(&root, rows, "0").unwrap().label_separator('|').multi_labelled("1").unwrap(),
-            &[said],
-        );
+    let list = open(&root, "id,same,zero,from_1\na_1,owl,0,1\nb_2,owl,0,2\n", "id").unwrap();
+    assert_refused(list.labelled("same"), &["list.txt", "only one class", "with_classes"]);
+    assert_eq!(samples(Ok(list.clone().with_classes(&["owl"])), "same"), [(1, 0), (2, 0)]);
+    assert_eq!(samples(Ok(list.clone()), "zero"), [(1, 0), (2, 0)]);
+    assert_eq!(samples(Ok(list), "from_1"), [(1, 1), (2, 2)]);
+    for twin in ["cat.", "cat\0", "ｃａｔ", "Cat"] {
+        let twins = open(&root, format!("a_1,cat\nb_2,{twin}\nc_3,cat\n"), "0").unwrap();
+        assert_refused(twins.labelled(1), &["line 2", "with_classes"]);
+        assert_eq!(twins.with_classes(&["cat", twin]).labels(1).unwrap(), [[0], [1], [0]]);
     }
-    for twin in ["cat.", "cat\0", "ｃａｔ"] {
-        let twins = open(&root, format!("a_1,cat\nb_2,{twin}\n"), "0").unwrap();
-        assert_warns(&twins.labelled("1").unwrap(), &["\"cat\"", "look alike"]);
-    }
-    assert_warns(&list.labelled("from_1").unwrap(), &["from 1 to 2", "3 classes"]);
-    assert_eq!(list.with_classes(&["1", "2"]).labelled("from_1").unwrap().warnings(), []);
+}
+
+fn a_list_that_is_cut_off_is_refused() {
+    let root = photos();
+    assert_refused(open(&root, "3\nBald\na_1.png 1\n", "0"), &["line 1", "count of 3", "has 1"]);
+    assert_refused(open(&root, "id,x,tags\na_1,1,sky\nb_2,1", "id"), &["line 3", "cut off"]);
+    assert_refused(open(&root, "[{\"id\": \"a_1\"},\n", "id"), &["line 2", "cut off"]);
+    assert_refused(open(&root, "[{\"id\": \"a_1\"},\n{\"id", "id"), &["line 2", "cut off"]);
+    assert_eq!(open(&root, "id,x,tags\na_1,1\nb_2,1", "id").unwrap().names().len(), 2);
+}
+
+fn an_integer_is_a_position() {
+    let root = photos();
+    let list = open(&root, "id,0,1,2\na_1,1,0,0\nb_2,0,1,0\n", "id").unwrap();
+    let by_position = levels_and_labels(&list.valued(&[1, 2, 3]).unwrap());
+    assert_eq!(by_position, [(1, vec![1.0, 0.0, 0.0]), (2, vec![0.0, 1.0, 0.0])]);
+    assert_eq!(values(&list, &["0", "1", "2"]), "[[1.0, 0.0, 0.0], [0.0, 1.0, 0.0]]");
+    assert_eq!(
+        (list.labels(1).unwrap(), list.labels("1").unwrap()),
+        (vec![vec![1], vec![0]], vec![vec![0], vec![1]])
+    );
+    assert_refused(list.valued(&["1", "2", "3"]), &["\"1\" is a column's name", "positions as integers"]);
+    assert_refused(list.labelled(4), &["no column 4", "from 0 to 3"]);
+}
+
+fn foreign_bytes_matter_only_where_they_are_read() {
+    let root = photos();
+    let list = open(&root, b"id;n;note;Gr\xf6\xdfe\r\na_1;1;;\r\nb_2;0;gr\xfcn;\r\n", "id").unwrap();
+    assert_eq!(samples(Ok(list.clone()), "n"), [(1, 1), (2, 0)]);
+    assert_refused(list.multi_labelled("note"), &["line 3", "UTF-8"]);
+    assert_refused(list.valued(&["Gr\u{f6}\u{df}e"]), &["line 1", "UTF-8"]);
+    assert_refused(open(&root, b"id,n\na_1,1\ncaf\xe9,0\n", "id"), &["line 3", "UTF-8"]);
+    assert_refused(open(&root, b"\x1f\x8b\x08\0", "id"), &["unpack it"]);
 }
 
 fn each_row_in_memory_is_a_sample() {

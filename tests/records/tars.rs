@@ -5,9 +5,7 @@ use std::fs;
 use feedline::ImageFolder;
 use tar::{Builder, EntryType, Header};
 
-use crate::common::{
-    assert_refused, assert_says, assert_warns, fixture, levels_and_labels, outcome, png, write,
-};
+use crate::common::{assert_refused, assert_says, fixture, levels_and_labels, outcome, png, write};
 use crate::harness::{Suite, tests};
 
 pub fn add_to(suite: &mut Suite) {
@@ -16,6 +14,7 @@ pub fn add_to(suite: &mut Suite) {
         a_tar_inside_a_tar_is_a_folder,
         links_are_followed_within_a_tar,
         a_tar_that_is_cut_anywhere_is_refused,
+        zeros_in_place_of_files_are_refused,
         a_compressed_tar_gets_the_command_that_unpacks_it,
         a_tar_that_is_written_to_ends_the_pass,
     );
@@ -73,9 +72,9 @@ fn a_tar_inside_a_tar_is_a_folder() {
     assert_eq!(levels_and_labels(&folder.dataset()), Vec::from_iter(expected));
 
     let beside_images = [members[0].clone(), ("cat/1.png", png(1)), ("dog/1.png", png(2))];
-    assert_warns(&open(&beside_images).unwrap().dataset(), &["n39.tar", "left out"]);
+    assert_refused(open(&beside_images), &["n39.tar", "left out"]);
     members.push(("model.pth.tar", vec![7; 2000]));
-    assert_warns(&open(&members).unwrap().dataset(), &["model.pth.tar", "left out"]);
+    assert_eq!(open(&members).unwrap().names().len(), 80);
     members[0].1.truncate(700);
     assert_refused(open(&members), &["train.tar", "n39.tar", "truncated"]);
 }
@@ -96,10 +95,10 @@ fn links_are_followed_within_a_tar() {
     }
     let root = tempfile::tempdir().unwrap();
     let path = write(root.path().join("links.tar"), archive.into_inner().unwrap());
-    let samples = ImageFolder::open(path).unwrap().dataset();
+    assert_refused(ImageFolder::open(&path), &["c is a link", "skip_unsupported"]);
+    let samples = ImageFolder::options().skip_unsupported().open(path).unwrap().dataset();
     assert_eq!(levels_and_labels(&samples.take(3)), [(1, 0), (1, 0), (1, 1)]);
     assert_says(&outcome(&samples).1[0], &["links.tar/b/2.png", "is a link"]);
-    assert_warns(&samples, &["c is another archive, or a link"]);
 }
 
 fn a_tar_that_is_cut_anywhere_is_refused() {
@@ -114,6 +113,28 @@ fn a_tar_that_is_cut_anywhere_is_refused() {
     let mut damaged = whole.clone();
     damaged[1025] ^= 1;
     assert_refused(open(&damaged), &["damaged or truncated at byte 1024"]);
+}
+
+/// A download that has only reserved its space has them.
+fn zeros_in_place_of_files_are_refused() {
+    let names: Vec<_> = (0..99).map(|number| format!("{number}.png")).collect();
+    let whole = tar(&Vec::from_iter(names.iter().map(|name| (&**name, png(1)))));
+    let root = tempfile::tempdir().unwrap();
+    let count = |bytes: &[u8]| {
+        ImageFolder::unlabelled(write(root.path().join("a.tar"), bytes)).map(|files| files.len())
+    };
+    // Each member is a header and one block.
+    for end in [31 * 1024, whole.len()] {
+        let mut unfinished = whole.clone();
+        unfinished[10 * 1024..end].fill(0);
+        assert_refused(count(&unfinished), &["unfinished at byte 10240", "zeros"]);
+    }
+    for record in [10_240, 1 << 16, 1 << 20] {
+        let mut padded = whole.clone();
+        padded.resize(whole.len().next_multiple_of(record), 0);
+        assert_eq!(count(&padded).unwrap(), Some(99));
+        assert_eq!(count(&[padded, tar(&[("more.png", png(1))])].concat()).unwrap(), Some(100));
+    }
 }
 
 fn a_compressed_tar_gets_the_command_that_unpacks_it() {

@@ -16,7 +16,12 @@ fn a_file_that_changes_mid_epoch_is_read_as_it_is_then(device: &Device) {
     write_levels(root.path(), 200);
     let file = |level: usize| root.path().join(format!("all/{level:03}.jpg"));
     // One thread and no memory to read ahead in, so that the last files are still unread after a batch.
-    let samples = ImageFolder::open(&root).unwrap().dataset().threads(1).memory_budget(100_000).decode();
+    let samples = ImageFolder::open_with_classes(&root, &["all"])
+        .unwrap()
+        .dataset()
+        .threads(1)
+        .memory_budget(100_000)
+        .decode();
     let batches = samples.batch(16).augment_on(device, &Augment::new().center_crop([1, 1]).grayscale(1));
     assert_eq!(batches.epoch(0).map(Result::unwrap).count(), 13);
 

@@ -23,7 +23,7 @@ def levels_and_labels(samples):
 def write(root, names):
     for name in names:
         (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_bytes(png(1))
+        (root / name).write_bytes(b"no image" if name.endswith((".txt", ".7z")) else png(1))
 
 
 @pytest.mark.parametrize("table_of", [dict, lambda columns: pd.DataFrame(columns, index=[7, 5, 3]), pa.table])
@@ -70,31 +70,73 @@ def test_a_wrong_table_is_explained(levels):
 @pytest.mark.parametrize(
     ("names", "said", "cure", "flags", "labels"),
     [
-        (["a/1.png", "b/x.txt.gz/.hidden", "c/1.png"], "classes=", {"classes": list("abc")}, "--classes=a,b,c", [0, 2]),
+        (["a/1.png", "b/x.txt", "c/1.png"], "classes=", {"classes": list("abc")}, "--classes=a,b,c", [0, 2]),
         (["10/1.png", "9/1.png"], "numeric=True", {"numeric": True}, "--numeric", [10, 9]),
+        (["10/1.png", "9/1.png"], "numeric=False", {"numeric": False}, "--text-order", [0, 1]),
         (
-            ["a/1.png", "b/1.png", "b/2.mpo"],
-            "any_extension=True",
-            {"any_extension": True},
-            "--any-extension",
-            [0, 1, 1],
+            ["a/1.png", "b/1.png", "c.7z"],
+            "skip_unsupported=True",
+            {"skip_unsupported": True},
+            "--skip-unsupported",
+            [0, 1],
         ),
-        (["@eaDir/1.png", "a/1.png", "b/1.png"], "skip_litter=True", {"skip_litter": True}, "--skip-litter", [0, 1]),
+        (["_thumbs/1.png", "a/1.png", "b/1.png"], "skip_litter=True", {"skip_litter": True}, "--skip-litter", [0, 1]),
+        (["_thumbs/1.png", "a/1.png"], "skip_litter=False", {"skip_litter": False}, "--keep-litter", [0, 1]),
         (["t/a.0.png", "t/b.0.png"], "label_pattern=", {"label_pattern": "/(.)"}, "--label-pattern=/(.)", [0, 1]),
     ],
 )
-def test_a_warning_s_cure_works_in_python_and_in_check(names, said, cure, flags, labels, tmp_path, recwarn):
+def test_a_refusal_s_cure_works_in_python_and_in_check(names, said, cure, flags, labels, tmp_path):
     write(tmp_path / "data", names)
-    ImageFolder(tmp_path / "data").dataset().shuffle()
-    [warning] = recwarn
-    assert (warning.category, warning.filename, said in str(warning.message)) == (feedline.DataWarning, __file__, True)
+    with pytest.raises(feedline.InvalidError, match=said):
+        ImageFolder(tmp_path / "data")
     assert pickle.loads(pickle.dumps(ImageFolder(tmp_path / "data", **cure))).labels == labels
-    assert len(recwarn) == 1
 
-    for path in (tmp_path / "data", shutil.make_archive(tmp_path / "data", "tar", tmp_path / "data")):
-        code, printed = command("check", path)
-        assert (code, said in printed) == (1, True), printed
-        assert command("check", path, flags)[0] == 0
+    code, printed = command("check", tmp_path / "data")
+    assert (code, said in printed) == (2, True), printed
+    assert command("check", shutil.make_archive(tmp_path / "data", "tar", tmp_path / "data"), flags)[0] == 0
+
+
+def test_arguments_choose_the_other_listing(tmp_path):
+    write(tmp_path, ["@eaDir/1.png", "a/1.png", "b/1.png", "b/2.mpo"])
+    assert ImageFolder(tmp_path).names == ["a/1.png", "b/1.png", "b/2.mpo"]
+    assert ImageFolder(tmp_path, any_extension=False, skip_litter=False).names == ["@eaDir/1.png", "a/1.png", "b/1.png"]
+
+
+def test_splits_share_their_classes(tmp_path, monkeypatch):
+    write(tmp_path, ["train/ant/1.png", "train/bee/1.png", "train/cow/1.png", "val/ant/1.png", "val/cow/1.png"])
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(feedline.InvalidError, match='lacks "bee".*classes=.*ImageFolder.splits'):
+        ImageFolder("val")
+    train, val, test = ImageFolder.splits(".")
+    unlabelled = ImageFolder.unlabelled("val")
+    monkeypatch.chdir(tmp_path / "train")
+    assert (train.labels, val.classes, test) == ([0, 1, 2], ["ant", "bee", "cow"], None)
+    assert pickle.loads(pickle.dumps(val.dataset())).labels == [0, 2]
+    assert pickle.loads(pickle.dumps(unlabelled)).names == val.names
+
+
+def test_a_table_that_lacks_a_class_of_an_open_one_is_refused(levels):
+    table = pd.DataFrame({"id": ["01", "02", "03"], "tree": ["ash", "elm", "oak"]})
+    train = Manifest.from_columns(table, levels, "id").labelled("tree").shuffle()
+    with pytest.raises(feedline.InvalidError, match='lacks "elm".*classes='):
+        Manifest.from_columns(table[::2], levels, "id").labelled("tree")
+    del train
+    assert Manifest.from_columns(table[::2], levels, "id").labelled("tree").labels == [0, 1]
+
+
+def test_what_pandas_writes_is_read(levels, tmp_path):
+    tags = [["it's", 'a "b"'], np.array(["x", "y, z"]), ("x",), list(np.array(["x", "\u00e9"]))]
+    table = pd.DataFrame({"id": [7, 2, 3, 4], "tags": tags, "soft": list(np.eye(4) / 3), 1: [5, 6, 7, 8]})
+    table.to_csv(tmp_path / "list.csv", index=False)
+    table.to_json(tmp_path / "list.json", orient="records", indent=1)
+    for manifest in (Manifest(tmp_path / name, levels, "id") for name in ("list.csv", "list.json")):
+        assert manifest.names == ["odd/07.png", "even/02.png", "odd/03.png", "even/04.png"]
+        classes = manifest.classes("tags")
+        assert [{classes[label] for label in row} for row in manifest.labels("tags")] == [set(row) for row in tags]
+        np.testing.assert_allclose(manifest.valued("soft").labels, np.eye(4) / 3, atol=1e-7)
+    manifest = Manifest.from_columns(table, levels, 0)
+    assert (manifest.labels(np.int64(1)), manifest.labels("1")) == (manifest.labels("tags"), [[5], [6], [7], [8]])
+    assert Manifest.from_columns({"id": [7, 12]}, levels, 0, exact_ids=True).names == ["7", "even/12.png"]
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,8 @@ FOREIGN = {
 }
 
 TOKEN = re.compile(
-    r"""//[^\n]*|'(?:\\.|[^'\\])'|(?:expect|unreachable!)\(\s*"[^"]*"|"(?:\\.|[^"\\])*"|spelled\(|[(),]""", re.S
+    r"""//[^\n]*|r#".*?"#|'(?:\\.|[^'\\])'|(?:expect|unreachable!)\(\s*"[^"]*"|"(?:\\.|[^"\\])*"|spelled\(|[(),]""",
+    re.S,
 )
 NAME = re.compile(
     r"\b[a-z][a-z0-9]*(?:_[a-z0-9]+)+\b|\b[a-z][a-z0-9]*(?=\()|\b[A-Z]\w+::\w+|\b(?:Auto|Nearest|Uneven)\b"

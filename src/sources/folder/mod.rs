@@ -1,8 +1,11 @@
 //! Images in one subfolder for each class.
 
-mod doubts;
+mod images;
 mod labels;
+mod layout;
+mod litter;
 mod options;
+mod splits;
 
 use std::borrow::Cow;
 use std::fmt;
@@ -10,20 +13,19 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use self::options::FolderOptions;
-use super::classes::warning_of;
+pub use self::splits::Splits;
 use super::files::ByteLimit;
+use super::numbering::Numbering;
 use super::tree::{Entry, Tree};
 use crate::dataset::{Dataset, InTags, Source};
 use crate::error::Result;
-use crate::runtime::Warning;
 use crate::sample::Sample;
 
 /// Images in one subfolder for each class, such as `PetImages/Cat/1.jpg`, on disk or in a zip or a tar.
 ///
-/// Classes are numbered in the order of their names. Files are found at any depth by their
-/// extension, in any letter case; hidden files and folders are left out. [`options`](Self::options)
-/// changes that. Opening lists the files and reads no image. If the layout looks like a mistake, the
-/// dataset has [warnings](Dataset::warnings).
+/// Classes are numbered in the order of their names. Images are found at any depth, whatever their
+/// extension; hidden files and tools' litter are left out. Opening decodes no image. A layout that
+/// could be read in two ways is an error, which names the [option](Self::options) that chooses.
 ///
 /// ```
 /// let pets = feedline::ImageFolder::open("assets/pets")?;
@@ -44,7 +46,8 @@ struct Listing {
     files: Vec<Entry>,
     classes: Vec<String>,
     labels: Vec<usize>,
-    warnings: Vec<Warning>,
+    /// Has other sources compared with this one, for as long as it lives.
+    _numbering: Option<Arc<Numbering>>,
 }
 
 impl ImageFolder {
@@ -57,6 +60,23 @@ impl ImageFolder {
     /// As [`open`](Self::open), with labels numbered by [`classes`](FolderOptions::classes).
     pub fn open_with_classes(root: impl AsRef<Path>, classes: &[impl AsRef<str>]) -> Result<Self> {
         Self::options().classes(classes).open(root)
+    }
+
+    /// Opens the folders `train`, `val` and `test` under `root`, with one list of classes.
+    ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # for name in ["train/ant", "train/bee", "train/cow", "val/ant", "val/cow"] {
+    /// #     std::fs::create_dir_all(root.path().join(name))?;
+    /// #     std::fs::copy("assets/pets/Cat/tabby.jpg", root.path().join(name).join("1.jpg"))?;
+    /// # }
+    /// let splits = feedline::ImageFolder::splits(&root)?;
+    /// assert_eq!(splits.train.classes(), ["ant", "bee", "cow"]);
+    /// assert!(splits.val.unwrap().labels().eq([0, 2])); // it has no bees
+    /// # Ok::<(), feedline::Error>(())
+    /// ```
+    pub fn splits(root: impl AsRef<Path>) -> Result<Splits> {
+        Self::options().splits(root)
     }
 
     /// Other ways to list the files and to tell their classes.
@@ -98,7 +118,7 @@ impl ImageFolder {
     /// The files as encoded samples, in the order of their names.
     pub fn dataset(&self) -> Dataset<Sample> {
         let files = Dataset::from_source(Files(self.listing.clone(), self.limit));
-        warning_of(&self.listing.warnings, files).weighed_by(Sample::heap_bytes).listed_as(InTags::ALL)
+        files.weighed_by(Sample::heap_bytes).listed_as(InTags::ALL)
     }
 }
 

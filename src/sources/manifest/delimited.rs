@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use super::column::Choice;
 use super::ids::Finder;
 use super::layout::Layout;
 use super::lines::{Line, SPACES, lines_of};
-use super::table::{Origin, Table, by_position_instead};
-use super::{IdColumn, Parsed};
+use super::table::{Origin, Table, by_position_instead, on_line};
 use crate::error::Result;
 use crate::sources::listing::has_image_extension;
 
@@ -19,10 +19,11 @@ struct Reader<'a> {
     is_csv_with_header: bool,
 }
 
-pub(super) fn parse(text: &str, id: IdColumn, finder: &Finder) -> Result<Parsed> {
+/// The table, and its column of ids.
+pub(super) fn parse(text: &str, id: Choice, finder: &Finder) -> Result<(Table, usize)> {
     let layout = match id {
-        IdColumn::Named(name) => Layout::with_column(text, name, finder)?,
-        IdColumn::At(position) => Layout::by_position(text, position, finder)?,
+        Choice::Name(name) => Layout::with_column(text, name, finder)?,
+        Choice::Position(position) => Layout::by_position(text, position, finder)?,
     };
     let mut table = Table::new(Origin::Delimited(layout.delimiter), Vec::new(), text.len());
     if let Some(header) = &layout.header {
@@ -31,8 +32,8 @@ pub(super) fn parse(text: &str, id: IdColumn, finder: &Finder) -> Result<Parsed>
         table.header_line = Some(header.number);
     }
     let (id_column, is_csv_with_header) = match id {
-        IdColumn::Named(name) => (table.column(name)?, layout.delimiter != SPACES),
-        IdColumn::At(position) => (position, false),
+        Choice::Name(_) => (table.column(id)?, layout.delimiter != SPACES),
+        Choice::Position(position) => (position, false),
     };
     let reader = Reader { text, finder, layout, id_column, is_csv_with_header };
     if reader.layout.delimiter == SPACES {
@@ -40,8 +41,8 @@ pub(super) fn parse(text: &str, id: IdColumn, finder: &Finder) -> Result<Parsed>
     } else {
         reader.read_delimited(&mut table)?;
     }
-    let doubt = reader.doubt(&table);
-    Ok(Parsed { table, id_column, doubt })
+    reader.check_no_row_is_lost(&table)?;
+    Ok((table, id_column))
 }
 
 impl Reader<'_> {
@@ -76,6 +77,8 @@ impl Reader<'_> {
 
     fn read_delimited(&self, table: &mut Table) -> Result<()> {
         let mut like = "the header";
+        let mut short_rows = 0;
+        let mut is_last_short = false;
         self.for_each_row(|line| {
             if table.names.is_empty() {
                 (table.names, like) = (vec![String::new(); line.cells().len()], "the first row");
@@ -85,8 +88,17 @@ impl Reader<'_> {
                 let cure = "quote a cell that holds the delimiter";
                 return Err(line.error(format!("it has {cells} cells, and {like} {columns}: {cure}")));
             }
+            is_last_short = line.cells().len() < columns;
+            short_rows += usize::from(is_last_short);
             table.push(line.number, line.filled())
-        })
+        })?;
+        let rows = table.rows().len();
+        if is_last_short && short_rows == 1 && rows > 1 && !self.text.ends_with('\n') {
+            let reason =
+                "the list is cut off within this row: copy it again or, if it is whole, end the line";
+            return Err(table.row(rows - 1).error(reason.into()));
+        }
+        Ok(())
     }
 
     /// Spaces cannot mark an empty cell, so a short row would move its cells. Only a lone label may have several words.
@@ -136,29 +148,22 @@ impl Reader<'_> {
         Ok(if has_lone_labels { with_lone_label } else { commonest })
     }
 
-    fn doubt(&self, table: &Table) -> Option<String> {
+    fn check_no_row_is_lost(&self, table: &Table) -> Result<()> {
         let rows = table.rows().len();
-        if let Some(count) = self.layout.count.filter(|&count| count != rows) {
-            return Some(format!(
-                "it begins with a count of {count} rows, and has {rows}: copy it again, or correct that"
+        if let Some((count, line)) = self.layout.count.filter(|&(count, _)| count != rows) {
+            let cure = "copy it again or, if it was edited, correct the count";
+            return Err(on_line(
+                line,
+                format!("the list states a count of {count} rows, and has {rows}: {cure}"),
             ));
         }
-        let Some(header) = &self.layout.header else {
-            let (first, last) = (table.rows().next()?, table.row(rows - 1));
-            let counts_the_columns =
-                (0..table.names.len()).all(|column| first.cell(column).parse() == Ok(column));
-            let is_header = counts_the_columns && last.cell(self.id_column).parse::<usize>().is_err();
-            let cure = format!("give the column by its name, \"{}\"", self.id_column);
-            return is_header.then(|| {
-                format!("{} is taken for a row, but looks like pandas' header: {cure}", first.place())
-            });
-        };
-        let image =
-            header.filled().find(|cell| has_image_extension(cell.as_ref()) && self.finder.knows(cell))?;
-        Some(format!(
-            "line {} is taken for the header, but names {image}: {}",
-            header.number,
-            by_position_instead()
-        ))
+        let Some(header) = &self.layout.header else { return Ok(()) };
+        match header.filled().find(|cell| has_image_extension(cell.as_ref()) && self.finder.knows(cell)) {
+            Some(image) => {
+                Err(header
+                    .error(format!("it is no header, since it names {image}: {}", by_position_instead())))
+            }
+            None => Ok(()),
+        }
     }
 }

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::spellings::{SpellingIndex, looseness};
 use crate::error::Result;
 use crate::sources::listing::name_of;
-use crate::sources::tree::{Entry, Inventory, Tree, Wanted};
+use crate::sources::tree::{Entry, Inventory, NameEncoding, Root, Tree};
 
 pub(super) struct Finder {
     pub tree: Tree,
@@ -27,14 +27,24 @@ pub(super) enum Found {
 }
 
 impl Finder {
-    /// An empty folder lists nothing, since the working directory may hold anything.
-    pub fn of(folder: &Path) -> Result<Self> {
-        let takes_paths_as_they_are = folder.as_os_str().is_empty();
-        let (tree, Inventory { images, other_files: mut other_members, .. }) = if takes_paths_as_they_are {
-            (Tree::unlisted(Path::new("."))?, Inventory::default())
-        } else {
-            Tree::list(folder, Wanted::default())?
-        };
+    /// Also gives the folder. An empty one lists nothing, since the working directory may hold anything.
+    pub fn of(folder: &Path) -> Result<(Self, Option<Root>)> {
+        if folder.as_os_str().is_empty() {
+            let finder = Self::among(Tree::unlisted(Path::new("."))?, Inventory::default());
+            return Ok((Self { takes_paths_as_they_are: true, ..finder }, None));
+        }
+        // The list says which files are meant, so no name can merge classes.
+        let root = Root::open(folder, NameEncoding::Cp437)?;
+        let (mut tree, mut inventory) = root.list(true)?;
+        if root.is_whole_archive() {
+            tree.enter_wrapper(&mut inventory);
+        }
+        Ok((Self::among(tree, inventory), Some(root)))
+    }
+
+    fn among(tree: Tree, inventory: Inventory) -> Self {
+        let Inventory { images, other_files: mut other_members, litter, .. } = inventory;
+        other_members.extend(litter);
         if !tree.is_archive() {
             other_members = Vec::new();
         }
@@ -44,7 +54,7 @@ impl Finder {
         let root = name_of(&tree.root) + "/";
         let root_endings = root.match_indices('/').map(|(at, _)| root[at + 1..].to_owned());
         let root_endings = root_endings.filter(|ending| !ending.is_empty()).collect();
-        Ok(Self { tree, images, other_members, by_spelling, root_endings, takes_paths_as_they_are })
+        Self { tree, images, other_members, by_spelling, root_endings, takes_paths_as_they_are: false }
     }
 
     /// Whether the id names any file that is there.
@@ -87,7 +97,7 @@ impl Finder {
         Ok(None)
     }
 
-    fn listed(&self, id: &str, is_whole_path: bool) -> Result<Option<Found>, String> {
+    pub fn listed(&self, id: &str, is_whole_path: bool) -> Result<Option<Found>, String> {
         let rank = |index: usize| {
             let name = &self.images[index].name;
             Some((looseness(name, id, is_whole_path)?, name, index))

@@ -7,32 +7,35 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::Parsed;
 use super::ids::{Finder, Found};
+use super::repairs;
 use super::table::{Origin, Table, TableRow};
 use crate::dataset::Source;
 use crate::error::{Error, Result};
 use crate::random::{hash_bytes, mix};
-use crate::runtime::Warning;
 use crate::sample::Sample;
 use crate::sources::files::ByteLimit;
+use crate::sources::numbering::Numbering;
 use crate::sources::side_by_side::side_by_side;
 use crate::sources::tree::{Entry, Tree};
 
 const ROWS_WORTH_A_THREAD: usize = 4096;
 
+#[derive(Clone)]
 pub(super) struct Contents {
     /// `None` for a table in memory.
     list: Option<PathBuf>,
     pub table: Table,
-    id_column: usize,
+    pub id_column: usize,
     tree: Tree,
     files: Vec<Entry>,
     images: Vec<Listed>,
     image_of_row: Vec<u32>,
-    pub warning: Option<Warning>,
+    /// The rows whose ids name no file as they stand, rising.
+    repaired_rows: Vec<usize>,
 }
 
+#[derive(Clone)]
 struct Listed {
     /// `None` if no file was found.
     file: Option<u32>,
@@ -43,14 +46,23 @@ struct Listed {
 
 impl Contents {
     /// Rows of a file that name one image are one sample. Rows in memory are a sample each.
-    pub fn of(list: Option<PathBuf>, parsed: Parsed, finder: Finder) -> Result<Self> {
-        let Parsed { table, id_column, doubt } = parsed;
+    pub fn of(list: Option<PathBuf>, table: Table, id_column: usize, finder: Finder) -> Result<Self> {
+        table.check_is_text(id_column)?;
         let rows = table.rows().len();
         let (mut images, mut image_of_row) = (Vec::<Listed>::with_capacity(rows), Vec::with_capacity(rows));
         let (mut unlisted, mut latest) = (Vec::new(), HashMap::<u64, u32>::with_capacity(rows));
         let look_up =
             |share: Range<usize>| share.map(|row| look_up(table.row(row), id_column, &finder)).collect();
-        for (first_row, (found, name_hash)) in (0..).zip(side_by_side(rows, ROWS_WORTH_A_THREAD, look_up)?) {
+        let mut files_of_rows: Vec<_> = side_by_side(rows, ROWS_WORTH_A_THREAD, look_up)?.collect();
+        let missing = table.rows().filter(|row| files_of_rows[row.index()].0.is_none());
+        let repaired = repairs::of(missing, id_column, &finder)?;
+        if repaired.is_empty() {
+            check_any_is_there(&table, id_column, &finder)?;
+        }
+        for &(row, image) in &repaired {
+            files_of_rows[row] = (Some(Found::Image(image)), hash_bytes(&*finder.images[image].name));
+        }
+        for (first_row, (found, name_hash)) in (0..).zip(files_of_rows) {
             let file = found.map(|found| match found {
                 Found::Image(index) => index,
                 Found::Unlisted(file) => {
@@ -75,13 +87,19 @@ impl Contents {
             }
             image_of_row.push(next);
         }
-        check_any_is_there(&table, id_column, &finder)?;
 
         let Finder { tree, images: mut files, .. } = finder;
         files.append(&mut unlisted);
-        let mut contents = Self { list, table, id_column, tree, files, images, image_of_row, warning: None };
-        contents.warning = doubt.map(|text| contents.warn("list", text));
-        Ok(contents)
+        let repaired_rows = repaired.into_iter().map(|(row, _)| row).collect();
+        Ok(Self { list, table, id_column, tree, files, images, image_of_row, repaired_rows })
+    }
+
+    /// Makes the files missing that only a repaired id names.
+    pub fn undo_repairs(&mut self) {
+        let is_repaired = |row: usize| self.repaired_rows.binary_search(&row).is_ok();
+        for image in self.images.iter_mut().filter(|image| is_repaired(image.first_row as usize)) {
+            image.file = None;
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -118,10 +136,6 @@ impl Contents {
             Some(list) => error.with_file(list),
             None => error,
         }
-    }
-
-    pub fn warn(&self, topic: &'static str, text: String) -> Warning {
-        Warning::raise(topic, &self.blame(Error::data(text)).to_string())
     }
 }
 
@@ -164,6 +178,8 @@ pub(super) struct Images<L> {
     pub limit: ByteLimit,
     pub labels: Vec<L>,
     pub class_of: fn(&L) -> Option<usize>,
+    /// Has other sources compared with this one, for as long as it lives.
+    pub _numbering: Option<Arc<Numbering>>,
 }
 
 impl<L: Label> Source for Images<L> {

@@ -1,58 +1,86 @@
 //! Turns a column's cells into class indices.
 
-use std::collections::{BTreeMap, HashMap};
-use std::ops::Range;
+use std::sync::Arc;
 
 use super::Manifest;
+use super::cells::Cells;
+use super::classes::{self, FirstRows, as_number, give_the_classes, refusal};
+use super::column::Choice;
 use super::images::Contents;
 use super::lines::SPACES;
-use super::table::{ITEM_SEPARATOR, Origin, Table, TableRow, folded, stands_for_missing};
+use super::table::{ITEM_SEPARATOR, Origin, Table, TableRow};
 use crate::error::Result;
-use crate::language::spelled;
-use crate::sources::classes::{Classes, LabelPattern, MOST_CLASS_INDEX};
+use crate::sources::classes::{Classes, LabelPattern};
+use crate::sources::numbering::Numbering;
 
-fn give_the_classes() -> &'static str {
-    spelled("give with_classes the list of classes", "pass the list of classes as classes=")
+/// What the caller asks for, which decides what looks like a mistake.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reading {
+    /// Only the classes' names.
+    Names,
+    /// One class for each image.
+    Single,
+    /// Several classes for some images.
+    Several,
+    /// However many each image has.
+    Any,
+}
+
+/// One column, read as classes.
+pub(super) struct LabelColumn<'a> {
+    manifest: &'a Manifest,
+    contents: &'a Contents,
+    cells: Cells<'a>,
+    pattern: Option<LabelPattern>,
 }
 
 fn is_spaced_without_header(table: &Table) -> bool {
     table.origin == Origin::Delimited(SPACES) && table.header_line.is_none()
 }
 
-/// One column, read as classes.
-pub(super) struct LabelColumn<'a> {
-    contents: &'a Contents,
-    name: &'a str,
-    /// One, unless spaces split both the cells and the labels: then the rest of the line.
-    columns: Range<usize>,
-    separator: Option<char>,
-    pattern: Option<LabelPattern>,
-    given: Option<&'a [String]>,
+fn cells_of(manifest: &Manifest, column: usize) -> Result<Cells<'_>> {
+    let table = &manifest.contents.table;
+    let given = manifest.classes.as_deref().unwrap_or_default();
+    let wants_whole_labels =
+        given.iter().any(|class| class.contains(' ')) && may_cut_labels(&manifest.contents, column);
+    if is_spaced_without_header(table) && manifest.separator == Some(' ') || wants_whole_labels {
+        (column..table.names.len()).try_for_each(|column| table.check_is_text(column))?;
+        return Ok(Cells::to_end_of_line(table, column));
+    }
+    // A pattern, or a class with a bracket, is meant for the text as it stands.
+    if manifest.pattern.is_some() || given.iter().any(|class| class.starts_with(['[', '(', '{'])) {
+        return Ok(Cells::as_they_stand(table, column));
+    }
+    Cells::with_lists(table, column)
+}
+
+/// Whether a list between spaces has words both in this column and in the next.
+fn may_cut_labels(contents: &Contents, column: usize) -> bool {
+    let is_word = |cell: &str| cell.starts_with(char::is_alphabetic) && !cell.contains(['.', '/']);
+    let is_cut = |row: TableRow| is_word(row.cell(column)) && is_word(row.cell(column + 1));
+    column > contents.id_column
+        && is_spaced_without_header(&contents.table)
+        && contents.table.rows().all(is_cut)
 }
 
 impl<'a> LabelColumn<'a> {
-    pub fn of(manifest: &'a Manifest, name: &'a str) -> Result<Self> {
-        let table = &manifest.contents.table;
-        let column = table.column(name)?;
-        let takes_the_rest = is_spaced_without_header(table) && manifest.separator == Some(' ');
-        Ok(Self {
-            contents: &manifest.contents,
-            name,
-            columns: column..if takes_the_rest { table.names.len() } else { column + 1 },
-            separator: manifest.separator,
-            pattern: manifest.pattern.as_deref().map(LabelPattern::new).transpose()?,
-            given: manifest.classes.as_deref(),
-        })
+    pub fn of(manifest: &'a Manifest, choice: Choice) -> Result<Self> {
+        let contents = &*manifest.contents;
+        let cells = cells_of(manifest, contents.table.column(choice)?)?;
+        let pattern = manifest.pattern.as_deref().map(LabelPattern::new).transpose()?;
+        Ok(Self { manifest, contents, cells, pattern })
     }
 
-    fn parts_in(&self, row: TableRow<'a>) -> impl Iterator<Item = &'a str> {
-        let is_separator = |sign| sign == ITEM_SEPARATOR || Some(sign) == self.separator;
-        let parts = self.columns.clone().flat_map(move |column| row.cell(column).split(is_separator));
-        parts.map(str::trim).filter(|part| !part.is_empty())
+    fn parts_in(&self, row: TableRow) -> impl Iterator<Item = &str> {
+        let is_separator = |sign| sign == ITEM_SEPARATOR || Some(sign) == self.manifest.separator;
+        self.cells.of(row).split(is_separator).map(str::trim).filter(|part| !part.is_empty())
     }
 
     /// Calls `take` with each label, its row, and the index of its image.
-    fn for_each(&self, mut take: impl FnMut(&'a str, TableRow<'a>, usize) -> Result<()>) -> Result<()> {
+    fn for_each<'s>(
+        &'s self,
+        mut take: impl FnMut(&'s str, TableRow<'s>, usize) -> Result<()>,
+    ) -> Result<()> {
         for (image, row) in self.contents.rows() {
             for part in self.parts_in(row) {
                 let label = match &self.pattern {
@@ -71,25 +99,89 @@ impl<'a> LabelColumn<'a> {
         mut take: impl FnMut(usize, usize) -> Result<()>,
     ) -> Result<()> {
         self.for_each(|label, row, image| {
-            // pandas writes the class 1 as "1.0" in a column that has a gap.
-            let index = classes.index_of(label).or_else(|| classes.index_of(label.strip_suffix(".0")?));
+            // pandas writes the class 1 as "1.0" in a column that has a gap, and NumPy as "1.0e+00".
+            let is_float = || label.ends_with(".0") || label.contains(['e', 'E']);
+            let as_integer = || classes.index_of(&as_number(label).filter(|_| is_float())?.to_string());
+            let index = classes.index_of(label).or_else(as_integer);
             take(index.ok_or_else(|| row.error(format!("\"{label}\" is not in the list of classes")))?, image)
         })
     }
 
-    pub fn classes(&self) -> Result<Classes> {
-        if let Some(names) = self.given {
-            return Classes::named(names.to_vec());
+    /// With their numbering, unless the labels are numbers, which no missing class can shift.
+    pub fn classes(&self, reading: Reading) -> Result<(Classes, Option<Arc<Numbering>>)> {
+        let classes = match &self.manifest.classes {
+            Some(names) => Classes::named(names.clone())?,
+            None => {
+                let mut first_rows = FirstRows::new();
+                self.for_each(|label, row, _| {
+                    first_rows.entry(label).or_insert(row);
+                    Ok(())
+                })?;
+                if let Some(example) = first_rows.keys().find(|label| as_number(label).is_some()) {
+                    let classes = classes::of_numbers(&first_rows, example)?;
+                    self.check_are_not_one_hot(&classes)?;
+                    return Ok((classes, None));
+                }
+                let classes = classes::of_names(&first_rows)?;
+                self.check_names(&classes, &first_rows, reading)?;
+                classes
+            }
+        };
+        let numbering = self.compared_with_other_sources(&classes)?;
+        Ok((classes, Some(numbering)))
+    }
+
+    fn check_are_not_one_hot(&self, classes: &Classes) -> Result<()> {
+        if classes.names.len() > 2 {
+            return Ok(());
         }
-        let mut first_rows = BTreeMap::new();
-        self.for_each(|label, row, _| {
-            first_rows.entry(label).or_insert(row);
-            Ok(())
-        })?;
-        match first_rows.keys().find(|label| as_number(label).is_some()) {
-            Some(example) => of_numbers(&first_rows, example),
-            None => of_names(&first_rows),
+        let lengths = self.contents.rows().map(|(_, row)| self.parts_in(row).count());
+        let mut lengths = lengths.filter(|&length| length > 0);
+        let first = lengths.next().unwrap_or(0);
+        if first < 2 || lengths.any(|length| length != first) {
+            return Ok(());
         }
+        let reason =
+            format!("the cells of the column {} look like one-hot vectors: use valued", self.cells.name());
+        Err(refusal(self.contents.first_row(0), reason))
+    }
+
+    fn check_names(&self, classes: &Classes, first_rows: &FirstRows, reading: Reading) -> Result<()> {
+        let refuse = |what: &str| {
+            Err(refusal(self.contents.first_row(0), format!("the column {} {what}", self.cells.name())))
+        };
+        let is_split = self.manifest.separator.is_some() || self.pattern.is_some();
+        if !is_split && may_cut_labels(self.contents, self.cells.column) {
+            return refuse("may hold only each label's first word: separate the cells with commas or tabs");
+        }
+        if reading == Reading::Single {
+            // A blank cell is the greater fault, and has an error of its own.
+            let is_filled = |(_, row)| self.parts_in(row).next().is_some();
+            if classes.names.len() == 1 && self.contents.len() > 1 && self.contents.rows().all(is_filled) {
+                return refuse("has only one class: name another, use unlabelled");
+            }
+            return Ok(());
+        }
+        let has_several = self.contents.rows().any(|(_, row)| self.parts_in(row).nth(1).is_some());
+        if reading == Reading::Names || has_several || self.pattern.is_some() {
+            return Ok(());
+        }
+        let has_a_row_an_image = self.contents.table.rows().len() == self.contents.len();
+        classes::check_none_is_joined(
+            first_rows,
+            reading == Reading::Several && has_a_row_an_image && !is_split,
+        )
+    }
+
+    fn compared_with_other_sources(&self, classes: &Classes) -> Result<Arc<Numbering>> {
+        let is_given = self.manifest.classes.is_some();
+        let list = self.contents.list().and_then(|list| std::path::absolute(list).ok());
+        let column = Some(&*self.contents.table.names[self.cells.column]).filter(|name| !name.is_empty());
+        let numbering = Numbering::new(list, column, &classes.names, is_given);
+        if let Some(train) = self.manifest.train.clone().filter(|_| !is_given) {
+            numbering.check_against_folder(train, give_the_classes())?;
+        }
+        numbering.open(give_the_classes())
     }
 
     /// Each image's class indices, rising.
@@ -108,7 +200,11 @@ impl<'a> LabelColumn<'a> {
 
     pub fn single(&self, classes: &Classes) -> Result<Vec<usize>> {
         let refuse = |image, what: &str, cure: &str| {
-            let reason = format!("{} has {what} in \"{}\": {cure}", self.contents.name(image), self.name);
+            let reason = format!(
+                "{} has {what} in the column {}: {cure}",
+                self.contents.name(image),
+                self.cells.name()
+            );
             self.contents.first_row(image).error(reason)
         };
         let mut labels = vec![None; self.contents.len()];
@@ -122,101 +218,4 @@ impl<'a> LabelColumn<'a> {
             |image| refuse(image, "no label", "fill in the blank cell, drop the row, or use multi_labelled");
         labels.into_iter().enumerate().map(|(image, label)| label.ok_or_else(|| blank(image))).collect()
     }
-
-    /// What looks like a mistake in classes that no list has given.
-    pub fn doubt(&self, classes: &Classes, labels: impl Iterator<Item = usize>) -> Option<String> {
-        if self.given.is_some() {
-            return None;
-        }
-        let mut is_used = vec![false; classes.names.len()];
-        for label in labels {
-            is_used[label] = true;
-        }
-        let (used, name) = (is_used.iter().filter(|&&is_used| is_used).count(), self.name);
-        if let Some(doubt) = classes.doubt_of_twins(give_the_classes()) {
-            Some(doubt)
-        } else if classes.names == ["0", "1"] && self.has_lists_of_one_length() {
-            Some(format!(
-                "the cells of \"{name}\" look like one-hot vectors, and are read as lists of classes: use valued"
-            ))
-        } else if classes.names.iter().all(|class| class.contains("e+") && class.parse::<f64>().is_ok())
-            && used > 0
-        {
-            Some(format!(
-                "the numbers in \"{name}\" have exponents, so they are sorted as text: write them as integers"
-            ))
-        } else if self.may_cut_labels() {
-            Some(format!(
-                "the column \"{name}\" may hold only each label's first word: separate the cells with commas or tabs, or {}",
-                give_the_classes()
-            ))
-        } else if used == 1 && self.contents.len() > 1 {
-            Some(format!("the column \"{name}\" has only one class: name another, or use unlabelled"))
-        } else if used > 1 && used + 1 == is_used.len() && !is_used[0] {
-            Some(format!(
-                "the labels in \"{name}\" run from 1 to {used}, which makes {} classes: to count from 0, {}",
-                used + 1,
-                give_the_classes()
-            ))
-        } else {
-            None
-        }
-    }
-
-    fn has_lists_of_one_length(&self) -> bool {
-        let mut lengths = self.contents.rows().map(|(_, row)| self.parts_in(row).count());
-        lengths.next().is_some_and(|first| first > 1 && lengths.all(|length| length == first))
-    }
-
-    /// Whether a list between spaces has words both in this column and in the next.
-    fn may_cut_labels(&self) -> bool {
-        let is_word =
-            |cell: &str| cell.chars().next().is_some_and(char::is_alphabetic) && !cell.contains(['.', '/']);
-        let is_cut =
-            |row: TableRow| is_word(row.cell(self.columns.start)) && is_word(row.cell(self.columns.end));
-        is_spaced_without_header(&self.contents.table) && self.contents.table.rows().all(is_cut)
-    }
-}
-
-fn of_numbers(labels: &BTreeMap<&str, TableRow>, example: &str) -> Result<Classes> {
-    let mut indices = HashMap::new();
-    for (&label, row) in labels {
-        let refuse = |what: &str, other_cure: &str| {
-            row.error(format!("\"{label}\" {what}: {other_cure}, or {}", give_the_classes()))
-        };
-        let Some(number) = as_number(label) else {
-            let has_several = label.split([' ', ',', ';', '|']).all(|part| as_number(part).is_some());
-            let cure = if has_several { "split it with label_separator" } else { "correct it" };
-            return Err(refuse(&format!("is text among numbers such as {example}"), cure));
-        };
-        // "1.000" is one in some countries and a thousand in others.
-        if label.rsplit_once(['.', ',']).is_some_and(|(_, digits)| digits.len() == 3) {
-            return Err(refuse("could have a decimal or a thousands separator", "correct it"));
-        }
-        if !(0.0..=MOST_CLASS_INDEX as f64).contains(&number) || number.fract() != 0.0 {
-            return Err(refuse("is no class index", "use valued"));
-        }
-        indices.insert(label.to_owned(), number as usize);
-    }
-    Ok(Classes::of_numbers(indices))
-}
-
-fn of_names(labels: &BTreeMap<&str, TableRow>) -> Result<Classes> {
-    let mut seen = HashMap::new();
-    for (label, row) in labels {
-        let refuse = |what: String| row.error(format!("{what}: correct it, or {}", give_the_classes()));
-        if label.contains('\n') || stands_for_missing(label) {
-            return Err(refuse(format!("{label:.60?} does not look like a class")));
-        }
-        if let Some(twin) = seen.insert(folded(label), label) {
-            return Err(refuse(format!("\"{label}\" and \"{twin}\" differ only in letter case or spaces")));
-        }
-    }
-    Classes::named(labels.keys().map(|&label| label.to_owned()).collect())
-}
-
-/// Digits, perhaps with a sign, and a decimal point or comma.
-fn as_number(label: &str) -> Option<f64> {
-    let is_plain = label.chars().all(|character| character.is_ascii_digit() || "+-.,".contains(character));
-    label.replace(',', ".").parse().ok().filter(|_| is_plain)
 }

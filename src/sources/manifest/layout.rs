@@ -2,7 +2,7 @@
 
 use super::ids::Finder;
 use super::lines::{Line, SPACES, lines_of};
-use super::table::by_position_instead;
+use super::table::{NOT_UTF_8, by_position_instead};
 use crate::error::{Error, Result};
 use crate::sources::listing::has_image_extension;
 
@@ -18,8 +18,8 @@ pub(super) struct Layout {
     /// The header has no name for the first column, as CelebA's has not.
     pub is_header_short: bool,
     pub first_line: u64,
-    /// The number of rows, if a line above them states it.
-    pub count: Option<usize>,
+    /// The number of rows, if a line above them states it, and that line's number.
+    pub count: Option<(usize, u64)>,
 }
 
 impl Layout {
@@ -48,6 +48,7 @@ impl Layout {
             return Ok(Self::under(header, delimiter));
         }
         let found = match text.lines().find(|line| !line.trim().is_empty()) {
+            Some(_) if !name.is_ascii() && text.contains(char::REPLACEMENT_CHARACTER) => NOT_UTF_8.into(),
             Some(line) => format!("the first is \"{line:.200}\" ({})", by_position_instead()),
             None => "the file is empty".into(),
         };
@@ -69,8 +70,12 @@ impl Layout {
         };
         let (lines, delimiter) =
             DELIMITERS.into_iter().rev().map(sample_with).max_by_key(merit).expect("there are five");
-        let typical =
-            lines.iter().find(is_known).or(lines.last()).ok_or_else(|| Error::data("it has no rows"))?;
+        // CelebA's count of rows is also its last image's name.
+        let has_columns = lines.last().is_some_and(|line| line.width() > 1);
+        let is_count =
+            |line: &Line| has_columns && line.width() == 1 && line.cell(0).parse::<usize>().is_ok();
+        let typical = lines.iter().filter(|line| !is_count(line)).find(is_known).or(lines.last());
+        let typical = typical.ok_or_else(|| Error::data("it has no rows"))?;
 
         let mut layout =
             Self { delimiter, header: None, is_header_short: false, first_line: typical.number, count: None };
@@ -92,7 +97,10 @@ impl Layout {
         if has_image_extension(id.as_ref()) || self.header.is_some() {
             return Ok(true);
         }
-        if self.count.is_some() {
+        // pandas names columns 0, 1, 2 and so on.
+        let counts_columns = line.cells().enumerate().all(|(column, cell)| cell.parse() == Ok(column));
+        let has_worded_ids = typical.cell(id_column).parse::<f64>().is_err();
+        if self.count.is_some() || counts_columns && has_worded_ids && line.width() > 1 {
             return Ok(false);
         }
         if line.width() == 1 && typical.width() > 1 {
@@ -115,8 +123,8 @@ impl Layout {
         let count = line.cell(0).parse().ok().filter(|_| line.width() == 1);
         let is_short = self.count.is_some() && line.width() + 1 == typical.width();
         let is_title = line.width() == 1 && typical.width() > 1;
-        if count.is_some() {
-            self.count = count;
+        if let Some(count) = count {
+            self.count = Some((count, line.number));
         } else if is_short || line.is_as_wide_as(typical) && !is_title {
             (self.header, self.is_header_short) = (Some(line.clone()), is_short);
         }

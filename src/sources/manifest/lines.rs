@@ -5,7 +5,7 @@ use std::io::Read;
 use csv::{ReaderBuilder, StringRecord};
 
 use super::ids::Finder;
-use super::table::{folded, on_line, stands_for_missing};
+use super::table::{NOT_UTF_8, folded, on_line, stands_for_missing};
 use crate::error::{Error, Result};
 use crate::sources::listing::has_image_extension;
 
@@ -14,17 +14,17 @@ pub(super) const SPACES: u8 = b' ';
 /// Added as a last row. If it does not come out as one, a quote has swallowed the end of the file.
 const SENTINEL: &str = "\u{1}end";
 
-/// With one kind of line ending, so that lines are counted as an editor shows them.
-pub(super) fn text_of(bytes: &[u8]) -> Result<String> {
-    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
-    if is_malformed {
-        let line = 1 + text.split('\u{fffd}').next().unwrap_or_default().matches('\n').count();
-        return Err(on_line(
-            line as u64,
-            "it is not UTF-8 text: unpack it if it is compressed, or save it as \"CSV UTF-8\"",
-        ));
+/// With one kind of line ending, so that lines are counted as an editor shows them. Also says whether
+/// U+FFFD stands for bytes that are not UTF-8.
+pub(super) fn text_of(bytes: &[u8]) -> Result<(String, bool)> {
+    let (text, _, has_foreign_bytes) = encoding_rs::UTF_8.decode(bytes);
+    // No code page has these, so it is a compressed file, a workbook, or UTF-16 without a mark.
+    if has_foreign_bytes && text.contains('\0') {
+        return Err(Error::data(NOT_UTF_8));
     }
-    Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() })
+    let text =
+        if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() };
+    Ok((text, has_foreign_bytes))
 }
 
 #[derive(Clone)]

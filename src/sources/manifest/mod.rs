@@ -1,12 +1,16 @@
 //! A list of the images of a folder, and their labels.
 
+mod cells;
+mod classes;
+mod column;
 mod delimited;
 mod ids;
 mod images;
-mod json_lines;
+mod json;
 mod labels;
 mod layout;
 mod lines;
+mod repairs;
 mod spellings;
 mod table;
 mod values;
@@ -15,25 +19,28 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
+use self::column::Choice;
+pub use self::column::Column;
 use self::ids::Finder;
 use self::images::{Contents, Images, Label};
-use self::labels::LabelColumn;
+use self::labels::{LabelColumn, Reading};
 use self::table::{Origin, Table};
-use super::classes::warning_of;
 use super::files::ByteLimit;
-use super::tree;
+use super::numbering::Numbering;
+use super::splits::{Split, SplitName, training_folder};
+use super::tree::{self, Root};
 use crate::dataset::{Dataset, InTags};
+use crate::disk::expand_home;
 use crate::error::{Error, Result};
-use crate::language::spelled;
 use crate::sample::Sample;
 
 /// A list with a row for each image, beside a folder or an archive of the images.
 ///
-/// It may be a CSV file as a spreadsheet saves it, text with spaces between the cells, or JSON
-/// Lines. Titles, empty rows and comments are passed over. Rows that name one image are one
+/// It may be a CSV file as a spreadsheet saves it, text with spaces between the cells, JSON Lines or a
+/// JSON array. Titles, empty rows and comments are passed over. Rows that name one image are one
 /// sample. A row whose file is missing is a bad sample.
 ///
-/// A column is given by its name, in any letter case, or by its position, such as `"1"`.
+/// A [`Column`] is given by its name, in any letter case, or by its position, as an integer.
 ///
 /// ```
 /// # let folder = tempfile::tempdir()?;
@@ -49,6 +56,8 @@ use crate::sample::Sample;
 #[must_use]
 pub struct Manifest {
     contents: Arc<Contents>,
+    /// The training split beside a held-out list or its folder.
+    train: Option<Root>,
     classes: Option<Vec<String>>,
     separator: Option<char>,
     pattern: Option<String>,
@@ -56,29 +65,11 @@ pub struct Manifest {
     limit: ByteLimit,
 }
 
-#[derive(Clone, Copy)]
-enum IdColumn<'a> {
-    Named(&'a str),
-    At(usize),
-}
-
-struct Parsed {
-    table: Table,
-    id_column: usize,
-    doubt: Option<String>,
-}
-
-impl Parsed {
-    fn of(table: Table, id_column: &str) -> Result<Self> {
-        Ok(Self { id_column: table.column(id_column)?, table, doubt: None })
-    }
-}
-
 impl Manifest {
     /// Reads `csv`, whose `id_column` gives each image's path under `folder` or its file's name,
     /// with or without the extension. Either may be in a zip or a tar, as `data.zip/train` is.
     pub fn open(csv: impl AsRef<Path>, folder: impl AsRef<Path>, id_column: &str) -> Result<Self> {
-        Self::read(csv.as_ref(), folder.as_ref(), IdColumn::Named(id_column))
+        Self::read(csv.as_ref(), folder.as_ref(), Choice::Name(id_column))
     }
 
     /// As [`open`](Self::open), for a list that may have no header. The first column is 0.
@@ -88,7 +79,7 @@ impl Manifest {
     /// # let list = folder.path().join("val.txt");
     /// std::fs::write(&list, "tongue.jpg 1\ntabby.jpg 0\n")?;
     /// let manifest = feedline::Manifest::open_by_position(&list, "assets/pets", 0)?;
-    /// assert_eq!(manifest.labels("1")?, [[1], [0]]);
+    /// assert_eq!(manifest.labels(1)?, [[1], [0]]);
     /// # Ok::<(), feedline::Error>(())
     /// ```
     pub fn open_by_position(
@@ -96,7 +87,7 @@ impl Manifest {
         folder: impl AsRef<Path>,
         id_column: usize,
     ) -> Result<Self> {
-        Self::read(list.as_ref(), folder.as_ref(), IdColumn::At(id_column))
+        Self::read(list.as_ref(), folder.as_ref(), Choice::Position(id_column))
     }
 
     /// Takes named columns from memory. Each row is a sample, in order, even if an earlier row has
@@ -111,7 +102,7 @@ impl Manifest {
     pub fn from_columns(
         columns: impl IntoIterator<Item = (impl AsRef<str>, impl IntoIterator<Item = impl AsRef<str>>)>,
         folder: impl AsRef<Path>,
-        id_column: &str,
+        id_column: impl Column,
     ) -> Result<Self> {
         let (names, columns): (Vec<_>, Vec<_>) = columns
             .into_iter()
@@ -129,37 +120,33 @@ impl Manifest {
             table.push(row as u64, columns.iter().map(|cells| &cells[row]))?;
         }
         drop(columns);
-        Contents::of(
-            None,
-            Parsed::of(table, id_column)?,
-            Finder::of(&crate::disk::expand_home(folder.as_ref()))?,
-        )
-        .map(Self::of)
+        let id_column = table.column(id_column.choice())?;
+        let (finder, root) = Finder::of(&expand_home(folder.as_ref()))?;
+        let train = root.as_ref().and_then(training_folder_beside);
+        Ok(Self::of(Contents::of(None, table, id_column, finder)?, train))
     }
 
-    fn read(list: &Path, folder: &Path, id: IdColumn) -> Result<Self> {
-        let list = &crate::disk::expand_home(list);
-        let folder = &crate::disk::expand_home(folder);
+    fn read(list: &Path, folder: &Path, id: Choice) -> Result<Self> {
+        let list = &expand_home(list);
+        let folder = &expand_home(folder);
         let blame = |error: Error| error.with_file(list);
-        let text = lines::text_of(&tree::read_file(list)?).map_err(blame)?;
-        let finder = Finder::of(folder)?;
-        let parsed = match (json_lines::is_json(&text), id) {
-            (false, _) => delimited::parse(&text, id, &finder),
-            (true, IdColumn::Named(name)) => {
-                json_lines::parse(&text).and_then(|table| Parsed::of(table, name))
-            }
-            (true, IdColumn::At(_)) => {
-                Err(Error::invalid("the keys of JSON Lines have no order: give the column's name"))
-            }
-        };
+        let (text, has_foreign_bytes) = lines::text_of(&tree::read_file(list)?).map_err(blame)?;
+        let (finder, root) = Finder::of(folder)?;
+        let parsed =
+            if json::is_json(&text) { json::parse(&text, id) } else { delimited::parse(&text, id, &finder) };
+        let (mut table, id_column) = parsed.map_err(blame)?;
+        table.has_foreign_bytes = has_foreign_bytes;
         drop(text);
-        Contents::of(Some(list.to_owned()), parsed.map_err(blame)?, finder).map(Self::of).map_err(blame)
+        let train = root.as_ref().and_then(training_folder_beside);
+        let train = train.or_else(|| training_folder_beside(&Root::on_disk(&list.with_extension(""))));
+        let contents = Contents::of(Some(list.to_owned()), table, id_column, finder).map_err(blame)?;
+        Ok(Self::of(contents, train))
     }
 
-    fn of(contents: Contents) -> Self {
-        let contents = Arc::new(contents);
+    fn of(contents: Contents, train: Option<Root>) -> Self {
         Self {
-            contents,
+            contents: Arc::new(contents),
+            train,
             classes: None,
             separator: None,
             pattern: None,
@@ -185,10 +172,17 @@ impl Manifest {
         Self { pattern: Some(pattern.to_owned()), ..self }
     }
 
-    /// What [`valued`](Self::valued) gives for a blank cell, or one such as `N/A`. Without this it
-    /// gives NaN, and a warning.
+    /// What [`valued`](Self::valued) gives for a blank cell, or one such as `N/A`. It may be NaN.
+    /// Without this, such a cell is an error.
     pub fn missing_value(self, value: f64) -> Self {
         Self { missing: Some(value), ..self }
+    }
+
+    /// Repairs no id. One that has lost its zeros, has `%20` for a space, or begins with another
+    /// machine's folders is then a missing file.
+    pub fn exact_ids(mut self) -> Self {
+        Arc::make_mut(&mut self.contents).undo_repairs();
+        self
     }
 
     /// Makes an image file of more than `bytes` a bad sample that is not read. The default is 1 GiB.
@@ -207,53 +201,38 @@ impl Manifest {
     }
 
     /// The names of a column's classes. A label is an index into these.
-    pub fn classes(&self, column: &str) -> Result<Vec<String>> {
-        self.reading(column, |column| Ok(column.classes()?.names))
+    pub fn classes(&self, column: impl Column) -> Result<Vec<String>> {
+        self.reading(column, |column| Ok(column.classes(Reading::Names)?.0.names))
     }
 
     /// Each image's class indices in a column, rising, in the datasets' order.
-    pub fn labels(&self, column: &str) -> Result<Vec<Vec<usize>>> {
-        self.reading(column, |column| column.several(&column.classes()?))
+    pub fn labels(&self, column: impl Column) -> Result<Vec<Vec<usize>>> {
+        self.reading(column, |column| column.several(&column.classes(Reading::Any)?.0))
     }
 
     /// The images as encoded samples, each with its one class in `column`.
-    pub fn labelled(&self, column: &str) -> Result<Dataset<Sample>> {
+    pub fn labelled(&self, column: impl Column) -> Result<Dataset<Sample>> {
         self.reading(column, |column| {
-            let classes = column.classes()?;
-            let labels = column.single(&classes)?;
-            let doubt = column.doubt(&classes, labels.iter().copied());
-            Ok(self.dataset(labels, |&label| Some(label), doubt))
+            let (classes, numbering) = column.classes(Reading::Single)?;
+            Ok(self.dataset(column.single(&classes)?, |&label| Some(label), numbering))
         })
     }
 
     /// The images, each with any number of classes: from its cell's
-    /// [parts](Self::label_separator), from a JSON array, or from several rows.
-    pub fn multi_labelled(&self, column: &str) -> Result<Dataset<Sample<Vec<usize>>>> {
+    /// [parts](Self::label_separator), from a Python or JSON list, or from several rows.
+    pub fn multi_labelled(&self, column: impl Column) -> Result<Dataset<Sample<Vec<usize>>>> {
         self.reading(column, |column| {
-            let classes = column.classes()?;
-            let labels = column.several(&classes)?;
-            let doubt = column.doubt(&classes, labels.iter().flatten().copied());
-            Ok(self.dataset(labels, |_| None, doubt))
+            let (classes, numbering) = column.classes(Reading::Several)?;
+            Ok(self.dataset(column.several(&classes)?, |_| None, numbering))
         })
     }
 
     /// The images, each with its numbers in these columns: scores to regress, or a 0 or 1 for each class.
-    pub fn valued(&self, columns: &[impl AsRef<str>]) -> Result<Dataset<Sample<Vec<f64>>>> {
-        let mut values = values::of(&self.contents, columns).map_err(|error| self.contents.blame(error))?;
-        let mut doubt = None;
-        if let Some(missing) = self.missing {
-            for value in values.iter_mut().flatten().filter(|value| value.is_nan()) {
-                *value = missing;
-            }
-        } else if let Some(image) = values.iter().position(|values| values.iter().any(|value| value.is_nan()))
-        {
-            doubt = Some(format!(
-                "blank cells, the first in {}, give NaN: to choose their value, {}",
-                self.contents.first_row(image).place(),
-                spelled("call missing_value", "pass missing= to valued")
-            ));
-        }
-        Ok(self.dataset(values, |_| None, doubt))
+    pub fn valued(&self, columns: &[impl Column]) -> Result<Dataset<Sample<Vec<f64>>>> {
+        let choices: Vec<_> = columns.iter().map(|column| column.choice()).collect();
+        let values = values::of(&self.contents, &choices, self.missing, self.separator)
+            .map_err(|error| self.contents.blame(error))?;
+        Ok(self.dataset(values, |_| None, None))
     }
 
     /// The images without labels, as in a test set.
@@ -261,23 +240,30 @@ impl Manifest {
         self.dataset(vec![(); self.contents.len()], |()| None, None)
     }
 
-    fn reading<T>(&self, column: &str, read: impl FnOnce(LabelColumn) -> Result<T>) -> Result<T> {
-        LabelColumn::of(self, column).and_then(read).map_err(|error| self.contents.blame(error))
+    fn reading<T>(&self, column: impl Column, read: impl FnOnce(LabelColumn) -> Result<T>) -> Result<T> {
+        LabelColumn::of(self, column.choice()).and_then(read).map_err(|error| self.contents.blame(error))
     }
 
     fn dataset<L: Label>(
         &self,
         labels: Vec<L>,
         class_of: fn(&L) -> Option<usize>,
-        doubt: Option<String>,
+        numbering: Option<Arc<Numbering>>,
     ) -> Dataset<Sample<L>> {
         let contents = self.contents.clone();
-        let of_labels = doubt.map(|text| contents.warn("labels", text));
-        let warnings: Vec<_> = contents.warning.iter().cloned().chain(of_labels).collect();
         let listed = InTags { names: !contents.has_copies(), labels: true };
-        let images = Dataset::from_source(Images { contents, limit: self.limit, labels, class_of });
-        warning_of(&warnings, images).listed_as(listed).weighed_by(Sample::heap_bytes)
+        let images = Images { contents, limit: self.limit, labels, class_of, _numbering: numbering };
+        Dataset::from_source(images).listed_as(listed).weighed_by(Sample::heap_bytes)
     }
+}
+
+/// A list that is not named as a held-out split may well have only some of the classes of `train`.
+fn training_folder_beside(held_out: &Root) -> Option<Root> {
+    let (parent, name) = held_out.parent()?;
+    if SplitName::of(&name)?.split == Split::Train {
+        return None;
+    }
+    training_folder(&parent, &name)
 }
 
 impl fmt::Debug for Manifest {

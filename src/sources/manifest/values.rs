@@ -1,27 +1,37 @@
 //! Turns columns' cells into numbers.
 
+use super::cells::Cells;
+use super::column::Choice;
 use super::images::Contents;
 use super::table::{ITEM_SEPARATOR, Origin, Table, TableRow, stands_for_missing};
 use crate::error::Result;
+use crate::language::spelled;
 
-struct NumberColumn {
-    index: usize,
+struct NumberColumn<'a> {
+    cells: Cells<'a>,
+    separator: Option<char>,
     has_decimal_commas: bool,
     /// How many numbers each cell has: one, unless the cells are lists.
     items: usize,
 }
 
-/// Each image's numbers, with NaN for those that are missing.
-pub(super) fn of(contents: &Contents, names: &[impl AsRef<str>]) -> Result<Vec<Vec<f64>>> {
+/// Each image's numbers, with `missing` for those that are not there.
+pub(super) fn of(
+    contents: &Contents,
+    choices: &[Choice],
+    missing: Option<f64>,
+    separator: Option<char>,
+) -> Result<Vec<Vec<f64>>> {
     let table = &contents.table;
-    let columns: Vec<_> =
-        table.find_columns(names)?.into_iter().map(|index| NumberColumn::of(table, index)).collect();
+    let columns =
+        table.find_columns(choices)?.into_iter().map(|index| NumberColumn::of(table, index, separator));
+    let columns = columns.collect::<Result<Vec<_>>>()?;
     let count = columns.iter().map(|column| column.items).sum();
     let mut values = Vec::<Vec<f64>>::with_capacity(contents.len());
     for (image, row) in contents.rows() {
         let mut numbers = Vec::with_capacity(count);
         for column in &columns {
-            column.read(row, &mut numbers)?;
+            column.read(row, missing, &mut numbers)?;
         }
         let is_same = |(a, b): (&f64, &f64)| a == b || a.is_nan() && b.is_nan();
         match values.get(image) {
@@ -37,9 +47,14 @@ pub(super) fn of(contents: &Contents, names: &[impl AsRef<str>]) -> Result<Vec<V
     Ok(values)
 }
 
-impl NumberColumn {
-    fn of(table: &Table, index: usize) -> Self {
-        let cells = || table.rows().map(|row| row.cell(index));
+fn items_in(cell: &str, separator: Option<char>) -> impl Iterator<Item = &str> + Clone {
+    cell.split(move |sign| sign == ITEM_SEPARATOR || Some(sign) == separator)
+}
+
+impl<'a> NumberColumn<'a> {
+    fn of(table: &'a Table, index: usize, separator: Option<char>) -> Result<Self> {
+        let cells = Cells::with_lists(table, index)?;
+        let texts = || table.rows().map(|row| cells.of(row));
         // "1,234" may be over a thousand. Semicolons, or a cell such as "1,5", show that it is not.
         let shows_it = |cell: &str| match (table.origin, cell.split_once(',')) {
             (Origin::Delimited(b';'), Some(_)) => true,
@@ -48,17 +63,29 @@ impl NumberColumn {
             }
             _ => false,
         };
-        let items = cells().map(|cell| cell.split(ITEM_SEPARATOR).count()).max().unwrap_or(1);
-        Self { index, has_decimal_commas: cells().any(shows_it), items }
+        let has_decimal_commas = texts().any(shows_it);
+        // With `1,5` in every cell, a comma that splits another column's labels would halve each number.
+        let separator = separator.filter(|&sign| sign != ',' || !has_decimal_commas);
+        let items = texts().map(|cell| items_in(cell, separator).count()).max().unwrap_or(1);
+        Ok(Self { cells, separator, has_decimal_commas, items })
     }
 
-    fn read(&self, row: TableRow, numbers: &mut Vec<f64>) -> Result<()> {
-        let cell = row.cell(self.index);
+    fn read(&self, row: TableRow, missing: Option<f64>, numbers: &mut Vec<f64>) -> Result<()> {
+        let cell = self.cells.of(row);
+        let for_blank = || {
+            missing.ok_or_else(|| {
+                let cure = spelled("call missing_value", "pass missing= to valued");
+                let column = self.cells.name();
+                row.error(format!(
+                    "the column {column} has a blank value: to give it a number or NaN, {cure}"
+                ))
+            })
+        };
         if cell.is_empty() {
-            numbers.resize(numbers.len() + self.items, f64::NAN);
+            numbers.resize(numbers.len() + self.items, for_blank()?);
             return Ok(());
         }
-        let items = cell.split(ITEM_SEPARATOR);
+        let items = items_in(cell, self.separator);
         let count = items.clone().count();
         if count != self.items {
             let reason = format!(
@@ -67,16 +94,17 @@ impl NumberColumn {
             );
             return Err(row.error(reason));
         }
-        for item in items {
-            numbers.push(self.number(item.trim()).map_err(|what| row.error(format!("\"{item}\" {what}")))?);
+        for item in items.map(str::trim) {
+            numbers.push(if item.is_empty() || stands_for_missing(item) {
+                for_blank()?
+            } else {
+                self.number(item).map_err(|what| row.error(format!("\"{item}\" {what}")))?
+            });
         }
         Ok(())
     }
 
     fn number(&self, text: &str) -> Result<f64, &'static str> {
-        if text.is_empty() || stands_for_missing(text) {
-            return Ok(f64::NAN);
-        }
         if let Some(truth) = ["false", "true"].iter().position(|word| text.eq_ignore_ascii_case(word)) {
             return Ok(truth as f64);
         }

@@ -1,16 +1,13 @@
-//! Tells an archive's kind from its content, and finds the files of one folder in it.
+//! Tells an archive's kind from its content.
 
-use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
 use super::tar::{BLOCK_BYTES, Tar, is_header};
-use super::zip::Zip;
-use super::{Entry, Inventory, Place};
+use super::zip::{NameEncoding, Zip};
 use crate::error::{Error, Result};
 use crate::sources::files::{ByteLimit, read_exactly};
-use crate::sources::listing::is_litter;
 
 /// Each kind's signature, its name, and the command that unpacks it.
 const NEED_UNPACKING: [(&[u8], &str, &str); 6] = [
@@ -29,7 +26,7 @@ pub(super) enum Archive {
 
 impl Archive {
     /// Also gives each member's name, by its number. A folder's ends with `/`.
-    pub fn open(path: &Path) -> Result<(Self, Vec<String>)> {
+    pub fn open(path: &Path, encoding: NameEncoding) -> Result<(Self, Vec<String>)> {
         let open = || {
             let (file, mut start) = (File::open(path)?, Vec::new());
             (&file).take(BLOCK_BYTES).read_to_end(&mut start)?;
@@ -44,7 +41,7 @@ impl Archive {
                 )));
             }
             let zip = Zip::open(path)?;
-            zip.names().map(|names| (Self::Zip(zip), names))
+            zip.names(encoding).map(|names| (Self::Zip(zip), names))
         };
         open().map_err(|error| error.with_file(path))
     }
@@ -85,55 +82,4 @@ impl Archive {
             Self::Tar(tar) => tar.is_loose_link(number),
         }
     }
-}
-
-/// Every file under the folder `inside`, given as an image, and the paths of the folders there.
-pub(super) fn members_under(
-    names: Vec<String>,
-    inside: &str,
-    is_skipped: impl Fn(&str) -> bool,
-) -> (Inventory, BTreeSet<String>) {
-    let prefix = if inside.is_empty() { String::new() } else { format!("{inside}/") };
-    let (mut inventory, mut folders) = (Inventory::default(), BTreeSet::new());
-    for (number, whole) in names.into_iter().enumerate() {
-        let Some(name) = whole.strip_prefix(&prefix) else { continue };
-        if whole.split('/').any(|part| is_litter(part.as_ref())) || name.split('/').any(&is_skipped) {
-            continue;
-        }
-        let (folder, file_name) = name.rsplit_once('/').unwrap_or(("", name));
-        if !folders.contains(folder) {
-            folders.insert(folder.to_owned());
-        }
-        if !file_name.is_empty() {
-            inventory.images.push(Entry { name: name.into(), place: Place::Member(number) });
-        }
-    }
-    (inventory, folders)
-}
-
-/// Takes the folders that every image is in off the names, as long as that leaves each a class's folder.
-pub(super) fn unwrap(inventory: &mut Inventory) -> String {
-    let mut wrapper = String::new();
-    while let Some((folder, _)) =
-        inventory.images.first().and_then(|file| file.name[wrapper.len()..].split_once('/'))
-    {
-        let deeper = format!("{wrapper}{folder}/");
-        let leaves_a_class =
-            |file: &Entry| file.name.strip_prefix(&deeper).is_some_and(|rest| rest.contains('/'));
-        if !inventory.images.iter().all(leaves_a_class) {
-            break;
-        }
-        wrapper = deeper;
-    }
-    for file in inventory.images.iter_mut().chain(&mut inventory.other_files) {
-        if let Some(rest) = file.name.strip_prefix(&wrapper) {
-            file.name = rest.into();
-        }
-    }
-    wrapper
-}
-
-pub(super) fn folders_right_under(wrapper: &str, folders: &BTreeSet<String>) -> BTreeSet<String> {
-    let below = folders.iter().filter_map(|folder| folder.strip_prefix(wrapper)?.split('/').next());
-    below.filter(|name| !name.is_empty()).map(str::to_owned).collect()
 }

@@ -1,5 +1,6 @@
 //! Lists a folder on disk.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::Path;
 
@@ -8,6 +9,27 @@ use walkdir::WalkDir;
 use super::{Entry, Inventory, Place};
 use crate::error::{Error, Result};
 use crate::sources::listing::{has_image_extension, is_litter, name_of};
+
+/// A folder with more files than this is no folder of splits or of classes, and may have millions.
+const MOST_FILES_BESIDE_SUBFOLDERS: usize = 1000;
+
+/// None, if the folder cannot be read.
+pub(super) fn subfolders(folder: &Path) -> BTreeSet<String> {
+    let mut names = BTreeSet::new();
+    let mut files = 0;
+    for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+        let Ok(kind) = entry.file_type() else { continue };
+        if kind.is_dir() || kind.is_symlink() && entry.path().is_dir() {
+            names.insert(name_of(entry.file_name().as_ref()));
+            continue;
+        }
+        files += 1;
+        if files > MOST_FILES_BESIDE_SUBFOLDERS {
+            break;
+        }
+    }
+    names
+}
 
 /// Every file at any depth is given as an image.
 pub(super) fn list(root: &Path, is_skipped: impl Fn(&str) -> bool) -> Result<Inventory> {
@@ -19,8 +41,8 @@ pub(super) fn list(root: &Path, is_skipped: impl Fn(&str) -> bool) -> Result<Inv
         let path = match found {
             Ok(entry) if entry.file_type().is_file() => entry.into_path(),
             Ok(entry) => {
-                if entry.depth() == 1 && entry.file_type().is_dir() {
-                    inventory.folders.insert(name_of(entry.file_name().as_ref()));
+                if entry.file_type().is_dir() {
+                    inventory.folders.extend(entry.path().strip_prefix(root).ok().map(name_of));
                 }
                 continue;
             }

@@ -2,6 +2,7 @@
 
 mod archive;
 mod disk;
+mod root;
 mod tar;
 mod zip;
 mod zip_bytes;
@@ -10,20 +11,19 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use self::archive::Archive;
+pub(super) use self::root::{Root, read_file};
+pub(super) use self::zip::NameEncoding;
 use super::files::{self, ByteLimit};
-use super::listing::{
-    SIGNATURE_BYTES, begins_as_an_image, has_archive_extension, has_image_extension, is_visible_litter,
-    name_of,
-};
 use crate::error::{Error, Result};
-use crate::runtime::Warning;
 
+#[derive(Clone)]
 pub(super) struct Tree {
     /// Absolute, so that changing the working directory later does no harm.
     pub root: PathBuf,
-    archive: Option<Archive>,
+    archive: Option<Arc<Archive>>,
 }
 
 #[derive(Clone)]
@@ -42,20 +42,45 @@ enum Place {
     Member(usize),
 }
 
-/// Which files count as images, besides the default.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Wanted {
-    pub any_extension: bool,
-    pub skip_litter: bool,
-}
-
 /// What a tree has that is not hidden, in no particular order.
 #[derive(Default)]
 pub(super) struct Inventory {
     pub images: Vec<Entry>,
     pub other_files: Vec<Entry>,
-    /// The folders right under the root, with images or without.
+    /// An archive's members that tools have left there. On disk they are not even visited.
+    pub litter: Vec<Entry>,
+    /// The folders' paths. An archive need not list one that has only other folders in it.
     pub folders: BTreeSet<String>,
+}
+
+impl Inventory {
+    /// The images must be in the order of their names.
+    pub fn has_image(&self, name: &str) -> bool {
+        self.images.binary_search_by(|image| (*image.name).cmp(name)).is_ok()
+    }
+
+    /// At any depth. The images must be in the order of their names.
+    pub fn has_images_in(&self, folder: &str) -> bool {
+        let prefix = format!("{folder}/");
+        let first = self.images.partition_point(|image| *image.name < *prefix);
+        self.images.get(first).is_some_and(|image| image.name.starts_with(&prefix))
+    }
+
+    /// The folders that every image is in, such as `PetImages/`, as far as that leaves each a class's folder.
+    pub fn wrapper(&self) -> String {
+        let mut wrapper = String::new();
+        let Some(first) = self.images.first() else { return wrapper };
+        while let Some((folder, _)) = first.name[wrapper.len()..].split_once('/') {
+            let deeper = format!("{wrapper}{folder}/");
+            let leaves_a_class =
+                |file: &Entry| file.name.strip_prefix(&deeper).is_some_and(|rest| rest.contains('/'));
+            if !self.images.iter().all(leaves_a_class) {
+                break;
+            }
+            wrapper = deeper;
+        }
+        wrapper
+    }
 }
 
 impl Entry {
@@ -70,51 +95,37 @@ impl Entry {
     }
 }
 
-/// The archive that a path is or leads into, and the rest of the path.
-fn archive_in(path: &Path) -> Option<(&Path, String)> {
-    let archive = path.ancestors().find(|path| path.is_file())?;
-    Some((archive, name_of(path.strip_prefix(archive).unwrap_or(path))))
-}
-
-/// A file on disk, or in an archive, such as `data.zip/labels.csv`.
-pub(super) fn read_file(path: &Path) -> Result<Vec<u8>> {
-    let Some((archive, name)) = archive_in(path).filter(|(_, name)| !name.is_empty()) else {
-        return files::read(path, ByteLimit::default());
-    };
-    let (archive, members) = Archive::open(archive)?;
-    let number = members.iter().rposition(|member| *member == name);
-    let number = number.ok_or_else(|| Error::io(path, "the archive has no such file"))?;
-    archive.read(number, ByteLimit::default()).map_err(|error| error.with_file(path))
-}
-
 impl Tree {
     pub fn unlisted(root: &Path) -> Result<Self> {
         Ok(Self { root: std::path::absolute(root).map_err(|cause| Error::io(root, cause))?, archive: None })
     }
 
-    /// In an archive with no folder named, a wrapper that every image is in, such as `PetImages/`, is the root.
-    pub fn list(root: &Path, wanted: Wanted) -> Result<(Self, Inventory)> {
-        let is_skipped = |name: &str| wanted.skip_litter && is_visible_litter(name);
-        let Some((path, inside)) = archive_in(root) else {
-            let (tree, mut inventory) = (Self::unlisted(root)?, disk::list(root, is_skipped)?);
-            tree.pick_images(&mut inventory, wanted);
-            return Ok((tree, inventory));
+    /// Makes the [wrapper](Inventory::wrapper) the root. An archive's other files outside it keep their names.
+    pub fn enter_wrapper(&mut self, inventory: &mut Inventory) {
+        let wrapper = inventory.wrapper();
+        if wrapper.is_empty() {
+            return;
+        }
+        // On disk, a name that is not UTF-8 is no guide to the path.
+        let depth = wrapper.matches('/').count();
+        let inner_root = match &inventory.images[0].place {
+            Place::Path(path) => path.iter().take(depth).collect(),
+            Place::Named | Place::Member(_) => PathBuf::from(wrapper.trim_matches('/')),
         };
-        let (archive, members) = Archive::open(path)?;
-        let mut tree = Self { archive: Some(archive), ..Self::unlisted(root)? };
-        let (mut inventory, folders) = archive::members_under(members, &inside, is_skipped);
-        tree.pick_images(&mut inventory, wanted);
-        let wrapper = if inside.is_empty() { archive::unwrap(&mut inventory) } else { String::new() };
-        inventory.folders = archive::folders_right_under(&wrapper, &folders);
-        tree.root.extend(wrapper.split_terminator('/'));
-        Ok((tree, inventory))
-    }
-
-    fn pick_images(&self, inventory: &mut Inventory, wanted: Wanted) {
-        let is_other = |file: &mut Entry| {
-            !(has_image_extension(file.as_path()) || wanted.any_extension && self.holds_an_image(file))
-        };
-        inventory.other_files = inventory.images.extract_if(.., is_other).collect();
+        self.root.extend(&inner_root);
+        if !self.is_archive() {
+            inventory.other_files.retain(|file| file.name.starts_with(&wrapper));
+        }
+        for file in inventory.images.iter_mut().chain(&mut inventory.other_files).chain(&mut inventory.litter)
+        {
+            let Some(rest) = file.name.strip_prefix(&wrapper) else { continue };
+            file.name = rest.into();
+            if let Place::Path(path) = &mut file.place {
+                **path = path.iter().skip(depth).collect();
+            }
+        }
+        let inner_folders = inventory.folders.iter().filter_map(|folder| folder.strip_prefix(&wrapper));
+        inventory.folders = inner_folders.map(str::to_owned).collect();
     }
 
     pub fn is_archive(&self) -> bool {
@@ -130,7 +141,7 @@ impl Tree {
 
     fn member(&self, file: &Entry) -> Option<(&Archive, usize)> {
         match file.place {
-            Place::Member(number) => Some((self.archive.as_ref()?, number)),
+            Place::Member(number) => Some((self.archive.as_deref()?, number)),
             Place::Named | Place::Path(_) => None,
         }
     }
@@ -145,17 +156,17 @@ impl Tree {
         Ok((bytes, path))
     }
 
-    /// By its first bytes. One that cannot be read holds none.
-    pub fn holds_an_image(&self, file: &Entry) -> bool {
-        let mut start = Vec::new();
-        let mut read_start = |from: &mut dyn Read| Ok(from.take(SIGNATURE_BYTES).read_to_end(&mut start)?);
-        let outcome = match self.member(file) {
-            Some((archive, number)) => archive.with_member(number, |from, _| read_start(from)),
-            None => {
-                File::open(self.path(file)).map_err(Error::from).and_then(|mut from| read_start(&mut from))
-            }
+    /// Up to `len` of the file's first bytes.
+    pub fn read_start(&self, file: &Entry, len: u64) -> Result<Vec<u8>> {
+        let read = |from: &mut dyn Read| {
+            let mut start = Vec::with_capacity(len as usize);
+            from.take(len).read_to_end(&mut start)?;
+            Ok(start)
         };
-        outcome.is_ok() && begins_as_an_image(file.as_path(), &start)
+        match self.member(file) {
+            Some((archive, number)) => archive.with_member(number, |from, _| read(from)),
+            None => read(&mut File::open(self.path(file))?),
+        }
     }
 
     /// A number that changes when the file does.
@@ -166,20 +177,8 @@ impl Tree {
         }
     }
 
-    /// Of what an archive has that may lead to images which are not listed.
-    pub fn warning_of_closed_doors(&self, inventory: &Inventory) -> Option<Warning> {
-        let is_door = |file: &&Entry| {
-            self.member(file).is_some_and(|(archive, number)| {
-                archive.is_loose_link(number) || has_archive_extension(file.as_path())
-            })
-        };
-        let door = inventory.other_files.iter().find(is_door)?;
-        let text = format!(
-            "{}: {} is another archive, or a link to no file in this one, so any images behind it are left \
-             out: to have them, unpack it all",
-            self.root.display(),
-            door.name
-        );
-        Some(Warning::raise("closed door", &text))
+    /// Whether it is a tar's link to nothing in that tar.
+    pub fn is_loose_link(&self, file: &Entry) -> bool {
+        self.member(file).is_some_and(|(archive, number)| archive.is_loose_link(number))
     }
 }

@@ -15,8 +15,10 @@ use crate::sources::side_by_side::side_by_side;
 pub(super) const BLOCK_BYTES: u64 = 512;
 /// With its long name and attributes, which the tar crate reads whole, at whatever length they claim.
 const MOST_HEADER_BYTES: u64 = 1 << 20;
-/// More than any padding. A download that has only reserved its space ends in zeros.
-const MOST_ZEROS: u64 = 16 << 20;
+const END_MARKER_BYTES: u64 = 2 * BLOCK_BYTES;
+/// An archive is padded with zeros to a whole number of records.
+const USUAL_RECORD_BYTES: u64 = 20 * BLOCK_BYTES;
+const LARGEST_RECORD_BYTES: u64 = 4 << 20;
 const MOST_LINKS_IN_A_ROW: usize = 8;
 
 /// The file stays open, so that one which is replaced or deleted goes on giving what was listed.
@@ -125,11 +127,14 @@ fn members_in(file: &File, whole: Range<u64>) -> Result<Vec<Member>> {
         })?;
         let Some(mut entry) = entry else {
             (at, zeros) = (at + BLOCK_BYTES, zeros + BLOCK_BYTES);
-            if zeros > MOST_ZEROS {
-                return Err(fault("unfinished", at - zeros));
+            if zeros > END_MARKER_BYTES + LARGEST_RECORD_BYTES {
+                break;
             }
             continue;
         };
+        if !is_padding(zeros, at - whole.start) {
+            break;
+        }
         zeros = 0;
         let start = at + entry.raw_file_position();
         let stored = entry.header().entry_size()?;
@@ -142,7 +147,23 @@ fn members_in(file: &File, whole: Range<u64>) -> Result<Vec<Member>> {
         // A sparse file's map goes on in further blocks.
         at = headers.into_inner().range.start + len.next_multiple_of(BLOCK_BYTES);
     }
-    if zeros > 0 { Ok(members) } else { Err(fault("truncated", whole.end)) }
+    if zeros == 0 {
+        return Err(fault("truncated", whole.end));
+    }
+    if !is_padding(zeros, at - whole.start) {
+        return Err(Error::data(format!(
+            "the tar archive is unfinished at byte {}, where it has zeros in place of files: copy it again",
+            at - zeros
+        )));
+    }
+    Ok(members)
+}
+
+/// Whether so many zeros before `end` can be an archive's ending. A download that has only reserved its space has more.
+fn is_padding(zeros: u64, end: u64) -> bool {
+    // Records of another size are nearly always a power of two.
+    let record = (1 << end.trailing_zeros().min(LARGEST_RECORD_BYTES.ilog2())).max(USUAL_RECORD_BYTES);
+    zeros < END_MARKER_BYTES + record
 }
 
 fn member_of(entry: &mut tar::Entry<impl Read>, range: Range<u64>) -> Option<Member> {

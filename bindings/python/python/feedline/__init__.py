@@ -23,7 +23,7 @@ from feedline._native import CudaArray, Fields, Sample, Shard
 from feedline._passes import Iter
 from feedline._profiler import Profiler, Report, StageReport
 from feedline._shards import Remote, Shards, write_tfrecords
-from feedline._sources import ImageArray, ImageFolder, Manifest
+from feedline._sources import ImageArray, ImageFolder, Manifest, Splits
 from feedline._warnings import DataWarning
 
 __all__ = [
@@ -56,6 +56,7 @@ __all__ = [
     "Sample",
     "Shard",
     "Shards",
+    "Splits",
     "StageReport",
     "TooManyErrors",
     "write_tfrecords",

@@ -44,7 +44,8 @@ class _Feeds:
     def __init__(self, folder: Path, batch: int, device: torch.device) -> None:
         if not folder.is_dir():
             raise InvalidError(f"{folder}: --bench takes a folder, with a subfolder of photos for each class")
-        self.folder, self.photos, self.batch, self.device = folder, ImageFolder(folder), batch, device
+        self.folder, self.batch, self.device = folder, batch, device
+        self.photos = ImageFolder(folder, numeric=False)
         self.cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         some = self.photos.dataset().shuffle().take(_MOST_FILES).decode().skip_errors(_MOST_FILES)
         readable = {sample.name for sample in some}

@@ -3,7 +3,7 @@
 import operator
 import os
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,20 +13,38 @@ from feedline._columns import class_names, columns_of
 from feedline._dataset import Dataset
 from feedline._errors import InvalidError
 from feedline._native import Sample
-from feedline._replay import Replayable, replayable
-from feedline._warnings import show_new
+from feedline._replay import Call, Replayable, replayable
 
 PathLike = str | os.PathLike[str]
 
 
+class _Listing(NamedTuple):
+    any_extension: bool | None
+    skip_litter: bool | None
+    skip_unsupported: bool
+    name_encoding: str | None
+    byte_limit: int | None
+
+
+class _Labelling(NamedTuple):
+    classes: list[str] | None
+    numeric: bool | None
+    label_pattern: str | None
+
+
 class ImageFolder(Replayable):
-    """Images in one subfolder for each class, on disk or in a zip or a tar. Opening reads none of them.
+    """Images in one subfolder for each class, on disk or in a zip or a tar. Opening decodes none of them.
+
+    A layout that could be read in two ways is an error, which names the argument that chooses.
 
     `classes` numbers the labels, so that a validation folder that lacks a class keeps them; it may name nested folders.
-    With `numeric`, the folder 10 is class 10. `label_pattern` is a regular expression whose first group is the class in
-    a file's name. `any_extension` also lists other files that begin as an image does, and `skip_litter` leaves out the
-    thumbnails and copies that Windows, NAS boxes and notebooks make. A file of more than `byte_limit` (1 GiB) is a bad
-    sample. A layout that looks like a mistake gives a `DataWarning`.
+    With `numeric=True` the folder 10 is class 10, and with `False` it is before 2, as in torchvision. `label_pattern`
+    is a regular expression whose first group is the class in a file's name.
+
+    Images are listed whatever their extension, unless `any_extension=False`. The thumbnails and copies that Windows,
+    NAS boxes and notebooks make are left out, unless `skip_litter=False`; `True` for either goes further, as the manual
+    says. `skip_unsupported` leaves out inner archives and images of kinds that cannot be read. `name_encoding` is the
+    code page of a zip's names, such as "cp932". A file of more than `byte_limit` (1 GiB) is a bad sample.
     """
 
     def __init__(
@@ -35,27 +53,58 @@ class ImageFolder(Replayable):
         classes: Sequence[str] | Sequence[int] | None = None,
         *,
         byte_limit: int | None = None,
-        numeric: bool = False,
+        numeric: bool | None = None,
         label_pattern: str | None = None,
-        any_extension: bool = False,
-        skip_litter: bool = False,
+        any_extension: bool | None = None,
+        skip_litter: bool | None = None,
+        skip_unsupported: bool = False,
+        name_encoding: str | None = None,
     ) -> None:
-        names = class_names(classes)
-        options = _native.FolderOptions(any_extension, skip_litter, byte_limit)
-        self._native = options.open(root, names, numeric, label_pattern)
-        listing = {"byte_limit": byte_limit, "any_extension": any_extension, "skip_litter": skip_litter}
-        self._made_by(
-            ImageFolder, os.path.abspath(root), names, numeric=numeric, label_pattern=label_pattern, **listing
-        )
-        show_new(self._native.dataset())
+        listing = _Listing(any_extension, skip_litter, skip_unsupported, name_encoding, byte_limit)
+        labelling = _Labelling(class_names(classes), numeric, label_pattern)
+        self._native = _native.FolderOptions(*listing).labelling(*labelling).open(root)
+        self._made_by(ImageFolder, os.path.abspath(root), **listing._asdict(), **labelling._asdict())
 
     @staticmethod
-    @replayable
+    def splits(
+        root: PathLike,
+        classes: Sequence[str] | Sequence[int] | None = None,
+        *,
+        byte_limit: int | None = None,
+        numeric: bool | None = None,
+        label_pattern: str | None = None,
+        any_extension: bool | None = None,
+        skip_litter: bool | None = None,
+        skip_unsupported: bool = False,
+        name_encoding: str | None = None,
+    ) -> "Splits":
+        """The folders train, val and test under `root`, with one list of classes."""
+        listing = _Listing(any_extension, skip_litter, skip_unsupported, name_encoding, byte_limit)
+        labelling = _Labelling(class_names(classes), numeric, label_pattern)
+        origin = Call(ImageFolder.splits, (os.path.abspath(root),), listing._asdict() | labelling._asdict())
+        folders: list[Any] = [None, None, None]
+        for index, opened in enumerate(_native.FolderOptions(*listing).labelling(*labelling).splits(root)):
+            if opened is not None:
+                folders[index] = ImageFolder.__new__(ImageFolder)
+                folders[index]._native = opened
+                folders[index]._made_by(operator.getitem, origin, index)
+        return Splits(*folders)
+
+    @staticmethod
     def unlabelled(
-        root: PathLike, *, byte_limit: int | None = None, any_extension: bool = False, skip_litter: bool = False
+        root: PathLike,
+        *,
+        byte_limit: int | None = None,
+        any_extension: bool | None = None,
+        skip_litter: bool | None = None,
+        skip_unsupported: bool = False,
+        name_encoding: str | None = None,
     ) -> Dataset[Sample]:
         """The images under `root`, in subfolders or not, without labels: a test set."""
-        return Dataset(_native.FolderOptions(any_extension, skip_litter, byte_limit).unlabelled(root))
+        listing = _Listing(any_extension, skip_litter, skip_unsupported, name_encoding, byte_limit)
+        samples: Dataset[Sample] = Dataset(_native.FolderOptions(*listing).unlabelled(root))
+        samples._made_by(ImageFolder.unlabelled, os.path.abspath(root), **listing._asdict())
+        return samples
 
     @property
     def classes(self) -> list[str]:
@@ -78,14 +127,35 @@ class ImageFolder(Replayable):
         return Dataset(self._native.dataset())
 
 
+class Splits(NamedTuple):
+    """A data set's splits, from `ImageFolder.splits`. They have the same classes.
+
+    `val` or `test` is `None` if there is no such folder, or its images are in no classes. Those are for
+    `ImageFolder.unlabelled`, or for a `Manifest`.
+    """
+
+    train: ImageFolder
+    val: ImageFolder | None
+    test: ImageFolder | None
+
+
+def _name_or_position(column: str | int) -> str | int:
+    if isinstance(column, str):
+        return column
+    if operator.index(column) < 0:
+        raise InvalidError(f"a column's position counts from 0, so it cannot be {column}")
+    return operator.index(column)
+
+
 class Manifest(Replayable):
     """A list whose `id_column` names images under `folder`, with or without their extensions.
 
-    It is CSV, text with spaces between the cells, or JSON Lines. The list and the folder may be in a zip or a tar.
-    A column is a name, or a position from 0. For a list without a header, `id_column` must be an int.
+    It is CSV, text with spaces between the cells, JSON Lines or a JSON array. The list and the folder may be in a zip
+    or a tar. A str is a column's name, and an int its position from 0. Without a header, `id_column` must be an int.
 
     `classes` numbers the labels, `label_separator` splits a cell into several, and `label_pattern` is a regular
-    expression whose first group is the class in a cell.
+    expression whose first group is the class in a cell. An id that has lost its zeros, or begins with another
+    machine's folders, is repaired unless `exact_ids`.
     """
 
     def __init__(
@@ -98,16 +168,16 @@ class Manifest(Replayable):
         label_separator: str | None = None,
         byte_limit: int | None = None,
         label_pattern: str | None = None,
+        exact_ids: bool = False,
     ) -> None:
         if not isinstance(csv, str | bytes | os.PathLike):
             raise TypeError(f"csv must be a path: for a {type(csv).__name__} in memory, use Manifest.from_columns")
+        id_column = _name_or_position(id_column)
         if isinstance(id_column, str):
             opened = _native.Manifest.open(csv, folder, id_column)
-        elif operator.index(id_column) >= 0:
-            opened = _native.Manifest.open_by_position(csv, folder, id_column)
         else:
-            raise InvalidError(f"a column's position counts from 0, so it cannot be {id_column}")
-        options = self._take(opened, classes, label_separator, label_pattern, byte_limit)
+            opened = _native.Manifest.open_by_position(csv, folder, id_column)
+        options = self._take(opened, classes, label_separator, label_pattern, byte_limit, exact_ids)
         self._made_by(Manifest, os.path.abspath(csv), folder and os.path.abspath(folder), id_column, **options)
 
     @staticmethod
@@ -120,6 +190,7 @@ class Manifest(Replayable):
         label_separator: str | None = None,
         byte_limit: int | None = None,
         label_pattern: str | None = None,
+        exact_ids: bool = False,
     ) -> "Manifest":
         """A DataFrame, or a dict of lists such as `{"path": paths, "label": labels}`.
 
@@ -128,18 +199,30 @@ class Manifest(Replayable):
         """
         texts, root = columns_of(columns), os.path.abspath(folder) if folder else ""
         manifest = Manifest.__new__(Manifest)
-        opened = _native.Manifest.from_columns(list(texts.items()), root, str(id_column))
-        options = manifest._take(opened, classes, label_separator, label_pattern, byte_limit)
+        opened = _native.Manifest.from_columns(list(texts.items()), root, _name_or_position(id_column))
+        options = manifest._take(opened, classes, label_separator, label_pattern, byte_limit, exact_ids)
         manifest._made_by(Manifest.from_columns, texts, root, id_column, **options)
         return manifest
 
     def _take(
-        self, opened: _native.Manifest, classes: object, separator: str | None, pattern: str | None, limit: int | None
+        self,
+        opened: _native.Manifest,
+        classes: object,
+        separator: str | None,
+        pattern: str | None,
+        limit: int | None,
+        exact_ids: bool,
     ) -> dict[str, Any]:
         """Returns the options, as keywords."""
         names = class_names(classes)
-        self._native = opened.with_options(names, separator, pattern, limit)
-        return {"classes": names, "label_separator": separator, "label_pattern": pattern, "byte_limit": limit}
+        self._native = opened.with_options(names, separator, pattern, limit, exact_ids)
+        return {
+            "classes": names,
+            "label_separator": separator,
+            "label_pattern": pattern,
+            "byte_limit": limit,
+            "exact_ids": exact_ids,
+        }
 
     @property
     def names(self) -> list[str]:
@@ -153,30 +236,30 @@ class Manifest(Replayable):
 
     def classes(self, column: str | int) -> list[str]:
         """The names of a column's classes. A label is an index into these."""
-        return self._native.classes(str(column))
+        return self._native.classes(_name_or_position(column))
 
     def labels(self, column: str | int) -> list[list[int]]:
         """Each image's class indices in a column."""
-        return self._native.labels(str(column))
+        return self._native.labels(_name_or_position(column))
 
     @replayable
     def labelled(self, column: str | int) -> Dataset[Sample]:
         """The images, each with its one class in `column`."""
-        return Dataset(self._native.labelled(str(column)))
+        return Dataset(self._native.labelled(_name_or_position(column)))
 
     @replayable
     def multi_labelled(self, column: str | int) -> Dataset[Sample]:
         """The images, each with a list of classes."""
-        return Dataset(self._native.multi_labelled(str(column)))
+        return Dataset(self._native.multi_labelled(_name_or_position(column)))
 
     @replayable
     def valued(self, columns: Sequence[str | int], *, missing: float | None = None) -> Dataset[Sample]:
         """The images, each with an array of its numbers in `columns`.
 
-        A blank cell gives `missing` or, without that, NaN and a warning.
+        A blank cell gives `missing`, which may be NaN. Without that it is an error.
         """
-        several = [columns] if isinstance(columns, str | int) else columns
-        return Dataset(self._native.valued([str(column) for column in several], missing))
+        several = [columns] if isinstance(columns, str | int | np.integer) else columns
+        return Dataset(self._native.valued([_name_or_position(column) for column in several], missing))
 
     @replayable
     def unlabelled(self) -> Dataset[Sample]:
