@@ -68,9 +68,16 @@ fn manifest(csv: &Path) -> Result<()> {
 /// The input is the position, in a checkpoint that is otherwise this pipeline's.
 fn checkpoint(position: &str) -> Result<()> {
     let numbers = Dataset::range(0..9).shuffle().shard(1, 2, feedline::ShardPolicy::Uneven).repeat(2);
-    let pipeline =
-        numbers.concat(&numbers).zip(&numbers).skip_errors(1).batch(2).unbatch().shuffle_buffer(2).take(5);
-    for pipeline in [pipeline, numbers.zip(&numbers).batch(3).unbatch()] {
+    let pipeline = numbers
+        .concat(&numbers)
+        .zip(&numbers)
+        .intended()
+        .skip_errors(1)
+        .batch(2)
+        .unbatch()
+        .shuffle_buffer(2)
+        .take(5);
+    for pipeline in [pipeline, numbers.zip(&numbers).intended().batch(3).unbatch()] {
         let json = pipeline.epoch(0).checkpoint().to_json().replace("[]", &format!("[{position}]"));
         pipeline.resume(&Checkpoint::from_json(&json)?)?.for_each(drop);
     }

@@ -9,7 +9,7 @@
 //! # }
 //!
 //! let pets = ImageFolder::open("assets/pets")?; // Cat/*.jpg, Dog/*.jpg
-//! let (train, valid) = pets.dataset().split(0.2, 7)?;
+//! let (train, valid) = pets.dataset().split(0.2, 4)?;
 //! let device = Device::auto(); // the best real GPU, else the CPU
 //!
 //! let recipe = Augment::new()
@@ -64,7 +64,9 @@ mod vision;
 pub use crate::augment::{
     Affine, AugMix, Augment, AutoAugmentPolicy, CropMode, Erasing, Filter, Padding, Parameters, Rounding,
 };
-pub use crate::dataset::{Checkpoint, Dataset, DiskCache, Iter, Mark, ShardPolicy, Source, Stopper};
+pub use crate::dataset::{
+    Checkpoint, Dataset, DiskCache, Iter, Mark, ShardPolicy, Source, Splitter, Stopper,
+};
 #[cfg(fuzzing)]
 pub use crate::decode::exercise_jpeg;
 pub use crate::decode::{Decode, Placement};

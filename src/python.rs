@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
+pub use crate::dataset::for_python::*;
 use crate::dataset::{Dataset, InTags, Source};
 use crate::error::{Error, Result};
 pub use crate::gpu::Export;
@@ -71,6 +72,11 @@ pub fn version_of_file(path: &Path) -> u64 {
     files::version(path)
 }
 
+/// What a folder's `Source::origin` is for this file.
+pub fn origin_of_file(path: &Path) -> u64 {
+    files::origin(path)
+}
+
 /// Makes checkpoints and disk caches tell apart datasets whose closures do what these texts say.
 pub fn identified_by<T: Send + 'static>(dataset: &Dataset<T>, text: &str) -> Dataset<T> {
     dataset.configured(|outline| *outline = std::mem::take(outline).fingerprinting(text, []))
@@ -94,7 +100,7 @@ pub fn converting_labels<L: Send + 'static, M: Send + 'static>(
     samples: &Dataset<Sample<L>>,
     convert: fn(L) -> M,
 ) -> Dataset<Sample<M>> {
-    samples.map_label(convert).listed_as(samples.outline.listed)
+    samples.converting_labels(convert)
 }
 
 /// The samples' names, if they are known without reading any.
@@ -115,9 +121,10 @@ pub fn is_endless<T>(dataset: &Dataset<T>) -> bool {
 /// As `mean_and_std`, giving up if `interruption` fails.
 pub fn mean_and_std_unless<L: Send + 'static>(
     samples: &Dataset<Sample<L>>,
+    spans_ranks: bool,
     interruption: impl Fn() -> Result<()>,
 ) -> Result<(Vec<f32>, Vec<f32>)> {
-    samples.mean_and_std_unless(interruption)
+    samples.mean_and_std_unless(spans_ranks, interruption)
 }
 
 /// What a record's fields own on the heap.

@@ -26,7 +26,7 @@ pub(crate) struct ShardStream {
 impl Outline {
     /// `on_a_stream` is what to do where no order of the stages gives random access.
     pub(super) fn needs_random_access(&self, on_a_stream: &str) -> Error {
-        let mut stages = self.stages.iter().map(|(stage, _)| stage.name);
+        let mut stages = self.stages.iter().map(|stage| stage.name).collect::<Vec<_>>().into_iter();
         let cause = match self.shard_stream {
             Some(ShardStream { can_be_indexed: true }) => {
                 "a stream of shards lacks: read them with indexed(), or".to_owned()

@@ -23,6 +23,7 @@ pub(super) struct ErrorLog(Mutex<(HashSet<u64>, Vec<Error>)>);
 struct Tally {
     stage: Stage,
     log: Arc<ErrorLog>,
+    lighten: Option<fn(&Error)>,
     limit: usize,
     count: usize,
 }
@@ -31,13 +32,16 @@ impl Tally {
     fn new(outline: &mut Outline, limit: usize) -> Self {
         let log = Arc::<ErrorLog>::default();
         outline.error_logs.push(log.clone());
-        Self { stage: outline.stage(), log, limit, count: 0 }
+        Self { stage: outline.stage(), log, lighten: outline.lighten_error, limit, count: 0 }
     }
 
     fn add(&mut self, pass: &Pass, tag: &Tag, error: &Error) -> Result<()> {
         if error.kind() == ErrorKind::Io || error.downcast_ref::<std::io::Error>().is_some() {
             // The read may work next time, and a replay would leave the sample out for good.
             pass.forbid_replay();
+        }
+        if let Some(lighten) = self.lighten {
+            lighten(error);
         }
         let (seen, errors) = &mut *lock(&self.log.0);
         if seen.insert(tag.key.id) {
@@ -105,15 +109,16 @@ impl<T: Send + 'static> Dataset<T> {
     /// With random access the substitute is drawn by the bad sample's key from all ranks' elements,
     /// whatever the rank. Only a `select`, a split, sampling or `assign_classes` after the shard keeps
     /// it to this rank's. In a stream it is a copy of the next good element, or at the end, of the first.
+    /// It must come before `batch`.
     pub fn replace_errors(&self, limit: usize) -> Self
     where
         T: Clone,
     {
         let outline = self.outline.with_arrangement("replace_errors", [self.unsharded.is_some().into()]);
         let mut outline = outline.with_demand_met().require(
-            !(self.outline.promises_equal_ranks() && self.outline.has_extra_errors),
-            "each bad sample would become an extra batch on its rank, and training would hang: \
-             put replace_errors before the batch",
+            self.outline.batch_size.is_none(),
+            "each bad sample would become an extra copy of a whole batch: put replace_errors before the batch, \
+             or use skip_errors",
         );
         // Substitutes are drawn anew in each epoch, so a later cache must not replay them.
         outline.reorders |= self.unsharded.is_some();
@@ -136,9 +141,7 @@ impl<T: Send + 'static> Dataset<T> {
 
     /// The bad samples that this pipeline has skipped or replaced in any pass so far, each once.
     pub fn bad_samples(&self) -> Vec<Error> {
-        let mut logs = HashSet::new();
-        let distinct = self.outline.error_logs.iter().filter(|log| logs.insert(Arc::as_ptr(log)));
-        distinct.flat_map(|log| lock(&log.0).1.clone()).collect()
+        self.outline.error_logs.iter().flat_map(|log| lock(&log.0).1.clone()).collect()
     }
 }
 

@@ -52,8 +52,7 @@ impl<T: Send + 'static> Dataset<T> {
         unbatched.configured(|outline| {
             outline.len = self.len();
             // Ends with the stage that does the work, so that `named` names that one.
-            let last = outline.stages.len() - 1;
-            outline.stages.swap(last - 1, last);
+            outline.last_stage = mapped.outline.last_stage;
         })
     }
 
@@ -63,7 +62,7 @@ impl<T: Send + 'static> Dataset<T> {
             .require(size > 0, "the size must be at least 1")
             .with_demand_met()
             .with_grouped_elements();
-        outline.has_extra_errors = outline.sharding.is_some();
+        outline.batch_size = Some(size);
         outline.len =
             self.len().filter(|_| size > 0).map(|len| len / size + usize::from(len % size >= least));
         let (upstream, scales) = (self.clone(), self.clone());
@@ -196,7 +195,7 @@ impl<T: Send + 'static> Dataset<Vec<T>> {
     /// Gives the items of each vector one by one: the inverse of [`batch`](Self::batch).
     pub fn unbatch(&self) -> Dataset<T> {
         let outline = Outline {
-            has_extra_errors: false,
+            batch_size: None,
             ..self.outline.with_arrangement("unbatch", []).with_demand_met().tied_to_world()
         };
         self.expand(outline, Request::at_full_scale, |_, tag, values, given| {

@@ -1,11 +1,9 @@
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 
+use super::fingerprint::Fingerprint;
 use super::shard::Sharding;
 use super::{Outline, Position};
 use crate::error::{Error, ErrorKind, Result};
-use crate::random::mix;
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -13,16 +11,6 @@ const OTHER_SIZES: &str = "the shards have other sizes than when it was made, so
     samples and miss others: restore them, or start the epoch again";
 const OTHER_BYTES: &str = "the shards have other bytes than when it was made, so going on from it could repeat some \
     samples and miss others: restore them, or start the epoch again";
-
-/// Hashes of what files are now, which a copy of them shares.
-#[derive(Clone, Copy)]
-pub(crate) struct Survey {
-    pub sizes: u64,
-    pub some_bytes: u64,
-}
-
-/// `None` if they cannot be looked at cheaply.
-pub(crate) type SurveyFiles = Arc<dyn Fn() -> Option<Survey> + Send + Sync>;
 
 /// The place in a pass after the last element delivered, from [`Iter::checkpoint`](crate::Iter::checkpoint).
 ///
@@ -44,31 +32,59 @@ pub(crate) type SurveyFiles = Arc<dyn Fn() -> Option<Survey> + Send + Sync>;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Checkpoint {
     version: u32,
-    /// In hexadecimal, because many JSON readers round large integers. A [`Survey`] follows, each part after
-    /// a dash: a field of its own would not open in formats that do not name their fields.
-    fingerprint: String,
+    fingerprint: Fingerprint,
     epoch: u64,
     pub(super) position: Position,
-    pub(super) sharding: Option<Sharding>,
+    sharding: Option<Sharding>,
 }
 
 impl Checkpoint {
     pub(super) fn at_start(outline: &Outline, epoch: u64) -> Self {
-        let mut fingerprint =
-            format!("{:016x}", mix([outline.fingerprint, outline.settings.seed.unwrap_or(0)]));
-        let surveys: Option<Vec<_>> = outline.surveys.iter().map(|survey| survey()).collect();
-        if let Some(all) = surveys.filter(|all| !all.is_empty()) {
-            let (sizes, bytes) =
-                (mix(all.iter().map(|one| one.sizes)), mix(all.iter().map(|one| one.some_bytes)));
-            fingerprint += &format!("-{sizes:016x}-{bytes:016x}");
-        }
         Self {
             version: FORMAT_VERSION,
-            fingerprint,
+            fingerprint: Fingerprint::at_start(outline),
             epoch,
             position: Position::default(),
             sharding: outline.sharding,
         }
+    }
+
+    /// Moves past an element. A short batch is the last of its rank, and of all ranks.
+    pub(super) fn advance(&mut self, position: Position, is_short_batch: bool) {
+        self.position = position;
+        let left = &mut self.fingerprint.left;
+        *left = left.and_then(|left| left.checked_sub(1));
+        // Of uneven shares, only the first is sure to be among the longest.
+        let Some(sharding) =
+            self.sharding.as_mut().filter(|sharding| !sharding.is_equal && sharding.rank > 0)
+        else {
+            return;
+        };
+        if is_short_batch {
+            // The same batch of another rank may have had one more element, which this position is not past.
+            sharding.is_portable = false;
+        } else if *left == Some(0) {
+            *left = None;
+        }
+    }
+
+    /// Moves past a bad sample. A batch has filled on past it, so this rank is out of step.
+    pub(super) fn advance_past_error(&mut self, position: Position) {
+        self.position = position;
+        self.fingerprint.left = None;
+        if let Some(sharding) = &mut self.sharding {
+            sharding.is_portable = false;
+            sharding.is_equal = false;
+        }
+    }
+
+    pub(super) fn finish(&mut self) {
+        self.fingerprint.left = Some(0);
+    }
+
+    /// Whether it is known that nothing of its epoch is left.
+    pub(super) fn is_finished(&self) -> bool {
+        self.version == FORMAT_VERSION && self.fingerprint.left == Some(0)
     }
 
     /// The epoch that it is in.
@@ -96,23 +112,27 @@ impl Checkpoint {
     pub(super) fn adopted_by(&self, outline: &Outline) -> Result<Self> {
         check_version(self.version)?;
         let mut ours = Self { position: self.position.clone(), ..Self::at_start(outline, self.epoch) };
-        let mut parts = ours.fingerprint.split('-').zip(self.fingerprint.split('-'));
+        let mut parts = ours.fingerprint.hashes.split('-').zip(self.fingerprint.hashes.split('-'));
         match parts.position(|(now, saved)| now != saved) {
             None => {}
             Some(0) => {
-                let reason =
-                    "it is from another pipeline: the files, the stages, their arguments or the seed differ";
-                return Err(refusal(reason.into()));
+                let difference = ours.fingerprint.difference_from(&self.fingerprint);
+                return Err(refusal(format!("it is from another pipeline: {difference}")));
             }
             Some(_) if self.position.is_start() => {}
             Some(1) => return Err(refusal(OTHER_SIZES.into())),
             Some(_) => return Err(refusal(OTHER_BYTES.into())),
         }
-        if let (Some(saved), Some(now), false) = (self.sharding, &mut ours.sharding, self.position.is_start())
-        {
-            let fits =
-                saved.is_portable || (saved.world == now.world && (saved.is_equal || saved.rank == now.rank));
-            if !fits {
+        if self.position.is_start() {
+            return Ok(ours);
+        }
+        ours.fingerprint.left = self.fingerprint.left;
+        if let (Some(saved), Some(now)) = (self.sharding, &mut ours.sharding) {
+            let is_in_step = saved.world == now.world && (saved.is_equal || saved.rank == now.rank);
+            if !is_in_step {
+                ours.fingerprint.left = None;
+            }
+            if !is_in_step && !saved.is_portable {
                 return Err(refusal(format!(
                     "it is from rank {} of {}, and cannot go on as rank {} of {}: that needs only maps, caches, \
                      replace_errors, batch, take, repeat and prefetch after the shard, and no bad sample delivered",

@@ -32,6 +32,9 @@ pub(crate) struct Tag {
     #[serde(skip)]
     #[expect(clippy::box_collection, reason = "every element has a tag, so it is kept small")]
     pub name: Option<Box<String>>,
+    /// The same for all listings of one file, within this process. Zero unless a split asked for it.
+    #[serde(skip)]
+    pub origin: u64,
     /// The tags of a batch's members.
     pub members: Option<Arc<[Tag]>>,
 }

@@ -17,6 +17,7 @@ impl<T: Send + 'static> Dataset<T> {
         Self::stream(
             Outline {
                 len: None,
+                is_opaque: true,
                 ..outline.with_demand_met().with_variable_length("move the shard after this stage")
             },
             move |pass, from| {

@@ -2,19 +2,24 @@
 
 use std::convert::Infallible;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::element::Value;
 use super::outline::Pace;
 use super::{Cursor, Dataset, Element, Outline, Tag};
 use crate::error::{BoxError, Error};
 use crate::profile::{Meter, Role};
-use crate::runtime::{Run, Stage};
+use crate::random::mix;
+use crate::runtime::{Run, SharedList, Stage};
+
+const SPENT: &str = "the generator gave items before, and gives none now: its function must make a new one for \
+    each pass, from the start";
 
 impl<T: Send + 'static> Dataset<T> {
     /// A stream: each pass calls `open` and takes the items of what it returns.
     ///
-    /// It must give the same items every time, since an item is known by its position. A stream
-    /// has no length and no random access, and resumes by reading up to the checkpoint again.
+    /// It must give the same items every time, since an item is known by its position, and it is an
+    /// error if they are used up. A stream has no length and no random access, and resumes by reading up to the checkpoint again.
     ///
     /// ```
     /// let words = feedline::Dataset::from_generator(|| "to be or not".split(' '));
@@ -40,8 +45,14 @@ impl<T: Send + 'static> Dataset<T> {
         let mut outline = Outline::default().with_neutral_stage("open", Role::Open);
         outline.has_generator = true;
         let opening = outline.stage();
-        let outline =
-            Outline { pace: Pace::OnCallersThread, ..outline.with_transform("read", Role::Read, []) };
+        let outline = Outline {
+            pace: Pace::OnCallersThread,
+            is_opaque: true,
+            // One origin stands for all its items.
+            origins: SharedList::of(Arc::new(move || vec![mix([opening.id])])),
+            ..outline.with_transform("read", Role::Read, [])
+        };
+        let had_items = Arc::new(AtomicBool::new(false));
         let (reading, open) = (outline.stage(), Arc::new(open));
         Self::stream(outline, move |pass, from| {
             let (mut open, mut items) = (Some(open.clone()), None);
@@ -56,9 +67,18 @@ impl<T: Send + 'static> Dataset<T> {
                 read_next(run, reading, items.as_mut()?)
             };
             let (run, occurrence, mut index) = (pass.run.clone(), pass.request.occurrence, 0);
+            let had_items = had_items.clone();
             let cursor = Cursor::new(move || {
                 run.check()?;
-                let Some(item) = next_item(&run) else { return Ok(None) };
+                let Some(item) = next_item(&run) else {
+                    if index == 0 && had_items.load(Relaxed) {
+                        return Err(Error::invalid(SPENT).in_stage(run.name_of(opening)));
+                    }
+                    return Ok(None);
+                };
+                if index == 0 && item.is_ok() {
+                    had_items.store(true, Relaxed);
+                }
                 index += 1;
                 Element::new(Tag::new(index - 1, occurrence), Value::Ready(item)).computed(&run).map(Some)
             });

@@ -2,16 +2,21 @@ use std::fmt;
 use std::iter::FusedIterator;
 use std::sync::{Arc, Weak};
 
-use super::{Checkpoint, Cursor, Dataset, Pass};
+use super::{Checkpoint, Cursor, Dataset, Element, Pass};
 use crate::error::{ErrorKind, Result, catch_panic};
 use crate::profile::{Meter, Role, Span};
-use crate::runtime::{Run, check_not_forked};
+use crate::runtime::{Run, StageNames, check_not_forked, ranks};
 
 impl<T: Send + 'static> Dataset<T> {
     /// Starts a pass. The epoch's number decides its shuffles and draws, so running one again
     /// gives the same elements.
     pub fn epoch(&self, epoch: u64) -> Iter<T> {
-        self.start(Checkpoint::at_start(&self.outline, epoch))
+        self.start(Checkpoint::at_start(&self.outline, epoch), ranks::world())
+    }
+
+    /// Epoch 0 for a caller that trains nothing, and so need not keep in step with other ranks.
+    pub(super) fn look(&self) -> Iter<T> {
+        self.start(Checkpoint::at_start(&self.outline, 0), 1)
     }
 
     /// Starts a pass at the element after the checkpoint's. Over a [`Source`](crate::Source) that
@@ -20,19 +25,33 @@ impl<T: Send + 'static> Dataset<T> {
     /// The pipeline must have the same files, stages and seed. Its rank, world size, device,
     /// budgets, parallelism, prefetching and caches may differ, unless a `prefetch` takes random
     /// access from a `skip`, `shard`, `split` or `replace_errors`. Closures are not compared.
+    /// A checkpoint from an epoch's end fits any pipeline, and gives an empty pass.
     ///
     /// Local shards must have the sizes that they had, and a change in their first bytes is a
     /// [warning](Self::warnings).
     pub fn resume(&self, checkpoint: &Checkpoint) -> Result<Iter<T>> {
         self.check()?;
-        Ok(self.start(checkpoint.adopted_by(&self.outline)?))
+        match checkpoint.adopted_by(&self.outline) {
+            Ok(adopted) => Ok(self.start(adopted, ranks::world())),
+            Err(_) if checkpoint.is_finished() => {
+                Ok(Iter { running: None, checkpoint: checkpoint.clone(), process: std::process::id() })
+            }
+            Err(reason) => Err(reason),
+        }
     }
 
-    fn start(&self, checkpoint: Checkpoint) -> Iter<T> {
+    fn start(&self, checkpoint: Checkpoint, world: usize) -> Iter<T> {
         let settings = &self.outline.settings;
-        let names = self.outline.stages.iter().map(|(stage, name)| (stage.id, name.clone())).collect();
-        let (kept, warnings) = (self.outline.kept.clone(), self.outline.warnings.clone());
-        let run = Run::new(settings.budgets, kept, settings.profiler.clone(), names, warnings);
+        let outline = self.outline.clone();
+        let names: StageNames = Box::new(move || outline.stage_names().into_iter().collect());
+        let run = Run::new(
+            settings.budgets,
+            self.outline.kept.iter().cloned().collect(),
+            settings.profiler.clone(),
+            names,
+            self.outline.warnings.clone(),
+            self.outline.watches_classes,
+        );
         let clock = settings.profiler.as_ref().map(|profiler| ConsumerClock {
             _epoch: profiler.meter("epoch", Role::Epoch).start(),
             wait: profiler.meter("wait for input", Role::Wait),
@@ -40,10 +59,15 @@ impl<T: Send + 'static> Dataset<T> {
             step: None,
         });
         let pass = Pass::new(run.clone(), settings.seed.unwrap_or(0), checkpoint.epoch());
-        let open = || self.check().and_then(|()| self.open_parallel(&pass, checkpoint.position.clone()));
+        let open = || {
+            self.check()?;
+            self.outline.check_among(world)?;
+            self.open_parallel(&pass, checkpoint.position.clone())
+        };
         let cursor = catch_panic(ErrorKind::Panic, open)
             .unwrap_or_else(|error| Cursor::new(move || Err(error.clone())));
-        Iter { running: Some(Running { cursor, run, clock }), checkpoint, process: std::process::id() }
+        let running = Running { cursor, run, clock, batch_size: self.outline.batch_size };
+        Iter { running: Some(running), checkpoint, process: std::process::id() }
     }
 }
 
@@ -63,6 +87,7 @@ struct Running<T> {
     cursor: Cursor<T>,
     run: Arc<Run>,
     clock: Option<ConsumerClock>,
+    batch_size: Option<usize>,
 }
 
 /// Ends a pass from another thread, such as one that handles Ctrl-C.
@@ -121,22 +146,24 @@ impl<T> Iter<T> {
 
 impl<T: Send + 'static> Iter<T> {
     fn advance(&mut self) -> Result<Option<Result<T>>> {
-        let Some(Running { cursor, clock, run }) = &mut self.running else { return Ok(None) };
+        let Some(Running { cursor, clock, run, batch_size }) = &mut self.running else { return Ok(None) };
         check_not_forked(self.process, "pass")?;
         run.check()?;
         let waiting = clock.as_mut().map(|clock| {
             clock.step = None;
             clock.wait.clone().start()
         });
-        let Some(element) = cursor.next()? else {
+        let Some(Element { tag, position, value }) = cursor.next()? else {
             run.wait_for_watchers()?;
+            self.checkpoint.finish();
             return Ok(None);
         };
-        let item = element.value.outcome(run)?;
-        self.checkpoint.position = element.position;
-        if let (Err(_), Some(sharding)) = (&item, &mut self.checkpoint.sharding) {
-            // A batch has filled on past the bad sample, so this rank is out of step.
-            (sharding.is_portable, sharding.is_equal) = (false, false);
+        let item = value.outcome(run)?;
+        if item.is_ok() {
+            let is_short = tag.members.zip(*batch_size).is_some_and(|(members, size)| members.len() < size);
+            self.checkpoint.advance(position, is_short);
+        } else {
+            self.checkpoint.advance_past_error(position);
         }
         drop(waiting);
         if let Some(clock) = clock {

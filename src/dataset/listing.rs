@@ -1,7 +1,8 @@
 //! Looking at a dataset's elements outside a loop: one by its index, or what its source lists of them all.
 
-use super::{Cursor, Dataset, Iter, Outline, Request, Tag};
+use super::{Cursor, Dataset, Iter, Outline, Pass, Request, Tag};
 use crate::error::{Error, Result};
+use crate::runtime::SharedList;
 
 /// Which of the values' own facts their tags are known to repeat.
 #[derive(Clone, Copy, Default)]
@@ -37,9 +38,10 @@ impl<T: Send + 'static> Dataset<T> {
             let reason = format!("index {index} is out of range for {} elements", all.len);
             return Err(Error::invalid(reason).in_stage("get"));
         }
-        let outline = Outline { demand: None, surveys: Vec::new(), ..Outline::clone(&self.outline) };
+        let outline =
+            Outline { demand: None, surveys: SharedList::default(), ..Outline::clone(&self.outline) };
         let one = Self::stream(outline, move |pass, _| Ok(Cursor::of([all.get(pass.request, index)])));
-        one.epoch(0).next().expect("the pass has an element")
+        one.look().next().expect("the pass has an element")
     }
 
     /// Epoch 0, for a `caller` that reads all of it.
@@ -47,7 +49,15 @@ impl<T: Send + 'static> Dataset<T> {
         if self.outline.is_endless {
             return Err(Error::invalid("the dataset is endless: use take").in_stage(caller));
         }
-        Ok(self.epoch(0))
+        Ok(self.look())
+    }
+
+    /// The elements of all ranks together.
+    pub(crate) fn spanning_ranks(&self) -> Self {
+        let dataset = self.clone();
+        Self::stream(Outline::clone(&self.outline), move |pass, from| {
+            dataset.open(&Pass { spans_ranks: true, ..pass.clone() }, from)
+        })
     }
 
     pub(crate) fn listed_as(&self, listed: InTags) -> Self {

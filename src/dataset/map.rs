@@ -108,7 +108,12 @@ impl<T: Send + 'static> Dataset<T> {
         calls: Option<Amount>,
         f: impl Fn(Call, T) -> Result<U> + Send + Sync + 'static,
     ) -> Dataset<U> {
-        self.defer(Outline { listed: InTags::default(), ..outline }, calls, Request::eager, f)
+        self.defer(
+            Outline { listed: InTags::default(), is_opaque: true, ..outline },
+            calls,
+            Request::eager,
+            f,
+        )
     }
 
     /// Adds `work` to each element's deferred work, as the outline's last stage. `ask` gives its
@@ -146,8 +151,22 @@ impl<T: Send + 'static> Dataset<T> {
         outline: Outline,
         work: impl Fn(Call, Value<T>) -> Result<T> + Send + Sync + 'static,
     ) -> Self {
+        self.intercept_asking(outline, Request::eager, work)
+    }
+
+    /// As [`intercept`](Self::intercept), with no stage of its own, for `work` that takes a value in any form.
+    pub(super) fn around(&self, work: impl Fn(Call, Value<T>) -> Result<T> + Send + Sync + 'static) -> Self {
+        self.intercept_asking(Outline::clone(&self.outline), |request| request, work)
+    }
+
+    fn intercept_asking(
+        &self,
+        outline: Outline,
+        ask: fn(Request) -> Request,
+        work: impl Fn(Call, Value<T>) -> Result<T> + Send + Sync + 'static,
+    ) -> Self {
         let work = Arc::new(work);
-        self.elementwise(outline, Request::eager, move |request, Element { tag, position, value }| {
+        self.elementwise(outline, ask, move |request, Element { tag, position, value }| {
             let (key, work) = (tag.key, work.clone());
             Element {
                 tag,

@@ -10,21 +10,26 @@ mod bad_samples;
 mod batch;
 mod cache;
 mod checkpoint;
+mod classes;
 mod concat;
 mod cursor;
 mod element;
 mod filter;
+mod fingerprint;
 mod flat_map;
+pub(crate) mod for_python;
 mod generator;
 mod interleave;
 mod iter;
 mod listing;
+mod lots;
 mod map;
 mod outline;
 mod parallel;
 mod parts;
 mod pass;
 mod prefetch;
+mod ranks;
 mod repeat;
 mod repeat_each;
 mod request;
@@ -48,10 +53,11 @@ pub(crate) use access::ShardStream;
 pub(crate) use assemble::Assembly;
 pub use cache::DiskCache;
 pub use checkpoint::Checkpoint;
-pub(crate) use checkpoint::{Survey, SurveyFiles};
+use concat::Chain;
 pub(crate) use cursor::{Cursor, Lookup, Position};
 pub use element::Mark;
 pub(crate) use element::{Element, Tag, Value};
+pub(crate) use fingerprint::{Survey, SurveyFiles};
 pub use iter::{Iter, Stopper};
 pub(crate) use listing::InTags;
 pub(crate) use map::Call;
@@ -61,11 +67,13 @@ pub(crate) use pass::Pass;
 pub(crate) use request::Request;
 pub use shard::ShardPolicy;
 pub use source::Source;
+pub(crate) use source::common_folder_len;
+pub use split::Splitter;
 use unsharded::Unsharded;
 use weigh::Weigh;
 
 use crate::error::{Error, Result};
-use crate::runtime::Warning;
+use crate::runtime::{SharedList, Warning};
 
 type Open<T> = Arc<dyn Fn(&Pass, Position) -> Result<Cursor<T>> + Send + Sync>;
 
@@ -93,6 +101,8 @@ pub struct Dataset<T> {
     unsharded: Option<Unsharded<T>>,
     /// Present if the last stage makes batches, and can give their members before each is full.
     parts: Option<OpenParts<T>>,
+    /// Present if the last stage is `concat`.
+    chain: Option<Arc<Chain<T>>>,
     weigh: Weigh<T>,
 }
 
@@ -112,12 +122,35 @@ impl<T: Send + 'static> Dataset<T> {
         self.outline.check()
     }
 
-    /// The likely mistakes, and the trouble worked around, that have been found so far: when the source
-    /// was opened, when a stage was added, or in any pass. They are in the order raised.
+    /// Accepts the last stage, though it is refused as a likely mistake: say, a `skip` after a shuffle.
+    /// An error that this lifts says so.
+    ///
+    /// ```
+    /// let rest = feedline::Dataset::range(0..10).shuffle().skip(3);
+    /// assert!(rest.check().is_err());
+    /// assert_eq!(rest.intended().epoch(0).count(), 7);
+    /// ```
+    pub fn intended(&self) -> Self {
+        self.configured(|outline| {
+            outline.doubt = None;
+            // These are refused only once a pass runs.
+            match outline.stage().name {
+                "shuffle_buffer" => outline.watches_classes = false,
+                "shard" => {
+                    outline.is_sharded_twice = false;
+                    outline.deal = None;
+                }
+                _ => {}
+            }
+        })
+    }
+
+    /// The trouble that has been worked around so far: when the source was opened, when a stage was added, or in
+    /// any pass. The warnings are in the order raised.
     ///
     /// A stage raises one for each cause, however many passes meet it, and says it through `tracing`
     /// too. Datasets made from this one have the same warnings, with the same [ids](Warning::id).
-    /// While there are none, asking takes no lock and allocates nothing.
+    /// While there are none, asking allocates nothing.
     ///
     /// ```
     /// let numbers = feedline::Dataset::from_vec(vec!["1", "two"]).try_map(str::parse::<u8>).skip_errors(1);
@@ -141,6 +174,7 @@ impl<T: Send + 'static> Dataset<T> {
             lookup: None,
             unsharded: None,
             parts: None,
+            chain: None,
         }
     }
 
@@ -152,7 +186,16 @@ impl<T: Send + 'static> Dataset<T> {
     }
 
     fn with_lookup(self, lookup: Option<Lookup<T>>) -> Self {
-        Self { unsharded: lookup.clone().map(|lookup| Unsharded { lookup, world: 1 }), lookup, ..self }
+        let Some(lookup) = lookup else { return self };
+        let listed = lookup.clone();
+        let list_origins = move || {
+            let request = Request { wants_origins: true, ..Request::default() };
+            (0..listed.len).map(|index| listed.get(request, index).tag.origin).collect()
+        };
+        let outline =
+            Outline { origins: SharedList::of(Arc::new(list_origins)), ..Outline::clone(&self.outline) };
+        let unsharded = Some(Unsharded { lookup: lookup.clone(), world: 1 });
+        Self { outline: Arc::new(outline), lookup: Some(lookup), unsharded, ..self }
     }
 
     /// For the fingerprint of a stage whose positions mean something else with random access, which
@@ -173,13 +216,21 @@ impl<T: Send + 'static> Dataset<T> {
     }
 
     pub(crate) fn open(&self, pass: &Pass, from: Position) -> Result<Cursor<T>> {
+        if pass.spans_ranks && self.outline.ranks() > 1 && self.lookup.is_some() {
+            return Ok(self.lookup_of_all_ranks()?.walk(pass, from));
+        }
         (self.open)(pass, from)
     }
 
     /// The same stage, opened with the pass that `adjust` makes of the given one.
     fn opened_with(&self, adjust: impl Fn(&Pass) -> Pass + Send + Sync + 'static) -> Self {
         let open = self.open.clone();
-        Self { open: Arc::new(move |pass, from| open(&adjust(pass), from)), parts: None, ..self.clone() }
+        Self {
+            open: Arc::new(move |pass, from| open(&adjust(pass), from)),
+            parts: None,
+            chain: None,
+            ..self.clone()
+        }
     }
 
     /// The same stage, given the request that `ask` makes of its consumer's.
@@ -225,6 +276,7 @@ impl<T> Clone for Dataset<T> {
             lookup: self.lookup.clone(),
             unsharded: self.unsharded.clone(),
             parts: self.parts.clone(),
+            chain: self.chain.clone(),
             weigh: self.weigh.clone(),
         }
     }
@@ -232,7 +284,7 @@ impl<T> Clone for Dataset<T> {
 
 impl<T> fmt::Debug for Dataset<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let stages: Vec<_> = self.outline.stages.iter().map(|(_, name)| name).collect();
+        let stages: Vec<_> = self.outline.stage_names().into_iter().map(|(_, name)| name).collect();
         f.debug_struct("Dataset").field("stages", &stages).field("len", &self.outline.len).finish()
     }
 }

@@ -22,12 +22,22 @@ pub(crate) struct Pass {
     pub(super) forbids_replay: Option<Arc<AtomicBool>>,
     /// Which values a stage after `batch` can take.
     pub(super) admits: Option<Admits>,
+    /// Whether the elements of all ranks are wanted, as if there were no `shard`.
+    pub(super) spans_ranks: bool,
 }
 
 impl Pass {
     pub(super) fn new(run: Arc<Run>, seed: u64, epoch: u64) -> Self {
         let request = Request { seed, epoch, ..Request::default() };
-        Self { run, request, burst: 0, is_cached: None, forbids_replay: None, admits: None }
+        Self {
+            run,
+            request,
+            burst: 0,
+            is_cached: None,
+            forbids_replay: None,
+            admits: None,
+            spans_ranks: false,
+        }
     }
 
     pub(super) fn with_request(&self, request: Request) -> Self {

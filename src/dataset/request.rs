@@ -20,6 +20,9 @@ pub(crate) struct Request {
     pub(super) scope: u64,
     pub(super) wants_stamps: bool,
     pub(super) wants_names: bool,
+    pub(super) wants_origins: bool,
+    /// Whether ids leave out the folders that all of a source's names begin with, as a split needs.
+    pub omits_common_folder: bool,
     /// Whether the values' consumer runs on the workers and pulls just the part of each that it
     /// needs. If not, a stage finishes its values, so that the work is not left to one thread.
     pub accepts_lazy: bool,

@@ -1,7 +1,8 @@
 //! Drawing elements with replacement.
 
-use super::split::{members_by_class, needs_classes};
-use super::{Dataset, Lookup, Outline};
+use super::classes::{needs_classes, outdated_classes};
+use super::lots::{self, Member};
+use super::{Dataset, Lookup, Outline, Request};
 use crate::error::{Error, Result};
 use crate::random::{Rng, mix};
 
@@ -35,9 +36,19 @@ impl<T: Send + 'static> Dataset<T> {
     }
 
     /// Draws `count` elements an epoch, with replacement, so that all classes are equally likely.
+    ///
+    /// After `map_label` it needs [`assign_classes`](Self::assign_classes).
     pub fn sample_balanced(&self, count: usize) -> Self {
-        self.sampled(self.outline.with_arrangement("sample_balanced", [count as u64]), count, |whole| {
-            let classes = members_by_class(whole, 0);
+        let mut outline = self.outline.with_arrangement("sample_balanced", [count as u64]);
+        if outline.classes.are_outdated {
+            outline = outline.doubt(&outdated_classes());
+        }
+        self.sampled(outline, count, |whole| {
+            let member = |index| {
+                let tag = whole.get(Request::default(), index).tag;
+                Member { index, unit: tag.key.id, class: tag.class }
+            };
+            let classes = lots::by_class((0..whole.len).map(member).collect());
             if classes.is_empty() {
                 return Err(Error::invalid("there are no elements to draw"));
             }

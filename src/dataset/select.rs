@@ -6,6 +6,8 @@ use crate::error::Error;
 impl<T: Send + 'static> Dataset<T> {
     /// The elements at `indices`, in that order. An index may be repeated, and each repeat gets
     /// its own draws.
+    ///
+    /// After a shuffle, leaving out the first element is refused as [`skip`](Self::skip) is.
     pub fn select(&self, indices: impl IntoIterator<Item = usize>) -> Self {
         let indices: Vec<usize> = indices.into_iter().collect();
         let mut outline = self
@@ -20,7 +22,7 @@ impl<T: Send + 'static> Dataset<T> {
             return Self::refused(outline, Error::invalid(reason));
         }
         if !indices.is_empty() && !indices.contains(&0) {
-            outline.warn_of_a_shuffled_split();
+            outline = outline.doubting_a_shuffled_split();
         }
         outline.sorted_by_class = outline.sorted_by_class.filter(|_| indices.is_sorted());
         let mut times_seen = HashMap::new();

@@ -66,11 +66,7 @@ impl<T: Send + 'static> Dataset<T> {
 
     /// Names the last stage in errors, reports and timelines.
     pub fn named(&self, name: &str) -> Self {
-        self.configured(|outline| {
-            let stage = outline.stage();
-            outline.stages.pop();
-            outline.add_stage(stage, name);
-        })
+        self.configured(|outline| outline.given_names.push((outline.stage().id, name.to_owned())))
     }
 
     /// For a pass that is too brief to start threads.

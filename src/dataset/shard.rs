@@ -117,6 +117,9 @@ impl<T: Send + 'static> Dataset<T> {
     /// Give all ranks the same seed, and shuffle before the shard: each epoch then deals the
     /// samples anew, and a checkpoint can resume with another number of ranks.
     ///
+    /// Where `WORLD_SIZE` is above 1, a pass is refused if it shuffles and has no shard, or if two shards make
+    /// more shares than there are ranks and the second is not [`intended`](Self::intended).
+    ///
     /// ```
     /// use feedline::{Dataset, ShardPolicy};
     ///
@@ -132,6 +135,7 @@ impl<T: Send + 'static> Dataset<T> {
             );
         }
         let seat = Seat { rank, world, policy };
+        outline.note_shard(world);
         outline.adjacent_copies = outline.adjacent_copies.div_ceil(world);
         let is_equal = policy != ShardPolicy::Uneven;
         outline.len = self.len().map(|len| seat.share_of(len));
@@ -149,6 +153,9 @@ impl<T: Send + 'static> Dataset<T> {
         let Some(whole) = self.lookup.clone() else {
             let upstream = self.clone();
             return Self::stream(outline, move |pass, from| {
+                if pass.spans_ranks {
+                    return upstream.open(pass, from);
+                }
                 deal(&upstream, seat, may_starve.clone(), pass, from)
             });
         };

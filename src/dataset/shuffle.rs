@@ -29,18 +29,21 @@ impl<T: Send + 'static> Dataset<T> {
     /// Shuffles a stream as tf.data does: keeps `size` elements, and gives a random one of them.
     ///
     /// No element comes out more than `size` places early, so the buffer must be large against any
-    /// order in the data: one that holds at most half of a source that is sorted by class is a
-    /// [warning](Self::warnings). Work that is still deferred, such as decoding, is done after it.
+    /// order in the data: one that holds at most half of a source that is sorted by class is
+    /// refused, unless it is [`intended`](Self::intended). Where only reading tells the labels, as with shards, a pass
+    /// ends with that error once its first classes have given way to others.
+    ///
+    /// Work that is still deferred, such as decoding, is done after it.
     pub fn shuffle_buffer(&self, size: usize) -> Self {
         let outline = self.outline.with_arrangement("shuffle_buffer", [size as u64]);
         let mut outline = outline.require(size > 0, "the size must be at least 1").tied_to_world();
         if outline.sorted_by_class.is_some_and(|len| (1..=len / 2).contains(&size)) {
-            let text = format!(
-                "shuffle_buffer: the samples are sorted by class, and a buffer of {size} leaves each batch with \
-                 one or a few classes: call shuffle() on the source, which mixes them all and needs no buffer"
-            );
-            outline.warnings.raise(outline.stage(), "small buffer", &text);
+            outline = outline.doubt(&format!(
+                "the samples are sorted by class, and a buffer of {size} leaves each batch with one or a few \
+                 classes: call shuffle() on the source, which mixes them all and needs no buffer"
+            ));
         }
+        outline.watches_classes = true;
         let (upstream, place) = (self.clone(), outline.take_order());
         Self::stream(outline, move |pass, from| {
             let mut input = upstream.open(pass, Position::default())?;

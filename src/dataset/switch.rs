@@ -34,6 +34,7 @@ impl<T: Send + 'static> Dataset<T> {
         let seat = |outline: &Outline| outline.sharding.map(|sharding| (sharding.rank, sharding.world));
         let seed = |outline: &Outline| outline.settings.seed.unwrap_or(0);
         let outline = outline
+            .matching_classes(ours, theirs)
             .require(seed(ours) == seed(theirs), "the datasets have different seeds: set it before they part")
             .require(seat(ours) == seat(theirs), "the datasets have different shards: shard before they part")
             .require(

@@ -40,16 +40,16 @@ impl<T: Send + 'static> Dataset<T> {
 
     /// All but the first `count` elements. Their deferred work is never done.
     ///
-    /// After a shuffle they differ in each epoch: to hold some out, use [`split`](Self::split). That
-    /// is a [warning](Self::warnings), unless the input is endless.
+    /// After a shuffle they differ in each epoch: to hold some out, use [`split`](Self::split). So that
+    /// is refused, unless the input is endless or it is [`intended`](Self::intended).
     pub fn skip(&self, count: usize) -> Self {
         let len = self.len().map(|len| len.saturating_sub(count));
-        let outline = Outline {
+        let mut outline = Outline {
             len,
             ..self.outline.with_arrangement("skip", [count as u64, self.access()]).tied_to_world()
         };
         if count > 0 {
-            outline.warn_of_a_shuffled_split();
+            outline = outline.doubting_a_shuffled_split();
         }
         if let Some(whole) = &self.lookup {
             let rest_of = |whole: &Lookup<T>, ranks: usize| {

@@ -1,6 +1,7 @@
 //! All ranks' elements together, from which substitutes are drawn so that they do not depend on the rank.
 
 use super::{Dataset, Lookup};
+use crate::error::{Error, Result};
 
 /// A stage's lookup as it would be without `shard`.
 pub(super) struct Unsharded<T> {
@@ -33,6 +34,16 @@ impl<T: Send + 'static> Dataset<T> {
             Some(Unsharded { lookup: derive(lookup, *world)?, world: *world })
         });
         self.with_lookup(input.lookup.as_ref().and_then(|lookup| derive(lookup, 1))).with_unsharded(unsharded)
+    }
+
+    pub(super) fn lookup_of_all_ranks(&self) -> Result<&Lookup<T>> {
+        match &self.unsharded {
+            Some(all) if all.world == self.outline.ranks() => Ok(&all.lookup),
+            _ => Err(Error::invalid(
+                "a select, a split, sampling or assign_classes after the shard hides the other ranks' samples: \
+                 call mean_and_std on the dataset before the shard",
+            )),
+        }
     }
 
     /// Keeps the rank's own elements if there are no others, as when only padding is left.

@@ -1,20 +1,23 @@
+use std::collections::HashSet;
+
 use super::element::Value;
 use super::{Cursor, Dataset, Element, Lookup, Mark, Outline, Tag, Unsharded};
 use crate::random::mix;
 
-const NOT_ALIGNED: &str = "zip: each side shuffles by itself, even with one shuffle or one seed, so the pairs are not \
+const NOT_ALIGNED: &str = "each side shuffles by itself, even with one shuffle or one seed, so the pairs are not \
     aligned: shuffle after zip, or for several views of an image use augment_views_on";
 
 impl<T: Send + 'static> Dataset<T> {
     /// Pairs these elements with those of `other`, until either ends. A pair with a bad sample in
     /// it is one bad sample, so the rest stay aligned.
     ///
-    /// The two sides draw and shuffle independently: to keep pairs together, shuffle after `zip`. It is a
-    /// [warning](Self::warnings) if both come from one shuffle, or are shuffled and of one length.
+    /// The two sides draw and shuffle independently: to keep pairs together, shuffle after `zip`. Unless it is
+    /// [`intended`](Self::intended), it is refused if both come from one shuffle, or are of one length and either is
+    /// shuffled.
     pub fn zip<U: Send + 'static>(&self, other: &Dataset<U>) -> Dataset<(T, U)> {
-        let (outline, salt) = self.outline.join("zip", &other.outline);
+        let (mut outline, salt) = self.outline.join("zip", &other.outline);
         if shuffles_may_part_pairs(&self.outline, &other.outline) {
-            outline.warnings.raise(outline.stage(), "not aligned", NOT_ALIGNED);
+            outline = outline.doubt(NOT_ALIGNED);
         }
         let salt = mix([salt, other.outline.settings.seed.unwrap_or(0)]);
         let len = self.len().zip(other.len()).map(|(ours, theirs)| ours.min(theirs));
@@ -52,19 +55,21 @@ impl<T: Send + 'static> Dataset<T> {
 
 /// Shuffled sides of different lengths, such as labelled and unlabelled images, were never pairs.
 fn shuffles_may_part_pairs(left: &Outline, right: &Outline) -> bool {
-    let share_a_shuffle = left.shuffles.iter().any(|shuffle| right.shuffles.contains(shuffle));
-    let both_shuffle = !left.shuffles.is_empty() && !right.shuffles.is_empty();
-    share_a_shuffle || (both_shuffle && left.len.is_some() && left.len == right.len)
+    let left_shuffles: HashSet<_> = left.shuffles.iter().collect();
+    let share_a_shuffle = right.shuffles.iter().any(|shuffle| left_shuffles.contains(shuffle));
+    let either_shuffles = left.places.orders > 0 || right.places.orders > 0;
+    share_a_shuffle || (either_shuffles && left.len.is_some() && left.len == right.len)
 }
 
 fn pair<T: Send + 'static, U: Send + 'static>(left: Element<T>, right: Element<U>) -> Element<(T, U)> {
     let class = left.tag.class.or(right.tag.class);
     let mark = if left.tag.mark == Mark::Original { right.tag.mark } else { left.tag.mark };
+    let origin = left.tag.origin;
     let mut position = left.position;
     position.push_all(&right.position);
     let value = Value::deferred(|run| {
         let (left, right) = (left.value.outcome(run)?, right.value.outcome(run)?);
         Ok((left?, right?))
     });
-    Element { tag: Tag { class, mark, ..Tag::joining(&[left.tag, right.tag]) }, position, value }
+    Element { tag: Tag { class, mark, origin, ..Tag::joining(&[left.tag, right.tag]) }, position, value }
 }

@@ -1,30 +1,35 @@
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
-use super::lock;
+use super::{Run, clocks, lock};
 use crate::error::Result;
 
 const CHECK_EVERY: Duration = Duration::from_millis(25);
 
 /// Keeps a stage to its own number of calls, on workers that it shares with other stages.
-pub(super) struct CallLimit {
+pub(crate) struct CallLimit {
     free: Mutex<usize>,
     freed: Condvar,
 }
 
 /// One call, until dropped.
-pub(super) struct Permit<'a>(&'a CallLimit);
+struct Permit<'a>(&'a CallLimit);
 
 impl CallLimit {
     pub fn new(most: usize) -> Self {
         Self { free: Mutex::new(most), freed: Condvar::new() }
     }
 
-    /// Waits for a call's turn, or until `check` fails.
-    pub fn enter(&self, check: impl Fn() -> Result<()>) -> Result<Permit<'_>> {
+    /// Waits for a call's turn, or until the pass stops, and does the `work`.
+    pub fn within<T>(&self, run: &Run, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let _permit = clocks::wait_in_line(|| self.enter(run))?;
+        work()
+    }
+
+    fn enter(&self, run: &Run) -> Result<Permit<'_>> {
         let mut free = lock(&self.free);
         loop {
-            check()?;
+            run.check()?;
             if *free > 0 {
                 *free -= 1;
                 return Ok(Permit(self));

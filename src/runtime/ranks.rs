@@ -26,6 +26,11 @@ pub(crate) fn tell(rank: usize, world: usize) {
     *lock(&TOLD) = Some((rank, world));
 }
 
+/// How many processes the launcher says train together.
+pub(crate) fn world() -> usize {
+    std::env::var("WORLD_SIZE").ok().and_then(|world| world.trim().parse().ok()).unwrap_or(1)
+}
+
 pub(crate) fn local() -> LocalRanks {
     let cards = || std::fs::read_dir("/proc/driver/nvidia/gpus").map_or(0, Iterator::count);
     let told = *lock(&TOLD);

@@ -1,11 +1,12 @@
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, LazyLock, Mutex};
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender, TryRecvError, bounded, select_biased};
 
 use super::call_limit::CallLimit;
+use super::class_watch::ClassWatch;
 use super::memory::{Kept, Memory};
 use super::threads::Threads;
 use super::workers::{Queue, Workers};
@@ -27,16 +28,21 @@ pub(crate) struct Budgets {
     pub borrows_workers: bool,
 }
 
+/// Lists the stages' names by their ids. Only errors and profiles need them, and there may be thousands.
+pub(crate) type StageNames = Box<dyn FnOnce() -> HashMap<u64, String> + Send>;
+
 /// What the stages of one running pass share: its workers, budgets and profiler.
 pub(crate) struct Run {
     pub threads: usize,
     pub memory: Arc<Memory>,
     pub warnings: Warnings,
+    /// Present if the pass relies on a `shuffle_buffer` to mix its classes.
+    pub class_watch: Option<ClassWatch>,
     workers: Arc<Workers>,
     borrows_workers: bool,
     started: Arc<Threads>,
     profiler: Option<Profiler>,
-    stage_names: HashMap<u64, String>,
+    stage_names: LazyLock<HashMap<u64, String>, StageNames>,
     is_stopped: AtomicBool,
     stop: Mutex<Option<Sender<()>>>,
     /// Disconnects when the pass stops, which wakes every wait.
@@ -52,8 +58,9 @@ impl Run {
         budgets: Budgets,
         kept: Vec<Kept>,
         profiler: Option<Profiler>,
-        stage_names: HashMap<u64, String>,
+        stage_names: StageNames,
         warnings: Warnings,
+        watches_classes: bool,
     ) -> Arc<Self> {
         let Budgets { threads, memory, borrows_workers } = budgets;
         let share = host::share();
@@ -71,7 +78,8 @@ impl Run {
             borrows_workers,
             started,
             profiler,
-            stage_names,
+            stage_names: LazyLock::new(stage_names),
+            class_watch: watches_classes.then(ClassWatch::default),
             is_stopped: AtomicBool::new(false),
             stop: Mutex::new(Some(stop)),
             stopped,
@@ -134,8 +142,7 @@ impl Run {
         let Some(most) = most else { return work() };
         let new_limit = || Arc::new(CallLimit::new(most));
         let limit = lock(&self.call_limits).entry(stage.id).or_insert_with(new_limit).clone();
-        let _permit = clocks::wait_in_line(|| limit.enter(|| self.check()))?;
-        work()
+        limit.within(self, work)
     }
 
     /// A place among the workers for a stage, which then opens it.

@@ -1,12 +1,13 @@
 //! What is worth a word and no error. Each stage keeps its own, so datasets that share it share them.
 
+use std::collections::HashMap;
 use std::fmt;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use super::{Stage, lock};
+use super::{SharedList, Stage, lock};
 
-/// A likely mistake, or trouble that a pipeline works around, from
+/// Trouble that a pipeline works around, from
 /// [`Dataset::warnings`](crate::Dataset::warnings). It prints as a sentence that names the cure.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Warning {
@@ -37,32 +38,59 @@ impl fmt::Display for Warning {
     }
 }
 
-/// One stage's warnings, at most one on a topic. It is unset while there are none, so that looking takes no lock.
-type Log = OnceLock<Mutex<Vec<Warning>>>;
+/// One stage's warnings, at most one on a topic.
+type Log = Mutex<Vec<Warning>>;
+
+/// How often any log of the process has grown.
+static CHANGES: AtomicU64 = AtomicU64::new(0);
 
 /// The warnings of a pipeline's stages.
 #[derive(Clone, Default)]
 pub(crate) struct Warnings {
-    /// By the stage's id.
-    logs: Vec<(u64, Arc<Log>)>,
+    /// With the stage's id.
+    logs: SharedList<(u64, Arc<Log>)>,
+    first_stage: Option<u64>,
     /// For the stages of datasets that a closure made, which are not listed.
     nest: Option<Arc<Log>>,
+    known: Arc<Known>,
+}
+
+/// Saves going through thousands of logs for each element, and for each stage that is added.
+#[derive(Default)]
+struct Known {
+    log_of_stage: OnceLock<HashMap<u64, Arc<Log>>>,
+    /// All the warnings, as of a count of [`CHANGES`].
+    all: Mutex<(u64, Arc<[Warning]>)>,
+}
+
+impl Known {
+    fn of(all: (u64, Arc<[Warning]>)) -> Arc<Self> {
+        Arc::new(Self { log_of_stage: OnceLock::new(), all: Mutex::new(all) })
+    }
 }
 
 impl Warnings {
     pub fn add_stage(&mut self, stage: Stage) {
         self.logs.push((stage.id, Arc::default()));
+        self.first_stage.get_or_insert(stage.id);
+        let all = lock(&self.known.all).clone();
+        self.known = Known::of(all);
     }
 
-    /// Notes that the last stage makes a dataset of each element.
-    pub fn add_nest(&mut self) {
-        self.nest = self.logs.last().map(|(_, log)| log.clone());
+    /// Notes that this stage makes a dataset of each element.
+    pub fn add_nest(&mut self, stage: Stage) {
+        self.nest = self.logs.iter().find(|(id, _)| *id == stage.id).map(|(_, log)| log.clone());
     }
 
     pub fn and(&self, other: &Self) -> Self {
-        let others = other.logs.iter().filter(|(id, _)| self.logs.iter().all(|(listed, _)| listed != id));
-        let logs = self.logs.iter().chain(others).cloned().collect();
-        Self { logs, nest: self.nest.clone().or_else(|| other.nest.clone()) }
+        let changes = CHANGES.load(SeqCst);
+        let all = in_order([self.all(), other.all()].concat());
+        Self {
+            logs: self.logs.and(&other.logs),
+            first_stage: self.first_stage.or(other.first_stage),
+            nest: self.nest.clone().or_else(|| other.nest.clone()),
+            known: Known::of((changes, all)),
+        }
     }
 
     /// Does nothing if the stage has warned of this topic.
@@ -72,7 +100,7 @@ impl Warnings {
 
     /// For what no stage can be blamed for. Every derived dataset shares the first.
     pub fn raise_on_first_stage(&self, topic: &'static str, text: &str) {
-        if let Some(&(first, _)) = self.logs.first() {
+        if let Some(first) = self.first_stage {
             self.add(first, topic, || Warning::raise(topic, text));
         }
     }
@@ -83,20 +111,29 @@ impl Warnings {
     }
 
     fn add(&self, stage: u64, topic: &'static str, warning: impl FnOnce() -> Warning) {
-        let listed = self.logs.iter().find(|(id, _)| *id == stage).map(|(_, log)| log);
-        let Some(log) = listed.or(self.nest.as_ref()) else { return };
-        let mut raised = lock(log.get_or_init(Mutex::default));
+        let logs = self.known.log_of_stage.get_or_init(|| self.logs.iter().cloned().collect());
+        let Some(log) = logs.get(&stage).or(self.nest.as_ref()) else { return };
+        let mut raised = lock(log);
         if raised.iter().all(|earlier| earlier.topic != topic) {
             raised.push(warning());
+            CHANGES.fetch_add(1, SeqCst);
         }
     }
 
     /// In the order raised.
     pub fn all(&self) -> Vec<Warning> {
-        let logs = self.logs.iter().filter_map(|(_, log)| log.get());
-        let mut all: Vec<_> = logs.flat_map(|log| lock(log).clone()).collect();
-        all.sort_by_key(Warning::id);
-        all.dedup();
-        all
+        let changes = CHANGES.load(SeqCst);
+        let mut known = lock(&self.known.all);
+        if known.0 != changes {
+            let all = self.logs.iter().flat_map(|(_, log)| lock(log).clone());
+            *known = (changes, in_order(all.collect()));
+        }
+        known.1.to_vec()
     }
+}
+
+fn in_order(mut warnings: Vec<Warning>) -> Arc<[Warning]> {
+    warnings.sort_by_key(Warning::id);
+    warnings.dedup();
+    warnings.into()
 }

@@ -21,7 +21,8 @@ impl<L: Send + 'static> Dataset<Sample<L>> {
     /// Each channel's mean and standard deviation over all the pixels of epoch 0, on the scale from 0 to 1
     /// that [`normalize`](crate::Augment::normalize) takes. The samples must be decoded.
     ///
-    /// It runs a pass on every core, and returns its first error.
+    /// It runs a pass on every core, and returns its first error. After a `shard` it reads the samples of all
+    /// ranks, so that all get the same result.
     ///
     /// ```
     /// let photos = feedline::ImageFolder::open("assets/pets")?.dataset().decode();
@@ -30,18 +31,27 @@ impl<L: Send + 'static> Dataset<Sample<L>> {
     /// # Ok::<(), feedline::Error>(())
     /// ```
     pub fn mean_and_std(&self) -> Result<(Vec<f32>, Vec<f32>)> {
-        self.mean_and_std_unless(|| Ok(()))
+        self.mean_and_std_unless(true, || Ok(()))
+    }
+
+    /// As [`mean_and_std`](Self::mean_and_std), over this rank's samples alone.
+    pub fn mean_and_std_of_shard(&self) -> Result<(Vec<f32>, Vec<f32>)> {
+        self.mean_and_std_unless(false, || Ok(()))
     }
 
     /// Gives up if `interruption`, which is called for each sample, fails.
     pub(crate) fn mean_and_std_unless(
         &self,
+        spans_ranks: bool,
         interruption: impl Fn() -> Result<()>,
     ) -> Result<(Vec<f32>, Vec<f32>)> {
         let measure =
             |sample: Sample<L>| Ok::<_, Error>((Moments::of(sample.image()?), sample.into_parts().1));
         let mut total = Moments::default();
-        for measured in self.try_par_map(Auto, measure).named("mean_and_std").whole_epoch("mean_and_std")? {
+        let samples = if spans_ranks { self.spanning_ranks() } else { self.clone() };
+        for measured in
+            samples.try_par_map(Auto, measure).named("mean_and_std").whole_epoch("mean_and_std")?
+        {
             interruption()?;
             let (moments, origin) = measured?;
             total.add(&moments).map_err(|error| origin.blame(error).in_stage("mean_and_std"))?;

@@ -73,3 +73,8 @@ pub(super) fn version_of(file: &Metadata) -> u64 {
     let changed = 0;
     mix([file.len(), modified.map_or(0, |time| time.as_nanos() as u64), changed])
 }
+
+/// A hash of an absolute path's components, so that a `.` or a doubled slash changes nothing.
+pub(crate) fn origin(path: &Path) -> u64 {
+    std::hash::BuildHasher::hash_one(&std::hash::BuildHasherDefault::<std::hash::DefaultHasher>::new(), path)
+}

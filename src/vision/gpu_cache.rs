@@ -19,8 +19,8 @@ const NOT_FOR_SHADERS: &str = "cache_on serves no file, since the cores decode t
 impl<L: Clone + Send + Sync + 'static> Dataset<Sample<L>> {
     /// Keeps the first samples that fit in `bytes` in the GPU's memory.
     /// [`augment_on`](Dataset::augment_on) with the same device then uploads only their plans. If the
-    /// card fills up first, the cache stops growing and says so. On the CPU it is a plain
-    /// [`cache`](Self::cache), which keeps every sample whatever `bytes` is.
+    /// card fills up first, the cache stops growing and says so. On the CPU it is
+    /// [`cache_up_to`](Self::cache_up_to).
     ///
     /// **After `decode`** it keeps pixels, and all of them on the host too, as `cache` does.
     ///
@@ -49,7 +49,7 @@ impl<L: Clone + Send + Sync + 'static> Dataset<Sample<L>> {
     /// # Ok::<(), feedline::Error>(())
     /// ```
     pub fn cache_on(&self, device: &Device, bytes: usize) -> Self {
-        let Some(gpu) = device.as_gpu() else { return self.cache() };
+        let Some(gpu) = device.as_gpu() else { return self.cache_up_to(bytes) };
         let outline = self.outline.with_neutral_stage("upload to cache", Role::Upload);
         let cache = GpuCache {
             stage: outline.stage(),

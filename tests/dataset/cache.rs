@@ -9,7 +9,7 @@ type AddCache<'a> = &'a dyn Fn(Dataset<usize>) -> Dataset<usize>;
 fn with_each_cache(check: impl Fn(AddCache, &Counter)) {
     check(&|input| input.cache(), &Counter::default());
     let folder = tempfile::tempdir().unwrap();
-    check(&|input| input.cache_on_disk(&DiskCache::new(folder.path(), "")), &Counter::default());
+    check(&|input| input.cache_on_disk(&DiskCache::new(folder.path(), "").unchecked()), &Counter::default());
 }
 
 #[test]
@@ -120,7 +120,7 @@ fn a_limit_keeps_what_fits_and_the_rest_is_computed_again() {
     let (calls, folder) = (Counter::default(), tempfile::tempdir().unwrap());
     for input in [Dataset::range(0..10).shuffle(), Dataset::from_generator(|| 0..10)] {
         let large = input.map(calls.counting()).map(|x| vec![x as u8; 10_000]);
-        let disk = DiskCache::new(folder.path(), "").up_to(35_000);
+        let disk = DiskCache::new(folder.path(), "").up_to(35_000).unchecked();
         for cached in [large.cache_up_to(35_000), large.cache_on_disk(&disk)] {
             for (epoch, expected_calls) in [(0, 10), (1, 7), (2, 7)] {
                 let firsts = values(&cached.map(|bytes| usize::from(bytes[0])), epoch);

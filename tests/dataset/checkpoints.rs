@@ -39,6 +39,57 @@ fn another_pipeline_or_seed_is_refused() {
 }
 
 #[test]
+fn a_refusal_says_what_differs() {
+    let shuffled = Dataset::range(0..20).seed(3).shuffle();
+    let batches = shuffled.batch(4);
+    for (other, difference) in [
+        (batches.seed(4), "its seed was 3, and this one's is 4"),
+        (Dataset::range(0..21).seed(3).shuffle().batch(4), "its source had other files"),
+        (shuffled.cache().batch(5), "its batch had other arguments"),
+        (shuffled.take(9).batch(4), "it had batch where this one has take"),
+        (batches.take(9), "it ended before this one's take"),
+    ] {
+        assert_refused(&batches, &other, difference);
+    }
+    assert_refused(&batches.take(9), &batches, "it went on with take");
+}
+
+#[test]
+fn an_epochs_end_fits_any_pipeline() {
+    let batches = Dataset::range(0..20).shuffle().batch(8);
+    let halfway = checkpoint_after(batches.epoch(3), 2);
+    let mut stream = Dataset::from_generator(|| 0..5).epoch(3);
+    assert_eq!(stream.by_ref().count(), 5);
+    let ends = [
+        checkpoint_after(batches.epoch(3), 3),
+        checkpoint_after(batches.resume(&halfway).unwrap(), 1),
+        stream.checkpoint(),
+    ];
+    let other = Dataset::range(0..30).shuffle().batch(5);
+    for end in ends {
+        let mut rest = other.resume(&end).unwrap();
+        assert!(rest.next().is_none());
+        assert_eq!(rest.checkpoint().epoch(), 3);
+        assert_eq!(other.resume(&rest.checkpoint()).unwrap().count(), 0);
+    }
+    assert!(other.resume(&halfway).is_err());
+}
+
+/// Of 54 elements, the last of five ranks has 10, and the others 11.
+#[test]
+fn the_short_ranks_last_checkpoint_neither_repeats_nor_loses_samples() {
+    let rest_after = |input: &Dataset<usize>, size, steps| {
+        let checkpoint = checkpoint_after(input.shard(4, 5, Uneven).batch(size).epoch(0), steps);
+        let rest = input.shard(0, 1, Uneven).batch(size).resume(&checkpoint);
+        rest.map(|batches| batches.flat_map(Result::unwrap).collect::<Vec<_>>()).ok()
+    };
+    let numbers = Dataset::range(0..54);
+    assert_eq!(rest_after(&numbers, 4, 3), Some(vec![]));
+    assert_eq!(rest_after(&numbers, 5, 2), Some(vec![50, 51, 52, 53]));
+    assert_eq!(rest_after(&Dataset::from_generator(|| 0..54), 4, 3), None);
+}
+
+#[test]
 fn another_version_and_other_text_are_refused() {
     let json = Dataset::range(0..3).epoch(0).checkpoint().to_json();
     let future = json.replace(r#""version":1"#, r#""version":2"#);
@@ -132,7 +183,7 @@ fn resuming_over_a_source_reads_only_what_it_delivers() {
     let rest = batches.resume(&serde_json::from_value(json).unwrap()).unwrap();
     let rest: Vec<_> = rest.flat_map(Result::unwrap).collect();
     assert_eq!(reads.get(), 8);
-    assert_eq!(rest, values(&shuffled.select((999_999_999_985..1_000_000_000_000).step_by(2)), 0));
+    assert_eq!(rest, values(&shuffled.select((999_999_999_985..1_000_000_000_000).step_by(2)).intended(), 0));
 }
 
 #[test]

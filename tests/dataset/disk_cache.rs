@@ -1,11 +1,13 @@
 //! Damaged and stale entries are computed again, never served.
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use feedline::{Dataset, DiskCache, ErrorKind, Result, Source};
 
+use crate::refusals::assert_names_cure;
 use crate::support::{Counter, values};
 
 pub fn files_in(folder: &Path) -> Vec<PathBuf> {
@@ -36,7 +38,8 @@ fn an_entry_has_the_documented_bytes() {
 fn any_damage_to_any_file_is_mended() {
     for input in [Dataset::range(0..2), Dataset::from_generator(|| 0..2)] {
         let (calls, folder) = (Counter::default(), tempfile::tempdir().unwrap());
-        let cached = input.map(calls.counting()).cache_on_disk(&DiskCache::new(folder.path(), ""));
+        let cached =
+            input.map(calls.counting()).cache_on_disk(&DiskCache::new(folder.path(), "").unchecked());
         assert_eq!((values(&cached, 0), calls.take()), (vec![0, 1], 2));
         let files = files_in(folder.path());
         for (index, file) in files.iter().enumerate() {
@@ -106,8 +109,9 @@ fn a_changed_element_is_never_served_stale() {
 #[test]
 fn only_the_same_tag_and_stages_share_entries() {
     let (folder, range) = (tempfile::tempdir().unwrap(), Dataset::range(0..2));
-    let through =
-        |input: Dataset<usize>, tag| values(&input.cache_on_disk(&DiskCache::new(folder.path(), tag)), 0);
+    let through = |input: Dataset<usize>, tag| {
+        values(&input.cache_on_disk(&DiskCache::new(folder.path(), tag).unchecked()), 0)
+    };
     assert_eq!(through(range.map(|x| x + 10), "a"), [10, 11]);
     assert_eq!(through(range.par_map(2, |_| unreachable!()).seed(1), "a"), [10, 11]);
     assert_eq!(through(range.map(|x| x + 20), "b"), [20, 21]);
@@ -122,4 +126,51 @@ fn a_folder_that_cannot_be_made_is_named() {
     let [Err(error)] = &items[..] else { panic!("{items:?}") };
     assert_eq!(error.kind(), ErrorKind::Io);
     assert!(error.file().unwrap().starts_with(file.path()));
+}
+
+#[test]
+fn entries_that_another_function_or_source_made_are_never_served() {
+    let pipelines: [fn(usize) -> Dataset<usize>; 8] = [
+        |edit| Dataset::range(0..100).map(move |x| x + edit),
+        |edit| Dataset::range(0..100).map(move |x| if x < 90 { x } else { x + edit }),
+        |edit| Dataset::range(0..100).shuffle().seed(edit as u64).map(move |x| x + edit),
+        |edit| Dataset::from_vec(vec![edit; 100]),
+        |edit| Dataset::from_generator(move || edit..100),
+        |edit| Dataset::from_generator(move || edit..100).shuffle_buffer(50).seed(edit as u64),
+        |edit| Dataset::range(0..100).filter(move |x| x % 2 == edit),
+        |edit| Dataset::range(0..9).flat_map(move |x| Dataset::range(x..9).map(move |x| x + edit)),
+    ];
+    for pipeline in pipelines {
+        let folder = tempfile::tempdir().unwrap();
+        let cached = |edit, tag| pipeline(edit).cache_on_disk(&DiskCache::new(folder.path(), tag));
+        for _ in 0..2 {
+            assert_eq!(values(&cached(0, "old"), 1), values(&pipeline(0), 1));
+            assert_names_cure(&cached(1, "old").epoch(2).next().unwrap().unwrap_err(), "another tag");
+        }
+        assert_eq!(values(&cached(1, "new"), 1), values(&pipeline(1), 1));
+    }
+}
+
+#[test]
+fn a_cache_that_was_hardly_filled_is_checked_through_later_stages() {
+    let folder = tempfile::tempdir().unwrap();
+    let cache = DiskCache::new(folder.path(), "");
+    let few = |edit| Dataset::range(0..1000).map(move |x| x + edit).cache_on_disk(&cache).select([500, 3]);
+    assert_eq!(values(&few(0), 0), [500, 3]);
+    assert_names_cure(&few(1).get(1).unwrap_err(), "another tag");
+}
+
+#[test]
+fn the_check_computes_eight_entries_once_and_ignores_a_maps_order() {
+    for input in [Dataset::range(0..30), Dataset::from_generator(|| 0..30)] {
+        let folder = tempfile::tempdir().unwrap();
+        let calls = Counter::default();
+        let tables =
+            input.map(calls.counting()).map(|x| (0..20).map(|key| (key, x)).collect::<HashMap<u8, _>>());
+        for computed in [30, 8] {
+            let cached = tables.cache_on_disk(&DiskCache::new(folder.path(), "")).threads(4);
+            assert_eq!(values(&cached, 0), values(&cached, 1));
+            assert_eq!(calls.take(), computed);
+        }
+    }
 }

@@ -44,7 +44,8 @@ fn checked_pass(folder: &Path, stream: bool) -> usize {
     let content = |index: usize| format!("{index:10}").repeat(ENTRY_BYTES / 10);
     let input = if stream { Dataset::from_generator(|| 0..LEN) } else { Dataset::range(0..LEN) };
     let calls = Counter::default();
-    let cached = input.map(calls.counting()).map(content).cache_on_disk(&DiskCache::new(folder, ""));
+    let cached =
+        input.map(calls.counting()).map(content).cache_on_disk(&DiskCache::new(folder, "").unchecked());
     assert!(cached.epoch(0).map(Result::unwrap).eq((0..LEN).map(content)));
     calls.get()
 }

@@ -4,6 +4,7 @@ mod cache;
 mod cases;
 mod checker;
 mod checkpoints;
+mod concat;
 mod disk_cache;
 #[cfg(target_os = "linux")]
 mod disk_processes;
@@ -14,6 +15,7 @@ mod profiler;
 mod ranks;
 mod refusals;
 mod schedules;
+mod splits;
 mod stages;
 mod support;
 mod warnings;

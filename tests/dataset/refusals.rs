@@ -6,13 +6,13 @@ use feedline::{Dataset, DiskCache, Error, ErrorKind};
 use crate::support::{Named, values};
 
 #[track_caller]
-fn assert_names_cure(error: &Error, cure: &str) {
+pub fn assert_names_cure(error: &Error, cure: &str) {
     assert_eq!(error.kind(), ErrorKind::Invalid);
     assert!(error.to_string().contains(cure), "{error}");
 }
 
 #[track_caller]
-fn assert_refused<T: Send + 'static>(dataset: Dataset<T>, cure: &str) {
+pub fn assert_refused<T: Send + 'static>(dataset: Dataset<T>, cure: &str) {
     assert_names_cure(&dataset.check().unwrap_err(), cure);
     let items: Vec<_> = dataset.map(drop).prefetch(1).epoch(0).collect();
     let [Err(error)] = &items[..] else { panic!("{items:?}") };
@@ -58,12 +58,13 @@ fn changing_the_length_after_an_equal_shard() {
 
 /// A bad sample comes out beside its batch, so a substitute for it would be one batch too many.
 #[test]
-fn replacing_errors_after_batching_an_equal_shard() {
+fn replacing_errors_after_batching() {
     let share = ten().shard(0, 2, Pad);
-    assert_refused(share.batch(2).replace_errors(1), "replace_errors before the batch");
+    for batches in [share.batch(2), ten().batch(2).map(|xs| xs), ten().batch(5).shard(0, 2, Pad)] {
+        assert_refused(batches.replace_errors(1), "replace_errors before the batch");
+    }
     assert_eq!(values(&share.map_batched(2, |xs| xs).replace_errors(1), 0), [0, 2, 4, 6, 8]);
     assert_eq!(values(&share.replace_errors(1).batch(5), 0), [[0, 2, 4, 6, 8]]);
-    assert_eq!(values(&ten().batch(5).shard(0, 2, Pad).replace_errors(1), 0), [[0, 1, 2, 3, 4]]);
 }
 
 #[test]
@@ -146,4 +147,14 @@ fn substitutes_do_not_depend_on_the_rank() {
         let expected: Vec<_> = whole.iter().copied().skip(rank).step_by(4).collect();
         assert_eq!(values(&flawed.shard(rank, 4, Pad).replace_errors(10), 2), expected);
     }
+}
+
+#[test]
+fn a_generator_that_is_used_up() {
+    let (sender, rows) = crossbeam_channel::unbounded();
+    let numbers = Dataset::from_generator(move || rows.try_iter().collect::<Vec<usize>>());
+    assert_eq!(values(&numbers, 0).len(), 0);
+    sender.send(7).unwrap();
+    assert_eq!(values(&numbers, 1), [7]);
+    assert_names_cure(&numbers.epoch(2).next().unwrap().unwrap_err(), "make a new one");
 }

@@ -5,7 +5,6 @@ use std::collections::HashSet;
 use feedline::{Dataset, ShardPolicy};
 
 use crate::support::{Counter, checkpoint_after, values};
-use crate::warnings::assert_warns;
 
 fn drawn(numbers: &Dataset<usize>) -> Dataset<(usize, u64)> {
     numbers.map_random(|number, rng| (number, rng.next_u64()))
@@ -82,16 +81,4 @@ fn mistakes_are_refused() {
         assert!(dataset.check().unwrap_err().to_string().contains(cure), "{cure}");
     }
     assert!(numbers.repeat_each(2).split(0.5, 0).is_err());
-}
-
-#[test]
-fn zipping_shuffled_sides_that_may_have_been_pairs_warns() {
-    let (numbers, shuffled) = (Dataset::range(0..9), Dataset::range(0..9).shuffle());
-    assert_warns(&shuffled.map(|x| x + 1).zip(&shuffled.batch(1)), &["not aligned", "augment_views_on"]);
-    let (images, labels) = (Dataset::range(0..9).seed(1).shuffle(), Dataset::range(0..9).seed(1).shuffle());
-    assert!(values(&images.zip(&labels), 0).iter().any(|(image, label)| image != label));
-    assert_warns(&images.zip(&labels), &["not aligned", "one seed"]);
-    assert_eq!(numbers.zip(&numbers).shuffle().warnings(), []);
-    assert_eq!(shuffled.zip(&numbers).warnings(), []);
-    assert_eq!(shuffled.zip(&Dataset::range(0..20).shuffle()).warnings(), []);
 }

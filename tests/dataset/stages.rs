@@ -38,7 +38,7 @@ pub const STAGES: &[Stage] = &[
         c.with(c.dataset.map_batched(3, double), batched(&c.model, 3, 1, double))
     }),
     ("shuffle", |c| c.ordered(c.dataset.shuffle(), c.bare().shuffle())),
-    ("shuffle_buffer", |c| c.ordered(c.dataset.shuffle_buffer(3), c.bare().shuffle_buffer(3))),
+    ("shuffle_buffer", |c| c.ordered(c.dataset.shuffle_buffer(3).intended(), c.bare().shuffle_buffer(3))),
     ("shuffle.repeat", |c| {
         let c = Some(c).filter(|c| !c.has_repeats)?;
         c.ordered(c.dataset.shuffle().repeat(2), c.bare().shuffle().repeat(2))?.repeating(c)
@@ -53,7 +53,7 @@ pub const STAGES: &[Stage] = &[
     }),
     ("switch_at_epoch", |c| c.mapped(c.dataset.take(1).switch_at_epoch(0, &c.dataset), Some)),
     ("take", |c| c.with(c.dataset.take(5), c.items().take(5))),
-    ("skip", |c| c.with(c.dataset.skip(2), c.items().skip(2))),
+    ("skip", |c| c.with(c.dataset.skip(2).intended(), c.items().skip(2))),
     ("concat", |c| c.with(c.dataset.concat(&hundreds(3)), c.items().chain([100, 101, 102].map(Some)))),
     ("concat(second)", |c| {
         let c = Some(c).filter(|c| c.orders == 0 && !c.is_keyed)?;
@@ -62,11 +62,11 @@ pub const STAGES: &[Stage] = &[
     }),
     ("zip", |c| {
         let pairs = c.items().zip(100..106).map(|(x, y)| Some(digest(vec![x?, y])));
-        c.with(c.dataset.zip(&hundreds(6)).map(|(x, y)| digest(vec![x, y])), pairs)
+        c.with(c.dataset.zip(&hundreds(6)).intended().map(|(x, y)| digest(vec![x, y])), pairs)
     }),
     ("select", |c| {
         let indices = (0..c.model.len()).rev().step_by(2);
-        c.with(c.dataset.select(indices.clone()), indices.map(|index| c.model[index]))
+        c.with(c.dataset.select(indices.clone()).intended(), indices.map(|index| c.model[index]))
     }),
     ("select(repeats)", |c| {
         let picked = [1, 1, 0, 1].map(|index| c.model.get(index).copied().flatten());

@@ -78,7 +78,7 @@ fn a_split_lists_its_samples_without_reading_them() {
         assert_eq!(listed(&changed), seen(&changed));
     }
 
-    let arranged = held_out.concat(&kept).seed(5).shuffle().skip(1);
+    let arranged = held_out.concat(&kept).seed(5).shuffle().skip(1).intended();
     let expected = seen(&arranged);
     assert_eq!(arranged.get(4).unwrap().name(), expected.0[4]);
     assert!(arranged.get(11).unwrap_err().to_string().contains("out of range"));

@@ -138,7 +138,7 @@ fn the_advice_names_a_cache_that_is_never_used(device: &Device) {
 
 fn files_are_kept_on_the_host_without_a_gpu() {
     let root = tempfile::tempdir().unwrap();
-    let cached = folder_of_cats(root.path(), 1).cache_on(&Device::cpu(), 0);
+    let cached = folder_of_cats(root.path(), 1).cache_on(&Device::cpu(), PLENTY);
     let is_good = || cached.epoch(0).next().unwrap().is_ok();
     assert!(is_good());
     root.close().unwrap();

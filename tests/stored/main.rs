@@ -110,22 +110,18 @@ fn samples() -> Vec<Labelled> {
 }
 
 /// By index, and as a stream, which also stores its order.
-fn cached(folder: &Path, make: fn(usize) -> Labelled, count: fn() -> usize) -> [Vec<Labelled>; 2] {
-    [Dataset::range(0..3), Dataset::from_generator(move || 0..count())].map(|indices| {
-        indices
-            .map(make)
-            .cache_on_disk(&DiskCache::new(folder, "stored"))
-            .epoch(0)
-            .map(Result::unwrap)
-            .collect()
-    })
+fn cached(cache: &DiskCache, make: fn(usize) -> Labelled, count: fn() -> usize) -> [Vec<Labelled>; 2] {
+    [Dataset::range(0..3), Dataset::from_generator(move || 0..count())]
+        .map(|indices| indices.map(make).cache_on_disk(cache).epoch(0).map(Result::unwrap).collect())
 }
 
 #[test]
 fn a_disk_cache_is_served_whole() {
-    for served in
-        cached(&stored("cache"), |_| panic!("it was computed again"), || panic!("the stream was opened"))
-    {
+    let cache = DiskCache::new(stored("cache"), "stored");
+    let checked = cached(&cache, |index| samples().swap_remove(index), || 3);
+    let unchecked =
+        cached(&cache.unchecked(), |_| panic!("it was computed again"), || panic!("the stream was opened"));
+    for served in checked.into_iter().chain(unchecked) {
         assert_eq!(served.len(), 3);
         for (served, original) in served.iter().zip(samples()) {
             assert_eq!((served.name(), served.label()), (original.name(), original.label()));
@@ -166,7 +162,8 @@ fn an_index_folder_is_used_whole() {
 #[ignore = "writes target/stored"]
 fn write_todays_formats() {
     let folder = Path::new("target/stored");
-    assert_eq!(cached(&folder.join("cache"), |index| samples().swap_remove(index), || 3).concat().len(), 6);
+    let cache = DiskCache::new(folder.join("cache"), "stored");
+    assert_eq!(cached(&cache, |index| samples().swap_remove(index), || 3).concat().len(), 6);
     assert_eq!(decoded_with_indexes_in(&folder.join("indexes")).len(), 7);
     fs::write(folder.join("recipe.json"), every_operation().to_json()).unwrap();
     let checkpoints = training_pipelines().map(|pipeline| {

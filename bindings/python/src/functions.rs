@@ -41,6 +41,16 @@ impl Elements {
     }
 }
 
+/// Frees the frames of a function's exception, and with them its local variables, such as an image.
+pub fn forget_frames(error: &feedline::Error) {
+    let Some(raised) = error.downcast_ref::<PyErr>() else { return };
+    // If this fails, as it does while Python exits, the frames are only kept for longer.
+    drop(with_python(|py| {
+        let frames = (raised.value(py), raised.traceback(py));
+        py.import("feedline._errors")?.call_method1("forget_frames", frames).map(drop)
+    }));
+}
+
 fn call<T: Element>(function: &Py<PyAny>, element: T) -> feedline::Result<Object> {
     let name = element.name().map(str::to_owned);
     let result = with_python(|py| Object::new(py, function.bind(py).call1((element.into_python(py)?,))?));

@@ -4,6 +4,7 @@
 mod arguments;
 mod arrays;
 mod batch;
+mod caches;
 mod check;
 mod cuda;
 mod devices;

@@ -3,8 +3,12 @@
 use std::convert::identity;
 use std::path::PathBuf;
 
-use feedline::__python::{is_endless, listed_labels, listed_names, mean_and_std_unless, weighing_labels};
-use feedline::{Augment, Checkpoint, Dataset, DiskCache, Error};
+use feedline::__python::{
+    check_among, is_endless, lightening_errors, limiting_calls, listed_labels, listed_names,
+    mean_and_std_unless, naming_classes, randomness, shared_order, weighing_labels, whole_epoch,
+    with_own_function,
+};
+use feedline::{Augment, Checkpoint, Dataset, DiskCache, Error, Splitter};
 use pyo3::prelude::*;
 
 use crate::arguments::{DecodeOptions, amount, shard_policy};
@@ -12,6 +16,7 @@ use crate::cuda;
 use crate::devices::Device;
 use crate::elements::{Element, Elements, with_dataset};
 use crate::errors::{Raising, check_process, exception, invalid};
+use crate::functions::forget_frames;
 use crate::gil::with_python;
 use crate::object::Object;
 use crate::pass::Pass;
@@ -23,6 +28,9 @@ use crate::warnings;
 macro_rules! same_type {
     ($pipeline:expr, $dataset:ident => $stage:expr) => {
         Pipeline::of(with_dataset!($pipeline.usable()?, $dataset => Element::wrap($stage)))
+    };
+    ($pipeline:expr, $dataset:ident => $stage:expr, $intended:expr) => {
+        Pipeline::of(with_dataset!($pipeline.usable()?, $dataset => Element::wrap($stage)).accepted_if($intended))
     };
 }
 
@@ -60,6 +68,26 @@ impl Pipeline {
     }
 }
 
+/// Each element's group, if any, whether to separate copies, and whether to use full paths.
+type SplitOptions = (Option<Vec<String>>, bool, bool);
+
+fn splitter<T: Element>(
+    dataset: &Dataset<T>,
+    (groups, separate_copies, full_paths): SplitOptions,
+) -> Splitter<T> {
+    let mut splitter = dataset.splitter();
+    if let Some(groups) = groups {
+        splitter = splitter.groups(groups);
+    }
+    if separate_copies {
+        splitter = splitter.separate_copies();
+    }
+    if full_paths {
+        splitter = splitter.full_paths();
+    }
+    splitter
+}
+
 /// In the order of `_dataset.py`, which documents them.
 #[pymethods]
 impl Pipeline {
@@ -70,6 +98,22 @@ impl Pipeline {
     fn resume(&self, py: Python<'_>, checkpoint: &str) -> PyResult<Pass> {
         let checkpoint = Checkpoint::from_json(checkpoint).raising()?;
         with_dataset!(self.usable()?, dataset => Pass::of(py.detach(|| dataset.resume(&checkpoint)).raising()?))
+    }
+
+    fn look(&self, py: Python<'_>) -> PyResult<Pass> {
+        with_dataset!(self.usable()?, dataset => Pass::of(py.detach(|| whole_epoch(dataset, "look")).raising()?))
+    }
+
+    fn check_among(&self, world: usize) -> PyResult<()> {
+        with_dataset!(&self.elements, dataset => check_among(dataset, world)).raising()
+    }
+
+    fn shared_order(&self, world: usize) -> Option<(u64, u64)> {
+        with_dataset!(&self.elements, dataset => shared_order(dataset, world))
+    }
+
+    fn randomness(&self) -> Option<u64> {
+        with_dataset!(&self.elements, dataset => randomness(dataset))
     }
 
     fn length(&self) -> Option<usize> {
@@ -114,9 +158,10 @@ impl Pipeline {
         Ok(py.detach(|| listed_labels(samples)))
     }
 
-    fn mean_and_std(&self, py: Python<'_>) -> PyResult<(Vec<f32>, Vec<f32>)> {
+    fn mean_and_std(&self, py: Python<'_>, all_ranks: bool) -> PyResult<(Vec<f32>, Vec<f32>)> {
         let samples = self.usable()?.samples()?;
-        py.detach(|| mean_and_std_unless(&samples, || with_python(|py| py.check_signals()))).raising()
+        py.detach(|| mean_and_std_unless(&samples, all_ranks, || with_python(|py| py.check_signals())))
+            .raising()
     }
 
     // Settings
@@ -141,14 +186,22 @@ impl Pipeline {
         same_type!(self, dataset => dataset.named(name))
     }
 
+    fn limit_calls(&self, most: usize) -> PyResult<Self> {
+        same_type!(self, dataset => limiting_calls(dataset, most))
+    }
+
+    fn name_classes(&self, names: Vec<String>) -> PyResult<Self> {
+        same_type!(self, dataset => naming_classes(dataset, &names))
+    }
+
     // Order
 
     fn shuffle(&self) -> PyResult<Self> {
         same_type!(self, dataset => dataset.shuffle())
     }
 
-    fn shuffle_buffer(&self, size: usize) -> PyResult<Self> {
-        same_type!(self, dataset => dataset.shuffle_buffer(size))
+    fn shuffle_buffer(&self, size: usize, intended: bool) -> PyResult<Self> {
+        same_type!(self, dataset => dataset.shuffle_buffer(size), intended)
     }
 
     fn repeat(&self, count: usize) -> PyResult<Self> {
@@ -167,54 +220,56 @@ impl Pipeline {
         same_type!(self, dataset => dataset.take(count))
     }
 
-    fn skip(&self, count: usize) -> PyResult<Self> {
-        same_type!(self, dataset => dataset.skip(count))
+    fn skip(&self, count: usize, intended: bool) -> PyResult<Self> {
+        same_type!(self, dataset => dataset.skip(count), intended)
     }
 
-    fn select(&self, indices: Vec<usize>) -> PyResult<Self> {
-        same_type!(self, dataset => dataset.select(indices))
+    fn select(&self, indices: Vec<usize>, intended: bool) -> PyResult<Self> {
+        same_type!(self, dataset => dataset.select(indices), intended)
     }
 
     fn sample_weighted(&self, weights: Vec<f64>, count: usize) -> PyResult<Self> {
         same_type!(self, dataset => dataset.sample_weighted(&weights, count))
     }
 
-    fn sample_balanced(&self, count: usize) -> PyResult<Self> {
-        same_type!(self, dataset => dataset.sample_balanced(count))
+    fn sample_balanced(&self, count: usize, intended: bool) -> PyResult<Self> {
+        same_type!(self, dataset => dataset.sample_balanced(count), intended)
     }
 
     fn assign_classes(&self, classes: Vec<usize>) -> PyResult<Self> {
         same_type!(self, dataset => dataset.assign_classes(classes))
     }
 
-    fn split(&self, fraction: f64, seed: u64) -> PyResult<(Self, Self)> {
-        with_dataset!(self.usable()?, dataset => Self::pair(dataset.split(fraction, seed).raising()?))
+    fn split(&self, fraction: f64, seed: u64, options: SplitOptions) -> PyResult<(Self, Self)> {
+        with_dataset!(self.usable()?, dataset => Self::pair(splitter(dataset, options).split(fraction, seed).raising()?))
     }
 
-    fn stratified_split(&self, fraction: f64, seed: u64) -> PyResult<(Self, Self)> {
-        with_dataset!(self.usable()?, dataset => Self::pair(dataset.stratified_split(fraction, seed).raising()?))
-    }
-
-    fn k_folds(&self, k: usize, seed: u64) -> PyResult<Vec<(Self, Self)>> {
+    fn stratified_split(&self, fraction: f64, seed: u64, options: SplitOptions) -> PyResult<(Self, Self)> {
         with_dataset!(self.usable()?, dataset => {
-            dataset.k_folds(k, seed).raising()?.into_iter().map(Self::pair).collect()
+            Self::pair(splitter(dataset, options).stratified_split(fraction, seed).raising()?)
         })
     }
 
-    fn shard(&self, rank: usize, world: usize, policy: &str) -> PyResult<Self> {
-        same_type!(self, dataset => dataset.shard(rank, world, shard_policy(policy)?))
+    fn k_folds(&self, k: usize, seed: u64, options: SplitOptions) -> PyResult<Vec<(Self, Self)>> {
+        with_dataset!(self.usable()?, dataset => {
+            splitter(dataset, options).k_folds(k, seed).raising()?.into_iter().map(Self::pair).collect()
+        })
     }
 
-    fn concat(&self, other: &Self) -> PyResult<Self> {
-        Self::of(self.usable()?.concat(other.usable()?))
+    fn shard(&self, rank: usize, world: usize, policy: &str, intended: bool) -> PyResult<Self> {
+        same_type!(self, dataset => dataset.shard(rank, world, shard_policy(policy)?), intended)
     }
 
-    fn switch_at_epoch(&self, epoch: u64, later: &Self) -> PyResult<Self> {
-        Self::of(self.usable()?.switch_at_epoch(epoch, later.usable()?))
+    fn concat(&self, other: &Self, intended: bool) -> PyResult<Self> {
+        Self::of(self.usable()?.concat(other.usable()?).accepted_if(intended))
     }
 
-    fn zip(&self, other: &Self) -> PyResult<Self> {
-        Self::of(self.usable()?.zip(other.usable()?))
+    fn switch_at_epoch(&self, epoch: u64, later: &Self, intended: bool) -> PyResult<Self> {
+        Self::of(self.usable()?.switch_at_epoch(epoch, later.usable()?).accepted_if(intended))
+    }
+
+    fn zip(&self, other: &Self, intended: bool) -> PyResult<Self> {
+        Self::of(self.usable()?.zip(other.usable()?, intended))
     }
 
     #[pyo3(signature = (size, *, drop_remainder))]
@@ -232,48 +287,31 @@ impl Pipeline {
         same_type!(self, dataset => dataset.prefetch(amount(depth)))
     }
 
-    fn cache(&self) -> PyResult<Self> {
-        same_type!(self, dataset => dataset.cache())
-    }
-
-    fn cache_up_to(&self, bytes: usize) -> PyResult<Self> {
-        same_type!(self, dataset => dataset.cache_up_to(bytes))
+    fn cache(&self, bytes: Option<usize>, copy: bool) -> PyResult<Self> {
+        Self::of(self.usable()?.cache(bytes.unwrap_or(usize::MAX), copy)?)
     }
 
     fn cache_on(&self, device: &Device, bytes: usize) -> PyResult<Self> {
-        Self::of(Elements::Samples(self.usable()?.samples()?.cache_on(&device.0, bytes)))
+        Self::of(self.usable()?.cache_on(&device.0, bytes)?)
     }
 
-    fn cache_on_disk(
-        &self,
-        folder: PathBuf,
-        tag: &str,
-        bytes: Option<u64>,
-        description: &str,
-    ) -> PyResult<Self> {
-        let mut cache = DiskCache::new(folder, tag).described_as(description);
+    fn cache_on_disk(&self, folder: PathBuf, tag: &str, bytes: Option<u64>, check: bool) -> PyResult<Self> {
+        let mut cache = DiskCache::new(folder, tag);
         if let Some(bytes) = bytes {
             cache = cache.up_to(bytes);
         }
-        match self.usable()? {
-            Elements::Samples(samples) => Self::of(Elements::Samples(samples.cache_on_disk(&cache))),
-            Elements::Objects(objects) => Self::of(Elements::Objects(objects.cache_on_disk(&cache))),
-            Elements::Groups(_)
-            | Elements::Batches(_)
-            | Elements::CudaBatches(_)
-            | Elements::Views(_)
-            | Elements::CudaViews(_) => {
-                Err(invalid("a disk cache keeps single samples: put it before batch"))
-            }
+        if !check {
+            cache = cache.unchecked();
         }
+        Self::of(self.usable()?.cache_on_disk(&cache)?)
     }
 
     fn skip_errors(&self, limit: usize) -> PyResult<Self> {
-        same_type!(self, dataset => dataset.skip_errors(limit))
+        same_type!(self, dataset => lightening_errors(dataset, forget_frames).skip_errors(limit))
     }
 
     fn replace_errors(&self, limit: usize) -> PyResult<Self> {
-        same_type!(self, dataset => dataset.replace_errors(limit))
+        same_type!(self, dataset => lightening_errors(dataset, forget_frames).replace_errors(limit))
     }
 
     // Images
@@ -283,12 +321,14 @@ impl Pipeline {
     }
 
     fn label(&self, field: &str, classes: Option<Vec<String>>) -> PyResult<Self> {
-        let records = self.usable()?.samples()?.try_map_label(|label| match label {
+        let samples = self.usable()?.samples()?;
+        let records = samples.try_map_label(|label| match label {
             Label::Fields(fields) => Ok(fields),
             _ => {
                 Err(Error::other("its label is not a record's fields: label() follows a Shards source, once"))
             }
         });
+        let records = with_own_function(&samples, &records);
         let labelled = match classes {
             Some(classes) => records.label_with_classes(field, &classes),
             None => records.label(field),

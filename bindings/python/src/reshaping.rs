@@ -4,15 +4,25 @@ use feedline::Dataset;
 use pyo3::prelude::*;
 use pyo3::types::PyList;
 
-use crate::elements::{Element, Elements};
+use crate::elements::{Element, Elements, with_dataset};
 use crate::gil::with_python;
 use crate::object::Object;
 
 impl Elements {
+    /// Accepts the last stage, if the user has said that it is `intended`.
+    pub fn accepted_if(self, intended: bool) -> Self {
+        match self {
+            _ if !intended => self,
+            Self::Objects(objects) => Self::Objects(objects.intended()),
+            others => with_dataset!(others, dataset => Element::wrap(dataset.intended())),
+        }
+    }
+
     pub fn concat(&self, other: &Self) -> Self {
         match (self, other) {
             (Self::Samples(ours), Self::Samples(theirs)) => Self::Samples(ours.concat(theirs)),
-            _ => Object::wrap(self.objects().concat(&other.objects())),
+            // `wrap` would add a step between this and the next `concat`, and both sides are weighed already.
+            _ => Self::Objects(self.objects().concat(&other.objects())),
         }
     }
 
@@ -31,11 +41,13 @@ impl Elements {
         }
     }
 
-    pub fn zip(&self, other: &Self) -> Self {
+    pub fn zip(&self, other: &Self, intended: bool) -> Self {
         let tuple = |(ours, theirs): (Object, Object)| {
             with_python(|py| Object::new(py, (ours.bind(py), theirs.bind(py))))
         };
-        Object::wrap(self.objects().zip(&other.objects()).try_map(tuple).named("to Python"))
+        let pairs = self.objects().zip(&other.objects());
+        let pairs = if intended { pairs.intended() } else { pairs };
+        Object::wrap(pairs.try_map(tuple).named("to Python"))
     }
 
     pub fn batch(&self, size: usize, drop_remainder: bool) -> Self {

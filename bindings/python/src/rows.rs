@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use feedline::__python::{from_listing_source, hash_of, sample_of_file, version_of_file};
+use feedline::__python::{from_listing_source, hash_of, origin_of_file, sample_of_file, version_of_file};
 use feedline::{Sample, Source};
 use pyo3::buffer::PyBuffer;
 use pyo3::prelude::*;
@@ -114,6 +114,22 @@ impl Source for Rows {
 
     fn class(&self, index: usize) -> Option<usize> {
         if let Label::Class(class) = self.labels[index] { Some(class) } else { None }
+    }
+
+    /// A row that `select` has repeated has the same cell each time.
+    fn origin(&self, index: usize) -> Option<u64> {
+        Some(match &self.images.cells[index] {
+            &Cell::Embedded { buffer, start, len } => {
+                let address = self.images.buffers[buffer].buf_ptr().addr() + start;
+                hash_of(bytemuck::cast_slice(&[address, len]))
+            }
+            Cell::File(path) => origin_of_file(path),
+            Cell::Fetched { file, .. } => {
+                let name = &self.images.names[index];
+                let first_name = name.rsplit_once(" (copy ").map_or(name.as_str(), |(first, _)| first);
+                origin_of_file(&file.clone().unwrap_or_default().join(first_name))
+            }
+        })
     }
 
     /// A disk cache keeps the label too, and by itself sees only a single class change.

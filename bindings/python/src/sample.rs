@@ -134,6 +134,13 @@ impl Sample {
         Ok(Self(self.0.clone().map_label(|_| label)))
     }
 
+    /// Only the label can be changed in place, so the copy shares the image.
+    fn __deepcopy__(&self, memo: &Bound<'_, PyAny>) -> PyResult<Self> {
+        let Label::Object(label) = self.0.label() else { return Ok(Self(self.0.clone())) };
+        let py = memo.py();
+        self.with_label(&py.import("copy")?.call_method1("deepcopy", (label.bind(py), memo))?)
+    }
+
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
         Ok(format!("Sample({:?}, label={})", self.name(), self.label(py)?.repr()?))
     }
@@ -218,6 +225,10 @@ impl Fields {
     /// A field of numbers, or of text that spells them.
     fn floats(&self, name: &str) -> PyResult<Vec<f64>> {
         self.0.floats(name).raising()
+    }
+
+    fn __deepcopy__(&self, _memo: &Bound<'_, PyAny>) -> Self {
+        Self(self.0.clone())
     }
 
     fn __repr__(&self) -> String {

@@ -152,5 +152,10 @@ pub fn write_tfrecords(
             .map_err(|error: Error| error.with_record(sample.name()))
             .map(|class| sample.map_label(|_| class))
     };
-    py.detach(|| writer.write(samples.epoch(0).map(|sample| with_class(sample?)))).raising()
+    py.detach(|| {
+        writer.write(
+            feedline::__python::whole_epoch(&samples, "write_tfrecords")?.map(|sample| with_class(sample?)),
+        )
+    })
+    .raising()
 }

@@ -159,7 +159,7 @@ def test_a_disk_cache_sees_each_kind_of_change(tmp_path):
     def through_cache(samples):
         calls = []
         counted = samples.map_label(lambda label: calls.append(label) or label)
-        return levels_and_labels(counted.cache_on_disk(tmp_path / "kept", "tag")), len(calls)
+        return levels_and_labels(counted.cache_on_disk(tmp_path / "kept", "tag", check=False)), len(calls)
 
     def check(data, recomputed):
         assert through_cache(HuggingFaceImages(data).labelled()) == (as_datasets_gives(data), recomputed)

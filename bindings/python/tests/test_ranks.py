@@ -2,6 +2,7 @@
 
 import pickle
 
+import numpy as np
 import pytest
 from conftest import ON_THIS_CPU, PROGRAMS, reports_in, run_python
 
@@ -65,10 +66,26 @@ def test_a_variable_that_is_no_number_is_named(launch):
 def test_a_scheduler_s_tasks_are_ranks_only_when_asked(launch, variables):
     launch(variables)
     unasked = Dataset.range(6).shard_by_environment()
-    with pytest.warns(UserWarning, match=r"task 1 of 3.*across_tasks=True"):
-        assert list(unasked) == list(range(6))
-    assert list(unasked) == list(Dataset.range(6).shard_by_environment(across_tasks=False)) == list(range(6))
+    with pytest.raises(feedline.InvalidError, match=r"task 1 of 3.*across_tasks=True"):
+        list(unasked)
+    assert list(Dataset.range(6).shard_by_environment(across_tasks=False)) == list(range(6))
     assert list(Dataset.range(6).shard_by_environment(across_tasks=True)) == [1, 4]
+
+
+def test_a_launcher_s_rank_may_look_at_shuffled_samples_but_not_train_on_them_all(launch, noise):
+    launch("RANK=1 WORLD_SIZE=2")
+    shuffled = feedline.ImageArray(noise).labelled(range(10)).shuffle()
+    with pytest.raises(feedline.InvalidError, match="shard_by_environment"):
+        list(shuffled)
+    assert len(shuffled.names) == len(list(shuffled.shard(0, 1, "uneven"))) == 10
+
+
+def test_mean_and_std_are_those_of_all_ranks(launch, noise):
+    launch("RANK=1 WORLD_SIZE=3")
+    share = feedline.ImageArray(noise).unlabelled().shard_by_environment().decode().replace_errors(1)
+    for images, options in [(noise, {}), (noise[[1, 4, 7, 0]], {"all_ranks": False})]:
+        expected = [(images / 255).mean((0, 1, 2)), (images / 255).std((0, 1, 2))]
+        np.testing.assert_allclose(share.mean_and_std(**options), expected, rtol=1e-5)
 
 
 def test_a_rank_that_was_told_is_kept(launch):
@@ -130,6 +147,17 @@ def test_processes_that_only_a_framework_numbers(counted, tmp_path):
     ranks = reports_in(tmp_path)
     for framework in ["torch", "after torch", "jax"]:
         assert [rank[framework] for rank in ranks] == [[0, 2, 4], [1, 3, 5]]
+    for framework in ["torch", "jax"]:
+        first, second = (rank[f"mistakes in {framework}"] for rank in ranks)
+        for mistake, cause in [("no shard", "has no shard"), ("two shards", "sharded twice")]:
+            assert [cause in rank[mistake] for rank in (first, second)] == [True, True]
+        # The rank that comes later is the one that can tell.
+        for mistake in ["seeds", "split's seeds"]:
+            assert ["another seed" in str(rank[mistake]) for rank in (first, second)].count(True) == 1
+        for fair in ["a sweep's first seed", "a sweep's second seed", "shuffled after the shard", "intended"]:
+            assert len(first[fair]) == len(second[fair]) == 6
+        assert sorted(first["a sweep's second seed"] + second["a sweep's second seed"]) == list(range(12))
+        assert sorted(first["after one rank's look"] + second["after one rank's look"]) == list(range(10))
     assert [rank["sum of levels"] for rank in ranks] == [sum(range(1, 25))] * 2
 
 

@@ -2,8 +2,11 @@
 
 import collections
 import json
+import pickle
 import threading
+import time
 import traceback
+import weakref
 import xml.etree.ElementTree as ET
 
 import numpy as np
@@ -13,6 +16,7 @@ import feedline
 from feedline import Dataset
 
 TEN = Dataset.range(10)
+DOTS = feedline.ImageArray(np.zeros((2, 1, 1), np.uint8)).labelled([0, 1])
 
 
 def repeated(value):
@@ -69,7 +73,7 @@ def test_caches_spare_the_function(tmp_path):
     calls = collections.Counter()
     counted = TEN.map(lambda x: calls.update([x]) or {"x": x})
     in_memory = counted.cache()
-    for dataset in (in_memory, in_memory, *(counted.cache_on_disk(tmp_path, "dicts") for _ in range(2))):
+    for dataset in (in_memory, in_memory, *(counted.cache_on_disk(tmp_path, "dicts", check=False) for _ in range(2))):
         assert list(dataset) == [{"x": x} for x in range(10)]
     assert set(calls.values()) == {2}
 
@@ -122,6 +126,8 @@ def test_a_generator_that_raises_is_not_skipped():
         (lambda: TEN.shuffle().split(0.5), "shuffle"),
         (lambda: TEN.map_random(lambda x, _: x).cache(), "cache"),
         (lambda: TEN.shard(0, 2, "pad").skip_errors(1), "replace_errors"),
+        (lambda: TEN.batch(2).replace_errors(1), "before the batch"),
+        (lambda: Dataset.from_source([1], calls=0), "at least 1"),
         (lambda: TEN.shard(0, 2, "even"), "pad, drop or uneven"),
     ],
 )
@@ -159,3 +165,95 @@ def test_a_wrong_type_names_the_right_one(mistake, cure):
 
 def test_a_disk_cache_tells_ranges_apart(tmp_path):
     assert [list(Dataset.range(n, n + 2).cache_on_disk(tmp_path, "")) for n in (0, 5)] == [[0, 1], [5, 6]]
+
+
+@pytest.mark.parametrize("part_of", [lambda n: Dataset.from_source([n]), lambda n: DOTS.select([n % 2])])
+def test_ten_thousand_parts_are_joined_read_and_pickled(part_of):
+    whole = part_of(0)
+    for number in range(1, 10_000):
+        whole = whole.concat(part_of(number))
+    for dataset in (whole, pickle.loads(pickle.dumps(whole))):
+        parities = [getattr(element, "label", element) % 2 for element in dataset.prefetch()]
+        assert parities == [0, 1] * 5000
+
+
+@pytest.mark.filterwarnings("ignore:.*bad sample")
+@pytest.mark.parametrize("stage", [Dataset.skip_errors, Dataset.replace_errors])
+def test_a_skipped_exception_keeps_no_variables(stage):
+    images = []
+
+    def inspect(number):
+        image = np.ones(3)
+        images.append(weakref.ref(image))
+        return number if number % 2 else image.colour
+
+    def explained(number):
+        try:
+            return inspect(number)
+        except AttributeError as error:
+            raise ValueError("no colour") from error
+
+    for function in (inspect, explained):
+        checked = stage(TEN.map(function), 5)
+        assert set(checked) <= {1, 3, 5, 7, 9}
+        assert [image() for image in images] == [None] * len(images)
+        assert len(checked.bad_samples()) == 5
+        assert function.__name__ in "".join(traceback.format_tb(checked.bad_samples()[0].__traceback__))
+
+
+class Records:
+    """Shares one position between its calls, as a file does."""
+
+    def __init__(self, wait):
+        self.wait, self.position = wait, None
+
+    def __len__(self):
+        return 12
+
+    def __getitem__(self, index):
+        self.position = index
+        self.wait()
+        return self.position
+
+
+def test_a_source_is_called_one_at_a_time_by_all_its_passes():
+    source = Dataset.from_source(Records(lambda: time.sleep(0.002)))
+    forwards, backwards = (source.select(order).par_map(int, 6).prefetch(12) for order in (range(12), range(12)[::-1]))
+    assert list(zip(forwards, backwards, strict=True)) == [(n, 11 - n) for n in range(12)]
+
+
+@pytest.mark.parametrize("calls", [3, None])
+def test_a_source_may_allow_more_calls(calls):
+    all_are_in = threading.Barrier(3, timeout=30)
+    assert len(list(Dataset.from_source(Records(all_are_in.wait), calls=calls).par_map(int, 3))) == 12
+
+
+def test_a_generator_that_was_read_before_is_refused():
+    rows, wrapped = (n for n in range(5)), iter(range(5))
+    partly_read, used_up = Dataset.from_generator(lambda: rows), Dataset.from_generator(lambda: map(abs, wrapped))
+    assert (next(iter(partly_read)), len(list(used_up))) == (0, 5)
+    for numbers in (partly_read, used_up):
+        with pytest.raises(feedline.InvalidError, match="must make a new"):
+            list(numbers)
+
+
+def test_tensors_are_taken_for_arrays():
+    import torch
+
+    weights = torch.tensor([0.0] * 9 + [1.0], requires_grad=True)
+    assert list(TEN.sample_weighted(weights, 2)) == [9, 9]
+    assert list(TEN.select(torch.tensor([3, 0]))) == [3, 0]
+    halves = torch.arange(10) // 5
+    assert sorted(n // 5 for n in TEN.assign_classes(halves).stratified_split(0.2)[1]) == [0, 1]
+    assert sorted(list(side) for _, side in TEN.k_folds(2, groups=halves)) == [[0, 1, 2, 3, 4], [5, 6, 7, 8, 9]]
+    with pytest.raises(feedline.InvalidError, match="mask"):
+        TEN.select(halves == 0)
+
+    images, labels = torch.full((2, 1, 1, 3), 255, dtype=torch.uint8), torch.tensor([1, 0])
+    recipe = feedline.Augment().normalize(torch.full((3,), 0.5), torch.full((3,), 0.25))
+    pairs = torch.utils.data.TensorDataset(images, labels)
+    for samples in (Dataset.from_source(pairs), feedline.ImageArray(images).labelled(labels)):
+        [batch] = samples.batch(2).augment_on(feedline.Device.cpu(), recipe)
+        np.testing.assert_array_equal(batch.labels, np.array([1, 0], np.int64), strict=True)
+        assert batch.soft_targets(2).tolist() == [[0, 1], [1, 0]]
+        np.testing.assert_allclose(batch.images, 2, atol=1e-5)

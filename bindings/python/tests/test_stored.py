@@ -11,16 +11,17 @@ STORED = REPOSITORY / "tests" / "stored" / "v1" / "python"
 LABELS = [None, 3, {"any": "object"}]
 
 
-def cached(folder, make):
+def cached(folder, make, **options):
     objects = Dataset.range(3).map(make)
     samples = objects.map(lambda label: Sample("name", b"bytes", label)).map_label(lambda label: label)
-    return list(objects.cache_on_disk(folder, "stored")), [
-        each.label for each in samples.cache_on_disk(folder, "stored")
-    ]
+    objects, samples = (each.cache_on_disk(folder, "stored", **options) for each in (objects, samples))
+    return list(objects), [sample.label for sample in samples]
 
 
 def test_a_disk_cache_is_served_whole(tmp_path):
-    assert cached(shutil.copytree(STORED / "cache", tmp_path / "cache"), lambda _: "computed again") == (LABELS, LABELS)
+    folder = shutil.copytree(STORED / "cache", tmp_path / "cache")
+    assert cached(folder, LABELS.__getitem__) == (LABELS, LABELS)
+    assert cached(folder, lambda _: "computed again", check=False) == (LABELS, LABELS)
 
 
 def test_a_state_goes_on_where_it_was():

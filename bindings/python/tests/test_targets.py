@@ -66,3 +66,18 @@ def test_what_cannot_be_a_target_is_refused(labels, arguments, reason):
     [batch] = mixed(MULTI_HOT, labels)
     with pytest.raises(feedline.InvalidError, match=reason):
         batch.soft_targets(**arguments)
+
+
+def test_a_mixed_batch_never_gives_unmixed_labels_unasked():
+    [batch] = mixed(MULTI_HOT, MULTI_HOT.astype(np.float32))
+    images, labels = batch
+    np.testing.assert_allclose(labels, images[:, :, 0, 0], atol=0.01)
+    np.testing.assert_array_equal(batch.unmixed_labels, MULTI_HOT)
+
+    classes = list(range(len(MULTI_HOT)))
+    batches = mixed(MULTI_HOT, classes)
+    for unpack in (tuple, lambda batch: batch.labels):
+        with pytest.raises(feedline.InvalidError, match=r"soft_targets\(classes\)"):
+            list(batches.map(unpack).epoch(0))
+    assert next(iter(batches)).unmixed_labels.tolist() == classes
+    assert next(iter(mixed(MULTI_HOT, [None] * len(classes)))).labels is None

@@ -81,9 +81,6 @@ def test_a_loader_goes_on_from_its_place(noise, taken, carry):
         resumed.set_epoch(epoch)
         seen += labels_of(resumed)
     assert seen == labels_of(batches_of(noise).epoch(2)) + labels_of(batches_of(noise).epoch(3))
-    resumed.load_state_dict(loader.state_dict())
-    with pytest.warns(UserWarning, match="start the loop at next_epoch"):
-        resumed.set_epoch(0)
 
 
 def test_a_loop_can_go_on_past_a_bad_sample(levels):

@@ -75,7 +75,7 @@ def test_functions_see_batches_and_mistakes_are_named(noise):
     assert len(Augment.evaluation((8, 8), mode="border", filter="bilinear").ten_crop_views()) == 10
     with pytest.raises(feedline.InvalidError, match="center_crop"):
         CROP.five_crop_views()
-    with pytest.warns(feedline.DataWarning, match="not aligned"):
+    with pytest.raises(feedline.InvalidError, match="not aligned"):
         (shuffled := Dataset.range(5).shuffle()).zip(shuffled)
 
 

@@ -40,7 +40,7 @@ pub struct DiskCache {
     pub(super) folder: PathBuf,
     tag: String,
     limit: Option<u64>,
-    description: Option<String>,
+    pub(super) is_checked: bool,
 }
 
 impl DiskCache {
@@ -48,13 +48,9 @@ impl DiskCache {
     ///
     /// feedline cannot see into closures, generators, `from_vec`'s items or a `Source` without names,
     /// so `tag` stands for them: give each such source a tag of its own, and change it when they change.
+    /// A tag that was not changed is an error if one of the few entries that are computed again shows it.
     pub fn new(folder: impl Into<PathBuf>, tag: &str) -> Self {
-        Self {
-            folder: crate::disk::expand_home(&folder.into()),
-            tag: tag.to_owned(),
-            limit: None,
-            description: None,
-        }
+        Self { folder: crate::disk::expand_home(&folder.into()), tag: tag.to_owned(), limit: None, is_checked: true }
     }
 
     /// Stops adding entries when this pipeline's files total `bytes`. Each process counts what it
@@ -64,14 +60,10 @@ impl DiskCache {
         Self { limit: Some(bytes), ..self }
     }
 
-    /// Says what you can see of the things that the tag stands for, such as a hash of a function's code.
-    ///
-    /// It is stored beside the entries. Entries that were made under another description are still
-    /// served, with a [warning](crate::Dataset::warnings) that shows both. The default names the types of
-    /// `from_vec`'s items and of each `Source` without names, if there are any.
+    /// Serves the entries without computing any again: for values that differ from run to run.
     #[must_use]
-    pub fn described_as(self, description: &str) -> Self {
-        Self { description: Some(description.to_owned()), ..self }
+    pub fn unchecked(self) -> Self {
+        Self { is_checked: false, ..self }
     }
 }
 
@@ -81,9 +73,6 @@ pub(super) struct DiskStore {
     limit: Option<u64>,
     used: AtomicU64,
     is_prepared: OnceLock<()>,
-    /// Empty if there is nothing to say.
-    description: String,
-    is_described: OnceLock<()>,
     stage: Stage,
 }
 
@@ -96,11 +85,6 @@ impl DiskStore {
             limit: cache.limit,
             used: AtomicU64::new(0),
             is_prepared: OnceLock::new(),
-            description: cache
-                .description
-                .clone()
-                .unwrap_or_else(|| without_paths(&outline.source_types.join(", "))),
-            is_described: OnceLock::new(),
             stage: outline.stage(),
         }
     }
@@ -112,32 +96,6 @@ impl DiskStore {
 
     fn order_file(&self, name: u64) -> (PathBuf, Vec<u8>) {
         (self.folder.join(format!("orders/{name:016x}")), entry::header(self.fingerprint, name, 0))
-    }
-
-    fn description_file(&self) -> (PathBuf, Vec<u8>) {
-        (self.folder.join("description"), entry::header(self.fingerprint, 0, 0))
-    }
-
-    /// Warns if the entries were made under another description, and returns whether they have one.
-    fn compare_description(&self, run: &Run) -> bool {
-        let Some(stored) = self.read::<String>(run, self.description_file()) else { return false };
-        if stored != self.description && !self.description.is_empty() {
-            let text = format!(
-                "cache: {}: its entries were made from \"{stored}\", and are served in place of \"{}\": \
-                 if that gives other values, give the cache another tag, or delete this folder",
-                self.folder.display(),
-                self.description
-            );
-            run.warnings.raise(self.stage, "other description", &text);
-        }
-        true
-    }
-
-    /// Waits for an entry to be added, since nothing says what made the entries that are there.
-    fn describe(&self, run: &Run) {
-        if !self.description.is_empty() && !self.compare_description(run) {
-            self.write(run, self.description_file(), &self.description).expect("a string always serializes");
-        }
     }
 
     fn read<T: DeserializeOwned>(&self, run: &Run, (path, header): (PathBuf, Vec<u8>)) -> Option<T> {
@@ -201,12 +159,6 @@ impl DiskStore {
     }
 }
 
-/// `Vec<String>` for `alloc::vec::Vec<alloc::string::String>`: moving a type, as compilers may, changes no value.
-fn without_paths(types: &str) -> String {
-    let is_separator = |sign: char| !sign.is_alphanumeric() && !matches!(sign, '_' | ':');
-    types.split_inclusive(is_separator).map(|path| path.rsplit("::").next().unwrap_or(path)).collect()
-}
-
 impl<T: Serialize + DeserializeOwned> Store<T> for DiskStore {
     fn is_durable(&self) -> bool {
         true
@@ -222,10 +174,13 @@ impl<T: Serialize + DeserializeOwned> Store<T> for DiskStore {
                 }
                 made => made.map_err(|cause| Error::io(&self.folder, cause).ending_pass())?,
             }
-            self.compare_description(run);
             self.is_prepared.get_or_init(|| self.sweep_and_measure());
         }
         Ok(())
+    }
+
+    fn is_empty(&self) -> bool {
+        fs::read_dir(&self.folder).is_ok_and(|mut entries| entries.next().is_none())
     }
 
     fn holds(&self, entry: Entry) -> bool {
@@ -239,7 +194,6 @@ impl<T: Serialize + DeserializeOwned> Store<T> for DiskStore {
     }
 
     fn put(&self, run: &Run, entry: Entry, value: &T) -> Result<()> {
-        self.is_described.get_or_init(|| self.describe(run));
         self.write(run, self.value_file(entry), value)
     }
 

@@ -38,6 +38,10 @@ impl<T: Clone + Send + Sync + 'static> Store<T> for MemoryStore<T> {
         Ok(())
     }
 
+    fn is_empty(&self) -> bool {
+        self.values.is_empty()
+    }
+
     fn holds(&self, entry: Entry) -> bool {
         self.values.contains_key(&entry)
     }

@@ -1,5 +1,6 @@
 //! Keeping computed values, by sample id, for later passes.
 
+mod audit;
 mod disk;
 mod entry;
 mod memory;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use self::audit::{Audit, Same};
 pub use self::disk::DiskCache;
 use self::disk::DiskStore;
 use self::memory::MemoryStore;
@@ -39,6 +41,7 @@ trait Store<T>: Send + Sync + 'static {
     fn is_durable(&self) -> bool;
     /// Makes the store ready, the first time that it is called.
     fn prepare(&self, run: &Run) -> Result<()>;
+    fn is_empty(&self) -> bool;
     fn holds(&self, entry: Entry) -> bool;
     fn get(&self, run: &Run, entry: Entry) -> Option<T>;
     /// Keeps the value if there is room.
@@ -103,7 +106,17 @@ impl<T: Send + 'static> Dataset<T> {
     }
 
     /// As [`cache`](Self::cache), in files that later runs and other processes share.
+    ///
+    /// After a function or a source without names, the first pass computes eight entries again, and ends with an
+    /// error if they differ from those on disk.
     pub fn cache_on_disk(&self, cache: &DiskCache) -> Self
+    where
+        T: Serialize + DeserializeOwned,
+    {
+        self.cached_on_disk(cache, audit::serialize_alike)
+    }
+
+    pub(super) fn cached_on_disk(&self, cache: &DiskCache, same: Same<T>) -> Self
     where
         T: Serialize + DeserializeOwned,
     {
@@ -111,8 +124,15 @@ impl<T: Send + 'static> Dataset<T> {
         if let Err(reason) = crate::disk::output_path(&cache.folder) {
             return Self::refused(outline, reason);
         }
-        let store = DiskStore::new(cache, &outline);
-        self.cached(outline, Arc::new(store), Request::eager)
+        let stage = outline.stage();
+        let store = Arc::new(DiskStore::new(cache, &outline));
+        let cached = self.cached(outline, store.clone(), Request::eager);
+        // The function that makes a dataset of each shard is our own.
+        let nests_opaquely = self.outline.places.nests > 0 && self.outline.shard_stream.is_none();
+        if cache.is_checked && (self.outline.is_opaque || nests_opaquely) {
+            return Audit::new(self.clone(), store, stage, same).guard(&cached);
+        }
+        cached
     }
 
     fn cached(&self, outline: Outline, store: Arc<dyn Store<T>>, ask: fn(Request) -> Request) -> Self {

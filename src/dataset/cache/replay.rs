@@ -48,12 +48,17 @@ pub(super) fn open<T: Send + 'static>(
 }
 
 /// Tells apart the orders that one pipeline can have: by rank, by nesting, and by the sources' contents.
-fn order_name<T>(upstream: &Dataset<T>, pass: &Pass) -> u64 {
-    let seat =
-        upstream.outline.sharding.map_or([0, 1], |sharding| [sharding.rank as u64, sharding.world as u64]);
-    let versions =
-        upstream.outline.versions.iter().filter(|_| pass.request.wants_stamps).map(|version| version());
-    mix(seat.into_iter().chain([pass.request.wants_stamps.into(), pass.request.scope]).chain(versions))
+pub(super) fn order_name<T>(upstream: &Dataset<T>, pass: &Pass) -> u64 {
+    let sharding = upstream.outline.sharding.filter(|_| !pass.spans_ranks);
+    let seat = sharding.map_or([0, 1], |sharding| [sharding.rank as u64, sharding.world as u64]);
+    let versions = upstream
+        .outline
+        .versions
+        .iter_with_repeats()
+        .filter(|_| pass.request.wants_stamps)
+        .map(|version| version());
+    let kind = u64::from(pass.request.wants_stamps) + 2 * u64::from(pass.request.omits_common_folder);
+    mix(seat.into_iter().chain([kind, pass.request.scope]).chain(versions))
 }
 
 /// Reads the stream through the cache, and records the order if every element is kept.

@@ -145,6 +145,14 @@ impl Source for Files {
         Some(self.0.labels[index])
     }
 
+    fn class_names(&self) -> Option<&[String]> {
+        Some(&self.0.classes)
+    }
+
+    fn origin(&self, index: usize) -> Option<u64> {
+        Some(self.0.tree.origin(&self.0.files[index].name))
+    }
+
     fn version(&self, index: usize) -> u64 {
         self.0.tree.version(&self.0.files[index])
     }

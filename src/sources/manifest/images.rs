@@ -213,6 +213,10 @@ impl<L: Label> Source for Images<L> {
         (self.class_of)(&self.labels[index])
     }
 
+    fn origin(&self, index: usize) -> Option<u64> {
+        Some(self.contents.tree.origin(self.contents.name(index)))
+    }
+
     fn version(&self, index: usize) -> u64 {
         let file = self.contents.file(index).map_or(0, |file| self.contents.tree.version(file));
         mix([file, hash_bytes(postcard::to_stdvec(&self.labels[index]).unwrap_or_default())])

@@ -214,7 +214,7 @@ impl Manifest {
     pub fn labelled(&self, column: impl Column) -> Result<Dataset<Sample>> {
         self.reading(column, |column| {
             let (classes, numbering) = column.classes(Reading::Single)?;
-            Ok(self.dataset(column.single(&classes)?, |&label| Some(label), numbering))
+            Ok(self.dataset(column.single(&classes)?, |&label| Some(label), numbering).with_class_names(&classes.names))
         })
     }
 
@@ -223,7 +223,7 @@ impl Manifest {
     pub fn multi_labelled(&self, column: impl Column) -> Result<Dataset<Sample<Vec<usize>>>> {
         self.reading(column, |column| {
             let (classes, numbering) = column.classes(Reading::Several)?;
-            Ok(self.dataset(column.several(&classes)?, |_| None, numbering))
+            Ok(self.dataset(column.several(&classes)?, |_| None, numbering).with_class_names(&classes.names))
         })
     }
 

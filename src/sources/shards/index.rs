@@ -103,6 +103,11 @@ impl Source for Index {
     }
 
     /// As it is now, so that a disk cache does not hide a change. A shard may be removed once it is cached.
+    fn origin(&self, index: usize) -> Option<u64> {
+        let (indexed, number) = self.find(index);
+        Some(crate::random::mix([crate::sources::files::origin(indexed.shard.shown()), number as u64]))
+    }
+
     fn version(&self, index: usize) -> u64 {
         let Indexed { shard, version, .. } = self.find(index).0;
         shard.local_path().and_then(files::version_if_there).unwrap_or(*version)

@@ -32,6 +32,7 @@ impl Dataset<Sample<Fields>> {
             let class = class_name(&fields, &field)?;
             numbers.get(class).copied().ok_or_else(|| not_listed(class, &field))
         })
+        .with_class_names(classes)
     }
 }
 

@@ -24,6 +24,10 @@ impl Source for Files {
         Some(self.0[index].identity().into())
     }
 
+    fn origin(&self, index: usize) -> Option<u64> {
+        Some(crate::sources::files::origin(self.0[index].shown()))
+    }
+
     fn version(&self, index: usize) -> u64 {
         self.0[index].version()
     }

@@ -202,8 +202,12 @@ impl Shards {
         }
     }
 
+    fn common_folder(&self) -> usize {
+        crate::dataset::common_folder_len(self.files.iter().map(Shard::identity))
+    }
+
     fn dataset_of<T: Send + 'static>(&self, source: impl Source<Item = T>) -> Dataset<T> {
-        Dataset::from_source(source)
+        Dataset::from_source_in_folder(source, self.common_folder())
             .configured(|outline| outline.surveys.push(survey::of(self.files.clone())))
     }
 
@@ -227,13 +231,16 @@ impl Shards {
         let mut outline = Outline::clone(&records.outline);
         outline.shard_stream =
             Some(ShardStream { can_be_indexed: index::is_possible(container, &self.files) });
+        let common_folder = self.common_folder();
         // A record has the id that it has with random access, so that splits and draws agree.
         let identified = Dataset::stream(outline, move |pass, from| {
             let run = pass.run.clone();
+            let omitted = if pass.request.omits_common_folder { common_folder } else { 0 };
             Ok(records.open(pass, from)?.map(move |element: Element<Record>| {
                 let mut element = element.computed(&run)?;
                 if let Value::Ready(Ok(record)) = &element.value {
-                    element.tag.key.id = hash_bytes(record.shard.key_of(record.number));
+                    let key = record.shard.key_of(record.number);
+                    element.tag.key.id = hash_bytes(key.get(omitted..).unwrap_or(&key));
                 }
                 Ok(element)
             }))

@@ -128,6 +128,11 @@ impl Tree {
         inventory.folders = inner_folders.map(str::to_owned).collect();
     }
 
+    /// The same for one file in any tree: see [`Source::origin`](crate::Source::origin).
+    pub fn origin(&self, name: &str) -> u64 {
+        files::origin(&self.root.join(name))
+    }
+
     pub fn is_archive(&self) -> bool {
         self.archive.is_some()
     }

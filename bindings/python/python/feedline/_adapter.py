@@ -44,12 +44,7 @@ class Adapter:
 
     def set_epoch(self, epoch: int) -> None:
         """Chooses the next pass's epoch, and later ones count on. A state loaded for this epoch is resumed."""
-        loaded = self.batches._progress
-        if self.batches._is_waiting_to_resume and epoch < loaded.epoch:
-            warn(
-                f"set_epoch({epoch}) goes back from the loaded state, which is in epoch {loaded.epoch}: "
-                "to resume, start the loop at next_epoch"
-            )
+        self.batches._place.is_numbered = True
         self._chosen_epoch = epoch
 
     def state_dict(self) -> dict[str, Any]:
@@ -95,7 +90,7 @@ class Adapter:
         """The labels, mixed as the images were."""
         if self.classes is not None:
             return batch.soft_targets(self.classes)
-        if not batch.mixes or batch.labels is None:
+        if not batch.mixes or batch.unmixed_labels is None:
             return batch.labels
         if float_labels(batch) is None:
             raise InvalidError(
@@ -114,7 +109,7 @@ def expect_batch(element: object) -> AnyBatch:
 
 def float_labels(batch: AnyBatch) -> np.ndarray[Any, Any] | None:
     """Its labels on the host, if they can be mixed as they are."""
-    labels = (batch._rest if isinstance(batch, CudaBatch) else batch).labels
+    labels = (batch._rest if isinstance(batch, CudaBatch) else batch).unmixed_labels
     return labels if isinstance(labels, np.ndarray) and labels.dtype.kind == "f" else None
 
 

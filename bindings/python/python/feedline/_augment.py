@@ -37,7 +37,7 @@ def _padding(fill: Colour | Literal["reflect"]) -> Any:
 
 
 def _plain(value: object) -> Any:
-    if isinstance(value, np.ndarray | np.generic):
+    if hasattr(value, "tolist"):
         return value.tolist()
     raise ValueError(f"{value!r} is not a number, a pair or a name")
 

@@ -1,3 +1,4 @@
+import copy
 import os
 from collections.abc import Iterator
 from functools import cached_property
@@ -7,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from feedline import _native
+from feedline._errors import InvalidError
 from feedline._targets import smoothed, unmixed_targets
-from feedline._warnings import warn
 
 # The picture is stored in the notebook's file.
 ROWS_IN_A_NOTEBOOK = 36
@@ -34,13 +35,27 @@ class Batch:
     def __init__(self, native: _native.Batch) -> None:
         self._native = native
         self.images: NDArray[Any] = np.asarray(native)
-        # The topics that its dataset has warned of, or has no need to.
-        self._said: set[str] = set()
 
     @cached_property
     def labels(self) -> Any:
-        """An array if the labels are numbers, or arrays of one shape; None if there are none; or else a list."""
-        labels = self._native.labels()
+        """An array if the labels are numbers, or arrays of one shape; None if there are none; or else a list.
+
+        After MixUp or CutMix they are mixed as the images were. Class indices then need `soft_targets`.
+        """
+        if not self.mixes or self.unmixed_labels is None:
+            return self.unmixed_labels
+        try:
+            return self.soft_targets()
+        except InvalidError:
+            raise InvalidError(
+                "the recipe mixes images, so their labels must be mixed too: train on batch.images and "
+                "batch.soft_targets(classes), or mix the loss yourself, by batch.mixes and batch.unmixed_labels"
+            ) from None
+
+    @cached_property
+    def unmixed_labels(self) -> Any:
+        """As `labels`, with each row's own sample's label, whatever was mixed into its image."""
+        labels = self._label_of_each_row()
         if all(label is None for label in labels):
             return None
         if all(isinstance(label, int | np.integer) for label in labels):
@@ -71,7 +86,6 @@ class Batch:
     @property
     def mixes(self) -> list[Mix]:
         """One for each mixing operation of the recipe."""
-        self._said.add("mixing")
         return [
             Mix(np.array(partners, np.int64), np.array(weights, np.float32))
             for partners, weights in self._native.mixes()
@@ -89,7 +103,7 @@ class Batch:
         and ones is multi-hot already. Floats keep their shape and type. `smoothing` is the share that is then spread
         evenly over the classes, as in timm and PyTorch.
         """
-        targets = unmixed_targets(self._native.labels(), self.names, classes)
+        targets = unmixed_targets(self._label_of_each_row(), self.names, classes)
         for partners, weights in self.mixes:
             shares = (1 - weights).reshape(-1, *[1] * (targets.ndim - 1))
             targets += (targets[partners] - targets) * shares
@@ -107,15 +121,16 @@ class Batch:
         return len(self.images)
 
     def __iter__(self) -> Iterator[Any]:
-        self._warn_of_unmixed_labels()
         return iter((self.images, self.labels))
 
-    def _warn_of_unmixed_labels(self) -> None:
-        if "mixing" not in self._said and self.mixes and self.labels is not None:
-            warn(
-                "the recipe mixed these images, and `images, labels = batch` gives the labels unmixed: train on "
-                "batch.images and batch.soft_targets(classes), or mix the loss by batch.mixes"
-            )
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Batch":
+        twin = Batch(self._native)
+        vars(twin).update({name: copy.deepcopy(part, memo) for name, part in vars(self).items() if name != "_native"})
+        return twin
+
+    def _label_of_each_row(self) -> list[Any]:
+        """A tensor becomes an array or, if it has no dimensions, a number."""
+        return [np.asarray(label)[()] if hasattr(label, "__dlpack__") else label for label in self._native.labels()]
 
     def __repr__(self) -> str:
         return f"Batch({self.images.shape}, {self.images.dtype})"

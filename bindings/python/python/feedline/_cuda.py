@@ -25,10 +25,17 @@ class CudaBatch:
     @cached_property
     def labels(self) -> Any:
         """A `CudaArray` where a `Batch` has an array."""
+        if not self.mixes or self._rest.labels is None:
+            return self.unmixed_labels
+        return self.soft_targets()
+
+    @cached_property
+    def unmixed_labels(self) -> Any:
+        """As `labels`, with each row's own sample's label, whatever was mixed into its image."""
         classes = self._native.classes()
         if classes is not None:
             return classes
-        labels = self._rest.labels
+        labels = self._rest.unmixed_labels
         return self._native.upload(labels) if isinstance(labels, np.ndarray) and labels.dtype.kind in "biuf" else labels
 
     @property
@@ -77,7 +84,6 @@ class CudaBatch:
         return len(self.images)
 
     def __iter__(self) -> Iterator[Any]:
-        self._rest._warn_of_unmixed_labels()
         return iter((self.images, self.labels))
 
     def __repr__(self) -> str:

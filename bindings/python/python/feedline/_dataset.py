@@ -1,23 +1,27 @@
+import functools
+import inspect
 import operator
 import os
+import weakref
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Generic, Literal, ParamSpec, Protocol, TypeVar, overload
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from feedline import _native
-from feedline._arguments import expect
+from feedline._arguments import expect, listed
 from feedline._augment import Augment
 from feedline._batch import Batch
 from feedline._cuda import CudaBatch
-from feedline._description import describe
 from feedline._device import Device
 from feedline._errors import InvalidError
 from feedline._native import Pipeline, Sample
 from feedline._passes import Iter, Progress, for_any_world
+from feedline._place import Place, Restarts
 from feedline._profiler import Profiler
-from feedline._ranks import Seat, Seating, share_the_host
+from feedline._ranks import Seat, Seating, check_among_ranks, seat_in_framework, share_the_host
 from feedline._replay import Call, Replayable, replayable
 from feedline._warnings import show_new
 
@@ -25,7 +29,6 @@ P = ParamSpec("P")
 T_co = TypeVar("T_co", covariant=True)
 U = TypeVar("U")
 ShardPolicy = Literal["pad", "drop", "uneven"]
-Indices = Sequence[int] | np.ndarray[Any, Any]
 
 _FILTERED_OUT = object()
 
@@ -42,9 +45,20 @@ def _pair(kept: Pipeline, held_out: Pipeline) -> "tuple[Dataset[Any], Dataset[An
     return Dataset(kept), Dataset(held_out)
 
 
+def _names_of(groups: Iterable[object] | None) -> list[str] | None:
+    if isinstance(groups, str | Mapping):
+        raise TypeError("groups must be a list with a name or a number for each element, in the dataset's order")
+    return None if groups is None else [str(group) for group in listed(groups)]
+
+
 def _without_place(argument: object) -> object:
     """A dataset that holds a loaded state would refuse another stage."""
     return Dataset(argument._native) if isinstance(argument, Dataset) else argument
+
+
+def _concatenated(first: "Dataset[Any]", later: "tuple[Dataset[Any], dict[str, Any]]") -> "Dataset[Any]":
+    part, keywords = later
+    return first.concat(part, **keywords)
 
 
 class Indexable(Protocol[T_co]):
@@ -59,6 +73,8 @@ class Dataset(Replayable, Generic[T_co]):
     feedline's threads, holding the GIL. An exception in one makes a bad sample, and is raised
     again, with its traceback, where that element would have come out.
 
+    A stage that is most likely a mistake, such as `skip` after a shuffle, is refused unless it is `intended`.
+
     >>> list(Dataset.range(5).map(lambda x: x * x).batch(3))
     [[0, 1, 4], [9, 16]]
     """
@@ -66,10 +82,8 @@ class Dataset(Replayable, Generic[T_co]):
     def __init__(self, native: Pipeline) -> None:
         self._pipeline = expect(native, Pipeline, "make one with Dataset.from_source, or from a source")
         self._seats: dict[Seating, Seat] = {}
-        self._progress = Progress()
-        self._is_waiting_to_resume = True
-        # The topics that its batches have warned of.
-        self._said: set[str] = set()
+        self._place = Place()
+        self._restarts = Restarts()
         show_new(native)
 
     def _then(self, stage: Callable[P, Pipeline], /, *arguments: P.args, **keywords: P.kwargs) -> "Dataset[Any]":
@@ -78,13 +92,23 @@ class Dataset(Replayable, Generic[T_co]):
             raise InvalidError(f"{stage.__name__}: the new dataset would start afresh: {cure}")
         return Dataset(stage(*arguments, **keywords))
 
+    @property
+    def _progress(self) -> Progress:
+        return self._place.current().progress
+
+    @property
+    def _is_waiting_to_resume(self) -> bool:
+        return self._place.current().usage is None
+
     # Ranks
 
     def _comes_from(self, origin: Call) -> None:
         super()._comes_from(origin)
-        for part in origin.inputs():
-            if isinstance(part, Dataset):
-                self._seats |= part._seats
+        parts = [part for part in origin.inputs() if isinstance(part, Dataset)]
+        for part in parts:
+            self._seats |= part._seats
+        if parts:
+            self._restarts = parts[0]._restarts
 
     @property
     def _native(self) -> Pipeline:
@@ -104,14 +128,21 @@ class Dataset(Replayable, Generic[T_co]):
 
     @staticmethod
     @replayable
-    def from_source(items: Indexable[U]) -> "Dataset[U]":
+    def from_source(items: Indexable[U], *, calls: int | None = 1) -> "Dataset[U]":
         """The items of a list, an array, or anything with `__len__` and `__getitem__`, read when they are needed.
 
         The image stages take a `Sample`, an image, or a pair of an image and a label, where an
         image is a file's bytes, a NumPy array or a Pillow image.
+
+        `__getitem__` is called one at a time, since it may seek in a file. If it is thread-safe, allow more `calls`,
+        or with None any number.
         """
+        if calls is not None and calls < 1:
+            raise InvalidError("from_source: the number of calls must be at least 1, or None")
         version = zlib.crc32(repr(items).encode()) if isinstance(items, range) else 0
-        return Dataset(_native.from_sequence(items, version))
+        source = _native.from_sequence(items, version)
+        is_thread_safe = type(items) in (list, tuple, range, np.ndarray, np.memmap)
+        return Dataset(source if calls is None or is_thread_safe else source.limit_calls(calls))
 
     @staticmethod
     @replayable
@@ -119,7 +150,17 @@ class Dataset(Replayable, Generic[T_co]):
         """A stream: each pass calls `open`, which must give the same items every time. An exception ends the pass."""
         if not callable(open):
             raise TypeError("pass the generator's function, not a generator, so that every epoch can start it anew")
-        return Dataset(_native.from_generator(open, None))
+        started: weakref.WeakSet[Any] = weakref.WeakSet()
+
+        def open_anew() -> Iterable[U]:
+            items = open()
+            if inspect.isgenerator(items):
+                if items in started:
+                    raise InvalidError("from_generator: the function must make a new generator for each pass")
+                started.add(items)
+            return items
+
+        return Dataset(_native.from_generator(open_anew, None))
 
     @staticmethod
     def range(*bounds: int) -> "Dataset[int]":
@@ -130,25 +171,25 @@ class Dataset(Replayable, Generic[T_co]):
 
     def __iter__(self) -> Iter[T_co]:
         """Starts the next epoch, or goes on from a loaded state."""
-        return self.epoch(self.next_epoch)
+        return self._start(self._native_to_run(), self.next_epoch)
 
     @property
     def next_epoch(self) -> int:
         """The epoch that the next `for` loop runs."""
-        is_unfinished = self._is_waiting_to_resume and not self._progress.is_finished
-        return self._progress.epoch + (0 if is_unfinished else 1)
+        return self._place.before_next_pass().next_epoch
 
     def epoch(self, epoch: int) -> Iter[T_co]:
         """Starts a pass, whose number decides its shuffles and draws. A state loaded for this epoch is resumed."""
+        self._place.is_numbered = True
         return self._start(self._native_to_run(), epoch)
 
     def _start(self, pipeline: Pipeline, epoch: int) -> Iter[Any]:
         """Runs this dataset's own pipeline, or one with the same checkpoints, at this dataset's place."""
-        last = self._progress
-        resumes = self._is_waiting_to_resume and last.epoch == epoch and not last.is_finished
-        native = pipeline.resume(last.checkpoint) if resumes and last.checkpoint else pipeline.epoch(epoch)
-        self._progress, self._is_waiting_to_resume = Progress(epoch), False
-        return Iter(native, self._progress)._warning_for(pipeline, self._said)
+        seat = seat_in_framework()
+        if seat is not None:
+            check_among_ranks(pipeline, seat)
+        self._restarts.note(pipeline.randomness(), self._place.is_unused)
+        return self._place.start(pipeline, epoch, has_other_ranks=seat is not None)
 
     def state_dict(self) -> dict[str, Any]:
         """The place after the last element delivered, as a few plain values."""
@@ -162,7 +203,7 @@ class Dataset(Replayable, Generic[T_co]):
             # Whether it fits the world is left to the first pass, if the world is not known yet.
             is_told = all(seating.told for seating in self._seats)
             pipeline.resume(progress.checkpoint if is_told else for_any_world(progress.checkpoint)).close()
-        self._progress, self._is_waiting_to_resume = progress, True
+        self._place = Place(progress)
         show_new(self._pipeline)
 
     def __len__(self) -> int:
@@ -182,7 +223,19 @@ class Dataset(Replayable, Generic[T_co]):
         return repr(self._native)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return *super().__reduce__(), {"_progress": self._progress, "_is_waiting_to_resume": self._is_waiting_to_resume}
+        state = {"_progress": self._progress, "_is_waiting_to_resume": self._is_waiting_to_resume}
+        # Pickle would recurse once for each part of a long concatenation.
+        first: Dataset[Any] = self
+        later_parts = []
+        while first._origin.function is Dataset.concat and len(first._origin.arguments) == 2:
+            later_parts.append((first._origin.arguments[1], first._origin.keywords))
+            first = first._origin.arguments[0]
+        if later_parts:
+            return functools.reduce, (_concatenated, later_parts[::-1], first), state
+        return *super().__reduce__(), state
+
+    def __setstate__(self, state: Mapping[str, Any]) -> None:
+        self._place = Place(state["_progress"], has_started=not state["_is_waiting_to_resume"])
 
     def bad_samples(self) -> list[BaseException]:
         """The errors of the samples that were skipped or replaced so far."""
@@ -223,14 +276,16 @@ class Dataset(Replayable, Generic[T_co]):
     def _of_each_sample(self, attribute: str) -> list[Any]:
         if self._native.is_endless():
             raise InvalidError(f"{attribute}s: the dataset is endless: use take")
-        # Another dataset, so that this one keeps its place.
-        with Dataset[Any](self._native).epoch(0) as samples:
+        with Iter[Any](self._native.look(), Progress(), self._native) as samples:
             return [getattr(sample, attribute) for sample in samples]
 
-    def mean_and_std(self) -> tuple[list[float], list[float]]:
-        """Each channel's mean and deviation over all pixels of epoch 0, as `normalize` takes them. Decode first."""
+    def mean_and_std(self, *, all_ranks: bool = True) -> tuple[list[float], list[float]]:
+        """Each channel's mean and deviation over all pixels of epoch 0, as `normalize` takes them. Decode first.
+
+        After a shard it reads the samples of `all_ranks`, so that all get the same result.
+        """
         try:
-            return self._native.mean_and_std()
+            return self._native.mean_and_std(all_ranks)
         finally:
             show_new(self._pipeline)
 
@@ -269,9 +324,9 @@ class Dataset(Replayable, Generic[T_co]):
         return self._then(self._native.shuffle)
 
     @replayable
-    def shuffle_buffer(self, size: int) -> "Dataset[T_co]":
+    def shuffle_buffer(self, size: int, *, intended: bool = False) -> "Dataset[T_co]":
         """Shuffles a stream: keeps `size` elements, and gives a random one of them."""
-        return self._then(self._native.shuffle_buffer, size)
+        return self._then(self._native.shuffle_buffer, size, intended)
 
     @replayable
     def repeat(self, count: int | None = None) -> "Dataset[T_co]":
@@ -292,86 +347,120 @@ class Dataset(Replayable, Generic[T_co]):
         return self._then(self._native.take, count)
 
     @replayable
-    def skip(self, count: int) -> "Dataset[T_co]":
+    def skip(self, count: int, *, intended: bool = False) -> "Dataset[T_co]":
         """All but the first `count` elements. To hold some out for validation, use `split`."""
-        return self._then(self._native.skip, count)
+        return self._then(self._native.skip, count, intended)
 
     @replayable
-    def select(self, indices: Indices) -> "Dataset[T_co]":
+    def select(self, indices: ArrayLike, *, intended: bool = False) -> "Dataset[T_co]":
         """The elements at `indices`, in that order."""
-        if np.asarray(indices).dtype == bool:
+        plain = listed(indices)
+        if np.asarray(plain).dtype == bool:
             raise InvalidError("select: it takes indices, not a mask: use numpy.flatnonzero(mask)")
-        return self._then(self._native.select, indices)
+        return self._then(self._native.select, plain, intended)
 
     @replayable
-    def sample_weighted(self, weights: Sequence[float] | np.ndarray[Any, Any], count: int) -> "Dataset[T_co]":
+    def sample_weighted(self, weights: ArrayLike, count: int) -> "Dataset[T_co]":
         """Draws `count` elements an epoch, with replacement, each in proportion to its weight."""
-        return self._then(self._native.sample_weighted, weights, count)
+        return self._then(self._native.sample_weighted, listed(weights), count)
 
     @replayable
-    def sample_balanced(self, count: int) -> "Dataset[T_co]":
+    def sample_balanced(self, count: int, *, intended: bool = False) -> "Dataset[T_co]":
         """Draws `count` elements an epoch, with replacement, so that all classes are equally likely.
 
-        The classes are the source's, or those of `assign_classes`; `map_label` does not change them.
+        The classes are the source's, or those of `assign_classes`. `map_label` drops the source's.
         """
-        return self._then(self._native.sample_balanced, count)
+        return self._then(self._native.sample_balanced, count, intended)
 
     @replayable
-    def assign_classes(self, classes: Indices) -> "Dataset[T_co]":
+    def assign_classes(self, classes: ArrayLike) -> "Dataset[T_co]":
         """Gives each element a class, for stratified splits and balanced sampling."""
-        return self._then(self._native.assign_classes, classes)
+        return self._then(self._native.assign_classes, listed(classes))
 
     @replayable
-    def split(self, fraction: float, seed: int = 0) -> "tuple[Dataset[T_co], Dataset[T_co]]":
-        """`(kept, held_out)`, with about `fraction` held out. Adding files moves no other across."""
-        return _pair(*self._native.split(fraction, seed))
+    def split(
+        self,
+        fraction: float,
+        seed: int = 0,
+        *,
+        groups: Iterable[object] | None = None,
+        separate_copies: bool = False,
+        full_paths: bool = False,
+    ) -> "tuple[Dataset[T_co], Dataset[T_co]]":
+        """`(kept, held_out)`, with about `fraction` held out. Adding files moves no other across.
+
+        `groups` has a name or a number for each element, such as its patient's, and each group stays on one side.
+        So does a file that is listed several times, unless you ask to `separate_copies`. Absolute paths and the names
+        of shards count without the folders that they all share, unless you ask for `full_paths`.
+        """
+        return _pair(*self._native.split(fraction, seed, (_names_of(groups), separate_copies, full_paths)))
 
     @replayable
-    def stratified_split(self, fraction: float, seed: int = 0) -> "tuple[Dataset[T_co], Dataset[T_co]]":
-        """As `split`, holding out exactly `fraction` of each class."""
-        return _pair(*self._native.stratified_split(fraction, seed))
+    def stratified_split(
+        self,
+        fraction: float,
+        seed: int = 0,
+        *,
+        groups: Iterable[object] | None = None,
+        separate_copies: bool = False,
+        full_paths: bool = False,
+    ) -> "tuple[Dataset[T_co], Dataset[T_co]]":
+        """As `split`, holding out exactly `fraction` of each class, or as nearly as whole `groups` allow."""
+        return _pair(*self._native.stratified_split(fraction, seed, (_names_of(groups), separate_copies, full_paths)))
 
     @replayable
-    def k_folds(self, k: int, seed: int = 0) -> "list[tuple[Dataset[T_co], Dataset[T_co]]]":
-        """`k` pairs of `(kept, held_out)`, in which each element is held out once."""
-        return [_pair(*fold) for fold in self._native.k_folds(k, seed)]
+    def k_folds(
+        self,
+        k: int,
+        seed: int = 0,
+        *,
+        groups: Iterable[object] | None = None,
+        separate_copies: bool = False,
+        full_paths: bool = False,
+    ) -> "list[tuple[Dataset[T_co], Dataset[T_co]]]":
+        """`k` pairs of `(kept, held_out)`, in which each element is held out once. The keywords are `split`'s."""
+        return [
+            _pair(*fold) for fold in self._native.k_folds(k, seed, (_names_of(groups), separate_copies, full_paths))
+        ]
 
     @replayable
-    def shard(self, rank: int, world: int, policy: ShardPolicy) -> "Dataset[T_co]":
+    def shard(self, rank: int, world: int, policy: ShardPolicy, *, intended: bool = False) -> "Dataset[T_co]":
         """Keeps every `world`th element from `rank` on. "pad" and "drop" give all ranks equally many."""
-        return self._then(self._native.shard, rank, world, policy)
+        return self._then(self._native.shard, rank, world, policy, intended)
 
     @replayable
-    def shard_by_environment(self, policy: ShardPolicy = "pad", *, across_tasks: bool | None = None) -> "Dataset[T_co]":
+    def shard_by_environment(
+        self, policy: ShardPolicy = "pad", *, across_tasks: bool | None = None, intended: bool = False
+    ) -> "Dataset[T_co]":
         """`shard` as torch.distributed, jax.distributed, torchrun or Lightning says; without them, as the only rank.
 
         They are asked when a pass starts, so the pipeline may be built first. The tasks of SLURM or Open MPI may be
-        independent runs: they are ranks if `across_tasks` is true, and get a warning if it is None.
+        independent runs: `across_tasks` must then say whether they are ranks.
         """
         seating = Seating(across_tasks)
         seat = seating.seat()
-        sharded = self.shard(*seat, policy)
+        sharded = self.shard(*seat, policy, intended=intended)
         sharded._seats[seating] = seat
         return sharded
 
     @replayable
-    def concat(self, other: "Dataset[U]") -> "Dataset[T_co | U]":
-        """These elements, then those of `other`."""
-        return self._then(self._native.concat, other._native)
+    def concat(self, other: "Dataset[U]", *, intended: bool = False) -> "Dataset[T_co | U]":
+        """These elements, then those of `other`. Their sources must give each class the same label."""
+        return self._then(self._native.concat, other._native, intended)
 
     @replayable
-    def switch_at_epoch(self, epoch: int, later: "Dataset[U]") -> "Dataset[T_co | U]":
+    def switch_at_epoch(self, epoch: int, later: "Dataset[U]", *, intended: bool = False) -> "Dataset[T_co | U]":
         """These elements in the epochs before `epoch`, and from then on those of `later`: say, larger images.
 
         Build both on one dataset, and they share its caches and indexes. They must have the same seed and shard.
         """
         later = expect(later, Dataset, "switch_at_epoch takes the feedline.Dataset of the later epochs")
-        return self._then(self._native.switch_at_epoch, epoch, later._native)
+        return self._then(self._native.switch_at_epoch, epoch, later._native, intended)
 
     @replayable
-    def zip(self, other: "Dataset[U]") -> "Dataset[tuple[T_co, U]]":
+    def zip(self, other: "Dataset[U]", *, intended: bool = False) -> "Dataset[tuple[T_co, U]]":
         """Pairs these elements with those of `other`, until either ends. Each side shuffles and draws by itself."""
-        return self._then(self._native.zip, other._native)
+        return self._then(self._native.zip, other._native, intended)
 
     @replayable
     def batch(self, size: int, *, drop_remainder: bool = False) -> "Dataset[list[T_co]]":
@@ -391,16 +480,17 @@ class Dataset(Replayable, Generic[T_co]):
         return self._then(self._native.prefetch, depth)
 
     @replayable
-    def cache(self, bytes: int | None = None) -> "Dataset[T_co]":
+    def cache(self, bytes: int | None = None, *, copy: bool = True) -> "Dataset[T_co]":
         """Keeps the first elements that fit in `bytes`, or all, in memory for later passes.
 
-        Python objects are shared, not copied, so a later function must not change them in place.
+        It keeps and gives deep copies of Python objects, so that a change in place shows in no later epoch. Without
+        `copy` they are shared, which is faster.
         """
-        return self._then(self._native.cache) if bytes is None else self._then(self._native.cache_up_to, bytes)
+        return self._then(self._native.cache, bytes, copy)
 
     @replayable
     def cache_on(self: "Dataset[Sample]", device: Device, bytes: int) -> "Dataset[Sample]":
-        """Keeps up to `bytes` in the GPU's memory. On the CPU it is `cache`.
+        """Keeps up to `bytes` in the GPU's memory. On the CPU it is `cache(bytes)`.
 
         After `decode` it keeps pixels, and a copy on the host. Before it, it keeps JPEGs as they are compressed, and
         later epochs do not open them.
@@ -408,15 +498,17 @@ class Dataset(Replayable, Generic[T_co]):
         return self._then(self._native.cache_on, _native_of(device), bytes)
 
     @replayable
-    def cache_on_disk(self, folder: str | os.PathLike[str], tag: str, bytes: int | None = None) -> "Dataset[T_co]":
+    def cache_on_disk(
+        self, folder: str | os.PathLike[str], tag: str, bytes: int | None = None, *, check: bool = True
+    ) -> "Dataset[T_co]":
         """As `cache`, in files that runs and processes share.
 
         `tag` stands for what feedline cannot see: earlier functions, and the items of `from_source` and
         `from_generator`. Give each such source a tag of its own, and change it when they change.
-        Entries made by other code, or from a source of another type or length, are served with a `DataWarning`.
+        With `check`, the first pass computes eight entries again, and raises if they differ from those on disk.
         Python objects are pickled, so use only a folder that you trust.
         """
-        return self._then(self._native.cache_on_disk, folder, f"python: {tag}", bytes, describe(self))
+        return self._then(self._native.cache_on_disk, folder, f"python: {tag}", bytes, check)
 
     @replayable
     def skip_errors(self, limit: int) -> "Dataset[T_co]":

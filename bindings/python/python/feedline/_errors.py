@@ -1,6 +1,8 @@
 """The exceptions."""
 
+import traceback
 from pathlib import Path
+from types import TracebackType
 
 
 class Error(Exception):
@@ -72,3 +74,23 @@ def exception(
     error.stage, error.file, error.record = place
     error.ends_pass, error.__cause__ = ends_pass, raised
     return error
+
+
+def forget_frames(raised: BaseException, frames: TracebackType | None) -> None:
+    """Frees the variables that an exception and its causes keep alive. Its own traceback still prints."""
+    traceback.clear_frames(frames)
+    unvisited: list[BaseException | None] = [raised]
+    visited = set()
+    while unvisited:
+        error = unvisited.pop()
+        if error is None or id(error) in visited:
+            continue
+        visited.add(id(error))
+        if error is not raised:
+            # Not cleared, since that would close a generator that has caught it.
+            error.__traceback__ = None
+        if isinstance(error, AttributeError):
+            error.obj = None
+        if isinstance(error, BaseExceptionGroup):
+            unvisited += error.exceptions
+        unvisited += [error.__cause__, error.__context__]

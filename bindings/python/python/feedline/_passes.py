@@ -1,4 +1,4 @@
-"""Running passes, and where a dataset has got to."""
+"""Running passes, and how far they have come."""
 
 import atexit
 import json
@@ -8,10 +8,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Generic, Self, TypeVar, cast
 
 from feedline import _native
-from feedline._batch import Batch
-from feedline._cuda import CudaBatch
 from feedline._errors import CheckpointError
-from feedline._views import Views
 from feedline._warnings import show_new
 
 T_co = TypeVar("T_co", covariant=True)
@@ -44,6 +41,11 @@ def sharding_of(checkpoint: str) -> dict[str, Any] | None:
     return cast("dict[str, Any] | None", json.loads(checkpoint)["sharding"])
 
 
+def is_at_end(checkpoint: str | None) -> bool:
+    """Whether it is known that nothing follows it in its epoch."""
+    return checkpoint is not None and "left=0" in json.loads(checkpoint)["fingerprint"].split()
+
+
 def for_any_world(checkpoint: str) -> str:
     """The checkpoint without its rank and world, to see whether the rest of it fits a pipeline."""
     try:
@@ -53,25 +55,34 @@ def for_any_world(checkpoint: str) -> str:
         return checkpoint
 
 
+@dataclass
+class Usage:
+    """What has become of a pass. It outlives the iterator."""
+
+    given: int = 0
+    is_open: bool = True
+
+
+def _stop(native: _native.Pass, usage: Usage) -> None:
+    usage.is_open = False
+    native.close()
+
+
 class Iter(Generic[T_co]):
     """One running pass. After raising for a bad sample it can go on.
 
     Its threads stop at its end, when it is closed or collected, and when a `with` block on it ends.
     """
 
-    _pipeline: _native.Pipeline
-    _said: set[str]
-
-    def __init__(self, native: _native.Pass, progress: Progress) -> None:
-        self._native, self._progress = native, progress
+    def __init__(self, native: _native.Pass, progress: Progress, pipeline: _native.Pipeline) -> None:
+        self._native = native
+        self._progress = progress
+        self._pipeline = pipeline
+        self._usage = Usage()
         self._inbox: list[tuple[Any, BaseException | None, bool, str]] = []
         self._is_closed = False
         progress.checkpoint = native.checkpoint()
-        self._stop = weakref.finalize(self, native.close)
-
-    def _warning_for(self, pipeline: _native.Pipeline, said: set[str]) -> Self:
-        self._pipeline, self._said = pipeline, said
-        return self
+        self._stop = weakref.finalize(self, _stop, native, self._usage)
 
     def __iter__(self) -> Self:
         return self
@@ -87,15 +98,12 @@ class Iter(Generic[T_co]):
             self.close()
             raise StopIteration
         value, error, ends_pass, checkpoint = self._inbox[0]
-        for view in value if isinstance(value, Views) else [value]:
-            batch = view._rest if isinstance(view, CudaBatch) else view
-            if isinstance(batch, Batch):
-                batch._said = self._said
         if ends_pass:
             self._stop()
         # A signal handler, or a warning that is an error, can raise only at a call. So until here the
         # element stays for the next try, and from here on there is no call.
         del self._inbox[0]
+        self._usage.given += 1
         self._progress.checkpoint, self._is_closed = checkpoint, ends_pass
         if error is not None:
             try:

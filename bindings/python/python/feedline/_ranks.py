@@ -1,18 +1,21 @@
 """Which rank of how many this process is, which a launcher may say only after the pipeline is built."""
 
+import contextlib
 import os
 import sys
 from typing import NamedTuple
 
 from feedline import _native
 from feedline._errors import InvalidError
-from feedline._warnings import warn
 
 # Open MPI comes first: started in a SLURM job, its tasks inherit the variables of their node.
 _SCHEDULERS = [
     ("Open MPI", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
     ("SLURM", "SLURM_PROCID", "SLURM_NTASKS"),
 ]
+_STORE_TIMEOUT_MS = 60_000
+# For each pipeline's name, the orders that this process has sharded, in turn.
+_ORDERS: dict[int, list[int]] = {}
 
 
 class Seat(NamedTuple):
@@ -79,11 +82,43 @@ def share_the_host() -> None:
         _native.set_world(*seat)
 
 
+def check_among_ranks(pipeline: _native.Pipeline, seat: Seat) -> None:
+    """Before a pass: refuses what would repeat or lose samples in the running group. It waits for no other rank."""
+    pipeline.check_among(seat.world)
+    shared = pipeline.shared_order(seat.world)
+    if shared is None:
+        return
+    name, order = shared
+    orders = _ORDERS.setdefault(name, [])
+    if order not in orders:
+        orders.append(order)
+    # All ranks go through their seeds or folds in the same sequence, and a restarted job may have other seeds.
+    key = f"feedline/{os.environ.get('TORCHELASTIC_RESTART_COUNT', 0)}/{name}/{orders.index(order)}"
+    if _first_told(key, str(order)) != str(order):
+        raise InvalidError(
+            f"shard: rank {seat.rank} has another seed, or other samples, than another rank, so the shares would "
+            "overlap and miss samples: give all ranks the same seed, since each sample has its own draws anyway. "
+            "If it is meant, pass intended=True to the shard"
+        )
+
+
+def _first_told(key: str, value: str) -> str:
+    """Offers a value to the group's store, and returns the one that any rank offered first."""
+    if _seat_in_torch():
+        store = sys.modules["torch.distributed"].distributed_c10d._get_default_store()
+        return str(store.compare_set(key, "", value).decode())
+    client = sys.modules["jax._src.distributed"].global_state.client
+    # JAX's store refuses a second value for a key.
+    with contextlib.suppress(RuntimeError):
+        client.key_value_set(key, value)
+    return str(client.blocking_key_value_get(key, _STORE_TIMEOUT_MS))
+
+
 class Seating:
     """One call of `shard_by_environment`. It keeps what it was told, unless a framework's group says otherwise."""
 
     def __init__(self, across_tasks: bool | None) -> None:
-        self._across_tasks, self._has_warned = across_tasks, False
+        self._across_tasks = across_tasks
         self.told: Seat | None = None
 
     def seat(self) -> Seat:
@@ -104,10 +139,9 @@ class Seating:
                 f"shard_by_environment: WORLD_SIZE is {world}, but nothing says which rank this is: set RANK, start "
                 "torch.distributed before the first pass, or under SLURM or Open MPI pass across_tasks=True"
             )
-        if self._across_tasks is None and not self._has_warned and (task := _task_of_scheduler()):
-            self._has_warned = True
+        if self._across_tasks is None and (task := _task_of_scheduler()):
             scheduler, seat = task
-            warn(
-                f"shard_by_environment: this is {scheduler}'s task {seat.rank} of {seat.world}, and each gets all the "
-                "samples: pass across_tasks=True if the tasks train together, or False if they are independent"
+            raise InvalidError(
+                f"shard_by_environment: this is {scheduler}'s task {seat.rank} of {seat.world}: pass across_tasks=True "
+                "if the tasks train together and share the samples, or False if they are independent and each gets all"
             )

@@ -1,13 +1,22 @@
 """Pickling by replay: an object that wraps a native one is stored as the call that made it."""
 
+import copy
 import functools
+import inspect
 import operator
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, ParamSpec, TypeVar
 
+import numpy as np
+
 P = ParamSpec("P")
 R = TypeVar("R")
+
+_PATH_PARAMETERS = {"root", "folder", "location", "index_folder"}
+# A dataset reads these when it needs them, so it sees later changes too.
+_LIVE_PARAMETERS = {"items", "function", "keep", "open"}
 
 
 @dataclass(repr=False)
@@ -53,14 +62,30 @@ class Replayable:
 
 def replayable(method: Callable[P, R]) -> Callable[P, R]:
     """Marks a method or static method whose result is `Replayable`, or is lists and tuples of such."""
+    parameters = list(inspect.signature(method).parameters)
 
     @functools.wraps(method)
     def recording(*arguments: P.args, **keywords: P.kwargs) -> R:
         result = method(*arguments, **keywords)
-        _record(result, Call(recording, arguments, keywords))
+        kept = tuple(map(_snapshot, parameters, arguments))
+        _record(result, Call(recording, kept, {name: _snapshot(name, value) for name, value in keywords.items()}))
         return result
 
     return recording
+
+
+def _snapshot(parameter: str, argument: Any) -> Any:
+    """An argument as it is at the call, whatever later becomes of it or of the working directory."""
+    if parameter in _LIVE_PARAMETERS:
+        return argument
+    if parameter in _PATH_PARAMETERS and isinstance(argument, str | os.PathLike):
+        path = os.fsdecode(argument)
+        is_relative = "://" not in path and not path.startswith("~") and not os.path.isabs(path)
+        return os.path.join(os.getcwd(), path) if is_relative else argument
+    if isinstance(argument, list | dict | set | np.ndarray):
+        return copy.copy(argument)
+    # A tensor, or a column of pandas.
+    return argument.tolist() if hasattr(argument, "tolist") else argument
 
 
 def _record(result: Any, origin: Call) -> None:

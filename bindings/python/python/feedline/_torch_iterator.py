@@ -118,7 +118,7 @@ def _images_and_targets(
     if not isinstance(element, Views):
         return tensors_of(element, loader._targets(element), rows)
     # Each view is mixed by its own draws. If none is, they have the same targets.
-    differ = any(view.mixes for view in element) and element[0].labels is not None
+    differ = any(view.mixes for view in element) and element[0].unmixed_labels is not None
     pairs = [
         tensors_of(view, loader._targets(view) if differ or view is element[0] else None, rows) for view in element
     ]

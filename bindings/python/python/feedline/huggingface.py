@@ -159,7 +159,7 @@ class _Loader(DataLoader):
 
     def _targets(self, batch: AnyBatch) -> Any:
         classes = self.classes or self.model_classes
-        if classes is None or not batch.mixes or batch.labels is None or float_labels(batch) is not None:
+        if classes is None or not batch.mixes or batch.unmixed_labels is None or float_labels(batch) is not None:
             return super()._targets(batch)
         self.has_mixed_classes = True
         return batch.soft_targets(classes)

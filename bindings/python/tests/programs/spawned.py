@@ -8,13 +8,39 @@ from watched import FOLDER, save, validation
 import feedline
 
 
+def mistakes(rank):
+    """Each pipeline's elements, or why it was refused."""
+    numbers = feedline.Dataset.range(12)
+    pipelines = {
+        "no shard": numbers.shuffle(),
+        "two shards": numbers.shard(rank, 2, "pad").shard_by_environment(),
+        "a sweep's first seed": numbers.seed(1).shuffle().shard_by_environment(),
+        "a sweep's second seed": numbers.seed(2).shuffle().shard_by_environment(),
+        "seeds": numbers.shuffle().shard_by_environment().seed(42 + rank),
+        "split's seeds": numbers.split(0.5, rank)[0].shuffle().shard_by_environment(),
+        "shuffled after the shard": numbers.seed(rank).shard_by_environment().shuffle(),
+        "intended": numbers.seed(rank).shuffle().shard_by_environment(intended=True),
+    }
+    outcomes = {}
+    for name, pipeline in pipelines.items():
+        try:
+            outcomes[name] = list(pipeline.epoch(0))
+        except feedline.InvalidError as error:
+            outcomes[name] = str(error)
+    looked_at = numbers.take(10).shuffle().shard_by_environment()
+    if rank == 0:
+        next(iter(looked_at))
+    return outcomes | {"after one rank's look": list(looked_at)}
+
+
 def with_torch(rank, numbers):
     import torch.distributed
 
     torch.distributed.init_process_group("gloo", (FOLDER / "group").as_uri(), rank=rank, world_size=2)
-    during = list(numbers)
+    during = {"torch": list(numbers), "mistakes in torch": mistakes(rank)}
+    torch.distributed.barrier()
     torch.distributed.destroy_process_group()
-    return {"torch": during, "after torch": list(numbers)}
+    return during | {"after torch": list(numbers)}
 
 
 def with_jax(rank, address, numbers, batches):
@@ -28,7 +54,7 @@ def with_jax(rank, address, numbers, batches):
     rows = jax.NamedSharding(jax.sharding.Mesh(jax.devices(), "data"), jax.P("data"))
     add_up = jax.jit(lambda images, counts: (255 * images[:, 0, 0, 0] * counts).sum())
     total = sum(round(float(add_up(images, counts))) for images, _, counts in Loader(batches, rows, masked=True))
-    return {"jax": list(numbers), "sum of levels": total}
+    return {"jax": list(numbers), "sum of levels": total, "mistakes in jax": mistakes(rank)}
 
 
 def run(rank, address, first, second, batches):

@@ -47,7 +47,9 @@ class HuggingFaceImages(Replayable):
     def labelled(self, column: str = "label", classes: Sequence[str] | None = None) -> Dataset[Sample]:
         """The images, each with its one class in `column`. `classes` numbers them anew, by their names."""
         label_of = labels.one_class(self._data.features, column, classes)
-        return self._samples(_native.ImageRows.labelled, [column], label_of, classes)
+        samples = self._samples(_native.ImageRows.labelled, [column], label_of, classes)
+        names = class_names(classes) or getattr(self._data.features[column], "names", [])
+        return Dataset(samples._native.name_classes(names))
 
     @replayable
     def multi_labelled(self, column: str, classes: Sequence[str] | None = None) -> Dataset[Sample]:
