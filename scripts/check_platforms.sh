@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# From x86-64 Linux: lints the library and its Python module for macOS and Windows, and runs the tests of the NEON
-# code under emulation. It needs micromamba, and Debian's qemu-user, gcc-aarch64-linux-gnu and libc6-dev-arm64-cross.
+# From x86-64 Linux: lints the library and its Python module for macOS and Windows, runs the tests of the NEON code
+# under emulation, and gives the shaders to other compilers and drivers. It needs micromamba, and Debian's qemu-user,
+# gcc-aarch64-linux-gnu and libc6-dev-arm64-cross.
 #
-#   scripts/check_platforms.sh [workflow] [macos] [windows] [neon]
+#   scripts/check_platforms.sh [workflow] [macos] [windows] [neon] [shaders]
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -51,7 +52,7 @@ RUSTC_BOOTSTRAP=1 exec "$@" "-Zcrate-attr=feature(cold_path,if_let_guard,push_mu
   "${test[@]}" --test augment -- "(cpu)" --skip distributions:: --skip recipes::
 }
 
-[ $# -gt 0 ] || set -- workflow macos windows neon
+[ $# -gt 0 ] || set -- workflow macos windows neon shaders
 for part in "$@"; do
   printf '\n== %s (at %d s)\n' "$part" "$SECONDS"
   case $part in
@@ -59,7 +60,8 @@ for part in "$@"; do
     macos) (lint_for aarch64-apple-darwin) ;;
     windows) (lint_for x86_64-pc-windows-msvc) ;;
     neon) (test_neon) ;;
-    *) echo "$part is not one of workflow, macos, windows and neon" >&2 && exit 2 ;;
+    shaders) scripts/check_shaders.sh ;;
+    *) echo "$part is not one of workflow, macos, windows, neon and shaders" >&2 && exit 2 ;;
   esac
 done
 printf '\n== all passed (at %d s)\n' "$SECONDS"

@@ -1,4 +1,4 @@
-// What a step of a colour program can do to a pixel. `src/gpu/shader.rs` writes out a recipe's calls
+// What a step of a colour program can do to a pixel. `src/gpu/shader` writes out a recipe's calls
 // of these, as `colour_before` and `colour_after`.
 
 // Keeps a grey pixel from dividing by zero.
@@ -39,7 +39,7 @@ fn add_noise(rgb: vec3<f32>, step: Instruction, at: vec2<u32>) -> vec3<f32> {
     return saturate(rgb + step.bias + step.scale * normal);
 }
 
-// `src/gpu/shader.rs` writes `users_function`, which calls the one with this id.
+// `src/gpu/shader` writes `users_function`, which calls the one with this id.
 fn users_colour(given: vec3<f32>, step: Instruction, at: vec2<u32>) -> vec3<f32> {
     let is_grey = step.bias.y != 0.0;
     let rgb = select(given, given.rrr, is_grey);
@@ -110,8 +110,21 @@ fn bins_of(rgb: vec3<f32>) -> vec3<u32> {
 fn noise(seed: u32, index: u32) -> f32 {
     let first = hash(seed ^ hash(index));
     let uniforms = (vec2<f32>(vec2(first, hash(first)) >> vec2(9u)) + 0.5) / f32(1u << 23u);
-    // A GPU's logarithm may come out just above zero near 1.
-    return sqrt(max(-2.0 * log(uniforms.x), 0.0)) * cos(radians(360.0) * (uniforms.y - 0.5));
+    return sqrt(2.0 * negated_log(uniforms.x)) * cosine_of_turns(uniforms.y - 0.5);
+}
+
+// Near 1 it is a series. A GPU's logarithm may be off by 2^-21 there, which a square root would magnify.
+fn negated_log(x: f32) -> f32 {
+    let gap = 1.0 - x;
+    return select(-log(x), gap * (1.0 + gap * (1.0 / 2.0 + gap * (1.0 / 3.0))), gap < 1.0 / 64.0);
+}
+
+// For up to half a turn either way. A GPU's own cosine may be off by 2^-11, which shows in strong noise.
+fn cosine_of_turns(turns: f32) -> f32 {
+    // The series of the sine of the complementary angle.
+    let angle = radians(360.0) * (0.25 - abs(turns));
+    let square = angle * angle;
+    return angle * (1.0 + square * (-1.0 / 6.0 + square * (1.0 / 120.0 + square * (-1.0 / 5040.0 + square * (1.0 / 362880.0)))));
 }
 
 // One step of a PCG generator.

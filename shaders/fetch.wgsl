@@ -7,27 +7,29 @@ fn first_value(at: vec2<u32>) -> u32 {
     return u32(i32(job.view_origin) + dot(job.view_steps, vec2<i32>(at))) * job.source_channels;
 }
 
+// The 32 bits that begin `shift` bits into `low`.
+fn straddling(low: u32, high: u32, shift: u32) -> u32 {
+    // Two shifts, because a shift by 32 would do nothing.
+    return (low >> shift) | (high << (31u - shift) << 1u);
+}
+
+fn three_floats(word: u32) -> vec3<f32> {
+    return bitcast<vec3<f32>>(vec3(source[word], source[word + 1u], source[word + 2u]));
+}
+
 // It may read a word or two past the image, and does not use them.
 fn fetch(at: vec2<u32>) -> vec3<f32> {
     let first = first_value(at);
     var values: vec3<f32>;
-    switch job.source_depth {
-        case DEPTH_U8: {
-            let word = job.source + first / 4u;
-            let shift = first % 4u * 8u;
-            // Two shifts, because a shift by 32 would do nothing.
-            let straddling = source[word + 1u] << (31u - shift) << 1u;
-            values = unpack4x8unorm((source[word] >> shift) | straddling).xyz;
-        }
-        case DEPTH_U16: {
-            let word = job.source + first / 2u;
-            let four = vec4(unpack2x16unorm(source[word]), unpack2x16unorm(source[word + 1u]));
-            values = select(four.xyz, four.yzw, first % 2u == 1u);
-        }
-        default: {
-            let word = job.source + first;
-            values = bitcast<vec3<f32>>(vec3(source[word], source[word + 1u], source[word + 2u]));
-        }
+    if job.source_depth == DEPTH_U8 {
+        let word = job.source + first / 4u;
+        values = unpack4x8unorm(straddling(source[word], source[word + 1u], first % 4u * 8u)).xyz;
+    } else if job.source_depth == DEPTH_U16 {
+        let word = job.source + first / 2u;
+        let four = vec4(unpack2x16unorm(source[word]), unpack2x16unorm(source[word + 1u]));
+        values = select(four.xyz, four.yzw, first % 2u == 1u);
+    } else {
+        values = three_floats(job.source + first);
     }
     return select(values, values.xxx, job.source_channels == 1u);
 }

@@ -1,7 +1,7 @@
 // What the host sends. `src/gpu/job.rs` has the same structs, and a test compares the layouts. The
 // constants that both sides use are prepended from there.
 
-// One pass over one image. A dispatch runs job `workgroup_id.y`. Places are counted in words.
+// One pass over one image. Places are counted in words.
 struct Job {
     fill: vec3<f32>,
     // The sampler, or the statistic.
@@ -31,17 +31,19 @@ struct Job {
 
     // The sampler's arguments.
     amount: f32,
-    clamps: u32,
+    flags: u32,
     // CutMix's rectangle, or the bits of a perspective's depth.
     rect: vec4<u32>,
     warp_origin: vec2<f32>,
     warp_per_x: vec2<f32>,
     warp_per_y: vec2<f32>,
-    blends_fill: u32,
-    // Where in `tables` equalizing puts its levels.
-    levels: u32,
+    // For equalizing, `columns.table` is where its levels go.
     columns: Axis,
     rows: Axis,
+
+    // For `grid.wgsl`.
+    first_workgroup: u32,
+    row_start: u32,
 }
 
 // `len` input pixels are filtered to `resized`. Output pixel `i` is filtered pixel `first + step * i`.
@@ -85,6 +87,17 @@ struct Instruction {
 @group(0) @binding(3) var<storage, read_write> totals: array<atomic<u32>>;
 
 var<private> job: Job;
+
+// Loads the job that a workgroup serves, and returns the workgroup's number within it.
+fn load_job(group: vec3<u32>, groups: vec3<u32>) -> u32 {
+    let assignment = assignment_of(group, groups);
+    job = jobs[assignment.job];
+    return assignment.workgroup;
+}
+
+fn has(flag: u32) -> bool {
+    return (job.flags & flag) != 0u;
+}
 
 const FIXED_ONE = 65535.0;
 

@@ -6,11 +6,14 @@ const PARTIAL_WORDS = 3u * select(2u, BINS, MAY_EQUALIZE);
 var<workgroup> partial: array<atomic<u32>, PARTIAL_WORDS>;
 
 @compute @workgroup_size(WORKGROUP_SIZE)
-fn measure(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
-    job = jobs[group.y];
+fn measure(
+    @builtin(workgroup_id) group: vec3<u32>,
+    @builtin(num_workgroups) groups: vec3<u32>,
+    @builtin(local_invocation_index) thread: u32,
+) {
+    let start = load_job(group, groups) * WORKGROUP_SIZE * PIXELS_A_THREAD;
     let equalizes = MAY_EQUALIZE && job.kind == MEASURE_EQUALIZE;
     let stride = totals_a_channel();
-    let start = group.x * WORKGROUP_SIZE * PIXELS_A_THREAD;
     let end = min(start + WORKGROUP_SIZE * PIXELS_A_THREAD, job.view_size.x * job.view_size.y);
 
     var sum = vec3(0.0);

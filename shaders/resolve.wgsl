@@ -6,6 +6,7 @@ fn totals_at(word: u32) -> vec3<u32> {
     return vec3(atomicLoad(&totals[each.r]), atomicLoad(&totals[each.g]), atomicLoad(&totals[each.b]));
 }
 
+// Each job has one workgroup, and so a row of the grid.
 @compute @workgroup_size(1)
 fn resolve(@builtin(workgroup_id) group: vec3<u32>) {
     job = jobs[group.y];
@@ -23,7 +24,7 @@ fn resolve(@builtin(workgroup_id) group: vec3<u32>) {
             step.bias = select(-least * step.scale, vec3(0.0), is_flat);
         }
         default: {
-            step.word = job.levels;
+            step.word = job.columns.table;
             write_equalizing_levels(pixels);
         }
     }
@@ -42,9 +43,10 @@ fn write_equalizing_levels(pixels: u32) {
     for (var bin = 0u; bin < BINS; bin++) {
         let spread = min((darker + per_level / 2u) / max(per_level, vec3(1u)), vec3(255u));
         let levels = bitcast<vec3<u32>>(vec3<f32>(select(spread, vec3(bin), per_level == vec3(0u))) / 255.0);
-        tables[job.levels + bin] = levels.r;
-        tables[job.levels + BINS + bin] = levels.g;
-        tables[job.levels + 2u * BINS + bin] = levels.b;
+        let entry = job.columns.table + bin;
+        tables[entry] = levels.r;
+        tables[entry + BINS] = levels.g;
+        tables[entry + 2u * BINS] = levels.b;
         darker += totals_at(bin);
     }
 }

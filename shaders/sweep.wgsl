@@ -1,22 +1,26 @@
 // The fused pass: a thread samples, colours and stores as many pixels as fill a word.
-// `src/gpu/shader.rs` writes `sample`, with the recipe's samplers.
+// `src/gpu/shader` writes `sample`, with the recipe's samplers.
 
 @compute @workgroup_size(WORKGROUP_SIZE)
-fn sweep(@builtin(global_invocation_id) id: vec3<u32>) {
-    job = jobs[id.y];
+fn sweep(
+    @builtin(workgroup_id) group: vec3<u32>,
+    @builtin(num_workgroups) groups: vec3<u32>,
+    @builtin(local_invocation_index) lane: u32,
+) {
+    let thread = load_job(group, groups) * WORKGROUP_SIZE + lane;
     let pixels = job.size.x * job.size.y;
     let threads = (pixels + VALUES_A_WORD - 1u) / VALUES_A_WORD;
-    if id.x >= threads {
+    if thread >= threads {
         return;
     }
     var words = vec3(0u);
     for (var nth = 0u; nth < VALUES_A_WORD; nth++) {
-        let pixel = min(id.x * VALUES_A_WORD + nth, pixels - 1u);
+        let pixel = min(thread * VALUES_A_WORD + nth, pixels - 1u);
         let at = vec2(pixel % job.size.x, pixel / job.size.x);
         let rgb = sample(at);
-        words |= placed(colour_after(select(rgb, saturate(rgb), job.clamps != 0u), at), nth);
+        words |= placed(colour_after(select(rgb, saturate(rgb), has(CLAMPS)), at), nth);
     }
-    store(words, id.x, threads);
+    store(words, thread, threads);
 }
 
 // A pixel of the view, as a sampler sees it.

@@ -12,28 +12,42 @@ fn warp(at: vec2<u32>) -> vec3<f32> {
     let nearest = select(round(centre), floor(centre + 0.5), is_pillows);
     let first = select(floor(centre) - (f32(taps / 2u) - 1.0), nearest, taps == 1u);
     let last = vec2<f32>(job.view_size - 1u);
+    let across = warp_weights(first.x, centre.x, nearest.x, last.x);
+    var down = warp_weights(first.y, centre.y, nearest.y, last.y);
     var sum = vec3(0.0);
     var inside = 0.0;
-    for (var tap = 0u; tap < taps * taps; tap++) {
-        let pixel = first + vec2(f32(tap % taps), f32(tap / taps));
-        let judged = select(pixel, nearest, is_pillows);
-        if all(judged >= vec2(0.0)) && all(judged <= last) {
-            let weights = filter_weights(abs(pixel - centre), taps);
-            sum += coloured(vec2<u32>(clamp(pixel, vec2(0.0), last))) * (weights.x * weights.y);
-            inside += weights.x * weights.y;
+    // The weights are rotated into place, since indexing a vector by a variable can move it to the stack.
+    for (var y = 0u; y < taps; y++) {
+        var weights = across * down.x;
+        for (var x = 0u; x < taps; x++) {
+            if weights.x != 0.0 {
+                let pixel = clamp(first + vec2(f32(x), f32(y)), vec2(0.0), last);
+                sum += coloured(vec2<u32>(pixel)) * weights.x;
+                inside += weights.x;
+            }
+            weights = weights.yzwx;
         }
+        down = down.yzwx;
     }
-    return select(sum, (sum - job.fill) * inside + job.fill, job.blends_fill != 0u);
+    return select(sum, (sum - job.fill) * inside + job.fill, has(BLENDS_FILL));
 }
 
-fn filter_weights(x: vec2<f32>, taps: u32) -> vec2<f32> {
-    switch taps {
-        case 1u: { return vec2(1.0); }
-        case 2u: { return 1.0 - x; }
-        // The two pieces of Keys's cubic.
-        default: {
-            let a = job.amount;
-            return select(((a * x - 5.0 * a) * x + 8.0 * a) * x - 4.0 * a, ((a + 2.0) * x - (a + 3.0)) * x * x + 1.0, x < vec2(1.0));
-        }
+// Along one axis, the weights of up to four pixels from `first` on. One that counts as outside has none.
+fn warp_weights(first: f32, centre: f32, nearest: f32, last: f32) -> vec4<f32> {
+    let pixels = first + vec4(0.0, 1.0, 2.0, 3.0);
+    let judged = select(pixels, vec4(nearest), job.columns.kernel == WARP_PILLOW);
+    let is_inside = (judged >= vec4(0.0)) & (judged <= vec4(last));
+    return select(vec4(0.0), filter_weights(abs(pixels - centre)), is_inside);
+}
+
+fn filter_weights(x: vec4<f32>) -> vec4<f32> {
+    if job.columns.taps == 1u {
+        return vec4(1.0);
     }
+    if job.columns.taps == 2u {
+        return 1.0 - x;
+    }
+    // The two pieces of Keys's cubic.
+    let a = job.amount;
+    return select(((a * x - 5.0 * a) * x + 8.0 * a) * x - 4.0 * a, ((a + 2.0) * x - (a + 3.0)) * x * x + 1.0, x < vec4(1.0));
 }

@@ -3,33 +3,44 @@
 
 var<private> axis: Axis;
 
+// The job's first workgroups write the columns' table, and the others the rows'.
 @compute @workgroup_size(WORKGROUP_SIZE)
-fn weigh(@builtin(global_invocation_id) id: vec3<u32>) {
-    job = jobs[id.y];
-    if job.kind != SAMPLE_SEPARABLE || id.x >= job.size[id.z] {
+fn weigh(
+    @builtin(workgroup_id) group: vec3<u32>,
+    @builtin(num_workgroups) groups: vec3<u32>,
+    @builtin(local_invocation_index) lane: u32,
+) {
+    let workgroup = load_job(group, groups);
+    let for_columns = (job.size.x + WORKGROUP_SIZE - 1u) / WORKGROUP_SIZE;
+    let is_rows = workgroup >= for_columns;
+    // Not `job.size[n]`: an index that is no constant makes NVIDIA's compiler keep the whole job on the stack.
+    let outputs = select(job.size.x, job.size.y, is_rows);
+    let view_len = select(job.view_size.x, job.view_size.y, is_rows);
+    let output = (workgroup - select(0u, for_columns, is_rows)) * WORKGROUP_SIZE + lane;
+    if output >= outputs {
         return;
     }
     axis = job.columns;
-    if id.z == 1u {
+    if is_rows {
         axis = job.rows;
     }
-    let entry = axis.table + id.x * (axis.taps + 1u);
-    let filtered = axis.first + axis.step * i32(id.x);
+    let entry = axis.table + output * (axis.taps + 1u);
+    let filtered = axis.first + axis.step * i32(output);
     if axis.reflects == 0u && u32(filtered) >= axis.resized {
         tables[entry] = OUTSIDE;
         return;
     }
-    write_entry(entry, u32(reflected(filtered, axis.resized)), job.view_size[id.z]);
+    write_entry(entry, u32(reflected(filtered, axis.resized)), view_len);
 }
 
 fn write_entry(entry: u32, filtered: u32, view_len: u32) {
     let centre = centre_of(filtered);
     var first = centre.whole + i32(floor(centre.fraction - axis.reach)) + 1;
-    var last = centre.whole + i32(ceil(centre.fraction + axis.reach)) - 1;
+    var end = centre.whole + i32(ceil(centre.fraction + axis.reach));
     // With antialiasing the filter is cut off at the edge.
     if axis.kernel == KERNEL_WIDE_TRIANGLE || axis.kernel == KERNEL_WIDE_CUBIC || axis.kernel == KERNEL_LANCZOS {
         first = max(first, 0);
-        last = min(last, i32(axis.len) - 1);
+        end = min(end, i32(axis.len));
     }
     let start = clamp(first - i32(axis.skipped), 0, i32(view_len - axis.taps));
     tables[entry] = u32(start);
@@ -39,7 +50,7 @@ fn write_entry(entry: u32, filtered: u32, view_len: u32) {
         tables[weights + tap] = 0u;
     }
     var sum = 0.0;
-    for (var pixel = first; pixel <= last; pixel++) {
+    for (var pixel = first; pixel < end; pixel++) {
         let tap = u32(folded(pixel) - i32(axis.skipped) - start);
         // Rounding can bring in a pixel beyond the host's count, whose weight is next to nothing.
         if tap < axis.taps {

@@ -4,7 +4,7 @@
 // slabs. So this short kernel runs once for every few slabs, and decoding runs once.
 // `Gather` and the constants are prepended from `src/gpu/jpeg/job.rs`.
 
-@group(0) @binding(0) var<storage, read> gathers: array<Gather>;
+@group(0) @binding(0) var<storage, read> jobs: array<Gather>;
 @group(0) @binding(1) var<storage, read_write> records: array<vec4<u32>>;
 @group(0) @binding(2) var<storage, read> slab_0: array<vec4<u32>>;
 @group(0) @binding(3) var<storage, read> slab_1: array<vec4<u32>>;
@@ -33,11 +33,17 @@ fn quad_of(job: Gather, entry: u32) -> u32 {
 // Copies the tables, the entries, and the bits from the region's first segment to its last.
 // Each keeps its place in the record.
 @compute @workgroup_size(GATHER_THREADS)
-fn gather(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) workgroups: vec3<u32>) {
-    let job = gathers[id.y];
+fn gather(
+    @builtin(workgroup_id) group: vec3<u32>,
+    @builtin(num_workgroups) groups: vec3<u32>,
+    @builtin(local_invocation_index) lane: u32,
+) {
+    let assignment = assignment_of(group, groups);
+    let job = jobs[assignment.job];
     let end = min(quad_of(job, job.end_entry) + 1u, job.quads);
     let unused = min(quad_of(job, job.first_entry), end) - job.scan;
-    for (var count = id.x; count < end - unused; count += workgroups.x * GATHER_THREADS) {
+    let first = assignment.workgroup * QUADS_A_WORKGROUP;
+    for (var count = first + lane; count < min(first + QUADS_A_WORKGROUP, end - unused); count += GATHER_THREADS) {
         let quad = select(count + unused, count, count < job.scan);
         records[job.destination + quad] = read_quad(job, quad);
     }

@@ -16,8 +16,8 @@ fn inverse_dct(f: Lines, shift: u32, centre: i32) -> Lines {
     let difference = (f[0] - f[4]) * ONE + offset;
     let outer = f[2] * 10703 + f[6] * 4433;
     let inner = f[2] * 4433 - f[6] * 10704;
-    let even = array(sum + outer, difference + inner, difference - inner, sum - outer);
-    let odd = array(
+    let even = Square(sum + outer, difference + inner, difference - inner, sum - outer);
+    let odd = Square(
         f[1] * 11363 + f[3] * 9633 + f[5] * 6437 + f[7] * 2260,
         f[1] * 9633 - f[3] * 2259 - f[5] * 11362 - f[7] * 6436,
         f[1] * 6437 - f[3] * 11362 + f[5] * 2261 + f[7] * 9633,
@@ -41,7 +41,8 @@ fn four(steps: u32, a: u32, b: u32, c: u32, d: u32) -> vec4<i32> {
     return vec4(dequantized(steps, a), dequantized(steps, b), dequantized(steps, c), dequantized(steps, d));
 }
 
-// Four rows of four values.
+// Four rows of four values. Construct it by this name only: with `array(..)` as well, naga's HLSL defines the
+// constructor twice.
 alias Square = array<vec4<i32>, 4>;
 
 fn transposed(rows: Square) -> Square {

@@ -4,9 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Gpu;
-use super::job::{Job, SAMPLE_SEPARABLE, WORKGROUP_SIZE};
+use super::job::Job;
 use super::jpeg;
-use super::kernels::{Kernel, Pipelines};
+use super::kernels::Pipelines;
+use super::shader::grid;
 use super::shelf::{Chunk, Upload};
 use super::staging::{Staging, Writer, aligned};
 use super::stopwatch::Part;
@@ -41,7 +42,7 @@ impl Submitter<'_> {
         let label = Some("feedline");
         let mut encoder = gpu.device.create_command_encoder(&wgpu::CommandEncoderDescriptor { label });
 
-        submission.queue.sort_by(|a, b| a.dispatch.cmp(&b.dispatch));
+        submission.arrange();
         self.copy_uploads(&submission, &staging, &mut encoder)?;
         self.copy_lists(&submission, &staging, &mut encoder)?;
         if !submission.decodings.is_empty() {
@@ -175,7 +176,6 @@ impl Submitter<'_> {
     }
 
     fn augment(&self, submission: &Submission, mut pass: wgpu::ComputePass) {
-        self.weigh(submission, &mut pass);
         let mut first = 0;
         for jobs in submission.queue.chunk_by(|a, b| a.dispatch == b.dispatch) {
             self.dispatch(jobs, first, &mut pass);
@@ -183,24 +183,11 @@ impl Submitter<'_> {
         }
     }
 
-    /// Writes the tables of every separable job.
-    fn weigh(&self, Submission { jobs, queue, .. }: &Submission, pass: &mut wgpu::ComputePass) {
-        let before_packing =
-            &queue[..queue.partition_point(|queued| queued.dispatch.turn.kernel != Kernel::Pack)];
-        let separable =
-            before_packing.iter().map(|queued| &jobs[queued.job]).filter(|job| job.kind == SAMPLE_SEPARABLE);
-        let Some(longest) = separable.flat_map(|job| job.size).max() else { return };
-        pass.set_pipeline(&self.pipelines.weigh);
-        pass.set_bind_group(0, &self.workspace.writable_lists, &[0]);
-        pass.dispatch_workgroups(longest.div_ceil(WORKGROUP_SIZE), before_packing.len() as u32, 2);
-        self.gpu.dispatches.fetch_add(1, Relaxed);
-    }
-
     /// `jobs` share a dispatch, and begin with the `first` of the uploaded list.
     fn dispatch(&self, jobs: &[Queued], first: usize, pass: &mut wgpu::ComputePass) {
         let (dispatch, workspace) = (jobs[0].dispatch, self.workspace);
         let kernel = dispatch.turn.kernel;
-        let lists = if kernel == Kernel::Resolve { &workspace.writable_lists } else { &workspace.lists };
+        let lists = if kernel.derives() { &workspace.writable_lists } else { &workspace.lists };
         pass.set_pipeline(self.pipelines.get(kernel));
         pass.set_bind_group(0, lists, &[(first * size_of::<Job>()) as u32]);
         if let Some([images, partners]) = dispatch.source {
@@ -209,8 +196,8 @@ impl Submitter<'_> {
         if let Some(destination) = dispatch.destination {
             destination.bind_as_destination(self.gpu, pass);
         }
-        let workgroups = jobs.iter().map(|queued| queued.workgroups).fold(0, u32::max);
-        pass.dispatch_workgroups(workgroups, jobs.len() as u32, 1);
+        let width = grid::width(jobs.iter().map(|queued| queued.workgroups));
+        pass.dispatch_workgroups(width, jobs.len() as u32, 1);
         self.gpu.dispatches.fetch_add(1, Relaxed);
     }
 }

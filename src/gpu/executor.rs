@@ -12,15 +12,8 @@ use super::specialization::Specialization;
 use super::{Gpu, GpuBuffer, Input, Rows, Shelf, batch, timeline};
 use crate::augment::{Plan, Program};
 use crate::error::Result;
-use crate::image::{Depth, Format, Layout, Size};
-use crate::random::{Rng, mix};
+use crate::image::Format;
 use crate::runtime::Run;
-
-/// How many draws show what a recipe usually does.
-const TRIALS: u64 = 64;
-/// A photo whose sides few recipes ask for, since a resize to the same size is left out.
-const TRIAL_PHOTO: Format =
-    Format { size: Size { height: 373, width: 499 }, channels: 3, depth: Depth::U8, layout: Layout::Nhwc };
 
 pub(crate) struct Executor {
     pub gpu: Arc<Gpu>,
@@ -49,12 +42,7 @@ impl Executor {
     /// With shaders of the recipe's own.
     pub fn specialized(gpu: Arc<Gpu>, program: &Program) -> Self {
         let mut executor = Self::general(gpu, program);
-        for trial in 0..TRIALS {
-            let Ok(drawn) = program.draw(TRIAL_PHOTO, |nth| Rng::new(mix([trial, nth]))) else { continue };
-            for phase in &drawn.phases {
-                executor.usual.learn(&phase.plan);
-            }
-        }
+        executor.usual = Specialization::of(program);
         executor
     }
 

@@ -47,6 +47,7 @@ shared_constants! {
     KERNEL_IDENTITY = 0, KERNEL_NEAREST = 1, KERNEL_TRIANGLE = 2, KERNEL_CUBIC = 3,
     KERNEL_WIDE_TRIANGLE = 4, KERNEL_WIDE_CUBIC = 5, KERNEL_GAUSSIAN = 6, KERNEL_LANCZOS = 7, KERNEL_BOX = 8,
     WARP_FADING = 0, WARP_PILLOW = 1, WARP_PERSPECTIVE = 2,
+    CLAMPS = 1, BLENDS_FILL = 2, FILTERS_BYTES = 4, FILTERS_FLOATS = 8,
 }
 
 shared_struct!(Job {
@@ -68,15 +69,15 @@ shared_struct!(Job {
     destination: u32,
     channels: u32,
     amount: f32,
-    clamps: u32,
+    flags: u32,
     rect: [u32; 4],
     warp_origin: [f32; 2],
     warp_per_x: [f32; 2],
     warp_per_y: [f32; 2],
-    blends_fill: u32,
-    levels: u32,
     columns: Axis,
     rows: Axis,
+    first_workgroup: u32,
+    row_start: u32,
 });
 
 // A dispatch's binding can then start at any job.
@@ -193,7 +194,7 @@ mod tests {
             (shader::packing(), "Packing", Packing::OFFSETS, size_of::<Packing>()),
         ];
         for (source, name, offsets, size) in ours {
-            let module = naga::front::wgsl::parse_str(&source).unwrap();
+            let module = naga::front::wgsl::parse_str(&source.wgsl).unwrap();
             let (_, theirs) =
                 module.types.iter().find(|(_, theirs)| theirs.name.as_deref() == Some(name)).unwrap();
             let naga::TypeInner::Struct { members, span } = &theirs.inner else {

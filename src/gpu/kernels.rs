@@ -23,6 +23,7 @@ pub(super) struct Store {
 /// What runs a job, in the order in which they run within one step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Kernel {
+    Weigh,
     Measure { is_usual: bool },
     Resolve,
     Sweep { is_usual: bool, stores_floats: bool },
@@ -31,7 +32,7 @@ pub(super) enum Kernel {
 
 /// All that one recipe can need, so that nothing is compiled after its first batch.
 pub(super) struct Pipelines {
-    pub weigh: ComputePipeline,
+    weigh: ComputePipeline,
     resolve: ComputePipeline,
     pack: ComputePipeline,
     general: Readers,
@@ -68,6 +69,18 @@ impl Store {
     pub fn new(depth: Depth, layout: Layout) -> Self {
         Self { values_a_word: 4 / depth.bytes(), is_planar: layout == Layout::Nchw }
     }
+
+    /// For the overrides of `shaders/store.wgsl`.
+    pub fn constants(self) -> [(&'static str, f64); 2] {
+        [("VALUES_A_WORD", self.values_a_word as f64), ("IS_PLANAR", f64::from(self.is_planar))]
+    }
+}
+
+impl Kernel {
+    /// Whether it reads no pixels, and writes the tables or the program for the kernels that do.
+    pub fn derives(self) -> bool {
+        matches!(self, Self::Weigh | Self::Resolve)
+    }
 }
 
 impl Pipelines {
@@ -94,6 +107,7 @@ impl Pipelines {
     pub fn get(&self, kernel: Kernel) -> &ComputePipeline {
         let readers = |is_usual| if is_usual { &self.usual } else { &self.general };
         match kernel {
+            Kernel::Weigh => &self.weigh,
             Kernel::Measure { is_usual } => &readers(is_usual).measure,
             Kernel::Resolve => &self.resolve,
             Kernel::Sweep { is_usual, stores_floats: true } => &readers(is_usual).to_floats,
@@ -126,8 +140,7 @@ impl Gpu {
             Module::Deriving => shader::deriving(),
             Module::Packing => shader::packing(),
         };
-        let source = wgpu::ShaderSource::Wgsl(source.into());
-        self.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: Some("feedline"), source })
+        source.parse(&self.device)
     }
 
     fn compile(
@@ -150,8 +163,7 @@ impl Gpu {
             bind_group_layouts: &groups.into_iter().map(Some).collect::<Vec<_>>(),
             immediate_size: 0,
         });
-        let storing =
-            [("VALUES_A_WORD", store.values_a_word as f64), ("IS_PLANAR", f64::from(store.is_planar))];
+        let storing = store.constants();
         let constants = if matches!(module, Module::Reading(..)) { &storing[..] } else { &[] };
         self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label: Some(entry),

@@ -14,8 +14,8 @@ pub(super) const UPLOAD_BYTES: usize = 40 << 20;
 pub(super) const DECODED_BYTES: usize = 80 << 20;
 /// For the decoder's lists. A row takes less of them than of the jobs, but for their alignment.
 pub(super) const DECODING_BYTES: usize = JOB_BYTES + (1 << 20);
-/// For each of the two buffers that a row's passes write in turn.
-pub(super) const SCRATCH_BYTES: usize = 48 << 20;
+/// For each of the two buffers that a row's passes write in turn. It is room for 256 rows of `deit_train`.
+pub(super) const SCRATCH_BYTES: usize = LEAST_BINDING_BYTES;
 
 /// The largest offset alignment that a device may ask of a binding.
 pub(super) const BINDING_ALIGNMENT: usize = 256;

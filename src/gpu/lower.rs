@@ -10,10 +10,13 @@ use super::specialization::Specialization;
 use crate::augment::{self, Axis, Plan, Sampler, Slot, Sweep, View, Warp};
 use crate::image::{Depth, Format, Layout, Size};
 
-/// A filter with more taps than this runs as two passes, one for each axis.
+/// A filter with more taps than this runs as two passes, one for each axis. With 16, `deit_train` would execute
+/// 2% fewer instructions, but write half as much scratch again, which takes a second submission.
 const MOST_FUSED_TAPS: usize = 36;
 /// Shaders place pixels in 32-bit fixed point, which drifts along a longer side, and then overflows.
 const LONGEST_RESIZED: usize = 1 << 22;
+/// Of each scratch buffer. It keeps one huge image from making a card hold far more than its batches need.
+const MOST_SCRATCH_WORDS: usize = (48 << 20) / 4;
 const SLOTS: usize = Slot::Blend as usize + 1;
 
 /// When a job runs. Jobs of one turn share a dispatch if they have the same buffers.
@@ -67,7 +70,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// Adds the plan's tasks, with `view` of `input` in place of its first view. `None` if a
-    /// thread or a dispatch would have too much to do.
+    /// thread or a dispatch would have too much to do, or a pass too much to keep.
     pub fn lower(mut self, plan: &Plan, mut input: Format, mut view: View, output: Format) -> Option<Needs> {
         let put_aside = plan.sweeps.iter().filter(|sweep| sweep.route.output.is_some());
         self.slot_words =
@@ -123,7 +126,7 @@ impl<'a> Lowering<'a> {
         let mut totals = 3 * 2;
         if job.kind == job::MEASURE_EQUALIZE {
             totals = 3 * BINS as usize;
-            job.levels = bump(&mut self.needs.table_words, totals) as u32;
+            job.columns.table = bump(&mut self.needs.table_words, totals) as u32;
         }
         job.destination = bump(&mut self.needs.totals_words, totals) as u32;
         let threads = (job.view_size[0] * job.view_size[1]).div_ceil(PIXELS_A_THREAD) as usize;
@@ -145,12 +148,11 @@ impl<'a> Lowering<'a> {
             }
             Sampler::Warp(warp) => (warping(job, warp), warp.taps().pow(2)),
             Sampler::Separable { rows, columns, fill, clamp } => {
-                let (job, clamps) = (Job { fill: *fill, amount: sigma(rows), ..job }, u32::from(*clamp));
-                if columns.count() * rows.count() <= MOST_FUSED_TAPS {
-                    return (
-                        self.with_axes(Job { clamps, ..job }, columns, rows),
-                        columns.count() * rows.count(),
-                    );
+                let job = Job { fill: *fill, amount: sigma(rows), ..job };
+                let flags = flag_if(*clamp, job::CLAMPS);
+                let taps = columns.count() * rows.count();
+                if taps <= MOST_FUSED_TAPS {
+                    return (self.with_axes(Job { flags, ..job }, columns, rows), taps);
                 }
                 let halfway =
                     floats(Size { height: sweep.view.rect.height, width: columns.out }, sweep.channels);
@@ -161,7 +163,7 @@ impl<'a> Lowering<'a> {
 
                 let Job { kind, fill, amount, middle, last, .. } = job;
                 let second = Job { source, ..reading(halfway, View::of(halfway.size)) };
-                let down = Job { kind, fill, amount, clamps, first: middle, middle, last, ..second };
+                let down = Job { kind, fill, amount, flags, first: middle, middle, last, ..second };
                 (self.with_axes(down, &Axis::identity(columns.out), rows), rows.count())
             }
         }
@@ -173,13 +175,16 @@ impl<'a> Lowering<'a> {
                 matches!(axis.kernel, augment::Kernel::Resize(_)) && axis.resized > LONGEST_RESIZED;
             job::Axis::new(axis, bump(&mut self.needs.table_words, axis.out * (1 + axis.count())))
         });
-        Job { columns, rows, ..job }
+        Job { columns, rows, flags: job.flags | filter_loop(&job), ..job }
     }
 
     /// Ends a pass, which writes at this place in the scratch, or else to the tensor.
     fn sweep(&mut self, job: Job, reads: usize, output: Format, place: Option<u32>) {
         let job = Job { destination: place.unwrap_or(0), ..job };
         let mut job = Job { size: pair(output.size), channels: output.channels as u32, ..job };
+        if job.kind == job::SAMPLE_SEPARABLE {
+            self.weigh(job);
+        }
         let store = Store::new(output.depth, output.layout);
         let kernel =
             Kernel::Sweep { is_usual: self.switch_on_slots(&mut job), stores_floats: store == Store::FLOATS };
@@ -190,8 +195,15 @@ impl<'a> Lowering<'a> {
         if let Some(place) = place {
             let scratch = &mut self.needs.scratch_words[self.pass as usize % 2];
             *scratch = (place as usize + output.values()).max(*scratch);
+            self.is_too_large |= *scratch > MOST_SCRATCH_WORDS;
         }
         self.pass += 1;
+    }
+
+    /// The tables depend on no pixels, so those of all passes are written before the first.
+    fn weigh(&mut self, job: Job) {
+        let threads = job.size.map(|outputs| outputs.next_multiple_of(WORKGROUP_SIZE) as usize);
+        self.push(Turn { pass: 0, step: 0, kernel: Kernel::Weigh }, job, threads[0] + threads[1], 0);
     }
 
     /// Returns whether the recipe's own shaders can run the job.
@@ -208,6 +220,22 @@ impl<'a> Lowering<'a> {
         self.needs.work = self.needs.work.saturating_add(threads.saturating_mul(thread_work));
         self.tasks.push_mut(Task { turn, job, workgroups: workgroups as u32, writes_tensor: false })
     }
+}
+
+/// The flag of the quickest loop in `shaders/separable.wgsl` that can read the job's input, if any.
+fn filter_loop(job: &Job) -> u32 {
+    if job.source_channels != 3 || job.first != job.middle {
+        return 0;
+    }
+    match job.source_depth {
+        job::DEPTH_U8 => job::FILTERS_BYTES,
+        job::DEPTH_F32 => job::FILTERS_FLOATS,
+        _ => 0,
+    }
+}
+
+fn flag_if(is_set: bool, flag: u32) -> u32 {
+    if is_set { flag } else { 0 }
 }
 
 fn work_a_read(job: &Job) -> usize {
@@ -256,9 +284,8 @@ fn warping(job: Job, warp: &Warp) -> Job {
         warp_per_x,
         warp_per_y,
         fill: warp.fill.unwrap_or_default(),
-        blends_fill: warp.fill.is_some().into(),
         columns: job::Axis { kernel, taps: warp.taps() as u32, ..job.columns },
-        clamps: (warp.taps() > 2).into(),
+        flags: flag_if(warp.fill.is_some(), job::BLENDS_FILL) | flag_if(warp.taps() > 2, job::CLAMPS),
         ..job
     }
 }

@@ -6,8 +6,15 @@
 
 use super::colour::measuring;
 use super::job::{Instruction, Job, sampling};
-use crate::augment::{Colour, Plan};
+use crate::augment::{Colour, Plan, Program};
+use crate::image::{Depth, Format, Layout, Size};
+use crate::random::{Rng, mix};
 
+/// How many draws show what a recipe usually does.
+const TRIALS: u64 = 64;
+/// A photo whose sides few recipes ask for, since a resize to the same size is left out.
+const TRIAL_PHOTO: Format =
+    Format { size: Size { height: 373, width: 499 }, channels: 3, depth: Depth::U8, layout: Layout::Nhwc };
 /// Enough for `color_jitter` in all its orders. Far more would only bloat a filter's inner loop.
 const MOST_SLOTS: usize = 16;
 
@@ -21,8 +28,19 @@ pub(super) struct Specialization {
 }
 
 impl Specialization {
+    pub fn of(program: &Program) -> Self {
+        let mut usual = Self::default();
+        for trial in 0..TRIALS {
+            let Ok(drawn) = program.draw(TRIAL_PHOTO, |nth| Rng::new(mix([trial, nth]))) else { continue };
+            for phase in &drawn.phases {
+                usual.learn(&phase.plan);
+            }
+        }
+        usual
+    }
+
     /// Takes in each sweep of the plan, unless that needs too many slots.
-    pub fn learn(&mut self, plan: &Plan) {
+    fn learn(&mut self, plan: &Plan) {
         for sweep in &plan.sweeps {
             let (before, after) = (widened(&self.before, &sweep.before), widened(&self.after, &sweep.after));
             if before.len().max(after.len()) > MOST_SLOTS {

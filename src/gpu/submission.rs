@@ -7,8 +7,11 @@ use super::kernels::Kernel;
 use super::limits::Needs;
 use super::lower::{Task, Turn};
 use super::rows::{Row, Rows, Supply};
+use super::shader::grid;
 use super::shelf::Upload;
 use super::workspace::Workspace;
+
+const LAST_PASS: u32 = u32::MAX - 1;
 
 /// What the jobs of one dispatch have in common. Dispatches run in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -102,8 +105,9 @@ impl<'a> Submission<'a> {
         let output = if task.writes_tensor { ends.output } else { scratch(turn.pass) };
         let is_sweep = matches!(turn.kernel, Kernel::Sweep { .. });
         let dispatch = Dispatch {
-            turn,
-            source: (turn.kernel != Kernel::Resolve).then_some([input.window, partner.window]),
+            // Nothing waits for a row's last sweep, so those of short and long rows can run together.
+            turn: if task.writes_tensor { Turn { pass: LAST_PASS, ..turn } } else { turn },
+            source: (!turn.kernel.derives()).then_some([input.window, partner.window]),
             destination: is_sweep.then_some(output.window),
         };
         self.queue.push(Queued { dispatch, workgroups: task.workgroups, job: self.jobs.len() });
@@ -115,14 +119,27 @@ impl<'a> Submission<'a> {
         for instruction in [&mut job.first, &mut job.middle, &mut job.last] {
             *instruction += used.instructions as u32;
         }
-        for table in [&mut job.columns.table, &mut job.rows.table, &mut job.levels] {
+        for table in [&mut job.columns.table, &mut job.rows.table] {
             *table += used.table_words as u32;
+        }
+    }
+
+    /// Sorts the queue into dispatches, and gives each job its place in its dispatch's grid.
+    pub fn arrange(&mut self) {
+        self.queue.sort_by(|a, b| a.dispatch.cmp(&b.dispatch));
+        for dispatch in self.queue.chunk_by(|a, b| a.dispatch == b.dispatch) {
+            let entries = grid::entries(dispatch.iter().map(|queued| queued.workgroups));
+            for (queued, entry) in dispatch.iter().zip(entries) {
+                let job = &mut self.jobs[queued.job];
+                job.first_workgroup = entry.first_workgroup;
+                job.row_start = entry.row_start;
+            }
         }
     }
 
     /// It runs after all the rows.
     pub fn add_packing(&mut self, packing: Packing, padded: Place<'a>, packed: Place<'a>) {
-        let turn = Turn { pass: u32::MAX, step: self.jobs.len() as u32, kernel: Kernel::Pack };
+        let turn = Turn { pass: LAST_PASS + 1, step: self.jobs.len() as u32, kernel: Kernel::Pack };
         let dispatch = Dispatch { turn, source: Some([padded.window; 2]), destination: Some(packed.window) };
         let workgroups = packing.len.div_ceil(4 * WORKGROUP_SIZE);
         self.queue.push(Queued { dispatch, workgroups, job: self.jobs.len() });

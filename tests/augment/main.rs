@@ -3,6 +3,7 @@
 //! With `FEEDLINE_PRINT_ERRORS` set, the comparisons print the worst errors that they measured.
 
 mod common;
+mod dispatching;
 mod distributions;
 mod edge_cases;
 mod golden;
@@ -29,6 +30,7 @@ fn main() {
     properties::add_to(&mut suite);
     golden::add_to(&mut suite);
     distributions::add_to(&mut suite);
+    dispatching::add_to(&mut suite);
     edge_cases::add_to(&mut suite);
     gpu_limits::add_to(&mut suite);
     recipes::add_to(&mut suite);

@@ -56,7 +56,7 @@ fn resident_files_give_the_batches_of_plain_ones(_: &Device) {
 fn a_resident_epoch_opens_no_file_and_uploads_only_jobs(_: &Device) {
     let (device, root) = (Device::gpu().unwrap(), tempfile::tempdir().unwrap());
     let files = folder_of_cats(root.path(), 20);
-    let recipe = Augment::imagenet_train(32);
+    let recipe = Augment::imagenet_train(224);
     let batches = |files: &Dataset<Sample>| files.decode().batch(8).augment_on(&device, &recipe);
     let (expected, resident) =
         (contents(batches(&files).epoch(1)), batches(&files.cache_on(&device, PLENTY)));

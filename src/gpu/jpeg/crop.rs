@@ -131,13 +131,12 @@ impl Crop {
     pub fn gather(&self, record: &Contents, source: usize) -> Gather {
         let Segments { rows, columns } = &self.segments;
         Gather {
-            slab: 0,
             source: (source / QUAD) as u32,
-            destination: 0,
             quads: (record.bytes / QUAD) as u32,
             scan: (record.scan() / QUAD) as u32,
             first_entry: record.entry(rows.start, columns.start) as u32,
             end_entry: record.entry(rows.end - 1, columns.end) as u32,
+            ..Gather::default()
         }
     }
 }

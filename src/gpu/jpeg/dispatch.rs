@@ -2,12 +2,10 @@
 
 use std::ops::Range;
 
-use super::job::{DECODE, GATHER_THREADS, Gather, Job, PAINT, PAINT_THREADS};
+use super::job::{DECODE, Gather, Job, PAINT, PAINT_THREADS, QUADS_A_WORKGROUP};
 use super::kernels::{Kernels, SLABS_A_DISPATCH};
 use crate::gpu::limits::BINDING_ALIGNMENT;
-
-/// How many quads a thread gathers of the longest record.
-const QUADS_A_THREAD: usize = 4;
+use crate::gpu::shader::grid;
 
 /// The buffers that decoding uses.
 pub(in crate::gpu) struct Buffers<'a> {
@@ -31,7 +29,7 @@ struct Gathering<'a> {
     slabs: Vec<&'a wgpu::Buffer>,
     /// Bytes of the table.
     gathers: Range<usize>,
-    most_quads: usize,
+    grid_width: u32,
 }
 
 impl<'a> Dispatches<'a> {
@@ -69,13 +67,12 @@ impl<'a> Dispatches<'a> {
                 size: wgpu::BufferSize::new(bytes.len() as u64),
             })
         };
-        for Gathering { slabs, gathers, most_quads } in &self.gatherings {
+        for Gathering { slabs, gathers, grid_width } in &self.gatherings {
             let mut bindings = vec![part_of_table(gathers), buffers.records.as_entire_binding()];
             bindings.extend(slabs.iter().cycle().take(SLABS_A_DISPATCH).map(|slab| slab.as_entire_binding()));
             pass.set_pipeline(&kernels.gather);
             pass.set_bind_group(0, &bind_group(device, &kernels.gather_layout, bindings), &[]);
-            let workgroups = most_quads.div_ceil(GATHER_THREADS * QUADS_A_THREAD);
-            pass.dispatch_workgroups(workgroups as u32, (gathers.len() / size_of::<Gather>()) as u32, 1);
+            pass.dispatch_workgroups(*grid_width, (gathers.len() / size_of::<Gather>()) as u32, 1);
         }
         let mut bindings = vec![part_of_table(&self.jobs)];
         bindings
@@ -90,16 +87,20 @@ impl<'a> Dispatches<'a> {
 
 impl<'a> Gathering<'a> {
     fn new(by_slab: &[&[(&'a wgpu::Buffer, Gather)]], table: &mut Vec<u8>) -> Self {
-        let (start, mut most_quads) = (table.len().next_multiple_of(BINDING_ALIGNMENT), 0);
-        table.resize(start, 0);
+        let mut jobs = Vec::new();
         for (slab, gathers) in (0..).zip(by_slab) {
-            for (_, gather) in *gathers {
-                table.extend_from_slice(bytemuck::bytes_of(&Gather { slab, ..*gather }));
-                most_quads = most_quads.max(gather.quads as usize);
-            }
+            jobs.extend(gathers.iter().map(|(_, gather)| Gather { slab, ..*gather }));
+        }
+        let workgroups = jobs.iter().map(|job| job.quads.div_ceil(QUADS_A_WORKGROUP as u32));
+        let start = table.len().next_multiple_of(BINDING_ALIGNMENT);
+        table.resize(start, 0);
+        for (job, grid::Entry { first_workgroup, row_start }) in
+            jobs.iter().zip(grid::entries(workgroups.clone()))
+        {
+            table.extend_from_slice(bytemuck::bytes_of(&Gather { first_workgroup, row_start, ..*job }));
         }
         let slabs = by_slab.iter().map(|gathers| gathers[0].0).collect();
-        Self { slabs, gathers: start..table.len(), most_quads }
+        Self { slabs, gathers: start..table.len(), grid_width: grid::width(workgroups) }
     }
 }
 

@@ -44,6 +44,7 @@ shared_constants! {
     PAINT = 1;
     PAINT_THREADS = 128;
     GATHER_THREADS = 256;
+    QUADS_A_WORKGROUP = 4 * GATHER_THREADS;
     SWAPS_AXES = 1;
     REVERSES_ROWS = 2;
     REVERSES_COLUMNS = 4;
@@ -110,6 +111,9 @@ shared_struct! {
         /// Where in the record the job's first entry lies, and the one after its last, in words.
         first_entry: u32,
         end_entry: u32,
+        /// For `shaders/grid.wgsl`.
+        first_workgroup: u32,
+        row_start: u32,
     }
 }
 

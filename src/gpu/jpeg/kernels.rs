@@ -1,6 +1,7 @@
 //! Compiles the decoder's shaders.
 
 use super::job::{Gather, Job, constants_in_wgsl};
+use crate::gpu::shader::Source;
 use crate::runtime::swept;
 
 /// How many slabs `shaders/jpeg/gather.wgsl` binds: all that wgpu's default limits leave room for.
@@ -39,24 +40,8 @@ impl Kernels {
     pub const COUNT: u64 = 3;
 
     pub fn new(device: &wgpu::Device, tuning: Tuning) -> Self {
-        let Tuning { lookup_bits, threads } = tuning;
-        let tuned = format!("const LOOKUP_BITS = {lookup_bits}u;\nconst DECODE_THREADS = {threads}u;\n");
-        let decoding = module(
-            device,
-            &[
-                &tuned,
-                Job::WGSL,
-                include_str!("../../../shaders/jpeg/job.wgsl"),
-                include_str!("../../../shaders/jpeg/stream.wgsl"),
-                include_str!("../../../shaders/jpeg/tables.wgsl"),
-                include_str!("../../../shaders/jpeg/block.wgsl"),
-                include_str!("../../../shaders/jpeg/transform.wgsl"),
-                include_str!("../../../shaders/jpeg/decode.wgsl"),
-                include_str!("../../../shaders/jpeg/colour.wgsl"),
-                include_str!("../../../shaders/jpeg/paint.wgsl"),
-            ],
-        );
-        let gathering = module(device, &[Gather::WGSL, include_str!("../../../shaders/jpeg/gather.wgsl")]);
+        let decoding = decoding_source(tuning).parse(device);
+        let gathering = gathering_source().parse(device);
         let layout = storage_layout(device, 4, &[2, 3]);
         let gather_layout = storage_layout(device, 2 + SLABS_A_DISPATCH as u32, &[1]);
         Self {
@@ -70,9 +55,33 @@ impl Kernels {
     }
 }
 
-fn module(device: &wgpu::Device, parts: &[&str]) -> wgpu::ShaderModule {
-    let source = wgpu::ShaderSource::Wgsl((constants_in_wgsl() + &parts.concat()).into());
-    device.create_shader_module(wgpu::ShaderModuleDescriptor { label: Some("feedline JPEG"), source })
+/// Has `decode` and `paint`.
+pub(in crate::gpu) fn decoding_source(Tuning { lookup_bits, threads }: Tuning) -> Source {
+    let tuned = format!("const LOOKUP_BITS = {lookup_bits}u;\nconst DECODE_THREADS = {threads}u;\n");
+    source(&[
+        &tuned,
+        Job::WGSL,
+        include_str!("../../../shaders/jpeg/job.wgsl"),
+        include_str!("../../../shaders/jpeg/stream.wgsl"),
+        include_str!("../../../shaders/jpeg/tables.wgsl"),
+        include_str!("../../../shaders/jpeg/block.wgsl"),
+        include_str!("../../../shaders/jpeg/transform.wgsl"),
+        include_str!("../../../shaders/jpeg/decode.wgsl"),
+        include_str!("../../../shaders/jpeg/colour.wgsl"),
+        include_str!("../../../shaders/jpeg/paint.wgsl"),
+    ])
+}
+
+pub(in crate::gpu) fn gathering_source() -> Source {
+    source(&[
+        Gather::WGSL,
+        include_str!("../../../shaders/grid.wgsl"),
+        include_str!("../../../shaders/jpeg/gather.wgsl"),
+    ])
+}
+
+fn source(parts: &[&str]) -> Source {
+    Source::of_ours(constants_in_wgsl() + &parts.concat())
 }
 
 fn storage_layout(device: &wgpu::Device, bindings: u32, written: &[u32]) -> wgpu::BindGroupLayout {

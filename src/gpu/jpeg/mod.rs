@@ -12,4 +12,6 @@ pub(super) use crop::Crop;
 pub(super) use dispatch::{Buffers, Dispatches};
 pub(super) use job::{Gather, Job, Places};
 pub(super) use kernels::{Kernels, Tuning};
+#[cfg(test)]
+pub(super) use kernels::{decoding_source, gathering_source};
 pub(super) use record::{Contents, QUAD, Record, Shape};

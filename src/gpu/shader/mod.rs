@@ -1,12 +1,20 @@
 //! Puts together the WGSL of a module, from the files in `shaders` and a recipe's own lines.
 
+pub(super) mod grid;
+mod source;
+#[cfg(test)]
+mod tests;
+
 use std::collections::BTreeSet;
 
+pub(super) use self::source::Source;
 use super::colour::FUNCTIONS;
 use super::job::{self, constants_in_wgsl};
 use super::specialization::Specialization;
 use crate::augment::{wgsl_function, wgsl_id};
 
+/// Each slot costs a test even if it is off. With more than these, it pays to test first whether all are.
+const FEW_SLOTS: usize = 4;
 const SAMPLERS: [(u32, &str); 5] = [
     (job::SAMPLE_COPY, "coloured"),
     (job::SAMPLE_SEPARABLE, "separable"),
@@ -16,7 +24,7 @@ const SAMPLERS: [(u32, &str); 5] = [
 ];
 
 /// Has `measure` and `sweep`, for a recipe's usual jobs or, without one, for any.
-pub(super) fn reading(usual: Option<&Specialization>, wgsl: &BTreeSet<String>) -> String {
+pub(super) fn reading(usual: Option<&Specialization>, wgsl: &BTreeSet<String>) -> Source {
     let has = |kind| usual.is_none_or(|usual| usual.has(kind));
     let [before, after] = match usual {
         Some(usual) => [
@@ -25,42 +33,44 @@ pub(super) fn reading(usual: Option<&Specialization>, wgsl: &BTreeSet<String>) -
         ],
         None => [interpreted("first", "middle"), interpreted("middle", "last")],
     };
-    [
+    let code = [
         &lists("read"),
-        include_str!("../../shaders/fetch.wgsl"),
-        include_str!("../../shaders/colour.wgsl"),
-        include_str!("../../shaders/measure.wgsl"),
-        include_str!("../../shaders/separable.wgsl"),
-        include_str!("../../shaders/warp.wgsl"),
-        include_str!("../../shaders/sharpen.wgsl"),
-        include_str!("../../shaders/mix.wgsl"),
-        include_str!("../../shaders/store.wgsl"),
-        include_str!("../../shaders/sweep.wgsl"),
+        include_str!("../../../shaders/fetch.wgsl"),
+        include_str!("../../../shaders/colour.wgsl"),
+        include_str!("../../../shaders/measure.wgsl"),
+        include_str!("../../../shaders/separable.wgsl"),
+        include_str!("../../../shaders/warp.wgsl"),
+        include_str!("../../../shaders/sharpen.wgsl"),
+        include_str!("../../../shaders/mix.wgsl"),
+        include_str!("../../../shaders/store.wgsl"),
+        include_str!("../../../shaders/sweep.wgsl"),
         &format!("const MAY_EQUALIZE = {};\n", has(job::MEASURE_EQUALIZE)),
         &colouring("colour_before", &before),
         &colouring("colour_after", &after),
         &sampling(has),
         &users_functions(wgsl),
     ]
-    .concat()
+    .concat();
+    if wgsl.is_empty() { Source::of_ours(code) } else { Source::with_users_code(code) }
 }
 
 /// Has `weigh` and `resolve`, which write what the others read.
-pub(super) fn deriving() -> String {
-    [
+pub(super) fn deriving() -> Source {
+    let parts = [
         &lists("read_write"),
-        include_str!("../../shaders/weigh.wgsl"),
-        include_str!("../../shaders/resolve.wgsl"),
-    ]
-    .concat()
+        include_str!("../../../shaders/weigh.wgsl"),
+        include_str!("../../../shaders/resolve.wgsl"),
+    ];
+    Source::of_ours(parts.concat())
 }
 
-pub(super) fn packing() -> String {
-    constants_in_wgsl() + include_str!("../../shaders/pack.wgsl")
+pub(super) fn packing() -> Source {
+    Source::of_ours(constants_in_wgsl() + include_str!("../../../shaders/pack.wgsl"))
 }
 
 fn lists(access: &str) -> String {
-    constants_in_wgsl() + &include_str!("../../shaders/job.wgsl").replace("ACCESS", access)
+    let lists = include_str!("../../../shaders/job.wgsl").replace("ACCESS", access);
+    constants_in_wgsl() + &lists + include_str!("../../../shaders/grid.wgsl")
 }
 
 fn colouring(name: &str, body: &str) -> String {
@@ -71,6 +81,9 @@ fn colouring(name: &str, body: &str) -> String {
 
 fn written_out(slots: &[u32], first: &str, switches: &str) -> String {
     let mut body = format!("var next = job.{first};\n");
+    if slots.len() > FEW_SLOTS {
+        body += &format!("if job.{switches} == 0u {{ return rgb; }}\n");
+    }
     for (slot, &function) in slots.iter().enumerate() {
         let (bit, name) = (1 << slot, FUNCTIONS[function as usize]);
         body += &format!(
