@@ -7,14 +7,17 @@ pub use crate::dataset::for_python::*;
 use crate::dataset::{Dataset, InTags, Source};
 use crate::error::{Error, Result};
 pub use crate::gpu::Export;
-use crate::gpu::{self, GpuInfo};
+use crate::gpu::cuda;
 use crate::image::Depth;
 use crate::random::hash_bytes;
 use crate::runtime::{self, ranks};
 use crate::sample::Sample;
 use crate::sources::files::{self, ByteLimit};
 use crate::sources::{Fields, ImageArray};
-pub use crate::vision::hand_off::{device_of, exported, hand_off, pinned, take_images, with_images};
+pub use crate::vision::device::{for_cuda, may_be_gpu, reason_for_cpu, warning_of_cpu};
+pub use crate::vision::hand_off::{
+    device_of, exported, hand_off, pinned, take_images, unpinned, with_images,
+};
 pub use crate::vision::preview::preview_png;
 
 /// Makes messages name Python's calls.
@@ -32,14 +35,19 @@ pub fn set_world(rank: usize, size: usize) {
     ranks::tell(rank, size);
 }
 
-/// Which of `cards` is this rank's.
-pub fn card_of_this_rank(cards: usize) -> usize {
-    ranks::local().own % cards.max(1)
+/// The index of the CUDA device that this process trains on. The driver must have been started.
+pub fn trainers_card() -> usize {
+    cuda::trainers_card()
 }
 
-/// The adapter that is CUDA's device `index`, by default this rank's; `None` if CUDA has no such device.
-pub fn adapter_of_cuda_device(index: Option<usize>) -> Result<Option<GpuInfo>> {
-    gpu::adapter_of_cuda_device(index)
+/// The address of a function of CUDA's driver, which stays loaded; `None` if either is missing.
+pub fn cuda_function(name: &str) -> Option<*const std::ffi::c_void> {
+    cuda::function(name)
+}
+
+/// Fails where `resume` would, and starts no pass.
+pub fn check_resumes<T: Send + 'static>(dataset: &Dataset<T>, checkpoint: &crate::Checkpoint) -> Result<()> {
+    dataset.check_resumes(checkpoint)
 }
 
 /// An error of the kind `Device`.

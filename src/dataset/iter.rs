@@ -27,8 +27,7 @@ impl<T: Send + 'static> Dataset<T> {
     /// access from a `skip`, `shard`, `split` or `replace_errors`. Closures are not compared.
     /// A checkpoint from an epoch's end fits any pipeline, and gives an empty pass.
     ///
-    /// Local shards must have the sizes that they had, and a change in their first bytes is a
-    /// [warning](Self::warnings).
+    /// Within an epoch, local shards must be as they were.
     pub fn resume(&self, checkpoint: &Checkpoint) -> Result<Iter<T>> {
         self.check()?;
         match checkpoint.adopted_by(&self.outline) {
@@ -38,6 +37,15 @@ impl<T: Send + 'static> Dataset<T> {
             }
             Err(reason) => Err(reason),
         }
+    }
+
+    /// Fails where [`resume`](Self::resume) would. It starts no pass, which would settle the choice of a card.
+    pub(crate) fn check_resumes(&self, checkpoint: &Checkpoint) -> Result<()> {
+        self.check()?;
+        if checkpoint.is_finished() {
+            return Ok(());
+        }
+        checkpoint.adopted_by(&self.outline).map(drop)
     }
 
     fn start(&self, checkpoint: Checkpoint, world: usize) -> Iter<T> {

@@ -79,7 +79,7 @@ impl Decode {
         Self { upright: false, ..self }
     }
 
-    /// Decodes a JPEG at a half, a quarter or an eighth of its size when the recipe begins by
+    /// Decodes a baseline JPEG at a half, a quarter or an eighth of its size when the recipe begins by
     /// shrinking it at least that much. That is faster for large photos, and changes pixels a
     /// little. A cache, a map or a filter between `decode` and the recipe turns it off, with a
     /// [warning](crate::Dataset::warnings).

@@ -1,22 +1,50 @@
-//! Finds and opens GPUs.
+//! Finds and opens GPUs. A process has one instance, and one device for each adapter.
+//!
+//! Neither is ever destroyed: NVIDIA's driver can crash when instances are made at once, or when a thread
+//! drops a device during exit. A device's buffers go with its last user.
 
-use std::sync::Arc;
+use std::fmt;
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use super::Gpu;
-use super::cuda_order::{is_same_address, presumed_addresses, visible_addresses};
+use super::context::Failure;
+use super::identity::{Identity, PciAddress};
+use super::vulkan;
 use crate::error::{Error, Result};
-use crate::runtime::ranks;
+use crate::runtime::{check_not_forked, lock};
 
-const NVIDIA: u32 = 0x10de;
+/// wgpu takes memory in blocks of this size, and gives a larger buffer an allocation of its own. Its default
+/// is 128 MiB or more.
+const BLOCK_BYTES: u64 = 8 << 20;
 
 /// A GPU that can be opened, from [`Device::gpus`](crate::Device::gpus).
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct GpuInfo {
     pub(super) adapter: wgpu::Adapter,
-    info: wgpu::AdapterInfo,
+    pub(super) info: wgpu::AdapterInfo,
+    pub(super) identity: Identity,
+    bus_id: Option<String>,
+    opened: Arc<Mutex<Option<Opened>>>,
+    process: u32,
+}
+
+/// An adapter's device.
+struct Opened {
+    device: wgpu::Device,
+    queue: wgpu::Queue,
+    failure: Failure,
+    gpu: Weak<Gpu>,
 }
 
 impl GpuInfo {
+    fn new(adapter: wgpu::Adapter) -> Self {
+        let info = adapter.get_info();
+        let mut identity = vulkan::identity(&adapter).unwrap_or_default();
+        identity.address = identity.address.or_else(|| PciAddress::parse(&info.device_pci_bus_id));
+        let bus_id = identity.address.map(|address| address.to_string());
+        Self { adapter, info, identity, bus_id, opened: Arc::default(), process: std::process::id() }
+    }
+
     /// The name that its driver gives it.
     pub fn name(&self) -> &str {
         &self.info.name
@@ -24,24 +52,57 @@ impl GpuInfo {
 
     /// Its PCI address, such as `0000:3b:00.0`, if the driver tells it.
     pub fn bus_id(&self) -> Option<&str> {
-        Some(self.info.device_pci_bus_id.as_str()).filter(|id| !id.is_empty())
+        self.bus_id.as_deref()
     }
 
     /// Whether it is emulated on the CPU, as Mesa's lavapipe is.
     pub fn is_software(&self) -> bool {
         self.info.device_type == wgpu::DeviceType::Cpu
     }
+
+    pub(super) fn is_discrete(&self) -> bool {
+        self.info.device_type == wgpu::DeviceType::DiscreteGpu
+    }
+
+    pub(crate) fn description(&self) -> String {
+        describe(&self.info)
+    }
+}
+
+impl fmt::Debug for GpuInfo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("GpuInfo").field("info", &self.info).finish_non_exhaustive()
+    }
+}
+
+pub(super) fn describe(info: &wgpu::AdapterInfo) -> String {
+    let software = if info.device_type == wgpu::DeviceType::Cpu { ", a software adapter" } else { "" };
+    format!("{} ({:?}{software})", info.name, info.backend)
 }
 
 /// The best first.
 pub(crate) fn list() -> Vec<GpuInfo> {
+    type Adapters = &'static OnceLock<Vec<GpuInfo>>;
+    static OF_A_PROCESS: Mutex<Option<(u32, Adapters)>> = Mutex::new(None);
+
+    // A child of `fork` leaves its parent's instance alone. The lock is not held while the drivers load,
+    // since a child that was forked meanwhile could never take it.
+    let adapters = {
+        let mut latest = lock(&OF_A_PROCESS);
+        let own = std::process::id();
+        latest.take_if(|(process, _)| *process != own);
+        latest.get_or_insert_with(|| (own, Box::leak(Box::default()))).1
+    };
+    adapters.get_or_init(enumerate).clone()
+}
+
+fn enumerate() -> Vec<GpuInfo> {
     let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle_from_env();
     // Leaves out OpenGL, which wgpu would fall back to and which lacks what the shaders need.
     descriptor.backends &= wgpu::Backends::PRIMARY;
-    let adapters =
-        pollster::block_on(wgpu::Instance::new(descriptor).enumerate_adapters(wgpu::Backends::PRIMARY));
-    let mut gpus: Vec<_> =
-        adapters.into_iter().map(|adapter| GpuInfo { info: adapter.get_info(), adapter }).collect();
+    let instance = wgpu::Instance::new(descriptor);
+    let adapters = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::PRIMARY));
+    let mut gpus: Vec<_> = adapters.into_iter().map(GpuInfo::new).collect();
     gpus.sort_by_key(|gpu| match gpu.info.device_type {
         wgpu::DeviceType::DiscreteGpu => 0,
         wgpu::DeviceType::IntegratedGpu => 1,
@@ -51,119 +112,43 @@ pub(crate) fn list() -> Vec<GpuInfo> {
     gpus
 }
 
-/// The real GPUs that this rank may use, the best first.
-pub(crate) fn list_for_this_rank() -> Vec<GpuInfo> {
-    let (gpus, rank) = (list(), ranks::local().own);
-    let infos: Vec<_> = gpus.iter().map(|gpu| &gpu.info).collect();
-    let nvidia: Vec<_> = infos.iter().copied().filter(|gpu| gpu.vendor == NVIDIA).collect();
-    let listed = std::env::var("CUDA_VISIBLE_DEVICES").ok();
-    let is_by_address = std::env::var("CUDA_DEVICE_ORDER").is_ok_and(|order| order == "PCI_BUS_ID");
-    let visible = if (rank > 0 || listed.is_some()) && !nvidia.is_empty() {
-        presumed_addresses(&nvidia, listed.as_deref(), is_by_address).or_else(visible_addresses)
-    } else {
-        None
+/// All that have an adapter open share one [`Gpu`]. A device that has failed is replaced.
+pub(crate) fn open(adapter: &GpuInfo) -> Result<Arc<Gpu>> {
+    check_not_forked(adapter.process, "adapter")?;
+    let mut slot = lock(&adapter.opened);
+    let opened = match &mut *slot {
+        Some(opened) if opened.failure.get().is_none() => opened,
+        slot => slot.insert(request_device(adapter)?),
     };
-    candidates(&infos, visible.as_deref(), rank).into_iter().map(|index| gpus[index].clone()).collect()
-}
-
-/// Indices into `gpus`, which have the best first. `visible` are CUDA's devices, if they matter.
-fn candidates(gpus: &[&wgpu::AdapterInfo], visible: Option<&[String]>, rank: usize) -> Vec<usize> {
-    let mut real: Vec<_> =
-        (0..gpus.len()).filter(|&index| gpus[index].device_type != wgpu::DeviceType::Cpu).collect();
-    match visible {
-        Some([]) => real.retain(|&index| gpus[index].vendor != NVIDIA),
-        // Any other card may be another job's.
-        Some(visible) => {
-            let own = &visible[rank % visible.len()];
-            real.retain(|&index| is_same_address(Some(&gpus[index].device_pci_bus_id), own));
-        }
-        None => {
-            // Windows lists each card once for each back end.
-            let kind = |index: &usize| (gpus[*index].device_type, gpus[*index].backend);
-            let equals = real.iter().take_while(|index| kind(index) == kind(&real[0])).count();
-            real[..equals].rotate_left(rank % equals.max(1));
-        }
+    if let Some(gpu) = opened.gpu.upgrade() {
+        return Ok(gpu);
     }
-    real
+    let gpu = Gpu::on_own_device(opened.device.clone(), opened.queue.clone(), opened.failure.clone())?;
+    opened.gpu = Arc::downgrade(&gpu);
+    Ok(gpu)
 }
 
-pub(crate) fn open(gpu: &GpuInfo) -> Result<Arc<Gpu>> {
-    // The adapter's own limits, because the default ones cap a batch at 256 MiB.
+fn request_device(gpu: &GpuInfo) -> Result<Opened> {
     let descriptor = wgpu::DeviceDescriptor {
         label: Some("feedline"),
         required_features: gpu.adapter.features() & wgpu::Features::TIMESTAMP_QUERY,
+        // The adapter's own limits, because the default ones cap a batch at 256 MiB.
         required_limits: gpu.adapter.limits(),
+        memory_hints: wgpu::MemoryHints::Manual {
+            suballocated_device_memory_block_size: BLOCK_BYTES..BLOCK_BYTES,
+        },
         ..Default::default()
     };
-    let opened = pollster::block_on(gpu.adapter.request_device(&descriptor));
+    let requested = pollster::block_on(gpu.adapter.request_device(&descriptor));
     let (device, queue) =
-        opened.map_err(|cause| Error::device(format!("cannot open {}: {cause}", gpu.name())))?;
-    Gpu::new(device, queue)
-}
+        requested.map_err(|cause| Error::device(format!("cannot open {}: {cause}", gpu.name())))?;
 
-#[cfg(test)]
-mod tests {
-    use wgpu::DeviceType::{Cpu, DiscreteGpu, IntegratedGpu};
-
-    use super::*;
-
-    fn candidates_of(visible: Option<&[&str]>, rank: usize) -> Vec<usize> {
-        let gpus = [
-            (DiscreteGpu, NVIDIA, "0000:3b:00.0"),
-            (DiscreteGpu, NVIDIA, "0000:af:00.0"),
-            (DiscreteGpu, NVIDIA, "0000:d8:00.0"),
-            (IntegratedGpu, 0x8086, "0000:00:02.0"),
-            (Cpu, 0x10005, ""),
-        ];
-        let gpus = gpus.map(|(kind, vendor, address)| wgpu::AdapterInfo {
-            vendor,
-            device_pci_bus_id: address.into(),
-            ..wgpu::AdapterInfo::new(kind, wgpu::Backend::Vulkan)
-        });
-        let visible = visible.map(|addresses| Vec::from_iter(addresses.iter().map(ToString::to_string)));
-        candidates(&gpus.each_ref(), visible.as_deref(), rank)
-    }
-
-    #[test]
-    fn a_rank_gets_only_the_card_that_cuda_gives_it() {
-        let visible = Some(&["00000000:D8:00.0", "0000:3B:00.0"][..]);
-        assert_eq!([0, 1, 2].map(|rank| candidates_of(visible, rank)), [[2], [0], [2]]);
-        assert_eq!(candidates_of(Some(&["0000:01:00.0"]), 0), [0; 0]);
-        assert_eq!(candidates_of(Some(&[]), 1), [3]);
-    }
-
-    #[test]
-    fn the_driver_is_not_needed_for_identical_cards() {
-        let presumed = |names: [&str; 3], listed, is_by_address| {
-            let addresses = ["0000:af:00.0", "0000:3b:00.0", "0000:d8:00.0"];
-            let gpus = [0, 1, 2].map(|nth| wgpu::AdapterInfo {
-                name: names[nth].into(),
-                device_pci_bus_id: addresses[nth].into(),
-                ..wgpu::AdapterInfo::new(DiscreteGpu, wgpu::Backend::Vulkan)
-            });
-            let visible = presumed_addresses(&gpus.each_ref(), listed, is_by_address)?;
-            Some(visible.iter().map(|address| &address[5..7]).collect::<Vec<_>>().join(" "))
-        };
-        let (same, mixed) = (["H100"; 3], ["H100", "T4", "H100"]);
-        for (names, listed, is_by_address, expected) in [
-            (same, None, false, Some("3b af d8")),
-            (same, Some("2, 0"), false, Some("d8 3b")),
-            (same, Some("1,7,0"), false, Some("af")),
-            (same, Some("GPU-8932f937"), false, None),
-            (mixed, Some("1"), false, None),
-            (mixed, Some("1"), true, Some("af")),
-            (mixed, Some(""), false, Some("")),
-            (mixed, Some("-1"), false, Some("")),
-        ] {
-            assert_eq!(presumed(names, listed, is_by_address).as_deref(), expected, "{names:?} {listed:?}");
-        }
-    }
-
-    #[test]
-    fn without_cuda_the_ranks_take_the_best_cards_in_turn() {
-        assert_eq!(
-            [0, 1, 5].map(|rank| candidates_of(None, rank)),
-            [[0, 1, 2, 3], [1, 2, 0, 3], [2, 0, 1, 3]]
-        );
-    }
+    // wgpu reports a loss here alone: it is in no error scope, and fences still pass.
+    let failure = Failure::default();
+    let reported = failure.clone();
+    device.set_device_lost_callback(move |_, cause| {
+        let cause = if cause.is_empty() { "it was destroyed" } else { &cause };
+        reported.get_or_init(|| Error::device(format!("the GPU was lost: {cause}")));
+    });
+    Ok(Opened { device, queue, failure, gpu: Weak::new() })
 }

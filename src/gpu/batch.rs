@@ -48,13 +48,13 @@ pub(super) fn fill(
         filler.pack_into(&tensor)?;
     }
     submitter.submit(filler.open)?;
-    tensor.becomes_ready_after_submitted();
+    tensor.becomes_ready_after_submitted()?;
     Ok(tensor)
 }
 
 impl<'a> Filler<'a> {
     fn make_room(&mut self, needs: Needs) -> Result<()> {
-        if self.open.has_room_for(needs) {
+        if self.open.has_room_for(needs) && self.submitter.workspace.holds(self.open.used + needs) {
             return Ok(());
         }
         let next = Submission::new(self.submitter.workspace, self.open.jobs.len());
@@ -72,16 +72,15 @@ impl<'a> Filler<'a> {
     fn add(&mut self, range: &Rows, row: &'a Row, index: usize) -> Result<()> {
         self.make_room(row.needs)?;
         let (gpu, row_bytes) = (self.submitter.gpu, self.padding.row_bytes());
+        let decoded = &self.submitter.workspace.decoded;
         let [input, partner] = match &row.supply {
             Supply::Pixels(upload) => [self.open.upload(upload); 2],
             Supply::Resident(image) => [image.slab.at(image.offset); 2],
             Supply::Segments(upload, job) => {
                 self.open.upload(upload);
-                [self.open.decode(&row.supply, job, &gpu.decoder()?.pixels); 2]
+                [self.open.decode(&row.supply, job, decoded); 2]
             }
-            Supply::ResidentJpeg(_, _, job) => {
-                [self.open.decode(&row.supply, job, &gpu.decoder()?.pixels); 2]
-            }
+            Supply::ResidentJpeg(_, _, job) => [self.open.decode(&row.supply, job, decoded); 2],
             Supply::Earlier { bytes, partner } => {
                 let earlier = self.earlier.expect("mixing follows a phase").bindable();
                 [index, *partner].map(|index| self.row_of(earlier, index, *bytes))

@@ -1,4 +1,4 @@
-//! Buffers for tensors, their two fences, and reading them back.
+//! Buffers for tensors, and their two fences.
 
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::Relaxed;
@@ -8,9 +8,9 @@ use wgpu::BufferUsages;
 
 use super::Gpu;
 use super::bindings::Bindable;
-use super::context::lost;
 use super::export::{self, Export};
 use super::fence::Fence;
+use super::room::is_for_want_of_room;
 use crate::error::{Error, Result};
 use crate::runtime::{Attachment, lock};
 
@@ -37,7 +37,8 @@ pub(crate) struct GpuBuffer {
     pub gpu: Arc<Gpu>,
     pub bytes: usize,
     bindable: Arc<Bindable>,
-    ready: Option<Fence>,
+    /// The receipts of the work that fills it.
+    ready: Vec<Fence>,
     releases: Mutex<Vec<Release>>,
 }
 
@@ -81,7 +82,7 @@ impl Gpu {
             Some(bindable) => bindable,
             None => Arc::new(self.new_bindable(capacity.next_multiple_of(4), purpose)?),
         };
-        Ok(GpuBuffer { gpu: self.clone(), bytes, bindable, ready: None, releases: Mutex::default() })
+        Ok(GpuBuffer { gpu: self.clone(), bytes, bindable, ready: Vec::new(), releases: Mutex::default() })
     }
 
     fn new_bindable(&self, bytes: usize, purpose: Purpose) -> Result<Bindable> {
@@ -97,23 +98,19 @@ impl Gpu {
             usage,
             mapped_at_creation: false,
         };
-        match self.making_room(|| self.guarded(|| export::create(&self.device, &descriptor))) {
+        let exportable = || {
+            self.check_has_room(bytes)?;
+            self.guarded(|| export::create(&self.device, &descriptor))
+        };
+        match self.making_room(exportable) {
             Ok((buffer, export)) => {
                 self.buffers_created.fetch_add(1, Relaxed);
                 Ok(Bindable::for_export(buffer, Ok(export)))
             }
+            Err(error) if is_for_want_of_room(&error) => Err(error),
             // The batch can still be read back.
             Err(reason) => Ok(Bindable::for_export(plain()?, Err(reason))),
         }
-    }
-
-    fn making_room<T>(&self, create: impl Fn() -> Result<T>) -> Result<T> {
-        create().or_else(|_| {
-            // On a full card, idle buffers of other sizes may be all that is in the way.
-            lock(&self.idle).oldest_first.clear();
-            self.poll()?;
-            create()
-        })
     }
 
     fn collect_released(&self) {
@@ -127,6 +124,11 @@ impl Gpu {
 }
 
 impl IdleBuffers {
+    /// All but those that are still being read.
+    pub fn free_all(&mut self) {
+        self.oldest_first.clear();
+    }
+
     /// Any larger one will do, so that an epoch's short last batch makes no new buffer.
     fn take(&mut self, bytes: usize, purpose: Purpose) -> Option<Arc<Bindable>> {
         let fits = |idle: &Bindable| Purpose::of(idle) == purpose && idle.buffer.size() >= bytes as u64;
@@ -183,36 +185,28 @@ impl GpuBuffer {
         self.bytes.next_multiple_of(4) as u64
     }
 
-    pub(super) fn becomes_ready_after_submitted(&mut self) {
-        self.ready = Some(Fence::after_submitted(&self.gpu.queue));
+    pub(super) fn becomes_ready_after_submitted(&mut self) -> Result<()> {
+        self.ready = self.gpu.receipts()?.outstanding();
+        Ok(())
     }
 
+    /// Fails unless the work that fills it has run to its end.
     pub fn wait_until_ready(&self) -> Result<()> {
-        let Some(ready) = &self.ready else { return Ok(()) };
-        self.gpu.guarded(|| self.gpu.wait_for(ready, || Ok(())))
+        self.gpu.guarded(|| self.ready.iter().try_for_each(|fence| self.gpu.wait_for(fence, || Ok(()))))
+    }
+
+    /// Makes sure that work on the same queue cannot read what the buffer held before.
+    ///
+    /// A lost device runs no later work. Metal does after killing a command buffer, so there this waits.
+    pub fn check_is_safe_to_queue_behind(&self) -> Result<()> {
+        match self.gpu.backend {
+            wgpu::Backend::Metal => self.wait_until_ready(),
+            _ => self.gpu.check_is_sound(),
+        }
     }
 
     pub fn release_when(&self, has_finished: Release) {
         lock(&self.releases).push(has_finished);
-    }
-
-    /// Waits for the work that fills the buffer, and copies it to `host`.
-    pub fn read_into(&self, host: &mut [u8]) -> Result<()> {
-        let gpu = &self.gpu;
-        gpu.guarded(|| {
-            let readable = gpu.recycled(self.bytes, self.bytes, Purpose::ReadBack)?;
-            let readable = readable.buffer();
-            let mut encoder = gpu.device.create_command_encoder(&wgpu::CommandEncoderDescriptor::default());
-            encoder.copy_buffer_to_buffer(self.buffer(), 0, readable, 0, self.padded_bytes());
-            gpu.queue.submit([encoder.finish()]);
-            gpu.read_backs.fetch_add(1, Relaxed);
-            gpu.wait_for(&Fence::mapping(readable, wgpu::MapMode::Read), || Ok(()))?;
-            let view = readable.get_mapped_range(..self.padded_bytes()).map_err(|_| lost())?;
-            host.copy_from_slice(&view[..self.bytes]);
-            drop(view);
-            readable.unmap();
-            Ok(())
-        })
     }
 }
 

@@ -8,15 +8,19 @@ use std::time::{Duration, Instant};
 
 use wgpu::BufferUsages;
 
+use super::adapters::describe;
 use super::bindings::{BINDINGS, Layouts};
 use super::buffers::IdleBuffers;
 use super::fence::Fence;
+use super::jpeg;
 use super::kernels::Kernels;
 use super::limits::{BINDING_ALIGNMENT, LEAST_BINDING_BYTES};
-use super::shelf::{CHUNK_BYTES, CHUNKS};
+use super::read_back::Window;
+use super::receipts::Receipts;
+use super::room::no_room;
 use super::staging::Ring;
 use super::stopwatch::Stopwatches;
-use super::workspace::{Decoder, Workspace};
+use super::workspace::Workspace;
 use crate::error::{Error, ErrorKind, Result, catch_panic};
 use crate::runtime::{check_not_forked, lock};
 
@@ -24,9 +28,16 @@ const POLL_INTERVAL: Duration = Duration::from_micros(100);
 /// So that a byte's place in a binding fits in the shaders' integers.
 const MOST_BINDING_BYTES: u64 = 1 << 31;
 
+/// Why a device's results cannot be trusted any more, once that is known. wgpu's callbacks set it, on any thread.
+pub(super) type Failure = Arc<OnceLock<Error>>;
+
 pub(crate) struct Gpu {
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
+    pub(super) backend: wgpu::Backend,
+    pub(super) failure: Failure,
+    /// Whether feedline opened the device, so that nothing else polls it.
+    is_own_device: bool,
     /// The most that one binding can hold.
     pub(super) binding_bytes: usize,
     pub(super) layouts: Layouts,
@@ -41,9 +52,12 @@ pub(crate) struct Gpu {
     pub(super) shaders_compiled: AtomicU64,
     nanoseconds_waited: AtomicU64,
     pub(super) buffers_created: AtomicU64,
-    workspace: OnDemand<Workspace>,
-    decoder: OnDemand<Decoder>,
-    chunks: OnDemand<Ring>,
+    pub(super) workspace: Mutex<Option<Arc<Workspace>>>,
+    /// The staging buffers that workers fill.
+    pub(super) chunks: Mutex<Option<Arc<Ring>>>,
+    decoder: OnDemand<jpeg::Kernels>,
+    receipts: OnDemand<Receipts>,
+    window: OnDemand<Window>,
     stopwatches: OnDemand<Stopwatches>,
     process: u32,
 }
@@ -55,6 +69,8 @@ pub(super) struct OnDemand<T> {
 }
 
 /// What feedline has asked of a GPU so far, from [`Device::gpu_counters`](crate::Device::gpu_counters).
+///
+/// All the devices that have one adapter open share them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct GpuCounters {
@@ -62,7 +78,7 @@ pub struct GpuCounters {
     pub buffers_created: u64,
     /// Submissions that augment images.
     pub submissions: u64,
-    /// Compute dispatches in those submissions.
+    /// Compute dispatches in those submissions that decode or augment.
     pub dispatches: u64,
     /// Bytes of images copied from the host, as pixels or as parts of JPEGs.
     pub pixel_bytes_uploaded: u64,
@@ -77,7 +93,25 @@ pub struct GpuCounters {
 }
 
 impl Gpu {
-    pub fn new(device: wgpu::Device, queue: wgpu::Queue) -> Result<Arc<Self>> {
+    /// On a trainer's device, whose handler of a loss stays the trainer's. The receipts tell of one.
+    pub fn on_trainers_device(device: wgpu::Device, queue: wgpu::Queue) -> Result<Arc<Self>> {
+        Self::new(device, queue, Failure::default(), false)
+    }
+
+    pub(super) fn on_own_device(
+        device: wgpu::Device,
+        queue: wgpu::Queue,
+        failure: Failure,
+    ) -> Result<Arc<Self>> {
+        Self::new(device, queue, failure, true)
+    }
+
+    fn new(
+        device: wgpu::Device,
+        queue: wgpu::Queue,
+        failure: Failure,
+        is_own_device: bool,
+    ) -> Result<Arc<Self>> {
         let limits = device.limits();
         if limits.max_storage_buffers_per_shader_stage < BINDINGS
             || limits.max_storage_buffer_binding_size < LEAST_BINDING_BYTES as u64
@@ -89,8 +123,11 @@ impl Gpu {
         let binding_bytes = limits.max_storage_buffer_binding_size.min(MOST_BINDING_BYTES) as usize;
         let layouts = scoped(&device, || Ok(Layouts::new(&device)))?;
         Ok(Arc::new(Self {
+            backend: device.adapter_info().backend,
             device,
             queue,
+            failure,
+            is_own_device,
             binding_bytes: binding_bytes - binding_bytes % BINDING_ALIGNMENT,
             layouts,
             kernels: Kernels::default(),
@@ -104,18 +141,18 @@ impl Gpu {
             shaders_compiled: AtomicU64::new(0),
             nanoseconds_waited: AtomicU64::new(0),
             buffers_created: AtomicU64::new(0),
-            workspace: OnDemand::default(),
+            workspace: Mutex::default(),
+            chunks: Mutex::default(),
             decoder: OnDemand::default(),
-            chunks: OnDemand::default(),
+            receipts: OnDemand::default(),
+            window: OnDemand::default(),
             stopwatches: OnDemand::default(),
             process: std::process::id(),
         }))
     }
 
     pub fn description(&self) -> String {
-        let info = self.device.adapter_info();
-        let software = if info.device_type == wgpu::DeviceType::Cpu { ", a software adapter" } else { "" };
-        format!("{} ({:?}{software})", info.name, info.backend)
+        describe(&self.device.adapter_info())
     }
 
     pub fn counters(&self) -> GpuCounters {
@@ -144,7 +181,15 @@ impl Gpu {
     /// Runs wgpu calls, with their errors returned and not sent to the device's owner.
     pub(super) fn guarded<T>(&self, calls: impl FnOnce() -> Result<T>) -> Result<T> {
         self.check_not_forked()?;
-        scoped(&self.device, calls)
+        self.check_is_sound()?;
+        let outcome = scoped(&self.device, calls);
+        // A failure meanwhile spoils a result, and is the cause of any other error.
+        self.check_is_sound()?;
+        outcome
+    }
+
+    pub(super) fn check_is_sound(&self) -> Result<()> {
+        self.failure.get().map_or(Ok(()), |failure| Err(failure.clone()))
     }
 
     pub(super) fn check_not_forked(&self) -> Result<()> {
@@ -168,16 +213,19 @@ impl Gpu {
         usage: BufferUsages,
     ) -> Result<wgpu::Buffer> {
         self.check_buffer_holds(bytes)?;
+        // One that the host maps can be in the host's memory.
+        if usage.contains(BufferUsages::STORAGE) {
+            self.check_has_room(bytes)?;
+        }
+        let descriptor = wgpu::BufferDescriptor {
+            label: Some(label),
+            size: bytes as u64,
+            usage,
+            mapped_at_creation: usage.contains(BufferUsages::MAP_WRITE),
+        };
+        let buffer = self.guarded(|| Ok(self.device.create_buffer(&descriptor)))?;
         self.buffers_created.fetch_add(1, Relaxed);
-        let mapped_at_creation = usage.contains(BufferUsages::MAP_WRITE);
-        self.guarded(|| {
-            Ok(self.device.create_buffer(&wgpu::BufferDescriptor {
-                label: Some(label),
-                size: bytes as u64,
-                usage,
-                mapped_at_creation,
-            }))
-        })
+        Ok(buffer)
     }
 
     pub(super) fn storage_buffer(&self, label: &str, bytes: usize) -> Result<wgpu::Buffer> {
@@ -194,17 +242,19 @@ impl Gpu {
         self.pixel_bytes_uploaded.fetch_add(values.len() as u64, Relaxed);
     }
 
-    pub(super) fn decoder(&self) -> Result<&Decoder> {
-        self.decoder.get(self, || Decoder::new(self))
+    pub(super) fn decoder(&self) -> Result<&jpeg::Kernels> {
+        self.decoder.get(self, || {
+            self.shaders_compiled.fetch_add(jpeg::Kernels::COUNT, Relaxed);
+            Ok(jpeg::Kernels::new(&self.device, jpeg::Tuning::default()))
+        })
     }
 
-    pub(super) fn workspace(&self) -> Result<&Workspace> {
-        self.workspace.get(self, || Workspace::new(self))
+    pub(super) fn receipts(&self) -> Result<&Receipts> {
+        self.receipts.get(self, || Receipts::new(self))
     }
 
-    /// The staging buffers that workers fill.
-    pub(super) fn chunks(&self) -> Result<&Ring> {
-        self.chunks.get(self, || Ring::new(self, CHUNKS, CHUNK_BYTES))
+    pub(super) fn window(&self) -> Result<&Window> {
+        self.window.get(self, || Window::new(self))
     }
 
     pub(super) fn stopwatches(&self) -> Result<&Stopwatches> {
@@ -250,7 +300,13 @@ impl Drop for Gpu {
         if self.process != std::process::id() {
             forget((self.device.clone(), self.queue.clone(), self.layouts.clone(), take(&mut self.kernels)));
             forget((take(&mut self.workspace), take(&mut self.chunks), take(&mut self.stopwatches)));
-            forget((take(&mut self.decoder), take(&mut self.idle)));
+            forget((take(&mut self.decoder), take(&mut self.receipts), take(&mut self.window)));
+            forget(take(&mut self.idle));
+            return;
+        }
+        // The device outlives this, and frees a buffer that queued work uses only when it is polled.
+        if self.is_own_device {
+            let _ = self.guarded(|| self.poll_until(&Fence::after_submitted(&self.queue), || Ok(())));
         }
     }
 }
@@ -287,5 +343,9 @@ fn scoped<T>(device: &wgpu::Device, calls: impl FnOnce() -> Result<T>) -> Result
     let errors: Vec<_> =
         scopes.into_iter().rev().filter_map(|scope| pollster::block_on(scope.pop())).collect();
     // Running out of memory causes validation errors, so it is the one to report.
-    errors.last().map_or(result, |cause| Err(Error::device(format!("the GPU failed: {cause}"))))
+    match errors.last() {
+        None => result,
+        Some(wgpu::Error::OutOfMemory { .. }) => Err(no_room()),
+        Some(cause) => Err(Error::device(format!("the GPU failed: {cause}"))),
+    }
 }

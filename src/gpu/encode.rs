@@ -7,13 +7,14 @@ use super::Gpu;
 use super::job::Job;
 use super::jpeg;
 use super::kernels::Pipelines;
+use super::receipts::Receipt;
 use super::shader::grid;
 use super::shelf::{Chunk, Upload};
 use super::staging::{Staging, Writer, aligned};
 use super::stopwatch::Part;
 use super::submission::{Queued, Submission};
 use super::timeline::Timing;
-use super::workspace::{DECODINGS_AT, JOBS_AT, PROGRAM_AT, Workspace};
+use super::workspace::Workspace;
 use crate::error::Result;
 use crate::runtime::Run;
 
@@ -39,6 +40,7 @@ impl Submitter<'_> {
         let gpu = self.gpu;
         let mut staging = self.workspace.ring.take(gpu, self.run)?;
         let mut timing = Timing::begin(gpu, self.run)?;
+        let mut receipt = Receipt::new(gpu)?;
         let label = Some("feedline");
         let mut encoder = gpu.device.create_command_encoder(&wgpu::CommandEncoderDescriptor { label });
 
@@ -46,18 +48,18 @@ impl Submitter<'_> {
         self.copy_uploads(&submission, &staging, &mut encoder)?;
         self.copy_lists(&submission, &staging, &mut encoder)?;
         if !submission.decodings.is_empty() {
-            self.decode(&mut submission, &staging, &mut encoder, &mut timing)?;
+            self.decode(&mut submission, &staging, &mut encoder, &mut timing, &mut receipt)?;
         }
         let timestamp_writes = timing.timestamps(Part::Augment);
-        self.augment(
-            &submission,
-            encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label, timestamp_writes }),
-        );
+        let descriptor = wgpu::ComputePassDescriptor { label, timestamp_writes };
+        receipt.pass(&mut encoder, &descriptor, |pass| self.augment(&submission, pass));
         timing.encode(&mut encoder);
+        receipt.encode(&mut encoder);
         let commands = encoder.finish();
 
         staging.unmap();
         timing.submit(gpu, self.run, commands)?;
+        receipt.expect()?;
         gpu.submissions.fetch_add(1, Relaxed);
         Ok(())
     }
@@ -109,9 +111,9 @@ impl Submitter<'_> {
     ) -> Result<()> {
         let Submission { jobs, queue, program, used, .. } = submission;
         let in_order = queue.iter().map(|queued| bytemuck::bytes_of(&jobs[queued.job]));
-        self.copy_list(in_order, staging, JOBS_AT, &self.workspace.jobs, encoder)?;
+        self.copy_list(in_order, staging, self.workspace.jobs_at(), &self.workspace.jobs, encoder)?;
         let program = std::iter::once(bytemuck::cast_slice(program));
-        self.copy_list(program, staging, PROGRAM_AT, &self.workspace.program, encoder)?;
+        self.copy_list(program, staging, self.workspace.program_at(), &self.workspace.program, encoder)?;
         if used.totals_words > 0 {
             encoder.clear_buffer(&self.workspace.totals, 0, Some(4 * used.totals_words as u64));
         }
@@ -146,39 +148,35 @@ impl Submitter<'_> {
         staging: &Staging,
         encoder: &mut wgpu::CommandEncoder,
         timing: &mut Timing,
+        receipt: &mut Receipt,
     ) -> Result<()> {
         let (gpu, decoder) = (self.gpu, self.gpu.decoder()?);
-        let dispatches = jpeg::Dispatches::new(&decoder.kernels, decodings, gathers);
+        let dispatches = jpeg::Dispatches::new(decoder, decodings, gathers);
         self.copy_list(
             std::iter::once(&dispatches.table[..]),
             staging,
-            DECODINGS_AT,
-            &decoder.table,
+            self.workspace.decodings_at(),
+            &self.workspace.decodings,
             encoder,
         )?;
         let buffers = jpeg::Buffers {
-            table: &decoder.table,
+            table: &self.workspace.decodings,
             records: &self.workspace.uploads.buffer,
-            samples: &decoder.samples,
-            pixels: &decoder.pixels.buffer,
+            samples: &self.workspace.samples,
+            pixels: &self.workspace.decoded.buffer,
         };
         let timestamp_writes = timing.timestamps(Part::Decode);
         let descriptor = wgpu::ComputePassDescriptor { label: Some("feedline JPEG"), timestamp_writes };
-        dispatches.encode(
-            &gpu.device,
-            &decoder.kernels,
-            &buffers,
-            &mut encoder.begin_compute_pass(&descriptor),
-        );
+        receipt.pass(encoder, &descriptor, |pass| dispatches.encode(&gpu.device, decoder, &buffers, pass));
         gpu.dispatches.fetch_add(dispatches.count() as u64, Relaxed);
         gpu.images_decoded.fetch_add(decodings.len() as u64, Relaxed);
         Ok(())
     }
 
-    fn augment(&self, submission: &Submission, mut pass: wgpu::ComputePass) {
+    fn augment(&self, submission: &Submission, pass: &mut wgpu::ComputePass) {
         let mut first = 0;
         for jobs in submission.queue.chunk_by(|a, b| a.dispatch == b.dispatch) {
-            self.dispatch(jobs, first, &mut pass);
+            self.dispatch(jobs, first, pass);
             first += jobs.len();
         }
     }

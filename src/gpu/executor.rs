@@ -52,7 +52,7 @@ impl Executor {
         rows.try_push(&self.usual, plan, input, output)
     }
 
-    /// Makes the decoder's buffers and shaders, if that is still to do.
+    /// Compiles the decoder's shaders, if that is still to do.
     pub fn prepare_to_decode(&self) -> Result<()> {
         self.gpu.decoder().map(drop)
     }
@@ -68,7 +68,7 @@ impl Executor {
     }
 
     /// Submits the work that makes a tensor of rows in `format`, and does not wait for it.
-    /// `earlier` is the tensor of the phase before.
+    /// `earlier` is the tensor of the phase before. The device still works after a failure for want of room.
     pub fn submit(
         &self,
         run: &Arc<Run>,
@@ -79,12 +79,18 @@ impl Executor {
         is_for_export: bool,
     ) -> Result<GpuBuffer> {
         let (gpu, purpose) = (&self.gpu, if is_for_export { Purpose::Export } else { Purpose::Tensor });
-        let pipelines =
-            self.pipelines.get(gpu, || Pipelines::new(gpu, &self.usual, &self.wgsl, self.output))?;
         gpu.guarded(|| {
+            // Buffers come before shaders. A card that has no room for the one may lose the device over the other.
+            gpu.window()?;
+            let needs = ranges.iter().flat_map(|range| &range.rows).map(|row| row.needs);
+            let workspace = &gpu.workspace_for(needs.clone(), needs.count() * format.bytes())?;
+            let pipelines =
+                self.pipelines.get(gpu, || Pipelines::new(gpu, &self.usual, &self.wgsl, self.output))?;
             let chunks = shelf.close();
-            let submitter = Submitter { gpu, run, workspace: gpu.workspace()?, pipelines, chunks: &chunks };
-            batch::fill(gpu, &submitter, ranges, earlier, format, purpose)
+            let submitter = Submitter { gpu, run, workspace, pipelines, chunks: &chunks };
+            let tensor = batch::fill(gpu, &submitter, ranges, earlier, format, purpose)?;
+            gpu.size_chunks_for(ranges.iter().map(|range| range.upload_bytes()).sum())?;
+            Ok(tensor)
         })
     }
 }

@@ -38,6 +38,7 @@ mod vulkan {
 
     use super::Export;
     use crate::error::{Error, Result};
+    use crate::gpu::room::no_room;
 
     const HANDLE: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::OPAQUE_FD;
     const USAGE: vk::BufferUsageFlags = vk::BufferUsageFlags::from_raw(
@@ -56,8 +57,10 @@ mod vulkan {
             let vulkan = unsafe { device.as_hal::<Vulkan>() };
             let vulkan = vulkan.filter(|vulkan| can_export(vulkan));
             let vulkan = vulkan.ok_or_else(|| Error::device("the adapter cannot export its memory"))?;
-            allocate(&vulkan, descriptor.size)
-                .map_err(|cause| Error::device(format!("Vulkan did not export the memory: {cause}")))?
+            allocate(&vulkan, descriptor.size).map_err(|cause| match cause {
+                vk::Result::ERROR_OUT_OF_DEVICE_MEMORY => no_room(),
+                _ => Error::device(format!("Vulkan did not export the memory: {cause}")),
+            })?
         };
         // SAFETY: it is of this device, size and usage. Shaders write every word that is read.
         Ok((unsafe { device.create_buffer_from_hal::<Vulkan>(buffer, descriptor) }, export))

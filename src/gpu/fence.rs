@@ -10,10 +10,10 @@ use crate::error::Result;
 pub(super) struct Fence(Arc<OnceLock<bool>>);
 
 /// The other end of a [`Fence`]. Dropping it unused says that the work failed.
-struct Signal(Fence);
+pub(super) struct Signal(Fence);
 
 impl Fence {
-    fn new() -> (Self, Signal) {
+    pub fn new() -> (Self, Signal) {
         let fence = Self(Arc::default());
         (fence.clone(), Signal(fence))
     }
@@ -46,7 +46,7 @@ impl Fence {
 }
 
 impl Signal {
-    fn pass(self) {
+    pub fn pass(self) {
         self.0.0.get_or_init(|| true);
     }
 }

@@ -17,9 +17,10 @@ use crate::image::Size;
 use crate::runtime::{Run, Stage, lock};
 
 const WORD: usize = wgpu::COPY_BUFFER_ALIGNMENT as usize;
-/// A slab is made only if this many more, of up to that size, would fit: room for batches and the trainer.
-const SPARE_BUFFERS: usize = 8;
-const SPARE_BUFFER_BYTES: usize = 256 << 20;
+/// A slab is made only if the card would have this much left, for batches and the trainer.
+const SPARE_BYTES: usize = 2 << 30;
+/// A small cache leaves less: this many times the slab.
+const SPARE_SLABS: usize = 8;
 /// Until something is submitted, wgpu keeps its copies of what was written.
 const MOST_UNSUBMITTED_BYTES: usize = 32 << 20;
 
@@ -108,10 +109,9 @@ impl Residence {
     /// A device that has failed in another way fails the next batch too.
     fn allocate(&self, bytes: usize) -> Option<Arc<Bindable>> {
         let gpu = &self.gpu;
-        let create = |bytes| gpu.storage_buffer("feedline cache", bytes).ok();
-        let spare = SPARE_BUFFER_BYTES.min(bytes);
-        let _spare: Vec<_> = (0..SPARE_BUFFERS).map(|_| create(spare)).collect::<Option<_>>()?;
-        let slab = create(bytes)?;
+        let spare = bytes.saturating_mul(SPARE_SLABS).min(SPARE_BYTES);
+        gpu.check_has_room(bytes.saturating_add(spare)).ok()?;
+        let slab = gpu.storage_buffer("feedline cache", bytes).ok()?;
         // Left to itself, wgpu clears what is unwritten when a submission first binds it, and may put
         // another thread's write ahead of that.
         let clear = || {

@@ -110,6 +110,23 @@ impl Rows {
         self.rows.push(Row { supply, tasks: 0..0, instructions: 0..0, needs: Needs::default() });
     }
 
+    /// The values of the `nth` row, if the CPU has made them.
+    pub fn finished(&self, nth: usize) -> Option<&[u8]> {
+        match &self.rows[nth].supply {
+            Supply::Finished(values) => Some(values.values()),
+            _ => None,
+        }
+    }
+
+    /// What it sends through staging buffers.
+    pub(super) fn upload_bytes(&self) -> usize {
+        let uploaded = self.rows.iter().map(|row| match &row.supply {
+            Supply::Pixels(upload) | Supply::Segments(upload, _) => upload.bytes(),
+            _ => 0,
+        });
+        uploaded.sum()
+    }
+
     /// What it keeps on the host until it is submitted.
     pub fn heap_bytes(&self) -> usize {
         let held = self.rows.iter().map(|row| match &row.supply {

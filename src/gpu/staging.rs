@@ -12,6 +12,8 @@ use crate::runtime::Run;
 
 /// A fixed number of buffers, so that timing never changes how many there are.
 pub(super) struct Ring {
+    /// Of each.
+    pub bytes: usize,
     give_back: Sender<Slot>,
     free: Receiver<Slot>,
 }
@@ -38,7 +40,7 @@ impl Ring {
             let buffer = gpu.create_buffer("feedline staging", bytes, usage)?;
             give_back.send(Slot { buffer, remapping: None }).expect("the ring has room for its slots");
         }
-        Ok(Self { give_back, free })
+        Ok(Self { bytes, give_back, free })
     }
 
     /// Waits for the buffer that was submitted longest ago. This also keeps the host from running
@@ -82,7 +84,7 @@ impl Drop for Staging {
         if self.is_unmapped {
             self.remapping = Some(Fence::mapping(&self.buffer, wgpu::MapMode::Write));
         }
-        // The ring is gone if the device was dropped first.
+        // The ring is gone if a larger one has replaced it, or if the device was dropped first.
         let _ = self.give_back.send(Slot { buffer: self.buffer.clone(), remapping: self.remapping.take() });
     }
 }

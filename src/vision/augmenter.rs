@@ -21,6 +21,7 @@ pub(super) struct Augmenter {
 }
 
 /// A picture, and what the recipe's first phase does with it.
+#[derive(Clone)]
 pub(super) struct Planned {
     pub picture: Picture,
     pub plan: Plan,
@@ -52,7 +53,14 @@ impl Augmenter {
         let Drawn { phases, parameters } = drawn.map_err(|error| origin.blame(error))?;
         let mut phases = phases.into_iter();
         let first = phases.next().expect("a program has a phase");
-        let row = Row { origin, label, parameters, unmixed: first.output, mixings: phases.collect() };
+        let row = Row {
+            origin,
+            label,
+            parameters,
+            unmixed: first.output,
+            mixings: phases.collect(),
+            fallback: None,
+        };
         Ok((row, Planned { picture, plan: first.plan, region: None }))
     }
 
@@ -112,6 +120,15 @@ impl Augmenter {
 }
 
 impl Planned {
+    /// What its picture holds on the host.
+    pub fn heap_bytes(&self) -> usize {
+        match &self.picture {
+            Picture::Pixels(image) | Picture::Resident(image, _) => image.heap_bytes(),
+            Picture::Lazy(image) => image.heap_bytes(),
+            Picture::ResidentFile(_) => 0,
+        }
+    }
+
     /// Decodes what the plan reads, if that is still to do, and adapts the plan to those pixels.
     pub fn pull(self, run: &Run) -> Result<(Image, Plan)> {
         let Self { picture, mut plan, region } = self;

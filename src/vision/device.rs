@@ -1,12 +1,14 @@
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use super::late_choice::{LateChoice, warning_of};
 use crate::cpu::Cpu;
+use crate::dataset::{Dataset, Pass, Request};
 use crate::error::{Error, Result};
-use crate::gpu::{self, Gpu, GpuCounters, GpuInfo};
-use crate::runtime::{Pool, Simd};
+use crate::gpu::{self, Gpu, GpuCounters, GpuInfo, Wanted};
+use crate::runtime::{Pool, Simd, Warning};
 
-/// Where batches are augmented: the CPU, or a GPU. Clones share its buffers.
+/// Where batches are augmented: the CPU, or a GPU. Clones share its buffers, and so do all devices on one GPU.
 ///
 /// To use a trainer's own wgpu device, see [`wgpu30::device`](crate::wgpu30::device).
 ///
@@ -17,29 +19,49 @@ use crate::runtime::{Pool, Simd};
 /// # Ok::<(), feedline::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Device(Result<Engines>);
+pub struct Device {
+    engines: Result<Engines>,
+    processor: Processor,
+}
 
-/// A GPU comes with the CPU, which takes the images that are too large for it.
+#[derive(Clone)]
+enum Processor {
+    Cpu,
+    Gpu(Arc<Gpu>),
+    Late(Arc<LateChoice>),
+}
+
+/// What every device has. On a GPU, the CPU takes the images that are too large for the shaders.
 #[derive(Clone)]
 pub(super) struct Engines {
     pub cpu: Cpu,
-    pub gpu: Option<Arc<Gpu>>,
     /// For tensors on the host.
     pub pool: Pool,
+    /// For those that go on to CUDA, which page-locks them. A consumer on the host must never get one: CUDA only
+    /// queues a copy from such memory, so the buffer could be filled again before it was read.
+    export_pool: Pool,
+}
+
+impl Engines {
+    /// For a batch's tensor.
+    pub fn pool_for(&self, request: Request) -> &Pool {
+        if request.exports { &self.export_pool } else { &self.pool }
+    }
 }
 
 impl Device {
-    /// The best real GPU, or else the CPU; never a software adapter.
+    /// The trainer's card, or else the CPU; never a software adapter, or another GPU beside that card.
     ///
-    /// The ranks of one host each get their own. Of NVIDIA's cards it takes only the one that CUDA
-    /// gives this local rank under `CUDA_VISIBLE_DEVICES`.
+    /// The ranks of one host each get their own, as CUDA or ROCm numbers them. The first pass settles the choice,
+    /// since a launcher may give the rank late. Until then, [`is_gpu`](Self::is_gpu) and printing say what it
+    /// would be. If it is the CPU although a card is there, a [warning](Dataset::warnings) says why.
     ///
     /// The environment variable `FEEDLINE_DEVICE` overrides the choice: `cpu`, `gpu`, or `gpu:N`
     /// for an index into [`gpus`](Self::gpus). If that cannot be had, using the device is an error.
     pub fn auto() -> Self {
         let wanted = std::env::var("FEEDLINE_DEVICE").unwrap_or_default();
         let chosen = match wanted.trim().to_ascii_lowercase().as_str() {
-            "" | "auto" => Ok(Self::best_real_gpu().unwrap_or_else(Self::cpu)),
+            "" | "auto" => Ok(Self::late(Wanted::Trainers)),
             "cpu" => Ok(Self::cpu()),
             "gpu" => Self::gpu(),
             other => match other.strip_prefix("gpu:").and_then(|index| index.parse::<usize>().ok()) {
@@ -50,14 +72,10 @@ impl Device {
                 None => Err(Error::device("it must be auto, cpu, gpu or gpu:N")),
             },
         };
-        chosen.unwrap_or_else(|cause| {
-            Self(Err(Error::device(format!("FEEDLINE_DEVICE is \"{wanted}\": {cause}"))))
+        chosen.unwrap_or_else(|cause| Self {
+            engines: Err(Error::device(format!("FEEDLINE_DEVICE is \"{wanted}\": {cause}"))),
+            processor: Processor::Cpu,
         })
-    }
-
-    fn best_real_gpu() -> Option<Self> {
-        let opened = |gpu: &GpuInfo| Self::open(gpu).inspect_err(|cause| tracing::warn!("{cause}")).ok();
-        gpu::list_for_this_rank().iter().find_map(opened)
     }
 
     /// The CPU, with the widest SIMD that it has. `FEEDLINE_SIMD=avx2` chooses a narrower one.
@@ -82,7 +100,22 @@ impl Device {
     }
 
     pub(super) fn with(gpu: Option<Arc<Gpu>>) -> Self {
-        Self(Simd::new().map(|simd| Engines { cpu: Cpu::new(simd), gpu, pool: Pool::default() }))
+        Self::on(gpu.map_or(Processor::Cpu, Processor::Gpu))
+    }
+
+    fn late(wanted: Wanted) -> Self {
+        Self::on(Processor::Late(Arc::new(LateChoice::new(wanted))))
+    }
+
+    fn on(processor: Processor) -> Self {
+        match Simd::new() {
+            Ok(simd) => {
+                let engines =
+                    Engines { cpu: Cpu::new(simd), pool: Pool::default(), export_pool: Pool::default() };
+                Self { engines: Ok(engines), processor }
+            }
+            Err(cause) => Self { engines: Err(cause), processor: Processor::Cpu },
+        }
     }
 
     /// Fails if an environment variable asked for a device that cannot be had.
@@ -92,30 +125,95 @@ impl Device {
 
     /// Whether batches are augmented by shaders, and stay in GPU memory.
     pub fn is_gpu(&self) -> bool {
-        self.as_gpu().is_some()
+        self.gpu_description().is_some()
     }
 
-    /// What has been asked of the GPU so far; `None` for the CPU.
+    /// What has been asked of the GPU so far; `None` for the CPU. It settles the choice of [`auto`](Self::auto).
     pub fn gpu_counters(&self) -> Option<GpuCounters> {
-        self.as_gpu().map(|gpu| gpu.counters())
+        self.settle().map(|gpu| gpu.counters())
     }
 
-    pub(super) fn as_gpu(&self) -> Option<&Arc<Gpu>> {
-        self.0.as_ref().ok()?.gpu.as_ref()
+    fn gpu_description(&self) -> Option<String> {
+        match &self.processor {
+            Processor::Cpu => None,
+            Processor::Gpu(gpu) => Some(gpu.description()),
+            Processor::Late(choice) => choice.description(),
+        }
+    }
+
+    /// The GPU, which is chosen here if that is still to do.
+    pub(super) fn settle(&self) -> Option<&Arc<Gpu>> {
+        match &self.processor {
+            Processor::Cpu => None,
+            Processor::Gpu(gpu) => Some(gpu),
+            Processor::Late(choice) => choice.settle(),
+        }
     }
 
     pub(super) fn engines(&self) -> Result<Engines> {
-        self.0.clone()
+        self.engines.clone()
     }
+
+    /// A stage that runs as `on_cpu`, or as what `on_gpu` makes at the first pass. Both have one outline.
+    /// `suits_cpu` is the outcome of asking whether the CPU can run it.
+    pub(super) fn stage<T: Send + 'static>(
+        &self,
+        on_cpu: Dataset<T>,
+        suits_cpu: Result<()>,
+        on_gpu: impl Fn(&Arc<Gpu>) -> Dataset<T> + Send + Sync + 'static,
+    ) -> Dataset<T> {
+        let device = self.clone();
+        let outline = (*on_cpu.outline).clone();
+        let stage = outline.stage();
+        let made_for_gpu = OnceLock::new();
+        Dataset::stream(outline, move |pass: &Pass, from| {
+            if let Some(gpu) = device.settle() {
+                return made_for_gpu.get_or_init(|| on_gpu(gpu)).open(pass, from);
+            }
+            if let Some(warning) = warning_of_cpu(&device) {
+                pass.run.warnings.adopt(stage, &warning);
+            }
+            pass.run.attribute(stage, || suits_cpu.clone())?;
+            on_cpu.open(pass, from)
+        })
+    }
+}
+
+/// The GPU that is CUDA's device `index`, by default the trainer's, or else the CPU. It is settled as late as
+/// [`Device::auto`].
+pub fn for_cuda(index: Option<usize>) -> Device {
+    Device::late(Wanted::Cuda(index))
+}
+
+/// As [`Device::is_gpu`], whatever rank this process turns out to be. It does not start CUDA.
+pub fn may_be_gpu(device: &Device) -> bool {
+    match &device.processor {
+        Processor::Cpu => false,
+        Processor::Gpu(_) => true,
+        Processor::Late(choice) => choice.may_be_gpu(),
+    }
+}
+
+/// Why the device is the CPU although a card is there, with the cure, as far as that is known yet.
+pub fn reason_for_cpu(device: &Device) -> Option<String> {
+    match &device.processor {
+        Processor::Cpu | Processor::Gpu(_) => None,
+        Processor::Late(choice) => choice.reason_for_cpu(),
+    }
+}
+
+/// The process's one warning of that.
+pub fn warning_of_cpu(device: &Device) -> Option<Warning> {
+    reason_for_cpu(device).map(|reason| warning_of(&reason))
 }
 
 /// The adapter's name, or the CPU and its SIMD.
 impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.0 {
-            Ok(Engines { gpu: Some(gpu), .. }) => f.write_str(&gpu.description()),
-            Ok(Engines { cpu, .. }) => write!(f, "CPU ({})", cpu.simd.name()),
-            Err(cause) => write!(f, "no device ({cause})"),
+        match (&self.engines, self.gpu_description()) {
+            (Ok(_), Some(gpu)) => f.write_str(&gpu),
+            (Ok(engines), None) => write!(f, "CPU ({})", engines.cpu.simd.name()),
+            (Err(cause), _) => write!(f, "no device ({cause})"),
         }
     }
 }

@@ -1,7 +1,6 @@
 //! The cache in a GPU's memory: of pixels after `decode`, and of files before it.
 
-use std::num::NonZeroUsize;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use dashmap::DashMap;
 
@@ -49,12 +48,15 @@ impl<L: Clone + Send + Sync + 'static> Dataset<Sample<L>> {
     /// # Ok::<(), feedline::Error>(())
     /// ```
     pub fn cache_on(&self, device: &Device, bytes: usize) -> Self {
-        let Some(gpu) = device.as_gpu() else { return self.cache_up_to(bytes) };
+        if !device.is_gpu() {
+            return self.cache_up_to(bytes);
+        }
         let outline = self.outline.with_neutral_stage("upload to cache", Role::Upload);
         let cache = GpuCache {
             stage: outline.stage(),
-            gpu: gpu.id(),
-            residence: Residence::new(gpu.clone(), outline.stage(), bytes),
+            device: device.clone(),
+            bytes,
+            residence: OnceLock::new(),
             files: DashMap::new(),
         };
         self.intercept(outline, move |call, fresh| cache.serve(call, fresh))
@@ -65,8 +67,10 @@ impl<L: Clone + Send + Sync + 'static> Dataset<Sample<L>> {
 
 struct GpuCache<L> {
     stage: Stage,
-    gpu: NonZeroUsize,
-    residence: Arc<Residence>,
+    device: Device,
+    bytes: usize,
+    /// Made at the first pass, when the GPU is chosen.
+    residence: OnceLock<Arc<Residence>>,
     /// By id.
     files: DashMap<u64, Kept<L>>,
 }
@@ -79,7 +83,9 @@ struct Kept<L> {
 
 impl<L: Clone + Send + 'static> GpuCache<L> {
     fn serve(&self, Call { run, request, key }: Call, fresh: Value<Sample<L>>) -> Result<Sample<L>> {
-        let is_for_shaders = request.takes_files_on(self.gpu);
+        let Some(gpu) = self.device.settle() else { return fresh.compute(run) };
+        let residence = self.residence.get_or_init(|| Residence::new(gpu.clone(), self.stage, self.bytes));
+        let is_for_shaders = request.takes_files_on(gpu.id());
         if is_for_shaders
             && let Some(kept) = self.files.get(&key.id)
             && let Some(jpeg) = kept.slot.jpeg.get()
@@ -93,9 +99,10 @@ impl<L: Clone + Send + 'static> GpuCache<L> {
         }
         let sample = fresh.compute(run)?;
         run.work(self.stage, || match &sample.content {
-            Content::Decoded(_) => self.keep_pixels(run, sample),
+            Content::Decoded(_) => keep_pixels(residence, run, sample),
             Content::Encoded(file) if is_for_shaders => {
-                Ok(sample.copy_with(Content::Offered(file.clone(), self.slot_for(key.id, &sample))))
+                Ok(sample
+                    .copy_with(Content::Offered(file.clone(), self.slot_for(residence, key.id, &sample))))
             }
             Content::Encoded(_) => {
                 run.advise(self.stage, "unused cache_on", NOT_FOR_SHADERS);
@@ -105,17 +112,17 @@ impl<L: Clone + Send + 'static> GpuCache<L> {
         })
     }
 
-    fn keep_pixels(&self, run: &Run, sample: Sample<L>) -> Result<Sample<L>> {
-        let image = sample.image()?.clone();
-        let Some(resident) = self.residence.admit(run, image.bytes())? else { return Ok(sample) };
-        Ok(sample.with_picture(Picture::Resident(image, Arc::new(resident))))
-    }
-
-    fn slot_for(&self, id: u64, sample: &Sample<L>) -> Arc<FileSlot> {
+    fn slot_for(&self, residence: &Arc<Residence>, id: u64, sample: &Sample<L>) -> Arc<FileSlot> {
         let kept = self.files.entry(id).or_insert_with(|| Kept {
-            slot: Arc::new(FileSlot::new(self.residence.clone())),
+            slot: Arc::new(FileSlot::new(residence.clone())),
             sample: sample.copy_with(Content::Encoded(Arc::default())),
         });
         kept.slot.clone()
     }
+}
+
+fn keep_pixels<L>(residence: &Residence, run: &Run, sample: Sample<L>) -> Result<Sample<L>> {
+    let image = sample.image()?.clone();
+    let Some(resident) = residence.admit(run, image.bytes())? else { return Ok(sample) };
+    Ok(sample.with_picture(Picture::Resident(image, Arc::new(resident))))
 }

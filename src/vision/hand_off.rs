@@ -1,7 +1,6 @@
 //! What it takes to hand batches to another API.
 
 use std::any::Any;
-use std::sync::Arc;
 
 use super::tensor::Storage;
 use super::{Batch, Device, Tensor};
@@ -44,11 +43,36 @@ pub fn exported<T: Any + Default + Send + Sync>(tensor: &Tensor) -> Result<(&Exp
 }
 
 /// What `pin` made of the allocation behind a tensor on the host, which is dropped just before that
-/// is freed; `None` if the allocation is not recycled, as when a cache holds it too.
+/// is freed; `None` if the allocation is not one of those that are recycled for [`hand_off`] alone.
 pub fn pinned<T: Any + Send + Sync>(tensor: &Tensor, pin: impl FnOnce(&[u8]) -> T) -> Option<&T> {
     let Storage::Host(values) = &*tensor.storage else { return None };
-    let (allocation, attachment) = values.recycled().filter(|_| Arc::strong_count(&tensor.storage) == 1)?;
+    if !tensor.is_for_export {
+        return None;
+    }
+    let (allocation, attachment) = values.recycled()?;
     Some(attachment.get_or_init(|| pin(allocation)))
+}
+
+/// The batch in host memory that was never page-locked, for a consumer on the host. `cpu` recycles that memory.
+///
+/// CUDA only queues a copy from page-locked memory, so the consumer could let go of a batch before it was read.
+pub fn unpinned<L>(batch: Batch<L>, cpu: &Device) -> Result<Batch<L>> {
+    let pool = cpu.engines()?.pool;
+    let copy = match &*batch.images.storage {
+        Storage::Host(_) if !batch.images.is_for_export => return Ok(batch),
+        Storage::Host(values) => {
+            let mut copy = pool.take_for_batch(values.values::<u8>().len());
+            copy.values_mut().copy_from_slice(values.values::<u8>());
+            copy
+        }
+        Storage::Gpu(values, _) => {
+            let mut copy = pool.take_for_batch(values.bytes);
+            values.read_into(copy.values_mut())?;
+            copy
+        }
+    };
+    let images = Tensor { storage: Storage::Host(copy).into(), is_for_export: false, ..batch.images };
+    Ok(Batch { images, ..batch })
 }
 
 /// A device on the GPU that holds the tensor, or else the CPU.

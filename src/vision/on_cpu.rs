@@ -44,7 +44,7 @@ impl<L> OnCpu<L> {
     pub fn new(augmenter: Arc<Augmenter>, pass: &Pass, capacity: usize, is_counted: bool) -> Self {
         let (run, request) = (pass.run.clone(), pass.request);
         let canvas = Canvas::new(
-            augmenter.engines.pool.clone(),
+            augmenter.engines.pool_for(request).clone(),
             capacity,
             is_counted,
             run.memory.limit.max(ALWAYS_RESERVED_BYTES),
@@ -132,7 +132,7 @@ impl<L: Send + 'static> Assembly for OnCpu<L> {
         let (format, is_last) = (self.augmenter.format_after(phase, first), phase == first.mixings.len());
         let patches = ranges.iter_mut().filter_map(|range| range.pixels.take());
         let storage = Arc::new(Storage::Host(self.canvas.finish(patches, len * format.bytes())?));
-        *finished = Some((phase, Tensor { len, format, storage }));
+        *finished = Some((phase, Tensor { len, format, storage, is_for_export: self.request.exports }));
         Ok(!is_last)
     }
 

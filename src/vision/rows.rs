@@ -16,6 +16,8 @@ pub(super) struct Row<L> {
     pub unmixed: Format,
     /// The later phases, each of which begins by mixing.
     pub mixings: Vec<DrawnPhase>,
+    /// Of a row that is left to the shaders: what the CPU makes it from, should the GPU have no room for the batch.
+    pub fallback: Option<Planned>,
 }
 
 /// Consecutive rows of a batch, and their pixels in a device's own form.

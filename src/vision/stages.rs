@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::augmenter::Augmenter;
+use super::device::may_be_gpu;
 use super::on_cpu::OnCpu;
-use super::on_gpu::{GpuStage, OnGpu};
+use super::on_gpu::{Crowding, GpuStage, OnGpu};
 use super::{Batch, Device};
 use crate::augment::{Augment, Program};
 use crate::dataset::{Call, Dataset, Outline};
@@ -27,7 +28,7 @@ pub(super) fn warn_of_mixing_copies(outline: &Outline, program: &Program) {
 fn augmenting(upstream: &Outline, device: &Device, recipe: &Augment) -> (Outline, Result<Arc<Augmenter>>) {
     let outline = upstream.with_neutral_stage("augment", Role::ParallelMap);
     let program = match Program::new(recipe)
-        .and_then(|program| program.check_device(device.is_gpu()).map(|()| program))
+        .and_then(|program| program.check_device(may_be_gpu(device)).map(|()| program))
     {
         Ok(program) => program,
         Err(reason) => return (outline, Err(reason)),
@@ -65,7 +66,8 @@ impl<L: Send + 'static> Dataset<Vec<Sample<L>>> {
     /// long as the recipe makes them equal.
     ///
     /// On a GPU the batch stays in GPU memory. Follow this with [`prefetch`](Self::prefetch), so
-    /// that the next batch is uploaded and augmented while the trainer works on this one.
+    /// that the next batch is uploaded and augmented while the trainer works on this one. If the GPU has no
+    /// room for a batch, the CPU makes the rest of the pass's on the host, with a [warning](Self::warnings).
     ///
     /// Workers take rows as they come, from several batches at once, so the stages before run ahead,
     /// as before a `par_map`. Only a generator with no parallel stage after it is read on the
@@ -88,18 +90,27 @@ impl<L: Send + 'static> Dataset<Vec<Sample<L>>> {
         let (judge, is_counted) = (augmenter.clone(), self.len().is_some());
         let input =
             self.admitting(augmenter.stage, move |request, key, sample| judge.admits(request, key, sample));
-        let batches = match augmenter.engines.gpu.clone() {
-            Some(gpu) => {
-                let (id, executor) = (gpu.id(), Arc::new(executor(gpu, &augmenter.program)));
-                let stage =
-                    Arc::new(GpuStage { augmenter, executor, placer: Arc::default(), view: 0, views: 1 });
-                input.assemble(outline, Some(id), move |pass, rows| OnGpu::new(stage.clone(), pass, rows))
-            }
-            None => input.assemble(outline, None, move |pass, rows| {
+        let suits_cpu = augmenter.program.check_device(false);
+        let on_cpu = {
+            let augmenter = augmenter.clone();
+            input.assemble(outline.clone(), None, move |pass, rows| {
                 OnCpu::new(augmenter.clone(), pass, rows, is_counted)
-            }),
+            })
         };
-        batches.weighed_by(Batch::heap_bytes)
+        let on_gpu = move |gpu: &Arc<Gpu>| {
+            let stage = Arc::new(GpuStage {
+                augmenter: augmenter.clone(),
+                executor: Arc::new(executor(gpu.clone(), &augmenter.program)),
+                placer: Arc::default(),
+                view: 0,
+                views: 1,
+                crowding: Crowding::default(),
+            });
+            input.assemble(outline.clone(), Some(gpu.id()), move |pass, rows| {
+                OnGpu::new(stage.clone(), pass, rows)
+            })
+        };
+        device.stage(on_cpu, suits_cpu, on_gpu).weighed_by(Batch::heap_bytes)
     }
 
     /// Stacks each batch's images, which must have one size, as `f32` in NCHW order on the host.

@@ -25,6 +25,8 @@ pub struct Tensor {
     pub(super) len: usize,
     pub(super) format: Format,
     pub(super) storage: Arc<Storage>,
+    /// Whether it was made for another API. Only then may its memory on the host be page-locked.
+    pub(super) is_for_export: bool,
 }
 
 pub(super) enum Storage {

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::augmenter::Augmenter;
+use super::device::may_be_gpu;
 use super::on_cpu::OnCpu;
-use super::on_gpu::{GpuStage, OnGpu};
+use super::on_gpu::{Crowding, GpuStage, OnGpu};
 use super::placer::Placer;
 use super::stages::warn_of_mixing_copies;
 use super::view_assembly::Views;
@@ -41,24 +42,27 @@ impl<L: Clone + Send + 'static> Dataset<Vec<Sample<L>>> {
         let input = self.admitting(outline.stage(), move |request, key, sample| {
             judges.iter().try_for_each(|judge| judge.admits(request, key, sample))
         });
-        let batches = match augmenters[0].engines.gpu.clone() {
-            Some(gpu) => {
-                let stages = gpu_stages(&gpu, &augmenters, recipes);
-                input.assemble(outline, Some(gpu.id()), move |pass, rows| {
-                    let view = |stage: &Arc<GpuStage>| {
-                        (stage.augmenter.clone(), OnGpu::<L>::new(stage.clone(), pass, rows))
-                    };
-                    Views::new(pass, stages.iter().map(view))
-                })
-            }
-            None => input.assemble(outline, None, move |pass, rows| {
+        let suits_cpu = augmenters.iter().try_for_each(|augmenter| augmenter.program.check_device(false));
+        let on_cpu = {
+            let augmenters = augmenters.clone();
+            input.assemble(outline.clone(), None, move |pass, rows| {
                 let view = |augmenter: &Arc<Augmenter>| {
                     (augmenter.clone(), OnCpu::<L>::new(augmenter.clone(), pass, rows, is_counted))
                 };
                 Views::new(pass, augmenters.iter().map(view))
-            }),
+            })
         };
-        batches.weighed_by(|views| views.iter().map(Batch::heap_bytes).sum())
+        let recipes = recipes.to_vec();
+        let on_gpu = move |gpu: &Arc<Gpu>| {
+            let stages = gpu_stages(gpu, &augmenters, &recipes);
+            input.assemble(outline.clone(), Some(gpu.id()), move |pass, rows| {
+                let view = |stage: &Arc<GpuStage>| {
+                    (stage.augmenter.clone(), OnGpu::<L>::new(stage.clone(), pass, rows))
+                };
+                Views::new(pass, stages.iter().map(view))
+            })
+        };
+        device.stage(on_cpu, suits_cpu, on_gpu).weighed_by(|views| views.iter().map(Batch::heap_bytes).sum())
     }
 }
 
@@ -90,7 +94,7 @@ fn augmenters_of(
     let mut augmenters = Vec::new();
     for (nth, recipe) in recipes.iter().enumerate() {
         let program = Program::new(recipe)
-            .and_then(|program| program.check_device(device.is_gpu()).map(|()| program))
+            .and_then(|program| program.check_device(may_be_gpu(device)).map(|()| program))
             .map_err(|reason| Error::invalid(format!("view {nth}: {reason}")))?;
         warn_of_mixing_copies(&outline, &program);
         outline = outline.fingerprinting("view", [program.fingerprint]);
@@ -109,7 +113,14 @@ fn gpu_stages(gpu: &Arc<Gpu>, augmenters: &[Arc<Augmenter>], recipes: &[Augment]
             None => Arc::new(Executor::specialized(gpu.clone(), &augmenter.program)),
         };
         let (augmenter, placer) = (augmenter.clone(), placer.clone());
-        stages.push(Arc::new(GpuStage { augmenter, executor, placer, view, views: recipes.len() }));
+        stages.push(Arc::new(GpuStage {
+            augmenter,
+            executor,
+            placer,
+            view,
+            views: recipes.len(),
+            crowding: Crowding::default(),
+        }));
     }
     stages
 }

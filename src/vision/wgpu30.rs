@@ -10,8 +10,10 @@
 //! let shared = wgpu30::device(device, queue)?;
 //! for batch in samples.batch(64).augment_on(&shared, &recipe).prefetch(2).epoch(0) {
 //!     let batch = batch?;
-//!     let images: wgpu::BufferSlice = wgpu30::buffer(batch.images()).expect("it is on the GPU");
-//!     // Submit the work that reads `images` here, before `batch` is dropped.
+//!     match wgpu30::buffer(batch.images()) {
+//!         Some(images) => { /* Submit the work that reads `images` here, before `batch` is dropped. */ }
+//!         None => { /* The GPU had no room for it: upload `batch.images().as_bytes()?`. */ }
+//!     }
 //! }
 //! # Ok(())
 //! # }
@@ -19,7 +21,6 @@
 
 pub use wgpu;
 
-use super::tensor::Storage;
 use super::{Device, Tensor};
 use crate::error::Result;
 use crate::gpu::{Gpu, GpuBuffer};
@@ -27,15 +28,15 @@ use crate::gpu::{Gpu, GpuBuffer};
 /// Augments on your own device, which must have at least wgpu's default limits. Its error and
 /// device-lost handlers stay yours.
 pub fn device(device: wgpu::Device, queue: wgpu::Queue) -> Result<Device> {
-    Ok(Device::with(Some(Gpu::new(device, queue)?)))
+    Ok(Device::with(Some(Gpu::on_trainers_device(device, queue)?)))
 }
 
-/// The wgpu device and queue behind a [`Device`]; `None` for the CPU.
+/// The wgpu device and queue behind a [`Device`]; `None` for the CPU. It settles the choice of [`Device::auto`].
 pub fn handles(device: &Device) -> Option<(&wgpu::Device, &wgpu::Queue)> {
-    device.as_gpu().map(|gpu| (&gpu.device, &gpu.queue))
+    device.settle().map(|gpu| (&gpu.device, &gpu.queue))
 }
 
-/// A tensor's values, padded to a multiple of 4 bytes; `None` if it is on the host.
+/// A tensor's values, padded to a multiple of 4 bytes; `None` if it is on the host, as when the GPU had no room for it.
 ///
 /// They can be bound as storage or copied, by any work submitted to the same queue from now on.
 /// The buffer is used again once the tensor is dropped, so submit that work first.
@@ -43,7 +44,8 @@ pub fn buffer(tensor: &Tensor) -> Option<wgpu::BufferSlice<'_>> {
     tensor.on_gpu().map(|values| values.buffer().slice(..values.padded_bytes()))
 }
 
-/// Waits until the shaders have written a tensor. Only a reader on another queue or API needs to.
+/// Waits until the shaders have written a tensor, and fails if the GPU abandoned that work. Only a reader on another
+/// queue or API needs to.
 pub fn wait_until_ready(tensor: &Tensor) -> Result<()> {
     tensor.on_gpu().map_or(Ok(()), GpuBuffer::wait_until_ready)
 }
@@ -56,7 +58,8 @@ pub fn release_when(tensor: &Tensor, has_finished: impl Fn() -> bool + Send + Sy
     }
 }
 
-/// Whether the tensor was made on `device` or a clone of it, and is still in its memory.
+/// Whether the tensor is in the memory of `device`'s GPU.
 pub fn is_on(tensor: &Tensor, device: &Device) -> bool {
-    matches!((&*tensor.storage, device.as_gpu()), (Storage::Gpu(values, _), Some(gpu)) if std::sync::Arc::ptr_eq(&values.gpu, gpu))
+    let Some(values) = tensor.on_gpu() else { return false };
+    device.settle().is_some_and(|gpu| std::sync::Arc::ptr_eq(&values.gpu, gpu))
 }

@@ -4,6 +4,7 @@ use feedline::{Augment, DType, Device, Filter, Image, Layout};
 
 use crate::common::{assert_within, mixed_sizes, nchw, reference_for, six_operations, texture, values_on};
 use crate::harness::Suite;
+use crate::own_gpu::gpu_of_its_own;
 
 pub fn add_to(suite: &mut Suite) {
     suite.on_gpu("gpu_limits::a_batch_may_exceed_the_binding_limit", |gpu| {
@@ -47,11 +48,6 @@ pub fn add_to(suite: &mut Suite) {
 #[track_caller]
 fn matches_the_cpu(gpu: &Device, recipe: &Augment, images: &[Image]) {
     assert_within(1.001, &values_on(gpu, recipe, images), &values_on(&Device::cpu(), recipe, images), recipe);
-}
-
-/// Other tests run at the same time, and would move a shared device's counters.
-fn gpu_of_its_own() -> Device {
-    Device::open(&Device::gpus()[0]).unwrap()
 }
 
 /// The submissions and dispatches that `work` makes.

@@ -13,6 +13,8 @@ mod gpu_limits;
 #[path = "../support/harness.rs"]
 mod harness;
 mod in_flight;
+#[path = "../support/own_gpu.rs"]
+mod own_gpu;
 mod properties;
 mod random_recipes;
 mod recipes;

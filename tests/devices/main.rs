@@ -4,6 +4,8 @@ mod choosing;
 #[path = "../support/harness.rs"]
 mod harness;
 mod overlap;
+#[path = "../support/own_gpu.rs"]
+mod own_gpu;
 mod resident;
 mod sharing;
 

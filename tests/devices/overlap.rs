@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use feedline::{Device, GpuCounters, Profiler};
 
 use crate::harness::{Suite, tests};
+use crate::own_gpu::gpu_of_its_own;
 use crate::{assert_inverted, inverting, plain_batches};
 
 pub fn add_to(suite: &mut Suite) {
@@ -27,7 +28,7 @@ fn wait_until(device: &Device, has_happened: impl Fn(GpuCounters) -> bool) {
 }
 
 fn the_next_batch_is_submitted_while_this_one_is_held(_: &Device) {
-    let device = Device::gpu().unwrap();
+    let device = gpu_of_its_own();
     let batches = plain_batches(8).augment_on(&device, &inverting());
     let submissions = || device.gpu_counters().unwrap().submissions;
     // The control: without a prefetch, nothing is submitted ahead.
@@ -42,7 +43,7 @@ fn the_next_batch_is_submitted_while_this_one_is_held(_: &Device) {
 }
 
 fn the_next_batch_is_read_back_while_this_one_is_held(_: &Device) {
-    let device = Device::gpu().unwrap();
+    let device = gpu_of_its_own();
     for (held, delivered) in
         plain_batches(8).augment_on(&device, &inverting()).prefetch(1).read_back().epoch(0).zip(1..8)
     {
@@ -53,7 +54,7 @@ fn the_next_batch_is_read_back_while_this_one_is_held(_: &Device) {
 }
 
 fn no_buffer_is_created_in_the_steady_state(_: &Device) {
-    let device = Device::gpu().unwrap();
+    let device = gpu_of_its_own();
     let created = || device.gpu_counters().unwrap().buffers_created;
     // The last batch of each epoch is short.
     let batches = plain_batches(10).unbatch().batch(7).augment_on(&device, &inverting()).prefetch(2);

@@ -3,6 +3,7 @@
 use feedline::{Augment, Batch, Dataset, Device, Filter, Image, Sample};
 
 use crate::harness::{Suite, tests};
+use crate::own_gpu::gpu_of_its_own;
 
 const IMAGES: usize = 12;
 
@@ -27,7 +28,7 @@ fn values(batches: &Dataset<Batch>, epoch: u64) -> Vec<f32> {
 }
 
 fn later_epochs_upload_only_what_did_not_fit(_: &Device) {
-    let device = Device::gpu().unwrap();
+    let device = gpu_of_its_own();
     let uploaded = || device.gpu_counters().unwrap().pixel_bytes_uploaded as usize;
     let padded = |indices: std::ops::Range<usize>| {
         indices.map(|index| bytes_of(index).next_multiple_of(8)).sum::<usize>()
@@ -48,7 +49,7 @@ fn later_epochs_upload_only_what_did_not_fit(_: &Device) {
 
 fn another_device_reads_the_copy_on_the_host(device: &Device) {
     let (cached, recipe) = (samples().cache_on(device, 1 << 20), Augment::new().center_crop([9, 9]));
-    for other in [Device::gpu().unwrap(), Device::cpu()] {
+    for other in [gpu_of_its_own(), Device::cpu()] {
         let batches = |samples: &Dataset<Sample>| samples.batch(5).augment_on(&other, &recipe);
         assert_eq!(values(&batches(&cached), 0), values(&batches(&samples()), 0));
     }

@@ -7,11 +7,13 @@ use feedline::wgpu30::{self, wgpu};
 use feedline::{Augment, Batch, Device, ErrorKind, Filter};
 
 use crate::harness::{Suite, tests};
+use crate::own_gpu::gpu_of_its_own;
 use crate::{assert_inverted, inverting, plain_batches};
 
 pub fn add_to(suite: &mut Suite) {
     tests!(suite.on_gpu:
         a_trainer_reads_batches_on_its_own_device,
+        devices_on_one_adapter_share_it,
         a_buffer_waits_for_its_reader_on_another_queue,
         a_destroyed_device_ends_the_pass_with_an_error,
         a_batch_past_the_devices_limit_is_refused,
@@ -56,8 +58,14 @@ fn a_trainer_reads_batches_on_its_own_device(other: &Device) {
     assert_eq!(shared.gpu_counters().unwrap().read_backs, 0);
 }
 
+fn devices_on_one_adapter_share_it(first: &Device) {
+    let second = Device::open(&Device::gpus()[0]).unwrap();
+    let batch = plain_batches(1).augment_on(&second, &inverting()).epoch(0).next().unwrap().unwrap();
+    assert!(wgpu30::is_on(batch.images(), first));
+}
+
 fn a_buffer_waits_for_its_reader_on_another_queue(_: &Device) {
-    let batches = plain_batches(6).augment_on(&Device::gpu().unwrap(), &inverting());
+    let batches = plain_batches(6).augment_on(&gpu_of_its_own(), &inverting());
     let buffer_of = |batch: &Batch| wgpu30::buffer(batch.images()).unwrap().buffer().clone();
     let (first, has_finished) = (batches.epoch(0).next().unwrap().unwrap(), Arc::new(AtomicBool::new(false)));
     let (lent, readers_flag) = (buffer_of(&first), has_finished.clone());

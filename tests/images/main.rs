@@ -11,6 +11,8 @@ mod large_photos;
 mod looking;
 mod mixed_files;
 mod odd_shapes;
+#[path = "../support/own_gpu.rs"]
+mod own_gpu;
 mod placement;
 mod progressive;
 mod real_data;

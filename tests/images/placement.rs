@@ -8,6 +8,7 @@ use feedline::{
 
 use crate::harness::{Suite, tests};
 use crate::mixed_files::{CAT, JPEGS, contents, counted, crop, mixed_files, samples_of};
+use crate::own_gpu::gpu_of_its_own;
 
 const PLACEMENTS: [Placement; 3] = [Placement::Cpu, Placement::Gpu, Placement::Auto];
 
@@ -50,7 +51,7 @@ fn every_placement_gives_the_same_batches(device: &Device) {
 
 fn large_crops_are_equal_too_and_do_not_wait_as_pixels(_: &Device) {
     const PHOTO_BYTES: usize = 451 * 300 * 3;
-    let (device, recipe) = (Device::gpu().unwrap(), Augment::new().resize([9, 7], Filter::Bilinear));
+    let (device, recipe) = (gpu_of_its_own(), Augment::new().resize([9, 7], Filter::Bilinear));
     let batches = |files: &Dataset<Sample>, place| {
         let decoded = files.decode_with(Decode::new().place(place));
         decoded.batch(8).augment_on(&device, &recipe).memory_budget(8 * PHOTO_BYTES)
@@ -67,7 +68,7 @@ fn large_crops_are_equal_too_and_do_not_wait_as_pixels(_: &Device) {
 }
 
 fn a_slow_trainer_leaves_the_cores_all_that_the_budget_allows(_: &Device) {
-    let device = Device::gpu().unwrap();
+    let device = gpu_of_its_own();
     let photos = samples_of(vec![mixed_files().swap_remove(0)]).repeat_forever().decode();
     let photo_bytes = photos.epoch(0).next().unwrap().unwrap().image().unwrap().as_u8().unwrap().len();
     let recipe = Augment::new().resize([2, 2], Filter::Bilinear);
@@ -107,7 +108,7 @@ fn a_pass_resumes_under_another_placement(device: &Device) {
 }
 
 fn shaders_decode_jpegs_from_the_first_epoch(_: &Device) {
-    let device = Device::gpu().unwrap();
+    let device = gpu_of_its_own();
     let decoded_in_two_epochs = |options| {
         let batches = placed(&device, options, &crop());
         [0, 1].map(|epoch| counted(&device, &batches, epoch, |counters| counters.images_decoded))
@@ -125,7 +126,7 @@ fn shaders_decode_jpegs_from_the_first_epoch(_: &Device) {
 }
 
 fn only_the_segments_of_the_crop_are_uploaded(_: &Device) {
-    let device = Device::gpu().unwrap();
+    let device = gpu_of_its_own();
     let cat = samples_of(vec![CAT.to_vec()]).decode_with(Decode::new().place(Placement::Gpu)).batch(1);
     let [small, whole] = [16, 300].map(|side| {
         let batches = cat.augment_on(&device, &Augment::new().center_crop([side, side * 3 / 2]));
@@ -147,7 +148,7 @@ fn a_cut_file_is_bad_under_every_placement(device: &Device) {
 }
 
 fn decoding_settles_without_new_buffers_or_shaders(_: &Device) {
-    let device = Device::gpu().unwrap();
+    let device = gpu_of_its_own();
     let made = || device.gpu_counters().map(|counters| (counters.buffers_created, counters.shaders_compiled));
     let batches =
         placed(&device, Decode::new().place(Placement::Gpu), &crop().rand_augment(2, 9, Filter::Bilinear));
@@ -183,7 +184,7 @@ fn the_report_has_the_choice_and_the_time_of_the_shaders(device: &Device) {
 }
 
 fn batches_still_queued_when_a_pass_ends_are_timed(_: &Device) {
-    let (device, profiler) = (Device::gpu().unwrap(), Profiler::new());
+    let (device, profiler) = (gpu_of_its_own(), Profiler::new());
     let decoded = samples_of(vec![CAT.to_vec(); 12]).decode_with(Decode::new().place(Placement::Gpu));
     let batches = decoded.batch(4).augment_on(&device, &Augment::imagenet_train(224));
     contents(batches.epoch(0));

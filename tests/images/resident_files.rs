@@ -7,6 +7,7 @@ use feedline::{Augment, Batch, Dataset, Decode, Device, ImageFolder, Placement, 
 
 use crate::harness::{Suite, tests};
 use crate::mixed_files::{CAT, JPEGS, contents, counted, crop, mixed_files, samples_of};
+use crate::own_gpu::gpu_of_its_own;
 
 const PLENTY: usize = 16 << 20;
 
@@ -37,7 +38,7 @@ fn folder_of_cats(root: &Path, count: u8) -> Dataset<Sample> {
 }
 
 fn resident_files_give_the_batches_of_plain_ones(_: &Device) {
-    let (device, files) = (Device::gpu().unwrap(), samples_of(mixed_files()).shuffle());
+    let (device, files) = (gpu_of_its_own(), samples_of(mixed_files()).shuffle());
     let resident = files.cache_on(&device, PLENTY);
     for options in [Decode::new(), Decode::new().grayscale(), Decode::new().ignore_orientation()] {
         let batches = |files: &Dataset<Sample>, place| {
@@ -54,12 +55,16 @@ fn resident_files_give_the_batches_of_plain_ones(_: &Device) {
 }
 
 fn a_resident_epoch_opens_no_file_and_uploads_only_jobs(_: &Device) {
-    let (device, root) = (Device::gpu().unwrap(), tempfile::tempdir().unwrap());
+    let (device, root) = (gpu_of_its_own(), tempfile::tempdir().unwrap());
     let files = folder_of_cats(root.path(), 20);
     let recipe = Augment::imagenet_train(224);
-    let batches = |files: &Dataset<Sample>| files.decode().batch(8).augment_on(&device, &recipe);
-    let (expected, resident) =
-        (contents(batches(&files).epoch(1)), batches(&files.cache_on(&device, PLENTY)));
+    let batches =
+        |files: &Dataset<Sample>, options| files.decode_with(options).batch(8).augment_on(&device, &recipe);
+    // With shaders that decode, so that the buffers have grown to what epoch 1 needs.
+    let plain = batches(&files, Decode::new().place(Placement::Gpu));
+    contents(plain.epoch(0));
+    let expected = contents(plain.epoch(1));
+    let resident = batches(&files.cache_on(&device, PLENTY), Decode::new());
     contents(resident.epoch(0));
     root.close().unwrap();
 
@@ -75,7 +80,7 @@ fn a_resident_epoch_opens_no_file_and_uploads_only_jobs(_: &Device) {
 }
 
 fn files_that_do_not_fit_are_uploaded(_: &Device) {
-    let (device, root) = (Device::gpu().unwrap(), tempfile::tempdir().unwrap());
+    let (device, root) = (gpu_of_its_own(), tempfile::tempdir().unwrap());
     let files = folder_of_cats(root.path(), 12);
     let expected = contents(cropped(&files, &device).epoch(1));
     // A record is a little larger than its file.

@@ -7,6 +7,7 @@ use feedline::{
 
 use crate::harness::{Suite, tests};
 use crate::mixed_files::{CAT, JPEGS, contents, crop, mixed_files, samples_of};
+use crate::own_gpu::gpu_of_its_own;
 
 pub fn add_to(suite: &mut Suite) {
     tests!(suite.on_both:
@@ -61,7 +62,7 @@ fn each_view_is_what_its_recipe_gives_alone(device: &Device) {
 }
 
 fn shaders_decode_for_views_too(_: &Device) {
-    let (device, files) = (Device::gpu().unwrap(), samples_of(mixed_files()));
+    let (device, files) = (gpu_of_its_own(), samples_of(mixed_files()));
     let decoded = |files: &Dataset<Sample>, place| {
         files.decode_with(Decode::new().place(place)).batch(6).augment_views_on(&device, &[crop(), crop()])
     };

@@ -16,12 +16,19 @@ pub struct Batch {
     /// On the host, and never cloned, so that Python may write to it.
     batch: AnyBatch,
     address: usize,
+    /// Why it did not go to CUDA, if it is the first of an adapter's that did not.
+    #[pyo3(get)]
+    hand_off_failure: Option<String>,
 }
 
 impl Batch {
     pub fn new(mut batch: AnyBatch) -> feedline::Result<Self> {
         let address = batch.images_mut().as_bytes_mut()?.as_mut_ptr().expose_provenance();
-        Ok(Self { batch, address })
+        Ok(Self { batch, address, hand_off_failure: None })
+    }
+
+    pub fn kept_on_host_for(self, hand_off_failure: Option<String>) -> Self {
+        Self { hand_off_failure, ..self }
     }
 }
 

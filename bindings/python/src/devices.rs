@@ -1,8 +1,10 @@
 use std::collections::HashMap;
 
+use feedline::__python::{for_cuda, may_be_gpu, reason_for_cpu, warning_of_cpu};
 use pyo3::prelude::*;
 
 use crate::errors::{Raising, invalid};
+use crate::warnings;
 
 #[pyclass(frozen, module = "feedline._native")]
 pub struct Device(pub feedline::Device);
@@ -11,6 +13,11 @@ impl Device {
     fn checked(device: feedline::Device) -> PyResult<Self> {
         device.check().raising()?;
         Ok(Self(device))
+    }
+
+    /// Whatever rank this process turns out to be.
+    pub fn may_be_gpu(&self) -> bool {
+        may_be_gpu(&self.0)
     }
 }
 
@@ -36,25 +43,28 @@ impl Device {
         Self::checked(opened.ok_or_else(|| invalid("there is no such GPU: see Device.gpus()"))?.raising()?)
     }
 
-    /// None if CUDA has no such device. It raises if no adapter is that one.
     #[staticmethod]
-    fn for_cuda(py: Python<'_>, index: Option<usize>) -> PyResult<Option<Self>> {
-        let open = || {
-            feedline::__python::adapter_of_cuda_device(index)?
-                .as_ref()
-                .map(feedline::Device::open)
-                .transpose()
-        };
-        py.detach(open).raising()?.map(Self::checked).transpose()
+    fn for_cuda(index: Option<usize>) -> PyResult<Self> {
+        Self::checked(for_cuda(index))
     }
 
-    fn is_gpu(&self) -> bool {
-        self.0.is_gpu()
+    fn is_gpu(&self, py: Python<'_>) -> bool {
+        py.detach(|| self.0.is_gpu())
+    }
+
+    /// Why it is the CPU although a card is there, as far as that is known without starting CUDA.
+    fn reason_for_cpu(&self, py: Python<'_>) -> Option<String> {
+        py.detach(|| reason_for_cpu(&self.0))
+    }
+
+    /// That as a warning, unless the process has shown it.
+    fn next_warning(&self, py: Python<'_>) -> Option<String> {
+        warnings::first_new(py, py.detach(|| Vec::from_iter(warning_of_cpu(&self.0))))
     }
 
     /// By the names of the fields of Python's `GpuCounters`.
-    fn gpu_counters(&self) -> Option<HashMap<&'static str, u64>> {
-        let counters = self.0.gpu_counters()?;
+    fn gpu_counters(&self, py: Python<'_>) -> Option<HashMap<&'static str, u64>> {
+        let counters = py.detach(|| self.0.gpu_counters())?;
         Some(HashMap::from([
             ("buffers_created", counters.buffers_created),
             ("submissions", counters.submissions),
@@ -67,8 +77,8 @@ impl Device {
         ]))
     }
 
-    fn __str__(&self) -> String {
-        self.0.to_string()
+    fn __str__(&self, py: Python<'_>) -> String {
+        py.detach(|| self.0.to_string())
     }
 }
 

@@ -11,7 +11,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyTuple};
 
 use crate::batch::{AnyBatch, Batch};
-use crate::cuda::{CudaBatch, OnCuda};
+use crate::cuda::{CudaBatch, Sent};
 use crate::errors::{Raising, invalid};
 use crate::gil::with_python;
 use crate::object::Object;
@@ -25,9 +25,9 @@ pub enum Elements {
     Samples(Dataset<AnySample>),
     Groups(Dataset<Vec<AnySample>>),
     Batches(Dataset<AnyBatch>),
-    CudaBatches(Dataset<OnCuda>),
+    CudaBatches(Dataset<Sent>),
     Views(Dataset<Vec<AnyBatch>>),
-    CudaViews(Dataset<Vec<OnCuda>>),
+    CudaViews(Dataset<Vec<Sent>>),
 }
 
 /// Evaluates an expression that is generic in the element type.
@@ -107,13 +107,13 @@ impl Element for AnyBatch {
     }
 }
 
-impl Element for OnCuda {
+impl Element for Sent {
     fn wrap(dataset: Dataset<Self>) -> Elements {
         Elements::CudaBatches(dataset)
     }
 
     fn into_native(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
-        CudaBatch(self).into_bound_py_any(py)
+        self.into_python(py)
     }
 }
 
@@ -127,7 +127,7 @@ impl Element for Vec<AnyBatch> {
     }
 }
 
-impl Element for Vec<OnCuda> {
+impl Element for Vec<Sent> {
     fn wrap(dataset: Dataset<Self>) -> Elements {
         Elements::CudaViews(dataset)
     }

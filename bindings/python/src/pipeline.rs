@@ -120,6 +120,12 @@ impl Pipeline {
         with_dataset!(&self.elements, dataset => dataset.len())
     }
 
+    fn check_resumes(&self, checkpoint: &str) -> PyResult<()> {
+        let checkpoint = Checkpoint::from_json(checkpoint).raising()?;
+        with_dataset!(self.usable()?, dataset => feedline::__python::check_resumes(dataset, &checkpoint))
+            .raising()
+    }
+
     fn bad_samples(&self, py: Python<'_>) -> PyResult<Vec<Py<PyAny>>> {
         let errors = with_dataset!(self.usable()?, dataset => py.detach(|| dataset.bad_samples()));
         Ok(errors.iter().map(|error| exception(py, error).into_value(py).into_any()).collect())
@@ -345,28 +351,37 @@ impl Pipeline {
         let recipe = Augment::from_json(recipe_json).raising()?;
         let batches = self.usable()?.groups()?.augment_on(&device.0, &recipe);
         // NumPy reads only host memory. Before `to_cuda`, the batches pass through as they are.
-        Self::of(Elements::Batches(if device.0.is_gpu() { batches.prefetch(1).read_back() } else { batches }))
+        Self::of(Elements::Batches(if device.may_be_gpu() {
+            batches.prefetch(1).read_back()
+        } else {
+            batches
+        }))
     }
 
     fn augment_views_on(&self, device: &Device, recipes_json: Vec<String>) -> PyResult<Self> {
         let recipes = recipes_json.iter().map(|json| Augment::from_json(json).raising());
         let views =
             self.usable()?.groups()?.augment_views_on(&device.0, &recipes.collect::<PyResult<Vec<_>>>()?);
-        Self::of(Elements::Views(if device.0.is_gpu() { views.prefetch(1).read_back_views() } else { views }))
+        Self::of(Elements::Views(if device.may_be_gpu() {
+            views.prefetch(1).read_back_views()
+        } else {
+            views
+        }))
     }
 
     fn collate(&self) -> PyResult<Self> {
         Self::of(Elements::Batches(self.usable()?.groups()?.collate()))
     }
 
-    fn to_cuda(&self, py: Python<'_>, index: Option<usize>) -> PyResult<Self> {
+    #[pyo3(signature = (index, may_fall_back = false))]
+    fn to_cuda(&self, py: Python<'_>, index: Option<usize>, may_fall_back: bool) -> PyResult<Self> {
         match self.usable()? {
-            Elements::Batches(batches) => {
-                Self::of(Elements::CudaBatches(py.detach(|| cuda::to_cuda(batches, index)).raising()?))
-            }
-            Elements::Views(views) => {
-                Self::of(Elements::CudaViews(py.detach(|| cuda::views_to_cuda(views, index)).raising()?))
-            }
+            Elements::Batches(batches) => Self::of(Elements::CudaBatches(
+                py.detach(|| cuda::to_cuda(batches, index, may_fall_back)).raising()?,
+            )),
+            Elements::Views(views) => Self::of(Elements::CudaViews(
+                py.detach(|| cuda::views_to_cuda(views, index, may_fall_back)).raising()?,
+            )),
             _ => Err(invalid(
                 "to_cuda takes the batches of augment_on or collate, once: put your functions after it",
             )),

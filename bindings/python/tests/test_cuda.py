@@ -1,19 +1,16 @@
 """`to_cuda` on a stand-in for the driver."""
 
 import ctypes.util
-import importlib.metadata
 import os
-import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 from conftest import run_python
+from cuda.mocks import FOLDER, build_cuda, compile_library
 
 import feedline
 
-FOLDER = Path(__file__).with_name("cuda")
 BOTH = ["cpu", "gpu"]
 
 
@@ -24,11 +21,8 @@ def stand_in(tmp_path_factory):
         pytest.skip("the stand-in driver is for Linux")
     if "FEEDLINE_REQUIRE_GPU" not in os.environ and not any(gpu.is_software for gpu in feedline.Device.gpus()):
         pytest.skip("the stand-in driver needs lavapipe")
-    header = next(file for file in importlib.metadata.files("nvidia-cuda-runtime") if file.name == "cuda.h")
-    folder = tmp_path_factory.mktemp("driver")
-    options = ["-shared", "-fPIC", "-pthread", "-Werror", f"-I{header.locate().parent}"]
-    subprocess.run(["cc", *options, FOLDER / "driver.c", "-o", folder / "libcuda.so.1"], check=True)
-    (folder / "libcuda.so").symlink_to("libcuda.so.1")
+    folder = tmp_path_factory.mktemp("driver") / "cuda"
+    build_cuda(folder)
     # A fixed threshold keeps glibc unmapping large blocks, by which the driver sees them freed too early.
     return {"LD_LIBRARY_PATH": str(folder), "MALLOC_MMAP_THRESHOLD_": "32768"}
 
@@ -43,10 +37,13 @@ def stand_in(tmp_path_factory):
         ["the_adapters_take_cuda_arrays"],
         ["another_card_gets_a_copy"],
         ["the_card_is_the_local_rank_s_at_the_first_pass"],
+        ["the_card_is_the_one_with_the_model"],
         ["states_and_pickles_carry_over"],
         ["failures_are_errors"],
         ["dlpack_s_rules_are_kept"],
         ["a_child_of_fork_leaves_the_card_alone"],
+        *(["a_consumer_on_the_host_gets_no_pinned_memory", device] for device in BOTH),
+        *(["the_adapters_fall_back_to_the_framework_s_copy", device] for device in BOTH),
         *(["every_type_and_layout_arrives", device] for device in BOTH),
         *(["a_batch_has_all_that_one_on_the_host_has", device, "."] for device in BOTH),
         *(["several_views_arrive_after_a_switch", device] for device in BOTH),
@@ -67,6 +64,13 @@ def stand_in(tmp_path_factory):
 )
 def test_on_the_stand_in(scenario, stand_in, tmp_path):
     run_python(FOLDER / "scenarios.py", *scenario, cwd=tmp_path, **stand_in)
+
+
+def test_the_toolkit_s_stub_is_passed_over(stand_in, tmp_path):
+    (tmp_path / "stub.c").write_text("int cuInit(unsigned flags) { return 34; }")
+    compile_library(tmp_path / "stub.c", tmp_path / "stubs" / "libcuda.so", "-Wl,-soname,libcuda.so.1")
+    libraries = {"LD_LIBRARY_PATH": f"{tmp_path / 'stubs'}:{stand_in['LD_LIBRARY_PATH']}"}
+    run_python(FOLDER / "scenarios.py", "labels_of_any_kind", **stand_in | libraries)
 
 
 def test_the_doctor_names_each_path(stand_in):

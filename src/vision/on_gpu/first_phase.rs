@@ -30,14 +30,20 @@ impl<L: Send + 'static> RowByRow for OnGpu<L> {
     fn add(
         &self,
         Rows { first, rows, pixels: jobs }: &mut Self::Unfinished,
-        row: Row<L>,
+        mut row: Row<L>,
         planned: Planned,
         pull: impl FnOnce(Planned) -> Result<(Image, Plan)>,
     ) -> Result<()> {
         self.run.check()?;
         let (index, output) = (*first + rows.len(), self.stage.augmenter.format_after(0, &row));
         self.stage.executor.gpu.check_buffer_holds((index + 1) * output.bytes())?;
-        self.lower(jobs, index, planned, output, pull).map_err(|error| row.origin.blame(error))?;
+        let blame = |error| row.origin.blame(error);
+        if self.is_crowded_out {
+            jobs.push_finished(self.run_on_cpu(pull(planned).map_err(blame)?, output)?);
+        } else {
+            self.lower(jobs, index, planned.clone(), output, pull).map_err(blame)?;
+            row.fallback = self.fallback_for(planned, jobs, rows.len()).map_err(blame)?;
+        }
         rows.push(row);
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! One batch on a GPU: workers plan the rows, lower them and stage their pixels, and delivery submits them.
 
+mod fallback;
 mod first_phase;
 
 use std::marker::PhantomData;
@@ -7,7 +8,8 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use super::augmenter::Augmenter;
+pub(super) use self::fallback::Crowding;
+use super::augmenter::{Augmenter, Planned};
 use super::placer::Placer;
 use super::rows::{self, RowByRow, Rows, partner_of};
 use super::tensor::Storage;
@@ -30,6 +32,7 @@ pub(super) struct GpuStage {
     pub placer: Arc<Placer>,
     pub view: usize,
     pub views: usize,
+    pub crowding: Crowding,
 }
 
 pub(super) struct OnGpu<L> {
@@ -41,6 +44,8 @@ pub(super) struct OnGpu<L> {
     row_share: usize,
     /// What the cores have been asked to decode beyond the rows' shares.
     excess: AtomicUsize,
+    /// Whether the GPU had no room for an earlier batch of this pass, so that the cores make every row.
+    is_crowded_out: bool,
     shelf: Shelf,
     /// What `decode` was told, if the batch has a JPEG that either side could decode.
     placement: OnceLock<Placement>,
@@ -60,6 +65,7 @@ impl<L> OnGpu<L> {
     pub fn new(stage: Arc<GpuStage>, pass: &Pass, capacity: usize) -> Self {
         let batch_share = pass.run.memory.limit / SHARES_OF_THE_BUDGET / stage.views;
         Self {
+            is_crowded_out: stage.crowding.has_hit(&pass.run),
             stage,
             run: pass.run.clone(),
             request: pass.request,
@@ -117,8 +123,17 @@ impl<L> OnGpu<L> {
             format,
             self.request.exports,
         )?;
-        let storage = Arc::new(Storage::Gpu(values, augmenter.engines.pool.clone()));
-        Ok(Tensor { len: rows::count(ranges), format, storage })
+        let storage = Arc::new(Storage::Gpu(values, augmenter.engines.pool_for(self.request).clone()));
+        Ok(Tensor { len: rows::count(ranges), format, storage, is_for_export: self.request.exports })
+    }
+
+    fn submit_all_phases(&self, ranges: &mut [Rows<L, Lowered>]) -> Result<Tensor> {
+        let mut images = self.submit(ranges, 0, None)?;
+        for mixing in 0..ranges[0].pixels.mixings.len() {
+            images = self.mix(ranges, mixing, &images)?;
+        }
+        images.on_gpu().expect("it was submitted").check_is_safe_to_queue_behind()?;
+        Ok(images)
     }
 
     fn mix(&self, ranges: &mut [Rows<L, Lowered>], mixing: usize, before: &Tensor) -> Result<Tensor> {
@@ -168,7 +183,8 @@ impl<L: Send + 'static> Assembly for OnGpu<L> {
     }
 
     fn weigh(range: &Self::Rows) -> usize {
-        range.pixels.first.heap_bytes()
+        let fallbacks = range.rows.iter().filter_map(|row| row.fallback.as_ref());
+        range.pixels.first.heap_bytes() + fallbacks.map(Planned::heap_bytes).sum::<usize>()
     }
 
     fn review(&self, ranges: &mut [Self::Rows]) -> Result<bool> {
@@ -188,10 +204,7 @@ impl<L: Send + 'static> Assembly for OnGpu<L> {
     }
 
     fn deliver(&self, tag: &Tag, mut ranges: Vec<Self::Rows>, waited: Duration) -> Result<Batch<L>> {
-        let mut images = self.submit(&ranges, 0, None)?;
-        for mixing in 0..ranges[0].pixels.mixings.len() {
-            images = self.mix(&mut ranges, mixing, &images)?;
-        }
+        let images = self.on_gpu_or_else_cpu(&mut ranges)?;
         self.tune_placement(waited);
         Ok(rows::into_batch(images, tag, ranges.into_iter().flat_map(|range| range.rows)))
     }

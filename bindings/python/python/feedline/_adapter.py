@@ -11,7 +11,7 @@ from feedline._batch import Batch
 from feedline._cuda import CudaBatch
 from feedline._dataset import Dataset
 from feedline._delivery import Delivery
-from feedline._errors import InvalidError
+from feedline._errors import DeviceError, InvalidError
 from feedline._passes import Progress
 from feedline._ranks import seat_in_framework
 from feedline._views import Views
@@ -66,7 +66,8 @@ class Adapter:
         """Starts the next pass, on CUDA's device `cuda` if the batches can be put there."""
         pipeline = self.batches._native_to_run()
         elements = self.batches._start(pipeline if cuda is None else self._to_cuda(pipeline, cuda), self.next_epoch)
-        delivery, self._chosen_epoch = Delivery(elements, prepare, ahead, lag), None
+        delivery = Delivery(elements, lambda element: prepare(_warned_of_host(element)), ahead, lag)
+        self._chosen_epoch = None
         seat = seat_in_framework()
         if seat and delivery.sharding is None and not self._has_warned_of_ranks:
             self._has_warned_of_ranks = True
@@ -80,14 +81,25 @@ class Adapter:
         """The same stage in every epoch, since it keeps its buffers."""
         if self._on_cuda is None or self._on_cuda[:2] != (pipeline, index):
             try:
-                self._on_cuda = pipeline, index, pipeline.to_cuda(index)
+                self._on_cuda = pipeline, index, pipeline.to_cuda(index, may_fall_back=True)
             except InvalidError:
                 # The elements are a Python function's, or on a card already. The framework moves those.
                 self._on_cuda = pipeline, index, pipeline
+            except DeviceError as reason:
+                self._on_cuda = pipeline, index, pipeline
+                _warn_of_the_framework_s_copy(str(reason))
         return self._on_cuda[2]
 
     def _targets(self, batch: AnyBatch) -> Any:
-        """The labels, mixed as the images were."""
+        """The labels, mixed as the images were. If they cannot be put on the card, the framework moves them."""
+        try:
+            return self._targets_beside(batch)
+        except DeviceError:
+            if not isinstance(batch, CudaBatch):
+                raise
+            return self._targets_beside(batch._rest)
+
+    def _targets_beside(self, batch: AnyBatch) -> Any:
         if self.classes is not None:
             return batch.soft_targets(self.classes)
         if not batch.mixes or batch.unmixed_labels is None:
@@ -97,6 +109,18 @@ class Adapter:
                 "the recipe mixes images, so their labels must be mixed too: pass classes=, the number of classes"
             )
         return batch.soft_targets()
+
+
+def _warned_of_host(element: Any) -> Any:
+    """The first batch that the hand-off leaves on the host has the reason."""
+    for view in element if isinstance(element, Views) else [element]:
+        if isinstance(view, Batch) and (reason := view._native.hand_off_failure):
+            _warn_of_the_framework_s_copy(reason)
+    return element
+
+
+def _warn_of_the_framework_s_copy(reason: str) -> None:
+    warn(f"the framework copies batches to the card itself, which is slower: {reason}", RuntimeWarning)
 
 
 def expect_batch(element: object) -> AnyBatch:

@@ -202,7 +202,7 @@ class Dataset(Replayable, Generic[T_co]):
             pipeline = self._native
             # Whether it fits the world is left to the first pass, if the world is not known yet.
             is_told = all(seating.told for seating in self._seats)
-            pipeline.resume(progress.checkpoint if is_told else for_any_world(progress.checkpoint)).close()
+            pipeline.check_resumes(progress.checkpoint if is_told else for_any_world(progress.checkpoint))
         self._place = Place(progress)
         show_new(self._pipeline)
 

@@ -1,12 +1,11 @@
-import warnings
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from feedline import _native
 from feedline._arguments import expect
-from feedline._errors import DeviceError
 from feedline._ranks import share_the_host
 from feedline._replay import Replayable, replayable
+from feedline._warnings import warn
 
 
 class GpuInfo(NamedTuple):
@@ -20,14 +19,14 @@ class GpuInfo(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class GpuCounters:
-    """What feedline has asked of a GPU so far. Later releases may add fields."""
+    """What feedline has asked of a GPU so far, through any `Device`. Later releases may add fields."""
 
     buffers_created: int
     """It stops growing once a pipeline has warmed up."""
     submissions: int
     """Submissions that augment images."""
     dispatches: int
-    """Compute dispatches in those submissions."""
+    """Compute dispatches in those submissions that decode or augment."""
     pixel_bytes_uploaded: int
     """Bytes of images copied from the host, as pixels or as parts of JPEGs."""
     job_bytes_uploaded: int
@@ -49,9 +48,12 @@ class Device(Replayable):
     @staticmethod
     @replayable
     def auto() -> "Device":
-        """This rank's real GPU, or else the CPU. The environment variable FEEDLINE_DEVICE overrides it."""
+        """The trainer's card, or else the CPU. The environment variable FEEDLINE_DEVICE overrides it.
+
+        The first pass settles the choice. Until then, `is_gpu` and printing say what it would be.
+        """
         share_the_host()
-        return Device(_native.Device.auto())
+        return Device(_native.Device.auto())._warned_of_cpu()
 
     @staticmethod
     @replayable
@@ -68,14 +70,9 @@ class Device(Replayable):
     @staticmethod
     @replayable
     def for_cuda(index: int | None = None) -> "Device":
-        """The GPU that is CUDA's device `index`, by default this rank's. Without one, the CPU."""
+        """The GPU that is CUDA's device `index`, by default the trainer's. Without one, the CPU."""
         share_the_host()
-        try:
-            native = _native.Device.for_cuda(index)
-        except DeviceError as reason:
-            warnings.warn(f"{reason}: augmenting on the CPU; see `python -m feedline doctor`", stacklevel=3)
-            return Device.cpu()
-        return Device.cpu() if native is None else Device(native)
+        return Device(_native.Device.for_cuda(index))._warned_of_cpu()
 
     @staticmethod
     def gpus() -> list[GpuInfo]:
@@ -85,12 +82,22 @@ class Device(Replayable):
     @property
     def is_gpu(self) -> bool:
         """Whether batches are augmented by shaders."""
-        return self._native.is_gpu()
+        share_the_host()
+        is_gpu = self._native.is_gpu()
+        self._warned_of_cpu()
+        return is_gpu
 
     def gpu_counters(self) -> GpuCounters | None:
-        """What has been asked of the GPU so far; None for the CPU."""
+        """What has been asked of the GPU so far; None for the CPU. It settles the choice of `auto` and `for_cuda`."""
+        share_the_host()
         counters = self._native.gpu_counters()
         return None if counters is None else GpuCounters(**counters)
 
+    def _warned_of_cpu(self) -> "Device":
+        if text := self._native.next_warning():
+            warn(text)
+        return self
+
     def __repr__(self) -> str:
+        share_the_host()
         return str(self._native)

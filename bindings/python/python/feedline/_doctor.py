@@ -12,10 +12,6 @@ _NO_LOADER = (
     "The Vulkan loader is missing. Install it: `apt-get install libvulkan1`, `dnf install vulkan-loader`, "
     "or `conda install -c conda-forge libvulkan-loader`."
 )
-_NO_NVIDIA_DRIVER = (
-    "Vulkan does not see this card. In a container, set NVIDIA_DRIVER_CAPABILITIES=compute,utility,graphics. "
-    "On a host, install the driver's graphics libraries: on Ubuntu, libnvidia-gl of the driver's version."
-)
 _NO_DRIVER = "No GPU has a Vulkan, Metal or Direct3D 12 driver. If there is one, install its maker's, or Mesa's."
 _PATHS = {
     "shared": "shared, with no copy",
@@ -45,7 +41,11 @@ def _list_adapters() -> None:
         print(f"  {index}: {gpu.name}{remark}")
     if all(gpu.is_software for gpu in gpus):
         print(f"  {_NO_DRIVER if _has_loader() else _NO_LOADER}")
-    print(f"  Device.auto() is {Device.auto()}")
+    with warnings.catch_warnings(action="ignore"):
+        device = Device.auto()
+    print(f"  Device.auto() is {device}")
+    if reason := device._native.reason_for_cpu():
+        print(f"  {reason}")
 
 
 def _has_loader() -> bool:
@@ -59,10 +59,11 @@ def _try_hand_offs(index: int) -> None:
     print(f"     From the CPU: {_hand_off(Device.cpu(), index)}")
     with warnings.catch_warnings(action="ignore"):
         gpu = Device.for_cuda(index)
-    if not gpu.is_gpu:
-        print(f"     {_NO_NVIDIA_DRIVER if _has_loader() else _NO_LOADER}")
-        gpu = Device.auto()
-    if gpu.is_gpu:
+        if reason := gpu._native.reason_for_cpu():
+            print(f"     {reason}")
+            gpu = Device.auto()
+        is_gpu = gpu.is_gpu
+    if is_gpu:
         print(f"     From {gpu}: {_hand_off(gpu, index)}")
 
 

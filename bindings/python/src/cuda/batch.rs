@@ -1,14 +1,16 @@
 //! The `to_cuda` stage, and its elements.
 
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
-use feedline::__python::{card_of_this_rank, hand_off, preview_png, take_images, with_images};
-use feedline::{DType, Dataset, Result};
+use feedline::__python::{hand_off, preview_png, take_images, trainers_card, unpinned, with_images};
+use feedline::{DType, Dataset, Device, Result};
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 
 use super::array::CudaArray;
-use super::driver::{Card, check_index, count_cards};
+use super::driver::{Card, check_index};
 use super::hand_off::{HandOff, Path};
 use crate::batch::{AnyBatch, Batch};
 use crate::errors::Raising;
@@ -28,32 +30,97 @@ pub struct OnCuda {
 #[pyclass(frozen, module = "feedline._native")]
 pub struct CudaBatch(pub OnCuda);
 
-pub fn to_cuda(batches: &Dataset<AnyBatch>, index: Option<usize>) -> Result<Dataset<OnCuda>> {
-    let opened = opener(index)?;
-    let sent = hand_off(batches, "to_cuda", move |batch| send(batch, opened(1)?));
-    Ok(sent.weigh_with(|batch| batch.images.nbytes()).prefetch(1))
+/// What the stage yields.
+#[derive(Clone)]
+pub enum Sent {
+    OnCuda(OnCuda),
+    /// Only for an adapter, whose framework then copies it. The first has the reason.
+    OnHost(AnyBatch, Option<String>),
 }
 
-pub fn views_to_cuda(views: &Dataset<Vec<AnyBatch>>, index: Option<usize>) -> Result<Dataset<Vec<OnCuda>>> {
-    let opened = opener(index)?;
+/// One `to_cuda` stage's.
+struct Sender {
+    index: Option<usize>,
+    /// Opened at the first batch, since only then may this process know its rank.
+    hand_off: OnceLock<Result<Arc<HandOff>>>,
+    /// Recycles the batches that stay on the host. `None` if a failure is an error.
+    fallback: Option<Device>,
+    has_given_up: AtomicBool,
+}
+
+pub fn to_cuda(
+    batches: &Dataset<AnyBatch>,
+    index: Option<usize>,
+    may_fall_back: bool,
+) -> Result<Dataset<Sent>> {
+    let sender = Sender::new(index, may_fall_back)?;
+    let sent = hand_off(batches, "to_cuda", move |batch| sender.send(batch, 1));
+    Ok(sent.weigh_with(Sent::bytes).prefetch(1))
+}
+
+pub fn views_to_cuda(
+    views: &Dataset<Vec<AnyBatch>>,
+    index: Option<usize>,
+    may_fall_back: bool,
+) -> Result<Dataset<Vec<Sent>>> {
+    let sender = Sender::new(index, may_fall_back)?;
     let send_all = move |views: Vec<AnyBatch>| {
-        let card = opened(views.len())?;
-        views.into_iter().map(|view| send(view, card.clone())).collect()
+        let count = views.len();
+        views.into_iter().map(|view| sender.send(view, count)).collect()
     };
-    let sent: Dataset<Vec<OnCuda>> = hand_off(views, "to_cuda", send_all);
-    Ok(sent.weigh_with(|views| views.iter().map(|view| view.images.nbytes()).sum()).prefetch(1))
+    let sent: Dataset<Vec<Sent>> = hand_off(views, "to_cuda", send_all);
+    Ok(sent.weigh_with(|views| views.iter().map(Sent::bytes).sum()).prefetch(1))
 }
 
-/// Gives the hand-off for so many views. It opens the card at its first call, since only then
-/// may this process know its rank.
-fn opener(index: Option<usize>) -> Result<impl Fn(usize) -> Result<Arc<HandOff>>> {
-    check_index(index.unwrap_or(0))?;
-    let open = move |views| {
-        let card = Card::open(index.unwrap_or(card_of_this_rank(count_cards()?)))?;
-        Ok(Arc::new(HandOff::new(card, views)))
-    };
-    let opened = OnceLock::<Result<_>>::new();
-    Ok(move |views| opened.get_or_init(|| open(views)).clone())
+impl Sent {
+    fn bytes(&self) -> usize {
+        match self {
+            Self::OnCuda(batch) => batch.images.nbytes(),
+            Self::OnHost(batch, _) => batch.images().as_bytes().map_or(0, <[u8]>::len),
+        }
+    }
+
+    pub fn into_python(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
+        match self {
+            Self::OnCuda(batch) => CudaBatch(batch).into_bound_py_any(py),
+            Self::OnHost(batch, reason) => {
+                Batch::new(batch).raising()?.kept_on_host_for(reason).into_bound_py_any(py)
+            }
+        }
+    }
+}
+
+impl Sender {
+    fn new(index: Option<usize>, may_fall_back: bool) -> Result<Self> {
+        check_index(index.unwrap_or(0))?;
+        let fallback = may_fall_back.then(Device::cpu);
+        Ok(Self { index, hand_off: OnceLock::new(), fallback, has_given_up: AtomicBool::new(false) })
+    }
+
+    /// `views` is how many tensors of images a batch has.
+    fn send(&self, batch: AnyBatch, views: usize) -> Result<Sent> {
+        let Some(cpu) = &self.fallback else { return send(batch, self.open(views)?).map(Sent::OnCuda) };
+        if self.has_given_up.load(Relaxed) {
+            return Ok(Sent::OnHost(unpinned(batch, cpu)?, None));
+        }
+        match self.open(views).and_then(|hand_off| send(batch.clone(), hand_off)) {
+            Ok(sent) => Ok(Sent::OnCuda(sent)),
+            Err(reason) => {
+                // This fails too if it is the shaders' GPU that has failed.
+                let on_host = unpinned(batch, cpu)?;
+                self.has_given_up.store(true, Relaxed);
+                Ok(Sent::OnHost(on_host, Some(reason.to_string())))
+            }
+        }
+    }
+
+    fn open(&self, views: usize) -> Result<Arc<HandOff>> {
+        let open = || {
+            let card = Card::open(self.index.unwrap_or_else(trainers_card))?;
+            Ok(Arc::new(HandOff::new(card, views)))
+        };
+        self.hand_off.get_or_init(open).clone()
+    }
 }
 
 fn send(batch: AnyBatch, hand_off: Arc<HandOff>) -> Result<OnCuda> {

@@ -4,17 +4,16 @@
 #![allow(unsafe_code)]
 
 use std::collections::BTreeMap;
+use std::ffi::CStr;
 use std::ptr::{null_mut, with_exposed_provenance_mut};
-use std::sync::{LazyLock, Mutex};
+use std::sync::Mutex;
 
-use cudarc::driver::{DriverError, result, sys};
+use cudarc::driver::sys;
 use feedline::__python::{Export, device_error};
-use feedline::{Error, Result};
+use feedline::Result;
 
+use super::library::{NOT_READY, check, library};
 use crate::lock;
-
-const NO_DRIVER: &str =
-    "CUDA's driver was not found: install NVIDIA's, and give a container the card with `--gpus`";
 
 /// One of CUDA's devices. It stays open for as long as the process runs.
 pub struct Card {
@@ -52,13 +51,8 @@ pub struct Pin {
 /// Calls the driver's function, and makes an error that names it.
 macro_rules! call {
     ($function:ident($($argument:expr),*)) => {
-        sys::$function($($argument),*).result().map_err(|cause| failure(stringify!($function), cause))
+        library().and_then(|driver| check(stringify!($function), (driver.$function)($($argument),*)))
     };
-}
-
-fn failure(function: &str, cause: DriverError) -> Error {
-    let text = cause.error_string().map_or("no reason given".into(), |text| text.to_string_lossy());
-    device_error(format!("CUDA's {function} failed: {text}"))
 }
 
 fn pointer<T>(address: usize) -> *mut T {
@@ -66,15 +60,13 @@ fn pointer<T>(address: usize) -> *mut T {
 }
 
 pub fn count_cards() -> Result<usize> {
-    // SAFETY: it only tries to load the library, without which every other call would panic.
-    static IS_INSTALLED: LazyLock<bool> = LazyLock::new(|| unsafe { sys::is_culib_present() });
-    if !*IS_INSTALLED {
-        return Err(device_error(NO_DRIVER.into()));
+    let mut count = 0;
+    // SAFETY: the flags must be 0, and the second call writes only the count.
+    unsafe {
+        call!(cuInit(0))?;
+        call!(cuDeviceGetCount(&mut count))?;
     }
-    result::init().map_err(|cause| failure("cuInit", cause))?;
-    result::device::get_count()
-        .map(|count| count as usize)
-        .map_err(|cause| failure("cuDeviceGetCount", cause))
+    Ok(count as usize)
 }
 
 pub fn check_index(index: usize) -> Result<()> {
@@ -86,11 +78,18 @@ pub fn check_index(index: usize) -> Result<()> {
 
 fn device_at(index: usize) -> Result<sys::CUdevice> {
     check_index(index)?;
-    result::device::get(index as i32).map_err(|cause| failure("cuDeviceGet", cause))
+    let mut device = 0;
+    // SAFETY: it writes only the device.
+    unsafe { call!(cuDeviceGet(&mut device, index as i32)) }?;
+    Ok(device)
 }
 
 pub fn name_of(index: usize) -> Result<String> {
-    result::device::get_name(device_at(index)?).map_err(|cause| failure("cuDeviceGetName", cause))
+    let device = device_at(index)?;
+    let mut name = [0_u8; 256];
+    // SAFETY: it writes no more than the length that it is given.
+    unsafe { call!(cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32, device)) }?;
+    Ok(CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned())
 }
 
 impl Stream {
@@ -105,13 +104,16 @@ impl Card {
         if let Some(card) = open.get(&index) {
             return Ok(card);
         }
-        let uuid = result::device::get_uuid(device).map_err(|cause| failure("cuDeviceGetUuid", cause))?;
+        let mut uuid = [0; 16];
         let mut context = null_mut();
         // SAFETY: the device is the driver's. The context is never released.
-        unsafe { call!(cuDevicePrimaryCtxRetain(&mut context, device)) }?;
+        unsafe {
+            call!(cuDeviceGetUuid(&mut uuid, device))?;
+            call!(cuDevicePrimaryCtxRetain(&mut context, device))?;
+        }
         let mut card = Self {
             index,
-            uuid: bytemuck::cast(uuid.bytes),
+            uuid,
             context: context.expose_provenance(),
             for_images: Stream::DEFAULT,
             for_labels: Stream::DEFAULT,
@@ -255,9 +257,9 @@ impl Card {
 impl Event {
     pub fn has_passed(&self) -> Result<bool> {
         // SAFETY: the handle is this event's own.
-        self.card.enter(|| match unsafe { sys::cuEventQuery(pointer(self.handle)) } {
-            sys::CUresult::CUDA_ERROR_NOT_READY => Ok(false),
-            state => state.result().map(|()| true).map_err(|cause| failure("cuEventQuery", cause)),
+        self.card.enter(|| match unsafe { (library()?.cuEventQuery)(pointer(self.handle)) } {
+            NOT_READY => Ok(false),
+            status => check("cuEventQuery", status).map(|()| true),
         })
     }
 

@@ -60,6 +60,8 @@ impl HandOff {
     /// Puts the values on the card by the fastest path that works.
     pub fn send(&self, tensor: &Tensor) -> Result<(Memory, Path)> {
         self.pool.keep_pace()?;
+        // Before any path, so that none is blamed for a GPU that has failed.
+        feedline::wgpu30::wait_until_ready(tensor)?;
         let sharing = "batches cannot be shared with CUDA, and go through the host";
         if tensor.is_on_gpu()
             && let Some(memory) = self.attempt(Path::Shared, tensor, sharing, || self.share(tensor))

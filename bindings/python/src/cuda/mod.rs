@@ -4,10 +4,11 @@ mod array;
 mod batch;
 mod driver;
 mod hand_off;
+mod library;
 mod memory;
 
 pub use array::CudaArray;
-pub use batch::{CudaBatch, OnCuda, to_cuda, views_to_cuda};
+pub use batch::{CudaBatch, Sent, to_cuda, views_to_cuda};
 use pyo3::prelude::*;
 
 use crate::errors::Raising;

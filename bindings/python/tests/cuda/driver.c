@@ -2,6 +2,8 @@
  *
  * The card's memory is the host's, and imported memory is lavapipe's. A stream runs as late as it may:
  * only when someone asks how far it is, and never while a test holds it.
+ *
+ * It has two cards, or those that CUDA_CARDS describes: "address,uuid,name;" for each, as in vulkan.c.
  */
 #include <cuda.h>
 #include <pthread.h>
@@ -19,21 +21,21 @@ typedef struct { enum Kind kind; char *start; size_t bytes; } Block;
 typedef struct { char *to; const char *from; size_t bytes; int is_spoiled; } Copy;
 struct CUstream_st { Copy copies[MOST]; long queued, done; int is_held; };
 struct CUevent_st { CUstream stream; long after; };
-struct CUctx_st { struct CUstream_st legacy; };
+struct CUctx_st { struct CUstream_st legacy; int is_retained; };
+typedef struct { char address[32], name[64]; unsigned uuid; } Card;
 struct CUextMemory_st { char *file; size_t file_bytes, bytes; int descriptor; };
 
 /* Tests read and set these. */
 long allocations_made, imports_made, pins_made, pinned_copies, pageable_copies;
 long live_allocations, live_imports, live_pins, live_events, waiting_threads, misuses;
 long spoils_imports, spoils_pinned, spoils_pageable, most_allocations = MOST;
-long calls_before_failing, is_without_cards, captured_stream;
+long calls_before_failing, is_without_cards, is_started, captured_stream;
 char failing[64], first_uuid[16];
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t released = PTHREAD_COND_INITIALIZER;
 static Block blocks[MOST];
 static struct CUctx_st contexts[CARDS];
-static int is_started;
 static __thread CUcontext stack[8];
 static __thread int depth;
 static __thread CUstreamCaptureMode capture_mode;
@@ -95,6 +97,7 @@ CUstream trainer_stream(void) { return calloc(1, sizeof(struct CUstream_st)); }
 void trainer_read(CUstream stream, char *to, const char *from, size_t bytes) { LOCK; queue(trainers(stream), (Copy){to, from, bytes}); }
 void trainer_finish(CUstream stream) { LOCK; run(trainers(stream), trainers(stream)->queued); }
 void trainer_hold(CUstream stream, int is_held) { LOCK; trainers(stream)->is_held = is_held; pthread_cond_broadcast(&released); }
+int trainer_sees_pinned(const char *at) { LOCK; Block *block = block_at(at, 1); return block && block->kind == PINNED; }
 int trainer_is_undisturbed(void) { return depth == 0 && capture_mode == CU_STREAM_CAPTURE_MODE_GLOBAL; }
 
 CUresult cuGetErrorString(CUresult error, const char **text) {
@@ -102,15 +105,39 @@ CUresult cuGetErrorString(CUresult error, const char **text) {
     return CUDA_SUCCESS;
 }
 
-CUresult cuInit(unsigned flags) { BEGIN; is_started = !is_without_cards; return is_started ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE; }
-CUresult cuDeviceGetCount(int *count) { BEGIN; REQUIRE(is_started); *count = CARDS; return CUDA_SUCCESS; }
-CUresult cuDeviceGet(CUdevice *card, int index) { BEGIN; *card = index; return index < CARDS ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE; }
-CUresult cuDeviceGetName(char *name, int bytes, CUdevice card) { snprintf(name, bytes, "Stand-in %d", card); return CUDA_SUCCESS; }
-CUresult cuDeviceGetPCIBusId(char *id, int bytes, CUdevice card) { snprintf(id, bytes, "0000:F%d:00.0", card); return CUDA_SUCCESS; }
+static int describe(CUdevice index, Card *card) {
+    const char *text = getenv("CUDA_CARDS");
+    for (; text && index > 0; index--) text = strchr(text, ';') ? strchr(text, ';') + 1 : NULL;
+    return text && sscanf(text, "%31[^,],%x,%63[^;]", card->address, &card->uuid, card->name) == 3;
+}
+
+static int count_cards(void) {
+    int count = 0;
+    for (Card card; describe(count, &card);) count++;
+    return is_without_cards ? 0 : getenv("CUDA_CARDS") ? count : CARDS;
+}
+
+CUresult cuInit(unsigned flags) { BEGIN; is_started = count_cards() > 0; return is_started ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE; }
+CUresult cuDeviceGetCount(int *count) { BEGIN; *count = count_cards(); return is_started ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED; }
+CUresult cuDeviceGet(CUdevice *card, int index) { BEGIN; REQUIRE(is_started && index < count_cards()); *card = index; return CUDA_SUCCESS; }
+
+CUresult cuDeviceGetName(char *name, int bytes, CUdevice card) {
+    Card described;
+    describe(card, &described) ? snprintf(name, bytes, "%s", described.name) : snprintf(name, bytes, "Stand-in %d", card);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetPCIBusId(char *id, int bytes, CUdevice card) {
+    Card described;
+    describe(card, &described) ? snprintf(id, bytes, "%s", described.address) : snprintf(id, bytes, "0000:F%d:00.0", card);
+    return CUDA_SUCCESS;
+}
 
 CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice card) {
+    Card described;
     memcpy(uuid->bytes, first_uuid, 16);
     uuid->bytes[0] ^= card;
+    if (describe(card, &described)) memset(uuid->bytes, described.uuid, 16);
     return CUDA_SUCCESS;
 }
 
@@ -118,7 +145,8 @@ CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice card) {
 #undef cuDeviceGetUuid
 CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice card) __attribute__((alias("cuDeviceGetUuid_v2")));
 
-CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice card) { BEGIN; *context = &contexts[card]; return CUDA_SUCCESS; }
+CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice card) { BEGIN; *context = &contexts[card]; contexts[card].is_retained = 1; return CUDA_SUCCESS; }
+CUresult cuDevicePrimaryCtxGetState(CUdevice card, unsigned *flags, int *is_active) { BEGIN; *flags = 0; *is_active = contexts[card].is_retained; return CUDA_SUCCESS; }
 CUresult cuCtxPushCurrent(CUcontext context) { stack[depth++] = context; return CUDA_SUCCESS; }
 CUresult cuCtxPopCurrent(CUcontext *context) { REQUIRE(depth > 0); *context = stack[--depth]; return CUDA_SUCCESS; }
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from stand_in import OnHost, Trainer, check_nothing_is_left, count, fail, lavapipe, put, view
+from stand_in import OnHost, Trainer, check_nothing_is_left, count, fail, is_pinned, lavapipe, put, train_on, view
 
 import feedline
 from feedline import Augment, Device
@@ -171,8 +171,25 @@ def the_card_is_the_local_rank_s_at_the_first_pass():
     batches = batches_on("cpu").to_cuda()
     os.environ["LOCAL_RANK"] = "1"
     assert [array.__dlpack_device__() for array in next(iter(batches))] == [(2, 1)] * 2
-    with pytest.warns(UserWarning, match="no Vulkan adapter is CUDA's device 1, at 0000:F1:00.0"):
+    with pytest.warns(UserWarning, match="Vulkan does not see CUDA's device 1"):
         assert not Device.for_cuda().is_gpu
+
+
+def the_card_is_the_one_with_the_model():
+    train_on(1)
+    assert next(iter(batches_on("cpu").to_cuda())).images.__dlpack_device__() == (2, 1)
+
+
+def a_consumer_on_the_host_gets_no_pinned_memory(name):
+    """A trainer's copy with non_blocking=True only queues the read of such memory, which could be used again first."""
+    device = {"cpu": Device.cpu, "gpu": lavapipe}[name]()
+    # Another card, so that a GPU's batches go through the host too.
+    training, validation = batches_on(device).to_cuda(1), batches_on(device)
+    half_cached = batches_on(device).cache(10 * IMAGES[:ROWS].nbytes).to_cuda(1)
+    for _ in range(2):
+        assert (checked_epoch(training)[0], count("live_pins") > 0) == (["pinned"], True)
+        checked_epoch(half_cached)
+        assert not any(is_pinned(batch.images) for batch in validation)
 
 
 def a_cache_keeps_its_batches_whole(device):
@@ -232,7 +249,7 @@ def a_drop_during_a_graph_s_capture_records_no_event():
     put("live_allocations", 0)
 
 
-def the_adapters_take_cuda_arrays():
+def show_the_frameworks_a_card():
     """Neither framework has a card here, so each is shown the arrays as the host's."""
     import jax.numpy as jnp
     import torch
@@ -245,6 +262,11 @@ def the_adapters_take_cuda_arrays():
     torch.Tensor.to = lambda tensor, _: tensor
     jnp.from_dlpack, feedline.jax._cuda_index = lambda array: jax_imports(view(array).copy()), lambda _: 0
 
+
+def the_adapters_take_cuda_arrays():
+    import torch
+
+    show_the_frameworks_a_card()
     gpu = lavapipe()
     loader = feedline.torch.DataLoader(batches_on(gpu), "cuda:0")
     for _ in range(2):
@@ -259,6 +281,46 @@ def the_adapters_take_cuda_arrays():
     ((_, targets),) = feedline.torch.DataLoader(mixed, "cuda:0")
     ((partners, weights),) = next(mixed.epoch(0)).mixes
     np.testing.assert_allclose(targets, LABELS[:ROWS] * weights + LABELS[partners] * (1 - weights), atol=1e-5)
+
+
+def the_adapters_fall_back_to_the_framework_s_copy(device):
+    import torch
+
+    show_the_frameworks_a_card()
+
+    def check(make_loader, cause):
+        loader = make_loader()
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            for _ in range(2):
+                pairs = [(np.array(images), np.array(labels)) for images, labels in loader]
+                images, labels = map(np.concatenate, zip(*pairs, strict=True))
+                np.testing.assert_array_equal(images if images.shape[3] == 3 else images.transpose(0, 2, 3, 1), IMAGES)
+                np.testing.assert_array_equal(labels, LABELS)
+        (said,) = [str(warning.message) for warning in caught if "the framework copies" in str(warning.message)]
+        assert cause in said, said
+
+    def check_no_pin_is_copied_from(tensor, _):
+        assert not is_pinned(tensor.numpy())
+        return tensor
+
+    def of_torch():
+        return feedline.torch.DataLoader(batches_on(device), "cuda:0")
+
+    torch.Tensor.to = check_no_pin_is_copied_from
+    fail("cuInit")
+    check(of_torch, "cuInit failed")
+    check(lambda: feedline.jax.Loader(batches_on(device)), "cuInit failed")
+    fail("cuDevicePrimaryCtxRetain")
+    check(of_torch, "cuDevicePrimaryCtxRetain failed")
+    # The trainer's allocator fills the card, once some batches have gone by.
+    fail("cuMemAlloc_v2", after=3)
+    check(of_torch, "cuMemAlloc_v2 failed")
+
+    fail("cuMemAlloc_v2", after=3)
+    mixed = batches_on(device, Augment().mixup(1.0)).take(1)
+    with warnings.catch_warnings(action="ignore"):
+        ((_, targets),) = feedline.torch.DataLoader(mixed, "cuda:0", classes=7)
+    np.testing.assert_array_equal(targets, next(mixed.epoch(0)).soft_targets(7))
 
 
 def the_doctor_names_each_path():

@@ -34,6 +34,15 @@ def check_nothing_is_left():
     assert LIBRARY.trainer_is_undisturbed()
 
 
+def train_on(card):
+    """What a framework has done once its model is on that card."""
+    assert LIBRARY.cuInit(0) == LIBRARY.cuDevicePrimaryCtxRetain(ctypes.byref(c_void_p()), card) == 0
+
+
+def is_pinned(array):
+    return bool(LIBRARY.trainer_sees_pinned(c_void_p(array.ctypes.data)))
+
+
 def lavapipe():
     """Also makes it the driver's first card, by the UUID that Vulkan itself gives."""
     vulkan, instance = ctypes.CDLL("libvulkan.so.1"), c_void_p()

@@ -37,6 +37,7 @@ fn entry_points() -> Vec<EntryPoint> {
         ("jpeg", jpeg::decoding_source(jpeg::Tuning::default())),
         ("jpeg", jpeg::gathering_source()),
         ("deriving", shader::deriving()),
+        ("receipt", shader::Source::of_ours(include_str!("../../../../shaders/receipt.wgsl").into())),
         ("packing", shader::packing()),
         ("general", shader::reading(None, &no_code)),
         ("users", shader::reading(None, &users_code)),
