@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 pub use crate::dataset::for_python::*;
-use crate::dataset::{Dataset, InTags, Source};
+use crate::dataset::{Checkpoint, Dataset, InTags, Source};
 use crate::error::{Error, Result};
 pub use crate::gpu::Export;
 use crate::gpu::cuda;
@@ -46,7 +46,7 @@ pub fn cuda_function(name: &str) -> Option<*const std::ffi::c_void> {
 }
 
 /// Fails where `resume` would, and starts no pass.
-pub fn check_resumes<T: Send + 'static>(dataset: &Dataset<T>, checkpoint: &crate::Checkpoint) -> Result<()> {
+pub fn check_resumes<T: Send + 'static>(dataset: &Dataset<T>, checkpoint: &Checkpoint) -> Result<()> {
     dataset.check_resumes(checkpoint)
 }
 

@@ -1,5 +1,5 @@
 //! Decodes every sample of a dataset, and reports the bad ones, the classes and the sizes.
-//! It exits with 1 after a bad sample or a warning, such as of a missing shard, and with 2 if it cannot begin.
+//! It exits with 1 after a bad sample or a warning, and with 2 if it cannot begin.
 //!
 //! ```text
 //! cargo run --release --example check -- PetImages

@@ -10,6 +10,7 @@ mod numbering;
 mod shards;
 mod side_by_side;
 mod splits;
+mod tar_format;
 mod tree;
 
 pub use array::ImageArray;

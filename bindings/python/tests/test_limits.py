@@ -47,7 +47,7 @@ A_MEGABYTE = {
 
 def kept_by_ten_megabytes(stage, make):
     calls = []
-    cached = stage(lambda _: calls.append(None) or make()).cache(10 * MEGABYTE)
+    cached = stage(lambda _: calls.append(None) or make()).cache(10 * MEGABYTE, copy=False)
     assert len(list(cached)) == len(list(cached)) == 20
     return 40 - len(calls)
 

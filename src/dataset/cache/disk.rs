@@ -50,7 +50,12 @@ impl DiskCache {
     /// so `tag` stands for them: give each such source a tag of its own, and change it when they change.
     /// A tag that was not changed is an error if one of the few entries that are computed again shows it.
     pub fn new(folder: impl Into<PathBuf>, tag: &str) -> Self {
-        Self { folder: crate::disk::expand_home(&folder.into()), tag: tag.to_owned(), limit: None, is_checked: true }
+        Self {
+            folder: crate::disk::expand_home(&folder.into()),
+            tag: tag.to_owned(),
+            limit: None,
+            is_checked: true,
+        }
     }
 
     /// Stops adding entries when this pipeline's files total `bytes`. Each process counts what it

@@ -214,7 +214,9 @@ impl Manifest {
     pub fn labelled(&self, column: impl Column) -> Result<Dataset<Sample>> {
         self.reading(column, |column| {
             let (classes, numbering) = column.classes(Reading::Single)?;
-            Ok(self.dataset(column.single(&classes)?, |&label| Some(label), numbering).with_class_names(&classes.names))
+            Ok(self
+                .dataset(column.single(&classes)?, |&label| Some(label), numbering)
+                .with_class_names(&classes.names))
         })
     }
 

@@ -10,18 +10,12 @@ use super::record::{Body, Found, NextRecord, at_offset};
 use super::values::Values;
 use crate::error::{Error, Result};
 use crate::sources::listing::is_litter;
+use crate::sources::tar_format::{BLOCK_BYTES, MOST_HEADER_BYTES, MOST_PADDING_BYTES, is_padding};
 
 pub(super) const KEY_FIELD: &str = "__key__";
 /// The cure for a tar that is no WebDataset.
 pub(super) const NOT_FOR_LOOSE_IMAGES: &str =
     "open the tar with ImageFolder if its folders are the classes, or as the folder of a Manifest";
-const BLOCK_BYTES: u64 = 512;
-/// With its long name and attributes, which the tar crate reads whole, at whatever length they claim.
-const MOST_HEADER_BYTES: u64 = 1 << 20;
-const END_MARKER_BYTES: u64 = 2 * BLOCK_BYTES;
-/// An archive is padded with zeros to a multiple of its blocking, which is this or a power of two.
-const USUAL_BLOCKING_BYTES: u64 = 20 * BLOCK_BYTES;
-const LARGEST_BLOCKING_BYTES: u64 = 4 << 20;
 const MOST_FILES_A_RECORD: usize = 4096;
 
 /// The path of a shard's first image that is part of no record, since it has no extension.
@@ -133,7 +127,7 @@ impl Members {
         let Some(entry) = entry.map_err(not_tar)? else {
             self.zeros += self.reader.position - start;
             // A sparse file may have terabytes more.
-            if self.zeros > END_MARKER_BYTES + LARGEST_BLOCKING_BYTES {
+            if self.zeros > MOST_PADDING_BYTES {
                 check_zeros(self.zeros, self.reader.position)?;
             }
             return Ok(None);
@@ -168,11 +162,8 @@ impl Members {
     }
 }
 
-/// Fails unless so many zeros before `end` can be an archive's ending. A download that has only reserved its space
-/// has more.
 fn check_zeros(zeros: u64, end: u64) -> Result<()> {
-    let power_of_two = 1 << end.trailing_zeros().min(LARGEST_BLOCKING_BYTES.ilog2());
-    if zeros < END_MARKER_BYTES + USUAL_BLOCKING_BYTES.max(power_of_two) {
+    if is_padding(zeros, end) {
         return Ok(());
     }
     let reason = "the tar archive is unfinished, and has zeros in place of files: copy it again";

@@ -4,10 +4,11 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use super::tar::{BLOCK_BYTES, Tar, is_header};
+use super::tar::{Tar, is_header};
 use super::zip::{NameEncoding, Zip};
 use crate::error::{Error, Result};
 use crate::sources::files::{ByteLimit, read_exactly};
+use crate::sources::tar_format::BLOCK_BYTES;
 
 /// Each kind's signature, its name, and the command that unpacks it.
 const NEED_UNPACKING: [(&[u8], &str, &str); 6] = [

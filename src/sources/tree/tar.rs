@@ -11,14 +11,8 @@ use crate::runtime::read_at;
 use crate::sources::files::version_of;
 use crate::sources::listing::{has_image_extension, is_litter, text_of};
 use crate::sources::side_by_side::side_by_side;
+use crate::sources::tar_format::{BLOCK_BYTES, MOST_HEADER_BYTES, MOST_PADDING_BYTES, is_padding};
 
-pub(super) const BLOCK_BYTES: u64 = 512;
-/// With its long name and attributes, which the tar crate reads whole, at whatever length they claim.
-const MOST_HEADER_BYTES: u64 = 1 << 20;
-const END_MARKER_BYTES: u64 = 2 * BLOCK_BYTES;
-/// An archive is padded with zeros to a whole number of records.
-const USUAL_RECORD_BYTES: u64 = 20 * BLOCK_BYTES;
-const LARGEST_RECORD_BYTES: u64 = 4 << 20;
 const MOST_LINKS_IN_A_ROW: usize = 8;
 
 /// The file stays open, so that one which is replaced or deleted goes on giving what was listed.
@@ -127,7 +121,7 @@ fn members_in(file: &File, whole: Range<u64>) -> Result<Vec<Member>> {
         })?;
         let Some(mut entry) = entry else {
             (at, zeros) = (at + BLOCK_BYTES, zeros + BLOCK_BYTES);
-            if zeros > END_MARKER_BYTES + LARGEST_RECORD_BYTES {
+            if zeros > MOST_PADDING_BYTES {
                 break;
             }
             continue;
@@ -157,13 +151,6 @@ fn members_in(file: &File, whole: Range<u64>) -> Result<Vec<Member>> {
         )));
     }
     Ok(members)
-}
-
-/// Whether so many zeros before `end` can be an archive's ending. A download that has only reserved its space has more.
-fn is_padding(zeros: u64, end: u64) -> bool {
-    // Records of another size are nearly always a power of two.
-    let record = (1 << end.trailing_zeros().min(LARGEST_RECORD_BYTES.ilog2())).max(USUAL_RECORD_BYTES);
-    zeros < END_MARKER_BYTES + record
 }
 
 fn member_of(entry: &mut tar::Entry<impl Read>, range: Range<u64>) -> Option<Member> {

@@ -38,7 +38,7 @@ def same(stored: Any, new: Any) -> bool:
         return _same_array(_as_array(stored), _as_array(new))
     if getattr(new, "__dict__", None) and not callable(new) and not isinstance(new, enum.Enum):
         return same(vars(stored), vars(new))
-    if type(new).__eq__ is not object.__eq__:
+    if any("__eq__" in vars(kind) for kind in type(new).__mro__ if kind is not object):
         return bool(stored == new)
     return repr(stored) == repr(new) or pickle.dumps(stored) == pickle.dumps(new)
 
