@@ -1,4 +1,6 @@
 // The path is spelled out because a benchmark includes this file.
+#[path = "error/quiet.rs"]
+pub(crate) mod quiet;
 #[path = "error/secrets.rs"]
 pub(crate) mod secrets;
 

@@ -21,7 +21,7 @@ use super::room::no_room;
 use super::staging::Ring;
 use super::stopwatch::Stopwatches;
 use super::workspace::Workspace;
-use crate::error::{Error, ErrorKind, Result, catch_panic};
+use crate::error::{Error, ErrorKind, Result, catch_panic, quiet};
 use crate::runtime::{check_not_forked, lock};
 
 const POLL_INTERVAL: Duration = Duration::from_micros(100);
@@ -263,9 +263,9 @@ impl Gpu {
 
     /// Moves the fences of the work that has ended, and does not wait.
     pub(super) fn poll(&self) -> Result<()> {
-        catch_panic(ErrorKind::Device, || {
-            self.device.poll(wgpu::PollType::Poll).map(drop).map_err(|_| lost())
-        })
+        let poll = || self.device.poll(wgpu::PollType::Poll).map(drop).map_err(|_| lost());
+        // wgpu panics if it is the poll that finds the device lost.
+        quiet::quietly(|| catch_panic(ErrorKind::Device, poll))
     }
 
     /// As [`poll_until`](Self::poll_until), for a wait that holds a batch up.
