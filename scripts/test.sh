@@ -11,7 +11,13 @@ linted=(--locked --workspace --all-features --profile quick)
 tested=(--locked --workspace --features feedline/parquet,feedline/remote --profile quick)
 # Ends a test program that hangs. macOS has no `timeout`.
 cargo_test=(cargo test --config "target.'cfg(unix)'.runner=['perl', '-e', 'alarm 1800; exec @ARGV or die']")
-document() { RUSTDOCFLAGS="-D warnings" cargo doc "${linted[@]}" --no-deps; }
+# Its arguments, such as `nice`, come before each command.
+lint_and_document() {
+  "$@" cargo clippy "${linted[@]}" --all-targets -- -D warnings
+  # Alone too, because burn turns on features of the crates that it shares with the library.
+  "$@" cargo clippy --locked --profile quick --package feedline -- -D warnings
+  RUSTDOCFLAGS="-D warnings" "$@" cargo doc "${linted[@]}" --no-deps
+}
 target=${CARGO_TARGET_DIR:-$PWD/target}
 export RUSTC_WORKSPACE_WRAPPER=$PWD/scripts/rustc_for_tests.sh
 export CARGO_INCREMENTAL=0 FEEDLINE_CACHE_DIR=off FEEDLINE_REQUIRE_GPU=1 XDG_RUNTIME_DIR=${XDG_RUNTIME_DIR:-/tmp}
@@ -30,14 +36,11 @@ fi
 source "$target/venv/bin/activate"
 uv pip install --quiet --system-certs --requirement scripts/requirements.txt
 
-step "format and lint"
+step "format, and lint Python"
 cargo fmt --all --check
 ruff format --check
 ruff check
 mypy
-cargo clippy "${linted[@]}" --all-targets -- -D warnings
-# Alone too, because burn turns on features of the crates that it shares with the library.
-cargo clippy --locked --profile quick --package feedline -- -D warnings
 
 step "Rust tests"
 cargo build "${tested[@]}" --lib --tests --examples
@@ -52,14 +55,14 @@ step "Python tests, and the examples"
 library=$(find "$target/quick" -maxdepth 1 -name 'libfeedline_python.so' -o -name 'libfeedline_python.dylib')
 install "$library" bindings/python/python/feedline/_native.abi3.so
 export PYTHONPATH=$PWD/bindings/python/python
-# These tests leave a core idle, which builds for the last step. That step shows any errors.
-document >/dev/null 2>&1 &
+# These tests leave a core idle, which does the last step's work. That step shows any errors.
+lint_and_document nice >/dev/null 2>&1 &
 python -m mypy.stubtest feedline._native
 FEEDLINE_TEST_EXAMPLES=$target/quick/examples python scripts/with_s3.py pytest
 
-step "the reference pages, and the public API"
+step "lint Rust, and check the reference pages and the public API"
 wait
-document
+lint_and_document
 python scripts/public_api.py "$target/doc"
 
 step "all passed"

@@ -130,7 +130,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("pets", type=Path)
     parser.add_argument("imagenet", type=Path)
-    parser.add_argument("--rounds", type=int, default=3, help="how often ours and the tuned are timed, for a median")
+    parser.add_argument("--rounds", type=int, default=3, help="how often ours and the hand-tuned one are timed")
     parser.add_argument("--python", action="store_true", help="also build and time the Python package")
     parser.add_argument("--chart", type=Path, default=REPOSITORY / "docs" / "images" / "benchmarks.svg")
     options = parser.parse_args()
@@ -139,8 +139,8 @@ def main() -> None:
     tuned = tuned_peers()
     usual = usual_peers()
 
-    # The usual loaders are far behind and take long, so they are timed once.
-    turns = (own + tuned) * options.rounds + usual
+    # The others take long to run or to compile, so they are timed once.
+    turns = [*own, tuned[0]] * options.rounds + tuned[1:] + usual
     with tempfile.TemporaryDirectory(dir=PEERS) as copies:
         folders = dict.fromkeys(WORKLOADS, options.imagenet) | dict.fromkeys(("guide", "cached", "cifar"), options.pets)
         folders["first-epoch"] = distinct_copies(options.imagenet, Path(copies))
