@@ -1,4 +1,4 @@
-// The path is spelled out because a benchmark includes this file.
+// The paths are spelled out because a benchmark includes this file.
 #[path = "error/quiet.rs"]
 pub(crate) mod quiet;
 #[path = "error/secrets.rs"]

@@ -15,7 +15,7 @@ PACKAGE = REPOSITORY / "bindings/python/python/feedline"
 # No Python call leads to their messages.
 RUST_ONLY = {"src/vision/tensor.rs"}
 # They write code or pictures.
-NO_MESSAGES = re.compile(r"src/(gpu/(job|shader|jpeg/\w+)|profile/svg)\.rs|/tests")
+NO_MESSAGES = re.compile(r"src/(gpu/(job|shader/mod|jpeg/\w+)|profile/svg)\.rs|/tests")
 # Other libraries' calls, settings and files, with whose they are.
 FOREIGN = {
     *["cast_column", "class_encode_column", "load_dataset", "with_format"],  # datasets

@@ -11,6 +11,8 @@ from PIL import Image, ImageOps
 import feedline
 
 UNREADABLE = {"testimgari.jpg", "monkey12.jpg", "truncated.must-fail.jpg"}
+# It is all blue, and drawn in alpha alone.
+NEEDS_A_BACKGROUND = "tm3n3p02.png"
 
 
 @pytest.fixture
@@ -48,9 +50,17 @@ def test_an_animation_gives_its_first_frame_with_alpha_dropped():
 def test_every_valid_file_of_every_format_is_close(data):
     files = [path for path in (data / "formats").rglob("*") if path.suffix.lower() in Image.registered_extensions()]
     valid = [path for path in files if path.name not in UNREADABLE and "corrupt" not in path.parent.name]
-    means = {path.name: differences(path.read_bytes()).mean() for path in valid}
+    means = {path.name: differences(path.read_bytes()).mean() for path in valid if path.name != NEEDS_A_BACKGROUND}
     assert len(means) > 100
     assert {name: mean for name, mean in means.items() if mean > 1} == {}
+
+
+def test_a_published_drawing_in_alpha_is_laid_over_its_background(data):
+    path = data / "formats" / "pngsuite" / NEEDS_A_BACKGROUND
+    drawing = Image.open(path).convert("RGBA")
+    expected = Image.alpha_composite(Image.new("RGBA", drawing.size, "white"), drawing).convert("RGB")
+    [sample] = feedline.Dataset.from_source([path.read_bytes()]).decode(background=(255, 255, 255))
+    assert np.abs(sample.image.astype(np.float32) - np.asarray(expected)).max() <= 1
 
 
 def test_published_baseline_photos_are_exact(data):
