@@ -70,7 +70,16 @@ def tuned_peers() -> list[Loader]:
     turbojpeg = install("turbojpeg", "numba", "opencv-python-headless", "pillow-simd", CC="cc -mavx2")
     # FFCV asks for the OpenCV that needs a desktop, and forgets some of what it imports.
     install(
-        "ffcv", "torch", "numba", "opencv-python-headless", "assertpy", "fastargs", "psutil", "terminaltables", "tqdm"
+        "ffcv",
+        "torch",
+        "numba",
+        "opencv-python-headless",
+        "assertpy",
+        "fastargs",
+        "pillow",
+        "psutil",
+        "terminaltables",
+        "tqdm",
     )
     ffcv = install("ffcv", "--no-deps", "ffcv", "pytorch_pfn_extras")
     return [
