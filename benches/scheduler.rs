@@ -13,29 +13,23 @@
     reason = "this uses a small part of the modules that it includes"
 )]
 
-#[path = "../src/dataset/mod.rs"]
-mod dataset;
 #[path = "../src/disk/mod.rs"]
 mod disk;
 #[path = "../src/error.rs"]
 mod error;
 #[path = "../src/language.rs"]
 mod language;
-#[path = "../src/profile/mod.rs"]
-mod profile;
-#[path = "../src/random/mod.rs"]
-mod random;
-#[path = "../src/runtime/mod.rs"]
-mod runtime;
+#[path = "../src/pipeline/mod.rs"]
+mod pipeline;
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use dataset::{Assembly, Dataset, Tag};
 use error::Result;
-use profile::Role;
-use random::{Key, Rng, mix};
-use runtime::Auto;
+use pipeline::dataset::{Assembly, Dataset, Tag};
+use pipeline::profile::Role;
+use pipeline::random::{Key, Rng, mix};
+use pipeline::runtime::Auto;
 
 const THREADS: usize = 64;
 const BATCH: usize = 64;

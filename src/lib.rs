@@ -47,25 +47,19 @@
 pub mod __python;
 mod augment;
 mod cpu;
-mod dataset;
 mod decode;
 mod disk;
 mod error;
 mod gpu;
 mod image;
 mod language;
-mod profile;
-mod random;
-mod runtime;
+mod pipeline;
 mod sample;
 mod sources;
-mod vision;
+mod stages;
 
 pub use crate::augment::{
     Affine, AugMix, Augment, AutoAugmentPolicy, CropMode, Erasing, Filter, Padding, Parameters, Rounding,
-};
-pub use crate::dataset::{
-    Checkpoint, Dataset, DiskCache, Iter, Mark, ShardPolicy, Source, Splitter, Stopper,
 };
 #[cfg(fuzzing)]
 pub use crate::decode::exercise_jpeg;
@@ -73,9 +67,12 @@ pub use crate::decode::{Decode, Placement};
 pub use crate::error::{Error, ErrorKind, Result};
 pub use crate::gpu::{GpuCounters, GpuInfo};
 pub use crate::image::{DType, Image, Layout};
-pub use crate::profile::{Profiler, Report, Span, StageReport};
-pub use crate::random::Rng;
-pub use crate::runtime::{Amount, Auto, Warning};
+pub use crate::pipeline::dataset::{
+    Checkpoint, Dataset, DiskCache, Iter, Mark, ShardPolicy, Source, Splitter, Stopper,
+};
+pub use crate::pipeline::profile::{Profiler, Report, Span, StageReport};
+pub use crate::pipeline::random::Rng;
+pub use crate::pipeline::runtime::{Amount, Auto, Warning};
 pub use crate::sample::Sample;
 #[cfg(feature = "remote")]
 pub use crate::sources::Remote;
@@ -83,7 +80,7 @@ pub use crate::sources::{
     Column, Fields, FolderOptions, ImageArray, ImageFolder, Location, Manifest, Shard, Shards, Splits,
     TfRecordWriter,
 };
-pub use crate::vision::{Batch, Device, Mix, Tensor, wgpu30};
+pub use crate::stages::{Batch, Device, Mix, Tensor, wgpu30};
 
 /// Runs the manual's snippets as tests.
 #[cfg(doctest)]

@@ -3,22 +3,22 @@
 use std::path::Path;
 use std::time::Duration;
 
-pub use crate::dataset::for_python::*;
-use crate::dataset::{Checkpoint, Dataset, InTags, Source};
 use crate::error::{Error, Result};
 pub use crate::gpu::Export;
 use crate::gpu::cuda;
 use crate::image::Depth;
-use crate::random::hash_bytes;
-use crate::runtime::{self, ranks};
+pub use crate::pipeline::dataset::for_python::*;
+use crate::pipeline::dataset::{Checkpoint, Dataset, InTags, Source};
+use crate::pipeline::random::hash_bytes;
+use crate::pipeline::runtime::{self, ranks};
 use crate::sample::Sample;
 use crate::sources::files::{self, ByteLimit};
 use crate::sources::{Fields, ImageArray};
-pub use crate::vision::device::{for_cuda, may_be_gpu, reason_for_cpu, warning_of_cpu};
-pub use crate::vision::hand_off::{
+pub use crate::stages::device::{for_cuda, may_be_gpu, reason_for_cpu, warning_of_cpu};
+pub use crate::stages::hand_off::{
     device_of, exported, hand_off, pinned, take_images, unpinned, with_images,
 };
-pub use crate::vision::preview::preview_png;
+pub use crate::stages::preview::preview_png;
 
 /// Makes messages name Python's calls.
 pub fn speak_python() {

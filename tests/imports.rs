@@ -1,8 +1,8 @@
 //! The library's folders import one way only.
 
-const ORDER: [&str; 16] = [
-    "language", "error", "disk", "random", "profile", "runtime", "dataset", "image", "decode", "augment",
-    "cpu", "gpu", "sample", "sources", "vision", "python",
+const ORDER: [&str; 13] = [
+    "language", "error", "disk", "pipeline", "image", "decode", "augment", "cpu", "gpu", "sample", "sources",
+    "stages", "python",
 ];
 
 #[test]

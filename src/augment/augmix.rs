@@ -10,7 +10,7 @@ use super::bounds::{POSITIVE, Verdict, colour, range, within};
 use super::draw::{Drawing, integer};
 use super::step::{AffineStep, Chain};
 use super::{Filter, Step};
-use crate::random::Rng;
+use crate::pipeline::random::Rng;
 
 pub(super) const LENGTHS: RangeInclusive<usize> = 1..=16;
 const CHANGES: [Change; 13] = [

@@ -6,7 +6,7 @@ use super::draw::Drawing;
 use super::step::AffineStep;
 use super::{AutoAugmentPolicy, Filter, Step};
 use crate::image::Size;
-use crate::random::Rng;
+use crate::pipeline::random::Rng;
 
 #[derive(Clone, Copy)]
 pub(super) enum Change {

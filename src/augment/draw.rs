@@ -9,7 +9,7 @@ use super::operation::Range;
 use super::step::AffineStep;
 use super::{Affine, Erasing, Filter, Padding, Rounding, Step};
 use crate::image::{Rect, Size};
-use crate::random::Rng;
+use crate::pipeline::random::Rng;
 
 /// How often a random rectangle that does not fit is drawn again.
 const ATTEMPTS: usize = 10;

@@ -11,7 +11,7 @@ use super::draw::{Drawing, integer, number};
 use super::step::{AffineStep, PerChannel};
 use super::timm::Policy;
 use super::{Affine, AugMix, AutoAugmentPolicy, Erasing, Filter, Padding, Rounding, Step, wgsl_id};
-use crate::random::Rng;
+use crate::pipeline::random::Rng;
 
 pub(super) type Range = RangeInclusive<f64>;
 

@@ -4,7 +4,7 @@ use super::colour::Adjustment;
 use super::draw::Drawing;
 use super::step::AffineStep;
 use super::{Filter, Step};
-use crate::random::Rng;
+use crate::pipeline::random::Rng;
 
 const MAGNITUDES: usize = 31;
 const OPERATIONS: usize = 14;

@@ -11,7 +11,7 @@ use super::operation::{Kind, Operation};
 use super::{Augment, Parameters, Plan};
 use crate::error::{Error, Result};
 use crate::image::{DType, Format, Layout, Size};
-use crate::random::{Rng, hash_bytes};
+use crate::pipeline::random::{Rng, hash_bytes};
 
 /// A recipe in phases. Every phase but the first begins with an operation that mixes two images,
 /// so a whole batch must finish one phase before the next begins.

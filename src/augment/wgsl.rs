@@ -4,7 +4,7 @@ use wgpu::naga;
 use wgpu::naga::valid::{FunctionError, ValidationError};
 
 use super::bounds::{Verdict, require};
-use crate::random::hash_bytes;
+use crate::pipeline::random::hash_bytes;
 
 pub(super) const MOST_NUMBERS: usize = 4;
 const MOST_BYTES: usize = 1 << 16;

@@ -106,7 +106,7 @@ impl Drop for Uncached<'_> {
 mod tests {
     use super::*;
     use crate::cpu::lanes::Portable;
-    use crate::runtime::Buffer;
+    use crate::pipeline::runtime::Buffer;
 
     #[test]
     #[should_panic(expected = "written twice")]

@@ -28,9 +28,9 @@ use self::store::Writer;
 use self::sweep::Scratch;
 use crate::augment::{Plan, Slot};
 use crate::image::{Format, Image};
-use crate::runtime::Simd;
+use crate::pipeline::runtime::Simd;
 #[cfg(target_arch = "x86_64")]
-use crate::runtime::named::Avx512;
+use crate::pipeline::runtime::named::Avx512;
 
 /// An image in host memory, with channels interleaved.
 #[derive(Clone, Copy)]

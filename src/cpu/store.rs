@@ -11,7 +11,7 @@ use super::lanes::{Lanes, WIDEST, update, with_lanes};
 use super::memory::Uncached;
 use super::rows::{Row, Rows};
 use crate::image::{Depth, Format, Layout, Size};
-use crate::runtime::named::with_simd;
+use crate::pipeline::runtime::named::with_simd;
 
 /// A batch of images this large outgrows the cache before anyone reads it.
 const LEAST_UNCACHED_BYTES: usize = 128 << 10;

@@ -8,7 +8,7 @@ use super::rows::{Row, Rows};
 use super::sweep::{Reader, Sink};
 use crate::augment::{LEAST_DEPTH, Warp};
 use crate::image::Size;
-use crate::runtime::named::with_simd;
+use crate::pipeline::runtime::named::with_simd;
 
 const CUBIC: usize = 4;
 /// The values of an interleaved pixel, so that a row of a cubic's taps is one vector.

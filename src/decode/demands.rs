@@ -6,7 +6,7 @@ use super::refusals::too_large;
 use crate::error::{Error, Result};
 use crate::image::{Depth, Format, Image, Size};
 use crate::language::spelled;
-use crate::random::{hash_bytes, mix};
+use crate::pipeline::random::{hash_bytes, mix};
 
 /// Four channels of 16 bits.
 const MOST_PIXEL_BYTES: usize = 8;

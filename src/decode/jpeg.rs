@@ -11,7 +11,7 @@ use super::scan_ends::ScanEnds;
 use super::{Decode, Turned};
 use crate::error::{Error, Result};
 use crate::image::{Depth, Image, Size};
-use crate::runtime::Pool;
+use crate::pipeline::runtime::Pool;
 
 pub(super) fn decode(bytes: &[u8], options: &Decode, pool: &Pool) -> Result<Image> {
     let scans = ScanEnds::of(bytes);

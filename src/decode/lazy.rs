@@ -7,7 +7,7 @@ use super::orientation::Turned;
 use super::{Decode, Decoder};
 use crate::error::Result;
 use crate::image::{Format, Image, Rect, Reduction, Size};
-use crate::runtime::Run;
+use crate::pipeline::runtime::Run;
 
 /// Nothing in its file can make a read fail.
 pub(crate) struct LazyImage {

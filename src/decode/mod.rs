@@ -41,8 +41,8 @@ use self::raster::Raster;
 use self::sniff::Kind;
 use crate::error::{Error, ErrorKind, Result, catch_panic, quiet};
 use crate::image::{Format, Image, Rect, Size};
-use crate::profile::Meter;
-use crate::runtime::{Kept, Pool, Run, Simd, Stage};
+use crate::pipeline::profile::Meter;
+use crate::pipeline::runtime::{Kept, Pool, Run, Simd, Stage};
 
 pub(crate) type FileBytes = Arc<serde_bytes::ByteBuf>;
 

@@ -5,7 +5,7 @@ use super::indexes::IndexStorage;
 use crate::disk;
 use crate::error::Result;
 use crate::image::PIXEL_LIMIT;
-use crate::runtime::{Amount, Auto};
+use crate::pipeline::runtime::{Amount, Auto};
 
 /// Options for [`decode_with`](crate::Dataset::decode_with). The default is upright 8-bit RGB at
 /// full scale.

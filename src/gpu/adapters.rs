@@ -11,7 +11,7 @@ use super::context::Failure;
 use super::identity::{Identity, PciAddress};
 use super::vulkan;
 use crate::error::{Error, Result};
-use crate::runtime::{check_not_forked, lock};
+use crate::pipeline::runtime::{check_not_forked, lock};
 
 /// wgpu takes memory in blocks of this size, and gives a larger buffer an allocation of its own. Its default
 /// is 128 MiB or more.

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use super::limits::BINDING_ALIGNMENT;
 use super::{Export, Gpu};
 use crate::error::Result;
-use crate::runtime::Attachment;
+use crate::pipeline::runtime::Attachment;
 
 /// The most storage buffers that a kernel binds. It is wgpu's default limit.
 pub(super) const BINDINGS: u32 = 8;

@@ -12,7 +12,7 @@ use super::export::{self, Export};
 use super::fence::Fence;
 use super::room::is_for_want_of_room;
 use crate::error::{Error, Result};
-use crate::runtime::{Attachment, lock};
+use crate::pipeline::runtime::{Attachment, lock};
 
 const LABEL: &str = "feedline batch";
 /// Bound what stays allocated after a user drops many collected batches.

@@ -5,7 +5,7 @@
 use super::cuda::{self, CudaCard};
 use super::rocm::{self, RocmCard};
 use super::{GpuInfo, adapters, cures};
-use crate::runtime::ranks;
+use crate::pipeline::runtime::ranks;
 
 const NVIDIA: u32 = 0x10de;
 const AMD: u32 = 0x1002;

@@ -22,7 +22,7 @@ use super::staging::Ring;
 use super::stopwatch::Stopwatches;
 use super::workspace::Workspace;
 use crate::error::{Error, ErrorKind, Result, catch_panic, quiet};
-use crate::runtime::{check_not_forked, lock};
+use crate::pipeline::runtime::{check_not_forked, lock};
 
 const POLL_INTERVAL: Duration = Duration::from_micros(100);
 /// So that a byte's place in a binding fits in the shaders' integers.

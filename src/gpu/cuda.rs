@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use libloading::Library;
 
 use super::identity::{Identity, PciAddress};
-use crate::runtime::ranks;
+use crate::pipeline::runtime::ranks;
 
 /// Not `libcuda.so`, which may be the toolkit's stub for linking.
 const LIBRARY: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };

@@ -16,7 +16,7 @@ use super::submission::{Queued, Submission};
 use super::timeline::Timing;
 use super::workspace::Workspace;
 use crate::error::Result;
-use crate::runtime::Run;
+use crate::pipeline::runtime::Run;
 
 /// What the submissions of one batch share.
 pub(super) struct Submitter<'a> {

@@ -13,7 +13,7 @@ use super::{Gpu, GpuBuffer, Input, Rows, Shelf, batch, timeline};
 use crate::augment::{Plan, Program};
 use crate::error::Result;
 use crate::image::Format;
-use crate::runtime::Run;
+use crate::pipeline::runtime::Run;
 
 pub(crate) struct Executor {
     pub gpu: Arc<Gpu>,

@@ -11,7 +11,7 @@ use super::specialization::Specialization;
 use super::{Gpu, shader};
 use crate::error::Result;
 use crate::image::{Depth, Layout};
-use crate::runtime::lock;
+use crate::pipeline::runtime::lock;
 
 /// How a sweep stores its values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -12,7 +12,7 @@ use super::receipts::Receipt;
 use super::room::is_for_want_of_room;
 use super::{Gpu, GpuBuffer};
 use crate::error::Result;
-use crate::runtime::lock;
+use crate::pipeline::runtime::lock;
 
 const WINDOW_BYTES: usize = 1 << 20;
 

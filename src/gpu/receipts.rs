@@ -15,7 +15,7 @@ use super::Gpu;
 use super::context::lost;
 use super::fence::Fence;
 use crate::error::{Error, Result};
-use crate::runtime::lock;
+use crate::pipeline::runtime::lock;
 
 const WORD: usize = size_of::<u32>();
 /// Far more than there are buffers to read them through, so that none is expected to hold what it held last.

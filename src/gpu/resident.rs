@@ -14,7 +14,7 @@ use super::slabs::Slabs;
 use crate::decode::{IndexedJpeg, Turned};
 use crate::error::Result;
 use crate::image::Size;
-use crate::runtime::{Run, Stage, lock};
+use crate::pipeline::runtime::{Run, Stage, lock};
 
 const WORD: usize = wgpu::COPY_BUFFER_ALIGNMENT as usize;
 /// A slab is made only if the card would have this much left, for batches and the trainer.

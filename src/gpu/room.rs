@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::{Gpu, vulkan};
 use crate::error::{Error, Result};
-use crate::runtime::lock;
+use crate::pipeline::runtime::lock;
 
 /// Left free for what wgpu and the driver allocate by themselves, where running out would lose the device.
 const HEADROOM_BYTES: usize = 32 << 20;

@@ -13,7 +13,7 @@ use super::specialization::Specialization;
 use crate::augment::{Plan, View};
 use crate::decode::{IndexedJpeg, Turned};
 use crate::image::{Depth, Format, Image, Layout, Rect};
-use crate::runtime::Buffer;
+use crate::pipeline::runtime::Buffer;
 
 /// Where a row's pixels are to come from.
 pub(crate) enum Input<'a> {

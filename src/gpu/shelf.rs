@@ -15,7 +15,7 @@ use super::staging::{Ring, Staging, Writer, aligned};
 use crate::decode::IndexedJpeg;
 use crate::error::Result;
 use crate::image::{Image, Rect};
-use crate::runtime::lock;
+use crate::pipeline::runtime::lock;
 
 const CHUNKS: usize = 16;
 /// So that the ring holds four batches, and the largest ring two of 256 ImageNet crops.

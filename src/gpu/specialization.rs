@@ -8,7 +8,7 @@ use super::colour::measuring;
 use super::job::{Instruction, Job, sampling};
 use crate::augment::{Colour, Plan, Program};
 use crate::image::{Depth, Format, Layout, Size};
-use crate::random::{Rng, mix};
+use crate::pipeline::random::{Rng, mix};
 
 /// How many draws show what a recipe usually does.
 const TRIALS: u64 = 64;

@@ -8,7 +8,7 @@ use super::context::lost;
 use super::fence::Fence;
 use super::limits::bump;
 use crate::error::Result;
-use crate::runtime::Run;
+use crate::pipeline::runtime::Run;
 
 /// A fixed number of buffers, so that timing never changes how many there are.
 pub(super) struct Ring {

@@ -7,8 +7,8 @@ use super::Gpu;
 use super::fence::Fence;
 use super::stopwatch::{Part, Stopwatch};
 use crate::error::Result;
-use crate::profile::{Meter, Role, Span};
-use crate::runtime::Run;
+use crate::pipeline::profile::{Meter, Role, Span};
+use crate::pipeline::runtime::Run;
 
 pub(super) struct Timing {
     uploading: Option<Span>,

@@ -14,7 +14,7 @@ use super::limits::{
 use super::room::is_for_want_of_room;
 use super::staging::Ring;
 use crate::error::Result;
-use crate::runtime::lock;
+use crate::pipeline::runtime::lock;
 
 /// One is filled while the GPU reads the other.
 const STAGING_BUFFERS: usize = 2;

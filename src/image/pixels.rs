@@ -5,7 +5,7 @@ use bytemuck::Pod;
 
 use super::{Format, Layout, Size};
 use crate::error::{Error, Result};
-use crate::runtime::Buffer;
+use crate::pipeline::runtime::Buffer;
 
 /// The most pixels in any image, so that a value's index fits in 32 bits.
 const MOST_PIXELS: usize = 1 << 30;

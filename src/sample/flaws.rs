@@ -4,9 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
 use super::Sample;
-use crate::dataset::{Call, Dataset, Outline};
 use crate::error::Error;
-use crate::runtime::{Stage, lock};
+use crate::pipeline::dataset::{Call, Dataset, Outline};
+use crate::pipeline::runtime::{Stage, lock};
 
 /// One `decode` stage's.
 pub(crate) struct FlawReporter {

@@ -3,11 +3,11 @@
 use std::any::Any;
 
 use super::Sample;
-use crate::dataset::{Call, Dataset};
 use crate::error::{BoxError, Error, Result};
 use crate::language::spelled;
-use crate::profile::Role;
-use crate::runtime::{Run, Stage};
+use crate::pipeline::dataset::{Call, Dataset};
+use crate::pipeline::profile::Role;
+use crate::pipeline::runtime::{Run, Stage};
 
 impl<L: Send + 'static> Dataset<Sample<L>> {
     /// Replaces each label by what `f` makes of it.

@@ -5,12 +5,12 @@
 use std::sync::{Arc, Mutex};
 
 use super::Picture;
-use crate::dataset::Value;
 use crate::decode::{Decoder, FileBytes, Turned};
 use crate::error::{Error, Result};
 use crate::gpu::ResidentJpeg;
 use crate::image::Format;
-use crate::runtime::{Run, lock};
+use crate::pipeline::dataset::Value;
+use crate::pipeline::runtime::{Run, lock};
 
 #[derive(Clone)]
 pub(crate) struct ResidentFile {

@@ -1,10 +1,10 @@
 //! What a dataset's samples are called, how they are labelled, and how bright they are.
 
 use super::Sample;
-use crate::dataset::Dataset;
 use crate::error::{Error, Result};
 use crate::image::Image;
-use crate::runtime::Auto;
+use crate::pipeline::dataset::Dataset;
+use crate::pipeline::runtime::Auto;
 
 impl<L: Send + 'static> Dataset<Sample<L>> {
     /// Each sample's name, in epoch 0's order.

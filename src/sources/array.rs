@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use crate::dataset::{Dataset, InTags, Source};
 use crate::error::{Error, Result};
 use crate::image::{Depth, Format, Image};
-use crate::random::hash_bytes;
-use crate::runtime::Buffer;
+use crate::pipeline::dataset::{Dataset, InTags, Source};
+use crate::pipeline::random::hash_bytes;
+use crate::pipeline::runtime::Buffer;
 use crate::sample::Sample;
 
 type CopyImage = Arc<dyn Fn(usize) -> Buffer + Send + Sync>;

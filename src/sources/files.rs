@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::UNIX_EPOCH;
 
 use crate::error::{Error, Result};
-use crate::random::mix;
+use crate::pipeline::random::mix;
 
 /// A stated length may be a lie, so more than this is allocated only as it arrives.
 const MOST_RESERVED_BYTES: u64 = 64 << 20;

@@ -10,7 +10,7 @@ use super::classes::{Classes, appearance, some_of};
 use super::splits::unwrapped;
 use super::tree::Root;
 use crate::error::{Error, Result};
-use crate::runtime::lock;
+use crate::pipeline::runtime::lock;
 
 /// A new source is compared with the latest so many, so that opening thousands takes linear time.
 const MOST_COMPARED: usize = 64;

@@ -13,7 +13,7 @@ from feedline import Augment, Dataset, Shards
 
 PACKAGE = REPOSITORY / "bindings/python/python/feedline"
 # No Python call leads to their messages.
-RUST_ONLY = {"src/vision/tensor.rs"}
+RUST_ONLY = {"src/stages/tensor.rs"}
 # They write code or pictures.
 NO_MESSAGES = re.compile(r"src/(gpu/(job|shader/mod|jpeg/\w+)|profile/svg)\.rs|/tests")
 # Other libraries' calls, settings and files, with whose they are.

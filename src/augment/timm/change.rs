@@ -4,7 +4,7 @@ use crate::augment::Step;
 use crate::augment::colour::Adjustment;
 use crate::augment::step::AffineStep;
 use crate::image::Size;
-use crate::random::Rng;
+use crate::pipeline::random::Rng;
 
 /// The names are timm's.
 #[derive(Clone, Copy, Debug, PartialEq)]

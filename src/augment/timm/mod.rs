@@ -15,7 +15,7 @@ use super::augmix::mixture;
 use super::bounds::Verdict;
 use super::draw::Drawing;
 use super::step::AffineStep;
-use crate::random::Rng;
+use crate::pipeline::random::Rng;
 
 /// The shift at magnitude 10, as a share of the side.
 const REACH: f64 = 0.45;

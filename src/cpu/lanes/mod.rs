@@ -26,11 +26,11 @@ macro_rules! with_lanes {
         match $cpu {
             #[cfg(target_arch = "x86_64")]
             $crate::cpu::Cpu { avx512: Some($lanes), .. } => {
-                $crate::runtime::named::named!($kernel::avx512, $lanes, $kernel($($argument),*))
+                $crate::pipeline::runtime::named::named!($kernel::avx512, $lanes, $kernel($($argument),*))
             }
             #[cfg(target_arch = "x86_64")]
             cpu if let Some($lanes) = cpu.simd.level.as_avx2() => {
-                $crate::runtime::named::named!($kernel::avx2, $lanes, $kernel($($argument),*))
+                $crate::pipeline::runtime::named::named!($kernel::avx2, $lanes, $kernel($($argument),*))
             }
             cpu => fearless_simd::dispatch!(cpu.simd.level, simd => {
                 let $lanes = $crate::cpu::lanes::Portable(simd);

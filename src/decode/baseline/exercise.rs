@@ -3,8 +3,8 @@
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Doubtful, Entry, Index, IndexedJpeg, Instructions, Jpeg, Region};
-use crate::random::Rng;
-use crate::runtime::Simd;
+use crate::pipeline::random::Rng;
+use crate::pipeline::runtime::Simd;
 
 /// Larger images would slow the fuzzer down, and take no other path.
 const MOST_PIXELS: usize = 1 << 21;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::layout::Layout;
-use crate::runtime::swept;
+use crate::pipeline::runtime::swept;
 
 pub(super) const ENTRY_BYTES: usize = 10;
 

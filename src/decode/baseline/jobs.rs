@@ -11,7 +11,7 @@ use super::coefficients::Block;
 use super::step::{END, ESCAPE, IDLE, LANES, MOST_BLOCKS, STEPS_A_WORD, Step, for_each_lane};
 use super::stream::word_at;
 use super::tables::{Machine, Tables};
-use crate::runtime::named::with_bit_instructions;
+use crate::pipeline::runtime::named::with_bit_instructions;
 
 /// The most blocks to decode before transforming them.
 pub(super) const BAND_BLOCKS: usize = 1024;

@@ -5,8 +5,8 @@ use image::GenericImageView;
 
 use super::exercise::{exercise_jpeg, index_and_read};
 use super::{Jpeg, Region};
-use crate::random::Rng;
-use crate::runtime::Simd;
+use crate::pipeline::random::Rng;
+use crate::pipeline::runtime::Simd;
 
 fn jpegs_under(folder: impl AsRef<Path>) -> Vec<(PathBuf, Vec<u8>)> {
     let paths =

@@ -15,7 +15,7 @@ use super::records;
 use super::table::{self, Address, Table};
 use crate::decode::baseline::Index;
 use crate::disk;
-use crate::runtime::lock;
+use crate::pipeline::runtime::lock;
 
 /// What a slot can add to the disk, where it is the first in a block of the sparse table.
 const BLOCK_BYTES: u64 = 4096;

@@ -15,7 +15,7 @@ use super::files::Files;
 use super::{ContentHash, records, table};
 use crate::decode::baseline::Index;
 use crate::disk::{self, CacheFolder};
-use crate::runtime::lock;
+use crate::pipeline::runtime::lock;
 
 const SUBFOLDER: &str = "indexes";
 /// It is far shorter than the time for which eviction spares a file that was used.

@@ -21,7 +21,7 @@ use self::folder::{IndexFolder, Location, WriteError, is_full};
 use super::baseline::Index;
 use crate::disk::{self, CacheFolder};
 use crate::error::{Error, Result};
-use crate::runtime::{Kept, Run, Stage, lock};
+use crate::pipeline::runtime::{Kept, Run, Stage, lock};
 
 /// What an entry in memory costs besides the index's own heap: its `Arc` and its place in the table.
 const ENTRY_OVERHEAD: usize = 96;

@@ -7,8 +7,8 @@ use std::io::{self, Seek, Write};
 
 use super::ContentHash;
 use crate::decode::baseline::Index;
-use crate::random::hash_bytes;
-use crate::runtime::read_at;
+use crate::pipeline::random::hash_bytes;
+use crate::pipeline::runtime::read_at;
 
 /// The hash of the JPEG file, and the index's length.
 const HEADER_BYTES: usize = 16 + 4;

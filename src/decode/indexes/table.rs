@@ -11,7 +11,7 @@ use std::io;
 use std::sync::Mutex;
 
 use super::ContentHash;
-use crate::runtime::{lock, read_at};
+use crate::pipeline::runtime::{lock, read_at};
 
 /// A later version of the format takes another name.
 pub(super) const FILE_NAME: &str = "jpeg-v1.table";

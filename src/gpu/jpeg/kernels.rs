@@ -2,7 +2,7 @@
 
 use super::job::{Gather, Job, constants_in_wgsl};
 use crate::gpu::shader::Source;
-use crate::runtime::swept;
+use crate::pipeline::runtime::swept;
 
 /// How many slabs `shaders/jpeg/gather.wgsl` binds: all that wgpu's default limits leave room for.
 pub(super) const SLABS_A_DISPATCH: usize = 6;

@@ -17,8 +17,8 @@ pub use self::splits::Splits;
 use super::files::ByteLimit;
 use super::numbering::Numbering;
 use super::tree::{Entry, Tree};
-use crate::dataset::{Dataset, InTags, Source};
 use crate::error::Result;
+use crate::pipeline::dataset::{Dataset, InTags, Source};
 use crate::sample::Sample;
 
 /// Images in one subfolder for each class, such as `PetImages/Cat/1.jpg`, on disk or in a zip or a tar.

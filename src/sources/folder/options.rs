@@ -2,10 +2,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{ImageFolder, Listing, Splits, images, labels, layout, splits};
-use crate::dataset::Dataset;
 use crate::disk::expand_home;
 use crate::error::{Error, Result};
 use crate::language::spelled;
+use crate::pipeline::dataset::Dataset;
 use crate::sample::Sample;
 use crate::sources::classes::Classes;
 use crate::sources::files::ByteLimit;

@@ -29,9 +29,9 @@ use super::files::ByteLimit;
 use super::numbering::Numbering;
 use super::splits::{Split, SplitName, training_folder};
 use super::tree::{self, Root};
-use crate::dataset::{Dataset, InTags};
 use crate::disk::expand_home;
 use crate::error::{Error, Result};
+use crate::pipeline::dataset::{Dataset, InTags};
 use crate::sample::Sample;
 
 /// A list with a row for each image, beside a folder or an archive of the images.

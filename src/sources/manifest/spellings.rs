@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::random::hash_bytes;
+use crate::pipeline::random::hash_bytes;
 use crate::sources::classes::composed;
 
 /// A path's spellings, the most exact first.

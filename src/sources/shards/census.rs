@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::Shard;
 use super::webdataset::LeftOut;
-use crate::dataset::{Cursor, Dataset, Outline};
 use crate::error::{Error, Result};
+use crate::pipeline::dataset::{Cursor, Dataset, Outline};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Census {

@@ -8,8 +8,8 @@ use super::reader::Reader;
 use super::record::{Container, Record};
 use super::webdataset::LeftOut;
 use super::{Shard, compression};
-use crate::dataset::Source;
 use crate::error::{Error, Result};
+use crate::pipeline::dataset::Source;
 use crate::sources::files::{self, ByteLimit};
 use crate::sources::side_by_side::side_by_side;
 
@@ -105,7 +105,10 @@ impl Source for Index {
     /// As it is now, so that a disk cache does not hide a change. A shard may be removed once it is cached.
     fn origin(&self, index: usize) -> Option<u64> {
         let (indexed, number) = self.find(index);
-        Some(crate::random::mix([crate::sources::files::origin(indexed.shard.shown()), number as u64]))
+        Some(crate::pipeline::random::mix([
+            crate::sources::files::origin(indexed.shard.shown()),
+            number as u64,
+        ]))
     }
 
     fn version(&self, index: usize) -> u64 {

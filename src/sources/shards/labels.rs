@@ -2,11 +2,11 @@
 
 use super::Fields;
 use super::values::Values;
-use crate::dataset::Dataset;
 use crate::error::{Error, Result};
 use crate::language::spelled;
-use crate::profile::Role;
-use crate::random::hash_bytes;
+use crate::pipeline::dataset::Dataset;
+use crate::pipeline::profile::Role;
+use crate::pipeline::random::hash_bytes;
 use crate::sample::Sample;
 use crate::sources::listing::numbered;
 

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::Shard;
-use crate::dataset::Source;
 use crate::error::Result;
+use crate::pipeline::dataset::Source;
 
 pub(super) struct Files(pub Arc<[Shard]>);
 

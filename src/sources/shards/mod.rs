@@ -37,13 +37,13 @@ pub use self::remote::Remote;
 pub use self::tfrecord::TfRecordWriter;
 use self::webdataset::LeftOut;
 use super::files::ByteLimit;
-use crate::dataset::{Call, Dataset, Element, Outline, Request, ShardStream, Source, Value};
 use crate::disk;
 use crate::error::{Error, Result};
 use crate::language::spelled;
-use crate::profile::Role;
-use crate::random::hash_bytes;
-use crate::runtime::{Amount, Auto};
+use crate::pipeline::dataset::{Call, Dataset, Element, Outline, Request, ShardStream, Source, Value};
+use crate::pipeline::profile::Role;
+use crate::pipeline::random::hash_bytes;
+use crate::pipeline::runtime::{Amount, Auto};
 use crate::sample::Sample;
 
 /// Fixed, and not the number of cores, because it decides the order.
@@ -203,7 +203,7 @@ impl Shards {
     }
 
     fn common_folder(&self) -> usize {
-        crate::dataset::common_folder_len(self.files.iter().map(Shard::identity))
+        crate::pipeline::dataset::common_folder_len(self.files.iter().map(Shard::identity))
     }
 
     fn dataset_of<T: Send + 'static>(&self, source: impl Source<Item = T>) -> Dataset<T> {

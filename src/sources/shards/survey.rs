@@ -5,8 +5,8 @@ use std::io::Read;
 use std::sync::Arc;
 
 use super::Shard;
-use crate::dataset::{Survey, SurveyFiles};
-use crate::random::{hash_bytes, mix};
+use crate::pipeline::dataset::{Survey, SurveyFiles};
+use crate::pipeline::random::{hash_bytes, mix};
 
 /// Every pass begins with this, on every rank, so it opens few files.
 const MOST_OPENED: usize = 16;

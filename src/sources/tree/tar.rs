@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::time::SystemTime;
 
 use crate::error::{Error, Result};
-use crate::runtime::read_at;
+use crate::pipeline::runtime::read_at;
 use crate::sources::files::version_of;
 use crate::sources::listing::{has_image_extension, is_litter, text_of};
 use crate::sources::side_by_side::side_by_side;

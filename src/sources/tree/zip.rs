@@ -11,7 +11,7 @@ use zip::result::ZipError;
 
 use super::zip_bytes::ArchiveBytes;
 use crate::error::{Error, Result};
-use crate::runtime::lock;
+use crate::pipeline::runtime::lock;
 use crate::sources::files::{version_if_there, version_of};
 use crate::sources::listing::text_of;
 

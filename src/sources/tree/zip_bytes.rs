@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::sync::Arc;
 
-use crate::runtime::read_at;
+use crate::pipeline::runtime::read_at;
 
 const END_BYTES: usize = 22;
 const MOST_COMMENT_BYTES: usize = 0xffff;

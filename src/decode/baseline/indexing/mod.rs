@@ -15,7 +15,7 @@ pub(super) use self::strides::Strides;
 use self::strides::{BITS, END_OF_BLOCK, FINISHED, FULL_BLOCK};
 use super::stream::{Stream, word_at};
 use super::{Coding, Doubtful, Entry, Index, Layout};
-use crate::runtime::named::{with_bit_instructions, with_simd};
+use crate::pipeline::runtime::named::{with_bit_instructions, with_simd};
 
 pub(super) fn index(
     level: Level,

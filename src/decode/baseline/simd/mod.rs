@@ -13,9 +13,9 @@ use std::ops::{Add, Mul, Shr, Sub};
 use fearless_simd::Level;
 
 pub(super) use self::operations::{Isa, Portable};
-use crate::runtime::Simd;
+use crate::pipeline::runtime::Simd;
 #[cfg(target_arch = "x86_64")]
-pub(super) use crate::runtime::named::Avx512;
+pub(super) use crate::pipeline::runtime::named::Avx512;
 
 /// The SIMD instructions to decode with. Pixels do not depend on them.
 #[derive(Clone, Copy, Debug)]
@@ -30,10 +30,10 @@ macro_rules! with_isa {
     ($name:ident, $instructions:expr, $isa:ident => $kernel:expr) => {
         match $instructions {
             #[cfg(target_arch = "x86_64")]
-            Instructions { avx512: Some($isa), .. } => $crate::runtime::named::named!($name::avx512, $isa, $kernel),
+            Instructions { avx512: Some($isa), .. } => $crate::pipeline::runtime::named::named!($name::avx512, $isa, $kernel),
             #[cfg(target_arch = "x86_64")]
             Instructions { level, .. } if let Some($isa) = level.as_avx2() => {
-                $crate::runtime::named::named!($name::avx2, $isa, $kernel)
+                $crate::pipeline::runtime::named::named!($name::avx2, $isa, $kernel)
             }
             Instructions { level, .. } => fearless_simd::dispatch!(level, simd => {
                 let $isa = Portable(simd);

@@ -1,6 +1,6 @@
 //! Writes valid JPEGs that no encoder would: random symbols, under random tables.
 
-use crate::random::Rng;
+use crate::pipeline::random::Rng;
 
 const END_OF_BLOCK: u8 = 0;
 const SIXTEEN_ZEROS: u8 = 0xf0;

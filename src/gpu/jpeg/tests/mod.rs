@@ -13,8 +13,8 @@ use super::kernels::Tuning;
 use crate::decode::Turned;
 use crate::decode::baseline::{Index, IndexedJpeg, Jpeg};
 use crate::image::{Rect, Size};
-use crate::random::Rng;
-use crate::runtime::Simd;
+use crate::pipeline::random::Rng;
+use crate::pipeline::runtime::Simd;
 
 fn indexed(bytes: &[u8]) -> Option<IndexedJpeg> {
     Jpeg::parse(bytes)?.index(Simd::available()[0].into()).ok()

@@ -16,7 +16,7 @@ use super::super::record::{Contents, Record, Shape};
 use crate::decode::Turned;
 use crate::decode::baseline::IndexedJpeg;
 use crate::image::Rect;
-use crate::runtime::Simd;
+use crate::pipeline::runtime::Simd;
 
 /// Resident files are dealt out over this many, which takes two dispatches to gather from.
 const SLABS: usize = 8;

@@ -14,7 +14,7 @@ use crate::gpu::lower::Lowering;
 use crate::gpu::shader;
 use crate::gpu::specialization::Specialization;
 use crate::image::{Depth, Format, Layout, Size};
-use crate::random::{Rng, mix};
+use crate::pipeline::random::{Rng, mix};
 
 const BATCH: u64 = 256;
 /// Usual heights and widths of ImageNet's photos.

@@ -12,7 +12,7 @@ use super::failure::Failure;
 use super::stores::Store;
 use crate::error::secrets::{discreet, sounds_secret};
 use crate::error::{BoxError, Error, ErrorKind, Result};
-use crate::runtime::{check_not_forked, lock};
+use crate::pipeline::runtime::{check_not_forked, lock};
 use crate::sources::shards::spelling::advised;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);

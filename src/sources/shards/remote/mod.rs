@@ -27,7 +27,7 @@ use super::location::{Shard, Storage, distinct, expand_braces, refusal_of_comman
 use super::spelling::{padding_advice, url_advice};
 use crate::error::secrets::{discreet, is_command, user_of, without_secret_parameters};
 use crate::error::{Error, Result};
-use crate::random::{hash_bytes, mix};
+use crate::pipeline::random::{hash_bytes, mix};
 
 /// A URL pattern with options, for [`Shards`](crate::Shards): `http://`, `https://`, `s3://`,
 /// `gs://`, `az://` or `hf://datasets/OWNER/NAME[@REVISION]/`.

@@ -1,0 +1,82 @@
+//! Options that hold for the whole pipeline, wherever in it they are set.
+
+use super::{Dataset, Outline};
+use crate::error::Error;
+use crate::pipeline::profile::Profiler;
+use crate::pipeline::runtime::Budgets;
+
+/// The most threads, or parallel calls, that can be asked for.
+pub(super) const MOST_THREADS: usize = 4096;
+
+#[derive(Clone, Default)]
+pub(super) struct Settings {
+    pub seed: Option<u64>,
+    pub budgets: Budgets,
+    pub profiler: Option<Profiler>,
+}
+
+impl Settings {
+    pub fn or(&self, other: &Self) -> Self {
+        let (ours, theirs) = (self.budgets, other.budgets);
+        Self {
+            seed: self.seed.or(other.seed),
+            budgets: Budgets {
+                threads: ours.threads.or(theirs.threads),
+                memory: ours.memory.or(theirs.memory),
+                ..ours
+            },
+            profiler: self.profiler.clone().or_else(|| other.profiler.clone()),
+        }
+    }
+}
+
+impl<T: Send + 'static> Dataset<T> {
+    /// Sets the seed of every shuffle and draw in the pipeline, before and after this call.
+    /// The last call wins; without one the seed is 0.
+    pub fn seed(&self, seed: u64) -> Self {
+        self.configured(|outline| outline.settings.seed = Some(seed))
+    }
+
+    /// Sets the CPU budget: how many cores decoding, augmentation and [`Auto`](crate::Auto) maps
+    /// share. The default is this rank's part of the cores that the host's ranks may use.
+    pub fn threads(&self, threads: usize) -> Self {
+        self.configured(|outline| {
+            outline.settings.budgets.threads = Some(threads.clamp(1, MOST_THREADS));
+            if !(1..=MOST_THREADS).contains(&threads) {
+                let reason =
+                    Error::invalid(format!("the budget must be from 1 to {MOST_THREADS}, not {threads}"));
+                outline.refusal.get_or_insert(reason.in_stage("threads"));
+            }
+        })
+    }
+
+    /// Sets how many bytes of undelivered elements a pass may buffer. The default is 2 GiB, or a
+    /// quarter of this rank's share of the memory if that is less.
+    ///
+    /// A pass never stalls for lack of budget: each stage may always work on its oldest element,
+    /// and `batch` may fill one batch. Caches and `shuffle_buffer` have limits of their own.
+    pub fn memory_budget(&self, bytes: usize) -> Self {
+        self.configured(|outline| outline.settings.budgets.memory = Some(bytes))
+    }
+
+    /// Records the timings of every pass in `profiler`.
+    pub fn profile(&self, profiler: &Profiler) -> Self {
+        self.configured(|outline| outline.settings.profiler = Some(profiler.clone()))
+    }
+
+    /// Names the last stage in errors, reports and timelines.
+    pub fn named(&self, name: &str) -> Self {
+        self.configured(|outline| outline.given_names.push((outline.stage().id, name.to_owned())))
+    }
+
+    /// For a pass that is too brief to start threads.
+    pub(crate) fn on_borrowed_workers(&self) -> Self {
+        self.configured(|outline| outline.settings.budgets.borrows_workers = true)
+    }
+
+    pub(crate) fn configured(&self, change: impl FnOnce(&mut Outline)) -> Self {
+        let mut outline = Outline::clone(&self.outline);
+        change(&mut outline);
+        self.described(outline)
+    }
+}

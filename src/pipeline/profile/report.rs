@@ -1,0 +1,250 @@
+use std::fmt;
+use std::time::Duration;
+
+use super::meter::{Recording, Role, Row};
+
+/// Below this share of time spent waiting, a faster input would not be noticed.
+const NEGLIGIBLE_WAIT: f64 = 0.05;
+/// The share of a stage's time, or of the consumer's, from which the GIL is worth naming.
+const NOTABLE_GIL_SHARE: f64 = 0.25;
+const HELD_BY_THE_GIL: &str = "its calls take turns with Python's GIL, so more cores or calls would not help; \
+    move its work into the recipe or into a library that releases the GIL, or cache its results";
+
+/// Where the time went: totals for each stage, and a sentence on the bottleneck.
+///
+/// It prints as a table.
+#[derive(Clone, Debug)]
+pub struct Report {
+    stages: Vec<StageReport>,
+    waited: Duration,
+    trained: Duration,
+    bottleneck: Option<String>,
+    advice: String,
+}
+
+/// One stage's totals in a [`Report`].
+#[derive(Clone, Debug)]
+pub struct StageReport {
+    name: String,
+    elements: u64,
+    busy: Duration,
+    waiting: Duration,
+    buffered_bytes: usize,
+    workers: usize,
+    depth: usize,
+}
+
+impl Report {
+    pub(super) fn of(recording: &Recording) -> Self {
+        let rows: Vec<&Row> = recording.rows_in_order().into_iter().map(|(_, row)| row).collect();
+        let total = |role| rows.iter().filter(|row| row.role == role).map(|row| row.busy).sum();
+        let stages = rows.iter().filter(|row| !matches!(row.role, Role::Wait | Role::Epoch));
+        let mut report = Self {
+            stages: stages.map(|row| StageReport::of(row)).collect(),
+            waited: total(Role::Wait),
+            trained: total(Role::Train),
+            bottleneck: None,
+            advice: String::new(),
+        };
+        (report.bottleneck, report.advice) = report.diagnose(&rows);
+        for note in report.note_on_python(&rows).iter().chain(recording.notes.values()) {
+            report.advice = format!("{} {note}", report.advice);
+        }
+        report
+    }
+
+    fn diagnose(&self, rows: &[&Row]) -> (Option<String>, String) {
+        if (self.waited + self.trained).is_zero() {
+            return (None, "No pass has run.".into());
+        }
+        let waited = format!("The trainer waited for input {:.0}% of the time", 100.0 * self.waiting_share());
+        if self.waiting_share() < NEGLIGIBLE_WAIT {
+            return (None, format!("{waited}: the input keeps up, and the training step is the bottleneck."));
+        }
+        let candidates = rows.iter().filter_map(|row| Some((row, remedy(row)?)));
+        let Some((slowest, remedy)) = candidates.max_by_key(|(row, _)| load(row)) else {
+            return (None, format!("{waited}, on no stage that is timed."));
+        };
+        let overlaps = rows.iter().any(|row| row.role == Role::Buffer && row.name.starts_with("prefetch"));
+        let remedy = if overlaps || self.waiting_share() > 1.0 - NEGLIGIBLE_WAIT {
+            remedy.to_owned()
+        } else {
+            let prefetch = crate::language::spelled("prefetch(Auto)", "prefetch()");
+            format!("end the pipeline with {prefetch}, so that it overlaps the training step; then {remedy}")
+        };
+        (Some(slowest.name.clone()), format!("{waited}. The bottleneck is \"{}\": {remedy}.", slowest.name))
+    }
+
+    /// A step that is slow because it waits for the GIL looks like any other slow step.
+    fn note_on_python(&self, rows: &[&Row]) -> Option<String> {
+        let running = |row: &Row| Some(row.covered.min(row.busy.saturating_sub(row.gil_wait?)));
+        let (row, time) =
+            rows.iter().filter_map(|row| Some((row, running(row)?))).max_by_key(|(_, time)| *time)?;
+        let share = time.div_duration_f64(self.waited + self.trained).min(1.0);
+        (share >= NOTABLE_GIL_SHARE).then(|| {
+            format!(
+                "\"{}\" ran Python {:.0}% of the time, and the training step waits whenever that holds the GIL.",
+                row.name,
+                100.0 * share
+            )
+        })
+    }
+
+    /// The stages from source to consumer, then the consumer (`train`) and your own spans.
+    pub fn stages(&self) -> &[StageReport] {
+        &self.stages
+    }
+
+    /// The stage of that name.
+    pub fn stage(&self, name: &str) -> Option<&StageReport> {
+        self.stages.iter().find(|stage| stage.name == name)
+    }
+
+    /// The share of the consumer's time, from 0 to 1, that it spent waiting for an element.
+    pub fn waiting_share(&self) -> f64 {
+        self.waited.as_secs_f64() / (self.waited + self.trained).as_secs_f64().max(f64::MIN_POSITIVE)
+    }
+
+    /// The stage that held the consumer up, or `None` if the input kept up.
+    pub fn bottleneck(&self) -> Option<&str> {
+        self.bottleneck.as_deref()
+    }
+
+    /// A sentence that names the bottleneck and what to try, and any that stages have to add.
+    pub fn advice(&self) -> &str {
+        &self.advice
+    }
+}
+
+/// How long the stage alone would take, at the parallelism that it reached.
+fn load(row: &Row) -> Duration {
+    // Submissions that overlap are only queued behind each other.
+    if row.role == Role::Gpu {
+        return row.covered;
+    }
+    // A stage that waits for the GIL is held up by whichever has it.
+    if let Some(waited) = row.gil_wait.filter(|_| is_held_by_the_gil(row)) {
+        return row.covered.min(row.busy.saturating_sub(waited));
+    }
+    // Stages fused into one set of workers are all nearly always running on one of them, so for
+    // those the sum of the calls tells them apart where the time covered does not.
+    (row.covered + row.busy / row.lanes.len().max(1) as u32) / 2
+}
+
+fn is_held_by_the_gil(row: &Row) -> bool {
+    row.gil_wait.is_some_and(|waited| waited > row.busy.mul_f64(NOTABLE_GIL_SHARE))
+}
+
+fn remedy(row: &Row) -> Option<&'static str> {
+    if is_held_by_the_gil(row) {
+        return Some(HELD_BY_THE_GIL);
+    }
+    Some(match row.role {
+        Role::Open | Role::Read if row.lanes.len() <= 1 => {
+            "read several files at once with par_interleave or par_map, or cache what is read"
+        }
+        Role::Open | Role::Read => {
+            "cache what is read, read more at once, or move the data to faster storage"
+        }
+        Role::SerialMap | Role::ParallelMap if row.gil_wait.is_some() => {
+            "cache its results if it draws nothing, or make it cheaper; more calls help only if it releases the GIL"
+        }
+        Role::SerialMap if row.lanes.len() <= 1 => "run it with par_map, or once a batch with map_batched",
+        Role::SerialMap | Role::ParallelMap => {
+            "cache its results if it draws nothing, give it more cores, or make it cheaper"
+        }
+        Role::Cache => "keep the cache in memory, or on a faster disk",
+        Role::Upload => "shrink the images before the upload, with a resize and a cache",
+        Role::ReadBack => "train on the GPU that augments, ask for u8 or f16 batches, or augment on the CPU",
+        Role::HandOff => "ask for u8 or f16 batches, or see which path `python -m feedline doctor` finds",
+        Role::Gpu => "use a cheaper recipe, or augment on the CPU",
+        Role::Shaders | Role::Buffer | Role::Wait | Role::Train | Role::Epoch | Role::User => return None,
+    })
+}
+
+impl StageReport {
+    fn of(row: &Row) -> Self {
+        let buffer = row.buffer.unwrap_or_default();
+        Self {
+            name: row.name.clone(),
+            elements: if row.role == Role::Buffer { buffer.delivered } else { row.calls },
+            busy: row.busy,
+            waiting: buffer.waited_for,
+            buffered_bytes: buffer.peak_bytes,
+            workers: if row.buffer.is_some() { buffer.workers } else { row.lanes.len() },
+            depth: buffer.depth,
+        }
+    }
+
+    /// The stage's name, numbered if the pipeline has several, or the one given with
+    /// [`named`](crate::Dataset::named).
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// How many elements it worked on.
+    pub fn elements(&self) -> u64 {
+        self.elements
+    }
+
+    /// The time in its own work, summed over threads.
+    pub fn busy(&self) -> Duration {
+        self.busy
+    }
+
+    /// How long the next stage waited on this one's buffer. Zero if it has none.
+    pub fn waiting(&self) -> Duration {
+        self.waiting
+    }
+
+    /// The most bytes that its buffer held.
+    pub fn buffered_bytes(&self) -> usize {
+        self.buffered_bytes
+    }
+
+    /// The workers last chosen for it or, if it runs on another stage's, its most calls at once.
+    pub fn workers(&self) -> usize {
+        self.workers
+    }
+
+    /// The depth last chosen for its buffer, in elements. Zero if it has none.
+    pub fn depth(&self) -> usize {
+        self.depth
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let width = self.stages.iter().map(|stage| stage.name.chars().count()).fold(5, usize::max);
+        writeln!(f, "{:width$}  elements    busy s  waited for s  buffered MB  workers  depth", "stage")?;
+        for stage in &self.stages {
+            let StageReport { name, elements, workers, depth, .. } = stage;
+            let (busy, waiting) = (stage.busy.as_secs_f64(), stage.waiting.as_secs_f64());
+            let megabytes = stage.buffered_bytes as f64 / 1e6;
+            writeln!(
+                f,
+                "{name:width$}{elements:10}{busy:10.3}{waiting:14.3}{megabytes:13.1}{workers:9}{depth:7}"
+            )?;
+        }
+        f.write_str(&self.advice)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pipeline::profile::Profiler;
+
+    #[test]
+    fn a_read_back_that_waits_for_a_busy_gpu_is_not_blamed() {
+        let profiler = Profiler::new();
+        let rows =
+            [("GPU", Role::Gpu, 56, 3), ("read_back", Role::ReadBack, 51, 1), ("wait", Role::Wait, 45, 1)];
+        for (index, (name, role, seconds, lanes)) in rows.into_iter().enumerate() {
+            drop(profiler.meter(name, role).start());
+            let (row, time) = (&mut profiler.recording().rows[index], Duration::from_secs(seconds));
+            (row.busy, row.covered, row.lanes) = (time, time, vec![false; lanes]);
+        }
+        assert_eq!(profiler.report().bottleneck(), Some("GPU"));
+    }
+}

@@ -1,0 +1,122 @@
+//! Runs jobs one after another, ahead of their consumer.
+//!
+//! It has a thread of its own and no worker, since its input may be tied to the thread that opened it.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
+
+use super::{Amount, Backlog, Choice, Jobs, Lease, Run, Sizing, Stage, Tuner};
+use crate::error::{ErrorKind, Result, catch_panic};
+use crate::pipeline::profile::Meter;
+
+/// The consumer's end. Dropping it makes the thread leave.
+pub(crate) struct Prefetcher<T> {
+    shared: Arc<Shared>,
+    results: Receiver<Result<(T, Lease)>>,
+    made_room: Sender<()>,
+}
+
+struct Shared {
+    run: Arc<Run>,
+    tuner: Arc<Tuner>,
+    depth: Amount,
+    meter: Option<Meter>,
+    backlog: Backlog,
+    buffered_bytes: AtomicUsize,
+}
+
+impl<T: Send + 'static> Prefetcher<T> {
+    pub fn start(
+        run: &Arc<Run>,
+        stage: Stage,
+        depth: Amount,
+        tuner: &Arc<Tuner>,
+        mut jobs: Jobs<T>,
+    ) -> Result<Self> {
+        let shared = Arc::new(Shared {
+            run: run.clone(),
+            tuner: tuner.clone(),
+            depth,
+            meter: run.meter(stage),
+            backlog: Backlog::default(),
+            buffered_bytes: AtomicUsize::new(0),
+        });
+        let ((send, results), (made_room, room)) = (unbounded(), bounded(1));
+        let producer = shared.clone();
+        run.spawn(move || {
+            while let Some(result) =
+                catch_panic(ErrorKind::Panic, || producer.make(&mut jobs, &room)).transpose()
+            {
+                let is_last = result.is_err();
+                if send.send(result).is_err() || is_last {
+                    return;
+                }
+            }
+        })?;
+        Ok(Self { shared, results, made_room })
+    }
+
+    pub fn next(&mut self) -> Result<Option<T>> {
+        let Shared { run, tuner, meter, backlog, buffered_bytes, .. } = &*self.shared;
+        let asked_at = meter.as_ref().map(|meter| (meter, Instant::now()));
+        if self.results.is_empty() && backlog.hold_up() {
+            tuner.saw_shortage();
+            self.wake_producer();
+        }
+        let Some((result, lease)) = run.receive(&self.results)?.transpose()? else { return Ok(None) };
+        buffered_bytes.fetch_sub(lease.bytes(), Relaxed);
+        drop(lease);
+        backlog.delivered(1);
+        self.wake_producer();
+        if let Some((meter, asked_at)) = asked_at {
+            meter.delivered(1, asked_at.elapsed());
+        }
+        Ok(Some(result))
+    }
+
+    fn wake_producer(&self) {
+        // If the channel is full, it will wake anyway.
+        let _ = self.made_room.try_send(());
+    }
+}
+
+impl Shared {
+    /// `None` at the input's end, or when the consumer has gone.
+    fn make<T>(&self, jobs: &mut Jobs<T>, room: &Receiver<()>) -> Result<Option<(T, Lease)>> {
+        let Some((mut lease, choice)) = self.wait_for_room(room)? else { return Ok(None) };
+        self.backlog.began(1);
+        let Some(job) = (jobs.pull)()? else { return Ok(None) };
+        self.run.check()?;
+        let (result, bytes) = (jobs.work)(job)?;
+        self.tuner.saw_range(1, Duration::ZERO, bytes);
+        lease.resize(bytes);
+        let buffered_bytes = self.buffered_bytes.fetch_add(bytes, Relaxed) + bytes;
+        if let Some(meter) = &self.meter {
+            meter.buffering(1, choice.depth, buffered_bytes);
+        }
+        Ok(Some((result, lease)))
+    }
+
+    fn wait_for_room(&self, room: &Receiver<()>) -> Result<Option<(Lease, Choice)>> {
+        let Self { run, tuner, backlog, .. } = self;
+        loop {
+            run.check()?;
+            let choice = tuner.choose(Sizing::Prefetch(self.depth), run.threads, run.memory.limit);
+            if backlog.len() == 0 {
+                // The oldest always proceeds, whatever the budget.
+                return Ok(Some((run.memory.lease(choice.element_bytes), choice)));
+            }
+            if backlog.has_room(&choice)
+                && let Some(lease) = run.memory.try_lease(choice.element_bytes)
+            {
+                return Ok(Some((lease, choice)));
+            }
+            if run.receive(room)?.is_none() {
+                return Ok(None);
+            }
+        }
+    }
+}

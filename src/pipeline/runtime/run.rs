@@ -1,0 +1,243 @@
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock, Mutex};
+use std::time::Duration;
+
+use crossbeam_channel::{Receiver, Sender, TryRecvError, bounded, select_biased};
+
+use super::call_limit::CallLimit;
+use super::class_watch::ClassWatch;
+use super::memory::{Kept, Memory};
+use super::threads::Threads;
+use super::workers::{Queue, Workers};
+use super::{Stage, Warnings, clocks, host, lock};
+use crate::error::{Error, ErrorKind, Result, catch_panic};
+use crate::pipeline::profile::{Meter, Profiler, Role};
+
+/// How long a wait for the workers lasts before it suspects that some are stuck in reads.
+const PATIENCE: Duration = Duration::from_millis(25);
+
+const LEFT_BEHIND: &str = "a worker is stuck in a read or in one of your functions, and was left behind";
+
+/// What a pass may use; `None` is this process's share of the host.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Budgets {
+    pub threads: Option<usize>,
+    pub memory: Option<usize>,
+    /// Whether the pass is too brief to start workers, and uses those that the process keeps.
+    pub borrows_workers: bool,
+}
+
+/// Lists the stages' names by their ids. Only errors and profiles need them, and there may be thousands.
+pub(crate) type StageNames = Box<dyn FnOnce() -> HashMap<u64, String> + Send>;
+
+/// What the stages of one running pass share: its workers, budgets and profiler.
+pub(crate) struct Run {
+    pub threads: usize,
+    pub memory: Arc<Memory>,
+    pub warnings: Warnings,
+    /// Present if the pass relies on a `shuffle_buffer` to mix its classes.
+    pub class_watch: Option<ClassWatch>,
+    workers: Arc<Workers>,
+    borrows_workers: bool,
+    started: Arc<Threads>,
+    profiler: Option<Profiler>,
+    stage_names: LazyLock<HashMap<u64, String>, StageNames>,
+    is_stopped: AtomicBool,
+    stop: Mutex<Option<Sender<()>>>,
+    /// Disconnects when the pass stops, which wakes every wait.
+    stopped: Receiver<()>,
+    watching: Mutex<Option<Sender<()>>>,
+    /// Disconnects when the elements have run out and every watcher has ended.
+    watched: Receiver<()>,
+    call_limits: Mutex<HashMap<u64, Arc<CallLimit>>>,
+}
+
+impl Run {
+    pub fn new(
+        budgets: Budgets,
+        kept: Vec<Kept>,
+        profiler: Option<Profiler>,
+        stage_names: StageNames,
+        warnings: Warnings,
+        watches_classes: bool,
+    ) -> Arc<Self> {
+        let Budgets { threads, memory, borrows_workers } = budgets;
+        let share = host::share();
+        let (threads, started) = (threads.unwrap_or(share.threads), Threads::new());
+        let (stop, stopped) = bounded(0);
+        let (watching, watched) = bounded(0);
+        Arc::new(Self {
+            threads,
+            memory: Memory::new(memory.unwrap_or(share.memory), kept),
+            workers: if borrows_workers {
+                Workers::of_the_process()
+            } else {
+                Workers::new(threads, started.clone())
+            },
+            borrows_workers,
+            started,
+            profiler,
+            stage_names: LazyLock::new(stage_names),
+            class_watch: watches_classes.then(ClassWatch::default),
+            is_stopped: AtomicBool::new(false),
+            stop: Mutex::new(Some(stop)),
+            stopped,
+            watching: Mutex::new(Some(watching)),
+            watched,
+            call_limits: Mutex::default(),
+            warnings,
+        })
+    }
+
+    pub fn name_of(&self, stage: Stage) -> &str {
+        self.stage_names.get(&stage.id).map_or(stage.name, String::as_str)
+    }
+
+    pub fn profiler(&self) -> Option<&Profiler> {
+        self.profiler.as_ref()
+    }
+
+    /// A warning that concerns speed, and so is in the profiler's advice too.
+    pub fn advise(&self, stage: Stage, topic: &'static str, text: &str) {
+        self.warnings.raise(stage, topic, text);
+        if let Some(profiler) = &self.profiler {
+            profiler.note(topic, text.to_owned());
+        }
+    }
+
+    /// Where `stage` records its times, if the pass is profiled.
+    pub fn meter(&self, stage: Stage) -> Option<Meter> {
+        self.profiler.as_ref().map(|profiler| profiler.meter(self.name_of(stage), stage.role))
+    }
+
+    pub fn meter_for(&self, name: &str, role: Role) -> Option<Meter> {
+        self.profiler.as_ref().map(|profiler| profiler.meter(name, role))
+    }
+
+    /// Does one piece of a stage's work: timed, with errors and panics attributed to the stage.
+    pub fn work<T>(&self, stage: Stage, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let Some(meter) = self.meter(stage) else { return self.attribute(stage, work) };
+        let (_span, before) = (meter.clone().start(), clocks::gil_waits());
+        let result = self.attribute(stage, work);
+        let after = clocks::gil_waits();
+        if after.count > before.count {
+            meter.ran_python(after.time - before.time);
+        }
+        result
+    }
+
+    /// As [`work`](Self::work), untimed.
+    pub fn attribute<T>(&self, stage: Stage, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        catch_panic(ErrorKind::Panic, work).map_err(|error| error.in_stage(self.name_of(stage)))
+    }
+
+    /// Runs `work` when fewer than `most` of the stage's calls are running, if there is a most.
+    pub fn limit_calls<T>(
+        &self,
+        stage: Stage,
+        most: Option<usize>,
+        work: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let Some(most) = most else { return work() };
+        let new_limit = || Arc::new(CallLimit::new(most));
+        let limit = lock(&self.call_limits).entry(stage.id).or_insert_with(new_limit).clone();
+        limit.within(self, work)
+    }
+
+    /// A place among the workers for a stage, which then opens it.
+    pub fn queue(&self, stage: Stage) -> Queue {
+        self.workers.queue(stage)
+    }
+
+    /// Starts a thread that is no worker, and that [`stop`](Self::stop) joins.
+    pub fn spawn(&self, body: impl FnOnce() + Send + 'static) -> Result<()> {
+        self.started.spawn(body)
+    }
+
+    /// As [`spawn`](Self::spawn), for a thread that times work which can outlast the last element.
+    pub fn spawn_watcher(&self, body: impl FnOnce() + Send + 'static) -> Result<()> {
+        let watching = lock(&self.watching).clone();
+        self.spawn(move || {
+            body();
+            drop(watching);
+        })
+    }
+
+    /// Comes after the last element, since stopping would lose what they have yet to record.
+    pub fn wait_for_watchers(&self) -> Result<()> {
+        *lock(&self.watching) = None;
+        self.receive(&self.watched).map(drop)
+    }
+
+    /// Fails once the pass has stopped. Every loop that could be endless calls this.
+    pub fn check(&self) -> Result<()> {
+        if self.is_stopped.load(Ordering::Relaxed) { Err(stopped()) } else { Ok(()) }
+    }
+
+    /// Waits for a message; `None` if no sender is left.
+    pub fn receive<M>(&self, channel: &Receiver<M>) -> Result<Option<M>> {
+        self.wait_for(channel, Duration::MAX, || Ok(()))
+    }
+
+    /// As [`receive`](Self::receive), calling `relieve` now and then while the wait lasts.
+    pub fn receive_or_relieve<M>(
+        &self,
+        channel: &Receiver<M>,
+        relieve: impl Fn() -> Result<()>,
+    ) -> Result<Option<M>> {
+        self.wait_for(channel, PATIENCE, relieve)
+    }
+
+    fn wait_for<M>(
+        &self,
+        channel: &Receiver<M>,
+        patience: Duration,
+        relieve: impl Fn() -> Result<()>,
+    ) -> Result<Option<M>> {
+        self.check()?;
+        match channel.try_recv() {
+            Err(TryRecvError::Empty) => self.workers.lend_core(),
+            message => return self.check().map(|()| message.ok()),
+        }
+        loop {
+            select_biased! {
+                recv(self.stopped) -> _ => return Err(stopped()),
+                recv(channel) -> message => return self.check().map(|()| message.ok()),
+                default(patience) => relieve()?,
+            }
+        }
+    }
+
+    /// Makes every wait and every [`check`](Self::check) fail.
+    pub fn interrupt(&self) {
+        self.is_stopped.store(true, Ordering::SeqCst);
+        *lock(&self.stop) = None;
+    }
+
+    /// Wakes every thread, runs `release` to drop what they work on, and joins them.
+    pub fn stop(&self, release: impl FnOnce()) {
+        self.interrupt();
+        if !self.borrows_workers {
+            self.workers.dismiss();
+        }
+        release();
+        if !self.started.join() {
+            self.warnings.raise_on_first_stage("stuck worker", LEFT_BEHIND);
+        }
+    }
+}
+
+/// Unwinds workers when a pass stops.
+pub(super) fn stopped() -> Error {
+    Error::other("the pass was stopped").ending_pass()
+}
+
+/// Fails in a child of the process `owner`, where no thread or GPU handle survives.
+pub(crate) fn check_not_forked(owner: u32, what: &str) -> Result<()> {
+    if std::process::id() == owner {
+        return Ok(());
+    }
+    let cure = "make it in the child, or start the child with spawn";
+    Err(Error::new(ErrorKind::Forked, format!("this {what} is from before a fork: {cure}")))
+}

@@ -1,0 +1,18 @@
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use crate::pipeline::profile::Role;
+
+/// Identifies one stage of one pipeline, for errors and the profile.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Stage {
+    pub id: u64,
+    pub name: &'static str,
+    pub role: Role,
+}
+
+impl Stage {
+    pub fn new(name: &'static str, role: Role) -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), name, role }
+    }
+}
