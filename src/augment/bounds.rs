@@ -4,7 +4,6 @@ use std::fmt::Debug;
 use std::ops::RangeInclusive;
 
 use super::{Filter, Padding};
-use crate::language::spelled;
 
 pub(super) const SIDES: RangeInclusive<usize> = 1..=16_384;
 pub(super) const UNIT: RangeInclusive<f64> = 0.0..=1.0;
@@ -54,6 +53,5 @@ pub(super) fn padding_colour(padding: &Padding) -> Verdict {
 pub(super) fn warp_filter(filter: Filter) -> Verdict {
     let antialiases =
         matches!(filter, Filter::BilinearAntialias | Filter::BicubicAntialias | Filter::LanczosAntialias);
-    let others = spelled("Nearest, Bilinear or Bicubic", "\"nearest\", \"bilinear\" or \"bicubic\"");
-    require(!antialiases, &format!("only resizing antialiases: use {others}"))
+    require(!antialiases, "only resizing antialiases: use the nearest, bilinear or bicubic filter")
 }
