@@ -5,7 +5,6 @@ use super::allocation::check_room;
 use super::refusals::too_large;
 use crate::error::{Error, Result};
 use crate::image::{Depth, Format, Image, Size};
-use crate::language::spelled;
 use crate::pipeline::random::{hash_bytes, mix};
 
 /// Four channels of 16 bits.
@@ -83,10 +82,10 @@ impl Decode {
     /// Fails unless a file of `count` bands has the chosen ones.
     pub(super) fn check_bands(&self, count: usize) -> Result<()> {
         let Some(missing) = self.bands.iter().flatten().find(|&&band| band >= count) else { return Ok(()) };
-        let (option, plural) =
-            (spelled("Decode::bands", "decode's bands"), if count == 1 { "" } else { "s" });
+        let plural = if count == 1 { "" } else { "s" };
         Err(Error::data(format!(
-            "it has {count} band{plural}, and {option} asks for band {missing}: they count from 0"
+            "it has {count} band{plural}, and decode's `bands` option asks for band {missing}: \
+             they count from 0"
         )))
     }
 

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use super::salvage::salvage;
 use super::{Decode, FileBytes};
 use crate::error::{Error, ErrorKind, Result};
-use crate::language::spelled;
 
 pub(crate) struct Decoded<T> {
     pub value: T,
@@ -62,8 +61,7 @@ pub(super) fn read_jpeg<T>(
             Err(refusal) => plausible.ok_or(refusal),
         },
         (Some(damage), _) => {
-            let call = spelled("Decode::new().lenient()", "decode(lenient=True)");
-            Err(Error::data(format!("{damage}: {call} loads what is left of it")))
+            Err(Error::data(format!("{damage}: decode's `lenient` option loads what is left of it")))
         }
     }
 }

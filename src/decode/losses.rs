@@ -3,7 +3,6 @@
 use super::Decode;
 use super::raster::{Raster, Values};
 use crate::error::{Error, Result};
-use crate::language::spelled;
 
 /// How far past black or white a value may be, as a part of the range: less than rounding to 8 bits loses.
 const ROUNDING: f32 = 0.5 / 255.0;
@@ -31,12 +30,9 @@ impl Raster {
             return Ok(Some(colour));
         }
         let level = if ink.iter().sum::<f32>() < 1.5 { 255 } else { 0 };
-        let call = spelled(
-            format!("Decode::new().background([{level}; 3])"),
-            format!("decode(background=({level}, {level}, {level}))"),
-        );
         Err(Error::data(format!(
-            "it is drawn in its alpha, and would be blank without that: lay it over a colour, as in {call}"
+            "it is drawn in its alpha, and would be blank without that: lay it over a colour with \
+             decode's `background` option, such as [{level}, {level}, {level}]"
         )))
     }
 
@@ -108,8 +104,8 @@ impl Raster {
             None | Some(0) => Ok(None),
             Some(most) => Err(Error::data(format!(
                 "it has 16 bits, and no value above {most}, so it would be nearly black in 8: say which values \
-                 are black and white, as in {} for 12 bits, or up to 65535 if it is meant to be dark",
-                spelled("Decode::new().value_range(0.0..=4095.0)", "decode(value_range=(0, 4095))")
+                 are black and white with decode's `value_range` option, such as 0 and 4095 for 12 bits, \
+                 or 0 and 65535 if it is meant to be dark"
             ))),
         }
     }
@@ -128,15 +124,16 @@ impl Raster {
         let is_rgb_floats = self.colours == 3 && self.white == 1.0 && options.bands.is_none();
         let slack = if is_rgb_floats { OVERSHOOT } else { ROUNDING };
         let white = self.stated_bits.map_or(self.white, |bits| 2f32.powi(bits.into()) - 1.0);
-        let call = spelled("Decode::value_range", "decode(value_range=(black, white))");
         if least < -slack * white || most > (1.0 + slack) * white {
             return Err(Error::data(format!(
                 "its values run from {least:?} to {most:?}, and their type is taken to run from 0 to {white}: \
-                 say which values are black and white with {call}"
+                 say which values are black and white with decode's `value_range` option"
             )));
         }
         if has_nan {
-            return Err(Error::data(format!("some of its values are NaN: with {call} they count as black")));
+            return Err(Error::data(format!(
+                "some of its values are NaN: with decode's `value_range` option they count as black"
+            )));
         }
         Ok(Some([0.0, white]))
     }

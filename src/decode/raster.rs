@@ -6,7 +6,6 @@ use super::Decode;
 use super::allocation::{check_room, zeros};
 use crate::error::{Error, Result};
 use crate::image::Size;
-use crate::language::spelled;
 
 /// Row by row, with bands interleaved.
 pub(super) enum Values {
@@ -140,9 +139,9 @@ pub(super) fn chosen_bands(bands: usize, colours: usize, options: &Decode) -> Re
         (None, 1 | 3) => Ok((0..colours).collect()),
         (None, _) => {
             let example = if bands < 3 { "0" } else { "2, 1, 0" };
-            let call =
-                spelled(format!("Decode::new().bands(&[{example}])"), format!("decode(bands=[{example}])"));
-            Err(Error::data(format!("it has {bands} bands: choose one or three, as in {call}")))
+            Err(Error::data(format!(
+                "it has {bands} bands: choose one or three with decode's `bands` option, such as [{example}]"
+            )))
         }
     }
 }

@@ -3,7 +3,6 @@
 use std::fmt::Display;
 
 use crate::error::Error;
-use crate::language::spelled;
 
 /// For a sound file. `kind` has its article.
 pub(super) fn unreadable(kind: impl Display) -> Error {
@@ -20,6 +19,5 @@ pub(super) fn damaged(format: &str, how: impl Display) -> Error {
 
 /// For a file that is too large, as `how` says.
 pub(super) fn too_large(how: impl Display) -> Error {
-    let option = spelled("Decode::pixel_limit", "decode's pixel_limit");
-    Error::data(format!("{how}: if the file is meant to be that large, raise {option}"))
+    Error::data(format!("{how}: if the file is meant to be that large, raise decode's `pixel_limit` option"))
 }

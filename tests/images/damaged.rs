@@ -52,7 +52,7 @@ fn a_file_without_its_end_marker_is_the_whole_file() {
             let whole = decode(&file, options.clone()).unwrap();
             assert_eq!(decode(&file[..file.len() - 2], options).unwrap(), whole);
         }
-        assert!(refusal(&file[..file.len() - 3]).contains("truncated: Decode::new().lenient()"));
+        assert!(refusal(&file[..file.len() - 3]).contains("truncated: decode's `lenient` option"));
     }
 }
 

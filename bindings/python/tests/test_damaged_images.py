@@ -58,7 +58,7 @@ def test_a_jpeg_needs_every_block_and_no_end_marker(kind, mode):
         assert distance(decoded(file), decoded(whole)) == 0
     assert is_refused(whole[:-30] + bytes(20_000))
     for length in [*range(len(whole) - 12, len(whole) - 2), *(end for _, end in scans_of(whole)[:-1])]:
-        with pytest.raises(feedline.DataError, match=r"truncated: decode\(lenient=True\)"):
+        with pytest.raises(feedline.DataError, match="truncated: decode's `lenient` option"):
             decoded(whole[:length])
 
 

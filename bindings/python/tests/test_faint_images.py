@@ -36,7 +36,7 @@ def test_a_drawing_in_alpha_names_a_background_that_shows_it(ink, paper, kind, b
     assert (decoded(encoded(pixels, kind), background=(paper,) * 3) == np.where(pixels[..., -1:], ink, paper)).all()
     for dot in (ink, 128):
         pixels[8, 8, 0] = dot
-        with pytest.raises(feedline.DataError, match=rf"decode\(background=\({paper}, {paper}, {paper}\)\)"):
+        with pytest.raises(feedline.DataError, match=rf"`background` option, such as \[{paper}, {paper}, {paper}\]"):
             decoded(encoded(pixels, kind))
 
 
@@ -76,7 +76,7 @@ def test_twelve_bits_that_no_file_states_name_the_option():
     own_greatest = encoded(TWELVE_BITS // 3, "TIFF", tiffinfo={281: 1365})
     untrue = encoded(TWELVE_BITS, "TIFF", tiffinfo={281: 255})
     for file in (encoded(TWELVE_BITS, "PNG"), encoded(TWELVE_BITS, "TIFF"), own_greatest, untrue, TWELVE_BITS):
-        with pytest.raises(feedline.DataError, match=r"decode\(value_range=\(0, 4095\)\)"):
+        with pytest.raises(feedline.DataError, match="`value_range` option, such as 0 and 4095"):
             decoded(file)
     file = encoded(TWELVE_BITS, "PNG")
     assert distance(decoded(file, sixteen_bits=True)[..., 0], TWELVE_BITS) == 0

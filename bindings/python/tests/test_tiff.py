@@ -136,7 +136,7 @@ def test_three_bands_are_read_and_others_need_a_choice():
     for bands in [2, 4, 13]:
         pixels = picture(bands=bands).astype(np.uint16) * 257
         file = tiff_of(pixels, 1, tags={338: [0] * (bands - 1)})
-        with pytest.raises(feedline.DataError, match=rf"it has {bands} bands: .* decode\(bands=\["):
+        with pytest.raises(feedline.DataError, match=rf"it has {bands} bands: .* `bands` option, such as \["):
             decoded(file)
         with pytest.raises(feedline.DataError, match=f"it has {bands} bands, .* asks for band {bands}"):
             decoded(file, bands=[bands])
@@ -158,10 +158,10 @@ def test_a_value_outside_the_assumed_range_is_never_clipped_silently(kind, outli
     pixels = (picture() / (255 / white)).astype(kind)
     assert distance(decoded(tiff_of(pixels, 2)), picture()) == 0
     pixels[3, 4, 1] = outlier
-    with pytest.raises(feedline.DataError, match=rf"{said}.*decode\(value_range="):
+    with pytest.raises(feedline.DataError, match=rf"{said}.*`value_range` option"):
         decoded(tiff_of(pixels, 2), bands=[1] if kind[0] == "f" else None)
     if kind[0] == "f":
-        with pytest.raises(feedline.DataError, match=rf"{said}.*decode\(value_range="):
+        with pytest.raises(feedline.DataError, match=rf"{said}.*`value_range` option"):
             decoded(tiff_of(pixels, 2))
     assert decoded(tiff_of(pixels, 2), value_range=(0, white))[3, 4, 1] == (255 if outlier > 1 else 0)
 
@@ -182,7 +182,7 @@ def test_premultiplied_alpha_is_not_multiplied_again():
         ({273: [0]}, "the TIFF is truncated"),
         ({257: [60], 278: [60]}, "the TIFF is truncated"),
         ({278: [1]}, "its tag StripOffsets is missing or invalid"),
-        ({256: [9000], 257: [9000], 277: [60000]}, "raise decode's pixel_limit"),
+        ({256: [9000], 257: [9000], 277: [60000]}, "raise decode's `pixel_limit` option"),
     ],
 )
 def test_what_is_refused_is_named(tags, said):
