@@ -76,7 +76,7 @@ fn lists(root: &Path, rows: usize) -> Result<()> {
 fn open_list(list: &str, folder: &str) -> Result<()> {
     let (start, before) = (Instant::now(), support::peak_megabytes());
     let samples = if list.ends_with(".txt") {
-        Manifest::open_by_position(list, folder, 0)?.labelled("1")?
+        Manifest::open(list, folder, 0)?.labelled("1")?
     } else {
         Manifest::open(list, folder, "id")?.labelled("label")?
     };

@@ -31,8 +31,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         2 => shards(Shards::webdataset(file("shard", bytes))),
         3 => shards(Shards::tfds(file("dataset_info.json", bytes).with_file_name(""), "train")),
         4 => Shards::tfrecord(FOLDER.path().join(text.replace(['/', '\\'], "_"))).map(drop),
-        5 => ImageFolder::open(file("photos.zip", bytes))
-            .map(|zip| drain(&zip.byte_limit(BYTE_LIMIT).dataset())),
+        5 => ImageFolder::options()
+            .byte_limit(BYTE_LIMIT)
+            .open(file("photos.zip", bytes))
+            .map(|zip| drain(&zip.dataset())),
         6 => manifest(&file("labels.csv", bytes)),
         7 => checkpoint(&text),
         _ => recipe(&text),
@@ -58,7 +60,7 @@ fn framed(example: &[u8]) -> Vec<u8> {
 
 fn manifest(csv: &Path) -> Result<()> {
     for id_column in [0, 1] {
-        let _ = Manifest::open_by_position(csv, FOLDER.path(), id_column).and_then(|list| list.labelled("1"));
+        let _ = Manifest::open(csv, FOLDER.path(), id_column).and_then(|list| list.labelled("1"));
     }
     let manifest = Manifest::open(csv, FOLDER.path(), "id")?.label_separator(' ');
     let _ = (manifest.valued(&["label"]), manifest.multi_labelled("label"));

@@ -48,7 +48,7 @@ fn open(options: &Options) -> Result<(&str, Manifest)> {
     let beside = std::path::absolute(&options.path)?.with_file_name("");
     let (list, folder) = (&options.path, options.folder.as_ref().unwrap_or(&beside));
     let open = |id: &str| match id.parse() {
-        Ok(position) => Manifest::open_by_position(list, folder, position).or_else(|reason| {
+        Ok(position) => Manifest::open(list, folder, position).or_else(|reason| {
             // A header may name its columns with numbers.
             Manifest::open(list, folder, id).map_err(|_| reason)
         }),

@@ -68,8 +68,8 @@ fn a_wrong_folder_gets_a_message_that_names_it() {
 
 fn a_class_list_keeps_labels_when_a_class_is_missing() {
     let root = folder_of(&["ant/1.jpg", "cow/1.jpg"]);
-    assert!(ImageFolder::open_with_classes(&root, &["cow", "bee", "ant"]).unwrap().labels().eq([2, 0]));
-    let error = ImageFolder::open_with_classes(&root, &["ant"]).unwrap_err();
+    assert!(ImageFolder::options().classes(&["cow", "bee", "ant"]).open(&root).unwrap().labels().eq([2, 0]));
+    let error = ImageFolder::options().classes(&["ant"]).open(&root).unwrap_err();
     assert!(error.to_string().contains("\"cow\" is not in the list"), "{error}");
 }
 

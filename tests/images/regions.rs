@@ -63,7 +63,9 @@ fn a_changed_file_is_indexed_anew() {
     fs::create_dir(root.path().join("pet")).unwrap();
     fs::write(&path, CAT).unwrap();
     let open = || {
-        ImageFolder::open_with_classes(&root, &["pet"])
+        ImageFolder::options()
+            .classes(&["pet"])
+            .open(&root)
             .unwrap()
             .dataset()
             .threads(1)

@@ -34,7 +34,7 @@ fn folder_of_cats(root: &Path, count: u8) -> Dataset<Sample> {
     for index in 0..count {
         fs::write(root.join(format!("cat/{index}.jpg")), [CAT, &[index]].concat()).unwrap();
     }
-    ImageFolder::open_with_classes(root, &["cat"]).unwrap().dataset().shuffle()
+    ImageFolder::options().classes(&["cat"]).open(root).unwrap().dataset().shuffle()
 }
 
 fn resident_files_give_the_batches_of_plain_ones(_: &Device) {

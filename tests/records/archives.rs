@@ -141,9 +141,9 @@ fn a_file_past_the_limit_is_a_bad_sample() {
     for path in
         [write(root.path().join("a.zip"), zip(CompressionMethod::Deflated, &members)), root.path().into()]
     {
-        let (good, errors) = outcome(&ImageFolder::open(&path).unwrap().byte_limit(5000).dataset());
+        let (good, errors) = outcome(&ImageFolder::options().byte_limit(5000).open(&path).unwrap().dataset());
         assert_eq!(good, 1);
-        assert_eq!(outcome(&ImageFolder::unlabelled_with_byte_limit(&path, 5000).unwrap()).0, 1);
+        assert_eq!(outcome(&ImageFolder::options().byte_limit(5000).unlabelled(&path).unwrap()).0, 1);
         assert_eq!(outcome(&ImageFolder::unlabelled(&path).unwrap()).0, 2);
         assert_says(&errors[0], &["bomb.png", "100000 bytes", "the limit is 5000"]);
     }

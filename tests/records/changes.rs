@@ -97,7 +97,8 @@ fn a_replaced_zip_is_read_as_it_is_now() {
         zip(CompressionMethod::Stored, &members)
     };
     let path = write(folder.path().join("a.zip"), zipped(&[("a/1.png", "1"), ("a/2.png", "2")]));
-    let cached = contents(&ImageFolder::open_with_classes(&path, &["a"]).unwrap().dataset(), folder.path());
+    let cached =
+        contents(&ImageFolder::options().classes(&["a"]).open(&path).unwrap().dataset(), folder.path());
     assert_eq!(all(&cached), ["1", "2"]);
     replace(&path, zipped(&[("a/2.png", "two"), ("a/1.png", "one")]));
     assert_eq!(all(&cached), ["one", "two"]);

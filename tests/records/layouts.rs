@@ -82,13 +82,13 @@ fn one_class_is_refused() {
     in_each_form(&["images/1.png", "images/2.png"], |root| {
         assert_refused(
             ImageFolder::open(root),
-            &["only one class", "Manifest", "unlabelled", "open_with_classes"],
+            &["only one class", "Manifest", "unlabelled", "classes option"],
         );
         assert_refused(
             ImageFolder::options().label_pattern("png").open(root),
             &["label_pattern finds only one"],
         );
-        assert_labels(ImageFolder::open_with_classes(root, &["images"]), &[0, 0]);
+        assert_labels(ImageFolder::options().classes(&["images"]).open(root), &[0, 0]);
     });
 }
 
@@ -103,10 +103,10 @@ fn a_wrapper_is_looked_into() {
         let folder = ImageFolder::open(root).unwrap();
         assert!(folder.names().eq(["gull/1.png", "tern/1"]));
         assert_eq!(levels_and_labels(&folder.dataset()), [(1, 0), (2, 2)]);
-        assert_labels(ImageFolder::open_with_classes(root, &["tern", "gull"]), &[1, 0]);
+        assert_labels(ImageFolder::options().classes(&["tern", "gull"]).open(root), &[1, 0]);
         if root.is_dir() {
             let names = ["birds/all/gull/1.png", "birds/all/tern/1"];
-            assert_names(ImageFolder::open_with_classes(root, &["birds"]), &names);
+            assert_names(ImageFolder::options().classes(&["birds"]).open(root), &names);
             assert_eq!(ImageFolder::unlabelled(root).unwrap().names().unwrap(), names);
         }
     });
@@ -122,7 +122,7 @@ fn splits_and_parts_are_no_classes() {
         in_each_form(&names, |root| {
             assert_refused(ImageFolder::open(root), &[&format!("such as {}", root.join(inner).display())]);
             let classes = names.map(|name| name.split('/').next().unwrap());
-            assert_labels(ImageFolder::open_with_classes(root, &classes), &[0, 1, 2]);
+            assert_labels(ImageFolder::options().classes(&classes).open(root), &[0, 1, 2]);
         });
     }
 }
@@ -133,10 +133,10 @@ fn an_empty_class_keeps_its_number() {
     with_members(&members, |root| {
         assert_eq!(ImageFolder::open(root).unwrap().classes(), ["ant", "bee", "cow", "doe"]);
         assert_labels(ImageFolder::open(root), &[0, 2]);
-        assert_labels(ImageFolder::open_with_classes(root, &["ant", "cow"]), &[0, 1]);
+        assert_labels(ImageFolder::options().classes(&["ant", "cow"]).open(root), &[0, 1]);
     });
     in_each_form(&["ant/1.png", "best/notes.txt", "cow/1.png"], |root| {
-        assert_refused(ImageFolder::open(root), &["\"best\" has files but no images", "open_with_classes"]);
+        assert_refused(ImageFolder::open(root), &["\"best\" has files but no images", "classes option"]);
     });
 }
 
@@ -163,11 +163,14 @@ fn unicode_twins_are_one_class_and_look_alikes_are_refused() {
     let twins = ["e\u{301}rable", "fir", "\u{e9}rable"];
     assert_eq!(ImageFolder::open(zipped(twins)).unwrap().classes(), ["fir", "\u{e9}rable"]);
     assert_labels(ImageFolder::open(zipped(twins)), &[1, 0, 1]);
-    assert_labels(ImageFolder::open_with_classes(zipped(twins), &twins), &[0, 1, 2]);
+    assert_labels(ImageFolder::options().classes(&twins).open(zipped(twins)), &[0, 1, 2]);
     for twin in ["Elm", "elm ", "elm.", "elm\u{200b}"] {
         let classes = [twin, "elm", "yew"];
-        assert_refused(ImageFolder::open(zipped(classes)), &["\"elm\"", "look alike", "open_with_classes"]);
-        assert_eq!(ImageFolder::open_with_classes(zipped(classes), &classes).unwrap().classes().len(), 3);
+        assert_refused(ImageFolder::open(zipped(classes)), &["\"elm\"", "look alike", "classes option"]);
+        assert_eq!(
+            ImageFolder::options().classes(&classes).open(zipped(classes)).unwrap().classes().len(),
+            3
+        );
     }
 }
 
@@ -252,11 +255,11 @@ fn an_archive_that_is_unpacked_or_has_no_images_is_passed_over() {
 fn a_list_of_classes_may_name_nested_folders() {
     in_each_form(&["a/airfield/1.png", "a/arena/hockey/1.png", "b/bar/deep/1.png"], |root| {
         assert_labels(
-            ImageFolder::open_with_classes(root, &["b", "/a/arena/hockey", "a/airfield"]),
+            ImageFolder::options().classes(&["b", "/a/arena/hockey", "a/airfield"]).open(root),
             &[2, 1, 0],
         );
         assert_refused(
-            ImageFolder::open_with_classes(root, &["a/airfield"]),
+            ImageFolder::options().classes(&["a/airfield"]).open(root),
             &["\"a/arena/hockey\" is not in"],
         );
     });

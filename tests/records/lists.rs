@@ -58,7 +58,7 @@ fn photos() -> TempDir {
 fn open(root: &TempDir, list: impl AsRef<[u8]>, id: &str) -> Result<Manifest> {
     let (list, folder) = (write(root.path().join("list.txt"), list), root.path().join("pets"));
     match id.parse() {
-        Ok(position) => Manifest::open_by_position(list, folder, position),
+        Ok(position) => Manifest::open(list, folder, position),
         Err(_) => Manifest::open(list, folder, id),
     }
 }
@@ -134,9 +134,12 @@ fn a_first_row_whose_image_is_missing_is_no_header() {
     // The folder has deep/b_2.png, which is another file.
     assert_eq!(outcome(&open(&root, "pets/b_2.png\n/b_2.png\na_1\n", "0").unwrap().unlabelled()).0, 1);
     assert_refused(open(&root, "gone,cat\nbare,dog\n", "0"), &["line 1", "a header or a row"]);
-    assert_refused(open(&root, "a_1.png 1\n", "file"), &["no row is a header", "open_by_position"]);
+    assert_refused(open(&root, "a_1.png 1\n", "file"), &["no row is a header", "position as an integer"]);
     assert_refused(open(&root, "a_1.png 1\n", "7"), &["list.txt", "line 1"]);
-    assert_refused(open(&root, "a_1.png,x\nb_2.png,c_3\n", "x"), &["line 1", "a_1.png", "open_by_position"]);
+    assert_refused(
+        open(&root, "a_1.png,x\nb_2.png,c_3\n", "x"),
+        &["line 1", "a_1.png", "position as an integer"],
+    );
 }
 
 fn a_hash_begins_a_comment_unless_it_begins_a_name() {
@@ -214,7 +217,7 @@ fn the_list_and_the_images_may_be_in_archives() {
     {
         let archive = write(root.path().join(name), bytes);
         for folder in [archive.clone(), archive.join("pets")] {
-            let manifest = Manifest::open_by_position(archive.join("meta/list.txt"), folder, 0);
+            let manifest = Manifest::open(archive.join("meta/list.txt"), folder, 0);
             assert_eq!(samples(manifest, "1"), [(2, 1), (3, 0), (7, 1)]);
         }
         assert_refused(

@@ -41,7 +41,7 @@ fn stays_flat(device: &Device, passes: u64, batches: usize) {
 
 fn with_every_kind_of_resource(root: &std::path::Path, device: &Device) -> Dataset<Batch> {
     write_levels(root, 48);
-    let files = ImageFolder::open_with_classes(root, &["all"]).unwrap().dataset();
+    let files = ImageFolder::options().classes(&["all"]).open(root).unwrap().dataset();
     TfRecordWriter::new(root.join("shard")).samples_per_shard(12).write(files.epoch(0)).unwrap();
     let records = Shards::tfrecord(root.join("shard-*")).unwrap().stream().label("image/class/label");
     let cached = files.shuffle().decode().cache_on_disk(&DiskCache::new(root.join("cache"), ""));

@@ -27,7 +27,7 @@ pub fn add_to(suite: &mut Suite) {
 fn many_files_need_few_handles() {
     let root = tempfile::tempdir().unwrap();
     write_levels(root.path(), 200);
-    let files = ImageFolder::open_with_classes(&root, &["all"]).unwrap().dataset();
+    let files = ImageFolder::options().classes(&["all"]).open(&root).unwrap().dataset();
     TfRecordWriter::new(root.path().join("shard")).samples_per_shard(2).write(files.epoch(0)).unwrap();
     let shards = Shards::tfrecord(root.path().join("shard-*")).unwrap();
     for samples in [
@@ -52,7 +52,10 @@ fn input_past_a_limit_takes_no_memory() {
     let dot = [Image::from_u8([1, 1], 1, &[0]).unwrap()];
     let enlarging = Augment::new().resize([60_000, 60_000], Filter::Nearest);
     let mut refusals = vec![
-        (first_error(&ImageFolder::open_with_classes(&root, &["class"]).unwrap().dataset()), "byte_limit"),
+        (
+            first_error(&ImageFolder::options().classes(&["class"]).open(&root).unwrap().dataset()),
+            "byte_limit",
+        ),
         (Manifest::open(sparse("huge.csv"), &root, "id").unwrap_err(), "limit"),
         (first_error(&Shards::tfrecord(claiming_a_terabyte(root.path())).unwrap().stream()), "byte_limit"),
         (Shards::tfrecord("{0..9999999999}").unwrap_err(), "more than"),

@@ -125,7 +125,7 @@ impl Manifest {
 
     #[staticmethod]
     fn open_by_position(py: Python<'_>, list: PathBuf, folder: PathBuf, id_column: usize) -> PyResult<Self> {
-        py.detach(|| feedline::Manifest::open_by_position(list, folder, id_column)).raising().map(Self)
+        py.detach(|| feedline::Manifest::open(list, folder, id_column)).raising().map(Self)
     }
 
     #[staticmethod]

@@ -70,19 +70,25 @@ def test_a_wrong_table_is_explained(levels):
 @pytest.mark.parametrize(
     ("names", "said", "cure", "flags", "labels"),
     [
-        (["a/1.png", "b/x.txt", "c/1.png"], "classes=", {"classes": list("abc")}, "--classes=a,b,c", [0, 2]),
-        (["10/1.png", "9/1.png"], "numeric=True", {"numeric": True}, "--numeric", [10, 9]),
-        (["10/1.png", "9/1.png"], "numeric=False", {"numeric": False}, "--text-order", [0, 1]),
+        (["a/1.png", "b/x.txt", "c/1.png"], "classes option", {"classes": list("abc")}, "--classes=a,b,c", [0, 2]),
+        (["10/1.png", "9/1.png"], "turn on the numeric option", {"numeric": True}, "--numeric", [10, 9]),
+        (["10/1.png", "9/1.png"], "turn it off", {"numeric": False}, "--text-order", [0, 1]),
         (
             ["a/1.png", "b/1.png", "c.7z"],
-            "skip_unsupported=True",
+            "turn on the skip_unsupported",
             {"skip_unsupported": True},
             "--skip-unsupported",
             [0, 1],
         ),
-        (["_thumbs/1.png", "a/1.png", "b/1.png"], "skip_litter=True", {"skip_litter": True}, "--skip-litter", [0, 1]),
-        (["_thumbs/1.png", "a/1.png"], "skip_litter=False", {"skip_litter": False}, "--keep-litter", [0, 1]),
-        (["t/a.0.png", "t/b.0.png"], "label_pattern=", {"label_pattern": "/(.)"}, "--label-pattern=/(.)", [0, 1]),
+        (
+            ["_thumbs/1.png", "a/1.png", "b/1.png"],
+            "turn on the skip_litter",
+            {"skip_litter": True},
+            "--skip-litter",
+            [0, 1],
+        ),
+        (["_thumbs/1.png", "a/1.png"], "turn off the skip_litter", {"skip_litter": False}, "--keep-litter", [0, 1]),
+        (["t/a.0.png", "t/b.0.png"], "label_pattern option", {"label_pattern": "/(.)"}, "--label-pattern=/(.)", [0, 1]),
     ],
 )
 def test_a_refusal_s_cure_works_in_python_and_in_check(names, said, cure, flags, labels, tmp_path):
@@ -105,7 +111,7 @@ def test_arguments_choose_the_other_listing(tmp_path):
 def test_splits_share_their_classes(tmp_path, monkeypatch):
     write(tmp_path, ["train/ant/1.png", "train/bee/1.png", "train/cow/1.png", "val/ant/1.png", "val/cow/1.png"])
     monkeypatch.chdir(tmp_path)
-    with pytest.raises(feedline.InvalidError, match='lacks "bee".*classes=.*ImageFolder.splits'):
+    with pytest.raises(feedline.InvalidError, match='lacks "bee".*classes option.*splits'):
         ImageFolder("val")
     train, val, test = ImageFolder.splits(".")
     unlabelled = ImageFolder.unlabelled("val")
@@ -118,7 +124,7 @@ def test_splits_share_their_classes(tmp_path, monkeypatch):
 def test_a_table_that_lacks_a_class_of_an_open_one_is_refused(levels):
     table = pd.DataFrame({"id": ["01", "02", "03"], "tree": ["ash", "elm", "oak"]})
     train = Manifest.from_columns(table, levels, "id").labelled("tree").shuffle()
-    with pytest.raises(feedline.InvalidError, match='lacks "elm".*classes='):
+    with pytest.raises(feedline.InvalidError, match='lacks "elm".*classes option'):
         Manifest.from_columns(table[::2], levels, "id").labelled("tree")
     del train
     assert Manifest.from_columns(table[::2], levels, "id").labelled("tree").labels == [0, 1]

@@ -9,7 +9,6 @@ use image::ImageFormat;
 use super::labels::LAYOUT;
 use super::{FolderOptions, litter};
 use crate::error::{Error, Result};
-use crate::language::spelled;
 use crate::sources::listing::{has_archive_extension, has_data_extension, has_unsupported_extension};
 use crate::sources::side_by_side::side_by_side;
 use crate::sources::tree::{Entry, Inventory, NameEncoding, Root, Tree};
@@ -121,9 +120,8 @@ fn why_empty(tree: &Tree, inventory: &Inventory, unsupported: &[Entry]) -> Strin
     let cure = match (archive, unsupported.first()) {
         (Some(archive), _) if tree.is_archive() => format!("it holds {}, so unpack it first", archive.name),
         (Some(archive), _) => format!(
-            "it holds {}: open or unpack that or, if it is a shard, use {}",
-            archive.name,
-            spelled("Shards::webdataset", "Shards.webdataset")
+            "it holds {}: open or unpack that or, if it is a shard, read it with Shards as a webdataset",
+            archive.name
         ),
         (None, Some(image)) => format!("{} is of a kind that cannot be read, so convert it", image.name),
         (None, None) if tree.is_archive() && inventory.other_files.is_empty() => {
@@ -136,7 +134,7 @@ fn why_empty(tree: &Tree, inventory: &Inventory, unsupported: &[Entry]) -> Strin
 
 fn check_none_is_left_out(tree: &Tree, inventory: &Inventory, unsupported: &[Entry]) -> Result<()> {
     let refuse = |file: &Entry, what: &str| {
-        let option = spelled("use ImageFolder::options().skip_unsupported()", "pass skip_unsupported=True");
+        let option = "turn on the skip_unsupported option";
         Err(Error::invalid(format!("{} is {what} or, to leave such files out, {option}", file.name)))
     };
     if !unsupported.is_empty() {

@@ -4,7 +4,6 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::{FolderOptions, layout};
 use crate::error::{Error, Result};
-use crate::language::spelled;
 use crate::sources::classes::{Classes, LabelPattern, MOST_CLASS_INDEX};
 use crate::sources::listing::has_image_extension;
 use crate::sources::splits::is_no_class;
@@ -17,15 +16,11 @@ const EXPLORER_FILES: [&str; 2] = ["Thumbs.db", "desktop.ini"];
 
 /// For images whose folders do not tell their classes.
 pub(super) fn other_ways_to_label() -> String {
-    format!(
-        "for labels in a list, use Manifest; for labels in the files' names, {}; and for none, {}",
-        spelled("ImageFolder::options().label_pattern", "label_pattern="),
-        spelled("ImageFolder::unlabelled", "ImageFolder.unlabelled"),
-    )
+    "for labels in a list, use Manifest; for labels in the files' names, the label_pattern option; and for none, ImageFolder's unlabelled".to_owned()
 }
 
 pub(super) fn give_the_classes() -> &'static str {
-    spelled("give open_with_classes the list of classes", "pass the list of classes as classes=")
+    "list the classes in the classes option"
 }
 
 /// Whether the options say that the folder on disk that every image is in is no wrapper.
@@ -143,7 +138,7 @@ fn top_folder_of(name: &str) -> Result<&str> {
     let mut reason = format!("{name} is in no class's subfolder: {LAYOUT}; {}", other_ways_to_label());
     if !has_image_extension(name.as_ref()) {
         reason += "; to leave out images with such extensions, ";
-        reason += spelled("use image_extensions_only()", "pass any_extension=False");
+        reason += "turn off the any_extension option (in Rust, image_extensions_only)";
     }
     Err(Error::invalid(reason))
 }

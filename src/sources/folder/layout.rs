@@ -3,7 +3,6 @@
 use super::FolderOptions;
 use super::labels::{give_the_classes, other_ways_to_label, value_of};
 use crate::error::{Error, Result};
-use crate::language::spelled;
 use crate::sources::classes::{Classes, some_of};
 use crate::sources::splits::{Split, SplitName};
 use crate::sources::tree::Tree;
@@ -22,7 +21,7 @@ pub(super) fn check_are_no_parts_of_a_download(tree: &Tree, folders: &[&str]) ->
     let is_of_images = |name: &&&str| IMAGES_FOLDERS.contains(&&*name.to_lowercase());
     // "train" and "test tube" are classes too, among many others.
     let (what, inner) = if has_held_out && splits.len() >= 2 && 2 * splits.len() >= folders.len() {
-        let cure = spelled("splits: use ImageFolder::splits, or", "splits: use ImageFolder.splits, or");
+        let cure = "splits: use ImageFolder's splits, or";
         (cure, train.unwrap_or(&splits[0]).0)
     } else if let Some(images) = folders.iter().find(is_of_images) {
         ("a download's parts:", *images)
@@ -69,7 +68,7 @@ pub(super) fn check_numbers_rise(classes: &[String]) -> Result<()> {
          them in the order of text, as torchvision does, {}",
         classes[before],
         classes[before + 1],
-        spelled("use ImageFolder::options().numeric()", "pass numeric=True"),
-        spelled("use text_order()", "pass numeric=False"),
+        "turn on the numeric option",
+        "turn it off (in Rust, text_order)",
     )))
 }

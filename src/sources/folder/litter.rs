@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 
 use crate::error::{Error, Result};
-use crate::language::spelled;
 use crate::sources::tree::{Entry, Inventory};
 
 const THUMBNAIL_FOLDERS: [&str; 3] = ["thumbnails", "Thumbnails", "_thumbs"];
@@ -43,7 +42,7 @@ pub(super) fn remove(inventory: &mut Inventory, by_name_alone: bool) -> Result<(
 }
 
 fn keep_litter() -> &'static str {
-    spelled("use ImageFolder::options().keep_litter()", "pass skip_litter=False")
+    "turn off the skip_litter option (in Rust, keep_litter)"
 }
 
 /// The start of the path, up to such a folder.
@@ -70,7 +69,7 @@ fn check_lie_beside_originals(folders: &HashSet<String>, inventory: &Inventory) 
     let Some(folder) = folders.iter().filter(is_unclear).min() else { return Ok(()) };
     Err(Error::invalid(format!(
         "{folder} may hold copies of other images, or samples of its own: to leave it out, {}; to list it, {}",
-        spelled("use ImageFolder::options().skip_litter()", "pass skip_litter=True"),
+        "turn on the skip_litter option",
         keep_litter()
     )))
 }

@@ -57,11 +57,6 @@ impl ImageFolder {
         Self::options().open(root)
     }
 
-    /// As [`open`](Self::open), with labels numbered by [`classes`](FolderOptions::classes).
-    pub fn open_with_classes(root: impl AsRef<Path>, classes: &[impl AsRef<str>]) -> Result<Self> {
-        Self::options().classes(classes).open(root)
-    }
-
     /// Opens the folders `train`, `val` and `test` under `root`, with one list of classes.
     ///
     /// ```
@@ -87,17 +82,6 @@ impl ImageFolder {
     /// The images under `root`, in subfolders or not, without labels: a test set.
     pub fn unlabelled(root: impl AsRef<Path>) -> Result<Dataset<Sample<()>>> {
         Self::options().unlabelled(root)
-    }
-
-    /// As [`unlabelled`](Self::unlabelled), with another [`byte_limit`](Self::byte_limit).
-    pub fn unlabelled_with_byte_limit(root: impl AsRef<Path>, bytes: u64) -> Result<Dataset<Sample<()>>> {
-        Self::options().byte_limit(bytes).unlabelled(root)
-    }
-
-    /// Makes a file of more than `bytes`, as decompressed, a bad sample that is not read. The
-    /// default is 1 GiB.
-    pub fn byte_limit(self, bytes: u64) -> Self {
-        Self { limit: ByteLimit(bytes), ..self }
     }
 
     /// The classes' names. A label is an index into these.

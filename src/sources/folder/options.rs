@@ -4,7 +4,6 @@ use std::sync::Arc;
 use super::{ImageFolder, Listing, Splits, images, labels, layout, splits};
 use crate::disk::expand_home;
 use crate::error::{Error, Result};
-use crate::language::spelled;
 use crate::pipeline::dataset::Dataset;
 use crate::sample::Sample;
 use crate::sources::classes::Classes;
@@ -90,7 +89,7 @@ impl FolderOptions {
         Self { name_encoding: Some(encoding.to_owned()), ..self }
     }
 
-    /// As [`ImageFolder::byte_limit`].
+    /// Makes a file of more than `bytes` a bad sample that is not read. The default is 1 GiB.
     pub fn byte_limit(self, bytes: u64) -> Self {
         Self { limit: ByteLimit(bytes), ..self }
     }
@@ -190,8 +189,5 @@ pub(super) fn blame(error: Error, folder: &Path) -> Error {
 }
 
 fn same_classes_for_both() -> &'static str {
-    spelled(
-        "give open_with_classes the list of classes that is meant, or use ImageFolder::splits",
-        "pass the list that is meant as classes=, or use ImageFolder.splits",
-    )
+    "list the classes that are meant in the classes option, or use ImageFolder's splits"
 }

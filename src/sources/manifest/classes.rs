@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::table::{TableRow, stands_for_missing};
 use crate::error::{Error, Result};
-use crate::language::spelled;
 use crate::sources::classes::{Classes, MOST_CLASS_INDEX};
 
 /// What may join several labels in a cell, the likeliest first.
@@ -14,7 +13,7 @@ const JOINING_SIGNS: [char; 6] = ['|', ';', ',', '+', '/', ' '];
 pub(super) type FirstRows<'a> = BTreeMap<&'a str, TableRow<'a>>;
 
 pub(super) fn give_the_classes() -> &'static str {
-    spelled("give with_classes the list of classes", "pass the list of classes as classes=")
+    "list the classes in the classes option (in Rust, with_classes)"
 }
 
 /// With a cure, and the one that always serves.

@@ -68,26 +68,8 @@ pub struct Manifest {
 impl Manifest {
     /// Reads `csv`, whose `id_column` gives each image's path under `folder` or its file's name,
     /// with or without the extension. Either may be in a zip or a tar, as `data.zip/train` is.
-    pub fn open(csv: impl AsRef<Path>, folder: impl AsRef<Path>, id_column: &str) -> Result<Self> {
-        Self::read(csv.as_ref(), folder.as_ref(), Choice::Name(id_column))
-    }
-
-    /// As [`open`](Self::open), for a list that may have no header. The first column is 0.
-    ///
-    /// ```
-    /// # let folder = tempfile::tempdir()?;
-    /// # let list = folder.path().join("val.txt");
-    /// std::fs::write(&list, "tongue.jpg 1\ntabby.jpg 0\n")?;
-    /// let manifest = feedline::Manifest::open_by_position(&list, "assets/pets", 0)?;
-    /// assert_eq!(manifest.labels(1)?, [[1], [0]]);
-    /// # Ok::<(), feedline::Error>(())
-    /// ```
-    pub fn open_by_position(
-        list: impl AsRef<Path>,
-        folder: impl AsRef<Path>,
-        id_column: usize,
-    ) -> Result<Self> {
-        Self::read(list.as_ref(), folder.as_ref(), Choice::Position(id_column))
+    pub fn open(csv: impl AsRef<Path>, folder: impl AsRef<Path>, id_column: impl Column) -> Result<Self> {
+        Self::read(csv.as_ref(), folder.as_ref(), id_column.choice())
     }
 
     /// Takes named columns from memory. Each row is a sample, in order, even if an earlier row has

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 
 use super::column::Choice;
 use crate::error::{Error, Result};
-use crate::language::spelled;
 
 /// Between the items of a cell that is a list: ASCII's unit separator.
 pub(super) const ITEM_SEPARATOR: char = '\u{1f}';
@@ -50,10 +49,7 @@ pub(super) struct TableRow<'a> {
 }
 
 pub(super) fn by_position_instead() -> &'static str {
-    spelled(
-        "for a list without a header, use Manifest::open_by_position",
-        "for a list without a header, give the column's position as an int",
-    )
+    "for a list without a header, give the column's position as an integer"
 }
 
 pub(super) fn on_line(line: u64, reason: impl Into<String>) -> Error {

@@ -5,7 +5,6 @@ use super::column::Choice;
 use super::images::Contents;
 use super::table::{ITEM_SEPARATOR, Origin, Table, TableRow, stands_for_missing};
 use crate::error::Result;
-use crate::language::spelled;
 
 struct NumberColumn<'a> {
     cells: Cells<'a>,
@@ -74,7 +73,7 @@ impl<'a> NumberColumn<'a> {
         let cell = self.cells.of(row);
         let for_blank = || {
             missing.ok_or_else(|| {
-                let cure = spelled("call missing_value", "pass missing= to valued");
+                let cure = "set valued's missing option (in Rust, missing_value)";
                 let column = self.cells.name();
                 row.error(format!(
                     "the column {column} has a blank value: to give it a number or NaN, {cure}"

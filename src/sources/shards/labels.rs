@@ -3,7 +3,6 @@
 use super::Fields;
 use super::values::Values;
 use crate::error::{Error, Result};
-use crate::language::spelled;
 use crate::pipeline::dataset::Dataset;
 use crate::pipeline::profile::Role;
 use crate::pipeline::random::hash_bytes;
@@ -43,7 +42,7 @@ fn class_index(fields: &Fields, field: &str) -> Result<usize> {
         Ok(&[index]) => Err(no_class(field, index)),
         Ok(several) => Err(not_one_class(field, &format!("{} integers", several.len()))),
         Err(reason) if fields.floats(field).is_err() && fields.text(field).is_ok() => {
-            let cure = spelled("use label_with_classes", "give label the classes");
+            let cure = "give label the classes (in Rust, label_with_classes)";
             Err(Error::data(format!("{reason}: for a class's name, {cure}")))
         }
         Err(reason) => Err(Error::data(format!("{reason}: {}", taking_other_labels()))),
@@ -79,7 +78,7 @@ fn taking_the_index(field: &str) -> String {
 }
 
 fn no_class(field: &str, index: i64) -> Error {
-    let unlabelled = spelled("map_label(drop)", "map_label(lambda fields: None)");
+    let unlabelled = "drop the fields with map_label";
     Error::data(format!(
         "the field \"{field}\" is {index}, which is no class, as in a test split whose labels are withheld: \
          use a split that has labels, or {unlabelled} in place of label"
@@ -91,5 +90,5 @@ fn not_one_class(field: &str, found: &str) -> Error {
 }
 
 fn taking_other_labels() -> String {
-    format!("for other labels, use {} in place of label", spelled("try_map_label", "map_label"))
+    "for other labels, use map_label (in Rust, try_map_label) in place of label".to_owned()
 }

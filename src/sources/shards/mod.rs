@@ -39,7 +39,6 @@ use self::webdataset::LeftOut;
 use super::files::ByteLimit;
 use crate::disk;
 use crate::error::{Error, Result};
-use crate::language::spelled;
 use crate::pipeline::dataset::{Call, Dataset, Element, Outline, Request, ShardStream, Source, Value};
 use crate::pipeline::profile::Role;
 use crate::pipeline::random::hash_bytes;
@@ -278,7 +277,7 @@ impl Shards {
 fn ranks_out_of_step() -> Error {
     Error::invalid(format!(
         "equally many shards are not equally many records, so training would hang: divide the files with the \
-         uneven policy and end each rank's stream with {}.take(n), or shard the records",
-        spelled("repeat_forever()", "repeat()")
+         uneven policy and end each rank's stream with {}.take(n) (in Rust, repeat_forever), or shard the records",
+        "repeat()"
     ))
 }

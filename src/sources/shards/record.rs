@@ -53,8 +53,7 @@ impl Container {
             Self::TfRecord | Self::WebDataset => Ok(()),
             #[cfg(feature = "parquet")]
             Self::Parquet => {
-                let other_cure =
-                    crate::language::spelled("", ", or load them with datasets, for HuggingFaceImages");
+                let other_cure = " (in Python, HuggingFaceImages has it)";
                 Err(Error::invalid(format!("Parquet's rows have no random access: use stream(){other_cure}")))
             }
         }

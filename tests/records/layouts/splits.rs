@@ -77,10 +77,10 @@ fn a_split_is_compared_with_the_training_folder_beside_it() {
     let names = Vec::from_iter(names);
     in_each_form(&Vec::from_iter(names.iter().map(String::as_str)), |root| {
         let train = root.join("train").display().to_string();
-        assert_refused(ImageFolder::open(root.join("val")), &["lacks \"dab\"", &train, "open_with_classes"]);
+        assert_refused(ImageFolder::open(root.join("val")), &["lacks \"dab\"", &train, "classes option"]);
         assert_refused(ImageFolder::open(root.join("short")), &["lacks \"gar\""]);
         assert_refused(ImageFolder::open(root.join("test")), &["has \"bass\""]);
-        assert_labels(ImageFolder::open_with_classes(root.join("val"), classes[0].1), &[0, 2]);
+        assert_labels(ImageFolder::options().classes(classes[0].1).open(root.join("val")), &[0, 2]);
         assert_labels(ImageFolder::open(root.join("whole")), &[0, 1, 2]);
         assert_labels(ImageFolder::open(root.join("novel")), &[0, 1]);
     });
@@ -98,15 +98,15 @@ fn a_source_is_compared_with_those_that_are_open() {
     let some = folder("some", &["iris", "rose"]);
 
     let samples = ImageFolder::open(&all).unwrap().dataset().shuffle();
-    assert_refused(ImageFolder::open(&some), &["lacks \"lily\"", "has open", "open_with_classes"]);
-    assert_labels(ImageFolder::open_with_classes(&some, &["iris", "rose"]), &[0, 1]);
+    assert_refused(ImageFolder::open(&some), &["lacks \"lily\"", "has open", "classes option"]);
+    assert_labels(ImageFolder::options().classes(&["iris", "rose"]).open(&some), &[0, 1]);
     assert_labels(ImageFolder::open(folder("first", &["iris", "lily"])), &[0, 1]);
     assert_labels(ImageFolder::open(folder("other", &["rose", "tulip"])), &[0, 1]);
     drop(samples);
 
     let _open = ImageFolder::open(&some).unwrap();
     assert_refused(ImageFolder::open(&all), &["has \"lily\"", "has open"]);
-    let _reversed = ImageFolder::open_with_classes(&some, &["rose", "iris"]).unwrap();
+    let _reversed = ImageFolder::options().classes(&["rose", "iris"]).open(&some).unwrap();
     assert_refused(ImageFolder::open(folder("same", &["iris", "rose"])), &["another order"]);
     // A notebook opens a folder again while its variable still holds the old listing.
     assert_labels(ImageFolder::open(folder("some", &["aster"])), &[0, 1, 2]);

@@ -92,5 +92,5 @@ fn an_id_of_another_folder_names_no_file_in_this_one() {
 fn a_count_of_rows_may_be_an_image_s_name_too() {
     let root = with_files(&["1.png", "2.png"]);
     let list = write(root.path().join("list.txt"), "2\nBald Young\n1.png 0 1\n2.png 1 0\n");
-    assert_eq!(Manifest::open_by_position(list, &root, 0).unwrap().labels("Young").unwrap(), [[1], [0]]);
+    assert_eq!(Manifest::open(list, &root, 0).unwrap().labels("Young").unwrap(), [[1], [0]]);
 }

@@ -70,9 +70,9 @@ fn a_field_that_is_no_label_gets_the_cure_for_its_kind() {
     let shards = Shards::tfrecord(fixture("tensorflow.tfrecord")).unwrap();
     let (records, tar) = (shards.stream(), Shards::webdataset(fixture("webdataset.tar")).unwrap().stream());
     let cases: [(Dataset<Sample>, _); 5] = [
-        (records.label("image/class/text"), "use label_with_classes"),
-        (records.label("box"), "use try_map_label"),
-        (records.label_with_classes("box", &["ant"]), "use try_map_label"),
+        (records.label("image/class/text"), "label_with_classes"),
+        (records.label("box"), "try_map_label"),
+        (records.label_with_classes("box", &["ant"]), "try_map_label"),
         (records.label_with_classes("image/class/label", &["ant"]), "use label(\"image/class/label\")"),
         (tar.label_with_classes("cls", &["ant"]), "use label(\"cls\")"),
     ];
@@ -89,5 +89,5 @@ fn a_stream_is_sent_to_indexed_only_if_that_works() {
     assert_refused(gzipped.stream().shuffle().check(), &["lack: on their stream, use shuffle_buffer"]);
     assert_refused(plain.indexed().unwrap().prefetch(1).shuffle().check(), &["prefetch takes away"]);
     let padded = plain.read(&plain.files().shard(0, 2, ShardPolicy::Pad));
-    assert_refused(padded.check(), &["uneven policy", "repeat_forever().take(n)"]);
+    assert_refused(padded.check(), &["uneven policy", "repeat_forever"]);
 }

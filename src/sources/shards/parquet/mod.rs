@@ -16,7 +16,6 @@ use super::Shard;
 use super::record::{Body, Found, NextRecord};
 use crate::decode::guarded;
 use crate::error::{Error, Result};
-use crate::language::spelled;
 use crate::sources::files::ByteLimit;
 
 /// Each row holds an image, so the crate's default of 1,024 would hold far too much.
@@ -53,7 +52,7 @@ pub(super) fn classes(shards: &[Shard], field: &str) -> Result<Vec<String>> {
             return Err(shard.blame(Error::data(format!(
                 "it numbers the classes of \"{field}\" otherwise than {} does: give {} a list of them all",
                 first.name(),
-                spelled("label_with_classes", "label")
+                "label (in Rust, label_with_classes)"
             ))));
         }
     }

@@ -9,7 +9,6 @@ use serde_json::Value;
 
 use super::array_record;
 use crate::error::{Error, Result};
-use crate::language::spelled;
 use crate::sources::files::{self, ByteLimit};
 use crate::sources::shards::census::Census;
 use crate::sources::shards::classes::ClassNames;
@@ -82,7 +81,7 @@ fn listed_shards(json: &[u8], wanted: &str) -> Result<Vec<(String, Option<usize>
         None | Some("tfrecord") => {}
         Some("array_record") => return Err(array_record()),
         Some("parquet") => {
-            let cure = spelled("Shards::parquet", "Shards.parquet");
+            let cure = "the parquet reader of Shards";
             return Err(Error::data(format!(
                 "its shards are parquet, not tfrecord: give their pattern to {cure}"
             )));
