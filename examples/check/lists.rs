@@ -47,7 +47,7 @@ pub fn samples(options: &Options) -> Result<Samples> {
 fn open(options: &Options) -> Result<(&str, Manifest)> {
     let beside = std::path::absolute(&options.path)?.with_file_name("");
     let (list, folder) = (&options.path, options.folder.as_ref().unwrap_or(&beside));
-    let open = |id: &str| match id.parse() {
+    let open = |id: &str| match id.parse::<usize>() {
         Ok(position) => Manifest::open(list, folder, position).or_else(|reason| {
             // A header may name its columns with numbers.
             Manifest::open(list, folder, id).map_err(|_| reason)

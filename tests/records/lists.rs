@@ -57,7 +57,7 @@ fn photos() -> TempDir {
 /// A number is a position.
 fn open(root: &TempDir, list: impl AsRef<[u8]>, id: &str) -> Result<Manifest> {
     let (list, folder) = (write(root.path().join("list.txt"), list), root.path().join("pets"));
-    match id.parse() {
+    match id.parse::<usize>() {
         Ok(position) => Manifest::open(list, folder, position),
         Err(_) => Manifest::open(list, folder, id),
     }
