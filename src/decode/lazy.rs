@@ -3,8 +3,8 @@
 use std::sync::{Arc, OnceLock};
 
 use super::baseline::IndexedJpeg;
-use super::orientation::Turned;
-use super::{Decode, Decoder};
+use super::metadata::orientation::Turned;
+use super::{Decode, Decoder, allocation, raster};
 use crate::error::Result;
 use crate::image::{Format, Image, Rect, Reduction, Size};
 use crate::pipeline::runtime::Run;
@@ -79,8 +79,8 @@ impl LazyImage {
         let shrunk = Size { height: height.div_ceil(factor), width: width.div_ceil(factor) };
         let stored = orientation.stored(region, shrunk);
         let format = options.stored_format(stored.size())?;
-        let mut pixels = pool.take_for_batch(format.bytes());
-        jpeg.read_shrunk(*instructions, stored.into(), factor, options.takes_luma(), pixels.values_mut());
-        orientation.apply(Image::new(format, pixels), options)
+        let mut pixels = allocation::crop_buffer(pool, format)?;
+        jpeg.read(*instructions, stored.into(), factor, options.takes_luma(), pixels.values_mut());
+        raster::upright(Image::new(format, pixels), orientation, options)
     }
 }

@@ -2,49 +2,39 @@
 
 mod allocation;
 pub(crate) mod baseline;
+mod decoded;
 mod demands;
-mod flaws;
+mod formats;
 mod indexes;
 mod jpeg;
 mod lazy;
-mod losses;
+mod metadata;
 mod options;
-mod orientation;
-mod others;
-mod png_chunks;
 mod raster;
 mod refusals;
-mod salvage;
-mod scan_ends;
-mod sniff;
 #[cfg(test)]
 mod tests;
-mod tiff;
 
 use std::convert::identity;
 use std::sync::Arc;
 
-use image::DynamicImage;
-use image::metadata::Orientation;
-
 pub(crate) use self::baseline::IndexedJpeg;
 #[cfg(fuzzing)]
 pub use self::baseline::exercise_jpeg;
-use self::baseline::{Instructions, Jpeg, Region};
-pub(crate) use self::flaws::Decoded;
-use self::flaws::Reading;
+use self::baseline::{Instructions, Jpeg};
+pub(crate) use self::decoded::{Decoded, FileBytes};
 use self::indexes::{IndexKey, Indexes};
+use self::jpeg::JpegReading;
 pub(crate) use self::lazy::{Indexed, LazyImage};
+pub(crate) use self::metadata::orientation::Turned;
+use self::metadata::sniff::{self, FileKind};
 pub use self::options::{Decode, Placement};
-pub(crate) use self::orientation::Turned;
-use self::raster::Raster;
-use self::sniff::Kind;
-use crate::error::{Error, ErrorKind, Result, catch_panic, quiet};
-use crate::image::{Format, Image, Rect, Size};
+pub(crate) use self::raster::conform;
+pub(crate) use self::refusals::guarded;
+use crate::error::{Result, quiet};
+use crate::image::{Format, Image, Size};
 use crate::pipeline::profile::Meter;
 use crate::pipeline::runtime::{Kept, Pool, Run, Simd, Stage};
-
-pub(crate) type FileBytes = Arc<serde_bytes::ByteBuf>;
 
 /// What is left of a file once it is known to be good.
 pub(crate) enum Checked {
@@ -85,8 +75,8 @@ impl Decoder {
     /// All the file's pixels.
     pub fn decode(&self, run: &Run, file: &FileBytes) -> Result<Decoded<Image>> {
         let read_jpeg = |file: &FileBytes| match self.decode_baseline(run, file)? {
-            Some(image) => Ok(Reading::Proven(image)),
-            None => self.decode_general(file).map(Reading::Plausible),
+            Some(image) => Ok(JpegReading::Proven(image)),
+            None => self.decode_general(file).map(JpegReading::Plausible),
         };
         self.read(file, read_jpeg, identity)
     }
@@ -100,8 +90,8 @@ impl Decoder {
     ) -> Result<Decoded<Checked>> {
         let may_reduce = may_reduce && self.options.reduced;
         let read_jpeg = |file: &FileBytes| match self.check_baseline(run, file, may_reduce)? {
-            Some(image) => Ok(Reading::Proven(Checked::Lazy(image))),
-            None => self.decode_general(file).map(Checked::Pixels).map(Reading::Plausible),
+            Some(image) => Ok(JpegReading::Proven(Checked::Lazy(image))),
+            None => self.decode_general(file).map(Checked::Pixels).map(JpegReading::Plausible),
         };
         self.read(file, read_jpeg, Checked::Pixels)
     }
@@ -109,17 +99,16 @@ impl Decoder {
     fn read<T>(
         &self,
         file: &FileBytes,
-        read_jpeg: impl Fn(&FileBytes) -> Result<Reading<T>>,
+        read_jpeg: impl Fn(&FileBytes) -> Result<JpegReading<T>>,
         from_pixels: impl FnOnce(Image) -> T,
     ) -> Result<Decoded<T>> {
         let options = &self.options;
-        guarded(|| {
-            let (raster, turned) = match sniff::kind_of(file)? {
-                Kind::Jpeg => return flaws::read_jpeg(file, options, |file| guarded(|| read_jpeg(file))),
-                Kind::Tiff => tiff::decode(file, options)?,
-                Kind::Other(format) => others::decode(file, format, options)?,
-            };
-            Ok(Decoded { value: from_pixels(finish(raster, turned, options)?), damage: None })
+        guarded(|| match sniff::kind_of(file)? {
+            FileKind::Jpeg => jpeg::read_or_repair(file, options, |file| guarded(|| read_jpeg(file))),
+            FileKind::Other(format) => {
+                let image = formats::decode(file, format, options)?;
+                Ok(Decoded { value: from_pixels(image), damage: None })
+            }
         })
     }
 
@@ -141,17 +130,10 @@ impl Decoder {
             return Ok(None);
         };
         let (format, grey) = (self.options.stored_format(stored)?, self.options.takes_luma());
-        let mut pixels = self.pool.take(format.bytes());
-        match self.with_known_index(run, &jpeg, key) {
-            Some(known) => known.read(self.instructions, stored.as_rect().into(), grey, pixels.values_mut()),
-            None => {
-                let Ok(index) = jpeg.index_and_read(self.instructions, grey, pixels.values_mut()) else {
-                    return Ok(None);
-                };
-                self.indexes.put(run, key, &index)?;
-            }
-        }
-        in_file.under(&self.options).apply(Image::new(format, pixels), &self.options).map(Some)
+        let Some(jpeg) = self.indexed(run, &jpeg, key)? else { return Ok(None) };
+        let mut pixels = allocation::image_buffer(&self.pool, format)?;
+        jpeg.read(self.instructions, stored.as_rect().into(), 1, grey, pixels.values_mut());
+        raster::upright(Image::new(format, pixels), in_file.under(&self.options), &self.options).map(Some)
     }
 
     fn check_baseline(
@@ -163,19 +145,24 @@ impl Decoder {
         let Some(Baseline { jpeg, key, in_file, format, .. }) = self.parse_baseline(file)? else {
             return Ok(None);
         };
-        let known = self.with_known_index(run, &jpeg, key);
-        let is_new = known.is_none();
-        let Some(jpeg) = known.or_else(|| jpeg.index(self.instructions).ok()) else { return Ok(None) };
-        if is_new {
-            self.indexes.put(run, key, jpeg.index())?;
-        }
+        let Some(jpeg) = self.indexed(run, &jpeg, key)? else { return Ok(None) };
         let indexed = Indexed { jpeg: Arc::new(jpeg), in_file };
         Ok(Some(LazyImage::new(self.clone(), format, indexed, may_reduce)))
     }
 
-    fn with_known_index(&self, run: &Run, jpeg: &Jpeg, key: IndexKey) -> Option<IndexedJpeg> {
-        let index = self.indexes.get(run, key, jpeg.index_bytes())?;
-        jpeg.with_index(self.instructions, index).ok()
+    /// Finds the file's index, or else checks the file and keeps a new one.
+    fn indexed(&self, run: &Run, jpeg: &Jpeg, key: IndexKey) -> Result<Option<IndexedJpeg>> {
+        allocation::check_room(jpeg.indexing_bytes())?;
+        if let Some(index) = self.indexes.get(run, key, jpeg.index_bytes())
+            && let Ok(indexed) = jpeg.with_index(self.instructions, index)
+        {
+            return Ok(Some(indexed));
+        }
+        let Ok(indexed) = jpeg.index(self.instructions) else {
+            return Ok(None);
+        };
+        self.indexes.put(run, key, indexed.index())?;
+        Ok(Some(indexed))
     }
 
     /// Does work that a later stage pulls as this stage's: within its limit of calls, and in its time.
@@ -189,32 +176,4 @@ impl Decoder {
             result
         })
     }
-}
-
-impl From<Rect> for Region {
-    fn from(Rect { top, left, height, width }: Rect) -> Self {
-        Self { top, left, height, width }
-    }
-}
-
-/// A decoder's panic is the file's fault, and must not end the run.
-pub(crate) fn guarded<T>(decode: impl FnOnce() -> Result<T>) -> Result<T> {
-    // Only a panic gives the outer error.
-    quiet::quietly(|| catch_panic(ErrorKind::Data, || Ok(decode()))).map_err(|panic| {
-        Error::data(format!("it is damaged in a way that its decoder does not expect ({panic})"))
-    })?
-}
-
-/// Gives an image the bands, channels and depth that the options ask for.
-pub(crate) fn conform(image: Image, options: &Decode) -> Result<Image> {
-    if options.is_met_by(&image) {
-        return Ok(image);
-    }
-    finish(DynamicImage::from(&image).into(), Turned(Orientation::NoTransforms), options)
-}
-
-fn finish(raster: Raster, turned: Turned, options: &Decode) -> Result<Image> {
-    let mut image = raster.render(options)?;
-    image.apply_orientation(turned.0);
-    Image::converted(image, options.grey, options.deep)
 }

@@ -1,114 +1,142 @@
 //! The decoder's promises as one check, for the tests and the fuzzer.
 
+use std::ops::Range;
+
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Doubtful, Entry, Index, IndexedJpeg, Instructions, Jpeg, Region};
+use super::{Entry, Index, IndexedJpeg, Instructions, Jpeg, Region};
+use crate::image::Size;
 use crate::pipeline::random::Rng;
 use crate::pipeline::runtime::Simd;
 
 /// Larger images would slow the fuzzer down, and take no other path.
 const MOST_PIXELS: usize = 1 << 21;
 
-/// Panics unless every SIMD level judges the file alike and gives the same pixels, for a region as
-/// for the whole, with an index as without. Wrong indexes must do no harm. Returns whether it decodes.
-pub fn exercise_jpeg(bytes: &[u8]) -> bool {
-    let Some(jpeg) = Jpeg::parse(bytes).filter(|jpeg| jpeg.width() * jpeg.height() <= MOST_PIXELS) else {
+/// Checks the indexed decoder on any bytes, and returns whether they decode.
+///
+/// # Panics
+///
+/// Unless every SIMD level judges the file alike and gives the same pixels, for a region as for the
+/// whole, and with a stored index as with a new one. A wrong index must do no harm.
+pub fn exercise_jpeg(file: &[u8]) -> bool {
+    let Some(jpeg) = Jpeg::parse(file) else {
         return false;
     };
-    let mut rng = Rng::new(xxh3_64(bytes));
-    let grey = rng.chance(0.2);
+    if jpeg.width() * jpeg.height() > MOST_PIXELS {
+        return false;
+    }
     let levels = Simd::available();
-    let first = index_and_read(&jpeg, levels[0].into(), grey);
+    let widest = levels[0].into();
+    let Ok(reference) = jpeg.index(widest) else {
+        for &simd in &levels {
+            assert!(jpeg.index(simd.into()).is_err(), "the verdicts differ with {}", simd.name());
+        }
+        return false;
+    };
+
+    let mut rng = Rng::new(xxh3_64(file));
+    let grey = rng.chance(0.2);
+    let full = WholeImage::read(&reference, widest, 1, grey);
+    let index = reference.index();
     for &simd in &levels {
-        let (instructions, name) = (simd.into(), simd.name());
-        assert!(index_and_read(&jpeg, instructions, grey) == first, "the whole differs with {name}");
-        let Ok((all, index)) = &first else {
-            assert!(jpeg.index(instructions).is_err(), "the verdicts differ with {name}");
-            continue;
-        };
+        let instructions = simd.into();
         let fresh = jpeg.index(instructions).expect("the verdicts differ");
-        assert_eq!(fresh.index(), index, "the indexes differ with {name}");
+        assert_eq!(fresh.index(), index, "the indexes differ with {}", simd.name());
+        full.check_region(&fresh, simd, fresh.coding().layout.whole());
+
         let stored = Index::from_bytes(index.as_bytes()).expect("an index loads");
         let known = jpeg.with_index(instructions, stored).expect("a file takes its own index");
         for indexed in [&fresh, &known, &fresh] {
-            let region = any_region([jpeg.height(), jpeg.width()], &mut rng);
-            let is_same = read(indexed, instructions, region, grey)
-                == cropped(all, [jpeg.height(), jpeg.width()], region);
-            assert!(is_same, "{region:?} differs with {name}");
+            full.check_region(indexed, simd, any_region(full.size, &mut rng));
         }
-        check_shrinking(&fresh, levels[0].into(), instructions, grey, &mut rng);
-        // What a collision of hashes would bring: any pixels will do.
-        let wrong = jpeg.with_index(instructions, spoiled(index, bytes, &mut rng)).expect("the count fits");
-        read(&wrong, instructions, any_region([jpeg.height(), jpeg.width()], &mut rng), grey);
+
+        let shrunk = WholeImage::read(&reference, widest, 2 << rng.below(3), grey);
+        shrunk.check_region(&fresh, simd, any_region(shrunk.size, &mut rng));
+
+        // This is what a collision of hashes would bring. Any pixels will do.
+        let wrong_index = spoiled(index, file.len(), &mut rng);
+        let wrong = jpeg.with_index(instructions, wrong_index).expect("the count fits");
+        read(&wrong, instructions, any_region(full.size, &mut rng), 1, grey);
+
         let longer: Vec<_> = index.entries().chain([Entry::default()]).collect();
         assert!(jpeg.with_index(instructions, Index::new(&longer)).is_err(), "an entry too many is taken");
     }
-    first.is_ok()
+    true
 }
 
-pub(super) fn index_and_read(
-    jpeg: &Jpeg,
-    instructions: Instructions,
+/// All the pixels of a file, which its regions are compared with.
+pub(super) struct WholeImage {
+    pub pixels: Vec<u8>,
+    pub size: Size,
+    factor: usize,
     grey: bool,
-) -> Result<(Vec<u8>, Index), Doubtful> {
-    let mut output = vec![0; jpeg.height() * jpeg.width() * if grey { 1 } else { 3 }];
-    jpeg.index_and_read(instructions, grey, &mut output).map(|index| (output, index))
 }
 
-fn read(jpeg: &IndexedJpeg, instructions: Instructions, region: Region, grey: bool) -> Vec<u8> {
-    let mut output = vec![0; region.height * region.width * if grey { 1 } else { 3 }];
-    jpeg.read(instructions, region, grey, &mut output);
+impl WholeImage {
+    pub fn read(jpeg: &IndexedJpeg, instructions: Instructions, factor: usize, grey: bool) -> Self {
+        let layout = jpeg.coding().layout;
+        let size = Size { height: layout.height.div_ceil(factor), width: layout.width.div_ceil(factor) };
+        let pixels = read(jpeg, instructions, size.as_rect().into(), factor, grey);
+        Self { pixels, size, factor, grey }
+    }
+
+    fn check_region(&self, jpeg: &IndexedJpeg, simd: Simd, region: Region) {
+        let found = read(jpeg, simd.into(), region, self.factor, self.grey);
+        let is_same = found == self.cropped(region);
+        assert!(is_same, "{region:?} differs with {}, shrunk by {}", simd.name(), self.factor);
+    }
+
+    fn cropped(&self, region: Region) -> Vec<u8> {
+        let channels = channels(self.grey);
+        let mut cropped = Vec::new();
+        for y in region.top..region.top + region.height {
+            let start = (y * self.size.width + region.left) * channels;
+            cropped.extend_from_slice(&self.pixels[start..][..region.width * channels]);
+        }
+        cropped
+    }
+}
+
+fn channels(grey: bool) -> usize {
+    if grey { 1 } else { 3 }
+}
+
+fn read(
+    jpeg: &IndexedJpeg,
+    instructions: Instructions,
+    region: Region,
+    factor: usize,
+    grey: bool,
+) -> Vec<u8> {
+    let mut output = vec![0; region.height * region.width * channels(grey)];
+    jpeg.read(instructions, region, factor, grey, &mut output);
     output
 }
 
-/// A shrunk region must be that part of the whole shrunk image, which `widest` makes.
-fn check_shrinking(
-    jpeg: &IndexedJpeg,
-    widest: Instructions,
-    instructions: Instructions,
-    grey: bool,
-    rng: &mut Rng,
-) {
-    let factor = 2 << rng.below(3);
-    let layout = jpeg.coding().layout;
-    let size = [layout.height.div_ceil(factor), layout.width.div_ceil(factor)];
-    let read = |instructions, region: Region| {
-        let mut output = vec![0; region.height * region.width * if grey { 1 } else { 3 }];
-        jpeg.read_shrunk(instructions, region, factor, grey, &mut output);
-        output
-    };
-    let all = read(widest, Region { top: 0, left: 0, height: size[0], width: size[1] });
-    let region = any_region(size, rng);
-    assert!(
-        read(instructions, region) == cropped(&all, size, region),
-        "{region:?} differs, shrunk by {factor}"
-    );
+fn any_region(size: Size, rng: &mut Rng) -> Region {
+    let rows = any_span(size.height, rng);
+    let columns = any_span(size.width, rng);
+    Region { top: rows.start, left: columns.start, height: rows.len(), width: columns.len() }
 }
 
-fn any_region(size: [usize; 2], rng: &mut Rng) -> Region {
-    let [(top, height), (left, width)] = size.map(|side| {
-        let length = if rng.chance(0.3) { side } else { 1 + rng.below(side) };
-        (rng.below(side - length + 1), length)
-    });
-    Region { top, left, height, width }
+/// Draws a part of a side, which is often all of it.
+fn any_span(side: usize, rng: &mut Rng) -> Range<usize> {
+    let length = if rng.chance(0.3) { side } else { 1 + rng.below(side) };
+    let start = rng.below(side - length + 1);
+    start..start + length
 }
 
-fn cropped(all: &[u8], [height, width]: [usize; 2], region: Region) -> Vec<u8> {
-    let channels = all.len() / (height * width);
-    let rows = all.chunks(width * channels).skip(region.top).take(region.height);
-    rows.map(|row| &row[region.left * channels..][..region.width * channels]).collect::<Vec<_>>().concat()
-}
-
-fn spoiled(index: &Index, bytes: &[u8], rng: &mut Rng) -> Index {
+/// Points half of the entries somewhere else: anywhere, to the last positions, or into the file.
+fn spoiled(index: &Index, file_bytes: usize, rng: &mut Rng) -> Index {
     let mut entries: Vec<_> = index.entries().collect();
     for entry in &mut entries {
         entry.position = match rng.below(8) {
             0 => rng.next_u64() as u32,
             1 => u32::MAX - rng.below(64) as u32,
-            2 | 3 => rng.below(8 * bytes.len()) as u32,
+            2 | 3 => rng.below(8 * file_bytes) as u32,
             _ => continue,
         };
-        entry.predictors = [0; 3].map(|_| rng.next_u64() as i16);
+        entry.predictors = std::array::from_fn(|_| rng.next_u64() as i16);
     }
     Index::new(&entries)
 }

@@ -1,5 +1,6 @@
 //! A JPEG that is known to decode, and can be read by region.
 
+use super::bands::Bands;
 use super::stream::Stream;
 use super::{Coding, Index, Instructions, Region, passes};
 
@@ -19,18 +20,13 @@ impl IndexedJpeg {
         &self.index
     }
 
-    /// Fills `output` with the region's pixels: interleaved RGB, or luma alone if `grey`.
+    /// Fills `output` with a region of the image shrunk by `factor`, which is 1, 2, 4 or 8. The
+    /// pixels are interleaved RGB, or luma alone if `grey`.
     ///
     /// # Panics
     ///
-    /// If the region reaches outside the image, or `output` is not exactly its size.
-    pub fn read(&self, instructions: Instructions, region: Region, grey: bool, output: &mut [u8]) {
-        let window = self.coding.layout.window(region, grey);
-        passes::read(instructions, &self.coding, &self.stream, &self.index, &window, output);
-    }
-
-    /// As [`read`](Self::read), for a region of the image shrunk by `factor`: 1, 2, 4 or 8.
-    pub fn read_shrunk(
+    /// If the region reaches outside the shrunk image, or `output` is not exactly its size.
+    pub fn read(
         &self,
         instructions: Instructions,
         region: Region,
@@ -38,11 +34,9 @@ impl IndexedJpeg {
         grey: bool,
         output: &mut [u8],
     ) {
-        if factor == 1 {
-            return self.read(instructions, region, grey, output);
-        }
-        let window = self.coding.layout.shrunk_window(region, factor, grey);
-        passes::read(instructions, &self.coding, &self.stream, &self.index, &window, output);
+        let window = self.coding.layout.window(region, factor, grey);
+        let bands = Bands { coding: &self.coding, stream: &self.stream, index: &self.index, window: &window };
+        passes::read(instructions, &bands, output);
     }
 
     #[cfg(test)]
@@ -55,7 +49,7 @@ impl IndexedJpeg {
         self.coding.layout.height
     }
 
-    /// The index's bytes included.
+    /// The memory that it holds, with its index.
     pub fn heap_bytes(&self) -> usize {
         size_of_val(&*self.coding.components) + self.stream.heap_bytes() + self.index.heap_bytes()
     }

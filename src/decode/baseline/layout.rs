@@ -2,7 +2,22 @@
 
 use std::ops::Range;
 
-use super::Region;
+use crate::image::Rect;
+
+/// A rectangle of the image as it is stored, before any EXIF orientation.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Region {
+    pub top: usize,
+    pub left: usize,
+    pub height: usize,
+    pub width: usize,
+}
+
+impl From<Rect> for Region {
+    fn from(Rect { top, left, height, width }: Rect) -> Self {
+        Self { top, left, height, width }
+    }
+}
 
 /// The image as a grid of minimum coded units (MCUs).
 #[derive(Clone, Copy)]
@@ -18,22 +33,27 @@ pub(crate) struct Layout {
 
 /// A region, with the MCUs and components that its pixels depend on.
 pub(crate) struct Window {
-    /// In the image as it is after shrinking by `factor`.
+    /// It is in the image as that is after shrinking by `factor`.
     pub region: Region,
-    /// 1, 2, 4 or 8.
+    /// How many times the image is shrunk: 1, 2, 4 or 8.
     pub factor: usize,
     /// Whether the output is luma alone.
     pub grey: bool,
+    /// The rows of MCUs to decode.
     pub rows: Range<usize>,
+    /// The columns of MCUs to decode.
     pub columns: Range<usize>,
+    /// How many components, from the first, are needed.
     pub components: usize,
 }
 
 impl Layout {
+    /// How many rows of MCUs there are.
     pub fn rows(self) -> usize {
         self.height.div_ceil(8 * self.down)
     }
 
+    /// How many columns of MCUs there are.
     pub fn columns(self) -> usize {
         self.width.div_ceil(8 * self.across)
     }
@@ -42,6 +62,7 @@ impl Layout {
         self.rows() * self.columns()
     }
 
+    /// How many blocks an MCU has, of all components.
     pub fn mcu_blocks(self) -> usize {
         self.across * self.down + self.components - 1
     }
@@ -56,53 +77,37 @@ impl Layout {
         if component == 0 { (self.across, self.down) } else { (1, 1) }
     }
 
+    #[cfg(any(test, fuzzing))]
     pub fn whole(self) -> Region {
         Region { top: 0, left: 0, height: self.height, width: self.width }
     }
 
+    /// Finds the MCUs that a region depends on. The region is of the image shrunk by `factor`, which
+    /// is 1, 2, 4 or 8, with its sides rounded up.
+    ///
     /// # Panics
     ///
-    /// If the region reaches outside the image.
-    pub fn window(self, region: Region, grey: bool) -> Window {
-        assert!(
-            region.top + region.height <= self.height && region.left + region.width <= self.width,
-            "the region is outside the image"
-        );
+    /// If the region reaches outside that image.
+    #[inline]
+    pub fn window(self, region: Region, factor: usize, grey: bool) -> Window {
         let components = if grey { 1 } else { self.components };
-        let span = |start: usize, length: usize, limit: usize, blocks: usize| {
-            // Upsampling blends in the chroma of the next pixel.
-            let margin = usize::from(components > 1 && blocks > 1);
-            start.saturating_sub(margin) / (8 * blocks)
-                ..(start + length + margin).min(limit).div_ceil(8 * blocks)
-        };
-        Window {
-            region,
-            factor: 1,
-            grey,
-            rows: span(region.top, region.height, self.height, self.down),
-            columns: span(region.left, region.width, self.width, self.across),
-            components,
-        }
-    }
-
-    /// As [`window`](Self::window), for a region of the image shrunk by 2, 4 or 8, with its sides rounded up.
-    pub fn shrunk_window(self, region: Region, factor: usize, grey: bool) -> Window {
-        let Region { top, left, height, width } = region;
-        assert!(
-            top + height <= self.height.div_ceil(factor) && left + width <= self.width.div_ceil(factor),
-            "the region is outside the image"
-        );
-        // Chroma is never upsampled here, so there is no margin.
-        let span = |start: usize, length: usize, blocks: usize| {
-            factor * start / (8 * blocks)..(factor * (start + length)).div_ceil(8 * blocks)
+        let mcus_along = |start: usize, length: usize, side: usize, luma_blocks: usize| {
+            assert!(factor * (start + length) < side + factor, "the region is outside the image");
+            // Upsampling blends in the chroma of the next pixel. A shrunk image is never upsampled.
+            let is_upsampled = factor == 1 && components > 1 && luma_blocks > 1;
+            let margin = usize::from(is_upsampled);
+            let first_pixel = (factor * start).saturating_sub(margin);
+            let end_pixel = (factor * (start + length) + margin).min(side);
+            let mcu_pixels = 8 * luma_blocks;
+            first_pixel / mcu_pixels..end_pixel.div_ceil(mcu_pixels)
         };
         Window {
             region,
             factor,
             grey,
-            rows: span(top, height, self.down),
-            columns: span(left, width, self.across),
-            components: if grey { 1 } else { self.components },
+            rows: mcus_along(region.top, region.height, self.height, self.down),
+            columns: mcus_along(region.left, region.width, self.width, self.across),
+            components,
         }
     }
 }

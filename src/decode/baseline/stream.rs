@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, u8x64};
 
 use super::Doubtful;
-use super::markers::{END_OF_IMAGE, FIRST_RESTART};
+use crate::decode::metadata::jpeg_markers::{END_OF_IMAGE, FIRST_RESTART};
 use crate::pipeline::runtime::named::with_simd;
 
 /// The stream ends with this many zeros, so that a word can be read at any byte.

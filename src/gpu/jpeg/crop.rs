@@ -27,7 +27,7 @@ impl Crop {
         let layout = shape.layout();
         let picture = turned.upright(Size { height: layout.height, width: layout.width });
         let Rect { top, left, height, width } = turned.stored(rect, picture);
-        let window = layout.window(Region { top, left, height, width }, grey);
+        let window = layout.window(Region { top, left, height, width }, 1, grey);
         let length = layout.segment_length();
         let columns = window.columns.start / length..window.columns.end.div_ceil(length);
         let tiles =

@@ -3,7 +3,7 @@ use std::mem::take;
 use std::sync::{Arc, Mutex, Weak};
 
 use bytemuck::Pod;
-use bytes::BytesMut;
+use bytes::{Bytes, BytesMut};
 
 use super::{Attachment, lock};
 
@@ -49,18 +49,29 @@ impl Idle {
 impl Pool {
     /// A buffer of `len` bytes with arbitrary contents.
     pub fn take(&self, len: usize) -> Buffer {
+        self.try_take(len).unwrap_or_else(|| Buffer::zeroed(len))
+    }
+
+    /// As [`take`](Self::take), but gives `None` if the memory cannot be allocated.
+    pub fn try_take(&self, len: usize) -> Option<Buffer> {
         self.take_up_to(len, len.saturating_add(len / 2))
     }
 
     /// As [`take`](Self::take), from any idle buffer that is large enough. It is for one that soon
     /// comes back, such as an epoch's short last batch, which would cost a full one its buffer.
     pub fn take_for_batch(&self, len: usize) -> Buffer {
+        self.try_take_for_batch(len).unwrap_or_else(|| Buffer::zeroed(len))
+    }
+
+    /// As [`take_for_batch`](Self::take_for_batch), but gives `None` if the memory cannot be
+    /// allocated.
+    pub fn try_take_for_batch(&self, len: usize) -> Option<Buffer> {
         self.take_up_to(len, isize::MAX as usize)
     }
 
-    fn take_up_to(&self, len: usize, most: usize) -> Buffer {
+    fn take_up_to(&self, len: usize, most: usize) -> Option<Buffer> {
         if len < LEAST_POOLED_BYTES {
-            return Buffer::zeroed(len);
+            return Some(Buffer::zeroed(len));
         }
         let mut idle = lock(&self.0);
         let sizes = idle.oldest_first.iter().map(|(_, allocation)| allocation.len()).enumerate().rev();
@@ -72,9 +83,15 @@ impl Pool {
             idle.shrink_to(kept);
         }
         drop(idle);
-        let (attachment, allocation) =
-            recycled.unwrap_or_else(|| (Attachment::default(), BytesMut::zeroed(len + LINE)));
-        Buffer { attachment, allocation, len, home: Arc::downgrade(&self.0) }
+        let (attachment, allocation) = match recycled {
+            Some(recycled) => recycled,
+            None => {
+                let zeros = bytemuck::allocation::try_zeroed_vec::<u8>(len + LINE).ok()?;
+                // Neither conversion copies.
+                (Attachment::default(), BytesMut::from(Bytes::from(zeros)))
+            }
+        };
+        Some(Buffer { attachment, allocation, len, home: Arc::downgrade(&self.0) })
     }
 }
 
@@ -140,6 +157,11 @@ mod tests {
         pool.take(100_000).values_mut::<u8>()[0] = 7;
         let again = pool.take(90_001);
         assert_eq!((again.values::<u8>()[0], again.values::<u8>().len()), (7, 90_001));
+    }
+
+    #[test]
+    fn a_buffer_that_no_address_space_holds_is_refused() {
+        assert!(Pool::default().try_take(1 << 60).is_none());
     }
 
     #[test]

@@ -47,6 +47,7 @@ impl Request<'_> {
         self.jpeg.read(
             Simd::available()[0].into(),
             self.jpeg.coding().layout.whole(),
+            1,
             self.grey,
             &mut stored,
         );

@@ -10,9 +10,9 @@ use weezl::{BitOrder, LzwStatus};
 
 use super::fax::Fax;
 use super::layout::Layout;
-use super::tags::{Tag, Tags};
 use crate::decode::allocation::zeros;
 use crate::decode::jpeg;
+use crate::decode::metadata::tiff_tags::{Tag, Tags};
 use crate::decode::refusals::{damaged, truncated, unreadable};
 use crate::error::{Error, Result};
 use crate::image::Size;
@@ -179,7 +179,7 @@ fn embedded_jpeg(file: &[u8], layout: &Layout) -> Result<Vec<u8>> {
     if layout.bits != 8 {
         return Err(unreadable(format_args!("a TIFF with {}-bit JPEG compression", layout.bits)));
     }
-    jpeg::unconverted(file, |size, components| fits(layout, size) && components == layout.chunk_bands)
+    jpeg::decode_unconverted(file, |size, components| fits(layout, size) && components == layout.chunk_bands)
         .ok_or_else(corrupt)
 }
 

@@ -8,10 +8,11 @@ use image::codecs::pnm::{PnmDecoder, SampleEncoding};
 use image::metadata::Orientation;
 use image::{ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
 
-use super::raster::{Raster, Values};
-use super::refusals::{damaged, too_large, truncated, unreadable};
-use super::sniff::is_dib;
-use super::{Decode, Turned, png_chunks};
+use crate::decode::metadata::png_chunks;
+use crate::decode::metadata::sniff::is_dib;
+use crate::decode::raster::{Raster, Values};
+use crate::decode::refusals::{damaged, too_large, truncated, unreadable};
+use crate::decode::{Decode, Turned};
 use crate::error::{Error, Result};
 use crate::image::Size;
 

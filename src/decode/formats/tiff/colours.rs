@@ -2,8 +2,8 @@
 
 use super::codecs::Codec;
 use super::layout::{Layout, Model, Number};
-use super::tags::{Tag, Tags};
 use crate::decode::Decode;
+use crate::decode::metadata::tiff_tags::{Tag, Tags};
 use crate::decode::raster::{Alpha, Raster, Values, chosen_bands};
 use crate::decode::refusals::unreadable;
 use crate::error::Result;

@@ -6,14 +6,14 @@ use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
-use super::refusals::{truncated, unreadable};
 use super::scan_ends::ScanEnds;
-use super::{Decode, Turned};
+use crate::decode::refusals::{truncated, unreadable};
+use crate::decode::{Decode, Turned, allocation, raster};
 use crate::error::{Error, Result};
 use crate::image::{Depth, Image, Size};
 use crate::pipeline::runtime::Pool;
 
-pub(super) fn decode(bytes: &[u8], options: &Decode, pool: &Pool) -> Result<Image> {
+pub(in crate::decode) fn decode(bytes: &[u8], options: &Decode, pool: &Pool) -> Result<Image> {
     let scans = ScanEnds::of(bytes);
     let guarded = scans.as_ref().map(|scans| scans.guarded(bytes));
     let bytes = guarded.as_deref().unwrap_or(bytes);
@@ -37,13 +37,16 @@ pub(super) fn decode(bytes: &[u8], options: &Decode, pool: &Pool) -> Result<Imag
     if scans.as_ref().is_some_and(|scans| scans.is_short) {
         return Err(truncated("JPEG"));
     }
-    let mut pixels = pool.take(format.bytes());
+    let mut pixels = allocation::image_buffer(pool, format)?;
     decoder.decode_into(pixels.values_mut()).map_err(refusal_of)?;
-    orientation.apply(Image::new(format, pixels), options)
+    raster::upright(Image::new(format, pixels), orientation, options)
 }
 
 /// The components as they are stored, interleaved, if `fits` takes the size and their count.
-pub(super) fn unconverted(bytes: &[u8], fits: impl FnOnce(Size, usize) -> bool) -> Option<Vec<u8>> {
+pub(in crate::decode) fn decode_unconverted(
+    bytes: &[u8],
+    fits: impl FnOnce(Size, usize) -> bool,
+) -> Option<Vec<u8>> {
     let mut decoder = JpegDecoder::new_with_options(ZCursor::new(bytes), for_headers());
     decoder.decode_headers().ok()?;
     let ((width, height), colours) = (decoder.dimensions()?, decoder.input_colorspace()?);

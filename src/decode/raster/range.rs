@@ -1,7 +1,7 @@
 //! Images that the plain reading would leave blank or dark. Each is shown as its file says, or refused with its cure.
 
-use super::Decode;
-use super::raster::{Raster, Values};
+use super::stored::{Raster, Values};
+use crate::decode::Decode;
 use crate::error::{Error, Result};
 
 /// How far past black or white a value may be, as a part of the range: less than rounding to 8 bits loses.

@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 
 /// By the standard's names.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Tag {
+pub(in crate::decode) enum Tag {
     ImageWidth = 256,
     ImageLength = 257,
     BitsPerSample = 258,
@@ -49,7 +49,7 @@ const RATIONAL: u64 = 5;
 const FLOAT: u64 = 11;
 const DOUBLE: u64 = 12;
 
-pub(super) struct Tags<'a> {
+pub(in crate::decode) struct Tags<'a> {
     pub file: &'a [u8],
     pub is_big_endian: bool,
     entries: HashMap<u64, Entry<'a>>,

@@ -5,12 +5,12 @@ const PALETTE: u8 = 3;
 const GREY_AND_ALPHA: u8 = 4;
 
 /// How many bits its colours had before they were stored.
-pub(super) fn significant_bits(png: &[u8]) -> Option<u8> {
+pub(in crate::decode) fn significant_bits(png: &[u8]) -> Option<u8> {
     let colours = if matches!(chunk(png, b"IHDR")?.get(9)?, &GREY | &GREY_AND_ALPHA) { 1 } else { 3 };
     chunk(png, b"sBIT")?.get(..colours)?.iter().copied().max()
 }
 
-pub(super) fn background(png: &[u8]) -> Option<[u8; 3]> {
+pub(in crate::decode) fn background(png: &[u8]) -> Option<[u8; 3]> {
     let &[depth, colour_type] = chunk(png, b"IHDR")?.get(8..)?.first_chunk()?;
     let stated = chunk(png, b"bKGD")?;
     if colour_type == PALETTE {

@@ -2,20 +2,20 @@
 
 use image::{ColorType, DynamicImage, ImageBuffer};
 
-use super::Decode;
-use super::allocation::{check_room, zeros};
+use crate::decode::Decode;
+use crate::decode::allocation::{check_room, zeros};
 use crate::error::{Error, Result};
 use crate::image::Size;
 
 /// Row by row, with bands interleaved.
-pub(super) enum Values {
+pub(in crate::decode) enum Values {
     U8(Vec<u8>),
     U16(Vec<u16>),
     /// Floats, and integers that are signed or wider. Only these can be past black or white.
     F32(Vec<f32>),
 }
 
-pub(super) struct Raster {
+pub(in crate::decode) struct Raster {
     pub size: Size,
     pub bands: usize,
     pub values: Values,
@@ -35,7 +35,7 @@ pub(super) struct Raster {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Alpha {
+pub(in crate::decode) struct Alpha {
     pub band: usize,
     pub is_premultiplied: bool,
 }
@@ -132,7 +132,7 @@ impl Raster {
     }
 }
 
-pub(super) fn chosen_bands(bands: usize, colours: usize, options: &Decode) -> Result<Vec<usize>> {
+pub(in crate::decode) fn chosen_bands(bands: usize, colours: usize, options: &Decode) -> Result<Vec<usize>> {
     options.check_bands(bands)?;
     match (&options.bands, colours) {
         (Some(chosen), _) => Ok(chosen.clone()),

@@ -4,7 +4,7 @@ use hayro_ccitt::{DecodeError, DecodeSettings, EncodingMode};
 
 use super::codecs::corrupt;
 use super::layout::Layout;
-use super::tags::Tag;
+use crate::decode::metadata::tiff_tags::Tag;
 use crate::error::Result;
 
 #[derive(Clone, Copy, PartialEq)]

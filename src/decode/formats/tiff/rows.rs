@@ -3,7 +3,7 @@
 use half::f16;
 
 use super::layout::{Layout, Number, Predictor};
-use super::tags::Tags;
+use crate::decode::metadata::tiff_tags::Tags;
 use crate::decode::raster::Values;
 use crate::error::Result;
 

@@ -12,8 +12,8 @@ use self::bits::next_marker;
 use self::frame::Frame;
 use self::scan::Scan;
 use self::tables::Tables;
-use super::Decode;
-use super::refusals::{damaged, truncated, unreadable};
+use crate::decode::Decode;
+use crate::decode::refusals::{damaged, truncated, unreadable};
 use crate::error::{Error, Result};
 
 const SEQUENTIAL_FRAMES: [u8; 2] = [0xc0, 0xc1];
@@ -44,12 +44,12 @@ pub(super) struct Salvaged<'a> {
 
 impl Salvaged<'_> {
     /// The file with an end marker after its last scan.
-    pub fn closed(&self) -> Vec<u8> {
-        [self.scanned, &[0xff, END_OF_IMAGE]].concat()
+    pub fn with_end_marker(&self) -> Result<Vec<u8>> {
+        crate::decode::allocation::concat(&[self.scanned, &[0xff, END_OF_IMAGE]])
     }
 
-    pub fn rewritten(&self) -> Vec<u8> {
-        rewrite::sequential(&self.frame, &self.kept)
+    pub fn rewritten(&self) -> Result<Vec<u8>> {
+        Ok(rewrite::sequential(&self.frame, &self.kept))
     }
 }
 

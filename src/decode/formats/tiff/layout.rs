@@ -1,8 +1,8 @@
 //! How a TIFF's values are stored.
 
 use super::codecs::Codec;
-use super::tags::{Tag, Tags};
 use crate::decode::Decode;
+use crate::decode::metadata::tiff_tags::{Tag, Tags};
 use crate::decode::refusals::{too_large, unreadable};
 use crate::error::Result;
 use crate::image::Size;

@@ -3,7 +3,7 @@
 use super::codecs::Codec;
 use super::layout::Layout;
 use super::rows::Rows;
-use super::tags::{Tag, Tags};
+use crate::decode::metadata::tiff_tags::{Tag, Tags};
 use crate::decode::raster::Values;
 use crate::decode::refusals::{damaged, truncated};
 use crate::error::Result;
