@@ -9,6 +9,7 @@ use std::arch::x86_64::{
 
 use super::lanes::Lanes;
 
+/// The bytes of a cache line.
 pub(super) const LINE: usize = 64;
 
 /// Starts loading a byte that is read soon, if there is one at `_at`. The processor does not foresee rows
@@ -42,7 +43,8 @@ impl Uncached<'_> {
     /// Lends the bytes, which must [suit](Self::suits), to `fill`.
     pub fn with(bytes: &mut [u8], row_bytes: usize, fill: impl FnOnce(&mut Uncached)) {
         assert!(Self::suits(bytes, row_bytes));
-        fill(&mut Uncached { is_written: vec![false; bytes.len() / row_bytes], bytes, row_bytes });
+        let is_written = vec![false; bytes.len() / row_bytes];
+        fill(&mut Uncached { bytes, row_bytes, is_written });
     }
 
     /// Writes what `change` makes of each line of `values`, from the float at `start` on. It panics if
@@ -51,12 +53,17 @@ impl Uncached<'_> {
     pub fn write<L: Lanes>(&mut self, lanes: L, start: usize, values: &[f32], change: impl Fn(&mut [f32])) {
         let floats_a_row = self.row_bytes / 4;
         assert!(start.is_multiple_of(floats_a_row), "a write begins within a row");
-        for is_written in &mut self.is_written[start / floats_a_row..][..values.len().div_ceil(floats_a_row)]
-        {
-            assert!(!std::mem::replace(is_written, true), "a row is written twice");
+        let first_row = start / floats_a_row;
+        let rows = values.len().div_ceil(floats_a_row);
+        for is_written in &mut self.is_written[first_row..][..rows] {
+            assert!(!*is_written, "a row is written twice");
+            *is_written = true;
         }
-        let (values, places) = (values.as_chunks::<{ LINE / 4 }>().0, self.bytes.as_chunks_mut::<LINE>().0);
-        for (place, &(mut line)) in places[start / (LINE / 4)..][..values.len()].iter_mut().zip(values) {
+        let (lines, _) = values.as_chunks::<{ LINE / 4 }>();
+        let (places, _) = self.bytes.as_chunks_mut::<LINE>();
+        let places = &mut places[start / (LINE / 4)..][..lines.len()];
+        for (place, line) in places.iter_mut().zip(lines) {
+            let mut line = *line;
             change(&mut line);
             // SAFETY: `with` saw that `place` is aligned. Its row is now marked, so nothing touches it until
             // `drop` has made the store visible.

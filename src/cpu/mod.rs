@@ -1,121 +1,107 @@
 //! Runs a plan with SIMD, a row at a time, so that an image stays in the core's cache.
 //!
-//! A kernel here is the twin of the shader of the same name; `pad` is a special case of `separable`.
-//! A row holds its channels one after another, as floats, each padded to a whole number of vectors.
+//! For each sweep, a `reader` turns the input's rows into floats and runs a `colour` program on
+//! them, one of the `samplers` makes the output's rows from those, and `store` writes them.
+//! A kernel here is the twin of the shader of the same name.
 
 mod colour;
-mod fetch;
-mod hue;
 mod lanes;
-mod measure;
 mod memory;
-mod mix;
-mod pad;
+mod reader;
 mod rows;
-mod separable;
-mod sharpen;
+mod samplers;
 mod store;
 mod sweep;
-mod warp;
 
 use std::cell::RefCell;
 
-use self::colour::apply_linear;
-use self::fetch::Input;
-use self::lanes::{count, with_lanes};
-use self::rows::Rows;
+pub(crate) use self::lanes::Cpu;
+use self::reader::Input;
+pub(crate) use self::reader::Pixels;
+use self::rows::{Row, Rows};
 use self::store::Writer;
-use self::sweep::Scratch;
+use self::sweep::SweepBuffers;
 use crate::augment::{Plan, Slot};
-use crate::image::{Format, Image};
-use crate::pipeline::runtime::Simd;
-#[cfg(target_arch = "x86_64")]
-use crate::pipeline::runtime::named::Avx512;
-
-/// An image in host memory, with channels interleaved.
-#[derive(Clone, Copy)]
-pub(crate) struct Pixels<'a> {
-    pub format: Format,
-    pub bytes: &'a [u8],
-}
-
-impl<'a> From<&'a Image> for Pixels<'a> {
-    fn from(image: &'a Image) -> Self {
-        Self { format: image.format(), bytes: image.bytes() }
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Cpu {
-    pub simd: Simd,
-    #[cfg(target_arch = "x86_64")]
-    avx512: Option<Avx512>,
-}
+use crate::image::Format;
 
 /// What a thread keeps from one image to the next.
 #[derive(Default)]
-struct Workspace {
-    scratch: Scratch,
-    /// The last sweep's output and the next one's.
-    between: [Rows; 2],
+struct PlanBuffers {
+    sweep: SweepBuffers,
+    /// The output of the sweep before.
+    previous: Rows,
+    /// Where the present sweep writes.
+    next: Rows,
     /// One for each `Slot`.
     slots: [Rows; 2],
-    /// A row of the output, where that has its channels interleaved.
-    interleaved: Rows,
 }
 
 thread_local! {
-    static WORKSPACE: RefCell<Workspace> = RefCell::default();
+    static BUFFERS: RefCell<PlanBuffers> = RefCell::default();
+    /// A row of the output, where that has its channels interleaved.
+    static INTERLEAVED: RefCell<Rows> = RefCell::default();
 }
 
 impl Cpu {
-    pub fn new(simd: Simd) -> Self {
-        Self {
-            simd,
-            #[cfg(target_arch = "x86_64")]
-            avx512: Avx512::detect(simd),
+    /// Runs `plan` on `image`, and fills `output`, which has the given format. If the plan begins
+    /// by mixing, `partner` is the image that it mixes in.
+    pub fn run(self, plan: &Plan, image: Pixels, partner: Pixels, format: Format, output: &mut [u8]) {
+        BUFFERS.with_borrow_mut(|buffers| {
+            INTERLEAVED.with_borrow_mut(|interleaved| {
+                Writer::with(self, format, output, interleaved, |mut writer| {
+                    buffers.run(self, plan, image, partner, &mut writer);
+                });
+            });
+            buffers.release_if_large();
+        });
+    }
+}
+
+impl PlanBuffers {
+    fn run(&mut self, cpu: Cpu, plan: &Plan, image: Pixels, partner: Pixels, writer: &mut Writer) {
+        for (index, sweep) in plan.sweeps.iter().enumerate() {
+            let in_slot = |slot: Slot| Input::Rows(&self.slots[slot as usize]);
+            let input = match sweep.route.input {
+                Some(slot) => in_slot(slot),
+                None if index == 0 => Input::Pixels(image),
+                None => Input::Rows(&self.previous),
+            };
+            let partner = match sweep.route.partner {
+                Some(slot) => in_slot(slot),
+                None => Input::Pixels(partner),
+            };
+
+            let is_last = index + 1 == plan.sweeps.len();
+            if is_last {
+                let output = &mut |y, row: &mut Row, last: Option<&_>| writer.put(y, row, last);
+                sweep::run(cpu, sweep, input, partner, &mut self.sweep, output);
+                return;
+            }
+
+            let next = &mut self.next;
+            next.reshape(sweep.size(), sweep.written);
+            sweep::run(cpu, sweep, input, partner, &mut self.sweep, &mut |y, row, last| {
+                if let Some(linear) = last {
+                    linear.apply(cpu, row);
+                }
+                // The sweep may work on more channels than it writes.
+                let place = next.row_mut(y).values;
+                place.copy_from_slice(&row.values[..place.len()]);
+            });
+            let destination = match sweep.route.output {
+                Some(slot) => &mut self.slots[slot as usize],
+                None => &mut self.previous,
+            };
+            std::mem::swap(destination, next);
         }
     }
 
-    fn lane_count(self) -> usize {
-        with_lanes!(self, lanes => count(lanes))
-    }
-
-    /// Runs `plan` on `image`, and fills `output`, which has the given format. `partner` is what a
-    /// plan that begins by mixing mixes in.
-    pub fn run(self, plan: &Plan, image: Pixels, partner: Pixels, format: Format, output: &mut [u8]) {
-        WORKSPACE.with_borrow_mut(|Workspace { scratch, between: [previous, next], slots, interleaved }| {
-            Writer::with(self, format, output, interleaved, |mut writer| {
-                for (index, sweep) in plan.sweeps.iter().enumerate() {
-                    let kept = |slot: Slot| Input::Rows(&slots[slot as usize]);
-                    let usual = if index == 0 { Input::Pixels(image) } else { Input::Rows(previous) };
-                    let input = sweep.route.input.map_or(usual, kept);
-                    let partner = sweep.route.partner.map_or(Input::Pixels(partner), kept);
-                    if index + 1 == plan.sweeps.len() {
-                        sweep::run(self, sweep, input, partner, scratch, &mut |y, row, last| {
-                            writer.put(y, row, last)
-                        });
-                    } else {
-                        next.reshape(sweep.size(), sweep.written);
-                        let pitch = next.pitch();
-                        sweep::run(self, sweep, input, partner, scratch, &mut |y, row, last| {
-                            if let Some(linear) = last {
-                                with_lanes!(self, lanes => apply_linear(lanes, row, *linear));
-                            }
-                            next.row_mut(y).values.copy_from_slice(&row.values[..pitch])
-                        });
-                        std::mem::swap(
-                            sweep.route.output.map_or(&mut *previous, |slot| &mut slots[slot as usize]),
-                            next,
-                        );
-                    }
-                }
-            });
-            [previous, next]
-                .into_iter()
-                .chain(slots)
-                .chain(scratch.buffers())
-                .for_each(Rows::release_if_large);
-        });
+    fn release_if_large(&mut self) {
+        self.sweep.release_if_large();
+        self.previous.release_if_large();
+        self.next.release_if_large();
+        for slot in &mut self.slots {
+            slot.release_if_large();
+        }
     }
 }

@@ -1,8 +1,10 @@
-//! Float rows, aligned and padded for whole-vector loads and stores. The padding holds anything.
+//! Rows of floats, aligned and padded for loads and stores of whole vectors.
+//!
+//! A row holds its channels one after another. The padding after each channel holds anything.
 
 use bytemuck::{Pod, Zeroable};
 
-use super::lanes::{Floats, Lanes, WIDEST};
+use super::lanes::WIDEST;
 use crate::image::Size;
 
 /// A thread keeps no more than this in one buffer after a large image.
@@ -12,12 +14,13 @@ const MOST_KEPT_BYTES: usize = 8 << 20;
 #[repr(C, align(64))]
 struct CacheLine([f32; WIDEST]);
 
+/// A buffer for some rows of an image, or all of them.
 #[derive(Default)]
 pub(super) struct Rows {
     lines: Vec<CacheLine>,
     pub width: usize,
     pub channels: usize,
-    /// The values from one channel of a row to the next.
+    /// The number of values from one channel of a row to the next.
     pub stride: usize,
 }
 
@@ -25,18 +28,25 @@ pub(super) struct Rows {
 pub(super) struct Row<'a> {
     pub values: &'a mut [f32],
     pub width: usize,
+    /// The number of values from one channel to the next.
     pub stride: usize,
 }
 
 impl Rows {
-    /// Makes room for an image, leaving the values as they happen to be.
+    /// Makes room for an image, and leaves the values as they happen to be.
     pub fn reshape(&mut self, size: Size, channels: usize) {
-        (self.width, self.channels, self.stride) =
-            (size.width, channels, size.width.next_multiple_of(WIDEST));
-        let lines = size.height * channels * self.stride / WIDEST;
+        self.width = size.width;
+        self.channels = channels;
+        self.stride = size.width.next_multiple_of(WIDEST);
+        let lines = size.height * self.pitch() / WIDEST;
         if self.lines.len() < lines {
             self.lines.resize(lines, CacheLine::zeroed());
         }
+    }
+
+    /// Makes room for one row.
+    pub fn reshape_to_row(&mut self, width: usize, channels: usize) {
+        self.reshape(Size { height: 1, width }, channels);
     }
 
     pub fn values(&self) -> &[f32] {
@@ -47,7 +57,7 @@ impl Rows {
         bytemuck::cast_slice_mut(&mut self.lines)
     }
 
-    /// The values from one row to the next.
+    /// The number of values from one row to the next.
     pub fn pitch(&self) -> usize {
         self.channels * self.stride
     }
@@ -56,9 +66,16 @@ impl Rows {
         &self.values()[y * self.pitch()..][..self.pitch()]
     }
 
+    /// One channel of a row, with its padding. A grey image has its one plane for every channel.
+    pub fn plane(&self, y: usize, channel: usize) -> &[f32] {
+        &self.row(y)[channel % self.channels * self.stride..][..self.stride]
+    }
+
     pub fn row_mut(&mut self, y: usize) -> Row<'_> {
-        let (width, stride, pitch) = (self.width, self.stride, self.pitch());
-        Row { values: &mut self.values_mut()[y * pitch..][..pitch], width, stride }
+        let Self { width, stride, .. } = *self;
+        let pitch = self.pitch();
+        let values = &mut self.values_mut()[y * pitch..][..pitch];
+        Row { values, width, stride }
     }
 
     pub fn release_if_large(&mut self) {
@@ -74,7 +91,14 @@ impl Row<'_> {
         self.values.chunks_mut(self.stride)
     }
 
-    /// The red, green and blue channels. In a grey row the last two are empty.
+    /// One channel, without its padding.
+    #[inline(always)]
+    pub fn channel(&self, channel: usize) -> &[f32] {
+        &self.values[channel * self.stride..][..self.width]
+    }
+
+    /// The red, green and blue planes. In a grey row the last two are empty.
+    #[inline(always)]
     pub fn rgb(&mut self) -> [&mut [f32]; 3] {
         let (red, others) = self.values.split_at_mut(self.stride);
         let (green, blue) = others.split_at_mut(others.len() / 2);
@@ -83,17 +107,5 @@ impl Row<'_> {
 
     pub fn is_grey(&self) -> bool {
         self.values.len() == self.stride
-    }
-
-    /// Fills a row that is not grey with the pixels that `next` gives.
-    #[inline(always)]
-    pub fn fill_rgb<L: Lanes>(&mut self, _: L, mut next: impl FnMut() -> [L::Floats; 3]) {
-        let [red, green, blue] = self.rgb().map(|plane| plane.chunks_exact_mut(L::COUNT));
-        for ((red, green), blue) in red.zip(green).zip(blue) {
-            let [r, g, b] = next();
-            r.store(red);
-            g.store(green);
-            b.store(blue);
-        }
     }
 }

@@ -5,12 +5,11 @@ use fearless_simd::prelude::*;
 use half::f16;
 use half::slice::HalfFloatSliceExt;
 
-use super::Cpu;
-use super::colour::{Linear, apply_linear};
-use super::lanes::{Lanes, WIDEST, update, with_lanes};
+use super::colour::Linear;
+use super::lanes::{Cpu, Lanes, WIDEST, update, with_lanes};
 use super::memory::Uncached;
 use super::rows::{Row, Rows};
-use crate::image::{Depth, Format, Layout, Size};
+use crate::image::{Depth, Format, Layout};
 use crate::pipeline::runtime::named::with_simd;
 
 /// A batch of images this large outgrows the cache before anyone reads it.
@@ -19,12 +18,12 @@ const LEAST_UNCACHED_BYTES: usize = 128 << 10;
 pub(super) struct Writer<'a, 'b> {
     cpu: Cpu,
     format: Format,
-    output: Output<'a, 'b>,
+    output: Destination<'a, 'b>,
     /// Room for a row, if the output has its channels interleaved.
     interleaved: Option<&'a mut [f32]>,
 }
 
-enum Output<'a, 'b> {
+enum Destination<'a, 'b> {
     Cached(&'a mut [u8]),
     Uncached(&'a mut Uncached<'b>),
 }
@@ -33,46 +32,48 @@ impl Writer<'_, '_> {
     /// Lends `fill` a writer of `output`.
     pub fn with(cpu: Cpu, format: Format, output: &mut [u8], spare: &mut Rows, fill: impl FnOnce(Writer)) {
         let width = format.size.width;
-        let interleaved = (format.layout == Layout::Nhwc && format.channels == 3).then(|| {
-            spare.reshape(Size { height: 1, width: 3 * width }, 1);
-            &mut spare.values_mut()[..3 * width]
-        });
+        let mut interleaved = None;
+        if format.layout == Layout::Nhwc && format.channels == 3 {
+            spare.reshape_to_row(3 * width, 1);
+            interleaved = Some(&mut spare.values_mut()[..3 * width]);
+        }
         let row_bytes = width * size_of::<f32>();
-        if format.depth == Depth::F32
-            && output.len() >= LEAST_UNCACHED_BYTES
-            && Uncached::suits(output, row_bytes)
-        {
+        let is_large = format.depth == Depth::F32 && output.len() >= LEAST_UNCACHED_BYTES;
+        if is_large && Uncached::suits(output, row_bytes) {
             Uncached::with(output, row_bytes, |rows| {
-                fill(Writer { cpu, format, output: Output::Uncached(rows), interleaved })
+                fill(Writer { cpu, format, output: Destination::Uncached(rows), interleaved })
             });
         } else {
-            fill(Writer { cpu, format, output: Output::Cached(output), interleaved });
+            fill(Writer { cpu, format, output: Destination::Cached(output), interleaved });
         }
     }
 
-    /// Applies `last` on the way. Each row may be put once.
+    /// Writes row `y`, and applies `last` on the way. Each row may be put once.
     pub fn put(&mut self, y: usize, row: &mut Row, last: Option<&Linear>) {
         let Self { cpu, format, .. } = *self;
         let width = format.size.width;
-        if let (Output::Uncached(output), None) = (&mut self.output, &self.interleaved) {
+        if let (Destination::Uncached(output), None) = (&mut self.output, &self.interleaved) {
             let linear = last.unwrap_or(&Linear::IDENTITY);
-            return with_lanes!(cpu, lanes => stream_planes(lanes, row, linear, format, y, output));
+            with_lanes!(cpu, lanes => stream_planes(lanes, row, linear, format, y, output));
+            return;
         }
-        if let Some(&linear) = last {
-            with_lanes!(cpu, lanes => apply_linear(lanes, row, linear));
+        if let Some(linear) = last {
+            linear.apply(cpu, row);
         }
         if let Some(pixels) = &mut self.interleaved {
             with_lanes!(cpu, _lanes => interleave(row, pixels.as_chunks_mut().0));
-            return self.output.store(cpu, format.depth, y * width * 3, pixels);
+            self.output.store(cpu, format.depth, y * width * 3, pixels);
+            return;
         }
         for channel in 0..format.channels {
-            let plane = &row.values[channel * row.stride..][..width];
-            self.output.store(cpu, format.depth, channel * format.size.area() + y * width, plane);
+            let at = channel * format.size.area() + y * width;
+            self.output.store(cpu, format.depth, at, row.channel(channel));
         }
     }
 }
 
-impl Output<'_, '_> {
+impl Destination<'_, '_> {
+    /// Writes `values` from the output's value number `at` on.
     #[inline(always)]
     fn store(&mut self, cpu: Cpu, depth: Depth, at: usize, values: &[f32]) {
         match self {
@@ -100,12 +101,13 @@ fn stream_planes<L: Lanes>(
     y: usize,
     output: &mut Uncached,
 ) {
-    let (width, linear) = (format.size.width, *linear);
+    // A copy, which the compiler can keep in registers.
+    let linear = *linear;
     for channel in 0..format.channels.min(3) {
         output.write(
             lanes,
-            channel * format.size.area() + y * width,
-            &row.values[channel * row.stride..][..width],
+            channel * format.size.area() + y * format.size.width,
+            row.channel(channel),
             #[inline(always)]
             |line| {
                 update(
@@ -141,13 +143,16 @@ fn convert(level: Level, values: &[f32], depth: Depth, output: &mut [u8]) {
 fn quantize<S: Simd, const BYTES: usize>(simd: S, values: &[f32], output: &mut [u8]) {
     let lanes = S::f32s::LEN;
     let top = ((1u32 << (8 * BYTES)) - 1) as f32;
+    // The shuffle brings the low bytes of every lane to the front.
     let low_bytes = S::u8s::from_fn(simd, |byte| ((byte / BYTES % lanes) * 4 + byte % BYTES) as u8);
     let pack = |values: &[f32]| {
-        let levels =
-            S::f32s::from_slice(simd, values).max(0.0).min(1.0).mul_add(top, 0.5).to_int::<S::i32s>();
+        let clamped = S::f32s::from_slice(simd, values).max(0.0).min(1.0);
+        let levels = clamped.mul_add(top, 0.5).to_int::<S::i32s>();
         levels.to_bytes().swizzle_dyn(low_bytes)
     };
-    let (chunks, mut places) = (values.chunks_exact(lanes), output.chunks_exact_mut(lanes * BYTES));
+    let chunks = values.chunks_exact(lanes);
+    let mut places = output.chunks_exact_mut(lanes * BYTES);
+    // The last values may not fill a vector.
     let mut tail = [0.0; WIDEST];
     tail[..chunks.remainder().len()].copy_from_slice(chunks.remainder());
     for (values, place) in chunks.zip(&mut places) {

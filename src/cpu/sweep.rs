@@ -1,75 +1,31 @@
-//! Runs one sweep: takes its statistics, then pulls rows through its sampler.
+//! Runs one sweep: takes its statistics, and then pulls rows through its sampler.
 
-use super::colour::{Linear, Program};
-use super::fetch::{Input, fetch};
-use super::measure::{Resolved, Totals};
+use super::colour::{ColourProgram, Instructions, Linear, Totals};
+use super::lanes::Cpu;
+use super::reader::{Input, RowReader};
 use super::rows::{Row, Rows};
-use super::{Cpu, Pixels, mix, pad, separable, sharpen, warp};
-use crate::augment::{Colour, Sampler, Sweep, View};
-use crate::image::{Depth, Size};
+use super::samplers::{self, SamplerBuffers};
+use crate::augment::{Colour, Sampler, Statistic, Sweep, View};
 
-/// Up to this size, rows coloured for a statistic are kept instead of being coloured again.
+/// Up to this size, rows that were coloured for a statistic are kept, and not coloured again.
 const MOST_KEPT_BYTES: usize = 4 << 20;
 
-/// Takes each row of the output, in any order.
-pub(super) type Sink<'a> = dyn FnMut(usize, &mut Row) + 'a;
-
-/// As [`Sink`], but with the last instruction still to do, if that is linear.
-pub(super) type Output<'a> = dyn FnMut(usize, &mut Row, Option<&Linear>) + 'a;
+/// Takes each row of the output, in any order, and a last linear instruction that is still to do.
+pub(super) type SweepOutput<'a> = dyn FnMut(usize, &mut Row, Option<&Linear>) + 'a;
 
 #[derive(Default)]
-pub(super) struct Scratch {
+pub(super) struct SweepBuffers {
+    /// The view, as far as it has been coloured for a statistic.
     kept: Rows,
-    working: [Rows; 4],
+    sampler: SamplerBuffers,
 }
 
-impl Scratch {
-    pub fn buffers(&mut self) -> impl Iterator<Item = &mut Rows> {
-        std::iter::once(&mut self.kept).chain(&mut self.working)
-    }
-}
-
-/// Gives the rows of a view, with a colour program applied.
-pub(super) struct Reader<'a> {
-    pub cpu: Cpu,
-    pub channels: usize,
-    input: Input<'a>,
-    view: View,
-    program: Program<'a>,
-}
-
-impl<'a> Reader<'a> {
-    pub fn size(&self) -> Size {
-        self.view.rect.size()
-    }
-
-    pub fn read(&self, y: usize, row: &mut Row) {
-        let mut program = self.program;
-        fetch(self.cpu, self.input, self.view, y, &mut program, row);
-        if !program.colours.is_empty() {
-            program.apply(self.cpu, y, row);
+impl SweepBuffers {
+    pub fn release_if_large(&mut self) {
+        self.kept.release_if_large();
+        for rows in &mut self.sampler {
+            rows.release_if_large();
         }
-    }
-
-    /// The input, if reading would only scale its bytes.
-    pub fn plain_bytes(&self) -> Option<(Pixels<'a>, View)> {
-        let Input::Pixels(pixels) = self.input else { return None };
-        let is_plain = pixels.format.depth == Depth::U8 && pixels.format.channels == self.channels;
-        (is_plain && self.program.colours.is_empty()).then_some((pixels, self.view))
-    }
-
-    /// The input, if reading would only copy its rows through a linear instruction.
-    pub fn plain_rows(&self) -> Option<(&'a Rows, View, Linear)> {
-        let Input::Rows(rows) = self.input else { return None };
-        let mut program = self.program;
-        let linear = program.pop_linear().unwrap_or(Linear::IDENTITY);
-        let is_whole = rows.width == self.view.rect.width && rows.channels == self.channels;
-        (is_whole && !self.view.flip_x && program.colours.is_empty()).then_some((rows, self.view, linear))
-    }
-
-    /// Shapes `rows` to hold `height` of this reader's.
-    pub fn shape(&self, rows: &mut Rows, height: usize) {
-        rows.reshape(Size { height, ..self.size() }, self.channels);
     }
 }
 
@@ -78,103 +34,95 @@ pub(super) fn run(
     sweep: &Sweep,
     input: Input,
     partner: Input,
-    scratch: &mut Scratch,
-    output: &mut Output,
+    buffers: &mut SweepBuffers,
+    output: &mut SweepOutput,
 ) {
-    let Scratch { kept, working } = scratch;
-    let source = Reader {
-        cpu,
-        channels: sweep.channels,
-        input,
-        view: sweep.view,
-        program: Program { colours: &sweep.before, resolved: &[] },
-    };
-    let (resolved, kept_after) = take_statistics(&source, kept, &mut working[0]);
-    let before = match kept_after {
-        Some(done) => Program { colours: &sweep.before[done..], resolved: &resolved[resolved.len() - 1..] },
-        None => Program { colours: &sweep.before, resolved: &resolved },
-    };
-    if kept_after.is_some() && matches!(sweep.sampler, Sampler::Copy) && sweep.after.is_empty() {
-        let sink = &mut sink_through(cpu, before, output);
-        return (0..source.size().height).for_each(|y| sink(y, &mut kept.row_mut(y)));
-    }
-    let reader = match kept_after {
-        Some(_) => {
-            Reader { input: Input::Rows(kept), view: View::of(source.size()), program: before, ..source }
-        }
-        None => Reader { program: before, ..source },
-    };
-    let sink = &mut sink_through(cpu, Program { colours: &sweep.after, resolved: &[] }, output);
-    match &sweep.sampler {
-        Sampler::Copy => {
-            reader.shape(&mut working[0], 1);
-            for y in 0..reader.size().height {
-                let row = &mut working[0].row_mut(0);
-                reader.read(y, row);
-                sink(y, row);
-            }
-        }
-        Sampler::Separable { rows, columns, fill, clamp: false } if !rows.filters() && !columns.filters() => {
-            pad::run(&reader, [rows, columns], *fill, working, sink);
-        }
-        Sampler::Separable { rows, columns, fill, clamp } => {
-            separable::run(&reader, [rows.taps(), columns.taps()], *fill, *clamp, working, sink);
-        }
-        Sampler::Warp(warp) => warp::run(&reader, warp, working, sink),
-        Sampler::Sharpen(factor) => sharpen::run(&reader, *factor, working, sink),
-        Sampler::Mix { weight, rect } => {
-            mix::run(&reader, &Reader { input: partner, ..reader }, *weight, *rect, working, sink);
+    let mut colouring = Colouring { cpu, sweep, input, pending: ColourProgram::default(), is_kept: false };
+    for colour in &sweep.before {
+        match *colour {
+            Colour::Measured(statistic) => colouring.measure(statistic, buffers),
+            _ => colouring.pending.push(colour),
         }
     }
+    let before = colouring.pending.instructions();
+    let size = sweep.view.rect.size();
+
+    // With nothing to sample, the kept rows can be finished where they lie.
+    if colouring.is_kept && matches!(sweep.sampler, Sampler::Copy) && sweep.after.is_empty() {
+        let mut sink = sink_through(cpu, before, output);
+        for y in 0..size.height {
+            sink(y, &mut buffers.kept.row_mut(y));
+        }
+        return;
+    }
+
+    let mut after = ColourProgram::default();
+    for colour in &sweep.after {
+        after.push(colour);
+    }
+    let (input, view) = match colouring.is_kept {
+        true => (Input::Rows(&buffers.kept), View::of(size)),
+        false => (input, sweep.view),
+    };
+    let read = |input| RowReader::new(cpu, sweep.channels, input, view, before);
+    let sink = &mut sink_through(cpu, after.instructions(), output);
+    samplers::run(&sweep.sampler, &read(input), || read(partner), &mut buffers.sampler, sink);
 }
 
 /// Runs `program` on each row, but leaves a last linear instruction to `output`.
-fn sink_through(cpu: Cpu, mut program: Program, output: &mut Output) -> impl FnMut(usize, &mut Row) {
-    let (others, last) = program.colours.split_at(program.colours.len().saturating_sub(1));
-    let resolved = &program.resolved[program.resolved.len().saturating_sub(1)..];
-    let last = Program { colours: last, resolved }.pop_linear();
-    if last.is_some() {
-        program.colours = others;
-    }
+fn sink_through(
+    cpu: Cpu,
+    mut program: Instructions,
+    output: &mut SweepOutput,
+) -> impl FnMut(usize, &mut Row) {
+    let last = program.take_last_linear();
     move |y, row| {
-        if !program.colours.is_empty() {
-            program.apply(cpu, y, row);
-        }
-        output(y, row, last.as_ref());
+        program.apply(cpu, y, row);
+        output(y, row, last);
     }
 }
 
-/// Resolves each measured instruction with a pass over the view. If `kept` then holds the view as it
-/// is before the last of them, also returns that one's index.
-fn take_statistics(source: &Reader, kept: &mut Rows, spare: &mut Rows) -> (Vec<Resolved>, Option<usize>) {
-    let (size, cpu, colours) = (source.size(), source.cpu, source.program.colours);
-    let can_keep = size.area() * source.channels * size_of::<f32>() <= MOST_KEPT_BYTES;
-    // So that the rows which are wanted first are those still in the cache.
-    let upwards = Reader { view: View { flip_y: !source.view.flip_y, ..source.view }, ..*source };
-    let (mut resolved, mut kept_after) = (Vec::new(), None);
-    for (index, colour) in colours.iter().enumerate() {
-        let Colour::Measured(statistic) = *colour else { continue };
+/// How far the colour program before the sampler has come.
+struct Colouring<'a> {
+    cpu: Cpu,
+    sweep: &'a Sweep,
+    input: Input<'a>,
+    /// What is still to do: to the kept rows if there are any, and otherwise to the input.
+    pending: ColourProgram<'a>,
+    is_kept: bool,
+}
+
+impl Colouring<'_> {
+    /// Takes a statistic in a pass over the view, and adds the instruction that it turns into.
+    fn measure(&mut self, statistic: Statistic, buffers: &mut SweepBuffers) {
+        let Sweep { view, channels, .. } = *self.sweep;
+        let size = view.rect.size();
+        let program = self.pending.instructions();
         // With nothing before the statistic, reading the input again is cheaper than keeping it.
-        let keeps = can_keep && index > 0;
-        let rows = if keeps { &mut *kept } else { &mut *spare };
-        source.shape(rows, if keeps { size.height } else { 1 });
-        let mut totals = Totals::new(statistic, source.channels);
-        for (from_bottom, y) in (0..size.height).rev().enumerate() {
+        let keeps = !program.is_empty() && size.area() * channels * size_of::<f32>() <= MOST_KEPT_BYTES;
+
+        // The pass goes upwards, so that the rows which are wanted first are still in the cache.
+        let upwards = View { flip_y: !view.flip_y, ..view };
+        let reader = RowReader::new(self.cpu, channels, self.input, upwards, program);
+        let rows = if keeps { &mut buffers.kept } else { &mut buffers.sampler[0] };
+        reader.shape(rows, if keeps { size.height } else { 1 });
+
+        let mut totals = Totals::new(statistic, channels);
+        for from_bottom in 0..size.height {
+            let y = size.height - 1 - from_bottom;
             let row = &mut rows.row_mut(if keeps { y } else { 0 });
-            match kept_after {
-                Some(done) => {
-                    Program { colours: &colours[done..index], resolved: &resolved[resolved.len() - 1..] }
-                        .apply(cpu, y, row)
-                }
-                None => {
-                    Reader { program: Program { colours: &colours[..index], resolved: &resolved }, ..upwards }
-                        .read(from_bottom, row)
-                }
+            if self.is_kept {
+                program.apply(self.cpu, y, row);
+            } else {
+                reader.read(from_bottom, row);
             }
-            totals.add(cpu, row);
+            totals.add(self.cpu, row);
         }
-        resolved.push(totals.resolve(size.area()));
-        kept_after = keeps.then_some(index);
+
+        if keeps {
+            self.is_kept = true;
+            self.pending.clear();
+        }
+        self.pending.push_measured(totals.finish(size.area()));
     }
-    (resolved, kept_after)
 }

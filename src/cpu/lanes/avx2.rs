@@ -10,7 +10,7 @@ use std::arch::x86_64::*;
 use fearless_simd::x86::Avx2;
 
 use super::x86::{methods, operators, spreadings};
-use super::{Floats, Lanes};
+use super::{Floats, Lanes, spreading_number};
 
 #[derive(Clone, Copy)]
 pub(in crate::cpu) struct Vector(__m256);
@@ -26,7 +26,8 @@ impl Lanes for Avx2 {
         fn load(self, values: &[f32]) -> Vector { Vector(_mm256_loadu_ps(values[..8].as_ptr())) }
         fn splat(self, value: f32) -> Vector { Vector(_mm256_set1_ps(value)) }
         fn spreading(self, channels: usize, is_mirrored: bool) -> [__m256i; 4] {
-            std::mem::transmute::<[[u32; 8]; 4], [__m256i; 4]>(SHUFFLES[(channels & 2) + usize::from(is_mirrored)])
+            let shuffles = SHUFFLES[spreading_number(channels, is_mirrored)];
+            std::mem::transmute::<[[u32; 8]; 4], [__m256i; 4]>(shuffles)
         }
         fn spread(self, how: [__m256i; 4], bytes: &[u8]) -> [Vector; 3] {
             let halves = _mm256_permutevar8x32_epi32(_mm256_loadu_si256(bytes[..32].as_ptr().cast()), how[0]);
@@ -37,7 +38,8 @@ impl Lanes for Avx2 {
             ]
         }
         fn deal(self, bytes: &[u8]) -> [Vector; 4] {
-            let (words, low) = (_mm256_loadu_si256(bytes[..32].as_ptr().cast()), _mm256_set1_epi32(0xff));
+            let words = _mm256_loadu_si256(bytes[..32].as_ptr().cast());
+            let low = _mm256_set1_epi32(0xff);
             [
                 Vector(_mm256_cvtepi32_ps(_mm256_and_si256(words, low))),
                 Vector(_mm256_cvtepi32_ps(_mm256_and_si256(_mm256_srli_epi32::<8>(words), low))),
@@ -51,17 +53,24 @@ impl Lanes for Avx2 {
     #[inline(always)]
     fn transpose(self, from: &[f32], from_pitch: usize, to: &mut [f32], to_pitch: usize) {
         let span = |pitch: usize| pitch.saturating_mul(7).saturating_add(8);
-        let (from, to) = (from[..span(from_pitch)].as_ptr(), to[..span(to_pitch)].as_mut_ptr());
+        let from = from[..span(from_pitch)].as_ptr();
+        let to = to[..span(to_pitch)].as_mut_ptr();
         for left in [0, 4] {
             // SAFETY: `self` exists, and both slices have been cut to eight rows of eight values.
             unsafe {
                 let row = |y: usize| from.add(y * from_pitch + left);
-                let (a, b) = (_mm256_loadu2_m128(row(4), row(0)), _mm256_loadu2_m128(row(5), row(1)));
-                let (c, d) = (_mm256_loadu2_m128(row(6), row(2)), _mm256_loadu2_m128(row(7), row(3)));
-                let (ab, cd) = (_mm256_shuffle_ps::<0x44>(a, b), _mm256_shuffle_ps::<0x44>(c, d));
+                let a = _mm256_loadu2_m128(row(4), row(0));
+                let b = _mm256_loadu2_m128(row(5), row(1));
+                let c = _mm256_loadu2_m128(row(6), row(2));
+                let d = _mm256_loadu2_m128(row(7), row(3));
+                // The first two columns of each row, and then the even and the odd ones of those.
+                let ab = _mm256_shuffle_ps::<0x44>(a, b);
+                let cd = _mm256_shuffle_ps::<0x44>(c, d);
                 _mm256_storeu_ps(to.add(left * to_pitch), _mm256_shuffle_ps::<0x88>(ab, cd));
                 _mm256_storeu_ps(to.add((left + 1) * to_pitch), _mm256_shuffle_ps::<0xdd>(ab, cd));
-                let (ab, cd) = (_mm256_shuffle_ps::<0xee>(a, b), _mm256_shuffle_ps::<0xee>(c, d));
+                // The same for the last two columns.
+                let ab = _mm256_shuffle_ps::<0xee>(a, b);
+                let cd = _mm256_shuffle_ps::<0xee>(c, d);
                 _mm256_storeu_ps(to.add((left + 2) * to_pitch), _mm256_shuffle_ps::<0x88>(ab, cd));
                 _mm256_storeu_ps(to.add((left + 3) * to_pitch), _mm256_shuffle_ps::<0xdd>(ab, cd));
             }

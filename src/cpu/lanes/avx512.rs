@@ -9,7 +9,7 @@ use std::arch::x86_64::*;
 
 use super::transpose::{Interleave, by_interleaving};
 use super::x86::{methods, operators, spreadings};
-use super::{Floats, Lanes};
+use super::{Floats, Lanes, spreading_number};
 use crate::pipeline::runtime::named::Avx512;
 
 #[derive(Clone, Copy)]
@@ -25,7 +25,8 @@ impl Lanes for Avx512 {
     methods! {
         fn load(self, values: &[f32]) -> Vector { Vector(_mm512_loadu_ps(values[..16].as_ptr())) }
         fn spreading(self, channels: usize, is_mirrored: bool) -> [__m512i; 4] {
-            std::mem::transmute::<[[u32; 16]; 4], [__m512i; 4]>(SHUFFLES[(channels & 2) + usize::from(is_mirrored)])
+            let shuffles = SHUFFLES[spreading_number(channels, is_mirrored)];
+            std::mem::transmute::<[[u32; 16]; 4], [__m512i; 4]>(shuffles)
         }
         fn splat(self, value: f32) -> Vector { Vector(_mm512_set1_ps(value)) }
         fn spread(self, how: [__m512i; 4], bytes: &[u8]) -> [Vector; 3] {
@@ -37,7 +38,8 @@ impl Lanes for Avx512 {
             ]
         }
         fn deal(self, bytes: &[u8]) -> [Vector; 4] {
-            let (words, low) = (_mm512_loadu_si512(bytes[..64].as_ptr().cast()), _mm512_set1_epi32(0xff));
+            let words = _mm512_loadu_si512(bytes[..64].as_ptr().cast());
+            let low = _mm512_set1_epi32(0xff);
             [
                 Vector(_mm512_cvtepi32_ps(_mm512_and_si512(words, low))),
                 Vector(_mm512_cvtepi32_ps(_mm512_and_si512(_mm512_srli_epi32::<8>(words), low))),

@@ -1,7 +1,8 @@
 //! The few vector operations that the kernels are written in.
 //!
-//! `fearless_simd` supplies them on every processor. AVX-512 has its own, because that crate uses it
-//! only from Ice Lake on. So has AVX2, where shuffles across the whole vector cost several instructions.
+//! `fearless_simd` supplies them on every processor. AVX-512 has its own, because that crate uses
+//! it only from Ice Lake on. So has AVX2, where that crate's shuffles cross the whole vector, and
+//! so cost several instructions.
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
@@ -15,6 +16,17 @@ mod x86;
 use std::ops::{Add, Div, Mul, Sub};
 
 pub(super) use self::portable::Portable;
+use crate::pipeline::runtime::Simd;
+#[cfg(target_arch = "x86_64")]
+use crate::pipeline::runtime::named::Avx512;
+
+/// The processor, as a device that runs plans.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Cpu {
+    pub simd: Simd,
+    #[cfg(target_arch = "x86_64")]
+    pub(super) avx512: Option<Avx512>,
+}
 
 /// The lanes of the widest vector.
 pub(super) const WIDEST: usize = 16;
@@ -77,11 +89,32 @@ pub(super) trait Floats:
     fn sum(self) -> f32;
 }
 
+impl Cpu {
+    pub fn new(simd: Simd) -> Self {
+        Self {
+            simd,
+            #[cfg(target_arch = "x86_64")]
+            avx512: Avx512::detect(simd),
+        }
+    }
+
+    pub(super) fn lane_count(self) -> usize {
+        with_lanes!(self, lanes => count(lanes))
+    }
+}
+
 #[inline(always)]
-pub(super) fn count<L: Lanes>(_: L) -> usize {
+fn count<L: Lanes>(_: L) -> usize {
     L::COUNT
 }
 
+/// Which of the four spreadings applies: grey or RGB, and each as stored or mirrored.
+#[inline(always)]
+fn spreading_number(channels: usize, is_mirrored: bool) -> usize {
+    2 * usize::from(channels == 3) + usize::from(is_mirrored)
+}
+
+/// Clamps to between 0 and 1.
 #[inline(always)]
 pub(super) fn saturate<L: Lanes>(lanes: L, value: L::Floats) -> L::Floats {
     value.max(lanes.splat(0.0)).min(lanes.splat(1.0))

@@ -1,9 +1,11 @@
+//! The lanes of any processor, from `fearless_simd`.
+
 use std::ops::{Add, Div, Mul, Sub};
 
 use fearless_simd::prelude::*;
 
 use super::transpose::{Interleave, by_interleaving};
-use super::{Lanes, WIDEST};
+use super::{Lanes, WIDEST, spreading_number};
 
 #[derive(Clone, Copy)]
 pub(in crate::cpu) struct Portable<S>(pub S);
@@ -13,12 +15,17 @@ pub(in crate::cpu) struct Vector<S: Simd>(S::f32s);
 
 /// For grey and RGB, as stored and mirrored: the bytes that each lane takes.
 const fn byte_picks(lanes: usize) -> [[u32; WIDEST]; 4] {
-    let (mut picks, mut lane) = ([[0; WIDEST]; 4], 0);
+    let mut picks = [[0; WIDEST]; 4];
+    let mut lane = 0;
     while lane < lanes {
+        // Each byte of a word is an index: one pixel's thrice for grey, or three in a row for RGB.
         let grey = lane as u32 * 0x0101_0101;
         let rgb = 3 * grey + 0x0002_0100;
-        (picks[0][lane], picks[1][lanes - 1 - lane]) = (grey, grey);
-        (picks[2][lane], picks[3][lanes - 1 - lane]) = (rgb, rgb);
+        let mirrored = lanes - 1 - lane;
+        picks[0][lane] = grey;
+        picks[1][mirrored] = grey;
+        picks[2][lane] = rgb;
+        picks[3][mirrored] = rgb;
         lane += 1;
     }
     picks
@@ -51,7 +58,7 @@ impl<S: Simd> Lanes for Portable<S> {
     #[inline(always)]
     fn spreading(self, channels: usize, is_mirrored: bool) -> S::u32s {
         let picks = const { &byte_picks(Self::COUNT) };
-        S::u32s::from_slice(self.0, &picks[(channels & 2) + usize::from(is_mirrored)][..Self::COUNT])
+        S::u32s::from_slice(self.0, &picks[spreading_number(channels, is_mirrored)][..Self::COUNT])
     }
 
     #[inline(always)]
@@ -130,8 +137,10 @@ impl<S: Simd> super::Floats for Vector<S> {
 
     #[inline(always)]
     fn times_sign_of(self, other: Self) -> Self {
-        let (bits, other): (S::u32s, S::u32s) = (self.0.bitcast(), other.0.bitcast());
-        Self((bits ^ (other >> 31 << 31)).bitcast())
+        let bits: S::u32s = self.0.bitcast();
+        let other: S::u32s = other.0.bitcast();
+        let sign = other >> 31 << 31;
+        Self((bits ^ sign).bitcast())
     }
 
     #[inline(always)]

@@ -37,7 +37,9 @@ pub(super) fn by_interleaving<L: Lanes<Floats: Interleave>>(
 fn shuffled<L: Lanes<Floats: Interleave>>(tile: [L::Floats; WIDEST]) -> [L::Floats; WIDEST] {
     let mut shuffled = tile;
     for index in 0..L::COUNT / 2 {
-        (shuffled[2 * index], shuffled[2 * index + 1]) = tile[index].interleave(tile[index + L::COUNT / 2]);
+        let (low, high) = tile[index].interleave(tile[index + L::COUNT / 2]);
+        shuffled[2 * index] = low;
+        shuffled[2 * index + 1] = high;
     }
     shuffled
 }

@@ -31,13 +31,19 @@ pub(super) const fn spreadings<const LANES: usize>() -> [[[u32; LANES]; 4]; 4] {
 /// Bytes can be shuffled only within 128 bits. So the first indices bring each such part the words of its
 /// four pixels, and the others pick each channel's bytes from those.
 const fn spreading<const LANES: usize>(channels: usize, is_mirrored: bool) -> [[u32; LANES]; 4] {
+    // An index with its top bit set picks a zero, which widens a byte to 32 bits.
     const ZEROS_ABOVE: u32 = 0x8080_8000;
-    let (mut indices, mut lane) = ([[0; LANES]; 4], 0);
+    let mut indices = [[0; LANES]; 4];
+    let mut lane = 0;
     while lane < LANES {
         let pixel = if is_mirrored { LANES - 1 - lane } else { lane };
-        let (red, step) = (ZEROS_ABOVE + (pixel % 4 * channels) as u32, channels as u32 / 3);
+        let red = ZEROS_ABOVE + (pixel % 4 * channels) as u32;
+        // From one channel to the next. Grey has the same byte for all three.
+        let step = channels as u32 / 3;
         indices[0][lane] = (pixel / 4 * channels + lane % 4) as u32;
-        (indices[1][lane], indices[2][lane], indices[3][lane]) = (red, red + step, red + 2 * step);
+        indices[1][lane] = red;
+        indices[2][lane] = red + step;
+        indices[3][lane] = red + 2 * step;
         lane += 1;
     }
     indices

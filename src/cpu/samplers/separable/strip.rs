@@ -2,10 +2,10 @@
 //!
 //! It filters along each row first, and then down what little is left.
 
-use super::Filter;
+use super::weights::Weights;
 use crate::cpu::lanes::WIDEST;
-use crate::cpu::rows::Rows;
-use crate::cpu::sweep::{Reader, Sink};
+use crate::cpu::reader::RowReader;
+use crate::cpu::samplers::{SamplerBuffers, Sink};
 use crate::image::Size;
 
 /// Wider than any JPEG.
@@ -16,25 +16,31 @@ pub(super) fn is_strip(size: Size) -> bool {
 }
 
 pub(super) fn run(
-    reader: &Reader,
-    filter: &Filter,
-    [input, filtered, output, _]: &mut [Rows; 4],
+    reader: &RowReader,
+    weights: &Weights,
+    [input, filtered, output, _]: &mut SamplerBuffers,
     sink: &mut Sink,
 ) {
-    let Filter { down, along, fill, clamp } = filter;
+    let Weights { down, along, fill, clamp } = weights;
     let size = Size { width: along.starts.len(), ..reader.size() };
     reader.shape(input, 1);
     filtered.reshape(size, reader.channels);
-    output.reshape(Size { height: 1, ..size }, reader.channels);
+    output.reshape_to_row(size.width, reader.channels);
+
     for y in 0..size.height {
-        let (mut long, mut short) = (input.row_mut(0), filtered.row_mut(y));
+        let mut long = input.row_mut(0);
+        let mut short = filtered.row_mut(y);
         reader.read(y, &mut long);
         for ((long, short), &fill) in long.planes().zip(short.planes()).zip(fill) {
             for (x, value) in short[..size.width].iter_mut().enumerate() {
-                *value = along.get(x).map_or(fill, |(start, weights)| weighted(&long[start..], weights));
+                *value = match along.get(x) {
+                    Some((start, weights)) => weighted(&long[start..], weights),
+                    None => fill,
+                };
             }
         }
     }
+
     for y in 0..down.starts.len() {
         let mut row = output.row_mut(0);
         for (channel, plane) in row.planes().enumerate() {
@@ -44,7 +50,7 @@ pub(super) fn run(
             };
             plane.fill(0.0);
             for (source, weight) in (start..).zip(weights) {
-                for (sum, value) in plane.iter_mut().zip(&filtered.row(source)[channel * filtered.stride..]) {
+                for (sum, value) in plane.iter_mut().zip(filtered.plane(source, channel)) {
                     *sum += value * weight;
                 }
             }

@@ -1,19 +1,19 @@
 //! Filters down the columns of an 8-bit image as it is stored.
 //!
-//! Channels stay interleaved, and each four vectors take the bytes in turn. Transposing sorts out both.
+//! Channels stay interleaved, and four vectors take the bytes in turn, which needs no shuffle.
+//! The transposing sorts out both.
 
-use super::Source;
+use super::weights::ColumnFilter;
 use crate::augment::View;
-use crate::cpu::fetch::padded;
-use crate::cpu::lanes::{Floats, Lanes, with_lanes};
+use crate::cpu::lanes::{Cpu, Floats, Lanes, with_lanes};
+use crate::cpu::reader::{Pixels, padded};
 use crate::cpu::rows::Rows;
-use crate::cpu::{Cpu, Pixels};
 use crate::image::Size;
 
 /// How many rows are added in one go.
 const GROUP: usize = 4;
 
-pub(super) struct ByteSource<'a> {
+pub(super) struct ByteFilter<'a> {
     cpu: Cpu,
     pixels: Pixels<'a>,
     /// Its `flip_x` is left to the taps.
@@ -21,7 +21,7 @@ pub(super) struct ByteSource<'a> {
     band: &'a mut Rows,
 }
 
-impl<'a> ByteSource<'a> {
+impl<'a> ByteFilter<'a> {
     pub fn new(cpu: Cpu, pixels: Pixels<'a>, view: View, band: &'a mut Rows) -> Self {
         let width = (view.rect.width * pixels.format.channels).next_multiple_of(4 * cpu.lane_count());
         band.reshape(Size { height: cpu.lane_count(), width }, 1);
@@ -36,13 +36,13 @@ impl<'a> ByteSource<'a> {
     }
 }
 
-impl Source for ByteSource<'_> {
+impl ColumnFilter for ByteFilter<'_> {
     fn filter_down(&mut self, start: usize, weights: &[f32], y: usize) {
         with_lanes!(self.cpu, lanes => filter_bytes_down(lanes, self, start, weights, y));
     }
 
     fn transpose(&self, columns: &mut Rows) {
-        columns.reshape(Size { height: 1, width: self.band.width * self.cpu.lane_count() }, 1);
+        columns.reshape_to_row(self.band.width * self.cpu.lane_count(), 1);
         with_lanes!(self.cpu, lanes => transpose_bytes(lanes, self.band, columns.values_mut()));
     }
 }
@@ -50,42 +50,46 @@ impl Source for ByteSource<'_> {
 #[inline(always)]
 fn filter_bytes_down<L: Lanes>(
     lanes: L,
-    source: &mut ByteSource,
+    filter: &mut ByteFilter,
     start: usize,
     mut weights: &[f32],
     y: usize,
 ) {
     // Most rows need fewer taps than the row that needs the most.
-    while let [rest @ .., _, 0.0] = weights {
-        weights = &weights[..=rest.len()];
+    while let [_, .., 0.0] = weights {
+        weights = &weights[..weights.len() - 1];
     }
     for (group, weights) in weights.chunks(GROUP).enumerate() {
-        let (first, is_first) = (start + GROUP * group, group == 0);
+        let first = start + GROUP * group;
+        let is_first = group == 0;
         match *weights {
-            [a] => add_rows(lanes, source, first, [a], y, is_first),
-            [a, b] => add_rows(lanes, source, first, [a, b], y, is_first),
-            [a, b, c] => add_rows(lanes, source, first, [a, b, c], y, is_first),
-            [a, b, c, d] => add_rows(lanes, source, first, [a, b, c, d], y, is_first),
+            [a] => add_rows(lanes, filter, first, [a], y, is_first),
+            [a, b] => add_rows(lanes, filter, first, [a, b], y, is_first),
+            [a, b, c] => add_rows(lanes, filter, first, [a, b, c], y, is_first),
+            [a, b, c, d] => add_rows(lanes, filter, first, [a, b, c, d], y, is_first),
             _ => unreachable!("a group has one to four rows"),
         }
     }
 }
 
+/// Adds `N` rows from `first` on to the band's row `y`, or replaces that if `is_first`.
 #[inline(always)]
 fn add_rows<L: Lanes, const N: usize>(
     lanes: L,
-    source: &mut ByteSource,
+    filter: &mut ByteFilter,
     first: usize,
     weights: [f32; N],
     y: usize,
     is_first: bool,
 ) {
-    let (image, run) = (source.pixels.bytes, 4 * L::COUNT);
-    let starts: [usize; N] = std::array::from_fn(|tap| source.start_of(first + tap));
+    let image = filter.pixels.bytes;
+    let run = 4 * L::COUNT;
+    let starts: [usize; N] = std::array::from_fn(|tap| filter.start_of(first + tap));
     let weights = weights.map(|weight| weight * (1.0 / 255.0));
-    let sums = source.band.row_mut(y).values;
-    // Reading past the row is harmless; only the image's last bytes need care.
-    let readable = sums.len().min((image.len() - starts[0].max(starts[N - 1])) / run * run);
+    let sums = filter.band.row_mut(y).values;
+    // Reading past the row is harmless. Only the image's last bytes need care.
+    let latest_start = starts[0].max(starts[N - 1]);
+    let readable = sums.len().min((image.len() - latest_start) / run * run);
     let (sums, last_sums) = sums.split_at_mut(readable);
     add_runs(lanes, sums, starts.map(|start| &image[start..]), weights, is_first);
     if !last_sums.is_empty() {
@@ -94,6 +98,7 @@ fn add_rows<L: Lanes, const N: usize>(
     }
 }
 
+/// A run is the bytes of one vector, which make four vectors of floats.
 #[inline(always)]
 fn add_runs<L: Lanes, const N: usize>(
     lanes: L,
@@ -103,6 +108,7 @@ fn add_runs<L: Lanes, const N: usize>(
     is_first: bool,
 ) {
     let run = 4 * L::COUNT;
+    // With equal lengths, the compiler checks the bounds once for all the rows.
     for row in &mut rows {
         *row = &row[..sums.len()];
     }
@@ -129,8 +135,10 @@ fn add_runs<L: Lanes, const N: usize>(
 
 #[inline(always)]
 fn transpose_bytes<L: Lanes>(lanes: L, band: &Rows, columns: &mut [f32]) {
-    let (run, values) = (4 * L::COUNT, band.values());
+    let run = 4 * L::COUNT;
+    let values = band.values();
     for (index, columns) in columns[..band.width * L::COUNT].chunks_exact_mut(run * L::COUNT).enumerate() {
+        // Each of the four vectors holds every fourth byte, so its columns go four apart.
         for part in 0..4 {
             let from = &values[index * run + part * L::COUNT..];
             lanes.transpose(from, band.pitch(), &mut columns[part * L::COUNT..], run);

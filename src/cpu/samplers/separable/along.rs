@@ -1,6 +1,6 @@
 //! Filters a transposed band along its rows, and transposes it back.
 
-use super::Filter;
+use super::weights::Weights;
 use crate::augment::Taps;
 use crate::cpu::lanes::{Floats, Lanes, WIDEST, saturate, update};
 use crate::cpu::rows::Rows;
@@ -10,7 +10,7 @@ use crate::cpu::rows::Rows;
 struct Tile([f32; 3 * WIDEST * WIDEST]);
 
 #[inline(always)]
-pub(super) fn filter_along<L: Lanes>(lanes: L, filter: &Filter, columns: &[f32], output: &mut Rows) {
+pub(super) fn filter_along<L: Lanes>(lanes: L, filter: &Weights, columns: &[f32], output: &mut Rows) {
     // Constants let the compiler unroll the loops over the channels and the taps.
     match (output.channels, filter.along.count) {
         (3, 2) => filter_with::<L, 3>(lanes, filter, 2, columns, output),
@@ -26,14 +26,19 @@ pub(super) fn filter_along<L: Lanes>(lanes: L, filter: &Filter, columns: &[f32],
 #[inline(always)]
 fn filter_with<L: Lanes, const CHANNELS: usize>(
     lanes: L,
-    Filter { along, fill, clamp, .. }: &Filter,
+    Weights { along, fill, clamp, .. }: &Weights,
     count: usize,
     columns: &[f32],
     output: &mut Rows,
 ) {
-    let (pitch, stride, pixel) = (output.pitch(), output.stride, CHANNELS * L::COUNT);
-    let (output, mut tile) = (output.values_mut(), Tile([0.0; _]));
+    let pitch = output.pitch();
+    let stride = output.stride;
+    let output = output.values_mut();
+    // The values of one column of the band: a vector for each channel.
+    let pixel = CHANNELS * L::COUNT;
+    let mut tile = Tile([0.0; _]);
     let tile = &mut tile.0[..L::COUNT * pixel];
+    // A block is as many output columns as a vector has lanes, so that it is a square.
     let blocks = along.starts.chunks(L::COUNT).zip(along.weights.chunks(L::COUNT * count));
     for (block, (starts, weights)) in blocks.enumerate() {
         let taps = starts.iter().zip(weights.chunks_exact(count));
@@ -64,6 +69,7 @@ fn filter_with<L: Lanes, const CHANNELS: usize>(
     }
 }
 
+/// Writes the weighted sum of some columns to `place`.
 #[inline(always)]
 fn weigh<L: Lanes, const CHANNELS: usize>(lanes: L, columns: &[f32], weights: &[f32], place: &mut [f32]) {
     let mut sums = [lanes.splat(0.0); CHANNELS];
