@@ -12,14 +12,14 @@ use super::lanes::Lanes;
 /// The bytes of a cache line.
 pub(super) const LINE: usize = 64;
 
-/// Starts loading a byte that is read soon, if there is one at `_at`. The processor does not foresee rows
-/// that run backwards.
+/// Starts loading what lies `_bytes` from `_place`, if anything does, because it is used soon. The
+/// processor does not foresee rows that run backwards, nor the jump from one row to the next.
 #[inline(always)]
-pub(super) fn prefetch(_bytes: &[u8], _at: isize) {
-    // SAFETY: every x86-64 has SSE, and a prefetch of any address changes nothing that a program can see.
+pub(super) fn prefetch<T>(_place: *const T, _bytes: isize) {
+    // SAFETY: every x86-64 has SSE, and no prefetch changes anything that a program can see.
     #[cfg(target_arch = "x86_64")]
     unsafe {
-        _mm_prefetch::<_MM_HINT_T0>(_bytes.as_ptr().wrapping_offset(_at).cast());
+        _mm_prefetch::<_MM_HINT_T0>(_place.wrapping_byte_offset(_bytes).cast());
     }
 }
 

@@ -4,6 +4,7 @@
 
 use super::pointwise::{LEAST_CHROMA, update_rgb};
 use crate::cpu::lanes::{Floats, Lanes};
+use crate::cpu::memory::prefetch;
 use crate::cpu::rows::Row;
 
 #[derive(Clone, Copy)]
@@ -72,16 +73,30 @@ fn wrapped(hue: f32) -> f32 {
 /// processor overlaps more of the shorter chains, and each pass's constants fit in the registers.
 #[inline(always)]
 pub(super) fn turn_hues<L: Lanes>(lanes: L, row: &mut Row, hue: Hue) {
+    // Before a statistic, an image is kept from its last row to its first, and outgrows the L2
+    // cache. These long passes have time to fetch the next row: half of it each.
+    let start = row.values.as_ptr();
+    let mut ahead = -(size_of_val(row.values) as isize);
+    let mut fetch_row_above = || {
+        prefetch(start, ahead);
+        ahead += (3 * L::COUNT * size_of::<f32>() / 2) as isize;
+    };
     update_rgb(
         lanes,
         row,
         #[inline(always)]
-        |rgb| hue.take_apart(lanes, rgb),
+        |rgb| {
+            fetch_row_above();
+            hue.take_apart(lanes, rgb)
+        },
     );
     update_rgb(
         lanes,
         row,
         #[inline(always)]
-        |parts| hue.put_together(lanes, parts),
+        |parts| {
+            fetch_row_above();
+            hue.put_together(lanes, parts)
+        },
     );
 }

@@ -12,7 +12,7 @@ pub(super) const LEAST_CHROMA: f32 = 1e-12;
 pub(super) fn update_rgb<L: Lanes>(
     lanes: L,
     row: &mut Row,
-    change: impl Fn([L::Floats; 3]) -> [L::Floats; 3],
+    mut change: impl FnMut([L::Floats; 3]) -> [L::Floats; 3],
 ) {
     let [red, green, blue] = row.rgb().map(|plane| plane.chunks_exact_mut(L::COUNT));
     for ((red, green), blue) in red.zip(green).zip(blue) {

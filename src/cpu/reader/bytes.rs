@@ -65,7 +65,7 @@ impl<'a> ByteReader<'a> {
         }
         #[inline(always)]
         move || {
-            prefetch(pixels.bytes, at + prefetch_distance);
+            prefetch(pixels.bytes.as_ptr(), at + prefetch_distance);
             let [r, g, b] = spread_at(lanes, spreading, pixels.bytes, at);
             at += step;
             let mut rgb = [linear.of(lanes, 0, r), linear.of(lanes, 1, g), linear.of(lanes, 2, b)];

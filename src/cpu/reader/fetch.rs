@@ -104,7 +104,7 @@ fn convert(cpu: Cpu, pixels: Pixels, view: View, y: usize, row: &mut Row) {
     let bytes = &pixels.bytes[pixels.start_of(&view, y)..][..row.width * pixels.format.pixel_bytes()];
     let ahead = pixels.prefetch_distance(&view);
     for at in (0..bytes.len()).step_by(LINE) {
-        prefetch(bytes, at as isize + ahead);
+        prefetch(bytes.as_ptr(), at as isize + ahead);
     }
     // The loops are plain ones, which the compiler vectorizes for the lanes' instruction set.
     match depth {
