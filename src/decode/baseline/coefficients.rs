@@ -15,6 +15,7 @@ pub(super) struct Block(pub [i16; 64]);
 
 /// Where the `k`th coefficient along the zigzag goes.
 pub(super) static PLACES: [u8; 64] = {
+    // Where each frequency stands in `FREQUENCIES`.
     let mut ranks = [0; 8];
     let mut rank = 0;
     while rank < 8 {
@@ -22,12 +23,17 @@ pub(super) static PLACES: [u8; 64] = {
         rank += 1;
     }
     let mut places = [0; 64];
-    let (mut k, mut row, mut column) = (0, 0, 0);
+    let mut k = 0;
+    let mut row = 0;
+    let mut column = 0;
     while k < 64 {
-        let (row_rank, column_rank) = (ranks[row], ranks[column]);
+        let row_rank = ranks[row];
+        let column_rank = ranks[column];
         let vector = column_rank / 4 * 4 + row_rank / 2;
         places[k] = (8 * vector + 2 * (column_rank % 4) + row_rank % 2) as u8;
-        (row, column) = match ((row + column) % 2 == 0, row, column) {
+        // The zigzag climbs the even diagonals and descends the odd ones, and turns at the edges.
+        let is_climbing = (row + column) % 2 == 0;
+        (row, column) = match (is_climbing, row, column) {
             (true, _, 7) | (false, ..7, 0) => (row + 1, column),
             (true, 0, _) | (false, 7, _) => (row, column + 1),
             (true, ..) => (row - 1, column + 1),

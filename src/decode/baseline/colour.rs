@@ -12,7 +12,7 @@ const CENTRE: i16 = -128 * 16;
 
 /// One row of a chroma component, and the row that upsampling blends with it. Each starts one sample early.
 #[derive(Clone, Copy)]
-pub(super) struct Rows<'a> {
+pub(super) struct ChromaRows<'a> {
     pub near: &'a [u8],
     pub far: &'a [u8],
 }
@@ -21,11 +21,11 @@ pub(super) struct Rows<'a> {
 #[derive(Clone, Copy)]
 pub(super) enum Chroma<'a> {
     Grey,
-    Full([Rows<'a>; 2]),
+    Full([ChromaRows<'a>; 2]),
     /// The number is added for rounding, in sixteenths.
-    HalfHeight([Rows<'a>; 2], i16),
+    HalfHeight([ChromaRows<'a>; 2], i16),
     /// The numbers are added for rounding the even and the odd pixels, in sixteenths.
-    HalfWidth([Rows<'a>; 2], [i16; 2]),
+    HalfWidth([ChromaRows<'a>; 2], [i16; 2]),
 }
 
 type EvenAndOdd<I> = [I16<I>; 2];
@@ -47,7 +47,8 @@ pub(super) fn convert<I: Isa>(isa: I, luma: &[u8], chroma: Chroma, output: &mut 
             }
         }
         Chroma::Full([cb, cr]) => {
-            let (cb, cr) = (cb.near[1..].chunks_exact(run::<I>()), cr.near[1..].chunks_exact(run::<I>()));
+            let cb = cb.near[1..].chunks_exact(run::<I>());
+            let cr = cr.near[1..].chunks_exact(run::<I>());
             for ((y, output), (cb, cr)) in runs.zip(cb.zip(cr)) {
                 to_rgb(isa, y, centre(isa, cb), centre(isa, cr), output);
             }
@@ -67,17 +68,21 @@ pub(super) fn convert<I: Isa>(isa: I, luma: &[u8], chroma: Chroma, output: &mut 
     }
 }
 
+/// Makes grey zero.
 #[inline(always)]
 fn centre<I: Isa>(isa: I, samples: &[u8]) -> EvenAndOdd<I> {
-    let ([even, odd], grey) = (U8::load(isa, samples).even_and_odd(), I16::splat(isa, 128));
+    let [even, odd] = U8::load(isa, samples).even_and_odd();
+    let grey = I16::splat(isa, 128);
     [even - grey, odd - grey]
 }
 
 /// Three parts of the nearer row to one of the farther.
 #[inline(always)]
-fn heighten<I: Isa>(isa: I, rows: Rows, x: usize, rounding: i16) -> EvenAndOdd<I> {
-    let (near, far) = (U8::load(isa, &rows.near[x + 1..]), U8::load(isa, &rows.far[x + 1..]));
+fn heighten<I: Isa>(isa: I, rows: ChromaRows, x: usize, rounding: i16) -> EvenAndOdd<I> {
+    let near = U8::load(isa, &rows.near[x + 1..]);
+    let far = U8::load(isa, &rows.far[x + 1..]);
     let offset = I16::splat(isa, rounding + CENTRE);
+    // A weight of zero picks the even samples, or the odd ones.
     [
         (near.weigh([12, 0]) + far.weigh([4, 0]) + offset) >> 4,
         (near.weigh([0, 12]) + far.weigh([0, 4]) + offset) >> 4,
@@ -86,7 +91,8 @@ fn heighten<I: Isa>(isa: I, rows: Rows, x: usize, rounding: i16) -> EvenAndOdd<I
 
 /// Three parts of the nearer sample to one of the farther, both down and across.
 #[inline(always)]
-fn widen<I: Isa>(isa: I, rows: Rows, x: usize, rounding: [i16; 2]) -> EvenAndOdd<I> {
+fn widen<I: Isa>(isa: I, rows: ChromaRows, x: usize, rounding: [i16; 2]) -> EvenAndOdd<I> {
+    // These pair each sample with its neighbour: the left one for an even pixel, and the right one for an odd.
     const WITH_LEFT: [u8; 16] = [1, 0, 2, 1, 3, 2, 4, 3, 5, 4, 6, 5, 7, 6, 8, 7];
     const WITH_RIGHT: [u8; 16] = [1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6, 7, 7, 8, 8, 9];
     let near = U8::load_overlapping(isa, &rows.near[x..x + run::<I>()]);
@@ -99,16 +105,19 @@ fn widen<I: Isa>(isa: I, rows: Rows, x: usize, rounding: [i16; 2]) -> EvenAndOdd
 #[inline(always)]
 fn to_rgb<I: Isa>(isa: I, luma: &[u8], cb: EvenAndOdd<I>, cr: EvenAndOdd<I>, output: &mut [u8]) {
     let y = U8::load(isa, luma).even_and_odd();
-    let (even, odd) = (channels(y[0], cb[0], cr[0]), channels(y[1], cb[1], cr[1]));
+    let even = channels(y[0], cb[0], cr[0]);
+    let odd = channels(y[1], cb[1], cr[1]);
     interleave(isa, [even[0].narrow(odd[0]), even[1].narrow(odd[1]), even[2].narrow(odd[2])], output);
 }
 
 /// R = Y + 1.402 Cr, G = Y − 0.34414 Cb − 0.71414 Cr and B = Y + 1.772 Cb, each rounded once.
 #[inline(always)]
 fn channels<I: Isa>(y: I16<I>, cb: I16<I>, cr: I16<I>) -> [I16<I>; 3] {
+    // Factors are in units of 2⁻¹⁵, so one above 1 is an addition and its fraction.
     const GREEN: [i16; 2] = [-11277, -23401];
     const HALF: i16 = 1 << 14;
     let [low, high] = cb.zip(cr);
+    // Green has two products, which are summed in 32 bits and rounded by halving.
     let twice_green = (low.weigh(GREEN) >> 14).narrow(high.weigh(GREEN) >> 14);
     [y + cr + cr.scale(13173), y + twice_green.scale(HALF), y + cb + cb.scale(25297)]
 }
@@ -119,7 +128,9 @@ fn channels<I: Isa>(y: I16<I>, cb: I16<I>, cr: I16<I>) -> [I16<I>; 3] {
 /// So one shuffle puts them there, and each 16 bytes then pick from the three channels in turn.
 #[inline(always)]
 fn interleave<I: Isa>(isa: I, [red, green, blue]: [U8<I>; 3], output: &mut [u8]) {
-    let (red, green, blue) = (red.shuffle(SPREAD[0]), green.shuffle(SPREAD[1]), blue.shuffle(SPREAD[2]));
+    let red = red.shuffle(SPREAD[0]);
+    let green = green.shuffle(SPREAD[1]);
+    let blue = blue.shuffle(SPREAD[2]);
     for third in 0..3 {
         let is_red = U8::repeat(isa, EVERY_THIRD[(3 - third) % 3]);
         let is_green = U8::repeat(isa, EVERY_THIRD[(4 - third) % 3]);
@@ -130,11 +141,13 @@ fn interleave<I: Isa>(isa: I, [red, green, blue]: [U8<I>; 3], output: &mut [u8])
     }
 }
 
+/// For each channel, the shuffle that puts its values where they lie within 16 bytes of RGB.
 const SPREAD: [[u8; 16]; 3] = {
     let mut spread = [[0; 16]; 3];
     let mut byte = 0;
     while byte < 48 {
-        let (pixel, channel) = (byte / 3, byte % 3);
+        let pixel = byte / 3;
+        let channel = byte % 3;
         spread[channel][byte % 16] = (pixel / 2 + pixel % 2 * 8) as u8;
         byte += 1;
     }

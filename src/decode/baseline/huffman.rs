@@ -16,10 +16,13 @@ pub(crate) struct Code {
 }
 
 impl Huffman {
+    /// Takes one table off the front of a DHT segment's body. `None` if it is cut or impossible.
     pub fn read(body: &mut &[u8]) -> Option<Self> {
-        let mut table = Self { counts: *body.split_off(..16)?.as_array()?, symbols: [0; 256] };
+        let counts = *body.split_off(..16)?.as_array()?;
+        let mut table = Self { counts, symbols: [0; 256] };
         let count = table.count();
-        table.symbols.get_mut(..count)?.copy_from_slice(body.split_off(..count)?);
+        let symbols = body.split_off(..count)?;
+        table.symbols.get_mut(..count)?.copy_from_slice(symbols);
         // The codes must not use up all 16-bit patterns: a code of only ones is forbidden.
         let patterns = table.counts.iter().fold(0, |patterns, &count| 2 * patterns + u32::from(count));
         (patterns < 1 << 16).then_some(table)
@@ -33,7 +36,7 @@ impl Huffman {
         self.counts.iter().map(|&count| usize::from(count)).sum()
     }
 
-    /// The shortest first.
+    /// The codes, the shortest first. Each takes the 16-bit patterns after those of the one before.
     pub(super) fn codes(&self) -> impl Iterator<Item = Code> {
         let lengths =
             (1..).zip(self.counts).flat_map(|(length, count)| std::iter::repeat_n(length, count.into()));
@@ -57,10 +60,13 @@ pub(crate) struct Search {
 impl Search {
     pub fn new(huffman: Huffman) -> Self {
         let mut search = Self { huffman, limits: [0; 16], offsets: [0; 16] };
-        let (mut code, mut place) = (0u32, 0u32);
+        // The first code of each length, and its place among the symbols.
+        let mut code = 0u32;
+        let mut place = 0u32;
         for (shorter, &count) in huffman.counts.iter().enumerate() {
             search.offsets[shorter] = place.wrapping_sub(code) as u8;
-            (code, place) = (code + u32::from(count), place + u32::from(count));
+            code += u32::from(count);
+            place += u32::from(count);
             search.limits[shorter] = (code << (15 - shorter)) as u16;
             code *= 2;
         }
@@ -71,13 +77,12 @@ impl Search {
     #[inline(always)]
     pub fn find(&self, word: u64) -> Option<Code> {
         let pattern = (word >> 48) as u16;
+        // Counting the limits that are passed takes no branch, and the compiler vectorizes it.
         let shorter = self.limits.iter().map(|&limit| u32::from(pattern >= limit)).sum::<u32>();
-        let (offset, length) = (self.offsets.get(shorter as usize)?, shorter + 1);
+        let offset = self.offsets.get(shorter as usize)?;
+        let length = shorter + 1;
         let bits = u32::from(pattern) >> (16 - length);
-        Some(Code {
-            bits,
-            length,
-            symbol: self.huffman.symbols[usize::from(offset.wrapping_add(bits as u8))],
-        })
+        let symbol = self.huffman.symbols[usize::from(offset.wrapping_add(bits as u8))];
+        Some(Code { bits, length, symbol })
     }
 }

@@ -16,6 +16,7 @@ use crate::pipeline::runtime::named::with_bit_instructions;
 /// The most blocks to decode before transforming them.
 pub(super) const BAND_BLOCKS: usize = 1024;
 
+/// One job that is being decoded.
 #[derive(Clone, Copy)]
 struct Lane {
     /// Below `STATES`, and either idle or no earlier than the job's first block.
@@ -30,7 +31,8 @@ struct Lane {
 /// Runs the jobs into `band`, which must be zeroed and end with a spare block.
 pub(super) fn decode(level: Level, tables: &Tables, jobs: &[Job], stream: &[u8], band: &mut [Block]) {
     with_bit_instructions!(huffman, level, run(tables, jobs, stream, band));
-    // A lane that waits writes to the place after its job, where another job begins.
+    // A lane that waits writes to the place after its job, where another job begins. So each job's first
+    // coefficient is decoded again.
     for job in jobs {
         let word = word_at(stream, job.position as usize);
         band[job.first_block as usize].0[0] = tables.difference(END - 64 * job.blocks as usize, word);
@@ -41,10 +43,12 @@ pub(super) fn decode(level: Level, tables: &Tables, jobs: &[Job], stream: &[u8],
 fn run(tables: &Tables, jobs: &[Job], stream: &[u8], band: &mut [Block]) {
     let spare = band.len().checked_sub(1).expect("there is a spare block");
     let coefficients = band.as_mut_ptr().cast::<i16>();
+    // Every job ends at the state `END`, however many blocks it has, so one test finds any lane's end.
     let ending_at = |block: usize| coefficients.wrapping_add(64 * block).wrapping_sub(END);
     let idle = Lane { state: IDLE, position: 0, origin: ending_at(spare) };
     let mut waiting = jobs.iter().map(|job| {
-        let (blocks, end) = (job.blocks as usize, job.first_block as usize + job.blocks as usize);
+        let blocks = job.blocks as usize;
+        let end = job.first_block as usize + blocks;
         assert!(blocks <= MOST_BLOCKS && end <= spare, "a job lies in its band");
         Lane { state: END - 64 * blocks, position: job.position as usize, origin: ending_at(end) }
     });
@@ -67,6 +71,7 @@ fn run(tables: &Tables, jobs: &[Job], stream: &[u8], band: &mut [Block]) {
 /// Steps until a lane ends its job or escapes.
 #[inline(always)]
 fn advance(machine: &Machine, stream: &[u8], kept: &mut [Lane; LANES]) {
+    // A copy, which the compiler can keep in registers.
     let mut lanes = *kept;
     loop {
         let mut words = [0; LANES];
@@ -132,14 +137,13 @@ impl Lane {
     fn step_slowly(&mut self, tables: &Tables, stream: &[u8]) {
         self.state -= ESCAPE;
         let word = word_at(stream, self.position);
-        match tables.search(self.state, word) {
-            Some(step) => {
-                let places = self.take(tables.machine(), &step);
-                // SAFETY: the places are this lane's.
-                unsafe { self.store(places, &step, word) };
-                self.position += usize::from(step.length);
-            }
-            None => self.state = END,
-        }
+        let Some(step) = tables.search(self.state, word) else {
+            self.state = END;
+            return;
+        };
+        let places = self.take(tables.machine(), &step);
+        // SAFETY: the places are this lane's.
+        unsafe { self.store(places, &step, word) };
+        self.position += usize::from(step.length);
     }
 }

@@ -1,7 +1,7 @@
 //! Turns rows of MCUs, in order, into the region's pixels.
 
 use super::coefficients::Block;
-use super::colour::{Chroma, LONGEST_RUN, Rows, convert, run};
+use super::colour::{Chroma, ChromaRows, LONGEST_RUN, convert, run};
 use super::layout::{Layout, Window};
 use super::shrink::average;
 use super::simd::{Instructions, Isa, Portable, with_isa};
@@ -24,7 +24,8 @@ struct Plane {
 
 impl Plane {
     fn reshape(&mut self, width: usize, rows: usize) {
-        (self.stride, self.rows) = (width.next_multiple_of(32) + MARGIN, rows);
+        self.stride = width.next_multiple_of(32) + MARGIN;
+        self.rows = rows;
         let length = self.stride * rows + 64 + 2 * LONGEST_RUN;
         self.samples.resize(length.max(self.samples.len()), 0);
         self.origin = 64 - self.samples.as_ptr().addr() % 64;
@@ -41,7 +42,8 @@ impl Plane {
         for y in top..top + 8 {
             let start = self.start(y);
             let row = &mut self.samples[start - 1..=start + width];
-            (row[0], row[width + 1]) = (row[1], row[width]);
+            row[0] = row[1];
+            row[width + 1] = row[width];
         }
     }
 }
@@ -83,11 +85,8 @@ impl<'a> Painter<'a> {
         output: &'a mut [u8],
     ) -> Self {
         let pixels = window.region.height * window.region.width;
-        assert_eq!(
-            output.len(),
-            pixels * if window.grey { 1 } else { 3 },
-            "the output does not fit the region"
-        );
+        let channels = if window.grey { 1 } else { 3 };
+        assert_eq!(output.len(), pixels * channels, "the output does not fit the region");
         let mut quantization: [Block; 3] = bytemuck::Zeroable::zeroed();
         for (component, steps) in quantization.iter_mut().enumerate().take(window.components) {
             let (across, down) = coding.layout.sampling(component);
@@ -149,9 +148,10 @@ impl<'a> Painter<'a> {
         let Canvas { means: [luma, cb, cr], spare_row, .. } = &mut *self.canvas;
         let pixels_above = (self.y - top) * width;
         if grey {
-            return self.output[pixels_above..][..width].copy_from_slice(&luma[1..=width]);
+            self.output[pixels_above..][..width].copy_from_slice(&luma[1..=width]);
+            return;
         }
-        let rows = [Rows { near: cb, far: cb }, Rows { near: cr, far: cr }];
+        let rows = [ChromaRows { near: cb, far: cb }, ChromaRows { near: cr, far: cr }];
         let chroma = if components == 1 { Chroma::Grey } else { Chroma::Full(rows) };
         convert(isa, &luma[1..], chroma, &mut spare_row[..3 * width.next_multiple_of(run::<I>())]);
         self.output[3 * pixels_above..][..3 * width].copy_from_slice(&spare_row[..3 * width]);
@@ -159,10 +159,12 @@ impl<'a> Painter<'a> {
 
     #[inline(always)]
     fn write_rows(&mut self, isa: impl Isa, row: usize) {
-        let (Window { region, rows, .. }, down) = (self.window, self.layout.down);
+        let Window { region, rows, .. } = self.window;
+        let down = self.layout.down;
         // The last row of pixels may have to wait for the chroma below it.
         let waiting = usize::from(down == 2 && row + 1 < rows.end);
-        while self.y < (8 * down * (row + 1) - waiting).min(region.top + region.height) {
+        let end = (8 * down * (row + 1) - waiting).min(region.top + region.height);
+        while self.y < end {
             self.write_row(isa);
             self.y += 1;
         }
@@ -170,7 +172,8 @@ impl<'a> Painter<'a> {
 
     #[inline(always)]
     fn transform_row(&mut self, isa: impl Isa, row: usize, mut blocks: &[Block]) {
-        let (layout, columns) = (self.layout, &self.window.columns);
+        let layout = self.layout;
+        let columns = &self.window.columns;
         for (component, plane) in self.canvas.planes[..self.window.components].iter_mut().enumerate() {
             let (across, down) = layout.sampling(component);
             for y in row * down..(row + 1) * down {
@@ -186,35 +189,42 @@ impl<'a> Painter<'a> {
                 blocks = &blocks[across..];
             }
             if across < layout.across {
-                plane
-                    .repeat_edges(8 * row, layout.width.div_ceil(2).min(8 * columns.end) - 8 * columns.start);
+                let right = layout.width.div_ceil(2).min(8 * columns.end);
+                plane.repeat_edges(8 * row, right - 8 * columns.start);
             }
         }
     }
 
     #[inline(always)]
     fn write_row<I: Isa>(&mut self, isa: I) {
-        let (Canvas { planes, spare_row, .. }, region) = (&mut *self.canvas, self.window.region);
-        let (pixels_above, width) = ((self.y - region.top) * region.width, region.width);
+        let Canvas { planes, spare_row, .. } = &mut *self.canvas;
+        let region = self.window.region;
+        let width = region.width;
+        let pixels_above = (self.y - region.top) * width;
         let x = region.left - 8 * self.layout.across * self.window.columns.start;
         let luma = &planes[0].samples[planes[0].start(self.y)..];
         if self.window.grey {
-            return self.output[pixels_above..][..width].copy_from_slice(&luma[x..x + width]);
+            self.output[pixels_above..][..width].copy_from_slice(&luma[x..x + width]);
+            return;
         }
         // Conversion makes whole runs, and upsampling starts on an even pixel. What spills into the rows
         // below will be overwritten, and what spills into the row above is put back.
         let early = x & (self.layout.across - 1);
         let bytes = 3 * (early + width).next_multiple_of(run::<I>());
-        let start = pixels_above.checked_sub(early).map(|pixel| 3 * pixel);
-        let in_place = start.and_then(|start| self.output.get_mut(start..start + bytes));
-        let fits = in_place.is_some();
-        let target = in_place.unwrap_or_else(|| &mut spare_row[..bytes]);
-        let above = (early == 1).then(|| [target[0], target[1], target[2]]);
+        let fits = pixels_above >= early && 3 * (pixels_above - early) + bytes <= self.output.len();
+        let target = match fits {
+            true => &mut self.output[3 * (pixels_above - early)..][..bytes],
+            false => &mut spare_row[..bytes],
+        };
+        let mut above = [0; 3];
+        if early == 1 {
+            above.copy_from_slice(&target[..3]);
+        }
         convert(isa, &luma[x - early..], chroma(self.layout, planes, self.y, x - early), target);
         if !fits {
-            self.output[3 * pixels_above..][..3 * width]
-                .copy_from_slice(&spare_row[3 * early..][..3 * width]);
-        } else if let Some(above) = above {
+            let pixels = &spare_row[3 * early..][..3 * width];
+            self.output[3 * pixels_above..][..3 * width].copy_from_slice(pixels);
+        } else if early == 1 {
             target[..3].copy_from_slice(&above);
         }
     }
@@ -227,6 +237,7 @@ fn chroma<'a>(layout: Layout, [_, cb, cr]: &'a [Plane; 3], y: usize, x: usize) -
         return Chroma::Grey;
     }
     let is_upper = y.is_multiple_of(2);
+    // The rows of samples that are nearest to the row of pixels, and next nearest.
     let (near, far) = match layout.down {
         1 => (y, y),
         _ if is_upper => (y / 2, y.saturating_sub(1) / 2),
@@ -235,8 +246,8 @@ fn chroma<'a>(layout: Layout, [_, cb, cr]: &'a [Plane; 3], y: usize, x: usize) -
     let x = if layout.across == 2 { x / 2 } else { x };
     let from = |plane: &'a Plane, y| &plane.samples[plane.start(y) + x - 1..];
     let rows = [
-        Rows { near: from(cb, near), far: from(cb, far) },
-        Rows { near: from(cr, near), far: from(cr, far) },
+        ChromaRows { near: from(cb, near), far: from(cb, far) },
+        ChromaRows { near: from(cr, near), far: from(cr, far) },
     ];
     // libjpeg rounds halves up and down in turn, so as not to shift the colours.
     match (layout.across, layout.down) {

@@ -67,21 +67,28 @@ pub(super) struct Step {
 }
 
 impl Step {
+    /// Consumes nothing, and changes no state.
     pub const STAY: Self =
         Self { advance: 0, length: 0, mask: !0, first_advance: 0, first_value: 0, bias: 0 };
     /// Leaves `END`, whose place is the last coefficient's, for a state where it is harmless to stay.
     pub const LEAVE: Self = Self { advance: 1, first_advance: 1, ..Self::STAY };
+    /// Leaves the symbol to the slow search.
     const ESCAPE: Self = Self { advance: ESCAPE as u16, first_advance: 1, ..Self::STAY };
 
     /// `None` for a symbol that 8-bit sequential JPEG does not have.
     #[inline(always)]
     pub fn of(class: Class, code: Code, is_positive: bool) -> Option<Self> {
-        let (advance, mask, size) = match (class, code.symbol >> 4, code.symbol & 15) {
-            (Class::Dc, 0, size @ 0..=11) => (1, !0, size),
-            (Class::Ac, 0, 0) => (64, !63, 0),
-            (Class::Ac, run, size @ 1..=10) | (Class::Ac, run @ 15, size @ 0) => (run + 1, !0, size),
+        // A symbol is a run of zeros, and the number of bits in the value that follows them.
+        let run = code.symbol >> 4;
+        let size = code.symbol & 15;
+        let (advance, mask) = match (class, run, size) {
+            (Class::Dc, 0, 0..=11) => (1, !0),
+            // The end of a block.
+            (Class::Ac, 0, 0) => (64, !63),
+            (Class::Ac, _, 1..=10) | (Class::Ac, 15, 0) => (run + 1, !0),
             _ => return None,
         };
+        // The bias takes the code off the step's bits, and moves a negative value into its range.
         let lowest = if is_positive { 0 } else { 1 - (1 << size) };
         let bias = (lowest - (code.bits << size) as i32) as i16;
         let length = code.length as u8 + size;
@@ -97,7 +104,9 @@ impl Step {
     /// The last value, given the stream from the start of the step.
     #[inline(always)]
     pub fn value(&self, word: u64) -> i16 {
-        (word.wrapping_shr(u32::from(self.length).wrapping_neg()) as i16).wrapping_add(self.bias)
+        // A shift wraps at 64, so this one leaves the top `length` bits.
+        let bits = word.wrapping_shr(u32::from(self.length).wrapping_neg());
+        (bits as i16).wrapping_add(self.bias)
     }
 
     pub fn escapes(&self) -> bool {
@@ -123,11 +132,14 @@ pub(super) struct Single {
 pub(super) fn singles(huffman: &Huffman, class: Class, most_bits: u32) -> Vec<Single> {
     let mut singles = Vec::with_capacity(128);
     for code in huffman.codes().take_while(|code| code.length <= most_bits) {
+        // The first bit of a value is its sign. A symbol without a value has none.
         let signed = u32::from(code.symbol & 15 != 0);
         for sign in 0..=signed {
-            let (bits, length) = (code.bits << signed | sign, code.length + signed);
-            let step = Step::of(class, code, sign == 1).filter(|step| u32::from(step.length) <= LONGEST_STEP);
-            singles.extend(step.map(|step| Single { bits, length, step }));
+            if let Some(step) = Step::of(class, code, sign == 1)
+                && u32::from(step.length) <= LONGEST_STEP
+            {
+                singles.push(Single { bits: code.bits << signed | sign, length: code.length + signed, step });
+            }
         }
     }
     singles.sort_by_key(|single| single.length);
@@ -145,8 +157,12 @@ pub(super) fn fill(table: &mut [Step], firsts: &[Single], seconds: &[Single]) {
         if usize::from(first.advance) > LONGEST_FIRST_ADVANCE || first_length >= table_bits {
             continue;
         }
-        for prefix in bits << (first_length - length)..(bits + 1) << (first_length - length) {
-            let Ok(first_value) = i8::try_from((prefix as i16).wrapping_add(first.bias)) else { continue };
+        // The first symbol's value is stored in the step, so each of its values has entries of its own.
+        let value_bits = first_length - length;
+        for prefix in bits << value_bits..(bits + 1) << value_bits {
+            let Ok(first_value) = i8::try_from((prefix as i16).wrapping_add(first.bias)) else {
+                continue;
+            };
             let rest = starting_with(table, prefix, first_length);
             for second in seconds.iter().take_while(|second| first_length + second.length <= table_bits) {
                 let both = Step {
@@ -165,6 +181,7 @@ pub(super) fn fill(table: &mut [Step], firsts: &[Single], seconds: &[Single]) {
     }
 }
 
+/// The entries whose first `length` bits are `bits`.
 fn starting_with(table: &mut [Step], bits: u32, length: u32) -> &mut [Step] {
     let count = table.len() >> length;
     &mut table[bits as usize * count..][..count]

@@ -29,11 +29,15 @@ impl Stream {
         let mut length = 0;
         loop {
             let plain = copy_until_ff(simd, scan, &mut self.bytes[length..]).unwrap_or(scan.len());
-            (length, scan) = (length + plain, scan.get(plain + 1..).unwrap_or_default());
+            length += plain;
+            scan = scan.get(plain + 1..).unwrap_or_default();
+            // `FF 00` stands for an `FF` of data, which has been copied already.
             if let [0, rest @ ..] = scan {
-                (length, scan) = (length + 1, rest);
+                length += 1;
+                scan = rest;
                 continue;
             }
+            // Anything else is a marker, which may come after any number of `FF`.
             let fill = scan.iter().take_while(|&&byte| byte == 0xff).count();
             let next_restart = FIRST_RESTART + (self.ends.len() % 8) as u8;
             self.ends.push(length as u32);
@@ -71,7 +75,8 @@ impl Stream {
 #[inline(always)]
 fn copy_until_ff<S: Simd>(simd: S, from: &[u8], to: &mut [u8]) -> Option<usize> {
     let (chunks, rest) = from.as_chunks::<64>();
-    for (index, (chunk, copy)) in chunks.iter().zip(to.as_chunks_mut::<64>().0).enumerate() {
+    let (copies, _) = to.as_chunks_mut::<64>();
+    for (index, (chunk, copy)) in chunks.iter().zip(copies).enumerate() {
         let bytes = u8x64::from_slice(simd, chunk);
         bytes.store_slice(copy);
         let found = bytes.simd_eq(0xff).to_bitmask();
@@ -79,8 +84,10 @@ fn copy_until_ff<S: Simd>(simd: S, from: &[u8], to: &mut [u8]) -> Option<usize> 
             return Some(64 * index + found.trailing_zeros() as usize);
         }
     }
-    to[64 * chunks.len()..from.len()].copy_from_slice(rest);
-    Some(64 * chunks.len() + rest.iter().position(|&byte| byte == 0xff)?)
+    let done = 64 * chunks.len();
+    to[done..from.len()].copy_from_slice(rest);
+    let found = rest.iter().position(|&byte| byte == 0xff)?;
+    Some(done + found)
 }
 
 /// The bits from `position` on, at the top of a word: at least 57 of them. Past the end they are zeros.

@@ -30,8 +30,10 @@ pub(super) struct Strip<'a> {
 }
 
 impl Strip<'_> {
+    /// Where the strip's block number `x` lies among `blocks`.
     #[inline(always)]
     fn place(self, x: usize) -> usize {
+        // A shift and a mask stand in for dividing by 1 or 2.
         let is_double = usize::from(self.across == 2);
         (x >> is_double) * self.mcu_blocks + (x & is_double)
     }
@@ -40,7 +42,9 @@ impl Strip<'_> {
 /// Writes a strip as eight rows of samples, `stride` apart, each rounded up to whole vectors of blocks.
 #[inline(always)]
 pub(super) fn transform<I: Isa>(isa: I, strip: Strip, steps: &Block, samples: &mut [u8], stride: usize) {
-    let (groups, width) = ((strip.mcus * strip.across).div_ceil(I::PARTS), 8 * I::PARTS);
+    // A group is a block for each part of a vector.
+    let groups = (strip.mcus * strip.across).div_ceil(I::PARTS);
+    let width = 8 * I::PARTS;
     let mut lines = samples.chunks_exact_mut(stride);
     let mut line = || &mut lines.next().expect("a strip has eight rows")[..groups * width];
     let [y0, y1, y2, y3, y4, y5, y6, y7] = [line(), line(), line(), line(), line(), line(), line(), line()];
@@ -50,14 +54,16 @@ pub(super) fn transform<I: Isa>(isa: I, strip: Strip, steps: &Block, samples: &m
         let first = strip.place(I::PARTS * group);
         let block = |part| &strip.blocks[last.min(first + strip.place(part))];
         let blocks = [block(0), block(1), block(2), block(3)];
-        let (left, right) = (four_columns(isa, blocks, steps, 0), four_columns(isa, blocks, steps, 4));
+        let left = four_columns(isa, blocks, steps, 0);
+        let right = four_columns(isa, blocks, steps, 4);
         let mut rows = [I16::splat(isa, 0); 8];
         for y in 0..8 {
             rows[y] = left[y].narrow(right[y]);
         }
         let [a, b] = four_rows(isa, [rows[0], rows[1], rows[2], rows[3]]);
         let [c, d] = four_rows(isa, [rows[4], rows[5], rows[6], rows[7]]);
-        let (x, end) = (group * width, (group + 1) * width);
+        let x = group * width;
+        let end = (group + 1) * width;
         a.store_halves(&mut y0[x..end], &mut y1[x..end]);
         b.store_halves(&mut y2[x..end], &mut y3[x..end]);
         c.store_halves(&mut y4[x..end], &mut y5[x..end]);
@@ -75,6 +81,7 @@ fn four_columns<I: Isa>(isa: I, blocks: [&Block; 4], steps: &Block, first: usize
     inverse_dct(isa, frequencies, CONSTANT_BITS - EXTRA_BITS, 0)
 }
 
+/// The same vector of each block, one in each part.
 #[inline(always)]
 fn load<I: Isa>(isa: I, [a, b, c, d]: [&Block; 4], vector: usize) -> I16<I> {
     let part = |block: &Block| block.0.as_chunks().0[vector];
@@ -84,8 +91,11 @@ fn load<I: Isa>(isa: I, [a, b, c, d]: [&Block; 4], vector: usize) -> I16<I> {
 /// Transforms four rows of each block. Each result has two rows of samples in each part.
 #[inline(always)]
 fn four_rows<I: Isa>(isa: I, [a, b, c, d]: [I16<I>; 4]) -> [U8<I>; 2] {
-    let (ac, bd) = (a.zip_twos(c), b.zip_twos(d));
-    let ([f04, f26], [f13, f57]) = (ac[0].zip_twos(bd[0]), ac[1].zip_twos(bd[1]));
+    // Two rounds of interleaving transpose the rows' twos of frequencies.
+    let ac = a.zip_twos(c);
+    let bd = b.zip_twos(d);
+    let [f04, f26] = ac[0].zip_twos(bd[0]);
+    let [f13, f57] = ac[1].zip_twos(bd[1]);
     // The two passes leave a factor of 8.
     let [x0, x1, x2, x3, x4, x5, x6, x7] =
         inverse_dct(isa, [f04, f26, f13, f57], CONSTANT_BITS + EXTRA_BITS + 3, 128);
@@ -104,13 +114,17 @@ fn by_rows<I: Isa>([a, b, c, d]: [I32<I>; 4]) -> U8<I> {
 fn inverse_dct<I: Isa>(isa: I, [f04, f26, f13, f57]: [I16<I>; 4], shift: u32, centre: i32) -> [I32<I>; 8] {
     const ONE: i16 = 1 << CONSTANT_BITS;
     let offset = I32::splat(isa, (centre << shift) + (1 << (shift - 1)));
-    let (sum, difference) = (f04.weigh([ONE, ONE]) + offset, f04.weigh([ONE, -ONE]) + offset);
-    let (outer, inner) = (f26.weigh([10703, 4433]), f26.weigh([4433, -10704]));
+    let sum = f04.weigh([ONE, ONE]) + offset;
+    let difference = f04.weigh([ONE, -ONE]) + offset;
+    let outer = f26.weigh([10703, 4433]);
+    let inner = f26.weigh([4433, -10704]);
     let even = [sum + outer, difference + inner, difference - inner, sum - outer];
     let mut samples = [sum; 8];
     for x in 0..4 {
         let odd = f13.weigh(ODD[x][0]) + f57.weigh(ODD[x][1]);
-        (samples[x], samples[7 - x]) = ((even[x] + odd) >> shift, (even[x] - odd) >> shift);
+        // The even frequencies are the same in both halves of a block, and the odd ones opposite.
+        samples[x] = (even[x] + odd) >> shift;
+        samples[7 - x] = (even[x] - odd) >> shift;
     }
     samples
 }

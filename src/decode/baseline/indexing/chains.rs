@@ -7,7 +7,7 @@ use fearless_simd::Simd;
 
 use super::super::Entry;
 use super::Walker;
-use super::lanes::{LANES, Lanes};
+use super::lanes::{LANES, WalkingLanes};
 
 /// A part is halved if it has this many MCUs' share of the bits. A guess wastes a few before it is in step.
 const LEAST_HALVED_MCUS: usize = 16;
@@ -49,31 +49,31 @@ impl Chain {
 /// The first chains are the intervals', in order. Any chain may stop short: this only saves time.
 #[inline(always)]
 pub(super) fn follow<S: Simd>(simd: S, walker: &Walker, ends: &[u32]) -> Vec<Chain> {
-    let mut crew = Crew::new(walker, ends);
+    let mut finder = ChainFinder::new(walker, ends);
     // A stream may hold far more MCUs than its header says, and each takes memory here.
     let mut mcus_left = 4 * walker.layout.mcus();
-    crew.employ_idle_lanes();
-    while crew.busy.count_ones() >= FEWEST_LANES && mcus_left > 0 {
-        let events = crew.lanes.round(simd, walker.layout, walker.strides, walker.stream);
-        let busy = crew.busy;
+    finder.start_idle_lanes();
+    while finder.busy.count_ones() >= FEWEST_LANES && mcus_left > 0 {
+        let events = finder.lanes.round(simd, walker.layout, walker.strides, walker.stream);
+        let busy = finder.busy;
         let ended = events.ended_mcu & !events.failed & busy;
         for lane in set_bits(ended) {
-            crew.add_mcu(lane);
+            finder.add_mcu(lane);
         }
         for lane in set_bits(events.failed & busy) {
-            crew.fail(lane);
+            finder.fail(lane);
         }
         mcus_left = mcus_left.saturating_sub(ended.count_ones() as usize);
-        if crew.busy != busy {
-            crew.employ_idle_lanes();
+        if finder.busy != busy {
+            finder.start_idle_lanes();
         }
     }
-    crew.chains
+    finder.chains
 }
 
 /// The lanes, and what each is doing.
-struct Crew {
-    lanes: Lanes,
+struct ChainFinder {
+    lanes: WalkingLanes,
     /// A bit for each lane that has a chain.
     busy: u32,
     chain_of: [usize; LANES],
@@ -84,7 +84,7 @@ struct Crew {
     mcu_bits: usize,
 }
 
-impl Crew {
+impl ChainFinder {
     fn new(walker: &Walker, ends: &[u32]) -> Self {
         let mcus = walker.layout.mcus();
         let mut chains = Vec::with_capacity(ends.len() + 4 * LANES);
@@ -96,7 +96,7 @@ impl Crew {
         }
         let mcu_bits = (8 * start as usize).div_ceil(mcus).max(1);
         Self {
-            lanes: Lanes::default(),
+            lanes: WalkingLanes::default(),
             busy: 0,
             chain_of: [0; LANES],
             chains,
@@ -105,12 +105,22 @@ impl Crew {
         }
     }
 
-    fn employ_idle_lanes(&mut self) {
+    fn start_idle_lanes(&mut self) {
         for lane in set_bits(!self.busy).take_while(|&lane| lane < LANES) {
-            let Some(chain) = self.waiting.next().or_else(|| self.halve_longest_part()) else { return };
+            let Some(chain) = self.next_chain() else {
+                return;
+            };
             self.lanes.start(lane, self.chains[chain].end());
             self.chain_of[lane] = chain;
             self.busy |= 1 << lane;
+        }
+    }
+
+    /// An interval that waits, or else a new guess.
+    fn next_chain(&mut self) -> Option<usize> {
+        match self.waiting.next() {
+            Some(interval) => Some(interval),
+            None => self.halve_longest_part(),
         }
     }
 
@@ -148,8 +158,11 @@ impl Crew {
     fn overlap(&mut self, lane: usize, position: u32) {
         let chain = &mut self.chains[self.chain_of[lane]];
         chain.overlap += 1;
-        let next = chain.next.filter(|_| chain.overlap < MOST_OVERLAP);
-        if next.is_none_or(|next| self.chains[next].find(position).is_some()) {
+        let is_done = match chain.next {
+            Some(next) if chain.overlap < MOST_OVERLAP => self.chains[next].find(position).is_some(),
+            _ => true,
+        };
+        if is_done {
             self.busy &= !(1 << lane);
         }
     }

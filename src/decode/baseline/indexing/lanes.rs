@@ -7,7 +7,7 @@ use fearless_simd::{i32x8, mask32x8, u64x4};
 
 use super::super::{Entry, Layout};
 use super::strides::{
-    BITS, END_OF_BLOCK, FINISHED, FULL_BLOCK, LONG_ENTRIES, LOOKUP_BITS, SHORT_ENTRIES, Strides, Table,
+    BITS, END_OF_BLOCK, FINISHED, FULL_BLOCK, LONG_ENTRIES, LOOKUP_BITS, SHORT_ENTRIES, StrideTable, Strides,
 };
 
 const WIDTH: usize = 8;
@@ -25,34 +25,34 @@ const SPENT: u32 = 64;
 /// A value for each lane.
 #[derive(Clone, Copy, Default)]
 #[repr(align(32))]
-struct Column([[i32; WIDTH]; VECTORS]);
+struct LaneValues([[i32; WIDTH]; VECTORS]);
 
 #[derive(Default)]
-pub(super) struct Lanes {
+pub(super) struct WalkingLanes {
     /// In bits, from the start of the stream.
-    positions: Column,
+    positions: LaneValues,
     /// How far the present block has been walked, as a stride. Its bits are those of this round.
-    strides: Column,
+    strides: LaneValues,
     /// The present block's number in its MCU.
-    blocks: Column,
-    predictors: [Column; 3],
+    blocks: LaneValues,
+    predictors: [LaneValues; 3],
     /// The next 64 bits of the stream.
-    high: Column,
-    low: Column,
+    high: LaneValues,
+    low: LaneValues,
     /// The present block's AC table.
-    ac_tables: Column,
+    ac_tables: LaneValues,
     /// Where to load from next, in the stream or the tables.
-    places: Column,
+    places: LaneValues,
 }
 
 /// A bit for each lane.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Events {
+pub(super) struct LaneEvents {
     pub ended_mcu: u32,
     pub failed: u32,
 }
 
-impl Column {
+impl LaneValues {
     #[inline(always)]
     fn load<S: Simd>(&self, simd: S, vector: usize) -> i32x8<S> {
         i32x8::from_slice(simd, &self.0[vector])
@@ -69,7 +69,7 @@ impl Column {
     }
 }
 
-impl Lanes {
+impl WalkingLanes {
     /// Sets a lane to the start of an MCU.
     pub fn start(&mut self, lane: usize, entry: Entry) {
         *self.positions.lane(lane) = entry.position as i32;
@@ -83,7 +83,7 @@ impl Lanes {
     #[inline(always)]
     pub fn entry(&self, lane: usize) -> Entry {
         let [y, cb, cr] = &self.predictors;
-        let of = |column: &Column| column.0.as_flattened()[lane];
+        let of = |column: &LaneValues| column.0.as_flattened()[lane];
         Entry {
             position: of(&self.positions) as u32,
             predictors: [of(y) as i16, of(cb) as i16, of(cr) as i16],
@@ -93,7 +93,13 @@ impl Lanes {
     /// Takes a few strides in each lane. A lane that reaches the end of its block waits there, so the choice
     /// of tables and the DC values cost only once a round.
     #[inline(always)]
-    pub fn round<S: Simd>(&mut self, simd: S, layout: Layout, strides: &Strides, stream: &[u8]) -> Events {
+    pub fn round<S: Simd>(
+        &mut self,
+        simd: S,
+        layout: Layout,
+        strides: &Strides,
+        stream: &[u8],
+    ) -> LaneEvents {
         let table = &*strides.entries;
         // Each loop is over all the vectors, so that one's results arrive while the others are worked on.
         for vector in 0..VECTORS {
@@ -121,7 +127,7 @@ impl Lanes {
                 self.advance(vector, gather(simd, table, &self.places.0[vector]) & is_walking.to_vector());
             }
         }
-        let mut events = Events::default();
+        let mut events = LaneEvents::default();
         for vector in 0..VECTORS {
             self.end_round(simd, vector, layout, &mut events);
         }
@@ -162,12 +168,13 @@ impl Lanes {
     /// empty entry makes its lane wait.
     #[inline(always)]
     fn choose_tables<S: Simd>(&mut self, simd: S, vector: usize, layout: Layout, strides: &Strides) {
-        let components = Components::of(self.blocks.load(simd, vector), layout);
+        let components = LaneComponents::of(self.blocks.load(simd, vector), layout);
         let dc = components.pick(simd, strides.dc);
         let ac = components.pick(simd, strides.ac);
         self.ac_tables.store(vector, ac);
         let table = self.is_at_start(simd, vector).select(dc, ac);
         let pattern = shift_right(self.high.load(simd, vector), 16);
+        // The high half of a table is its first pattern of a long code, so this is negative for a short one.
         let long = pattern - shift_right(table, 16);
         let long_place = long.min(LONG_ENTRIES as i32) + SHORT_ENTRIES as i32;
         self.places.store(vector, table + long.simd_lt(0).select(pattern >> (16 - LOOKUP_BITS), long_place));
@@ -202,7 +209,8 @@ impl Lanes {
         // A value whose first bit is zero is negative, and counts up from minus `ones`.
         let difference = value - (ones & ones.simd_gt(value + value).to_vector());
 
-        let Components { is_chroma, is_red } = Components::of(self.blocks.load(simd, vector), layout);
+        let LaneComponents { is_chroma, is_red } = LaneComponents::of(self.blocks.load(simd, vector), layout);
+        // The other two components get zero.
         let chroma = difference & is_chroma.to_vector();
         let red = difference & is_red.to_vector();
         for (column, difference) in self.predictors.iter_mut().zip([difference - chroma, chroma - red, red]) {
@@ -212,7 +220,7 @@ impl Lanes {
 
     /// Moves on to the next block in the lanes that have finished theirs.
     #[inline(always)]
-    fn end_round<S: Simd>(&mut self, simd: S, vector: usize, layout: Layout, events: &mut Events) {
+    fn end_round<S: Simd>(&mut self, simd: S, vector: usize, layout: Layout, events: &mut LaneEvents) {
         let stride = self.strides.load(simd, vector);
         let bits = (stride & BITS as i32) - FIRST_BIT as i32;
         self.positions.store(vector, self.positions.load(simd, vector) + bits);
@@ -231,12 +239,12 @@ impl Lanes {
 
 /// Which component each lane's block is of.
 #[derive(Clone, Copy)]
-struct Components<S: Simd> {
+struct LaneComponents<S: Simd> {
     is_chroma: mask32x8<S>,
     is_red: mask32x8<S>,
 }
 
-impl<S: Simd> Components<S> {
+impl<S: Simd> LaneComponents<S> {
     #[inline(always)]
     fn of(blocks: i32x8<S>, layout: Layout) -> Self {
         let luma_blocks = (layout.across * layout.down) as i32;
@@ -245,7 +253,7 @@ impl<S: Simd> Components<S> {
 
     /// Each lane's table.
     #[inline(always)]
-    fn pick(self, simd: S, tables: [Table; 3]) -> i32x8<S> {
+    fn pick(self, simd: S, tables: [StrideTable; 3]) -> i32x8<S> {
         let y = i32x8::splat(simd, tables[0].0 as i32);
         let cb = i32x8::splat(simd, tables[1].0 as i32);
         let cr = i32x8::splat(simd, tables[2].0 as i32);
@@ -262,7 +270,7 @@ fn shift_right<S: Simd>(values: i32x8<S>, bits: u32) -> i32x8<S> {
 /// Makes the compiler load each place by itself. Otherwise it extracts them from their vectors, on the
 /// ports that the walk needs.
 #[inline(always)]
-fn keep_in_memory(places: &mut Column) {
+fn keep_in_memory(places: &mut LaneValues) {
     std::hint::black_box(places);
 }
 

@@ -34,9 +34,11 @@ pub(super) fn index(
     let first_guess = intervals.len();
     for (number, (known, &end)) in intervals.iter_mut().zip(stream.ends()).enumerate() {
         let mcus = restart_interval.min(layout.mcus() - number * restart_interval);
+        // The guesses within an interval are a linked list, in the order of the stream.
         let guess = |number: Option<usize>| number.map(|number| &guesses[number - first_guess]);
         let following = std::iter::successors(guess(known.next), |chain| guess(chain.next));
         with_bit_instructions!(join_chains, level, walker.complete(known, following, mcus))?;
+        // The last MCU must end in the interval's last byte.
         if known.entries[mcus].position.div_ceil(8) != end {
             return Err(Doubtful);
         }
@@ -71,12 +73,15 @@ impl Walker<'_> {
         let mut guesses = guesses.peekable();
         while known.entries.len() <= mcus {
             let end = known.end();
-            if guesses.next_if(|guess| guess.end().position <= end.position).is_some() {
-                continue;
-            }
-            match guesses.peek().and_then(|guess| Some(&guess.entries[guess.find(end.position)?..])) {
-                Some(rest) => append(&mut known.entries, end, rest),
-                None => known.entries.push(self.pass_mcu(end)?),
+            match guesses.peek() {
+                // The known chain has passed all that this guess found.
+                Some(guess) if guess.end().position <= end.position => {
+                    guesses.next();
+                }
+                Some(guess) if let Some(met) = guess.find(end.position) => {
+                    append(&mut known.entries, end, &guess.entries[met..]);
+                }
+                _ => known.entries.push(self.pass_mcu(end)?),
             }
         }
         Ok(())
@@ -97,6 +102,7 @@ impl Walker<'_> {
                 position += (stride & BITS) as usize;
                 stride &= !BITS;
                 let next = self.strides.look_up(self.strides.ac[component], word_at(self.stream, position));
+                // An entry covers several symbols, unless the block ends before the last of them.
                 let fits = (stride + next) & (END_OF_BLOCK - 1) <= FULL_BLOCK;
                 stride += if fits { next & 0xffff } else { next >> 16 };
             }

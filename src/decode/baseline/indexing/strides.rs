@@ -30,14 +30,14 @@ const INVALID_DC: u32 = INVALID_AC + COEFFICIENT;
 /// Where one table lies among the entries, in the low half. The high half is the first 16-bit pattern that
 /// no short code begins.
 #[derive(Clone, Copy, Default)]
-pub struct Table(pub u32);
+pub struct StrideTable(pub u32);
 
 /// The tables of one component, and what they were built from.
 #[derive(Clone, Copy)]
-struct Pair {
+struct ComponentTables {
     codes: [Huffman; 2],
-    dc: Table,
-    ac: Table,
+    dc: StrideTable,
+    ac: StrideTable,
 }
 
 /// Kept from file to file, since many have the same tables as the one before.
@@ -50,9 +50,9 @@ pub struct Strides {
     /// As many as a `u16` can name, which saves checking the bounds. Most of their pages are never touched.
     pub entries: Box<[u32; 1 << 16]>,
     /// For each component.
-    pub dc: [Table; 3],
-    pub ac: [Table; 3],
-    built: [Option<Pair>; 3],
+    pub dc: [StrideTable; 3],
+    pub ac: [StrideTable; 3],
+    built: [Option<ComponentTables>; 3],
     /// The AC strides for lookups of each width up to `LOOKUP_BITS`, from `1 << width` on.
     narrower: Vec<u16>,
 }
@@ -72,7 +72,7 @@ impl Default for Strides {
 impl Strides {
     pub fn build(&mut self, coding: &Coding) {
         for (number, Component { dc, ac, .. }) in coding.components.iter().enumerate() {
-            // Components with the same codes share their tables, which spares the cache.
+            // LaneComponents with the same codes share their tables, which spares the cache.
             let shared =
                 coding.components[..number].iter().position(|other| other.dc == *dc && other.ac == *ac);
             let pair = self.pair(shared.unwrap_or(number), [*dc, *ac]);
@@ -81,27 +81,27 @@ impl Strides {
         }
     }
 
-    fn pair(&mut self, slot: usize, codes: [Huffman; 2]) -> Pair {
+    fn pair(&mut self, slot: usize, codes: [Huffman; 2]) -> ComponentTables {
         if let Some(pair) = self.built[slot]
             && pair.codes == codes
         {
             return pair;
         }
-        let dc_symbols: Vec<_> = codes[0].codes().map(Symbol::dc).collect();
-        let ac_symbols: Vec<_> = codes[1].codes().map(Symbol::ac).collect();
+        let dc_symbols: Vec<_> = codes[0].codes().map(SymbolStride::dc).collect();
+        let ac_symbols: Vec<_> = codes[1].codes().map(SymbolStride::ac).collect();
         for width in 1..LOOKUP_BITS {
             let (narrower, table) = self.narrower.split_at_mut(1 << width);
             fill(&mut table[..1 << width], &ac_symbols, narrower, |stride, _| stride);
         }
         let dc = self.fill_table(2 * slot, &dc_symbols, INVALID_DC);
         let ac = self.fill_table(2 * slot + 1, &ac_symbols, INVALID_AC);
-        *self.built[slot].insert(Pair { codes, dc, ac })
+        *self.built[slot].insert(ComponentTables { codes, dc, ac })
     }
 
-    fn fill_table(&mut self, number: usize, symbols: &[Symbol], invalid: u32) -> Table {
+    fn fill_table(&mut self, number: usize, symbols: &[SymbolStride], invalid: u32) -> StrideTable {
         let origin = number * TABLE_ENTRIES;
         let (short, long) = self.entries[origin..][..TABLE_ENTRIES].split_at_mut(SHORT_ENTRIES);
-        let entry = |stride: u16, first: &Symbol| u32::from(stride) | (u32::from(first.alone) << 16);
+        let entry = |stride: u16, first: &SymbolStride| u32::from(stride) | (u32::from(first.alone) << 16);
         let first_long = fill(short, symbols, &self.narrower, entry) << (16 - LOOKUP_BITS);
 
         let mut rest = &mut long[..(LONG_ENTRIES + 1).min((1 << 16) - first_long)];
@@ -110,12 +110,12 @@ impl Strides {
             patterns.fill(entry(symbol.stride, symbol));
         }
         rest.fill(invalid | (invalid << 16));
-        Table((first_long << 16 | origin) as u32)
+        StrideTable((first_long << 16 | origin) as u32)
     }
 
     /// The entry for the code at the top of `word`, of any length.
     #[inline(always)]
-    pub fn look_up(&self, table: Table, word: u64) -> u32 {
+    pub fn look_up(&self, table: StrideTable, word: u64) -> u32 {
         let pattern = (word >> 48) as u32;
         let place = match pattern.checked_sub(table.0 >> 16) {
             None => pattern >> (16 - LOOKUP_BITS),
@@ -125,14 +125,14 @@ impl Strides {
     }
 }
 
-struct Symbol {
+struct SymbolStride {
     code_bits: u32,
     stride: u16,
     /// The high half of its entries.
     alone: u16,
 }
 
-impl Symbol {
+impl SymbolStride {
     fn dc(code: Code) -> Self {
         let size = u32::from(code.symbol);
         if size > 11 {
@@ -159,9 +159,9 @@ impl Symbol {
 /// What follows a symbol is looked up with the bits that are left, so its entries are a narrower table's.
 fn fill<T: Copy + Default>(
     table: &mut [T],
-    symbols: &[Symbol],
+    symbols: &[SymbolStride],
     narrower: &[u16],
-    entry: impl Fn(u16, &Symbol) -> T,
+    entry: impl Fn(u16, &SymbolStride) -> T,
 ) -> usize {
     let width = table.len().ilog2();
     let mut filled = 0;

@@ -6,7 +6,7 @@ use super::super::coefficients::{Block, PLACES};
 use super::super::simd::Avx512;
 use super::Job;
 use super::codebook::{Codebook, RANK_SHIFT};
-use super::wide::{LANES, Mask, Table, Wide, splat};
+use super::wide::{LANES, Mask, Registers, Wide, splat};
 
 /// Steps between refills. A lane that runs out of bits before then waits.
 const STEPS: usize = 6;
@@ -22,13 +22,13 @@ pub(super) fn decode(
     stream: &[u8],
     blocks: &mut [Block],
 ) {
-    let queue = &Queue::new(jobs, chroma);
+    let queue = &JobQueue::new(jobs, chroma);
     // SAFETY: an `Avx512` exists only if the processor has the features.
     unsafe { run(queue, codebook, stream, bytemuck::cast_slice_mut(blocks)) }
 }
 
-/// Each job's first values for the fields of `State`, and then enough empty jobs for all lanes.
-struct Queue {
+/// Each job's first values for the fields of `LaneStates`, and then enough empty jobs for all lanes.
+struct JobQueue {
     jobs: usize,
     position: Vec<u32>,
     next: Vec<u32>,
@@ -36,7 +36,7 @@ struct Queue {
     chroma: Vec<u32>,
 }
 
-impl Queue {
+impl JobQueue {
     fn new(jobs: &[Job], chroma: u32) -> Self {
         fn column(jobs: &[Job], field: impl Fn(&Job) -> u32) -> Vec<u32> {
             jobs.iter().map(field).chain([0; LANES]).collect()
@@ -51,7 +51,7 @@ impl Queue {
     }
 }
 
-struct State {
+struct LaneStates {
     /// The next 64 bits of the stream, of which `available` are valid.
     high: Wide,
     low: Wide,
@@ -66,33 +66,41 @@ struct State {
     chroma: Wide,
 }
 
-struct Tables {
-    limits: [Table; 4],
-    symbols: [Table; 3],
-    places: Table,
+struct CodeRegisters {
+    limits: [Registers; 4],
+    symbols: [Registers; 3],
+    places: Registers,
 }
 
 /// One coefficient from each lane.
 #[repr(align(64))]
-struct Found {
+struct Coefficients {
     places: [u32; LANES],
     values: [u32; LANES],
 }
 
 #[target_feature(enable = "avx512bw,popcnt")]
 #[expect(unsafe_code, reason = "a bounds check on each store makes the loop slower")]
-fn run(queue: &Queue, codebook: &Codebook, stream: &[u8], coefficients: &mut [i16]) {
-    let tables = Tables {
-        limits: codebook.limits.map(|limits| Table::new(limits)),
-        symbols: codebook.symbols.map(|symbols| Table::new(cast(symbols))),
-        places: Table::new(cast::<[u16; 64], _>(std::array::from_fn(|k| PLACES[k].into()))),
+fn run(queue: &JobQueue, codebook: &Codebook, stream: &[u8], coefficients: &mut [i16]) {
+    let tables = CodeRegisters {
+        limits: codebook.limits.map(|limits| Registers::new(limits)),
+        symbols: codebook.symbols.map(|symbols| Registers::new(cast(symbols))),
+        places: Registers::new(cast::<[u16; 64], _>(std::array::from_fn(|k| PLACES[k].into()))),
     };
-    let spare = coefficients.len().checked_sub(1).and_then(|last| u32::try_from(last).ok());
-    let spare = splat(spare.expect("there is a spare block, and a band is small"));
+    // A lane that has no coefficient to store writes here.
+    let last = coefficients.len().checked_sub(1).expect("there is a spare block");
+    let spare = splat(u32::try_from(last).expect("a band is small"));
     let zero = splat(0);
-    let mut state =
-        State { high: zero, low: zero, available: zero, position: zero, next: zero, end: zero, chroma: zero };
-    let mut found = Found { places: spare.to_array(), values: [0; LANES] };
+    let mut state = LaneStates {
+        high: zero,
+        low: zero,
+        available: zero,
+        position: zero,
+        next: zero,
+        end: zero,
+        chroma: zero,
+    };
+    let mut found = Coefficients { places: spare.to_array(), values: [0; LANES] };
     let mut taken = 0;
     loop {
         taken = state.take_jobs(queue, taken);
@@ -108,8 +116,10 @@ fn run(queue: &Queue, codebook: &Codebook, stream: &[u8], coefficients: &mut [i1
                 // SAFETY: every place is clamped to `spare`, which is in bounds.
                 unsafe { *coefficients.get_unchecked_mut(place as usize) = value as i16 };
             }
-            found =
-                Found { places: active.pick(places.min(spare), spare).to_array(), values: values.to_array() };
+            found = Coefficients {
+                places: active.pick(places.min(spare), spare).to_array(),
+                values: values.to_array(),
+            };
             if is_done {
                 return;
             }
@@ -117,11 +127,11 @@ fn run(queue: &Queue, codebook: &Codebook, stream: &[u8], coefficients: &mut [i1
     }
 }
 
-impl State {
+impl LaneStates {
     /// Gives each lane that is done the next job, and returns how many have been taken in all.
     #[inline]
     #[target_feature(enable = "avx512bw,popcnt")]
-    fn take_jobs(&mut self, queue: &Queue, taken: usize) -> usize {
+    fn take_jobs(&mut self, queue: &JobQueue, taken: usize) -> usize {
         let idle = self.next.at_least(self.end);
         let deal = |lanes: Wide, column: &[u32]| {
             lanes.deal(idle, column[taken..].first_chunk().expect("it is padded"))
@@ -159,8 +169,9 @@ impl State {
     /// Returns a coefficient's place and value for each lane that stays `active`.
     #[inline]
     #[target_feature(enable = "avx512bw,popcnt")]
-    fn step(&mut self, tables: &Tables, active: &mut Mask) -> (Wide, Wide) {
+    fn step(&mut self, tables: &CodeRegisters, active: &mut Mask) -> (Wide, Wide) {
         let is_ac = self.next.has_any(splat(63));
+        // The tables are numbered as in `Codebook`: 1 for chroma, plus 2 for AC.
         let dc_table = self.chroma.rotate_right(self.next.shr(splat(6))).and(splat(1));
         let (length, symbol) = tables.look_up(is_ac.pick(dc_table.or(splat(2)), dc_table), self.high);
         let size = symbol.and(splat(15));
@@ -175,17 +186,20 @@ impl State {
         *active = active.and_below(self.next, self.end).and_at_least(self.available, total);
         self.next = active.pick(k.add(splat(1)), self.next);
         self.available = active.pick(self.available.sub(total), self.available);
-        (splat(63).pick_bits(tables.places.among_64(k), k), extend(bits, size))
+        // The block stays as it is in `k`, and the place within it comes out of the zigzag.
+        let place = splat(63).pick_bits(tables.places.among_64(k), k);
+        (place, extend(bits, size))
     }
 }
 
-impl Tables {
+impl CodeRegisters {
     /// The length of the code at the top of `bits`, and its symbol in the low byte.
     #[inline]
     #[target_feature(enable = "avx512bw,popcnt")]
     fn look_up(&self, table: Wide, bits: Wide) -> (Wide, Wide) {
         // The ones hide whatever else a limit holds.
         let pattern = bits.shr(splat(1)).or(splat(0x7fff));
+        // A binary search: each comparison adds a bit to the number of the next limit.
         let mut node = table;
         for depth in 0..3 {
             let is_past = pattern.at_least(self.limits[depth].among_16(node));
@@ -196,6 +210,7 @@ impl Tables {
         let length = pattern.at_least(limit).pick(shorter.add(splat(1)), shorter);
         let rank = limit.shr(splat(RANK_SHIFT)).add(pattern.sub(limit).shr_signed(splat(31).sub(length)));
 
+        // Symbols are bytes, so a lookup brings four, and a rotation picks among them.
         let word = rank.shr(splat(2));
         let mut four_symbols = self.symbols[0].among_32(word);
         four_symbols = rank.has_any(splat(128)).pick(self.symbols[1].among_32(word), four_symbols);
@@ -209,6 +224,8 @@ impl Tables {
 #[target_feature(enable = "avx512bw,popcnt")]
 fn extend(bits: Wide, size: Wide) -> Wide {
     let others = splat(!0).shl(size);
-    let (plain, inverted) = (bits.and_not(others), bits.xor(splat(!0)).and_not(others));
+    let plain = bits.and_not(others);
+    let inverted = bits.xor(splat(!0)).and_not(others);
+    // A negative value begins with a zero, which makes it the smaller of the two.
     plain.below(inverted).pick(splat(0).sub(inverted), plain)
 }

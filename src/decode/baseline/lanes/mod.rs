@@ -27,14 +27,20 @@ impl Lanes {
     pub fn new(avx512: Avx512, coding: &Coding) -> Option<Self> {
         let layout = coding.layout;
         let codebook = Codebook::new(&coding.components)?;
-        coding.restart_interval.is_multiple_of(layout.columns()).then_some(Self { avx512, layout, codebook })
+        if !coding.restart_interval.is_multiple_of(layout.columns()) {
+            return None;
+        }
+        Some(Self { avx512, layout, codebook })
     }
 
     /// Runs the jobs into `band`, which must be zeroed and end with a spare block.
     pub fn decode(&self, jobs: &[Job], stream: &[u8], band: &mut [Block]) {
         let components = self.layout.components_of_blocks().cycle();
-        let chroma =
-            (0..32).zip(components).map(|(block, component)| u32::from(component > 0) << block).sum();
+        // A bit for each of a job's blocks that is chroma.
+        let mut chroma = 0;
+        for (block, component) in components.take(32).enumerate() {
+            chroma |= u32::from(component > 0) << block;
+        }
         kernel::decode(self.avx512, jobs, chroma, &self.codebook, stream, band);
     }
 }

@@ -18,7 +18,7 @@ pub(super) struct Mask([__mmask16; VECTORS]);
 
 /// 32 words that lanes can look up without touching memory.
 #[derive(Clone, Copy)]
-pub(super) struct Table([__m512i; 2]);
+pub(super) struct Registers([__m512i; 2]);
 
 /// Defines methods that apply an expression to each vector, which it calls number `$i`.
 macro_rules! for_each_vector {
@@ -70,17 +70,21 @@ impl Wide {
     #[target_feature(enable = "avx512bw,popcnt")]
     #[expect(unsafe_code, reason = "a gather takes a pointer")]
     pub fn gather_words(self, bytes: &[u8]) -> (Wide, Wide) {
-        let last = i32::try_from(bytes.len() as isize - 8).ok().and_then(|last| u32::try_from(last).ok());
-        let offsets = self.min(splat(last.expect("a stream is padded, and is not huge")));
+        let last = bytes.len().checked_sub(8).expect("a stream is padded");
+        // A gather's offsets are signed.
+        let last = i32::try_from(last).expect("a stream is not huge");
+        let offsets = self.min(splat(last as u32));
         let big_endian = _mm512_set4_epi32(0x0c0d0e0f, 0x08090a0b, 0x04050607, 0x00010203);
         let even = _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
         let odd = _mm512_add_epi32(even, _mm512_set1_epi32(1));
-        let (mut first, mut second) = (self, self);
+        let mut first = self;
+        let mut second = self;
         for i in 0..VECTORS {
             // SAFETY: no offset is negative or beyond `last`, so each eight bytes lie within `bytes`.
             let gather = |offsets| unsafe { _mm512_i32gather_epi64::<1>(offsets, bytes.as_ptr().cast()) };
             let [low, high] = split(offsets.0[i]);
-            let (low, high) = (gather(low), gather(high));
+            let low = gather(low);
+            let high = gather(high);
             first.0[i] = _mm512_shuffle_epi8(_mm512_permutex2var_epi32(low, even, high), big_endian);
             second.0[i] = _mm512_shuffle_epi8(_mm512_permutex2var_epi32(low, odd, high), big_endian);
         }
@@ -101,7 +105,7 @@ impl Mask {
     }
 }
 
-impl Table {
+impl Registers {
     #[inline]
     #[target_feature(enable = "avx512bw,popcnt")]
     pub fn new(words: [u32; 32]) -> Self {

@@ -145,10 +145,14 @@ impl<I: Isa> U8<I> {
         Self(self.0, self.0.select(self.1, a.1, b.1))
     }
 
+    /// Widens the even bytes, and the odd ones.
     #[inline(always)]
     pub fn even_and_odd(self) -> [I16<I>; 2] {
-        let (isa, low_bytes) = (self.0, I16::splat(self.0, 0xff).1);
-        [I16(isa, isa.and(self.1, low_bytes)), I16(isa, isa.and(isa.shift_right_16(self.1, 8), low_bytes))]
+        let Self(isa, bytes) = self;
+        let low_bytes = I16::splat(isa, 0xff).1;
+        let even = isa.and(bytes, low_bytes);
+        let odd = isa.and(isa.shift_right_16(bytes, 8), low_bytes);
+        [I16(isa, even), I16(isa, odd)]
     }
 
     /// The weighted sum of each two neighbours. The weights must add up to less than 128.
@@ -160,7 +164,8 @@ impl<I: Isa> U8<I> {
     /// Interleaves groups of four bytes.
     #[inline(always)]
     pub fn zip_fours(self, other: Self) -> [Self; 2] {
-        let (isa, a, b) = (self.0, self.1, other.1);
+        let Self(isa, a) = self;
+        let Self(_, b) = other;
         [Self(isa, isa.zip_low_32(a, b)), Self(isa, isa.zip_high_32(a, b))]
     }
 }
@@ -192,14 +197,16 @@ impl<I: Isa> I16<I> {
     /// Interleaves lanes.
     #[inline(always)]
     pub fn zip(self, other: Self) -> [Self; 2] {
-        let (isa, a, b) = (self.0, self.1, other.1);
+        let Self(isa, a) = self;
+        let Self(_, b) = other;
         [Self(isa, isa.zip_low_16(a, b)), Self(isa, isa.zip_high_16(a, b))]
     }
 
     /// Interleaves lanes in twos.
     #[inline(always)]
     pub fn zip_twos(self, other: Self) -> [Self; 2] {
-        let (isa, a, b) = (self.0, self.1, other.1);
+        let Self(isa, a) = self;
+        let Self(_, b) = other;
         [Self(isa, isa.zip_low_32(a, b)), Self(isa, isa.zip_high_32(a, b))]
     }
 

@@ -30,6 +30,8 @@ pub(crate) trait Isa: Arithmetic {
 #[derive(Clone, Copy)]
 pub(crate) struct Portable<S>(pub S);
 
+/// Defines the operations on two vectors. Each line has a name, the AVX2 and the AVX-512 intrinsic,
+/// and the portable form.
 macro_rules! arithmetic {
     ($($name:ident: $avx2:ident, $avx512:ident, |$a:ident, $b:ident: $lanes:ident| $portable:expr;)*) => {
         pub(crate) trait Arithmetic: Copy {
@@ -41,7 +43,8 @@ macro_rules! arithmetic {
             type Vector = u8x16<S>;
             $(#[inline(always)]
             fn $name(self, a: u8x16<S>, b: u8x16<S>) -> u8x16<S> {
-                let ($a, $b): ($lanes<S>, $lanes<S>) = (a.bitcast(), b.bitcast());
+                let $a: $lanes<S> = a.bitcast();
+                let $b: $lanes<S> = b.bitcast();
                 $portable.bitcast()
             })*
         }

@@ -27,7 +27,8 @@ impl Isa for Avx2 {
 
     #[inline(always)]
     fn split(self, a: __m256i) -> [[u8; 16]; 4] {
-        let (low, high) = unsafe { (_mm256_castsi256_si128(a), _mm256_extracti128_si256::<1>(a)) };
+        let low = unsafe { _mm256_castsi256_si128(a) };
+        let high = unsafe { _mm256_extracti128_si256::<1>(a) };
         cast([low, high, low, high])
     }
 
@@ -79,7 +80,8 @@ impl Isa for Avx512 {
     #[inline(always)]
     fn split(self, a: __m512i) -> [[u8; 16]; 4] {
         unsafe {
-            let (first, second) = (_mm512_castsi512_si128(a), _mm512_extracti32x4_epi32::<1>(a));
+            let first = _mm512_castsi512_si128(a);
+            let second = _mm512_extracti32x4_epi32::<1>(a);
             cast([first, second, _mm512_extracti32x4_epi32::<2>(a), _mm512_extracti32x4_epi32::<3>(a)])
         }
     }
