@@ -115,7 +115,8 @@ fn main() -> Result<()> {
         }
         let batches = on_cpu.batches()?;
         let cpu_rate = measure(&on_cpu, |number| support::completed_epoch(&batches, number, &on_cpu.device))?;
-        let (ratio, name) = (rate / cpu_rate, on_cpu.workload.name());
+        let ratio = rate / cpu_rate;
+        let name = on_cpu.workload.name();
         println!(
             "The host's side alone is {ratio:.1} times the CPU path's {name}, at {cpu_rate:.0} images/s."
         );
@@ -181,7 +182,8 @@ fn measure(setup: &Setup, epoch: impl Fn(u64) -> Result<usize>) -> Result<f64> {
         return Ok(first_rate);
     }
 
-    let (computing, mut epochs) = (ProcessTime::now(), 0);
+    let computing = ProcessTime::now();
+    let mut epochs = 0;
     let rate = support::median_rate(Duration::from_secs(1), || {
         epochs += 1;
         epoch(epochs)

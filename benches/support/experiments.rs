@@ -27,21 +27,21 @@ pub fn compare(
         ("32 threads".to_owned(), defaults.threads(32)),
         ("profiled".to_owned(), defaults.profile(&Profiler::new())),
     ];
-    for (decoders, depth) in [(cores.div_ceil(2), 2), (cores, 1), (cores, 2), (2 * cores, 2), (4 * cores, 4)]
-    {
-        variants.push((
-            format!("{decoders} decoders, prefetch {depth}"),
-            by_hand(decoders.into(), depth.into())?,
-        ));
+    let settings = [(cores.div_ceil(2), 2), (cores, 1), (cores, 2), (2 * cores, 2), (4 * cores, 4)];
+    for (decoders, depth) in settings {
+        let name = format!("{decoders} decoders, prefetch {depth}");
+        variants.push((name, by_hand(decoders.into(), depth.into())?));
     }
     for (name, variant) in &variants {
-        seconds_of_an_epoch(variant)?;
-        let (mut rates, mut costs) = (Vec::new(), Vec::new());
+        // The first epoch only warms up.
+        time_an_epoch(variant)?;
+        let mut rates = Vec::new();
+        let mut costs = Vec::new();
         for _ in 0..COMPARISON_ROUNDS {
-            let ((wall, cpu), (variant_wall, variant_cpu)) =
-                (seconds_of_an_epoch(defaults)?, seconds_of_an_epoch(variant)?);
-            rates.push(wall / variant_wall);
-            costs.push(variant_cpu / cpu);
+            let usual = time_an_epoch(defaults)?;
+            let varied = time_an_epoch(variant)?;
+            rates.push(usual.wall.div_duration_f64(varied.wall));
+            costs.push(varied.cpu.div_duration_f64(usual.cpu));
         }
         println!(
             "{name}: {:.3} times the defaults' rate, and {:.3} times their CPU time",
@@ -52,16 +52,26 @@ pub fn compare(
     Ok(())
 }
 
-/// On the wall, and of all threads' CPU time.
-fn seconds_of_an_epoch(batches: &Dataset<Batch>) -> Result<(f64, f64)> {
-    let (start, computing) = (Instant::now(), ProcessTime::now());
-    batches.epoch(0).try_for_each(|batch| batch.map(drop))?;
-    Ok((start.elapsed().as_secs_f64(), computing.elapsed().as_secs_f64()))
+struct EpochTime {
+    wall: Duration,
+    /// Of all threads together.
+    cpu: Duration,
+}
+
+fn time_an_epoch(batches: &Dataset<Batch>) -> Result<EpochTime> {
+    let start = Instant::now();
+    let computing = ProcessTime::now();
+    for batch in batches.epoch(0) {
+        batch?;
+    }
+    Ok(EpochTime { wall: start.elapsed(), cpu: computing.elapsed() })
 }
 
 /// Runs a trainer that is a little slower than the pipeline.
 pub fn train(batches: &Dataset<Batch>, preparation: Duration) -> Result<()> {
-    let (start, mut waited, mut first_waits) = (Instant::now(), Duration::ZERO, Vec::new());
+    let start = Instant::now();
+    let mut waited = Duration::ZERO;
+    let mut first_waits = Vec::new();
     for epoch in (0..).take_while(|_| start.elapsed() < TRAINING_TIME) {
         let mut asked_at = Instant::now();
         for (index, batch) in batches.epoch(epoch).enumerate() {
@@ -69,12 +79,16 @@ pub fn train(batches: &Dataset<Batch>, preparation: Duration) -> Result<()> {
                 0 => first_waits.push(asked_at.elapsed().div_duration_f64(preparation)),
                 _ => waited += asked_at.elapsed(),
             }
-            batch.map(|_held| sleep(preparation.mul_f64(STEP)))?;
+            // A trainer holds its batch during the step.
+            let batch = batch?;
+            sleep(preparation.mul_f64(STEP));
+            drop(batch);
             asked_at = Instant::now();
         }
     }
     println!(
-        "a step of {STEP} batches: {:.2}% of the run spent waiting, and {:.2} batches' time for an epoch's first",
+        "a step of {STEP} batches: {:.2}% of the run spent waiting, and {:.2} batches' time for \
+         an epoch's first",
         100.0 * waited.div_duration_f64(start.elapsed()),
         median(first_waits)
     );

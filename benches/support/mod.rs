@@ -27,7 +27,8 @@ pub fn arguments() -> Vec<String> {
 pub fn median_rate(at_least: Duration, mut round: impl FnMut() -> Result<usize>) -> Result<f64> {
     let mut rates = Vec::new();
     for _ in 0..3 {
-        let (start, mut images) = (Instant::now(), 0);
+        let start = Instant::now();
+        let mut images = 0;
         while start.elapsed() < at_least {
             images += round()?;
         }
@@ -40,9 +41,9 @@ pub fn median_rate(at_least: Duration, mut round: impl FnMut() -> Result<usize>)
 /// The most memory that the process has held. Only Linux tells.
 pub fn peak_megabytes() -> Option<f64> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let kilobytes =
-        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB"))?;
-    Some(kilobytes.parse::<f64>().ok()? * 1024.0 / 1e6)
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+    let kilobytes: f64 = peak.trim().strip_suffix(" kB")?.parse().ok()?;
+    Some(kilobytes * 1024.0 / 1e6)
 }
 
 /// Runs an epoch, waits until the device has finished it, and returns how many images it made.

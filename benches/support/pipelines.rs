@@ -115,11 +115,15 @@ pub fn real_jpegs(root: &Path, most: usize) -> Result<Dataset<Sample>> {
     let folder = ImageFolder::options().text_order().open(root)?;
     let is_jpeg = |name: &str| {
         let mut start = [0; 2];
-        File::open(root.join(name)).and_then(|mut file| file.read_exact(&mut start)).is_ok()
-            && start == [0xff, 0xd8]
+        let read = File::open(root.join(name)).and_then(|mut file| file.read_exact(&mut start));
+        read.is_ok() && start == [0xff, 0xd8]
     };
-    let jpegs: Vec<_> =
-        folder.names().enumerate().filter(|(_, name)| is_jpeg(name)).map(|(index, _)| index).collect();
+    let mut jpegs = Vec::new();
+    for (index, name) in folder.names().enumerate() {
+        if is_jpeg(name) {
+            jpegs.push(index);
+        }
+    }
     if jpegs.is_empty() || most == 0 {
         return Err(Error::other("there is no JPEG to time").with_file(root));
     }

@@ -36,14 +36,15 @@ pub fn map(image: &Image) -> Vec<f32> {
         })
         .collect();
     for channel in 0..3 {
-        let mean =
-            (pixels.iter().map(|rgb| f64::from(rgb[channel])).sum::<f64>() / pixels.len() as f64) as f32;
-        pixels
-            .iter_mut()
-            .for_each(|rgb| rgb[channel] = ((rgb[channel] - mean) * CONTRAST + mean).clamp(0.0, 1.0));
+        let sum: f64 = pixels.iter().map(|rgb| f64::from(rgb[channel])).sum();
+        let mean = (sum / pixels.len() as f64) as f32;
+        for rgb in &mut pixels {
+            rgb[channel] = ((rgb[channel] - mean) * CONTRAST + mean).clamp(0.0, 1.0);
+        }
     }
 
-    let (rows, columns) = (neighbours(image.height()), neighbours(image.width()));
+    let rows = neighbours(image.height());
+    let columns = neighbours(image.width());
     let mut output = Vec::with_capacity(3 * SIDE * SIDE);
     for channel in [0, 1, 2] {
         let at = |y: usize, x: usize| pixels[y * image.width() + x][channel];

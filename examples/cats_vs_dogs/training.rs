@@ -27,7 +27,8 @@ impl<'a> Trainer<'a> {
     pub fn new(bridge: &'a Bridge, classes: usize, epochs: u64, photos_an_epoch: usize) -> Self {
         let device = bridge.training().clone().autodiff();
         device.seed(1);
-        let (network, loss) = (Network::new(classes, &device), CrossEntropyLossConfig::new().init(&device));
+        let network = Network::new(classes, &device);
+        let loss = CrossEntropyLossConfig::new().init(&device);
         Self { bridge, network, optimizer: AdamConfig::new().init(), loss, epochs, photos_an_epoch }
     }
 
@@ -35,8 +36,10 @@ impl<'a> Trainer<'a> {
         let title = format!("epoch {:2}/{}", epoch + 1, self.epochs);
         let style = ProgressStyle::with_template("{prefix} {bar:40} {pos}/{len}").map_err(Error::other)?;
         let bar = ProgressBar::new(self.photos_an_epoch as u64).with_style(style).with_prefix(title.clone());
-        let (start, mut waited) = (Instant::now(), Duration::ZERO);
-        let (mut seen, mut total_loss) = (0, 0.0);
+        let start = Instant::now();
+        let mut waited = Duration::ZERO;
+        let mut seen = 0;
+        let mut total_loss = 0.0;
         let mut asked_at = start;
         for batch in batches.epoch(epoch) {
             let batch = batch?;
@@ -69,16 +72,15 @@ impl<'a> Trainer<'a> {
 
     pub fn accuracy(&self, batches: &Dataset<Batch>) -> Result<f64> {
         let network = self.network.valid();
-        let (mut right, mut seen) = (0, 0);
+        let mut right = 0;
+        let mut seen = 0;
         for batch in batches.epoch(0) {
             let batch = batch?;
             let scores: Tensor<2> = network.forward(self.bridge.images(&batch)?);
             let guesses = scores.argmax(1).into_data();
-            right += guesses
-                .iter::<i64>()
-                .zip(batch.labels())
-                .filter(|&(guess, &label)| guess == label as i64)
-                .count();
+            for (guess, &label) in guesses.iter::<i64>().zip(batch.labels()) {
+                right += usize::from(guess == label as i64);
+            }
             seen += batch.len();
         }
         if seen == 0 {
