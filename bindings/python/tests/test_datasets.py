@@ -139,10 +139,12 @@ def test_a_checkpoint_resumes_only_the_same_rows():
         HuggingFaceImages(data.shuffle(seed=0)).labelled().shuffle().load_state_dict(samples.state_dict())
 
 
-def test_a_transform_is_not_run_and_need_not_pickle():
-    with pytest.warns(feedline.DataWarning, match="transform is not run"):
-        images = HuggingFaceImages(data_of().with_transform(lambda batch: 1 / 0))
-    assert levels_and_labels(pickle.loads(pickle.dumps(images.labelled()))) == as_datasets_gives(data_of())
+def test_a_transform_that_would_not_be_run_is_refused():
+    data = data_of().with_transform(lambda batch: 1 / 0)
+    with pytest.raises(feedline.InvalidError, match=r"data\.with_format\(None\)"):
+        HuggingFaceImages(data)
+    samples = HuggingFaceImages(data.with_format(None)).labelled()
+    assert levels_and_labels(samples) == as_datasets_gives(data_of())
 
 
 def test_a_pickle_holds_the_paths_of_mapped_files(tmp_path):

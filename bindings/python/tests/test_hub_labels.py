@@ -50,7 +50,7 @@ def test_each_kind_of_column_gives_labels(form):
     assert (labels(images.labelled("number")), labels(images.labelled("flag"))) == ([7, 3], [1, 0])
     assert (images.classes("tags"), labels(images.multi_labelled("tags"))) == (CLASSES, [[], [2, 0]])
     assert labels(images.multi_labelled("tags", by_alphabet)) == [[], [1, 2]]
-    np.testing.assert_equal(labels(images.valued(["age", "point", "flag"])), [[nan, nan, 4, 1], [1.5, 5, 6, 0]])
+    np.testing.assert_equal(labels(images.valued(["age", "point", "flag"], missing=nan)), [[nan, nan, 4, 1], [1.5, 5, 6, 0]])
     for wrong, cure in [
         (lambda: images.labelled("word"), "pass classes"),
         (lambda: images.labelled("number", CLASSES), "leave out classes"),

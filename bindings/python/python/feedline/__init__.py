@@ -1,11 +1,11 @@
 """A fast, reproducible input pipeline for image-classification trainers.
 
-Start with `ImageFolder` or another source, add the stages of `Dataset`, and augment with an `Augment` recipe.
+Start with `ImageFolder` or another source, add the stages of `Dataset`, and augment
+with an `Augment` recipe.
 """
 
 from feedline._augment import Augment
-from feedline._batch import Batch, Mix
-from feedline._cuda import CudaBatch
+from feedline._batch import Batch, CudaBatch, Mix
 from feedline._dataset import Dataset
 from feedline._device import Device, GpuCounters, GpuInfo
 from feedline._errors import (
@@ -18,12 +18,19 @@ from feedline._errors import (
     ReadError,
     TooManyErrors,
 )
-from feedline._hub import HuggingFaceImages
 from feedline._native import CudaArray, Fields, Sample, Shard
 from feedline._passes import Iter
 from feedline._profiler import Profiler, Report, StageReport
-from feedline._shards import Remote, Shards, write_tfrecords
-from feedline._sources import ImageArray, ImageFolder, Manifest, Splits
+from feedline._sources import (
+    HuggingFaceImages,
+    ImageArray,
+    ImageFolder,
+    Manifest,
+    Remote,
+    Shards,
+    Splits,
+    write_tfrecords,
+)
 from feedline._warnings import DataWarning
 
 __all__ = [

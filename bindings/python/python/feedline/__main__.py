@@ -1,4 +1,4 @@
-"""feedline's commands: `python -m feedline doctor`, and `python -m feedline check PATH`."""
+"""The commands `python -m feedline doctor` and `python -m feedline check PATH`."""
 
 import argparse
 import signal
@@ -6,9 +6,11 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from feedline import Error, _doctor, _native
+from feedline import Error, _native
+from feedline._commands import doctor
 
 _PROGRAM = "python -m feedline"
+_FAILED = 2
 
 
 def _positive(text: str) -> int:
@@ -20,33 +22,60 @@ def _positive(text: str) -> int:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(_PROGRAM)
     commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("check", help="decode every sample of a data set, and report the bad ones")
-    doctor = commands.add_parser("doctor", help="list the GPUs, and try each way of handing batches to CUDA")
-    doctor.add_argument("--bench", type=Path, metavar="FOLDER", help="also time training on this folder of classes")
-    doctor.add_argument("--model", default="resnet18", help="torchvision's name for it (default: %(default)s)")
-    doctor.add_argument("--batch", type=_positive, help="images a step (default: 256, or 16 without CUDA)")
-    doctor.add_argument("--seconds", type=_positive, default=3, help="for each row (default: %(default)s)")
+    # This entry is only for the help: the native module parses check's arguments.
+    commands.add_parser(
+        "check", help="decode every sample of a data set, and report the bad ones"
+    )
+    doctor_parser = commands.add_parser(
+        "doctor", help="list the GPUs, and try each way of handing batches to CUDA"
+    )
+    doctor_parser.add_argument(
+        "--bench",
+        type=Path,
+        metavar="FOLDER",
+        help="also time training on this folder of classes",
+    )
+    doctor_parser.add_argument(
+        "--model",
+        default="resnet18",
+        help="torchvision's name for it (default: %(default)s)",
+    )
+    doctor_parser.add_argument(
+        "--batch",
+        type=_positive,
+        help="images a step (default: 256, or 16 without CUDA)",
+    )
+    doctor_parser.add_argument(
+        "--seconds",
+        type=_positive,
+        default=3,
+        help="for each row (default: %(default)s)",
+    )
     return parser
 
 
 def main(arguments: Sequence[str]) -> int:
+    """Runs a command, and returns its exit code."""
     if arguments and arguments[0] == "check":
-        # It runs no Python, which therefore could not act on Ctrl-C.
+        # Python's handler of Ctrl-C would never run, since check runs no Python.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         return _native.check([f"{_PROGRAM} check", *arguments[1:]])
+
     options = _parser().parse_args(arguments)
     try:
-        _doctor.examine()
+        doctor.examine()
         if options.bench is not None:
-            from feedline._bench import compare
+            # Imported late, since only this needs PyTorch.
+            from feedline._commands.bench import compare
 
             compare(options.bench, options.model, options.batch, options.seconds)
     except ModuleNotFoundError as missing:
-        print(f"error: --bench needs {missing.name}: pip install torch torchvision", file=sys.stderr)
-        return 2
+        cure = "pip install torch torchvision"
+        print(f"error: --bench needs {missing.name}: {cure}", file=sys.stderr)
+        return _FAILED
     except Error as error:
         print(f"error: {error}", file=sys.stderr)
-        return 2
+        return _FAILED
     return 0
 
 

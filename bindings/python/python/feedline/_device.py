@@ -1,3 +1,5 @@
+"""The devices that augment batches."""
+
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -19,7 +21,10 @@ class GpuInfo(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class GpuCounters:
-    """What feedline has asked of a GPU so far, through any `Device`. Later releases may add fields."""
+    """What feedline has asked of a GPU so far, through any `Device`.
+
+    Later releases may add fields.
+    """
 
     buffers_created: int
     """It stops growing once a pipeline has warmed up."""
@@ -36,24 +41,31 @@ class GpuCounters:
     read_backs: int
     """Tensors copied to the host."""
     shaders_compiled: int
-    """A recipe's are all compiled for its first batch."""
+    """A recipe's shaders are all compiled for its first batch."""
 
 
 class Device(Replayable):
-    """Where batches are augmented. From a GPU they are copied back to the host, unless `to_cuda` follows."""
+    """Where batches are augmented.
+
+    A GPU's batches are copied back to the host, unless `to_cuda` follows.
+    """
 
     def __init__(self, native: _native.Device) -> None:
-        self._native = expect(native, _native.Device, "make one with Device.auto(), Device.cpu() or Device.gpu()")
+        advice = "make one with Device.auto(), Device.cpu() or Device.gpu()"
+        self._native = expect(native, _native.Device, advice)
 
     @staticmethod
     @replayable
     def auto() -> "Device":
-        """The trainer's card, or else the CPU. The environment variable FEEDLINE_DEVICE overrides it.
+        """The trainer's card, or else the CPU. FEEDLINE_DEVICE overrides the choice.
 
-        The first pass settles the choice. Until then, `is_gpu` and printing say what it would be.
+        The first pass settles the choice. Until then, `is_gpu` and printing say what
+        it would be.
         """
         share_the_host()
-        return Device(_native.Device.auto())._warned_of_cpu()
+        device = Device(_native.Device.auto())
+        device._warn_of_unusable_card()
+        return device
 
     @staticmethod
     @replayable
@@ -70,13 +82,18 @@ class Device(Replayable):
     @staticmethod
     @replayable
     def for_cuda(index: int | None = None) -> "Device":
-        """The GPU that is CUDA's device `index`, by default the trainer's. Without one, the CPU."""
+        """The GPU that is CUDA's device `index`, by default the trainer's.
+
+        If there is none, it is the CPU.
+        """
         share_the_host()
-        return Device(_native.Device.for_cuda(index))._warned_of_cpu()
+        device = Device(_native.Device.for_cuda(index))
+        device._warn_of_unusable_card()
+        return device
 
     @staticmethod
     def gpus() -> list[GpuInfo]:
-        """The GPUs that can be opened, the best first."""
+        """Lists the GPUs that can be opened, the best first."""
         return [GpuInfo(*gpu) for gpu in _native.gpus()]
 
     @property
@@ -84,19 +101,21 @@ class Device(Replayable):
         """Whether batches are augmented by shaders."""
         share_the_host()
         is_gpu = self._native.is_gpu()
-        self._warned_of_cpu()
+        self._warn_of_unusable_card()
         return is_gpu
 
     def gpu_counters(self) -> GpuCounters | None:
-        """What has been asked of the GPU so far; None for the CPU. It settles the choice of `auto` and `for_cuda`."""
+        """Returns what has been asked of the GPU so far, or None for the CPU.
+
+        It settles the choice of `auto` and `for_cuda`.
+        """
         share_the_host()
         counters = self._native.gpu_counters()
         return None if counters is None else GpuCounters(**counters)
 
-    def _warned_of_cpu(self) -> "Device":
+    def _warn_of_unusable_card(self) -> None:
         if text := self._native.next_warning():
             warn(text)
-        return self
 
     def __repr__(self) -> str:
         share_the_host()

@@ -1,4 +1,4 @@
-"""The exceptions."""
+"""The exceptions, and how the native module makes them of its errors."""
 
 import traceback
 from pathlib import Path
@@ -8,7 +8,7 @@ from types import TracebackType
 class Error(Exception):
     """What went wrong, in which `stage`, and with which `file` and `record`.
 
-    Unless it `ends_pass` it is one bad sample, and the iterator that raised it can go on.
+    Unless it `ends_pass` it is one bad sample, and the iterator can go on.
     """
 
     stage: str | None = None
@@ -22,7 +22,7 @@ class ReadError(Error, OSError):
 
 
 class DataError(Error):
-    """The bytes are not what they should be, or are of a kind that feedline does not read."""
+    """The bytes are damaged, or are of a kind that feedline does not read."""
 
 
 class InvalidError(Error, ValueError):
@@ -45,6 +45,7 @@ class ForkedError(Error):
     """Something from before a `fork` was used in the child."""
 
 
+# The keys are the variants of Rust's `ErrorKind`.
 _KINDS: dict[str, type[Error]] = {
     "Io": ReadError,
     "Data": DataError,
@@ -63,21 +64,34 @@ def exception(
     ends_pass: bool,
     raised: BaseException | None,
 ) -> BaseException:
-    """The exception for a native error, which may carry one that a Python function `raised`."""
+    """Returns the exception for a native error.
+
+    `place` is its stage, file and record. If the error carries an exception that a
+    Python function `raised`, that very one is returned, with the place in a note.
+    """
     # A StopIteration would end the caller's loop as if the epoch were over.
     if raised is not None and not isinstance(raised, StopIteration):
-        note = "in feedline: " + ": ".join(str(part) for part in place if part is not None)
-        if any(place) and note not in getattr(raised, "__notes__", ()):
-            raised.add_note(note)
+        _note_place(raised, [str(part) for part in place if part])
         return raised
     error = _KINDS.get(kind, Error)(message)
     error.stage, error.file, error.record = place
-    error.ends_pass, error.__cause__ = ends_pass, raised
+    error.ends_pass = ends_pass
+    error.__cause__ = raised
     return error
 
 
+def _note_place(raised: BaseException, place: list[str]) -> None:
+    note = "in feedline: " + ": ".join(place)
+    # `bad_samples` gives the same exception at each call.
+    if place and note not in getattr(raised, "__notes__", ()):
+        raised.add_note(note)
+
+
 def forget_frames(raised: BaseException, frames: TracebackType | None) -> None:
-    """Frees the variables that an exception and its causes keep alive. Its own traceback still prints."""
+    """Frees the variables that an exception and its causes keep alive.
+
+    Its own traceback still prints.
+    """
     traceback.clear_frames(frames)
     unvisited: list[BaseException | None] = [raised]
     visited = set()
@@ -87,7 +101,7 @@ def forget_frames(raised: BaseException, frames: TracebackType | None) -> None:
             continue
         visited.add(id(error))
         if error is not raised:
-            # Not cleared, since that would close a generator that has caught it.
+            # Clearing these frames would close a generator that has caught the error.
             error.__traceback__ = None
         if isinstance(error, AttributeError):
             error.obj = None

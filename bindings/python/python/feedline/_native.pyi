@@ -7,7 +7,7 @@ from typing import Any, Literal, Self, TypeAlias, final
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from feedline._shards import Remote
+from feedline._sources import Remote
 
 __all__ = [
     "Batch",

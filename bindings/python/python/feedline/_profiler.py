@@ -1,10 +1,12 @@
-import os
+"""The profiler, which tells where a pipeline's time goes."""
+
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from feedline import _native
+from feedline._arguments import PathLike
 from feedline._replay import Replayable
 
 
@@ -37,7 +39,10 @@ class Report:
 
 
 class Profiler(Replayable):
-    """Collects the timings of the datasets that it is given to with `Dataset.profile`. It unpickles empty."""
+    """Collects the timings of each dataset that is given it by `Dataset.profile`.
+
+    It unpickles empty.
+    """
 
     def __init__(self) -> None:
         self._native = _native.Profiler()
@@ -53,14 +58,20 @@ class Profiler(Replayable):
             span.end()
 
     def report(self) -> Report:
-        """Totals for each stage so far, and the bottleneck."""
+        """Returns the totals of each stage so far, and the bottleneck."""
         stages, waiting_share, bottleneck, advice, table = self._native.report()
-        return Report([StageReport(*stage) for stage in stages], waiting_share, bottleneck, advice, table)
+        return Report(
+            [StageReport(*stage) for stage in stages],
+            waiting_share,
+            bottleneck,
+            advice,
+            table,
+        )
 
-    def save_timeline(self, path: str | os.PathLike[str]) -> None:
+    def save_timeline(self, path: PathLike) -> None:
         """Writes the timeline as an SVG picture, one row a stage."""
         self._native.save_timeline(path)
 
-    def save_trace(self, path: str | os.PathLike[str]) -> None:
+    def save_trace(self, path: PathLike) -> None:
         """Writes the timeline as a trace that Perfetto opens."""
         self._native.save_trace(path)

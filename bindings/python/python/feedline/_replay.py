@@ -1,4 +1,8 @@
-"""Pickling by replay: an object that wraps a native one is stored as the call that made it."""
+"""Pickling by replay.
+
+A native object cannot be pickled. So an object that wraps one remembers the call that
+made it, and unpickling makes that call again.
+"""
 
 import copy
 import functools
@@ -11,17 +15,22 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
+from feedline._arguments import PathLike, listed
+
 P = ParamSpec("P")
 R = TypeVar("R")
 
 _PATH_PARAMETERS = {"root", "folder", "location", "index_folder"}
-# A dataset reads these when it needs them, so it sees later changes too.
+# These are not copied: a dataset reads them when it needs them, and so sees changes.
 _LIVE_PARAMETERS = {"items", "function", "keep", "open"}
 
 
 @dataclass(repr=False)
 class Call:
-    """Unpickles as the call's result. It has no repr, since an argument may be a URL with a secret."""
+    """A function and its arguments. It unpickles as the call's result.
+
+    It has no repr, since an argument may be a URL with a secret.
+    """
 
     function: Callable[..., Any]
     arguments: tuple[Any, ...]
@@ -31,6 +40,7 @@ class Call:
         return functools.partial(self.function, **self.keywords), self.arguments
 
     def inputs(self) -> Iterator[Any]:
+        """Yields the arguments. One that is a `Call` is replaced by its own."""
         for argument in (*self.arguments, *self.keywords.values()):
             if isinstance(argument, Call):
                 yield from argument.inputs()
@@ -41,19 +51,26 @@ class Call:
         """Makes the call again, with what `substitute` gives for each of its inputs."""
 
         def renewed(argument: Any) -> Any:
-            return argument.repeat(substitute) if isinstance(argument, Call) else substitute(argument)
+            if isinstance(argument, Call):
+                return argument.repeat(substitute)
+            return substitute(argument)
 
-        keywords = {name: renewed(argument) for name, argument in self.keywords.items()}
+        keywords = {name: renewed(value) for name, value in self.keywords.items()}
         return self.function(*map(renewed, self.arguments), **keywords)
 
 
 class Replayable:
+    """An object that is pickled as the call that made it."""
+
     _origin: Call
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._origin.__reduce__()
 
-    def _made_by(self, function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> None:
+    def _made_by(
+        self, function: Callable[..., Any], /, *arguments: Any, **keywords: Any
+    ) -> None:
+        """Records the call by hand, where `replayable` cannot: in `__init__`, say."""
         self._comes_from(Call(function, arguments, keywords))
 
     def _comes_from(self, origin: Call) -> None:
@@ -61,36 +78,48 @@ class Replayable:
 
 
 def replayable(method: Callable[P, R]) -> Callable[P, R]:
-    """Marks a method or static method whose result is `Replayable`, or is lists and tuples of such."""
+    """Makes a method or a static method record each call in its result.
+
+    The result must be a `Replayable`, or lists and tuples of them.
+    """
     parameters = list(inspect.signature(method).parameters)
 
     @functools.wraps(method)
     def recording(*arguments: P.args, **keywords: P.kwargs) -> R:
         result = method(*arguments, **keywords)
-        kept = tuple(map(_snapshot, parameters, arguments))
-        _record(result, Call(recording, kept, {name: _snapshot(name, value) for name, value in keywords.items()}))
+        kept_arguments = tuple(map(_snapshot, parameters, arguments))
+        kept_keywords = {name: _snapshot(name, keywords[name]) for name in keywords}
+        _record(result, Call(recording, kept_arguments, kept_keywords))
         return result
 
     return recording
 
 
+def anchored(path: PathLike) -> PathLike:
+    """Makes a relative path independent of the working directory.
+
+    A URL, and a path from the home folder, are returned as they are.
+    """
+    text = os.fsdecode(path)
+    if "://" in text or text.startswith("~") or os.path.isabs(text):
+        return path
+    return os.path.join(os.getcwd(), text)
+
+
 def _snapshot(parameter: str, argument: Any) -> Any:
-    """An argument as it is at the call, whatever later becomes of it or of the working directory."""
+    """Returns an argument as it is at the call, whatever becomes of it later."""
     if parameter in _LIVE_PARAMETERS:
         return argument
     if parameter in _PATH_PARAMETERS and isinstance(argument, str | os.PathLike):
-        path = os.fsdecode(argument)
-        is_relative = "://" not in path and not path.startswith("~") and not os.path.isabs(path)
-        return os.path.join(os.getcwd(), path) if is_relative else argument
+        return anchored(argument)
     if isinstance(argument, list | dict | set | np.ndarray):
         return copy.copy(argument)
-    # A tensor, or a column of pandas.
-    return argument.tolist() if hasattr(argument, "tolist") else argument
+    return listed(argument)
 
 
 def _record(result: Any, origin: Call) -> None:
     if isinstance(result, Replayable):
         result._comes_from(origin)
-    else:
-        for index, part in enumerate(result):
-            _record(part, Call(operator.getitem, (origin, index)))
+        return
+    for index, part in enumerate(result):
+        _record(part, Call(operator.getitem, (origin, index)))

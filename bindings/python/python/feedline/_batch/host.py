@@ -1,0 +1,113 @@
+"""Batches in host memory."""
+
+import copy
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from feedline._batch.base import BatchBase
+from feedline._errors import InvalidError
+from feedline._native import Batch as NativeBatch
+from feedline._targets import smoothed, unmixed_targets
+
+_INTEGERS = (int, np.integer)
+_NUMERIC = (int, float, np.number, np.ndarray)
+
+
+class Batch(BatchBase):
+    """Augmented samples as one array. It unpacks as `images, labels`.
+
+    `images` is a NumPy array over feedline's own memory, which `torch.from_dlpack` and
+    `jax.dlpack.from_dlpack` share too. It may be written to, and stays valid for as
+    long as anything refers to it.
+    """
+
+    _native: NativeBatch
+
+    def __init__(self, native: NativeBatch) -> None:
+        self._native = native
+        self.images: NDArray[Any] = np.asarray(native)
+
+    @property
+    def _on_host(self) -> NativeBatch:
+        return self._native
+
+    @cached_property
+    def labels(self) -> Any:
+        """The rows' labels.
+
+        They are an array if they are numbers, or arrays of one shape. They are None if
+        there are none, and otherwise a list. After MixUp or CutMix they are mixed as
+        the images were, for which class indices need `soft_targets`.
+        """
+        if not self.mixes or self.unmixed_labels is None:
+            return self.unmixed_labels
+        try:
+            return self.soft_targets()
+        except InvalidError:
+            raise InvalidError(
+                "the recipe mixes images, so their labels must be mixed too: train on "
+                "batch.images and batch.soft_targets(classes), or mix the loss "
+                "yourself, by batch.mixes and batch.unmixed_labels"
+            ) from None
+
+    @cached_property
+    def unmixed_labels(self) -> Any:
+        """As `labels`, but each row has its own sample's, whatever was mixed in."""
+        labels = self._label_of_each_row()
+        if all(label is None for label in labels):
+            return None
+        if all(isinstance(label, _INTEGERS) for label in labels):
+            return np.array(labels, dtype=np.int64)
+        if not all(isinstance(label, _NUMERIC) for label in labels):
+            return labels
+        shapes = {np.shape(label) for label in labels}
+        return np.array(labels) if len(shapes) == 1 else labels
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes that its images take."""
+        return self.images.nbytes
+
+    def soft_targets(
+        self, classes: int | None = None, *, smoothing: float = 0.0
+    ) -> NDArray[Any]:
+        """Returns the labels as numbers, mixed as the images were.
+
+        A class index becomes one-hot, and a list of them multi-hot: a float32 for each
+        of `classes`. An array of zeros and ones is multi-hot already. Floats keep their
+        shape and type. `smoothing` is the share that is then spread evenly over the
+        classes, as in timm and PyTorch.
+        """
+        targets = unmixed_targets(self._label_of_each_row(), self.names, classes)
+        for partners, weights in self.mixes:
+            shares = (1 - weights).reshape(-1, *[1] * (targets.ndim - 1))
+            targets += (targets[partners] - targets) * shares
+        return smoothed(targets, smoothing)
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.images, self.labels))
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Batch":
+        # The native batch is shared: users can change only what is in the attributes.
+        twin = Batch(self._native)
+        for name, value in vars(self).items():
+            if name != "_native":
+                vars(twin)[name] = copy.deepcopy(value, memo)
+        return twin
+
+    def _label_of_each_row(self) -> list[Any]:
+        # Indexing by () turns an array with no dimensions into a number.
+        return [
+            np.asarray(label)[()] if hasattr(label, "__dlpack__") else label
+            for label in self._native.labels()
+        ]
+
+    def __repr__(self) -> str:
+        return f"Batch({self.images.shape}, {self.images.dtype})"

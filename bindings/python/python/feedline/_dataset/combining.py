@@ -1,0 +1,67 @@
+"""The stages that join datasets, and those that group and ungroup elements."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, TypeVar
+
+from feedline._arguments import expect
+from feedline._dataset.base import DatasetBase, T_co
+from feedline._native import Pipeline
+from feedline._replay import replayable
+
+if TYPE_CHECKING:
+    from feedline._dataset import Dataset
+
+U = TypeVar("U")
+
+
+class CombiningStages(DatasetBase[T_co]):
+    @replayable
+    def concat(
+        self, other: "Dataset[U]", *, intended: bool = False
+    ) -> "Dataset[T_co | U]":
+        """Gives these elements, and then those of `other`.
+
+        Their sources must give each class the same label.
+        """
+        theirs = _pipeline_of(other, "concat takes a feedline.Dataset")
+        return self._then(self._native.concat, theirs, intended)
+
+    @replayable
+    def switch_at_epoch(
+        self, epoch: int, later: "Dataset[U]", *, intended: bool = False
+    ) -> "Dataset[T_co | U]":
+        """Gives these elements before `epoch`, and those of `later` from then on.
+
+        Later epochs may have larger images, say. Build both on one dataset, and they
+        share its caches and indexes. They must have the same seed and shard.
+        """
+        advice = "switch_at_epoch takes the feedline.Dataset of the later epochs"
+        theirs = _pipeline_of(later, advice)
+        return self._then(self._native.switch_at_epoch, epoch, theirs, intended)
+
+    @replayable
+    def zip(
+        self, other: "Dataset[U]", *, intended: bool = False
+    ) -> "Dataset[tuple[T_co, U]]":
+        """Pairs these elements with those of `other`, until either ends.
+
+        Each side shuffles and draws by itself.
+        """
+        theirs = _pipeline_of(other, "zip takes a feedline.Dataset")
+        return self._then(self._native.zip, theirs, intended)
+
+    @replayable
+    def batch(
+        self, size: int, *, drop_remainder: bool = False
+    ) -> "Dataset[list[T_co]]":
+        """Groups consecutive elements into lists of `size`."""
+        return self._then(self._native.batch, size, drop_remainder=bool(drop_remainder))
+
+    @replayable
+    def unbatch(self: "CombiningStages[Iterable[U]]") -> "Dataset[U]":
+        """Gives the items of each list one by one."""
+        return self._then(self._native.unbatch)
+
+
+def _pipeline_of(dataset: object, advice: str) -> Pipeline:
+    return expect(dataset, DatasetBase, advice)._native

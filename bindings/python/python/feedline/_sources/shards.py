@@ -1,0 +1,156 @@
+"""Datasets stored as a few large files of records."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from feedline import _native
+from feedline._arguments import PathLike, expect
+from feedline._dataset import Dataset
+from feedline._native import Sample, Shard
+from feedline._replay import Replayable, replayable
+
+
+@dataclass(frozen=True)
+class Remote:
+    """A URL pattern with options. No error or repr shows a secret.
+
+    The URL starts with http://, https://, s3://, gs://, az:// or
+    hf://datasets/OWNER/NAME/.
+
+    `options` are the `object_store` crate's, such as "endpoint" and "region". S3 also
+    takes "profile", and the Hub "endpoint" and "token". `headers` go with every
+    request. A server may send nothing for `timeout` seconds, and a read is tried again
+    `retries` times in a row.
+    """
+
+    url: str = field(repr=False)
+    options: dict[str, str] = field(default_factory=dict, repr=False)
+    timeout: float = 30.0
+    retries: int = 8
+    headers: dict[str, str] | None = field(default=None, repr=False, kw_only=True)
+
+
+Location = PathLike | Remote
+
+
+class Shards(Replayable):
+    """TFRecord, WebDataset or Parquet files.
+
+    A pattern names them, such as `train-*` or `{000..146}.tar`. Each record becomes an
+    encoded sample whose label is its other `Fields`, and `Dataset.label` picks one.
+    """
+
+    def __init__(self, native: _native.Shards) -> None:
+        advice = "make them with Shards.tfrecord, webdataset, parquet or tfds"
+        self._native = expect(native, _native.Shards, advice)
+
+    @staticmethod
+    @replayable
+    def tfrecord(location: Location) -> "Shards":
+        """TFRecord files of `tf.train.Example`s: plain, GZIP, ZLIB or xz."""
+        return Shards(_native.Shards.tfrecord(_checked(location)))
+
+    @staticmethod
+    @replayable
+    def tfds(folder: PathLike, split: str) -> "Shards":
+        """One split of TensorFlow Datasets. `folder` holds its dataset_info.json."""
+        return Shards(_native.Shards.tfds(folder, split))
+
+    @staticmethod
+    @replayable
+    def webdataset(location: Location) -> "Shards":
+        """WebDataset tar files: plain, gzip or xz."""
+        return Shards(_native.Shards.webdataset(_checked(location)))
+
+    @staticmethod
+    @replayable
+    def parquet(location: Location) -> "Shards":
+        """Parquet files with a column of image files, as Hugging Face stores them."""
+        return Shards(_native.Shards.parquet(_checked(location)))
+
+    @replayable
+    def image_field(self, field: str) -> "Shards":
+        """Names the field that holds the image file, if it is not a usual one."""
+        return Shards(self._native.image_field(field))
+
+    @replayable
+    def name_field(self, field: str) -> "Shards":
+        """Names the field that holds the sample's name."""
+        return Shards(self._native.name_field(field))
+
+    @replayable
+    def interleave(self, cycle: int, calls: int | None = None) -> "Shards":
+        """Sets how a stream goes through the shards.
+
+        It takes records from `cycle` shards in turn, by default 8, and reads up to
+        `calls` of them at once, by default all.
+        """
+        return Shards(self._native.interleave(cycle, calls))
+
+    @replayable
+    def byte_limit(self, bytes: int) -> "Shards":
+        """Refuses a record that decompresses to more than `bytes`, by default 1 GiB."""
+        return Shards(self._native.byte_limit(bytes))
+
+    @replayable
+    def allow_missing(self) -> "Shards":
+        """Reads what is there, though a shard is missing, empty or short of records."""
+        return Shards(self._native.allow_missing())
+
+    def classes(self, field: str = "label") -> list[str]:
+        """Returns the names of a field's classes. A label is an index into these.
+
+        A TFDS folder has them, and so does Parquet that Hugging Face wrote. Of remote
+        shards, this fetches the first.
+        """
+        return self._native.classes(field)
+
+    @replayable
+    def stream(self) -> Dataset[Sample]:
+        """The records as a stream, read from several shards at once."""
+        return Dataset(self._native.stream())
+
+    @replayable
+    def indexed(self) -> Dataset[Sample]:
+        """The records, with random access.
+
+        The shards must be local, uncompressed TFRecord or tar files.
+        """
+        return Dataset(self._native.indexed())
+
+    @replayable
+    def files(self) -> Dataset[Shard]:
+        """The shards themselves, to shuffle or to divide among ranks before `read`."""
+        return Dataset(self._native.files())
+
+    @replayable
+    def read(self, files: Dataset[Shard]) -> Dataset[Sample]:
+        """The records of these shards."""
+        advice = "read takes the dataset of files(), shuffled or sharded"
+        files = expect(files, Dataset, advice)
+        return Dataset(self._native.read(files._native))
+
+
+def _checked(location: Location) -> Location:
+    if not isinstance(location, str | os.PathLike | Remote):
+        raise TypeError(
+            "a location is one path, URL or pattern, such as 'train-*'; got "
+            f"{type(location).__name__}"
+        )
+    return location
+
+
+def write_tfrecords(
+    samples: Dataset[Sample],
+    prefix: PathLike,
+    samples_per_shard: int = 1024,
+    *,
+    gzip: bool = False,
+) -> list[Path]:
+    """Packs samples into shards named PREFIX-00000-of-00012, and returns their paths.
+
+    The labels must be class indices.
+    """
+    pipeline = samples._native_to_run()
+    return _native.write_tfrecords(pipeline, prefix, samples_per_shard, gzip)
