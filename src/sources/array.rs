@@ -1,3 +1,5 @@
+//! Images that lie one after another in an array.
+
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
@@ -11,6 +13,7 @@ use crate::pipeline::random::hash_bytes;
 use crate::pipeline::runtime::Buffer;
 use crate::sample::Sample;
 
+/// Copies the image with this index out of the array.
 type CopyImage = Arc<dyn Fn(usize) -> Buffer + Send + Sync>;
 
 /// Images of one size in one array, such as CIFAR or a memory map. The array is not copied.
@@ -29,12 +32,13 @@ pub struct ImageArray {
 }
 
 impl ImageArray {
-    /// 8-bit images. The shape is `[N, H, W]` for grey ones, or `[N, H, W, C]` with 1 or 3 channels.
+    /// Takes 8-bit images. The shape is `[N, H, W]` for grey ones, or `[N, H, W, C]` with 1 or 3
+    /// channels.
     pub fn from_u8(values: impl AsRef<[u8]> + Send + Sync + 'static, shape: &[usize]) -> Result<Self> {
         Self::new(values, shape, Depth::U8)
     }
 
-    /// As [`from_u8`](Self::from_u8), for 16-bit values.
+    /// Takes 16-bit images, in a shape as for [`from_u8`](Self::from_u8).
     pub fn from_u16(values: impl AsRef<[u16]> + Send + Sync + 'static, shape: &[usize]) -> Result<Self> {
         Self::new(values, shape, Depth::U16)
     }
@@ -48,7 +52,8 @@ impl ImageArray {
         Self::copied_by(given, shape, depth, move |range| Buffer::copy_of(&values.as_ref()[range]))
     }
 
-    /// For values that others may write to meanwhile. `read` fills its bytes with those from an offset on.
+    /// Takes an array that others may write to meanwhile, so that no slice of it can be held.
+    /// `read` gets an offset in bytes, and fills its buffer with the array's bytes from there on.
     pub(crate) fn from_reader(
         bytes: usize,
         shape: &[usize],
@@ -62,46 +67,48 @@ impl ImageArray {
         })
     }
 
+    /// Checks the shape against the number of values that are `given`. `copy` gets a range of them.
     fn copied_by(
         given: usize,
         shape: &[usize],
         depth: Depth,
         copy: impl Fn(Range<usize>) -> Buffer + Send + Sync + 'static,
     ) -> Result<Self> {
-        let (len, size, channels) = match *shape {
-            [len, height, width] => (len, [height, width], 1),
-            [len, height, width, channels @ (1 | 3)] => (len, [height, width], channels),
+        let [len, height, width, channels] = match *shape {
+            [len, height, width] => [len, height, width, 1],
+            [len, height, width, channels @ (1 | 3)] => [len, height, width, channels],
             _ => {
                 return Err(Error::invalid(format!(
-                    "the shape must be [N, H, W], or [N, H, W, C] with 1 or 3 channels last, not {shape:?}"
+                    "the shape must be [N, H, W], or [N, H, W, C] with 1 or 3 channels last, \
+                     not {shape:?}"
                 )));
             }
         };
-        let format = Image::checked_format(size.into(), channels, depth)?;
-        if len.checked_mul(format.values()) != Some(given) {
+        let format = Image::checked_format([height, width].into(), channels, depth)?;
+        let per_image = format.values();
+        if len.checked_mul(per_image) != Some(given) {
             return Err(Error::invalid(format!("{given} values do not make the shape {shape:?}")));
         }
-        let copy = Arc::new(move |index: usize| copy(index * format.values()..(index + 1) * format.values()));
+        let copy = Arc::new(move |index: usize| copy(index * per_image..(index + 1) * per_image));
         Ok(Self { len, format, copy })
     }
 
-    /// The images as decoded samples with these classes, named by their index.
+    /// Returns the images as decoded samples with these classes, named by their index.
     pub fn labelled(&self, labels: Vec<usize>) -> Result<Dataset<Sample>> {
         if labels.len() != self.len {
-            return Err(Error::invalid(format!("there are {} labels for {} images", labels.len(), self.len)));
+            let reason = format!("there are {} labels for {} images", labels.len(), self.len);
+            return Err(Error::invalid(reason));
         }
-        Ok(Dataset::from_source(ArraySource { array: self.clone(), labels: Some(labels) })
+        let source = ArraySource { array: self.clone(), labels: Some(labels) };
+        Ok(Dataset::from_source(source)
             .listed_as(InTags { names: false, labels: true })
             .weighed_by(Sample::heap_bytes))
     }
 
-    /// The images as decoded samples, named by their index.
+    /// Returns the images as decoded samples, named by their index.
     pub fn unlabelled(&self) -> Dataset<Sample<()>> {
-        Dataset::from_source(ArraySource { array: self.clone(), labels: None }).relabelled(
-            "unlabelled",
-            [],
-            |_| Ok(()),
-        )
+        let source = ArraySource { array: self.clone(), labels: None };
+        Dataset::from_source(source).relabelled("unlabelled", [], |_| Ok(()))
     }
 }
 
@@ -126,6 +133,7 @@ impl Source for ArraySource {
         self.labels.as_ref().map(|labels| labels[index])
     }
 
+    /// An array has no time of change, so a disk cache must go by the pixels.
     fn version(&self, index: usize) -> u64 {
         hash_bytes((self.array.copy)(index).values::<u8>())
     }

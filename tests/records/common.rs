@@ -54,8 +54,8 @@ pub fn assert_refused<T: Debug>(result: Result<T>, parts: &[&str]) {
     assert_says(&result.unwrap_err(), parts);
 }
 
+/// Returns the first error of a pass, which must have one.
 #[track_caller]
-pub fn assert_warns<T: Send + 'static>(dataset: &Dataset<T>, parts: &[&str]) {
-    let [warning] = &dataset.warnings()[..] else { panic!("{:?}", dataset.warnings()) };
-    assert!(parts.iter().all(|part| warning.to_string().contains(part)), "{warning}");
+pub fn first_error<T: Send + 'static>(dataset: &Dataset<T>) -> Error {
+    dataset.epoch(0).find_map(Result::err).expect("the pass has no error")
 }

@@ -24,6 +24,7 @@ pub fn add_to(suite: &mut Suite) {
         numbered_folders_need_an_order,
         unicode_twins_are_one_class_and_look_alikes_are_refused,
         images_are_listed_whatever_their_extension,
+        a_pixmap_needs_no_extension,
         litter_is_left_out,
         thumbnails_without_originals_may_be_a_class,
         no_image_is_left_out_without_a_word,
@@ -32,6 +33,8 @@ pub fn add_to(suite: &mut Suite) {
         a_class_may_be_in_a_file_s_name,
         a_folder_without_images_says_what_it_has,
     );
+    #[cfg(unix)]
+    tests!(suite.plain: a_broken_link_matters_only_if_it_may_hide_images);
     splits::add_to(suite);
 }
 
@@ -125,6 +128,9 @@ fn splits_and_parts_are_no_classes() {
             assert_labels(ImageFolder::options().classes(&classes).open(root), &[0, 1, 2]);
         });
     }
+    // A pair of splits shows the layout, however many other folders have images.
+    let names = ["extra/1.png", "plots/1.png", "samples/1.png", "train/a/1.png", "val/a/1.png"];
+    in_each_form(&names, |root| assert_refused(ImageFolder::open(root), &["look like splits"]));
 }
 
 fn an_empty_class_keeps_its_number() {
@@ -187,6 +193,28 @@ fn images_are_listed_whatever_their_extension() {
     members[301].1 = png(1);
     members.push(("b/1.png", png(1)));
     with_members(&members, |root| assert_names(ImageFolder::open(root), &["a/301", "b/1.png"]));
+}
+
+fn a_pixmap_needs_no_extension() {
+    let members = [
+        ("a/1", b"P5\n1 1\n255\n\x07".to_vec()),
+        ("a/TODO", b"P5 is the least urgent".to_vec()),
+        ("b/1.png", png(1)),
+    ];
+    with_members(&members, |root| assert_names(ImageFolder::open(root), &["a/1", "b/1.png"]));
+}
+
+#[cfg(unix)]
+fn a_broken_link_matters_only_if_it_may_hide_images() {
+    let root = tempfile::tempdir().unwrap();
+    write(root.path().join("a/1.png"), png(1));
+    write(root.path().join("b/1.png"), png(1));
+    let link = |name| std::os::unix::fs::symlink(root.path().join("gone"), root.path().join(name)).unwrap();
+    link("latest.ckpt");
+    link("b/2.png");
+    assert_names(ImageFolder::open(&root), &["a/1.png", "b/1.png", "b/2.png"]);
+    link("c");
+    assert_refused(ImageFolder::open(&root), &["cannot be listed"]);
 }
 
 fn litter_is_left_out() {

@@ -27,6 +27,7 @@ pub fn add_to(suite: &mut Suite) {
         an_index_gives_a_global_shuffle_and_a_seek,
         a_stream_and_an_index_split_alike,
         patterns_name_shards,
+        braces_expand_as_in_a_shell,
         a_long_list_of_shards_is_no_long_name,
     );
     labels::add_to(suite);
@@ -211,6 +212,35 @@ fn patterns_name_shards() {
             &["more than 64 MiB"],
         );
     }
+}
+
+/// The names are what bash's `echo` prints for each pattern.
+fn braces_expand_as_in_a_shell() {
+    let folder = tempfile::tempdir().unwrap();
+    for (pattern, names) in [
+        ("{8..10}", "8 9 10"),
+        ("{98..100}", "98 99 100"),
+        ("{098..100}", "098 099 100"),
+        ("{08..010}", "008 009 010"),
+        ("{8..010}", "008 009 010"),
+        ("{{08..09},{100..101}}", "08 09 100 101"),
+        ("{a{1,2},b}{x,y}", "a1x a1y a2x a2y bx by"),
+        ("{a..b,c}", "a..b c"),
+    ] {
+        let names = Vec::from_iter(names.split(' '));
+        for name in &names {
+            write(folder.path().join(name), "");
+        }
+        assert_eq!(shard_names(&Shards::webdataset(folder.path().join(pattern)).unwrap()), names);
+    }
+    let open = |pattern: &str| Shards::webdataset(folder.path().join(pattern));
+    assert_refused(open("t-{00..100}.tar"), &["t-000.tar", "no such file"]);
+    assert_refused(open(&["{".repeat(9999), "}".repeat(9999)].concat()), &["deep"]);
+    assert_refused(open("{{0..999999},{0..999999}}"), &["more than 1048576 shards"]);
+}
+
+fn shard_names(shards: &Shards) -> Vec<String> {
+    all(&shards.files()).iter().map(|shard| shard.name().to_owned()).collect()
 }
 
 fn a_long_list_of_shards_is_no_long_name() {

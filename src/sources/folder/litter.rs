@@ -1,51 +1,48 @@
-//! Thumbnails and copies whose names a person might choose too, so that only what lies beside them tells.
+//! Removes thumbnails and copies whose names a person might choose too, so that only what lies
+//! beside them tells. Names that only a tool gives never get into a listing.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
+use std::path::Path;
 
+use super::options::LitterRule;
 use crate::error::{Error, Result};
-use crate::sources::tree::{Entry, Inventory};
+use crate::sources::tree::{FileEntry, FileListing};
 
 const THUMBNAIL_FOLDERS: [&str; 3] = ["thumbnails", "Thumbnails", "_thumbs"];
 /// What editors, ExifTool and browsers add to a file's name.
 const BACKUP_ENDINGS: [&str; 7] = ["~", ".bak", ".orig", "_original", ".tmp", ".part", ".crdownload"];
+const KEEP_LITTER: &str = "turn off the skip_litter option (in Rust, keep_litter)";
 
-/// Whether it is `1.jpg.bak` beside `1.jpg`.
-pub(super) fn is_backup(name: &str, inventory: &Inventory) -> bool {
+/// Whether a file is a backup beside its original, as `1.jpg.bak` is beside `1.jpg`.
+pub(super) fn is_backup(name: &str, listing: &FileListing) -> bool {
     let mut originals = BACKUP_ENDINGS.iter().filter_map(|ending| name.strip_suffix(ending));
-    originals.any(|original| inventory.has_image(original))
+    originals.any(|original| listing.has_image(original))
 }
 
-/// With `by_name_alone`, the user has said that whatever has such a name is litter.
-pub(super) fn remove(inventory: &mut Inventory, by_name_alone: bool) -> Result<()> {
-    let thumbnail_folders: HashSet<_> = inventory
-        .folders
-        .iter()
-        .filter_map(|folder| thumbnail_folder_in(folder))
-        .map(str::to_owned)
-        .collect();
-    if !by_name_alone {
-        check_lie_beside_originals(&thumbnail_folders, inventory)?;
+/// Removes thumbnails and copies from a sorted listing.
+pub(super) fn remove(listing: &mut FileListing, rule: LitterRule) -> Result<()> {
+    let thumbnail_folders: BTreeSet<_> =
+        listing.folders.iter().filter_map(|folder| thumbnail_folder_in(folder)).collect();
+    let has_thumbnails = !thumbnail_folders.is_empty();
+    if has_thumbnails && rule != LitterRule::SkipByName {
+        check_beside_originals(&thumbnail_folders, listing)?;
     }
-    let is_thumbnail = |name: &str| !thumbnail_folders.is_empty() && thumbnail_folder_in(name).is_some();
-    let is_litter =
-        |image: &Entry| is_thumbnail(&image.name) || is_copy(&image.name, inventory, by_name_alone);
-    let mut verdicts = inventory.images.iter().map(is_litter).collect::<Vec<_>>().into_iter();
-    inventory.images.retain(|_| verdicts.next() == Some(false));
-    inventory.folders.retain(|folder| !is_thumbnail(folder));
-    if inventory.images.is_empty() {
-        return Err(Error::invalid(format!(
-            "all its images look like thumbnails: to list them, {}",
-            keep_litter()
-        )));
+    // The first test spares most folders a search of every name.
+    let is_thumbnail = |name: &str| has_thumbnails && thumbnail_folder_in(name).is_some();
+    let is_litter = |image: &&FileEntry| is_thumbnail(&image.name) || is_copy(&image.name, listing, rule);
+    let litter: HashSet<_> =
+        listing.images.iter().filter(is_litter).map(|image| image.name.clone()).collect();
+
+    listing.images.retain(|image| !litter.contains(&image.name));
+    listing.folders.retain(|folder| !is_thumbnail(folder));
+    if listing.images.is_empty() {
+        let reason = format!("all its images look like thumbnails: to list them, {KEEP_LITTER}");
+        return Err(Error::invalid(reason));
     }
     Ok(())
 }
 
-fn keep_litter() -> &'static str {
-    "turn off the skip_litter option (in Rust, keep_litter)"
-}
-
-/// The start of the path, up to such a folder.
+/// Cuts a path after its first folder of thumbnails, if it has one.
 fn thumbnail_folder_in(path: &str) -> Option<&str> {
     let mut start = 0;
     for part in path.split('/') {
@@ -57,32 +54,33 @@ fn thumbnail_folder_in(path: &str) -> Option<&str> {
     None
 }
 
-/// Beside other folders alone, `thumbnails` may be a class.
-fn check_lie_beside_originals(folders: &HashSet<String>, inventory: &Inventory) -> Result<()> {
-    if folders.is_empty() {
-        return Ok(());
+/// Refuses a folder of thumbnails that has only other folders beside it, since it may be a class.
+fn check_beside_originals(thumbnail_folders: &BTreeSet<&str>, listing: &FileListing) -> Result<()> {
+    let with_images: HashSet<_> = listing.images.iter().map(|image| image.as_path().parent()).collect();
+    for folder in thumbnail_folders {
+        let is_beside_images = with_images.contains(&Path::new(folder).parent());
+        if !is_beside_images && listing.has_images_in(folder) {
+            return Err(Error::invalid(format!(
+                "{folder} may hold copies of other images, or samples of its own: \
+                 to leave it out, turn on the skip_litter option; to list it, {KEEP_LITTER}"
+            )));
+        }
     }
-    let with_images: HashSet<_> = inventory.images.iter().map(|image| image.as_path().parent()).collect();
-    let is_unclear = |folder: &&String| {
-        inventory.has_images_in(folder) && !with_images.contains(&std::path::Path::new(folder).parent())
-    };
-    let Some(folder) = folders.iter().filter(is_unclear).min() else { return Ok(()) };
-    Err(Error::invalid(format!(
-        "{folder} may hold copies of other images, or samples of its own: to leave it out, {}; to list it, {}",
-        "turn on the skip_litter option",
-        keep_litter()
-    )))
+    Ok(())
 }
 
-/// Windows Media Player's covers, and Jupyter's copies. `border-checkpoint.jpg` alone is a photo.
-fn is_copy(name: &str, inventory: &Inventory, by_name_alone: bool) -> bool {
+/// Whether an image is one of Windows Media Player's covers, or one of Jupyter's copies.
+fn is_copy(name: &str, listing: &FileListing, rule: LitterRule) -> bool {
+    let goes_by_name = rule == LitterRule::SkipByName;
     let file_name = name.rsplit_once('/').map_or(name, |(_, file_name)| file_name);
+    if file_name == "Folder.jpg" {
+        return true;
+    }
     if let Some(rest) = file_name.strip_prefix("AlbumArt") {
-        return by_name_alone || rest == "Small.jpg" || rest.starts_with("_{");
+        return goes_by_name || rest == "Small.jpg" || rest.starts_with("_{");
     }
     let Some((stem, extension)) = name.rsplit_once('.') else { return false };
-    match stem.strip_suffix("-checkpoint") {
-        Some(original) => by_name_alone || inventory.has_image(&format!("{original}.{extension}")),
-        None => file_name == "Folder.jpg",
-    }
+    let Some(original) = stem.strip_suffix("-checkpoint") else { return false };
+    // Without `border.jpg` beside it, `border-checkpoint.jpg` is a photo.
+    goes_by_name || listing.has_image(&format!("{original}.{extension}"))
 }

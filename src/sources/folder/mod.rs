@@ -1,27 +1,31 @@
 //! Images in one subfolder for each class.
+//!
+//! `open` has the steps: `images` decides which files are samples, with `litter` and `left_out`.
+//! Then `labels` finds their classes, and `layout` refuses those that look like a mistake.
 
 mod images;
 mod labels;
 mod layout;
+mod left_out;
 mod litter;
+mod open;
 mod options;
+mod source;
 mod splits;
 
-use std::borrow::Cow;
 use std::fmt;
 use std::path::Path;
-use std::sync::Arc;
 
 pub use self::options::FolderOptions;
-pub use self::splits::Splits;
-use super::files::ByteLimit;
-use super::numbering::Numbering;
-use super::tree::{Entry, Tree};
+use self::source::FolderSource;
+use super::tree::{NameEncoding, Root};
+use crate::disk::expand_home;
 use crate::error::Result;
-use crate::pipeline::dataset::{Dataset, InTags, Source};
+use crate::pipeline::dataset::Dataset;
 use crate::sample::Sample;
 
-/// Images in one subfolder for each class, such as `PetImages/Cat/1.jpg`, on disk or in a zip or a tar.
+/// Images in one subfolder for each class, such as `PetImages/Cat/1.jpg`, on disk or in a zip or a
+/// tar.
 ///
 /// Classes are numbered in the order of their names. Images are found at any depth, whatever their
 /// extension; hidden files and tools' litter are left out. Opening decodes no image. A layout that
@@ -37,17 +41,21 @@ use crate::sample::Sample;
 #[derive(Clone)]
 #[must_use]
 pub struct ImageFolder {
-    listing: Arc<Listing>,
-    limit: ByteLimit,
+    source: FolderSource,
 }
 
-struct Listing {
-    tree: Tree,
-    files: Vec<Entry>,
-    classes: Vec<String>,
-    labels: Vec<usize>,
-    /// Has other sources compared with this one, for as long as it lives.
-    _numbering: Option<Arc<Numbering>>,
+/// A data set's splits, from [`ImageFolder::splits`]. They have the same
+/// [classes](ImageFolder::classes).
+#[derive(Clone, Debug)]
+pub struct Splits {
+    /// The folder `train` or `training`.
+    pub train: ImageFolder,
+    /// The folder `val`, `valid`, `validation`, `dev` or `eval`, if there is one and its images are
+    /// in classes. Open one without classes as [`unlabelled`](ImageFolder::unlabelled), or with a
+    /// label list.
+    pub val: Option<ImageFolder>,
+    /// The folder `test` or `testing`, on the same terms.
+    pub test: Option<ImageFolder>,
 }
 
 impl ImageFolder {
@@ -74,81 +82,80 @@ impl ImageFolder {
         Self::options().splits(root)
     }
 
-    /// Other ways to list the files and to tell their classes.
-    pub fn options() -> FolderOptions {
-        FolderOptions::default()
-    }
-
-    /// The images under `root`, in subfolders or not, without labels: a test set.
+    /// Lists the images under `root`, in subfolders or not, without labels. That suits a test set.
     pub fn unlabelled(root: impl AsRef<Path>) -> Result<Dataset<Sample<()>>> {
         Self::options().unlabelled(root)
     }
 
-    /// The classes' names. A label is an index into these.
+    /// Returns the default options, which have other ways to list files and to tell their classes.
+    pub fn options() -> FolderOptions {
+        FolderOptions::default()
+    }
+
+    /// Returns the classes' names. A label is an index into these.
     pub fn classes(&self) -> &[String] {
-        &self.listing.classes
+        &self.source.contents.classes
     }
 
-    /// Each file's path relative to the folder, in the dataset's order.
+    /// Returns each file's path relative to the folder, in the dataset's order.
     pub fn names(&self) -> impl ExactSizeIterator<Item = &str> {
-        self.listing.files.iter().map(|file| &*file.name)
+        self.source.contents.files.iter().map(|file| &*file.name)
     }
 
-    /// Each file's label, in the dataset's order.
+    /// Returns each file's label, in the dataset's order.
     pub fn labels(&self) -> impl ExactSizeIterator<Item = usize> {
-        self.listing.labels.iter().copied()
+        self.source.contents.labels.iter().copied()
     }
 
-    /// The files as encoded samples, in the order of their names.
+    /// Returns the files as encoded samples, in the order of their names.
     pub fn dataset(&self) -> Dataset<Sample> {
-        let files = Dataset::from_source(Files(self.listing.clone(), self.limit));
-        files.weighed_by(Sample::heap_bytes).listed_as(InTags::ALL)
+        self.source.clone().into_dataset()
     }
 }
 
-struct Files(Arc<Listing>, ByteLimit);
-
-impl Source for Files {
-    type Item = Sample;
-
-    fn len(&self) -> usize {
-        self.0.files.len()
+impl FolderOptions {
+    /// Does what [`ImageFolder::open`] does, with these options.
+    pub fn open(&self, root: impl AsRef<Path>) -> Result<ImageFolder> {
+        let source = self.with_root(root.as_ref(), open::labelled)?;
+        Ok(ImageFolder { source })
     }
 
-    fn get(&self, index: usize) -> Result<Sample> {
-        let file = &self.0.files[index];
-        let (bytes, path) = self.0.tree.read(file, self.1)?;
-        Ok(Sample::encoded(&*file.name, bytes, self.0.labels[index]).read_from(&path))
+    /// Does what [`ImageFolder::splits`] does, with these options.
+    pub fn splits(&self, root: impl AsRef<Path>) -> Result<Splits> {
+        let sources = self.with_root(root.as_ref(), splits::open)?;
+        let folder = |source| ImageFolder { source };
+        Ok(Splits {
+            train: folder(sources.train),
+            val: sources.val.map(folder),
+            test: sources.test.map(folder),
+        })
     }
 
-    fn name(&self, index: usize) -> Option<Cow<'_, str>> {
-        Some(Cow::Borrowed(&self.0.files[index].name))
+    /// Does what [`ImageFolder::unlabelled`] does, with these options.
+    pub fn unlabelled(&self, root: impl AsRef<Path>) -> Result<Dataset<Sample<()>>> {
+        let source = self.with_root(root.as_ref(), open::unlabelled)?;
+        Ok(source.into_dataset().relabelled("unlabelled", [], |_| Ok(())))
     }
 
-    fn class(&self, index: usize) -> Option<usize> {
-        Some(self.0.labels[index])
-    }
-
-    fn class_names(&self) -> Option<&[String]> {
-        Some(&self.0.classes)
-    }
-
-    fn origin(&self, index: usize) -> Option<u64> {
-        Some(self.0.tree.origin(&self.0.files[index].name))
-    }
-
-    fn version(&self, index: usize) -> u64 {
-        self.0.tree.version(&self.0.files[index])
+    /// Calls `open` with the folder at `path`, and names that in any error.
+    fn with_root<T>(&self, path: &Path, open: fn(Root, &Self) -> Result<T>) -> Result<T> {
+        let encoding = match &self.name_encoding {
+            Some(name) => NameEncoding::named(name)?,
+            None => NameEncoding::Unknown,
+        };
+        let path = expand_home(path);
+        let opened = Root::open(&path, encoding).and_then(|root| open(root, self));
+        opened.map_err(|error| open::in_folder(error, &path))
     }
 }
 
 impl fmt::Debug for ImageFolder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Listing { tree, classes, files, .. } = &*self.listing;
+        let contents = &self.source.contents;
         f.debug_struct("ImageFolder")
-            .field("root", &tree.root)
-            .field("classes", &classes.len())
-            .field("files", &files.len())
+            .field("root", &contents.tree.root)
+            .field("classes", &contents.classes.len())
+            .field("files", &contents.files.len())
             .finish()
     }
 }

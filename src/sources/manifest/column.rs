@@ -1,52 +1,54 @@
 //! The two ways to name a list's column.
 
-/// A column of a [`Manifest`](super::Manifest): an integer is its position, from 0, and a string is its name.
+/// A column of a [`Manifest`](crate::Manifest). An integer is its position, from 0, and a string is
+/// its name.
 ///
 /// A string of digits that no column has as its name is taken as a position too.
 pub trait Column {
     #[doc(hidden)]
-    fn choice(&self) -> Choice<'_>;
+    fn choice(&self) -> ColumnChoice<'_>;
 }
 
+/// What a [`Column`] of any type stands for.
 #[derive(Clone, Copy)]
-pub enum Choice<'a> {
+pub enum ColumnChoice<'a> {
     Name(&'a str),
     Position(usize),
 }
 
 impl Column for usize {
-    fn choice(&self) -> Choice<'_> {
-        Choice::Position(*self)
+    fn choice(&self) -> ColumnChoice<'_> {
+        ColumnChoice::Position(*self)
     }
 }
 
 impl Column for str {
-    fn choice(&self) -> Choice<'_> {
-        Choice::Name(self)
+    fn choice(&self) -> ColumnChoice<'_> {
+        ColumnChoice::Name(self)
     }
 }
 
 impl Column for String {
-    fn choice(&self) -> Choice<'_> {
-        Choice::Name(self)
+    fn choice(&self) -> ColumnChoice<'_> {
+        ColumnChoice::Name(self)
     }
 }
 
 impl Column for std::borrow::Cow<'_, str> {
-    fn choice(&self) -> Choice<'_> {
-        Choice::Name(self)
+    fn choice(&self) -> ColumnChoice<'_> {
+        ColumnChoice::Name(self)
     }
 }
 
 impl<T: Column + ?Sized> Column for &T {
-    fn choice(&self) -> Choice<'_> {
+    fn choice(&self) -> ColumnChoice<'_> {
         (**self).choice()
     }
 }
 
-/// For names and positions in one list.
+/// A list of `Box<dyn Column>` can have both names and positions.
 impl<T: Column + ?Sized> Column for Box<T> {
-    fn choice(&self) -> Choice<'_> {
+    fn choice(&self) -> ColumnChoice<'_> {
         (**self).choice()
     }
 }

@@ -1,104 +1,141 @@
-//! The images that a manifest lists, as a source.
+//! Matches a table's rows with files, and joins the rows that name one image.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
-use std::collections::hash_map::Entry::{Occupied, Vacant};
-use std::ops::Range;
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::collections::hash_map::Entry;
+use std::path::{Path, PathBuf};
 
-use super::ids::{Finder, Found};
-use super::repairs;
-use super::table::{Origin, Table, TableRow};
+use super::ids::{FileFinder, FoundFile, repair_ids};
+use super::table::{ListFormat, ListTable, TableRow};
 use crate::error::{Error, Result};
-use crate::pipeline::dataset::Source;
-use crate::pipeline::random::{hash_bytes, mix};
-use crate::sample::Sample;
-use crate::sources::files::ByteLimit;
-use crate::sources::numbering::Numbering;
-use crate::sources::side_by_side::side_by_side;
-use crate::sources::tree::{Entry, Tree};
+use crate::pipeline::random::hash_bytes;
+use crate::sources::threads::map_in_parallel;
+use crate::sources::tree::{FileEntry, Tree};
 
 const ROWS_WORTH_A_THREAD: usize = 4096;
 
+/// The images that a list names, in the order of their first rows. Each is one sample.
 #[derive(Clone)]
-pub(super) struct Contents {
-    /// `None` for a table in memory.
-    list: Option<PathBuf>,
-    pub table: Table,
+pub struct ListedImages {
+    /// The list's path. A table in memory has none.
+    pub list: Option<PathBuf>,
+    pub table: ListTable,
     pub id_column: usize,
-    tree: Tree,
-    files: Vec<Entry>,
-    images: Vec<Listed>,
+    pub tree: Tree,
+    files: Vec<FileEntry>,
+    images: Vec<ListedImage>,
+    /// Each row's index into `images`.
     image_of_row: Vec<u32>,
-    /// The rows whose ids name no file as they stand, rising.
+    /// The rows whose ids name a file only after a repair, rising.
     repaired_rows: Vec<usize>,
 }
 
 #[derive(Clone)]
-struct Listed {
-    /// `None` if no file was found.
+struct ListedImage {
+    /// An index into `files`, or `None` if no file was found.
     file: Option<u32>,
     first_row: u32,
     /// How many earlier samples have the same file.
     copy: u32,
 }
 
-impl Contents {
-    /// Rows of a file that name one image are one sample. Rows in memory are a sample each.
-    pub fn of(list: Option<PathBuf>, table: Table, id_column: usize, finder: Finder) -> Result<Self> {
+/// What one row's id leads to.
+struct RowFile {
+    found: Option<FoundFile>,
+    /// A hash of the file's name or, if there is no file, of the id.
+    name_hash: u64,
+}
+
+impl RowFile {
+    fn new(found: Option<FoundFile>, id: &str, finder: &FileFinder) -> Self {
+        let name = match &found {
+            Some(FoundFile::Image(index)) => &finder.images[*index].name,
+            Some(FoundFile::Unlisted(file)) => &file.name,
+            None => id,
+        };
+        Self { name_hash: hash_bytes(name), found }
+    }
+}
+
+impl ListedImages {
+    pub fn new(list: Option<&Path>, table: ListTable, id_column: usize, finder: FileFinder) -> Result<Self> {
         table.check_is_text(id_column)?;
-        let rows = table.rows().len();
-        let (mut images, mut image_of_row) = (Vec::<Listed>::with_capacity(rows), Vec::with_capacity(rows));
-        let (mut unlisted, mut latest) = (Vec::new(), HashMap::<u64, u32>::with_capacity(rows));
-        let look_up =
-            |share: Range<usize>| share.map(|row| look_up(table.row(row), id_column, &finder)).collect();
-        let mut files_of_rows: Vec<_> = side_by_side(rows, ROWS_WORTH_A_THREAD, look_up)?.collect();
-        let missing = table.rows().filter(|row| files_of_rows[row.index()].0.is_none());
-        let repaired = repairs::of(missing, id_column, &finder)?;
-        if repaired.is_empty() {
+        let mut row_files = map_in_parallel(table.row_count(), ROWS_WORTH_A_THREAD, |index| {
+            let row = table.row(index);
+            let id = row.cell(id_column);
+            let found = finder.find(id).map_err(|reason| row.error(reason))?;
+            Ok(RowFile::new(found, id, &finder))
+        })?;
+
+        let missing = table.rows().filter(|row| row_files[row.index()].found.is_none());
+        let mut repaired_rows = Vec::new();
+        for repair in repair_ids(missing, id_column, &finder)? {
+            let id = table.row(repair.row).cell(id_column);
+            row_files[repair.row] = RowFile::new(Some(FoundFile::Image(repair.image)), id, &finder);
+            repaired_rows.push(repair.row);
+        }
+        if repaired_rows.is_empty() {
             check_any_is_there(&table, id_column, &finder)?;
         }
-        for &(row, image) in &repaired {
-            files_of_rows[row] = (Some(Found::Image(image)), hash_bytes(&*finder.images[image].name));
-        }
-        for (first_row, (found, name_hash)) in (0..).zip(files_of_rows) {
-            let file = found.map(|found| match found {
-                Found::Image(index) => index,
-                Found::Unlisted(file) => {
-                    unlisted.push(*file);
-                    finder.images.len() + unlisted.len() - 1
-                }
-            });
-            let (next, file) = (images.len() as u32, file.map(|index| index as u32));
-            match latest.entry(name_hash) {
-                Occupied(earlier) if table.origin != Origin::Memory => {
-                    image_of_row.push(*earlier.get());
-                    continue;
-                }
-                Occupied(mut earlier) => {
-                    let copy = images[earlier.insert(next) as usize].copy + 1;
-                    images.push(Listed { file, first_row, copy });
-                }
-                Vacant(place) => {
-                    place.insert(next);
-                    images.push(Listed { file, first_row, copy: 0 });
-                }
-            }
-            image_of_row.push(next);
-        }
 
-        let Finder { tree, images: mut files, .. } = finder;
-        files.append(&mut unlisted);
-        let repaired_rows = repaired.into_iter().map(|(row, _)| row).collect();
-        Ok(Self { list, table, id_column, tree, files, images, image_of_row, repaired_rows })
+        let mut listed = Self {
+            list: list.map(Path::to_owned),
+            images: Vec::with_capacity(table.row_count()),
+            image_of_row: Vec::with_capacity(table.row_count()),
+            table,
+            id_column,
+            tree: finder.tree,
+            files: finder.images,
+            repaired_rows,
+        };
+        listed.add_rows(row_files);
+        Ok(listed)
     }
 
-    /// Makes the files missing that only a repaired id names.
+    /// In a file, rows that name one image are one sample. In memory each row is a sample, so that
+    /// the rows' indices can be given to `select`.
+    fn add_rows(&mut self, row_files: Vec<RowFile>) {
+        let joins_rows = self.table.format != ListFormat::Memory;
+        // The latest image of each name, by the name's hash.
+        let mut latest = HashMap::<u64, u32>::with_capacity(row_files.len());
+        for (row, RowFile { found, name_hash }) in (0..).zip(row_files) {
+            let next = self.images.len() as u32;
+            let copy = match latest.entry(name_hash) {
+                Entry::Occupied(earlier) if joins_rows => {
+                    self.image_of_row.push(*earlier.get());
+                    continue;
+                }
+                Entry::Occupied(mut earlier) => {
+                    let previous = earlier.insert(next);
+                    self.images[previous as usize].copy + 1
+                }
+                Entry::Vacant(place) => {
+                    place.insert(next);
+                    0
+                }
+            };
+            let file = found.map(|found| self.add_file(found));
+            self.images.push(ListedImage { file, first_row: row, copy });
+            self.image_of_row.push(next);
+        }
+    }
+
+    /// Returns the file's index in `files`, which begins with the folder's listed images.
+    fn add_file(&mut self, found: FoundFile) -> u32 {
+        match found {
+            FoundFile::Image(index) => index as u32,
+            FoundFile::Unlisted(file) => {
+                self.files.push(*file);
+                self.files.len() as u32 - 1
+            }
+        }
+    }
+
+    /// Treats the files as missing that only a repaired id names.
     pub fn undo_repairs(&mut self) {
-        let is_repaired = |row: usize| self.repaired_rows.binary_search(&row).is_ok();
-        for image in self.images.iter_mut().filter(|image| is_repaired(image.first_row as usize)) {
-            image.file = None;
+        for image in &mut self.images {
+            if self.repaired_rows.binary_search(&(image.first_row as usize)).is_ok() {
+                image.file = None;
+            }
         }
     }
 
@@ -110,28 +147,35 @@ impl Contents {
         self.images.iter().any(|image| image.copy > 0)
     }
 
-    fn file(&self, image: usize) -> Option<&Entry> {
-        self.images[image].file.map(|index| &self.files[index as usize])
+    /// Returns how many earlier samples have this one's file.
+    pub fn copy(&self, image: usize) -> u32 {
+        self.images[image].copy
     }
 
+    pub fn file(&self, image: usize) -> Option<&FileEntry> {
+        let index = self.images[image].file?;
+        Some(&self.files[index as usize])
+    }
+
+    /// Returns the file's name or, if it is missing, the id.
     pub fn name(&self, image: usize) -> &str {
-        self.file(image).map_or_else(|| self.first_row(image).cell(self.id_column), |file| &file.name)
+        match self.file(image) {
+            Some(file) => &file.name,
+            None => self.first_row(image).cell(self.id_column),
+        }
     }
 
     pub fn first_row(&self, image: usize) -> TableRow<'_> {
         self.table.row(self.images[image].first_row as usize)
     }
 
-    /// Each row, after the index of its image.
-    pub fn rows(&self) -> impl Iterator<Item = (usize, TableRow<'_>)> {
-        self.image_of_row.iter().map(|&image| image as usize).zip(self.table.rows())
+    /// Returns the index of the image that a row is about.
+    pub fn image_of(&self, row: TableRow) -> usize {
+        self.image_of_row[row.index()] as usize
     }
 
-    pub fn list(&self) -> Option<&PathBuf> {
-        self.list.as_ref()
-    }
-
-    pub fn blame(&self, error: Error) -> Error {
+    /// Names the list's file in an error.
+    pub fn in_list(&self, error: Error) -> Error {
         match &self.list {
             Some(list) => error.with_file(list),
             None => error,
@@ -139,86 +183,18 @@ impl Contents {
     }
 }
 
-/// The row's file, and a hash of its sample's name.
-fn look_up(row: TableRow, id_column: usize, finder: &Finder) -> Result<(Option<Found>, u64)> {
-    let id = row.cell(id_column);
-    let found = finder.find(id).map_err(|reason| row.error(reason))?;
-    let hash = hash_bytes(match &found {
-        Some(Found::Image(index)) => &finder.images[*index].name,
-        Some(Found::Unlisted(file)) => &file.name,
-        None => id,
-    });
-    Ok((found, hash))
-}
-
-fn check_any_is_there(table: &Table, id_column: usize, finder: &Finder) -> Result<()> {
-    let Some(first) = table.rows().next() else {
-        return Err(Error::data(if table.header_line.is_some() {
-            "it has a header, and no rows"
-        } else {
-            "it has no rows"
-        }));
-    };
+/// A few missing files are bad samples. If all are missing, the folder or the column is wrong.
+fn check_any_is_there(table: &ListTable, id_column: usize, finder: &FileFinder) -> Result<()> {
+    if table.row_count() == 0 {
+        let has_header = table.header_line.is_some();
+        return Err(Error::data(if has_header { "it has a header, and no rows" } else { "it has no rows" }));
+    }
     if table.rows().any(|row| finder.knows(row.cell(id_column))) {
         return Ok(());
     }
     Err(Error::data(format!(
         "none of its ids, such as \"{}\", names an image in {}: check the folder and the column",
-        first.cell(id_column),
+        table.row(0).cell(id_column),
         finder.tree.root.display()
     )))
-}
-
-pub(super) trait Label: Clone + serde::Serialize + Send + Sync + 'static {}
-
-impl<L: Clone + serde::Serialize + Send + Sync + 'static> Label for L {}
-
-pub(super) struct Images<L> {
-    pub contents: Arc<Contents>,
-    pub limit: ByteLimit,
-    pub labels: Vec<L>,
-    pub class_of: fn(&L) -> Option<usize>,
-    /// Has other sources compared with this one, for as long as it lives.
-    pub _numbering: Option<Arc<Numbering>>,
-}
-
-impl<L: Label> Source for Images<L> {
-    type Item = Sample<L>;
-
-    fn len(&self) -> usize {
-        self.labels.len()
-    }
-
-    fn get(&self, index: usize) -> Result<Sample<L>> {
-        let (contents, name) = (&self.contents, self.contents.name(index));
-        let Some(file) = contents.file(index) else {
-            let cure = if name.starts_with('#') { ": for a comment, put a space after the #" } else { "" };
-            let reason = format!("there is no image \"{name}\" in {}{cure}", contents.tree.root.display());
-            return Err(contents.blame(contents.first_row(index).error(reason)));
-        };
-        let (bytes, path) = contents.tree.read(file, self.limit)?;
-        Ok(Sample::encoded(name, bytes, self.labels[index].clone()).read_from(&path))
-    }
-
-    /// A copy needs draws and a cache entry of its own, and those follow the name.
-    fn name(&self, index: usize) -> Option<Cow<'_, str>> {
-        let name = self.contents.name(index);
-        Some(match self.contents.images[index].copy {
-            0 => Cow::Borrowed(name),
-            copy => Cow::Owned(format!("{name} (copy {copy})")),
-        })
-    }
-
-    fn class(&self, index: usize) -> Option<usize> {
-        (self.class_of)(&self.labels[index])
-    }
-
-    fn origin(&self, index: usize) -> Option<u64> {
-        Some(self.contents.tree.origin(self.contents.name(index)))
-    }
-
-    fn version(&self, index: usize) -> u64 {
-        let file = self.contents.file(index).map_or(0, |file| self.contents.tree.version(file));
-        mix([file, hash_bytes(postcard::to_stdvec(&self.labels[index]).unwrap_or_default())])
-    }
 }

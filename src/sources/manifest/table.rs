@@ -1,242 +1,193 @@
-//! A list's cells as text, in one allocation, since there may be millions of rows.
+//! A list's cells as text. They share one allocation, since there may be millions of rows.
 
-use std::collections::HashMap;
-
-use super::column::Choice;
 use crate::error::{Error, Result};
 
-/// Between the items of a cell that is a list: ASCII's unit separator.
-pub(super) const ITEM_SEPARATOR: char = '\u{1f}';
-pub(super) const NOT_UTF_8: &str =
+pub const NOT_UTF_8: &str =
     "it is not UTF-8 text: unpack it if it is compressed, or save it as \"CSV UTF-8\"";
-/// What spreadsheets and pandas write where a value is missing.
-const MISSING: [&str; 11] =
-    ["na", "n/a", "#n/a", "<na>", "nan", "null", "-", "#value!", "#ref!", "#name?", "#div/0!"];
+/// As a delimiter, this stands for any run of spaces and tabs.
+pub const SPACES: u8 = b' ';
 
+/// Where a table came from.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Origin {
+pub enum ListFormat {
+    /// Text with this byte between the cells.
     Delimited(u8),
     Json,
     Memory,
 }
 
 #[derive(Clone)]
-pub(super) struct Table {
-    pub origin: Origin,
-    /// Without a header, each is empty.
+pub struct ListTable {
+    pub format: ListFormat,
+    /// Each column's name. Without a header, they are empty.
     pub names: Vec<String>,
     pub header_line: Option<u64>,
-    /// The file is not all UTF-8, and U+FFFD stands for the bytes that are not.
+    /// Whether the file has bytes that are not UTF-8. U+FFFD stands for them.
     pub has_foreign_bytes: bool,
+    /// All the cells, one after another.
     text: String,
-    /// Where each cell starts in `text`, and where the last ends.
+    /// Where each cell starts in `text`, and where the last one ends.
     cell_starts: Vec<u32>,
-    /// For JSON, whose rows have only some of the keys: each cell's column, rising within a row.
+    /// Each cell's column, rising within a row. Only JSON has these, since its rows may each have
+    /// other keys.
     cell_columns: Vec<u32>,
     rows: Vec<RowStart>,
 }
 
 #[derive(Clone)]
 struct RowStart {
+    /// An index into `cell_starts`.
     first_cell: u32,
+    /// Its line in the file or, for a table in memory, its index.
     line: u32,
 }
 
+/// A cell of a row that need not have all the columns.
+pub struct SparseCell {
+    pub column: u32,
+    pub text: String,
+}
+
 #[derive(Clone, Copy)]
-pub(super) struct TableRow<'a> {
-    table: &'a Table,
+pub struct TableRow<'a> {
+    table: &'a ListTable,
     index: usize,
 }
 
-pub(super) fn by_position_instead() -> &'static str {
-    "for a list without a header, give the column's position as an integer"
-}
-
-pub(super) fn on_line(line: u64, reason: impl Into<String>) -> Error {
+/// Makes an error that names a line of the list.
+pub fn on_line(line: u64, reason: impl Into<String>) -> Error {
     Error::data(reason.into()).with_record(format!("line {line}"))
 }
 
-pub(super) fn stands_for_missing(cell: &str) -> bool {
-    MISSING.iter().any(|word| cell.eq_ignore_ascii_case(word))
-}
-
-pub(super) fn folded(name: &str) -> String {
-    name.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
-}
-
-impl Table {
-    pub fn new(origin: Origin, names: Vec<String>, expected_bytes: usize) -> Self {
-        let text = String::with_capacity(expected_bytes);
+impl ListTable {
+    /// Makes a table without columns or rows, with room for this much text.
+    pub fn new(format: ListFormat, expected_bytes: usize) -> Self {
         Self {
-            origin,
-            names,
+            format,
+            names: Vec::new(),
             header_line: None,
             has_foreign_bytes: false,
-            text,
+            text: String::with_capacity(expected_bytes),
             cell_starts: vec![0],
             cell_columns: Vec::new(),
             rows: Vec::new(),
         }
     }
 
-    /// For a table in memory, `line` is the row's index.
+    /// Makes a table in memory. It is an error if the columns differ in length.
+    pub fn from_columns(names: Vec<String>, columns: Vec<Vec<impl AsRef<str>>>) -> Result<Self> {
+        let rows = columns.first().map_or(0, Vec::len);
+        for (name, cells) in names.iter().zip(&columns) {
+            if cells.len() != rows {
+                return Err(Error::invalid(format!(
+                    "the column \"{}\" has {rows} rows, and \"{name}\" {}",
+                    names[0],
+                    cells.len()
+                )));
+            }
+        }
+        let mut table = Self { names, ..Self::new(ListFormat::Memory, 0) };
+        for row in 0..rows {
+            table.push(row as u64, columns.iter().map(|cells| &cells[row]))?;
+        }
+        Ok(table)
+    }
+
+    /// Adds a row whose cells are in the first columns.
     pub fn push(&mut self, line: u64, cells: impl IntoIterator<Item = impl AsRef<str>>) -> Result<()> {
-        let small =
-            |count: usize| u32::try_from(count).map_err(|_| Error::data("it is over the limit of 4 GiB"));
-        self.rows
-            .push(RowStart { first_cell: small(self.cell_starts.len() - 1)?, line: small(line as usize)? });
+        let first_cell = narrowed(self.cell_starts.len() - 1)?;
+        self.rows.push(RowStart { first_cell, line: narrowed(line as usize)? });
         for cell in cells {
             self.text.push_str(cell.as_ref());
-            self.cell_starts.push(small(self.text.len())?);
+            self.cell_starts.push(narrowed(self.text.len())?);
         }
         Ok(())
     }
 
-    /// A row of JSON, with each cell after its column.
-    pub fn push_sparse(&mut self, line: u64, mut cells: Vec<(u32, String)>) -> Result<()> {
-        cells.sort_by_key(|&(column, _)| column);
-        self.cell_columns.extend(cells.iter().map(|(column, _)| column));
-        self.push(line, cells.iter().map(|(_, cell)| cell))
+    /// Adds a row of JSON.
+    pub fn push_sparse(&mut self, line: u64, mut cells: Vec<SparseCell>) -> Result<()> {
+        cells.sort_by_key(|cell| cell.column);
+        self.cell_columns.extend(cells.iter().map(|cell| cell.column));
+        self.push(line, cells.iter().map(|cell| &cell.text))
+    }
+
+    pub fn row_count(&self) -> usize {
+        self.rows.len()
     }
 
     pub fn row(&self, index: usize) -> TableRow<'_> {
         TableRow { table: self, index }
     }
 
-    pub fn rows(&self) -> impl ExactSizeIterator<Item = TableRow<'_>> {
+    pub fn rows(&self) -> impl Iterator<Item = TableRow<'_>> {
         (0..self.rows.len()).map(|index| self.row(index))
     }
 
-    /// The names up to the last that is not empty.
-    pub fn columns(&self) -> impl Iterator<Item = &str> {
-        let len = self.names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
-        self.names[..len].iter().map(String::as_str)
+    /// Returns the columns' names, up to the last that is not empty.
+    pub fn named_columns(&self) -> &[String] {
+        let last = self.names.iter().rposition(|name| !name.is_empty());
+        &self.names[..last.map_or(0, |last| last + 1)]
     }
 
-    /// A name is looked for as it is, then in other letter case or spacing, and then taken as a position.
-    pub fn column(&self, choice: Choice) -> Result<usize> {
-        Ok(self.find_columns(&[choice])?[0])
+    /// Names a column for a message, by its position if it has no name.
+    pub fn describe_column(&self, column: usize) -> String {
+        let name = &self.names[column];
+        if name.is_empty() { column.to_string() } else { format!("{name:?}") }
     }
 
-    /// Each one's [`column`](Self::column). A list may have one for each of 20,000 classes.
-    pub fn find_columns(&self, choices: &[Choice]) -> Result<Vec<usize>> {
-        let mut by_folded_name = HashMap::<_, Vec<_>>::new();
-        for (column, name) in self.names.iter().enumerate() {
-            by_folded_name.entry(folded(name)).or_default().push(column);
-        }
-        let mut columns = Vec::new();
-        // Of the texts that are numbers, one that is a name and one that is not.
-        let mut as_name = None;
-        let mut as_position = None;
-        for &choice in choices {
-            let column = match choice {
-                Choice::Position(position) => self.at(position),
-                Choice::Name(name) => match (by_folded_name.get(&folded(name)), name.parse::<usize>()) {
-                    (Some(alike), number) => {
-                        as_name = as_name.or(number.ok());
-                        self.one_of(alike, name)
-                    }
-                    (None, Ok(position)) if position < self.names.len() => {
-                        as_position = Some(position);
-                        Ok(position)
-                    }
-                    (None, _) => Err(self.lacks(name)),
-                },
-            };
-            columns.push(column.map_err(|reason| self.on_header(reason))?);
-        }
-        if let Some((name, position)) = as_name.zip(as_position) {
-            return Err(self.on_header(format!(
-                "\"{name}\" is a column's name, and \"{position}\" can only be a position: give positions as integers"
-            )));
-        }
-        for &column in &columns {
-            self.check_is_text(column)?;
-        }
-        Ok(columns)
-    }
-
-    fn at(&self, position: usize) -> Result<usize, String> {
-        if self.origin == Origin::Json {
-            return Err("the keys of JSON have no order: give the column's name".into());
-        }
-        if position >= self.names.len() {
-            return Err(format!(
-                "there is no column {position}: an integer is a position, from 0 to {}, and a name is a string",
-                self.names.len().saturating_sub(1)
-            ));
-        }
-        Ok(position)
-    }
-
-    fn one_of(&self, alike: &[usize], name: &str) -> Result<usize, String> {
-        let exact: Vec<_> = alike.iter().copied().filter(|&column| self.names[column] == name).collect();
-        match (&exact[..], alike) {
-            (&[column], _) | ([], &[column]) => Ok(column),
-            _ => Err(format!("several columns are named \"{name}\": rename one, or give its position")),
-        }
-    }
-
-    fn lacks(&self, name: &str) -> String {
-        if self.has_foreign_bytes && !name.is_ascii() {
-            format!("there is no column \"{name}\", and {NOT_UTF_8}")
-        } else if self.columns().next().is_none() {
-            let last = self.names.len().saturating_sub(1);
-            format!("there is no column \"{name}\": without a header, the columns are 0 to {last}")
-        } else {
-            format!("there is no column \"{name}\", only {:?}", Vec::from_iter(self.columns()))
-        }
-    }
-
-    fn on_header(&self, reason: String) -> Error {
-        match self.header_line {
-            Some(line) => on_line(line, reason),
-            None => Error::data(reason),
-        }
-    }
-
-    /// Foreign bytes matter only in a column that is read.
+    /// Refuses a column that has bytes which are not UTF-8. They matter only where they are read.
     pub fn check_is_text(&self, column: usize) -> Result<()> {
         if !self.has_foreign_bytes {
             return Ok(());
         }
         match self.rows().find(|row| row.cell(column).contains(char::REPLACEMENT_CHARACTER)) {
-            Some(row) => Err(row.error(NOT_UTF_8.into())),
+            Some(row) => Err(row.error(NOT_UTF_8)),
             None => Ok(()),
         }
     }
+}
 
-    /// For a message.
-    pub fn name_of(&self, column: usize) -> String {
-        if self.names[column].is_empty() { column.to_string() } else { format!("{:?}", self.names[column]) }
-    }
+/// Offsets are kept in 32 bits, which halves the memory that a cell costs.
+fn narrowed(count: usize) -> Result<u32> {
+    u32::try_from(count).map_err(|_| Error::data("it is over the limit of 4 GiB"))
 }
 
 impl<'a> TableRow<'a> {
-    /// Empty past the row's end, since spreadsheets leave trailing cells out.
+    /// Returns the cell's text. It is empty if the row has no such cell, since spreadsheets leave
+    /// trailing ones out.
     pub fn cell(self, column: usize) -> &'a str {
-        let Table { origin, text, cell_starts, cell_columns, rows, .. } = self.table;
-        let first = rows[self.index].first_cell as usize;
-        let end = rows.get(self.index + 1).map_or(cell_starts.len() - 1, |next| next.first_cell as usize);
-        let cell = match origin {
-            Origin::Json => {
-                cell_columns[first..end].binary_search(&(column as u32)).map_or(end, |nth| first + nth)
-            }
-            Origin::Delimited(_) | Origin::Memory => first + column,
+        let Some(cell) = self.find_cell(column) else { return "" };
+        let start = self.table.cell_starts[cell] as usize;
+        let end = self.table.cell_starts[cell + 1] as usize;
+        &self.table.text[start..end]
+    }
+
+    /// Returns the cell's index among all those of the table.
+    fn find_cell(self, column: usize) -> Option<usize> {
+        let table = self.table;
+        let first = table.rows[self.index].first_cell as usize;
+        let end = match table.rows.get(self.index + 1) {
+            Some(next) => next.first_cell as usize,
+            None => table.cell_starts.len() - 1,
         };
-        if cell < end { &text[cell_starts[cell] as usize..cell_starts[cell + 1] as usize] } else { "" }
+        let offset = match table.format {
+            ListFormat::Json => table.cell_columns[first..end].binary_search(&(column as u32)).ok()?,
+            ListFormat::Delimited(_) | ListFormat::Memory => column,
+        };
+        if offset < end - first { Some(first + offset) } else { None }
     }
 
     pub fn index(self) -> usize {
         self.index
     }
 
+    /// Says where the row is, for a message.
     pub fn place(self) -> String {
-        let unit = if self.table.origin == Origin::Memory { "row" } else { "line" };
+        let unit = if self.table.format == ListFormat::Memory { "row" } else { "line" };
         format!("{unit} {}", self.table.rows[self.index].line)
     }
 
-    pub fn error(self, reason: String) -> Error {
-        Error::data(reason).with_record(self.place())
+    pub fn error(self, reason: impl Into<String>) -> Error {
+        Error::data(reason.into()).with_record(self.place())
     }
 }

@@ -4,97 +4,108 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::path::Path;
 
-use super::reader::Reader;
-use super::record::{Container, Record};
-use super::webdataset::LeftOut;
-use super::{Shard, compression};
+use super::counts::ExpectedCounts;
+use super::formats::{RawRecord, ShardFormat, has_compressed_extension};
+use super::location::Shard;
+use super::record::ShardRecord;
 use crate::error::{Error, Result};
 use crate::pipeline::dataset::Source;
+use crate::pipeline::random::mix;
 use crate::sources::files::{self, ByteLimit};
-use crate::sources::side_by_side::side_by_side;
+use crate::sources::threads::map_in_parallel;
 
-pub(super) struct Index {
-    container: Container,
+pub struct RecordIndex {
+    format: ShardFormat,
     limit: ByteLimit,
-    shards: Vec<Indexed>,
+    shards: Vec<IndexedShard>,
 }
 
-struct Indexed {
+struct IndexedShard {
     shard: Shard,
+    /// The file's version when it was scanned.
     version: u64,
-    /// The index of its first record among all.
+    /// The index of its first record among those of all the shards.
     first: usize,
+    /// Each record's bytes in the file.
     records: Vec<Range<u64>>,
-    left_out: LeftOut,
 }
 
-impl Index {
-    pub fn build(container: Container, shards: &[Shard], limit: ByteLimit) -> Result<Self> {
-        container.check_random_access()?;
-        let scan = |shard: &Shard| {
-            let (version, left_out) = (shard.version(), LeftOut::default());
-            let records = scan(container, shard, left_out.clone()).map_err(|error| shard.blame(error))?;
-            Ok(Indexed { shard: shard.clone(), version, first: 0, records, left_out })
-        };
-        let scan_share = |share: Range<usize>| shards[share].iter().map(scan).collect();
-        let mut shards: Vec<_> = side_by_side(shards.len(), 1, scan_share)?.collect();
-        shards.iter_mut().fold(0, |first, indexed| {
-            indexed.first = first;
-            first + indexed.records.len()
-        });
-        Ok(Self { container, limit, shards })
+/// Whether the shards can be indexed, as far as can be told without opening one.
+pub fn is_possible(shards: &[Shard], format: ShardFormat) -> bool {
+    let is_plain_file =
+        |shard: &Shard| shard.local_path().is_some_and(|path| !has_compressed_extension(path));
+    format.check_random_access().is_ok() && shards.iter().all(is_plain_file)
+}
+
+impl RecordIndex {
+    /// Reads the header of every record.
+    pub fn build(
+        shards: &[Shard],
+        format: ShardFormat,
+        limit: ByteLimit,
+        expected: &ExpectedCounts,
+    ) -> Result<Self> {
+        format.check_random_access()?;
+        let mut shards = map_in_parallel(shards.len(), 1, |index| {
+            let shard = &shards[index];
+            IndexedShard::scan(shard, format, expected).map_err(|error| shard.blame(error))
+        })?;
+        let mut total = 0;
+        for indexed in &mut shards {
+            indexed.first = total;
+            total += indexed.records.len();
+        }
+        Ok(Self { format, limit, shards })
     }
 
-    /// How many records each shard has, and what is part of none.
-    pub fn counts(&self) -> Vec<(usize, LeftOut)> {
-        self.shards.iter().map(|indexed| (indexed.records.len(), indexed.left_out.clone())).collect()
-    }
-
-    fn find(&self, index: usize) -> (&Indexed, usize) {
-        let indexed = &self.shards[self.shards.partition_point(|indexed| indexed.first <= index) - 1];
+    /// Returns the shard that has a record, and the record's number there.
+    fn find(&self, index: usize) -> (&IndexedShard, usize) {
+        // An empty shard has the same `first` as the next, so the last of equals is the one.
+        let after = self.shards.partition_point(|indexed| indexed.first <= index);
+        let indexed = &self.shards[after - 1];
         (indexed, index - indexed.first)
     }
+
+    fn read(&self, indexed: &IndexedShard, number: usize) -> Result<RawRecord> {
+        if indexed.shard.version() != indexed.version {
+            let reason = "the shard has changed since it was indexed: call indexed() again";
+            return Err(Error::data(reason).ending_pass());
+        }
+        self.format.read_one(local_path(&indexed.shard)?, indexed.records[number].clone(), self.limit)
+    }
 }
 
-/// As far as can be told without opening a shard.
-pub(super) fn is_possible(container: Container, shards: &[Shard]) -> bool {
-    let is_plain = |path: &Path| {
-        path.extension().is_none_or(|end| compression::EXTENSIONS.iter().all(|known| end != *known))
-    };
-    container.check_random_access().is_ok()
-        && shards.iter().all(|shard| shard.local_path().is_some_and(is_plain))
+impl IndexedShard {
+    fn scan(shard: &Shard, format: ShardFormat, expected: &ExpectedCounts) -> Result<Self> {
+        let path = local_path(shard)?;
+        // The version is taken first, so that a change during the scan shows later.
+        let version = shard.version();
+        let mut reader = format.scan(path)?;
+        let mut records = Vec::new();
+        while let Some(record) = reader.next_record()? {
+            records.extend(record.range);
+        }
+        expected.check(shard, records.len(), reader.stray_image())?;
+        Ok(Self { shard: shard.clone(), version, first: 0, records })
+    }
 }
 
 fn local_path(shard: &Shard) -> Result<&Path> {
-    shard
-        .local_path()
-        .ok_or_else(|| Error::invalid("a remote shard has no random access: use stream(), or download it"))
+    let reason = "a remote shard has no random access: use stream(), or download it";
+    shard.local_path().ok_or_else(|| Error::invalid(reason))
 }
 
-fn scan(container: Container, shard: &Shard, left_out: LeftOut) -> Result<Vec<Range<u64>>> {
-    let mut next = container.records(Reader::scanning(local_path(shard)?, container)?, left_out)?;
-    std::iter::from_fn(|| next().map(|found| found?.range).transpose()).collect()
-}
-
-impl Source for Index {
-    type Item = Record;
+impl Source for RecordIndex {
+    type Item = ShardRecord;
 
     fn len(&self) -> usize {
         self.shards.last().map_or(0, |last| last.first + last.records.len())
     }
 
-    fn get(&self, index: usize) -> Result<Record> {
-        let (Indexed { shard, version, records, .. }, number) = self.find(index);
-        let read = || {
-            if shard.version() != *version {
-                let reason = "the shard has changed since it was indexed: call indexed() again";
-                return Err(Error::data(reason).ending_pass());
-            }
-            let excerpt = Reader::excerpt(local_path(shard)?, records[number].clone(), self.limit)?;
-            let found = self.container.records(excerpt, LeftOut::default())?()?;
-            found.ok_or_else(|| Error::data("the record is not where it was"))
-        };
-        read().map_err(|error| shard.blame(error))?.numbered(shard, number)
+    fn get(&self, index: usize) -> Result<ShardRecord> {
+        let (indexed, number) = self.find(index);
+        let raw = self.read(indexed, number).map_err(|error| indexed.shard.blame(error))?;
+        ShardRecord::new(&indexed.shard, number, raw)
     }
 
     fn name(&self, index: usize) -> Option<Cow<'_, str>> {
@@ -102,17 +113,16 @@ impl Source for Index {
         Some(indexed.shard.key_of(number).into())
     }
 
-    /// As it is now, so that a disk cache does not hide a change. A shard may be removed once it is cached.
     fn origin(&self, index: usize) -> Option<u64> {
         let (indexed, number) = self.find(index);
-        Some(crate::pipeline::random::mix([
-            crate::sources::files::origin(indexed.shard.shown()),
-            number as u64,
-        ]))
+        Some(mix([files::origin(indexed.shard.shown()), number as u64]))
     }
 
+    /// This is the file's present version, so that a disk cache does not hide a change. A shard
+    /// that was removed keeps its last, since the cache may have all its records.
     fn version(&self, index: usize) -> u64 {
-        let Indexed { shard, version, .. } = self.find(index).0;
-        shard.local_path().and_then(files::version_if_there).unwrap_or(*version)
+        let (indexed, _) = self.find(index);
+        let present = indexed.shard.local_path().and_then(files::version_if_there);
+        present.unwrap_or(indexed.version)
     }
 }

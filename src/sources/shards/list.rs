@@ -3,13 +3,14 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::Shard;
+use super::location::Shard;
 use crate::error::Result;
 use crate::pipeline::dataset::Source;
+use crate::sources::files;
 
-pub(super) struct Files(pub Arc<[Shard]>);
+pub struct ShardList(pub Arc<[Shard]>);
 
-impl Source for Files {
+impl Source for ShardList {
     type Item = Shard;
 
     fn len(&self) -> usize {
@@ -25,7 +26,7 @@ impl Source for Files {
     }
 
     fn origin(&self, index: usize) -> Option<u64> {
-        Some(crate::sources::files::origin(self.0[index].shown()))
+        Some(files::origin(self.0[index].shown()))
     }
 
     fn version(&self, index: usize) -> u64 {

@@ -1,51 +1,51 @@
 //! Datasets stored as a few large files of records.
+//!
+//! `location` turns a pattern into shards, on disk or `remote`. `formats` reads a shard's records,
+//! in order for `stream` or by their offsets for `index`. Then `record` makes a sample of each,
+//! whose label is the record's other `fields`.
 
-mod census;
-mod classes;
-mod compression;
+mod content_hashes;
+mod counts;
 mod fields;
-mod gaps;
+mod formats;
 mod index;
-mod labels;
 mod list;
 mod location;
-mod naming;
-#[cfg(feature = "parquet")]
-mod parquet;
-mod reader;
+mod pattern;
 mod record;
 #[cfg(feature = "remote")]
 mod remote;
-mod spelling;
-mod survey;
-mod tfrecord;
-mod values;
-mod webdataset;
+mod stream;
+mod tfds;
 
 use std::path::Path;
 use std::sync::Arc;
 
-use self::census::Census;
-use self::classes::ClassNames;
+use self::counts::ExpectedCounts;
 pub use self::fields::Fields;
-use self::list::Files;
+use self::fields::{FieldClasses, FieldRoles};
+use self::formats::ShardFormat;
+pub use self::formats::TfRecordWriter;
+use self::index::RecordIndex;
+use self::list::ShardList;
 pub use self::location::{Location, Shard};
-use self::naming::Naming;
-use self::record::{Container, Record};
+use self::record::ShardRecord;
 #[cfg(feature = "remote")]
 pub use self::remote::Remote;
-pub use self::tfrecord::TfRecordWriter;
-use self::webdataset::LeftOut;
+use self::stream::RecordStream;
 use super::files::ByteLimit;
 use crate::disk;
 use crate::error::{Error, Result};
-use crate::pipeline::dataset::{Call, Dataset, Element, Outline, Request, ShardStream, Source, Value};
+use crate::pipeline::dataset::{
+    Call, Dataset, Element, Outline, Request, ShardStream, Source, Value, common_folder_len,
+};
 use crate::pipeline::profile::Role;
 use crate::pipeline::random::hash_bytes;
 use crate::pipeline::runtime::{Amount, Auto};
 use crate::sample::Sample;
 
-/// Fixed, and not the number of cores, because it decides the order.
+/// How many shards a stream takes records from in turn. It decides the order, so it must not depend
+/// on the number of cores.
 const DEFAULT_CYCLE: usize = 8;
 
 /// TFRecord, WebDataset or Parquet files, local or remote. Each record becomes an encoded sample
@@ -60,7 +60,8 @@ const DEFAULT_CYCLE: usize = 8;
 ///
 /// # let folder = tempfile::tempdir()?;
 /// let photos = ImageFolder::open("assets/pets")?.dataset();
-/// TfRecordWriter::new(folder.path().join("pets.tfrecord")).samples_per_shard(2).write(photos.epoch(0))?;
+/// let writer = TfRecordWriter::new(folder.path().join("pets.tfrecord"));
+/// writer.samples_per_shard(2).write(photos.epoch(0))?;
 ///
 /// let shards = Shards::tfrecord(folder.path().join("pets.tfrecord-*"))?;
 /// let samples = shards.indexed()?.label("image/class/label").shuffle().decode();
@@ -70,78 +71,82 @@ const DEFAULT_CYCLE: usize = 8;
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Shards {
-    container: Container,
+    format: ShardFormat,
     files: Arc<[Shard]>,
-    census: Census,
-    /// Those that the shards do not hold themselves.
-    classes: Arc<ClassNames>,
+    /// The error for a gap in the shards' numbers. It waits until they are read, since
+    /// `allow_missing` may yet be called.
     missing: Option<Error>,
-    naming: Naming,
+    counts: ExpectedCounts,
+    /// The classes' names that TFDS keeps beside the shards. Parquet has its own within each.
+    classes: Arc<FieldClasses>,
+    roles: FieldRoles,
     cycle: usize,
     calls: Amount,
     limit: ByteLimit,
 }
 
 impl Shards {
-    /// TFRecord files of `tf.train.Example`s: plain, or compressed with GZIP, ZLIB or xz. Checksums are verified.
+    /// Opens TFRecord files of `tf.train.Example`s: plain, or compressed with GZIP, ZLIB or xz.
+    /// Their checksums are verified as they are read.
     pub fn tfrecord(location: impl Into<Location>) -> Result<Self> {
-        Self::at(Container::TfRecord, location.into())
+        Self::at(ShardFormat::TfRecord, location.into())
     }
 
-    /// One split of a TensorFlow Datasets folder: the one that holds `dataset_info.json`. A shard
-    /// with more or fewer records than that lists ends the pass.
+    /// Opens one split of a TensorFlow Datasets folder, which is the one that holds
+    /// `dataset_info.json`. A shard with more or fewer records than that lists ends the pass.
     pub fn tfds(folder: impl AsRef<Path>, split: &str) -> Result<Self> {
         let folder = disk::expand_home(folder.as_ref());
-        let (files, census) = tfrecord::tfds_shards(&folder, split)?;
-        let classes = Arc::new(tfrecord::tfds_classes(&folder));
-        Ok(Self { census, classes, ..Self::new(Container::TfRecord, files) })
+        let (files, counts) = tfds::shards_of_split(&folder, split)?;
+        let classes = Arc::new(tfds::classes_in(&folder));
+        Ok(Self { counts, classes, ..Self::new(ShardFormat::TfRecord, files) })
     }
 
-    /// WebDataset tar files: plain, gzip or xz. Neighbouring files whose names agree up to the first dot
-    /// are a record, and what follows that names its fields. Hidden files are left out. Any other
-    /// image that this makes no sample is a [warning](Dataset::warnings) or an error.
+    /// Opens WebDataset tar files: plain, gzip or xz. Neighbouring files whose names agree up to
+    /// the first dot are a record, and what follows that names its fields. Hidden files are left
+    /// out. An image that is part of no record is an error.
     pub fn webdataset(location: impl Into<Location>) -> Result<Self> {
-        Self::at(Container::WebDataset, location.into())
+        Self::at(ShardFormat::WebDataset, location.into())
     }
 
-    /// Parquet files with a column of image files, as Hugging Face stores them.
+    /// Opens Parquet files with a column of image files, as Hugging Face stores them.
     #[cfg(feature = "parquet")]
     pub fn parquet(location: impl Into<Location>) -> Result<Self> {
-        Self::at(Container::Parquet, location.into())
+        Self::at(ShardFormat::Parquet, location.into())
     }
 
-    fn at(container: Container, location: Location) -> Result<Self> {
-        let name_pattern = location.name_pattern();
+    fn at(format: ShardFormat, location: Location) -> Result<Self> {
         let files = location.shards()?;
-        let missing = gaps::first_missing(&files, &name_pattern);
-        Ok(Self { missing, ..Self::new(container, files) })
+        let missing = location.first_missing(&files);
+        Ok(Self { missing, ..Self::new(format, files) })
     }
 
-    fn new(container: Container, files: Vec<Shard>) -> Self {
+    fn new(format: ShardFormat, files: Vec<Shard>) -> Self {
         Self {
-            container,
+            format,
             files: files.into(),
-            census: Census::default(),
-            classes: Arc::default(),
             missing: None,
-            naming: Naming::default(),
+            counts: ExpectedCounts::default(),
+            classes: Arc::default(),
+            roles: FieldRoles::default(),
             cycle: DEFAULT_CYCLE,
             calls: Auto.into(),
             limit: ByteLimit::default(),
         }
     }
 
-    /// Names the field that holds the image file. The default is `image/encoded`, `image`, or the
-    /// only field named as an image's extension is.
+    /// Names the field that holds the image file. The default is `image/encoded`, `image` or `img`,
+    /// or else the field that is named as an image's extension is. Beside `jpg`, a `mask.png` is
+    /// just another field.
     pub fn image_field(mut self, field: &str) -> Self {
-        self.naming.image = Some(field.to_owned());
+        self.roles.image = Some(field.to_owned());
         self
     }
 
     /// Names the field that holds the sample's name. The default is a WebDataset's key, or
-    /// `image/filename`, `file_name` or `image.path`, or else the shard's name and the record's number.
+    /// `image/filename`, `file_name` or `image.path`, or else the shard's name and the record's
+    /// number.
     pub fn name_field(mut self, field: &str) -> Self {
-        self.naming.name = Some(field.to_owned());
+        self.roles.name = Some(field.to_owned());
         self
     }
 
@@ -151,27 +156,30 @@ impl Shards {
         Self { cycle, calls: calls.into(), ..self }
     }
 
-    /// Refuses a record of more than `bytes`, as decompressed, without reading it. The default is 1 GiB.
+    /// Refuses a record of more than `bytes`, once decompressed, without reading it. The default is
+    /// 1 GiB.
     pub fn byte_limit(self, bytes: u64) -> Self {
         Self { limit: ByteLimit(bytes), ..self }
     }
 
-    /// Reads what is there, though a shard is missing from its set, has no records, has another number of them than
-    /// TFDS lists, or has an image without an extension. Damage is still an error.
+    /// Reads what is there, even if a shard is missing from its set, has no records, has another
+    /// number of them than TFDS lists, or has an image without an extension. Damage is still an
+    /// error.
     ///
     /// ```no_run
-    /// let downloaded_so_far = feedline::Shards::tfrecord("imagenet/train-*-of-01024")?.allow_missing();
-    /// # let _ = downloaded_so_far;
+    /// let shards = feedline::Shards::tfrecord("imagenet/train-*-of-01024")?;
+    /// let downloaded_so_far = shards.allow_missing().stream();
     /// # Ok::<(), feedline::Error>(())
     /// ```
     pub fn allow_missing(mut self) -> Self {
         self.missing = None;
-        self.census.allows_missing = true;
+        self.counts.allows_missing = true;
         self
     }
 
-    /// The names of a field's classes, from a TFDS folder, or from a `ClassLabel` that Hugging Face wrote
-    /// to Parquet. A label is an index into these. Of remote shards, this fetches the first.
+    /// Returns the names of a field's classes, from a TFDS folder, or from a `ClassLabel` that
+    /// Hugging Face wrote to Parquet. A label is an index into these. Of remote shards, this
+    /// fetches the first.
     ///
     /// ```no_run
     /// let shards = feedline::Shards::tfds("tensorflow_datasets/cats_vs_dogs/4.0.1", "train")?;
@@ -180,37 +188,30 @@ impl Shards {
     /// # Ok::<(), feedline::Error>(())
     /// ```
     pub fn classes(&self, field: &str) -> Result<Vec<String>> {
-        match self.container {
-            Container::TfRecord | Container::WebDataset => self.classes.of(field),
+        match self.format {
+            ShardFormat::TfRecord | ShardFormat::WebDataset => self.classes.of(field),
             #[cfg(feature = "parquet")]
-            Container::Parquet => parquet::classes(&self.files, field),
+            ShardFormat::Parquet => formats::parquet_classes(&self.files, field),
         }
     }
 
-    /// The records as a stream: [`read`](Self::read) of all the [`files`](Self::files).
+    /// Returns the records as a stream. It is [`read`](Self::read) of all the
+    /// [`files`](Self::files).
     pub fn stream(&self) -> Dataset<Sample<Fields>> {
         self.read(&self.files())
     }
 
-    /// The shards themselves, to shuffle or to divide among ranks before [`read`](Self::read).
+    /// Returns the shards themselves, to shuffle or to divide among ranks before
+    /// [`read`](Self::read).
     pub fn files(&self) -> Dataset<Shard> {
-        let files = self.dataset_of(Files(self.files.clone())).named("list shards");
+        let files = self.dataset_of(ShardList(self.files.clone())).named("list shards");
         match &self.missing {
             Some(missing) => Dataset::refused(Outline::clone(&files.outline), missing.clone()),
             None => files,
         }
     }
 
-    fn common_folder(&self) -> usize {
-        crate::pipeline::dataset::common_folder_len(self.files.iter().map(Shard::identity))
-    }
-
-    fn dataset_of<T: Send + 'static>(&self, source: impl Source<Item = T>) -> Dataset<T> {
-        Dataset::from_source_in_folder(source, self.common_folder())
-            .configured(|outline| outline.surveys.push(survey::of(self.files.clone())))
-    }
-
-    /// The records of these shards, interleaved in parallel.
+    /// Returns the records of these shards, interleaved in parallel.
     ///
     /// A damaged record is a bad sample. Damage that hides the rest of a shard ends the pass.
     pub fn read(&self, files: &Dataset<Shard>) -> Dataset<Sample<Fields>> {
@@ -218,24 +219,50 @@ impl Shards {
             let outline = files.outline.with_neutral_stage("read", Role::Read);
             return Dataset::refused(outline, ranks_out_of_step());
         }
-        let (container, limit) = (self.container, self.limit);
-        let census = self.census.clone();
+        let format = self.format;
+        let limit = self.limit;
+        let counts = self.counts.clone();
         let records = files.par_interleave(self.cycle, 1, self.calls, move |shard| {
-            let left_out = LeftOut::default();
-            let (opened, noted) = (shard.clone(), left_out.clone());
-            let records =
-                Dataset::try_from_generator(move || container.stream(&opened, limit, noted.clone()));
-            census.counting(records, shard, left_out).weighed_by(Record::heap_bytes)
+            let counts = counts.clone();
+            Dataset::try_from_generator(move || RecordStream::open(&shard, format, limit, &counts))
+                .weighed_by(ShardRecord::heap_bytes)
         });
+        self.parsed(&self.identified(records))
+    }
+
+    /// Returns the records with random access, so that `shuffle` is global and resuming is a seek.
+    /// This reads every record's header. The shards must be local, uncompressed TFRecord or tar
+    /// files.
+    pub fn indexed(&self) -> Result<Dataset<Sample<Fields>>> {
+        if let Some(missing) = &self.missing {
+            return Err(missing.clone());
+        }
+        let index = RecordIndex::build(&self.files, self.format, self.limit, &self.counts)?;
+        Ok(self.parsed(&self.dataset_of(index)))
+    }
+
+    /// Returns the length of the folders that all the shards' names begin with.
+    fn common_folder(&self) -> usize {
+        common_folder_len(self.files.iter().map(Shard::identity))
+    }
+
+    /// Makes a dataset whose checkpoints can tell that the shards have changed.
+    fn dataset_of<T: Send + 'static>(&self, source: impl Source<Item = T>) -> Dataset<T> {
+        Dataset::from_source_in_folder(source, self.common_folder())
+            .configured(|outline| outline.surveys.push(content_hashes::of(self.files.clone())))
+    }
+
+    /// Gives each record of a stream the id that it has with random access, so that splits and
+    /// draws agree between the two.
+    fn identified(&self, records: Dataset<ShardRecord>) -> Dataset<ShardRecord> {
         let mut outline = Outline::clone(&records.outline);
         outline.shard_stream =
-            Some(ShardStream { can_be_indexed: index::is_possible(container, &self.files) });
+            Some(ShardStream { can_be_indexed: index::is_possible(&self.files, self.format) });
         let common_folder = self.common_folder();
-        // A record has the id that it has with random access, so that splits and draws agree.
-        let identified = Dataset::stream(outline, move |pass, from| {
+        Dataset::stream(outline, move |pass, from| {
             let run = pass.run.clone();
             let omitted = if pass.request.omits_common_folder { common_folder } else { 0 };
-            Ok(records.open(pass, from)?.map(move |element: Element<Record>| {
+            Ok(records.open(pass, from)?.map(move |element: Element<ShardRecord>| {
                 let mut element = element.computed(&run)?;
                 if let Value::Ready(Ok(record)) = &element.value {
                     let key = record.shard.key_of(record.number);
@@ -243,41 +270,26 @@ impl Shards {
                 }
                 Ok(element)
             }))
-        });
-        self.parsed(&identified)
+        })
     }
 
-    /// The records with random access, so that `shuffle` is global and resuming is a seek. This
-    /// reads every record's header. The shards must be local, uncompressed TFRecord or tar files.
-    pub fn indexed(&self) -> Result<Dataset<Sample<Fields>>> {
-        if let Some(missing) = &self.missing {
-            return Err(missing.clone());
-        }
-        let index = index::Index::build(self.container, &self.files, self.limit)?;
-        for (shard, (count, left_out)) in self.files.iter().zip(index.counts()) {
-            self.census.check(shard, count, &left_out)?;
-        }
-        Ok(self.parsed(&self.dataset_of(index)))
-    }
-
-    fn parsed(&self, records: &Dataset<Record>) -> Dataset<Sample<Fields>> {
-        let (naming, classes) = (self.naming.clone(), self.classes.clone());
-        let fields = [&naming.image, &naming.name].map(|field| field.as_ref().map_or(0, hash_bytes));
-        let outline = records.outline.with_transform("parse", Role::SerialMap, fields);
-        let stage = outline.stage();
-        let parse = move |call: Call, record: Record| {
-            record
-                .into_sample(&naming, &classes, |text| call.run.warnings.raise(stage, "several images", text))
-        };
+    /// Adds the stage that makes a sample of each record. It is deferred, so a rank never parses
+    /// another's records.
+    fn parsed(&self, records: &Dataset<ShardRecord>) -> Dataset<Sample<Fields>> {
+        let roles = self.roles.clone();
+        let classes = self.classes.clone();
+        let arguments = [&roles.image, &roles.name].map(|field| field.as_ref().map_or(0, hash_bytes));
+        let outline = records.outline.with_transform("parse", Role::SerialMap, arguments);
+        let parse = move |_: Call, record: ShardRecord| record.into_sample(&roles, &classes);
         let samples = records.defer(outline, None, Request::eager, parse);
         samples.weighed_by(|sample| sample.heap_bytes() + sample.label().heap_bytes())
     }
 }
 
 fn ranks_out_of_step() -> Error {
-    Error::invalid(format!(
-        "equally many shards are not equally many records, so training would hang: divide the files with the \
-         uneven policy and end each rank's stream with {}.take(n) (in Rust, repeat_forever), or shard the records",
-        "repeat()"
-    ))
+    Error::invalid(
+        "equally many shards are not equally many records, so training would hang: \
+         divide the files with the uneven policy and end each rank's stream with \
+         repeat().take(n) (in Rust, repeat_forever), or shard the records",
+    )
 }

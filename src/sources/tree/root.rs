@@ -1,46 +1,60 @@
 //! A folder, on disk or in an archive, before it is listed.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::archive::Archive;
-use super::{Entry, Inventory, NameEncoding, Place, Tree, disk};
+use super::archive::{Archive, NameEncoding};
+use super::disk;
+use super::files::{FileAddress, FileEntry, Tree};
+use super::listing::{FileListing, Litter};
 use crate::error::{Error, Result};
+use crate::sources::file_kinds::has_hidden_part;
 use crate::sources::files::{self, ByteLimit};
-use crate::sources::listing::{has_image_extension, is_litter, is_visible_litter, name_of};
+use crate::sources::names::name_of;
 
-/// The folders around one in an archive are reached without opening that again, which may take minutes.
+/// A folder of splits has fewer entries than this.
+const MOST_ENTRIES_UNCROWDED: usize = 1000;
+
+/// A folder on disk or in an archive. Opening an archive may take minutes, so the folders above
+/// and below one share what was read of it.
 #[derive(Clone)]
-pub(in crate::sources) struct Root {
-    /// As the user gave it, for messages.
+pub struct Root {
+    /// The path as the user gave it, for messages.
     pub path: PathBuf,
-    inside: Option<Inside>,
+    in_archive: Option<ArchiveFolder>,
 }
 
 #[derive(Clone)]
-struct Inside {
+struct ArchiveFolder {
     archive: Arc<Archive>,
-    /// Each member's name, by its number.
+    /// The name of each member of the whole archive, by its number.
     members: Arc<Vec<String>>,
-    /// What the names of this folder's members begin with.
+    /// What the names of this folder's members begin with. It is empty, or ends with `/`.
     prefix: String,
 }
 
-/// A file on disk, or in an archive, such as `data.zip/labels.csv`.
-pub(in crate::sources) fn read_file(path: &Path) -> Result<Vec<u8>> {
+/// Reads a file on disk, or one in an archive, such as `data.zip/labels.csv`.
+pub fn read_file(path: &Path) -> Result<Vec<u8>> {
+    let limit = ByteLimit::default();
     if path.is_file() {
-        return files::read(path, ByteLimit::default());
+        return files::read(path, limit);
     }
-    let Some(Inside { archive, members, prefix }) = Root::open(path, NameEncoding::Cp437)?.inside else {
-        return files::read(path, ByteLimit::default());
+    let Some(inside) = Root::open(path, NameEncoding::Cp437)?.in_archive else {
+        // This fails, with the system's own words for why.
+        return files::read(path, limit);
     };
-    let number = members.iter().rposition(|member| member == prefix.trim_end_matches('/'));
-    let number = number.ok_or_else(|| Error::io(path, "the archive has no such file"))?;
-    archive.read(number, ByteLimit::default()).map_err(|error| error.with_file(path))
+    // Of two members with one name, unpacking would leave the last.
+    let name = inside.prefix.trim_end_matches('/');
+    let Some(number) = inside.members.iter().rposition(|member| member == name) else {
+        return Err(Error::io(path, "the archive has no such file"));
+    };
+    inside.archive.read(number, limit).map_err(|error| error.with_file(path))
 }
 
 impl Root {
+    /// Opens a folder. If the path is a file or leads through one, that is taken for an archive.
     pub fn open(path: &Path, encoding: NameEncoding) -> Result<Self> {
         let Some(file) = path.ancestors().find(|path| path.is_file()) else {
             return Ok(Self::on_disk(path));
@@ -50,102 +64,127 @@ impl Root {
         if !prefix.is_empty() {
             prefix.push('/');
         }
-        let inside = Inside { archive: Arc::new(archive), members: Arc::new(members), prefix };
-        Ok(Self { path: path.to_owned(), inside: Some(inside) })
+        let inside = ArchiveFolder { archive: Arc::new(archive), members: Arc::new(members), prefix };
+        Ok(Self { path: path.to_owned(), in_archive: Some(inside) })
     }
 
     pub fn on_disk(path: &Path) -> Self {
-        Self { path: path.to_owned(), inside: None }
+        Self { path: path.to_owned(), in_archive: None }
     }
 
     pub fn is_whole_archive(&self) -> bool {
-        self.inside.as_ref().is_some_and(|inside| inside.prefix.is_empty())
+        self.in_archive.as_ref().is_some_and(|inside| inside.prefix.is_empty())
     }
 
     pub fn join(&self, subfolder: &str) -> Self {
         let mut inner = self.clone();
         inner.path.push(subfolder);
-        if let Some(inside) = &mut inner.inside {
+        if let Some(inside) = &mut inner.in_archive {
             inside.prefix = format!("{}{subfolder}/", inside.prefix);
         }
         inner
     }
 
-    /// The folder that this is in, and its name there.
-    pub fn parent(&self) -> Option<(Self, String)> {
+    /// Returns its name in its parent, even if its path is `.`.
+    pub fn name(&self) -> Option<String> {
         let path = std::path::absolute(&self.path).ok()?;
-        let mut parent = Self::on_disk(path.parent()?);
-        if let Some(inside) = self.inside.as_ref().filter(|_| !self.is_whole_archive()) {
-            let len = inside.prefix.trim_end_matches('/').rfind('/').map_or(0, |slash| slash + 1);
-            parent.inside = Some(Inside { prefix: inside.prefix[..len].to_owned(), ..inside.clone() });
-        }
-        Some((parent, name_of(path.file_name()?.as_ref())))
+        Some(name_of(path.file_name()?.as_ref()))
     }
 
-    /// The names of the folders right under it, without litter. It visits none of their files on disk.
+    /// Returns the folder that this is in. That of a whole archive is on disk.
+    pub fn parent(&self) -> Option<Self> {
+        let path = std::path::absolute(&self.path).ok()?;
+        let mut parent = Self::on_disk(path.parent()?);
+        if let Some(inside) = &self.in_archive
+            && !self.is_whole_archive()
+        {
+            let last_slash = inside.prefix.trim_end_matches('/').rfind('/');
+            let mut outer = inside.clone();
+            outer.prefix.truncate(last_slash.map_or(0, |slash| slash + 1));
+            parent.in_archive = Some(outer);
+        }
+        Some(parent)
+    }
+
+    /// Whether it is on disk, and has so many entries that reading them all takes a while.
+    pub fn is_crowded(&self) -> bool {
+        if self.in_archive.is_some() {
+            return false;
+        }
+        let Ok(mut entries) = fs::read_dir(&self.path) else { return false };
+        entries.nth(MOST_ENTRIES_UNCROWDED).is_some()
+    }
+
+    /// Returns the names of the folders right under this, without litter.
     pub fn subfolders(&self) -> BTreeSet<String> {
-        let mut names = match &self.inside {
+        let mut names = match &self.in_archive {
             Some(inside) => inside.subfolders(),
             None => disk::subfolders(&self.path),
         };
-        names.retain(|name| !is_litter(name.as_ref()) && !is_visible_litter(name));
+        names.retain(|name| !Litter::Skip.leaves_out(name.as_ref()));
         names
     }
 
-    /// Tells images from other files by their extensions.
-    pub fn list(&self, skips_litter: bool) -> Result<(Tree, Inventory)> {
-        let is_skipped = |name: &str| skips_litter && is_visible_litter(name);
-        let mut tree = Tree::unlisted(&self.path)?;
-        tree.archive = self.inside.as_ref().map(|inside| inside.archive.clone());
-        let mut inventory = match &self.inside {
-            Some(inside) => inside.list(is_skipped),
-            None => disk::list(&self.path, is_skipped)?,
-        };
-        let is_other = |file: &mut Entry| !has_image_extension(file.as_path());
-        inventory.other_files = inventory.images.extract_if(.., is_other).collect();
-        Ok((tree, inventory))
+    /// Lists the files at any depth. It tells images from other files by their extensions.
+    pub fn list(&self, litter: Litter) -> Result<FileListing> {
+        match &self.in_archive {
+            Some(inside) => inside.list(&self.path, litter),
+            None => disk::list(&self.path, litter),
+        }
     }
 }
 
-impl Inside {
+impl ArchiveFolder {
     fn subfolders(&self) -> BTreeSet<String> {
         let mut names = BTreeSet::new();
-        for member in self.members.iter().filter_map(|member| member.strip_prefix(&self.prefix)) {
-            names.extend(member.split_once('/').map(|(folder, _)| folder));
+        for member in self.members.iter() {
+            if let Some(name) = member.strip_prefix(&self.prefix)
+                && let Some((folder, _)) = name.split_once('/')
+            {
+                names.insert(folder);
+            }
         }
         names.into_iter().map(str::to_owned).collect()
     }
 
-    /// Every file is given as an image.
-    fn list(&self, is_skipped: impl Fn(&str) -> bool) -> Inventory {
-        let is_hidden = |part: &str| is_litter(part.as_ref());
-        let mut inventory = Inventory::default();
-        if self.prefix.split('/').any(is_hidden) {
-            return inventory;
+    fn list(&self, path: &Path, litter: Litter) -> Result<FileListing> {
+        let mut listing = FileListing::empty(Tree::new(path, Some(self.archive.clone()))?);
+        if has_hidden_part(&self.prefix) {
+            return Ok(listing);
         }
         for (number, member) in self.members.iter().enumerate() {
             let Some(name) = member.strip_prefix(&self.prefix) else { continue };
-            // Even a hidden file shows that the folder above it is there.
-            let shown = name.split_inclusive('/').take_while(|part| {
-                let part = part.trim_end_matches('/');
-                !is_hidden(part) && !is_skipped(part)
-            });
-            let shown = &name[..shown.map(str::len).sum()];
+            // An archive need not have members for its folders, but even a hidden file shows that
+            // the folder above it is there.
+            let shown = shown_part(name, litter);
             if let Some((folder, _)) = shown.rsplit_once('/')
-                && !inventory.folders.contains(folder)
+                && !listing.folders.contains(folder)
             {
-                inventory.folders.insert(folder.to_owned());
+                listing.folders.insert(folder.to_owned());
             }
-            if name.is_empty() || name.ends_with('/') {
+            let is_folder = name.is_empty() || name.ends_with('/');
+            if is_folder {
                 continue;
             }
-            let file = Entry { name: name.into(), place: Place::Member(number) };
+            let file = FileEntry { name: name.into(), address: FileAddress::Member(number) };
             if shown == name {
-                inventory.images.push(file);
-            } else if !name.split('/').any(is_hidden) {
-                inventory.litter.push(file);
+                listing.add_file(file);
+            } else if !has_hidden_part(name) {
+                listing.litter.push(file);
             }
         }
-        inventory
+        Ok(listing)
     }
+}
+
+/// Cuts a member's name before its first part that is left out.
+fn shown_part(name: &str, litter: Litter) -> &str {
+    let mut len = 0;
+    for part in name.split_inclusive('/') {
+        if litter.leaves_out(part.trim_end_matches('/').as_ref()) {
+            break;
+        }
+        len += part.len();
+    }
+    &name[..len]
 }

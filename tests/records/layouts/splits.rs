@@ -11,6 +11,9 @@ pub fn add_to(suite: &mut Suite) {
         splits_have_one_list_of_classes,
         a_held_out_split_may_have_no_labels,
         a_split_is_compared_with_the_training_folder_beside_it,
+        only_the_training_folder_s_classes_are_compared,
+        splits_are_found_among_many_files,
+        a_lone_class_may_be_in_another_unicode_form,
         a_source_is_compared_with_those_that_are_open,
         a_list_is_compared_too,
     );
@@ -83,6 +86,48 @@ fn a_split_is_compared_with_the_training_folder_beside_it() {
         assert_labels(ImageFolder::options().classes(classes[0].1).open(root.join("val")), &[0, 2]);
         assert_labels(ImageFolder::open(root.join("whole")), &[0, 1, 2]);
         assert_labels(ImageFolder::open(root.join("novel")), &[0, 1]);
+    });
+}
+
+/// `logs` is a class if it has images, and `weights` is none if it has only a model.
+fn only_the_training_folder_s_classes_are_compared() {
+    let names = [
+        "train/bark/1.png",
+        "train/docs/notes.txt",
+        "train/logs/1.png",
+        "train/twigs/1.png",
+        "train/weights/best.txt",
+        "val/bark/1.png",
+        "val/logs/1.png",
+        "val/twigs/1.png",
+        "test/bark/1.png",
+        "test/twigs/1.png",
+    ];
+    in_each_form(&names, |root| {
+        assert_labels(ImageFolder::open(root.join("train")), &[0, 1, 2]);
+        assert_labels(ImageFolder::open(root.join("val")), &[0, 1, 2]);
+        assert_refused(ImageFolder::open(root.join("test")), &["lacks \"logs\""]);
+    });
+}
+
+/// A folder gives its entries in any order, so the splits may come after all the files.
+fn splits_are_found_among_many_files() {
+    let root = tempfile::tempdir().unwrap();
+    for number in 0..5000 {
+        write(root.path().join(format!("{number}.xml")), "");
+    }
+    for name in ["train/emu", "train/jay", "train/owl", "val/emu", "val/owl", "test/jay", "test/owl"] {
+        write(root.path().join(name).join("1.png"), png(1));
+    }
+    assert_refused(ImageFolder::open(root.path().join("val")), &["lacks \"jay\""]);
+    let splits = ImageFolder::splits(&root).unwrap();
+    assert!(splits.val.unwrap().labels().eq([0, 2]));
+    assert!(splits.test.unwrap().labels().eq([1, 2]));
+}
+
+fn a_lone_class_may_be_in_another_unicode_form() {
+    in_each_form(&["train/cr\u{ea}pe/1.png", "train/tarte/1.png", "val/cre\u{302}pe/1.png"], |root| {
+        assert!(ImageFolder::splits(root).unwrap().val.unwrap().labels().eq([0]));
     });
 }
 

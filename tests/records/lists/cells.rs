@@ -69,6 +69,9 @@ fn a_class_may_have_brackets() {
         list_of(&root, ["[unknown]", "(none)", "ivy"]).classes("y").unwrap(),
         ["(none)", "[unknown]", "ivy"]
     );
+    let names = ["[old] ivy, dry", "ivy", "moss"];
+    assert_refused(list_of(&root, names).labels("y"), &["no whole list", "classes option"]);
+    assert_eq!(list_of(&root, names).with_classes(&names).labels("y").unwrap(), [[0], [1], [2]]);
     let cells = ["['ivy']", "['ivy', 'moss']", "['moss']"];
     assert_eq!(list_of(&root, cells).with_classes(&cells).labels("y").unwrap(), [[0], [1], [2]]);
     assert_eq!(list_of(&root, cells).label_pattern(r"\['(\w+)").labels("y").unwrap(), [[0], [0], [1]]);

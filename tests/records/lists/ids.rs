@@ -6,12 +6,14 @@ use feedline::{Manifest, Result};
 
 use crate::common::{assert_refused, outcome, png, write};
 use crate::harness::{Suite, tests};
+use crate::tars::tar;
 
 pub fn add_to(suite: &mut Suite) {
     tests!(suite.plain:
         an_id_may_have_lost_its_zeros,
         an_id_may_begin_with_another_machine_s_folders,
         an_id_of_another_folder_names_no_file_in_this_one,
+        files_of_one_name_are_told_apart_by_their_folders,
         a_count_of_rows_may_be_an_image_s_name_too,
     );
 }
@@ -86,6 +88,23 @@ fn an_id_of_another_folder_names_no_file_in_this_one() {
     assert_refused(open(&folder, &["/one/images/1.png", "/other/images/1.png"]), &["none of its ids"]);
     let ids = ["/old/val/images/1.png", "/old/train/images/2.png", "/old/val/images/gone/2.png"];
     assert_names(open(&folder, &ids), &["1.png", ids[1], ids[2]]);
+}
+
+/// Each row that is missing ends in the name that all the files have. Comparing it with each of
+/// them would take minutes.
+fn files_of_one_name_are_told_apart_by_their_folders() {
+    const FILES: usize = 10_000;
+    let names: Vec<_> = (0..2 * FILES).map(|number| format!("case{number}/scan.png")).collect();
+    let members: Vec<_> = names[..FILES].iter().map(|name| (&**name, Vec::new())).collect();
+    let root = tempfile::tempdir().unwrap();
+    let folder = write(root.path().join("cases.tar"), tar(&members));
+
+    let ids: Vec<_> = names.iter().map(|name| format!("/old/{name}")).collect();
+    let ids: Vec<_> = ids.iter().map(String::as_str).collect();
+    let manifest = open(&folder, &ids).unwrap();
+    assert!(manifest.names().take(FILES).eq(&names[..FILES]));
+    assert!(manifest.names().skip(FILES).eq(ids[FILES..].iter().copied()));
+    assert_refused(open(&folder, &["scan.png"]), &["could be case0/scan.png or case1/scan.png"]);
 }
 
 /// CelebA's list begins with 202599, and ends with 202599.jpg.

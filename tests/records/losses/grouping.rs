@@ -2,7 +2,7 @@
 
 use feedline::{Dataset, Fields, Sample, Shards};
 
-use crate::common::{all, assert_refused, assert_says, assert_warns, outcome, png, write};
+use crate::common::{all, assert_refused, assert_says, first_error, outcome, png, write};
 use crate::harness::{Suite, tests};
 
 type Files<'a> = &'a [(&'a str, &'a [u8])];
@@ -12,7 +12,8 @@ pub fn add_to(suite: &mut Suite) {
     tests!(suite.plain:
         numbers_after_a_dot_make_one_bad_record,
         thousands_of_such_files_end_the_pass,
-        a_second_image_is_a_warning_until_one_is_chosen,
+        a_mask_beside_the_image_is_a_field,
+        a_numbered_image_beside_another_needs_a_choice,
         an_image_that_no_record_has_is_an_error,
         litter_passes_in_silence,
         other_layouts_get_their_own_cures,
@@ -63,20 +64,31 @@ fn thousands_of_such_files_end_the_pass() {
     });
 }
 
-fn a_second_image_is_a_warning_until_one_is_chosen() {
-    let (first, second) = (png(1), png(2));
-    for other in ["mask.png", "1.jpg", "jpg.png"] {
-        let name = format!("a.{other}");
-        let files = [(&*name, &second[..]), ("a.jpg", &first[..])];
-        read_both_ways(&files, |records| {
+fn a_mask_beside_the_image_is_a_field() {
+    let image = png(1);
+    let mask = png(2);
+    for field in ["mask.png", "seg_0.png", "jpg.png"] {
+        let name = format!("a.{field}");
+        read_both_ways(&[(&name, &mask), ("a.jpg", &image)], |records| {
             let [sample] = &all(&records)[..] else { panic!("it is not one record") };
-            assert_eq!(sample.encoded_bytes().unwrap(), first);
-            assert_eq!(sample.label().bytes(other).unwrap(), second);
-            assert_warns(&records, &["odd.tar", &name, "image_field(\"jpg\")"]);
+            assert_eq!(sample.encoded_bytes().unwrap(), image);
+            assert_eq!(sample.label().bytes(field).unwrap(), mask);
+            assert_eq!(records.warnings(), []);
+        });
+    }
+}
+
+fn a_numbered_image_beside_another_needs_a_choice() {
+    let image = png(1);
+    let other = png(2);
+    for name in ["a.1.jpg", "a.png"] {
+        let files = [(name, &other[..]), ("a.jpg", &image[..])];
+        read_both_ways(&files, |records| {
+            assert_says(&first_error(&records), &["odd.tar", name, "a.jpg", "image_field"]);
         });
         with_shards(&files, |shards| {
-            let records = shards.image_field("jpg").stream();
-            assert_eq!((all(&records).len(), records.warnings()), (1, vec![]));
+            let samples = all(&shards.image_field("jpg").stream());
+            assert_eq!(samples[0].encoded_bytes().unwrap(), image);
         });
     }
 }
@@ -102,6 +114,8 @@ fn litter_passes_in_silence() {
     let files = [
         ("README", &b"Photographs of cats, one for each record."[..]),
         ("EMPTY", &[]),
+        ("MODELS", b"BMW and Audi, from the side."),
+        ("PRIORITY", b"P1 is the most urgent."),
         (".DS_Store", b"\0\0\0\x01Bud1"),
         ("._a.png", &attributes),
         ("a.png", &image),

@@ -152,13 +152,7 @@ fn a_missing_shard_comes_with_the_right_spelling() {
     assert_refused(count(on_s3(&server, "t-*.t?r")), &["no object matches", "starts a query"]);
     assert_refused(count(on_web("t-???.tar")), &["starts a query", "t-{000..LAST}.tar"]);
     assert_refused(count(on_s3(&server, "t#1.tar")), &["%23"]);
-    for remote in [on_s3(&server, "t-{00..100}.tar"), on_s3(&server, "t-{00..100}.*"), on_web("t-{0..0100}")]
-    {
-        assert_refused(count(remote), &["bash", "000..", "100}"]);
-    }
     for plain in ["t-{0..10}.tar", "gone.tar?signature=1"] {
         assert!(count(on_web(plain)).unwrap_err().to_string().ends_with("there is no such object"));
     }
-    let folder = tempfile::tempdir().unwrap();
-    assert_refused(Shards::webdataset(folder.path().join("t-{00..100}.tar")), &["t-00.tar", "{000..100}"]);
 }

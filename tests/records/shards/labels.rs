@@ -12,6 +12,7 @@ pub fn add_to(suite: &mut Suite) {
     tests!(suite.plain:
         tfds_names_its_classes,
         a_nested_feature_has_a_file_of_its_own,
+        a_class_matches_in_either_unicode_form,
         a_list_that_cannot_be_read_spoils_only_the_names,
         a_field_that_is_no_label_gets_the_cure_for_its_kind,
         a_stream_is_sent_to_indexed_only_if_that_works,
@@ -56,6 +57,15 @@ fn a_nested_feature_has_a_file_of_its_own() {
         let samples = shards.stream().label_with_classes("image/class/label", &["z", "y", "x"]);
         assert_eq!(levels_and_labels(&samples), reversed());
     }
+}
+
+fn a_class_matches_in_either_unicode_form() {
+    let folder = tempfile::tempdir().unwrap();
+    let names = "e\u{301}rable\nh\u{ea}tre\norme\n".as_bytes();
+    let shards = tfds_with(folder.path(), "tensorflow.tfrecord", "image-class-label.labels.txt", names);
+    let classes = ["orme", "he\u{302}tre", "\u{e9}rable"];
+    let samples = shards.stream().label_with_classes("image/class/label", &classes);
+    assert_eq!(levels_and_labels(&samples), reversed());
 }
 
 fn a_list_that_cannot_be_read_spoils_only_the_names() {

@@ -1,4 +1,4 @@
-//! Makes a store's requests from ordinary threads, with a time-out, retries and discreet errors.
+//! Makes a store's requests from ordinary threads, with a time-out and retries.
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -6,42 +6,49 @@ use std::time::Duration;
 use tokio::runtime::Runtime;
 use url::Url;
 
-use super::Remote;
+use super::advice::with_advice;
 use super::environment::Environment;
-use super::failure::Failure;
-use super::stores::Store;
-use crate::error::secrets::{discreet, sounds_secret};
+use super::failure::RequestFailure;
+use super::options::Remote;
+use super::secrets::SecretFilter;
+use super::stores::RemoteStore;
 use crate::error::{BoxError, Error, ErrorKind, Result};
 use crate::pipeline::runtime::{check_not_forked, lock};
-use crate::sources::shards::spelling::advised;
 
+/// The pause doubles with each failure in a row, from the first to the longest.
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
-/// They only move bytes from sockets, and decrypt them.
+/// These threads only move bytes from sockets, and decrypt them.
 const NETWORK_THREADS: usize = 2;
 
-pub(super) struct Client {
+/// How one try at a request went. Unlike an [`Error`], a failure may pass.
+pub(super) type Attempt<T> = Result<T, RequestFailure>;
+
+pub(super) struct StoreClient {
     remote: Remote,
     root: Url,
     environment: Environment,
-    /// Replaced if the bucket proves to be in another region.
-    store: Mutex<Arc<Store>>,
-    /// `None` only while it is dropped.
+    /// This is replaced if the bucket proves to be in another region.
+    store: Mutex<Arc<RemoteStore>>,
+    /// This is `None` only while the client is dropped.
     runtime: Option<Runtime>,
-    secrets: Vec<String>,
-    /// How the pattern may have been meant.
+    secrets: SecretFilter,
+    /// Says how the pattern may have been meant, in case an object is not there.
     pub advice_if_missing: Option<String>,
+    /// The process that has the runtime's threads. A fork has none of them.
     process: u32,
 }
 
-impl Client {
+impl StoreClient {
     pub fn new(remote: &Remote, root: Url, advice_if_missing: Option<String>) -> Result<Self> {
         let environment = Environment::of_process();
-        let secrets = secrets_of(remote, &root, &environment);
-        let store = Store::open(remote, &root, &environment, |words| without(&secrets, words))?;
-        let mut runtime = tokio::runtime::Builder::new_multi_thread();
-        let runtime =
-            runtime.worker_threads(NETWORK_THREADS).thread_name("feedline-network").enable_all().build()?;
+        let secrets = SecretFilter::new(remote, &root, &environment);
+        let store = RemoteStore::open(remote, &root, &environment, &secrets)?;
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(NETWORK_THREADS)
+            .thread_name("feedline-network")
+            .enable_all()
+            .build()?;
         Ok(Self {
             remote: remote.clone(),
             root,
@@ -54,49 +61,53 @@ impl Client {
         })
     }
 
-    fn store(&self) -> Result<Arc<Store>> {
+    fn store(&self) -> Result<Arc<RemoteStore>> {
         check_not_forked(self.process, "remote source")?;
         Ok(lock(&self.store).clone())
     }
 
-    /// Waits for one step of a request.
-    pub fn wait<T, E: Into<BoxError>>(
-        &self,
-        step: impl Future<Output = Result<T, E>>,
-    ) -> Result<Result<T, Failure>> {
+    /// Waits for one step of a request, up to the time-out.
+    pub fn wait<T, E: Into<BoxError>>(&self, step: impl Future<Output = Result<T, E>>) -> Result<Attempt<T>> {
         check_not_forked(self.process, "remote source")?;
-        // Not the runtime's own `block_on`, which panics if the caller is itself asynchronous.
+        // The runtime's own `block_on` would panic if the caller is itself asynchronous.
         let _context = self.runtime.as_ref().map(Runtime::enter);
-        Ok(match pollster::block_on(tokio::time::timeout(self.remote.timeout, step)) {
-            Ok(Ok(reply)) => Ok(reply),
-            Ok(Err(error)) => Err(Failure::within(&*error.into(), |words| without(&self.secrets, words))),
-            Err(_) => Err(Failure::TimedOut(self.remote.timeout)),
-        })
+        let timeout = self.remote.timeout;
+        let Ok(outcome) = pollster::block_on(tokio::time::timeout(timeout, step)) else {
+            return Ok(Err(RequestFailure::TimedOut(timeout)));
+        };
+        Ok(outcome
+            .map_err(|error| RequestFailure::within(&*error.into(), |words| self.secrets.hide_in(words))))
     }
 
     /// Makes a request, and makes it once more if it went to the wrong region.
     pub fn try_once<T, E: Into<BoxError>>(
         &self,
-        request: impl AsyncFn(&Store) -> Result<T, E>,
-    ) -> Result<Result<T, Failure>> {
+        request: impl AsyncFn(&RemoteStore) -> Result<T, E>,
+    ) -> Result<Attempt<T>> {
         let store = self.store()?;
-        let outcome = self.wait(request(&store))?;
-        let named = outcome.as_ref().err().and_then(Failure::region);
-        let Some(region) = named.filter(|named| store.region.as_ref().is_some_and(|used| used != named))
-        else {
-            return Ok(outcome);
-        };
-        let remote = self.remote.clone().option("region", region);
-        let moved =
-            Store::open(&remote, &self.root, &self.environment, |words| without(&self.secrets, words))?;
-        let moved = Arc::new(moved);
-        *lock(&self.store) = moved.clone();
-        self.wait(request(&moved))
+        let attempt = self.wait(request(&store))?;
+        if let Err(failure) = &attempt
+            && let Some(region) = failure.region()
+            && store.region.as_ref().is_some_and(|used| used != region)
+        {
+            let moved = self.move_to(region)?;
+            return self.wait(request(&moved));
+        }
+        Ok(attempt)
     }
 
+    /// Opens the store in another region, for this request and all later ones.
+    fn move_to(&self, region: &str) -> Result<Arc<RemoteStore>> {
+        let remote = self.remote.clone().option("region", region);
+        let store = Arc::new(RemoteStore::open(&remote, &self.root, &self.environment, &self.secrets)?);
+        *lock(&self.store) = store.clone();
+        Ok(store)
+    }
+
+    /// Makes a request until it succeeds, or until it is not worth another try.
     pub fn with_retries<T, E: Into<BoxError>>(
         &self,
-        request: impl AsyncFn(&Store) -> Result<T, E>,
+        request: impl AsyncFn(&RemoteStore) -> Result<T, E>,
     ) -> Result<T> {
         let mut failures = 0;
         loop {
@@ -107,54 +118,42 @@ impl Client {
         }
     }
 
-    /// Waits before the next try, or gives up.
-    pub fn pause_after(&self, failure: Failure, failures: &mut usize) -> Result<()> {
+    /// Counts a failure among the `failures` in a row. Then it waits for the next try, or gives up
+    /// with an error.
+    pub fn pause_after(&self, failure: RequestFailure, failures: &mut usize) -> Result<()> {
         *failures += 1;
         if *failures > failure.most_retries().min(self.remote.retries) {
             let store = self.store()?;
-            let advice = if failure.is_missing() {
-                self.advice_if_missing.as_deref()
-            } else {
-                store.advice_on_credentials.as_deref().filter(|_| failure.may_be_for_credentials())
-            };
-            let tries = if *failures > 1 { format!(" (tried {failures} times)") } else { String::new() };
-            return Err(Error::new(ErrorKind::Io, advised(&format!("{failure}{tries}"), advice)));
+            return Err(self.final_error(&failure, *failures, &store));
         }
         tracing::debug!("trying a remote read again: {failure}");
-        std::thread::sleep((FIRST_PAUSE * (1 << (*failures - 1).min(16))).min(LONGEST_PAUSE));
+        let doublings = (*failures - 1).min(16);
+        std::thread::sleep(LONGEST_PAUSE.min(FIRST_PAUSE * (1 << doublings)));
         Ok(())
+    }
+
+    fn final_error(&self, failure: &RequestFailure, tries: usize, store: &RemoteStore) -> Error {
+        let advice = if failure.is_missing() {
+            self.advice_if_missing.as_deref()
+        } else if failure.may_be_for_credentials() {
+            store.advice_on_credentials.as_deref()
+        } else {
+            None
+        };
+        let cause = if tries > 1 { format!("{failure} (tried {tries} times)") } else { failure.to_string() };
+        Error::new(ErrorKind::Io, with_advice(&cause, advice))
     }
 }
 
-/// What `object_store` is told in confidence, and may repeat in an error. The longest come first, so that no
-/// secret is broken up by hiding another.
-fn secrets_of(remote: &Remote, url: &Url, environment: &Environment) -> Vec<String> {
-    let options = remote.options.iter().map(|(key, value)| (&**key, &**value));
-    let variables =
-        ["AWS_", "AZURE_", "GOOGLE_"].into_iter().flat_map(|prefix| environment.with_prefix(prefix));
-    // A service account's JSON is a secret even where its file's name was expected.
-    let is_secret = |(name, value): &(&str, &str)| {
-        sounds_secret(name) || name.contains("proxy") || value.starts_with('{')
-    };
-    let settings = options.chain(variables).filter(is_secret).map(|(_, value)| value);
-    let secrets = settings.chain(url.query()).chain(url.password());
-    let mut secrets: Vec<_> = secrets.filter(|secret| !secret.is_empty()).map(str::to_owned).collect();
-    secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-    secrets
-}
-
-/// A message without the secrets, nor those of any URL in it, where a store may have put more.
-fn without(secrets: &[String], message: String) -> String {
-    let message = secrets.iter().fold(message, |message, secret| message.replace(secret, "…"));
-    message.split(' ').map(discreet).collect::<Vec<_>>().join(" ")
-}
-
-impl Drop for Client {
+impl Drop for StoreClient {
     fn drop(&mut self) {
-        match self.runtime.take() {
-            // Plain dropping waits for the threads, and panics if the caller is asynchronous.
-            Some(runtime) if self.process == std::process::id() => runtime.shutdown_background(),
-            from_before_a_fork => std::mem::forget(from_before_a_fork),
+        let Some(runtime) = self.runtime.take() else { return };
+        if self.process == std::process::id() {
+            // Plain dropping would wait for the threads, and panic if the caller is asynchronous.
+            runtime.shutdown_background();
+        } else {
+            // After a fork, its threads are gone and its locks may be held for ever.
+            std::mem::forget(runtime);
         }
     }
 }

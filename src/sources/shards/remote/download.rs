@@ -1,7 +1,7 @@
-//! An object as a `Read` that carries on after a failure, and never joins the parts of two versions.
+//! Reads a remote object. It carries on after a failure, and never joins parts of two versions.
 //!
-//! A strong ETag shows that two replies are of one version. Without one, the bytes that were delivered are read
-//! again, and their hash shows it.
+//! A strong ETag shows that two replies are of one version. Without one, the bytes that were
+//! delivered are read again, and their hash shows it.
 
 use std::io::{self, Read};
 use std::sync::Arc;
@@ -13,47 +13,50 @@ use object_store::path::Path;
 use object_store::{GetResult, ObjectMeta};
 use xxhash_rust::xxh3::Xxh3Default;
 
-use super::client::Client;
-use super::failure::Failure;
+use super::client::{Attempt, StoreClient};
+use super::failure::RequestFailure;
 use super::transport::{OpenEnded, UNKNOWN_SIZE};
 use crate::error::{Error, ErrorKind, Result};
 
-pub(in crate::sources::shards) struct Download {
-    client: Arc<Client>,
+pub struct Download {
+    client: Arc<StoreClient>,
     path: Path,
-    /// As the first reply described it.
+    /// The object as the first reply described it.
     object: ObjectMeta,
-    reply: Reply,
+    reply: ObjectReply,
+    /// Whether the server can begin a reply in the middle, as far as is known.
     sends_ranges: bool,
-    /// What is new of the last chunk.
+    /// The new bytes of the last chunk that the reader has yet to take.
     unread: Bytes,
-    /// All the bytes that were new.
-    delivered: Tally,
-    /// Those of them that have come again, since the last reply that began at the start.
-    repeated: Option<Tally>,
+    /// All the bytes that were accepted as new.
+    delivered: HashedBytes,
+    /// While a reply that began at the start is catching up, the bytes that it has repeated.
+    repeated: Option<HashedBytes>,
     has_ended: bool,
 }
 
-struct Reply {
+struct ObjectReply {
     chunks: BoxStream<'static, object_store::Result<Bytes>>,
+    /// Whether it ends when its connection does, so that a cut one looks whole.
     is_open_ended: bool,
+    /// Whether it began in the middle of the object.
     is_range: bool,
 }
 
 #[derive(Default)]
-struct Tally {
+struct HashedBytes {
     len: u64,
     hash: Xxh3Default,
 }
 
-impl Tally {
+impl HashedBytes {
     fn add(&mut self, bytes: &[u8]) {
         self.len += bytes.len() as u64;
         self.hash.update(bytes);
     }
 }
 
-impl From<GetResult> for Reply {
+impl From<GetResult> for ObjectReply {
     fn from(reply: GetResult) -> Self {
         Self {
             is_open_ended: reply.extensions.get::<OpenEnded>().is_some(),
@@ -64,7 +67,7 @@ impl From<GetResult> for Reply {
 }
 
 impl Download {
-    pub(super) fn start(client: Arc<Client>, path: Path) -> Result<Self> {
+    pub(super) fn start(client: Arc<StoreClient>, path: Path) -> Result<Self> {
         let reply = client.with_retries(async |store| store.get(&path, 0).await)?;
         Ok(Self {
             client,
@@ -73,7 +76,7 @@ impl Download {
             sends_ranges: reply.meta.size != UNKNOWN_SIZE,
             reply: reply.into(),
             unread: Bytes::new(),
-            delivered: Tally::default(),
+            delivered: HashedBytes::default(),
             repeated: None,
             has_ended: false,
         })
@@ -83,16 +86,19 @@ impl Download {
     fn receive(&mut self) -> Result<()> {
         // Whether a reply has begun at the start since the last new byte.
         let mut has_restarted = false;
-        let (mut failures, mut furthest) = (0, 0);
+        // Failures count as being in a row until a reply gets further than any before it.
+        let mut failures = 0;
+        let mut furthest = 0;
         while self.unread.is_empty() && !self.has_ended {
             match self.next_chunk()? {
                 Ok(Some(chunk)) => {
                     self.accept(chunk)?;
                     if self.position() > furthest {
-                        (failures, furthest) = (0, self.position());
+                        failures = 0;
+                        furthest = self.position();
                     }
                 }
-                Ok(None) if self.is_in_doubt() && !has_restarted => {
+                Ok(None) if self.needs_second_reading() && !has_restarted => {
                     has_restarted = true;
                     self.ask_from(0, &mut failures)?;
                 }
@@ -100,7 +106,8 @@ impl Download {
                 Err(failure) => {
                     self.client.pause_after(failure, &mut failures)?;
                     let can_carry_on = self.has_validator() || has_restarted;
-                    self.ask_from(if can_carry_on { self.position() } else { 0 }, &mut failures)?;
+                    let start = if can_carry_on { self.position() } else { 0 };
+                    self.ask_from(start, &mut failures)?;
                     has_restarted |= !self.reply.is_range;
                 }
             }
@@ -108,35 +115,42 @@ impl Download {
         Ok(())
     }
 
-    /// Of the reply's next byte.
+    /// Returns the offset in the object of the reply's next byte.
     fn position(&self) -> u64 {
         self.repeated.as_ref().unwrap_or(&self.delivered).len
     }
 
+    /// Whether the object has a strong ETag, which changes whenever its bytes do.
     fn has_validator(&self) -> bool {
         self.object.e_tag.as_ref().is_some_and(|tag| !tag.starts_with("W/"))
     }
 
-    /// Whether only one more reading can show that what was delivered is one version, and all of it.
-    fn is_in_doubt(&self) -> bool {
+    /// Whether only one more reading can show that what was delivered is one version, and is whole.
+    fn needs_second_reading(&self) -> bool {
         let may_be_cut = self.reply.is_open_ended && self.object.size == UNKNOWN_SIZE;
-        may_be_cut || self.reply.is_range && !self.has_validator()
+        let may_be_spliced = self.reply.is_range && !self.has_validator();
+        may_be_cut || may_be_spliced
     }
 
-    fn next_chunk(&mut self) -> Result<Result<Option<Bytes>, Failure>> {
+    /// Waits for the reply's next chunk, which is `None` at the object's end.
+    fn next_chunk(&mut self) -> Result<Attempt<Option<Bytes>>> {
         if self.position() == self.object.size {
             return Ok(Ok(None));
         }
-        let is_more_known = self.object.size != UNKNOWN_SIZE || self.repeated.is_some();
-        match self.client.wait(self.reply.chunks.try_next())? {
-            Ok(None) if is_more_known && self.reply.is_open_ended => {
-                Ok(Err(Failure::Interrupted("the reply was cut short".to_owned())))
-            }
-            Ok(None) if is_more_known => Err(changed()),
-            outcome => Ok(outcome),
+        let attempt = self.client.wait(self.reply.chunks.try_next())?;
+        let is_more_due = self.object.size != UNKNOWN_SIZE || self.repeated.is_some();
+        let has_ended_early = is_more_due && matches!(attempt, Ok(None));
+        if !has_ended_early {
+            return Ok(attempt);
         }
+        if self.reply.is_open_ended {
+            return Ok(Err(RequestFailure::Interrupted("the reply was cut short".to_owned())));
+        }
+        // The server has said that this is all, so the object has become shorter.
+        Err(changed())
     }
 
+    /// Compares the part of a chunk that was delivered before, and keeps the rest for the reader.
     fn accept(&mut self, mut chunk: Bytes) -> Result<()> {
         if let Some(repeated) = &mut self.repeated {
             let known = (self.delivered.len - repeated.len).min(chunk.len() as u64);
@@ -151,7 +165,10 @@ impl Download {
         }
         self.delivered.add(&chunk);
         self.unread = chunk;
-        if self.delivered.len > self.object.size { Err(changed()) } else { Ok(()) }
+        if self.delivered.len > self.object.size {
+            return Err(changed());
+        }
+        Ok(())
     }
 
     /// Gets a reply that begins at `start` or, if the server sends no ranges, at 0.
@@ -160,27 +177,29 @@ impl Download {
             let start = if self.sends_ranges { start } else { 0 };
             match self.client.try_once(async |store| store.get(&self.path, start).await)? {
                 Ok(reply) => break reply,
-                Err(Failure::RangeIgnored) => self.sends_ranges = false,
-                Err(Failure::Refused { status: http::StatusCode::RANGE_NOT_SATISFIABLE, .. }) => {
+                Err(RequestFailure::RangeIgnored) => self.sends_ranges = false,
+                Err(RequestFailure::Refused { status: http::StatusCode::RANGE_NOT_SATISFIABLE, .. }) => {
                     return Err(changed());
                 }
                 Err(failure) => self.client.pause_after(failure, failures)?,
             }
         };
-        if self.is_another(&reply.meta) {
+        if self.is_another_version(&reply.meta) {
             return Err(changed());
         }
         self.reply = reply.into();
         if !self.reply.is_range && self.delivered.len > 0 {
-            self.repeated = Some(Tally::default());
+            self.repeated = Some(HashedBytes::default());
         }
         Ok(())
     }
 
-    fn is_another(&self, now: &ObjectMeta) -> bool {
-        let sizes = [now.size, self.object.size];
-        (&now.e_tag, now.last_modified) != (&self.object.e_tag, self.object.last_modified)
-            || sizes[0] != sizes[1] && !sizes.contains(&UNKNOWN_SIZE)
+    fn is_another_version(&self, latest: &ObjectMeta) -> bool {
+        let first = &self.object;
+        let are_sizes_known = latest.size != UNKNOWN_SIZE && first.size != UNKNOWN_SIZE;
+        latest.e_tag != first.e_tag
+            || latest.last_modified != first.last_modified
+            || (are_sizes_known && latest.size != first.size)
     }
 }
 
@@ -190,7 +209,7 @@ fn changed() -> Error {
 
 impl Read for Download {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        // Not `Other`, which the tar reader takes for a bad header.
+        // The kind must not be `Other`, which the tar reader takes for a bad header.
         self.receive().map_err(|error| io::Error::new(io::ErrorKind::ConnectionAborted, error))?;
         let count = buffer.len().min(self.unread.len());
         self.unread.copy_to_slice(&mut buffer[..count]);

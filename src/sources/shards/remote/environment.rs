@@ -4,17 +4,23 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 pub(super) struct Environment {
-    /// Without the empty ones, which count as unset.
+    /// An empty variable counts as unset, and is left out.
     pub variables: BTreeMap<String, String>,
     pub home: Option<PathBuf>,
 }
 
 impl Environment {
     pub fn of_process() -> Self {
-        let variables = std::env::vars_os()
-            .filter(|(_, value)| !value.is_empty())
-            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-        Self { variables: variables.collect(), home: std::env::home_dir() }
+        let mut variables = BTreeMap::new();
+        for (name, value) in std::env::vars_os() {
+            if let Ok(name) = name.into_string()
+                && let Ok(value) = value.into_string()
+                && !value.is_empty()
+            {
+                variables.insert(name, value);
+            }
+        }
+        Self { variables, home: std::env::home_dir() }
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {
@@ -26,13 +32,17 @@ impl Environment {
         variables.map(|(name, value)| (&**name, &**value))
     }
 
-    /// The path that the variable holds, or else the usual one under the home folder.
-    pub fn path(&self, name: &str, usual: &str) -> Option<PathBuf> {
-        let from_home = |path| Some(self.home.as_ref()?.join(path));
-        match self.get(name) {
-            Some(path) => path.strip_prefix("~/").map_or_else(|| Some(path.into()), from_home),
-            None => from_home(usual),
+    /// Returns the path that a variable holds, with `~` expanded.
+    pub fn path(&self, name: &str) -> Option<PathBuf> {
+        let path = self.get(name)?;
+        match path.strip_prefix("~/") {
+            Some(relative) => self.in_home(relative),
+            None => Some(path.into()),
         }
+    }
+
+    pub fn in_home(&self, relative: &str) -> Option<PathBuf> {
+        Some(self.home.as_ref()?.join(relative))
     }
 
     #[cfg(test)]

@@ -11,9 +11,10 @@ use object_store::client::{HttpError, HttpErrorKind};
 const MOST_RETRIES_FOR_CREDENTIALS: usize = 2;
 
 #[derive(Clone, Debug)]
-pub(super) enum Failure {
+pub(super) enum RequestFailure {
     TimedOut(Duration),
-    /// The reply's body is left out, since servers echo the request's credentials in it.
+    /// The server answered with an error. Its body is not kept, since servers echo the request's
+    /// credentials in it.
     Refused {
         status: StatusCode,
         code: Option<String>,
@@ -21,13 +22,15 @@ pub(super) enum Failure {
     },
     /// The server sent the whole object in place of a range.
     RangeIgnored,
+    /// The connection could not be made, or broke.
     Interrupted(String),
     /// The service that hands out credentials has never answered.
     NoCredentials(String),
+    /// Anything else, which another try would not change.
     Lasting(String),
 }
 
-impl Failure {
+impl RequestFailure {
     /// Finds the failure in a library's error, whose own words go through `scrub`.
     pub fn within(error: &(dyn StdError + 'static), scrub: impl Fn(String) -> String) -> Self {
         if let Some(ours) = causes(error).find_map(|cause| cause.downcast_ref::<Self>()) {
@@ -39,23 +42,28 @@ impl Failure {
         }
     }
 
-    /// For a request to `origin` that got no reply.
+    /// Explains why a request to `origin` got no reply.
     pub fn unanswered(error: &HttpError, origin: &str) -> Self {
         let cause = format!("no reply from {origin}: {}", root_cause(error));
-        let from_client = causes(error).find_map(|cause| cause.downcast_ref::<reqwest::Error>());
-        let is_invalid = |cause: &io::Error| cause.kind() == io::ErrorKind::InvalidData;
-        let is_tls_refused = error.kind() == HttpErrorKind::Connect
-            && causes(error).filter_map(|cause| cause.downcast_ref()).any(is_invalid);
-        match from_client {
-            Some(error) if error.is_builder() && origin.starts_with("http://") => {
-                Self::Lasting(format!("allow_http is off, and {origin} is plain HTTP"))
+        if let Some(error) = causes(error).find_map(|cause| cause.downcast_ref::<reqwest::Error>()) {
+            // A client that must use HTTPS refuses to build a request for plain HTTP.
+            if error.is_builder() && origin.starts_with("http://") {
+                return Self::Lasting(format!("allow_http is off, and {origin} is plain HTTP"));
             }
-            Some(error) if error.is_builder() || error.is_redirect() => Self::Lasting(cause),
-            _ if is_tls_refused => Self::Lasting(cause),
-            _ => Self::Interrupted(cause),
+            if error.is_builder() || error.is_redirect() {
+                return Self::Lasting(cause);
+            }
         }
+        // A bad certificate, or a server without TLS, shows as invalid data while connecting.
+        let mut io_errors = causes(error).filter_map(|cause| cause.downcast_ref::<io::Error>());
+        let is_invalid = io_errors.any(|cause| cause.kind() == io::ErrorKind::InvalidData);
+        if error.kind() == HttpErrorKind::Connect && is_invalid {
+            return Self::Lasting(cause);
+        }
+        Self::Interrupted(cause)
     }
 
+    /// Returns how many more tries this is worth, before the user's own limit.
     pub fn most_retries(&self) -> usize {
         match self {
             Self::TimedOut(_) | Self::Interrupted(_) => usize::MAX,
@@ -82,18 +90,23 @@ impl Failure {
         }
     }
 
-    /// Where the server says that the bucket is.
+    /// Returns the region that the server has sent the request on to.
     pub fn region(&self) -> Option<&str> {
         let Self::Refused { status, region, .. } = self else { return None };
-        region.as_deref().filter(|_| status.is_redirection() || *status == StatusCode::BAD_REQUEST)
+        // S3 names the region in other replies too, where it is not the trouble.
+        if !status.is_redirection() && *status != StatusCode::BAD_REQUEST {
+            return None;
+        }
+        region.as_deref()
     }
 }
 
+/// Whether a later try may get another status. 501 says that the server cannot do this at all.
 pub(super) fn may_pass(status: StatusCode) -> bool {
     matches!(status.as_u16(), 408 | 429 | 500 | 502..)
 }
 
-/// The error and its sources, with those that `io::Error::source` steps over.
+/// Returns the error and its sources, with those that `io::Error::source` steps over.
 fn causes<'a>(error: &'a (dyn StdError + 'static)) -> impl Iterator<Item = &'a (dyn StdError + 'static)> {
     std::iter::successors(Some(error), |&error| match error.downcast_ref().and_then(io::Error::get_ref) {
         Some(inner) => Some(inner as _),
@@ -105,7 +118,7 @@ fn root_cause(error: &HttpError) -> String {
     causes(error).last().unwrap_or(error).to_string()
 }
 
-impl fmt::Display for Failure {
+impl fmt::Display for RequestFailure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::TimedOut(timeout) => write!(f, "timed out: the server sent nothing for {timeout:?}"),
@@ -118,17 +131,20 @@ impl fmt::Display for Failure {
                 if let Some(code) = code {
                     write!(f, " ({code})")?;
                 }
-                self.region().map_or(Ok(()), |region| write!(f, ", and gives the region as {region}"))
+                if let Some(region) = self.region() {
+                    write!(f, ", and gives the region as {region}")?;
+                }
+                Ok(())
             }
             Self::RangeIgnored => f.write_str("the server does not send ranges"),
             Self::NoCredentials(cause) => write!(
                 f,
-                "no credentials were found ({cause}): give some or, for public data, set the option \
-                 skip_signature to \"true\""
+                "no credentials were found ({cause}): give some or, for public data, \
+                 set the option skip_signature to \"true\""
             ),
             Self::Interrupted(cause) | Self::Lasting(cause) => f.write_str(cause),
         }
     }
 }
 
-impl StdError for Failure {}
+impl StdError for RequestFailure {}

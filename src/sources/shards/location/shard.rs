@@ -1,0 +1,124 @@
+//! One file of records, on disk or on a server.
+
+use std::collections::HashSet;
+use std::fmt;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::error::{Error, Result};
+use crate::sources::files;
+use crate::sources::names::name_of;
+#[cfg(feature = "remote")]
+use crate::sources::shards::remote::RemoteFile;
+
+/// One file of [`Shards`](crate::Shards).
+#[derive(Clone)]
+pub struct Shard(Arc<ShardFile>);
+
+enum ShardFile {
+    Local {
+        name: String,
+        /// This is absolute, so that changing the working directory later does no harm.
+        path: PathBuf,
+    },
+    #[cfg(feature = "remote")]
+    Remote(RemoteFile),
+}
+
+impl Shard {
+    /// Makes the shard at `relative` under `base`. The relative path is its name.
+    pub(in crate::sources) fn local(base: &Path, relative: &Path) -> Result<Self> {
+        let path = base.join(relative);
+        let path = std::path::absolute(&path).map_err(|cause| Error::io(path, cause))?;
+        Ok(Self(Arc::new(ShardFile::Local { name: name_of(relative), path })))
+    }
+
+    #[cfg(feature = "remote")]
+    pub(super) fn remote(file: RemoteFile) -> Self {
+        Self(Arc::new(ShardFile::Remote(file)))
+    }
+
+    /// Returns its path from the last folder that the pattern spells out, without any secret that a
+    /// URL has there.
+    pub fn name(&self) -> &str {
+        match &*self.0 {
+            ShardFile::Local { name, .. } => name,
+            #[cfg(feature = "remote")]
+            ShardFile::Remote(file) => &file.shown_name,
+        }
+    }
+
+    /// Returns its name with nothing hidden. Ids and fingerprints come from this, and it must never
+    /// be shown.
+    pub(in crate::sources) fn identity(&self) -> &str {
+        match &*self.0 {
+            ShardFile::Local { name, .. } => name,
+            #[cfg(feature = "remote")]
+            ShardFile::Remote(file) => &file.name,
+        }
+    }
+
+    /// Returns the text whose hash is the id of its record with this number.
+    pub(in crate::sources) fn key_of(&self, number: usize) -> String {
+        format!("{}#{number}", self.identity())
+    }
+
+    pub(in crate::sources) fn local_path(&self) -> Option<&Path> {
+        match &*self.0 {
+            ShardFile::Local { path, .. } => Some(path),
+            #[cfg(feature = "remote")]
+            ShardFile::Remote(_) => None,
+        }
+    }
+
+    /// Returns its path, or its URL without credentials.
+    pub(in crate::sources) fn shown(&self) -> &Path {
+        match &*self.0 {
+            ShardFile::Local { path, .. } => path,
+            #[cfg(feature = "remote")]
+            ShardFile::Remote(file) => file.shown_url.as_ref(),
+        }
+    }
+
+    /// Names this shard in an error.
+    pub(in crate::sources) fn blame(&self, error: Error) -> Error {
+        error.with_file(self.shown())
+    }
+
+    pub(in crate::sources) fn open(&self) -> Result<Box<dyn Read + Send>> {
+        match &*self.0 {
+            ShardFile::Local { path, .. } => Ok(Box::new(File::open(path)?)),
+            #[cfg(feature = "remote")]
+            ShardFile::Remote(file) => Ok(Box::new(file.open()?)),
+        }
+    }
+
+    /// Returns a number that changes when the file does.
+    pub(in crate::sources) fn version(&self) -> u64 {
+        match &*self.0 {
+            ShardFile::Local { path, .. } => files::version(path),
+            #[cfg(feature = "remote")]
+            ShardFile::Remote(file) => file.version(),
+        }
+    }
+}
+
+impl fmt::Debug for Shard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Shard").field("name", &self.name()).field("at", &self.shown()).finish()
+    }
+}
+
+/// Refuses a shard that is named twice, since its samples would come twice with the same ids.
+pub fn check_distinct(shards: &[Shard]) -> Result<()> {
+    let mut names = HashSet::new();
+    for shard in shards {
+        let is_new = names.insert(shard.identity());
+        if !is_new {
+            return Err(shard.blame(Error::invalid("the pattern names it twice")));
+        }
+    }
+    Ok(())
+}
