@@ -3,12 +3,13 @@ use std::process::Command;
 
 use super::guarded;
 
-/// In a process of its own, since the hook is the process's.
+/// It runs in a process of its own, since the hook is the process's.
 #[test]
 fn only_a_decoders_panic_is_kept_from_the_hook() {
     const IS_CHILD: &str = "FEEDLINE_TEST_PANICS";
     if std::env::var_os(IS_CHILD).is_some() {
-        return panic_in_and_around_a_decoder();
+        panic_in_and_around_a_decoder();
+        return;
     }
     let mut child = Command::new(std::env::current_exe().unwrap());
     child.args(["only_a_decoders_panic", "--nocapture"]).env(IS_CHILD, "1");
@@ -19,11 +20,13 @@ fn only_a_decoders_panic_is_kept_from_the_hook() {
 
 fn panic_in_and_around_a_decoder() {
     panic::set_hook(Box::new(|panic| eprintln!("hook: {}", panic.payload_as_str().unwrap())));
-    let error = guarded::<()>(|| {
+    let outcome = guarded::<()>(|| {
         assert!(guarded::<()>(|| panic!("nested")).is_err());
         assert!(std::thread::spawn(|| panic!("on another thread")).join().is_err());
         panic!("out of bounds")
     });
-    assert!(error.is_err_and(|error| !error.ends_pass() && error.to_string().contains("out of bounds")));
+    let error = outcome.unwrap_err();
+    assert!(!error.ends_pass());
+    assert!(error.to_string().contains("out of bounds"));
     assert!(panic::catch_unwind(|| panic!("afterwards")).is_err());
 }

@@ -8,19 +8,21 @@ use super::pixels::Painter;
 use super::stream::Stream;
 use super::{Coding, Entry, Index, Window};
 
-/// Whole MCUs of one segment and one restart interval.
+/// A run of whole MCUs, all of one segment and one restart interval.
 #[derive(Clone, Copy)]
 pub(super) struct Job {
     /// Where it starts in the stream, in bits.
     pub position: u32,
     /// About how many bits it has.
     length: u32,
-    /// In the band.
+    /// Where its blocks begin in the band.
     pub first_block: u32,
     pub blocks: u32,
+    /// Each component's last DC coefficient before it.
     predictors: [i16; 3],
 }
 
+/// A window of an indexed scan, which is read a band at a time so that its blocks stay in cache.
 pub(super) struct Bands<'a> {
     pub coding: &'a Coding,
     pub stream: &'a Stream,
@@ -29,8 +31,10 @@ pub(super) struct Bands<'a> {
 }
 
 impl Bands<'_> {
-    /// `decode` gets zeroed blocks that end with a spare one, and leaves each DC coefficient as a
-    /// difference from the one before. A band has about `band_blocks`, or else one row.
+    /// Decodes and paints the window. A band has about `band_blocks`, or else one row.
+    ///
+    /// `decode` gets zeroed blocks that end with a spare one. It leaves each DC coefficient as a
+    /// difference from the one before.
     pub fn read(
         &self,
         band_blocks: usize,
@@ -38,13 +42,16 @@ impl Bands<'_> {
         blocks: &mut Vec<Block>,
         painter: &mut Painter,
     ) {
-        let (layout, window) = (self.coding.layout, self.window);
+        let layout = self.coding.layout;
+        let window = self.window;
+        // Decoding can only start where a segment does, so each row begins with unwanted blocks.
         let columns = layout.segment_start(window.columns.start)..window.columns.end;
         let row_blocks = columns.len() * layout.mcu_blocks();
         if row_blocks * window.rows.len() == 0 {
             return;
         }
         let unwanted = (window.columns.start - columns.start) * layout.mcu_blocks();
+        // The bands get equal heights, so that the last one is no sliver.
         let bands = (window.rows.len() * row_blocks).div_ceil(band_blocks);
         let band_rows = window.rows.len().div_ceil(bands);
         let mut jobs = Vec::with_capacity(band_rows * columns.len().div_ceil(layout.segment_length()));
@@ -69,14 +76,17 @@ impl Bands<'_> {
         }
     }
 
-    /// Adds the first `columns` of a segment: one job, and another after each restart.
+    /// Adds the jobs for the first `columns` of a segment: one, and another after each restart.
     fn add_jobs(&self, row: usize, columns: Range<usize>, jobs: &mut Vec<Job>) {
         let Coding { layout, restart_interval, .. } = *self.coding;
         let mut entry = self.index.entry(layout, row, columns.start);
+
+        // Where the next segment starts tells how many bits an MCU has here, on average.
         let next = self.index.get(layout.segment(row, columns.start) + 1);
         let segment_end = next.map_or((8 * self.stream.bytes().len()) as u32, |next| next.position);
         let segment_mcus = layout.segment_length().min(layout.columns() - columns.start);
         let mcu_bits = segment_end.saturating_sub(entry.position) / segment_mcus as u32;
+
         let mut mcu = row * layout.columns() + columns.start;
         let end = mcu + columns.len();
         while mcu < end {
@@ -94,8 +104,10 @@ impl Bands<'_> {
         }
     }
 
+    /// Turns a job's DC differences into coefficients.
     fn add_predictors(&self, job: &Job, band: &mut [Block]) {
-        let (layout, [mut y, mut cb, mut cr]) = (self.coding.layout, job.predictors);
+        let layout = self.coding.layout;
+        let [mut y, mut cb, mut cr] = job.predictors;
         let add = |predictor: &mut i16, block: &mut Block| {
             *predictor = predictor.wrapping_add(block.0[0]);
             block.0[0] = *predictor;

@@ -10,31 +10,35 @@ pub(super) const ENTRY_BYTES: usize = 10;
 /// All that is needed to start decoding at an MCU.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Entry {
-    /// In bits, from the start of the unstuffed stream.
+    /// How many bits of the unstuffed stream come before the MCU.
     pub position: u32,
     /// Each component's last DC coefficient.
     pub predictors: [i16; 3],
 }
 
 impl Entry {
-    /// The start of a restart interval.
+    /// The entry of a restart interval that begins at this byte.
     pub(super) fn restart(byte: usize) -> Self {
         Self { position: 8 * byte as u32, predictors: [0; 3] }
     }
 
     fn to_bytes(self) -> [u8; ENTRY_BYTES] {
-        let [a, b, c, d] = self.position.to_le_bytes();
-        let [[e, f], [g, h], [i, j]] = self.predictors.map(i16::to_le_bytes);
-        [a, b, c, d, e, f, g, h, i, j]
+        let mut bytes = [0; ENTRY_BYTES];
+        let (position, predictors) = bytes.split_at_mut(4);
+        position.copy_from_slice(&self.position.to_le_bytes());
+        predictors.copy_from_slice(self.predictors.map(i16::to_le_bytes).as_flattened());
+        bytes
     }
 
-    fn from_bytes([a, b, c, d, e, f, g, h, i, j]: [u8; ENTRY_BYTES]) -> Self {
-        let predictors = [[e, f], [g, h], [i, j]].map(i16::from_le_bytes);
-        Self { position: u32::from_le_bytes([a, b, c, d]), predictors }
+    fn from_bytes(bytes: [u8; ENTRY_BYTES]) -> Self {
+        let position = [bytes[0], bytes[1], bytes[2], bytes[3]];
+        let predictor_at = |at: usize| i16::from_le_bytes([bytes[at], bytes[at + 1]]);
+        Self { position: u32::from_le_bytes(position), predictors: [4, 6, 8].map(predictor_at) }
     }
 }
 
-/// Lets a later decode of the same file skip to the region that it needs. Clones share their memory.
+/// Lets a later decode of the same file skip to the region that it needs. Clones share their
+/// memory.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Index(Arc<[[u8; ENTRY_BYTES]]>);
 
@@ -43,22 +47,26 @@ impl Index {
         Self(entries.iter().map(|entry| entry.to_bytes()).collect())
     }
 
-    /// The stored form: for each segment, row by row, its position and its three predictors, little-endian.
+    /// The stored form: for each segment, row by row, its position and its three predictors,
+    /// little-endian.
     pub fn as_bytes(&self) -> &[u8] {
         self.0.as_flattened()
     }
 
-    /// `None` unless the bytes are one or more whole entries.
+    /// Reads the stored form. Gives `None` unless the bytes are one or more whole entries.
     pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
         let (entries, rest) = bytes.as_chunks();
-        (!entries.is_empty() && rest.is_empty()).then(|| Self(entries.into()))
+        if entries.is_empty() || !rest.is_empty() {
+            return None;
+        }
+        Some(Self(entries.into()))
     }
 
     pub fn heap_bytes(&self) -> usize {
         self.as_bytes().len()
     }
 
-    /// One for each segment, row by row.
+    /// The entry of each segment, row by row.
     pub fn entries(&self) -> impl ExactSizeIterator<Item = Entry> {
         self.0.iter().map(|&bytes| Entry::from_bytes(bytes))
     }
@@ -75,7 +83,8 @@ impl Index {
 }
 
 impl Layout {
-    /// In MCUs. A segment is 64 pixels wide, and a crop skips half of one in each row, on average.
+    /// How many MCUs a segment has. It is 64 pixels wide, and a crop decodes half of one in vain in
+    /// each row, on average.
     pub fn segment_length(self) -> usize {
         swept!("FEEDLINE_SEGMENT_WIDTH", 64) / 8 / self.across
     }

@@ -82,8 +82,8 @@ impl Layout {
         Region { top: 0, left: 0, height: self.height, width: self.width }
     }
 
-    /// Finds the MCUs that a region depends on. The region is of the image shrunk by `factor`, which
-    /// is 1, 2, 4 or 8, with its sides rounded up.
+    /// Finds the MCUs that a region depends on. The region is of the image shrunk by `factor`,
+    /// which is 1, 2, 4 or 8, with its sides rounded up.
     ///
     /// # Panics
     ///

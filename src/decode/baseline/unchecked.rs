@@ -23,7 +23,8 @@ pub(crate) struct Jpeg<'a> {
 }
 
 impl<'a> Jpeg<'a> {
-    /// Reads the headers. `None` leaves the file to the general decoder, whether it is valid or not.
+    /// Reads the headers. `None` leaves the file to the general decoder, whether it is valid or
+    /// not.
     pub fn parse(file: &'a [u8]) -> Option<Self> {
         let mut markers = Markers::of_file(file)?;
         let mut headers = JpegHeaders::default();

@@ -1,4 +1,5 @@
-//! Keeps the indexes in the cache folder within their bound, by deleting the files that were used longest ago.
+//! Keeps the indexes in the cache folder within their bound, by deleting the files that were used
+//! longest ago.
 //!
 //! A file's modification time is when it was last written or found useful.
 
@@ -11,8 +12,8 @@ use walkdir::WalkDir;
 
 use crate::disk;
 
-/// A file that was used more recently stays. Every epoch asks for every index once, so for a data set
-/// that does not fit, deleting what it wrote would gain nothing and keep the disk busy.
+/// A file that was used more recently stays. Every epoch asks for every index once, so for a data
+/// set that does not fit, deleting what it wrote would gain nothing and keep the disk busy.
 const IN_USE: Duration = Duration::from_secs(10 * 60);
 /// An older file goes even if there is room, such as one of a host that no longer exists.
 const FORGOTTEN: Duration = Duration::from_secs(30 * 24 * 60 * 60);
@@ -20,8 +21,8 @@ const FORGOTTEN: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 const FILE_PREFIX: &str = "jpeg-v";
 
 #[derive(Clone, Copy)]
-pub(super) struct Limits {
-    /// Of all hosts' files together.
+pub(super) struct CacheBounds {
+    /// The most that all hosts' files take together.
     pub total_bytes: u64,
     /// A file of records that is this large gets a successor.
     pub generation_bytes: u64,
@@ -31,7 +32,7 @@ pub(super) struct Limits {
     pub spare_on_disk: fn(&Path) -> io::Result<i64>,
 }
 
-impl Limits {
+impl CacheBounds {
     /// ImageNet's indexes take about 4 GB.
     pub const DEFAULT: Self = Self {
         total_bytes: 16 << 30,
@@ -40,33 +41,37 @@ impl Limits {
         spare_on_disk: disk::spare_bytes,
     };
 
-    /// Room is made for a host's usual ranks, each of which may write a step before it sees the others'.
+    /// How much room is made at once. It is for a host's usual ranks, each of which may write a
+    /// step before it sees the others'.
     fn headroom(self) -> u64 {
         8 * self.step_bytes
     }
 }
 
-struct Stored {
+struct CachedFile {
     path: PathBuf,
     bytes: u64,
     unused_for: Duration,
 }
 
-/// Deletes files in `root`'s subfolders until a step fits both the bound and the disk's spare bytes.
-pub(super) fn make_room(root: &Path, limits: Limits) -> io::Result<()> {
-    let spare_on_disk = (limits.spare_on_disk)(root)?;
+/// Deletes files in `root`'s subfolders until a step of writing fits both the bound and the disk.
+/// Fails if that would take files that are in use.
+pub(super) fn make_room(root: &Path, bounds: CacheBounds) -> io::Result<()> {
+    let spare_on_disk = (bounds.spare_on_disk)(root)?;
     let mut files = stored_in(root);
-    // A table is used whenever its records are, and the name puts it after them if the times are equal.
+    // The oldest come first. A table is used whenever its records are, and its name puts it after
+    // them if the times are equal.
     files.sort_by(|a, b| b.unused_for.cmp(&a.unused_for).then_with(|| a.path.cmp(&b.path)));
     let stored_bytes: u64 = files.iter().map(|file| file.bytes).sum();
-    let below_bound = limits.total_bytes as i64 - stored_bytes as i64;
-    let mut room = below_bound.min(spare_on_disk) - limits.headroom() as i64;
+    let below_bound = bounds.total_bytes as i64 - stored_bytes as i64;
+    // This is negative for as long as something has to go.
+    let mut room = below_bound.min(spare_on_disk) - bounds.headroom() as i64;
     for file in files {
-        let patience = if room < 0 { IN_USE } else { FORGOTTEN };
-        if file.unused_for < patience {
+        let spared_for = if room < 0 { IN_USE } else { FORGOTTEN };
+        if file.unused_for < spared_for {
             break;
         }
-        if delete(&file.path) {
+        if delete(&file.path).is_ok() {
             room += file.bytes as i64;
         }
     }
@@ -74,20 +79,22 @@ pub(super) fn make_room(root: &Path, limits: Limits) -> io::Result<()> {
         return Ok(());
     }
     let reason = if below_bound <= spare_on_disk {
-        format!("its {} GiB for indexes are in use", limits.total_bytes >> 30)
+        format!("its {} GiB for indexes are in use", bounds.total_bytes >> 30)
     } else {
         "its disk is nine tenths full".to_owned()
     };
     Err(io::Error::new(ErrorKind::StorageFull, reason))
 }
 
-/// A failure only lets the file go sooner.
+/// Notes that a file is in use. If that fails, the file only goes sooner.
 pub(super) fn mark_as_used(path: &Path) {
-    let _ = OpenOptions::new().append(true).open(path).and_then(|file| file.set_modified(SystemTime::now()));
+    if let Ok(file) = OpenOptions::new().append(true).open(path) {
+        let _ = file.set_modified(SystemTime::now());
+    }
 }
 
-/// Files that vanish meanwhile are left out.
-fn stored_in(root: &Path) -> Vec<Stored> {
+/// Lists every host's files. Those that vanish meanwhile are left out.
+fn stored_in(root: &Path) -> Vec<CachedFile> {
     let now = SystemTime::now();
     let mut files = Vec::new();
     for entry in WalkDir::new(root).min_depth(2).max_depth(2).into_iter().flatten() {
@@ -95,19 +102,24 @@ fn stored_in(root: &Path) -> Vec<Stored> {
             continue;
         }
         let Ok(found) = entry.metadata() else { continue };
-        // A wrong clock must not make a file immortal, so a time in the future counts by its distance too.
+        // A wrong clock must not make a file immortal, so a time in the future counts by its
+        // distance too.
         let modified = found.modified().unwrap_or(now);
         let unused_for = now.duration_since(modified).unwrap_or_else(|ahead| ahead.duration());
-        files.push(Stored { path: entry.into_path(), bytes: found.len(), unused_for });
+        files.push(CachedFile { path: entry.into_path(), bytes: found.len(), unused_for });
     }
     files
 }
 
-/// Returns whether the file is gone. A host's folder goes with its last file.
-fn delete(path: &Path) -> bool {
-    let deleted = fs::remove_file(path);
+/// Succeeds if the file is gone, whoever deleted it.
+fn delete(path: &Path) -> io::Result<()> {
+    let outcome = fs::remove_file(path);
+    // A host's folder goes with its last file. While it has others, this fails.
     if let Some(folder) = path.parent() {
         let _ = fs::remove_dir(folder);
     }
-    deleted.err().is_none_or(|cause| cause.kind() == ErrorKind::NotFound)
+    match outcome {
+        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(()),
+        outcome => outcome,
+    }
 }

@@ -1,104 +1,73 @@
-//! Indexes in files that processes share with no lock. `docs/formats.md` has the format.
+//! A folder of indexes, which processes share with no lock.
 //!
-//! Other processes add and delete files, and so may the user. So the files are opened anew from time to time.
+//! Other processes add and delete files, and so may the user. So the files are opened anew from
+//! time to time. They are opened for reading at first, and for writing only when there is a new
+//! index.
 
 use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwap;
 
-use super::eviction::{self, Limits};
-use super::files::Files;
-use super::{ContentHash, records, table};
+use super::files::IndexFiles;
+use super::key::ContentHash;
+use super::location::IndexLocation;
 use crate::decode::baseline::Index;
-use crate::disk::{self, CacheFolder};
 use crate::pipeline::runtime::lock;
 
-const SUBFOLDER: &str = "indexes";
-/// It is far shorter than the time for which eviction spares a file that was used.
+/// This is far shorter than the time for which eviction spares a file that was used.
 const REOPEN_AFTER: Duration = Duration::from_secs(60);
 
 /// Why nothing can be written. Every thread that tries gets the same.
 pub(super) type WriteError = Arc<io::Error>;
 
-#[derive(Clone)]
-pub(super) enum Location {
-    /// An `index_folder`. Nothing in it is ever deleted.
-    Given(PathBuf),
-    Cache(CacheFolder, Limits),
-}
-
 pub(super) struct IndexFolder {
-    location: Location,
+    location: IndexLocation,
+    /// The id of the process that made this.
     process: u32,
-    /// Readers load it without a lock.
-    opened: ArcSwap<Opened>,
+    /// Readers load this without a lock.
+    current: ArcSwap<FolderSnapshot>,
+    /// Whoever replaces `current` holds this.
     reopening: Mutex<()>,
-    /// A quota shows only when a write fails, so measuring the room again would just fill it again.
+    reopen_after: Duration,
+    /// A quota shows only when a write fails. Measuring the room again would just fill it again.
     is_over_quota: AtomicBool,
 }
 
-struct Opened {
-    /// `None` if there are none to read.
-    files: Option<Files>,
+/// The folder, as it was opened at one time.
+struct FolderSnapshot {
+    /// It is `None` if there are no files to read.
+    files: Option<IndexFiles>,
+    /// Once this is set, nothing is written until the folder is opened again.
     write_error: OnceLock<WriteError>,
-    time: Instant,
-}
-
-impl Location {
-    pub fn path(&self) -> &Path {
-        match self {
-            Self::Given(path) => path,
-            Self::Cache(cache, _) => cache.path(),
-        }
-    }
-
-    fn is_same_as(&self, other: &Self) -> bool {
-        std::mem::discriminant(self) == std::mem::discriminant(other) && self.path() == other.path()
-    }
-
-    fn open_for_reading(&self) -> io::Result<Files> {
-        match self {
-            Self::Given(path) => Files::for_reading(path, None),
-            Self::Cache(cache, limits) => {
-                let root = cache.private_subfolder(SUBFOLDER)?;
-                Files::for_reading(&root.join(disk::name_of_writers(&root)), Some(*limits))
-            }
-        }
-    }
-
-    fn open_for_writing(&self) -> io::Result<Files> {
-        match self {
-            Self::Given(path) => Files::for_writing_without_bound(path),
-            Self::Cache(cache, limits) => {
-                if disk::largest_file().is_some_and(|bytes| bytes < table::MOST_BYTES) {
-                    return Err(io::Error::other("`ulimit -f` allows only small files"));
-                }
-                let root = cache.private_subfolder(SUBFOLDER)?;
-                eviction::make_room(&root, *limits)?;
-                Files::for_writing(&root.join(disk::name_of_writers(&root)), *limits)
-            }
-        }
-    }
+    opened_at: Instant,
 }
 
 impl IndexFolder {
-    pub fn new(location: Location) -> Self {
+    /// Touches no file yet.
+    pub fn new(location: IndexLocation) -> Self {
         Self {
             location,
             process: std::process::id(),
-            opened: ArcSwap::from_pointee(Opened::new(None)),
+            current: ArcSwap::from_pointee(FolderSnapshot::new(None)),
             reopening: Mutex::default(),
+            reopen_after: REOPEN_AFTER,
             is_over_quota: AtomicBool::new(false),
         }
     }
 
-    /// The process's one for this location, freshly opened. Thousands of `decode` stages then need few handles.
-    pub fn shared(location: &Location) -> Arc<Self> {
+    #[cfg(test)]
+    pub fn reopening_after(self, reopen_after: Duration) -> Self {
+        Self { reopen_after, ..self }
+    }
+
+    /// Gives the process's one value for this location, freshly opened. Thousands of `decode`
+    /// stages then need few file handles.
+    pub fn shared(location: &IndexLocation) -> Arc<Self> {
         static ALL: Mutex<Vec<Weak<IndexFolder>>> = Mutex::new(Vec::new());
+
         let mut all = lock(&ALL);
         all.retain(|folder| folder.strong_count() > 0);
         let is_wanted =
@@ -116,9 +85,35 @@ impl IndexFolder {
         folder
     }
 
-    /// A child of `fork` must not write: it shares its parent's place in the files, and may have inherited held locks.
+    /// A child of `fork` must not write through its parent's value: it shares the parent's place in
+    /// the files, and may have inherited held locks.
     pub fn is_of_this_process(&self) -> bool {
         self.process == std::process::id()
+    }
+
+    pub fn get(&self, hash: ContentHash, index_bytes: usize) -> Option<Index> {
+        self.reopen_if_due();
+        self.current.load().files.as_ref()?.get(hash, index_bytes)
+    }
+
+    pub fn put(&self, hash: ContentHash, index: &Index) -> Result<(), WriteError> {
+        // Once every index waits in memory, nobody calls `get`, and a failure must still pass.
+        self.reopen_if_due();
+        loop {
+            let snapshot = self.current.load();
+            if let Some(cause) = snapshot.write_error.get() {
+                return Err(cause.clone());
+            }
+            if let Some(files) = &snapshot.files {
+                match files.try_put(hash, index) {
+                    Ok(true) => return Ok(()),
+                    Ok(false) => {}
+                    Err(cause) => return Err(self.stop_writing(&snapshot, cause)),
+                }
+            }
+            // The next turn finds a new allowance, or the reason why there is none.
+            self.open_for_writing(&snapshot);
+        }
     }
 
     /// Finds what has changed in the folder, and forgets why a write failed.
@@ -127,75 +122,66 @@ impl IndexFolder {
         self.open_for_reading();
     }
 
-    fn open_for_reading(&self) {
-        self.opened.store(Arc::new(Opened::new(self.location.open_for_reading().ok())));
-    }
-
-    pub fn get(&self, hash: ContentHash, index_bytes: usize) -> Option<Index> {
-        let opened = self.opened.load();
-        let index = opened.files.as_ref().and_then(|files| files.get(hash, index_bytes));
-        // One thread reopens the files, and the others go on with the old ones.
-        if opened.time.elapsed() > REOPEN_AFTER
-            && let Ok(_reopening) = self.reopening.try_lock()
-            && self.is_current(&opened)
-        {
-            self.open_for_reading();
-        }
-        index
-    }
-
-    pub fn put(&self, hash: ContentHash, index: &Index) -> Result<(), WriteError> {
-        let record = records::encode(hash, index);
-        // Each turn that does not return has opened the files with a new allowance.
-        loop {
-            let opened = self.opened.load();
-            if let Some(cause) = opened.write_error.get() {
-                return Err(cause.clone());
-            }
-            match opened.files.as_ref().map(|files| files.try_put(hash, &record)) {
-                Some(Ok(true)) => return Ok(()),
-                Some(Err(cause)) => return Err(self.stop_writing(&opened, cause)),
-                Some(Ok(false)) | None => self.open_for_writing(&opened),
-            }
-        }
-    }
-
-    /// Does nothing if another thread has replaced `spent`.
-    fn open_for_writing(&self, spent: &Arc<Opened>) {
-        let _reopening = lock(&self.reopening);
-        if !self.is_current(spent) || spent.write_error.get().is_some() {
+    fn reopen_if_due(&self) {
+        let is_due = || self.current.load().opened_at.elapsed() >= self.reopen_after;
+        if !is_due() {
             return;
         }
-        let files = match self.is_over_quota.load(Relaxed) {
-            true => Err(ErrorKind::QuotaExceeded.into()),
-            false => self.location.open_for_writing(),
+        // One thread reopens the files, and the others go on with the old ones.
+        let Ok(_reopening) = self.reopening.try_lock() else {
+            return;
         };
-        match files {
-            Ok(files) => self.opened.store(Arc::new(Opened::new(Some(files)))),
-            Err(cause) => drop(spent.write_error.set(Arc::new(cause))),
+        if is_due() {
+            self.open_for_reading();
         }
     }
 
-    fn stop_writing(&self, opened: &Opened, cause: io::Error) -> WriteError {
-        // The user's checkpoints need the room more.
-        if let (Location::Cache(..), Some(files)) = (&self.location, &opened.files)
-            && is_full(&cause)
-            && !self.is_over_quota.swap(true, Relaxed)
-        {
-            files.delete_newest_records();
-            self.reopen();
-        }
-        opened.write_error.get_or_init(|| Arc::new(cause)).clone()
+    /// The caller holds `reopening`.
+    fn open_for_reading(&self) {
+        let files = self.location.open_for_reading().ok();
+        self.current.store(Arc::new(FolderSnapshot::new(files)));
     }
 
-    fn is_current(&self, opened: &Arc<Opened>) -> bool {
-        Arc::ptr_eq(&self.opened.load(), opened)
+    /// Replaces `spent`, or else gives it a write error. Does nothing if another thread has.
+    fn open_for_writing(&self, spent: &Arc<FolderSnapshot>) {
+        let _reopening = lock(&self.reopening);
+        let is_replaced = !Arc::ptr_eq(&self.current.load(), spent);
+        if is_replaced || spent.write_error.get().is_some() {
+            return;
+        }
+        if self.is_over_quota.load(Relaxed) {
+            spent.note_write_error(ErrorKind::QuotaExceeded.into());
+            return;
+        }
+        match self.location.open_for_writing() {
+            Ok(files) => self.current.store(Arc::new(FolderSnapshot::new(Some(files)))),
+            Err(cause) => {
+                spent.note_write_error(cause);
+            }
+        }
+    }
+
+    fn stop_writing(&self, snapshot: &FolderSnapshot, cause: io::Error) -> WriteError {
+        if self.location.is_cache() && is_full(&cause) {
+            let was_over_quota = self.is_over_quota.swap(true, Relaxed);
+            if !was_over_quota && let Some(files) = &snapshot.files {
+                // The user's checkpoints need the room more. It is free once the file is closed.
+                files.delete_newest_records();
+                self.reopen();
+            }
+        }
+        snapshot.note_write_error(cause)
     }
 }
 
-impl Opened {
-    fn new(files: Option<Files>) -> Self {
-        Self { files, write_error: OnceLock::new(), time: Instant::now() }
+impl FolderSnapshot {
+    fn new(files: Option<IndexFiles>) -> Self {
+        Self { files, write_error: OnceLock::new(), opened_at: Instant::now() }
+    }
+
+    /// Keeps the first cause that any thread gives, and returns that.
+    fn note_write_error(&self, cause: io::Error) -> WriteError {
+        self.write_error.get_or_init(|| Arc::new(cause)).clone()
     }
 }
 

@@ -1,4 +1,5 @@
-//! The cache folder's bound, with limits small enough to reach. `tests/images/index_folder.rs` has the rest.
+//! The cache folder's bound, with limits small enough to reach. `tests/images/index_folder.rs` has
+//! the other tests of folders.
 
 use std::fs::{self, File};
 use std::ops::Range;
@@ -7,13 +8,16 @@ use std::time::{Duration, SystemTime};
 
 use walkdir::WalkDir;
 
-use super::eviction::Limits;
-use super::folder::{IndexFolder, Location};
-use super::{ContentHash, Index, IndexKey};
+use super::eviction::CacheBounds;
+use super::folder::IndexFolder;
+use super::key::{ContentHash, IndexKey};
+use super::location::IndexLocation;
+use crate::decode::baseline::Index;
+use crate::decode::options::IndexStorage;
 use crate::disk::CacheFolder;
 
 const INDEX_BYTES: usize = 2000;
-const SMALL: Limits = Limits {
+const SMALL: CacheBounds = CacheBounds {
     total_bytes: 1_000_000,
     generation_bytes: 100_000,
     step_bytes: 20_000,
@@ -21,9 +25,9 @@ const SMALL: Limits = Limits {
 };
 const HOUR: Duration = Duration::from_secs(3600);
 
-/// As a process of its own would open it.
-fn open(root: &Path, limits: Limits) -> IndexFolder {
-    let folder = IndexFolder::new(Location::Cache(CacheFolder::at(root), limits));
+/// Opens a cache folder as a process of its own would.
+fn open(root: &Path, bounds: CacheBounds) -> IndexFolder {
+    let folder = IndexFolder::new(IndexLocation::Cache(CacheFolder::at(root), bounds));
     folder.reopen();
     folder
 }
@@ -38,7 +42,12 @@ fn index(number: u32) -> Index {
 
 /// Returns how many were written.
 fn put(folder: &IndexFolder, numbers: Range<u32>) -> usize {
-    numbers.map(|number| folder.put(hash(number), &index(number))).filter(Result::is_ok).count()
+    let mut count = 0;
+    for number in numbers {
+        let outcome = folder.put(hash(number), &index(number));
+        count += usize::from(outcome.is_ok());
+    }
+    count
 }
 
 /// Returns how many were found, each of which must be right.
@@ -62,6 +71,7 @@ fn bytes_in(root: &Path) -> u64 {
     files_in(root).iter().map(|path| path.metadata().unwrap().len()).sum()
 }
 
+/// Makes every file older by `time`.
 fn let_pass(root: &Path, time: Duration) {
     for path in files_in(root) {
         let file = File::options().append(true).open(path).unwrap();
@@ -102,7 +112,8 @@ fn the_indexes_that_were_used_longest_ago_give_way() {
     assert_eq!(put(&open(root.path(), SMALL), 300..450), 150);
 
     let later = open(root.path(), SMALL);
-    assert_eq!([0..90, 220..450].map(|numbers| found(&later, numbers)), [90, 230]);
+    assert_eq!(found(&later, 0..90), 90);
+    assert_eq!(found(&later, 220..450), 230);
     assert!(found(&later, 100..200) < 70);
 }
 
@@ -116,22 +127,23 @@ fn endless_new_data_sets_grow_neither_the_records_nor_the_table() {
         assert!(bytes_in(root.path()) <= SMALL.total_bytes);
         let_pass(root.path(), HOUR);
     }
-    // The first two levels, which have 9,216 slots.
+    // The first two levels have 9,216 slots.
     let table = files_in(root.path()).pop().unwrap();
-    assert!(table.ends_with("jpeg-v1.table") && table.metadata().unwrap().len() <= 9216 * 16);
+    assert!(table.ends_with("jpeg-v1.table"));
+    assert!(table.metadata().unwrap().len() <= 9216 * 16);
 }
 
 #[test]
 fn the_last_tenth_of_the_disk_is_left_and_given_back() {
     let root = tempfile::tempdir().unwrap();
-    let small_disk = Limits { spare_on_disk: |root| Ok(400_000 - bytes_in(root) as i64), ..SMALL };
+    let small_disk = CacheBounds { spare_on_disk: |root| Ok(400_000 - bytes_in(root) as i64), ..SMALL };
     let folder = open(root.path(), small_disk);
     assert!(put(&folder, 0..1000) > 100);
     assert!(bytes_in(root.path()) <= 400_000);
     assert!(folder.put(hash(0), &index(0)).unwrap_err().to_string().contains("nine tenths"));
 
     let_pass(root.path(), HOUR);
-    let filled_by_others = Limits { spare_on_disk: |_| Ok(-1_000_000), ..SMALL };
+    let filled_by_others = CacheBounds { spare_on_disk: |_| Ok(-1_000_000), ..SMALL };
     assert_eq!(put(&open(root.path(), filled_by_others), 1000..1010), 0);
     assert_eq!(bytes_in(root.path()), 0);
 }
@@ -171,7 +183,7 @@ fn a_time_in_the_future_keeps_no_file_for_ever() {
 #[test]
 fn threads_lose_no_entry_and_another_rank_sees_them() {
     let root = tempfile::tempdir().unwrap();
-    let roomy = Limits { total_bytes: 1 << 30, step_bytes: 1 << 26, ..SMALL };
+    let roomy = CacheBounds { total_bytes: 1 << 30, step_bytes: 1 << 26, ..SMALL };
     let ours = open(root.path(), roomy);
     put(&ours, 0..1);
     let other_rank = open(root.path(), roomy);
@@ -181,7 +193,28 @@ fn threads_lose_no_entry_and_another_rank_sees_them() {
             threads.spawn(move || put(ours, first..first + 1000));
         }
     });
-    assert_eq!([&ours, &other_rank, &open(root.path(), roomy)].map(|rank| found(rank, 0..9000)), [8001; 3]);
+    for rank in [ours, other_rank, open(root.path(), roomy)] {
+        assert_eq!(found(&rank, 0..9000), 8001);
+    }
+}
+
+#[test]
+fn a_folder_that_had_no_room_is_tried_again_though_nothing_is_read() {
+    let root = tempfile::tempdir().unwrap();
+    let theirs = fill_as_another_host(root.path(), 0..300);
+    let folder = open(root.path(), SMALL);
+    put(&folder, 300..1000);
+    fs::remove_dir_all(theirs).unwrap();
+    assert_eq!(put(&folder, 1000..1010), 0);
+
+    let a_minute_later = folder.reopening_after(Duration::ZERO);
+    assert_eq!(put(&a_minute_later, 1000..1010), 10);
+}
+
+#[test]
+fn a_relative_index_folder_does_not_follow_the_working_folder() {
+    let location = IndexLocation::of(&IndexStorage::Folder("indexes".into())).unwrap();
+    assert_eq!(location.path(), std::env::current_dir().unwrap().join("indexes"));
 }
 
 #[cfg(unix)]
@@ -209,6 +242,7 @@ fn a_write_that_finds_no_room_gives_the_newest_records_back() {
     assert_eq!(put(&folder, 60..70), 0);
     folder.reopen();
     assert_eq!(put(&folder, 60..70), 0);
-    assert!(older.exists() && !newest.exists());
+    assert!(older.exists());
+    assert!(!newest.exists());
     assert_eq!(found(&folder, 0..40), 40);
 }

@@ -1,19 +1,22 @@
 //! Finds out that a JPEG of several scans lacks part of one, though it has an end marker.
 //!
-//! zune-jpeg reads zeros past a marker, and they are valid codes. Ones are not, in any table that keeps
-//! to the standard, and it steps over them if the scan is whole.
+//! zune-jpeg reads zeros past a marker, and zeros are valid codes, so it would take such a file.
+//! Ones are not valid in any table that keeps to the standard. So a guard of ones is put after each
+//! scan: zune-jpeg fails on it if the scan is short, and steps over it if the scan is whole.
 
 use super::salvage::MOST_SCANS;
+use crate::decode::allocation;
+use crate::decode::metadata::jpeg_headers::{FrameHeader, ScanHeader};
+use crate::decode::metadata::jpeg_markers::{
+    BASELINE_FRAME, END_OF_IMAGE, EXTENDED_FRAME, Markers, PROGRESSIVE_FRAME, RESTART_INTERVAL,
+    START_OF_SCAN, is_restart,
+};
+use crate::error::Result;
 
-const SEQUENTIAL_FRAMES: [u8; 2] = [0xc0, 0xc1];
-const PROGRESSIVE_FRAME: u8 = 0xc2;
-const RESTART_INTERVAL: u8 = 0xdd;
-const SCAN: u8 = 0xda;
-const END: u8 = 0xd9;
-/// With the four components that zune-jpeg takes.
-const MOST_FRAME_BYTES: usize = 6 + 4 * 3;
-/// Far more than the raw bits that an encoder puts between two codes.
-const GUARD_BYTES: usize = 1024;
+/// zune-jpeg takes no more, and the bound keeps the work for each scan small.
+const MOST_COMPONENTS: usize = 4;
+/// Stuffed bytes of ones, far more than the raw bits that an encoder puts between two codes.
+const GUARD: &[u8] = [[0xff, 0]; 1024].as_flattened();
 
 #[derive(Default)]
 pub(super) struct ScanEnds {
@@ -23,115 +26,132 @@ pub(super) struct ScanEnds {
     pub is_short: bool,
 }
 
+/// The frame that the coming scans belong to.
+struct OpenFrame<'a> {
+    header: FrameHeader<'a>,
+    is_progressive: bool,
+    /// The ids of the components that no scan has had yet.
+    unscanned: Vec<u8>,
+}
+
+/// What a scan is made of. A unit is an MCU, or one block if the scan has only one component.
+struct ScanUnits {
+    count: usize,
+    blocks_in_each: usize,
+}
+
 impl ScanEnds {
-    /// `None` if the file has no end marker, or is sequential and has all its components, since
-    /// zune-jpeg then finds any cut by itself.
+    /// Walks through a file. Gives `None` where zune-jpeg finds any fault by itself: if the file
+    /// has no end marker, has invalid headers, or is sequential and has all its components.
     pub fn of(file: &[u8]) -> Option<Self> {
-        let (mut at, mut frame, mut interval, mut scans) = (2, None, 0, Self::default());
-        let (mut is_progressive, mut unscanned) = (false, Vec::new());
+        let mut markers = Markers::of_file(file)?;
+        let mut scans = Self::default();
+        let mut frame: Option<OpenFrame> = None;
+        let mut restart_interval = 0;
         loop {
-            at = next_marker(file, at)?;
-            at += file[at..].iter().position(|&byte| byte != 0xff)?;
-            if file[at] == END {
-                scans.is_short |= !unscanned.is_empty();
+            let marker = markers.next_marker()?;
+            if marker == END_OF_IMAGE {
+                scans.is_short |= frame.is_some_and(|frame| !frame.unscanned.is_empty());
                 return Some(scans);
             }
-            let len = usize::from(u16::from_be_bytes(*file[at + 1..].first_chunk()?));
-            let (marker, header) = (file[at], file.get(at + 3..at + 1 + len)?);
-            at += 1 + len;
+            if is_restart(marker) {
+                continue;
+            }
+            let body = markers.body()?;
             match marker {
-                _ if marker == PROGRESSIVE_FRAME || SEQUENTIAL_FRAMES.contains(&marker) => {
-                    frame = Some(header).filter(|header| header.len() <= MOST_FRAME_BYTES);
-                    is_progressive = marker == PROGRESSIVE_FRAME;
-                    unscanned = frame?.iter().skip(6).step_by(3).copied().collect();
+                BASELINE_FRAME | EXTENDED_FRAME | PROGRESSIVE_FRAME => {
+                    frame = Some(OpenFrame::parse(marker, body)?);
                 }
-                RESTART_INTERVAL => interval = usize::from(u16::from_be_bytes(*header.first_chunk()?)),
-                SCAN => {
-                    let selectors = header.get(1..header.len().checked_sub(3)?)?;
-                    unscanned.retain(|id| selectors.iter().step_by(2).all(|selected| selected != id));
-                    if unscanned.is_empty() && !is_progressive {
+                RESTART_INTERVAL => restart_interval = u16::from_be_bytes(*body.first_chunk()?).into(),
+                START_OF_SCAN => {
+                    let frame = frame.as_mut()?;
+                    let scan = ScanHeader::parse(body)?;
+                    frame.unscanned.retain(|&id| scan.components.iter().all(|component| component.id != id));
+                    let is_last_sequential_scan = frame.unscanned.is_empty() && !frame.is_progressive;
+                    if is_last_sequential_scan || scans.ends.len() == MOST_SCANS {
                         return None;
                     }
-                    let end = next_marker(file, at)?;
-                    scans.is_short |= is_short(frame?, header, interval, &file[at..end])?;
-                    if scans.ends.len() == MOST_SCANS {
-                        return None;
-                    }
-                    scans.ends.push(end);
-                    at = end;
+                    let units = ScanUnits::of(&frame.header, &scan)?;
+                    let start = file.len() - markers.rest().len();
+                    let data = markers.scan_data()?;
+                    scans.is_short |= is_short(&scan, &units, restart_interval, data);
+                    scans.ends.push(start + data.len());
                 }
                 _ => {}
             }
         }
     }
 
-    /// The file with ones after each scan.
-    pub fn guarded(&self, file: &[u8]) -> Vec<u8> {
-        let starts = [0].into_iter().chain(self.ends.iter().copied());
-        let parts: Vec<_> = starts
-            .zip(self.ends.iter().chain([&file.len()]))
-            .map(|(start, &end)| &file[start..end])
-            .collect();
-        parts.join(&[0xff, 0].repeat(GUARD_BYTES)[..])
-    }
-}
-
-fn is_restart(marker: u8) -> bool {
-    (0xd0..=0xd7).contains(&marker)
-}
-
-/// Where the next marker begins, with any fill bytes before it. Restart markers do not count.
-fn next_marker(file: &[u8], mut at: usize) -> Option<usize> {
-    loop {
-        let start = at + file[at..].iter().position(|&byte| byte == 0xff)?;
-        at = start + file[start..].iter().position(|&byte| byte != 0xff)?;
-        if file[at] != 0 && !is_restart(file[at]) {
-            return Some(start);
+    /// Copies the file, with a guard after each scan.
+    pub fn with_guards(&self, file: &[u8]) -> Result<Vec<u8>> {
+        let mut parts = Vec::new();
+        let mut start = 0;
+        for &end in &self.ends {
+            parts.push(&file[start..end]);
+            parts.push(GUARD);
+            start = end;
         }
+        parts.push(&file[start..]);
+        allocation::concat(&parts)
     }
 }
 
-fn is_short(frame: &[u8], scan: &[u8], interval: usize, data: &[u8]) -> Option<bool> {
-    let (&[_, ref selectors @ ..], &[first_coefficient, _, precision]) = scan.split_last_chunk()? else {
-        return None;
-    };
-    let (units, blocks_a_unit) = units_of(frame, selectors.as_chunks().0)?;
-    let is_restart_at =
-        |at: &usize| data[*at] == 0xff && data.get(at + 1).is_some_and(|&next| is_restart(next));
-    let (mut last_units, mut last_data) = (units, data);
-    let restarts = units.saturating_sub(1).checked_div(interval).unwrap_or(0);
-    if restarts > 0 {
-        let Some(last) = (0..data.len()).filter(is_restart_at).nth(restarts - 1) else { return Some(true) };
-        (last_units, last_data) = (units - restarts * interval, &data[last + 2..]);
+impl<'a> OpenFrame<'a> {
+    fn parse(marker: u8, body: &'a [u8]) -> Option<Self> {
+        let header = FrameHeader::parse(body)?;
+        if header.components.len() > MOST_COMPONENTS {
+            return None;
+        }
+        let unscanned = header.components.iter().map(|component| component.id).collect();
+        Some(Self { header, is_progressive: marker == PROGRESSIVE_FRAME, unscanned })
     }
+}
+
+impl ScanUnits {
+    /// Gives `None` if the scan names a component that the frame lacks.
+    fn of(frame: &FrameHeader, scan: &ScanHeader) -> Option<Self> {
+        let sampling_of = |id: u8| {
+            let component = frame.components.iter().find(|component| component.id == id)?;
+            Some(frame.sampling(*component))
+        };
+        if let [only] = scan.components {
+            let count = frame.visible_blocks(sampling_of(only.id)?).area();
+            return Some(Self { count, blocks_in_each: 1 });
+        }
+        let mut blocks_in_each = 0;
+        for component in scan.components {
+            blocks_in_each += sampling_of(component.id)?.area();
+        }
+        Some(Self { count: frame.mcus().area(), blocks_in_each })
+    }
+}
+
+/// Whether a scan's data is short in a way that the guard would not show.
+fn is_short(scan: &ScanHeader, units: &ScanUnits, restart_interval: usize, data: &[u8]) -> bool {
+    // The only markers within a scan's data are restart markers.
+    let mut restarts = Markers::within(data);
+    let mut units_left = units.count;
+    while restart_interval > 0 && units_left > restart_interval {
+        if restarts.next_marker().is_none() {
+            return true;
+        }
+        units_left -= restart_interval;
+    }
+    let last_interval = restarts.rest();
+
     // A restart marker that is not due cuts the scan short, unless nothing follows it.
-    if last_data.windows(3).any(|bytes| bytes[0] == 0xff && is_restart(bytes[1])) {
-        return Some(true);
+    let extra_restart = restarts.next_marker();
+    if extra_restart.is_some() && !restarts.rest().is_empty() {
+        return true;
     }
-    // Refining the DC coefficients takes one raw bit for each block.
-    let refines_dc = first_coefficient == 0 && precision >> 4 > 0;
-    let bits = || {
-        8 * last_data.iter().zip([0].iter().chain(last_data)).filter(|&(_, &before)| before != 0xff).count()
-    };
-    Some(refines_dc && bits() < last_units * blocks_a_unit)
+
+    // Refining the DC coefficients takes one raw bit for each block, and ones are as good as any.
+    let refines_dc = scan.first_coefficient == 0 && scan.earlier_shift > 0;
+    refines_dc && bits_in(last_interval) < units_left * units.blocks_in_each
 }
 
-/// How many units a scan of these components has, and how many blocks are in each.
-fn units_of(frame: &[u8], selectors: &[[u8; 2]]) -> Option<(usize, usize)> {
-    let (&[_, height_high, height_low, width_high, width_low, _], components) = frame.split_first_chunk()?;
-    let sides = [[width_high, width_low], [height_high, height_low]]
-        .map(|side| usize::from(u16::from_be_bytes(side)));
-    let components = components.as_chunks::<3>().0;
-    let sampling = |&[_, factors, _]: &[u8; 3]| [factors >> 4, factors & 15].map(usize::from);
-    let most =
-        [0, 1].map(|axis| components.iter().map(|component| sampling(component)[axis]).fold(1, usize::max));
-    let selected = |&[id, _]: &[u8; 2]| components.iter().find(|component| component[0] == id).map(sampling);
-    let units = |factors: [usize; 2]| {
-        (0..2).map(|axis| (sides[axis] * factors[axis]).div_ceil(8 * most[axis])).product()
-    };
-    if let [only] = selectors {
-        return Some((units(selected(only)?), 1));
-    }
-    let blocks = selectors.iter().map(|selector| selected(selector).map(|[across, down]| across * down));
-    Some((units([1, 1]), blocks.sum::<Option<_>>()?))
+/// Counts the bits of some data, without the stuffed byte that follows each `FF`.
+fn bits_in(data: &[u8]) -> usize {
+    let stuffed = data.windows(2).filter(|pair| pair[0] == 0xff).count();
+    8 * (data.len() - stuffed)
 }

@@ -5,7 +5,7 @@ use image::metadata::Orientation::{
     Rotate270FlipH,
 };
 
-use super::tiff_tags::{Tag, Tags};
+use super::tiff_tags::{TiffDirectory, TiffTag};
 use crate::decode::options::Decode;
 use crate::image::{Rect, Reduction, Size};
 
@@ -26,12 +26,12 @@ impl Turned {
         if let Some(orientation) = Orientation::from_exif_chunk(exif) {
             return Self(orientation);
         }
-        Tags::read(exif).map_or(Self::UPRIGHT, |tags| Self::by_tags(&tags))
+        TiffDirectory::read(exif).map_or(Self::UPRIGHT, |tags| Self::by_tags(&tags))
     }
 
     /// Reads the orientation in a TIFF's directory, which is also what an EXIF chunk holds.
-    pub(in crate::decode) fn by_tags(tags: &Tags) -> Self {
-        let Ok(Some(code)) = tags.number(Tag::Orientation) else {
+    pub(in crate::decode) fn by_tags(tags: &TiffDirectory) -> Self {
+        let Ok(Some(code)) = tags.number(TiffTag::Orientation) else {
             return Self::UPRIGHT;
         };
         let orientation = u8::try_from(code).ok().and_then(Orientation::from_exif);

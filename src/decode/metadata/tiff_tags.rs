@@ -1,13 +1,14 @@
-//! The first directory of a TIFF or a BigTIFF.
+//! The first directory of a TIFF or a BigTIFF. An EXIF chunk is such a directory too.
 
 use std::collections::HashMap;
 
+use crate::decode::allocation::with_capacity;
 use crate::decode::refusals::{damaged, truncated};
 use crate::error::{Error, Result};
 
-/// By the standard's names.
-#[derive(Clone, Copy, Debug)]
-pub(in crate::decode) enum Tag {
+/// The tags that are read here, by the standard's names.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(in crate::decode) enum TiffTag {
     ImageWidth = 256,
     ImageLength = 257,
     BitsPerSample = 258,
@@ -39,112 +40,155 @@ pub(in crate::decode) enum Tag {
     ReferenceBlackWhite = 532,
 }
 
-impl Tag {
+impl TiffTag {
     pub fn invalid(self) -> Error {
         damaged("TIFF", format_args!("its tag {self:?} is missing or invalid"))
     }
 }
 
+const BIG_TIFF_VERSION: u8 = 43;
+
+// These are the types of value that are not integers.
 const RATIONAL: u64 = 5;
 const FLOAT: u64 = 11;
 const DOUBLE: u64 = 12;
 
-pub(in crate::decode) struct Tags<'a> {
+pub(in crate::decode) struct TiffDirectory<'a> {
     pub file: &'a [u8],
-    pub is_big_endian: bool,
-    entries: HashMap<u64, Entry<'a>>,
+    is_big_endian: bool,
+    /// The entries, by their tags' numbers.
+    entries: HashMap<u64, TagEntry<'a>>,
 }
 
-struct Entry<'a> {
-    kind: u64,
+struct TagEntry<'a> {
+    value_type: u64,
     count: u64,
-    /// The values if they fit, and otherwise where they are.
+    /// The values if they fit, and otherwise their offset in the file.
     field: &'a [u8],
 }
 
-impl<'a> Tags<'a> {
+/// The values of one tag, as they are stored.
+struct TagValues<'a> {
+    value_type: u64,
+    value_bytes: usize,
+    bytes: &'a [u8],
+}
+
+impl<'a> TagValues<'a> {
+    /// The bytes of each value.
+    fn each(&self) -> impl ExactSizeIterator<Item = &'a [u8]> + use<'a> {
+        self.bytes.chunks_exact(self.value_bytes)
+    }
+}
+
+impl<'a> TiffDirectory<'a> {
     pub fn read(file: &'a [u8]) -> Result<Self> {
-        let mut tags = Self { file, is_big_endian: file.starts_with(b"MM"), entries: HashMap::new() };
-        let is_big_tiff = tags.at(2, 2)?.contains(&43);
-        let (word, count_bytes) = if is_big_tiff { (8, 8) } else { (4, 2) };
-        let start = tags.unsigned(tags.at(word, word)?);
-        let count = tags.unsigned(tags.at(start, count_bytes)?);
-        let entry_bytes = 4 + 2 * word;
-        for entry in
-            tags.at(start + count_bytes, count.saturating_mul(entry_bytes))?.chunks(entry_bytes as usize)
-        {
-            let (count, field) = entry[4..].split_at(word as usize);
-            let (tag, kind, count) =
-                (tags.unsigned(&entry[..2]), tags.unsigned(&entry[2..4]), tags.unsigned(count));
-            tags.entries.insert(tag, Entry { kind, count, field });
+        let mut directory = Self { file, is_big_endian: file.starts_with(b"MM"), entries: HashMap::new() };
+        // A BigTIFF has wider offsets and counts.
+        let is_big_tiff = directory.bytes_at(2, 2)?.contains(&BIG_TIFF_VERSION);
+        let word_bytes = if is_big_tiff { 8 } else { 4 };
+        let count_bytes = if is_big_tiff { 8 } else { 2 };
+        let entry_bytes = 4 + 2 * word_bytes;
+
+        // The file's second word says where the directory is.
+        let start = directory.unsigned(directory.bytes_at(word_bytes, word_bytes)?);
+        let count = directory.unsigned(directory.bytes_at(start, count_bytes)?);
+        let entries = directory.bytes_at(start + count_bytes, count.saturating_mul(entry_bytes))?;
+        for entry in entries.chunks(entry_bytes as usize) {
+            let tag = directory.unsigned(&entry[..2]);
+            let value_type = directory.unsigned(&entry[2..4]);
+            let (count, field) = entry[4..].split_at(word_bytes as usize);
+            let count = directory.unsigned(count);
+            directory.entries.insert(tag, TagEntry { value_type, count, field });
         }
-        Ok(tags)
+        Ok(directory)
     }
 
-    /// Of up to eight bytes, in the file's order.
+    /// Reads up to eight bytes as a number, in the file's byte order.
     pub fn unsigned(&self, bytes: &[u8]) -> u64 {
         let append = |number: u64, &byte: &u8| number << 8 | u64::from(byte);
         if self.is_big_endian { bytes.iter().fold(0, append) } else { bytes.iter().rfold(0, append) }
     }
 
-    fn at(&self, start: u64, length: u64) -> Result<&'a [u8]> {
-        let rest = self.file.get(start as usize..);
-        rest.and_then(|rest| rest.get(..length as usize)).ok_or_else(|| truncated("TIFF"))
-    }
-
-    pub fn has(&self, tag: Tag) -> bool {
+    pub fn has(&self, tag: TiffTag) -> bool {
         self.entries.contains_key(&(tag as u64))
     }
 
-    /// The bytes of its values, and how many each takes. A tag that is not there has none.
-    pub fn bytes(&self, tag: Tag) -> Result<(&'a [u8], usize)> {
-        let Some(&Entry { kind, count, field }) = self.entries.get(&(tag as u64)) else {
-            return Ok((&[], 1));
-        };
-        let width = match kind {
-            FLOAT | DOUBLE if !matches!(tag, Tag::SMaxSampleValue) => return Err(tag.invalid()),
-            1 | 2 | 6 | 7 => 1,
-            3 | 8 => 2,
-            4 | 9 | FLOAT | 13 => 4,
-            RATIONAL | DOUBLE | 16..=18 => 8,
-            _ => return Err(tag.invalid()),
-        };
-        let length = count.saturating_mul(width as u64);
-        match field.get(..length as usize) {
-            Some(bytes) => Ok((bytes, width)),
-            None => Ok((self.at(self.unsigned(field), length)?, width)),
-        }
+    /// The bytes of a tag's values. A tag that is not there has none.
+    pub fn bytes(&self, tag: TiffTag) -> Result<&'a [u8]> {
+        Ok(self.values(tag)?.bytes)
     }
 
-    pub fn numbers(&self, tag: Tag) -> Result<Vec<usize>> {
-        let (bytes, width) = self.bytes(tag)?;
-        Ok(bytes.chunks(width).map(|value| self.unsigned(value) as usize).collect())
+    /// All of a tag's values, as integers.
+    pub fn numbers(&self, tag: TiffTag) -> Result<Vec<usize>> {
+        let values = self.values(tag)?.each();
+        let mut numbers = with_capacity(values.len())?;
+        numbers.extend(values.map(|value| self.unsigned(value) as usize));
+        Ok(numbers)
     }
 
-    pub fn number(&self, tag: Tag) -> Result<Option<usize>> {
-        let (bytes, width) = self.bytes(tag)?;
-        Ok(bytes.get(..width).map(|value| self.unsigned(value) as usize))
+    /// A tag's first value, as an integer.
+    pub fn number(&self, tag: TiffTag) -> Result<Option<usize>> {
+        let first = self.values(tag)?.each().next();
+        Ok(first.map(|value| self.unsigned(value) as usize))
     }
 
     /// The first value of a tag that may be an integer or a float.
-    pub fn real(&self, tag: Tag) -> Option<f64> {
-        let (bytes, width) = self.bytes(tag).ok()?;
-        let bits = self.unsigned(bytes.get(..width)?);
-        Some(match self.entries.get(&(tag as u64))?.kind {
+    pub fn real(&self, tag: TiffTag) -> Option<f64> {
+        let values = self.values(tag).ok()?;
+        let bits = self.unsigned(values.each().next()?);
+        Some(match values.value_type {
             FLOAT => f32::from_bits(bits as u32).into(),
             DOUBLE => f64::from_bits(bits),
             _ => bits as f64,
         })
     }
 
-    /// `None` unless it has `N` values.
-    pub fn fractions<const N: usize>(&self, tag: Tag) -> Option<[f32; N]> {
-        let (bytes, width) = self.bytes(tag).ok()?;
-        let is_rational = self.entries.get(&(tag as u64))?.kind == RATIONAL;
-        let fraction = |value: &[u8]| match is_rational {
-            true => self.unsigned(&value[..4]) as f32 / self.unsigned(&value[4..]).max(1) as f32,
-            false => self.unsigned(value) as f32,
+    /// A tag's fractions or integers. Gives `None` unless it has exactly `N`.
+    pub fn fractions<const N: usize>(&self, tag: TiffTag) -> Option<[f32; N]> {
+        let values = self.values(tag).ok()?;
+        if values.each().len() != N {
+            return None;
+        }
+        let mut fractions = [0.0; N];
+        for (fraction, value) in fractions.iter_mut().zip(values.each()) {
+            *fraction = if values.value_type == RATIONAL {
+                let (numerator, denominator) = value.split_at(4);
+                self.unsigned(numerator) as f32 / self.unsigned(denominator).max(1) as f32
+            } else {
+                self.unsigned(value) as f32
+            };
+        }
+        Some(fractions)
+    }
+
+    fn values(&self, tag: TiffTag) -> Result<TagValues<'a>> {
+        let Some(&TagEntry { value_type, count, field }) = self.entries.get(&(tag as u64)) else {
+            return Ok(TagValues { value_type: 1, value_bytes: 1, bytes: &[] });
         };
-        (bytes.len() == N * width).then(|| std::array::from_fn(|at| fraction(&bytes[at * width..][..width])))
+        // Any other tag would be read as an integer, whose bits a float's are not.
+        if matches!(value_type, FLOAT | DOUBLE) && tag != TiffTag::SMaxSampleValue {
+            return Err(tag.invalid());
+        }
+        let value_bytes = match value_type {
+            // Unsigned bytes, text, signed bytes, and bytes of any meaning.
+            1 | 2 | 6 | 7 => 1,
+            // The others are unsigned integers, signed ones, and offsets of directories.
+            3 | 8 => 2,
+            4 | 9 | 13 | FLOAT => 4,
+            16..=18 | RATIONAL | DOUBLE => 8,
+            _ => return Err(tag.invalid()),
+        };
+        let length = count.saturating_mul(value_bytes as u64);
+        let bytes = match field.get(..length as usize) {
+            Some(bytes) => bytes,
+            None => self.bytes_at(self.unsigned(field), length)?,
+        };
+        Ok(TagValues { value_type, value_bytes, bytes })
+    }
+
+    fn bytes_at(&self, start: u64, length: u64) -> Result<&'a [u8]> {
+        let end = start.saturating_add(length);
+        self.file.get(start as usize..end as usize).ok_or_else(|| truncated("TIFF"))
     }
 }

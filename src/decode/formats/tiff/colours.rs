@@ -1,119 +1,43 @@
-//! What a TIFF's bands mean. Palettes, CMYK, YCbCr and CIELAB become RGB, and other bands stay as they are.
+//! Converts palettes, CMYK, YCbCr and CIELAB to RGB. Any other bands stay as they are.
 
-use super::codecs::Codec;
-use super::layout::{Layout, Model, Number};
-use crate::decode::Decode;
-use crate::decode::metadata::tiff_tags::{Tag, Tags};
-use crate::decode::raster::{Alpha, Raster, Values, chosen_bands};
+use super::layout::{ColourModel, TiffLayout};
+use crate::decode::allocation::with_capacity;
+use crate::decode::metadata::tiff_tags::{TiffDirectory, TiffTag};
+use crate::decode::raster::{Alpha, Raster, RasterValues};
 use crate::decode::refusals::unreadable;
 use crate::error::Result;
 
-const PREMULTIPLIED_ALPHA: usize = 1;
-const STRAIGHT_ALPHA: usize = 2;
+/// The parts of red, green and blue in luma, by Rec. 601.
+const LUMA_WEIGHTS: [f32; 3] = [0.299, 0.587, 0.114];
+/// The white of CIELAB in a TIFF, as X, Y and Z.
+const D50: [f32; 3] = [0.9642, 1.0, 0.8249];
+/// From X, Y and Z under D50 to linear sRGB.
+const XYZ_TO_LINEAR: [[f32; 3]; 3] =
+    [[3.133856, -1.616867, -0.490615], [-0.978768, 1.916141, 0.033454], [0.071945, -0.228991, 1.405243]];
 
-pub(super) fn interpret(tags: &Tags, layout: &Layout, values: Values) -> Result<Raster> {
-    let Layout { size, bands, bits, model, .. } = *layout;
-    let extras = tags.numbers(Tag::ExtraSamples)?;
-    let alpha = alpha_of(layout, &extras);
-    let colours = colours_of(layout, &extras);
-    let white = match (layout.number, bits) {
-        (Number::Unsigned, ..=16) => ((1 << bits) - 1) as f32,
-        (Number::Float, _) => 1.0,
-        // As Pillow takes them. No image fills the range of such a type.
-        (Number::Unsigned | Number::Signed, _) => 255.0,
-    };
-    let is_negative = model == Model::WhiteIsZero;
-    let stored = Raster {
-        size,
-        bands,
-        values,
-        white,
-        gain: 1.0,
-        is_negative,
-        colours,
-        alpha,
-        stated_bits: None,
-        stated_background: None,
-    };
-    match model {
-        Model::WhiteIsZero | Model::Grey | Model::Rgb => {
-            Ok(Raster { stated_bits: stated_bits(tags, layout), ..stored })
-        }
-        Model::Palette => from_palette(tags, stored, bits),
-        Model::Cmyk => {
-            converted(stored, |[c, m, y, k]| [c, m, y].map(|ink| ((white - ink) * (1.0 - k / white)).floor()))
-        }
-        Model::YCbCr => from_ycbcr(tags, layout, stored),
-        Model::Lab { is_signed } => {
-            converted(stored, |lab| from_lab(lab, white, is_signed).map(|level| level * white))
-        }
+pub(super) fn to_rgb(tags: &TiffDirectory, layout: &TiffLayout, stored: Raster) -> Result<Raster> {
+    let white = stored.white;
+    match layout.model {
+        ColourModel::WhiteIsZero | ColourModel::Grey | ColourModel::Rgb => Ok(stored),
+        ColourModel::Palette => from_palette(tags, stored, layout.bits),
+        ColourModel::Cmyk => converted(stored, |cmyk| from_cmyk(cmyk, white)),
+        ColourModel::YCbCr => from_ycbcr(tags, layout, stored),
+        ColourModel::Lab { is_signed } => converted(stored, |lab| from_lab(lab, white, is_signed)),
     }
-}
-
-/// Some writers give the picture's own greatest value, which says nothing of white. So only a depth's counts.
-fn stated_bits(tags: &Tags, layout: &Layout) -> Option<u8> {
-    let tag = if layout.number == Number::Unsigned { Tag::MaxSampleValue } else { Tag::SMaxSampleValue };
-    let most = tags.real(tag)?;
-    (8..=16).find(|bits| most == f64::from((1 << bits) - 1))
-}
-
-/// Refuses a missing or wrong choice of bands before they are decompressed, since there may be gigabytes.
-pub(super) fn check_choice(tags: &Tags, layout: &Layout, options: &Decode) -> Result<()> {
-    if matches!(layout.model, Model::WhiteIsZero | Model::Grey | Model::Rgb) {
-        chosen_bands(layout.bands, colours_of(layout, &tags.numbers(Tag::ExtraSamples)?), options)?;
-    }
-    Ok(())
-}
-
-/// How many bands, from the first, make the picture.
-fn colours_of(layout: &Layout, extras: &[usize]) -> usize {
-    let Layout { bands, bits, model, .. } = *layout;
-    match model {
-        // Pillow writes and reads this as grey with padding.
-        Model::Grey if (bands, bits) == (2, 8) && extras == [0] => 1,
-        Model::Grey | Model::WhiteIsZero => alpha_of(layout, extras).map_or(bands, |alpha| alpha.band),
-        Model::Rgb if bands > 4 && extras.is_empty() => bands,
-        Model::Rgb | Model::Palette | Model::Cmyk | Model::YCbCr | Model::Lab { .. } => 3,
-    }
-}
-
-/// `extras` describe the last bands.
-fn alpha_of(layout: &Layout, extras: &[usize]) -> Option<Alpha> {
-    if layout.model == Model::Rgb && layout.bands == 4 && extras.is_empty() {
-        return Some(Alpha { band: 3, is_premultiplied: false });
-    }
-    let place = extras.iter().position(|&kind| kind == PREMULTIPLIED_ALPHA || kind == STRAIGHT_ALPHA)?;
-    let colours = match layout.model {
-        Model::WhiteIsZero | Model::Grey | Model::Palette => 1,
-        Model::Rgb | Model::YCbCr | Model::Lab { .. } => 3,
-        Model::Cmyk => 4,
-    };
-    let band = (layout.bands + place).checked_sub(extras.len()).filter(|&band| band >= colours)?;
-    Some(Alpha { band, is_premultiplied: extras[place] == PREMULTIPLIED_ALPHA })
 }
 
 /// Puts RGB, on the scale of the other bands, in the place of the first `N`.
 fn converted<const N: usize>(stored: Raster, to_rgb: impl Fn([f32; N]) -> [f32; 3]) -> Result<Raster> {
-    fn convert<T: Copy + Into<f32>, const N: usize>(
-        values: &[T],
-        bands: usize,
-        to_rgb: impl Fn([f32; N]) -> [T; 3],
-    ) -> Vec<T> {
-        let mut converted = Vec::with_capacity(values.len() / bands * (bands + 3 - N));
-        for pixel in values.chunks_exact(bands) {
-            converted.extend(to_rgb(std::array::from_fn(|band| pixel[band].into())));
-            converted.extend(&pixel[N..]);
-        }
-        converted
-    }
     let values = match &stored.values {
-        Values::U8(values) => {
-            Values::U8(convert(values, stored.bands, |pixel| to_rgb(pixel).map(|it| it.round() as u8)))
+        RasterValues::U8(values) => {
+            let to_rgb = |pixel| to_rgb(pixel).map(|value| value.round() as u8);
+            RasterValues::U8(convert_pixels(values, stored.bands, to_rgb)?)
         }
-        Values::U16(values) => {
-            Values::U16(convert(values, stored.bands, |pixel| to_rgb(pixel).map(|it| it.round() as u16)))
+        RasterValues::U16(values) => {
+            let to_rgb = |pixel| to_rgb(pixel).map(|value| value.round() as u16);
+            RasterValues::U16(convert_pixels(values, stored.bands, to_rgb)?)
         }
-        Values::F32(_) => {
+        RasterValues::F32(_) => {
             return Err(unreadable("a TIFF of signed, 32-bit or float values that are not grey or RGB"));
         }
     };
@@ -121,56 +45,103 @@ fn converted<const N: usize>(stored: Raster, to_rgb: impl Fn([f32; N]) -> [f32; 
     Ok(Raster { bands: stored.bands + 3 - N, values, alpha, ..stored })
 }
 
-fn from_palette(tags: &Tags, mut stored: Raster, bits: usize) -> Result<Raster> {
-    let (map, count) = (tags.numbers(Tag::ColorMap)?, 1 << bits.min(16));
-    let stride = map.len() / 3;
-    if stride < count {
-        return Err(Tag::ColorMap.invalid());
+fn convert_pixels<T: Copy + Into<f32>, const N: usize>(
+    values: &[T],
+    bands: usize,
+    to_rgb: impl Fn([f32; N]) -> [T; 3],
+) -> Result<Vec<T>> {
+    let pixels = values.chunks_exact(bands);
+    let mut converted = with_capacity(pixels.len() * (bands + 3 - N))?;
+    for pixel in pixels {
+        let colour = std::array::from_fn(|band| pixel[band].into());
+        converted.extend(to_rgb(colour));
+        converted.extend(&pixel[N..]);
     }
-    // The entries should have 16 bits, but some writers give them 8. Others widen them with zeros.
+    Ok(converted)
+}
+
+fn from_palette(tags: &TiffDirectory, mut stored: Raster, bits: usize) -> Result<Raster> {
+    // The map has all the reds, then all the greens, and then all the blues.
+    let map = tags.numbers(TiffTag::ColorMap)?;
+    let colours = map.len() / 3;
+    if colours < 1 << bits.min(16) {
+        return Err(TiffTag::ColorMap.invalid());
+    }
+    // The entries should have 16 bits, but some writers give them 8. Others widen them with zeros,
+    // so only the high byte is used.
     let shift = if map.iter().all(|&entry| entry < 256) { 0 } else { 8 };
-    let (white, widened) = if bits <= 8 { (255.0, 1.0) } else { (65535.0, 257.0) };
+    let white = if bits <= 8 { 255.0 } else { 65535.0 };
+    let scale = white / 255.0;
     if stored.white != white {
+        stored.white = white;
         // An alpha of so few bits would be on another scale than the colours.
-        (stored.white, stored.alpha) = (white, None);
+        stored.alpha = None;
     }
     converted(stored, |[index]| {
-        [0, 1, 2].map(|at| (map[at * stride + index as usize] >> shift) as f32 * widened)
+        std::array::from_fn(|channel| {
+            let entry = map[channel * colours + index as usize];
+            (entry >> shift) as f32 * scale
+        })
     })
 }
 
-fn from_ycbcr(tags: &Tags, layout: &Layout, stored: Raster) -> Result<Raster> {
-    let (white, half) = (stored.white, (stored.white + 1.0) / 2.0);
-    // A JPEG has its own convention, which is the default's.
-    let is_jpeg = matches!(layout.codec, Codec::Jpeg | Codec::OldJpeg);
-    let weights = tags.fractions(Tag::YCbCrCoefficients).filter(|_| !is_jpeg);
-    let [red_weight, green_weight, blue_weight] = weights.unwrap_or([0.299, 0.587, 0.114]);
-    let ends = tags.fractions(Tag::ReferenceBlackWhite).filter(|_| !is_jpeg);
-    let ends = ends.unwrap_or([0.0, white, half, white, half, white]);
-    converted(stored, |pixel: [f32; 3]| {
-        let scaled = |band: usize, most: f32| {
-            (pixel[band] - ends[2 * band]) * most / (ends[2 * band + 1] - ends[2 * band])
-        };
-        let (luma, cb, cr) = (scaled(0, white), scaled(1, half - 1.0), scaled(2, half - 1.0));
-        let (red, blue) = (luma + cr * (2.0 - 2.0 * red_weight), luma + cb * (2.0 - 2.0 * blue_weight));
-        [red, (luma - red_weight * red - blue_weight * blue) / green_weight, blue]
-    })
+fn from_cmyk([cyan, magenta, yellow, black]: [f32; 4], white: f32) -> [f32; 3] {
+    let light = 1.0 - black / white;
+    [cyan, magenta, yellow].map(|ink| ((white - ink) * light).floor())
 }
 
-/// From CIELAB under D50 to sRGB's levels from 0 to 1. A colour that sRGB lacks gets the nearest of each level.
-fn from_lab([lightness, a, b]: [f32; 3], white: f32, is_signed: bool) -> [f32; 3] {
-    const D50: [f32; 3] = [0.9642, 1.0, 0.8249];
-    const TO_LINEAR: [[f32; 3]; 3] =
-        [[3.133856, -1.616867, -0.490615], [-0.978768, 1.916141, 0.033454], [0.071945, -0.228991, 1.405243]];
+fn from_ycbcr(tags: &TiffDirectory, layout: &TiffLayout, stored: Raster) -> Result<Raster> {
+    let white = stored.white;
     let half = (white + 1.0) / 2.0;
-    let centred =
-        |value: f32| (if is_signed { (value + half) % (2.0 * half) } else { value } - half) * 128.0 / half;
-    let middle = (100.0 * lightness / white + 16.0) / 116.0;
-    let roots = [middle + centred(a) / 500.0, middle, middle - centred(b) / 200.0];
-    let xyz = roots
-        .map(|root| if root > 6.0 / 29.0 { root * root * root } else { (root - 4.0 / 29.0) * 108.0 / 841.0 });
-    TO_LINEAR.map(|weights| {
-        let linear = (0..3).map(|axis| weights[axis] * xyz[axis] * D50[axis]).sum::<f32>().clamp(0.0, 1.0);
-        if linear > 0.003_130_8 { 1.055 * linear.powf(1.0 / 2.4) - 0.055 } else { 12.92 * linear }
+    let mut weights = LUMA_WEIGHTS;
+    // For each band, these are the codes that stand for zero and for its greatest value.
+    let mut references = [0.0, white, half, white, half, white];
+    // A JPEG has its own convention, which is these defaults.
+    if !layout.compression.is_jpeg() {
+        weights = tags.fractions(TiffTag::YCbCrCoefficients).unwrap_or(weights);
+        references = tags.fractions(TiffTag::ReferenceBlackWhite).unwrap_or(references);
+    }
+    let [red_weight, green_weight, blue_weight] = weights;
+    converted(stored, |codes: [f32; 3]| {
+        let value_of = |band: usize, greatest: f32| {
+            let code_of_zero = references[2 * band];
+            let code_of_greatest = references[2 * band + 1];
+            (codes[band] - code_of_zero) * greatest / (code_of_greatest - code_of_zero)
+        };
+        let luma = value_of(0, white);
+        let cb = value_of(1, half - 1.0);
+        let cr = value_of(2, half - 1.0);
+        let red = luma + cr * (2.0 - 2.0 * red_weight);
+        let blue = luma + cb * (2.0 - 2.0 * blue_weight);
+        let green = (luma - red_weight * red - blue_weight * blue) / green_weight;
+        [red, green, blue]
     })
+}
+
+/// Converts CIELAB under D50 to sRGB. A colour that sRGB lacks gets the nearest of each level.
+fn from_lab([lightness, a, b]: [f32; 3], white: f32, is_signed: bool) -> [f32; 3] {
+    let half = (white + 1.0) / 2.0;
+    // This takes a code of a or b to its value, from -128 to 128.
+    let centred = |code: f32| {
+        // Adding half the range, and wrapping, turns two's complement into an offset.
+        let offset = if is_signed { (code + half) % (2.0 * half) } else { code };
+        (offset - half) * 128.0 / half
+    };
+    let root_of_y = (100.0 * lightness / white + 16.0) / 116.0;
+    let roots = [root_of_y + centred(a) / 500.0, root_of_y, root_of_y - centred(b) / 200.0];
+    let xyz = roots.map(cubed_as_in_lab);
+    XYZ_TO_LINEAR.map(|weights| {
+        let linear: f32 = (0..3).map(|axis| weights[axis] * xyz[axis] * D50[axis]).sum();
+        srgb_level(linear.clamp(0.0, 1.0)) * white
+    })
+}
+
+/// Undoes CIELAB's cube root, which is a straight line near black.
+fn cubed_as_in_lab(root: f32) -> f32 {
+    if root > 6.0 / 29.0 { root * root * root } else { (root - 4.0 / 29.0) * 108.0 / 841.0 }
+}
+
+/// Applies sRGB's transfer curve.
+fn srgb_level(linear: f32) -> f32 {
+    if linear > 0.003_130_8 { 1.055 * linear.powf(1.0 / 2.4) - 0.055 } else { 12.92 * linear }
 }

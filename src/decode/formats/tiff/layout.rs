@@ -1,29 +1,32 @@
 //! How a TIFF's values are stored.
 
-use super::codecs::Codec;
-use crate::decode::Decode;
-use crate::decode::metadata::tiff_tags::{Tag, Tags};
+use super::compression::TiffCompression;
+use crate::decode::metadata::tiff_tags::{TiffDirectory, TiffTag};
+use crate::decode::options::Decode;
 use crate::decode::refusals::{too_large, unreadable};
 use crate::error::Result;
 use crate::image::Size;
 
+/// The `PlanarConfiguration` of a file whose chunks have one band each.
+const SEPARATE_PLANES: usize = 2;
+
 /// What the first bands stand for.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Model {
+pub(super) enum ColourModel {
     WhiteIsZero,
     Grey,
     Rgb,
     Palette,
     Cmyk,
     YCbCr,
-    /// Whether a and b are signed, and not centred on half their range.
     Lab {
+        /// Whether a and b are signed, and not centred on half their range.
         is_signed: bool,
     },
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Number {
+pub(super) enum SampleFormat {
     Unsigned,
     Signed,
     Float,
@@ -38,15 +41,16 @@ pub(super) enum Predictor {
     Bytes,
 }
 
-pub(super) struct Layout {
+pub(super) struct TiffLayout {
     pub size: Size,
     pub bands: usize,
+    /// How many bits a value has.
     pub bits: usize,
-    pub number: Number,
-    pub model: Model,
-    pub codec: Codec,
+    pub sample_format: SampleFormat,
+    pub model: ColourModel,
+    pub compression: TiffCompression,
     pub predictor: Predictor,
-    /// Of a tile or a strip. A strip may reach any way past the image.
+    /// The size of a tile or a strip. A strip may reach any way past the image.
     pub chunk: Size,
     /// How many bands a chunk has: all, or one.
     pub chunk_bands: usize,
@@ -54,45 +58,36 @@ pub(super) struct Layout {
     pub subsampling: Option<Size>,
 }
 
-impl Layout {
-    pub fn of(tags: &Tags, options: &Decode) -> Result<Self> {
-        let positive = |tag: Tag, default| {
-            let number = tags.number(tag)?.or(default);
-            number.filter(|number| (1..=u32::MAX as usize).contains(number)).ok_or_else(|| tag.invalid())
+impl TiffLayout {
+    pub fn of(tags: &TiffDirectory, options: &Decode) -> Result<Self> {
+        let size = Size {
+            height: positive(tags, TiffTag::ImageLength, None)?,
+            width: positive(tags, TiffTag::ImageWidth, None)?,
         };
-        let size =
-            Size { height: positive(Tag::ImageLength, None)?, width: positive(Tag::ImageWidth, None)? };
         options.format_for(size)?;
-        let codec = Codec::of(tags)?;
-        let bands = positive(Tag::SamplesPerPixel, Some(if codec == Codec::OldJpeg { 3 } else { 1 }))?;
-        let (bits, number) = number_of(tags, bands)?;
-        let chunk = match codec {
-            Codec::OldJpeg => size,
-            _ if tags.has(Tag::TileWidth) => {
-                Size { height: positive(Tag::TileLength, None)?, width: positive(Tag::TileWidth, None)? }
-            }
-            _ => Size { height: positive(Tag::RowsPerStrip, Some(size.height))?, width: size.width },
-        };
-        let is_planar = tags.number(Tag::PlanarConfiguration)? == Some(2) && codec != Codec::OldJpeg;
-        let predictor = match tags.number(Tag::Predictor)? {
-            _ if !codec.has_predictor(tags) => Predictor::None,
-            None | Some(1) => Predictor::None,
-            Some(2) => Predictor::Values,
-            Some(3) if number == Number::Float => Predictor::Bytes,
-            Some(code) => return Err(unreadable(format_args!("a TIFF with predictor {code}"))),
-        };
-        let model = if codec == Codec::OldJpeg && bands == 3 { Model::YCbCr } else { model_of(tags, bands)? };
-        let chunk_bands = if is_planar { 1 } else { bands };
+
+        let compression = TiffCompression::of(tags)?;
+        // Such a file is one whole JPEG, and its tags are often missing or untrue.
+        let is_old_jpeg = compression == TiffCompression::OldJpeg;
+        let default_bands = if is_old_jpeg { 3 } else { 1 };
+        let bands = positive(tags, TiffTag::SamplesPerPixel, Some(default_bands))?;
+        let bits = of_every_band(tags, TiffTag::BitsPerSample, bands)?;
+        let sample_format = sample_format_of(tags, bands, bits)?;
+        let chunk = if is_old_jpeg { size } else { chunk_size(tags, size)? };
+        let is_planar = tags.number(TiffTag::PlanarConfiguration)? == Some(SEPARATE_PLANES) && !is_old_jpeg;
+        let predictor = predictor_of(tags, compression, sample_format)?;
+        let model = if is_old_jpeg && bands == 3 { ColourModel::YCbCr } else { model_of(tags, bands)? };
+
         let mut layout = Self {
             size,
             bands,
             bits,
-            number,
+            sample_format,
             model,
-            codec,
+            compression,
             predictor,
             chunk,
-            chunk_bands,
+            chunk_bands: if is_planar { 1 } else { bands },
             subsampling: None,
         };
         layout.check_bytes(options)?;
@@ -100,18 +95,28 @@ impl Layout {
         Ok(layout)
     }
 
+    /// How many bytes a row of a chunk has, once it is decompressed.
     pub fn row_bytes(&self) -> usize {
         (self.chunk.width * self.chunk_bands * self.bits).div_ceil(8)
     }
 
+    /// How many bytes a value takes in a raster. All but small unsigned integers become floats.
+    pub fn raster_value_bytes(&self) -> usize {
+        match (self.sample_format, self.bits) {
+            (SampleFormat::Unsigned, ..=8) => 1,
+            (SampleFormat::Unsigned, ..=16) => 2,
+            _ => 4,
+        }
+    }
+
     /// A small file can claim any number of bands, or tiles far wider than the image.
     fn check_bytes(&self, options: &Decode) -> Result<()> {
-        let value_bytes = if self.number == Number::Unsigned && self.bits <= 16 { 1 } else { 4 };
+        let value_bytes = self.raster_value_bytes().max(self.bits.div_ceil(8));
         let padded = Size { width: self.size.width.next_multiple_of(self.chunk.width), ..self.size };
-        let bytes =
-            padded.area().saturating_mul(self.bands).saturating_mul(self.bits.div_ceil(8).max(value_bytes));
-        // Twice, for the padding of tiles.
+        let bytes = padded.area().saturating_mul(self.bands).saturating_mul(value_bytes);
+        // The padding of tiles may take as much again as the image.
         let most = options.byte_allowance().saturating_mul(2);
+        // Whatever the limit is, the count of bits must not overflow.
         if bytes >= most.min(usize::MAX / 8) {
             let bands = self.bands;
             return Err(too_large(format_args!(
@@ -121,18 +126,19 @@ impl Layout {
         Ok(())
     }
 
-    fn subsampling_in(&self, tags: &Tags) -> Result<Option<Size>> {
+    fn subsampling_in(&self, tags: &TiffDirectory) -> Result<Option<Size>> {
         let is_planar = self.chunk_bands < self.bands;
-        if self.model != Model::YCbCr || (matches!(self.codec, Codec::Jpeg | Codec::OldJpeg) && !is_planar) {
+        let is_upsampled_by_codec = self.compression.is_jpeg() && !is_planar;
+        if self.model != ColourModel::YCbCr || is_upsampled_by_codec {
             return Ok(None);
         }
-        let shared = match *tags.numbers(Tag::YCbCrSubSampling)? {
+        let shared = match *tags.numbers(TiffTag::YCbCrSubSampling)? {
             [1, 1] => return Ok(None),
-            [] => Size::from([2, 2]),
+            [] => Size { height: 2, width: 2 },
             [width @ (1 | 2 | 4), height @ (1 | 2 | 4)] => Size { height, width },
-            _ => return Err(Tag::YCbCrSubSampling.invalid()),
+            _ => return Err(TiffTag::YCbCrSubSampling.invalid()),
         };
-        if (self.chunk_bands, self.bits) != (3, 8) || self.predictor != Predictor::None {
+        if self.chunk_bands != 3 || self.bits != 8 || self.predictor != Predictor::None {
             return Err(unreadable(
                 "a TIFF of subsampled YCbCr with planes, a predictor or more than 8 bits",
             ));
@@ -141,32 +147,74 @@ impl Layout {
     }
 }
 
-fn number_of(tags: &Tags, bands: usize) -> Result<(usize, Number)> {
-    let of_every_band = |tag| {
-        let values = tags.numbers(tag)?;
-        let first = values.first().copied().unwrap_or(1);
-        let are_equal = values.iter().take(bands).all(|&value| value == first);
-        are_equal.then_some(first).ok_or_else(|| unreadable("a TIFF whose bands have different types"))
-    };
-    match (of_every_band(Tag::BitsPerSample)?, of_every_band(Tag::SampleFormat)?) {
-        (bits @ (1..=16 | 32 | 64), 1 | 4) => Ok((bits, Number::Unsigned)),
-        (bits @ (8 | 16 | 32 | 64), 2) => Ok((bits, Number::Signed)),
-        (bits @ (16 | 32 | 64), 3) => Ok((bits, Number::Float)),
-        (_, 5 | 6) => Err(unreadable("a TIFF of complex numbers")),
-        (bits, 1..=4) => Err(unreadable(format_args!("a TIFF of {bits}-bit values"))),
-        _ => Err(Tag::SampleFormat.invalid()),
+/// Reads a tag that must be a positive number of 32 bits. Without a default, it must be there.
+fn positive(tags: &TiffDirectory, tag: TiffTag, default: Option<usize>) -> Result<usize> {
+    match tags.number(tag)?.or(default) {
+        Some(number @ 1..=0xffff_ffff) => Ok(number),
+        _ => Err(tag.invalid()),
     }
 }
 
-fn model_of(tags: &Tags, bands: usize) -> Result<Model> {
-    match (tags.number(Tag::PhotometricInterpretation)?, bands) {
-        (Some(0), _) | (None, 1) => Ok(Model::WhiteIsZero),
-        (Some(1) | None, _) | (Some(6), 1) => Ok(Model::Grey),
-        (Some(2), 3..) => Ok(Model::Rgb),
-        (Some(3), _) => Ok(Model::Palette),
-        (Some(5), 4..) => Ok(Model::Cmyk),
-        (Some(6), 3..) => Ok(Model::YCbCr),
-        (Some(code @ (8 | 9)), 3..) => Ok(Model::Lab { is_signed: code == 8 }),
+/// Reads a tag that has a value for each band, which is 1 by default. They must all be equal.
+fn of_every_band(tags: &TiffDirectory, tag: TiffTag, bands: usize) -> Result<usize> {
+    let values = tags.numbers(tag)?;
+    let first = values.first().copied().unwrap_or(1);
+    if values.iter().take(bands).any(|&value| value != first) {
+        return Err(unreadable("a TIFF whose bands have different types"));
+    }
+    Ok(first)
+}
+
+fn sample_format_of(tags: &TiffDirectory, bands: usize, bits: usize) -> Result<SampleFormat> {
+    let code = of_every_band(tags, TiffTag::SampleFormat, bands)?;
+    match (code, bits) {
+        // The code 4 leaves the format undefined.
+        (1 | 4, 1..=16 | 32 | 64) => Ok(SampleFormat::Unsigned),
+        (2, 8 | 16 | 32 | 64) => Ok(SampleFormat::Signed),
+        (3, 16 | 32 | 64) => Ok(SampleFormat::Float),
+        (1..=4, _) => Err(unreadable(format_args!("a TIFF of {bits}-bit values"))),
+        (5 | 6, _) => Err(unreadable("a TIFF of complex numbers")),
+        _ => Err(TiffTag::SampleFormat.invalid()),
+    }
+}
+
+fn chunk_size(tags: &TiffDirectory, image: Size) -> Result<Size> {
+    if tags.has(TiffTag::TileWidth) {
+        let height = positive(tags, TiffTag::TileLength, None)?;
+        let width = positive(tags, TiffTag::TileWidth, None)?;
+        return Ok(Size { height, width });
+    }
+    let height = positive(tags, TiffTag::RowsPerStrip, Some(image.height))?;
+    Ok(Size { height, width: image.width })
+}
+
+fn predictor_of(
+    tags: &TiffDirectory,
+    compression: TiffCompression,
+    sample_format: SampleFormat,
+) -> Result<Predictor> {
+    let code = tags.number(TiffTag::Predictor)?;
+    if !compression.has_predictor(tags) {
+        return Ok(Predictor::None);
+    }
+    match code {
+        None | Some(1) => Ok(Predictor::None),
+        Some(2) => Ok(Predictor::Values),
+        Some(3) if sample_format == SampleFormat::Float => Ok(Predictor::Bytes),
+        Some(code) => Err(unreadable(format_args!("a TIFF with predictor {code}"))),
+    }
+}
+
+fn model_of(tags: &TiffDirectory, bands: usize) -> Result<ColourModel> {
+    match (tags.number(TiffTag::PhotometricInterpretation)?, bands) {
+        (Some(0), _) | (None, 1) => Ok(ColourModel::WhiteIsZero),
+        // YCbCr of one band is only its luma.
+        (Some(1) | None, _) | (Some(6), 1) => Ok(ColourModel::Grey),
+        (Some(2), 3..) => Ok(ColourModel::Rgb),
+        (Some(3), _) => Ok(ColourModel::Palette),
+        (Some(5), 4..) => Ok(ColourModel::Cmyk),
+        (Some(6), 3..) => Ok(ColourModel::YCbCr),
+        (Some(code @ (8 | 9)), 3..) => Ok(ColourModel::Lab { is_signed: code == 8 }),
         (Some(32803 | 34892), _) => Err(unreadable("a camera's raw file")),
         (Some(code), _) => Err(unreadable(format_args!("a TIFF of colour model {code} with {bands} bands"))),
     }

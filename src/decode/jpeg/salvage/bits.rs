@@ -1,35 +1,33 @@
 //! The entropy-coded data between two markers.
 
+use crate::decode::allocation;
 use crate::decode::baseline::{Search, word_at};
+use crate::error::Result;
 
 /// What libjpeg has read by the time it gives up on a code.
 const BITS_OF_NO_CODE: usize = 17;
+/// This many zeros follow the data, so that a word can be read at any byte.
+const WORD_BYTES: usize = 8;
 
-/// Skips to the two bytes of the next marker, and returns the second.
-pub(super) fn next_marker(rest: &mut &[u8]) -> Option<u8> {
-    let at = rest.windows(2).position(|pair| pair[0] == 0xff && !matches!(pair[1], 0 | 0xff));
-    *rest = &rest[at.unwrap_or(rest.len())..];
-    rest.get(1).copied()
-}
-
-/// Zeros follow the data.
+/// Reads the bits of one restart interval. Past their end it reads zeros.
 #[derive(Default)]
-pub(super) struct Bits {
-    /// Unstuffed, and padded so that a word can be read at any byte.
+pub(super) struct BitReader {
     bytes: Vec<u8>,
+    /// How many bits the data has.
     length: usize,
+    /// How many bits have been read.
     position: usize,
     /// Whether something that no encoder writes was read before the data ran out.
     pub is_corrupt: bool,
 }
 
-impl Bits {
-    /// Takes everything up to the next marker.
-    pub fn take(rest: &mut &[u8]) -> Self {
-        let all = *rest;
-        next_marker(rest);
-        let stuffed = &all[..all.len() - rest.len()];
-        let (mut bytes, mut follows_ff) = (Vec::with_capacity(stuffed.len() + 8), false);
+impl BitReader {
+    /// Takes data that has no marker in it.
+    pub fn new(stuffed: &[u8]) -> Result<Self> {
+        let mut bytes = allocation::with_capacity(stuffed.len() + WORD_BYTES)?;
+        // Any number of `FF`s and the zero after them stand for one `FF`. With no zero, they are
+        // the fill before a marker.
+        let mut follows_ff = false;
         for &byte in stuffed {
             if byte != 0xff {
                 bytes.push(if follows_ff { 0xff } else { byte });
@@ -37,10 +35,11 @@ impl Bits {
             follows_ff = byte == 0xff;
         }
         let length = 8 * bytes.len();
-        bytes.extend([0; 8]);
-        Self { bytes, length, ..Self::default() }
+        bytes.extend([0; WORD_BYTES]);
+        Ok(Self { bytes, length, position: 0, is_corrupt: false })
     }
 
+    /// Whether more bits were read than the data has.
     pub fn has_run_out(&self) -> bool {
         self.position > self.length
     }
@@ -49,19 +48,25 @@ impl Bits {
         self.position + 8 <= self.length
     }
 
-    /// How many zero bytes are left, if nothing else is, and none was read as data: a download that stopped may be
-    /// filled up with zeros too, and they are valid codes.
+    /// How many bytes are left, if they are all zeros and so only pad the file.
     pub fn padding(&self) -> Option<usize> {
-        let (read, left) = self.bytes[..self.length / 8].split_at_checked(self.position.div_ceil(8))?;
-        (*read.last()? != 0 && left.iter().all(|&byte| byte == 0)).then_some(left.len())
+        let data = &self.bytes[..self.length / 8];
+        let (read, left) = data.split_at_checked(self.position.div_ceil(8))?;
+        // A download that stopped may be filled up with zeros too, and those are valid codes. So
+        // the zeros are padding only if none of them was read as data.
+        if *read.last()? == 0 || left.iter().any(|&byte| byte != 0) {
+            return None;
+        }
+        Some(left.len())
     }
 
+    /// Notes that the data is corrupt, unless it has run out, which is a fault of another kind.
     pub fn note_corruption(&mut self) {
         self.is_corrupt |= !self.has_run_out();
     }
 
-    /// An invalid code stands for zero, which does the least harm.
-    pub fn symbol(&mut self, table: &Search) -> u8 {
+    /// Reads a Huffman code. An invalid one stands for zero, which does the least harm.
+    pub fn read_symbol(&mut self, table: &Search) -> u8 {
         let Some(code) = table.find(word_at(&self.bytes, self.position)) else {
             self.position += BITS_OF_NO_CODE;
             self.note_corruption();
@@ -71,20 +76,23 @@ impl Bits {
         code.symbol
     }
 
-    /// Of at most 15 bits.
-    pub fn unsigned(&mut self, count: u8) -> u16 {
-        let word = word_at(&self.bytes, self.position);
+    /// Reads up to 15 bits as a number.
+    pub fn read_unsigned(&mut self, count: u8) -> u16 {
+        let next_16_bits = word_at(&self.bytes, self.position) >> 48;
         self.position += usize::from(count);
-        (word >> 48 >> (16 - count)) as u16
+        (next_16_bits >> (16 - count)) as u16
     }
 
-    pub fn is_set(&mut self) -> bool {
-        self.unsigned(1) == 1
+    pub fn read_bit(&mut self) -> bool {
+        self.read_unsigned(1) == 1
     }
 
-    /// A value whose magnitude has `size` bits. Negative ones begin with a zero.
-    pub fn signed(&mut self, size: u8) -> i16 {
-        let (value, limit) = (i32::from(self.unsigned(size)), 1 << size);
-        (if 2 * value < limit { value + 1 - limit } else { value }) as i16
+    /// Reads a value whose magnitude has `size` bits.
+    pub fn read_signed(&mut self, size: u8) -> i16 {
+        let bits = i32::from(self.read_unsigned(size));
+        let limit = 1 << size;
+        // A value whose first bit is zero is negative, and counts up from the most negative one.
+        let value = if 2 * bits < limit { bits + 1 - limit } else { bits };
+        value as i16
     }
 }

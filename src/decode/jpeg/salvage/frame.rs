@@ -1,95 +1,56 @@
 //! The image's components, and their coefficients so far.
 
-use crate::decode::Decode;
 use crate::decode::allocation::zeros;
+use crate::decode::metadata::jpeg_headers::{FrameComponent, FrameHeader, is_valid_sampling};
+use crate::decode::options::Decode;
 use crate::decode::refusals::{damaged, unreadable};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::image::Size;
 
-/// In zigzag order.
-pub(super) type Block = [i16; 64];
+/// A block's coefficients, in zigzag order.
+pub(super) type ZigzagBlock = [i16; 64];
 
 pub(super) struct Frame {
     pub size: Size,
     pub is_progressive: bool,
-    pub components: Vec<Component>,
-    /// How many minimum coded units cover the image.
+    pub has_rgb_ids: bool,
+    pub components: Vec<ComponentBlocks>,
+    /// How many minimum coded units (MCUs) cover the image.
     pub mcus: Size,
 }
 
-pub(super) struct Component {
+/// One component, with all its blocks.
+pub(super) struct ComponentBlocks {
     pub id: u8,
-    /// Its blocks in an MCU.
+    /// How many of its blocks lie down and across an MCU.
     pub sampling: Size,
-    /// Its blocks that have pixels, which are all that a scan of it alone has.
+    /// How many of its blocks have pixels. A scan of this component alone has only those.
     pub visible: Size,
-    pub quantization_slot: usize,
-    /// What was in that slot at its first scan.
+    pub quantization_slot: u8,
+    /// What was in that slot at the component's first scan.
     pub quantization: Option<[u16; 64]>,
     /// For each coefficient that a scan has had, how many low bits are still to come.
     pub missing_bits: [Option<u8>; 64],
     blocks_a_row: usize,
-    /// Flat, so that the system gives zeroed pages only as they are written.
-    values: Vec<i16>,
+    /// The blocks, row by row. The system gives their pages only as they are written.
+    blocks: Vec<ZigzagBlock>,
 }
 
 impl Frame {
+    /// Reads a frame header, and allocates blocks of zeros for it.
     pub fn read(body: &[u8], is_progressive: bool, options: &Decode) -> Result<Self> {
-        let invalid = || damaged("JPEG", "its frame header is invalid");
-        let &[bits, height_high, height_low, width_high, width_low, count, ref listed @ ..] = body else {
-            return Err(invalid());
-        };
-        let sides = [[height_high, height_low], [width_high, width_low]];
-        let size = Size::from(sides.map(|side| usize::from(u16::from_be_bytes(side))));
-        let sampling_of = |&[_, factors, _]: &[u8; 3]| match count {
-            // A lone component is coded a block at a time, whatever its factors.
-            1 => Size::from([1, 1]),
-            _ => Size::from([factors & 15, factors >> 4].map(usize::from)),
-        };
-        let (listed, odd_bytes) = listed.as_chunks::<3>();
-        let has_factors = |Size { height, width }| (1..=4).contains(&height) && (1..=4).contains(&width);
-        let is_listed = listed.len() == usize::from(count) && odd_bytes.is_empty();
-        if size.width == 0 || !is_listed || !listed.iter().map(sampling_of).all(has_factors) {
-            return Err(invalid());
+        let header = FrameHeader::parse(body).ok_or_else(invalid_header)?;
+        check(&header, options)?;
+        let mut components = Vec::new();
+        for &component in header.components {
+            components.push(ComponentBlocks::new(&header, component)?);
         }
-        match (bits, count, size.height) {
-            (8, 1 | 3 | 4, 1..) => options.format_for(size)?,
-            (8, _, 0) => return Err(unreadable("a JPEG whose header gives no height")),
-            (8, ..) => return Err(unreadable(format_args!("a JPEG of {count} components"))),
-            _ => return Err(unreadable(format_args!("a {bits}-bit JPEG"))),
-        };
-        let most = listed.iter().map(sampling_of).fold(Size::from([1, 1]), |most, each| Size {
-            height: most.height.max(each.height),
-            width: most.width.max(each.width),
-        });
-        let divides =
-            |each: Size| most.height.is_multiple_of(each.height) && most.width.is_multiple_of(each.width);
-        if !listed.iter().map(sampling_of).all(divides) {
-            return Err(unreadable("a JPEG with fractional sampling"));
-        }
-        let blocks_for = |sampling: Size| Size {
-            height: (size.height * sampling.height).div_ceil(8 * most.height),
-            width: (size.width * sampling.width).div_ceil(8 * most.width),
-        };
-        let mcus = blocks_for(Size::from([1, 1]));
-        let component = |entry: &[u8; 3]| {
-            let sampling = sampling_of(entry);
-            Ok(Component {
-                id: entry[0],
-                sampling,
-                visible: blocks_for(sampling),
-                quantization_slot: entry[2].into(),
-                quantization: None,
-                missing_bits: [None; 64],
-                blocks_a_row: mcus.width * sampling.width,
-                values: zeros(64 * mcus.area() * sampling.area())?,
-            })
-        };
         Ok(Self {
-            size,
+            size: header.size,
             is_progressive,
-            components: listed.iter().map(component).collect::<Result<_>>()?,
-            mcus,
+            has_rgb_ids: header.has_rgb_ids(),
+            components,
+            mcus: header.mcus(),
         })
     }
 
@@ -98,24 +59,81 @@ impl Frame {
         self.components.iter().all(|component| component.missing_bits == [Some(0); 64])
     }
 
+    /// Whether every component has had a scan of its DC coefficients.
     pub fn has_every_component(&self) -> bool {
         self.components.iter().all(|component| component.missing_bits[0].is_some())
     }
 }
 
-impl Component {
-    /// The numbers of its blocks in a unit of a scan, whose units have `shape` and lie `across` in a row.
-    pub fn blocks_in(&self, unit: usize, shape: Size, across: usize) -> impl Iterator<Item = usize> + use<> {
-        let stride = self.blocks_a_row;
-        let first = unit / across * shape.height * stride + unit % across * shape.width;
-        (0..shape.height).flat_map(move |row| first + row * stride..first + row * stride + shape.width)
+fn invalid_header() -> Error {
+    damaged("JPEG", "its frame header is invalid")
+}
+
+/// Refuses a frame that is invalid, too large, or of a kind that no decoder here reads.
+fn check(header: &FrameHeader, options: &Decode) -> Result<()> {
+    let mut samplings = header.components.iter().map(|&component| header.sampling(component));
+    if header.size.width == 0 || !samplings.clone().all(is_valid_sampling) {
+        return Err(invalid_header());
+    }
+    if header.precision != 8 {
+        return Err(unreadable(format_args!("a {}-bit JPEG", header.precision)));
+    }
+    if header.size.height == 0 {
+        return Err(unreadable("a JPEG whose header gives no height"));
+    }
+    let count = header.components.len();
+    if !matches!(count, 1 | 3 | 4) {
+        return Err(unreadable(format_args!("a JPEG of {count} components")));
+    }
+    options.format_for(header.size)?;
+    let full = header.full_sampling();
+    let divides_full = |sampling: Size| {
+        full.height.is_multiple_of(sampling.height) && full.width.is_multiple_of(sampling.width)
+    };
+    if !samplings.all(divides_full) {
+        return Err(unreadable("a JPEG with fractional sampling"));
+    }
+    Ok(())
+}
+
+impl ComponentBlocks {
+    fn new(frame: &FrameHeader, component: FrameComponent) -> Result<Self> {
+        let sampling = frame.sampling(component);
+        let mcus = frame.mcus();
+        Ok(Self {
+            id: component.id,
+            sampling,
+            visible: frame.visible_blocks(sampling),
+            quantization_slot: component.quantization_slot,
+            quantization: None,
+            missing_bits: [None; 64],
+            blocks_a_row: mcus.width * sampling.width,
+            blocks: zeros(mcus.area() * sampling.area())?,
+        })
     }
 
-    pub fn block(&self, number: usize) -> &Block {
-        &self.values.as_chunks().0[number]
+    /// The numbers of its blocks in one unit of a scan. Each unit has `shape` of them, and a row
+    /// has `units_a_row` units.
+    pub fn blocks_in(
+        &self,
+        unit: usize,
+        shape: Size,
+        units_a_row: usize,
+    ) -> impl Iterator<Item = usize> + use<> {
+        let blocks_a_row = self.blocks_a_row;
+        let top = unit / units_a_row * shape.height;
+        let left = unit % units_a_row * shape.width;
+        (top..top + shape.height).flat_map(move |row| {
+            let first = row * blocks_a_row + left;
+            first..first + shape.width
+        })
     }
 
-    pub fn block_mut(&mut self, number: usize) -> &mut Block {
-        &mut self.values.as_chunks_mut().0[number]
+    pub fn block(&self, number: usize) -> &ZigzagBlock {
+        &self.blocks[number]
+    }
+
+    pub fn block_mut(&mut self, number: usize) -> &mut ZigzagBlock {
+        &mut self.blocks[number]
     }
 }

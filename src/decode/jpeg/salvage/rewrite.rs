@@ -1,84 +1,139 @@
-//! Writes coefficients as a JPEG of one scan. It is only ever decoded, so its codes are simple and not short.
+//! Writes coefficients as a JPEG of one scan. The file is only ever decoded, so its codes are
+//! simple and not short: every code of a table has the same length, and is its symbol's place in
+//! the table.
 
-use super::frame::{Block, Frame};
-use super::{
-    END_OF_IMAGE, HUFFMAN_TABLES, QUANTIZATION_TABLES, SEQUENTIAL_FRAMES, START_OF_IMAGE, START_OF_SCAN,
+use super::frame::{Frame, ZigzagBlock};
+use crate::decode::allocation;
+use crate::decode::metadata::jpeg_markers::{
+    END_OF_IMAGE, EXTENDED_FRAME, HUFFMAN_TABLES, QUANTIZATION_TABLES, START_OF_IMAGE, START_OF_SCAN,
 };
+use crate::error::Result;
 
-/// The most bits that the standard allows a value. Only corrupt data has more, and is clamped.
+// The most bits that the standard allows a value. Only corrupt data has more, and is clamped.
 const MOST_DC_BITS: u8 = 11;
 const MOST_AC_BITS: u8 = 10;
-/// Every code of a table has the same length, and is its symbol's place in the table.
+
 const DC_CODE_BITS: u8 = 4;
 const AC_CODE_BITS: u8 = 8;
+
+// The first two codes of the AC table. Each run and size follows them, in order.
 const END_OF_BLOCK: u8 = 0;
 const SIXTEEN_ZEROS: u8 = 1;
 
-/// `kept` are segments to copy, each with its marker.
-pub(super) fn sequential(frame: &Frame, kept: &[(u8, &[u8])]) -> Vec<u8> {
-    let mut writer = Writer { file: vec![0xff, START_OF_IMAGE], pending: 0, pending_bits: 0 };
-    for &(marker, body) in kept {
-        writer.segment(marker, body);
+/// A coefficient takes under three bytes, each of which may be stuffed.
+const MOST_BLOCK_BYTES: usize = 64 * 3 * 2;
+
+/// A segment of the damaged file that its repair needs too, such as the EXIF orientation.
+pub(super) struct KeptSegment<'a> {
+    pub marker: u8,
+    pub body: &'a [u8],
+}
+
+/// Writes a frame as a sequential JPEG. Fails only for lack of memory.
+pub(super) fn sequential(frame: &Frame, kept: &[KeptSegment]) -> Result<Vec<u8>> {
+    let mut writer = JpegWriter { file: vec![0xff, START_OF_IMAGE], pending: 0, pending_bits: 0 };
+    for segment in kept {
+        allocation::reserve(&mut writer.file, 4 + segment.body.len())?;
+        writer.write_segment(segment.marker, segment.body);
     }
-    writer.headers(frame);
+    writer.write_quantization_tables(frame);
+    writer.write_frame_header(frame);
+    writer.write_huffman_tables();
+    writer.write_scan_header(frame);
+
     let mut predictors = [0; 4];
     for mcu in 0..frame.mcus.area() {
         for (component, predictor) in frame.components.iter().zip(&mut predictors) {
             for number in component.blocks_in(mcu, component.sampling, frame.mcus.width) {
-                writer.block(component.block(number), predictor);
+                allocation::reserve(&mut writer.file, MOST_BLOCK_BYTES)?;
+                writer.write_block(component.block(number), predictor);
             }
         }
     }
-    writer.bits(0x7f, 7);
+    // Ones fill the last byte.
+    writer.write_bits(0x7f, 7);
     writer.file.extend([0xff, END_OF_IMAGE]);
-    writer.file
+    Ok(writer.file)
 }
 
-struct Writer {
+/// Ids that spell "RGB" are kept. Others say nothing that matters, and damaged ones may be equal.
+fn id_of(frame: &Frame, number: u8) -> u8 {
+    if frame.has_rgb_ids { b"RGB"[usize::from(number)] } else { number + 1 }
+}
+
+struct JpegWriter {
     file: Vec<u8>,
+    /// Its lowest `pending_bits` do not fill a byte yet.
     pending: u32,
     pending_bits: u8,
 }
 
-impl Writer {
-    fn segment(&mut self, marker: u8, body: &[u8]) {
+impl JpegWriter {
+    fn write_segment(&mut self, marker: u8, body: &[u8]) {
         self.file.extend([0xff, marker]);
         self.file.extend((body.len() as u16 + 2).to_be_bytes());
         self.file.extend(body);
     }
 
-    fn headers(&mut self, Frame { size, components, .. }: &Frame) {
-        let [height, width] = [size.height, size.width].map(|side| (side as u16).to_be_bytes());
-        let count = components.len() as u8;
-        let (mut frame, mut scan) = ([&[8][..], &height, &width, &[count]].concat(), vec![count]);
-        // Ids say nothing else that matters, and damaged ones may be equal.
-        let is_rgb = components.iter().map(|component| component.id).eq(*b"RGB");
-        for (slot, component) in (0..).zip(components) {
-            let id = if is_rgb { component.id } else { slot + 1 };
-            let steps = component.quantization.unwrap_or([1; 64]).map(u16::to_be_bytes);
-            self.segment(QUANTIZATION_TABLES, &[&[0x10 | slot], steps.as_flattened()].concat());
-            frame.extend([id, (component.sampling.width << 4 | component.sampling.height) as u8, slot]);
-            scan.extend([id, 0]);
+    /// Gives each component a table of 16-bit steps, in the slot of its own number.
+    fn write_quantization_tables(&mut self, frame: &Frame) {
+        for (number, component) in (0..).zip(&frame.components) {
+            // A component that no scan had is all zeros, so any steps will do.
+            let steps = component.quantization.unwrap_or([1; 64]);
+            let mut body = vec![0x10 | number];
+            body.extend(steps.into_iter().flat_map(u16::to_be_bytes));
+            self.write_segment(QUANTIZATION_TABLES, &body);
         }
-        self.segment(SEQUENTIAL_FRAMES[1], &frame);
-        self.huffman_table(0x00, DC_CODE_BITS, &Vec::from_iter(0..=MOST_DC_BITS));
-        let values = (0..16).flat_map(|run| (1..=MOST_AC_BITS).map(move |size| run << 4 | size));
-        self.huffman_table(0x10, AC_CODE_BITS, &Vec::from_iter([0x00, 0xf0].into_iter().chain(values)));
-        scan.extend([0, 63, 0]);
-        self.segment(START_OF_SCAN, &scan);
     }
 
-    fn huffman_table(&mut self, class: u8, code_bits: u8, symbols: &[u8]) {
+    fn write_frame_header(&mut self, frame: &Frame) {
+        let precision = 8;
+        let mut body = vec![precision];
+        body.extend((frame.size.height as u16).to_be_bytes());
+        body.extend((frame.size.width as u16).to_be_bytes());
+        body.push(frame.components.len() as u8);
+        for (number, component) in (0..).zip(&frame.components) {
+            let factors = (component.sampling.width << 4 | component.sampling.height) as u8;
+            body.extend([id_of(frame, number), factors, number]);
+        }
+        self.write_segment(EXTENDED_FRAME, &body);
+    }
+
+    /// Writes one DC table and one AC table, both in slot 0, with every valid symbol.
+    fn write_huffman_tables(&mut self) {
+        let dc_symbols = Vec::from_iter(0..=MOST_DC_BITS);
+        self.write_huffman_table(0x00, DC_CODE_BITS, &dc_symbols);
+
+        let mut ac_symbols = vec![0x00, 0xf0];
+        for run in 0..16 {
+            ac_symbols.extend((1..=MOST_AC_BITS).map(|size| run << 4 | size));
+        }
+        self.write_huffman_table(0x10, AC_CODE_BITS, &ac_symbols);
+    }
+
+    fn write_huffman_table(&mut self, class_and_slot: u8, code_bits: u8, symbols: &[u8]) {
         let mut counts = [0; 16];
         counts[usize::from(code_bits) - 1] = symbols.len() as u8;
-        self.segment(HUFFMAN_TABLES, &[&[class], &counts[..], symbols].concat());
+        self.write_segment(HUFFMAN_TABLES, &[&[class_and_slot], &counts[..], symbols].concat());
     }
 
-    fn block(&mut self, block: &Block, predictor: &mut i32) {
-        let (difference, size) = within(i32::from(block[0]) - *predictor, MOST_DC_BITS);
+    fn write_scan_header(&mut self, frame: &Frame) {
+        let count = frame.components.len() as u8;
+        let mut body = vec![count];
+        for number in 0..count {
+            body.extend([id_of(frame, number), 0]);
+        }
+        // The scan has coefficients 0 to 63, with all their bits.
+        body.extend([0, 63, 0]);
+        self.write_segment(START_OF_SCAN, &body);
+    }
+
+    fn write_block(&mut self, block: &ZigzagBlock, predictor: &mut i32) {
+        let difference = clamped(i32::from(block[0]) - *predictor, MOST_DC_BITS);
         *predictor += difference;
-        self.bits(size.into(), DC_CODE_BITS);
-        self.value(difference, size);
+        self.write_bits(magnitude_bits(difference).into(), DC_CODE_BITS);
+        self.write_value(difference);
+
         let mut run = 0;
         for &coefficient in &block[1..] {
             if coefficient == 0 {
@@ -86,29 +141,34 @@ impl Writer {
                 continue;
             }
             for _ in 0..run / 16 {
-                self.bits(SIXTEEN_ZEROS.into(), AC_CODE_BITS);
+                self.write_bits(SIXTEEN_ZEROS.into(), AC_CODE_BITS);
             }
-            let (value, size) = within(coefficient.into(), MOST_AC_BITS);
-            self.bits((SIXTEEN_ZEROS + run % 16 * MOST_AC_BITS + size).into(), AC_CODE_BITS);
-            self.value(value, size);
+            let value = clamped(coefficient.into(), MOST_AC_BITS);
+            let code = SIXTEEN_ZEROS + run % 16 * MOST_AC_BITS + magnitude_bits(value);
+            self.write_bits(code.into(), AC_CODE_BITS);
+            self.write_value(value);
             run = 0;
         }
         if run > 0 {
-            self.bits(END_OF_BLOCK.into(), AC_CODE_BITS);
+            self.write_bits(END_OF_BLOCK.into(), AC_CODE_BITS);
         }
     }
 
-    fn value(&mut self, value: i32, size: u8) {
-        self.bits(if value < 0 { value + (1 << size) - 1 } else { value } as u32, size);
+    fn write_value(&mut self, value: i32) {
+        let size = magnitude_bits(value);
+        // A negative value counts up from the most negative one of its size.
+        let bits = if value < 0 { value + (1 << size) - 1 } else { value };
+        self.write_bits(bits as u32, size);
     }
 
-    fn bits(&mut self, bits: u32, count: u8) {
+    fn write_bits(&mut self, bits: u32, count: u8) {
         self.pending = self.pending << count | bits;
         self.pending_bits += count;
         while self.pending_bits >= 8 {
             self.pending_bits -= 8;
             let byte = (self.pending >> self.pending_bits) as u8;
             self.file.push(byte);
+            // Without a zero after it, this byte would begin a marker.
             if byte == 0xff {
                 self.file.push(0);
             }
@@ -116,9 +176,12 @@ impl Writer {
     }
 }
 
-/// The nearest value whose magnitude has at most `most_bits`, and how many it has.
-fn within(value: i32, most_bits: u8) -> (i32, u8) {
+/// The nearest value whose magnitude has at most `most_bits`.
+fn clamped(value: i32, most_bits: u8) -> i32 {
     let most = (1 << most_bits) - 1;
-    let value = value.clamp(-most, most);
-    (value, (32 - value.unsigned_abs().leading_zeros()) as u8)
+    value.clamp(-most, most)
+}
+
+fn magnitude_bits(value: i32) -> u8 {
+    (u32::BITS - value.unsigned_abs().leading_zeros()) as u8
 }
