@@ -1,42 +1,33 @@
-//! Recipes, and the plans that they draw into. There are no pixel loops here.
+//! Recipes, and the plans that they are turned into. There are no pixel loops here.
 //!
-//! An [`Augment`] is a list of operations with ranges. A sample's key draws them into [`Step`]s
-//! with numbers, and those fuse into a [`Plan`] of as few sweeps over the pixels as possible, which
-//! the CPU and the GPU both execute.
+//! A recipe goes through four forms, each with a folder:
+//!
+//! 1. `recipe`: the user calls the methods of [`Augment`].
+//! 2. `operations`: each call adds an operation, which has ranges for its random numbers.
+//! 3. `steps`: for each sample, the operations draw their numbers and become [`Step`]s.
+//! 4. `plan`: `fuse` packs the steps into a [`Plan`] of as few sweeps over the pixels as it can.
+//!
+//! [`Program`] takes a sample from the second form to the fourth. The CPU and the GPU execute the
+//! same plan, so they cannot draw differently.
 
-mod arguments;
-mod augmix;
-mod auto_augment;
-mod bounds;
-mod colour;
 mod describe;
-mod draw;
-mod extent;
 mod fuse;
-mod geometry;
-mod operation;
+mod operations;
 mod options;
 mod plan;
-mod policies;
-mod presets;
 mod program;
 mod recipe;
-mod step;
-mod taps;
-mod timm;
-mod validate;
-mod view_presets;
-mod warp;
+mod steps;
 mod wgsl;
 
-pub use augmix::AugMix;
-pub(crate) use colour::{Colour, Erasure, GREY_WEIGHTS, LEAST_RANGE, Statistic, TIE_BREAK};
-pub use options::{Affine, AutoAugmentPolicy, CropMode, Erasing, Filter, Padding, Rounding};
-pub(crate) use plan::{Plan, Sampler, Slot, Sweep, View};
+pub use operations::{Affine, AugMix, Erasing};
+pub use options::{AutoAugmentPolicy, CropMode, Filter, Padding, Rounding};
+pub(crate) use plan::{
+    Axis, Colour, Erasure, GREY_WEIGHTS, Kernel, LEAST_DEPTH, LEAST_RANGE, Plan, Sampler, Slot, Statistic,
+    Sweep, TIE_BREAK, Taps, View, Warp,
+};
 pub(crate) use program::{Drawn, DrawnPhase, Program};
 pub use recipe::Augment;
-pub use step::Parameters;
-pub(crate) use step::Step;
-pub(crate) use taps::{Axis, Kernel, Taps};
-pub(crate) use warp::{LEAST_DEPTH, Warp};
+pub use steps::Parameters;
+pub(crate) use steps::Step;
 pub(crate) use wgsl::{wgsl_function, wgsl_id};

@@ -4,40 +4,50 @@ use std::collections::BTreeSet;
 
 use smallvec::SmallVec;
 
-use super::bounds::SIDES;
-use super::draw::Drawing;
 use super::fuse::fuse;
-use super::operation::{Kind, Operation};
-use super::{Augment, Parameters, Plan};
+use super::operations::{Operation, OperationKind, SIDES};
+use super::plan::Plan;
+use super::recipe::Augment;
+use super::steps::{Parameters, StepList};
 use crate::error::{Error, Result};
 use crate::image::{DType, Format, Layout, Size};
 use crate::pipeline::random::{Rng, hash_bytes};
 
-/// A recipe in phases. Every phase but the first begins with an operation that mixes two images,
-/// so a whole batch must finish one phase before the next begins.
+/// A recipe, divided into phases.
+///
+/// Every phase but the first begins with an operation that mixes two images. So a whole batch must
+/// finish one phase before the next begins.
 pub(crate) struct Program {
-    phases: Vec<Phase>,
+    phases: Vec<RecipePhase>,
     /// How many steps to make room for. Few operations draw more than two.
     usual_steps: usize,
-    /// The most that an image's shorter side is resized to.
+    /// The greatest length to which an operation resizes an image's shorter side.
     shorter_side: usize,
-    /// The most that padding adds to a side.
+    /// The most pixels that padding can add to a side.
     margins: usize,
+    /// How many of the operations draw random numbers.
     pub random_operations: u64,
     pub normalizes: bool,
     /// The bodies of the user's functions.
     pub wgsl: BTreeSet<String>,
     pub dtype: DType,
     pub layout: Layout,
+    /// A hash of the operations, which checkpoints and disk caches compare.
     pub fingerprint: u64,
 }
 
 #[derive(Default)]
-struct Phase {
-    /// Each operation, with its place among the recipe's random ones if it is one.
-    operations: Vec<(Operation, Option<u64>)>,
+struct RecipePhase {
+    operations: Vec<NumberedOperation>,
     /// Whether an earlier phase erases. Mixing can bring in what was erased in another image.
     follows_erasing: bool,
+}
+
+struct NumberedOperation {
+    operation: Operation,
+    /// Its number among the recipe's random operations. The others are not counted, so adding one
+    /// to a recipe changes no draw.
+    place: Option<u64>,
 }
 
 /// A program drawn for one sample.
@@ -46,45 +56,38 @@ pub(crate) struct Drawn {
     pub parameters: Parameters,
 }
 
+/// One phase of a program, drawn for one sample.
 pub(crate) struct DrawnPhase {
     pub plan: Plan,
     /// The format of the phase's result, before any rounding.
     pub output: Format,
-    /// The image's own share in the phase's mixing; 1 if there is none.
+    /// The image's own share in the phase's mixing. It is 1 if the phase mixes nothing.
     pub weight: f32,
 }
 
 impl Program {
+    /// Checks the recipe, and divides it into phases.
     pub fn new(recipe: &Augment) -> Result<Self> {
         recipe.check()?;
-        let (mut phases, mut current) = (Vec::new(), Phase::default());
-        let (mut random_operations, mut has_erased) = (0, false);
-        for operation in &recipe.operations {
-            if operation.has(Kind::Mixing) {
-                phases.push(current);
-                current = Phase { operations: Vec::new(), follows_erasing: has_erased };
-            }
-            current.operations.push((operation.clone(), operation.is_random().then_some(random_operations)));
-            random_operations += u64::from(operation.is_random());
-            has_erased |= operation.has(Kind::Erasing);
-        }
-        phases.push(current);
+        let operations = &recipe.operations;
+        let json = serde_json::to_vec(operations).expect("a recipe has only string keys");
+        let mut wgsl = BTreeSet::new();
+        collect_wgsl(operations, &mut wgsl);
         Ok(Self {
-            phases,
-            usual_steps: 2 * recipe.operations.len(),
-            shorter_side: shorter_side_in(&recipe.operations),
-            margins: margins_in(&recipe.operations),
-            random_operations,
-            normalizes: recipe.operations.iter().any(|operation| operation.has(Kind::Normalizing)),
-            wgsl: wgsl_in(&recipe.operations),
+            phases: phases_of(operations),
+            usual_steps: 2 * operations.len(),
+            shorter_side: shorter_side_in(operations),
+            margins: margins_in(operations),
+            random_operations: operations.iter().filter(|operation| operation.is_random()).count() as u64,
+            normalizes: operations.iter().any(|operation| operation.has(OperationKind::Normalizing)),
+            wgsl,
             dtype: recipe.dtype,
             layout: recipe.layout,
-            fingerprint: hash_bytes(
-                serde_json::to_vec(&recipe.operations).expect("a recipe has only string keys"),
-            ),
+            fingerprint: hash_bytes(json),
         })
     }
 
+    /// Fails if the recipe needs shaders, and the device is the CPU.
     pub fn check_device(&self, is_gpu: bool) -> Result<()> {
         if is_gpu || self.wgsl.is_empty() {
             return Ok(());
@@ -92,57 +95,102 @@ impl Program {
         Err(Error::invalid("wgsl: the CPU cannot run it: use augment_on with a GPU device"))
     }
 
+    /// Whether the recipe has a MixUp or a CutMix.
     pub fn mixes(&self) -> bool {
         self.phases.len() > 1
     }
 
-    /// Whether an image of this size can get a side longer than any that a recipe may ask for. If not,
-    /// [`draw`](Self::draw) does not fail for its size.
-    pub fn may_refuse(&self, Size { height, width }: Size) -> bool {
-        let (shorter, longer) = (height.min(width), height.max(width));
-        (longer + self.margins).saturating_mul(self.shorter_side.max(shorter)) > SIDES.end() * shorter
+    /// Whether [`draw`](Self::draw) might refuse an image of this size.
+    ///
+    /// This is a quick test. It asks whether keeping the image's shape could give it a longer side
+    /// than any that a recipe may ask for outright.
+    pub fn may_refuse(&self, size: Size) -> bool {
+        let shorter = size.height.min(size.width);
+        let longer = size.height.max(size.width) + self.margins;
+        let resized_shorter = self.shorter_side.max(shorter);
+        // The longer side grows by `resized_shorter / shorter`. The division is multiplied out.
+        longer.saturating_mul(resized_shorter) > SIDES.end() * shorter
     }
 
-    /// Draws for an image of the given format. `draws` gives the numbers of the recipe's `n`th
-    /// random operation.
+    /// Draws the steps for one image, and fuses them into a plan for each phase.
+    ///
+    /// `draws(n)` gives the numbers for the recipe's `n`th random operation.
     pub fn draw(&self, input: Format, draws: impl Fn(u64) -> Rng) -> Result<Drawn> {
-        let mut drawing = Drawing { steps: Vec::with_capacity(self.usual_steps), size: input.size };
-        let (mut format, mut phases) = (input, SmallVec::new());
+        let mut steps = StepList::new(input.size, self.usual_steps);
+        let mut phases = SmallVec::new();
+        let mut format = input;
         for phase in &self.phases {
-            let first = drawing.steps.len();
-            for (operation, place) in &phase.operations {
-                // What is not random comes out the same from any numbers.
-                operation.draw(&mut drawing, &mut place.map_or(Rng::new(0), &draws));
+            let first_step = steps.as_slice().len();
+            for NumberedOperation { operation, place } in &phase.operations {
+                let mut rng = match place {
+                    Some(place) => draws(*place),
+                    // It comes out the same from any numbers.
+                    None => Rng::new(0),
+                };
+                operation.draw(&mut steps, &mut rng);
             }
-            let drawn = fuse(&drawing.steps[first..], format, phase.follows_erasing)?;
-            format = drawn.output;
-            phases.push(drawn);
+            let fused = fuse(&steps.as_slice()[first_step..], format, phase.follows_erasing)?;
+            let last = fused.plan.last();
+            format = Format { size: last.size(), channels: last.written, ..format.unrounded() };
+            phases.push(DrawnPhase { plan: fused.plan, output: format, weight: fused.weight });
         }
-        Ok(Drawn { phases, parameters: Parameters::new(drawing.steps) })
+        Ok(Drawn { phases, parameters: steps.into_parameters() })
     }
+}
+
+fn phases_of(operations: &[Operation]) -> Vec<RecipePhase> {
+    let mut phases = Vec::new();
+    let mut current = RecipePhase::default();
+    let mut next_place = 0;
+    let mut has_erased = false;
+    for operation in operations {
+        if operation.has(OperationKind::Mixing) {
+            phases.push(current);
+            current = RecipePhase { operations: Vec::new(), follows_erasing: has_erased };
+        }
+        let mut place = None;
+        if operation.is_random() {
+            place = Some(next_place);
+            next_place += 1;
+        }
+        current.operations.push(NumberedOperation { operation: operation.clone(), place });
+        has_erased |= operation.has(OperationKind::Erasing);
+    }
+    phases.push(current);
+    phases
 }
 
 fn shorter_side_in(operations: &[Operation]) -> usize {
     let of = |operation: &Operation| match operation {
-        Operation::ResizeShorterSide { length, .. } => *length,
-        Operation::ResizeToCover { size, .. } => size[0].max(size[1]),
-        other => other.branches().iter().map(|branch| shorter_side_in(branch)).fold(0, usize::max),
+        Operation::ResizeShorterSide(resize) => resize.length,
+        Operation::ResizeToCover(resize) => resize.size[0].max(resize.size[1]),
+        other => most_in_a_branch(other, shorter_side_in),
     };
-    operations.iter().map(of).fold(0, usize::max)
+    operations.iter().map(of).max().unwrap_or(0)
 }
 
 fn margins_in(operations: &[Operation]) -> usize {
     let of = |operation: &Operation| match operation {
-        Operation::Pad { margins: [left, top, right, bottom], .. } => (left + right).max(top + bottom),
-        other => other.branches().iter().map(|branch| margins_in(branch)).fold(0, usize::max),
+        Operation::Pad(pad) => {
+            let [left, top, right, bottom] = pad.margins;
+            (left + right).max(top + bottom)
+        }
+        other => most_in_a_branch(other, margins_in),
     };
     operations.iter().map(of).sum()
 }
 
-fn wgsl_in(operations: &[Operation]) -> BTreeSet<String> {
-    let of = |operation: &Operation| match operation {
-        Operation::Wgsl { code, .. } => BTreeSet::from([code.clone()]),
-        other => other.branches().iter().flat_map(|branch| wgsl_in(branch)).collect(),
-    };
-    operations.iter().flat_map(of).collect()
+fn most_in_a_branch(operation: &Operation, measure: fn(&[Operation]) -> usize) -> usize {
+    operation.branches().iter().map(|branch| measure(branch)).max().unwrap_or(0)
+}
+
+fn collect_wgsl(operations: &[Operation], bodies: &mut BTreeSet<String>) {
+    for operation in operations {
+        if let Operation::Wgsl(function) = operation {
+            bodies.insert(function.code.clone());
+        }
+        for branch in operation.branches() {
+            collect_wgsl(branch, bodies);
+        }
+    }
 }

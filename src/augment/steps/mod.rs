@@ -1,0 +1,11 @@
+//! What is drawn for one sample: operations whose numbers are all fixed.
+
+mod list;
+mod per_channel;
+mod step;
+
+pub use list::Parameters;
+pub(super) use list::StepList;
+pub(super) use per_channel::PerChannel;
+pub(crate) use step::Step;
+pub(super) use step::{Adjustment, AffineStep, AugMixChain};
