@@ -2,7 +2,7 @@
 // constants that both sides use are prepended from there.
 
 // One pass over one image. Places are counted in words.
-struct Job {
+struct ImageJob {
     fill: vec3<f32>,
     // The sampler, or the statistic.
     kind: u32,
@@ -38,8 +38,8 @@ struct Job {
     warp_per_x: vec2<f32>,
     warp_per_y: vec2<f32>,
     // For equalizing, `columns.table` is where its levels go.
-    columns: Axis,
-    rows: Axis,
+    columns: JobAxis,
+    rows: JobAxis,
 
     // For `grid.wgsl`.
     first_workgroup: u32,
@@ -47,7 +47,7 @@ struct Job {
 }
 
 // `len` input pixels are filtered to `resized`. Output pixel `i` is filtered pixel `first + step * i`.
-struct Axis {
+struct JobAxis {
     kernel: u32,
     len: u32,
     resized: u32,
@@ -78,7 +78,7 @@ struct Instruction {
     rect: vec4<u32>,
 }
 
-@group(0) @binding(0) var<storage, read> jobs: array<Job>;
+@group(0) @binding(0) var<storage, read> jobs: array<ImageJob>;
 // Only `weigh` and `resolve` may write the next two, so the host fills in their access.
 @group(0) @binding(1) var<storage, ACCESS> program: array<Instruction>;
 @group(0) @binding(2) var<storage, ACCESS> tables: array<u32>;
@@ -86,7 +86,7 @@ struct Instruction {
 // workgroups finish. Each channel has a histogram, or two words for a sum or for the extremes.
 @group(0) @binding(3) var<storage, read_write> totals: array<atomic<u32>>;
 
-var<private> job: Job;
+var<private> job: ImageJob;
 
 // Loads the job that a workgroup serves, and returns the workgroup's number within it.
 fn load_job(group: vec3<u32>, groups: vec3<u32>) -> u32 {

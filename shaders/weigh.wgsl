@@ -1,7 +1,7 @@
 // Writes a separable sampling's tables, as `Axis::taps` does for the CPU. A table has, for each
 // output pixel of its axis, the first pixel of the view that it reads and then the weights.
 
-var<private> axis: Axis;
+var<private> axis: JobAxis;
 
 // The job's first workgroups write the columns' table, and the others the rows'.
 @compute @workgroup_size(WORKGROUP_SIZE)

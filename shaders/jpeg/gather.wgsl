@@ -2,9 +2,9 @@
 //
 // Decoding takes as long as its slowest thread, however few files it has, and a dispatch can bind only a few
 // slabs. So this short kernel runs once for every few slabs, and decoding runs once.
-// `Gather` and the constants are prepended from `src/gpu/jpeg/job.rs`.
+// `GatherJob` and the constants are prepended from `src/gpu/jpeg/job.rs`.
 
-@group(0) @binding(0) var<storage, read> jobs: array<Gather>;
+@group(0) @binding(0) var<storage, read> jobs: array<GatherJob>;
 @group(0) @binding(1) var<storage, read_write> records: array<vec4<u32>>;
 @group(0) @binding(2) var<storage, read> slab_0: array<vec4<u32>>;
 @group(0) @binding(3) var<storage, read> slab_1: array<vec4<u32>>;
@@ -13,7 +13,7 @@
 @group(0) @binding(6) var<storage, read> slab_4: array<vec4<u32>>;
 @group(0) @binding(7) var<storage, read> slab_5: array<vec4<u32>>;
 
-fn read_quad(job: Gather, quad: u32) -> vec4<u32> {
+fn read_quad(job: GatherJob, quad: u32) -> vec4<u32> {
     let place = job.source + quad;
     switch job.slab {
         case 0u: { return slab_0[place]; }
@@ -26,7 +26,7 @@ fn read_quad(job: Gather, quad: u32) -> vec4<u32> {
 }
 
 // The quad of the record in which an entry's segment starts.
-fn quad_of(job: Gather, entry: u32) -> u32 {
+fn quad_of(job: GatherJob, entry: u32) -> u32 {
     return job.scan + read_quad(job, entry / 4u)[entry % 4u] / 128u;
 }
 

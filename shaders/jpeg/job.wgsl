@@ -1,13 +1,13 @@
-// What `decode` and `paint` share. `Job` and the constants are prepended from `src/gpu/jpeg/job.rs`.
+// What `decode` and `paint` share. `DecodeJob` and the constants are prepended from `src/gpu/jpeg/job.rs`.
 
-@group(0) @binding(0) var<storage, read> jobs: array<Job>;
+@group(0) @binding(0) var<storage, read> jobs: array<DecodeJob>;
 // Parts of files: their tables, entries and bits. `src/gpu/jpeg/record.rs` describes them.
 @group(0) @binding(1) var<storage, read> records: array<u32>;
 // A plane for each component of each job, as rows of tiles. A tile is four words of four samples.
 @group(0) @binding(2) var<storage, read_write> samples: array<vec4<u32>>;
 @group(0) @binding(3) var<storage, read_write> pixels: array<u32>;
 
-var<private> job: Job;
+var<private> job: DecodeJob;
 
 // Loads the job that a kernel's workgroup serves, and returns the workgroup's number within that job.
 fn find_job(kernel: u32, workgroup: u32) -> u32 {

@@ -1,66 +1,70 @@
-//! One recipe on one GPU.
+//! Runs one recipe on one GPU.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::buffers::Purpose;
-use super::context::OnDemand;
-use super::encode::Submitter;
-use super::kernels::{Pipelines, Store};
-use super::limits::UPLOAD_BYTES;
-use super::specialization::Specialization;
-use super::{Gpu, GpuBuffer, Input, Rows, Shelf, batch, timeline};
+use super::device::OnDemand;
+use super::lower::{BatchStaging, LoweredRows, RowInput};
+use super::memory::BufferPurpose;
+use super::memory::limits::UPLOAD_BYTES;
+use super::shaders::{RecipePipelines, Specialization, StoreFormat};
+use super::state::Gpu;
+use super::submit::{Submitter, fill_tensor, start_upload_span};
+use super::tensor::GpuBuffer;
 use crate::augment::{Plan, Program};
 use crate::error::Result;
 use crate::image::Format;
 use crate::pipeline::runtime::Run;
 
+/// Makes a recipe's batches.
+///
+/// A worker calls [`try_lower`](Self::try_lower) for each row of a range, and then
+/// [`stage`](Self::stage). When all the ranges are done, one thread calls [`submit`](Self::submit).
 pub(crate) struct Executor {
     pub gpu: Arc<Gpu>,
     usual: Specialization,
+    /// The bodies of the user's functions.
     wgsl: BTreeSet<String>,
-    output: Store,
-    pipelines: OnDemand<Pipelines>,
+    output: StoreFormat,
+    pipelines: OnDemand<RecipePipelines>,
 }
 
 impl Executor {
-    /// The most bytes of pixels that a row can read and still be run by shaders, wherever they come from.
+    /// The most bytes of pixels that a row can upload and still be run by shaders.
     pub const MOST_INPUT_BYTES: usize = UPLOAD_BYTES;
 
-    /// With the shaders that all recipes share, since a single batch does not repay compiling.
+    /// Uses the shaders that all recipes share. A single batch does not repay compiling others.
     pub fn general(gpu: Arc<Gpu>, program: &Program) -> Self {
-        let output = Store::new(program.dtype.into(), program.layout);
-        Self {
-            gpu,
-            usual: Specialization::default(),
-            wgsl: program.wgsl.clone(),
-            output,
-            pipelines: OnDemand::default(),
-        }
+        Self::new(gpu, program, Specialization::default())
     }
 
-    /// With shaders of the recipe's own.
+    /// Uses shaders of the recipe's own, which are compiled for its first batch.
     pub fn specialized(gpu: Arc<Gpu>, program: &Program) -> Self {
-        let mut executor = Self::general(gpu, program);
-        executor.usual = Specialization::of(program);
-        executor
+        Self::new(gpu, program, Specialization::of(program))
     }
 
-    /// Adds a row, unless it is too large for a submission.
+    fn new(gpu: Arc<Gpu>, program: &Program, usual: Specialization) -> Self {
+        let output = StoreFormat::new(program.dtype.into(), program.layout);
+        Self { gpu, usual, wgsl: program.wgsl.clone(), output, pipelines: OnDemand::default() }
+    }
+
+    /// Adds a row's jobs to `rows`. Returns false, and adds nothing, if the row is too large for the
+    /// shaders.
     #[must_use]
-    pub fn try_lower(&self, rows: &mut Rows, plan: &Plan, input: Input, output: Format) -> bool {
+    pub fn try_lower(&self, rows: &mut LoweredRows, plan: &Plan, input: RowInput, output: Format) -> bool {
         rows.try_push(&self.usual, plan, input, output)
     }
 
     /// Compiles the decoder's shaders, if that is still to do.
     pub fn prepare_to_decode(&self) -> Result<()> {
-        self.gpu.decoder().map(drop)
+        self.gpu.decoder()?;
+        Ok(())
     }
 
-    /// Copies what the rows upload to the batch's shelf, on this thread.
-    pub fn stage(&self, run: &Run, rows: &mut Rows, shelf: &Shelf) -> Result<()> {
-        let span = timeline::uploading(run);
-        let staged = shelf.stage(&self.gpu, rows.uploads());
+    /// Copies what the rows upload to the batch's staging buffers, on this thread.
+    pub fn stage(&self, run: &Run, rows: &mut LoweredRows, staging: &BatchStaging) -> Result<()> {
+        let span = start_upload_span(run);
+        let staged = staging.stage(&self.gpu, rows.uploads_mut());
         if let Some(span) = span {
             span.end_uncounted();
         }
@@ -68,37 +72,50 @@ impl Executor {
     }
 
     /// Submits the work that makes a tensor of rows in `format`, and does not wait for it.
-    /// `earlier` is the tensor of the phase before. The device still works after a failure for want of room.
+    ///
+    /// `earlier` is the tensor of the phase before. If this fails because the GPU is out of memory,
+    /// the device still works.
     pub fn submit(
         &self,
         run: &Arc<Run>,
-        ranges: &[&Rows],
-        shelf: &Shelf,
+        ranges: &[&LoweredRows],
+        staging: &BatchStaging,
         earlier: Option<&GpuBuffer>,
         format: Format,
         is_for_export: bool,
     ) -> Result<GpuBuffer> {
-        let (gpu, purpose) = (&self.gpu, if is_for_export { Purpose::Export } else { Purpose::Tensor });
+        let gpu = &self.gpu;
+        let resources = &gpu.resources;
+        let purpose = if is_for_export { BufferPurpose::Export } else { BufferPurpose::Tensor };
         gpu.guarded(|| {
-            // Buffers come before shaders. A card that has no room for the one may lose the device over the other.
-            gpu.window()?;
+            // Buffers come before shaders. A full card refuses a buffer harmlessly, but may lose the
+            // device over a shader.
+            gpu.small_read_back()?;
             let needs = ranges.iter().flat_map(|range| &range.rows).map(|row| row.needs);
-            let workspace = &gpu.workspace_for(needs.clone(), needs.count() * format.bytes())?;
-            let pipelines =
-                self.pipelines.get(gpu, || Pipelines::new(gpu, &self.usual, &self.wgsl, self.output))?;
-            let chunks = shelf.close();
-            let submitter = Submitter { gpu, run, workspace, pipelines, chunks: &chunks };
-            let tensor = batch::fill(gpu, &submitter, ranges, earlier, format, purpose)?;
-            gpu.size_chunks_for(ranges.iter().map(|range| range.upload_bytes()).sum())?;
+            let tensor_bytes = needs.clone().count() * format.bytes();
+            let workspace = resources.workspace.get_for(gpu, &resources.pool, needs, tensor_bytes)?;
+            let pipelines = self.pipelines()?;
+
+            let chunks = staging.close();
+            let submitter = Submitter { gpu, run, workspace: &workspace, pipelines, chunks: &chunks };
+            let tensor = fill_tensor(&submitter, ranges, earlier, format, purpose)?;
+
+            let uploaded_bytes = ranges.iter().map(|range| range.upload_bytes()).sum();
+            resources.chunks.grow_for(gpu, uploaded_bytes)?;
             Ok(tensor)
         })
+    }
+
+    fn pipelines(&self) -> Result<&RecipePipelines> {
+        let gpu = &self.gpu;
+        let cache = &gpu.resources.pipelines;
+        self.pipelines.get(gpu, || RecipePipelines::new(gpu, cache, &self.usual, &self.wgsl, self.output))
     }
 }
 
 impl Drop for Executor {
     fn drop(&mut self) {
-        // As in `Gpu`'s own `drop`.
-        if self.gpu.check_not_forked().is_err() {
+        if self.gpu.is_forked() {
             std::mem::forget(std::mem::take(&mut self.pipelines));
         }
     }

@@ -1,55 +1,48 @@
-//! Decodes JPEGs and runs plans as WGSL compute shaders. This is the only user of wgpu.
+//! Decodes JPEGs and runs plans as WGSL compute shaders.
 //!
-//! An [`Executor`] takes a batch in two steps. Workers lower ranges of its rows into jobs, and stage
-//! their pixels. On delivery the ranges become one or more submissions, each bounded in bytes and
-//! work, in which jobs of one kind share a dispatch whichever images they belong to.
+//! An [`Executor`] makes a batch in two steps. First the workers *lower* ranges of its rows to jobs,
+//! and copy their pixels to staging buffers. Then, on delivery, the ranges become one or more
+//! submissions. In each, jobs of one kind share a dispatch, whichever images they belong to.
+//!
+//! Each part imports only those above it:
+//!
+//! | Part | Job |
+//! |---|---|
+//! | `device` | Calls wgpu safely, and finds out when work has ended and whether it ran |
+//! | `shaders` | The jobs that the shaders take, and the compiling of those for a recipe |
+//! | `jpeg` | The same for the JPEG decoder |
+//! | `memory` | Buffers: for tensors, for uploads, and between passes |
+//! | `state` | [`Gpu`], which holds all of that for one device |
+//! | `tensor`, `resident` | A batch, and a cached image, in the GPU's memory |
+//! | `lower` | Turns a row's plan into jobs and uploads |
+//! | `submit` | Turns a batch's jobs into submissions |
+//! | `executor` | What a stage calls |
+//! | `cards` | Lists the GPUs, chooses the trainer's, and opens it |
 
-mod adapters;
-mod batch;
-mod bindings;
-mod buffers;
-mod choice;
-mod colour;
-mod context;
-pub(crate) mod cuda;
-mod cures;
-mod encode;
+mod cards;
+mod device;
 mod executor;
-mod export;
-mod fence;
-mod identity;
-mod job;
 mod jpeg;
-mod kernels;
-mod limits;
 mod lower;
-mod padding;
-mod read_back;
-mod receipts;
+mod memory;
 mod resident;
-mod rocm;
-mod room;
-mod rows;
-mod shader;
-mod shelf;
-mod slabs;
-mod specialization;
-mod staging;
-mod stopwatch;
-mod submission;
-mod timeline;
-mod vulkan;
-mod workspace;
+mod shaders;
+mod state;
+mod submit;
+mod tensor;
+#[cfg(test)]
+mod tests;
 
-pub use adapters::GpuInfo;
-pub(crate) use adapters::{list, open};
-pub(crate) use buffers::GpuBuffer;
-pub(crate) use choice::{Choice, Wanted, choose, choose_without_starting_cuda, has_real_gpu};
-pub(crate) use context::Gpu;
-pub use context::GpuCounters;
+pub use cards::GpuInfo;
+pub(crate) use cards::{
+    CardChoice as Choice, WantedCard as Wanted, choose, choose_without_starting_cuda, cuda, has_real_gpu,
+    list, open,
+};
+pub use device::GpuCounters;
+pub(crate) use device::is_out_of_memory as is_for_want_of_room;
 pub(crate) use executor::Executor;
-pub use export::Export;
-pub(crate) use resident::{FileSlot, Residence, Resident, ResidentJpeg};
-pub(crate) use room::is_for_want_of_room;
-pub(crate) use rows::{Input, Rows};
-pub(crate) use shelf::Shelf;
+pub(crate) use lower::{BatchStaging as Shelf, LoweredRows as Rows, RowInput as Input};
+pub use memory::Export;
+pub(crate) use resident::{FileSlot, Resident, ResidentJpeg, ResidentStore as Residence};
+pub(crate) use state::Gpu;
+pub(crate) use tensor::GpuBuffer;

@@ -1,16 +1,15 @@
-//! Images and files that stay in GPU memory.
+//! Images and files that stay in the GPU's memory, for `cache_on`.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use wgpu::WriteOnly;
 
-use super::Gpu;
-use super::bindings::Bindable;
-use super::context::lost;
-use super::jpeg::{QUAD, Record, Shape};
-use super::limits::UPLOAD_BYTES;
-use super::slabs::Slabs;
+use super::device::lost;
+use super::jpeg::{JpegRecord, JpegShape, QUAD};
+use super::memory::limits::UPLOAD_BYTES;
+use super::memory::{BindableBuffer, SlabAllocator, SlabRegion};
+use super::state::Gpu;
 use crate::decode::{IndexedJpeg, Turned};
 use crate::error::Result;
 use crate::image::Size;
@@ -19,46 +18,50 @@ use crate::pipeline::runtime::{Run, Stage, lock};
 const WORD: usize = wgpu::COPY_BUFFER_ALIGNMENT as usize;
 /// A slab is made only if the card would have this much left, for batches and the trainer.
 const SPARE_BYTES: usize = 2 << 30;
-/// A small cache leaves less: this many times the slab.
+/// A small cache leaves less: this many times the slab's size.
 const SPARE_SLABS: usize = 8;
-/// Until something is submitted, wgpu keeps its copies of what was written.
+/// wgpu keeps a copy of all that is written until something is submitted. This bounds those copies.
 const MOST_UNSUBMITTED_BYTES: usize = 32 << 20;
 
-/// Takes what it is given until the limit is reached or the card is full, and never evicts.
-pub(crate) struct Residence {
+/// Keeps what it is given until its limit is reached or the card is full. It never evicts.
+pub(crate) struct ResidentStore {
     gpu: Arc<Gpu>,
+    /// The stage in whose name it warns.
     stage: Stage,
-    slabs: Mutex<Slabs<Arc<Bindable>>>,
-    unsubmitted: AtomicUsize,
+    slabs: Mutex<SlabAllocator<Arc<BindableBuffer>>>,
+    unsubmitted_bytes: AtomicUsize,
 }
 
-/// Where one image or file is. Its slab is freed with the last in it.
+/// Where one image or file is. A slab is freed with the last of those in it.
 pub(crate) struct Resident {
     pub gpu: Arc<Gpu>,
-    pub(super) slab: Arc<Bindable>,
+    pub(super) slab: Arc<BindableBuffer>,
     pub(super) offset: usize,
 }
 
-/// A whole file's record, and all that the host keeps of it.
+/// A JPEG whose whole record is in the GPU's memory. This is all that the host keeps of it.
 pub(crate) struct ResidentJpeg {
     pub(super) at: Resident,
-    pub(super) shape: Shape,
+    pub(super) shape: JpegShape,
+    /// The length of the record.
     pub(super) bytes: usize,
-    /// As the file has it, whatever a decoder's options are.
+    /// The orientation that the file gives, whatever a decoder's options are.
     pub turned: Turned,
 }
 
-/// One file's place in a cache. It is filled by `decode`, which has the index.
-pub(crate) struct FileSlot {
-    residence: Arc<Residence>,
-    pub jpeg: OnceLock<Arc<ResidentJpeg>>,
+impl ResidentJpeg {
+    /// Returns the size as it is stored, before any turning.
+    pub fn size(&self) -> Size {
+        let layout = self.shape.layout();
+        Size { height: layout.height, width: layout.width }
+    }
 }
 
-impl Residence {
+impl ResidentStore {
     pub fn new(gpu: Arc<Gpu>, stage: Stage, limit: usize) -> Arc<Self> {
-        let largest = gpu.binding_bytes.min(gpu.most_buffer_bytes());
-        let slabs = Mutex::new(Slabs::new(limit, largest - largest % WORD));
-        Arc::new(Self { gpu, stage, slabs, unsubmitted: AtomicUsize::new(0) })
+        let largest_slab = gpu.binding_bytes.min(gpu.most_buffer_bytes());
+        let slabs = Mutex::new(SlabAllocator::new(limit, largest_slab));
+        Arc::new(Self { gpu, stage, slabs, unsubmitted_bytes: AtomicUsize::new(0) })
     }
 
     /// Uploads an image's bytes, if there is room.
@@ -70,6 +73,19 @@ impl Residence {
         })
     }
 
+    /// Uploads a JPEG, if there is room, and a submission could gather all of it.
+    pub fn admit_jpeg(&self, run: &Run, jpeg: &IndexedJpeg, turned: Turned) -> Result<Option<ResidentJpeg>> {
+        let shape = JpegShape::of(jpeg);
+        let record = JpegRecord::whole(jpeg, shape);
+        let bytes = record.layout.bytes;
+        if bytes + QUAD > UPLOAD_BYTES {
+            return Ok(None);
+        }
+        let stored = self.store(run, bytes, QUAD, |target| record.write(target))?;
+        Ok(stored.map(|at| ResidentJpeg { at, shape, bytes, turned }))
+    }
+
+    /// Finds room for `bytes`, and has `write` fill it, up to the next whole word.
     fn store(
         &self,
         run: &Run,
@@ -77,77 +93,85 @@ impl Residence {
         alignment: usize,
         write: impl FnOnce(WriteOnly<[u8]>),
     ) -> Result<Option<Resident>> {
-        let (gpu, padded) = (&self.gpu, bytes.next_multiple_of(WORD));
+        let gpu = &self.gpu;
         gpu.check_not_forked()?;
-        let Some((slab, offset)) = self.reserve(run, padded, alignment) else { return Ok(None) };
+        let padded = bytes.next_multiple_of(WORD);
+        let Some(SlabRegion { slab, offset }) = self.reserve(run, padded, alignment) else {
+            return Ok(None);
+        };
         gpu.guarded(|| {
             let size = wgpu::BufferSize::new(padded as u64).expect("no image is empty");
-            write(gpu.queue.write_buffer_with(&slab.buffer, offset as u64, size).ok_or_else(lost)?.slice(..));
-            if self.unsubmitted.fetch_add(padded, Relaxed) > MOST_UNSUBMITTED_BYTES {
-                self.unsubmitted.store(0, Relaxed);
-                gpu.queue.submit([]);
-            }
+            let mut view = gpu.queue.write_buffer_with(&slab.buffer, offset as u64, size).ok_or_else(lost)?;
+            write(view.slice(..));
+            // Dropping the view is what queues the write.
+            drop(view);
+            self.submit_now_and_then(padded);
             Ok(())
         })?;
-        gpu.pixel_bytes_uploaded.fetch_add(bytes as u64, Relaxed);
+        gpu.counts.pixel_bytes_uploaded.add(bytes as u64);
         Ok(Some(Resident { gpu: gpu.clone(), slab, offset }))
     }
 
-    fn reserve(&self, run: &Run, bytes: usize, alignment: usize) -> Option<(Arc<Bindable>, usize)> {
+    fn submit_now_and_then(&self, written: usize) {
+        let unsubmitted = self.unsubmitted_bytes.fetch_add(written, Relaxed);
+        if unsubmitted > MOST_UNSUBMITTED_BYTES {
+            self.unsubmitted_bytes.store(0, Relaxed);
+            self.gpu.queue.submit([]);
+        }
+    }
+
+    /// Finds room in a slab. It warns if the card, and not the user's limit, is why there is none.
+    fn reserve(&self, run: &Run, bytes: usize, alignment: usize) -> Option<SlabRegion<Arc<BindableBuffer>>> {
         let mut slabs = lock(&self.slabs);
-        let place = slabs.reserve(bytes, alignment, |size| self.allocate(size));
-        if place.is_none() && slabs.is_out_of_memory {
+        // Any error counts as a full card. If the device has failed, the next batch reports that.
+        let region = slabs.reserve(bytes, alignment, |size| self.new_slab(size).ok());
+        if region.is_none() && slabs.is_out_of_memory {
             let kept = slabs.allocated as f64 / 1e9;
             let shortage = format!(
-                "The GPU is full, so cache_on stopped at {kept:.1} GB, and the rest is uploaded in every epoch."
+                "The GPU is full, so cache_on stopped at {kept:.1} GB, and the rest is uploaded in \
+                 every epoch."
             );
             run.advise(self.stage, "residence", &shortage);
         }
-        place
+        region
     }
 
-    /// A device that has failed in another way fails the next batch too.
-    fn allocate(&self, bytes: usize) -> Option<Arc<Bindable>> {
+    fn new_slab(&self, bytes: usize) -> Result<Arc<BindableBuffer>> {
         let gpu = &self.gpu;
         let spare = bytes.saturating_mul(SPARE_SLABS).min(SPARE_BYTES);
-        gpu.check_has_room(bytes.saturating_add(spare)).ok()?;
-        let slab = gpu.storage_buffer("feedline cache", bytes).ok()?;
-        // Left to itself, wgpu clears what is unwritten when a submission first binds it, and may put
-        // another thread's write ahead of that.
-        let clear = || {
-            let mut encoder = gpu.device.create_command_encoder(&wgpu::CommandEncoderDescriptor::default());
+        gpu.check_has_room(bytes.saturating_add(spare))?;
+        let slab = gpu.storage_buffer("feedline cache", bytes)?;
+        // Left to itself, wgpu clears what is unwritten when a submission first binds the slab. It
+        // may put another thread's write ahead of that, which would then be erased.
+        gpu.guarded(|| {
+            let mut encoder = gpu.encoder();
             encoder.clear_buffer(&slab, 0, None);
-            Ok(gpu.queue.submit([encoder.finish()]))
-        };
-        gpu.guarded(clear).ok()?;
-        Some(Arc::new(Bindable::new(slab)))
+            gpu.queue.submit([encoder.finish()]);
+            Ok(())
+        })?;
+        Ok(Arc::new(BindableBuffer::new(slab)))
     }
+}
+
+/// One file's place in a cache. It is filled by `decode`, which has the index.
+pub(crate) struct FileSlot {
+    store: Arc<ResidentStore>,
+    pub jpeg: OnceLock<Arc<ResidentJpeg>>,
 }
 
 impl FileSlot {
-    pub fn new(residence: Arc<Residence>) -> Self {
-        Self { residence, jpeg: OnceLock::new() }
+    pub fn new(store: Arc<ResidentStore>) -> Self {
+        Self { store, jpeg: OnceLock::new() }
     }
 
-    /// Uploads the file, if there is room and a submission could gather it.
+    /// Uploads the file, unless that was done before or there is no room.
     pub fn fill(&self, run: &Run, jpeg: &IndexedJpeg, turned: Turned) -> Result<()> {
-        let shape = Shape::of(jpeg);
-        let record = Record::whole(jpeg, shape);
-        let bytes = record.contents.bytes;
-        if bytes + QUAD > UPLOAD_BYTES || self.jpeg.get().is_some() {
+        if self.jpeg.get().is_some() {
             return Ok(());
         }
-        if let Some(at) = self.residence.store(run, bytes, QUAD, |target| record.write(target))? {
-            self.jpeg.get_or_init(|| Arc::new(ResidentJpeg { at, shape, bytes, turned }));
+        if let Some(resident) = self.store.admit_jpeg(run, jpeg, turned)? {
+            self.jpeg.get_or_init(|| Arc::new(resident));
         }
         Ok(())
-    }
-}
-
-impl ResidentJpeg {
-    /// As it is stored.
-    pub fn size(&self) -> Size {
-        let layout = self.shape.layout();
-        Size { height: layout.height, width: layout.width }
     }
 }

@@ -1,62 +1,65 @@
 //! Plans the decoding of one region of a file.
 
-use super::job::{Gather, Job, REVERSES_COLUMNS, REVERSES_ROWS, SWAPS_AXES};
-use super::record::{Contents, QUAD, Record, Segments, Shape};
+use std::ops::Range;
+
+use super::job::{DecodeJob, GatherJob, QUAD, REVERSES_COLUMNS, REVERSES_ROWS, SWAPS_AXES};
+use super::record::{JpegRecord, JpegShape, RecordLayout, SegmentRect};
 use crate::decode::Turned;
 use crate::decode::baseline::{IndexedJpeg, Region, Window};
 use crate::image::{Rect, Size};
 
 /// The side of a tile, in pixels.
 const TILE: usize = 4;
-const BLOCK_BYTES: usize = 64;
+/// The side of a block, in samples.
+const BLOCK: usize = 8;
+const BLOCK_BYTES: usize = BLOCK * BLOCK;
 
-/// A region, and what it takes to decode it.
-pub(in crate::gpu) struct Crop {
-    shape: Shape,
+/// A region of a JPEG, and what it takes to decode it.
+pub(crate) struct JpegCrop {
+    shape: JpegShape,
     turned: Turned,
+    /// The MCUs that the region depends on.
     window: Window,
-    segments: Segments,
+    /// The segments that hold those MCUs.
+    segments: SegmentRect,
     /// The region widened to whole tiles, in the pixels of the stored image.
     tiled: Rect,
 }
 
-impl Crop {
-    /// `rect` is a part of the upright picture. The output is luma alone if `grey`, and RGB if not.
+impl JpegCrop {
+    /// Plans the decoding of `rect`, which is a part of the upright picture. The output is luma alone
+    /// if `grey` is set, and otherwise RGB.
     #[inline]
-    pub fn new(shape: Shape, turned: Turned, rect: Rect, grey: bool) -> Self {
+    pub fn new(shape: JpegShape, turned: Turned, rect: Rect, grey: bool) -> Self {
         let layout = shape.layout();
         let picture = turned.upright(Size { height: layout.height, width: layout.width });
         let Rect { top, left, height, width } = turned.stored(rect, picture);
         let window = layout.window(Region { top, left, height, width }, 1, grey);
         let length = layout.segment_length();
         let columns = window.columns.start / length..window.columns.end.div_ceil(length);
-        let tiles =
-            |start: usize, length: usize| start - start % TILE..(start + length).next_multiple_of(TILE);
-        let tiled = Rect::spanning(tiles(top, height), tiles(left, width));
-        Self { shape, turned, segments: Segments { rows: window.rows.clone(), columns }, window, tiled }
+        let segments = SegmentRect { rows: window.rows.clone(), columns };
+        let tiled = Rect::spanning(whole_tiles(top, height), whole_tiles(left, width));
+        Self { shape, turned, window, segments, tiled }
     }
 
-    /// Of the output, which reaches up to three pixels past the region on each side.
+    /// Returns the size of the output, which reaches up to three pixels past the region on each side.
     #[inline]
     pub fn size(&self) -> Size {
         self.turned.upright(self.tiled.size())
     }
 
-    /// Where the region lies in the output.
+    /// Returns where the region lies in the output.
     #[inline]
     pub fn rect(&self) -> Rect {
         let Region { top, left, height, width } = self.window.region;
+        let stored = Rect { top, left, height, width };
+        let swapped =
+            if self.turned.swaps_axes() { Rect::spanning(stored.columns(), stored.rows()) } else { stored };
         let (reverses_rows, reverses_columns) = self.turned.reverses();
-        let margin = |start: usize, length: usize, is_reversed| {
-            if is_reversed { (start + length).wrapping_neg() % TILE } else { start % TILE }
-        };
-        let (top, left, height, width) =
-            if self.turned.swaps_axes() { (left, top, width, height) } else { (top, left, height, width) };
         Rect {
-            top: margin(top, height, reverses_rows),
-            left: margin(left, width, reverses_columns),
-            height,
-            width,
+            top: margin_before(swapped.rows(), reverses_rows),
+            left: margin_before(swapped.columns(), reverses_columns),
+            ..swapped
         }
     }
 
@@ -65,37 +68,40 @@ impl Crop {
         if self.window.grey { 1 } else { 3 }
     }
 
+    /// Returns the bytes that `paint` writes.
     #[inline]
     pub fn pixel_bytes(&self) -> usize {
         self.tiled.height * self.tiled.width * self.channels()
     }
 
+    /// Returns the bytes that `decode` writes.
     #[inline]
     pub fn sample_bytes(&self) -> usize {
-        let (layout, window) = (self.shape.layout(), &self.window);
+        let layout = self.shape.layout();
+        let window = &self.window;
         let mcu_blocks = layout.across * layout.down + window.components - 1;
         window.rows.len() * window.columns.len() * mcu_blocks * BLOCK_BYTES
     }
 
-    /// As little of the file as this region needs.
-    pub fn contents(&self, jpeg: &IndexedJpeg) -> Contents {
-        Record::of(jpeg, self.shape, self.segments.clone()).contents
+    /// Measures a record that has as little of the file as this region needs.
+    pub fn record_layout(&self, jpeg: &IndexedJpeg) -> RecordLayout {
+        JpegRecord::of(jpeg, self.shape, self.segments.clone()).layout
     }
 
-    /// `record` must hold the region's segments, and may hold more. The job is yet to be moved to its places.
+    /// Returns the job that decodes the region, with its buffers' offsets still at zero.
+    ///
+    /// The record must hold the region's segments, and may hold more.
     #[inline]
-    pub fn job(&self, record: &Contents) -> Job {
-        let (layout, Window { rows, columns, .. }) = (self.shape.layout(), &self.window);
+    pub fn decode_job(&self, record: &RecordLayout) -> DecodeJob {
+        let layout = self.shape.layout();
+        let Window { rows, columns, .. } = &self.window;
+        // Reading starts where a segment does, which may be to the left of the window.
         let first_column = self.segments.columns.start * layout.segment_length();
-        let (left, top) = (8 * layout.across * columns.start, 8 * layout.down * rows.start);
-        let last_chroma = |side: usize, sampling: usize, mcus: &std::ops::Range<usize>| {
-            (((side - 1) >> (sampling - 1)).min(8 * mcus.end - 1) - 8 * mcus.start) as u32
-        };
-        let (size, (reverses_rows, reverses_columns)) = (self.size(), self.turned.reverses());
-        let turn = SWAPS_AXES * usize::from(self.turned.swaps_axes())
-            + REVERSES_ROWS * usize::from(reverses_rows)
-            + REVERSES_COLUMNS * usize::from(reverses_columns);
-        Job {
+        let window_left = BLOCK * layout.across * columns.start;
+        let window_top = BLOCK * layout.down * rows.start;
+        let in_tiles = |pixels: usize| (pixels / TILE) as u32;
+        let size = self.size();
+        DecodeJob {
             first_workgroups: [0; 2],
             sampling: [layout.across as u32, layout.down as u32],
             mcus: [columns.len() as u32, rows.len() as u32],
@@ -103,8 +109,8 @@ impl Crop {
                 last_chroma(layout.width, layout.across, columns),
                 last_chroma(layout.height, layout.down, rows),
             ],
-            first_tile: [self.tiled.left - left, self.tiled.top - top].map(|pixels| (pixels / TILE) as u32),
-            tiles: [size.width, size.height].map(|pixels| (pixels / TILE) as u32),
+            first_tile: [self.tiled.left - window_left, self.tiled.top - window_top].map(in_tiles),
+            tiles: [size.width, size.height].map(in_tiles),
             record: 0,
             first_entry: record.entry(rows.start, self.segments.columns.start) as u32,
             scan: (record.scan() / 4) as u32,
@@ -120,23 +126,55 @@ impl Crop {
             skipped: (columns.start - first_column) as u32,
             planes: self.window.components as u32,
             samples: 0,
-            turn: turn as u32,
+            turn: self.turn_bits(),
             channels: self.channels() as u32,
             pixels: 0,
         }
     }
 
-    /// Brings the job's part of a record from byte `source` of its slab.
+    /// Returns the job that fetches the region's part of a record, which starts at the byte `source`
+    /// of its slab.
     #[inline]
-    pub fn gather(&self, record: &Contents, source: usize) -> Gather {
-        let Segments { rows, columns } = &self.segments;
-        Gather {
+    pub fn gather_job(&self, record: &RecordLayout, source: usize) -> GatherJob {
+        let SegmentRect { rows, columns } = &self.segments;
+        GatherJob {
             source: (source / QUAD) as u32,
             quads: (record.bytes / QUAD) as u32,
             scan: (record.scan() / QUAD) as u32,
             first_entry: record.entry(rows.start, columns.start) as u32,
             end_entry: record.entry(rows.end - 1, columns.end) as u32,
-            ..Gather::default()
+            ..GatherJob::default()
         }
     }
+
+    #[inline]
+    fn turn_bits(&self) -> u32 {
+        let (reverses_rows, reverses_columns) = self.turned.reverses();
+        let bits = SWAPS_AXES * usize::from(self.turned.swaps_axes())
+            + REVERSES_ROWS * usize::from(reverses_rows)
+            + REVERSES_COLUMNS * usize::from(reverses_columns);
+        bits as u32
+    }
+}
+
+/// Widens `length` pixels from `start` on to whole tiles.
+#[inline]
+fn whole_tiles(start: usize, length: usize) -> Range<usize> {
+    start - start % TILE..(start + length).next_multiple_of(TILE)
+}
+
+/// Returns how many pixels the widening puts before these, once they are upright.
+#[inline]
+fn margin_before(pixels: Range<usize>, is_reversed: bool) -> usize {
+    if is_reversed { pixels.end.next_multiple_of(TILE) - pixels.end } else { pixels.start % TILE }
+}
+
+/// Returns the last chroma sample along one side that is within both the image and the window. It
+/// counts from the window's start.
+#[inline]
+fn last_chroma(side: usize, sampling: usize, mcus: &Range<usize>) -> u32 {
+    // The sampling is 1 or 2, so the shift divides by it.
+    let last_in_image = (side - 1) >> (sampling - 1);
+    let last_in_window = BLOCK * mcus.end - 1;
+    (last_in_image.min(last_in_window) - BLOCK * mcus.start) as u32
 }

@@ -1,23 +1,26 @@
 //! Compiles the decoder's shaders.
 
-use super::job::{Gather, Job, constants_in_wgsl};
-use crate::gpu::shader::Source;
+use super::job::{DecodeJob, GatherJob, constants_in_wgsl};
+use crate::gpu::device::BufferAccess::{Read, ReadWrite};
+use crate::gpu::device::{MOST_BINDINGS, storage_layout};
+use crate::gpu::shaders::ModuleSource;
 use crate::pipeline::runtime::swept;
 
-/// How many slabs `shaders/jpeg/gather.wgsl` binds: all that wgpu's default limits leave room for.
-pub(super) const SLABS_A_DISPATCH: usize = 6;
+/// How many slabs `shaders/jpeg/gather.wgsl` binds, beside its jobs and its destination.
+pub(super) const SLABS_A_DISPATCH: usize = MOST_BINDINGS - 2;
 
-/// What only a measurement on a card can settle. Pixels do not depend on it.
+/// The choices that only a measurement on a card can settle. The pixels do not depend on them.
 #[derive(Clone, Copy, Debug)]
-pub(in crate::gpu) struct Tuning {
+pub(crate) struct DecoderTuning {
     /// How many bits one Huffman lookup sees.
     pub lookup_bits: usize,
     /// How many segments a workgroup decodes.
     pub threads: usize,
 }
 
-impl Default for Tuning {
-    /// As wide a lookup as fits, with two warps, in the 16 KiB of workgroup memory that every device has.
+impl Default for DecoderTuning {
+    /// Takes two warps, and the widest lookup that then fits in the 16 KiB of workgroup memory which
+    /// every device has.
     fn default() -> Self {
         Self {
             lookup_bits: swept!("FEEDLINE_LOOKUP_BITS", 10),
@@ -27,40 +30,43 @@ impl Default for Tuning {
 }
 
 #[derive(Clone)]
-pub(in crate::gpu) struct Kernels {
-    pub(super) tuning: Tuning,
+pub(crate) struct JpegKernels {
+    pub(super) tuning: DecoderTuning,
     pub(super) gather_layout: wgpu::BindGroupLayout,
     pub(super) gather: wgpu::ComputePipeline,
-    pub(super) layout: wgpu::BindGroupLayout,
+    /// `paint` has this layout too.
+    pub(super) decode_layout: wgpu::BindGroupLayout,
     pub(super) decode: wgpu::ComputePipeline,
     pub(super) paint: wgpu::ComputePipeline,
 }
 
-impl Kernels {
+impl JpegKernels {
     pub const COUNT: u64 = 3;
 
-    pub fn new(device: &wgpu::Device, tuning: Tuning) -> Self {
+    pub fn new(device: &wgpu::Device, tuning: DecoderTuning) -> Self {
         let decoding = decoding_source(tuning).parse(device);
         let gathering = gathering_source().parse(device);
-        let layout = storage_layout(device, 4, &[2, 3]);
-        let gather_layout = storage_layout(device, 2 + SLABS_A_DISPATCH as u32, &[1]);
+        let decode_layout = storage_layout(device, &[Read, Read, ReadWrite, ReadWrite]);
+        let mut gather_bindings = vec![Read, ReadWrite];
+        gather_bindings.extend([Read; SLABS_A_DISPATCH]);
+        let gather_layout = storage_layout(device, &gather_bindings);
         Self {
             tuning,
             gather: pipeline(device, &gather_layout, &gathering, "gather"),
-            decode: pipeline(device, &layout, &decoding, "decode"),
-            paint: pipeline(device, &layout, &decoding, "paint"),
+            decode: pipeline(device, &decode_layout, &decoding, "decode"),
+            paint: pipeline(device, &decode_layout, &decoding, "paint"),
             gather_layout,
-            layout,
+            decode_layout,
         }
     }
 }
 
-/// Has `decode` and `paint`.
-pub(in crate::gpu) fn decoding_source(Tuning { lookup_bits, threads }: Tuning) -> Source {
-    let tuned = format!("const LOOKUP_BITS = {lookup_bits}u;\nconst DECODE_THREADS = {threads}u;\n");
+/// Returns the module of `decode` and `paint`.
+pub(crate) fn decoding_source(DecoderTuning { lookup_bits, threads }: DecoderTuning) -> ModuleSource {
     source(&[
-        &tuned,
-        Job::WGSL,
+        &format!("const LOOKUP_BITS = {lookup_bits}u;\n"),
+        &format!("const DECODE_THREADS = {threads}u;\n"),
+        DecodeJob::WGSL,
         include_str!("../../../shaders/jpeg/job.wgsl"),
         include_str!("../../../shaders/jpeg/stream.wgsl"),
         include_str!("../../../shaders/jpeg/tables.wgsl"),
@@ -72,31 +78,17 @@ pub(in crate::gpu) fn decoding_source(Tuning { lookup_bits, threads }: Tuning) -
     ])
 }
 
-pub(in crate::gpu) fn gathering_source() -> Source {
+/// Returns the module of `gather`.
+pub(crate) fn gathering_source() -> ModuleSource {
     source(&[
-        Gather::WGSL,
+        GatherJob::WGSL,
         include_str!("../../../shaders/grid.wgsl"),
         include_str!("../../../shaders/jpeg/gather.wgsl"),
     ])
 }
 
-fn source(parts: &[&str]) -> Source {
-    Source::of_ours(constants_in_wgsl() + &parts.concat())
-}
-
-fn storage_layout(device: &wgpu::Device, bindings: u32, written: &[u32]) -> wgpu::BindGroupLayout {
-    let entry = |binding| wgpu::BindGroupLayoutEntry {
-        binding,
-        visibility: wgpu::ShaderStages::COMPUTE,
-        ty: wgpu::BindingType::Buffer {
-            ty: wgpu::BufferBindingType::Storage { read_only: !written.contains(&binding) },
-            has_dynamic_offset: false,
-            min_binding_size: None,
-        },
-        count: None,
-    };
-    let entries: Vec<_> = (0..bindings).map(entry).collect();
-    device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries })
+fn source(parts: &[&str]) -> ModuleSource {
+    ModuleSource::of_ours(constants_in_wgsl() + &parts.concat())
 }
 
 fn pipeline(
@@ -115,7 +107,7 @@ fn pipeline(
         layout: Some(&layout),
         module,
         entry_point: Some(name),
-        // The kernels write all of it that they read.
+        // The kernels write all the workgroup memory that they read, so clearing it would be wasted.
         compilation_options: wgpu::PipelineCompilationOptions {
             zero_initialize_workgroup_memory: false,
             ..Default::default()

@@ -1,15 +1,15 @@
 //! The shaders against the CPU decoder, which is itself held to libjpeg-turbo's bytes.
 
 mod generate;
-mod rig;
+mod harness;
 
 use std::path::{Path, PathBuf};
 
 use image::metadata::Orientation;
 
 use self::generate::any_jpeg;
-use self::rig::{Request, Rig};
-use super::kernels::Tuning;
+use self::harness::{CropRequest, DecoderHarness};
+use super::kernels::DecoderTuning;
 use crate::decode::Turned;
 use crate::decode::baseline::{Index, IndexedJpeg, Jpeg};
 use crate::image::{Rect, Size};
@@ -26,7 +26,7 @@ fn files_under(folder: impl AsRef<Path>) -> impl Iterator<Item = (PathBuf, Vec<u
     paths.map(|path| (path.clone(), std::fs::read(path).unwrap()))
 }
 
-/// One in each layout.
+/// Returns a file in each layout.
 fn fixtures() -> Vec<Vec<u8>> {
     let files = files_under("tests/images/jpegs").filter(|(path, _)| path.extension().unwrap() == "jpg");
     let files: Vec<_> = files.map(|(_, bytes)| bytes).collect();
@@ -34,7 +34,7 @@ fn fixtures() -> Vec<Vec<u8>> {
     files
 }
 
-fn any_request<'a>(jpeg: &'a IndexedJpeg, is_whole: bool, rng: &mut Rng) -> Request<'a> {
+fn any_request<'a>(jpeg: &'a IndexedJpeg, is_whole: bool, rng: &mut Rng) -> CropRequest<'a> {
     let orientation = Orientation::from_exif(1 + rng.below(8) as u8).unwrap();
     let picture = Turned(orientation).upright(Size { height: jpeg.height(), width: jpeg.width() });
     let [rows, columns] = [picture.height, picture.width].map(|side| {
@@ -43,18 +43,18 @@ fn any_request<'a>(jpeg: &'a IndexedJpeg, is_whole: bool, rng: &mut Rng) -> Requ
         start..start + length
     });
     let rect = Rect::spanning(rows, columns);
-    Request { jpeg, orientation, rect, grey: rng.chance(0.2), is_resident: rng.chance(0.5) }
+    CropRequest { jpeg, orientation, rect, grey: rng.chance(0.2), is_resident: rng.chance(0.5) }
 }
 
 /// Decodes each file whole and in `regions` random regions, all in one submission.
 #[track_caller]
-fn assert_as_on_the_cpu(rig: &Rig, jpegs: &[IndexedJpeg], regions: usize, rng: &mut Rng) {
+fn assert_as_on_the_cpu(harness: &DecoderHarness, jpegs: &[IndexedJpeg], regions: usize, rng: &mut Rng) {
     let mut requests = Vec::new();
     for jpeg in jpegs {
         requests.extend((0..=regions).map(|region| any_request(jpeg, region == 0, rng)));
     }
-    for (number, (request, pixels)) in requests.iter().zip(rig.decode(&requests)).enumerate() {
-        let Request { orientation, rect, grey, is_resident, .. } = request;
+    for (number, (request, pixels)) in requests.iter().zip(harness.decode(&requests)).enumerate() {
+        let CropRequest { orientation, rect, grey, is_resident, .. } = request;
         assert!(
             pixels == request.expected(),
             "file {} differs in {rect:?}: {orientation:?}, grey: {grey}, resident: {is_resident}",
@@ -65,27 +65,29 @@ fn assert_as_on_the_cpu(rig: &Rig, jpegs: &[IndexedJpeg], regions: usize, rng: &
 
 #[test]
 fn each_layout_decodes_as_on_the_cpu() {
-    let Some(rig) = Rig::new(Tuning::default()) else { return };
+    let Some(harness) = DecoderHarness::new(DecoderTuning::default()) else { return };
     let jpegs: Vec<_> = fixtures().iter().map(|bytes| indexed(bytes).unwrap()).collect();
-    assert_as_on_the_cpu(&rig, &jpegs, 40, &mut Rng::new(1));
+    assert_as_on_the_cpu(&harness, &jpegs, 40, &mut Rng::new(1));
     let photos: Vec<_> = files_under("assets/pets").filter_map(|(_, bytes)| indexed(&bytes)).collect();
-    assert_as_on_the_cpu(&rig, &photos, 2, &mut Rng::new(2));
+    assert_as_on_the_cpu(&harness, &photos, 2, &mut Rng::new(2));
 }
 
 #[test]
 fn generated_files_decode_as_on_the_cpu_however_the_kernels_are_tuned() {
     let mut rng = Rng::new(3);
-    for (tuning, files) in [(Tuning::default(), 200), (Tuning { lookup_bits: 7, threads: 32 }, 40)] {
-        let Some(rig) = Rig::new(tuning) else { return };
+    let narrow = DecoderTuning { lookup_bits: 7, threads: 32 };
+    for (tuning, files) in [(DecoderTuning::default(), 200), (narrow, 40)] {
+        let Some(harness) = DecoderHarness::new(tuning) else { return };
         let jpegs: Vec<_> = (0..files).map(|_| indexed(&any_jpeg(&mut rng)).unwrap()).collect();
-        assert_as_on_the_cpu(&rig, &jpegs, 3, &mut rng);
+        assert_as_on_the_cpu(&harness, &jpegs, 3, &mut rng);
     }
 }
 
 #[test]
 fn mutated_files_that_are_taken_decode_as_on_the_cpu() {
-    let Some(rig) = Rig::new(Tuning::default()) else { return };
-    let (mut rng, mut jpegs) = (Rng::new(4), Vec::new());
+    let Some(harness) = DecoderHarness::new(DecoderTuning::default()) else { return };
+    let mut rng = Rng::new(4);
+    let mut jpegs = Vec::new();
     for original in fixtures() {
         for _ in 0..100 {
             let mut bytes = original.clone();
@@ -96,16 +98,18 @@ fn mutated_files_that_are_taken_decode_as_on_the_cpu() {
         }
     }
     assert!(jpegs.len() > 70, "only {} are taken", jpegs.len());
-    assert_as_on_the_cpu(&rig, &jpegs, 1, &mut rng);
+    assert_as_on_the_cpu(&harness, &jpegs, 1, &mut rng);
 }
 
-/// The file with some bytes of its scan or tables changed, under an index with wrong entries.
+/// Returns the file with some bytes of its scan or tables changed, and wrong entries in its index.
 fn spoiled(bytes: &[u8], index: &Index, rng: &mut Rng) -> Option<IndexedJpeg> {
-    let (mut bytes, mut entries) = (bytes.to_vec(), index.as_bytes().to_vec());
+    let mut bytes = bytes.to_vec();
+    let mut entries = index.as_bytes().to_vec();
     for _ in 0..rng.below(4) {
         let place = rng.below(bytes.len());
         bytes[place] = rng.next_u64() as u8;
     }
+    // A stored entry is a position of 4 bytes, and then 6 bytes of predictors.
     for entry in entries.chunks_mut(10) {
         let position = match rng.below(8) {
             0 => rng.next_u64() as u32,
@@ -121,32 +125,38 @@ fn spoiled(bytes: &[u8], index: &Index, rng: &mut Rng) -> Option<IndexedJpeg> {
 
 #[test]
 fn a_wrong_index_spoils_no_other_image() {
-    let Some(rig) = Rig::new(Tuning::default()) else { return };
-    let (mut rng, mut pairs) = (Rng::new(5), Vec::new());
+    let Some(harness) = DecoderHarness::new(DecoderTuning::default()) else { return };
+    let mut rng = Rng::new(5);
+    let mut pairs = Vec::new();
     for _ in 0..150 {
         let bytes = any_jpeg(&mut rng);
         let sound = indexed(&bytes).unwrap();
-        pairs.extend(spoiled(&bytes, sound.index(), &mut rng).map(|spoiled| [spoiled, sound]));
+        if let Some(spoiled) = spoiled(&bytes, sound.index(), &mut rng) {
+            pairs.push([spoiled, sound]);
+        }
     }
     assert!(pairs.len() > 75, "only {} spoiled files are taken", pairs.len());
     let requests: Vec<_> =
         pairs.as_flattened().iter().map(|jpeg| any_request(jpeg, rng.chance(0.5), &mut rng)).collect();
-    for (number, (request, pixels)) in requests.iter().zip(rig.decode(&requests)).enumerate() {
-        assert!(number % 2 == 0 || pixels == request.expected(), "image {number} differs");
+    for (number, (request, pixels)) in requests.iter().zip(harness.decode(&requests)).enumerate() {
+        let is_spoiled = number % 2 == 0;
+        assert!(is_spoiled || pixels == request.expected(), "image {number} differs");
     }
 }
 
 #[test]
 #[ignore = "needs FEEDLINE_TEST_DATA"]
 fn published_photos_decode_as_on_the_cpu() {
-    let rig = Rig::new(Tuning::default()).expect("there is no GPU adapter");
-    let (mut rng, mut count) = (Rng::new(6), 0);
+    let harness = DecoderHarness::new(DecoderTuning::default()).expect("there is no GPU adapter");
+    let mut rng = Rng::new(6);
+    let mut count = 0;
     let stride = std::env::var("FEEDLINE_TEST_STRIDE").map_or(1, |stride| stride.parse().unwrap());
     let files = files_under(std::env::var_os("FEEDLINE_TEST_DATA").unwrap());
-    for (path, jpeg) in files.filter_map(|(path, bytes)| Some((path, indexed(&bytes)?))).step_by(stride) {
-        // Captured, so the last line names a file that fails.
+    let jpegs = files.filter_map(|(path, bytes)| Some((path, indexed(&bytes)?)));
+    for (path, jpeg) in jpegs.step_by(stride) {
+        // The runner shows this only after a failure, when the last line names the file.
         println!("{path:?}");
-        assert_as_on_the_cpu(&rig, &[jpeg], 2, &mut rng);
+        assert_as_on_the_cpu(&harness, &[jpeg], 2, &mut rng);
         count += 1;
     }
     println!("{count} files");

@@ -1,0 +1,319 @@
+//! Turns the sweeps of one plan into jobs.
+//!
+//! A sweep becomes one *pass* over the pixels, or two if its filter is wide. Each statistic adds a
+//! `measure` and a `resolve` job before it, and each separable filter a `weigh` job.
+
+use super::fields::{filter_loop_flag, flag_if, reading, sigma_of, width_and_height, with_warp};
+use crate::augment::{Axis, Kernel, Plan, Sampler, Slot, Sweep, View};
+use crate::gpu::memory::limits::{MOST_THREAD_WORK, MOST_WORKGROUPS, Needs};
+use crate::gpu::shaders::colour::statistic_kind;
+use crate::gpu::shaders::job::{
+    self, BINS, ImageJob, Instruction, JobAxis, PIXELS_A_THREAD, WORKGROUP_SIZE, edges, sampler_kind,
+};
+use crate::gpu::shaders::{ShaderKernel, Specialization, StoreFormat};
+use crate::image::{Depth, Format, Layout, Size};
+
+/// A filter with more taps than this runs as two passes, one for each axis. With 16, `deit_train`
+/// would execute 2% fewer instructions, but write half as much scratch again, which takes a second
+/// submission.
+const MOST_FUSED_TAPS: usize = 36;
+/// Shaders place pixels in 32-bit fixed point, which drifts along a longer side, and then overflows.
+const LONGEST_RESIZED: usize = 1 << 22;
+/// The most that a row may take of each scratch buffer. It keeps one huge image from making a card
+/// hold far more than its batches need.
+const MOST_SCRATCH_WORDS: usize = (48 << 20) / 4;
+const SLOTS: usize = Slot::Blend as usize + 1;
+/// The `step` of a pass's sweep.
+const AFTER_ALL_STATISTICS: u32 = u32::MAX;
+
+/// Says when a job runs. Jobs with the same order and the same buffers share a dispatch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct JobOrder {
+    /// The first pass reads the row's input, and each other reads what the one before wrote.
+    pub pass: u32,
+    /// Counts the pass's statistics, each of which may depend on the one before.
+    pub step: u32,
+    pub kernel: ShaderKernel,
+}
+
+/// A job, with what a submission must know to dispatch it.
+pub(crate) struct RowJob {
+    pub order: JobOrder,
+    pub job: ImageJob,
+    pub workgroups: u32,
+    pub writes_tensor: bool,
+}
+
+/// Where a pass writes.
+#[derive(Clone, Copy, PartialEq)]
+enum PassTarget {
+    Tensor,
+    /// At this word of the row's scratch.
+    Scratch(u32),
+}
+
+/// Adds one row's jobs and instructions to those of its range.
+pub(crate) struct PlanLowering<'a> {
+    usual: &'a Specialization,
+    jobs: &'a mut Vec<RowJob>,
+    program: &'a mut Vec<Instruction>,
+    /// Where in `program` the row's own instructions begin.
+    first_instruction: usize,
+    /// The number of the pass that is being lowered.
+    pass: u32,
+    /// The room in the scratch for each image that is put aside.
+    slot_words: usize,
+    needs: Needs,
+    is_too_large: bool,
+}
+
+impl<'a> PlanLowering<'a> {
+    pub fn new(
+        usual: &'a Specialization,
+        jobs: &'a mut Vec<RowJob>,
+        program: &'a mut Vec<Instruction>,
+    ) -> Self {
+        let first_instruction = program.len();
+        Self {
+            usual,
+            jobs,
+            program,
+            first_instruction,
+            pass: 0,
+            slot_words: 0,
+            needs: Needs::default(),
+            is_too_large: false,
+        }
+    }
+
+    /// Adds the plan's jobs, and returns what they need. The first sweep reads `view` of `input`,
+    /// in place of its own view.
+    ///
+    /// Returns `None` if a thread or a dispatch would have too much to do, or a pass too much to
+    /// keep. The caller must then remove what was added.
+    pub fn lower(mut self, plan: &Plan, mut input: Format, mut view: View, output: Format) -> Option<Needs> {
+        let put_aside = plan.sweeps.iter().filter(|sweep| sweep.route.output.is_some());
+        self.slot_words = put_aside.map(|sweep| output_of(sweep).values()).max().unwrap_or(0);
+
+        for (index, sweep) in plan.sweeps.iter().enumerate() {
+            let mut job = reading(input, view);
+            if index > 0 {
+                job.source = self.place_of(sweep.route.input);
+            }
+            if sweep.route.partner.is_some() {
+                job.partner = self.place_of(sweep.route.partner);
+            }
+            let job = self.with_colours(job, sweep);
+            let job = self.with_sampler(job, sweep);
+            let Some(next) = plan.sweeps.get(index + 1) else {
+                self.end_pass(job, output, PassTarget::Tensor);
+                break;
+            };
+            input = output_of(sweep);
+            view = next.view;
+            let place = self.place_of(sweep.route.output);
+            self.end_pass(job, input, PassTarget::Scratch(place));
+            if sweep.route.output.is_some() {
+                self.copy_to_other_scratch(input, place);
+            }
+        }
+        if self.is_too_large {
+            return None;
+        }
+        Some(Needs { instructions: self.own_program().len(), ..self.needs })
+    }
+
+    /// Returns where in the row's scratch a slot is. After the slots comes what one pass hands to
+    /// the next, which is the place for `None`.
+    fn place_of(&self, slot: Option<Slot>) -> u32 {
+        let index = slot.map_or(SLOTS, |slot| slot as usize);
+        (index * self.slot_words) as u32
+    }
+
+    /// Passes take turns with the two scratch buffers, and any later pass may read a slot. So a slot
+    /// must be in both.
+    fn copy_to_other_scratch(&mut self, image: Format, place: u32) {
+        let copy = ImageJob { kind: job::SAMPLE_COPY, source: place, ..reading(image, View::of(image.size)) };
+        self.end_pass(copy, image, PassTarget::Scratch(place));
+    }
+
+    fn own_program(&self) -> &[Instruction] {
+        &self.program[self.first_instruction..]
+    }
+
+    fn next_instruction(&self) -> u32 {
+        self.own_program().len() as u32
+    }
+
+    /// Adds the sweep's colour program and its statistics, and returns the job that runs it.
+    fn with_colours(&mut self, job: ImageJob, sweep: &Sweep) -> ImageJob {
+        let first = self.next_instruction();
+        let mut statistics = 0;
+        for colour in sweep.before.iter().chain(&sweep.after) {
+            if let Some(kind) = statistic_kind(colour) {
+                // It is taken of what the instructions so far make of the view.
+                let middle = self.next_instruction();
+                self.add_statistic(ImageJob { kind, first, middle, last: middle, ..job }, statistics);
+                statistics += 1;
+            }
+            self.program.push(colour.into());
+        }
+        let middle = first + sweep.before.len() as u32;
+        ImageJob { first, middle, last: self.next_instruction(), ..job }
+    }
+
+    /// Adds a job that measures, and one that turns its totals into an instruction's arguments.
+    fn add_statistic(&mut self, mut job: ImageJob, step: u32) {
+        let is_histogram = job.kind == job::MEASURE_EQUALIZE;
+        let words = 3 * if is_histogram { BINS as usize } else { 2 };
+        job.destination = self.needs.take_totals_words(words) as u32;
+        if is_histogram {
+            job.columns.table = self.needs.take_table_words(words) as u32;
+        }
+        let is_usual = self.usual.try_assign_slots(&mut job, self.own_program());
+        let [width, height] = job.view_size;
+        let threads = (width as usize * height as usize).div_ceil(PIXELS_A_THREAD as usize);
+        let thread_work = PIXELS_A_THREAD as usize * work_a_read(&job);
+
+        let order = JobOrder { pass: self.pass, step, kernel: ShaderKernel::Measure { is_usual } };
+        self.push(order, job, threads, thread_work);
+        self.push(JobOrder { kernel: ShaderKernel::Resolve, ..order }, job, 1, 0);
+    }
+
+    /// Returns the job with the sampler's arguments. For a wide filter it adds the first of two
+    /// passes, and returns the second.
+    fn with_sampler(&mut self, job: ImageJob, sweep: &Sweep) -> ImageJob {
+        let job = ImageJob { kind: sampler_kind(&sweep.sampler), ..job };
+        match &sweep.sampler {
+            Sampler::Copy => job,
+            Sampler::Sharpen(factor) => ImageJob { amount: *factor, ..job },
+            // The shader blends within a rectangle. In CutMix's, the image keeps nothing of itself.
+            Sampler::Mix { rect: Some(rect), .. } => ImageJob { amount: 0.0, rect: edges(*rect), ..job },
+            Sampler::Mix { rect: None, weight } => {
+                ImageJob { amount: *weight, rect: edges(sweep.size().as_rect()), ..job }
+            }
+            Sampler::Warp(warp) => with_warp(job, warp),
+            Sampler::Separable { rows, columns, fill, clamp } => {
+                let flags = flag_if(*clamp, job::CLAMPS);
+                let job = ImageJob { fill: *fill, amount: sigma_of(rows), flags, ..job };
+                if columns.count() * rows.count() <= MOST_FUSED_TAPS {
+                    return self.with_axes(job, columns, rows);
+                }
+                self.filter_in_two_passes(job, sweep, columns, rows)
+            }
+        }
+    }
+
+    /// Adds a pass that filters along the rows, and returns the job that filters its result down
+    /// the columns.
+    fn filter_in_two_passes(
+        &mut self,
+        whole: ImageJob,
+        sweep: &Sweep,
+        columns: &Axis,
+        rows: &Axis,
+    ) -> ImageJob {
+        let halfway = floats(Size { height: sweep.view.rect.height, width: columns.out }, sweep.channels);
+        let place = self.place_of(None);
+
+        // The first pass has the colours before the sampler, and does not clamp.
+        let along = ImageJob { last: whole.middle, flags: 0, ..whole };
+        let along = self.with_axes(along, columns, &Axis::identity(halfway.size.height));
+        self.end_pass(along, halfway, PassTarget::Scratch(place));
+
+        let down = ImageJob {
+            kind: whole.kind,
+            fill: whole.fill,
+            amount: whole.amount,
+            flags: whole.flags,
+            source: place,
+            first: whole.middle,
+            middle: whole.middle,
+            last: whole.last,
+            ..reading(halfway, View::of(halfway.size))
+        };
+        self.with_axes(down, &Axis::identity(columns.out), rows)
+    }
+
+    fn with_axes(&mut self, job: ImageJob, columns: &Axis, rows: &Axis) -> ImageJob {
+        let columns = self.add_table(columns);
+        let rows = self.add_table(rows);
+        ImageJob { columns, rows, flags: job.flags | filter_loop_flag(&job), ..job }
+    }
+
+    /// Takes room for an axis's table, which has each output pixel's start and then its weights.
+    fn add_table(&mut self, axis: &Axis) -> JobAxis {
+        self.is_too_large |= matches!(axis.kernel, Kernel::Resize(_)) && axis.resized > LONGEST_RESIZED;
+        let table = self.needs.take_table_words(axis.out * (1 + axis.count()));
+        JobAxis::new(axis, table)
+    }
+
+    /// Adds the job that samples, colours and stores the pass's pixels.
+    fn end_pass(&mut self, mut job: ImageJob, output: Format, target: PassTarget) {
+        job.size = width_and_height(output.size);
+        job.channels = output.channels as u32;
+        if let PassTarget::Scratch(place) = target {
+            job.destination = place;
+            let scratch = &mut self.needs.scratch_words[self.pass as usize % 2];
+            *scratch = (place as usize + output.values()).max(*scratch);
+            self.is_too_large |= *scratch > MOST_SCRATCH_WORDS;
+        }
+        if job.kind == job::SAMPLE_SEPARABLE {
+            self.add_weighing(job);
+        }
+
+        let store = StoreFormat::new(output.depth, output.layout);
+        let is_usual = self.usual.try_assign_slots(&mut job, self.own_program());
+        let kernel = ShaderKernel::Sweep { is_usual, stores_floats: store == StoreFormat::FLOATS };
+        let order = JobOrder { pass: self.pass, step: AFTER_ALL_STATISTICS, kernel };
+        // A thread makes as many pixels as fill a word.
+        let threads = output.size.area().div_ceil(store.values_a_word);
+        let pixel_work = reads_a_pixel(&job) * work_a_read(&job) + (job.last - job.middle) as usize;
+        let added = self.push(order, job, threads, store.values_a_word * pixel_work);
+        added.writes_tensor = target == PassTarget::Tensor;
+        self.pass += 1;
+    }
+
+    /// Adds the job that writes both axes' tables, with a thread for each entry.
+    fn add_weighing(&mut self, job: ImageJob) {
+        // Each axis has whole workgroups of its own.
+        let [columns, rows] = job.size.map(|outputs| outputs.next_multiple_of(WORKGROUP_SIZE) as usize);
+        // The tables depend on no pixels, so one dispatch at the start writes those of all passes.
+        let order = JobOrder { pass: 0, step: 0, kernel: ShaderKernel::Weigh };
+        self.push(order, job, columns + rows, 0);
+    }
+
+    fn push(&mut self, order: JobOrder, job: ImageJob, threads: usize, thread_work: usize) -> &mut RowJob {
+        let workgroups = threads.div_ceil(WORKGROUP_SIZE as usize);
+        self.is_too_large |= thread_work > MOST_THREAD_WORK || workgroups > MOST_WORKGROUPS;
+        self.needs.jobs += 1;
+        self.needs.work = self.needs.work.saturating_add(threads.saturating_mul(thread_work));
+        self.jobs.push_mut(RowJob { order, job, workgroups: workgroups as u32, writes_tensor: false })
+    }
+}
+
+/// Returns how many pixels a sweep reads for each that it writes.
+fn reads_a_pixel(job: &ImageJob) -> usize {
+    let taps_across = job.columns.taps as usize;
+    match job.kind {
+        job::SAMPLE_SEPARABLE => taps_across * job.rows.taps as usize,
+        job::SAMPLE_WARP => taps_across * taps_across,
+        job::SAMPLE_SHARPEN => 10,
+        job::SAMPLE_MIX => 2,
+        _ => 1,
+    }
+}
+
+/// Each pixel that is read goes through the instructions before the sampler.
+fn work_a_read(job: &ImageJob) -> usize {
+    1 + (job.middle - job.first) as usize
+}
+
+/// Returns the format in which a sweep leaves its result for another.
+fn output_of(sweep: &Sweep) -> Format {
+    floats(sweep.size(), sweep.written)
+}
+
+fn floats(size: Size, channels: usize) -> Format {
+    Format { size, channels, depth: Depth::F32, layout: Layout::Nhwc }
+}
