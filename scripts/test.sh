@@ -22,6 +22,9 @@ target=${CARGO_TARGET_DIR:-$PWD/target}
 export RUSTC_WORKSPACE_WRAPPER=$PWD/scripts/rustc_for_tests.sh
 export CARGO_INCREMENTAL=0 FEEDLINE_CACHE_DIR=off FEEDLINE_REQUIRE_GPU=1 XDG_RUNTIME_DIR=${XDG_RUNTIME_DIR:-/tmp}
 
+# Without cached bytecode, each import of a framework compiles it anew.
+unset PYTHONDONTWRITEBYTECODE
+
 step "install"
 if command -v apt-get >/dev/null; then
   packages=(libvulkan1 mesa-vulkan-drivers)

@@ -15,17 +15,24 @@ SIDE = 32
 EPOCHS = 3
 
 
-def fed(samples: feedline.Dataset[feedline.Sample], recipe: feedline.Augment) -> feedline.keras.Dataset:
-    # Unlike skip_errors, this keeps the length for the progress bar. Validation leaves the substitutes out.
+def for_keras(
+    samples: feedline.Dataset[feedline.Sample], recipe: feedline.Augment
+) -> feedline.keras.Dataset:
+    # Unlike skip_errors, this keeps the length for the progress bar. Validation leaves
+    # the substitutes out.
     decoded = samples.decode().replace_errors(100)
-    return feedline.keras.Dataset(decoded.batch(64).augment_on(feedline.Device.auto(), recipe).prefetch())
+    batches = decoded.batch(64).augment_on(feedline.Device.auto(), recipe)
+    return feedline.keras.Dataset(batches.prefetch())
 
 
 def main() -> None:
     photos = feedline.ImageFolder(sys.argv[1])
     kept, held_out = photos.dataset().split(0.2, seed=7)
-    resize = feedline.Augment().resize((SIDE, SIDE), "bilinear_antialias").layout("nhwc")
-    training, validation = fed(kept.shuffle(), resize.flip_horizontal()), fed(held_out, resize)
+    resize = (
+        feedline.Augment().resize((SIDE, SIDE), "bilinear_antialias").layout("nhwc")
+    )
+    training = for_keras(kept.shuffle(), resize.flip_horizontal())
+    validation = for_keras(held_out, resize)
 
     model = keras.Sequential(
         [

@@ -1,4 +1,9 @@
-"""What a framework must have seen of the `counted` files, by pipelines with explicit ranks and epochs."""
+"""What a framework must have seen of the `counted` files.
+
+The reference is a pipeline with an explicit rank and epoch, and no adapter.
+"""
+
+from typing import NamedTuple
 
 import feedline
 
@@ -7,35 +12,52 @@ IN_ORDER_OF_NAMES = [*range(2, 25, 2), *range(1, 25, 2)]
 MEAN_LEVEL = 12.5
 
 
-def rows_of_epoch(folder, epoch, rank, world, has_length=True):
-    """For each step, its rows' levels and marks."""
+class Row(NamedTuple):
+    level: int
+    mark: str
+
+
+def steps_of_epoch(folder, epoch, rank, world, has_length=True):
+    """For each step of `watched.training`, its rows."""
     samples = feedline.ImageFolder(folder).dataset().seed(3).shuffle()
     if has_length:
         samples = samples.shard(rank, world, "pad").decode().replace_errors(9)
     else:
         samples = samples.decode().skip_errors(9).shard(rank, world, "pad")
-    return [
-        [(int(name[2:4]), mark) for name, mark in zip(batch.names, batch.marks, strict=True)]
-        for batch in samples.batch(3).collate().epoch(epoch)
-    ]
+    steps = []
+    for batch in samples.batch(3).collate().epoch(epoch):
+        # A name is like "1/07.png".
+        levels = [int(name[2:4]) for name in batch.names]
+        steps.append(list(map(Row, levels, batch.marks)))
+    return steps
 
 
 def check_three_epochs(folder, steps_of_ranks, has_length=True):
-    """Each rank took its steps, each epoch had every sample once, and the epochs differ."""
-    world, orders = len(steps_of_ranks), []
+    """Each rank took its steps, each epoch had every sample once, and epochs differ."""
+    world = len(steps_of_ranks)
+    orders = []
     for epoch in range(3):
-        orders.append([])
+        order = []
         for rank, steps in enumerate(steps_of_ranks):
-            expected = rows_of_epoch(folder, epoch, rank, world, has_length)
+            expected = steps_of_epoch(folder, epoch, rank, world, has_length)
             assert len(steps) == 3 * len(expected)
-            seen = steps[epoch * len(expected) :][: len(expected)]
-            assert seen == [[level for level, _ in step] for step in expected], f"epoch {epoch}, rank {rank}"
-            orders[-1] += [level for step in expected for level, mark in step if mark == "original"]
-        assert sorted(orders[-1]) == LEVELS
-    assert orders[0] != orders[1] != orders[2] != orders[0]
+            seen = steps[epoch * len(expected) : (epoch + 1) * len(expected)]
+            levels = [[row.level for row in step] for step in expected]
+            assert seen == levels, f"epoch {epoch}, rank {rank}"
+            for step in expected:
+                order += [row.level for row in step if row.mark == "original"]
+        assert sorted(order) == LEVELS
+        orders.append(tuple(order))
+    assert len(set(orders)) == 3
 
 
 def check_resumed(run):
+    """Each resumed run, with the steps before its checkpoint, is the unbroken one."""
     assert run["resumed"]
     for place, steps in run["resumed"].items():
         assert steps == run["steps"], f"resumed from {place}"
+
+
+def joined(lists):
+    """The items of several lists, such as the levels of all steps or of all ranks."""
+    return [item for items in lists for item in items]

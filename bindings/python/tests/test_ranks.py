@@ -18,6 +18,8 @@ OPEN_MPI = "OMPI_COMM_WORLD_RANK=1 OMPI_COMM_WORLD_SIZE=3 SLURM_PROCID=0 SLURM_N
 
 @pytest.fixture
 def launch(monkeypatch):
+    """Sets environment variables, which are written as for a shell."""
+
     def set_variables(variables):
         for pair in variables.split():
             monkeypatch.setenv(*pair.split("="))
@@ -38,13 +40,17 @@ def launch(monkeypatch):
     ],
 )
 def test_each_launcher_is_understood(launch, is_built_first, variables, rank, world):
-    early = Dataset.range(12).shard_by_environment().prefetch()
+    numbers = Dataset.range(12).shard_by_environment().prefetch()
     launch(variables)
-    numbers = early if is_built_first else Dataset.range(12).shard_by_environment().prefetch()
-    assert (len(numbers), list(numbers)) == (12 // world, list(range(rank, 12, world)))
+    if not is_built_first:
+        numbers = Dataset.range(12).shard_by_environment().prefetch()
+    assert len(numbers) == 12 // world
+    assert list(numbers) == list(range(rank, 12, world))
 
 
-@pytest.mark.parametrize("variables", ["", "LOCAL_RANK=1", "LOCAL_RANK=1 NODE_RANK=1", SLURM])
+@pytest.mark.parametrize(
+    "variables", ["", "LOCAL_RANK=1", "LOCAL_RANK=1 NODE_RANK=1", SLURM]
+)
 def test_a_rank_that_cannot_be_told_has_a_length_but_no_pass(launch, variables):
     launch(f"WORLD_SIZE=4 {variables}")
     numbers = Dataset.range(12).shard_by_environment().batch(1)
@@ -68,11 +74,15 @@ def test_a_scheduler_s_tasks_are_ranks_only_when_asked(launch, variables):
     unasked = Dataset.range(6).shard_by_environment()
     with pytest.raises(feedline.InvalidError, match=r"task 1 of 3.*across_tasks=True"):
         list(unasked)
-    assert list(Dataset.range(6).shard_by_environment(across_tasks=False)) == list(range(6))
+    assert list(Dataset.range(6).shard_by_environment(across_tasks=False)) == list(
+        range(6)
+    )
     assert list(Dataset.range(6).shard_by_environment(across_tasks=True)) == [1, 4]
 
 
-def test_a_launcher_s_rank_may_look_at_shuffled_samples_but_not_train_on_them_all(launch, noise):
+def test_a_launcher_s_rank_may_look_at_shuffled_samples_but_not_train_on_them_all(
+    launch, noise
+):
     launch("RANK=1 WORLD_SIZE=2")
     shuffled = feedline.ImageArray(noise).labelled(range(10)).shuffle()
     with pytest.raises(feedline.InvalidError, match="shard_by_environment"):
@@ -82,10 +92,22 @@ def test_a_launcher_s_rank_may_look_at_shuffled_samples_but_not_train_on_them_al
 
 def test_mean_and_std_are_those_of_all_ranks(launch, noise):
     launch("RANK=1 WORLD_SIZE=3")
-    share = feedline.ImageArray(noise).unlabelled().shard_by_environment().decode().replace_errors(1)
-    for images, options in [(noise, {}), (noise[[1, 4, 7, 0]], {"all_ranks": False})]:
-        expected = [(images / 255).mean((0, 1, 2)), (images / 255).std((0, 1, 2))]
-        np.testing.assert_allclose(share.mean_and_std(**options), expected, rtol=1e-5)
+    share = (
+        feedline.ImageArray(noise)
+        .unlabelled()
+        .shard_by_environment()
+        .decode()
+        .replace_errors(1)
+    )
+
+    def statistics_of(images):
+        return (images / 255).mean((0, 1, 2)), (images / 255).std((0, 1, 2))
+
+    np.testing.assert_allclose(share.mean_and_std(), statistics_of(noise), rtol=1e-5)
+    of_this_rank = statistics_of(noise[[1, 4, 7, 0]])
+    np.testing.assert_allclose(
+        share.mean_and_std(all_ranks=False), of_this_rank, rtol=1e-5
+    )
 
 
 def test_a_rank_that_was_told_is_kept(launch):
@@ -99,31 +121,46 @@ def test_a_rank_that_was_told_is_kept(launch):
 def test_every_kind_of_later_stage_follows_a_late_rank(launch):
     def pipelines(share):
         whole = Dataset.range(100, 112)
-        return [whole.zip(other=share), whole.concat(share), share.k_folds(2)[1][0], share.map_batched(2, list).seed(1)]
+        return [
+            whole.zip(other=share),
+            whole.concat(share),
+            share.k_folds(2)[1][0],
+            share.map_batched(2, list).seed(1),
+        ]
 
     early = pipelines(Dataset.range(12).shard_by_environment("uneven"))
     copy = pickle.dumps(early[0])
     launch(SECOND_OF_TWO)
-    expected = [list(dataset) for dataset in pipelines(Dataset.range(12).shard(1, 2, "uneven"))]
+    expected = [
+        list(dataset) for dataset in pipelines(Dataset.range(12).shard(1, 2, "uneven"))
+    ]
     assert [list(dataset) for dataset in early] == expected
     assert list(pickle.loads(copy)) == expected[0]
 
 
 def test_caches_and_bad_samples_are_still_shared_after_a_late_rank(launch):
-    before, after = [], []
+    before = []
+    after = []
 
     def noting(calls):
-        return lambda number: calls.append(number) or number
+        def note(number):
+            calls.append(number)
+            return number
+
+        return note
 
     share = Dataset.range(6).map(noting(before)).cache().shard_by_environment("uneven")
-    checked = share.map(noting(after)).cache().map(lambda number: 15 // (number - 3)).skip_errors(1)
+    cached = share.map(noting(after)).cache()
+    # The number 3 is a bad sample.
+    checked = cached.map(lambda number: 15 // (number - 3)).skip_errors(1)
     batches = checked.batch(2)
     assert list(share) == before == list(range(6))
     launch(SECOND_OF_TWO)
     assert list(batches) == [[-8, 7]]
     assert [type(error) for error in checked.bad_samples()] == [ZeroDivisionError]
     assert list(checked) == [-8, 7]
-    assert (before, sorted(after)) == (list(range(6)), [1, 3, 5])
+    assert before == list(range(6))
+    assert sorted(after) == [1, 3, 5]
 
 
 def test_a_state_may_be_loaded_before_the_rank_is_told(launch):
@@ -131,7 +168,8 @@ def test_a_state_may_be_loaded_before_the_rank_is_told(launch):
     saved = Dataset.range(12).shard(1, 2, "pad").shuffle_buffer(3)
     elements = iter(saved)
     next(elements)
-    resumed, alone = (Dataset.range(12).shard_by_environment().shuffle_buffer(3) for _ in range(2))
+    resumed = Dataset.range(12).shard_by_environment().shuffle_buffer(3)
+    alone = Dataset.range(12).shard_by_environment().shuffle_buffer(3)
     with pytest.raises(feedline.CheckpointError, match="another pipeline"):
         resumed.seed(1).load_state_dict(saved.state_dict())
     resumed.load_state_dict(saved.state_dict())
@@ -142,26 +180,53 @@ def test_a_state_may_be_loaded_before_the_rank_is_told(launch):
     assert list(resumed) == list(elements)
 
 
-def test_processes_that_only_a_framework_numbers(counted, tmp_path):
-    run_python(PROGRAMS / "spawned.py", counted, tmp_path, **ON_THIS_CPU)
-    ranks = reports_in(tmp_path)
-    for framework in ["torch", "after torch", "jax"]:
-        assert [rank[framework] for rank in ranks] == [[0, 2, 4], [1, 3, 5]]
-    for framework in ["torch", "jax"]:
-        first, second = (rank[f"mistakes in {framework}"] for rank in ranks)
-        for mistake, cause in [("no shard", "has no shard"), ("two shards", "sharded twice")]:
-            assert [cause in rank[mistake] for rank in (first, second)] == [True, True]
-        # The rank that comes later is the one that can tell.
-        for mistake in ["seeds", "split's seeds"]:
-            assert ["another seed" in str(rank[mistake]) for rank in (first, second)].count(True) == 1
-        for fair in ["a sweep's first seed", "a sweep's second seed", "shuffled after the shard", "intended"]:
-            assert len(first[fair]) == len(second[fair]) == 6
-        assert sorted(first["a sweep's second seed"] + second["a sweep's second seed"]) == list(range(12))
-        assert sorted(first["after one rank's look"] + second["after one rank's look"]) == list(range(10))
-    assert [rank["sum of levels"] for rank in ranks] == [sum(range(1, 25))] * 2
+@pytest.fixture(scope="module")
+def spawned(counted, tmp_path_factory):
+    """The reports of two processes that only a framework numbers."""
+    folder = tmp_path_factory.mktemp("spawned")
+    run_python(PROGRAMS / "spawned.py", counted, folder, **ON_THIS_CPU)
+    return reports_in(folder)
+
+
+@pytest.mark.parametrize("moment", ["torch", "after torch", "jax"])
+def test_a_framework_s_group_tells_the_rank(spawned, moment):
+    assert [rank[moment] for rank in spawned] == [[0, 2, 4], [1, 3, 5]]
+
+
+@pytest.mark.parametrize("framework", ["torch", "jax"])
+def test_a_group_refuses_what_would_repeat_or_lose_samples(spawned, framework):
+    ranks = [rank[f"mistakes in {framework}"] for rank in spawned]
+    for rank in ranks:
+        assert "has no shard" in rank["no shard"]
+        assert "sharded twice" in rank["two shards"]
+    # The rank that comes later is the one that can tell.
+    for mistake in ["seeds", "split's seeds"]:
+        assert sum("another seed" in rank[mistake] for rank in ranks) == 1
+
+
+@pytest.mark.parametrize("framework", ["torch", "jax"])
+def test_a_group_allows_what_is_fair(spawned, framework):
+    first, second = (rank[f"mistakes in {framework}"] for rank in spawned)
+    for fair in ["shuffled after the shard", "intended"]:
+        assert len(first[fair]) == len(second[fair]) == 6
+    for whole in ["a sweep's first seed", "a sweep's second seed"]:
+        assert len(first[whole]) == len(second[whole])
+        assert sorted(first[whole] + second[whole]) == list(range(12))
+    looked = "after one rank's look"
+    assert sorted(first[looked] + second[looked]) == list(range(10))
+
+
+def test_jax_s_processes_make_one_array_of_their_shares(spawned):
+    for rank in spawned:
+        assert rank["sum of levels"] == sum(range(1, 25))
+        assert "add shard_by_environment()" in rank["unsharded loader"]
 
 
 def test_importing_feedline_and_sharding_import_no_framework():
     frameworks = {"accelerate", "jax", "keras", "lightning", "torch", "transformers"}
-    program = "import sys, feedline; list(feedline.Dataset.range(2).shard_by_environment()); print(*sys.modules)"
+    program = """
+import sys, feedline
+list(feedline.Dataset.range(2).shard_by_environment())
+print(*sys.modules)
+"""
     assert not frameworks & set(run_python("-c", program).split())

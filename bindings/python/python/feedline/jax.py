@@ -1,5 +1,6 @@
 """Batches as JAX arrays, put on their devices ahead of the step."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -8,22 +9,35 @@ import jax.numpy as jnp
 import numpy as np
 from jax.sharding import NamedSharding, PartitionSpec, Sharding
 
-from feedline._adapter import Adapter, AnyBatch, checked_keys, expect_batch, originals, packed
-from feedline._dataset import Dataset
+from feedline._adapter import (
+    Adapter,
+    AnyBatch,
+    Purpose,
+    checked_keys,
+    expect_batch,
+    originals,
+    packed,
+)
+from feedline._dataset import Dataset, batching_of
 from feedline._errors import InvalidError
-from feedline._lineage import batching_of
+from feedline._ranks import rank_in_group
 
 __all__ = ["Loader"]
 
 
 class Loader(Adapter):
-    """Gives `batches` as `(images, targets)`, or as a dict with these `keys`, each put on `device` a step ahead.
+    """Gives `batches` as `(images, targets)`, or as a dict with these `keys`.
 
-    `device` is a `jax.Device` or a sharding, by default JAX's default device. With `classes`, targets are that many
-    probabilities, mixed as the images were.
+    Each is put on `device` a step ahead. That is a `jax.Device` or a sharding, by
+    default JAX's default device. With `classes`, targets are that many probabilities,
+    mixed as the images were.
 
-    With `masked`, a short batch is filled up with zeros, so that nothing is compiled again and any sharding divides it.
-    A third array then says which rows count: those that are not filling, padded or replaced.
+    A pipeline with no shuffle and no random operation is taken for an evaluation, and
+    its padded and replaced rows are left out.
+
+    With `masked`, every row stays, and a short batch is filled up with zeros. Then
+    nothing is compiled again, and any sharding divides it. A third array says which
+    rows count: those that are not filling, padded or replaced.
     """
 
     def __init__(
@@ -36,44 +50,91 @@ class Loader(Adapter):
         masked: bool = False,
     ) -> None:
         super().__init__(batches, classes)
-        self._device, self._keys, self._is_masked = device, checked_keys(keys, 3 if masked else 2), masked
+        self._device = device
+        self._keys = checked_keys(keys, 3 if masked else 2)
+        self._is_masked = masked
         batching = batching_of(batches)
         self._full_rows = 0 if batching is None else batching.size
 
     def __iter__(self) -> Iterator[Any]:
         """Starts the next epoch, or goes on from a loaded state."""
-        return self._deliver(self._arrays_of, ahead=1, cuda=_cuda_index(self._device))
+        delivery = self._deliver(
+            functools.partial(self._arrays_of, self._likely_purpose()),
+            needs_shard=True,
+            ahead=1,
+            cuda_index=_cuda_index(self._device),
+        )
+        # Unlike a generator, a filter can go on after a bad sample's exception.
+        return filter(None, delivery)
 
-    def _arrays_of(self, element: object) -> Any:
-        batch: AnyBatch = expect_batch(element)
-        targets = self._targets(batch)
-        if isinstance(targets, list):
-            raise InvalidError(f"{batch.names[0]}: its label, {targets[0]!r}, is no number or array: use map_label")
-        parts = [batch.images, targets, originals(batch)] if self._is_masked else [batch.images, targets]
-        filling = max(self._full_rows - len(batch), 0) if self._is_masked else 0
-        return packed([None if part is None else self._placed(part, filling) for part in parts], self._keys)
+    def _arrays_of(self, purpose: Purpose, element: object, marks: list[str]) -> Any:
+        """What the loop gets for an element, or None if it has no row to give."""
+        batch = expect_batch(element)
+        parts = [_imported(batch.images), _imported(self._numeric_targets(batch))]
+        if self._is_masked:
+            parts = [self._filled(part) for part in [*parts, originals(marks)]]
+        else:
+            parts = self._without_repeats(parts, batch, purpose)
+        if len(parts[0]) == 0:
+            return None
+        return packed([self._placed(part) for part in parts], self._keys)
 
-    def _placed(self, array: Any, filling: int) -> jax.Array:
-        if not isinstance(array, np.ndarray):
-            # XLA computes on another stream than the one that it names to DLPack, after which the memory is used again.
-            array = jnp.array(jnp.from_dlpack(array), copy=True).block_until_ready()
-        if filling:
-            pad = np.pad if isinstance(array, np.ndarray) else jnp.pad
-            array = pad(array, [(0, filling)] + [(0, 0)] * (array.ndim - 1))
+    def _without_repeats(
+        self, parts: list[Any], batch: AnyBatch, purpose: Purpose
+    ) -> list[Any]:
+        rows = self._rows_to_give(
+            batch, purpose, "pass masked=True, or use skip_errors"
+        )
+        if rows.all():
+            return parts
+        if isinstance(self._device, Sharding) or rank_in_group() is not None:
+            raise InvalidError(
+                "a batch has padded or replaced rows, which a metric must not count, "
+                "and all devices need equally many rows: pass masked=True"
+            )
+        return [None if part is None else part[rows] for part in parts]
+
+    def _filled(self, array: Any) -> Any:
+        """The array with as many rows as a full batch has."""
+        if array is None or len(array) >= self._full_rows:
+            return array
+        margins = [(0, self._full_rows - len(array))] + [(0, 0)] * (array.ndim - 1)
+        if isinstance(array, np.ndarray):
+            return np.pad(array, margins)
+        return jnp.pad(array, margins)
+
+    def _placed(self, array: Any) -> jax.Array | None:
+        if array is None:
+            return None
         if not isinstance(self._device, Sharding):
             return jax.device_put(array, self._device)
+
         sharding = self._device
         if isinstance(sharding, NamedSharding) and array.ndim != 4:
-            sharding = sharding.update(spec=PartitionSpec(*sharding.spec[:1]))
+            # The sharding is written for the images. The rest is divided only by rows.
+            by_rows = PartitionSpec(*sharding.spec[:1])
+            sharding = NamedSharding(
+                sharding.mesh, by_rows, memory_kind=sharding.memory_kind
+            )
         try:
             if sharding.is_fully_addressable:
                 return jax.device_put(array, sharding)
             return jax.make_array_from_process_local_data(sharding, array)
         except ValueError as error:
             raise InvalidError(
-                f"the sharding does not divide a batch of {len(array)} rows: choose a batch size that it divides, and "
-                "for the last batch pass masked=True, or use batch(size, drop_remainder=True)"
+                f"the sharding does not divide a batch of {len(array)} rows: choose a "
+                "batch size that it divides, and for the last batch pass masked=True, "
+                "or use batch(size, drop_remainder=True)"
             ) from error
+
+
+def _imported(array: Any) -> Any:
+    """An array on a card becomes JAX's own. One on the host stays as it is."""
+    if array is None or isinstance(array, np.ndarray):
+        return array
+    # XLA computes on another stream than the one that it names to DLPack, and feedline
+    # uses the memory again once that one has caught up. So it needs a finished copy.
+    return jnp.array(jnp.from_dlpack(array), copy=True).block_until_ready()
 
 
 def _cuda_index(device: jax.Device | Sharding | None) -> int | None:
@@ -81,7 +142,11 @@ def _cuda_index(device: jax.Device | Sharding | None) -> int | None:
     if device is None:
         default = jax.config.jax_default_device
         devices = [default] if isinstance(default, jax.Device) else jax.devices(default)
+    elif isinstance(device, Sharding):
+        devices = list(device.device_set)
     else:
-        devices = list(device.device_set) if isinstance(device, Sharding) else [device]
-    is_cuda = len(devices) == 1 and "cuda" in devices[0].client.platform_version.lower()
-    return devices[0].local_hardware_id if is_cuda else None
+        devices = [device]
+    if len(devices) != 1 or "cuda" not in devices[0].client.platform_version.lower():
+        return None
+    index: int | None = devices[0].local_hardware_id
+    return index

@@ -1,4 +1,8 @@
-"""What the programs that run a framework share. Each image is of one level, by which a model can tell what it saw."""
+"""What the programs that run a framework share.
+
+Their arguments are the `counted` files and a folder to write in. Each image is all of
+one level, by which a model can tell what it saw.
+"""
 
 import contextlib
 import json
@@ -8,12 +12,23 @@ from pathlib import Path
 
 import feedline
 
-DATA, FOLDER = Path(sys.argv[1]), Path(sys.argv[2])
+DATA = Path(sys.argv[1])
+FOLDER = Path(sys.argv[2])
 PLAIN = feedline.Augment()
 
 
+def files():
+    """The 25 files in the order of their names. The fourth is bad."""
+    return feedline.ImageFolder(DATA).dataset()
+
+
+def good_files():
+    """The 20 files after the fifth, which three ranks do not divide."""
+    return files().skip(5)
+
+
 def training(recipe=PLAIN, has_length=True):
-    samples = feedline.ImageFolder(DATA).dataset().seed(3).shuffle()
+    samples = files().seed(3).shuffle()
     if has_length:
         samples = samples.shard_by_environment().decode().replace_errors(9)
     else:
@@ -21,10 +36,14 @@ def training(recipe=PLAIN, has_length=True):
     return samples.batch(3).augment_on(feedline.Device.cpu(), recipe).prefetch()
 
 
-def validation(policy="pad"):
-    samples = feedline.ImageFolder(DATA).dataset()
-    samples = samples if policy is None else samples.shard_by_environment(policy)
-    return samples.decode().replace_errors(9).batch(4).augment_on(feedline.Device.cpu(), PLAIN)
+def validation(samples=None, policy="pad", size=4):
+    """Batches of all `files`, unless `samples` are given. No policy means no shard."""
+    if samples is None:
+        samples = files()
+    if policy is not None:
+        samples = samples.shard_by_environment(policy)
+    decoded = samples.decode().replace_errors(9)
+    return decoded.batch(size).augment_on(feedline.Device.cpu(), PLAIN)
 
 
 def levels_of(images):
@@ -39,9 +58,9 @@ def warnings_into(report, name):
     report[name] = [str(warning.message) for warning in caught]
 
 
-def error_of(function):
+def error_of(function, *arguments):
     try:
-        function()
+        function(*arguments)
     except (feedline.Error, TypeError) as error:
         return str(error)
     return "no error"

@@ -1,15 +1,27 @@
 """Loops in JAX, which must have four devices."""
 
 import jax
-from watched import PLAIN, error_of, levels_of, training, validation
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from watched import (
+    PLAIN,
+    error_of,
+    files,
+    good_files,
+    levels_of,
+    training,
+    validation,
+)
 
 from feedline.jax import Loader
 
 
 def three_epochs(state=None):
-    loader, steps, states = Loader(training()), [], []
-    if state:
+    """Returns each step's levels, and the state after it."""
+    loader = Loader(training())
+    if state is not None:
         loader.load_state_dict(state)
+    steps = []
+    states = []
     for _ in range(loader.next_epoch, 3):
         for images, _ in loader:
             steps.append(levels_of(images))
@@ -17,18 +29,21 @@ def three_epochs(state=None):
     return steps, states
 
 
-def places_of(array):
-    return {"devices": sorted(device.id for device in array.devices()), "is_committed": array.committed}
-
-
-def with_jax():
+def unbroken_and_resumed():
     steps, states = three_epochs()
-    resumed = {step: steps[:step] + three_epochs(states[step - 1])[0] for step in [11, 17, 18]}
-    report = {"run": {"steps": steps, "resumed": resumed}}
-    report["by default"] = places_of(next(iter(Loader(training())))[0])
-    report["on one device"] = places_of(next(iter(Loader(training(), jax.devices()[2], keys=["x", "y"])))["y"])
+    resumed = {}
+    for step in [11, 17, 18]:
+        rest, _ = three_epochs(states[step - 1])
+        resumed[step] = steps[:step] + rest
+    return {"steps": steps, "resumed": resumed}
 
-    rows = jax.NamedSharding(jax.make_mesh((4,), ("data",)), jax.P("data", None, None, None))
+
+def place_of(array):
+    devices = sorted(device.id for device in array.devices())
+    return {"devices": devices, "is_committed": array.committed}
+
+
+def masked_validation(sharding):
     traces = []
 
     @jax.jit
@@ -36,14 +51,42 @@ def with_jax():
         traces.append(images.shape)
         return (255 * images[:, 0, 0, 0] * counts).sum(), counts.sum()
 
-    batches = list(Loader(validation(), rows, masked=True))
-    sums = [add_up(images, counts) for images, _, counts in batches]
-    report["mean"] = float(sum(total for total, _ in sums) / sum(count for _, count in sums))
-    report["traces"] = len(traces)
-    report["rows of each device"] = [[len(shard.data) for shard in part.addressable_shards] for part in batches[-1]]
+    total = 0.0
+    rows = 0
+    for batch in Loader(validation(), sharding, masked=True):
+        images, _, counts = batch
+        its_total, its_rows = add_up(images, counts)
+        total += float(its_total)
+        rows += int(its_rows)
+    return {
+        "mean": total / rows,
+        "traces": len(traces),
+        "rows of each device": [
+            [len(shard.data) for shard in part.addressable_shards] for part in batch
+        ],
+    }
 
-    unmasked = iter(Loader(validation(), rows))
-    report["whole batches"] = [len(next(unmasked)[0]) for _ in range(6)]
-    report["indivisible"] = error_of(lambda: next(unmasked))
-    report["mixed"] = next(iter(Loader(training(PLAIN.mixup(1.0)), classes=2)))[1].sum(1).tolist()
-    return report
+
+def steps_of(loader):
+    return [levels_of(batch[0]) for batch in loader]
+
+
+def with_jax():
+    mesh = Mesh(jax.devices(), "data")
+    sharding = NamedSharding(mesh, PartitionSpec("data", None, None, None))
+    on_third = Loader(training(), jax.devices()[2], keys=["x", "y"])
+    _, mixed_targets = next(iter(Loader(training(PLAIN.mixup(1.0)), classes=2)))
+    unlabelled = files().map_label(lambda _: None)
+    indivisible = iter(Loader(validation(good_files().take(17)), sharding))
+    return {
+        "run": unbroken_and_resumed(),
+        "by default": place_of(next(iter(Loader(training())))[0]),
+        "on one device": place_of(next(iter(on_third))["y"]),
+        "mixed": mixed_targets.sum(1).tolist(),
+        "masked": masked_validation(sharding),
+        "unmasked": [steps_of(Loader(validation(size=size))) for size in (1, 4)],
+        "unmasked, sharded": error_of(steps_of, Loader(validation(), sharding)),
+        "unlabelled": error_of(steps_of, Loader(validation(unlabelled))),
+        "whole batches": [len(next(indivisible)[0]) for _ in range(4)],
+        "indivisible": error_of(next, indivisible),
+    }

@@ -1,18 +1,20 @@
-"""Trains with Keras on the backend that KERAS_BACKEND names, and with plain JAX if that is the backend."""
+"""Trains with Keras on the backend that KERAS_BACKEND names, and evaluates.
+
+If that is JAX, it also runs the loops of `with_jax.py`, which saves importing JAX again.
+"""
 
 import contextlib
 
 import keras
 import numpy as np
-from watched import FOLDER, PLAIN, error_of, save, training, validation
+from keras import ops
+from watched import FOLDER, PLAIN, error_of, files, save, training, validation
 
 from feedline.keras import Dataset
 
-ops = keras.ops
-
 
 class Levels(keras.metrics.Metric):
-    """Spells the levels of the last batch, whose predictions they are, as one number."""
+    """Spells the last batch's predictions as one number, with two digits for each."""
 
     def __init__(self):
         super().__init__(name="levels")
@@ -20,7 +22,8 @@ class Levels(keras.metrics.Metric):
 
     def update_state(self, targets, levels, sample_weight=None):
         levels = ops.round(levels[:, 0])
-        self.number.assign(ops.sum(levels * 100 ** ops.cumsum(ops.ones_like(levels)) / 100))
+        places = 100 ** ops.cumsum(ops.ones_like(levels)) / 100
+        self.number.assign(ops.sum(levels * places))
 
     def result(self):
         return ops.convert_to_tensor(self.number)
@@ -31,9 +34,14 @@ class Killed(Exception):
 
 
 class Watch(keras.callbacks.Callback):
+    """Notes each step's levels and the state after it, and may end the run at one."""
+
     def __init__(self, data, fatal_step=None):
         super().__init__()
-        self.data, self.fatal_step, self.steps, self.states = data, fatal_step, [], []
+        self.data = data
+        self.fatal_step = fatal_step
+        self.steps = []
+        self.states = []
 
     def on_train_batch_begin(self, batch, logs=None):
         if len(self.steps) == self.fatal_step:
@@ -41,63 +49,126 @@ class Watch(keras.callbacks.Callback):
 
     def on_train_batch_end(self, batch, logs=None):
         number = round(float(logs["levels"]))
-        self.steps.append([number // 100**row % 100 for row in range(3) if number >= 100**row])
+        levels = []
+        while number > 0:
+            number, level = divmod(number, 100)
+            levels.append(level)
+        self.steps.append(levels)
         self.states.append(self.data.state_dict())
 
 
 def level_model(**options):
-    """It predicts an image's level, which is also its loss, and learns nothing."""
-    dense = keras.layers.Dense(1, kernel_initializer=keras.initializers.Constant(255 / 3))
-    model = keras.Sequential([keras.Input((8, 8, 3)), keras.layers.GlobalAveragePooling2D(), dense])
-    model.compile(keras.optimizers.SGD(0.0), lambda _, levels: levels[:, 0], metrics=[Levels()], **options)
+    """A model that predicts an image's level, which is also its loss. It learns nothing."""
+    model = keras.Sequential(
+        [
+            keras.Input((8, 8, 3)),
+            keras.layers.GlobalAveragePooling2D(),
+            keras.layers.Dense(1, kernel_initializer=keras.initializers.Constant(85)),
+        ]
+    )
+    model.compile(
+        keras.optimizers.SGD(0.0),
+        lambda _, levels: levels[:, 0],
+        metrics=[Levels()],
+        **options,
+    )
     return model
 
 
 def fit(model, data=None, state=None, fatal_step=None, callbacks=(), **options):
-    data = data or Dataset(training())
-    if state:
+    if data is None:
+        data = Dataset(training())
+    if state is not None:
         data.load_state_dict(state)
     watch = Watch(data, fatal_step)
     with contextlib.suppress(Killed):
-        model.fit(data, **{"epochs": 3, "verbose": 0} | options, callbacks=[watch, *callbacks])
+        usual = {"epochs": 3, "verbose": 0}
+        model.fit(data, **usual | options, callbacks=[watch, *callbacks])
     return watch
+
+
+def resumed_runs(model, unbroken):
+    """Other ways through the three epochs of 9 steps that `unbroken` has watched."""
+
+    def after(step, **options):
+        return unbroken.steps[:step] + fit(model, **options).steps
+
+    def from_state(step, **options):
+        return after(step, state=unbroken.states[step - 1], **options)
+
+    short = {"steps_per_epoch": 3, "epochs": 9}
+    shared = Dataset(training())
+    runs = {
+        "initial_epoch": after(9, initial_epoch=1),
+        "a state in an epoch": from_state(11, initial_epoch=1),
+        "a state at an epoch's end": from_state(18, initial_epoch=2),
+        "three calls of fit": [
+            step for _ in range(3) for step in fit(model, shared, epochs=1).steps
+        ],
+        "short epochs": fit(model, **short).steps,
+        "a state in short epochs": from_state(12, initial_epoch=4, **short),
+        "initial_epoch in short epochs": after(12, initial_epoch=4, **short),
+    }
+    # This comes last, since the model keeps the restored epoch for every later `fit`.
+    backup = [keras.callbacks.BackupAndRestore(str(FOLDER / "backup"))]
+    killed = fit(model, fatal_step=18, callbacks=backup)
+    runs["BackupAndRestore"] = killed.steps + fit(model, callbacks=backup).steps
+    return runs
+
+
+def predicted(model, batches):
+    return np.round(model.predict(Dataset(batches), verbose=0)[:, 0]).tolist()
+
+
+def weighted_loss(model):
+    """The mean loss of the 24 good files, if only the odd levels count, and twice."""
+    good = files().decode().skip_errors(1).batch(3).collate()
+    fit(model, Dataset(good), epochs=1, class_weight={0: 0.0, 1: 2.0})
+    return model.history.history["loss"][0]
 
 
 def with_keras():
     model = level_model()
     unbroken = fit(model, validation_data=Dataset(validation()))
-    steps, states = unbroken.steps, unbroken.states
     report = {"means": model.history.history["val_loss"]}
-    backup = [keras.callbacks.BackupAndRestore(FOLDER / "backup")]
-    one, short = Dataset(training()), {"steps_per_epoch": 3, "epochs": 9}
-    resumed = {
-        "initial_epoch": steps[:9] + fit(model, initial_epoch=1).steps,
-        "a state in an epoch": steps[:11] + fit(model, state=states[10], initial_epoch=1).steps,
-        "a state at an epoch's end": steps[:18] + fit(model, state=states[17], initial_epoch=2).steps,
-        "three calls of fit": [step for _ in range(3) for step in fit(model, one, epochs=1).steps],
-        "short epochs": fit(model, **short).steps,
-        "a state in short epochs": steps[:12] + fit(model, state=states[11], initial_epoch=4, **short).steps,
-        "initial_epoch in short epochs": steps[:12] + fit(model, initial_epoch=4, **short).steps,
-        "BackupAndRestore": fit(model, fatal_step=18, callbacks=backup).steps + fit(model, callbacks=backup).steps,
-    }
-    report["run"] = {"steps": steps, "resumed": resumed}
+    report["run"] = {"steps": unbroken.steps, "resumed": resumed_runs(model, unbroken)}
+
     model = level_model()
     stream = fit(model, Dataset(training(has_length=False)))
     report["no length"] = stream.steps
-    report["cut short"] = error_of(lambda: fit(model, Dataset(training(has_length=False)), stream.states[1]))
-    report["predicted"] = np.round(model.predict(Dataset(validation()), verbose=0)[:, 0]).tolist()
-    fit(model, Dataset(validation()), epochs=1, class_weight={0: 0.0, 1: 2.0})
-    report["weighted loss"] = model.history.history["loss"][0]
-    report["several steps at once"] = level_model(steps_per_execution=2).evaluate(Dataset(validation()), verbose=0)[0]
+    report["cut short"] = error_of(
+        fit, model, Dataset(training(has_length=False)), stream.states[1]
+    )
+    report["weighted loss"] = weighted_loss(model)
+
+    skipping = files().decode().skip_errors(1).batch(4).collate()
+    padded = files().skip(4).shard(1, 2, "pad").decode().batch(4).collate()
+    report["predicted"] = {
+        "skipping": predicted(model, skipping),
+        "padded": predicted(model, padded),
+        "replacing": error_of(predicted, model, validation()),
+    }
+
+    # In old releases, the PyTorch backend takes only one step at a time.
+    is_old = keras.__version__.startswith("3.7.") and keras.backend.backend() == "torch"
+    in_pairs = level_model(steps_per_execution=1 if is_old else 2)
+    report["several steps at once"] = in_pairs.evaluate(
+        Dataset(validation()), verbose=0
+    )[0]
+    report["own loop"] = [len(images) for images, _ in Dataset(validation())]
     images, targets = next(iter(Dataset(training(PLAIN.mixup(1.0)), classes=2)))
     report["mixed"] = [images.shape, targets.shape]
     return report
 
 
-if __name__ == "__main__":
+def main():
     report = {"keras": with_keras()}
     if keras.backend.backend() == "jax":
         from with_jax import with_jax
 
         report["jax"] = with_jax()
     save(report, 0)
+
+
+if __name__ == "__main__":
+    main()

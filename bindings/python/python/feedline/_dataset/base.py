@@ -11,10 +11,10 @@ from feedline._passes.place import Place
 from feedline._passes.progress import for_any_world
 from feedline._passes.restarts import RestartGuard
 from feedline._ranks import (
-    Seat,
-    Seating,
+    Rank,
+    RankFinder,
     check_among_ranks,
-    seat_in_framework,
+    rank_in_group,
     share_the_host,
 )
 from feedline._replay import Call, Replayable
@@ -34,7 +34,7 @@ class DatasetBase(Replayable, Generic[T_co]):
         advice = "make one with Dataset.from_source, or from a source"
         self._pipeline = expect(native, Pipeline, advice)
         # For each `shard_by_environment` so far, the rank that `_pipeline` assumes.
-        self._seats: dict[Seating, Seat] = {}
+        self._ranks: dict[RankFinder, Rank] = {}
         self._place = Place()
         self._restarts = RestartGuard()
         show_new(native)
@@ -64,7 +64,7 @@ class DatasetBase(Replayable, Generic[T_co]):
         super()._comes_from(origin)
         inputs = [part for part in origin.inputs() if isinstance(part, DatasetBase)]
         for part in inputs:
-            self._seats |= part._seats
+            self._ranks |= part._ranks
         if inputs:
             self._restarts = inputs[0]._restarts
 
@@ -75,16 +75,16 @@ class DatasetBase(Replayable, Generic[T_co]):
         When a launcher tells another rank, the stages from `shard_by_environment` on
         are built anew. Earlier caches stay.
         """
-        seats = {seating: seating.seat() for seating in self._seats}
-        if seats != self._seats:
+        ranks = {finder: finder.rank() for finder in self._ranks}
+        if ranks != self._ranks:
             self._pipeline = self._origin.repeat(_without_place)._pipeline
-            self._seats = seats
+            self._ranks = ranks
         return self._pipeline
 
     def _native_to_run(self) -> Pipeline:
         """As `_native`, for a pass. It raises if the rank is still only a guess."""
-        for seating in self._seats:
-            seating.check()
+        for finder in self._ranks:
+            finder.check()
         share_the_host()
         return self._native
 
@@ -112,11 +112,11 @@ class DatasetBase(Replayable, Generic[T_co]):
 
         The `pipeline` is the dataset's own, or one that has the same checkpoints.
         """
-        seat = seat_in_framework()
-        if seat is not None:
-            check_among_ranks(pipeline, seat)
+        rank = rank_in_group()
+        if rank is not None:
+            check_among_ranks(pipeline, rank)
         self._restarts.note_start(pipeline.randomness(), self._place.is_unused)
-        return self._place.start(pipeline, epoch, has_other_ranks=seat is not None)
+        return self._place.start(pipeline, epoch, has_other_ranks=rank is not None)
 
     def bad_samples(self) -> list[BaseException]:
         """Returns the errors of the samples that were skipped or replaced so far."""
@@ -150,7 +150,7 @@ class DatasetBase(Replayable, Generic[T_co]):
             pipeline = self._native
             checkpoint = progress.checkpoint
             # If the ranks are not known yet, the first pass checks that it fits them.
-            if not all(seating.told for seating in self._seats):
+            if not all(finder.found for finder in self._ranks):
                 checkpoint = for_any_world(checkpoint)
             pipeline.check_resumes(checkpoint)
         self._place = Place(progress)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from feedline._arguments import listed
 from feedline._dataset.base import DatasetBase, T_co
 from feedline._errors import InvalidError
-from feedline._ranks import Seating
+from feedline._ranks import RankFinder
 from feedline._replay import replayable
 
 if TYPE_CHECKING:
@@ -116,8 +116,8 @@ class OrderStages(DatasetBase[T_co]):
         starts, so the pipeline may be built first. The tasks of SLURM or Open MPI may
         be independent runs, so for them `across_tasks` must say whether they are ranks.
         """
-        seating = Seating(across_tasks)
-        seat = seating.seat()
-        sharded = self.shard(seat.rank, seat.world, policy, intended=intended)
-        sharded._seats[seating] = seat
+        finder = RankFinder(across_tasks)
+        rank = finder.rank()
+        sharded = self.shard(rank.number, rank.world, policy, intended=intended)
+        sharded._ranks[finder] = rank
         return sharded

@@ -81,6 +81,11 @@ class Delivery:
         """
         return self._has_ended and not self._ready
 
+    @property
+    def upcoming(self) -> Any:
+        """What it gives next, if that is prepared already and no exception. Or None."""
+        return self._ready[0].value if self._ready else None
+
     def lag_by_one(self) -> None:
         """Says that the consumer has proved to keep one element before it uses it."""
         self._lag = 1

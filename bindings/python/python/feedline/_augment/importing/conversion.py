@@ -55,7 +55,8 @@ def require(holds: object, otherwise: str) -> None:
 def require_defaults(transform: Any, **defaults: Any) -> None:
     """Refuses a transform whose attributes differ from these."""
     for name, default in defaults.items():
-        value = getattr(transform, name)
+        # A release from before an option behaves as its default does.
+        value = getattr(transform, name, default)
         is_default = value is default or np.array_equal(value, default)
         require(is_default, f"{name}={value!r} has no counterpart")
 

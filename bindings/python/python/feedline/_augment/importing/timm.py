@@ -61,7 +61,9 @@ def _resize_keeping_ratio(image: Conversion, transform: Any) -> Recipe:
 
 
 def _center_crop(image: Conversion, transform: Any) -> Recipe:
-    padding = image.padding(transform.padding_mode, transform.fill)
+    # Older releases have no other mode, and so no attribute for it.
+    mode = getattr(transform, "padding_mode", "constant")
+    padding = image.padding(mode, transform.fill)
     return image.recipe.center_crop_with(size_of(transform.size), "even", padding)
 
 

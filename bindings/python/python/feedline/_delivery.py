@@ -1,3 +1,0 @@
-from feedline._passes import Delivery
-
-__all__ = ["Delivery"]

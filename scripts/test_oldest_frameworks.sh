@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Tests the adapters with the oldest supported release of each framework, in a virtual environment
+# of their own. Run scripts/test.sh first, which builds the native module and installs uv.
+# Any arguments go to pytest.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+target=${CARGO_TARGET_DIR:-$PWD/target}
+venv=$target/venv-oldest
+export PATH=$target/venv/bin:$PATH PYTHONPATH=$PWD/bindings/python/python
+
+# Without cached bytecode, each import of a framework compiles it anew.
+unset PYTHONDONTWRITEBYTECODE
+
+[ -d "$venv" ] || uv venv --quiet "$venv"
+uv pip install --quiet --system-certs --python "$venv" --requirement scripts/requirements-oldest.txt
+
+tests=()
+for name in accelerate hugging_face keras_and_jax lightning ranks torch_loader \
+  torch_ranks training; do
+  tests+=("$(find bindings/python/tests -name "test_$name.py")")
+done
+"$venv/bin/python" -m pytest "${tests[@]}" "$@"
