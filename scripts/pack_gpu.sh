@@ -18,7 +18,7 @@ cp -r tests/images/jpegs "$pack/tests/images"
 cargo build --locked --release --package feedline-python
 cp -r bindings/python/python/feedline "$pack/python/"
 strip -o "$pack/python/feedline/_native.abi3.so" "$target/release/libfeedline_python.so"
-cp bindings/python/tests/test_real_card.py "$pack/python"
+cp bindings/python/tests/devices/test_real_card.py "$pack/python"
 
 # The programs have most of their code in common, and xz's window is wide enough to see that.
 tar cf - -C "$target" feedline-gpu | xz -9 >"$pack.tar.xz"

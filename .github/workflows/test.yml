@@ -74,7 +74,7 @@ jobs:
         run: |
           python -m pip install dist/*.whl pillow pytest
           cd bindings/python/tests
-          python -m pytest test_remote.py test_sources.py test_stages.py test_stored.py
+          python -m pytest sources/test_remote.py sources/test_sources.py pipelines/test_stages.py pipelines/test_stored.py
       - uses: actions/upload-artifact@v4
         with:
           name: wheel-${{ matrix.system }}

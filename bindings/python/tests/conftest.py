@@ -1,3 +1,5 @@
+"""Fixtures and helpers that the tests share."""
+
 import io
 import json
 import os
@@ -10,8 +12,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
-# No test may fill the developer's cache folder, or find what an earlier one left there. Child processes inherit it.
+import feedline
+
+# No test may fill the developer's cache folder, or find what an earlier one left
+# there. Child processes inherit this.
 os.environ["FEEDLINE_CACHE_DIR"] = "off"
+# On the tests' small tensors, more of PyTorch's threads would only spin.
+os.environ["OMP_NUM_THREADS"] = "1"
 
 REPOSITORY = Path(__file__).parents[3]
 PROGRAMS = Path(__file__).with_name("programs")
@@ -25,15 +32,29 @@ ON_THIS_CPU = {
 
 
 def png(level, size=(4, 6)):
+    """Returns a PNG that is all of one level of grey."""
+    height, width = size
     file = io.BytesIO()
-    Image.new("RGB", size[::-1], (level, level, level)).save(file, "PNG")
+    Image.new("RGB", (width, height), (level, level, level)).save(file, "PNG")
     return file.getvalue()
 
 
+def levels_and_labels(samples):
+    """Decodes images that `png` made. A label that is an array becomes a list."""
+    return [
+        (int(sample.image[0, 0, 0]), np.asarray(sample.label).tolist())
+        for sample in samples.decode()
+    ]
+
+
 def run_python(*arguments, cwd=None, **environment):
-    """Returns what a new interpreter prints, which must end well and warn of nothing of feedline's."""
+    """Returns what a new interpreter prints. It must end well, with no panic."""
+    # OpenBLAS's threads spin for a while when NumPy is imported.
+    variables = os.environ | {"OPENBLAS_NUM_THREADS": "1"} | environment
     command = [sys.executable, *map(str, arguments)]
-    done = subprocess.run(command, cwd=cwd, env=os.environ | environment, capture_output=True, text=True, timeout=300)
+    done = subprocess.run(
+        command, cwd=cwd, env=variables, capture_output=True, text=True, timeout=300
+    )
     assert done.returncode == 0, done.stderr
     assert "panicked" not in done.stderr
     return done.stdout
@@ -45,15 +66,26 @@ def free_port():
 
 
 def torchrun(processes, *arguments):
-    places = ["--master-addr=127.0.0.1", "--local-addr=127.0.0.1", f"--master-port={free_port()}"]
+    places = [
+        "--master-addr=127.0.0.1",
+        "--local-addr=127.0.0.1",
+        f"--master-port={free_port()}",
+    ]
     return run_python(
-        "-m", "torch.distributed.run", f"--nproc-per-node={processes}", *places, *arguments, **ON_THIS_CPU
+        "-m",
+        "torch.distributed.run",
+        f"--nproc-per-node={processes}",
+        *places,
+        *arguments,
+        **ON_THIS_CPU,
     )
 
 
 def reports_in(folder):
     """What each rank of a program saw, from `programs/watched.py`."""
-    return [json.loads(report.read_text()) for report in sorted(folder.glob("rank *.json"))]
+    return [
+        json.loads(report.read_text()) for report in sorted(folder.glob("rank *.json"))
+    ]
 
 
 @pytest.fixture
@@ -63,13 +95,19 @@ def pets():
 
 @pytest.fixture
 def records():
-    """Each holds seven samples: number n is a PNG of the level 10 n, named n.png, of class n % 3."""
+    """A folder of shards that each hold seven samples.
+
+    Number n is a PNG of the level 10 n, is named n.png, and is of class n % 3.
+    """
     return REPOSITORY / "tests" / "records" / "fixtures"
 
 
 @pytest.fixture
 def levels(tmp_path):
-    """A folder in which even/04.png is all of the level 4, and so on up to 22; and an empty odd/99.png."""
+    """Two classes of PNGs, of the levels 0 to 22, and an empty odd/99.png.
+
+    even/04.png is all of the level 4, and so on.
+    """
     root = tmp_path / "levels"
     for level in range(23):
         folder = root / ("odd" if level % 2 else "even")
@@ -86,7 +124,10 @@ def noise():
 
 @pytest.fixture(scope="session")
 def counted(tmp_path_factory):
-    """PNGs of the levels 1 to 24, of class level % 2, and an empty file: neither 2 nor 3 ranks divide them."""
+    """PNGs of the levels 1 to 24, of class level % 2, and an empty file.
+
+    Neither 2 nor 3 ranks divide those 25 files.
+    """
     root = tmp_path_factory.mktemp("counted")
     for level in range(1, 25):
         folder = root / str(level % 2)
@@ -94,3 +135,12 @@ def counted(tmp_path_factory):
         (folder / f"{level:02}.png").write_bytes(png(level, (8, 8)))
     (root / "0" / "07.png").touch()
     return root
+
+
+@pytest.fixture(scope="module", params=["cpu", "gpu"])
+def device(request):
+    if request.param == "cpu":
+        return feedline.Device.cpu()
+    if not feedline.Device.gpus() and "FEEDLINE_REQUIRE_GPU" not in os.environ:
+        pytest.skip("there is no GPU adapter")
+    return feedline.Device.gpu()

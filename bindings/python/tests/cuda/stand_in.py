@@ -10,8 +10,11 @@ import numpy as np
 import feedline
 
 LIBRARY = ctypes.CDLL("libcuda.so.1")
-LIBRARY.trainer_stream.restype = ctypes.pythonapi.PyCapsule_GetPointer.restype = c_void_p
-KDL_CPU, KDL_CUDA = 1, 2
+LIBRARY.trainer_stream.restype = ctypes.pythonapi.PyCapsule_GetPointer.restype = (
+    c_void_p
+)
+KDL_CPU = 1
+KDL_CUDA = 2
 
 
 def count(name):
@@ -29,14 +32,27 @@ def fail(function, after=0):
 
 def check_nothing_is_left():
     gc.collect()
-    left = {name: count(name) for name in ["live_allocations", "live_imports", "live_pins", "live_events", "misuses"]}
+    left = {
+        name: count(name)
+        for name in [
+            "live_allocations",
+            "live_imports",
+            "live_pins",
+            "live_events",
+            "misuses",
+        ]
+    }
     assert not any(left.values()), left
     assert LIBRARY.trainer_is_undisturbed()
 
 
 def train_on(card):
     """What a framework has done once its model is on that card."""
-    assert LIBRARY.cuInit(0) == LIBRARY.cuDevicePrimaryCtxRetain(ctypes.byref(c_void_p()), card) == 0
+    assert (
+        LIBRARY.cuInit(0)
+        == LIBRARY.cuDevicePrimaryCtxRetain(ctypes.byref(c_void_p()), card)
+        == 0
+    )
 
 
 def is_pinned(array):
@@ -45,34 +61,51 @@ def is_pinned(array):
 
 def lavapipe():
     """Also makes it the driver's first card, by the UUID that Vulkan itself gives."""
-    vulkan, instance = ctypes.CDLL("libvulkan.so.1"), c_void_p()
-    version_1_1 = ctypes.create_string_buffer(struct.pack("IPPIPII", 0, 0, 0, 0, 0, 0, 1 << 22 | 1 << 12))
+    vulkan = ctypes.CDLL("libvulkan.so.1")
+    instance = c_void_p()
+    version_1_1 = ctypes.create_string_buffer(
+        struct.pack("IPPIPII", 0, 0, 0, 0, 0, 0, 1 << 22 | 1 << 12)
+    )
     wanted = struct.pack("IPIPIPIP", 1, 0, 0, ctypes.addressof(version_1_1), 0, 0, 0, 0)
     assert vulkan.vkCreateInstance(wanted, None, ctypes.byref(instance)) == 0
-    adapters, found = (c_void_p * 64)(), c_uint32(64)
+    adapters = (c_void_p * 64)()
+    found = c_uint32(64)
     vulkan.vkEnumeratePhysicalDevices(instance, ctypes.byref(found), adapters)
     for adapter in adapters[: found.value]:
         ids = ctypes.create_string_buffer(struct.pack("IP", 1000071004, 0), 128)
-        properties = ctypes.create_string_buffer(struct.pack("IP", 1000059001, ctypes.addressof(ids)), 2048)
+        properties = ctypes.create_string_buffer(
+            struct.pack("IP", 1000059001, ctypes.addressof(ids)), 2048
+        )
         vulkan.vkGetPhysicalDeviceProperties2(c_void_p(adapter), properties)
         if b"llvmpipe" in properties.raw:
             (c_char * 16).in_dll(LIBRARY, "first_uuid").raw = ids.raw[16:32]
-    return feedline.Device.gpu([gpu.is_software for gpu in feedline.Device.gpus()].index(True))
+    return feedline.Device.gpu(
+        [gpu.is_software for gpu in feedline.Device.gpus()].index(True)
+    )
 
 
 class OnHost:
-    """Lets a real consumer take a CUDA array on `stream`, by calling its memory the host's, which it is."""
+    """Lets a real consumer take a CUDA array on `stream`.
+
+    It says that the memory is the host's, which with the stand-in it is.
+    """
 
     def __init__(self, array, stream=None, is_legacy=False):
-        self.array, self.stream, self.is_legacy = array, stream, is_legacy
+        self.array = array
+        self.stream = stream
+        self.is_legacy = is_legacy
 
     def __dlpack_device__(self):
         return KDL_CPU, 0
 
     def __dlpack__(self, **_):
-        capsule = self.array.__dlpack__(stream=self.stream, max_version=None if self.is_legacy else (1, 0))
+        capsule = self.array.__dlpack__(
+            stream=self.stream, max_version=None if self.is_legacy else (1, 0)
+        )
         # Where dlpack.h has the device in each of its two structures.
-        name, offset = (b"dltensor", 8) if self.is_legacy else (b"dltensor_versioned", 40)
+        name, offset = (
+            (b"dltensor", 8) if self.is_legacy else (b"dltensor_versioned", 40)
+        )
         tensor = ctypes.pythonapi.PyCapsule_GetPointer(ctypes.py_object(capsule), name)
         device = (ctypes.c_int32 * 2).from_address(tensor + offset)
         assert (KDL_CUDA, device[1]) == tuple(device) == self.array.__dlpack_device__()

@@ -8,7 +8,10 @@ import feedline
 
 def threads():
     try:
-        return sum(name.read_text() == "feedline\n" for name in Path("/proc/self/task").glob("*/comm"))
+        return sum(
+            name.read_text() == "feedline\n"
+            for name in Path("/proc/self/task").glob("*/comm")
+        )
     except (FileNotFoundError, ProcessLookupError):
         return threads()
 

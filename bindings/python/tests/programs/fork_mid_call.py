@@ -5,7 +5,9 @@ import signal
 
 from feedline import Dataset
 
-busy = iter(Dataset.range(9).repeat().par_map(lambda _: sum(range(50_000)), 8).prefetch(1 << 20))
+busy = iter(
+    Dataset.range(9).repeat().par_map(lambda _: sum(range(50_000)), 8).prefetch(1 << 20)
+)
 for _ in range(5):
     next(busy)
     if (child := os.fork()) == 0:
