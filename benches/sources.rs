@@ -1,4 +1,5 @@
-//! How opening a folder and a label list grows with the number of files, and how parallel reads hide a server's latency.
+//! Measures how opening a folder and a label list grows with the number of files, and how parallel
+//! reads hide a server's latency.
 //!
 //! ```text
 //! cargo bench --bench sources --features remote -- [MOST_FILES]
@@ -20,19 +21,27 @@ use feedline::{Error, ImageFolder, Manifest, Result};
 const CLASSES: usize = 1000;
 
 fn main() -> Result<()> {
-    if let [list, folder] = &support::arguments()[..] {
+    let arguments = support::arguments();
+    // This is how `lists` calls the program again.
+    if let [list, folder] = &arguments[..] {
         return open_list(list, folder);
     }
     #[cfg(feature = "remote")]
     latency()?;
-    let most =
-        support::arguments().first().map_or(Ok(1_000_000), |most| most.parse()).map_err(Error::other)?;
+    let most = match arguments.first() {
+        Some(most) => most.parse().map_err(Error::other)?,
+        None => 1_000_000,
+    };
     listing(most)
 }
 
+/// Lists a folder of empty files, which grows tenfold twice.
 fn listing(most: usize) -> Result<()> {
-    let (root, mut made) = (tempfile::tempdir()?, 0);
-    (0..CLASSES).try_for_each(|class| fs::create_dir(root.path().join(format!("n{class:08}"))))?;
+    let root = tempfile::tempdir()?;
+    for class in 0..CLASSES {
+        fs::create_dir(root.path().join(format!("n{class:08}")))?;
+    }
+    let mut made = 0;
     let before = support::peak_megabytes();
     for files in [most / 100, most / 10, most] {
         for file in made..files {
@@ -50,7 +59,7 @@ fn name_of(file: usize) -> String {
     format!("n{0:08}/n{0:08}_{file}.JPEG", file % CLASSES)
 }
 
-/// Each is opened by a new process, since a peak of memory never falls.
+/// Opens a list of each kind. Each gets a new process, since a peak of memory never falls.
 fn lists(root: &Path, rows: usize) -> Result<()> {
     let folder = tempfile::tempdir()?;
     for kind in ["csv", "txt", "jsonl"] {
@@ -60,7 +69,8 @@ fn lists(root: &Path, rows: usize) -> Result<()> {
             writeln!(list, "id,label")?;
         }
         for row in 0..rows {
-            let (name, class) = (name_of(row), row % CLASSES);
+            let name = name_of(row);
+            let class = row % CLASSES;
             match kind {
                 "csv" => writeln!(list, "{name},{class}")?,
                 "txt" => writeln!(list, "{name} {class}")?,
@@ -74,13 +84,15 @@ fn lists(root: &Path, rows: usize) -> Result<()> {
 }
 
 fn open_list(list: &str, folder: &str) -> Result<()> {
-    let (start, before) = (Instant::now(), support::peak_megabytes());
+    let before = support::peak_megabytes();
+    let start = Instant::now();
     let samples = if list.ends_with(".txt") {
-        Manifest::open(list, folder, 0)?.labelled("1")?
+        Manifest::open(list, folder, 0)?.labelled(1)?
     } else {
         Manifest::open(list, folder, "id")?.labelled("label")?
     };
-    let (rows, kind) = (samples.len().unwrap_or_default(), list.rsplit('.').next().unwrap_or_default());
+    let rows = samples.len().unwrap_or_default();
+    let kind = list.rsplit('.').next().unwrap_or_default();
     report(&format!("a {kind} list of {rows} rows, with its folder"), start, before);
     Ok(())
 }
@@ -93,14 +105,15 @@ fn report(what: &str, start: Instant, megabytes_before: Option<f64>) {
     }
 }
 
+/// Reads 8 shards from a server that takes 50 ms to answer, one at a time and all at once.
 #[cfg(feature = "remote")]
 fn latency() -> Result<()> {
     use http_server::{Reply, Server};
 
     let folder = tempfile::tempdir()?;
     let photos = ImageFolder::open("assets/pets")?.dataset();
-    let shard =
-        fs::read(&feedline::TfRecordWriter::new(folder.path().join("pets")).write(photos.epoch(0))?[0])?;
+    let written = feedline::TfRecordWriter::new(folder.path().join("pets")).write(photos.epoch(0))?;
+    let shard = fs::read(&written[0])?;
     let server = Server::start(move |_, _| {
         std::thread::sleep(std::time::Duration::from_millis(50));
         Reply::Whole(shard.clone())
@@ -112,9 +125,11 @@ fn latency() -> Result<()> {
             records.epoch(0).map(|record| record.map(|_| 1)).sum()
         })
     };
-    let (one, eight) = (rate(1)?, rate(8)?);
+    let one = rate(1)?;
+    let eight = rate(8)?;
     println!(
-        "50 ms to first byte: {one:.0} records/s a shard at a time, {eight:.0} with 8 at once: {:.1} times",
+        "50 ms to first byte: {one:.0} records/s a shard at a time, \
+         {eight:.0} with 8 at once: {:.1} times",
         eight / one
     );
     Ok(())

@@ -19,6 +19,7 @@ const SLOW_MAP: Duration = Duration::from_millis(30);
 const COSTLY_MAP: Duration = Duration::from_micros(1000);
 const CHEAP_MAP: Duration = Duration::from_micros(100);
 
+/// Stands for a file of records, which is slow to open and to read.
 fn file(records: usize) -> Dataset<usize> {
     Dataset::from_generator(move || {
         sleep(OPEN);
@@ -26,6 +27,7 @@ fn file(records: usize) -> Dataset<usize> {
     })
 }
 
+/// Returns a map that takes this long for an element, and leaves it as it is.
 fn taking<T>(time: Duration) -> impl Fn(T) -> T {
     move |element| {
         sleep(time);
@@ -33,13 +35,16 @@ fn taking<T>(time: Duration) -> impl Fn(T) -> T {
     }
 }
 
+/// Returns a map that takes this long for each element of a batch.
 fn taking_for_each(time: Duration) -> impl Fn(Vec<usize>) -> Vec<usize> {
     move |batch| taking(time * batch.len() as u32)(batch)
 }
 
 struct Experiment<'a> {
+    /// The folder in which its timeline and its trace are saved.
     timelines: &'a Path,
     epochs: u64,
+    /// How long the trainer takes for an element.
     step: Duration,
     tries: usize,
 }
@@ -47,14 +52,20 @@ struct Experiment<'a> {
 impl Experiment<'_> {
     /// Prints the best time. Each try has a new pipeline, so caches and tuning start cold.
     fn run<T: Send + 'static>(&self, name: &str, pipeline: impl Fn() -> Dataset<T>) -> Result<()> {
-        let times: Result<Vec<_>> = (0..self.tries).map(|_| self.train(&pipeline())).collect();
-        println!("{name} {:.4}", times?.into_iter().fold(f64::INFINITY, f64::min));
+        let mut best = f64::INFINITY;
+        for _ in 0..self.tries {
+            best = best.min(self.train(&pipeline())?);
+        }
+        println!("{name} {best:.4}");
+
+        // Profiling takes time too, so it gets a run of its own.
         let profiler = Profiler::new();
         self.train(&pipeline().profile(&profiler))?;
         profiler.save_timeline(self.timelines.join(format!("{name}.svg")))?;
         profiler.save_trace(self.timelines.join(format!("{name}.json")))
     }
 
+    /// Takes every element of each epoch, and returns the seconds that this took.
     fn train<T: Send + 'static>(&self, dataset: &Dataset<T>) -> Result<f64> {
         let start = Instant::now();
         for element in (0..self.epochs).flat_map(|epoch| dataset.epoch(epoch)) {

@@ -1,4 +1,5 @@
-//! Everything but images that feedline reads. The first byte chooses what the rest is taken for.
+//! Fuzzes all that feedline reads, but for images. The input's first byte chooses what the rest is
+//! taken for.
 
 #![no_main]
 
@@ -11,9 +12,12 @@ use tempfile::TempDir;
 
 const BYTE_LIMIT: u64 = 1 << 20;
 
+/// Holds the input as a file, and two images for a list to name.
 static FOLDER: LazyLock<TempDir> = LazyLock::new(|| {
     let folder = tempfile::tempdir().unwrap();
-    ["1.jpg", "b.png"].iter().for_each(|name| fs::write(folder.path().join(name), "").unwrap());
+    for name in ["1.jpg", "b.png"] {
+        fs::write(folder.path().join(name), "").unwrap();
+    }
     folder
 });
 
@@ -22,19 +26,18 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let text = String::from_utf8_lossy(bytes);
     let file = |name: &str, bytes: &[u8]| {
         let path = FOLDER.path().join(name);
-        fs::write(&path, bytes).map(|()| path).unwrap()
+        fs::write(&path, bytes).unwrap();
+        path
     };
-    // Any error will do. A panic, even a caught one, stops the fuzzer, as do a hang and a huge allocation.
+    // Any error will do. A panic, even a caught one, stops the fuzzer, as do a hang and a huge
+    // allocation.
     let _ = match kind % 9 {
         0 => shards(Shards::tfrecord(file("shard", bytes))),
         1 => shards(Shards::tfrecord(file("shard", &framed(bytes)))),
         2 => shards(Shards::webdataset(file("shard", bytes))),
         3 => shards(Shards::tfds(file("dataset_info.json", bytes).with_file_name(""), "train")),
         4 => Shards::tfrecord(FOLDER.path().join(text.replace(['/', '\\'], "_"))).map(drop),
-        5 => ImageFolder::options()
-            .byte_limit(BYTE_LIMIT)
-            .open(file("photos.zip", bytes))
-            .map(|zip| drain(&zip.dataset())),
+        5 => archive(&file("photos.zip", bytes)),
         6 => manifest(&file("labels.csv", bytes)),
         7 => checkpoint(&text),
         _ => recipe(&text),
@@ -45,13 +48,19 @@ fn drain<T: Send + 'static>(dataset: &Dataset<T>) {
     dataset.epoch(0).for_each(drop);
 }
 
+fn archive(path: &Path) -> Result<()> {
+    let folder = ImageFolder::options().byte_limit(BYTE_LIMIT).open(path)?;
+    drain(&folder.dataset());
+    Ok(())
+}
+
 fn shards(shards: Result<Shards>) -> Result<()> {
     let shards = shards?.byte_limit(BYTE_LIMIT);
     drain(&shards.stream().label("image/class/label"));
     shards.indexed().map(|records| drain(&records.label("cls")))
 }
 
-/// A TFRecord with the right checksums, which the fuzzer would never find.
+/// Makes a TFRecord with the right checksums, which the fuzzer would never find.
 fn framed(example: &[u8]) -> Vec<u8> {
     let checksum = |bytes| crc32c::crc32c(bytes).rotate_right(15).wrapping_add(0xa282_ead8).to_le_bytes();
     let length = (example.len() as u64).to_le_bytes();
@@ -63,7 +72,8 @@ fn manifest(csv: &Path) -> Result<()> {
         let _ = Manifest::open(csv, FOLDER.path(), id_column).and_then(|list| list.labelled("1"));
     }
     let manifest = Manifest::open(csv, FOLDER.path(), "id")?.label_separator(' ');
-    let _ = (manifest.valued(&["label"]), manifest.multi_labelled("label"));
+    let _ = manifest.valued(&["label"]);
+    let _ = manifest.multi_labelled("label");
     manifest.labelled("label").map(|samples| drain(&samples))
 }
 

@@ -1,48 +1,39 @@
-//! Tells a dataset's kind from its path, and opens it with its classes' names as labels.
+//! Tells a dataset's kind from its path.
 
 use std::path::Path;
 
-use feedline::{Dataset, Fields, FolderOptions, ImageFolder, Result, Sample, Shards};
+use feedline::{Dataset, Fields, Result, Sample, Shards};
 
-use super::{Options, lists};
+use super::options::Options;
+use super::{folders, lists, shards};
 
-pub const LABELS: [&str; 8] = [
-    "label",
-    "labels",
-    "class",
-    "cls",
-    "target",
-    "image/class/text",
-    "image/class/label",
-    "image/object/class/text",
-];
+const LIST_ENDINGS: [&str; 6] = [".csv", ".tsv", ".txt", ".json", ".jsonl", ".lst"];
+/// How many of a tar's records are looked at, to tell a shard from an archive of images.
+const RECORDS_SAMPLED: usize = 16;
 
-pub type Samples = Dataset<Sample<Vec<String>>>;
-
-pub fn samples(options: &Options) -> Result<Samples> {
+/// Opens the dataset. Each sample's label is the names of its classes.
+pub fn samples(options: &Options) -> Result<Dataset<Sample<Vec<String>>>> {
     let path = &options.path;
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let is_in_archive = path.ancestors().skip(1).any(Path::is_file);
-    let shards = if path.join("dataset_info.json").exists() {
-        Shards::tfds(path, &options.split)?
-    } else if !path.is_dir()
-        && [".csv", ".tsv", ".txt", ".jsonl", ".lst"].iter().any(|end| name.ends_with(end))
-    {
+    if path.join("dataset_info.json").exists() {
+        return Ok(shards::samples(Shards::tfds(path, &options.split)?, options));
+    }
+    if !path.is_dir() && LIST_ENDINGS.iter().any(|ending| name.ends_with(ending)) {
         return lists::samples(options);
-    } else if path.is_dir() || is_in_archive || name.ends_with(".zip") || is_tar_of_files(options, &name) {
-        return classes_in_folders(options);
-    } else if name.contains(".tar") || name.ends_with(".tgz") {
+    }
+    let is_in_archive = path.ancestors().skip(1).any(Path::is_file);
+    let is_archive = name.ends_with(".zip") || (name.ends_with(".tar") && is_tar_of_images(options));
+    if path.is_dir() || is_in_archive || is_archive {
+        return folders::samples(options);
+    }
+    let opened = if name.contains(".tar") || name.ends_with(".tgz") || name.ends_with(".txz") {
         Shards::webdataset(path)?
     } else if name.contains(".parquet") {
         parquet(path)?
     } else {
         Shards::tfrecord(path)?
     };
-    let label = options.label.clone();
-    let shards = options.image.iter().fold(shards, |shards, field| shards.image_field(field));
-    // Few formats name their classes.
-    let names = shards.classes(label.as_deref().unwrap_or("label")).unwrap_or_default();
-    Ok(shards.stream().try_map_label(move |fields| classes_in_fields(&fields, label.as_deref(), &names)))
+    Ok(shards::samples(opened, options))
 }
 
 #[cfg(feature = "parquet")]
@@ -55,89 +46,17 @@ fn parquet(path: &Path) -> Result<Shards> {
     Err(feedline::Error::other("to read Parquet, run cargo with --features parquet").with_file(path))
 }
 
-/// Every record of a shard has more than an image.
-fn is_tar_of_files(options: &Options, name: &str) -> bool {
-    if !name.ends_with(".tar")
-        || !options.path.is_file()
-        || options.label.is_some()
-        || options.image.is_some()
-    {
+/// Whether a tar is an archive of images, and no WebDataset shard.
+fn is_tar_of_images(options: &Options) -> bool {
+    if !options.path.is_file() || options.is_for_shards() {
         return false;
     }
-    if asks_for_classes(options)
-        || options.any_extension
-        || options.skip_litter
-        || options.keep_litter
-        || options.skip_unsupported
-        || options.unlabelled
-    {
+    if options.is_for_folder() {
         return true;
     }
+    // Every record of a shard has more than an image and its `__key__`.
     let Ok(shards) = Shards::webdataset(&options.path) else { return true };
-    let records: Vec<_> = shards.stream().take(16).epoch(0).flatten().collect();
+    let records: Vec<_> = shards.stream().take(RECORDS_SAMPLED).epoch(0).flatten().collect();
     let has_fields = |sample: &Sample<Fields>| sample.label().names().any(|field| !field.starts_with("__"));
     records.is_empty() || !records.iter().all(has_fields)
-}
-
-fn asks_for_classes(options: &Options) -> bool {
-    options.classes.is_some() || options.label_pattern.is_some() || options.numeric || options.text_order
-}
-
-fn folder_options(options: &Options) -> FolderOptions {
-    let mut listing = ImageFolder::options();
-    if let Some(classes) = &options.classes {
-        listing = listing.classes(classes);
-    }
-    if let Some(pattern) = &options.label_pattern {
-        listing = listing.label_pattern(pattern);
-    }
-    if let Some(encoding) = &options.name_encoding {
-        listing = listing.name_encoding(encoding);
-    }
-    let flags: [(bool, fn(_) -> _); _] = [
-        (options.numeric, FolderOptions::numeric),
-        (options.text_order, FolderOptions::text_order),
-        (options.any_extension, FolderOptions::any_extension),
-        (options.image_extensions_only, FolderOptions::image_extensions_only),
-        (options.skip_litter, FolderOptions::skip_litter),
-        (options.keep_litter, FolderOptions::keep_litter),
-        (options.skip_unsupported, FolderOptions::skip_unsupported),
-    ];
-    for (is_set, set) in flags {
-        if is_set {
-            listing = set(listing);
-        }
-    }
-    listing
-}
-
-fn classes_in_folders(options: &Options) -> Result<Samples> {
-    let listing = folder_options(options);
-    let unlabelled = || Ok(listing.unlabelled(&options.path)?.map_label(|()| Vec::new()));
-    if options.unlabelled {
-        return unlabelled();
-    }
-    match listing.open(&options.path) {
-        Ok(folder) => Ok(folder.dataset().map_label(move |class| vec![folder.classes()[class].clone()])),
-        Err(reason)
-            if !asks_for_classes(options) && reason.to_string().contains("in no class's subfolder") =>
-        {
-            println!("read without labels: {reason}");
-            unlabelled()
-        }
-        Err(reason) => Err(reason),
-    }
-}
-
-fn classes_in_fields(fields: &Fields, label: Option<&str>, names: &[String]) -> Result<Vec<String>> {
-    let usual = || LABELS.into_iter().find(|usual| fields.names().any(|name| name == *usual));
-    let Some(field) = label.or_else(usual) else { return Ok(Vec::new()) };
-    let name_of = |&index: &i64| {
-        let name = usize::try_from(index).ok().and_then(|index| names.get(index));
-        name.cloned().unwrap_or_else(|| index.to_string())
-    };
-    match fields.texts(field) {
-        Ok(texts) => Ok(texts.into_iter().map(|text| text.trim().to_owned()).collect()),
-        Err(_) => Ok(fields.integers(field)?.iter().map(name_of).collect()),
-    }
 }

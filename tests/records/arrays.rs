@@ -1,3 +1,5 @@
+//! Images in an array.
+
 use feedline::ImageArray;
 
 use crate::common::{all, assert_refused};
@@ -14,6 +16,7 @@ fn each_row_of_an_array_is_an_image() {
     assert_eq!(second.image().unwrap().as_u8().unwrap(), [6, 7, 8, 9, 10, 11]);
 
     let deep = ImageArray::from_u16([0, 65535, 13107, 0], &[2, 2, 1]).unwrap();
+    // 13,107 is a fifth of 65,535.
     let batch = all(&deep.unlabelled().batch(2).collate()).remove(0);
     assert_eq!(
         (batch.images().shape(), batch.images().as_f32().unwrap()),

@@ -6,8 +6,8 @@ use std::path::Path;
 use feedline::{Checkpoint, Dataset, DiskCache, ErrorKind, Fields, ImageFolder, Sample, Shards};
 use zip::CompressionMethod;
 
-use crate::archives::zip;
-use crate::common::{all, assert_says, outcome, write};
+use crate::builders::{self, zip};
+use crate::common::{all, assert_says, first_error, outcome, write};
 use crate::harness::{Suite, tests};
 
 pub fn add_to(suite: &mut Suite) {
@@ -18,17 +18,12 @@ pub fn add_to(suite: &mut Suite) {
     );
 }
 
-/// Four records, each of which holds `content`.
+/// Makes a tar of four records, each of which holds `content`.
 fn tar(content: &str) -> Vec<u8> {
-    let mut archive = tar::Builder::new(Vec::new());
-    for number in 0..4 {
-        let mut header = tar::Header::new_gnu();
-        header.set_size(content.len() as u64);
-        archive.append_data(&mut header, format!("{number}.jpg"), content.as_bytes()).unwrap();
-    }
-    archive.into_inner().unwrap()
+    builders::tar(&["0.jpg", "1.jpg", "2.jpg", "3.jpg"].map(|name| (name, content)))
 }
 
+/// Puts a new file in the place of one, as `mv` does. The old one lives on while it is open.
 fn replace(path: &Path, bytes: Vec<u8>) {
     fs::rename(write(path.with_extension("new"), bytes), path).unwrap();
 }
@@ -54,20 +49,24 @@ fn a_checkpoint_knows_its_shards() {
         let saved = Checkpoint::from_json(&pass.checkpoint().to_json()).unwrap();
         drop(pass);
 
+        // The same bytes in another folder are the same shards.
         let copy = open("elsewhere", "old");
         assert_eq!((copy.resume(&saved).unwrap().flatten().count(), copy.warnings()), (5, vec![]));
         let edited = open("here", "new");
         assert_says(&edited.resume(&saved).unwrap_err(), &["checkpoint", "other bytes"]);
+        // The original reads the same files, so it has changed too.
         let longer = open("here", &"new".repeat(200));
         for records in [&longer, &original] {
             let error = records.resume(&saved).unwrap_err();
             assert_eq!(error.kind(), ErrorKind::Checkpoint);
             assert_says(&error, &["shards", "other sizes"]);
         }
+        // At an epoch's start, no position can be wrong.
         assert_eq!(longer.resume(&at_start).unwrap().flatten().count(), 8);
     }
 }
 
+/// Returns each sample's bytes as text, through a disk cache.
 fn contents<L: Send + 'static>(samples: &Dataset<Sample<L>>, cache: &Path) -> Dataset<String> {
     let text = |sample: Sample<L>| String::from_utf8(sample.encoded_bytes().unwrap().into()).unwrap();
     samples.map(text).cache_on_disk(&DiskCache::new(cache, ""))
@@ -109,5 +108,5 @@ fn a_replaced_zip_is_read_as_it_is_now() {
     fs::remove_file(&path).unwrap();
     assert_eq!(all(&cached.skip(1)), ["deux"]);
     write(&path, "half a download");
-    assert_says(&outcome(&cached).1[0], &["a.zip", "zip archive"]);
+    assert_says(&first_error(&cached), &["a.zip", "zip archive"]);
 }

@@ -4,10 +4,10 @@ use std::fs;
 use std::io::Write;
 use std::path::Path;
 
-use feedline::{Dataset, Decode, Error, Fields, Result, Rng, Sample, Shards};
+use feedline::{Dataset, Decode, Error, Result, Rng, Sample, Shards};
 use flate2::write::GzEncoder;
 
-use crate::common::{assert_refused, assert_says, fixture, outcome, png, write};
+use crate::common::{assert_refused, assert_says, count_good, first_error, fixture, outcome, png, write};
 use crate::harness::{Suite, tests};
 
 type Open = fn(&Path) -> Result<Shards>;
@@ -41,17 +41,25 @@ fn with_shard<T>(bytes: &[u8], open: Open, read: impl FnOnce(Shards) -> T) -> T 
     read(open(&write(folder.path().join("spoiled"), bytes)).unwrap())
 }
 
+/// Returns the first error of a stream of these bytes.
+fn refusal_of(bytes: &[u8], open: Open) -> Error {
+    with_shard(bytes, open, |shards| first_error(&shards.stream()))
+}
+
 fn streamed(bytes: &[u8], open: Open) -> (usize, Vec<Error>) {
     with_shard(bytes, open, |shards| outcome(&shards.stream()))
 }
 
+/// Returns where each record of a TFRecord ends. Its frame has 16 bytes, and its length first.
 fn record_ends(tfrecord: &[u8]) -> impl Iterator<Item = usize> {
-    let end_of =
-        |start: &usize| Some(start + 16 + u64::from_le_bytes(*tfrecord[*start..].first_chunk()?) as usize);
+    let end_of = |&start: &usize| {
+        let len = u64::from_le_bytes(*tfrecord[start..].first_chunk()?);
+        Some(start + 16 + len as usize)
+    };
     std::iter::successors(Some(0), end_of).skip(1)
 }
 
-/// The fixture, and where its second record begins.
+/// Returns the fixture, and where its second record begins.
 fn tfrecord() -> (Vec<u8>, usize) {
     let bytes = fs::read(fixture("tensorflow.tfrecord")).unwrap();
     let second = record_ends(&bytes).next().unwrap();
@@ -101,10 +109,10 @@ fn a_shard_cut_inside_a_record_is_never_taken_for_whole() {
 
 fn another_kind_of_file_is_named() {
     let text = "<html>Please sign in</html>".repeat(100);
-    assert_says(&streamed(text.as_bytes(), TFRECORD).1[0], &["spoiled", "not a TFRecord"]);
-    assert_says(&streamed(text.as_bytes(), WEBDATASET).1[0], &["spoiled", "not a tar archive"]);
+    assert_says(&refusal_of(text.as_bytes(), TFRECORD), &["spoiled", "not a TFRecord"]);
+    assert_says(&refusal_of(text.as_bytes(), WEBDATASET), &["spoiled", "not a tar archive"]);
     let riegeli = [0x83, 0xaf, 0x70, 0xd1, 0x0d, 0x88, 0x4a, 0x3f, 0, 0, 0, 0, 0, 0, 0, 0];
-    assert_says(&streamed(&riegeli, TFRECORD).1[0], &["ArrayRecord is not supported"]);
+    assert_says(&refusal_of(&riegeli, TFRECORD), &["ArrayRecord is not supported"]);
 }
 
 fn mutated_shards_give_errors_that_name_them() {
@@ -117,14 +125,12 @@ fn mutated_shards_give_errors_that_name_them() {
     };
     for &(name, open) in FIXTURES {
         let mut refused = 0;
-        for bytes in
-            Dataset::from_vec(vec![fs::read(fixture(name)).unwrap()]).repeat(60).map_random(mutate).epoch(0)
-        {
-            for error in streamed(&bytes.unwrap(), open).1 {
-                assert!(
-                    error.file().is_some() && error.kind() != feedline::ErrorKind::Panic,
-                    "{name}: {error}"
-                );
+        let original = Dataset::from_vec(vec![fs::read(fixture(name)).unwrap()]);
+        for bytes in original.repeat(60).map_random(mutate).epoch(0) {
+            let (_, errors) = streamed(&bytes.unwrap(), open);
+            for error in errors {
+                assert!(error.file().is_some(), "{name}: {error}");
+                assert_ne!(error.kind(), feedline::ErrorKind::Panic, "{name}: {error}");
                 refused += 1;
             }
         }
@@ -136,10 +142,14 @@ fn a_record_past_the_limit_is_refused() {
     for &(name, open) in FIXTURES {
         let within = |bytes| open(&fixture(name)).unwrap().byte_limit(bytes);
         let (good, errors) = outcome(&within(50).stream());
-        assert_eq!((good, outcome(&within(1000).stream()).0), (0, 7), "{name}");
+        assert_eq!(good, 0, "{name}");
+        assert_eq!(count_good(&within(1000).stream()), 7, "{name}");
         assert_says(&errors[0], &[name, "the limit is 50", "byte_limit"]);
-        let indexed: Vec<Dataset<Sample<Fields>>> = within(50).indexed().into_iter().collect();
-        indexed.iter().for_each(|records| assert_eq!(outcome(records).1.len(), 7));
+        // Only the plain TFRecord and tar files can be indexed.
+        if let Ok(records) = within(50).indexed() {
+            let (_, errors) = outcome(&records);
+            assert_eq!(errors.len(), 7);
+        }
     }
 }
 
@@ -151,7 +161,7 @@ fn a_tar_header_of_any_length_is_not_read() {
     let mut bomb = GzEncoder::new(Vec::new(), flate2::Compression::fast());
     bomb.write_all(&[&header.as_bytes()[..], &vec![b'a'; 2 << 20]].concat()).unwrap();
     assert_says(
-        &streamed(&bomb.finish().unwrap(), WEBDATASET).1[0],
+        &refusal_of(&bomb.finish().unwrap(), WEBDATASET),
         &["spoiled", "at offset 0", "not a tar archive"],
     );
 }
@@ -162,7 +172,7 @@ fn the_pixel_limit_can_be_set() {
         Sample::encoded("six.png", png(0), ()),
         Sample::encoded("photo.jpg", jpeg, ()),
     ]);
-    let within = |pixels| outcome(&samples.decode_with(Decode::new().pixel_limit(pixels)));
-    assert_eq!([5, 6, 1 << 20].map(|pixels| within(pixels).0), [0, 1, 2]);
-    assert_says(&within(5).1[0], &["six.png", "2 high and 3 wide", "pixel_limit"]);
+    let within = |pixels| samples.decode_with(Decode::new().pixel_limit(pixels));
+    assert_eq!([5, 6, 1 << 20].map(|pixels| count_good(&within(pixels))), [0, 1, 2]);
+    assert_says(&first_error(&within(5)), &["six.png", "2 high and 3 wide", "pixel_limit"]);
 }

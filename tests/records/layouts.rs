@@ -1,7 +1,10 @@
-//! Folders as people and tools leave them, and the options that choose a reading: on disk, in a zip and in a tar.
+//! Folders as people and tools leave them, and the options that choose a reading. Most are tried on
+//! disk, in a zip and in a tar.
 //!
-//! Sources that are open at once are compared, and tests share a process, so each test has classes of its own.
+//! Sources that are open at once are compared, and the tests share a process. So each test has
+//! classes of its own.
 
+mod files;
 mod splits;
 
 use std::path::Path;
@@ -9,10 +12,9 @@ use std::path::Path;
 use feedline::ImageFolder;
 use zip::CompressionMethod;
 
-use crate::archives::zip;
+use crate::builders::{tar, zip};
 use crate::common::{assert_refused, levels_and_labels, png, write};
 use crate::harness::{Suite, tests};
-use crate::tars::tar;
 
 pub fn add_to(suite: &mut Suite) {
     tests!(suite.plain:
@@ -23,18 +25,10 @@ pub fn add_to(suite: &mut Suite) {
         an_empty_class_keeps_its_number,
         numbered_folders_need_an_order,
         unicode_twins_are_one_class_and_look_alikes_are_refused,
-        images_are_listed_whatever_their_extension,
-        a_pixmap_needs_no_extension,
-        litter_is_left_out,
-        thumbnails_without_originals_may_be_a_class,
-        no_image_is_left_out_without_a_word,
-        an_archive_that_is_unpacked_or_has_no_images_is_passed_over,
         a_list_of_classes_may_name_nested_folders,
         a_class_may_be_in_a_file_s_name,
-        a_folder_without_images_says_what_it_has,
     );
-    #[cfg(unix)]
-    tests!(suite.plain: a_broken_link_matters_only_if_it_may_hide_images);
+    files::add_to(suite);
     splits::add_to(suite);
 }
 
@@ -44,6 +38,7 @@ fn in_each_form(names: &[&str], check: impl Fn(&Path)) {
     with_members(&Vec::from_iter(names.iter().map(|&name| (name, content(name)))), check);
 }
 
+/// Does the same for files with given contents.
 fn with_members(members: &[(&str, Vec<u8>)], check: impl Fn(&Path)) {
     let root = tempfile::tempdir().unwrap();
     for (name, bytes) in members {
@@ -77,6 +72,7 @@ fn sound_layouts_open() {
             assert_labels(ImageFolder::open(root), &[0, 1]);
         });
     }
+    // A split's word within a class's name means nothing.
     let names = ["bullet train/1.png", "cup/1.png", "dam/1.png", "eel/1.png", "test tube/1.png"];
     in_each_form(&names, |root| assert_labels(ImageFolder::open(root), &[0, 1, 2, 3, 4]));
 }
@@ -107,6 +103,7 @@ fn a_wrapper_is_looked_into() {
         assert!(folder.names().eq(["gull/1.png", "tern/1"]));
         assert_eq!(levels_and_labels(&folder.dataset()), [(1, 0), (2, 2)]);
         assert_labels(ImageFolder::options().classes(&["tern", "gull"]).open(root), &[1, 0]);
+        // On disk, the wrapper can be kept.
         if root.is_dir() {
             let names = ["birds/all/gull/1.png", "birds/all/tern/1"];
             assert_names(ImageFolder::options().classes(&["birds"]).open(root), &names);
@@ -158,7 +155,7 @@ fn numbered_folders_need_an_order() {
     });
 }
 
-/// In a zip, since macOS and Windows would merge such folders.
+/// These are only in a zip, since macOS and Windows would merge such folders.
 fn unicode_twins_are_one_class_and_look_alikes_are_refused() {
     let root = tempfile::tempdir().unwrap();
     let zipped = |classes: [&str; 3]| {
@@ -178,106 +175,6 @@ fn unicode_twins_are_one_class_and_look_alikes_are_refused() {
             3
         );
     }
-}
-
-fn images_are_listed_whatever_their_extension() {
-    let names = ["a/1.png", "a/1.png.bak", "a/2.jpg_large", "a/3", "a/4.txt", "a/5.xml", "b/1.png"];
-    in_each_form(&names, |root| {
-        assert_names(ImageFolder::open(root), &["a/1.png", "a/2.jpg_large", "a/3", "a/5.xml", "b/1.png"]);
-        assert_eq!(ImageFolder::unlabelled(root).unwrap().len(), Some(5));
-        assert_eq!(ImageFolder::options().any_extension().open(root).unwrap().names().len(), 6);
-        assert_names(ImageFolder::options().image_extensions_only().open(root), &["a/1.png", "b/1.png"]);
-    });
-    let notes: Vec<_> = (0..600).map(|number| format!("a/{number:03}")).collect();
-    let mut members: Vec<_> = notes.iter().map(|name| (&**name, b"a note".to_vec())).collect();
-    members[301].1 = png(1);
-    members.push(("b/1.png", png(1)));
-    with_members(&members, |root| assert_names(ImageFolder::open(root), &["a/301", "b/1.png"]));
-}
-
-fn a_pixmap_needs_no_extension() {
-    let members = [
-        ("a/1", b"P5\n1 1\n255\n\x07".to_vec()),
-        ("a/TODO", b"P5 is the least urgent".to_vec()),
-        ("b/1.png", png(1)),
-    ];
-    with_members(&members, |root| assert_names(ImageFolder::open(root), &["a/1", "b/1.png"]));
-}
-
-#[cfg(unix)]
-fn a_broken_link_matters_only_if_it_may_hide_images() {
-    let root = tempfile::tempdir().unwrap();
-    write(root.path().join("a/1.png"), png(1));
-    write(root.path().join("b/1.png"), png(1));
-    let link = |name| std::os::unix::fs::symlink(root.path().join("gone"), root.path().join(name)).unwrap();
-    link("latest.ckpt");
-    link("b/2.png");
-    assert_names(ImageFolder::open(&root), &["a/1.png", "b/1.png", "b/2.png"]);
-    link("c");
-    assert_refused(ImageFolder::open(&root), &["cannot be listed"]);
-}
-
-fn litter_is_left_out() {
-    let names = [
-        "#recycle/1.png",
-        "a/1.png",
-        "a/@eaDir/1.png/SYNOPHOTO_THUMB_M.jpg",
-        "a/Folder.jpg",
-        "a/thumbnails/1.png",
-        "b/1-checkpoint.png",
-        "b/1.png",
-        "b/AlbumArtSmall.jpg",
-        "b/border-checkpoint.png",
-    ];
-    in_each_form(&names, |root| {
-        assert_names(ImageFolder::open(root), &["a/1.png", "b/1.png", "b/border-checkpoint.png"]);
-        assert_labels(ImageFolder::open(root), &[0, 1, 1]);
-        assert_names(ImageFolder::options().skip_litter().open(root), &["a/1.png", "b/1.png"]);
-        assert_eq!(ImageFolder::options().keep_litter().unlabelled(root).unwrap().names().unwrap(), names);
-    });
-}
-
-fn thumbnails_without_originals_may_be_a_class() {
-    in_each_form(&["banners/1.png", "logos/1.png", "thumbnails/1.png"], |root| {
-        assert_refused(ImageFolder::open(root), &["thumbnails may", "skip_litter", "keep_litter"]);
-        assert_eq!(ImageFolder::options().skip_litter().open(root).unwrap().classes(), ["banners", "logos"]);
-        assert_labels(ImageFolder::options().keep_litter().open(root), &[0, 1, 2]);
-    });
-}
-
-fn no_image_is_left_out_without_a_word() {
-    let inner = [("1.png", png(1))];
-    for (name, bytes) in [
-        ("c.zip", zip(CompressionMethod::Stored, &inner)),
-        ("a/more.tar", tar(&inner)),
-        ("a/more.7z", vec![0]),
-        ("a/2.NEF", b"II*\0".to_vec()),
-        ("a/IM0001", [&[0; 128][..], b"DICM"].concat()),
-    ] {
-        with_members(&[("a/0.png", png(1)), ("b/0.png", png(1)), (name, bytes)], |root| {
-            assert_refused(ImageFolder::open(root), &[name, "skip_unsupported"]);
-            assert_refused(ImageFolder::unlabelled(root), &[name]);
-            assert_names(ImageFolder::options().skip_unsupported().open(root), &["a/0.png", "b/0.png"]);
-        });
-    }
-}
-
-fn an_archive_that_is_unpacked_or_has_no_images_is_passed_over() {
-    let images = [("a/1.png", png(1)), ("b/1.png", png(1))];
-    let beside = [
-        ("a/1.CR2", b"II*\0".to_vec()),
-        ("a.tar.gz", vec![0]),
-        ("b/b.tar", tar(&images[1..])),
-        ("labels.csv.gz", vec![0]),
-        ("model.pth.tar", vec![0]),
-    ];
-    with_members(&[&images[..], &beside].concat(), |root| {
-        if root.is_dir() {
-            write(root.join("download.zip"), zip(CompressionMethod::Stored, &images));
-            write(root.join("notes.zip"), zip(CompressionMethod::Stored, &[("1.txt", vec![0])]));
-        }
-        assert_names(ImageFolder::open(root), &["a/1.png", "b/1.png"]);
-    });
 }
 
 fn a_list_of_classes_may_name_nested_folders() {
@@ -304,12 +201,4 @@ fn a_class_may_be_in_a_file_s_name() {
             &["no class in \"pig.0.jpg\""],
         );
     });
-}
-
-fn a_folder_without_images_says_what_it_has() {
-    in_each_form(&["a/1.dcm"], |root| assert_refused(ImageFolder::open(root), &["a/1.dcm", "convert"]));
-    let root = tempfile::tempdir().unwrap();
-    let outer = write(root.path().join("all.zip"), zip(CompressionMethod::Stored, &[("train.zip", vec![0])]));
-    assert_refused(ImageFolder::open(outer), &["holds train.zip", "unpack"]);
-    assert_refused(ImageFolder::open(&root), &["holds all.zip"]);
 }

@@ -1,16 +1,18 @@
-//! Label lists that are no CSV file with a header, and columns in memory.
+//! Label lists of every kind, and columns in memory. This file tests how their rows are found.
 
 mod cells;
+mod columns;
 mod ids;
+mod memory;
+mod spreadsheets;
 
 use feedline::{Manifest, Result};
 use tempfile::TempDir;
 use zip::CompressionMethod;
 
-use crate::archives::zip;
-use crate::common::{all, assert_refused, assert_says, levels_and_labels, outcome, png, write};
+use crate::builders::{tar, zip};
+use crate::common::{all, assert_refused, assert_says, count_good, levels_and_labels, outcome, png, write};
 use crate::harness::{Suite, tests};
-use crate::tars::tar;
 
 pub fn add_to(suite: &mut Suite) {
     tests!(suite.plain:
@@ -19,23 +21,17 @@ pub fn add_to(suite: &mut Suite) {
         a_hash_begins_a_comment_unless_it_begins_a_name,
         a_missing_cell_never_moves_its_neighbours,
         ids_and_labels_may_have_spaces,
-        a_class_may_be_part_of_a_cell,
-        names_match_in_either_unicode_form,
         the_list_and_the_images_may_be_in_archives,
-        blank_cells_are_missing_values,
-        decimal_commas_are_read_where_they_are_certain,
-        json_arrays_are_several_labels_or_values,
-        doubtful_labels_are_refused,
         a_list_that_is_cut_off_is_refused,
-        an_integer_is_a_position,
-        foreign_bytes_matter_only_where_they_are_read,
-        each_row_in_memory_is_a_sample,
-        a_long_list_keeps_its_order_and_names_its_first_fault,
     );
     cells::add_to(suite);
+    columns::add_to(suite);
     ids::add_to(suite);
+    memory::add_to(suite);
+    spreadsheets::add_to(suite);
 }
 
+/// Each image's path, and its grey level.
 const PHOTOS: [(&str, u8); 7] = [
     ("pets/a_1.png", 1),
     ("pets/deep/b_2.png", 2),
@@ -54,31 +50,34 @@ fn photos() -> TempDir {
     root
 }
 
-/// A number is a position.
+/// Writes a list beside the photos, and opens it. An `id` that is a number is a position.
 fn open(root: &TempDir, list: impl AsRef<[u8]>, id: &str) -> Result<Manifest> {
-    let (list, folder) = (write(root.path().join("list.txt"), list), root.path().join("pets"));
+    let list = write(root.path().join("list.txt"), list);
+    let folder = root.path().join("pets");
     match id.parse::<usize>() {
         Ok(position) => Manifest::open(list, folder, position),
         Err(_) => Manifest::open(list, folder, id),
     }
 }
 
+/// Returns each sample's grey level and class.
 fn samples(manifest: Result<Manifest>, column: &str) -> Vec<(u8, usize)> {
     levels_and_labels(&manifest.unwrap().labelled(column).unwrap())
 }
 
-/// As text, since NaN equals nothing.
+/// Returns the samples' values as text, since NaN equals nothing.
 fn values(manifest: &Manifest, columns: &[&str]) -> String {
-    format!(
-        "{:?}",
-        Vec::from_iter(all(&manifest.valued(columns).unwrap()).iter().map(|sample| sample.label()))
-    )
+    let samples = all(&manifest.valued(columns).unwrap());
+    let values: Vec<_> = samples.iter().map(|sample| sample.label()).collect();
+    format!("{values:?}")
 }
 
 fn every_way_of_saving_every_kind_of_list_gives_the_same_samples() {
     let root = photos();
-    let json = "{\"file_name\": \"a_1.png\", \"label\": 1}\n{\"label\": 0, \"file_name\": \"deep/b_2.png\"}\n\
+    let json = "{\"file_name\": \"a_1.png\", \"label\": 1}\n\
+                {\"label\": 0, \"file_name\": \"deep/b_2.png\"}\n\
                 {\"file_name\": \"c_3.png\", \"note\": {\"by\": \"x\"}, \"label\": 1}\n";
+    // Each is a list, its column of ids, and its column of labels.
     let lists = [
         ("a_1.png 1\ndeep/b_2.png 0\nc_3.png 1\n", "0", "1"),
         ("/a_1.png 1\n/deep/b_2.png 0\n/c_3.png 1\n", "0", "1"),
@@ -132,7 +131,8 @@ fn a_first_row_whose_image_is_missing_is_no_header() {
         assert_says(&errors[0], &["list.txt", "line 1", "gone"]);
     }
     // The folder has deep/b_2.png, which is another file.
-    assert_eq!(outcome(&open(&root, "pets/b_2.png\n/b_2.png\na_1\n", "0").unwrap().unlabelled()).0, 1);
+    let list = open(&root, "pets/b_2.png\n/b_2.png\na_1\n", "0").unwrap();
+    assert_eq!(count_good(&list.unlabelled()), 1);
     assert_refused(open(&root, "gone,cat\nbare,dog\n", "0"), &["line 1", "a header or a row"]);
     assert_refused(open(&root, "a_1.png 1\n", "file"), &["no row is a header", "position as an integer"]);
     assert_refused(open(&root, "a_1.png 1\n", "7"), &["list.txt", "line 1"]);
@@ -185,30 +185,6 @@ fn ids_and_labels_may_have_spaces() {
     assert_eq!(tags.label_separator(' ').labels("1").unwrap(), [vec![1, 5, 7], vec![2], vec![0, 2], vec![]]);
 }
 
-fn a_class_may_be_part_of_a_cell() {
-    let root = photos();
-    let list = open(&root, "c_3\ndeep/b_2\na_1\n", "0").unwrap();
-    assert_eq!(samples(Ok(list.clone().label_pattern("([a-z])_")), "0"), [(3, 2), (2, 1), (1, 0)]);
-    assert_eq!(list.clone().label_pattern("[a-z]+").classes("0").unwrap(), ["a", "c", "deep"]);
-    assert_refused(list.clone().label_pattern("(.*)/").labelled("0"), &["line 1", "finds no class", "c_3"]);
-    assert_refused(list.label_pattern("(").labelled("0"), &["no regular expression"]);
-}
-
-fn names_match_in_either_unicode_form() {
-    let root = photos();
-    let list = open(&root, "id,kind\nCaf\u{e9},th\u{e9}\na_1,the\u{301}\nb_2,eau\n", "id").unwrap();
-    assert_eq!(samples(Ok(list.clone()), "kind"), [(6, 1), (1, 1), (2, 0)]);
-    for maple in ["\u{e9}rable", "e\u{301}rable"] {
-        let trees = open(&root, format!("id,tree\na_1,{maple}\nb_2,orme\n"), "id").unwrap();
-        assert_eq!(trees.classes("tree").unwrap(), ["orme", "\u{e9}rable"]);
-    }
-    assert_eq!(
-        list.clone().with_classes(&["eau", "the\u{301}", "th\u{e9}"]).labels("kind").unwrap(),
-        [[2], [1], [0]]
-    );
-    assert_eq!(samples(Ok(list.with_classes(&["eau", "the\u{301}"])), "kind"), [(6, 1), (1, 1), (2, 0)]);
-}
-
 fn the_list_and_the_images_may_be_in_archives() {
     let root = tempfile::tempdir().unwrap();
     let mut members = PHOTOS.map(|(name, level)| (name, png(level))).to_vec();
@@ -227,72 +203,6 @@ fn the_list_and_the_images_may_be_in_archives() {
     }
 }
 
-fn blank_cells_are_missing_values() {
-    let root = photos();
-    let list = open(&root, "id,x,y\na_1,1.0,\nb_2,N/A,-1.0\nc_3,TRUE\na_1,1,\n", "id").unwrap();
-    assert_refused(list.valued(&["x"]), &["list.txt", "line 3", "\"x\"", "blank", "missing_value"]);
-    assert_refused(list.valued(&["y"]), &["line 2", "blank"]);
-    assert_eq!(
-        values(&list.clone().missing_value(f64::NAN), &["x", "y"]),
-        "[[1.0, NaN], [NaN, -1.0], [1.0, NaN]]"
-    );
-    let filled = list.missing_value(0.5);
-    assert_eq!(values(&filled, &["x", "y"]), "[[1.0, 0.5], [0.5, -1.0], [1.0, 0.5]]");
-}
-
-fn decimal_commas_are_read_where_they_are_certain() {
-    let root = photos();
-    for list in ["id;x\na_1;1,250\nb_2;-2\n", "id\tx\na_1\t1,25\nb_2\t-2,000\n"] {
-        assert_eq!(values(&open(&root, list, "id").unwrap(), &["x"]), "[[1.25], [-2.0]]");
-    }
-    assert_eq!(values(&open(&root, "id;x\na_1;1.250\n", "id").unwrap(), &["x"]), "[[1.25]]");
-    for (list, cause) in [
-        ("id\tx\na_1\t1,250\n", "thousands"),
-        ("id,x\na_1,\"1,5\"\n", "decimal point"),
-        ("id;x\na_1;1.250\nb_2;0,5\n", "a point in a column with decimal commas"),
-    ] {
-        assert_refused(open(&root, list, "id").unwrap().valued(&["x"]), &["line 2", cause]);
-    }
-}
-
-fn json_arrays_are_several_labels_or_values() {
-    let root = photos();
-    let rows = "{\"id\": \"a_1\", \"o\": {\"tags\": [\"sky\", \"sea\"]}, \"p\": [0.5, NaN, 2], \"q\": [1]}\n\n\
-                {\"id\": \"b_2\", \"o\": {\"tags\": []}, \"p\": null, \"q\": [1, 2]}\n";
-    let list = open(&root, rows, "id").unwrap().missing_value(f64::NAN);
-    assert_eq!(list.labels("o.tags").unwrap(), [vec![0, 1], vec![]]);
-    assert_eq!(values(&list, &["p"]), "[[0.5, NaN, 2.0], [NaN, NaN, NaN]]");
-    assert_refused(list.valued(&["q"]), &["line 1", "has 1 numbers, and another 2"]);
-    assert_refused(list.labelled("p"), &["line 1", "no class index"]);
-    assert_refused(open(&root, "{\"id\": \"a_1\"}\n\n{\"n\": 1}\n", "id"), &["line 3", "id is empty"]);
-    assert_refused(open(&root, "{\"id\": \"a_1\"}\n{\"id\": \n", "id"), &["list.txt", "no JSON object"]);
-    assert_refused(open(&root, "[\n{\"id\": \"a_1\"},\n{\n\"n\": 1}]", "id"), &["line 3", "id is empty"]);
-    assert_refused(
-        open(&root, "[\n{\"id\": \"a_1\"},\n{\n\"n\": none}]", "id"),
-        &["line 4", "no JSON object"],
-    );
-    // Each row has keys of its own.
-    let sparse =
-        String::from_iter((0..5000).map(|row| format!("{{\"k{row}\": {row}, \"id\": \"{row}/../a_1\"}}\n")));
-    let sparse = open(&root, sparse + "{\"id\": \"c_3\"}", "id").unwrap().labels("k4500").unwrap();
-    assert!(sparse[4500] == [4500] && sparse.concat().len() == 1);
-    assert_refused(open(&root, rows, "0"), &["no order"]);
-}
-
-fn doubtful_labels_are_refused() {
-    let root = photos();
-    let list = open(&root, "id,same,zero,from_1\na_1,owl,0,1\nb_2,owl,0,2\n", "id").unwrap();
-    assert_refused(list.labelled("same"), &["list.txt", "only one class", "with_classes"]);
-    assert_eq!(samples(Ok(list.clone().with_classes(&["owl"])), "same"), [(1, 0), (2, 0)]);
-    assert_eq!(samples(Ok(list.clone()), "zero"), [(1, 0), (2, 0)]);
-    assert_eq!(samples(Ok(list), "from_1"), [(1, 1), (2, 2)]);
-    for twin in ["cat.", "cat\0", "ｃａｔ", "Cat"] {
-        let twins = open(&root, format!("a_1,cat\nb_2,{twin}\nc_3,cat\n"), "0").unwrap();
-        assert_refused(twins.labelled(1), &["line 2", "with_classes"]);
-        assert_eq!(twins.with_classes(&["cat", twin]).labels(1).unwrap(), [[0], [1], [0]]);
-    }
-}
-
 fn a_list_that_is_cut_off_is_refused() {
     let root = photos();
     assert_refused(open(&root, "3\nBald\na_1.png 1\n", "0"), &["line 1", "count of 3", "has 1"]);
@@ -300,60 +210,4 @@ fn a_list_that_is_cut_off_is_refused() {
     assert_refused(open(&root, "[{\"id\": \"a_1\"},\n", "id"), &["line 2", "cut off"]);
     assert_refused(open(&root, "[{\"id\": \"a_1\"},\n{\"id", "id"), &["line 2", "cut off"]);
     assert_eq!(open(&root, "id,x,tags\na_1,1\nb_2,1", "id").unwrap().names().len(), 2);
-}
-
-fn an_integer_is_a_position() {
-    let root = photos();
-    let list = open(&root, "id,0,1,2\na_1,1,0,0\nb_2,0,1,0\n", "id").unwrap();
-    let by_position = levels_and_labels(&list.valued(&[1, 2, 3]).unwrap());
-    assert_eq!(by_position, [(1, vec![1.0, 0.0, 0.0]), (2, vec![0.0, 1.0, 0.0])]);
-    assert_eq!(values(&list, &["0", "1", "2"]), "[[1.0, 0.0, 0.0], [0.0, 1.0, 0.0]]");
-    assert_eq!(
-        (list.labels(1).unwrap(), list.labels("1").unwrap()),
-        (vec![vec![1], vec![0]], vec![vec![0], vec![1]])
-    );
-    assert_refused(list.valued(&["1", "2", "3"]), &["\"1\" is a column's name", "positions as integers"]);
-    assert_refused(list.labelled(4), &["no column 4", "from 0 to 3"]);
-}
-
-fn foreign_bytes_matter_only_where_they_are_read() {
-    let root = photos();
-    let list = open(&root, b"id;n;note;Gr\xf6\xdfe\r\na_1;1;;\r\nb_2;0;gr\xfcn;\r\n", "id").unwrap();
-    assert_eq!(samples(Ok(list.clone()), "n"), [(1, 1), (2, 0)]);
-    assert_refused(list.multi_labelled("note"), &["line 3", "UTF-8"]);
-    assert_refused(list.valued(&["Gr\u{f6}\u{df}e"]), &["line 1", "UTF-8"]);
-    assert_refused(open(&root, b"id,n\na_1,1\ncaf\xe9,0\n", "id"), &["line 3", "UTF-8"]);
-    assert_refused(open(&root, b"\x1f\x8b\x08\0", "id"), &["unpack it"]);
-}
-
-fn each_row_in_memory_is_a_sample() {
-    let root = photos();
-    let (folder, kinds) = (root.path().join("pets"), ["y", "x", "x"].map(String::from));
-    let ids = ["c_3.png", "a_1.png", "c_3.png"];
-    let paths = ids.map(|id| folder.join(id).display().to_string());
-    for (ids, folder) in [(ids.map(String::from), &*folder), (paths, "".as_ref())] {
-        let manifest = Manifest::from_columns([("id", &ids), ("kind", &kinds)], folder, "id").unwrap();
-        assert!(manifest.names().eq(&ids));
-        let labelled = manifest.labelled("kind").unwrap();
-        // A cache that took the copies for one sample would give both the same label.
-        let cached = labelled.cache();
-        for _ in 0..2 {
-            assert_eq!(levels_and_labels(&cached), [(3, 1), (1, 0), (3, 0)]);
-        }
-        assert_eq!(levels_and_labels(&labelled.select([2, 1])), [(3, 0), (1, 0)]);
-    }
-    let of = |ids: Vec<&str>| Manifest::from_columns([("id", ids), ("n", vec!["0", ""])], &folder, "id");
-    assert_refused(of(vec!["a_1"]), &["\"id\" has 1 rows, and \"n\" 2"]);
-    assert_refused(of(vec!["a_1", "c_3"]).unwrap().labelled("n"), &["row 1", "no label"]);
-    assert_refused(Manifest::from_columns([("id", ["gone.png"])], "", "id"), &["none of its ids"]);
-}
-
-fn a_long_list_keeps_its_order_and_names_its_first_fault() {
-    let root = photos();
-    let name = |row: usize| ["a_1.png", "bare", "deep/b_2.png", "gone", "c_3.png"][row * row / 7 % 5];
-    let mut ids: Vec<_> = (0..20_000).map(name).collect();
-    let open = |ids: &[&str]| Manifest::from_columns([("id", ids)], root.path().join("pets"), "id");
-    assert!(open(&ids).unwrap().names().eq(ids.iter().copied()));
-    (ids[19_000], ids[9000]) = ("", "");
-    assert_refused(open(&ids), &["row 9000", "empty"]);
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use feedline::{Manifest, Shards};
 
-use crate::common::{all, assert_refused, assert_says, outcome};
+use crate::common::{all, assert_refused, assert_says, first_error};
 use crate::harness::{Suite, tests};
 
 pub fn add_to(suite: &mut Suite) {
@@ -18,10 +18,8 @@ fn published_records_are_whole(data: PathBuf) {
         (Shards::webdataset(records.join("cc12m-train-0000.tar")), 32),
     ] {
         let shards = shards.unwrap();
-        assert_eq!(
-            (all(&shards.stream().decode()).len(), shards.indexed().unwrap().len()),
-            (count, Some(count))
-        );
+        assert_eq!(all(&shards.stream().decode()).len(), count);
+        assert_eq!(shards.indexed().unwrap().len(), Some(count));
     }
     #[cfg(feature = "parquet")]
     assert_eq!(
@@ -35,7 +33,7 @@ fn published_records_are_whole(data: PathBuf) {
 
 fn published_damage_is_named(data: PathBuf) {
     let damaged = Shards::tfrecord(data.join("records/damaged/pets_examples.record")).unwrap();
-    assert_says(&outcome(&damaged.stream()).1[0], &["pets_examples.record", "at offset"]);
+    assert_says(&first_error(&damaged.stream()), &["pets_examples.record", "at offset"]);
     assert_refused(
         Shards::tfds(data.join("records/tfds-cats_vs_dogs-4.0.1"), "train"),
         &["ArrayRecord is not supported"],

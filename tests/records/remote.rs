@@ -47,6 +47,7 @@ fn shards(server: &Server, pattern: &str) -> Shards {
     Shards::webdataset(format!("http://{}/{pattern}", server.address)).unwrap()
 }
 
+/// Returns the error of a stream that must have one, which ends the pass.
 fn only_error(shards: &Shards) -> Error {
     let (_, mut errors) = outcome(&shards.stream());
     assert_eq!((errors.len(), errors[0].ends_pass()), (1, true));
@@ -96,10 +97,9 @@ fn a_time_out_names_the_url_without_its_credentials() {
         assert!(["alice", "sesame", "abracadabra"].iter().all(|secret| !shown.contains(secret)), "{shown}");
     }
     let first = server.requests.lock().unwrap().remove(0);
-    assert_eq!(
-        (&*first.path, first.authorization.as_deref()),
-        ("/slow.tar?signature=abracadabra", Some("Basic YWxpY2U6c2VzYW1l"))
-    );
+    assert_eq!(first.path, "/slow.tar?signature=abracadabra");
+    // This is "alice:sesame" in Base64.
+    assert_eq!(first.authorization.unwrap(), "Basic YWxpY2U6c2VzYW1l");
 }
 
 fn an_object_that_changes_is_not_spliced() {
@@ -108,7 +108,8 @@ fn an_object_that_changes_is_not_spliced() {
 }
 
 fn a_cache_sees_a_change_on_a_server_that_refuses_head() {
-    let (folder, shard) = (tempfile::tempdir().unwrap(), Arc::new(Mutex::new(tar())));
+    let folder = tempfile::tempdir().unwrap();
+    let shard = Arc::new(Mutex::new(tar()));
     let served = shard.clone();
     let server = Server::start(move |request, _| {
         if request.is_head { Reply::Status(403) } else { Reply::Whole(served.lock().unwrap().clone()) }
@@ -138,9 +139,7 @@ fn shards_are_listed_and_read_on_s3(endpoint: &str) {
             ("access_key_id", "dummy"),
             ("secret_access_key", "dummy-secret"),
         ];
-        options.into_iter().fold(Remote::new(&format!("s3://fixtures/{pattern}")), |remote, (key, value)| {
-            remote.option(key, value)
-        })
+        support::with_options(&format!("s3://fixtures/{pattern}"), &options)
     };
     let both = Shards::webdataset(remote("webdataset.*")).unwrap().interleave(1, 1);
     assert_eq!(levels_and_labels(&both.stream().label("cls")), [stored(), stored()].concat());

@@ -1,4 +1,4 @@
-//! Sound shards.
+//! Shards that are whole, and the patterns that name them.
 
 mod labels;
 
@@ -9,7 +9,7 @@ use std::path::Path;
 use feedline::{Dataset, Fields, Image, Sample, Shards, TfRecordWriter};
 
 use crate::common::{
-    all, assert_refused, assert_says, fixture, levels_and_labels, outcome, png, stored, write,
+    all, assert_refused, assert_says, first_error, fixture, levels_and_labels, png, stored, write,
 };
 use crate::harness::{Suite, tests};
 
@@ -65,10 +65,8 @@ fn what_webdataset_wrote_is_read() {
     for records in [plain.stream(), plain.indexed().unwrap(), gzipped.stream()] {
         assert_eq!(levels_and_labels(&records.label("cls")), stored());
         let long = &all(&records)[4];
-        assert_eq!(
-            (long.name(), long.label().text("json").unwrap()),
-            (&*("long/".repeat(60) + "4"), "{\"n\": 4}")
-        );
+        assert_eq!(long.name(), "long/".repeat(60) + "4");
+        assert_eq!(long.label().text("json").unwrap(), "{\"n\": 4}");
     }
 }
 
@@ -88,19 +86,19 @@ fn what_pyarrow_wrote_is_read() {
 
 fn a_wrong_field_gets_a_list_of_the_right_ones() {
     let shards = Shards::tfrecord(fixture("tensorflow.tfrecord")).unwrap();
-    let first_error = |samples: Dataset<Sample>| outcome(&samples).1.remove(0);
+
     assert_says(
-        &first_error(shards.stream().label("class")),
+        &first_error(&shards.stream().label("class")),
         &["tensorflow.tfrecord", "0.png", "\"class\"", LABEL],
     );
-    assert_says(&first_error(shards.stream().label("box")), &["2 floats"]);
+    assert_says(&first_error(&shards.stream().label("box")), &["2 floats"]);
     assert_says(
-        &first_error(shards.image_field("photo").stream().label(LABEL)),
+        &first_error(&shards.image_field("photo").stream().label(LABEL)),
         &["record 0", "image/encoded"],
     );
 }
 
-/// Sample `n` has the level and the label `n`.
+/// Writes `count` samples, and opens their shards. Sample `n` has the level and the label `n`.
 fn pack(prefix: &Path, writer: impl Fn(TfRecordWriter) -> TfRecordWriter, count: u8) -> Shards {
     let samples =
         (0..count).map(|number| Ok(Sample::encoded(format!("{number}.png"), png(number), number.into())));
@@ -115,11 +113,7 @@ fn labels(records: &Dataset<Sample<Fields>>) -> Vec<usize> {
 fn written_shards_are_read_back_in_turn() {
     let folder = tempfile::tempdir().unwrap();
     let shards = pack(&folder.path().join("a"), |writer| writer.samples_per_shard(3).gzip(), 8);
-    assert!(all(&shards.files()).iter().map(|shard| shard.name()).eq([
-        "a-00000-of-00003",
-        "a-00001-of-00003",
-        "a-00002-of-00003"
-    ]));
+    assert_eq!(shard_names(&shards), ["a-00000-of-00003", "a-00001-of-00003", "a-00002-of-00003"]);
     assert_eq!(labels(&shards.stream()), [0, 3, 6, 1, 4, 7, 2, 5]);
     assert_eq!(labels(&shards.interleave(1, 1).stream()), [0, 1, 2, 3, 4, 5, 6, 7]);
 
@@ -157,25 +151,22 @@ fn an_index_gives_a_global_shuffle_and_a_seek() {
 
     let mut pass = records.epoch(0);
     pass.nth(29);
-    // Resuming by replay would miss it.
+    // Without this shard, resuming by reading from the start would fail.
     fs::remove_file(folder.path().join("a-00000-of-00004")).unwrap();
-    assert_eq!(
-        records
-            .resume(&pass.checkpoint())
-            .unwrap()
-            .map(|record| record.unwrap().name().to_owned())
-            .next()
-            .unwrap(),
-        "30.png"
-    );
-    assert_says(&outcome(&records).1[0], &["a-00000-of-00004", "changed"]);
+    let mut resumed = records.resume(&pass.checkpoint()).unwrap();
+    assert_eq!(resumed.next().unwrap().unwrap().name(), "30.png");
+    assert_says(&first_error(&records), &["a-00000-of-00004", "changed"]);
 }
 
 fn a_stream_and_an_index_split_alike() {
     let folder = tempfile::tempdir().unwrap();
     let shards = pack(&folder.path().join("a"), |writer| writer.samples_per_shard(10), 40);
-    let [mut streamed, indexed] =
-        [shards.stream(), shards.indexed().unwrap()].map(|records| labels(&records.split(0.3, 1).unwrap().1));
+    let held_out = |records: Dataset<Sample<Fields>>| {
+        let (_, held_out) = records.split(0.3, 1).unwrap();
+        labels(&held_out)
+    };
+    let mut streamed = held_out(shards.stream());
+    let indexed = held_out(shards.indexed().unwrap());
     streamed.sort();
     assert!((4..25).contains(&indexed.len()));
     assert_eq!(streamed, indexed);
@@ -195,10 +186,7 @@ fn patterns_name_shards() {
         ("*-0?.tar", vec!["s-08.tar", "s-09.tar"]),
     ]);
     for (pattern, names) in expected {
-        assert_eq!(
-            all(&open(pattern).unwrap().files()).iter().map(|shard| shard.name()).collect::<Vec<_>>(),
-            names
-        );
+        assert_eq!(shard_names(&open(pattern).unwrap()), names);
     }
     assert_refused(open("s-{08..11}.tar"), &["s-11.tar", "no such file"]);
     assert_refused(open("u*"), &["u*", "no such file"]);
@@ -250,5 +238,5 @@ fn a_long_list_of_shards_is_no_long_name() {
         write(folder.path().join(name), "");
     }
     let shards = Shards::webdataset(folder.path().join(format!("{{{}}}", names.join(",")))).unwrap();
-    assert_eq!(all(&shards.files()).iter().map(|shard| shard.name()).collect::<Vec<_>>(), names);
+    assert_eq!(shard_names(&shards), names);
 }

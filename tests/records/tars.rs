@@ -3,9 +3,12 @@
 use std::fs;
 
 use feedline::ImageFolder;
-use tar::{Builder, EntryType, Header};
+use tar::{EntryType, Header};
 
-use crate::common::{assert_refused, assert_says, fixture, levels_and_labels, outcome, png, write};
+use crate::builders::{tar, unfinished_tar};
+use crate::common::{
+    assert_refused, assert_says, first_error, fixture, levels_and_labels, outcome, png, write,
+};
 use crate::harness::{Suite, tests};
 
 pub fn add_to(suite: &mut Suite) {
@@ -18,20 +21,6 @@ pub fn add_to(suite: &mut Suite) {
         a_compressed_tar_gets_the_command_that_unpacks_it,
         a_tar_that_is_written_to_ends_the_pass,
     );
-}
-
-fn builder(members: &[(&str, Vec<u8>)]) -> Builder<Vec<u8>> {
-    let mut archive = Builder::new(Vec::new());
-    for (name, bytes) in members {
-        let mut header = Header::new_gnu();
-        header.set_size(bytes.len() as u64);
-        archive.append_data(&mut header, name, &bytes[..]).unwrap();
-    }
-    archive
-}
-
-pub fn tar(members: &[(&str, Vec<u8>)]) -> Vec<u8> {
-    builder(members).into_inner().unwrap()
 }
 
 fn a_tar_gives_what_its_unpacked_folder_does() {
@@ -52,7 +41,8 @@ fn a_tar_gives_what_its_unpacked_folder_does() {
     let joined = write(root.path().join("joined"), [tar(&members[..1]), tar(&members[1..])].concat());
     for path in [whole.join("food/images"), whole, joined] {
         let packed = ImageFolder::open(path).unwrap();
-        assert!(packed.names().eq(unpacked.names()) && packed.classes() == ["pie", "soup"]);
+        assert!(packed.names().eq(unpacked.names()));
+        assert_eq!(packed.classes(), ["pie", "soup"]);
         assert_eq!(levels_and_labels(&packed.dataset().select([2, 0, 1])), [(3, 1), (1, 0), (2, 0)]);
         assert_eq!(packed.dataset().warnings(), []);
     }
@@ -65,14 +55,17 @@ fn a_tar_inside_a_tar_is_a_folder() {
     let mut members: Vec<_> =
         (0..40).rev().map(|level| (&*names[usize::from(level)], class(level))).collect();
     let root = tempfile::tempdir().unwrap();
-    let open = |members: &[_]| ImageFolder::open(write(root.path().join("train.tar"), tar(members)));
+    let open =
+        |members: &[(&str, Vec<u8>)]| ImageFolder::open(write(root.path().join("train.tar"), tar(members)));
     let folder = open(&members).unwrap();
     assert!(folder.names().take(2).eq(["n00/a.JPEG", "n00/b.JPEG"]));
     let expected = (0..40).flat_map(|level| [(level, level.into()), (level + 100, level.into())]);
     assert_eq!(levels_and_labels(&folder.dataset()), Vec::from_iter(expected));
 
+    // Beside images, a tar may be a backup.
     let beside_images = [members[0].clone(), ("cat/1.png", png(1)), ("dog/1.png", png(2))];
     assert_refused(open(&beside_images), &["n39.tar", "left out"]);
+    // PyTorch's checkpoints are often named so, and are no tars.
     members.push(("model.pth.tar", vec![7; 2000]));
     assert_eq!(open(&members).unwrap().names().len(), 80);
     members[0].1.truncate(700);
@@ -80,7 +73,7 @@ fn a_tar_inside_a_tar_is_a_folder() {
 }
 
 fn links_are_followed_within_a_tar() {
-    let mut archive = builder(&[("a/1.png", png(1))]);
+    let mut archive = unfinished_tar(&[("a/1.png", png(1))]);
     for (kind, name, target) in [
         (EntryType::Link, "a/1.png", "a/1.png"),
         (EntryType::Link, "a/2.png", "./a/1.png"),
@@ -98,7 +91,7 @@ fn links_are_followed_within_a_tar() {
     assert_refused(ImageFolder::open(&path), &["c is a link", "skip_unsupported"]);
     let samples = ImageFolder::options().skip_unsupported().open(path).unwrap().dataset();
     assert_eq!(levels_and_labels(&samples.take(3)), [(1, 0), (1, 0), (1, 1)]);
-    assert_says(&outcome(&samples).1[0], &["links.tar/b/2.png", "is a link"]);
+    assert_says(&first_error(&samples), &["links.tar/b/2.png", "is a link"]);
 }
 
 fn a_tar_that_is_cut_anywhere_is_refused() {
@@ -111,11 +104,12 @@ fn a_tar_that_is_cut_anywhere_is_refused() {
     assert_refused(open(&whole[..100]), &["cut.tar", "unfinished"]);
     assert_refused(open(&[&whole[..1024], &vec![0; 17 << 20]].concat()), &["unfinished at byte 1024"]);
     let mut damaged = whole.clone();
+    // This byte is in the second member's name.
     damaged[1025] ^= 1;
     assert_refused(open(&damaged), &["damaged or truncated at byte 1024"]);
 }
 
-/// A download that has only reserved its space has them.
+/// A download that has only reserved its space has such zeros.
 fn zeros_in_place_of_files_are_refused() {
     let names: Vec<_> = (0..99).map(|number| format!("{number}.png")).collect();
     let whole = tar(&Vec::from_iter(names.iter().map(|name| (&**name, png(1)))));
@@ -148,6 +142,7 @@ fn a_tar_that_is_written_to_ends_the_pass() {
     let samples = ImageFolder::unlabelled(&path).unwrap();
     fs::write(&path, tar(&[("a/0.png", png(9)), ("a/1.png", png(1))])).unwrap();
     let (good, errors) = outcome(&samples);
-    assert!(good == 0 && errors[0].ends_pass());
+    assert_eq!(good, 0);
+    assert!(errors[0].ends_pass());
     assert_says(&errors[0], &["a.tar", "has changed"]);
 }

@@ -9,6 +9,7 @@ use std::thread;
 #[allow(dead_code, reason = "tests and benchmarks each use some of this")]
 pub struct Request {
     pub is_head: bool,
+    /// The path, with any query.
     pub path: String,
     /// The first byte that it asks for.
     pub start: usize,
@@ -19,15 +20,17 @@ pub struct Request {
 
 #[allow(dead_code, reason = "tests and benchmarks each use some of this")]
 pub enum Reply {
+    /// Sends this body, or the range of it that was asked for.
     Whole(Vec<u8>),
     /// Closes the connection after this many bytes of the body.
     Cut(Vec<u8>, usize),
     /// Sends nothing after this many bytes of the body, until the client leaves.
     Stalled(Vec<u8>, usize),
+    /// Sends this status, and no body.
     Status(u16),
-    /// Another reply, with this ETag.
+    /// Sends another reply, with this ETag.
     Tagged(&'static str, Box<Reply>),
-    /// These bytes, head and all.
+    /// Sends these bytes, head and all.
     Raw(Vec<u8>),
 }
 
@@ -39,27 +42,33 @@ pub struct Server {
 }
 
 impl Server {
-    /// `reply` gets each request and how many came before it, on a thread of its own.
+    /// Starts a server. It calls `reply` with each request and the number of those before it, on a
+    /// thread of its own.
     pub fn start(reply: impl Fn(&Request, usize) -> Reply + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server = Self { address: listener.local_addr().unwrap().to_string(), requests: Arc::default() };
-        let (reply, requests) = (Arc::new(reply), server.requests.clone());
+        let reply = Arc::new(reply);
+        let requests = server.requests.clone();
         thread::spawn(move || {
             for connection in listener.incoming().flatten() {
-                let (reply, requests) = (reply.clone(), requests.clone());
+                let reply = reply.clone();
+                let requests = requests.clone();
                 thread::spawn(move || {
                     let request = read_request(&connection);
-                    let number = {
-                        let mut requests = requests.lock().unwrap();
-                        requests.push(request.clone());
-                        requests.len() - 1
-                    };
+                    let number = record(&requests, request.clone());
                     send(&connection, request.start, "", reply(&request, number))
                 });
             }
         });
         server
     }
+}
+
+/// Adds a request to the list, and returns its index there.
+fn record(requests: &Mutex<Vec<Request>>, request: Request) -> usize {
+    let mut requests = requests.lock().unwrap();
+    requests.push(request);
+    requests.len() - 1
 }
 
 fn read_request(connection: &TcpStream) -> Request {
@@ -78,6 +87,7 @@ fn read_request(connection: &TcpStream) -> Request {
     }
 }
 
+/// Sends a reply from the byte `start` of its body on, with further `headers`.
 fn send(mut connection: &TcpStream, start: usize, headers: &str, reply: Reply) -> io::Result<()> {
     let (body, most) = match reply {
         Reply::Whole(ref body) => (body, usize::MAX),
@@ -91,7 +101,8 @@ fn send(mut connection: &TcpStream, start: usize, headers: &str, reply: Reply) -
             );
         }
     };
-    let (len, rest) = (body.len(), &body[start..]);
+    let len = body.len();
+    let rest = &body[start..];
     let status = match start {
         0 => "200 OK".to_owned(),
         _ => format!("206 Partial Content\r\ncontent-range: bytes {start}-{}/{len}", len - 1),
@@ -100,6 +111,7 @@ fn send(mut connection: &TcpStream, start: usize, headers: &str, reply: Reply) -
         format!("HTTP/1.1 {status}\r\n{headers}content-length: {}\r\nconnection: close\r\n\r\n", rest.len());
     connection.write_all(&[head.as_bytes(), &rest[..most.min(rest.len())]].concat())?;
     if let Reply::Stalled(..) = reply {
+        // This returns when the client closes the connection.
         io::copy(&mut connection, &mut io::sink())?;
     }
     Ok(())

@@ -102,8 +102,8 @@ impl Manifest {
     /// assert_eq!(manifest.labels("kind")?, [[1], [0]]);
     /// # Ok::<(), feedline::Error>(())
     /// ```
-    pub fn from_columns(
-        columns: impl IntoIterator<Item = (impl AsRef<str>, impl IntoIterator<Item = impl AsRef<str>>)>,
+    pub fn from_columns<C: IntoIterator<Item: AsRef<str>>>(
+        columns: impl IntoIterator<Item = (impl AsRef<str>, C)>,
         folder: impl AsRef<Path>,
         id_column: impl Column,
     ) -> Result<Self> {

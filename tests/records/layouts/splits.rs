@@ -43,11 +43,9 @@ fn splits_have_one_list_of_classes() {
     in_each_form(&names, |root| {
         assert_refused(ImageFolder::splits(root), &["numeric"]);
         let splits = ImageFolder::options().numeric().splits(root).unwrap();
-        assert!(
-            splits.train.labels().eq([12, 3])
-                && splits.test.unwrap().labels().eq([12])
-                && splits.val.is_none()
-        );
+        assert!(splits.train.labels().eq([12, 3]));
+        assert!(splits.test.unwrap().labels().eq([12]));
+        assert!(splits.val.is_none());
     });
 }
 
@@ -55,9 +53,9 @@ fn a_held_out_split_may_have_no_labels() {
     for test in ["test/1.png", "test/unknown/1.png", "test/.keep", "val/images/1.png"] {
         in_each_form(&[test, "train/ash/1.png", "train/box/1.png"], |root| {
             let splits = ImageFolder::splits(root).unwrap();
-            assert!(
-                splits.train.classes() == ["ash", "box"] && splits.val.is_none() && splits.test.is_none()
-            );
+            assert_eq!(splits.train.classes(), ["ash", "box"]);
+            assert!(splits.val.is_none());
+            assert!(splits.test.is_none());
         });
     }
     in_each_form(&["test/1.png", "test/ash/1.png", "train/ash/1.png", "train/box/1.png"], |root| {
@@ -66,24 +64,25 @@ fn a_held_out_split_may_have_no_labels() {
 }
 
 fn a_split_is_compared_with_the_training_folder_beside_it() {
-    let classes = [
-        ("train", ["cod", "dab", "gar"].as_slice()),
+    let trained_on = ["cod", "dab", "gar"];
+    let folders = [
+        ("train", trained_on.as_slice()),
         ("val", &["cod", "gar"]),
         ("short", &["cod", "dab"]),
         ("test", &["bass", "cod", "dab", "gar"]),
         ("whole", &["cod", "dab", "gar"]),
         ("novel", &["koi", "ray"]),
     ];
-    let names = classes
-        .iter()
-        .flat_map(|(split, names)| names.iter().map(move |name| format!("{split}/{name}/1.png")));
-    let names = Vec::from_iter(names);
+    let mut names = Vec::new();
+    for (folder, classes) in folders {
+        names.extend(classes.iter().map(|class| format!("{folder}/{class}/1.png")));
+    }
     in_each_form(&Vec::from_iter(names.iter().map(String::as_str)), |root| {
         let train = root.join("train").display().to_string();
         assert_refused(ImageFolder::open(root.join("val")), &["lacks \"dab\"", &train, "classes option"]);
         assert_refused(ImageFolder::open(root.join("short")), &["lacks \"gar\""]);
         assert_refused(ImageFolder::open(root.join("test")), &["has \"bass\""]);
-        assert_labels(ImageFolder::options().classes(classes[0].1).open(root.join("val")), &[0, 2]);
+        assert_labels(ImageFolder::options().classes(&trained_on).open(root.join("val")), &[0, 2]);
         assert_labels(ImageFolder::open(root.join("whole")), &[0, 1, 2]);
         assert_labels(ImageFolder::open(root.join("novel")), &[0, 1]);
     });
@@ -142,9 +141,11 @@ fn a_source_is_compared_with_those_that_are_open() {
     let all = folder("all", &["iris", "lily", "rose"]);
     let some = folder("some", &["iris", "rose"]);
 
+    // A dataset keeps its folder open.
     let samples = ImageFolder::open(&all).unwrap().dataset().shuffle();
     assert_refused(ImageFolder::open(&some), &["lacks \"lily\"", "has open", "classes option"]);
     assert_labels(ImageFolder::options().classes(&["iris", "rose"]).open(&some), &[0, 1]);
+    // The first shifts no label, and the other is another task.
     assert_labels(ImageFolder::open(folder("first", &["iris", "lily"])), &[0, 1]);
     assert_labels(ImageFolder::open(folder("other", &["rose", "tulip"])), &[0, 1]);
     drop(samples);

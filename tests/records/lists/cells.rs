@@ -17,7 +17,7 @@ pub fn add_to(suite: &mut Suite) {
     );
 }
 
-/// With a column `y` of these cells.
+/// Opens a list whose column `y` has these cells.
 fn list_of(root: &TempDir, cells: [&str; 3]) -> Manifest {
     let [a, b, c] = cells.map(|cell| cell.replace('"', "\"\""));
     open(root, format!("id,y\na_1,\"{a}\"\nb_2,\"{b}\"\nc_3,\"{c}\"\n"), "id").unwrap()
@@ -95,7 +95,7 @@ fn joined_labels_need_their_separator() {
     for sign in ['|', ';', ',', ' '] {
         let list = list_of(&root, ["mould", &format!("mould{sign}spots"), "spots"]);
         assert_refused(list.labels("y"), &["line 3", "label_separator", &format!("{sign:?}")]);
-        // Each combination may be a class, if one an image is asked for.
+        // If each image is to have one class, a combination may be one.
         assert_eq!(list.labelled("y").unwrap().labels().unwrap(), [0, 1, 2]);
         assert_eq!(list.label_separator(sign).labels("y").unwrap(), [vec![0], vec![0, 1], vec![1]]);
     }

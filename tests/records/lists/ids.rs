@@ -4,9 +4,9 @@ use std::path::Path;
 
 use feedline::{Manifest, Result};
 
-use crate::common::{assert_refused, outcome, png, write};
+use crate::builders::tar;
+use crate::common::{assert_refused, count_good, png, write};
 use crate::harness::{Suite, tests};
-use crate::tars::tar;
 
 pub fn add_to(suite: &mut Suite) {
     tests!(suite.plain:
@@ -50,7 +50,7 @@ fn an_id_may_have_lost_its_zeros() {
     assert_names(open(root.path(), &["1000", "7.000", "7.jpg", "8"]), &["1000.png", "7.000", "7.jpg", "8"]);
 
     let exact = open(root.path(), &["7", "1000"]).unwrap().exact_ids();
-    assert_eq!(outcome(&exact.unlabelled()).0, 1);
+    assert_eq!(count_good(&exact.unlabelled()), 1);
     assert_names(Ok(exact), &["7", "1000.png"]);
 }
 

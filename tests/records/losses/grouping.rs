@@ -2,6 +2,7 @@
 
 use feedline::{Dataset, Fields, Sample, Shards};
 
+use crate::builders::tar;
 use crate::common::{all, assert_refused, assert_says, first_error, outcome, png, write};
 use crate::harness::{Suite, tests};
 
@@ -20,21 +21,12 @@ pub fn add_to(suite: &mut Suite) {
     );
 }
 
-fn tar_of(files: Files) -> Vec<u8> {
-    let mut archive = tar::Builder::new(Vec::new());
-    for (name, bytes) in files {
-        let mut header = tar::Header::new_gnu();
-        header.set_size(bytes.len() as u64);
-        archive.append_data(&mut header, name, *bytes).unwrap();
-    }
-    archive.into_inner().unwrap()
-}
-
 fn with_shards(files: Files, check: impl FnOnce(Shards)) {
     let folder = tempfile::tempdir().unwrap();
-    check(Shards::webdataset(write(folder.path().join("odd.tar"), tar_of(files))).unwrap());
+    check(Shards::webdataset(write(folder.path().join("odd.tar"), tar(files))).unwrap());
 }
 
+/// Calls `check` with a stream of a tar of these files, and with its index.
 fn read_both_ways(files: Files, check: impl Fn(Records)) {
     with_shards(files, |shards| {
         check(shards.stream());
@@ -59,8 +51,8 @@ fn thousands_of_such_files_end_the_pass() {
     let names: Vec<_> = (0..5000).map(|number| format!("cat.{number}.jpg")).collect();
     let files: Vec<_> = names.iter().map(|name| (name.as_str(), &b"x"[..])).collect();
     with_shards(&files, |shards| {
-        let errors = outcome(&shards.stream().skip_errors(9)).1;
-        assert_says(&errors[0], &["odd.tar", "the stem cat", "first dot", "ImageFolder"]);
+        let error = first_error(&shards.stream().skip_errors(9));
+        assert_says(&error, &["odd.tar", "the stem cat", "first dot", "ImageFolder"]);
     });
 }
 
@@ -101,7 +93,7 @@ fn an_image_that_no_record_has_is_an_error() {
             files.insert(place, (name, &image));
             with_shards(&files, |shards| {
                 let parts = ["odd.tar", name, "no extension", "allow_missing"];
-                assert_says(&outcome(&shards.stream().skip_errors(9)).1[0], &parts);
+                assert_says(&first_error(&shards.stream().skip_errors(9)), &parts);
                 assert_refused(shards.indexed(), &parts);
                 assert_eq!(all(&shards.allow_missing().stream().label("cls")).len(), 1);
             });
@@ -110,7 +102,9 @@ fn an_image_that_no_record_has_is_an_error() {
 }
 
 fn litter_passes_in_silence() {
-    let (image, attributes) = (png(1), [0, 5, 0x16, 7, 0, 2, 0, 0]);
+    let image = png(1);
+    // This is how macOS begins a file of attributes.
+    let attributes = [0, 5, 0x16, 7, 0, 2, 0, 0];
     let files = [
         ("README", &b"Photographs of cats, one for each record."[..]),
         ("EMPTY", &[]),
@@ -126,7 +120,8 @@ fn litter_passes_in_silence() {
 }
 
 fn other_layouts_get_their_own_cures() {
-    let (image, inner) = (png(1), tar_of(&[("n01_1.JPEG", b"x")]));
+    let image = png(1);
+    let inner = tar(&[("n01_1.JPEG", b"x")]);
     let cases: [(Files, _); 4] = [
         (&[("cat/1.png", &image), ("dog/1.png", &image)], "ImageFolder if its folders are the classes"),
         (&[("n01.tar", &inner), ("n02.tar", &inner)], "is an archive within the archive"),
@@ -136,7 +131,8 @@ fn other_layouts_get_their_own_cures() {
     for (files, cure) in cases {
         read_both_ways(files, |records| {
             let (good, errors) = outcome(&records.label("cls"));
-            assert_eq!((good, errors.is_empty()), (0, false));
+            assert_eq!(good, 0);
+            assert!(!errors.is_empty());
             for error in errors {
                 assert_says(&error, &["odd.tar", cure]);
             }

@@ -21,31 +21,37 @@ pub fn add_to(suite: &mut Suite) {
     );
 }
 
-/// A page of S3's ListObjectsV2, of two entries at most. Its token is the number of entries before it.
+/// Answers with a page of S3's ListObjectsV2, of two entries at most. A page's token is the number
+/// of entries before it.
 fn page(keys: &[&str], request: &Request) -> Reply {
     let prefix = parameter(request, "prefix").unwrap_or_default();
-    let entry = |key: &&str| match key[prefix.len()..].find('/').zip(parameter(request, "delimiter")) {
-        Some((slash, _)) => {
-            format!("<CommonPrefixes><Prefix>{}</Prefix></CommonPrefixes>", &key[..=prefix.len() + slash])
-        }
-        None => format!(
-            "<Contents><Key>{}</Key><Size>1</Size><LastModified>2020-01-01T00:00:00Z</LastModified></Contents>",
-            key.replace('&', "&amp;").replace('\r', "&#13;")
-        ),
-    };
-    let entries =
-        Vec::from_iter(BTreeSet::from_iter(keys.iter().filter(|key| key.starts_with(&prefix)).map(entry)));
+    let has_delimiter = parameter(request, "delimiter").is_some();
+    let mut entries = BTreeSet::new();
+    for key in keys {
+        let Some(rest) = key.strip_prefix(&prefix) else { continue };
+        let entry = match rest.split_once('/') {
+            Some((folder, _)) if has_delimiter => {
+                format!("<CommonPrefixes><Prefix>{prefix}{folder}/</Prefix></CommonPrefixes>")
+            }
+            _ => format!(
+                "<Contents><Key>{}</Key><Size>1</Size>\
+                 <LastModified>2020-01-01T00:00:00Z</LastModified></Contents>",
+                key.replace('&', "&amp;").replace('\r', "&#13;")
+            ),
+        };
+        entries.insert(entry);
+    }
+    let entries = Vec::from_iter(entries);
     let start = parameter(request, "continuation-token").map_or(0, |token| token.parse().unwrap());
     let end = entries.len().min(start + 2);
-    let next =
-        format!("<NextContinuationToken>{end}</NextContinuationToken>").repeat((end < entries.len()).into());
-    reply(
-        "200 OK",
-        &[],
-        format!("<ListBucketResult>{next}{}</ListBucketResult>", entries[start..end].concat()),
-    )
+    let mut xml = entries[start..end].concat();
+    if end < entries.len() {
+        xml.insert_str(0, &format!("<NextContinuationToken>{end}</NextContinuationToken>"));
+    }
+    reply("200 OK", &[], format!("<ListBucketResult>{xml}</ListBucketResult>"))
 }
 
+/// Starts a server that lists these keys, and has the same shard under each.
 fn bucket(keys: &'static [&'static str]) -> Server {
     Server::start(move |request, _| match parameter(request, "list-type") {
         Some(_) => page(keys, request),
@@ -108,7 +114,8 @@ fn google_and_azure_are_listed_and_read() {
     let azure = Server::start(|request, _| {
         let blob = |name, kind| {
             format!(
-                "<Blob><Name>{name}</Name><Properties><ResourceType>{kind}</ResourceType></Properties></Blob>"
+                "<Blob><Name>{name}</Name>\
+                 <Properties><ResourceType>{kind}</ResourceType></Properties></Blob>"
             )
         };
         let (blobs, next) = match (parameter(request, "comp"), parameter(request, "marker")) {
@@ -127,7 +134,8 @@ fn a_bucket_is_followed_to_its_region() {
     let refusals: [fn() -> Reply; 2] = [
         || reply("301 Moved Permanently", &["x-amz-bucket-region: eu-west-1"], ""),
         || {
-            let xml = "<Error><Code>AuthorizationHeaderMalformed</Code><Region>eu-west-1</Region></Error>";
+            let xml = "<Error><Code>AuthorizationHeaderMalformed</Code>\
+                       <Region>eu-west-1</Region></Error>";
             reply("400 Bad Request", &[], xml)
         },
     ];
@@ -139,6 +147,7 @@ fn a_bucket_is_followed_to_its_region() {
         });
         assert_eq!(count(on_s3(&server, pattern).retries(0)).unwrap(), 21);
     }
+    // A server that names another region each time is followed only once.
     let restless =
         Server::start(|_, number| reply("301 No", &[&format!("x-amz-bucket-region: r{number}")], ""));
     assert_refused(count(on_s3(&restless, "0.tar")), &["301", "region"]);
@@ -152,6 +161,7 @@ fn a_missing_shard_comes_with_the_right_spelling() {
     assert_refused(count(on_s3(&server, "t-*.t?r")), &["no object matches", "starts a query"]);
     assert_refused(count(on_web("t-???.tar")), &["starts a query", "t-{000..LAST}.tar"]);
     assert_refused(count(on_s3(&server, "t#1.tar")), &["%23"]);
+    // Nothing is misspelled in these, so they get no advice.
     for plain in ["t-{0..10}.tar", "gone.tar?signature=1"] {
         assert!(count(on_web(plain)).unwrap_err().to_string().ends_with("there is no such object"));
     }

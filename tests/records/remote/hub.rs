@@ -23,7 +23,7 @@ fn on(hub: &Server, pattern: &str) -> Remote {
 
 fn hub_urls_name_a_repository_and_a_revision() {
     let hub = Server::start(|_, _| Reply::Whole(tar()));
-    // As `huggingface_hub.hf_hub_url` spells them.
+    // The paths are those that `huggingface_hub.hf_hub_url` gives.
     for (url, path) in [
         ("hf://datasets/me/pets/data/a b@1.tar", "/datasets/me/pets/resolve/main/data/a%20b@1.tar"),
         ("hf://datasets/me/pets@v1.0/{7..7}.tar", "/datasets/me/pets/resolve/v1.0/7.tar"),
@@ -59,7 +59,8 @@ fn a_hub_folder_is_listed_page_by_page() {
             // A mirror passes on links to the host that it mirrors, so only a link's query counts.
             None => reply(
                 "200 OK",
-                &["link: </first>; rel=\"first\", </elsewhere?recursive=false&cursor=two>; rel=\"next\""],
+                &["link: </first>; rel=\"first\", \
+                   </elsewhere?recursive=false&cursor=two>; rel=\"next\""],
                 format!("[{}, {}]", entry("file", "t-1.tar"), entry("directory", "t-2.tar")),
             ),
             Some(_) => {
@@ -69,7 +70,8 @@ fn a_hub_folder_is_listed_page_by_page() {
     });
     assert_eq!(names(on(&hub, "hf://datasets/me/pets/a/b/t-*.tar")), ["t-0.tar", "t-1.tar"]);
     assert_eq!(names(on(&hub, "hf://datasets/me/pets/*/b/v.tar")), ["a/b/v.tar"]);
-    let (tree, asked) = ("/api/datasets/me/pets/tree/main", requests(&hub));
+    let tree = "/api/datasets/me/pets/tree/main";
+    let asked = requests(&hub);
     assert_eq!(asked[0].path, format!("{tree}/a%2Fb?recursive=false"));
     assert_eq!(asked[2].path, format!("{tree}/a%2Fb?recursive=false&cursor=two"));
     assert_eq!(asked[3].path, format!("{tree}?recursive=true"));
@@ -77,7 +79,9 @@ fn a_hub_folder_is_listed_page_by_page() {
 }
 
 fn the_hubs_token_is_found_and_stays_with_the_hub() {
-    let (home, files) = (tempfile::tempdir().unwrap(), Server::start(|_, _| Reply::Whole(tar())));
+    let home = tempfile::tempdir().unwrap();
+    // The Hub sends each download on to another host.
+    let files = Server::start(|_, _| Reply::Whole(tar()));
     let location = format!("location: {}/signed", endpoint(&files));
     let hub = Server::start(move |_, _| reply("302 Found", &[&location], ""));
     let endpoint = endpoint(&hub);

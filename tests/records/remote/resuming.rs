@@ -1,4 +1,4 @@
-//! Replies that are cut short, or that do not say how long they are or which version they are of.
+//! Replies that are cut short, or that do not say their length or their version.
 
 use std::fs;
 
@@ -22,7 +22,7 @@ pub fn add_to(suite: &mut Suite) {
     );
 }
 
-/// As long as `tar()`, with the first record's class changed.
+/// Returns a tar that is as long as `tar()`, with another class in its first record.
 fn other_tar() -> Vec<u8> {
     let mut bytes = tar();
     let header = bytes.chunks(512).position(|block| block[..100].windows(5).any(|name| name == b".cls\0"));
@@ -68,10 +68,14 @@ fn a_server_that_ignores_ranges_is_read_again() {
     assert_refused(count(Remote::new(&format!("{}/a.tar", endpoint(&server))).retries(2)), &["tried"]);
 }
 
+/// Sends a body in chunks. Unless it `is_whole`, the empty chunk that ends it is left out.
 fn chunked(body: &[u8], is_whole: bool) -> Reply {
     let mut bytes = b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\nconnection: close\r\n\r\n".to_vec();
-    for chunk in body.chunks(1000).chain(is_whole.then_some(&[][..])) {
+    for chunk in body.chunks(1000) {
         bytes.extend([format!("{:x}\r\n", chunk.len()).as_bytes(), chunk, b"\r\n"].concat());
+    }
+    if is_whole {
+        bytes.extend(b"0\r\n\r\n");
     }
     Reply::Raw(bytes)
 }

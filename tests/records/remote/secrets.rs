@@ -89,12 +89,14 @@ fn what_a_server_echoes_is_not_shown() {
         assert_discreet(refusal);
     }
     let error = count(Remote::new(&format!("http://me:{SECRET}@{}/a.tar", server.address))).unwrap_err();
+    // This is the user and the password in Base64.
     assert!(!error.to_string().contains("bWU6czNzYW1l"), "{error}");
 }
 
 fn a_secret_in_a_name_is_hidden_and_still_counts_in_ids() {
     let records = std::fs::read(fixture("tensorflow-usual-features.tfrecord")).unwrap();
-    let (folder, name) = (tempfile::tempdir().unwrap(), format!("{{0..5}};token={SECRET}"));
+    let folder = tempfile::tempdir().unwrap();
+    let name = format!("{{0..5}};token={SECRET}");
     for number in 0..6 {
         std::fs::write(folder.path().join(format!("{number};token={SECRET}")), &records).unwrap();
     }
@@ -114,8 +116,8 @@ fn a_secret_in_a_name_is_hidden_and_still_counts_in_ids() {
     let local = Shards::tfrecord(folder.path().join(name)).unwrap();
     let draws = |shards: &Shards| all(&shards.stream().map_random(|_, rng| rng.next_u64()));
     assert_eq!(draws(&shards), draws(&local));
-    let [remote, local] = [shards, local].map(|shards| shards.files().shuffle());
-    assert!(remote.resume(&local.epoch(0).checkpoint()).is_ok());
+    let checkpoint = local.files().shuffle().epoch(0).checkpoint();
+    assert!(shards.files().shuffle().resume(&checkpoint).is_ok());
 }
 
 fn headers_go_with_every_request() {

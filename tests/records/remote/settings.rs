@@ -23,7 +23,7 @@ fn serving() -> Server {
     Server::start(|_, _| object())
 }
 
-/// The head of the request that a read from the options' own server makes.
+/// Reads a shard from a server that the options name, and returns the head of the request.
 fn request_under(home: &Path, variables: &[(&str, &str)], options: &[(&str, &str)]) -> String {
     let server = serving();
     let endpoint = endpoint(&server);
@@ -41,7 +41,8 @@ fn assert_signed(head: &str, key: &str, region: &str) {
 }
 
 fn a_plain_endpoint_may_come_from_the_environment() {
-    let (home, server) = (tempfile::tempdir().unwrap(), serving());
+    let home = tempfile::tempdir().unwrap();
+    let server = serving();
     let endpoint = endpoint(&server);
     for name in ["AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3"] {
         let variables = [KEYS[0], KEYS[1], (name, &endpoint)];
@@ -56,7 +57,8 @@ fn a_plain_endpoint_may_come_from_the_environment() {
 }
 
 fn an_option_beats_every_variable() {
-    let (home, other) = (tempfile::tempdir().unwrap(), serving());
+    let home = tempfile::tempdir().unwrap();
+    let other = serving();
     let other = endpoint(&other);
     let variables = [
         KEYS[0],
@@ -78,7 +80,8 @@ fn profiles_give_keys_and_regions() {
     let home = tempfile::tempdir().unwrap();
     let home = home.path();
     let keys = |id| format!("aws_access_key_id = {id}\naws_secret_access_key = dummy\n");
-    let (default, lab) = (keys("default-key"), keys("lab-key"));
+    let default = keys("default-key");
+    let lab = keys("lab-key");
     write(
         home.join(".aws/credentials"),
         format!("[default]\n{default}\n[Lab]\n{lab}aws_session_token=a#b==\n"),
@@ -107,7 +110,8 @@ fn profiles_give_keys_and_regions() {
 }
 
 fn missing_keys_are_named_with_their_cure() {
-    let (home, server) = (tempfile::tempdir().unwrap(), serving());
+    let home = tempfile::tempdir().unwrap();
+    let server = serving();
     let endpoint = endpoint(&server);
     write(home.path().join(".aws/config"), "[profile work]\nsso_session = work\n");
     let read =

@@ -8,6 +8,7 @@ use feedline::{Remote, Result, Shards};
 use crate::common::all;
 use crate::http_server::{Reply, Request, Server};
 
+/// The variable that tells a new process what to read.
 const READ: &str = "FEEDLINE_TEST_READ";
 
 pub fn reply(status: &str, headers: &[&str], body: impl AsRef<[u8]>) -> Reply {
@@ -17,7 +18,7 @@ pub fn reply(status: &str, headers: &[&str], body: impl AsRef<[u8]>) -> Reply {
     Reply::Raw([head.as_bytes(), body.as_ref()].concat())
 }
 
-/// A shard, with the headers that Google and Azure always send.
+/// Sends a shard, with the headers that Google and Azure always send.
 pub fn object() -> Reply {
     reply("200 OK", &["etag: \"1\"", "last-modified: Wed, 01 Jan 2020 00:00:00 GMT"], super::tar())
 }
@@ -30,15 +31,19 @@ pub fn requests(server: &Server) -> Vec<Request> {
     server.requests.lock().unwrap().clone()
 }
 
-/// A parameter of the request's query, decoded.
+/// Finds a parameter of the request's query, and decodes it.
 pub fn parameter(request: &Request, name: &str) -> Option<String> {
-    let query = request.path.split_once('?')?.1;
+    let (_, query) = request.path.split_once('?')?;
     let mut pairs = url::form_urlencoded::parse(query.as_bytes());
     pairs.find(|(key, _)| key == name).map(|(_, value)| value.into_owned())
 }
 
 pub fn with_options(pattern: &str, options: &[(&str, &str)]) -> Remote {
-    options.iter().fold(Remote::new(pattern), |remote, (key, value)| remote.option(key, value))
+    let mut remote = Remote::new(pattern);
+    for (key, value) in options {
+        remote = remote.option(key, value);
+    }
+    remote
 }
 
 /// Gives every setting, so that none comes from this user's files.
@@ -60,8 +65,8 @@ pub fn count(remote: Remote) -> Result<usize> {
     Shards::webdataset(remote)?.stream().epoch(0).map(|sample| sample.map(|_| 1)).sum()
 }
 
-/// What a new process prints that reads the pattern: the number of samples, or the error. Of the stores' variables
-/// it has only those given.
+/// Reads a pattern in a new process, which has none of the stores' variables but those given.
+/// Returns what that prints: the number of samples, or the error.
 pub fn read_in(home: &Path, variables: &[(&str, &str)], pattern: &str, options: &[(&str, &str)]) -> String {
     let mut child = Command::new(std::env::current_exe().unwrap());
     for (name, _) in std::env::vars_os() {
@@ -79,7 +84,7 @@ pub fn read_in(home: &Path, variables: &[(&str, &str)], pattern: &str, options: 
     String::from_utf8(output.stdout).unwrap()
 }
 
-/// The child's side of [`read_in`].
+/// Does the new process's part of [`read_in`], and exits, if this is such a process.
 pub fn read_if_asked() {
     let Ok(asked) = std::env::var(READ) else { return };
     let (pattern, options): (String, Vec<(String, String)>) = serde_json::from_str(&asked).unwrap();

@@ -1,11 +1,14 @@
-//! Classes' names, and what is said of a field that is no label. Python's tests have Parquet's, from pyarrow.
+//! Classes' names, and what is said of a field that is no label. Python's tests do the same for
+//! Parquet, which they write with pyarrow.
 
 use std::fs;
 use std::path::Path;
 
 use feedline::{Dataset, DiskCache, Sample, ShardPolicy, Shards};
 
-use crate::common::{all, assert_refused, assert_says, fixture, levels_and_labels, outcome, stored, write};
+use crate::common::{
+    all, assert_refused, assert_says, first_error, fixture, levels_and_labels, outcome, stored, write,
+};
 use crate::harness::{Suite, tests};
 
 pub fn add_to(suite: &mut Suite) {
@@ -19,7 +22,7 @@ pub fn add_to(suite: &mut Suite) {
     );
 }
 
-/// A TFDS folder with these shards and this one list of names.
+/// Makes a TFDS folder that has one fixture as its shard, and a file `list` of classes' names.
 fn tfds_with(folder: &Path, shard: &str, list: &str, names: &[u8]) -> Shards {
     fs::copy(fixture("tfds/dataset_info.json"), folder.join("dataset_info.json")).unwrap();
     fs::copy(fixture(shard), folder.join("levels-train.tfrecord-00000-of-00001")).unwrap();
@@ -27,15 +30,18 @@ fn tfds_with(folder: &Path, shard: &str, list: &str, names: &[u8]) -> Shards {
     Shards::tfds(folder, "train").unwrap()
 }
 
+/// Returns the fixtures' samples, with their classes numbered backwards.
 fn reversed() -> Vec<(u8, usize)> {
     stored().into_iter().map(|(level, class)| (level, 2 - class)).collect()
 }
 
 fn tfds_names_its_classes() {
-    let (shards, folder) = (Shards::tfds(fixture("tfds"), "train").unwrap(), tempfile::tempdir().unwrap());
+    let shards = Shards::tfds(fixture("tfds"), "train").unwrap();
+    let folder = tempfile::tempdir().unwrap();
     assert_eq!(shards.classes("label").unwrap(), ["ant", "bee", "cow"]);
     assert_refused(shards.classes("file_name"), &["\"file_name\", only for [\"label\"]"]);
 
+    // The cache is read twice: once to fill it, and once from it.
     let cached = shards.stream().cache_on_disk(&DiskCache::new(folder.path(), ""));
     for records in [shards.stream(), shards.indexed().unwrap(), cached.clone(), cached] {
         let mut found = levels_and_labels(&records.label_with_classes("label", &["cow", "bee", "ant"]));
@@ -78,7 +84,8 @@ fn a_list_that_cannot_be_read_spoils_only_the_names() {
 
 fn a_field_that_is_no_label_gets_the_cure_for_its_kind() {
     let shards = Shards::tfrecord(fixture("tensorflow.tfrecord")).unwrap();
-    let (records, tar) = (shards.stream(), Shards::webdataset(fixture("webdataset.tar")).unwrap().stream());
+    let records = shards.stream();
+    let tar = Shards::webdataset(fixture("webdataset.tar")).unwrap().stream();
     let cases: [(Dataset<Sample>, _); 5] = [
         (records.label("image/class/text"), "label_with_classes"),
         (records.label("box"), "try_map_label"),
@@ -87,14 +94,15 @@ fn a_field_that_is_no_label_gets_the_cure_for_its_kind() {
         (tar.label_with_classes("cls", &["ant"]), "use label(\"cls\")"),
     ];
     for (samples, cure) in cases {
-        assert_says(&outcome(&samples).1[0], &[cure]);
+        assert_says(&first_error(&samples), &[cure]);
     }
     assert_refused(shards.classes("image/class/label"), &["names no classes"]);
 }
 
 fn a_stream_is_sent_to_indexed_only_if_that_works() {
     let open = |name| Shards::tfrecord(fixture(name)).unwrap();
-    let (plain, gzipped) = (open("tensorflow.tfrecord"), open("tensorflow.tfrecord.gz"));
+    let plain = open("tensorflow.tfrecord");
+    let gzipped = open("tensorflow.tfrecord.gz");
     assert_refused(plain.stream().decode().shuffle().check(), &["indexed()", "shuffle_buffer"]);
     assert_refused(gzipped.stream().shuffle().check(), &["lack: on their stream, use shuffle_buffer"]);
     assert_refused(plain.indexed().unwrap().prefetch(1).shuffle().check(), &["prefetch takes away"]);

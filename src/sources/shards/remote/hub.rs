@@ -74,7 +74,8 @@ impl HubRepository {
 
 pub(super) fn misspelled() -> Error {
     Error::invalid(
-        "a URL of the Hub is hf://datasets/OWNER/NAME/FILES, or hf://datasets/OWNER/NAME@REVISION/FILES",
+        "a URL of the Hub is hf://datasets/OWNER/NAME/FILES, \
+         or hf://datasets/OWNER/NAME@REVISION/FILES",
     )
 }
 

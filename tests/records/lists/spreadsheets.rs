@@ -1,3 +1,5 @@
+//! CSV files with a header, as spreadsheets save them.
+
 use feedline::{Manifest, Result};
 use tempfile::TempDir;
 
@@ -13,7 +15,7 @@ pub fn add_to(suite: &mut Suite) {
     );
 }
 
-/// The images `a`, `b` and `c` have the levels 1, 2 and 3.
+/// Writes a folder in which `a`, `b` and `c` have the levels 1, 2 and 3.
 fn photos() -> TempDir {
     let root = tempfile::tempdir().unwrap();
     for (name, level) in [("a.png", 1), ("deep/b.PNG", 2), ("c.png", 3), ("x/twin.png", 4), ("y/twin.png", 5)]

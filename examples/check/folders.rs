@@ -1,0 +1,54 @@
+//! Opens a folder or an archive of images.
+
+use feedline::{Dataset, FolderOptions, ImageFolder, Result, Sample};
+
+use super::options::Options;
+
+pub fn samples(options: &Options) -> Result<Dataset<Sample<Vec<String>>>> {
+    let listing = folder_options(options);
+    let unlabelled = || Ok(listing.unlabelled(&options.path)?.map_label(|()| Vec::new()));
+    if options.unlabelled {
+        return unlabelled();
+    }
+    let reason = match listing.open(&options.path) {
+        Ok(folder) => {
+            return Ok(folder.dataset().map_label(move |class| vec![folder.classes()[class].clone()]));
+        }
+        Err(reason) => reason,
+    };
+    // A test set's images are still worth checking.
+    let has_loose_images = reason.to_string().contains("in no class's subfolder");
+    if has_loose_images && !options.asks_for_classes() {
+        println!("read without labels: {reason}");
+        return unlabelled();
+    }
+    Err(reason)
+}
+
+fn folder_options(options: &Options) -> FolderOptions {
+    let mut listing = ImageFolder::options();
+    if let Some(classes) = &options.classes {
+        listing = listing.classes(classes);
+    }
+    if let Some(pattern) = &options.label_pattern {
+        listing = listing.label_pattern(pattern);
+    }
+    if let Some(encoding) = &options.name_encoding {
+        listing = listing.name_encoding(encoding);
+    }
+    let flags: [(bool, fn(_) -> _); _] = [
+        (options.numeric, FolderOptions::numeric),
+        (options.text_order, FolderOptions::text_order),
+        (options.any_extension, FolderOptions::any_extension),
+        (options.image_extensions_only, FolderOptions::image_extensions_only),
+        (options.skip_litter, FolderOptions::skip_litter),
+        (options.keep_litter, FolderOptions::keep_litter),
+        (options.skip_unsupported, FolderOptions::skip_unsupported),
+    ];
+    for (is_set, set) in flags {
+        if is_set {
+            listing = set(listing);
+        }
+    }
+    listing
+}
