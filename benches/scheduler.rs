@@ -1,4 +1,5 @@
-//! How busy the scheduler keeps 64 workers, on any machine: uneven sleeps stand for reading and for augmenting.
+//! How busy the scheduler keeps 64 workers, on any machine. Uneven sleeps stand for reading and for
+//! augmenting.
 //!
 //! ```text
 //! cargo bench --bench scheduler
@@ -17,8 +18,6 @@
 mod disk;
 #[path = "../src/error.rs"]
 mod error;
-#[path = "../src/language.rs"]
-mod language;
 #[path = "../src/pipeline/mod.rs"]
 mod pipeline;
 
@@ -52,7 +51,7 @@ struct Sleeping;
 
 impl Assembly for Sleeping {
     type Member = usize;
-    type Rows = Vec<usize>;
+    type Range = Vec<usize>;
     type Output = Vec<usize>;
 
     fn make(&self, _: usize, _: &[Key], samples: Vec<usize>) -> Result<Vec<usize>> {
@@ -82,7 +81,7 @@ fn main() -> Result<()> {
     };
     let samples = Dataset::range(0..SAMPLES).par_map(Auto, read).skip_errors(0).batch(BATCH);
     let outline = samples.outline.with_neutral_stage("augment", Role::ParallelMap);
-    let batches = samples.assemble(outline, None, |_, _| Sleeping).prefetch(Auto).threads(THREADS);
+    let batches = samples.assemble(outline, |_, _| Sleeping).prefetch(Auto).threads(THREADS);
 
     let start = Instant::now();
     let delivered = batches.epoch(0).collect::<Result<Vec<_>>>()?.concat();

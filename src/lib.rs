@@ -52,7 +52,6 @@ mod disk;
 mod error;
 mod gpu;
 mod image;
-mod language;
 mod pipeline;
 mod sample;
 mod sources;

@@ -7,9 +7,11 @@ use crate::error::{Error, Result};
 pub use crate::gpu::Export;
 use crate::gpu::cuda;
 use crate::image::Depth;
-pub use crate::pipeline::dataset::for_python::*;
+pub use crate::pipeline::dataset::hooks::*;
 use crate::pipeline::dataset::{Checkpoint, Dataset, InTags, Source};
+use crate::pipeline::profile::GlobalLock;
 use crate::pipeline::random::hash_bytes;
+pub use crate::pipeline::runtime::ranks::{Launch, Rank, SchedulerTask};
 use crate::pipeline::runtime::{self, ranks};
 use crate::sample::Sample;
 use crate::sources::files::{self, ByteLimit};
@@ -19,20 +21,27 @@ pub use crate::stages::hand_off::{
     device_of, exported, hand_off, pinned, take_images, unpinned, with_images,
 };
 pub use crate::stages::preview::preview_png;
+pub use crate::stages::targets::{TargetValue, mix_targets, smooth_targets};
 
-/// Makes messages name Python's calls.
-pub fn speak_python() {
-    crate::language::speak_python();
-}
+/// What the profiler says of functions that take turns in Python.
+static GIL: GlobalLock = GlobalLock {
+    name: "the GIL",
+    guards: "Python",
+    remedy: "cache its results if it draws nothing, or make it cheaper; more calls help only if it \
+        releases the GIL",
+    remedy_if_contended: "its calls take turns with Python's GIL, so more cores or calls would not \
+        help; move its work into the recipe or into a library that releases the GIL, or cache its \
+        results",
+};
 
 /// Tells the tuner and the profiler that this thread has entered Python after such a wait.
 pub fn waited_for_gil(time: Duration) {
-    runtime::waited_for_gil(time);
+    runtime::waited_for_lock(&GIL, time);
 }
 
 /// For a process that no launcher's variables describe.
 pub fn set_world(rank: usize, size: usize) {
-    ranks::tell(rank, size);
+    ranks::tell(Rank { index: rank, world: size });
 }
 
 /// The index of the CUDA device that this process trains on. The driver must have been started.
@@ -87,7 +96,7 @@ pub fn origin_of_file(path: &Path) -> u64 {
 
 /// Makes checkpoints and disk caches tell apart datasets whose closures do what these texts say.
 pub fn identified_by<T: Send + 'static>(dataset: &Dataset<T>, text: &str) -> Dataset<T> {
-    dataset.configured(|outline| *outline = std::mem::take(outline).fingerprinting(text, []))
+    dataset.configured(|outline| *outline = outline.clone().fingerprinting(text, []))
 }
 
 /// The same in every run and release.

@@ -14,8 +14,6 @@ pub(crate) struct LazyImage {
     decoder: Arc<Decoder>,
     format: Format,
     indexed: Indexed,
-    /// Whether it may be decoded at a reduced scale.
-    may_reduce: bool,
     /// All its pixels, once somebody has asked to borrow them.
     whole: OnceLock<Image>,
 }
@@ -27,8 +25,8 @@ pub(crate) struct Indexed {
 }
 
 impl LazyImage {
-    pub(super) fn new(decoder: Arc<Decoder>, format: Format, indexed: Indexed, may_reduce: bool) -> Self {
-        Self { decoder, format, indexed, may_reduce, whole: OnceLock::new() }
+    pub(super) fn new(decoder: Arc<Decoder>, format: Format, indexed: Indexed) -> Self {
+        Self { decoder, format, indexed, whole: OnceLock::new() }
     }
 
     /// Of the whole upright image.
@@ -58,7 +56,7 @@ impl LazyImage {
 
     /// Shrinking by the largest of 2, 4 and 8 that is at most `most`, if the options allow that.
     pub fn reduction(&self, most: usize) -> Option<Reduction> {
-        if !self.may_reduce || most < 2 {
+        if !self.options().reduced || most < 2 {
             return None;
         }
         let factor = 1 << most.min(8).ilog2();

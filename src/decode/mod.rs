@@ -32,7 +32,7 @@ pub use self::options::{Decode, Placement};
 pub(crate) use self::raster::conform;
 pub(crate) use self::refusals::guarded;
 use crate::error::{Result, quiet};
-use crate::image::{Format, Image, Size};
+use crate::image::{Format, Image, PIXEL_LIMIT, Size};
 use crate::pipeline::profile::Meter;
 use crate::pipeline::runtime::{Kept, Pool, Run, Simd, Stage};
 
@@ -82,14 +82,8 @@ impl Decoder {
     }
 
     /// Fails exactly when [`decode`](Self::decode) would, with as little work as can tell.
-    pub fn check(
-        self: &Arc<Self>,
-        run: &Run,
-        file: &FileBytes,
-        may_reduce: bool,
-    ) -> Result<Decoded<Checked>> {
-        let may_reduce = may_reduce && self.options.reduced;
-        let read_jpeg = |file: &FileBytes| match self.check_baseline(run, file, may_reduce)? {
+    pub fn check(self: &Arc<Self>, run: &Run, file: &FileBytes) -> Result<Decoded<Checked>> {
+        let read_jpeg = |file: &FileBytes| match self.check_baseline(run, file)? {
             Some(image) => Ok(JpegReading::Proven(Checked::Lazy(image))),
             None => self.decode_general(file).map(Checked::Pixels).map(JpegReading::Plausible),
         };
@@ -136,18 +130,13 @@ impl Decoder {
         raster::upright(Image::new(format, pixels), in_file.under(&self.options), &self.options).map(Some)
     }
 
-    fn check_baseline(
-        self: &Arc<Self>,
-        run: &Run,
-        file: &FileBytes,
-        may_reduce: bool,
-    ) -> Result<Option<LazyImage>> {
+    fn check_baseline(self: &Arc<Self>, run: &Run, file: &FileBytes) -> Result<Option<LazyImage>> {
         let Some(Baseline { jpeg, key, in_file, format, .. }) = self.parse_baseline(file)? else {
             return Ok(None);
         };
         let Some(jpeg) = self.indexed(run, &jpeg, key)? else { return Ok(None) };
         let indexed = Indexed { jpeg: Arc::new(jpeg), in_file };
-        Ok(Some(LazyImage::new(self.clone(), format, indexed, may_reduce)))
+        Ok(Some(LazyImage::new(self.clone(), format, indexed)))
     }
 
     /// Finds the file's index, or else checks the file and keeps a new one.
@@ -176,4 +165,18 @@ impl Decoder {
             result
         })
     }
+}
+
+/// Checks and indexes a sound baseline JPEG, with no store of indexes. Any other file gives `None`.
+pub(crate) fn index_baseline(file: &[u8], simd: Simd) -> Option<Indexed> {
+    let index = || {
+        let jpeg = Jpeg::parse(file)?;
+        if jpeg.height() * jpeg.width() > PIXEL_LIMIT {
+            return None;
+        }
+        allocation::check_room(jpeg.indexing_bytes()).ok()?;
+        let indexed = jpeg.index(simd.into()).ok()?;
+        Some(Indexed { jpeg: Arc::new(indexed), in_file: Turned::by(jpeg.exif()) })
+    };
+    guarded(|| Ok(index())).ok()?
 }

@@ -35,14 +35,13 @@ mod tests;
 
 pub use cards::GpuInfo;
 pub(crate) use cards::{
-    CardChoice as Choice, WantedCard as Wanted, choose, choose_without_starting_cuda, cuda, has_real_gpu,
-    list, open,
+    CardChoice, WantedCard, choose, choose_without_starting_cuda, cuda, has_real_gpu, list, open,
 };
 pub use device::GpuCounters;
-pub(crate) use device::is_out_of_memory as is_for_want_of_room;
+pub(crate) use device::is_out_of_memory;
 pub(crate) use executor::Executor;
-pub(crate) use lower::{BatchStaging as Shelf, LoweredRows as Rows, RowInput as Input};
+pub(crate) use lower::{BatchStaging, LoweredRows, RowInput};
 pub use memory::Export;
-pub(crate) use resident::{FileSlot, Resident, ResidentJpeg, ResidentStore as Residence};
+pub(crate) use resident::{Resident, ResidentJpeg, ResidentStore};
 pub(crate) use state::Gpu;
 pub(crate) use tensor::GpuBuffer;

@@ -1,7 +1,7 @@
 //! Images and files that stay in the GPU's memory, for `cache_on`.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 
 use wgpu::WriteOnly;
 
@@ -50,6 +50,10 @@ pub(crate) struct ResidentJpeg {
 }
 
 impl ResidentJpeg {
+    pub fn is_on(&self, gpu: &Arc<Gpu>) -> bool {
+        Arc::ptr_eq(&self.at.gpu, gpu)
+    }
+
     /// Returns the size as it is stored, before any turning.
     pub fn size(&self) -> Size {
         let layout = self.shape.layout();
@@ -150,28 +154,5 @@ impl ResidentStore {
             Ok(())
         })?;
         Ok(Arc::new(BindableBuffer::new(slab)))
-    }
-}
-
-/// One file's place in a cache. It is filled by `decode`, which has the index.
-pub(crate) struct FileSlot {
-    store: Arc<ResidentStore>,
-    pub jpeg: OnceLock<Arc<ResidentJpeg>>,
-}
-
-impl FileSlot {
-    pub fn new(store: Arc<ResidentStore>) -> Self {
-        Self { store, jpeg: OnceLock::new() }
-    }
-
-    /// Uploads the file, unless that was done before or there is no room.
-    pub fn fill(&self, run: &Run, jpeg: &IndexedJpeg, turned: Turned) -> Result<()> {
-        if self.jpeg.get().is_some() {
-            return Ok(());
-        }
-        if let Some(resident) = self.store.admit_jpeg(run, jpeg, turned)? {
-            self.jpeg.get_or_init(|| Arc::new(resident));
-        }
-        Ok(())
     }
 }

@@ -1,8 +1,6 @@
 //! A device, with all that feedline keeps on it.
 
-use std::num::NonZeroUsize;
 use std::ops::Deref;
-use std::ptr::NonNull;
 use std::sync::{Arc, Mutex};
 
 use super::device::{DeviceFailure, Fence, GpuContext, OnDemand, PassTimers, Receipt, Receipts};
@@ -51,11 +49,6 @@ impl Gpu {
     ) -> Result<Arc<Self>> {
         let context = GpuContext::new(device, queue, failure)?;
         Ok(Arc::new(Self { context, is_own_device: true, resources: GpuResources::default() }))
-    }
-
-    /// Returns a number that no other open `Gpu` has.
-    pub fn id(&self) -> NonZeroUsize {
-        NonNull::from(self).addr()
     }
 
     /// Returns the JPEG decoder's shaders, and compiles them if that is still to do.

@@ -1,3 +1,5 @@
+//! Sizes and regions of images.
+
 use std::fmt;
 use std::ops::Range;
 
@@ -42,6 +44,13 @@ pub(crate) struct Rect {
 impl Rect {
     pub fn spanning(rows: Range<usize>, columns: Range<usize>) -> Self {
         Self { top: rows.start, left: columns.start, height: rows.len(), width: columns.len() }
+    }
+
+    /// The smallest rectangle that has both in it.
+    pub fn covering(self, other: Self) -> Self {
+        let rows = self.top.min(other.top)..self.rows().end.max(other.rows().end);
+        let columns = self.left.min(other.left)..self.columns().end.max(other.columns().end);
+        Self::spanning(rows, columns)
     }
 
     pub fn size(self) -> Size {

@@ -1,3 +1,5 @@
+//! An image on the host.
+
 use std::fmt;
 use std::sync::Arc;
 
@@ -42,9 +44,12 @@ impl Depth {
 /// # Ok::<(), feedline::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Image {
+pub struct Image(Arc<ImageData>);
+
+/// It is all behind one pointer, so that samples are small to move.
+struct ImageData {
     format: Format,
-    buffer: Arc<Buffer>,
+    buffer: Buffer,
 }
 
 impl Image {
@@ -62,14 +67,16 @@ impl Image {
     fn copy_of<T: Pod>(size: Size, channels: usize, depth: Depth, values: &[T]) -> Result<Self> {
         let format = Self::checked_format(size, channels, depth)?;
         if values.len() != format.values() {
-            let (wanted, given) = (format.values(), values.len());
             return Err(Error::data(format!(
-                "an image {size} with {channels} channels has {wanted} values, not {given}"
+                "an image {size} with {channels} channels has {} values, not {}",
+                format.values(),
+                values.len()
             )));
         }
         Ok(Self::new(format, Buffer::copy_of(values)))
     }
 
+    /// The format of an image of this size, or an error if there can be no such image.
     pub(crate) fn checked_format(size: Size, channels: usize, depth: Depth) -> Result<Format> {
         if !matches!(channels, 1 | 3) {
             return Err(Error::data(format!("an image has 1 or 3 channels, not {channels}")));
@@ -84,55 +91,62 @@ impl Image {
 
     pub(crate) fn new(format: Format, buffer: Buffer) -> Self {
         debug_assert_eq!((format.layout, format.bytes()), (Layout::Nhwc, buffer.values::<u8>().len()));
-        Self { format, buffer: Arc::new(buffer) }
+        Self(Arc::new(ImageData { format, buffer }))
     }
 
     /// The number of rows.
     pub fn height(&self) -> usize {
-        self.format.size.height
+        self.0.format.size.height
     }
 
     /// The number of columns.
     pub fn width(&self) -> usize {
-        self.format.size.width
+        self.0.format.size.width
     }
 
     /// 1 for grey, 3 for RGB.
     pub fn channels(&self) -> usize {
-        self.format.channels
+        self.0.format.channels
     }
 
     /// The bits of one value: 8 or 16.
     pub fn bits(&self) -> usize {
-        8 * self.format.depth.bytes()
+        8 * self.0.format.depth.bytes()
     }
 
     /// The values, row by row with channels interleaved, if they have 8 bits.
     pub fn as_u8(&self) -> Option<&[u8]> {
-        (self.format.depth == Depth::U8).then(|| self.buffer.values())
+        self.values_if(Depth::U8)
     }
 
     /// The values, row by row with channels interleaved, if they have 16 bits.
     pub fn as_u16(&self) -> Option<&[u16]> {
-        (self.format.depth == Depth::U16).then(|| self.buffer.values())
+        self.values_if(Depth::U16)
+    }
+
+    fn values_if<T: Pod>(&self, depth: Depth) -> Option<&[T]> {
+        if self.0.format.depth != depth {
+            return None;
+        }
+        Some(self.0.buffer.values())
     }
 
     pub(crate) fn format(&self) -> Format {
-        self.format
+        self.0.format
     }
 
     pub(crate) fn bytes(&self) -> &[u8] {
-        self.buffer.values()
+        self.0.buffer.values()
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
-        self.buffer.allocated_bytes()
+        self.0.buffer.allocated_bytes()
     }
 }
 
 impl PartialEq for Image {
     fn eq(&self, other: &Self) -> bool {
-        self.format == other.format && self.bytes() == other.bytes()
+        self.format() == other.format() && self.bytes() == other.bytes()
     }
 }
 

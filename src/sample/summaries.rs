@@ -9,20 +9,20 @@ use crate::pipeline::runtime::Auto;
 impl<L: Send + 'static> Dataset<Sample<L>> {
     /// Each sample's name, in epoch 0's order.
     ///
-    /// For a folder or a manifest, split or arranged in any way that keeps random access, no file is read.
-    /// After a `map`, and for other sources, this runs a pass, and returns its first error.
+    /// For a folder or a manifest, split or arranged in any way that keeps random access, no file
+    /// is read. After a `map`, and for other sources, this runs a pass, and returns its first error.
     pub fn names(&self) -> Result<Vec<String>> {
         match self.listed_names() {
             Some(names) => Ok(names),
-            None => self.whole_epoch("names")?.map(|sample| Ok(sample?.name)).collect(),
+            None => self.whole_epoch("names")?.map(|sample| Ok(sample?.name().to_owned())).collect(),
         }
     }
 
-    /// Each channel's mean and standard deviation over all the pixels of epoch 0, on the scale from 0 to 1
-    /// that [`normalize`](crate::Augment::normalize) takes. The samples must be decoded.
+    /// Each channel's mean and standard deviation over all the pixels of epoch 0, on the scale from
+    /// 0 to 1 that [`normalize`](crate::Augment::normalize) takes. The samples must be decoded.
     ///
-    /// It runs a pass on every core, and returns its first error. After a `shard` it reads the samples of all
-    /// ranks, so that all get the same result.
+    /// It runs a pass on every core, and returns its first error. After a `shard` it reads the
+    /// samples of all ranks, so that all get the same result.
     ///
     /// ```
     /// let photos = feedline::ImageFolder::open("assets/pets")?.dataset().decode();
@@ -45,34 +45,29 @@ impl<L: Send + 'static> Dataset<Sample<L>> {
         spans_ranks: bool,
         interruption: impl Fn() -> Result<()>,
     ) -> Result<(Vec<f32>, Vec<f32>)> {
-        let measure =
-            |sample: Sample<L>| Ok::<_, Error>((Moments::of(sample.image()?), sample.into_parts().1));
-        let mut total = Moments::default();
         let samples = if spans_ranks { self.spanning_ranks() } else { self.clone() };
-        for measured in
-            samples.try_par_map(Auto, measure).named("mean_and_std").whole_epoch("mean_and_std")?
-        {
+        let measure = |sample: Sample<L>| Ok::<_, Error>((Moments::of(sample.image()?), sample.origin));
+        let measured = samples.try_par_map(Auto, measure).named("mean_and_std");
+        let mut total = Moments::default();
+        for item in measured.whole_epoch("mean_and_std")? {
             interruption()?;
-            let (moments, origin) = measured?;
+            let (moments, origin) = item?;
             total.add(&moments).map_err(|error| origin.blame(error).in_stage("mean_and_std"))?;
         }
-        if total.sums.is_empty() {
+        if total.channels.is_empty() {
             return Err(Error::invalid("there are no samples").in_stage("mean_and_std"));
         }
-        let summary = |[values, squares]: &[f64; 2]| {
-            let mean = values / total.pixels;
-            (mean as f32, (squares / total.pixels - mean * mean).max(0.0).sqrt() as f32)
-        };
-        Ok(total.sums.iter().map(summary).unzip())
+        Ok(total.channels.iter().map(|sums| sums.mean_and_std(total.pixels)).unzip())
     }
 }
 
 impl Dataset<Sample> {
-    /// Each sample's label, in epoch 0's order. It reads files when [`names`](Self::names) does, and after
-    /// `map_label` or `assign_classes`.
+    /// Each sample's label, in epoch 0's order. It reads files when [`names`](Self::names) does,
+    /// and after `map_label` or `assign_classes`.
     ///
     /// ```
-    /// let (train, _) = feedline::ImageFolder::open("assets/pets")?.dataset().stratified_split(0.4, 7)?;
+    /// let pets = feedline::ImageFolder::open("assets/pets")?.dataset();
+    /// let (train, _) = pets.stratified_split(0.4, 7)?;
     /// assert_eq!(train.labels()?, [0, 1]);
     /// assert_eq!(train.names()?[1], train.get(1)?.name());
     /// # Ok::<(), feedline::Error>(())
@@ -85,50 +80,68 @@ impl Dataset<Sample> {
     }
 }
 
+/// The sums from which some images' means and standard deviations follow.
 #[derive(Default)]
 struct Moments {
     pixels: f64,
-    /// For each channel, of its values and of their squares.
-    sums: Vec<[f64; 2]>,
+    channels: Vec<ChannelSums>,
+}
+
+/// One channel's sums, on the scale from 0 to 1.
+#[derive(Clone, Copy, Default)]
+struct ChannelSums {
+    values: f64,
+    squares: f64,
 }
 
 impl Moments {
     fn of(image: &Image) -> Self {
-        let sums = match image.as_u8() {
-            Some(levels) => sums_of(levels, image.channels(), u8::MAX),
-            None => sums_of(image.as_u16().expect("an image has 8 or 16 bits"), image.channels(), u16::MAX),
+        let sums_of = |channel| match image.as_u16() {
+            Some(levels) => ChannelSums::of(levels, channel, image.channels(), u16::MAX),
+            None => ChannelSums::of(image.bytes(), channel, image.channels(), u8::MAX),
         };
-        Self { pixels: image.format().size.area() as f64, sums }
+        let channels = (0..image.channels()).map(sums_of).collect();
+        Self { pixels: image.format().size.area() as f64, channels }
     }
 
     fn add(&mut self, other: &Self) -> Result<()> {
-        if self.sums.is_empty() {
-            self.sums.resize(other.sums.len(), [0.0; 2]);
+        if self.channels.is_empty() {
+            self.channels.resize(other.channels.len(), ChannelSums::default());
         }
-        if self.sums.len() != other.sums.len() {
-            let (ours, theirs) = (self.sums.len(), other.sums.len());
+        if self.channels.len() != other.channels.len() {
             return Err(Error::invalid(format!(
-                "it has {theirs} channels, and the samples before have {ours}: decode() makes them equal"
+                "it has {} channels, and the samples before have {}: decode() makes them equal",
+                other.channels.len(),
+                self.channels.len()
             )));
         }
         self.pixels += other.pixels;
-        for (total, [values, squares]) in self.sums.iter_mut().zip(&other.sums) {
-            *total = [total[0] + values, total[1] + squares];
+        for (total, added) in self.channels.iter_mut().zip(&other.channels) {
+            total.values += added.values;
+            total.squares += added.squares;
         }
         Ok(())
     }
 }
 
-fn sums_of<V: Copy + Into<u64>>(levels: &[V], channels: usize, white: V) -> Vec<[f64; 2]> {
-    let white = white.into() as f64;
-    let of_channel = |channel: usize| {
-        let (mut values, mut squares) = (0_u64, 0_u128);
+impl ChannelSums {
+    fn of<V: Copy + Into<u64>>(levels: &[V], channel: usize, channels: usize, white: V) -> Self {
+        // Integers keep an image's sums exact.
+        let mut values = 0_u64;
+        let mut squares = 0_u128;
         for pixel in levels.chunks_exact(channels) {
             let level = pixel[channel].into();
             values += level;
             squares += u128::from(level * level);
         }
-        [values as f64 / white, squares as f64 / (white * white)]
-    };
-    (0..channels).map(of_channel).collect()
+        let white = white.into() as f64;
+        Self { values: values as f64 / white, squares: squares as f64 / (white * white) }
+    }
+
+    fn mean_and_std(self, pixels: f64) -> (f32, f32) {
+        let mean = self.values / pixels;
+        // Rounding can leave a flat channel's variance just below zero.
+        let variance = (self.squares / pixels - mean * mean).max(0.0);
+        (mean as f32, variance.sqrt() as f32)
+    }
 }

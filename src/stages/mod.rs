@@ -1,25 +1,16 @@
 //! Where datasets and pixels meet: devices, batches, and the image methods of `Dataset`.
 
-mod augmenter;
+mod assembly;
+mod augment;
 mod batch;
-mod canvas;
-mod decoding;
+mod cache_on;
+mod decode;
 pub(crate) mod device;
-mod gpu_cache;
 pub(crate) mod hand_off;
-mod late_choice;
-mod on_cpu;
-mod on_gpu;
-mod placer;
-pub(crate) mod preview;
-mod rows;
-mod shared_read;
-mod stages;
-mod tensor;
-mod view_assembly;
-mod views;
+mod read_back;
+mod resident;
 pub mod wgpu30;
 
-pub use batch::{Batch, Mix};
+pub use batch::{Batch, Mix, Tensor};
+pub(crate) use batch::{preview, targets};
 pub use device::Device;
-pub use tensor::Tensor;

@@ -194,7 +194,7 @@ fn soft_targets_follow_the_pixels(device: &Device) {
         let batch = batches.augment_on(device, &recipe).epoch(0).next().unwrap().unwrap();
         let shares: Vec<_> = nchw(&batch).chunks(99).map(|plane| plane.iter().sum::<f32>() / 99.0).collect();
         assert_within(0.01, &batch.soft_targets(3).unwrap(), &shares, &recipe);
-        assert_eq!((batch.labels(), batch.mixes().len()), (&labels[..], mixes));
+        assert_eq!((batch.unmixed_labels(), batch.mixes().len()), (&labels[..], mixes));
         for mixes in batch.mixes() {
             assert!(mixes.iter().map(|mix| mix.partner).eq([6, 0, 1, 2, 3, 4, 5]));
             assert!(mixes.iter().any(|mix| mix.weight < 0.9));

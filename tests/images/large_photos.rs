@@ -10,7 +10,7 @@ use crate::harness::{Suite, tests};
 
 pub fn add_to(suite: &mut Suite) {
     tests!(suite.on_both: a_tight_budget_changes_no_picture, reduced_scale_gives_nearly_the_same_pictures);
-    tests!(suite.plain: reduced_scale_shifts_no_picture_in_any_orientation, reduced_scale_stops_at_a_cache_or_a_map, reduced_scale_stops_where_samples_get_new_keys);
+    tests!(suite.plain: reduced_scale_shifts_no_picture_in_any_orientation, reduced_scale_stops_at_a_cache_or_a_map, reduced_scale_passes_stages_that_only_move_samples);
 }
 
 /// Six times one photo, with sides that no reduction divides.
@@ -84,17 +84,22 @@ fn reduced_scale_stops_at_a_cache_or_a_map() {
     assert_eq!(shrunk.image().unwrap().as_u8().unwrap().len(), 30 * 40 * 3);
 }
 
-fn reduced_scale_stops_where_samples_get_new_keys() {
-    let stages: [fn(Dataset<Sample>) -> Dataset<Sample>; 4] = [
+fn reduced_scale_passes_stages_that_only_move_samples() {
+    let stages: [fn(Dataset<Sample>) -> Dataset<Sample>; 3] = [
         |samples| samples.take(0).concat(&samples),
         |samples| samples.batch(2).unbatch(),
         |samples| samples.prefetch(1).replace_errors(0),
-        |samples| Dataset::range(0..1).flat_map(move |_| samples.clone()),
     ];
+    // It draws nothing, so new keys change no pixel.
+    let resize = Augment::new().resize([64, 64], Filter::BilinearAntialias);
+    let batch = |samples: Dataset<Sample>| first(&samples.batch(2).augment_on(&Device::cpu(), &resize));
+    let full = batch(photos().decode());
+    let reduced = photos().decode_with(Decode::new().reduced_scale());
+    let expected = batch(reduced.clone());
+    assert_ne!(differences(&expected, &full), (0.0, 0.0));
     for stage in stages {
-        let batch = |options| {
-            first(&stage(photos().decode_with(options)).batch(2).augment_on(&Device::cpu(), &recipe()))
-        };
-        assert_eq!(differences(&batch(Decode::new()), &batch(Decode::new().reduced_scale())), (0.0, 0.0));
+        assert_eq!(differences(&batch(stage(reduced.clone())), &expected), (0.0, 0.0));
     }
+    let nested = Dataset::range(0..1).flat_map(move |_| reduced.clone());
+    assert_eq!(differences(&batch(nested), &full), (0.0, 0.0));
 }

@@ -39,7 +39,7 @@ pub fn crop() -> Augment {
 
 /// The labels and values of each batch.
 pub fn contents(batches: impl Iterator<Item = feedline::Result<Batch>>) -> Vec<(Vec<usize>, Vec<f32>)> {
-    let content = |batch: Batch| (batch.labels().to_vec(), batch.images().to_f32_vec().unwrap());
+    let content = |batch: Batch| (batch.unmixed_labels().to_vec(), batch.images().to_f32_vec().unwrap());
     batches.map(|batch| content(batch.unwrap())).collect()
 }
 

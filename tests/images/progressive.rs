@@ -83,7 +83,7 @@ fn reduced_scale_says_when_it_is_off() {
         (|photos| photos.cache(), true),
         (|photos| photos.map(|photo| photo), true),
         (|photos| photos.filter(|_| true), true),
-        (|photos| photos.batch(1).unbatch(), true),
+        (|photos| photos.batch(1).unbatch(), false),
     ];
     for (stage, is_off) in stages {
         let files =

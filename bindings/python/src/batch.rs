@@ -53,7 +53,7 @@ impl Batch {
     }
 
     fn labels<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
-        self.batch.labels().iter().map(|label| label.to_python(py)).collect()
+        self.batch.unmixed_labels().iter().map(|label| label.to_python(py)).collect()
     }
 
     fn layout(&self) -> &'static str {

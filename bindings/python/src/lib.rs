@@ -61,7 +61,6 @@ mod _native {
 
     #[pymodule_init]
     fn init(_module: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
-        feedline::__python::speak_python();
         Ok(())
     }
 }

@@ -334,7 +334,7 @@ impl Pipeline {
                 Err(Error::other("its label is not a record's fields: label() follows a Shards source, once"))
             }
         });
-        let records = with_own_function(&samples, &records);
+        let records = with_own_function(&records);
         let labelled = match classes {
             Some(classes) => records.label_with_classes(field, &classes),
             None => records.label(field),

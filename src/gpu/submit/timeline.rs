@@ -9,9 +9,13 @@ use crate::gpu::state::Gpu;
 use crate::pipeline::profile::{Meter, Role, Span};
 use crate::pipeline::runtime::Run;
 
+const UPLOAD: Role =
+    Role::Transfer { remedy: "shrink the images before the upload, with a resize and a cache" };
+const SUBMISSION: Role = Role::Queued { remedy: "use a cheaper recipe, or augment on the CPU" };
+
 /// Starts to time the host's work on an upload, if the pass is profiled.
 pub(crate) fn start_upload_span(run: &Run) -> Option<Span> {
-    run.meter_for("upload", Role::Upload).map(Meter::start)
+    run.meter_for("upload", UPLOAD).map(Meter::start)
 }
 
 /// The clocks of one submission. A pass that is not profiled has neither.
@@ -43,7 +47,7 @@ impl SubmissionTiming {
         let Self { uploading, mut timer } = self;
         // A driver may block in `submit` while it is busy, and that time is not the upload's.
         drop(uploading);
-        let queued = run.meter_for("GPU", Role::Gpu).map(Meter::start);
+        let queued = run.meter_for("GPU", SUBMISSION).map(Meter::start);
         gpu.queue.submit([commands]);
         let Some(queued) = queued else {
             return Ok(());
@@ -81,7 +85,7 @@ fn watch(gpu: &Gpu, run: &Run, ended: &Fence, queued: Span, timer: Option<PassTi
 }
 
 fn record_pass(run: &Run, name: &'static str, time: Duration, ended_ago: Duration) {
-    if let Some(meter) = run.meter_for(name, Role::Shaders) {
+    if let Some(meter) = run.meter_for(name, Role::Detail) {
         meter.record(time, ended_ago);
     }
 }

@@ -1,11 +1,31 @@
+//! What passes between stages: a tag, a position, and a value or the work that yields it.
+
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Position;
-use crate::error::Result;
+use super::position::Position;
+use crate::error::{Error, Result};
 use crate::pipeline::random::{Key, mix};
 use crate::pipeline::runtime::Run;
+
+/// One element on its way through a pipeline.
+pub(crate) struct Element<T> {
+    pub tag: Tag,
+    /// Where a pass resumes to get what follows this element.
+    pub position: Position,
+    pub value: Value<T>,
+}
+
+/// A value, or the work that yields it. An `Err` in `Ready` is always a bad sample.
+pub(crate) enum Value<T> {
+    Ready(Result<T>),
+    Deferred(DeferredWork<T>),
+}
+
+/// The work borrows the run, since 200 threads that each clone an `Arc` for every element would
+/// fight over its count.
+type DeferredWork<T> = Box<dyn FnOnce(&Run) -> Result<T> + Send>;
 
 /// Why a row of a batch is there.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -21,96 +41,79 @@ pub enum Mark {
 }
 
 /// What is known of an element without computing it.
+///
+/// Disk caches store tags. Every stage moves one for each element, so rare parts are boxed.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Tag {
     pub key: Key,
-    /// Changes when the data behind the id does. Zero unless a disk cache asked for it.
+    /// Changes when the data behind the id does. It is zero unless a disk cache asked for it.
     pub stamp: u64,
     pub class: Option<usize>,
     pub mark: Mark,
-    /// `None` unless a listing asked for it.
+    /// Present only if the request asked for names or origins.
     #[serde(skip)]
-    #[expect(clippy::box_collection, reason = "every element has a tag, so it is kept small")]
-    pub name: Option<Box<String>>,
-    /// The same for all listings of one file, within this process. Zero unless a split asked for it.
-    #[serde(skip)]
-    pub origin: u64,
+    pub identity: Option<Box<ElementIdentity>>,
     /// The tags of a batch's members.
-    pub members: Option<Arc<[Tag]>>,
+    pub members: Option<Arc<Vec<Tag>>>,
 }
 
-impl Tag {
-    pub fn new(id: u64, occurrence: u64) -> Self {
-        Self { key: Key { id, occurrence }, ..Self::default() }
+/// The parts of a tag that only listings and splits ask for.
+#[derive(Clone, Debug)]
+pub(crate) struct ElementIdentity {
+    pub name: Option<String>,
+    /// The same for all listings of one file, within this process.
+    pub origin: u64,
+}
+
+impl<T: Send + 'static> Element<T> {
+    pub fn new(tag: Tag, value: Value<T>) -> Self {
+        Self { tag, position: Position::default(), value }
     }
 
-    /// The tag of an element made of several.
-    pub fn joining(parts: &[Self]) -> Self {
-        let occurrence = parts.first().map_or(0, |first| first.key.occurrence);
-        let stamp = mix(parts.iter().map(|part| part.stamp));
-        Self { stamp, ..Self::new(mix(parts.iter().map(|part| part.key.id)), occurrence) }
-    }
-
-    /// Applies `change` to this tag and to its members'.
-    pub fn changed(mut self, change: &impl Fn(&mut Self)) -> Self {
-        change(&mut self);
-        self.members =
-            self.members.map(|members| members.iter().map(|tag| tag.clone().changed(change)).collect());
+    pub fn at(mut self, position: Position) -> Self {
+        self.position = position;
         self
     }
 
-    pub fn marked(self, mark: Mark) -> Self {
-        self.changed(&|tag| {
-            if tag.mark != Mark::Padded {
-                tag.mark = mark;
-            }
-        })
+    /// Adds a stage's own counter to the position.
+    pub fn counted(mut self, counter: usize) -> Self {
+        self.position.push(counter);
+        self
     }
 
-    /// This tag as one of several that came out of the element `origin`.
-    pub fn within(self, origin: &Self) -> Self {
-        self.changed(&|tag| {
-            tag.key.id = mix([origin.key.id, tag.key.id]);
-            tag.stamp = mix([origin.stamp, tag.stamp]);
-            if origin.mark != Mark::Original {
-                tag.mark = origin.mark;
-            }
-        })
+    pub fn retagged(self, change: impl FnOnce(Tag) -> Tag) -> Self {
+        Self { tag: change(self.tag), ..self }
     }
 
-    /// The marks of [`of_members`](Self::of_members).
-    pub fn marks_of_members(&self, count: usize) -> Vec<Mark> {
-        match &self.members {
-            Some(members) if members.len() == count => members.iter().map(|member| member.mark).collect(),
-            _ => vec![self.mark; count],
+    /// Replaces the value by what `change` makes of it. The value may still be deferred.
+    pub fn with_value<U>(self, change: impl FnOnce(Value<T>) -> Value<U>) -> Element<U> {
+        Element { tag: self.tag, position: self.position, value: change(self.value) }
+    }
+
+    /// Does the deferred work, if there is any. It fails only with an error that ends the pass.
+    pub fn compute(&mut self, run: &Run) -> Result<()> {
+        if let Value::Deferred(work) = &mut self.value {
+            // A closure that captures nothing is boxed without an allocation.
+            let work = std::mem::replace(work, Box::new(|_| unreachable!("work is done once")));
+            self.value = Value::Ready(Value::Deferred(work).outcome(run)?);
+        }
+        Ok(())
+    }
+
+    /// As [`compute`](Self::compute), by value.
+    pub fn computed(mut self, run: &Run) -> Result<Self> {
+        self.compute(run)?;
+        Ok(self)
+    }
+
+    /// The error, if the value is computed and is a bad sample.
+    pub fn error(&self) -> Option<&Error> {
+        match &self.value {
+            Value::Ready(Err(error)) => Some(error),
+            Value::Ready(Ok(_)) | Value::Deferred(_) => None,
         }
     }
-
-    /// A tag for each of the `count` values in this element: its members', if it still has as many.
-    pub fn of_members(&self, count: usize) -> Vec<Self> {
-        match &self.members {
-            Some(members) if members.len() == count => members.to_vec(),
-            _ => (0..count as u64).map(|index| Self::new(index, self.key.occurrence).within(self)).collect(),
-        }
-    }
 }
-
-/// One element on its way through a pipeline.
-pub(crate) struct Element<T> {
-    pub tag: Tag,
-    /// Where a pass resumes to get what follows this element.
-    pub position: Position,
-    pub value: Value<T>,
-}
-
-/// A value, or the work that yields it. An `Err` in `Ready` is always a bad sample.
-pub(crate) enum Value<T> {
-    Ready(Result<T>),
-    Deferred(Work<T>),
-}
-
-/// It is lent the run, since 200 threads that each clone an `Arc` for every element fight over it.
-type Work<T> = Box<dyn FnOnce(&Run) -> Result<T> + Send>;
 
 impl<T> Value<T> {
     pub fn deferred(work: impl FnOnce(&Run) -> Result<T> + Send + 'static) -> Self {
@@ -124,7 +127,7 @@ impl<T> Value<T> {
         }
     }
 
-    /// The outer error ends the pass; the inner one is a bad sample.
+    /// Computes the value. The outer error ends the pass, and the inner one is a bad sample.
     pub fn outcome(self, run: &Run) -> Result<Result<T>> {
         match self.compute(run) {
             Err(error) if error.ends_pass() => Err(error),
@@ -133,32 +136,68 @@ impl<T> Value<T> {
     }
 }
 
-impl<T: Send + 'static> Element<T> {
-    pub fn new(tag: Tag, value: Value<T>) -> Self {
-        Self { tag, position: Position::default(), value }
+impl Tag {
+    pub fn new(id: u64, occurrence: u64) -> Self {
+        Self { key: Key { id, occurrence }, ..Self::default() }
     }
 
-    pub fn at(self, position: Position) -> Self {
-        Self { position, ..self }
+    /// The tag of an element that is made of several.
+    pub fn joining(parts: &[Self]) -> Self {
+        let id = mix(parts.iter().map(|part| part.key.id));
+        let occurrence = parts.first().map_or(0, |first| first.key.occurrence);
+        let stamp = mix(parts.iter().map(|part| part.stamp));
+        Self { stamp, ..Self::new(id, occurrence) }
     }
 
-    /// Adds a stage's own counter to the position.
-    pub fn counted(mut self, counter: usize) -> Self {
-        self.position.push(counter);
+    /// The file that the element is of. It is zero unless the request asked for origins.
+    pub fn origin(&self) -> u64 {
+        self.identity.as_ref().map_or(0, |identity| identity.origin)
+    }
+
+    /// Applies `change` to this tag and to its members'.
+    pub fn changed(mut self, change: &impl Fn(&mut Self)) -> Self {
+        change(&mut self);
+        if let Some(members) = &mut self.members {
+            let changed = members.iter().map(|member| member.clone().changed(change));
+            *members = Arc::new(changed.collect());
+        }
         self
     }
 
-    pub fn retagged(self, change: impl FnOnce(Tag) -> Tag) -> Self {
-        Self { tag: change(self.tag), ..self }
+    /// Sets the mark. Padding stays padding.
+    pub fn marked(self, mark: Mark) -> Self {
+        self.changed(&|tag| {
+            if tag.mark != Mark::Padded {
+                tag.mark = mark;
+            }
+        })
     }
 
-    /// Extends the deferred work.
-    pub fn then<U>(self, work: impl FnOnce(&Run, T) -> Result<U> + Send + 'static) -> Element<U> {
-        let Self { tag, position, value } = self;
-        Element { tag, position, value: Value::deferred(move |run| work(run, value.compute(run)?)) }
+    /// This tag as one of several that came out of the element `outer`.
+    pub fn within(self, outer: &Self) -> Self {
+        self.changed(&|tag| {
+            tag.key.id = mix([outer.key.id, tag.key.id]);
+            tag.stamp = mix([outer.stamp, tag.stamp]);
+            if outer.mark != Mark::Original {
+                tag.mark = outer.mark;
+            }
+        })
     }
 
-    pub fn computed(self, run: &Run) -> Result<Self> {
-        Ok(Self { value: Value::Ready(self.value.outcome(run)?), ..self })
+    /// A tag for each of the `count` values in this element. They are its members' tags, unless a
+    /// `map` has changed how many there are.
+    pub fn of_members(&self, count: usize) -> Vec<Self> {
+        match &self.members {
+            Some(members) if members.len() == count => members.to_vec(),
+            _ => (0..count as u64).map(|index| Self::new(index, self.key.occurrence).within(self)).collect(),
+        }
+    }
+
+    /// The marks of [`of_members`](Self::of_members).
+    pub fn marks_of_members(&self, count: usize) -> Vec<Mark> {
+        match &self.members {
+            Some(members) if members.len() == count => members.iter().map(|member| member.mark).collect(),
+            _ => vec![self.mark; count],
+        }
     }
 }

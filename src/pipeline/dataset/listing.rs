@@ -1,24 +1,8 @@
-//! Looking at a dataset's elements outside a loop: one by its index, or what its source lists of them all.
+//! Looking at a dataset's elements outside a loop: one by its index, or what their tags list.
 
-use super::{Cursor, Dataset, Iter, Outline, Pass, Request, Tag};
+use super::{Cursor, Dataset, InTags, Iter, Outline, Pass, Request, Tag};
 use crate::error::{Error, Result};
 use crate::pipeline::runtime::SharedList;
-
-/// Which of the values' own facts their tags are known to repeat.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct InTags {
-    pub names: bool,
-    /// As their classes.
-    pub labels: bool,
-}
-
-impl InTags {
-    pub const ALL: Self = Self { names: true, labels: true };
-
-    pub(super) fn and(self, other: Self) -> Self {
-        Self { names: self.names && other.names, labels: self.labels && other.labels }
-    }
-}
 
 impl<T: Send + 'static> Dataset<T> {
     /// Computes the element that epoch 0 has at `index`, and no other. It needs random access.
@@ -30,21 +14,22 @@ impl<T: Send + 'static> Dataset<T> {
     /// ```
     pub fn get(&self, index: usize) -> Result<T> {
         self.check()?;
-        let all = self
-            .lookup
-            .clone()
-            .ok_or_else(|| self.outline.needs_random_access("use skip and take").in_stage("get"))?;
+        let Some(all) = self.lookup.clone() else {
+            return Err(self.outline.needs_random_access("use skip and take").in_stage("get"));
+        };
         if index >= all.len {
             let reason = format!("index {index} is out of range for {} elements", all.len);
             return Err(Error::invalid(reason).in_stage("get"));
         }
-        let outline =
-            Outline { demand: None, surveys: SharedList::default(), ..Outline::clone(&self.outline) };
+        // One element is worth neither workers nor the checksums of the sources' files.
+        let mut outline = Outline::clone(&self.outline);
+        outline.facts.demand = None;
+        outline.sources = SharedList::default();
         let one = Self::stream(outline, move |pass, _| Ok(Cursor::of([all.get(pass.request, index)])));
         one.look().next().expect("the pass has an element")
     }
 
-    /// Epoch 0, for a `caller` that reads all of it.
+    /// Starts epoch 0, for a `caller` that reads all of it.
     pub(crate) fn whole_epoch(&self, caller: &'static str) -> Result<Iter<T>> {
         if self.outline.is_endless {
             return Err(Error::invalid("the dataset is endless: use take").in_stage(caller));
@@ -60,23 +45,37 @@ impl<T: Send + 'static> Dataset<T> {
         })
     }
 
-    pub(crate) fn listed_as(&self, listed: InTags) -> Self {
-        self.described(Outline { listed, ..Outline::clone(&self.outline) })
+    /// Says which of the values' own facts a source's tags repeat.
+    pub(crate) fn listed_as(&self, in_tags: InTags) -> Self {
+        self.configured(|outline| outline.facts.in_tags = in_tags)
     }
 
-    /// `None`, here and in the next, if only the values can tell.
+    /// Says what the labels stand for, so that `concat` can compare them.
+    pub(crate) fn with_class_names(&self, names: &[impl AsRef<str>]) -> Self {
+        self.configured(|outline| outline.facts.classes.set_names(names))
+    }
+
+    /// The elements' names in epoch 0, or `None` if only their values can tell.
     pub(crate) fn listed_names(&self) -> Option<Vec<String>> {
-        self.listing(self.outline.listed.names, |tag| tag.name.map(|name| *name))
+        if !self.outline.facts.in_tags.names {
+            return None;
+        }
+        let request = Request { wants_names: true, ..Request::default() };
+        self.list_tags(request, |tag| tag.identity?.name)
     }
 
+    /// The elements' labels in epoch 0, or `None` if only their values can tell.
     pub(crate) fn listed_labels(&self) -> Option<Vec<usize>> {
-        self.listing(self.outline.listed.labels, |tag| tag.class)
+        if !self.outline.facts.in_tags.labels {
+            return None;
+        }
+        self.list_tags(Request::default(), |tag| tag.class)
     }
 
-    fn listing<F>(&self, is_listed: bool, fact: fn(Tag) -> Option<F>) -> Option<Vec<F>> {
-        let all = self.lookup.as_ref().filter(|_| is_listed && self.check().is_ok())?;
-        let seed = self.outline.settings.seed.unwrap_or(0);
-        let request = Request { seed, wants_names: true, ..Request::default() };
+    fn list_tags<F>(&self, request: Request, fact: fn(Tag) -> Option<F>) -> Option<Vec<F>> {
+        self.check().ok()?;
+        let all = self.lookup.as_ref()?;
+        let request = Request { seed: self.outline.seed(), ..request };
         (0..all.len).map(|index| fact(all.get(request, index).tag)).collect()
     }
 }

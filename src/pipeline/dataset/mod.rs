@@ -1,81 +1,62 @@
-//! [`Dataset`] and its stages, one file each. Nothing here knows of images.
+//! [`Dataset`] and its stages.
 //!
 //! A stage is a function that opens a [`Cursor`] at a [`Position`] and, if it has random access,
 //! a [`Lookup`]. Both give [`Element`]s whose values are not computed until a stage needs them.
+//!
+//! The files here are what all stages share. The stages themselves are in the folders.
 
-mod access;
-mod admission;
 mod assemble;
-mod bad_samples;
 mod batch;
 mod cache;
 mod checkpoint;
-mod classes;
-mod concat;
+mod combine;
 mod cursor;
 mod element;
-mod filter;
-mod fingerprint;
-mod flat_map;
-pub(crate) mod for_python;
-mod generator;
-mod interleave;
+pub(crate) mod hooks;
 mod iter;
 mod listing;
-mod lots;
-mod map;
+mod offer;
+mod order;
 mod outline;
 mod parallel;
-mod parts;
 mod pass;
-mod prefetch;
-mod ranks;
-mod repeat;
-mod repeat_each;
+mod position;
 mod request;
-mod sampling;
-mod select;
 mod settings;
-mod shard;
-mod shuffle;
 mod source;
 mod split;
-mod switch;
-mod take;
-mod unsharded;
+mod transform;
 mod weigh;
-mod zip;
 
 use std::fmt;
 use std::sync::Arc;
 
-pub(crate) use access::ShardStream;
 pub(crate) use assemble::Assembly;
+use batch::OpenParts;
 pub use cache::DiskCache;
 pub use checkpoint::Checkpoint;
-use concat::Chain;
-pub(crate) use cursor::{Cursor, Lookup, Position};
+use combine::Concatenation;
+pub(crate) use cursor::{Cursor, Lookup};
 pub use element::Mark;
 pub(crate) use element::{Element, Tag, Value};
-pub(crate) use fingerprint::{Survey, SurveyFiles};
 pub use iter::{Iter, Stopper};
-pub(crate) use listing::InTags;
-pub(crate) use map::Call;
-pub(crate) use outline::Outline;
-use parts::OpenParts;
+use offer::Offer;
+pub(crate) use offer::ValueCheck;
+pub use order::ShardPolicy;
+use order::Unsharded;
+pub(crate) use outline::{ErrorLog, FileChecksums, InTags, Outline, ReadChecksums, SourceKind, SourceRecord};
 pub(crate) use pass::Pass;
-pub(crate) use request::Request;
-pub use shard::ShardPolicy;
+pub(crate) use position::Position;
+pub(crate) use request::{Call, Request};
 pub use source::Source;
-pub(crate) use source::common_folder_len;
+pub(crate) use source::{SourceFiles, common_folder_len};
 pub use split::Splitter;
-use unsharded::Unsharded;
 use weigh::Weigh;
 
 use crate::error::{Error, Result};
 use crate::pipeline::runtime::{SharedList, Warning};
 
-type Open<T> = Arc<dyn Fn(&Pass, Position) -> Result<Cursor<T>> + Send + Sync>;
+type OpenCursor<T> = Arc<dyn Fn(&Pass, Position) -> Result<Cursor<T>> + Send + Sync>;
 
 /// An immutable recipe for a sequence of `T`. Each stage returns a new one, cloning is cheap, and
 /// nothing runs until [`epoch`](Self::epoch).
@@ -95,14 +76,17 @@ type Open<T> = Arc<dyn Fn(&Pass, Position) -> Result<Cursor<T>> + Send + Sync>;
 #[must_use = "a dataset does nothing until it is iterated"]
 pub struct Dataset<T> {
     pub(crate) outline: Arc<Outline>,
-    open: Open<T>,
+    open: OpenCursor<T>,
+    /// Present if the stage has random access.
     lookup: Option<Lookup<T>>,
     /// `lookup` as it would be without `shard`, so that substitutes do not depend on the rank.
     unsharded: Option<Unsharded<T>>,
     /// Present if the last stage makes batches, and can give their members before each is full.
     parts: Option<OpenParts<T>>,
-    /// Present if the last stage is `concat`.
-    chain: Option<Arc<Chain<T>>>,
+    /// Present if the last stage is `concat`, so that another `concat` can extend it.
+    concatenation: Option<Arc<Concatenation<T>>>,
+    /// Present if the elements can also be had with their values unfinished.
+    offer: Option<Arc<dyn Offer<T>>>,
     weigh: Weigh<T>,
 }
 
@@ -122,8 +106,8 @@ impl<T: Send + 'static> Dataset<T> {
         self.outline.check()
     }
 
-    /// Accepts the last stage, though it is refused as a likely mistake: say, a `skip` after a shuffle.
-    /// An error that this lifts says so.
+    /// Accepts the last stage, though it is refused as a likely mistake: say, a `skip` after a
+    /// shuffle. An error that this lifts says so.
     ///
     /// ```
     /// let rest = feedline::Dataset::range(0..10).shuffle().skip(3);
@@ -131,90 +115,88 @@ impl<T: Send + 'static> Dataset<T> {
     /// assert_eq!(rest.intended().epoch(0).count(), 7);
     /// ```
     pub fn intended(&self) -> Self {
-        self.configured(|outline| {
-            outline.doubt = None;
-            // These are refused only once a pass runs.
-            match outline.stage().name {
-                "shuffle_buffer" => outline.watches_classes = false,
-                "shard" => {
-                    outline.is_sharded_twice = false;
-                    outline.deal = None;
-                }
-                _ => {}
-            }
-        })
+        self.configured(|outline| outline.last.accept_as_intended())
     }
 
-    /// The trouble that has been worked around so far: when the source was opened, when a stage was added, or in
-    /// any pass. The warnings are in the order raised.
+    /// The trouble that has been worked around so far: when the source was opened, when a stage
+    /// was added, or in any pass. The warnings are in the order raised.
     ///
-    /// A stage raises one for each cause, however many passes meet it, and says it through `tracing`
-    /// too. Datasets made from this one have the same warnings, with the same [ids](Warning::id).
-    /// While there are none, asking allocates nothing.
+    /// A stage raises one for each cause, however many passes meet it, and says it through
+    /// `tracing` too. Datasets made from this one have the same warnings, with the same
+    /// [ids](Warning::id). While there are none, asking allocates nothing.
     ///
     /// ```
-    /// let numbers = feedline::Dataset::from_vec(vec!["1", "two"]).try_map(str::parse::<u8>).skip_errors(1);
+    /// let words = feedline::Dataset::from_vec(vec!["1", "two"]);
+    /// let numbers = words.try_map(str::parse::<u8>).skip_errors(1);
     /// assert!(numbers.warnings().is_empty());
     /// assert_eq!(numbers.epoch(0).count(), 1);
     /// assert!(numbers.warnings()[0].to_string().contains("invalid digit"));
     /// ```
     pub fn warnings(&self) -> Vec<Warning> {
-        self.outline.warnings.all()
+        self.outline.facts.warnings.all()
     }
 
-    /// A stage that can only be read in order.
+    /// Makes a stage that can only be read in order.
     pub(crate) fn stream(
         outline: Outline,
         open: impl Fn(&Pass, Position) -> Result<Cursor<T>> + Send + Sync + 'static,
     ) -> Self {
         Self {
-            weigh: outline.scales.get(),
+            weigh: outline.facts.weighers.get(),
             outline: Arc::new(outline),
             open: Arc::new(open),
             lookup: None,
             unsharded: None,
             parts: None,
-            chain: None,
+            concatenation: None,
+            offer: None,
         }
     }
 
-    /// A stage with random access, whose position is the next index.
-    fn indexed(outline: Outline, lookup: Lookup<T>) -> Self {
+    /// Makes a stage with random access, whose position is the next index.
+    fn indexed(mut outline: Outline, lookup: Lookup<T>) -> Self {
+        outline.len = Some(lookup.len);
         let walked = lookup.clone();
-        let outline = Outline { len: Some(lookup.len), ..outline };
-        Self::stream(outline, move |pass, from| Ok(walked.walk(pass, from))).with_lookup(Some(lookup))
+        let stream = Self::stream(outline, move |pass, from| Ok(walked.walk(pass, from)));
+        stream.with_lookup(Some(lookup))
     }
 
-    fn with_lookup(self, lookup: Option<Lookup<T>>) -> Self {
-        let Some(lookup) = lookup else { return self };
-        let listed = lookup.clone();
-        let list_origins = move || {
-            let request = Request { wants_origins: true, ..Request::default() };
-            (0..listed.len).map(|index| listed.get(request, index).tag.origin).collect()
-        };
-        let outline =
-            Outline { origins: SharedList::of(Arc::new(list_origins)), ..Outline::clone(&self.outline) };
-        let unsharded = Some(Unsharded { lookup: lookup.clone(), world: 1 });
-        Self { outline: Arc::new(outline), lookup: Some(lookup), unsharded, ..self }
-    }
-
-    /// For the fingerprint of a stage whose positions mean something else with random access, which
-    /// a `prefetch` takes away without being in the fingerprint itself.
-    fn access(&self) -> u64 {
-        self.lookup.is_some().into()
-    }
-
-    /// The same elements under another outline.
-    fn described(&self, outline: Outline) -> Self {
-        Self { outline: Arc::new(outline), ..self.clone() }
-    }
-
-    /// A stage that cannot run, for the reason given.
+    /// Makes a stage that cannot run, for the reason given.
     pub(crate) fn refused(outline: Outline, reason: Error) -> Self {
         let outline = outline.refuse(reason.clone());
         Self::stream(outline, move |_, _| Err(reason.clone()))
     }
 
+    /// Gives a stream random access too, if there is a `lookup`.
+    fn with_lookup(mut self, lookup: Option<Lookup<T>>) -> Self {
+        let Some(lookup) = lookup else { return self };
+        let listed = lookup.clone();
+        let list_origins = move || {
+            let request = Request { wants_origins: true, ..Request::default() };
+            (0..listed.len).map(|index| listed.get(request, index).tag.origin()).collect()
+        };
+        Arc::make_mut(&mut self.outline).origins = SharedList::of(Arc::new(list_origins));
+        self.unsharded = Some(Unsharded { lookup: lookup.clone(), world: 1 });
+        self.lookup = Some(lookup);
+        self
+    }
+
+    /// Whether there is random access, as a number for a fingerprint.
+    ///
+    /// Some stages' positions mean something else with random access, and a `prefetch` takes that
+    /// away without being in the fingerprint itself.
+    fn access(&self) -> u64 {
+        self.lookup.is_some().into()
+    }
+
+    /// The same elements, under a changed outline.
+    pub(crate) fn configured(&self, change: impl FnOnce(&mut Outline)) -> Self {
+        let mut dataset = self.clone();
+        change(Arc::make_mut(&mut dataset.outline));
+        dataset
+    }
+
+    /// Starts to read the elements that follow the position `from`.
     pub(crate) fn open(&self, pass: &Pass, from: Position) -> Result<Cursor<T>> {
         if pass.spans_ranks && self.outline.ranks() > 1 && self.lookup.is_some() {
             return Ok(self.lookup_of_all_ranks()?.walk(pass, from));
@@ -228,22 +210,14 @@ impl<T: Send + 'static> Dataset<T> {
         Self {
             open: Arc::new(move |pass, from| open(&adjust(pass), from)),
             parts: None,
-            chain: None,
+            concatenation: None,
+            offer: None,
             ..self.clone()
         }
     }
 
-    /// The same stage, given the request that `ask` makes of its consumer's.
-    fn asking(&self, ask: fn(Request) -> Request) -> Self {
-        let parts = self.parts.clone().map(|open| -> OpenParts<T> {
-            Arc::new(move |pass, from| open(&pass.with_request(ask(pass.request)), from))
-        });
-        let asked = self.elementwise(Outline::clone(&self.outline), ask, |_, element| element);
-        Self { parts, weigh: self.weigh.clone(), ..asked }
-    }
-
-    /// A stage that changes each element by itself, and so keeps random access and positions.
-    /// `ask` gives its request to its input.
+    /// Adds a stage that changes each element by itself, and so keeps random access and positions.
+    /// `ask` turns the stage's request into its input's.
     fn elementwise<U: Send + 'static>(
         &self,
         outline: Outline,
@@ -251,20 +225,22 @@ impl<T: Send + 'static> Dataset<T> {
         change: impl Fn(Request, Element<T>) -> Element<U> + Send + Sync + 'static,
     ) -> Dataset<U> {
         let change = Arc::new(change);
-        let changed = |lookup: &Lookup<T>| {
-            let (lookup, change) = (lookup.clone(), change.clone());
-            Lookup::new(lookup.len, move |request, index| change(request, lookup.get(ask(request), index)))
+        let changed = |input: &Lookup<T>| {
+            let input = input.clone();
+            let change = change.clone();
+            Lookup::new(input.len, move |request, index| change(request, input.get(ask(request), index)))
         };
         let lookup = self.lookup.as_ref().map(changed);
         let unsharded =
             self.unsharded.as_ref().map(|all| Unsharded { lookup: changed(&all.lookup), world: all.world });
-        let upstream = self.clone();
-        let stage = Dataset::stream(outline, move |pass, from| {
-            let (request, change) = (pass.request, change.clone());
-            let cursor = upstream.open(&pass.with_request(ask(request)), from)?;
+        let input = self.clone();
+        let stream = Dataset::stream(outline, move |pass, from| {
+            let request = pass.request;
+            let change = change.clone();
+            let cursor = input.open(&pass.with_request(ask(request)), from)?;
             Ok(cursor.map(move |element| Ok(change(request, element))))
         });
-        Dataset { lookup, unsharded, ..stage }
+        Dataset { lookup, unsharded, ..stream }
     }
 }
 
@@ -276,7 +252,8 @@ impl<T> Clone for Dataset<T> {
             lookup: self.lookup.clone(),
             unsharded: self.unsharded.clone(),
             parts: self.parts.clone(),
-            chain: self.chain.clone(),
+            concatenation: self.concatenation.clone(),
+            offer: self.offer.clone(),
             weigh: self.weigh.clone(),
         }
     }

@@ -6,31 +6,27 @@
 
 use std::sync::Arc;
 
-use super::element::Value;
-use super::outline::Pace;
+use super::outline::{Join, Pace};
 use super::settings::MOST_THREADS;
-use super::{Cursor, Dataset, Element, Outline, Pass, Position};
+use super::{Cursor, Dataset, Element, Outline, Pass, Position, Value};
 use crate::error::Result;
-use crate::language::spelled;
 use crate::pipeline::runtime::{Amount, FanOut, Jobs, Prefetcher, Sizing, Stage, Tuner};
 
+/// The calls at once that stages have asked for.
 #[derive(Clone)]
-pub(super) struct Demand {
+pub(crate) struct Demand {
     /// The stage that the workers are reported under.
     stage: Stage,
+    /// The calls that were asked for by number.
     fixed: usize,
+    /// Whether any stage left the number to the tuner.
     auto: bool,
     tuner: Arc<Tuner>,
 }
 
-impl Demand {
-    pub fn merge(earlier: Option<Self>, later: Option<Self>) -> Option<Self> {
-        match (earlier, later) {
-            (Some(earlier), Some(later)) => {
-                Some(Self { fixed: earlier.fixed + later.fixed, auto: earlier.auto || later.auto, ..later })
-            }
-            (earlier, later) => earlier.or(later),
-        }
+impl Join for Demand {
+    fn join(&self, later: &Self) -> Self {
+        Self { fixed: self.fixed + later.fixed, auto: self.auto || later.auto, ..later.clone() }
     }
 }
 
@@ -38,50 +34,61 @@ impl Outline {
     /// Asks that the last stage's work be run with this many calls at once.
     pub fn in_parallel(self, calls: Amount) -> Self {
         let mut outline = self.require_calls(calls);
-        let (fixed, auto) = (calls.0.unwrap_or(0).min(MOST_THREADS), calls.0.is_none());
-        let demand = Demand { stage: outline.stage(), fixed, auto, tuner: Arc::default() };
-        outline.demand = Demand::merge(outline.demand, Some(demand));
+        let demand = Demand {
+            stage: outline.stage(),
+            fixed: calls.0.unwrap_or(0).min(MOST_THREADS),
+            auto: calls.0.is_none(),
+            tuner: Arc::default(),
+        };
+        outline.facts.demand = outline.facts.demand.join(&Some(demand));
         outline
     }
 
     pub(super) fn require_calls(self, calls: Amount) -> Self {
         let is_valid = calls.0.is_none_or(|calls| (1..=MOST_THREADS).contains(&calls));
-        self.require(
-            is_valid,
-            &format!(
-                "the number of parallel calls must be from 1 to {MOST_THREADS}, or {}",
-                spelled("Auto", "None")
-            ),
-        )
+        let rule = format!("the number of parallel calls must be from 1 to {MOST_THREADS}, or automatic");
+        self.require(is_valid, &rule)
     }
 
-    /// Notes that the last stage reads its input with [`Dataset::open_parallel`], so that reading one of
-    /// its elements waits for any number of values.
-    pub(super) fn with_demand_met(self) -> Self {
-        let pace = if self.demand.is_some() { Pace::MayBlock } else { self.pace.max(Pace::MayBlock) };
-        Self { demand: None, pace, ..self }
+    /// Notes that the last stage reads its input with [`Dataset::open_parallel`]. Reading one of
+    /// its elements may then wait for any number of values.
+    pub(super) fn with_demand_met(mut self) -> Self {
+        let facts = &mut self.facts;
+        facts.pace = match facts.demand.take() {
+            // The workers read the input, so nothing is tied to the caller's thread any more.
+            Some(_) => Pace::MayBlock,
+            None => facts.pace.max(Pace::MayBlock),
+        };
+        self
     }
 }
 
 impl<T: Send + 'static> Dataset<T> {
     /// Opens the stage for a consumer that needs every value.
     pub(crate) fn open_parallel(&self, pass: &Pass, from: Position) -> Result<Cursor<T>> {
-        if self.outline.demand.is_none() {
+        if self.outline.facts.demand.is_none() {
             return self.open(pass, from);
         }
-        Ok(self.run_parallel(pass, self.open(&Pass { burst: 0, ..pass.clone() }, from)?))
+        let cursor = self.open(&pass.with_burst(0), from)?;
+        Ok(self.run_parallel(pass, cursor))
     }
 
     /// Computes the elements of one of this stage's cursors in parallel, if that was asked for.
     pub(super) fn run_parallel(&self, pass: &Pass, cursor: Cursor<T>) -> Cursor<T> {
-        let Some(Demand { stage, fixed, auto, tuner }) = &self.outline.demand else { return cursor };
-        let input_blocks = self.outline.pace != Pace::Prompt;
-        let sizing = Sizing::Parallel { fixed: *fixed, auto: *auto, burst: pass.burst, input_blocks };
-        let mut fan_out = FanOut::start(&pass.run, *stage, sizing, tuner, self.jobs(pass, cursor));
+        let facts = &self.outline.facts;
+        let Some(demand) = &facts.demand else { return cursor };
+        let sizing = Sizing::Parallel {
+            fixed: demand.fixed,
+            auto: demand.auto,
+            burst: pass.burst,
+            input_blocks: facts.pace != Pace::Prompt,
+        };
+        let jobs = self.jobs(pass, cursor);
+        let mut fan_out = FanOut::start(&pass.run, demand.stage, sizing, &demand.tuner, jobs);
         Cursor::new(move || fan_out.next())
     }
 
-    /// Computes the elements of one of this stage's cursors on another thread, ahead of its consumer.
+    /// Computes the elements of one of this stage's cursors on another thread, ahead of their consumer.
     pub(super) fn run_ahead(
         &self,
         pass: &Pass,
@@ -90,19 +97,21 @@ impl<T: Send + 'static> Dataset<T> {
         tuner: &Arc<Tuner>,
         cursor: Cursor<T>,
     ) -> Result<Cursor<T>> {
-        let mut prefetcher = Prefetcher::start(&pass.run, stage, depth, tuner, self.jobs(pass, cursor))?;
+        let jobs = self.jobs(pass, cursor);
+        let mut prefetcher = Prefetcher::start(&pass.run, stage, depth, tuner, jobs)?;
         Ok(Cursor::new(move || prefetcher.next()))
     }
 
+    /// Each element as a job, which computes its value and weighs it.
     fn jobs(&self, pass: &Pass, mut cursor: Cursor<T>) -> Jobs<Element<T>> {
-        let (scales, pass) = (self.clone(), pass.clone());
-        let work = move |element| {
-            let element = pass.settle(element)?;
-            let bytes = match &element.value {
-                Value::Ready(Ok(value)) => scales.weight_of(value),
-                Value::Ready(Err(_)) | Value::Deferred(_) => 0,
-            };
-            Ok((element, bytes))
+        let dataset = self.clone();
+        let pass = pass.clone();
+        let work = move |element: &mut Element<T>| {
+            pass.compute_unless_cached(element)?;
+            match &element.value {
+                Value::Ready(Ok(value)) => Ok(dataset.weight_of(value)),
+                Value::Ready(Err(_)) | Value::Deferred(_) => Ok(0),
+            }
         };
         Jobs { pull: Box::new(move || cursor.next()), work: Box::new(work) }
     }

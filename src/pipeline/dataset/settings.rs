@@ -1,6 +1,7 @@
 //! Options that hold for the whole pipeline, wherever in it they are set.
 
-use super::{Dataset, Outline};
+use super::Dataset;
+use super::outline::Join;
 use crate::error::Error;
 use crate::pipeline::profile::Profiler;
 use crate::pipeline::runtime::Budgets;
@@ -9,21 +10,21 @@ use crate::pipeline::runtime::Budgets;
 pub(super) const MOST_THREADS: usize = 4096;
 
 #[derive(Clone, Default)]
-pub(super) struct Settings {
+pub(crate) struct PipelineSettings {
     pub seed: Option<u64>,
     pub budgets: Budgets,
     pub profiler: Option<Profiler>,
 }
 
-impl Settings {
-    pub fn or(&self, other: &Self) -> Self {
-        let (ours, theirs) = (self.budgets, other.budgets);
+/// The first input's settings hold, where it has any.
+impl Join for PipelineSettings {
+    fn join(&self, other: &Self) -> Self {
         Self {
             seed: self.seed.or(other.seed),
             budgets: Budgets {
-                threads: ours.threads.or(theirs.threads),
-                memory: ours.memory.or(theirs.memory),
-                ..ours
+                threads: self.budgets.threads.or(other.budgets.threads),
+                memory: self.budgets.memory.or(other.budgets.memory),
+                borrows_workers: self.budgets.borrows_workers,
             },
             profiler: self.profiler.clone().or_else(|| other.profiler.clone()),
         }
@@ -34,19 +35,18 @@ impl<T: Send + 'static> Dataset<T> {
     /// Sets the seed of every shuffle and draw in the pipeline, before and after this call.
     /// The last call wins; without one the seed is 0.
     pub fn seed(&self, seed: u64) -> Self {
-        self.configured(|outline| outline.settings.seed = Some(seed))
+        self.with_settings(|settings| settings.seed = Some(seed))
     }
 
     /// Sets the CPU budget: how many cores decoding, augmentation and [`Auto`](crate::Auto) maps
     /// share. The default is this rank's part of the cores that the host's ranks may use.
     pub fn threads(&self, threads: usize) -> Self {
+        if (1..=MOST_THREADS).contains(&threads) {
+            return self.with_settings(|settings| settings.budgets.threads = Some(threads));
+        }
+        let reason = format!("the budget must be from 1 to {MOST_THREADS}, not {threads}");
         self.configured(|outline| {
-            outline.settings.budgets.threads = Some(threads.clamp(1, MOST_THREADS));
-            if !(1..=MOST_THREADS).contains(&threads) {
-                let reason =
-                    Error::invalid(format!("the budget must be from 1 to {MOST_THREADS}, not {threads}"));
-                outline.refusal.get_or_insert(reason.in_stage("threads"));
-            }
+            outline.refusal.get_or_insert(Error::invalid(reason).in_stage("threads"));
         })
     }
 
@@ -56,27 +56,25 @@ impl<T: Send + 'static> Dataset<T> {
     /// A pass never stalls for lack of budget: each stage may always work on its oldest element,
     /// and `batch` may fill one batch. Caches and `shuffle_buffer` have limits of their own.
     pub fn memory_budget(&self, bytes: usize) -> Self {
-        self.configured(|outline| outline.settings.budgets.memory = Some(bytes))
+        self.with_settings(|settings| settings.budgets.memory = Some(bytes))
     }
 
     /// Records the timings of every pass in `profiler`.
     pub fn profile(&self, profiler: &Profiler) -> Self {
-        self.configured(|outline| outline.settings.profiler = Some(profiler.clone()))
+        self.with_settings(|settings| settings.profiler = Some(profiler.clone()))
     }
 
     /// Names the last stage in errors, reports and timelines.
     pub fn named(&self, name: &str) -> Self {
-        self.configured(|outline| outline.given_names.push((outline.stage().id, name.to_owned())))
+        self.configured(|outline| outline.last.given_name = Some(name.into()))
     }
 
-    /// For a pass that is too brief to start threads.
+    /// Has passes use the workers that the process keeps. It is for one too brief to start threads.
     pub(crate) fn on_borrowed_workers(&self) -> Self {
-        self.configured(|outline| outline.settings.budgets.borrows_workers = true)
+        self.with_settings(|settings| settings.budgets.borrows_workers = true)
     }
 
-    pub(crate) fn configured(&self, change: impl FnOnce(&mut Outline)) -> Self {
-        let mut outline = Outline::clone(&self.outline);
-        change(&mut outline);
-        self.described(outline)
+    fn with_settings(&self, change: impl FnOnce(&mut PipelineSettings)) -> Self {
+        self.configured(|outline| change(&mut outline.facts.settings))
     }
 }

@@ -2,35 +2,10 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::Profiler;
+use super::role::{GlobalLock, Role};
 
 /// Past this many spans (32 MB) the timeline stops growing; the totals go on.
 const MOST_SPANS: usize = 1 << 20;
-
-/// What kind of work a row is, which decides its colour and the advice given about it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Role {
-    Open,
-    Read,
-    SerialMap,
-    ParallelMap,
-    Cache,
-    /// Holds elements, and does no work of its own.
-    Buffer,
-    Upload,
-    /// A submission, from when it is queued until it ends.
-    Gpu,
-    /// A part of a submission, by the GPU's own clock.
-    Shaders,
-    ReadBack,
-    /// Gives a batch to another API.
-    HandOff,
-    /// The consumer, waiting for an element.
-    Wait,
-    /// The consumer, between two elements.
-    Train,
-    Epoch,
-    User,
-}
 
 #[derive(Default)]
 pub(super) struct Recording {
@@ -54,8 +29,15 @@ pub(super) struct Row {
     /// When the row was first active, which puts rows in the pipeline's order.
     pub first_active: Option<Duration>,
     pub buffer: Option<BufferTotals>,
-    /// The part of `busy` spent waiting for the GIL, if it runs Python.
-    pub gil_wait: Option<Duration>,
+    /// Present if its calls take a global lock.
+    pub lock_wait: Option<LockWait>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct LockWait {
+    pub lock: &'static GlobalLock,
+    /// The part of the row's busy time that was spent waiting for it.
+    pub time: Duration,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -108,7 +90,7 @@ impl Profiler {
                 lanes: Vec::new(),
                 first_active: None,
                 buffer: None,
-                gil_wait: None,
+                lock_wait: None,
             });
             rows.len() - 1
         });
@@ -149,11 +131,14 @@ impl Meter {
         });
     }
 
-    /// A call ran Python, after waiting this long for the GIL.
-    pub fn ran_python(&self, waited: Duration) {
-        self.update(|row, _| *row.gil_wait.get_or_insert_default() += waited);
+    /// Notes that a call took the lock, after waiting this long for it.
+    pub fn took_lock(&self, lock: &'static GlobalLock, waited: Duration) {
+        self.update(|row, _| {
+            row.lock_wait.get_or_insert(LockWait { lock, time: Duration::ZERO }).time += waited
+        });
     }
 
+    /// Notes the workers and the depth that the stage has now, and the bytes in its buffer.
     pub fn buffering(&self, workers: usize, depth: usize, bytes: usize) {
         self.update(|row, _| {
             let totals = row.buffer.get_or_insert_default();

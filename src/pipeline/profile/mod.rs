@@ -2,6 +2,7 @@
 
 mod meter;
 mod report;
+mod role;
 mod svg;
 mod trace;
 
@@ -12,10 +13,11 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
+pub(crate) use meter::Meter;
 use meter::Recording;
 pub use meter::Span;
-pub(crate) use meter::{Meter, Role};
 pub use report::{Report, StageReport};
+pub(crate) use role::{GlobalLock, Role};
 
 use crate::disk;
 use crate::error::{Error, Result};

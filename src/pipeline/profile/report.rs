@@ -1,14 +1,15 @@
+//! Totals for each stage, and a guess at the bottleneck.
+
 use std::fmt;
 use std::time::Duration;
 
-use super::meter::{Recording, Role, Row};
+use super::meter::{LockWait, Recording, Row};
+use super::role::Role;
 
 /// Below this share of time spent waiting, a faster input would not be noticed.
 const NEGLIGIBLE_WAIT: f64 = 0.05;
-/// The share of a stage's time, or of the consumer's, from which the GIL is worth naming.
-const NOTABLE_GIL_SHARE: f64 = 0.25;
-const HELD_BY_THE_GIL: &str = "its calls take turns with Python's GIL, so more cores or calls would not help; \
-    move its work into the recipe or into a library that releases the GIL, or cache its results";
+/// The share of a stage's time, or of the consumer's, from which a global lock is worth naming.
+const NOTABLE_LOCK_SHARE: f64 = 0.25;
 
 /// Where the time went: totals for each stage, and a sentence on the bottleneck.
 ///
@@ -46,48 +47,57 @@ impl Report {
             bottleneck: None,
             advice: String::new(),
         };
-        (report.bottleneck, report.advice) = report.diagnose(&rows);
-        for note in report.note_on_python(&rows).iter().chain(recording.notes.values()) {
+        report.diagnose(&rows);
+        for note in report.note_on_lock(&rows).iter().chain(recording.notes.values()) {
             report.advice = format!("{} {note}", report.advice);
         }
         report
     }
 
-    fn diagnose(&self, rows: &[&Row]) -> (Option<String>, String) {
+    /// Finds the bottleneck, and writes the advice's first sentences.
+    fn diagnose(&mut self, rows: &[&Row]) {
         if (self.waited + self.trained).is_zero() {
-            return (None, "No pass has run.".into());
+            self.advice = "No pass has run.".into();
+            return;
         }
         let waited = format!("The trainer waited for input {:.0}% of the time", 100.0 * self.waiting_share());
         if self.waiting_share() < NEGLIGIBLE_WAIT {
-            return (None, format!("{waited}: the input keeps up, and the training step is the bottleneck."));
+            self.advice = format!("{waited}: the input keeps up, and the training step is the bottleneck.");
+            return;
         }
         let candidates = rows.iter().filter_map(|row| Some((row, remedy(row)?)));
         let Some((slowest, remedy)) = candidates.max_by_key(|(row, _)| load(row)) else {
-            return (None, format!("{waited}, on no stage that is timed."));
+            self.advice = format!("{waited}, on no stage that is timed.");
+            return;
         };
-        let overlaps = rows.iter().any(|row| row.role == Role::Buffer && row.name.starts_with("prefetch"));
-        let remedy = if overlaps || self.waiting_share() > 1.0 - NEGLIGIBLE_WAIT {
-            remedy.to_owned()
+        // A prefetch helps only if there is a training step to overlap.
+        let has_prefetch =
+            rows.iter().any(|row| row.role == Role::Buffer && row.name.starts_with("prefetch"));
+        let first_step = if has_prefetch || self.waiting_share() > 1.0 - NEGLIGIBLE_WAIT {
+            ""
         } else {
-            let prefetch = crate::language::spelled("prefetch(Auto)", "prefetch()");
-            format!("end the pipeline with {prefetch}, so that it overlaps the training step; then {remedy}")
+            "end the pipeline with prefetch, so that it overlaps the training step; then "
         };
-        (Some(slowest.name.clone()), format!("{waited}. The bottleneck is \"{}\": {remedy}.", slowest.name))
+        self.advice = format!("{waited}. The bottleneck is \"{}\": {first_step}{remedy}.", slowest.name);
+        self.bottleneck = Some(slowest.name.clone());
     }
 
-    /// A step that is slow because it waits for the GIL looks like any other slow step.
-    fn note_on_python(&self, rows: &[&Row]) -> Option<String> {
-        let running = |row: &Row| Some(row.covered.min(row.busy.saturating_sub(row.gil_wait?)));
-        let (row, time) =
-            rows.iter().filter_map(|row| Some((row, running(row)?))).max_by_key(|(_, time)| *time)?;
-        let share = time.div_duration_f64(self.waited + self.trained).min(1.0);
-        (share >= NOTABLE_GIL_SHARE).then(|| {
-            format!(
-                "\"{}\" ran Python {:.0}% of the time, and the training step waits whenever that holds the GIL.",
-                row.name,
-                100.0 * share
-            )
-        })
+    /// Names a stage that holds a global lock for long. A training step that is slow because it
+    /// waits for that lock looks like any other slow step.
+    fn note_on_lock(&self, rows: &[&Row]) -> Option<String> {
+        let takers = rows.iter().filter_map(|row| Some((row, row.lock_wait?)));
+        let (row, wait) = takers.max_by_key(|(row, wait)| time_with_lock(row, *wait))?;
+        let share = time_with_lock(row, wait).div_duration_f64(self.waited + self.trained).min(1.0);
+        if share < NOTABLE_LOCK_SHARE {
+            return None;
+        }
+        Some(format!(
+            "\"{}\" ran {} {:.0}% of the time, and the training step waits whenever that holds {}.",
+            row.name,
+            wait.lock.guards,
+            100.0 * share,
+            wait.lock.name
+        ))
     }
 
     /// The stages from source to consumer, then the consumer (`train`) and your own spans.
@@ -118,26 +128,38 @@ impl Report {
 
 /// How long the stage alone would take, at the parallelism that it reached.
 fn load(row: &Row) -> Duration {
-    // Submissions that overlap are only queued behind each other.
-    if row.role == Role::Gpu {
+    // Calls that overlap are only queued behind each other.
+    if matches!(row.role, Role::Queued { .. }) {
         return row.covered;
     }
-    // A stage that waits for the GIL is held up by whichever has it.
-    if let Some(waited) = row.gil_wait.filter(|_| is_held_by_the_gil(row)) {
-        return row.covered.min(row.busy.saturating_sub(waited));
+    // A stage that waits for a lock is held up by whichever has it.
+    if let Some(wait) = row.lock_wait
+        && is_contended(row, wait)
+    {
+        return time_with_lock(row, wait);
     }
     // Stages fused into one set of workers are all nearly always running on one of them, so for
     // those the sum of the calls tells them apart where the time covered does not.
     (row.covered + row.busy / row.lanes.len().max(1) as u32) / 2
 }
 
-fn is_held_by_the_gil(row: &Row) -> bool {
-    row.gil_wait.is_some_and(|waited| waited > row.busy.mul_f64(NOTABLE_GIL_SHARE))
+fn time_with_lock(row: &Row, wait: LockWait) -> Duration {
+    row.covered.min(row.busy.saturating_sub(wait.time))
 }
 
+fn is_contended(row: &Row, wait: LockWait) -> bool {
+    wait.time > row.busy.mul_f64(NOTABLE_LOCK_SHARE)
+}
+
+/// What to try if the row is the bottleneck. It is `None` for a row that cannot be.
 fn remedy(row: &Row) -> Option<&'static str> {
-    if is_held_by_the_gil(row) {
-        return Some(HELD_BY_THE_GIL);
+    if let Some(wait) = row.lock_wait {
+        if is_contended(row, wait) {
+            return Some(wait.lock.remedy_if_contended);
+        }
+        if matches!(row.role, Role::SerialMap | Role::ParallelMap) {
+            return Some(wait.lock.remedy);
+        }
     }
     Some(match row.role {
         Role::Open | Role::Read if row.lanes.len() <= 1 => {
@@ -146,19 +168,13 @@ fn remedy(row: &Row) -> Option<&'static str> {
         Role::Open | Role::Read => {
             "cache what is read, read more at once, or move the data to faster storage"
         }
-        Role::SerialMap | Role::ParallelMap if row.gil_wait.is_some() => {
-            "cache its results if it draws nothing, or make it cheaper; more calls help only if it releases the GIL"
-        }
         Role::SerialMap if row.lanes.len() <= 1 => "run it with par_map, or once a batch with map_batched",
         Role::SerialMap | Role::ParallelMap => {
             "cache its results if it draws nothing, give it more cores, or make it cheaper"
         }
         Role::Cache => "keep the cache in memory, or on a faster disk",
-        Role::Upload => "shrink the images before the upload, with a resize and a cache",
-        Role::ReadBack => "train on the GPU that augments, ask for u8 or f16 batches, or augment on the CPU",
-        Role::HandOff => "ask for u8 or f16 batches, or see which path `python -m feedline doctor` finds",
-        Role::Gpu => "use a cheaper recipe, or augment on the CPU",
-        Role::Shaders | Role::Buffer | Role::Wait | Role::Train | Role::Epoch | Role::User => return None,
+        Role::Transfer { remedy } | Role::Queued { remedy } => remedy,
+        Role::Detail | Role::Buffer | Role::Wait | Role::Train | Role::Epoch | Role::User => return None,
     })
 }
 
@@ -219,7 +235,8 @@ impl fmt::Display for Report {
         writeln!(f, "{:width$}  elements    busy s  waited for s  buffered MB  workers  depth", "stage")?;
         for stage in &self.stages {
             let StageReport { name, elements, workers, depth, .. } = stage;
-            let (busy, waiting) = (stage.busy.as_secs_f64(), stage.waiting.as_secs_f64());
+            let busy = stage.busy.as_secs_f64();
+            let waiting = stage.waiting.as_secs_f64();
             let megabytes = stage.buffered_bytes as f64 / 1e6;
             writeln!(
                 f,
@@ -236,15 +253,20 @@ mod tests {
     use crate::pipeline::profile::Profiler;
 
     #[test]
-    fn a_read_back_that_waits_for_a_busy_gpu_is_not_blamed() {
+    fn a_transfer_that_waits_for_a_busy_device_is_not_blamed() {
         let profiler = Profiler::new();
-        let rows =
-            [("GPU", Role::Gpu, 56, 3), ("read_back", Role::ReadBack, 51, 1), ("wait", Role::Wait, 45, 1)];
+        let rows = [
+            ("device", Role::Queued { remedy: "" }, 56, 3),
+            ("read_back", Role::Transfer { remedy: "" }, 51, 1),
+            ("wait", Role::Wait, 45, 1),
+        ];
         for (index, (name, role, seconds, lanes)) in rows.into_iter().enumerate() {
             drop(profiler.meter(name, role).start());
-            let (row, time) = (&mut profiler.recording().rows[index], Duration::from_secs(seconds));
-            (row.busy, row.covered, row.lanes) = (time, time, vec![false; lanes]);
+            let row = &mut profiler.recording().rows[index];
+            row.busy = Duration::from_secs(seconds);
+            row.covered = row.busy;
+            row.lanes = vec![false; lanes];
         }
-        assert_eq!(profiler.report().bottleneck(), Some("GPU"));
+        assert_eq!(profiler.report().bottleneck(), Some("device"));
     }
 }

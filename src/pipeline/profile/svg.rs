@@ -1,7 +1,8 @@
 //! The recording as a picture: time runs to the right, and each stage has a row.
 
 use super::Report;
-use super::meter::{Interval, Recording, Role, Row};
+use super::meter::{Interval, Recording, Row};
+use super::role::Role;
 
 const WIDTH: f64 = 960.0;
 const LEFT: f64 = 140.0;
@@ -123,7 +124,7 @@ fn colour(role: Role) -> &'static str {
         Role::Open => "#56b4e9",
         Role::Read | Role::Cache => "#0072b2",
         Role::SerialMap | Role::ParallelMap | Role::Buffer => "#8e6bbf",
-        Role::Upload | Role::Gpu | Role::Shaders | Role::ReadBack | Role::HandOff => "#e69f00",
+        Role::Transfer { .. } | Role::Queued { .. } | Role::Detail => "#e69f00",
         Role::Wait => "#d7301f",
         Role::Train => "#009e73",
         Role::User => "#cc79a7",

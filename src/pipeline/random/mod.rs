@@ -7,6 +7,6 @@ mod key;
 mod permutation;
 mod rng;
 
-pub(crate) use key::{Key, hash_bytes, mix};
+pub(crate) use key::{IdHashing, Key, hash_bytes, mix};
 pub(crate) use permutation::permute;
 pub use rng::Rng;

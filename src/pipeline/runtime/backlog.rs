@@ -1,6 +1,6 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
-use super::Choice;
+use super::Tuning;
 
 /// Counts the elements that a stage has begun and its consumer has not taken.
 #[derive(Default)]
@@ -16,14 +16,14 @@ impl Backlog {
         self.undelivered.load(SeqCst)
     }
 
-    pub fn has_room(&self, choice: &Choice) -> bool {
+    pub fn has_room(&self, tuning: &Tuning) -> bool {
         let undelivered = self.len();
-        if undelivered < choice.depth {
+        if undelivered < tuning.depth {
             return true;
         }
         self.was_full.store(true, SeqCst);
         // One slow element must not idle the other workers.
-        undelivered < choice.held_up_depth && self.is_held_up.load(SeqCst)
+        undelivered < tuning.held_up_depth && self.is_held_up.load(SeqCst)
     }
 
     pub fn began(&self, elements: usize) {

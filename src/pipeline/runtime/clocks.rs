@@ -5,21 +5,30 @@ use std::time::{Duration, Instant};
 
 use cpu_time::ThreadTime;
 
+use crate::pipeline::profile::GlobalLock;
+
 /// The steps in which a thread's CPU time grows.
 pub(super) const TICK: Duration = if cfg!(windows) { Duration::from_micros(15_625) } else { Duration::ZERO };
 
 thread_local! {
+    /// How long this thread has waited for other calls to end.
     static IN_LINE: Cell<Duration> = const { Cell::new(Duration::ZERO) };
-    static GIL_WAITS: Cell<GilWaits> = const { Cell::new(GilWaits { count: 0, time: Duration::ZERO }) };
+    static LOCK_WAITS: Cell<LockWaits> = const { Cell::new(LockWaits::NONE) };
 }
 
-/// This thread's so far.
+/// This thread's waits for a [`GlobalLock`] so far.
 #[derive(Clone, Copy)]
-pub(super) struct GilWaits {
+pub(super) struct LockWaits {
+    pub lock: Option<&'static GlobalLock>,
     pub count: u64,
     pub time: Duration,
 }
 
+impl LockWaits {
+    const NONE: Self = Self { lock: None, count: 0, time: Duration::ZERO };
+}
+
+/// A reading of one thread's clocks.
 pub(super) struct Clocks {
     wall: Instant,
     computing: Duration,
@@ -47,13 +56,14 @@ impl Clocks {
             wall: Instant::now(),
             computing: ThreadTime::try_now().ok()?.as_duration(),
             queued: Duration::from_nanos(queued.unwrap_or(0)),
-            in_line: IN_LINE.get() + gil_waits().time,
+            in_line: IN_LINE.get() + lock_waits().time,
         })
     }
 
     pub fn elapsed(&self) -> Option<Spent> {
         let now = Self::now()?;
-        let (queued, in_line) = (now.queued.saturating_sub(self.queued), now.in_line - self.in_line);
+        let queued = now.queued.saturating_sub(self.queued);
+        let in_line = now.in_line - self.in_line;
         Some(Spent {
             working: (now.wall - self.wall).saturating_sub(queued + in_line),
             computing: now.computing.saturating_sub(self.computing),
@@ -64,16 +74,18 @@ impl Clocks {
 
 /// Runs a wait for other calls to end.
 pub(super) fn wait_in_line<T>(wait: impl FnOnce() -> T) -> T {
-    let (start, result) = (Instant::now(), wait());
+    let start = Instant::now();
+    let result = wait();
     IN_LINE.set(IN_LINE.get() + start.elapsed());
     result
 }
 
-pub(crate) fn waited_for_gil(time: Duration) {
-    let before = gil_waits();
-    GIL_WAITS.set(GilWaits { count: before.count + 1, time: before.time + time });
+/// Tells the tuner and the profiler that this thread has taken the lock, after such a wait.
+pub(crate) fn waited_for_lock(lock: &'static GlobalLock, time: Duration) {
+    let before = lock_waits();
+    LOCK_WAITS.set(LockWaits { lock: Some(lock), count: before.count + 1, time: before.time + time });
 }
 
-pub(super) fn gil_waits() -> GilWaits {
-    GIL_WAITS.get()
+pub(super) fn lock_waits() -> LockWaits {
+    LOCK_WAITS.get()
 }

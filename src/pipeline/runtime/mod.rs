@@ -30,20 +30,21 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub(crate) use attachment::Attachment;
 pub(crate) use backlog::Backlog;
 pub(crate) use call_limit::CallLimit;
-pub(crate) use clocks::waited_for_gil;
+pub(crate) use clocks::waited_for_lock;
 pub(crate) use fan_out::{FanOut, Jobs};
 pub(crate) use memory::{Kept, Lease};
 pub(crate) use pool::{Buffer, Pool};
 pub(crate) use prefetcher::Prefetcher;
 pub(crate) use read_at::read_at;
-pub(crate) use run::{Budgets, Run, StageNames, check_not_forked};
+pub(crate) use run::{Budgets, Run, RunSetup, check_not_forked};
 pub(crate) use schedule::{Claim, Feed, Task};
 pub(crate) use shared_list::SharedList;
 pub(crate) use simd::Simd;
 pub(crate) use split_buffer::{Piece, SplitBuffer};
 pub(crate) use stage::Stage;
+pub(crate) use sweep::swept;
 pub use tuner::{Amount, Auto};
-pub(crate) use tuner::{Choice, Sizing, Tuner};
+pub(crate) use tuner::{Sizing, Tuner, Tuning};
 pub use warnings::Warning;
 pub(crate) use warnings::Warnings;
 pub(crate) use workers::{OpenQueue, Queue};
@@ -52,4 +53,3 @@ pub(crate) use workers::{OpenQueue, Queue};
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
-pub(crate) use sweep::swept;

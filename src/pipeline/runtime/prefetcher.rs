@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
 
-use super::{Amount, Backlog, Choice, Jobs, Lease, Run, Sizing, Stage, Tuner};
+use super::{Amount, Backlog, Jobs, Lease, Run, Sizing, Stage, Tuner, Tuning};
 use crate::error::{ErrorKind, Result, catch_panic};
 use crate::pipeline::profile::Meter;
 
@@ -86,33 +86,33 @@ impl<T: Send + 'static> Prefetcher<T> {
 impl Shared {
     /// `None` at the input's end, or when the consumer has gone.
     fn make<T>(&self, jobs: &mut Jobs<T>, room: &Receiver<()>) -> Result<Option<(T, Lease)>> {
-        let Some((mut lease, choice)) = self.wait_for_room(room)? else { return Ok(None) };
+        let Some((mut lease, tuning)) = self.wait_for_room(room)? else { return Ok(None) };
         self.backlog.began(1);
-        let Some(job) = (jobs.pull)()? else { return Ok(None) };
+        let Some(mut job) = (jobs.pull)()? else { return Ok(None) };
         self.run.check()?;
-        let (result, bytes) = (jobs.work)(job)?;
+        let bytes = (jobs.work)(&mut job)?;
         self.tuner.saw_range(1, Duration::ZERO, bytes);
         lease.resize(bytes);
         let buffered_bytes = self.buffered_bytes.fetch_add(bytes, Relaxed) + bytes;
         if let Some(meter) = &self.meter {
-            meter.buffering(1, choice.depth, buffered_bytes);
+            meter.buffering(1, tuning.depth, buffered_bytes);
         }
-        Ok(Some((result, lease)))
+        Ok(Some((job, lease)))
     }
 
-    fn wait_for_room(&self, room: &Receiver<()>) -> Result<Option<(Lease, Choice)>> {
+    fn wait_for_room(&self, room: &Receiver<()>) -> Result<Option<(Lease, Tuning)>> {
         let Self { run, tuner, backlog, .. } = self;
         loop {
             run.check()?;
-            let choice = tuner.choose(Sizing::Prefetch(self.depth), run.threads, run.memory.limit);
+            let tuning = tuner.choose(Sizing::Prefetch(self.depth), run.threads, run.memory.limit);
             if backlog.len() == 0 {
                 // The oldest always proceeds, whatever the budget.
-                return Ok(Some((run.memory.lease(choice.element_bytes), choice)));
+                return Ok(Some((run.memory.lease(tuning.element_bytes), tuning)));
             }
-            if backlog.has_room(&choice)
-                && let Some(lease) = run.memory.try_lease(choice.element_bytes)
+            if backlog.has_room(&tuning)
+                && let Some(lease) = run.memory.try_lease(tuning.element_bytes)
             {
-                return Ok(Some((lease, choice)));
+                return Ok(Some((lease, tuning)));
             }
             if run.receive(room)?.is_none() {
                 return Ok(None);

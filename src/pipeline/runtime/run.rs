@@ -1,3 +1,5 @@
+//! What the stages of one running pass share.
+
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock, Mutex};
@@ -7,17 +9,19 @@ use crossbeam_channel::{Receiver, Sender, TryRecvError, bounded, select_biased};
 
 use super::call_limit::CallLimit;
 use super::class_watch::ClassWatch;
+use super::clocks::LockWaits;
 use super::memory::{Kept, Memory};
 use super::threads::Threads;
 use super::workers::{Queue, Workers};
 use super::{Stage, Warnings, clocks, host, lock};
 use crate::error::{Error, ErrorKind, Result, catch_panic};
-use crate::pipeline::profile::{Meter, Profiler, Role};
+use crate::pipeline::profile::{Meter, Profiler, Role, Span};
 
 /// How long a wait for the workers lasts before it suspects that some are stuck in reads.
 const PATIENCE: Duration = Duration::from_millis(25);
 
-const LEFT_BEHIND: &str = "a worker is stuck in a read or in one of your functions, and was left behind";
+const LEFT_BEHIND: &str = "a worker is stuck in a read or in one of your functions, and was left \
+    behind";
 
 /// What a pass may use; `None` is this process's share of the host.
 #[derive(Clone, Copy, Debug, Default)]
@@ -28,8 +32,20 @@ pub(crate) struct Budgets {
     pub borrows_workers: bool,
 }
 
-/// Lists the stages' names by their ids. Only errors and profiles need them, and there may be thousands.
-pub(crate) type StageNames = Box<dyn FnOnce() -> HashMap<u64, String> + Send>;
+/// Lists the stages' names by their ids. It is called late, since only errors and profiles need
+/// them, and there may be thousands.
+type StageNames = Box<dyn FnOnce() -> HashMap<u64, String> + Send>;
+
+/// What a pipeline's outline says of its passes.
+pub(crate) struct RunSetup {
+    pub budgets: Budgets,
+    /// What the stages keep from pass to pass, which counts against the memory budget.
+    pub kept: Vec<Kept>,
+    pub profiler: Option<Profiler>,
+    pub warnings: Warnings,
+    pub watches_classes: bool,
+    pub stage_names: StageNames,
+}
 
 /// What the stages of one running pass share: its workers, budgets and profiler.
 pub(crate) struct Run {
@@ -40,31 +56,30 @@ pub(crate) struct Run {
     pub class_watch: Option<ClassWatch>,
     workers: Arc<Workers>,
     borrows_workers: bool,
+    /// All the threads that the pass has started.
     started: Arc<Threads>,
     profiler: Option<Profiler>,
     stage_names: LazyLock<HashMap<u64, String>, StageNames>,
     is_stopped: AtomicBool,
+    /// Dropped to stop the pass.
     stop: Mutex<Option<Sender<()>>>,
     /// Disconnects when the pass stops, which wakes every wait.
     stopped: Receiver<()>,
+    /// Each watcher holds a clone.
     watching: Mutex<Option<Sender<()>>>,
     /// Disconnects when the elements have run out and every watcher has ended.
     watched: Receiver<()>,
+    /// By the stage's id.
     call_limits: Mutex<HashMap<u64, Arc<CallLimit>>>,
 }
 
 impl Run {
-    pub fn new(
-        budgets: Budgets,
-        kept: Vec<Kept>,
-        profiler: Option<Profiler>,
-        stage_names: StageNames,
-        warnings: Warnings,
-        watches_classes: bool,
-    ) -> Arc<Self> {
+    pub fn new(setup: RunSetup) -> Arc<Self> {
+        let RunSetup { budgets, kept, profiler, warnings, watches_classes, stage_names } = setup;
         let Budgets { threads, memory, borrows_workers } = budgets;
         let share = host::share();
-        let (threads, started) = (threads.unwrap_or(share.threads), Threads::new());
+        let threads = threads.unwrap_or(share.threads);
+        let started = Threads::new();
         let (stop, stopped) = bounded(0);
         let (watching, watched) = bounded(0);
         Arc::new(Self {
@@ -98,7 +113,7 @@ impl Run {
         self.profiler.as_ref()
     }
 
-    /// A warning that concerns speed, and so is in the profiler's advice too.
+    /// Raises a warning that concerns speed, and so is in the profiler's advice too.
     pub fn advise(&self, stage: Stage, topic: &'static str, text: &str) {
         self.warnings.raise(stage, topic, text);
         if let Some(profiler) = &self.profiler {
@@ -116,23 +131,23 @@ impl Run {
     }
 
     /// Does one piece of a stage's work: timed, with errors and panics attributed to the stage.
+    #[inline]
     pub fn work<T>(&self, stage: Stage, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        let Some(meter) = self.meter(stage) else { return self.attribute(stage, work) };
-        let (_span, before) = (meter.clone().start(), clocks::gil_waits());
-        let result = self.attribute(stage, work);
-        let after = clocks::gil_waits();
-        if after.count > before.count {
-            meter.ran_python(after.time - before.time);
-        }
-        result
+        let _timer = self
+            .profiler
+            .as_ref()
+            .map(|profiler| WorkTimer::start(profiler, self.name_of(stage), stage.role));
+        self.attribute(stage, work)
     }
 
     /// As [`work`](Self::work), untimed.
+    #[inline]
     pub fn attribute<T>(&self, stage: Stage, work: impl FnOnce() -> Result<T>) -> Result<T> {
         catch_panic(ErrorKind::Panic, work).map_err(|error| error.in_stage(self.name_of(stage)))
     }
 
     /// Runs `work` when fewer than `most` of the stage's calls are running, if there is a most.
+    #[inline]
     pub fn limit_calls<T>(
         &self,
         stage: Stage,
@@ -164,13 +179,15 @@ impl Run {
         })
     }
 
-    /// Comes after the last element, since stopping would lose what they have yet to record.
+    /// Waits for the watchers after the last element, since stopping would lose what they have yet
+    /// to record.
     pub fn wait_for_watchers(&self) -> Result<()> {
         *lock(&self.watching) = None;
         self.receive(&self.watched).map(drop)
     }
 
     /// Fails once the pass has stopped. Every loop that could be endless calls this.
+    #[inline]
     pub fn check(&self) -> Result<()> {
         if self.is_stopped.load(Ordering::Relaxed) { Err(stopped()) } else { Ok(()) }
     }
@@ -222,18 +239,45 @@ impl Run {
             self.workers.dismiss();
         }
         release();
-        if !self.started.join() {
+        let have_all_ended = self.started.join();
+        if !have_all_ended {
             self.warnings.raise_on_first_stage("stuck worker", LEFT_BEHIND);
         }
     }
 }
 
-/// Unwinds workers when a pass stops.
+/// Records one piece of work in the profile, when it is dropped.
+struct WorkTimer {
+    meter: Meter,
+    lock_waits_before: LockWaits,
+    _span: Span,
+}
+
+impl WorkTimer {
+    fn start(profiler: &Profiler, name: &str, role: Role) -> Self {
+        let meter = profiler.meter(name, role);
+        Self { _span: meter.clone().start(), lock_waits_before: clocks::lock_waits(), meter }
+    }
+}
+
+impl Drop for WorkTimer {
+    fn drop(&mut self) {
+        let before = self.lock_waits_before;
+        let after = clocks::lock_waits();
+        if let Some(lock) = after.lock
+            && after.count > before.count
+        {
+            self.meter.took_lock(lock, after.time - before.time);
+        }
+    }
+}
+
+/// The error that unwinds workers when a pass stops.
 pub(super) fn stopped() -> Error {
     Error::other("the pass was stopped").ending_pass()
 }
 
-/// Fails in a child of the process `owner`, where no thread or GPU handle survives.
+/// Fails in a child of the process `owner`, where no thread or driver's handle survives.
 pub(crate) fn check_not_forked(owner: u32, what: &str) -> Result<()> {
     if std::process::id() == owner {
         return Ok(());

@@ -20,10 +20,6 @@ impl<T> SharedList<T> {
         list
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_none()
-    }
-
     pub fn push(&mut self, item: T) {
         let node = Node { first: std::mem::take(self), second: Self::default(), last: Some(item) };
         self.0 = Some(Arc::new(node));

@@ -89,7 +89,7 @@ struct Learned {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Choice {
+pub(crate) struct Tuning {
     pub limits: Limits,
     /// The most elements that a worker claims at once, and the bytes at which it stops adding to them.
     pub range: usize,
@@ -102,7 +102,7 @@ pub(crate) struct Choice {
 }
 
 impl Tuner {
-    pub fn choose(&self, sizing: Sizing, cores: usize, memory: usize) -> Choice {
+    pub fn choose(&self, sizing: Sizing, cores: usize, memory: usize) -> Tuning {
         let learned = lock(&self.0);
         let (limits, element_bytes) = (learned.limits(sizing, cores), learned.element_bytes);
         // The ranges in the workers' hands are a small part of the budget.
@@ -127,7 +127,7 @@ impl Tuner {
             Sizing::Rows(batch) => enough.max(batch),
         };
         let held_up_depth = depth.saturating_add(ELEMENTS_PAST_A_SLOW_ONE * (limits.calls - 1));
-        Choice { limits, range, range_bytes, depth, held_up_depth, element_bytes }
+        Tuning { limits, range, range_bytes, depth, held_up_depth, element_bytes }
     }
 
     /// Runs a range, and now and then measures how much of it is waiting.
@@ -217,7 +217,7 @@ mod tests {
 
     const AUTO: Sizing = Sizing::Parallel { fixed: 0, auto: true, burst: 0, input_blocks: false };
 
-    fn choice(tuner: &Tuner, sizing: Sizing) -> Choice {
+    fn tuning(tuner: &Tuner, sizing: Sizing) -> Tuning {
         tuner.choose(sizing, 4, 1 << 30)
     }
 
@@ -226,7 +226,7 @@ mod tests {
         for _ in 0..40 {
             lock(&tuner.0).record(Spent { working: computing + waiting, computing, in_line }, Duration::ZERO);
         }
-        choice(tuner, AUTO).limits
+        tuning(tuner, AUTO).limits
     }
 
     fn workers_after(tuner: &Tuner, computed_ms: u64, waited_ms: u64) -> usize {
@@ -247,7 +247,7 @@ mod tests {
             let workers_after_range = |nth| {
                 let spent = Spent { working, computing: read(nth + 1) - read(nth), in_line: Duration::ZERO };
                 lock(&tuner.0).record(spent, tick);
-                choice(&tuner, AUTO).limits.calls
+                tuning(&tuner, AUTO).limits.calls
             };
             (0..5_000).map(workers_after_range).max()
         };
@@ -257,7 +257,7 @@ mod tests {
     #[test]
     fn workers_follow_the_share_of_time_spent_waiting() {
         let tuner = Tuner::default();
-        assert_eq!(choice(&tuner, AUTO).limits.calls, 4);
+        assert_eq!(tuning(&tuner, AUTO).limits.calls, 4);
         assert_eq!(workers_after(&tuner, 10, 30), 16);
         assert_eq!(workers_after(&tuner, 0, 30), MOST_WAITING_CALLS);
         assert_eq!(workers_after(&tuner, 10, 0), 4);
@@ -266,7 +266,7 @@ mod tests {
     #[test]
     fn shortages_deepen_only_an_automatic_prefetch() {
         let tuner = Tuner::default();
-        let depth = |amount: Amount| choice(&tuner, Sizing::Prefetch(amount)).depth;
+        let depth = |amount: Amount| tuning(&tuner, Sizing::Prefetch(amount)).depth;
         assert_eq!(depth(Auto.into()), 2);
         for _ in 0..100 {
             tuner.saw_shortage();
@@ -279,9 +279,9 @@ mod tests {
         let range_after = |micros, bytes| {
             let tuner = Tuner::default();
             tuner.saw_range(10, 10 * Duration::from_micros(micros), bytes);
-            choice(&tuner, AUTO).range
+            tuning(&tuner, AUTO).range
         };
-        assert_eq!(choice(&Tuner::default(), AUTO).range, 1);
+        assert_eq!(tuning(&Tuner::default(), AUTO).range, 1);
         assert_eq!([range_after(1, 8), range_after(40, 8), range_after(900, 8)], [256, 12, 1]);
         assert_eq!([range_after(1, 100 << 10), range_after(1, 9 << 20)], [5, 1]);
     }

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::sync::Arc;
 
 use super::location::Shard;
-use crate::pipeline::dataset::{Survey, SurveyFiles};
+use crate::pipeline::dataset::{FileChecksums, ReadChecksums};
 use crate::pipeline::random::{hash_bytes, mix};
 use crate::sources::files::read_up_to;
 
@@ -13,12 +13,12 @@ const MOST_OPENED: usize = 16;
 const BYTES_READ: u64 = 16 << 10;
 
 /// Returns a function that hashes the shards as they are when it is called.
-pub fn of(shards: Arc<[Shard]>) -> SurveyFiles {
+pub fn of(shards: Arc<[Shard]>) -> ReadChecksums {
     Arc::new(move || {
         let sizes: Vec<_> = shards.iter().map(size_of).collect::<Option<_>>()?;
         let step = shards.len().div_ceil(MOST_OPENED).max(1);
         let starts: Vec<_> = shards.iter().step_by(step).map(hash_of_start).collect::<Option<_>>()?;
-        Some(Survey { sizes: mix(sizes), some_bytes: mix(starts) })
+        Some(FileChecksums { sizes: mix(sizes), some_bytes: mix(starts) })
     })
 }
 

@@ -37,7 +37,7 @@ use super::files::ByteLimit;
 use crate::disk;
 use crate::error::{Error, Result};
 use crate::pipeline::dataset::{
-    Call, Dataset, Element, Outline, Request, ShardStream, Source, Value, common_folder_len,
+    Call, Dataset, Element, Outline, Source, SourceFiles, SourceKind, SourceRecord, Value, common_folder_len,
 };
 use crate::pipeline::profile::Role;
 use crate::pipeline::random::hash_bytes;
@@ -248,16 +248,16 @@ impl Shards {
 
     /// Makes a dataset whose checkpoints can tell that the shards have changed.
     fn dataset_of<T: Send + 'static>(&self, source: impl Source<Item = T>) -> Dataset<T> {
-        Dataset::from_source_in_folder(source, self.common_folder())
-            .configured(|outline| outline.surveys.push(content_hashes::of(self.files.clone())))
+        let checksums = Some(content_hashes::of(self.files.clone()));
+        Dataset::from_source_of_files(source, SourceFiles { common_folder: self.common_folder(), checksums })
     }
 
     /// Gives each record of a stream the id that it has with random access, so that splits and
     /// draws agree between the two.
     fn identified(&self, records: Dataset<ShardRecord>) -> Dataset<ShardRecord> {
         let mut outline = Outline::clone(&records.outline);
-        outline.shard_stream =
-            Some(ShardStream { can_be_indexed: index::is_possible(&self.files, self.format) });
+        let kind = SourceKind::ShardStream { can_be_indexed: index::is_possible(&self.files, self.format) };
+        outline.sources.push(SourceRecord { kind, ..SourceRecord::default() });
         let common_folder = self.common_folder();
         Dataset::stream(outline, move |pass, from| {
             let run = pass.run.clone();
@@ -281,7 +281,7 @@ impl Shards {
         let arguments = [&roles.image, &roles.name].map(|field| field.as_ref().map_or(0, hash_bytes));
         let outline = records.outline.with_transform("parse", Role::SerialMap, arguments);
         let parse = move |_: Call, record: ShardRecord| record.into_sample(&roles, &classes);
-        let samples = records.defer(outline, None, Request::eager, parse);
+        let samples = records.defer(outline, None, parse);
         samples.weighed_by(|sample| sample.heap_bytes() + sample.label().heap_bytes())
     }
 }

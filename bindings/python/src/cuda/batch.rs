@@ -134,7 +134,7 @@ fn send(batch: AnyBatch, hand_off: Arc<HandOff>) -> Result<OnCuda> {
     let images = CudaArray { memory: memory.into(), shape: tensor.shape().into(), kind, item_bytes };
 
     let class_of = |label: &Label| if let Label::Class(class) = label { Some(*class as i64) } else { None };
-    let classes = match rest.labels().iter().map(class_of).collect::<Option<Vec<_>>>() {
+    let classes = match rest.unmixed_labels().iter().map(class_of).collect::<Option<Vec<_>>>() {
         Some(classes) => {
             Some(upload(&hand_off, bytemuck::cast_slice(&classes), vec![classes.len()], b'i', 8)?)
         }

@@ -1,11 +1,11 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
-use crossbeam_channel::{Sender, bounded};
+use crossbeam_channel::bounded;
 
 use super::*;
 use crate::pipeline::profile::Role;
-use crate::pipeline::runtime::lock;
+use crate::pipeline::runtime::{Auto, lock};
 
 const HANG: Duration = Duration::from_secs(60);
 
@@ -14,7 +14,7 @@ struct Visiting<F>(Arc<F>);
 
 impl<F: Fn(usize) + Send + Sync + 'static> Assembly for Visiting<F> {
     type Member = usize;
-    type Rows = Vec<usize>;
+    type Range = Vec<usize>;
     type Output = Vec<usize>;
 
     fn make(&self, _: usize, _: &[Key], members: Vec<usize>) -> Result<Vec<usize>> {
@@ -42,14 +42,14 @@ fn visited(
     visit: impl Fn(usize) + Send + Sync + 'static,
 ) -> Dataset<Vec<usize>> {
     let visit = Arc::new(visit);
-    batches.assemble(batches.outline.with_neutral_stage("visit", Role::ParallelMap), None, move |_, _| {
+    batches.assemble(batches.outline.with_neutral_stage("visit", Role::ParallelMap), move |_, _| {
         Visiting(visit.clone())
     })
 }
 
 /// A function that, for `slow`, waits until it has been called for `awaited`.
 fn slow_until(slow: usize, awaited: usize, events: Arc<Mutex<Vec<usize>>>) -> impl Fn(usize) + Send + Sync {
-    let (release, released): (Sender<()>, _) = bounded(1);
+    let (release, released) = bounded(1);
     move |member| {
         if member == slow {
             released.recv_timeout(HANG).expect("the later row was held up");
@@ -89,9 +89,7 @@ fn a_read_that_is_stuck_does_not_hold_up_the_batches_before_it() {
             member
         };
         let mut pass =
-            visited(&Dataset::range(0..24).par_map(crate::pipeline::runtime::Auto, read).batch(4), drop)
-                .threads(threads)
-                .epoch(0);
+            visited(&Dataset::range(0..24).par_map(Auto, read).batch(4), drop).threads(threads).epoch(0);
         assert_eq!(pass.next().unwrap().unwrap(), [0, 1, 2, 3]);
         drop(release);
         assert!(pass.flat_map(Result::unwrap).eq(4..24));
@@ -123,7 +121,8 @@ fn a_generator_that_waits_for_the_consumer_gets_its_batches_through() {
 #[test]
 fn bad_samples_and_positions_are_those_of_the_plain_batches() {
     let trace = |batches: &Dataset<Vec<usize>>| {
-        let (mut pass, mut seen) = (batches.epoch(0), Vec::new());
+        let mut pass = batches.epoch(0);
+        let mut seen = Vec::new();
         while let Some(item) = pass.next() {
             seen.push((item.ok(), pass.checkpoint()));
         }

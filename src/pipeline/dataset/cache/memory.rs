@@ -1,35 +1,44 @@
+//! A cache's store in memory.
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use dashmap::DashMap;
 
-use super::replay::Order;
-use super::{Entry, Store};
+use super::store::{CacheKey, CacheStore, RecordedOrder};
 use crate::error::Result;
 use crate::pipeline::dataset::weigh::Weigh;
+use crate::pipeline::random::IdHashing;
 use crate::pipeline::runtime::Run;
 
 /// What an entry costs besides its value: its place in the table and in a recorded order.
 const ENTRY_OVERHEAD: usize = 192;
 
-/// Never evicts: every epoch asks for every sample once, so no choice of samples does better than
-/// keeping the first that fit.
+/// It never evicts. Every epoch asks for every sample once, so no choice of samples does better
+/// than keeping the first that fit.
 pub(super) struct MemoryStore<T> {
     weigh: Weigh<T>,
     keeps: fn(&T) -> bool,
-    /// In an `Arc`, so that a value is cloned outside the lock.
-    values: DashMap<Entry, Arc<T>>,
-    orders: DashMap<u64, Order>,
+    /// Each is in an `Arc`, so that it is cloned outside the table's lock.
+    values: DashMap<CacheKey, Arc<T>, IdHashing>,
+    orders: DashMap<u64, RecordedOrder>,
+    /// The bytes that are left of the limit.
     room: AtomicUsize,
 }
 
 impl<T> MemoryStore<T> {
     pub fn new(weigh: Weigh<T>, limit: usize, keeps: fn(&T) -> bool) -> Self {
-        Self { weigh, keeps, values: DashMap::new(), orders: DashMap::new(), room: AtomicUsize::new(limit) }
+        Self {
+            weigh,
+            keeps,
+            values: DashMap::default(),
+            orders: DashMap::new(),
+            room: AtomicUsize::new(limit),
+        }
     }
 }
 
-impl<T: Clone + Send + Sync + 'static> Store<T> for MemoryStore<T> {
+impl<T: Clone + Send + Sync + 'static> CacheStore<T> for MemoryStore<T> {
     fn is_durable(&self) -> bool {
         false
     }
@@ -42,32 +51,37 @@ impl<T: Clone + Send + Sync + 'static> Store<T> for MemoryStore<T> {
         self.values.is_empty()
     }
 
-    fn holds(&self, entry: Entry) -> bool {
-        self.values.contains_key(&entry)
+    fn holds(&self, key: CacheKey) -> bool {
+        self.values.contains_key(&key)
     }
 
-    fn get(&self, _: &Run, entry: Entry) -> Option<T> {
-        let shared = Arc::clone(&*self.values.get(&entry)?);
+    fn get(&self, _: &Run, key: CacheKey) -> Option<T> {
+        let shared = Arc::clone(&*self.values.get(&key)?);
         Some(T::clone(&shared))
     }
 
-    fn put(&self, _: &Run, entry: Entry, value: &T) -> Result<()> {
+    fn put(&self, _: &Run, key: CacheKey, value: &T) -> Result<()> {
         if !(self.keeps)(value) {
             return Ok(());
         }
         let bytes = (self.weigh)(value).saturating_add(size_of::<T>() + ENTRY_OVERHEAD);
-        let fits = self.room.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(bytes)).is_ok();
-        if fits && self.values.insert(entry, Arc::new(value.clone())).is_some() {
+        let reserved = self.room.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(bytes));
+        if reserved.is_err() {
+            return Ok(());
+        }
+        let replaced = self.values.insert(key, Arc::new(value.clone()));
+        if replaced.is_some() {
+            // Two workers computed it at once, and it is counted already.
             self.room.fetch_add(bytes, Relaxed);
         }
         Ok(())
     }
 
-    fn get_order(&self, _: &Run, name: u64) -> Option<Order> {
+    fn get_order(&self, _: &Run, name: u64) -> Option<RecordedOrder> {
         self.orders.get(&name).map(|order| order.clone())
     }
 
-    fn put_order(&self, _: &Run, name: u64, order: Order) {
+    fn put_order(&self, _: &Run, name: u64, order: RecordedOrder) {
         self.orders.insert(name, order);
     }
 }

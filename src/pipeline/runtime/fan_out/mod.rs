@@ -1,6 +1,9 @@
 //! Runs jobs on the workers, ahead of their consumer, and hands the results on in order.
+//!
+//! A worker claims a range of jobs from the [`JobFeed`], does them, and leaves the results in the
+//! [`RangeBuffer`], from which the consumer takes them.
 
-mod shelf;
+mod ranges;
 
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -8,9 +11,9 @@ use std::vec;
 
 use crossbeam_channel::{Receiver, Sender, bounded};
 
-use self::shelf::{Done, Range, Shelf};
+use self::ranges::{JobRange, RangeBuffer, RunningRange};
 use super::tuner::RANGE_TIME;
-use super::{Backlog, Choice, Claim, Feed, Lease, OpenQueue, Queue, Run, Sizing, Stage, Tuner, lock};
+use super::{Backlog, Claim, Feed, Lease, OpenQueue, Queue, Run, Sizing, Stage, Tuner, Tuning, lock};
 use crate::error::{ErrorKind, Result, catch_panic};
 use crate::pipeline::profile::Meter;
 
@@ -18,48 +21,54 @@ use crate::pipeline::profile::Meter;
 const OVERRUN: Duration = RANGE_TIME.saturating_mul(4);
 const JOBS_BETWEEN_CLOCK_READS: usize = 4;
 
-/// `pull` gives the jobs one at a time; `work` does one, and says how many bytes the result holds.
+/// Work for other threads.
 pub(crate) struct Jobs<T> {
-    pub pull: Pull<T>,
-    pub work: Work<T>,
+    /// Gives the jobs, one at a time.
+    pub pull: PullJob<T>,
+    /// Turns a job into its result, and says how many bytes that holds.
+    pub work: DoJob<T>,
 }
 
-type Pull<T> = Box<dyn FnMut() -> Result<Option<T>> + Send>;
-type Work<T> = Box<dyn Fn(T) -> Result<(T, usize)> + Send + Sync>;
+type PullJob<T> = Box<dyn FnMut() -> Result<Option<T>> + Send>;
+type DoJob<T> = Box<dyn Fn(&mut T) -> Result<usize> + Send + Sync>;
 
 /// The consumer's end. Dropping it takes its jobs from the workers.
 pub(crate) struct FanOut<T> {
-    shared: Arc<Shared<T>>,
+    shared: Arc<FanOutState<T>>,
+    /// Gets a message when the range that the consumer wants next may be there.
     has_finished: Receiver<()>,
-    /// The rest of the range that is being delivered, and what follows it.
+    /// The rest of the range that is being delivered.
     current: vec::IntoIter<T>,
+    /// Present if nothing follows that range.
     ending: Option<Result<()>>,
     _open: OpenQueue,
 }
 
-struct Shared<T> {
+/// What the consumer and the workers share.
+struct FanOutState<T> {
     run: Arc<Run>,
     queue: Queue,
     tuner: Arc<Tuner>,
     sizing: Sizing,
     meter: Option<Meter>,
-    work: Work<T>,
+    work: DoJob<T>,
     backlog: Backlog,
-    shelf: Mutex<Shelf<T>>,
+    ranges: Mutex<RangeBuffer<T>>,
     finished: Sender<()>,
 }
 
-struct Input<T> {
-    shared: Arc<Shared<T>>,
-    /// `None` after its end.
-    pull: Option<Pull<T>>,
+/// The workers' end, which one of them at a time claims ranges from.
+struct JobFeed<T> {
+    shared: Arc<FanOutState<T>>,
+    /// `None` after the input's end.
+    pull: Option<PullJob<T>>,
     pulled: usize,
 }
 
 impl<T: Send + 'static> FanOut<T> {
     pub fn start(run: &Arc<Run>, stage: Stage, sizing: Sizing, tuner: &Arc<Tuner>, jobs: Jobs<T>) -> Self {
         let (finished, has_finished) = bounded(1);
-        let shared = Arc::new(Shared {
+        let shared = Arc::new(FanOutState {
             run: run.clone(),
             queue: run.queue(stage),
             tuner: tuner.clone(),
@@ -67,37 +76,37 @@ impl<T: Send + 'static> FanOut<T> {
             meter: run.meter(stage),
             work: jobs.work,
             backlog: Backlog::default(),
-            shelf: Mutex::new(Shelf::new()),
+            ranges: Mutex::new(RangeBuffer::new()),
             finished,
         });
-        let input = Input { shared: shared.clone(), pull: Some(jobs.pull), pulled: 0 };
+        let feed = JobFeed { shared: shared.clone(), pull: Some(jobs.pull), pulled: 0 };
         let input_blocks = matches!(sizing, Sizing::Parallel { input_blocks: true, .. });
-        let open = shared.queue.open_with(input, input_blocks, shared.choose().limits);
+        let open = shared.queue.open_with(feed, input_blocks, shared.choose().limits);
         Self { shared, has_finished, current: Vec::new().into_iter(), ending: None, _open: open }
     }
 
     pub fn next(&mut self) -> Result<Option<T>> {
-        loop {
-            if let Some(result) = self.current.next() {
-                return Ok(Some(result));
-            }
+        while self.current.len() == 0 {
             if let Some(ending) = &self.ending {
                 return ending.clone().map(|()| None);
             }
-            let Range { jobs, ending, .. } = self.next_range()?;
-            (self.current, self.ending) = (jobs.into_iter(), ending);
+            let range = self.next_range()?;
+            self.current = range.jobs.into_iter();
+            self.ending = range.ending;
         }
+        Ok(self.current.next())
     }
 
-    fn next_range(&self) -> Result<Range<T>> {
-        let Shared { run, queue, tuner, meter, backlog, .. } = &*self.shared;
+    fn next_range(&self) -> Result<JobRange<T>> {
+        let FanOutState { run, queue, tuner, meter, backlog, ranges, .. } = &*self.shared;
         let asked_at = meter.as_ref().map(|meter| (meter, Instant::now()));
         run.check()?;
         let range = loop {
-            if let Some(range) = lock(&self.shared.shelf).take_wanted() {
+            if let Some(range) = lock(ranges).take_wanted() {
                 break range;
             }
-            if backlog.hold_up() {
+            let was_full = backlog.hold_up();
+            if was_full {
                 tuner.saw_shortage();
                 queue.wake();
             }
@@ -112,32 +121,38 @@ impl<T: Send + 'static> FanOut<T> {
     }
 }
 
-impl<T: Send + 'static> Feed for Input<T> {
+impl<T: Send + 'static> Feed for JobFeed<T> {
     fn claim(&mut self) -> Option<Claim> {
         let shared = self.shared.clone();
         shared.run.check().ok()?;
-        let choice = shared.choose();
-        let mut shelf = lock(&shared.shelf);
-        let returned = shelf.first_returned();
-        let bytes = choice.range.saturating_mul(choice.element_bytes);
-        let lease = if returned.unwrap_or(self.pulled) == shelf.wanted {
+        let tuning = shared.choose();
+        let mut ranges = lock(&shared.ranges);
+        // Jobs that a worker gave back go before new ones.
+        let returned = ranges.first_returned();
+        let bytes = tuning.range.saturating_mul(tuning.element_bytes);
+        let lease = if returned.unwrap_or(self.pulled) == ranges.wanted {
             // The oldest always proceeds, whatever the budget.
             shared.run.memory.lease(bytes)
-        } else if returned.is_some() || shared.backlog.has_room(&choice) {
+        } else if returned.is_some() || shared.backlog.has_room(&tuning) {
             shared.run.memory.try_lease(bytes)?
         } else {
             return None;
         };
-        let returned = shelf.take_returned(choice.range);
-        drop(shelf);
-        let range = returned.or_else(|| self.pull_range(choice.range))?;
-        Some(Claim { task: Box::new(move || shared.run_range(range, lease, &choice)), limits: choice.limits })
+        let returned = ranges.take_returned(tuning.range);
+        // Pulling may wait for an earlier stage, and the consumer must not wait with it.
+        drop(ranges);
+        let range = match returned {
+            Some(range) => range,
+            None => self.pull_range(tuning.range)?,
+        };
+        Some(Claim { task: Box::new(move || shared.run_range(range, lease, &tuning)), limits: tuning.limits })
     }
 }
 
-impl<T> Input<T> {
-    fn pull_range(&mut self, most: usize) -> Option<Range<T>> {
-        let (pull, mut jobs) = (self.pull.as_mut()?, Vec::with_capacity(most));
+impl<T> JobFeed<T> {
+    fn pull_range(&mut self, most: usize) -> Option<JobRange<T>> {
+        let pull = self.pull.as_mut()?;
+        let mut jobs = Vec::with_capacity(most);
         let has_more = catch_panic(ErrorKind::Panic, || {
             while jobs.len() < most {
                 let Some(job) = pull()? else { return Ok(false) };
@@ -145,25 +160,30 @@ impl<T> Input<T> {
             }
             Ok(true)
         });
-        let ending = if matches!(has_more, Ok(true)) { None } else { Some(has_more.map(drop)) };
+        let ending = match has_more {
+            Ok(true) => None,
+            Ok(false) => Some(Ok(())),
+            Err(error) => Some(Err(error)),
+        };
         if ending.is_some() {
             self.pull = None;
         }
-        self.shared.backlog.began(jobs.len());
+        let first = self.pulled;
         self.pulled += jobs.len();
-        Some(Range { first: self.pulled - jobs.len(), jobs, ending })
+        self.shared.backlog.began(jobs.len());
+        Some(JobRange { first, jobs, ending })
     }
 }
 
-impl<T> Shared<T> {
-    fn choose(&self) -> Choice {
+impl<T> FanOutState<T> {
+    fn choose(&self) -> Tuning {
         self.tuner.choose(self.sizing, self.run.threads, self.run.memory.limit)
     }
 
-    fn run_range(&self, range: Range<T>, mut lease: Lease, choice: &Choice) {
-        let done = lock(&self.shelf).start(&range);
+    fn run_range(&self, range: JobRange<T>, mut lease: Lease, tuning: &Tuning) {
+        let done = lock(&self.ranges).start(&range);
         let mut jobs = range.jobs.into_iter();
-        let mut work = || catch_panic(ErrorKind::Panic, || self.work_through(&mut jobs, &done, choice));
+        let mut work = || catch_panic(ErrorKind::Panic, || self.work_through(&mut jobs, &done, tuning));
         let is_tuned = matches!(self.sizing, Sizing::Parallel { auto: true, .. });
         let outcome = if is_tuned { self.tuner.observe(work) } else { work() };
         lease.resize(*outcome.as_ref().unwrap_or(&0));
@@ -171,12 +191,14 @@ impl<T> Shared<T> {
             Ok(_) => (Vec::from_iter(jobs), range.ending),
             Err(error) => (Vec::new(), Some(Err(error))),
         };
+        let is_cut_short = !left.is_empty();
 
-        let (is_cut_short, mut shelf) = (!left.is_empty(), lock(&self.shelf));
-        let (is_wanted, buffered_bytes) = (shelf.finish(&done, lease, left, ending), shelf.finished_bytes);
-        drop(shelf);
+        let mut ranges = lock(&self.ranges);
+        let is_wanted = ranges.finish(&done, lease, left, ending);
+        let buffered_bytes = ranges.finished_bytes;
+        drop(ranges);
         if let Some(meter) = &self.meter {
-            meter.buffering(choice.limits.calls, choice.depth, buffered_bytes);
+            meter.buffering(tuning.limits.calls, tuning.depth, buffered_bytes);
         }
         if is_wanted {
             self.wake_consumer();
@@ -186,16 +208,27 @@ impl<T> Shared<T> {
         }
     }
 
-    /// Does jobs until they run out or prove far larger than expected, and returns the results' bytes.
-    fn work_through(&self, jobs: &mut vec::IntoIter<T>, done: &Done<T>, choice: &Choice) -> Result<usize> {
-        let (start, mut count, mut bytes, mut largest) = (Instant::now(), 0, 0_usize, 0);
-        for job in jobs {
+    /// Does jobs until they run out, or prove far slower or larger than expected. Returns the
+    /// results' bytes.
+    fn work_through(
+        &self,
+        jobs: &mut vec::IntoIter<T>,
+        done: &RunningRange<T>,
+        tuning: &Tuning,
+    ) -> Result<usize> {
+        let start = Instant::now();
+        let mut count = 0;
+        let mut bytes = 0_usize;
+        let mut largest = 0;
+        for mut job in jobs {
             self.run.check()?;
-            let (result, weight) = (self.work)(job)?;
-            lock(done).jobs.push(result);
-            (count, bytes, largest) = (count + 1, bytes.saturating_add(weight), largest.max(weight));
+            let weight = (self.work)(&mut job)?;
+            lock(done).jobs.push(job);
+            count += 1;
+            bytes = bytes.saturating_add(weight);
+            largest = largest.max(weight);
             let is_slow = count % JOBS_BETWEEN_CLOCK_READS == 1 && start.elapsed() > OVERRUN;
-            if is_slow || bytes / 2 > choice.range_bytes {
+            if is_slow || bytes / 2 > tuning.range_bytes {
                 break;
             }
         }
@@ -204,13 +237,13 @@ impl<T> Shared<T> {
     }
 
     fn wake_consumer(&self) {
-        // If the channel is full, it will wake anyway.
+        // If the channel is full, the consumer will wake anyway.
         let _ = self.finished.try_send(());
     }
 
-    /// For a consumer that has waited long.
+    /// Helps a consumer that has waited long.
     fn relieve(&self) -> Result<()> {
-        lock(&self.shelf).finish_early();
+        lock(&self.ranges).finish_early();
         self.wake_consumer();
         self.queue.relieve()
     }

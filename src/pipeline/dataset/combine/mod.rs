@@ -1,0 +1,9 @@
+//! Stages that read more than one dataset.
+
+mod concat;
+mod flat_map;
+mod interleave;
+mod switch;
+mod zip;
+
+pub(super) use self::concat::Concatenation;
