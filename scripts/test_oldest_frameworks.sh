@@ -15,9 +15,6 @@ unset PYTHONDONTWRITEBYTECODE
 [ -d "$venv" ] || uv venv --quiet "$venv"
 uv pip install --quiet --system-certs --python "$venv" --requirement scripts/requirements-oldest.txt
 
-tests=()
-for name in accelerate hugging_face keras_and_jax lightning ranks torch_loader \
-  torch_ranks training; do
-  tests+=("$(find bindings/python/tests -name "test_$name.py")")
-done
-"$venv/bin/python" -m pytest "${tests[@]}" "$@"
+# The adapters' tests are those at the top of the folder.
+tests=bindings/python/tests
+"$venv/bin/python" -m pytest $tests/test_*.py $tests/recipes/test_from_transform.py "$@"

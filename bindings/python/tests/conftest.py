@@ -65,22 +65,6 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def torchrun(processes, *arguments):
-    places = [
-        "--master-addr=127.0.0.1",
-        "--local-addr=127.0.0.1",
-        f"--master-port={free_port()}",
-    ]
-    return run_python(
-        "-m",
-        "torch.distributed.run",
-        f"--nproc-per-node={processes}",
-        *places,
-        *arguments,
-        **ON_THIS_CPU,
-    )
-
-
 def reports_in(folder):
     """What each rank of a program saw, from `programs/watched.py`."""
     return [

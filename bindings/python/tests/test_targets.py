@@ -1,8 +1,12 @@
-"""`soft_targets` for each kind of label. Each image has its label as its colour, so mixing must keep them equal."""
+"""`soft_targets` for each kind of label.
+
+Each image has its label as its colour, so mixing must keep the two equal.
+"""
 
 import numpy as np
 import pytest
 import torch
+from torch.nn.functional import cross_entropy
 
 import feedline
 from feedline import Augment, Dataset
@@ -12,9 +16,11 @@ MULTI_HOT = np.array([[1, 0, 1], [0, 0, 0], [0, 1, 0]])
 
 
 def mixed(colours, labels):
+    """One batch of three plain images, which is mixed twice."""
     images = np.uint8(np.array(colours) * 255)[:, None, None].repeat(8, 1).repeat(8, 2)
     samples = Dataset.from_source(list(zip(images, labels, strict=True)))
-    return samples.batch(3).augment_on(feedline.Device.cpu(), Augment().mixup(1.0).mixup(1.0))
+    recipe = Augment().mixup(1.0).mixup(1.0)
+    return samples.batch(3).augment_on(feedline.Device.cpu(), recipe)
 
 
 @pytest.mark.parametrize(
@@ -29,22 +35,28 @@ def mixed(colours, labels):
 )
 def test_multi_hot_labels_mix_as_the_images_did(labels, classes, dtype):
     [batch] = mixed(MULTI_HOT, labels)
-    np.testing.assert_allclose(batch.soft_targets(classes), batch.images.mean((2, 3)), atol=1e-5)
+    np.testing.assert_allclose(
+        batch.soft_targets(classes), batch.images.mean((2, 3)), atol=1e-5
+    )
     assert batch.soft_targets(classes, smoothing=np.float64(0.1)).dtype == dtype
     [(images, targets)] = DataLoader(mixed(MULTI_HOT, labels), classes=3)
     np.testing.assert_allclose(targets, images.mean((2, 3)), atol=1e-5)
 
 
 def test_single_floats_mix_too():
-    [(images, targets)] = DataLoader(mixed([[0.2] * 3, [1] * 3, [0] * 3], [0.2, 1.0, 0.0]))
+    [(images, targets)] = DataLoader(
+        mixed([[0.2] * 3, [1] * 3, [0] * 3], [0.2, 1.0, 0.0])
+    )
     np.testing.assert_allclose(targets, images.mean((1, 2, 3)), atol=1e-5)
 
 
 def test_smoothing_gives_the_loss_of_pytorch_s():
     [batch] = mixed(np.eye(3), [0, 1, 2])
-    logits, loss = torch.arange(12.0).sin().reshape(3, 4), torch.nn.functional.cross_entropy
-    expected = loss(logits, torch.from_numpy(batch.soft_targets(4)), label_smoothing=0.1)
-    torch.testing.assert_close(loss(logits, torch.from_numpy(batch.soft_targets(4, smoothing=0.1))), expected)
+    logits = torch.arange(12.0).sin().reshape(3, 4)
+    plain = torch.from_numpy(batch.soft_targets(4))
+    smoothed = torch.from_numpy(batch.soft_targets(4, smoothing=0.1))
+    expected = cross_entropy(logits, plain, label_smoothing=0.1)
+    torch.testing.assert_close(cross_entropy(logits, smoothed), expected)
 
 
 @pytest.mark.parametrize(

@@ -171,7 +171,7 @@ def with_mixup(model):
 
 
 def restore_on_cpu(storage, location):
-    """Old trainers among ranks load optimizers to "cpu:0", which old PyTorch refuses."""
+    """Old trainers load optimizers to "cpu:0", which old PyTorch refuses."""
     return storage if location == "cpu:0" else None
 
 

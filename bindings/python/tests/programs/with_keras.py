@@ -1,6 +1,6 @@
 """Trains with Keras on the backend that KERAS_BACKEND names, and evaluates.
 
-If that is JAX, it also runs the loops of `with_jax.py`, which saves importing JAX again.
+If that is JAX, it also runs the loops of `with_jax.py`, to import JAX only once.
 """
 
 import contextlib
@@ -58,7 +58,7 @@ class Watch(keras.callbacks.Callback):
 
 
 def level_model(**options):
-    """A model that predicts an image's level, which is also its loss. It learns nothing."""
+    """It predicts an image's level, which is also its loss, and learns nothing."""
     model = keras.Sequential(
         [
             keras.Input((8, 8, 3)),

@@ -86,7 +86,7 @@ def trainer(**options):
 
 
 def savers(folder):
-    """Callbacks that save after each step, after a validation, and at each epoch's end."""
+    """Callbacks that save after each step, a validation, and each epoch."""
 
     def saving(kind, filename, **when):
         keep_all = {"save_top_k": -1, "auto_insert_metric_name": False}

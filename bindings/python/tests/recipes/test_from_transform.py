@@ -47,7 +47,9 @@ def theirs(transform, photo):
     if isinstance(result, Image.Image):
         return np.atleast_3d(np.asarray(result)).transpose(2, 0, 1)
     return np.asarray(
-        result if isinstance(result, torch.Tensor) else result["pixel_values"][0]
+        result
+        if isinstance(result, torch.Tensor | np.ndarray)
+        else result["pixel_values"][0]
     )
 
 
@@ -125,6 +127,11 @@ def test_torchvision_s_pixels(version, steps):
     assert_same_pixels(version.Compose(steps(version)), 255)
 
 
+def on_pillow(name):
+    """Returns the class that resizes with Pillow. Older releases have no other."""
+    return getattr(transformers, f"{name}Pil", None) or getattr(transformers, name)
+
+
 EVALUATIONS = {
     "weights": models.ResNet50_Weights.IMAGENET1K_V2.transforms,
     "bicubic weights": models.EfficientNet_B0_Weights.DEFAULT.transforms,
@@ -137,11 +144,11 @@ EVALUATIONS = {
     "bytes": lambda: timm.data.create_transform(64, use_prefetcher=True),
     "ViT": lambda: transformers.ViTImageProcessor(image_std=[STD] * 3),
     "CLIP": transformers.CLIPImageProcessor,
-    "CLIP on Pillow": transformers.CLIPImageProcessorPil,
+    "CLIP on Pillow": lambda: on_pillow("CLIPImageProcessor")(),
     "padded": lambda: transformers.BitImageProcessor(
         size={"shortest_edge": 41}, crop_size=64
     ),
-    "padded on Pillow": lambda: transformers.BitImageProcessorPil(
+    "padded on Pillow": lambda: on_pillow("BitImageProcessor")(
         size={"shortest_edge": 41}, crop_size=64
     ),
     "ConvNeXt": lambda: transformers.ConvNextImageProcessor(
@@ -237,7 +244,7 @@ class Own(v2.CenterCrop):
 
 class Sly(transformers.ViTImageProcessor):
     def resize(self, image, **options):
-        return super().resize(image.flip(-1), **options)
+        return super().resize(255 - image, **options)
 
 
 def with_fewer_operations():

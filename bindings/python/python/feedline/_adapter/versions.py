@@ -12,14 +12,14 @@ class _Requirement(NamedTuple):
     fault: str
 
 
-_LIGHTNING = _Requirement((2, 5), "resumes from a checkpoint at the wrong batch")
+_LIGHTNING = _Requirement((2, 5), "may resume from a checkpoint at the wrong batch")
 _REQUIREMENTS = {
     "accelerate": _Requirement((0, 34), "starts again when it resumes"),
-    "keras": _Requirement((3, 7), "does not drive a data adapter as feedline needs"),
+    "keras": _Requirement((3, 7), "takes no data adapter of another package"),
     "lightning": _LIGHTNING,
     "pytorch_lightning": _LIGHTNING,
     "transformers": _Requirement(
-        (4, 46), "lacks methods of Trainer that feedline uses"
+        (4, 47), "fails in Trainer, or scales its loss wrongly"
     ),
 }
 

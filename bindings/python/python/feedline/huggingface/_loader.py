@@ -27,7 +27,7 @@ class TrainerLoader(DataLoader):
         given = dataset if isinstance(dataset, DataLoader) else DataLoader(dataset)
         batches = given.batches
         if purpose is not Purpose.TRAINING:
-            # A place of its own, at epoch 0, since the batches may be the training ones.
+            # It gets a place of its own, since the batches may be the training ones.
             batches = Dataset(batches._native_to_run())
         super().__init__(
             batches,
@@ -71,7 +71,7 @@ class TrainerLoader(DataLoader):
         return self._purpose
 
     def _lockstep(self, sharding: Sharding, is_read_by_lightning: bool) -> Lockstep:
-        # The trainer gathers in each step, and must see the last to compute its metrics.
+        # The trainer gathers in each step, and computes some metrics in the last.
         return Lockstep.STEPS
 
     def start_step(self, device: torch.device) -> int:

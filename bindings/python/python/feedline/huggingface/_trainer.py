@@ -72,8 +72,8 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
         return super().compute_loss(model, inputs, return_outputs, num_items_in_batch)
 
     def _loss_of_mixes(self, model: Any, inputs: Any, return_outputs: bool) -> Any:
-        # The model must not see the probabilities. It would take them for a sign that an
-        # image has several labels, and keep to that loss.
+        # The model must not see the probabilities. It would take them for a sign that
+        # an image has several labels, and keep to that loss.
         features = {name: value for name, value in inputs.items() if name != "labels"}
         outputs = model(**features)
         logits = outputs["logits"] if isinstance(outputs, dict) else outputs[0]

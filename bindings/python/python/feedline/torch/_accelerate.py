@@ -79,7 +79,7 @@ class ActiveLoader:
     def gather_for_metrics(
         self, accelerator: Any, gather: Callable[[Any], Any], values: Any
     ) -> Any:
-        """Drops the repeats of what `gather` joins, and restores the pipeline's order."""
+        """What `gather` joins, in the pipeline's order and without the repeats."""
         step = self._step
         is_evaluation = self._repeats is not None
         if step is None or not (is_evaluation or has_equal_ranks(self._sharding)):
@@ -98,8 +98,8 @@ class ActiveLoader:
         elif is_evaluation and set(column_lengths(values)) != {rows}:
             raise InvalidError(
                 "gather_for_metrics: a batch has padded or replaced rows, which a mean "
-                f"over it counts: gather a value for each of its {rows} rows, such as a "
-                'loss with reduction="none"'
+                f"over it counts: gather a value for each of its {rows} rows, such as "
+                'a loss with reduction="none"'
             )
 
         # Without a shard, each rank has all the rows already.
@@ -110,7 +110,7 @@ class ActiveLoader:
 
 @functools.cache
 def _extend_gather_for_metrics() -> None:
-    """Has `Accelerator.gather_for_metrics` ask the active loader, if that is feedline's.
+    """Has `Accelerator.gather_for_metrics` ask the active loader, if it is ours.
 
     By itself it can drop only rows at the very end of the last batch, and it has no
     hook. With any other loader it does what it did.

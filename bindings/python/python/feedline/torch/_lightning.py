@@ -1,6 +1,7 @@
 """All that the loader uses of Lightning's private interfaces.
 
-Lightning tells a loader nothing but the epoch, so its loops are found on the call stack.
+Lightning tells a loader nothing but the epoch, so its loops are found on the call
+stack.
 """
 
 import functools

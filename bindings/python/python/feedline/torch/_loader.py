@@ -23,7 +23,7 @@ _COUNTERPARTS = {
     "batch_size": "add .batch(size) to the pipeline",
     "drop_last": "add .batch(size, drop_remainder=True) to the pipeline",
     "shuffle": "add .shuffle() to the pipeline",
-    "num_workers": "the threads are automatic, or set by the pipeline's .threads(count)",
+    "num_workers": "threads are automatic, or set by the pipeline's .threads(count)",
     "pin_memory": 'pass device="cuda"',
 }
 
