@@ -58,6 +58,7 @@ def test_keras_s_validation_is_exact(keras):
     assert keras["means"] == pytest.approx([MEAN_LEVEL] * 3, rel=1e-5)
     assert keras["several steps at once"] == pytest.approx(MEAN_LEVEL, rel=1e-5)
     assert keras["own loop"] == [3, 4, 4, 4, 4, 4, 1]
+    assert "equally many rows from each process" in keras["distributed"]
 
 
 def test_no_prediction_of_keras_is_another_image_s(keras):

@@ -77,6 +77,8 @@ def test_what_would_repeat_batches_or_hang_is_refused(ranks):
     for rank in ranks:
         assert ("add shard_by_environment()" in rank["no shard"]) == (len(ranks) > 1)
         assert ("unequally many rows" in rank["all_gather"]) == (len(ranks) > 1)
+        if len(ranks) > 1:
+            assert "only padded or replaced samples" in rank["nothing to log"]
 
 
 def test_a_usual_run_gets_no_warning_about_its_loaders(ranks):

@@ -14,6 +14,7 @@ from expected import joined
 
 import feedline
 from feedline import Augment, Dataset
+from feedline._adapter import refuse_old_version
 from feedline.torch import DataLoader
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:replace_errors")
@@ -231,3 +232,16 @@ def test_an_old_framework_is_refused_on_import(monkeypatch, package, version, cu
     )
     with pytest.raises(ImportError, match=f"{package} {version}.*{cure}"):
         runpy.run_path(feedline.torch.__file__)
+
+
+@pytest.mark.parametrize(
+    ("package", "refused", "allowed"),
+    [("transformers", "4.44.2", "4.47.0.dev0"), ("keras", "3.6.0", "3.10.0")],
+)
+def test_versions_are_compared_as_numbers(monkeypatch, package, refused, allowed):
+    module = types.SimpleNamespace(__version__=allowed)
+    monkeypatch.setitem(sys.modules, package, module)
+    refuse_old_version(package)
+    module.__version__ = refused
+    with pytest.raises(ImportError, match=f"{package} {refused}"):
+        refuse_old_version(package)

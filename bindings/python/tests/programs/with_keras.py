@@ -4,6 +4,7 @@ If that is JAX, it also runs the loops of `with_jax.py`, to import JAX only once
 """
 
 import contextlib
+from unittest import mock
 
 import keras
 import numpy as np
@@ -127,6 +128,15 @@ def weighted_loss(model):
     return model.history.history["loss"][0]
 
 
+def under_a_distribution():
+    """What a loop is told in one of several processes, which are only pretended."""
+    with (
+        mock.patch("feedline.keras._dataset.rank_in_group", return_value=(0, 2)),
+        mock.patch.object(keras.distribution, "distribution", return_value=object()),
+    ):
+        return error_of(list, Dataset(validation()))
+
+
 def with_keras():
     model = level_model()
     unbroken = fit(model, validation_data=Dataset(validation()))
@@ -155,6 +165,7 @@ def with_keras():
     report["several steps at once"] = in_pairs.evaluate(
         Dataset(validation()), verbose=0
     )[0]
+    report["distributed"] = under_a_distribution()
     report["own loop"] = [len(images) for images, _ in Dataset(validation())]
     images, targets = next(iter(Dataset(training(PLAIN.mixup(1.0)), classes=2)))
     report["mixed"] = [images.shape, targets.shape]

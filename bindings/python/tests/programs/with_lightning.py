@@ -160,6 +160,8 @@ def predicted(batches, **options):
 def evaluations():
     # Two ranks then have 12 and 11 rows that count, whose mean is no whole number.
     odd = files().take(24)
+    # Each rank begins with the bad file.
+    all_replaced = validation(files().select([3, 3, 0, 1]), size=1).take(1)
     return {
         "means": {
             "uneven": mean_level(validation(policy="uneven")),
@@ -171,6 +173,7 @@ def evaluations():
             mean_level(validation(odd)),
             mean_level(validation(odd), originals_only=True),
         ],
+        "nothing to log": error_of(mean_level, all_replaced) if DEVICES > 1 else None,
         "all_gather": error_of(mean_level, validation(), Gathering),
         "predicted": {
             "passed": predicted(validation(), originals_only=True),

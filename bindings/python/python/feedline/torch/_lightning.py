@@ -69,6 +69,9 @@ def _all_gather_or_raise(
 ) -> Any:
     """Compares the ranks' sizes first, since gathering unequal ones hangs."""
     all_gather = functools.partial(type(strategy).all_gather, strategy, group=group)
+    if strategy.lightning_module.trainer.training:
+        # Training keeps the repeats, and must not wait for the comparison.
+        return all_gather(tensor, sync_grads=sync_grads)
     sizes = all_gather(torch.tensor(tensor.numel(), device=tensor.device))
     if sizes.min() != sizes.max():
         raise InvalidError(

@@ -93,12 +93,20 @@ class LoaderPass:
     def _filtered(self, step: Step) -> Step | None:
         if self._filter is None:
             return step
-        is_unasked = self._loader.originals_only is None
-        goes_by_position = self._purpose.goes_by_position(step.has_labels)
-        if step.has_replaced and goes_by_position and is_unasked:
+        if self._would_shift_predictions(step):
             cure = "give a feedline.torch.DataLoader originals_only=True"
             raise self._loader._missing_prediction(cure)
-        return self._filter.filtered(step, self.delivery.upcoming)
+        upcoming = self.delivery.upcoming
+        if upcoming is not None and self._would_shift_predictions(upcoming):
+            # It will raise, so no row may be held back for it.
+            upcoming = None
+        return self._filter.filtered(step, upcoming)
+
+    def _would_shift_predictions(self, step: Step) -> bool:
+        """Whether leaving out its replaced rows would do so, unasked."""
+        if self._loader.originals_only or not step.has_replaced:
+            return False
+        return self._purpose.goes_by_position(step.has_labels)
 
     def _refuse_to_leave_others_waiting(self) -> None:
         """Lightning's other ranks would wait for ever for this one's logged values."""
