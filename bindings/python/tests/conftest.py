@@ -19,6 +19,8 @@ import feedline
 os.environ["FEEDLINE_CACHE_DIR"] = "off"
 # On the tests' small tensors, more of PyTorch's threads would only spin.
 os.environ["OMP_NUM_THREADS"] = "1"
+# Importing Albumentations would ask the internet for a later release.
+os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
 
 REPOSITORY = Path(__file__).parents[3]
 PROGRAMS = Path(__file__).with_name("programs")
