@@ -22,8 +22,11 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     }
     // A decoder's panic stops the fuzzer, though `decode` catches it.
     let files = Dataset::from_vec(vec![Sample::encoded("input", file.to_vec(), ())]);
-    let (strict, lenient) = (files.decode_with(options.clone()), files.decode_with(options.lenient()));
-    let [judged, loaded] = [&strict, &lenient].map(|images| images.get(0)?.image().cloned());
+    let strict = files.decode_with(options.clone());
+    let lenient = files.decode_with(options.lenient());
+    let image_of = |images: &Dataset<Sample<()>>| images.get(0)?.image().cloned();
+    let judged = image_of(&strict);
+    let loaded = image_of(&lenient);
     if let Ok(image) = judged {
         let is_same = loaded.expect("lenient refuses a good file") == image;
         assert!(

@@ -1,59 +1,70 @@
 //! What a [`Decode`]'s options ask of a file and of the decoders.
 
-use super::Decode;
 use super::allocation::check_room;
+use super::options::Decode;
 use super::refusals::too_large;
 use crate::error::{Error, Result};
 use crate::image::{Depth, Format, Image, Size};
 use crate::pipeline::random::{hash_bytes, mix};
 
-/// Four channels of 16 bits.
+/// The largest pixel that a decoder gives has four channels of 16 bits.
 const MOST_PIXEL_BYTES: usize = 8;
-/// A progressive JPEG's three coefficients of 16 bits, and its RGB. An image and its turned copy take less.
+/// Decoding a progressive JPEG takes three coefficients of 16 bits for each pixel, and its RGB. An
+/// image and its turned copy take less.
 const WORKING_BYTES_A_PIXEL: usize = 9;
-/// For a decoder's own tables and a file's metadata, however low the limit on pixels.
+/// A decoder may take this much for its own tables and a file's metadata, however low the limit on
+/// pixels is.
 const LEAST_ALLOWANCE: usize = 64 << 20;
 
 impl Decode {
+    /// Refuses options that no file could meet.
     pub(crate) fn check(&self) -> Result<()> {
         self.check_index_folder()?;
-        if let Some(bands) = self.bands.as_ref().filter(|bands| !matches!(bands.len(), 1 | 3)) {
+        if let Some(bands) = &self.bands
+            && !matches!(bands.len(), 1 | 3)
+        {
             return Err(Error::invalid(format!(
                 "an image is grey or RGB, so bands takes one or three, not {bands:?}"
             )));
         }
-        match self.range() {
-            Some([black, white]) if !(black < white && (white - black).is_finite()) => {
-                Err(Error::invalid(format!(
-                    "value_range runs from black to white, which is greater and finite, not from {black} to {white}"
-                )))
+        if let Some([black, white]) = self.range() {
+            let is_valid = black < white && (white - black).is_finite();
+            if !is_valid {
+                return Err(Error::invalid(format!(
+                    "value_range runs from black to white, which is greater and finite, not from \
+                     {black} to {white}"
+                )));
             }
-            _ => Ok(()),
         }
+        Ok(())
     }
 
-    /// Whatever changes the results, for a fingerprint. Options that came later count only when they are set.
+    /// Lists whatever changes the results, for a fingerprint.
     pub(crate) fn choices(&self) -> Vec<u64> {
-        let later: [(&str, Option<Vec<u64>>); 4] = [
-            ("lenient", self.lenient.then(Vec::new)),
-            ("background", self.background.map(|colour| colour.map(u64::from).into())),
-            ("bands", self.bands.as_ref().map(|bands| bands.iter().map(|&band| band as u64).collect())),
-            ("value_range", self.value_range.map(|ends| ends.map(u64::from).into())),
-        ];
         let mut choices = [self.grey, self.deep, self.upright, self.reduced].map(u64::from).to_vec();
-        for (name, values) in later {
-            if let Some(values) = values {
-                choices.push(mix([hash_bytes(name)].into_iter().chain(values)));
-            }
+        // The other options count only when they are set, so that stored fingerprints stay valid.
+        if self.lenient {
+            choices.push(named_choice("lenient", []));
+        }
+        if let Some(colour) = self.background {
+            choices.push(named_choice("background", colour.map(u64::from)));
+        }
+        if let Some(bands) = &self.bands {
+            choices.push(named_choice("bands", bands.iter().map(|&band| band as u64)));
+        }
+        if let Some(ends) = self.value_range {
+            choices.push(named_choice("value_range", ends.map(u64::from)));
         }
         choices
     }
 
+    /// Whether the JPEG decoder's shaders can give what these options ask for.
     pub(crate) fn suits_shaders(&self) -> bool {
         !self.deep && !self.reduced && self.bands.is_none()
     }
 
-    /// The format that a file of this size decodes to, if it is within the limit and there is memory for it.
+    /// The format that a file of this size decodes to. Fails if it is past the limit, or if there is
+    /// no memory for it.
     pub(crate) fn format_for(&self, size: Size) -> Result<Format> {
         let most = self.pixel_limit;
         if size.area() > most {
@@ -94,10 +105,11 @@ impl Decode {
         self.value_range.map(|ends| ends.map(f32::from_bits))
     }
 
+    /// Whether an image is already what these options ask for.
     pub(crate) fn is_met_by(&self, image: &Image) -> bool {
         let depth = image.format().depth;
         let keeps_values = self.bands.is_none() && (self.value_range.is_none() || depth == Depth::U8);
-        keeps_values && (image.channels(), depth) == (self.channels(), self.depth())
+        keeps_values && image.channels() == self.channels() && depth == self.depth()
     }
 
     fn channels(&self) -> usize {
@@ -107,4 +119,8 @@ impl Decode {
     fn depth(&self) -> Depth {
         if self.deep { Depth::U16 } else { Depth::U8 }
     }
+}
+
+fn named_choice(name: &str, values: impl IntoIterator<Item = u64>) -> u64 {
+    mix([hash_bytes(name)].into_iter().chain(values))
 }

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use feedline::{Augment, Batch, Dataset, Decode, Device, ErrorKind, Filter, Profiler, Sample};
 use image::ImageFormat;
 
-use crate::files::{decode, encoded, gradient};
+use crate::files::{self, decode, encoded, first_item, gradient};
 use crate::harness::{Suite, tests};
 
 const RECORDS: &str = "jpeg-v1.records";
@@ -35,10 +35,12 @@ pub fn add_to(suite: &mut Suite) {
 
 /// Different files, each of several segments.
 fn photos(count: usize) -> Dataset<Sample> {
-    let shapes = [(20, 70), (17, 130), (33, 66)]
-        .map(|(height, width)| encoded(gradient(height, width), ImageFormat::Jpeg));
+    let pictures = [gradient(20, 70), gradient(17, 130), gradient(33, 66)];
+    let shapes = pictures.map(|picture| encoded(picture, ImageFormat::Jpeg));
     Dataset::range(0..count).map(move |index| {
-        Sample::encoded(index.to_string(), [&shapes[index % 3][..], &index.to_le_bytes()].concat(), 0)
+        // Bytes after the image's end give each file a hash of its own.
+        let file = [&shapes[index % 3][..], &index.to_le_bytes()].concat();
+        Sample::encoded(index.to_string(), file, 0)
     })
 }
 
@@ -47,12 +49,18 @@ fn crops(count: usize, options: Decode) -> Dataset<Batch> {
     photos(count).decode_with(options).batch(16).augment_on(&Device::cpu(), &recipe)
 }
 
+/// The crops, with their indexes in `folder`.
 fn using(folder: &Path, count: usize) -> Dataset<Batch> {
     crops(count, Decode::new().index_folder(folder))
 }
 
 fn values(batches: &Dataset<Batch>) -> Vec<f32> {
-    batches.epoch(0).flat_map(|batch| batch.unwrap().images().to_f32_vec().unwrap()).collect()
+    files::values(batches, 0)
+}
+
+/// The values of the crops when no folder is used.
+fn expected(count: usize) -> Vec<f32> {
+    values(&crops(count, Decode::new()))
 }
 
 fn recorded_bytes(folder: &Path) -> u64 {
@@ -63,18 +71,21 @@ fn recorded_bytes(folder: &Path) -> u64 {
 #[track_caller]
 fn added_by_a_run(folder: &Path, count: usize) -> u64 {
     let before = recorded_bytes(folder);
-    assert!(values(&using(folder, count)) == values(&crops(count, Decode::new())));
+    assert!(values(&using(folder, count)) == expected(count));
     recorded_bytes(folder) - before
 }
 
 fn a_later_run_and_a_running_one_find_the_indexes() {
     let root = tempfile::tempdir().unwrap();
-    let (folder, running) = (&root.path().join("new"), using(&root.path().join("new"), MANY));
+    let folder = &root.path().join("new");
+    let running = using(folder, MANY);
+    // This opens the folder before the other run fills it.
     values(&running.take(1).threads(1));
     assert!(added_by_a_run(folder, MANY) > 0);
     let filled = recorded_bytes(folder);
-    assert!(values(&running) == values(&crops(MANY, Decode::new())));
-    assert_eq!((recorded_bytes(folder), added_by_a_run(folder, MANY)), (filled, 0));
+    assert!(values(&running) == expected(MANY));
+    assert_eq!(recorded_bytes(folder), filled);
+    assert_eq!(added_by_a_run(folder, MANY), 0);
     assert_eq!(fs::read_dir(folder).unwrap().count(), 2);
 }
 
@@ -86,39 +97,45 @@ fn any_damage_costs_only_indexing_again() {
         |bytes| bytes.iter_mut().step_by(37).for_each(|byte| *byte ^= 0x10),
         |bytes| bytes.rotate_left(8),
     ];
-    for (name, damage) in [RECORDS, TABLE].into_iter().flat_map(|name| damages.map(|damage| (name, damage))) {
-        let root = tempfile::tempdir().unwrap();
-        let (folder, path) = (root.path(), root.path().join(name));
-        added_by_a_run(folder, 30);
-        let mut bytes = fs::read(&path).unwrap();
-        damage(&mut bytes);
-        fs::write(&path, bytes).unwrap();
-        assert!(added_by_a_run(folder, 30) > 0, "{name}");
-        assert_eq!(added_by_a_run(folder, 30), 0, "{name} was not mended");
+    for name in [RECORDS, TABLE] {
+        for damage in damages {
+            let root = tempfile::tempdir().unwrap();
+            let folder = root.path();
+            let path = folder.join(name);
+            added_by_a_run(folder, 30);
+            let mut bytes = fs::read(&path).unwrap();
+            damage(&mut bytes);
+            fs::write(&path, bytes).unwrap();
+            assert!(added_by_a_run(folder, 30) > 0, "{name}");
+            assert_eq!(added_by_a_run(folder, 30), 0, "{name} was not mended");
+        }
     }
 }
 
 fn damage_in_use_costs_only_indexing_again() {
-    let expected = values(&crops(30, Decode::new()));
+    let expected = expected(30);
     let damages: [fn(&Path); 3] = [
         |path| fs::write(path, []).unwrap(),
         |path| fs::write(path, [0xff; 5000]).unwrap(),
         |path| fs::remove_file(path).unwrap(),
     ];
-    for (name, damage) in [RECORDS, TABLE].into_iter().flat_map(|name| damages.map(|damage| (name, damage))) {
-        let root = tempfile::tempdir().unwrap();
-        let running = using(root.path(), 30);
-        for _ in ["writes them", "reads them"] {
-            assert!(values(&running) == expected);
+    for name in [RECORDS, TABLE] {
+        for damage in damages {
+            let root = tempfile::tempdir().unwrap();
+            let running = using(root.path(), 30);
+            for _ in ["writes them", "reads them"] {
+                assert!(values(&running) == expected);
+            }
+            damage(&root.path().join(name));
+            assert!(values(&running) == expected, "{name}");
+            added_by_a_run(root.path(), 30);
+            assert_eq!(added_by_a_run(root.path(), 30), 0, "{name} was not mended");
         }
-        damage(&root.path().join(name));
-        assert!(values(&running) == expected, "{name}");
-        added_by_a_run(root.path(), 30);
-        assert_eq!(added_by_a_run(root.path(), 30), 0, "{name} was not mended");
     }
 }
 
-/// The two files have one name and one shape. The second's record also takes the place that the first's had.
+/// The two files have one name and one shape. The second's record also takes the place that the
+/// first's had.
 fn a_changed_file_does_not_get_its_old_index() {
     let root = tempfile::tempdir().unwrap();
     let pictures = [gradient(64, 200), image::imageops::rotate180(&gradient(64, 200))];
@@ -135,8 +152,9 @@ fn a_changed_file_does_not_get_its_old_index() {
 
 fn two_processes_fill_one_folder_and_one_is_killed() {
     if let Some(folder) = std::env::var_os(FOLDER_TO_FILL) {
-        // Far more than it lives to see.
-        return drop(values(&using(folder.as_ref(), 1000 * MANY)));
+        // This is the child, and these are far more files than it lives to see.
+        values(&using(folder.as_ref(), 1000 * MANY));
+        return;
     }
     let root = tempfile::tempdir().unwrap();
     let mut child = Command::new(std::env::current_exe().unwrap())
@@ -152,9 +170,11 @@ fn two_processes_fill_one_folder_and_one_is_killed() {
     let child_wrote = recorded_bytes(root.path()) > 0;
     let beside_the_child = values(&using(root.path(), 2 * MANY));
     child.kill().unwrap();
-    assert!(child_wrote && !child.wait().unwrap().success());
+    let status = child.wait().unwrap();
+    assert!(child_wrote);
+    assert!(!status.success());
 
-    assert!(beside_the_child == values(&crops(2 * MANY, Decode::new())));
+    assert!(beside_the_child == expected(2 * MANY));
     // The two may have raced for a slot, which this mends.
     added_by_a_run(root.path(), 2 * MANY);
     assert_eq!(added_by_a_run(root.path(), 2 * MANY), 0);
@@ -165,19 +185,17 @@ fn a_full_disk_costs_only_indexing_again() {
     for name in [RECORDS, TABLE] {
         let root = tempfile::tempdir().unwrap();
         std::os::unix::fs::symlink("/dev/full", root.path().join(name)).unwrap();
-        assert!(values(&using(root.path(), 30)) == values(&crops(30, Decode::new())), "{name}");
+        assert!(values(&using(root.path(), 30)) == expected(30), "{name}");
     }
 }
 
 fn a_folder_that_cannot_be_made_is_named() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let folder = file.path().join("indexes");
-    let error = using(&folder, 3).epoch(0).next().unwrap().unwrap_err();
-    assert_eq!(
-        (error.kind(), error.file(), error.ends_pass()),
-        (ErrorKind::Io, Some(&*folder), true),
-        "{error}"
-    );
+    let error = first_item(&using(&folder, 3)).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Io, "{error}");
+    assert_eq!(error.file(), Some(&*folder), "{error}");
+    assert!(error.ends_pass(), "{error}");
     assert!(error.to_string().contains("index_folder"), "{error}");
 }
 

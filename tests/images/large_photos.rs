@@ -4,8 +4,7 @@ use feedline::{Augment, Batch, Dataset, Decode, Device, Filter, Profiler, Sample
 use image::ImageFormat;
 use image::imageops::{FilterType, resize};
 
-use crate::decoding::with_orientation;
-use crate::files::encoded;
+use crate::files::{encoded, with_orientation};
 use crate::harness::{Suite, tests};
 
 pub fn add_to(suite: &mut Suite) {

@@ -3,10 +3,10 @@
 use std::fs;
 
 use feedline::{Augment, Dataset, Device, Image, ImageFolder, Sample};
-use image::ImageFormat;
+use image::ImageFormat::{Bmp, Gif, Jpeg, Png, Pnm, Tiff, WebP};
 
+use crate::files::CAT;
 use crate::harness::{Suite, tests};
-use crate::mixed_files::CAT;
 
 pub fn add_to(suite: &mut Suite) {
     tests!(suite.plain:
@@ -18,12 +18,21 @@ pub fn add_to(suite: &mut Suite) {
 }
 
 fn a_preview_has_the_format_of_its_name() {
-    let (folder, red) =
-        (tempfile::tempdir().unwrap(), Image::from_u8([32, 32], 3, &[200, 0, 0].repeat(1024)));
-    let batch = Augment::cifar_eval().apply(&Device::cpu(), &[red.unwrap()], 0).unwrap();
-    use ImageFormat::{Bmp, Gif, Jpeg, Png, Pnm, Tiff, WebP};
-    let names = ["a.png", "a.JPG", "a.jpeg", "a.webp", "a.gif", "a.bmp", "a.ppm", "a.tiff", "a", "a.0"];
-    for (name, format) in names.into_iter().zip([Png, Jpeg, Jpeg, WebP, Gif, Bmp, Pnm, Tiff, Png, Png]) {
+    let folder = tempfile::tempdir().unwrap();
+    let red = Image::from_u8([32, 32], 3, &[200, 0, 0].repeat(1024)).unwrap();
+    let batch = Augment::cifar_eval().apply(&Device::cpu(), &[red], 0).unwrap();
+    for (name, format) in [
+        ("a.png", Png),
+        ("a.JPG", Jpeg),
+        ("a.jpeg", Jpeg),
+        ("a.webp", WebP),
+        ("a.gif", Gif),
+        ("a.bmp", Bmp),
+        ("a.ppm", Pnm),
+        ("a.tiff", Tiff),
+        ("a", Png),
+        ("a.0", Png),
+    ] {
         batch.save_preview(folder.path().join(name)).unwrap();
         let file = fs::read(folder.path().join(name)).unwrap();
         assert_eq!(image::guess_format(&file).unwrap(), format, "{name}");
@@ -31,25 +40,29 @@ fn a_preview_has_the_format_of_its_name() {
         assert!(red.abs_diff(200) < 8 && green < 8, "{name}");
     }
     let error = batch.save_preview(folder.path().join("a.avif")).unwrap_err().to_string();
-    assert!(error.contains("a.avif") && error.contains(".png") && !folder.path().join("a.avif").exists());
+    assert!(error.contains("a.avif") && error.contains(".png"), "{error}");
+    assert!(!folder.path().join("a.avif").exists());
 }
 
 fn of_images<const N: usize>(images: [feedline::Result<Image>; N]) -> Dataset<Sample> {
-    let sample = |(index, image): (usize, feedline::Result<Image>)| {
-        Sample::new(format!("#{index}"), image.unwrap(), 0)
-    };
-    Dataset::from_vec(images.into_iter().enumerate().map(sample).collect())
+    let mut samples = Vec::new();
+    for (index, image) in images.into_iter().enumerate() {
+        samples.push(Sample::new(format!("#{index}"), image.unwrap(), 0));
+    }
+    Dataset::from_vec(samples)
 }
 
 fn statistics_count_every_pixel_once() {
     // One pixel in four is red, all have 0.2 of green, and half are blue.
     let shallow = Image::from_u8([1, 3], 3, &[0, 51, 0, 0, 51, 0, 0, 51, 255]);
-    let (mean, std) =
-        of_images([shallow, Image::from_u16([1, 1], 3, &[65535, 13107, 65535])]).mean_and_std().unwrap();
-    let expected = [0.25, 0.2, 0.5, 0.75_f32.sqrt() / 2.0, 0.0, 0.5];
-    assert!(
-        [mean, std].concat().iter().zip(expected).all(|(value, expected)| (value - expected).abs() < 1e-6)
-    );
+    let deep = Image::from_u16([1, 1], 3, &[65535, 13107, 65535]);
+    let (mean, std) = of_images([shallow, deep]).mean_and_std().unwrap();
+    let expected_mean = [0.25, 0.2, 0.5];
+    let expected_std = [0.75_f32.sqrt() / 2.0, 0.0, 0.5];
+    for channel in 0..3 {
+        assert!((mean[channel] - expected_mean[channel]).abs() < 1e-6, "{mean:?}");
+        assert!((std[channel] - expected_std[channel]).abs() < 1e-6, "{std:?}");
+    }
 }
 
 fn statistics_refuse_what_has_none() {
@@ -58,7 +71,8 @@ fn statistics_refuse_what_has_none() {
     assert!(refusal(mixed.clone()).contains("#1"));
     assert!(refusal(mixed.take(0)).contains("no samples"));
     assert!(refusal(mixed.repeat_forever()).contains("endless"));
-    assert!(refusal(Dataset::from_vec(vec![Sample::encoded("cat", CAT.to_vec(), 0)])).contains("decode()"));
+    let undecoded = Dataset::from_vec(vec![Sample::encoded("cat", CAT.to_vec(), 0)]);
+    assert!(refusal(undecoded).contains("decode()"));
 }
 
 fn a_split_lists_its_samples_without_reading_them() {
@@ -79,12 +93,14 @@ fn a_split_lists_its_samples_without_reading_them() {
     }
 
     let arranged = held_out.concat(&kept).seed(5).shuffle().skip(1).intended();
-    let expected = seen(&arranged);
-    assert_eq!(arranged.get(4).unwrap().name(), expected.0[4]);
+    let (names, labels) = seen(&arranged);
+    assert_eq!(arranged.get(4).unwrap().name(), names[4]);
     assert!(arranged.get(11).unwrap_err().to_string().contains("out of range"));
     assert!(arranged.prefetch(1).get(0).unwrap_err().to_string().contains("random access"));
+
+    // With the files gone, the listing still works, and reading does not.
     drop(root);
-    assert_eq!(listed(&arranged.decode()), expected);
+    assert_eq!(listed(&arranged.decode()), (names.clone(), labels));
     assert_eq!(held_out.labels().unwrap(), [0, 1, 2]);
-    assert!(arranged.get(4).unwrap_err().to_string().contains(&expected.0[4]));
+    assert!(arranged.get(4).unwrap_err().to_string().contains(&names[4]));
 }

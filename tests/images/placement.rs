@@ -1,4 +1,5 @@
-//! Where a JPEG is decoded changes no value. The cores' pixels are held to libjpeg-turbo's elsewhere.
+//! Where a JPEG is decoded changes no value. The cores' pixels are held to libjpeg-turbo's
+//! elsewhere.
 
 use std::time::{Duration, Instant};
 
@@ -6,8 +7,9 @@ use feedline::{
     Augment, Batch, Checkpoint, Dataset, Decode, Device, Filter, Padding, Placement, Profiler, Sample,
 };
 
+use crate::files::{CAT, first_item};
 use crate::harness::{Suite, tests};
-use crate::mixed_files::{CAT, JPEGS, contents, counted, crop, mixed_files, samples_of};
+use crate::mixed_files::{JPEGS, contents, counted, crop, decoded_by_shaders, mixed_files, samples_of};
 use crate::own_gpu::gpu_of_its_own;
 
 const PLACEMENTS: [Placement; 3] = [Placement::Cpu, Placement::Gpu, Placement::Auto];
@@ -27,6 +29,7 @@ pub fn add_to(suite: &mut Suite) {
     );
 }
 
+/// Batches of all the mixed files.
 fn placed(device: &Device, options: Decode, recipe: &Augment) -> Dataset<Batch> {
     samples_of(mixed_files()).shuffle().decode_with(options).batch(6).augment_on(device, recipe)
 }
@@ -44,14 +47,17 @@ fn every_placement_gives_the_same_batches(device: &Device) {
             PLACEMENTS.map(|place| placed(device, options.clone().place(place), &recipe));
         for epoch in 0..4 {
             let expected = contents(on_cpu.epoch(epoch));
-            assert!(others.iter().all(|other| contents(other.epoch(epoch)) == expected), "{recipe}, {epoch}");
+            for other in &others {
+                assert!(contents(other.epoch(epoch)) == expected, "{recipe}, {epoch}");
+            }
         }
     }
 }
 
 fn large_crops_are_equal_too_and_do_not_wait_as_pixels(_: &Device) {
     const PHOTO_BYTES: usize = 451 * 300 * 3;
-    let (device, recipe) = (gpu_of_its_own(), Augment::new().resize([9, 7], Filter::Bilinear));
+    let device = gpu_of_its_own();
+    let recipe = Augment::new().resize([9, 7], Filter::Bilinear);
     let batches = |files: &Dataset<Sample>, place| {
         let decoded = files.decode_with(Decode::new().place(place));
         decoded.batch(8).augment_on(&device, &recipe).memory_budget(8 * PHOTO_BYTES)
@@ -59,18 +65,20 @@ fn large_crops_are_equal_too_and_do_not_wait_as_pixels(_: &Device) {
     let files = samples_of(vec![CAT.to_vec(); 8]);
     let [on_cpu, on_gpu, auto] = PLACEMENTS.map(|place| batches(&files, place));
     let resident = batches(&files.cache_on(&device, 1 << 20), Placement::Auto);
-    let decoded = |batches| counted(&device, batches, 0, |counters| counters.images_decoded);
-    assert_eq!([decoded(&on_cpu), decoded(&auto)], [0, 8]);
+    assert_eq!(decoded_by_shaders(&device, &on_cpu, 0), 0);
+    assert_eq!(decoded_by_shaders(&device, &auto, 0), 8);
     for other in [&on_gpu, &auto, &resident] {
-        assert!((0..2).all(|epoch| contents(other.epoch(epoch)) == contents(on_cpu.epoch(epoch))));
+        for epoch in 0..2 {
+            assert!(contents(other.epoch(epoch)) == contents(on_cpu.epoch(epoch)));
+        }
     }
-    assert_eq!(decoded(&resident), 8);
+    assert_eq!(decoded_by_shaders(&device, &resident, 0), 8);
 }
 
 fn a_slow_trainer_leaves_the_cores_all_that_the_budget_allows(_: &Device) {
     let device = gpu_of_its_own();
     let photos = samples_of(vec![mixed_files().swap_remove(0)]).repeat_forever().decode();
-    let photo_bytes = photos.epoch(0).next().unwrap().unwrap().image().unwrap().as_u8().unwrap().len();
+    let photo_bytes = first_item(&photos).unwrap().image().unwrap().as_u8().unwrap().len();
     let recipe = Augment::new().resize([2, 2], Filter::Bilinear);
     let batches = photos.batch(8).augment_on(&device, &recipe).memory_budget(8 * photo_bytes);
     let mut pass = batches.epoch(0);
@@ -84,8 +92,12 @@ fn a_slow_trainer_leaves_the_cores_all_that_the_budget_allows(_: &Device) {
         decoded() - before
     };
     assert_eq!(decoded_for_a_step(), 8);
-    // The batch's share holds the excess of two.
-    assert!((0..400).any(|_| decoded_for_a_step() == 6));
+    // The batch's share of the budget has room for the pixels of two photos.
+    let mut steps = 0;
+    while decoded_for_a_step() != 6 {
+        steps += 1;
+        assert!(steps < 400, "the cores never took their share");
+    }
     for _ in 0..24 {
         assert!(decoded_for_a_step() >= 6);
     }
@@ -111,7 +123,7 @@ fn shaders_decode_jpegs_from_the_first_epoch(_: &Device) {
     let device = gpu_of_its_own();
     let decoded_in_two_epochs = |options| {
         let batches = placed(&device, options, &crop());
-        [0, 1].map(|epoch| counted(&device, &batches, epoch, |counters| counters.images_decoded))
+        [0, 1].map(|epoch| decoded_by_shaders(&device, &batches, epoch))
     };
     let on_gpu = || Decode::new().place(Placement::Gpu);
     assert_eq!(decoded_in_two_epochs(on_gpu()), [JPEGS, JPEGS]);
@@ -142,7 +154,8 @@ fn a_cut_file_is_bad_under_every_placement(device: &Device) {
         let batches = files.decode_with(Decode::new().place(place)).batch(1).augment_on(device, &crop());
         for epoch in 0..2 {
             let error = batches.epoch(epoch).find_map(Result::err).unwrap();
-            assert_eq!((error.record(), error.ends_pass()), (Some("1.jpg"), false), "{error}");
+            assert_eq!(error.record(), Some("1.jpg"), "{error}");
+            assert!(!error.ends_pass(), "{error}");
         }
     }
 }
@@ -158,23 +171,29 @@ fn decoding_settles_without_new_buffers_or_shaders(_: &Device) {
     for epoch in 1..8 {
         contents(batches.epoch(epoch));
     }
-    assert!(warm > before && made() == warm, "{before:?}, {warm:?}, {:?}", made());
+    assert!(warm > before, "{before:?}, {warm:?}");
+    assert_eq!(made(), warm);
 }
 
 fn has_timestamps(device: &Device) -> bool {
-    feedline::wgpu30::handles(device).unwrap().0.features().contains(wgpu::Features::TIMESTAMP_QUERY)
+    let (wgpu_device, ..) = feedline::wgpu30::handles(device).unwrap();
+    wgpu_device.features().contains(wgpu::Features::TIMESTAMP_QUERY)
 }
 
 fn the_report_has_the_choice_and_the_time_of_the_shaders(device: &Device) {
     let has_timestamps = has_timestamps(device);
-    for (place, choice) in
-        PLACEMENTS.into_iter().zip(["The cores decode", "decodes every", "% of the indexed"])
-    {
-        let (batches, profiler) = (placed(device, Decode::new().place(place), &crop()), Profiler::new());
+    for (place, choice) in [
+        (Placement::Cpu, "The cores decode"),
+        (Placement::Gpu, "decodes every"),
+        (Placement::Auto, "% of the indexed"),
+    ] {
+        let batches = placed(device, Decode::new().place(place), &crop());
+        let profiler = Profiler::new();
         contents(batches.epoch(0));
         contents(batches.profile(&profiler).epoch(1));
         let report = profiler.report();
-        assert!(report.advice().contains(choice) && report.advice().contains("because"), "{report}");
+        assert!(report.advice().contains(choice), "{report}");
+        assert!(report.advice().contains("because"), "{report}");
         let is_timed = |name| report.stage(name).is_some_and(|stage| !stage.busy().is_zero());
         assert_eq!(is_timed("GPU augment"), has_timestamps, "{report}");
         if place != Placement::Auto {
@@ -184,7 +203,8 @@ fn the_report_has_the_choice_and_the_time_of_the_shaders(device: &Device) {
 }
 
 fn batches_still_queued_when_a_pass_ends_are_timed(_: &Device) {
-    let (device, profiler) = (gpu_of_its_own(), Profiler::new());
+    let device = gpu_of_its_own();
+    let profiler = Profiler::new();
     let decoded = samples_of(vec![CAT.to_vec(); 12]).decode_with(Decode::new().place(Placement::Gpu));
     let batches = decoded.batch(4).augment_on(&device, &Augment::imagenet_train(224));
     contents(batches.epoch(0));
@@ -193,6 +213,9 @@ fn batches_still_queued_when_a_pass_ends_are_timed(_: &Device) {
         batch.unwrap();
     }
     let report = profiler.report();
-    let timed = ["GPU decode", "GPU augment"].map(|name| report.stage(name).map(|stage| stage.elements()));
-    assert_eq!(timed, [has_timestamps(&device).then_some(3); 2], "{report}");
+    let expected = if has_timestamps(&device) { Some(3) } else { None };
+    for name in ["GPU decode", "GPU augment"] {
+        let timed = report.stage(name).map(|stage| stage.elements());
+        assert_eq!(timed, expected, "{report}");
+    }
 }

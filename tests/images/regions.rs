@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use feedline::{Augment, Batch, Dataset, Decode, Device, Filter, ImageFolder, Padding, Profiler, Sample};
+use feedline::{Augment, Dataset, Decode, Device, Filter, ImageFolder, Padding, Profiler, Sample};
 
-use crate::decoding::with_orientation;
+use crate::files::{values, with_orientation};
 use crate::harness::{Suite, tests};
 
 const CAT: &[u8] = include_bytes!("../../assets/pets/Cat/tabby.jpg");
@@ -12,11 +12,11 @@ const DOG: &[u8] = include_bytes!("../../assets/pets/Dog/tongue.jpg");
 
 pub fn add_to(suite: &mut Suite) {
     tests!(suite.on_both: a_region_gives_the_pixels_of_the_whole_image);
-    tests!(suite.plain: a_photo_waits_for_its_recipe_without_pixels, a_changed_file_is_indexed_anew, a_cut_is_an_error_wherever_the_crop_is);
-}
-
-fn values(batches: &Dataset<Batch>, epoch: u64) -> Vec<f32> {
-    batches.epoch(epoch).flat_map(|batch| batch.unwrap().images().to_f32_vec().unwrap()).collect()
+    tests!(suite.plain:
+        a_photo_waits_for_its_recipe_without_pixels,
+        a_changed_file_is_indexed_anew,
+        a_cut_is_an_error_wherever_the_crop_is,
+    );
 }
 
 fn centre() -> Augment {
@@ -35,26 +35,27 @@ fn a_region_gives_the_pixels_of_the_whole_image(device: &Device) {
         centre().mixup(1.0),
     ];
     for options in [Decode::new(), Decode::new().grayscale().sixteen_bits()] {
+        let regions = files.decode_with(options.clone());
         // A cache holds whole images.
-        let (regions, wholes) = (files.decode_with(options.clone()), files.decode_with(options).cache());
+        let wholes = files.decode_with(options).cache();
         for (epoch, recipe) in (0..).zip(&recipes) {
             for threads in [8, 1] {
-                let [regions, wholes] = [&regions, &wholes].map(|samples| {
+                let augmented = |samples: &Dataset<Sample>| {
                     values(&samples.threads(threads).batch(16).augment_on(device, recipe), epoch)
-                });
-                assert!(regions == wholes, "{recipe}");
+                };
+                assert!(augmented(&regions) == augmented(&wholes), "{recipe}");
             }
         }
     }
 }
 
 fn a_photo_waits_for_its_recipe_without_pixels() {
-    let (file, profiler) =
-        (Dataset::from_vec(vec![Sample::encoded("cat", CAT.to_vec(), 0)]), Profiler::new());
+    let file = Dataset::from_vec(vec![Sample::encoded("cat", CAT.to_vec(), 0)]);
+    let profiler = Profiler::new();
     values(&file.decode().batch(1).augment_on(&Device::cpu(), &centre()).profile(&profiler), 0);
-    let (waiting, pixels) =
-        (profiler.report().stage("decode").unwrap().buffered_bytes(), image::load_from_memory(CAT).unwrap());
-    assert!((CAT.len() / 2..pixels.as_bytes().len()).contains(&waiting), "{waiting} bytes");
+    let waiting = profiler.report().stage("decode").unwrap().buffered_bytes();
+    let pixel_bytes = image::load_from_memory(CAT).unwrap().as_bytes().len();
+    assert!((CAT.len() / 2..pixel_bytes).contains(&waiting), "{waiting} bytes");
 }
 
 fn a_changed_file_is_indexed_anew() {
@@ -63,29 +64,28 @@ fn a_changed_file_is_indexed_anew() {
     fs::create_dir(root.path().join("pet")).unwrap();
     fs::write(&path, CAT).unwrap();
     let open = || {
-        ImageFolder::options()
-            .classes(&["pet"])
-            .open(&root)
-            .unwrap()
-            .dataset()
-            .threads(1)
-            .decode()
-            .batch(16)
-            .augment_on(&Device::cpu(), &centre())
+        let folder = ImageFolder::options().classes(&["pet"]).open(&root).unwrap();
+        folder.dataset().threads(1).decode().batch(16).augment_on(&Device::cpu(), &centre())
     };
     let batches = open();
     let cat = values(&batches, 0);
     fs::write(&path, DOG).unwrap();
     let dog = values(&open(), 0);
-    assert!(cat != dog && values(&batches, 1) == dog && values(&batches, 2) == dog);
+    assert!(cat != dog);
+    for epoch in [1, 2] {
+        assert!(values(&batches, epoch) == dog);
+    }
+
     fs::write(&path, &DOG[..DOG.len() / 2]).unwrap();
-    assert!(batches.epoch(3).next().unwrap().is_err_and(|error| !error.ends_pass()));
+    let error = batches.epoch(3).next().unwrap().unwrap_err();
+    assert!(!error.ends_pass(), "{error}");
 }
 
 fn a_cut_is_an_error_wherever_the_crop_is() {
     let cut = Dataset::from_vec(vec![Sample::encoded("cut", CAT[..CAT.len() - 500].to_vec(), 0)]);
     let batches = cut.decode().batch(1).augment_on(&Device::cpu(), &centre());
     for epoch in 0..2 {
-        assert!(batches.epoch(epoch).next().unwrap().unwrap_err().to_string().contains("truncated"));
+        let error = batches.epoch(epoch).next().unwrap().unwrap_err();
+        assert!(error.to_string().contains("truncated"), "{error}");
     }
 }

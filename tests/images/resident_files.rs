@@ -1,12 +1,13 @@
-//! `cache_on` before `decode`.
+//! `cache_on` before `decode`, which keeps the files themselves on a GPU.
 
 use std::fs;
 use std::path::Path;
 
 use feedline::{Augment, Batch, Dataset, Decode, Device, ImageFolder, Placement, Profiler, Sample};
 
+use crate::files::{CAT, first_item};
 use crate::harness::{Suite, tests};
-use crate::mixed_files::{CAT, JPEGS, contents, counted, crop, mixed_files, samples_of};
+use crate::mixed_files::{JPEGS, contents, crop, decoded_by_shaders, mixed_files, samples_of};
 use crate::own_gpu::gpu_of_its_own;
 
 const PLENTY: usize = 16 << 20;
@@ -38,7 +39,8 @@ fn folder_of_cats(root: &Path, count: u8) -> Dataset<Sample> {
 }
 
 fn resident_files_give_the_batches_of_plain_ones(_: &Device) {
-    let (device, files) = (gpu_of_its_own(), samples_of(mixed_files()).shuffle());
+    let device = gpu_of_its_own();
+    let files = samples_of(mixed_files()).shuffle();
     let resident = files.cache_on(&device, PLENTY);
     for options in [Decode::new(), Decode::new().grayscale(), Decode::new().ignore_orientation()] {
         let batches = |files: &Dataset<Sample>, place| {
@@ -47,20 +49,23 @@ fn resident_files_give_the_batches_of_plain_ones(_: &Device) {
         let expected = batches(&files, Placement::Cpu);
         for place in [Placement::Auto, Placement::Cpu, Placement::Gpu] {
             let found = batches(&resident, place);
-            assert!((0..2).all(|epoch| contents(found.epoch(epoch)) == contents(expected.epoch(epoch))));
+            for epoch in 0..2 {
+                assert!(contents(found.epoch(epoch)) == contents(expected.epoch(epoch)));
+            }
         }
         let by_default = batches(&resident, Placement::Auto);
-        assert_eq!(counted(&device, &by_default, 2, |counters| counters.images_decoded), JPEGS);
+        assert_eq!(decoded_by_shaders(&device, &by_default, 2), JPEGS);
     }
 }
 
 fn a_resident_epoch_opens_no_file_and_uploads_only_jobs(_: &Device) {
-    let (device, root) = (gpu_of_its_own(), tempfile::tempdir().unwrap());
+    let device = gpu_of_its_own();
+    let root = tempfile::tempdir().unwrap();
     let files = folder_of_cats(root.path(), 20);
     let recipe = Augment::imagenet_train(224);
     let batches =
         |files: &Dataset<Sample>, options| files.decode_with(options).batch(8).augment_on(&device, &recipe);
-    // With shaders that decode, so that the buffers have grown to what epoch 1 needs.
+    // Shaders decode these too, so that the buffers have grown to what epoch 1 needs.
     let plain = batches(&files, Decode::new().place(Placement::Gpu));
     contents(plain.epoch(0));
     let expected = contents(plain.epoch(1));
@@ -72,22 +77,22 @@ fn a_resident_epoch_opens_no_file_and_uploads_only_jobs(_: &Device) {
     assert!(contents(resident.epoch(1)) == expected);
     let after = device.gpu_counters().unwrap();
     assert_eq!(after.pixel_bytes_uploaded, before.pixel_bytes_uploaded);
-    assert!((1..20 * 1000).contains(&(after.job_bytes_uploaded - before.job_bytes_uploaded)), "{after:?}");
-    assert_eq!(
-        (after.buffers_created, after.shaders_compiled),
-        (before.buffers_created, before.shaders_compiled)
-    );
+    let job_bytes = after.job_bytes_uploaded - before.job_bytes_uploaded;
+    assert!((1..20 * 1000).contains(&job_bytes), "{after:?}");
+    assert_eq!(after.buffers_created, before.buffers_created);
+    assert_eq!(after.shaders_compiled, before.shaders_compiled);
 }
 
 fn files_that_do_not_fit_are_uploaded(_: &Device) {
-    let (device, root) = (gpu_of_its_own(), tempfile::tempdir().unwrap());
+    let device = gpu_of_its_own();
+    let root = tempfile::tempdir().unwrap();
     let files = folder_of_cats(root.path(), 12);
     let expected = contents(cropped(&files, &device).epoch(1));
     // A record is a little larger than its file.
     let partly = cropped(&files.cache_on(&device, 6 * CAT.len()), &device);
     contents(partly.epoch(0));
     assert!(contents(partly.epoch(1)) == expected);
-    assert_eq!(counted(&device, &partly, 2, |counters| counters.images_decoded), 12);
+    assert_eq!(decoded_by_shaders(&device, &partly, 2), 12);
 
     root.close().unwrap();
     let skipping = files.cache_on(&device, 0).decode().skip_errors(12).batch(1).augment_on(&device, &crop());
@@ -128,7 +133,9 @@ fn a_function_that_weighs_may_look_at_the_image(device: &Device) {
     let decoded = samples_of(vec![CAT.to_vec()]).cache_on(device, PLENTY).decode();
     let batches =
         decoded.weigh_with(|sample| sample.image().unwrap().width()).batch(1).augment_on(device, &crop());
-    assert!((0..2).all(|epoch| contents(batches.epoch(epoch)).len() == 1));
+    for epoch in 0..2 {
+        assert_eq!(contents(batches.epoch(epoch)).len(), 1);
+    }
 }
 
 fn the_advice_names_a_cache_that_is_never_used(device: &Device) {
@@ -138,14 +145,14 @@ fn the_advice_names_a_cache_that_is_never_used(device: &Device) {
         contents(samples.batch(1).augment_on(device, &crop()).profile(&profiler).epoch(0));
         profiler.report().advice().contains("cache_on serves no file")
     };
-    assert!(names_it(decoded.augment(&crop())) && !names_it(decoded));
+    assert!(names_it(decoded.augment(&crop())));
+    assert!(!names_it(decoded));
 }
 
 fn files_are_kept_on_the_host_without_a_gpu() {
     let root = tempfile::tempdir().unwrap();
     let cached = folder_of_cats(root.path(), 1).cache_on(&Device::cpu(), PLENTY);
-    let is_good = || cached.epoch(0).next().unwrap().is_ok();
-    assert!(is_good());
+    first_item(&cached).unwrap();
     root.close().unwrap();
-    assert!(is_good());
+    first_item(&cached).unwrap();
 }

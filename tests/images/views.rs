@@ -5,8 +5,9 @@ use feedline::{
     Profiler, Sample, ShardPolicy,
 };
 
+use crate::files::{CAT, first_item};
 use crate::harness::{Suite, tests};
-use crate::mixed_files::{CAT, JPEGS, contents, crop, mixed_files, samples_of};
+use crate::mixed_files::{JPEGS, contents, crop, mixed_files, samples_of};
 use crate::own_gpu::gpu_of_its_own;
 
 pub fn add_to(suite: &mut Suite) {
@@ -17,10 +18,14 @@ pub fn add_to(suite: &mut Suite) {
         crops_and_flips_take_the_pixels_that_they_name,
     );
     tests!(suite.on_gpu: shaders_decode_for_views_too);
-    tests!(suite.plain: a_reduced_scale_suits_the_most_demanding_view, mistakes_are_refused, a_file_is_decoded_once_for_ten_views);
+    tests!(suite.plain:
+        a_reduced_scale_suits_the_most_demanding_view,
+        mistakes_are_refused,
+        a_file_is_decoded_once_for_ten_views,
+    );
 }
 
-/// With how many random operations each has.
+/// Five recipes, with how many random operations each has.
 fn recipes() -> [(Augment, usize); 5] {
     [
         (crop().flip_horizontal(0.5), 2),
@@ -35,7 +40,8 @@ fn view(views: &Dataset<Vec<Batch>>, nth: usize) -> Dataset<Batch> {
     views.map(move |views| views[nth].clone())
 }
 
-/// Takes the places of so many random operations.
+/// Takes the places of `count` random operations, so that a recipe after it draws as a later view
+/// does.
 fn after_draws(samples: &Dataset<Sample>, count: usize) -> Dataset<Sample> {
     (0..count).fold(samples.clone(), |samples, _| samples.map_random(|sample, _| sample))
 }
@@ -44,7 +50,8 @@ fn assert_views_are_as_alone(samples: &Dataset<Sample>, device: &Device) {
     let views = samples.batch(6).augment_views_on(device, &recipes().map(|(recipe, _)| recipe));
     // The second epoch has indexes.
     for epoch in 0..2 {
-        let (all, mut draws): (Vec<_>, _) = (views.epoch(epoch).map(Result::unwrap).collect(), 0);
+        let all: Vec<_> = views.epoch(epoch).map(Result::unwrap).collect();
+        let mut draws = 0;
         let of = |nth: usize| contents(all.iter().map(|views| Ok(views[nth].clone())));
         for (nth, (recipe, own_draws)) in recipes().into_iter().enumerate() {
             let alone = after_draws(samples, draws).batch(6).augment_on(device, &recipe);
@@ -62,7 +69,8 @@ fn each_view_is_what_its_recipe_gives_alone(device: &Device) {
 }
 
 fn shaders_decode_for_views_too(_: &Device) {
-    let (device, files) = (gpu_of_its_own(), samples_of(mixed_files()));
+    let device = gpu_of_its_own();
+    let files = samples_of(mixed_files());
     let decoded = |files: &Dataset<Sample>, place| {
         files.decode_with(Decode::new().place(place)).batch(6).augment_views_on(&device, &[crop(), crop()])
     };
@@ -74,9 +82,9 @@ fn shaders_decode_for_views_too(_: &Device) {
         let before = device.gpu_counters().unwrap().images_decoded;
         assert!(second_view(&views) == expected);
         assert_eq!(device.gpu_counters().unwrap().images_decoded - before, 2 * JPEGS);
-        assert!(
-            views.read_back_views().epoch(0).flat_map(Result::unwrap).all(|view| !view.images().is_on_gpu())
-        );
+        for view in views.read_back_views().epoch(0).flat_map(Result::unwrap) {
+            assert!(!view.images().is_on_gpu());
+        }
     }
 }
 
@@ -91,11 +99,12 @@ fn bad_samples_leave_all_views_together(device: &Device) {
 
     let items: Vec<_> = samples.batch(4).augment_views_on(device, &recipes).epoch(0).collect();
     let [Err(cut), Err(sliver), Ok(views)] = &items[..] else { panic!("{items:?}") };
-    assert!(cut.to_string().contains("900") && sliver.to_string().contains("sliver"));
+    assert!(cut.to_string().contains("900"), "{cut}");
+    assert!(sliver.to_string().contains("sliver"), "{sliver}");
     assert!(views.iter().map(Batch::len).eq([2, 2]));
 
     let replaced = samples.replace_errors(2).batch(4).augment_views_on(device, &recipes);
-    for view in replaced.epoch(0).next().unwrap().unwrap() {
+    for view in first_item(&replaced).unwrap() {
         assert_eq!(view.marks(), [Mark::Original, Mark::Replaced, Mark::Original, Mark::Replaced]);
     }
 }
@@ -137,28 +146,31 @@ fn crops_and_flips_take_the_pixels_that_they_name(device: &Device) {
 }
 
 fn a_reduced_scale_suits_the_most_demanding_view() {
-    let (samples, cpu) = (samples_of(vec![CAT.to_vec()]), Device::cpu());
-    let [reduced, full] =
-        [Decode::new().reduced_scale(), Decode::new()].map(|how| samples.decode_with(how).batch(1));
+    let samples = samples_of(vec![CAT.to_vec()]);
+    let cpu = Device::cpu();
+    let reduced = samples.decode_with(Decode::new().reduced_scale()).batch(1);
+    let full = samples.decode().batch(1);
     let [small, medium, large] =
         [16, 120, 250].map(|side| Augment::new().resize([side; 2], Filter::Bilinear));
     let alone = |samples: &Dataset<Vec<Sample>>, recipe| contents(samples.augment_on(&cpu, recipe).epoch(0));
     let beside = |other: &Augment, nth| {
         contents(view(&reduced.augment_views_on(&cpu, &[small.clone(), other.clone()]), nth).epoch(0))
     };
-    assert!(beside(&medium, 1) == alone(&reduced, &medium) && beside(&medium, 1) != alone(&full, &medium));
+    assert!(beside(&medium, 1) == alone(&reduced, &medium));
+    assert!(beside(&medium, 1) != alone(&full, &medium));
     assert!(beside(&large, 0) == alone(&full, &small));
 }
 
 fn a_file_is_decoded_once_for_ten_views() {
-    let (profiler, recipes) = (Profiler::new(), Augment::dino_views(16, 8, 8));
+    let profiler = Profiler::new();
+    let recipes = Augment::dino_views(16, 8, 8);
     let views =
         samples_of(vec![CAT.to_vec(); 3]).decode().batch(3).augment_views_on(&Device::cpu(), &recipes);
     assert_eq!(views.profile(&profiler).epoch(0).flat_map(Result::unwrap).count(), 10);
     let folder = tempfile::tempdir().unwrap();
-    profiler.save_trace(folder.path().join("trace.json")).unwrap();
-    let trace: serde_json::Value =
-        serde_json::from_slice(&std::fs::read(folder.path().join("trace.json")).unwrap()).unwrap();
+    let path = folder.path().join("trace.json");
+    profiler.save_trace(&path).unwrap();
+    let trace: serde_json::Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
     let events = trace["traceEvents"].as_array().unwrap();
     // Each file is checked, and then its pixels are read.
     assert_eq!(events.iter().filter(|event| event["name"] == "decode").count(), 3 * 2);
@@ -167,8 +179,8 @@ fn a_file_is_decoded_once_for_ten_views() {
 fn mistakes_are_refused() {
     let batches = samples_of(mixed_files()).decode().batch(17);
     let refusal = |recipes: &[Augment]| {
-        let mut pass = batches.augment_views_on(&Device::cpu(), recipes).epoch(0);
-        pass.next().unwrap().unwrap_err().to_string()
+        let views = batches.augment_views_on(&Device::cpu(), recipes);
+        first_item(&views).unwrap_err().to_string()
     };
     assert!(refusal(&[]).contains("at least one recipe"));
     assert!(refusal(&[crop(), crop().flip_vertical(2.0)]).contains("view 1: flip_vertical"));
