@@ -54,6 +54,7 @@ mod gpu;
 mod image;
 mod pipeline;
 mod sample;
+mod simd;
 mod sources;
 mod stages;
 

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 /// The modules of `src`. Each may import only those before it.
-const ORDER: [&str; 12] = [
-    "error", "disk", "pipeline", "image", "decode", "sample", "sources", "augment", "cpu", "gpu", "stages",
-    "python",
+const ORDER: [&str; 13] = [
+    "error", "disk", "simd", "pipeline", "image", "decode", "sample", "sources", "augment", "cpu", "gpu",
+    "stages", "python",
 ];
 
 /// The same for the folders of `src/pipeline`.

@@ -112,8 +112,8 @@ impl Drop for Uncached<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::cpu::lanes::Portable;
     use crate::pipeline::runtime::Buffer;
+    use crate::simd::Portable;
 
     #[test]
     #[should_panic(expected = "written twice")]

@@ -10,7 +10,7 @@ use super::lanes::{Cpu, Lanes, WIDEST, update, with_lanes};
 use super::memory::Uncached;
 use super::rows::{Row, Rows};
 use crate::image::{Depth, Format, Layout};
-use crate::pipeline::runtime::named::with_simd;
+use crate::simd::dispatch::with_simd;
 
 /// A batch of images this large outgrows the cache before anyone reads it.
 const LEAST_UNCACHED_BYTES: usize = 128 << 10;

@@ -2,14 +2,22 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::baseline::IndexedJpeg;
-use super::metadata::orientation::Turned;
-use super::{Decode, Decoder, allocation, raster};
+use super::decoded::{Decoded, FileBytes};
+use super::decoder::{Baseline, Decoder, Indexed};
+use super::options::Decode;
+use super::{allocation, raster};
 use crate::error::Result;
 use crate::image::{Format, Image, Rect, Reduction, Size};
 use crate::pipeline::runtime::Run;
 
-/// Nothing in its file can make a read fail.
+/// What is left of a file once it is known to be good.
+pub(crate) enum Checked {
+    Lazy(LazyImage),
+    /// Only decoding all of it could tell.
+    Pixels(Image),
+}
+
+/// A baseline JPEG with its index. Nothing in its file can make a read fail.
 pub(crate) struct LazyImage {
     decoder: Arc<Decoder>,
     format: Format,
@@ -18,18 +26,20 @@ pub(crate) struct LazyImage {
     whole: OnceLock<Image>,
 }
 
-pub(crate) struct Indexed {
-    pub jpeg: Arc<IndexedJpeg>,
-    /// Whatever the options are.
-    pub in_file: Turned,
+impl Decoder {
+    /// Fails exactly when [`decode`](Self::decode) would, with as little work as can tell.
+    pub fn check(self: &Arc<Self>, run: &Run, file: &FileBytes) -> Result<Decoded<Checked>> {
+        let lazily = |Baseline { jpeg, in_file, format, .. }| {
+            let indexed = Indexed { jpeg: Arc::new(jpeg), in_file };
+            let image = LazyImage { decoder: self.clone(), format, indexed, whole: OnceLock::new() };
+            Ok(Checked::Lazy(image))
+        };
+        self.read(run, file, lazily, Checked::Pixels)
+    }
 }
 
 impl LazyImage {
-    pub(super) fn new(decoder: Arc<Decoder>, format: Format, indexed: Indexed) -> Self {
-        Self { decoder, format, indexed, whole: OnceLock::new() }
-    }
-
-    /// Of the whole upright image.
+    /// The format of the whole upright image.
     pub fn format(&self) -> Format {
         self.format
     }
@@ -46,6 +56,7 @@ impl LazyImage {
         self.indexed.jpeg.heap_bytes() + self.whole.get().map_or(0, Image::heap_bytes)
     }
 
+    /// All its pixels, which are decoded once and then kept.
     pub fn whole(&self) -> Result<&Image> {
         if let Some(image) = self.whole.get() {
             return Ok(image);
@@ -63,14 +74,14 @@ impl LazyImage {
         Some(self.indexed.in_file.under(self.options()).reduction(self.format.size, factor))
     }
 
-    /// The pixels of a region of the image, as that is after `reduction`.
+    /// Decodes a region of the image, as that is after `reduction`. This is where a crop is decoded.
     pub fn read(&self, run: &Run, region: Rect, reduction: Option<Reduction>) -> Result<Image> {
         let factor = reduction.map_or(1, |reduction| reduction.factor);
         self.decoder.on_demand(run, || self.decode(region, factor))
     }
 
     fn decode(&self, region: Rect, factor: usize) -> Result<Image> {
-        let Decoder { options, pool, instructions, .. } = &*self.decoder;
+        let Decoder { options, pool, simd, .. } = &*self.decoder;
         let Indexed { jpeg, in_file } = &self.indexed;
         let orientation = in_file.under(options);
         let Size { height, width } = self.format.size;
@@ -78,7 +89,7 @@ impl LazyImage {
         let stored = orientation.stored(region, shrunk);
         let format = options.stored_format(stored.size())?;
         let mut pixels = allocation::crop_buffer(pool, format)?;
-        jpeg.read(*instructions, stored.into(), factor, options.takes_luma(), pixels.values_mut());
+        jpeg.read(*simd, stored, factor, options.takes_luma(), pixels.values_mut());
         raster::upright(Image::new(format, pixels), orientation, options)
     }
 }

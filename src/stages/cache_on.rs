@@ -16,8 +16,9 @@ use crate::gpu::{ResidentJpeg, ResidentStore};
 use crate::pipeline::dataset::{Call, Dataset, Value};
 use crate::pipeline::profile::Role;
 use crate::pipeline::random::IdHashing;
-use crate::pipeline::runtime::{Run, Simd, Stage};
+use crate::pipeline::runtime::{Run, Stage};
 use crate::sample::{Sample, SampleImage, SampleOrigin};
+use crate::simd::Simd;
 
 const UPLOAD: Role =
     Role::Transfer { remedy: "shrink the images before the upload, with a resize and a cache" };

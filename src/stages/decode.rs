@@ -10,8 +10,9 @@ use crate::decode::{self, Decode, Decoded, Decoder, FileBytes, Placement};
 use crate::error::{Error, Result};
 use crate::pipeline::dataset::{Call, Dataset, Outline};
 use crate::pipeline::profile::Role;
-use crate::pipeline::runtime::{Run, Simd};
+use crate::pipeline::runtime::Run;
 use crate::sample::{DamageReporter, Sample, SampleImage};
+use crate::simd::Simd;
 
 const NOT_REDUCED: &str = "decode: reduced_scale has no effect, and the pixels are those of the \
     full scale, because the images do not go straight to a recipe: remove it, or put the resize \

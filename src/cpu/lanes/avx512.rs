@@ -10,7 +10,7 @@ use std::arch::x86_64::*;
 use super::transpose::{Interleave, by_interleaving};
 use super::x86::{methods, operators, spreadings};
 use super::{Floats, Lanes, spreading_number};
-use crate::pipeline::runtime::named::Avx512;
+use crate::simd::Avx512;
 
 #[derive(Clone, Copy)]
 pub(in crate::cpu) struct Vector(__m512);

@@ -1,8 +1,4 @@
 //! The few vector operations that the kernels are written in.
-//!
-//! `fearless_simd` supplies them on every processor. AVX-512 has its own, because that crate uses
-//! it only from Ice Lake on. So has AVX2, where that crate's shuffles cross the whole vector, and
-//! so cost several instructions.
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
@@ -15,17 +11,12 @@ mod x86;
 
 use std::ops::{Add, Div, Mul, Sub};
 
-pub(super) use self::portable::Portable;
-use crate::pipeline::runtime::Simd;
-#[cfg(target_arch = "x86_64")]
-use crate::pipeline::runtime::named::Avx512;
+use crate::simd::Simd;
 
 /// The processor, as a device that runs plans.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Cpu {
     pub simd: Simd,
-    #[cfg(target_arch = "x86_64")]
-    pub(super) avx512: Option<Avx512>,
 }
 
 /// The lanes of the widest vector.
@@ -35,20 +26,7 @@ pub(super) const WIDEST: usize = 16;
 /// or be compiled without the wider instructions. A profile shows a call under its function's name.
 macro_rules! with_lanes {
     ($cpu:expr, $lanes:ident => $kernel:ident($($argument:expr),* $(,)?)) => {
-        match $cpu {
-            #[cfg(target_arch = "x86_64")]
-            $crate::cpu::Cpu { avx512: Some($lanes), .. } => {
-                $crate::pipeline::runtime::named::named!($kernel::avx512, $lanes, $kernel($($argument),*))
-            }
-            #[cfg(target_arch = "x86_64")]
-            cpu if let Some($lanes) = cpu.simd.level.as_avx2() => {
-                $crate::pipeline::runtime::named::named!($kernel::avx2, $lanes, $kernel($($argument),*))
-            }
-            cpu => fearless_simd::dispatch!(cpu.simd.level, simd => {
-                let $lanes = $crate::cpu::lanes::Portable(simd);
-                $kernel($($argument),*)
-            }),
-        }
+        $crate::simd::dispatch::with_widest!($kernel, $cpu.simd, $lanes => $kernel($($argument),*))
     };
 }
 pub(super) use with_lanes;
@@ -91,11 +69,7 @@ pub(super) trait Floats:
 
 impl Cpu {
     pub fn new(simd: Simd) -> Self {
-        Self {
-            simd,
-            #[cfg(target_arch = "x86_64")]
-            avx512: Avx512::detect(simd),
-        }
+        Self { simd }
     }
 
     pub(super) fn lane_count(self) -> usize {

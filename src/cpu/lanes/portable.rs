@@ -6,9 +6,7 @@ use fearless_simd::prelude::*;
 
 use super::transpose::{Interleave, by_interleaving};
 use super::{Lanes, WIDEST, spreading_number};
-
-#[derive(Clone, Copy)]
-pub(in crate::cpu) struct Portable<S>(pub S);
+use crate::simd::Portable;
 
 #[derive(Clone, Copy)]
 pub(in crate::cpu) struct Vector<S: Simd>(S::f32s);

@@ -10,7 +10,7 @@ use crate::cpu::lanes::WIDEST;
 use crate::cpu::reader::RowReader;
 use crate::cpu::rows::{Row, Rows};
 use crate::image::Size;
-use crate::pipeline::runtime::named::with_simd;
+use crate::simd::dispatch::with_simd;
 
 /// The taps of a cubic along one axis.
 const CUBIC: usize = 4;

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Entry, Index, IndexedJpeg, Instructions, Jpeg, Region};
-use crate::image::Size;
+use super::{Index, IndexEntry, IndexedJpeg, Jpeg};
+use crate::image::{Rect, Size};
 use crate::pipeline::random::Rng;
-use crate::pipeline::runtime::Simd;
+use crate::simd::Simd;
 
 /// Larger images would slow the fuzzer down, and take no other path.
 const MOST_PIXELS: usize = 1 << 21;
@@ -26,10 +26,10 @@ pub fn exercise_jpeg(file: &[u8]) -> bool {
         return false;
     }
     let levels = Simd::available();
-    let widest = levels[0].into();
+    let widest = levels[0];
     let Ok(reference) = jpeg.index(widest) else {
         for &simd in &levels {
-            assert!(jpeg.index(simd.into()).is_err(), "the verdicts differ with {}", simd.name());
+            assert!(jpeg.index(simd).is_err(), "the verdicts differ with {}", simd.name());
         }
         return false;
     };
@@ -39,13 +39,12 @@ pub fn exercise_jpeg(file: &[u8]) -> bool {
     let full = WholeImage::read(&reference, widest, 1, grey);
     let index = reference.index();
     for &simd in &levels {
-        let instructions = simd.into();
-        let fresh = jpeg.index(instructions).expect("the verdicts differ");
+        let fresh = jpeg.index(simd).expect("the verdicts differ");
         assert_eq!(fresh.index(), index, "the indexes differ with {}", simd.name());
         full.check_region(&fresh, simd, fresh.coding().layout.whole());
 
         let stored = Index::from_bytes(index.as_bytes()).expect("an index loads");
-        let known = jpeg.with_index(instructions, stored).expect("a file takes its own index");
+        let known = jpeg.with_index(simd, stored).expect("a file takes its own index");
         for indexed in [&fresh, &known, &fresh] {
             full.check_region(indexed, simd, any_region(full.size, &mut rng));
         }
@@ -55,11 +54,11 @@ pub fn exercise_jpeg(file: &[u8]) -> bool {
 
         // This is what a collision of hashes would bring. Any pixels will do.
         let wrong_index = spoiled(index, file.len(), &mut rng);
-        let wrong = jpeg.with_index(instructions, wrong_index).expect("the count fits");
-        read(&wrong, instructions, any_region(full.size, &mut rng), 1, grey);
+        let wrong = jpeg.with_index(simd, wrong_index).expect("the count fits");
+        read(&wrong, simd, any_region(full.size, &mut rng), 1, grey);
 
-        let longer: Vec<_> = index.entries().chain([Entry::default()]).collect();
-        assert!(jpeg.with_index(instructions, Index::new(&longer)).is_err(), "an entry too many is taken");
+        let longer: Vec<_> = index.entries().chain([IndexEntry::default()]).collect();
+        assert!(jpeg.with_index(simd, Index::new(&longer)).is_err(), "an entry too many is taken");
     }
     true
 }
@@ -73,20 +72,20 @@ pub(super) struct WholeImage {
 }
 
 impl WholeImage {
-    pub fn read(jpeg: &IndexedJpeg, instructions: Instructions, factor: usize, grey: bool) -> Self {
+    pub fn read(jpeg: &IndexedJpeg, simd: Simd, factor: usize, grey: bool) -> Self {
         let layout = jpeg.coding().layout;
         let size = Size { height: layout.height.div_ceil(factor), width: layout.width.div_ceil(factor) };
-        let pixels = read(jpeg, instructions, size.as_rect().into(), factor, grey);
+        let pixels = read(jpeg, simd, size.as_rect(), factor, grey);
         Self { pixels, size, factor, grey }
     }
 
-    fn check_region(&self, jpeg: &IndexedJpeg, simd: Simd, region: Region) {
-        let found = read(jpeg, simd.into(), region, self.factor, self.grey);
+    fn check_region(&self, jpeg: &IndexedJpeg, simd: Simd, region: Rect) {
+        let found = read(jpeg, simd, region, self.factor, self.grey);
         let is_same = found == self.cropped(region);
         assert!(is_same, "{region:?} differs with {}, shrunk by {}", simd.name(), self.factor);
     }
 
-    fn cropped(&self, region: Region) -> Vec<u8> {
+    fn cropped(&self, region: Rect) -> Vec<u8> {
         let channels = channels(self.grey);
         let mut cropped = Vec::new();
         for y in region.top..region.top + region.height {
@@ -101,22 +100,16 @@ fn channels(grey: bool) -> usize {
     if grey { 1 } else { 3 }
 }
 
-fn read(
-    jpeg: &IndexedJpeg,
-    instructions: Instructions,
-    region: Region,
-    factor: usize,
-    grey: bool,
-) -> Vec<u8> {
+fn read(jpeg: &IndexedJpeg, simd: Simd, region: Rect, factor: usize, grey: bool) -> Vec<u8> {
     let mut output = vec![0; region.height * region.width * channels(grey)];
-    jpeg.read(instructions, region, factor, grey, &mut output);
+    jpeg.read(simd, region, factor, grey, &mut output);
     output
 }
 
-fn any_region(size: Size, rng: &mut Rng) -> Region {
+fn any_region(size: Size, rng: &mut Rng) -> Rect {
     let rows = any_span(size.height, rng);
     let columns = any_span(size.width, rng);
-    Region { top: rows.start, left: columns.start, height: rows.len(), width: columns.len() }
+    Rect { top: rows.start, left: columns.start, height: rows.len(), width: columns.len() }
 }
 
 /// Draws a part of a side, which is often all of it.

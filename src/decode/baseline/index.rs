@@ -2,21 +2,21 @@
 
 use std::sync::Arc;
 
-use super::layout::Layout;
+use super::headers::layout::McuLayout;
 use crate::pipeline::runtime::swept;
 
 pub(super) const ENTRY_BYTES: usize = 10;
 
 /// All that is needed to start decoding at an MCU.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Entry {
+pub(crate) struct IndexEntry {
     /// How many bits of the unstuffed stream come before the MCU.
     pub position: u32,
     /// Each component's last DC coefficient.
     pub predictors: [i16; 3],
 }
 
-impl Entry {
+impl IndexEntry {
     /// The entry of a restart interval that begins at this byte.
     pub(super) fn restart(byte: usize) -> Self {
         Self { position: 8 * byte as u32, predictors: [0; 3] }
@@ -43,7 +43,7 @@ impl Entry {
 pub(crate) struct Index(Arc<[[u8; ENTRY_BYTES]]>);
 
 impl Index {
-    pub(super) fn new(entries: &[Entry]) -> Self {
+    pub(super) fn new(entries: &[IndexEntry]) -> Self {
         Self(entries.iter().map(|entry| entry.to_bytes()).collect())
     }
 
@@ -67,22 +67,22 @@ impl Index {
     }
 
     /// The entry of each segment, row by row.
-    pub fn entries(&self) -> impl ExactSizeIterator<Item = Entry> {
-        self.0.iter().map(|&bytes| Entry::from_bytes(bytes))
+    pub fn entries(&self) -> impl ExactSizeIterator<Item = IndexEntry> {
+        self.0.iter().map(|&bytes| IndexEntry::from_bytes(bytes))
     }
 
     /// The entry of a segment, by its number.
-    pub fn get(&self, segment: usize) -> Option<Entry> {
-        self.0.get(segment).map(|&bytes| Entry::from_bytes(bytes))
+    pub fn get(&self, segment: usize) -> Option<IndexEntry> {
+        self.0.get(segment).map(|&bytes| IndexEntry::from_bytes(bytes))
     }
 
     /// The entry of the segment that holds an MCU.
-    pub fn entry(&self, layout: Layout, row: usize, column: usize) -> Entry {
-        Entry::from_bytes(self.0[layout.segment(row, column)])
+    pub fn entry(&self, layout: McuLayout, row: usize, column: usize) -> IndexEntry {
+        IndexEntry::from_bytes(self.0[layout.segment(row, column)])
     }
 }
 
-impl Layout {
+impl McuLayout {
     /// How many MCUs a segment has. It is 64 pixels wide, and a crop decodes half of one in vain in
     /// each row, on average.
     pub fn segment_length(self) -> usize {

@@ -1,8 +1,10 @@
 //! A JPEG that is known to decode, and can be read by region.
 
-use super::bands::Bands;
+use super::entropy::bands::Bands;
 use super::stream::Stream;
-use super::{Coding, Index, Instructions, Region, passes};
+use super::{Coding, Index, passes};
+use crate::image::Rect;
+use crate::simd::Simd;
 
 /// All that decoding needs, on either device. It borrows nothing from the file.
 pub(crate) struct IndexedJpeg {
@@ -26,17 +28,10 @@ impl IndexedJpeg {
     /// # Panics
     ///
     /// If the region reaches outside the shrunk image, or `output` is not exactly its size.
-    pub fn read(
-        &self,
-        instructions: Instructions,
-        region: Region,
-        factor: usize,
-        grey: bool,
-        output: &mut [u8],
-    ) {
+    pub fn read(&self, simd: Simd, region: Rect, factor: usize, grey: bool, output: &mut [u8]) {
         let window = self.coding.layout.window(region, factor, grey);
         let bands = Bands { coding: &self.coding, stream: &self.stream, index: &self.index, window: &window };
-        passes::read(instructions, &bands, output);
+        passes::read(simd, &bands, output);
     }
 
     #[cfg(test)]

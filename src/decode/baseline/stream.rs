@@ -3,9 +3,9 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, u8x64};
 
-use super::Doubtful;
+use super::InvalidScan;
 use crate::decode::metadata::jpeg_markers::{END_OF_IMAGE, FIRST_RESTART};
-use crate::pipeline::runtime::named::with_simd;
+use crate::simd::dispatch::with_simd;
 
 /// The stream ends with this many zeros, so that a word can be read at any byte.
 const PADDING: usize = 8;
@@ -18,14 +18,14 @@ pub(super) struct Stream {
 
 impl Stream {
     /// Fails unless the restart markers are in order and the image or the file ends with this scan.
-    pub fn unstuff(level: Level, scan: &[u8]) -> Result<Self, Doubtful> {
+    pub fn unstuff(level: Level, scan: &[u8]) -> Result<Self, InvalidScan> {
         let mut stream = Self { bytes: vec![0; scan.len() + PADDING], ends: Vec::new() };
         with_simd!(unstuff, level, simd => stream.unstuff_with(simd, scan))?;
         Ok(stream)
     }
 
     #[inline(always)]
-    fn unstuff_with<S: Simd>(&mut self, simd: S, mut scan: &[u8]) -> Result<(), Doubtful> {
+    fn unstuff_with<S: Simd>(&mut self, simd: S, mut scan: &[u8]) -> Result<(), InvalidScan> {
         let mut length = 0;
         loop {
             let plain = copy_until_ff(simd, scan, &mut self.bytes[length..]).unwrap_or(scan.len());
@@ -45,7 +45,7 @@ impl Stream {
                 // Whether a file without an end marker has every block shows when they are counted.
                 None | Some(&END_OF_IMAGE) => break,
                 Some(&marker) if marker == next_restart => scan = &scan[fill + 1..],
-                Some(_) => return Err(Doubtful),
+                Some(_) => return Err(InvalidScan),
             }
         }
         self.bytes[length..length + PADDING].fill(0);

@@ -7,7 +7,7 @@ use walkdir::WalkDir;
 use super::Jpeg;
 use super::exercise::{WholeImage, exercise_jpeg};
 use crate::pipeline::random::Rng;
-use crate::pipeline::runtime::Simd;
+use crate::simd::Simd;
 
 /// The path and the bytes of each JPEG under a folder.
 fn jpegs_under(folder: impl AsRef<Path>) -> Vec<(PathBuf, Vec<u8>)> {
@@ -34,8 +34,8 @@ fn fixtures() -> Vec<(PathBuf, Vec<u8>)> {
 }
 
 fn decode(file: &[u8], simd: Simd, factor: usize) -> RgbImage {
-    let jpeg = Jpeg::parse(file).unwrap().index(simd.into()).unwrap();
-    let WholeImage { pixels, size, .. } = WholeImage::read(&jpeg, simd.into(), factor, false);
+    let jpeg = Jpeg::parse(file).unwrap().index(simd).unwrap();
+    let WholeImage { pixels, size, .. } = WholeImage::read(&jpeg, simd, factor, false);
     RgbImage::from_raw(size.width as u32, size.height as u32, pixels).unwrap()
 }
 

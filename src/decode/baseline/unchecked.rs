@@ -1,13 +1,13 @@
 //! A JPEG whose headers have been read, and whose scan has not.
 
-use super::coding::{Coding, Doubtful};
-use super::headers::JpegHeaders;
-use super::index::{ENTRY_BYTES, Entry, Index};
+use super::headers::coding::{Coding, InvalidScan};
+use super::headers::parser::JpegHeaders;
+use super::index::{ENTRY_BYTES, Index, IndexEntry};
 use super::indexed::IndexedJpeg;
 use super::passes;
-use super::simd::Instructions;
 use super::stream::Stream;
 use crate::decode::metadata::jpeg_markers::Markers;
+use crate::simd::Simd;
 
 /// The index counts bits in a `u32`, and the first pass may go past the end by a few MCUs.
 const MOST_SCAN_BYTES: usize = (u32::MAX / 8) as usize - (1 << 16);
@@ -54,7 +54,7 @@ impl<'a> Jpeg<'a> {
     /// About how much memory [`index`](Self::index) takes: a copy of the scan, and an entry for
     /// each MCU, both in the guessed chains and in the joined ones.
     pub fn indexing_bytes(&self) -> usize {
-        self.scan.len() + 2 * self.coding.layout.mcus() * size_of::<Entry>()
+        self.scan.len() + 2 * self.coding.layout.mcus() * size_of::<IndexEntry>()
     }
 
     /// The EXIF chunk, from its TIFF header on.
@@ -64,19 +64,19 @@ impl<'a> Jpeg<'a> {
 
     /// Checks the whole scan, and notes where its segments start. This is for a file that is seen
     /// for the first time.
-    pub fn index(&self, instructions: Instructions) -> Result<IndexedJpeg, Doubtful> {
-        let stream = Stream::unstuff(instructions.level, self.scan)?;
-        let index = passes::index(instructions, &self.coding, &stream)?;
+    pub fn index(&self, simd: Simd) -> Result<IndexedJpeg, InvalidScan> {
+        let stream = Stream::unstuff(simd.level, self.scan)?;
+        let index = passes::index(simd, &self.coding, &stream)?;
         Ok(IndexedJpeg::new(self.coding.clone(), stream, index))
     }
 
     /// Joins the file with an index that was made from it earlier. This decodes nothing, so it can
     /// check only the index's length.
-    pub fn with_index(&self, instructions: Instructions, index: Index) -> Result<IndexedJpeg, Doubtful> {
+    pub fn with_index(&self, simd: Simd, index: Index) -> Result<IndexedJpeg, InvalidScan> {
         if index.entries().len() != self.coding.layout.segments() {
-            return Err(Doubtful);
+            return Err(InvalidScan);
         }
-        let stream = Stream::unstuff(instructions.level, self.scan)?;
+        let stream = Stream::unstuff(simd.level, self.scan)?;
         Ok(IndexedJpeg::new(self.coding.clone(), stream, index))
     }
 }

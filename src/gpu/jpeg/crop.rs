@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::job::{DecodeJob, GatherJob, QUAD, REVERSES_COLUMNS, REVERSES_ROWS, SWAPS_AXES};
 use super::record::{JpegRecord, JpegShape, RecordLayout, SegmentRect};
 use crate::decode::Turned;
-use crate::decode::baseline::{IndexedJpeg, Region, Window};
+use crate::decode::baseline::{IndexedJpeg, Window};
 use crate::image::{Rect, Size};
 
 /// The side of a tile, in pixels.
@@ -33,12 +33,13 @@ impl JpegCrop {
     pub fn new(shape: JpegShape, turned: Turned, rect: Rect, grey: bool) -> Self {
         let layout = shape.layout();
         let picture = turned.upright(Size { height: layout.height, width: layout.width });
-        let Rect { top, left, height, width } = turned.stored(rect, picture);
-        let window = layout.window(Region { top, left, height, width }, 1, grey);
+        let stored = turned.stored(rect, picture);
+        let window = layout.window(stored, 1, grey);
         let length = layout.segment_length();
         let columns = window.columns.start / length..window.columns.end.div_ceil(length);
         let segments = SegmentRect { rows: window.rows.clone(), columns };
-        let tiled = Rect::spanning(whole_tiles(top, height), whole_tiles(left, width));
+        let tiled =
+            Rect::spanning(whole_tiles(stored.top, stored.height), whole_tiles(stored.left, stored.width));
         Self { shape, turned, window, segments, tiled }
     }
 
@@ -51,8 +52,7 @@ impl JpegCrop {
     /// Returns where the region lies in the output.
     #[inline]
     pub fn rect(&self) -> Rect {
-        let Region { top, left, height, width } = self.window.region;
-        let stored = Rect { top, left, height, width };
+        let stored = self.window.region;
         let swapped =
             if self.turned.swaps_axes() { Rect::spanning(stored.columns(), stored.rows()) } else { stored };
         let (reverses_rows, reverses_columns) = self.turned.reverses();

@@ -14,7 +14,7 @@ use std::ops::Range;
 use wgpu::WriteOnly;
 
 use super::job::{CODING_WORDS, ENTRY_WORDS, HUFFMAN_WORDS, QUAD};
-use crate::decode::baseline::{Component, Entry, Huffman, IndexedJpeg, Layout};
+use crate::decode::baseline::{Component, Huffman, IndexEntry, IndexedJpeg, McuLayout};
 
 /// All that the host must know of a file to plan its decoding. It is small, since the host keeps one
 /// for each resident file.
@@ -55,8 +55,8 @@ impl JpegShape {
     }
 
     #[inline]
-    pub fn layout(self) -> Layout {
-        Layout {
+    pub fn layout(self) -> McuLayout {
+        McuLayout {
             width: self.width.into(),
             height: self.height.into(),
             components: self.components.into(),
@@ -160,11 +160,11 @@ impl<'a> JpegRecord<'a> {
             for entry in self.segments_of(row).filter_map(|segment| self.jpeg.index().get(segment)) {
                 // A wrong index may make this wrap, which the shaders survive.
                 let position = entry.position.wrapping_sub(bits_left_out);
-                target.put_entry(Entry { position, ..entry });
+                target.put_entry(IndexEntry { position, ..entry });
             }
             bytes_before += bytes.len();
         }
-        target.put_entry(Entry { position: (8 * bytes_before) as u32, ..Entry::default() });
+        target.put_entry(IndexEntry { position: (8 * bytes_before) as u32, ..IndexEntry::default() });
     }
 
     fn rows(&self) -> Range<usize> {
@@ -203,7 +203,7 @@ impl RecordWriter<'_> {
     }
 
     #[inline]
-    fn put_entry(&mut self, Entry { position, predictors }: Entry) {
+    fn put_entry(&mut self, IndexEntry { position, predictors }: IndexEntry) {
         let [y, cb, cr] = predictors.map(|predictor| u32::from(predictor as u16));
         self.put(bytemuck::bytes_of::<[u32; ENTRY_WORDS]>(&[position, y | cb << 16, cr]));
     }

@@ -9,7 +9,8 @@ use self::late_choice::{LateChoice, warning_of};
 use crate::cpu::Cpu;
 use crate::error::{Error, Result};
 use crate::gpu::{self, Gpu, GpuCounters, GpuInfo, WantedCard};
-use crate::pipeline::runtime::{Pool, Simd, Warning};
+use crate::pipeline::runtime::{Pool, Warning};
+use crate::simd::Simd;
 
 /// Where batches are augmented: the CPU, or a GPU. Clones share its buffers, and so do all devices
 /// on one GPU.

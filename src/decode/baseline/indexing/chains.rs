@@ -5,9 +5,9 @@
 
 use fearless_simd::Simd;
 
-use super::super::Entry;
 use super::Walker;
 use super::lanes::{LANES, WalkingLanes};
+use crate::decode::baseline::IndexEntry;
 
 /// A part is halved if it has this many MCUs' share of the bits. A guess wastes a few before it is in step.
 const LEAST_HALVED_MCUS: usize = 16;
@@ -19,7 +19,7 @@ const FEWEST_LANES: u32 = 5;
 /// MCUs that follow one another in the stream, if the first one really starts where it is taken to.
 pub(super) struct Chain {
     /// The start of each MCU, and the end of the last. Never empty.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<IndexEntry>,
     /// The chain of the next part of its interval.
     pub next: Option<usize>,
     /// Where that part starts, or else the interval's last byte.
@@ -32,11 +32,11 @@ pub(super) struct Chain {
 impl Chain {
     fn new(position: u32, until: u32, likely_mcus: usize) -> Self {
         let mut entries = Vec::with_capacity(likely_mcus + 1);
-        entries.push(Entry { position, predictors: [0; 3] });
+        entries.push(IndexEntry { position, predictors: [0; 3] });
         Self { entries, next: None, until, overlap: 0, is_guess: false }
     }
 
-    pub fn end(&self) -> Entry {
+    pub fn end(&self) -> IndexEntry {
         *self.entries.last().expect("a chain has a start")
     }
 

@@ -5,10 +5,10 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{i32x8, mask32x8, u64x4};
 
-use super::super::{Entry, Layout};
 use super::strides::{
     BITS, END_OF_BLOCK, FINISHED, FULL_BLOCK, LONG_ENTRIES, LOOKUP_BITS, SHORT_ENTRIES, StrideTable, Strides,
 };
+use crate::decode::baseline::{IndexEntry, McuLayout};
 
 const WIDTH: usize = 8;
 /// A lookup takes long to arrive, and the other vectors' work fills that time.
@@ -71,7 +71,7 @@ impl LaneValues {
 
 impl WalkingLanes {
     /// Sets a lane to the start of an MCU.
-    pub fn start(&mut self, lane: usize, entry: Entry) {
+    pub fn start(&mut self, lane: usize, entry: IndexEntry) {
         *self.positions.lane(lane) = entry.position as i32;
         *self.strides.lane(lane) = FIRST_BIT as i32;
         *self.blocks.lane(lane) = 0;
@@ -81,10 +81,10 @@ impl WalkingLanes {
     }
 
     #[inline(always)]
-    pub fn entry(&self, lane: usize) -> Entry {
+    pub fn entry(&self, lane: usize) -> IndexEntry {
         let [y, cb, cr] = &self.predictors;
         let of = |column: &LaneValues| column.0.as_flattened()[lane];
-        Entry {
+        IndexEntry {
             position: of(&self.positions) as u32,
             predictors: [of(y) as i16, of(cb) as i16, of(cr) as i16],
         }
@@ -96,7 +96,7 @@ impl WalkingLanes {
     pub fn round<S: Simd>(
         &mut self,
         simd: S,
-        layout: Layout,
+        layout: McuLayout,
         strides: &Strides,
         stream: &[u8],
     ) -> LaneEvents {
@@ -167,7 +167,7 @@ impl WalkingLanes {
     /// Only a round's first lookup may be in a DC table, or of a long code. Later in the round, a long code's
     /// empty entry makes its lane wait.
     #[inline(always)]
-    fn choose_tables<S: Simd>(&mut self, simd: S, vector: usize, layout: Layout, strides: &Strides) {
+    fn choose_tables<S: Simd>(&mut self, simd: S, vector: usize, layout: McuLayout, strides: &Strides) {
         let components = LaneComponents::of(self.blocks.load(simd, vector), layout);
         let dc = components.pick(simd, strides.dc);
         let ac = components.pick(simd, strides.ac);
@@ -200,7 +200,7 @@ impl WalkingLanes {
 
     /// Adds the DC difference to its component's predictor, in the lanes that are at the start of a block.
     #[inline(always)]
-    fn add_differences<S: Simd>(&mut self, vector: usize, entries: i32x8<S>, layout: Layout) {
+    fn add_differences<S: Simd>(&mut self, vector: usize, entries: i32x8<S>, layout: McuLayout) {
         let simd = entries.simd;
         let size = (entries >> 24) & 15 & self.is_at_start(simd, vector).to_vector();
         let bits = (entries >> 16) & 31;
@@ -220,7 +220,7 @@ impl WalkingLanes {
 
     /// Moves on to the next block in the lanes that have finished theirs.
     #[inline(always)]
-    fn end_round<S: Simd>(&mut self, simd: S, vector: usize, layout: Layout, events: &mut LaneEvents) {
+    fn end_round<S: Simd>(&mut self, simd: S, vector: usize, layout: McuLayout, events: &mut LaneEvents) {
         let stride = self.strides.load(simd, vector);
         let bits = (stride & BITS as i32) - FIRST_BIT as i32;
         self.positions.store(vector, self.positions.load(simd, vector) + bits);
@@ -246,7 +246,7 @@ struct LaneComponents<S: Simd> {
 
 impl<S: Simd> LaneComponents<S> {
     #[inline(always)]
-    fn of(blocks: i32x8<S>, layout: Layout) -> Self {
+    fn of(blocks: i32x8<S>, layout: McuLayout) -> Self {
         let luma_blocks = (layout.across * layout.down) as i32;
         Self { is_chroma: blocks.simd_gt(luma_blocks - 1), is_red: blocks.simd_gt(luma_blocks) }
     }

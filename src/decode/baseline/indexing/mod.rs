@@ -14,18 +14,18 @@ use self::chains::Chain;
 pub(super) use self::strides::Strides;
 use self::strides::{BITS, END_OF_BLOCK, FINISHED, FULL_BLOCK};
 use super::stream::{Stream, word_at};
-use super::{Coding, Doubtful, Entry, Index, Layout};
-use crate::pipeline::runtime::named::{with_bit_instructions, with_simd};
+use super::{Coding, Index, IndexEntry, InvalidScan, McuLayout};
+use crate::simd::dispatch::{with_bit_instructions, with_simd};
 
 pub(super) fn index(
     level: Level,
     strides: &mut Strides,
     coding: &Coding,
     stream: &Stream,
-) -> Result<Index, Doubtful> {
+) -> Result<Index, InvalidScan> {
     let Coding { layout, restart_interval, .. } = *coding;
     if stream.ends().len() != layout.mcus().div_ceil(restart_interval) {
-        return Err(Doubtful);
+        return Err(InvalidScan);
     }
     strides.build(coding);
     let walker = Walker { layout, strides, stream: stream.bytes() };
@@ -40,7 +40,7 @@ pub(super) fn index(
         with_bit_instructions!(join_chains, level, walker.complete(known, following, mcus))?;
         // The last MCU must end in the interval's last byte.
         if known.entries[mcus].position.div_ceil(8) != end {
-            return Err(Doubtful);
+            return Err(InvalidScan);
         }
     }
     let mut entries = Vec::with_capacity(layout.segments());
@@ -55,7 +55,7 @@ pub(super) fn index(
 
 /// Passes over MCUs, checking each symbol and keeping no AC coefficient.
 struct Walker<'a> {
-    layout: Layout,
+    layout: McuLayout,
     strides: &'a Strides,
     stream: &'a [u8],
 }
@@ -69,7 +69,7 @@ impl Walker<'_> {
         known: &mut Chain,
         guesses: impl Iterator<Item = &'a Chain>,
         mcus: usize,
-    ) -> Result<(), Doubtful> {
+    ) -> Result<(), InvalidScan> {
         let mut guesses = guesses.peekable();
         while known.entries.len() <= mcus {
             let end = known.end();
@@ -89,7 +89,7 @@ impl Walker<'_> {
 
     /// Returns the entry of the next MCU.
     #[inline(always)]
-    fn pass_mcu(&self, mut entry: Entry) -> Result<Entry, Doubtful> {
+    fn pass_mcu(&self, mut entry: IndexEntry) -> Result<IndexEntry, InvalidScan> {
         let mut position = entry.position as usize;
         for component in self.layout.components_of_blocks() {
             let word = word_at(self.stream, position);
@@ -107,14 +107,14 @@ impl Walker<'_> {
                 stride += if fits { next & 0xffff } else { next >> 16 };
             }
             if stride & !END_OF_BLOCK > FULL_BLOCK {
-                return Err(Doubtful);
+                return Err(InvalidScan);
             }
             position += (stride & BITS) as usize;
         }
         if position > 8 * self.stream.len() {
-            return Err(Doubtful);
+            return Err(InvalidScan);
         }
-        Ok(Entry { position: position as u32, ..entry })
+        Ok(IndexEntry { position: position as u32, ..entry })
     }
 }
 
@@ -130,10 +130,10 @@ fn difference(entry: u32, word: u64) -> i16 {
 
 /// Appends a guess whose first entry is at the same place as `end`. It counted its predictors from elsewhere.
 #[inline(always)]
-fn append(entries: &mut Vec<Entry>, end: Entry, guess: &[Entry]) {
+fn append(entries: &mut Vec<IndexEntry>, end: IndexEntry, guess: &[IndexEntry]) {
     let offsets =
         [0, 1, 2].map(|component| end.predictors[component].wrapping_sub(guess[0].predictors[component]));
-    entries.extend(guess[1..].iter().map(|&Entry { position, predictors }| Entry {
+    entries.extend(guess[1..].iter().map(|&IndexEntry { position, predictors }| IndexEntry {
         position,
         predictors: [0, 1, 2].map(|component| predictors[component].wrapping_add(offsets[component])),
     }));

@@ -3,8 +3,8 @@
 //! A *stride* has a number of bits in its low byte, and a number of coefficients in the byte above. A walk
 //! through a block is a sum of strides, so the sum is also a stride: how far the walk has come.
 
-use super::super::huffman::{Code, Huffman};
-use super::super::{Coding, Component};
+use crate::decode::baseline::headers::huffman::{Code, Huffman};
+use crate::decode::baseline::{Coding, Component};
 
 /// How many bits of the stream a lookup sees. Larger tables would outgrow the L1 cache.
 pub(super) const LOOKUP_BITS: u32 = 11;

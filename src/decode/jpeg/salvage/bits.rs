@@ -1,7 +1,7 @@
 //! The entropy-coded data between two markers.
 
 use crate::decode::allocation;
-use crate::decode::baseline::{Search, word_at};
+use crate::decode::baseline::{CodeSearch, word_at};
 use crate::error::Result;
 
 /// What libjpeg has read by the time it gives up on a code.
@@ -66,7 +66,7 @@ impl BitReader {
     }
 
     /// Reads a Huffman code. An invalid one stands for zero, which does the least harm.
-    pub fn read_symbol(&mut self, table: &Search) -> u8 {
+    pub fn read_symbol(&mut self, table: &CodeSearch) -> u8 {
         let Some(code) = table.find(word_at(&self.bytes, self.position)) else {
             self.position += BITS_OF_NO_CODE;
             self.note_corruption();

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::bits::BitReader;
 use super::frame::ZigzagBlock;
-use crate::decode::baseline::Search;
+use crate::decode::baseline::CodeSearch;
 use crate::decode::metadata::jpeg_headers::nibbles;
 
 /// With a size of zero, this run is 16 zeros, and a shorter one ends the block.
@@ -23,7 +23,7 @@ pub(super) struct SpectralBand {
 
 pub(super) fn first_dc(
     bits: &mut BitReader,
-    table: &Search,
+    table: &CodeSearch,
     shift: u8,
     predictor: &mut i16,
     block: &mut ZigzagBlock,
@@ -40,7 +40,7 @@ pub(super) fn refine_dc(bits: &mut BitReader, shift: u8, block: &mut ZigzagBlock
 /// Returns the run of the symbol that ended the block early, if one did.
 pub(super) fn first_ac(
     bits: &mut BitReader,
-    table: &Search,
+    table: &CodeSearch,
     band: &SpectralBand,
     block: &mut ZigzagBlock,
 ) -> Option<u8> {
@@ -69,7 +69,7 @@ pub(super) fn read_empty_blocks(bits: &mut BitReader, run: u8) -> u16 {
 /// `empty_blocks` counts the coming blocks that have no new coefficient. They are still refined.
 pub(super) fn refine_ac(
     bits: &mut BitReader,
-    table: &Search,
+    table: &CodeSearch,
     band: &SpectralBand,
     empty_blocks: &mut u16,
     block: &mut ZigzagBlock,

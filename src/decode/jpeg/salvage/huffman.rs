@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use image::ExtendedColorType;
 use image::codecs::jpeg::JpegEncoder;
 
-use crate::decode::baseline::{Search, TableSlots};
+use crate::decode::baseline::{CodeSearch, TableSlots};
 use crate::decode::metadata::jpeg_markers::{HUFFMAN_TABLES, Markers, START_OF_SCAN};
 
 /// The standard's example tables, which the frames of motion JPEG use and leave out.
@@ -29,16 +29,16 @@ fn standard_tables() -> Option<TableSlots> {
     }
 }
 
-pub(super) fn dc_table(tables: &TableSlots, slot: u8) -> Option<Search> {
+pub(super) fn dc_table(tables: &TableSlots, slot: u8) -> Option<CodeSearch> {
     let table = tables.dc(slot).or_else(|| STANDARD.dc(slot))?;
     // A DC symbol is the count of a value's bits, and a coefficient holds 15 beside its sign.
     if table.symbols().iter().any(|&size| size > 15) {
         return None;
     }
-    Some(Search::new(table))
+    Some(CodeSearch::new(table))
 }
 
-pub(super) fn ac_table(tables: &TableSlots, slot: u8) -> Option<Search> {
+pub(super) fn ac_table(tables: &TableSlots, slot: u8) -> Option<CodeSearch> {
     let table = tables.ac(slot).or_else(|| STANDARD.ac(slot))?;
-    Some(Search::new(table))
+    Some(CodeSearch::new(table))
 }

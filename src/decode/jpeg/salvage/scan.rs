@@ -10,7 +10,7 @@ use super::blocks::{self, SpectralBand};
 use super::faults::ScanFault;
 use super::frame::{Frame, ZigzagBlock};
 use super::huffman::{ac_table, dc_table};
-use crate::decode::baseline::{Search, TableSlots};
+use crate::decode::baseline::{CodeSearch, TableSlots};
 use crate::decode::metadata::jpeg_headers::{ONE_BLOCK, ScanComponent, ScanHeader};
 use crate::decode::metadata::jpeg_markers::{BASELINE_FRAME, FIRST_RESTART, Markers, is_restart};
 use crate::error::Result;
@@ -48,11 +48,11 @@ struct ScannedComponent {
 
 /// What a scan has of each block, with the Huffman tables for that.
 enum BlockCoding {
-    Sequential { dc: Search, ac: Box<Search> },
-    FirstDc(Search),
+    Sequential { dc: CodeSearch, ac: Box<CodeSearch> },
+    FirstDc(CodeSearch),
     RefineDc,
-    FirstAc(Search),
-    RefineAc(Search),
+    FirstAc(CodeSearch),
+    RefineAc(CodeSearch),
 }
 
 /// What is carried from block to block, until a restart marker resets it.

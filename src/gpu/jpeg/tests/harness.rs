@@ -15,7 +15,7 @@ use crate::gpu::jpeg::{
     RecordLayout, SlabGather,
 };
 use crate::image::Rect;
-use crate::pipeline::runtime::Simd;
+use crate::simd::Simd;
 
 /// Resident files are dealt out over this many slabs, which takes two dispatches to gather from.
 const SLABS: usize = 8;
@@ -46,13 +46,7 @@ impl CropRequest<'_> {
         let width = self.jpeg.width();
         let height = self.jpeg.height();
         let mut stored = vec![0; width * height * if self.grey { 1 } else { 3 }];
-        self.jpeg.read(
-            Simd::available()[0].into(),
-            self.jpeg.coding().layout.whole(),
-            1,
-            self.grey,
-            &mut stored,
-        );
+        self.jpeg.read(Simd::available()[0], self.jpeg.coding().layout.whole(), 1, self.grey, &mut stored);
         let mut image: DynamicImage = if self.grey {
             GrayImage::from_raw(width as u32, height as u32, stored).unwrap().into()
         } else {

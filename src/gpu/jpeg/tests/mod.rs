@@ -14,10 +14,10 @@ use crate::decode::Turned;
 use crate::decode::baseline::{Index, IndexedJpeg, Jpeg};
 use crate::image::{Rect, Size};
 use crate::pipeline::random::Rng;
-use crate::pipeline::runtime::Simd;
+use crate::simd::Simd;
 
 fn indexed(bytes: &[u8]) -> Option<IndexedJpeg> {
-    Jpeg::parse(bytes)?.index(Simd::available()[0].into()).ok()
+    Jpeg::parse(bytes)?.index(Simd::available()[0]).ok()
 }
 
 fn files_under(folder: impl AsRef<Path>) -> impl Iterator<Item = (PathBuf, Vec<u8>)> {
@@ -120,7 +120,7 @@ fn spoiled(bytes: &[u8], index: &Index, rng: &mut Rng) -> Option<IndexedJpeg> {
         entry.fill_with(|| rng.next_u64() as u8);
         entry[..4].copy_from_slice(&position.to_le_bytes());
     }
-    Jpeg::parse(&bytes)?.with_index(Simd::available()[0].into(), Index::from_bytes(&entries)?).ok()
+    Jpeg::parse(&bytes)?.with_index(Simd::available()[0], Index::from_bytes(&entries)?).ok()
 }
 
 #[test]

@@ -2,7 +2,7 @@
 //!
 //! The even pixels and the odd ones are kept in separate vectors, since that is how upsampling makes them.
 
-use super::simd::{I16, Isa, U8};
+use crate::simd::integers::{I16, Isa, U8};
 
 /// The most pixels that are converted at once. Rows of samples must be readable twice this far past their end.
 pub(super) const LONGEST_RUN: usize = 64;

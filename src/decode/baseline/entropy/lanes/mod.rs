@@ -7,22 +7,22 @@ mod kernel;
 mod wide;
 
 use self::codebook::Codebook;
-use super::Coding;
 use super::bands::Job;
-use super::coefficients::Block;
-use super::layout::Layout;
-use super::simd::Avx512;
+use crate::decode::baseline::Coding;
+use crate::decode::baseline::coefficients::Block;
+use crate::decode::baseline::headers::layout::McuLayout;
+use crate::simd::Avx512;
 
 /// The most blocks to decode before transforming them. More keep the lanes busier, but outgrow L2.
-pub(super) const BAND_BLOCKS: usize = 3072;
+pub(crate) const BAND_BLOCKS: usize = 3072;
 
-pub(super) struct Lanes {
+pub(crate) struct WideDecoder {
     avx512: Avx512,
-    layout: Layout,
+    layout: McuLayout,
     codebook: Codebook,
 }
 
-impl Lanes {
+impl WideDecoder {
     /// `None` if the file has restart markers within rows, or its tables do not fit in registers.
     pub fn new(avx512: Avx512, coding: &Coding) -> Option<Self> {
         let layout = coding.layout;

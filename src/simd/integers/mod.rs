@@ -1,8 +1,7 @@
 //! Integer vectors made of one, two or four parts of 128 bits.
 //!
 //! Nearly every operation keeps the parts apart, as x86 does, so a kernel is written once for one part: a
-//! block, or 16 pixels. `fearless_simd`'s shuffles and packs cross the whole vector, which costs more, and
-//! its AVX-512 level leaves out Skylake and Cascade Lake servers. It supplies the portable, one-part vectors.
+//! block of a JPEG, or 16 pixels.
 
 mod operations;
 #[cfg(target_arch = "x86_64")]
@@ -10,61 +9,19 @@ mod x86;
 
 use std::ops::{Add, Mul, Shr, Sub};
 
-use fearless_simd::Level;
-
-pub(super) use self::operations::{Isa, Portable};
-use crate::pipeline::runtime::Simd;
-#[cfg(target_arch = "x86_64")]
-pub(super) use crate::pipeline::runtime::named::Avx512;
-
-/// The SIMD instructions to decode with. Pixels do not depend on them.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Instructions {
-    pub(super) level: Level,
-    #[cfg(target_arch = "x86_64")]
-    pub(super) avx512: Option<Avx512>,
-}
-
-/// Evaluates an expression with the widest [`Isa`], under a name that a profile shows.
-macro_rules! with_isa {
-    ($name:ident, $instructions:expr, $isa:ident => $kernel:expr) => {
-        match $instructions {
-            #[cfg(target_arch = "x86_64")]
-            Instructions { avx512: Some($isa), .. } => $crate::pipeline::runtime::named::named!($name::avx512, $isa, $kernel),
-            #[cfg(target_arch = "x86_64")]
-            Instructions { level, .. } if let Some($isa) = level.as_avx2() => {
-                $crate::pipeline::runtime::named::named!($name::avx2, $isa, $kernel)
-            }
-            Instructions { level, .. } => fearless_simd::dispatch!(level, simd => {
-                let $isa = Portable(simd);
-                $kernel
-            }),
-        }
-    };
-}
-pub(super) use with_isa;
-
-impl From<Simd> for Instructions {
-    fn from(simd: Simd) -> Self {
-        Self {
-            level: simd.level,
-            #[cfg(target_arch = "x86_64")]
-            avx512: Avx512::detect(simd),
-        }
-    }
-}
+pub(crate) use self::operations::Isa;
 
 /// Eight lanes of 16 bits in each part.
 #[derive(Clone, Copy)]
-pub(super) struct I16<I: Isa>(I, I::Vector);
+pub(crate) struct I16<I: Isa>(I, I::Vector);
 
 /// Four lanes of 32 bits in each part.
 #[derive(Clone, Copy)]
-pub(super) struct I32<I: Isa>(I, I::Vector);
+pub(crate) struct I32<I: Isa>(I, I::Vector);
 
 /// Sixteen bytes in each part.
 #[derive(Clone, Copy)]
-pub(super) struct U8<I: Isa>(I, I::Vector);
+pub(crate) struct U8<I: Isa>(I, I::Vector);
 
 macro_rules! operators {
     ($($lanes:ident: $trait:ident $method:ident $operation:ident,)*) => {$(

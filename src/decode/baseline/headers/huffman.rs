@@ -37,7 +37,7 @@ impl Huffman {
     }
 
     /// The codes, the shortest first. Each takes the 16-bit patterns after those of the one before.
-    pub(super) fn codes(&self) -> impl Iterator<Item = Code> {
+    pub(crate) fn codes(&self) -> impl Iterator<Item = Code> {
         let lengths =
             (1..).zip(self.counts).flat_map(|(length, count)| std::iter::repeat_n(length, count.into()));
         lengths.zip(&self.symbols).scan(0, |pattern, (length, &symbol)| {
@@ -49,7 +49,7 @@ impl Huffman {
 }
 
 /// Finds a code of any length. Read as 16-bit patterns, codes rise with their length.
-pub(crate) struct Search {
+pub(crate) struct CodeSearch {
     pub huffman: Huffman,
     /// For each length, the first pattern that no code of that length or less begins.
     limits: [u16; 16],
@@ -57,7 +57,7 @@ pub(crate) struct Search {
     offsets: [u8; 16],
 }
 
-impl Search {
+impl CodeSearch {
     pub fn new(huffman: Huffman) -> Self {
         let mut search = Self { huffman, limits: [0; 16], offsets: [0; 16] };
         // The first code of each length, and its place among the symbols.

@@ -9,7 +9,8 @@ use fearless_simd::x86::Avx2;
 use fearless_simd::{i16x8, i32x4, u8x16, u16x8, u64x2};
 
 #[cfg(target_arch = "x86_64")]
-use super::Avx512;
+use crate::simd::Avx512;
+use crate::simd::Portable;
 
 /// An instruction set. A value of it proves that the processor has those instructions.
 pub(crate) trait Isa: Arithmetic {
@@ -26,9 +27,6 @@ pub(crate) trait Isa: Arithmetic {
     /// Writes the first 8 bytes of every part to one slice, and the last 8 to the other.
     fn store_halves(self, a: Self::Vector, first: &mut [u8], last: &mut [u8]);
 }
-
-#[derive(Clone, Copy)]
-pub(crate) struct Portable<S>(pub S);
 
 /// Defines the operations on two vectors. Each line has a name, the AVX2 and the AVX-512 intrinsic,
 /// and the portable form.

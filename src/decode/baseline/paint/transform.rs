@@ -3,8 +3,8 @@
 //! The arithmetic is that of libjpeg's accurate integer method: 13-bit constants, columns before rows,
 //! and two extra bits kept between them. Its butterflies are multiplied out here, which changes no result.
 
-use super::coefficients::Block;
-use super::simd::{I16, I32, Isa, U8};
+use crate::decode::baseline::coefficients::Block;
+use crate::simd::integers::{I16, I32, Isa, U8};
 
 const CONSTANT_BITS: u32 = 13;
 const EXTRA_BITS: u32 = 2;

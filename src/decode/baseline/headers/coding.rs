@@ -1,12 +1,12 @@
 //! What the headers say of how a scan is coded.
 
 use super::huffman::Huffman;
-use super::layout::Layout;
+use super::layout::McuLayout;
 
 /// How a scan is coded.
 #[derive(Clone)]
 pub(crate) struct Coding {
-    pub layout: Layout,
+    pub layout: McuLayout,
     pub components: Vec<Component>,
     /// How many MCUs lie between restart markers. With no markers, the whole scan is one interval.
     pub restart_interval: usize,
@@ -24,4 +24,4 @@ pub(crate) struct Component {
 /// The scan is not what its coding says: it is truncated, corrupt or unusual. The general decoder
 /// should judge the file.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Doubtful;
+pub(crate) struct InvalidScan;

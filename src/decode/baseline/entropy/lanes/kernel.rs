@@ -2,11 +2,11 @@
 
 use bytemuck::cast;
 
-use super::super::coefficients::{Block, PLACES};
-use super::super::simd::Avx512;
 use super::Job;
 use super::codebook::{Codebook, RANK_SHIFT};
 use super::wide::{LANES, Mask, Registers, Wide, splat};
+use crate::decode::baseline::coefficients::{Block, PLACES};
+use crate::simd::Avx512;
 
 /// Steps between refills. A lane that runs out of bits before then waits.
 const STEPS: usize = 6;

@@ -1,12 +1,15 @@
 //! Turns rows of MCUs, in order, into the region's pixels.
 
-use super::coefficients::Block;
 use super::colour::{Chroma, ChromaRows, LONGEST_RUN, convert, run};
-use super::layout::{Layout, Window};
 use super::shrink::average;
-use super::simd::{Instructions, Isa, Portable, with_isa};
 use super::transform::{Strip, transform};
-use super::{Coding, Region};
+use crate::decode::baseline::Coding;
+use crate::decode::baseline::coefficients::Block;
+use crate::decode::baseline::headers::layout::{McuLayout, Window};
+use crate::image::Rect;
+use crate::simd::Simd;
+use crate::simd::dispatch::with_widest;
+use crate::simd::integers::Isa;
 
 /// Room before each row, for the sample that stands in for the one left of the image.
 const MARGIN: usize = 32;
@@ -50,7 +53,7 @@ impl Plane {
 
 /// The memory that painting reuses.
 #[derive(Default)]
-pub(super) struct Canvas {
+pub(crate) struct PaintBuffers {
     planes: [Plane; 3],
     /// For a row of pixels that cannot be converted in place.
     spare_row: Vec<u8>,
@@ -59,18 +62,18 @@ pub(super) struct Canvas {
     means: [Vec<u8>; 3],
 }
 
-impl Canvas {
+impl PaintBuffers {
     pub fn heap_bytes(&self) -> usize {
         self.planes.iter().map(|plane| plane.samples.capacity()).sum::<usize>() + self.spare_row.capacity()
     }
 }
 
-pub(super) struct Painter<'a> {
-    instructions: Instructions,
-    layout: Layout,
+pub(crate) struct Painter<'a> {
+    simd: Simd,
+    layout: McuLayout,
     window: &'a Window,
     quantization: [Block; 3],
-    canvas: &'a mut Canvas,
+    buffers: &'a mut PaintBuffers,
     output: &'a mut [u8],
     /// The next row to write, of the image as it is after any shrinking.
     y: usize,
@@ -78,10 +81,10 @@ pub(super) struct Painter<'a> {
 
 impl<'a> Painter<'a> {
     pub fn new(
-        instructions: Instructions,
+        simd: Simd,
         coding: &Coding,
         window: &'a Window,
-        canvas: &'a mut Canvas,
+        buffers: &'a mut PaintBuffers,
         output: &'a mut [u8],
     ) -> Self {
         let pixels = window.region.height * window.region.width;
@@ -90,28 +93,20 @@ impl<'a> Painter<'a> {
         let mut quantization: [Block; 3] = bytemuck::Zeroable::zeroed();
         for (component, steps) in quantization.iter_mut().enumerate().take(window.components) {
             let (across, down) = coding.layout.sampling(component);
-            canvas.planes[component].reshape(8 * across * window.columns.len(), 16 * down);
+            buffers.planes[component].reshape(8 * across * window.columns.len(), 16 * down);
             *steps = Block::from_zigzag(&coding.components[component].quantization);
         }
-        canvas.spare_row.resize(3 * (window.region.width + LONGEST_RUN), 0);
-        Self {
-            instructions,
-            layout: coding.layout,
-            window,
-            quantization,
-            canvas,
-            output,
-            y: window.region.top,
-        }
+        buffers.spare_row.resize(3 * (window.region.width + LONGEST_RUN), 0);
+        Self { simd, layout: coding.layout, window, quantization, buffers, output, y: window.region.top }
     }
 
     /// Transforms a row of the window, given from its first block on, and writes the pixels that it completes.
     pub fn paint(&mut self, row: usize, blocks: &[Block]) {
-        with_isa!(inverse_dct, self.instructions, isa => self.transform_row(isa, row, blocks));
+        with_widest!(inverse_dct, self.simd, isa => self.transform_row(isa, row, blocks));
         if self.window.factor == 1 {
-            with_isa!(to_rgb, self.instructions, isa => self.write_rows(isa, row));
+            with_widest!(to_rgb, self.simd, isa => self.write_rows(isa, row));
         } else {
-            with_isa!(shrink, self.instructions, isa => self.write_shrunk_rows(isa, row));
+            with_widest!(shrink, self.simd, isa => self.write_shrunk_rows(isa, row));
         }
     }
 
@@ -129,7 +124,7 @@ impl<'a> Painter<'a> {
     #[inline(always)]
     fn average_row(&mut self) {
         let Window { region, factor, ref columns, components, .. } = *self.window;
-        let Canvas { planes, sums, means, .. } = &mut *self.canvas;
+        let PaintBuffers { planes, sums, means, .. } = &mut *self.buffers;
         for (component, (plane, means)) in planes.iter().zip(means).enumerate().take(components) {
             // Subsampled chroma has had part of its shrinking already.
             let (blocks_across, blocks_down) = self.layout.sampling(component);
@@ -144,8 +139,8 @@ impl<'a> Painter<'a> {
 
     #[inline(always)]
     fn write_means<I: Isa>(&mut self, isa: I) {
-        let Window { region: Region { top, width, .. }, grey, components, .. } = *self.window;
-        let Canvas { means: [luma, cb, cr], spare_row, .. } = &mut *self.canvas;
+        let Window { region: Rect { top, width, .. }, grey, components, .. } = *self.window;
+        let PaintBuffers { means: [luma, cb, cr], spare_row, .. } = &mut *self.buffers;
         let pixels_above = (self.y - top) * width;
         if grey {
             self.output[pixels_above..][..width].copy_from_slice(&luma[1..=width]);
@@ -174,7 +169,7 @@ impl<'a> Painter<'a> {
     fn transform_row(&mut self, isa: impl Isa, row: usize, mut blocks: &[Block]) {
         let layout = self.layout;
         let columns = &self.window.columns;
-        for (component, plane) in self.canvas.planes[..self.window.components].iter_mut().enumerate() {
+        for (component, plane) in self.buffers.planes[..self.window.components].iter_mut().enumerate() {
             let (across, down) = layout.sampling(component);
             for y in row * down..(row + 1) * down {
                 let strip = Strip { blocks, mcus: columns.len(), across, mcu_blocks: layout.mcu_blocks() };
@@ -197,7 +192,7 @@ impl<'a> Painter<'a> {
 
     #[inline(always)]
     fn write_row<I: Isa>(&mut self, isa: I) {
-        let Canvas { planes, spare_row, .. } = &mut *self.canvas;
+        let PaintBuffers { planes, spare_row, .. } = &mut *self.buffers;
         let region = self.window.region;
         let width = region.width;
         let pixels_above = (self.y - region.top) * width;
@@ -232,7 +227,7 @@ impl<'a> Painter<'a> {
 
 /// The chroma of the image's row `y`, from the window's pixel `x` on.
 #[inline(always)]
-fn chroma<'a>(layout: Layout, [_, cb, cr]: &'a [Plane; 3], y: usize, x: usize) -> Chroma<'a> {
+fn chroma<'a>(layout: McuLayout, [_, cb, cr]: &'a [Plane; 3], y: usize, x: usize) -> Chroma<'a> {
     if layout.components == 1 {
         return Chroma::Grey;
     }

@@ -3,14 +3,14 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use super::coefficients::{Block, zeroed};
-use super::pixels::Painter;
-use super::stream::Stream;
-use super::{Coding, Entry, Index, Window};
+use crate::decode::baseline::coefficients::{Block, zeroed};
+use crate::decode::baseline::paint::pixels::Painter;
+use crate::decode::baseline::stream::Stream;
+use crate::decode::baseline::{Coding, Index, IndexEntry, Window};
 
 /// A run of whole MCUs, all of one segment and one restart interval.
 #[derive(Clone, Copy)]
-pub(super) struct Job {
+pub(crate) struct Job {
     /// Where it starts in the stream, in bits.
     pub position: u32,
     /// About how many bits it has.
@@ -23,7 +23,7 @@ pub(super) struct Job {
 }
 
 /// A window of an indexed scan, which is read a band at a time so that its blocks stay in cache.
-pub(super) struct Bands<'a> {
+pub(crate) struct Bands<'a> {
     pub coding: &'a Coding,
     pub stream: &'a Stream,
     pub index: &'a Index,
@@ -100,7 +100,7 @@ impl Bands<'_> {
                 predictors: entry.predictors,
             });
             mcu += mcus;
-            entry = Entry::restart(self.stream.end_of(interval).unwrap_or_default());
+            entry = IndexEntry::restart(self.stream.end_of(interval).unwrap_or_default());
         }
     }
 

@@ -1,9 +1,9 @@
 //! A file's Huffman tables as a state machine: each state names the lookup table for its next step.
 
-use super::coefficients::PLACES;
-use super::huffman::Search;
-use super::step::{self, Class, END, LONGEST_FIRST_ADVANCE, MOST_BLOCKS, STATES, Step};
-use super::{Coding, Component};
+use super::step::{self, Class, END, LONGEST_FIRST_ADVANCE, MOST_BLOCKS, STATES, SymbolStep};
+use crate::decode::baseline::coefficients::PLACES;
+use crate::decode::baseline::headers::huffman::CodeSearch;
+use crate::decode::baseline::{Coding, Component};
 
 /// How many bits a lookup sees in each of a component's tables: at the start of a block, within it,
 /// and near its end, where symbols are taken one at a time. Larger tables would outgrow the L1
@@ -44,9 +44,9 @@ const TABLES: TablePlaces = {
 
 /// The states and their steps are one allocation, so that one register reaches all of them.
 #[repr(C)]
-pub(super) struct Machine {
+pub(crate) struct Machine {
     states: [MachineState; STATES],
-    steps: [Step; TABLES.steps],
+    steps: [SymbolStep; TABLES.steps],
 }
 
 #[derive(Clone, Copy)]
@@ -68,7 +68,7 @@ impl Machine {
     ///
     /// `state` must be below `STATES`.
     #[inline(always)]
-    pub unsafe fn look_up(&self, state: usize, word: u64) -> &Step {
+    pub unsafe fn look_up(&self, state: usize, word: u64) -> &SymbolStep {
         // SAFETY: every state holds `STAY`, `LEAVE` or an origin in `TABLES`, which leave room for
         // all that the shift leaves.
         unsafe {
@@ -92,10 +92,10 @@ impl Machine {
 }
 
 /// A thread keeps this from file to file, since many have the same tables as the one before.
-pub(super) struct Tables {
+pub(crate) struct Tables {
     machine: Box<Machine>,
     /// What each set of lookup tables was built from: the DC table and the AC table.
-    sources: [Option<[Search; 2]>; 3],
+    sources: [Option<[CodeSearch; 2]>; 3],
     /// The set that each block uses.
     sets: [u8; 1 + MOST_BLOCKS],
 }
@@ -103,13 +103,13 @@ pub(super) struct Tables {
 impl Default for Tables {
     fn default() -> Self {
         let states = [MachineState { table: STAY, place: END as u16 }; STATES];
-        let mut machine = Box::new(Machine { states, steps: [Step::STAY; TABLES.steps] });
+        let mut machine = Box::new(Machine { states, steps: [SymbolStep::STAY; TABLES.steps] });
         // A state is 64 times its block plus its next coefficient, so the coefficient that led to
         // it is one less. Decoding starts in block 1.
         for before in 64..END {
             machine.states[before + 1].place = (before / 64 * 64) as u16 + u16::from(PLACES[before % 64]);
         }
-        machine.steps[LEAVE.into()..][..2].fill(Step::LEAVE);
+        machine.steps[LEAVE.into()..][..2].fill(SymbolStep::LEAVE);
         machine.states[END].table = LEAVE;
         Self { machine, sources: [const { None }; 3], sets: [u8::MAX; _] }
     }
@@ -152,7 +152,7 @@ impl Tables {
             let steps = &mut self.machine.steps[origin..][..1 << bits[table]];
             step::fill(steps, firsts, seconds);
         }
-        self.sources[set] = Some([Search::new(*dc), Search::new(*ac)]);
+        self.sources[set] = Some([CodeSearch::new(*dc), CodeSearch::new(*ac)]);
     }
 
     /// Makes a block's states use a set of lookup tables.
@@ -177,13 +177,13 @@ impl Tables {
     /// The step of one symbol of any length, for a state in a block. `None` if the symbol is
     /// invalid.
     #[inline(always)]
-    pub fn search(&self, state: usize, word: u64) -> Option<Step> {
+    pub fn search(&self, state: usize, word: u64) -> Option<SymbolStep> {
         let [dc, ac] = self.sources[usize::from(self.sets[state / 64])].as_ref()?;
         let is_dc = state.is_multiple_of(64);
         let class = if is_dc { Class::Dc } else { Class::Ac };
         let search = if is_dc { dc } else { ac };
         let code = search.find(word)?;
-        Step::of(class, code, (word << code.length) >> 63 == 1)
+        SymbolStep::of(class, code, (word << code.length) >> 63 == 1)
     }
 
     /// The DC difference of the block that starts at `state` with `word`. An invalid one is zero.

@@ -4,7 +4,7 @@
 //! search among the 15 limits between lengths finds a code's length, and its distance from the last limit
 //! compared gives its rank among the symbols.
 
-use super::super::Component;
+use crate::decode::baseline::Component;
 
 /// Stands for a DC difference of no bits, since 0 is the end of a block. A DC symbol's run is ignored.
 const NO_DIFFERENCE: u8 = 0x10;

@@ -7,14 +7,14 @@
 use fearless_simd::Level;
 
 use super::bands::Job;
-use super::coefficients::Block;
-use super::step::{END, ESCAPE, IDLE, LANES, MOST_BLOCKS, STEPS_A_WORD, Step, for_each_lane};
-use super::stream::word_at;
+use super::step::{END, ESCAPE, IDLE, LANES, MOST_BLOCKS, STEPS_A_WORD, SymbolStep, for_each_lane};
 use super::tables::{Machine, Tables};
-use crate::pipeline::runtime::named::with_bit_instructions;
+use crate::decode::baseline::coefficients::Block;
+use crate::decode::baseline::stream::word_at;
+use crate::simd::dispatch::with_bit_instructions;
 
 /// The most blocks to decode before transforming them.
-pub(super) const BAND_BLOCKS: usize = 1024;
+pub(crate) const BAND_BLOCKS: usize = 1024;
 
 /// One job that is being decoded.
 #[derive(Clone, Copy)]
@@ -29,7 +29,7 @@ struct Lane {
 }
 
 /// Runs the jobs into `band`, which must be zeroed and end with a spare block.
-pub(super) fn decode(level: Level, tables: &Tables, jobs: &[Job], stream: &[u8], band: &mut [Block]) {
+pub(crate) fn decode(level: Level, tables: &Tables, jobs: &[Job], stream: &[u8], band: &mut [Block]) {
     with_bit_instructions!(huffman, level, run(tables, jobs, stream, band));
     // A lane that waits writes to the place after its job, where another job begins. So each job's first
     // coefficient is decoded again.
@@ -82,7 +82,7 @@ fn advance(machine: &Machine, stream: &[u8], kept: &mut [Lane; LANES]) {
         for _ in 0..STEPS_A_WORD {
             // Every lane's loads come before any store. A store's address is known late, and loads that
             // follow it wait for that: lane by lane, this takes a third longer.
-            let mut steps = [&Step::STAY; LANES];
+            let mut steps = [&SymbolStep::STAY; LANES];
             for_each_lane!(n => {
                 // SAFETY: a lane's state is below `STATES`.
                 steps[n] = unsafe { machine.look_up(lanes[n].state, words[n]) };
@@ -113,7 +113,7 @@ fn advance(machine: &Machine, stream: &[u8], kept: &mut [Lane; LANES]) {
 impl Lane {
     /// Moves on by one of this state's steps, and returns the places of its two values.
     #[inline(always)]
-    fn take(&mut self, machine: &Machine, step: &Step) -> [usize; 2] {
+    fn take(&mut self, machine: &Machine, step: &SymbolStep) -> [usize; 2] {
         let first = self.state + usize::from(step.first_advance);
         self.state = step.after(self.state);
         // SAFETY: both are states that a step leads to.
@@ -124,7 +124,7 @@ impl Lane {
     ///
     /// The places must be from this lane's [`take`](Self::take), so that they lie in its job or right after it.
     #[inline(always)]
-    unsafe fn store(&self, [first, last]: [usize; 2], step: &Step, word: u64) {
+    unsafe fn store(&self, [first, last]: [usize; 2], step: &SymbolStep, word: u64) {
         // SAFETY: the caller's promise.
         unsafe {
             self.origin.wrapping_add(first).write(step.first_value.into());

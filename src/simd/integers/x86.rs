@@ -10,7 +10,8 @@ use std::hint::black_box;
 use bytemuck::cast;
 use fearless_simd::x86::Avx2;
 
-use super::{Avx512, Isa};
+use super::Isa;
+use crate::simd::Avx512;
 
 impl Isa for Avx2 {
     const PARTS: usize = 2;

@@ -3,7 +3,7 @@
 //! `None`, throughout, leaves the file to the general decoder, whether it is valid or not.
 
 use super::coding::{Coding, Component};
-use super::layout::Layout;
+use super::layout::McuLayout;
 use super::table_slots::TableSlots;
 use crate::decode::metadata::jpeg_headers::{
     FrameHeader, ONE_BLOCK, ScanHeader, adobe_transform, exif_in, is_adobe_segment, is_valid_sampling,
@@ -19,7 +19,7 @@ const YCBCR_TRANSFORM: u8 = 1;
 
 /// What the segments before the scan have said.
 #[derive(Default)]
-pub(super) struct JpegHeaders<'a> {
+pub(crate) struct JpegHeaders<'a> {
     frame: Option<FrameHeader<'a>>,
     tables: TableSlots,
     adobe_transform: Option<u8>,
@@ -70,7 +70,7 @@ impl<'a> JpegHeaders<'a> {
         Some(Coding { layout, components, restart_interval })
     }
 
-    fn layout_of(&self, frame: &FrameHeader) -> Option<Layout> {
+    fn layout_of(&self, frame: &FrameHeader) -> Option<McuLayout> {
         let Size { height, width } = frame.size;
         if frame.precision != 8 || height == 0 || width == 0 {
             return None;
@@ -85,7 +85,7 @@ impl<'a> JpegHeaders<'a> {
             return None;
         }
         let components = frame.components.len();
-        Some(Layout { width, height, components, across: luma.width, down: luma.height })
+        Some(McuLayout { width, height, components, across: luma.width, down: luma.height })
     }
 
     /// Whether the frame is YCbCr, sampled 4:4:4, 4:2:2, 4:4:0 or 4:2:0.

@@ -4,24 +4,9 @@ use std::ops::Range;
 
 use crate::image::Rect;
 
-/// A rectangle of the image as it is stored, before any EXIF orientation.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Region {
-    pub top: usize,
-    pub left: usize,
-    pub height: usize,
-    pub width: usize,
-}
-
-impl From<Rect> for Region {
-    fn from(Rect { top, left, height, width }: Rect) -> Self {
-        Self { top, left, height, width }
-    }
-}
-
 /// The image as a grid of minimum coded units (MCUs).
 #[derive(Clone, Copy)]
-pub(crate) struct Layout {
+pub(crate) struct McuLayout {
     pub width: usize,
     pub height: usize,
     pub components: usize,
@@ -34,7 +19,7 @@ pub(crate) struct Layout {
 /// A region, with the MCUs and components that its pixels depend on.
 pub(crate) struct Window {
     /// It is in the image as that is after shrinking by `factor`.
-    pub region: Region,
+    pub region: Rect,
     /// How many times the image is shrunk: 1, 2, 4 or 8.
     pub factor: usize,
     /// Whether the output is luma alone.
@@ -47,7 +32,7 @@ pub(crate) struct Window {
     pub components: usize,
 }
 
-impl Layout {
+impl McuLayout {
     /// How many rows of MCUs there are.
     pub fn rows(self) -> usize {
         self.height.div_ceil(8 * self.down)
@@ -78,8 +63,8 @@ impl Layout {
     }
 
     #[cfg(any(test, fuzzing))]
-    pub fn whole(self) -> Region {
-        Region { top: 0, left: 0, height: self.height, width: self.width }
+    pub fn whole(self) -> Rect {
+        Rect { top: 0, left: 0, height: self.height, width: self.width }
     }
 
     /// Finds the MCUs that a region depends on. The region is of the image shrunk by `factor`,
@@ -89,7 +74,7 @@ impl Layout {
     ///
     /// If the region reaches outside that image.
     #[inline]
-    pub fn window(self, region: Region, factor: usize, grey: bool) -> Window {
+    pub fn window(self, region: Rect, factor: usize, grey: bool) -> Window {
         let components = if grey { 1 } else { self.components };
         let mcus_along = |start: usize, length: usize, side: usize, luma_blocks: usize| {
             assert!(factor * (start + length) < side + factor, "the region is outside the image");

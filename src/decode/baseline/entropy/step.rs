@@ -3,7 +3,7 @@
 //! A *state* is 64 times a block's number plus the next coefficient along its zigzag. A step moves it on by
 //! the same arithmetic whatever the symbols are, so decoding needs no branch that depends on the data.
 
-use super::huffman::{Code, Huffman};
+use crate::decode::baseline::headers::huffman::{Code, Huffman};
 
 /// The most blocks that are decoded in one go. No segment has more.
 pub(super) const MOST_BLOCKS: usize = 32;
@@ -54,7 +54,7 @@ pub(super) enum Class {
 /// stream. A step of one symbol first writes a zero in the next place, so that both kinds run the same code.
 #[derive(Clone, Copy)]
 #[repr(C, align(8))]
-pub(super) struct Step {
+pub(crate) struct SymbolStep {
     advance: u16,
     /// How many bits the step consumes.
     pub length: u8,
@@ -66,7 +66,7 @@ pub(super) struct Step {
     bias: i16,
 }
 
-impl Step {
+impl SymbolStep {
     /// Consumes nothing, and changes no state.
     pub const STAY: Self =
         Self { advance: 0, length: 0, mask: !0, first_advance: 0, first_value: 0, bias: 0 };
@@ -125,7 +125,7 @@ impl Step {
 pub(super) struct Single {
     bits: u32,
     length: u32,
-    step: Step,
+    step: SymbolStep,
 }
 
 /// The singles that at most `most_bits` tell, the shortest first.
@@ -135,7 +135,7 @@ pub(super) fn singles(huffman: &Huffman, class: Class, most_bits: u32) -> Vec<Si
         // The first bit of a value is its sign. A symbol without a value has none.
         let signed = u32::from(code.symbol & 15 != 0);
         for sign in 0..=signed {
-            if let Some(step) = Step::of(class, code, sign == 1)
+            if let Some(step) = SymbolStep::of(class, code, sign == 1)
                 && u32::from(step.length) <= LONGEST_STEP
             {
                 singles.push(Single { bits: code.bits << signed | sign, length: code.length + signed, step });
@@ -147,9 +147,9 @@ pub(super) fn singles(huffman: &Huffman, class: Class, most_bits: u32) -> Vec<Si
 }
 
 /// Fills a table, whose length is a power of two, with each of `firsts` and what fits after it of `seconds`.
-pub(super) fn fill(table: &mut [Step], firsts: &[Single], seconds: &[Single]) {
+pub(super) fn fill(table: &mut [SymbolStep], firsts: &[Single], seconds: &[Single]) {
     let table_bits = table.len().ilog2();
-    table.fill(Step::ESCAPE);
+    table.fill(SymbolStep::ESCAPE);
     for &Single { bits, length, step: first } in firsts.iter().take_while(|first| first.length <= table_bits)
     {
         starting_with(table, bits, length).fill(first);
@@ -165,7 +165,7 @@ pub(super) fn fill(table: &mut [Step], firsts: &[Single], seconds: &[Single]) {
             };
             let rest = starting_with(table, prefix, first_length);
             for second in seconds.iter().take_while(|second| first_length + second.length <= table_bits) {
-                let both = Step {
+                let both = SymbolStep {
                     advance: first.advance + second.step.advance,
                     length: first.length + second.step.length,
                     mask: second.step.mask,
@@ -182,7 +182,7 @@ pub(super) fn fill(table: &mut [Step], firsts: &[Single], seconds: &[Single]) {
 }
 
 /// The entries whose first `length` bits are `bits`.
-fn starting_with(table: &mut [Step], bits: u32, length: u32) -> &mut [Step] {
+fn starting_with(table: &mut [SymbolStep], bits: u32, length: u32) -> &mut [SymbolStep] {
     let count = table.len() >> length;
     &mut table[bits as usize * count..][..count]
 }
