@@ -1,6 +1,7 @@
-"""Compares the public API of the three packages with the listings in docs/api, or with --write, replaces those.
+"""Compares the three packages' public API with the listings in docs/api.
 
-It reads the pages that `cargo doc --no-deps` made in the folder given, and imports the Python package.
+With --write, it replaces those. It reads the pages that `cargo doc --no-deps` made in
+the folder given, and imports the Python package.
 """
 
 import argparse
@@ -18,36 +19,53 @@ import feedline
 
 LISTINGS = Path(__file__).parents[1] / "docs" / "api"
 ADAPTERS = ("huggingface", "jax", "keras", "torch")
-AUTO_TRAITS = ("Send", "Sync")
+LISTED_DUNDERS = ("__init__", "__iter__", "__len__", "__getitem__", "__enter__")
+
+# These find the parts of rustdoc's pages.
+ITEM_LINK = re.compile(r'<li><a href="([^"#]+\.html)">')
+DECLARATION = re.compile(r'<pre class="rust item-decl">(.*?)</pre>', re.DOTALL)
+# Level 3 is an impl block, and level 4 one of its members.
+HEADER = re.compile(r'<h([34]) class="code-header">(.*?)</h[34]>', re.DOTALL)
+LISTED_AUTO_TRAIT = re.compile(r"\b(Send|Sync) for")
 
 
 def text_of(markup: str) -> str:
-    text = html.unescape(re.sub(r"<summary.*?</summary>|<[^>]+>", "", markup.replace("<div", " <div")))
-    return re.sub(r"(?<=\() |,? (?=\))|ⓘ", "", " ".join(text.split())).rstrip(", ")
+    """Returns a piece of a page as one line of plain text."""
+    spaced = markup.replace("<div", " <div")
+    text = html.unescape(re.sub(r"<summary.*?</summary>|<[^>]+>", "", spaced))
+    line = " ".join(text.split())
+    # This undoes the wrapping of long parameter lists, and drops a tooltip's sign.
+    return re.sub(r"(?<=\() |,? (?=\))|ⓘ", "", line).rstrip(", ")
 
 
 def rust_items(folder: Path) -> Iterator[str]:
-    for link in re.findall(r'<li><a href="([^"#]+\.html)">', (folder / "all.html").read_text()):
-        page = (folder / link).read_text().partition('id="blanket-implementations"')[0]
-        # An alias's page repeats the methods of the type that it stands for.
+    for link in ITEM_LINK.findall((folder / "all.html").read_text()):
+        page, _, _ = (
+            (folder / link).read_text().partition('id="blanket-implementations"')
+        )
         own, _, automatic = page.partition('id="synthetic-implementations"')
-        declaration = re.findall(r'<pre class="rust item-decl">(.*?)</pre>', own, re.DOTALL)[0]
-        yield f"\n{Path(link).parent / text_of(declaration)}" if "/" in link else f"\n{text_of(declaration)}"
-        if link.startswith(("type.", "trait.")):
-            continue
-        block = None
-        for level, header in re.findall(r'<h([34]) class="code-header">(.*?)</h[34]>', own + automatic, re.DOTALL):
-            line = text_of(header)
-            is_automatic = header in automatic and header not in own
-            if (
-                level == "3"
-                and line != block
-                and (not is_automatic or re.search(rf"\b({'|'.join(AUTO_TRAITS)}) for", line))
-            ):
-                block = line
-                yield f"  {line}"
-            elif line.startswith("pub "):
+        declaration = text_of(DECLARATION.findall(own)[0])
+        module, slash, _ = link.rpartition("/")
+        yield f"\n{module}{slash}{declaration}"
+        # An alias's page repeats the methods of the type that it stands for.
+        if not link.startswith(("type.", "trait.")):
+            yield from rust_members(own, automatic)
+
+
+def rust_members(own: str, automatic: str) -> Iterator[str]:
+    """Yields a type's impl blocks, with their public members."""
+    block = None
+    for level, header in HEADER.findall(own + automatic):
+        line = text_of(header)
+        if level == "4":
+            if line.startswith("pub "):
                 yield f"    {line}"
+            continue
+        is_listed = header in own or LISTED_AUTO_TRAIT.search(line)
+        # Blocks with one header are listed as one, whichever files they are in.
+        if is_listed and line != block:
+            block = line
+            yield f"  {line}"
 
 
 def python_items() -> Iterator[str]:
@@ -65,24 +83,41 @@ def python_item(name: str, item: object) -> Iterator[str]:
     if not inspect.isclass(item):
         yield f"\ndef {name}{signature_of(item)}"
         return
-    # What the adapters have from their private base is listed as their own.
-    owners = [item, *(base for base in item.__bases__ if base.__name__ == "Adapter")]
-    yield f"\nclass {name}({', '.join(base.__name__ for base in item.__bases__)})"
-    for member in sorted({member for owner in owners for member in members_of(owner)}):
-        if not member.startswith("_") or member in ("__init__", "__iter__", "__len__", "__getitem__", "__enter__"):
+    public_bases = [base.__name__ for base in item.__bases__ if not is_private(base)]
+    yield f"\nclass {name}({', '.join(public_bases)})"
+    for member in sorted(members_of(item)):
+        if not member.startswith("_") or member in LISTED_DUNDERS:
             value = getattr(item, member, None)
-            yield f"  {member}{signature_of(value) if inspect.isfunction(value) else ''}"
+            is_function = inspect.isfunction(value) or inspect.ismethod(value)
+            yield f"  {member}{signature_of(value) if is_function else ''}"
 
 
-def members_of(owner: type) -> set[str]:
-    return {*vars(owner), *vars(owner).get("__annotations__", ())}
+def is_private(kind: type) -> bool:
+    """Whether it is a class of the package that users do not see."""
+    if not kind.__module__.startswith("feedline."):
+        return False
+    adapters = [sys.modules.get(f"feedline.{adapter}") for adapter in ADAPTERS]
+    return all(
+        getattr(module, kind.__name__, None) is not kind
+        for module in [feedline, *adapters]
+    )
+
+
+def members_of(kind: type) -> set[str]:
+    """Returns a class's own members, and those that it has from private bases."""
+    members = {*vars(kind), *vars(kind).get("__annotations__", ())}
+    for base in kind.__bases__:
+        if is_private(base):
+            members |= members_of(base)
+    return members
 
 
 def signature_of(function: object) -> str:
-    """Without annotations, which each version of Python prints in its own way."""
+    """Leaves out annotations, which each version of Python prints in its own way."""
     assert callable(function)
     parameters = inspect.signature(function).parameters.values()
-    return str(inspect.Signature([parameter.replace(annotation=parameter.empty) for parameter in parameters]))
+    plain = [parameter.replace(annotation=parameter.empty) for parameter in parameters]
+    return str(inspect.Signature(plain))
 
 
 def main() -> int:
@@ -96,14 +131,22 @@ def main() -> int:
         ("feedline-burn", rust_items(options.pages / "feedline_burn")),
         ("python", python_items()),
     ]:
-        listing, found = LISTINGS / f"{name}.txt", "\n".join(items).lstrip() + "\n"
+        listing = LISTINGS / f"{name}.txt"
+        found = "\n".join(items).lstrip() + "\n"
         if options.write:
             listing.write_text(found)
-        differences += difflib.unified_diff(listing.read_text().splitlines(True), found.splitlines(True), str(listing))
-    if differences:
-        advice = "Run this with --write. If a released line goes or changes, say in CHANGELOG.md what users must write."
-        print(*differences, "\n", advice, sep="")
-    return int(bool(differences))
+        stored = listing.read_text()
+        differences += difflib.unified_diff(
+            stored.splitlines(True), found.splitlines(True), str(listing)
+        )
+    if not differences:
+        return 0
+    advice = (
+        "Run this with --write. If a released line goes or changes, say in "
+        "CHANGELOG.md what users must write."
+    )
+    print(*differences, "\n", advice, sep="")
+    return 1
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 #[expect(dead_code, reason = "its `main`")]
 mod example;
 
-/// The first argument names the program. Returns the exit code.
+/// Runs the command, and returns its exit code. The first argument names the program.
 #[pyfunction]
 pub fn check(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
     py.detach(|| example::run(arguments))

@@ -1,23 +1,21 @@
+//! The devices that augment.
+
 use std::collections::HashMap;
 
-use feedline::__python::{for_cuda, may_be_gpu, reason_for_cpu, warning_of_cpu};
+use feedline::__python::{for_cuda, reason_for_cpu, warning_of_cpu};
 use pyo3::prelude::*;
 
-use crate::errors::{Raising, invalid};
-use crate::warnings;
+use crate::interpreter::errors::{Raising, invalid};
+use crate::interpreter::warnings;
 
 #[pyclass(frozen, module = "feedline._native")]
 pub struct Device(pub feedline::Device);
 
 impl Device {
+    /// Raises a mistake, such as a wrong `FEEDLINE_DEVICE`, at the line that makes the device.
     fn checked(device: feedline::Device) -> PyResult<Self> {
         device.check().raising()?;
         Ok(Self(device))
-    }
-
-    /// Whatever rank this process turns out to be.
-    pub fn may_be_gpu(&self) -> bool {
-        may_be_gpu(&self.0)
     }
 }
 
@@ -33,14 +31,17 @@ impl Device {
         Self::checked(py.detach(feedline::Device::cpu))
     }
 
-    /// `index` is into `gpus()`.
+    /// Opens the best GPU, or the one at `index` in `gpus()`.
     #[staticmethod]
     fn gpu(py: Python<'_>, index: Option<usize>) -> PyResult<Self> {
-        let opened = py.detach(|| match index {
-            Some(index) => feedline::Device::gpus().get(index).map(feedline::Device::open),
-            None => Some(feedline::Device::gpu()),
-        });
-        Self::checked(opened.ok_or_else(|| invalid("there is no such GPU: see Device.gpus()"))?.raising()?)
+        let Some(index) = index else {
+            return Self::checked(py.detach(feedline::Device::gpu).raising()?);
+        };
+        let gpus = py.detach(feedline::Device::gpus);
+        let Some(gpu) = gpus.get(index) else {
+            return Err(invalid("there is no such GPU: see Device.gpus()"));
+        };
+        Self::checked(py.detach(|| feedline::Device::open(gpu)).raising()?)
     }
 
     #[staticmethod]
@@ -52,17 +53,18 @@ impl Device {
         py.detach(|| self.0.is_gpu())
     }
 
-    /// Why it is the CPU although a card is there, as far as that is known without starting CUDA.
+    /// Says why it is the CPU although a card is there. It does not start CUDA.
     fn reason_for_cpu(&self, py: Python<'_>) -> Option<String> {
         py.detach(|| reason_for_cpu(&self.0))
     }
 
-    /// That as a warning, unless the process has shown it.
+    /// Returns that reason as a warning, unless the process has shown it.
     fn next_warning(&self, py: Python<'_>) -> Option<String> {
-        warnings::first_new(py, py.detach(|| Vec::from_iter(warning_of_cpu(&self.0))))
+        let warning = py.detach(|| warning_of_cpu(&self.0));
+        warnings::first_new(py, warning.as_slice())
     }
 
-    /// By the names of the fields of Python's `GpuCounters`.
+    /// The keys are the fields of Python's `GpuCounters`.
     fn gpu_counters(&self, py: Python<'_>) -> Option<HashMap<&'static str, u64>> {
         let counters = py.detach(|| self.0.gpu_counters())?;
         Some(HashMap::from([
@@ -82,15 +84,12 @@ impl Device {
     }
 }
 
-/// Each one's name, bus id, and whether it is emulated.
+/// Returns each GPU's name, its bus id, and whether it is emulated.
 #[pyfunction]
 pub fn gpus(py: Python<'_>) -> Vec<(String, Option<String>, bool)> {
-    let describe =
-        |gpu: &feedline::GpuInfo| (gpu.name().into(), gpu.bus_id().map(Into::into), gpu.is_software());
+    let describe = |gpu: &feedline::GpuInfo| {
+        let bus_id = gpu.bus_id().map(str::to_owned);
+        (gpu.name().to_owned(), bus_id, gpu.is_software())
+    };
     py.detach(|| feedline::Device::gpus().iter().map(describe).collect())
-}
-
-#[pyfunction]
-pub fn set_world(rank: usize, size: usize) {
-    feedline::__python::set_world(rank, size);
 }

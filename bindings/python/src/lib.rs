@@ -1,31 +1,21 @@
-//! `feedline._native`: pipelines whose element types are chosen at run time. The package's Python
-//! modules give it its names, signatures and documentation.
+//! `feedline._native`: pipelines whose element types are chosen at run time.
+//!
+//! The package's Python modules give users the names, defaults and documentation. After changing
+//! a signature here, run `scripts/native_stub.py`, which writes `_native.pyi`.
+//!
+//! Each folder imports only those before it: `interpreter`, `values`, `cuda`, `pipeline` and
+//! `sources`.
 
-mod arguments;
-mod arrays;
-mod batch;
-mod caches;
 mod check;
 mod cuda;
 mod devices;
-mod elements;
-mod errors;
-mod folders;
-mod functions;
-mod gil;
-mod object;
-mod pass;
+mod interpreter;
 mod pipeline;
 mod profiler;
+mod ranks;
 mod recipes;
-mod reshaping;
-mod rows;
-mod sample;
-mod shards;
 mod sources;
-mod view_presets;
-mod warnings;
-mod weight;
+mod values;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -38,29 +28,25 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 mod _native {
     #[pymodule_export]
     use crate::{
-        arguments::DecodeOptions,
-        arrays::from_array,
-        batch::Batch,
         check::check,
         cuda::{CudaArray, CudaBatch, cuda_devices},
-        devices::{Device, gpus, set_world},
-        folders::{FolderOptions, ImageFolder, Manifest},
-        gil::shut_down,
-        pass::Pass,
-        pipeline::Pipeline,
+        devices::{Device, gpus},
+        interpreter::{errors::printable, gil::shut_down},
+        pipeline::{DecodeOptions, Pass, Pipeline},
         profiler::{Profiler, Span},
+        ranks::{Launch, set_world},
         recipes::{
-            cifar_eval, cifar_train, deit_train, describe_recipe, evaluation, imagenet_eval, imagenet_train,
+            cifar_eval, cifar_train, deit_train, describe_recipe, dino_views, evaluation, five_crop_views,
+            flip_views, imagenet_eval, imagenet_train, simclr_views, ten_crop_views,
         },
-        rows::ImageRows,
-        sample::{Fields, Sample},
-        shards::{Shard, Shards, write_tfrecords},
-        sources::{from_generator, from_sequence},
-        view_presets::{dino_views, five_crop_views, flip_views, simclr_views, ten_crop_views},
+        sources::{
+            array::from_array,
+            folder::{FolderOptions, ImageFolder},
+            manifest::Manifest,
+            rows::ImageRows,
+            sequence::{from_generator, from_reshuffled_generator, from_sequence},
+            shards::{Shard, Shards, write_tfrecords},
+        },
+        values::{Batch, Fields, Sample},
     };
-
-    #[pymodule_init]
-    fn init(_module: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
-        Ok(())
-    }
 }

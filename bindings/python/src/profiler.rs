@@ -1,12 +1,26 @@
+//! The profiler, and the spans that users time with it.
+
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Mutex;
 
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 
-use crate::errors::Raising;
+use crate::interpreter::errors::Raising;
+use crate::lock;
 
-/// The fields of Python's `StageReport`, in order.
-type Stage = (String, u64, f64, f64, usize, usize, usize);
+/// Python makes a `StageReport` of these keywords.
+#[derive(IntoPyObject)]
+struct StageKeywords<'a> {
+    name: &'a str,
+    elements: u64,
+    busy: f64,
+    waiting: f64,
+    buffered_bytes: usize,
+    workers: usize,
+    depth: usize,
+}
 
 #[pyclass(frozen, module = "feedline._native")]
 pub struct Profiler(pub feedline::Profiler);
@@ -22,28 +36,25 @@ impl Profiler {
         Span(Mutex::new(Some(self.0.span(name))))
     }
 
-    /// The fields of Python's `Report`, in order.
-    fn report(&self) -> (Vec<Stage>, f64, Option<String>, String, String) {
+    /// The keys are the fields of Python's `Report`.
+    fn report(&self, py: Python<'_>) -> PyResult<HashMap<&'static str, Py<PyAny>>> {
         let report = self.0.report();
-        let stages = report.stages().iter().map(|stage| {
-            let (busy, waiting) = (stage.busy().as_secs_f64(), stage.waiting().as_secs_f64());
-            (
-                stage.name().into(),
-                stage.elements(),
-                busy,
-                waiting,
-                stage.buffered_bytes(),
-                stage.workers(),
-                stage.depth(),
-            )
+        let stages = report.stages().iter().map(|stage| StageKeywords {
+            name: stage.name(),
+            elements: stage.elements(),
+            busy: stage.busy().as_secs_f64(),
+            waiting: stage.waiting().as_secs_f64(),
+            buffered_bytes: stage.buffered_bytes(),
+            workers: stage.workers(),
+            depth: stage.depth(),
         });
-        (
-            stages.collect(),
-            report.waiting_share(),
-            report.bottleneck().map(Into::into),
-            report.advice().into(),
-            report.to_string(),
-        )
+        Ok(HashMap::from([
+            ("stages", stages.collect::<Vec<_>>().into_py_any(py)?),
+            ("waiting_share", report.waiting_share().into_py_any(py)?),
+            ("bottleneck", report.bottleneck().into_py_any(py)?),
+            ("advice", report.advice().into_py_any(py)?),
+            ("_table", report.to_string().into_py_any(py)?),
+        ]))
     }
 
     fn save_timeline(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
@@ -55,12 +66,13 @@ impl Profiler {
     }
 }
 
+/// A span that lasts until `end`, since Python does not say when it drops one.
 #[pyclass(frozen, module = "feedline._native")]
 pub struct Span(Mutex<Option<feedline::Span>>);
 
 #[pymethods]
 impl Span {
     fn end(&self) {
-        drop(self.0.lock().map(|mut span| span.take()));
+        *lock(&self.0) = None;
     }
 }

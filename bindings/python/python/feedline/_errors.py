@@ -4,6 +4,8 @@ import traceback
 from pathlib import Path
 from types import TracebackType
 
+from feedline._native import printable
+
 
 class Error(Exception):
     """What went wrong, in which `stage`, and with which `file` and `record`.
@@ -15,6 +17,14 @@ class Error(Exception):
     file: Path | None = None
     record: str | None = None
     ends_pass: bool = True
+
+    def __init__(self, *arguments: object) -> None:
+        # A message may quote a name from the user's data, and that may be a URL with a
+        # secret, or have characters that a terminal acts on.
+        shown = [
+            printable(part) if isinstance(part, str) else part for part in arguments
+        ]
+        super().__init__(*shown)
 
 
 class ReadError(Error, OSError):
@@ -73,7 +83,9 @@ def exception(
     if raised is not None and not isinstance(raised, StopIteration):
         _note_place(raised, [str(part) for part in place if part])
         return raised
-    error = _KINDS.get(kind, Error)(message)
+    error = _KINDS.get(kind, Error)()
+    # The library has made the message printable, and has kept the line breaks it means.
+    error.args = (message,)
     error.stage, error.file, error.record = place
     error.ends_pass = ends_pass
     error.__cause__ = raised
@@ -81,7 +93,7 @@ def exception(
 
 
 def _note_place(raised: BaseException, place: list[str]) -> None:
-    note = "in feedline: " + ": ".join(place)
+    note = printable("in feedline: " + ": ".join(place))
     # `bad_samples` gives the same exception at each call.
     if place and note not in getattr(raised, "__notes__", ()):
         raised.add_note(note)

@@ -59,14 +59,9 @@ class Profiler(Replayable):
 
     def report(self) -> Report:
         """Returns the totals of each stage so far, and the bottleneck."""
-        stages, waiting_share, bottleneck, advice, table = self._native.report()
-        return Report(
-            [StageReport(*stage) for stage in stages],
-            waiting_share,
-            bottleneck,
-            advice,
-            table,
-        )
+        fields = self._native.report()
+        fields["stages"] = [StageReport(**stage) for stage in fields["stages"]]
+        return Report(**fields)
 
     def save_timeline(self, path: PathLike) -> None:
         """Writes the timeline as an SVG picture, one row a stage."""

@@ -17,16 +17,6 @@ def unmixed_targets(labels: Sequence[Any], names: Sequence[str], classes: int | 
     return np.array(rows)
 
 
-def smoothed(targets: NDArray[Any], smoothing: float) -> NDArray[Any]:
-    if not 0 <= smoothing <= 1:
-        raise InvalidError(f"soft_targets: the smoothing must be from 0 to 1, not {smoothing}")
-    if smoothing == 0:
-        return targets
-    if targets.ndim != 2:
-        raise InvalidError("soft_targets: smoothing needs a number for each class, and these labels are not such rows")
-    return np.asarray(targets * (1 - smoothing) + smoothing / targets.shape[1], targets.dtype)
-
-
 def _row_of(label: Any, name: str, classes: int | None) -> NDArray[Any]:
     if isinstance(label, int | np.integer):
         return _with_ones_at([label], label, name, classes)

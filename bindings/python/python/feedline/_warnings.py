@@ -36,7 +36,7 @@ def warn(text: str, category: type[Warning] = DataWarning) -> None:
     while frame is not None and _is_in_package(frame):
         frame = frame.f_back
         level += 1
-    warnings.warn(text, category, stacklevel=level)
+    warnings.warn(_native.printable(text), category, stacklevel=level)
 
 
 def show_new(pipeline: _native.Pipeline) -> None:

@@ -19,16 +19,19 @@ use crate::lock;
 pub struct Card {
     pub index: usize,
     pub uuid: [u8; 16],
+    /// Handles are kept as addresses, since pointers could not be sent to other threads.
     context: usize,
-    /// Two, so that labels never wait behind the next batch's images.
+    // There are two streams, so that labels never wait behind the next batch's images.
     pub for_images: Stream,
     pub for_labels: Stream,
     process: u32,
 }
 
+/// A stream's handle.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Stream(pub usize);
 
+/// A point in a stream's work.
 pub struct Event {
     card: &'static Card,
     handle: usize,
@@ -39,6 +42,7 @@ pub struct Allocation {
     card: &'static Card,
     pub address: u64,
     pub bytes: usize,
+    /// The handle of the external memory, if it is Vulkan's.
     import: Option<usize>,
 }
 
@@ -70,10 +74,11 @@ pub fn count_cards() -> Result<usize> {
 }
 
 pub fn check_index(index: usize) -> Result<()> {
-    match count_cards()? {
-        count if index < count => Ok(()),
-        count => Err(device_error(format!("CUDA has no device {index}: it shows this process {count}"))),
+    let count = count_cards()?;
+    if index >= count {
+        return Err(device_error(format!("CUDA has no device {index}: it shows this process {count}")));
     }
+    Ok(())
 }
 
 fn device_at(index: usize) -> Result<sys::CUdevice> {
@@ -100,7 +105,8 @@ impl Stream {
 impl Card {
     pub fn open(index: usize) -> Result<&'static Self> {
         static OPEN: Mutex<BTreeMap<usize, &'static Card>> = Mutex::new(BTreeMap::new());
-        let (device, mut open) = (device_at(index)?, lock(&OPEN));
+        let device = device_at(index)?;
+        let mut open = lock(&OPEN);
         if let Some(card) = open.get(&index) {
             return Ok(card);
         }
@@ -119,7 +125,8 @@ impl Card {
             for_labels: Stream::DEFAULT,
             process: std::process::id(),
         };
-        (card.for_images, card.for_labels) = (card.side_stream()?, card.side_stream()?);
+        card.for_images = card.side_stream()?;
+        card.for_labels = card.side_stream()?;
         Ok(open.entry(index).or_insert(Box::leak(Box::new(card))))
     }
 
@@ -132,34 +139,30 @@ impl Card {
         if self.is_from_before_a_fork() {
             return Err(device_error("CUDA was started before a fork: start the child with spawn".into()));
         }
-        // Otherwise an allocation or a wait would spoil a graph that another thread is capturing.
-        let mut mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
-        // SAFETY: the context is retained, and both changes are undone.
-        unsafe {
-            call!(cuCtxPushCurrent_v2(pointer(self.context)))?;
-            let outcome = call!(cuThreadExchangeStreamCaptureMode(&mut mode)).and_then(|()| {
-                let outcome = calls();
-                call!(cuThreadExchangeStreamCaptureMode(&mut mode)).and(outcome)
-            });
-            call!(cuCtxPopCurrent_v2(&mut null_mut())).and(outcome)
-        }
+        // SAFETY: the context is retained.
+        unsafe { call!(cuCtxPushCurrent_v2(pointer(self.context))) }?;
+        let outcome = with_relaxed_capture(calls);
+        // SAFETY: it undoes the push, and writes only the handle.
+        unsafe { call!(cuCtxPopCurrent_v2(&mut null_mut())) }?;
+        outcome
     }
 
-    /// One that neither waits for the default stream nor holds it up.
+    /// Makes a stream that neither waits for the default stream nor holds it up.
     fn side_stream(&self) -> Result<Stream> {
-        let (mut stream, flags) = (null_mut(), sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32);
+        let flags = sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
+        let mut stream = null_mut();
         // SAFETY: it writes only the handle.
         self.enter(|| unsafe { call!(cuStreamCreate(&mut stream, flags)) })?;
         Ok(Stream(stream.expose_provenance()))
     }
 
-    /// An event that passes when the work now on `stream` has ended.
+    /// Records an event that passes when the work now on `stream` has ended.
     pub fn event_after(&'static self, stream: Stream) -> Result<Event> {
         // Waiting for it puts the thread to sleep, where it would otherwise spin.
         let flags = sys::CUevent_flags::CU_EVENT_BLOCKING_SYNC as u32
             | sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32;
         let mut handle = null_mut();
-        // SAFETY: the stream is ours, or one that a consumer of DLPack keeps for as long as the array.
+        // SAFETY: the stream is ours, or one that its owner keeps for as long as the array.
         self.enter(|| unsafe {
             let mut status = sys::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE;
             call!(cuStreamIsCapturing(pointer(stream.0), &mut status))?;
@@ -167,8 +170,10 @@ impl Card {
                 return Err(device_error("the event would become part of a graph".into()));
             }
             call!(cuEventCreate(&mut handle, flags))?;
+            // It is owned before it is recorded, so that a failure destroys it.
             let event = Event { card: self, handle: handle.expose_provenance() };
-            call!(cuEventRecord(handle, pointer(stream.0))).map(|()| event)
+            call!(cuEventRecord(handle, pointer(stream.0)))?;
+            Ok(event)
         })
     }
 
@@ -196,14 +201,18 @@ impl Card {
             flags: 0,
             reserved: [0; 16],
         };
-        let (mut import, mut address) = (null_mut(), 0);
+        let mut import = null_mut();
+        let mut address = 0;
         // SAFETY: the descriptor is Vulkan's, of a dedicated allocation of this size.
         self.enter(|| unsafe {
             call!(cuImportExternalMemory(&mut import, &handle))?;
-            // It is the driver's now.
+            // The driver owns the descriptor from here on, and closes it.
             std::mem::forget(file);
-            call!(cuExternalMemoryGetMappedBuffer(&mut address, import, &whole))
-                .inspect_err(|_| drop(call!(cuDestroyExternalMemory(import))))
+            let mapped = call!(cuExternalMemoryGetMappedBuffer(&mut address, import, &whole));
+            if mapped.is_err() {
+                drop(call!(cuDestroyExternalMemory(import)));
+            }
+            mapped
         })?;
         Ok(Allocation {
             card: self,
@@ -219,7 +228,8 @@ impl Card {
     }
 
     pub fn pin(&'static self, memory: &[u8]) -> Result<Pin> {
-        let (address, flags) = (memory.as_ptr().expose_provenance(), sys::CU_MEMHOSTREGISTER_PORTABLE);
+        let address = memory.as_ptr().expose_provenance();
+        let flags = sys::CU_MEMHOSTREGISTER_PORTABLE;
         // SAFETY: it changes no byte.
         self.enter(|| unsafe { call!(cuMemHostRegister_v2(pointer(address), memory.len(), flags)) })?;
         Ok(Pin { card: self, address })
@@ -235,23 +245,41 @@ impl Card {
         self.finish(stream)
     }
 
-    /// The first `bytes` of an allocation.
+    /// Copies the first `bytes` of an allocation to the host.
     pub fn download(&'static self, from: &Allocation, bytes: usize) -> Result<Vec<u8>> {
         assert!(bytes <= from.bytes);
-        let (mut values, stream) = (vec![0_u8; bytes], self.for_labels);
+        let mut values = vec![0_u8; bytes];
+        let stream = self.for_labels;
         // SAFETY: as in `upload`.
         self.enter(|| unsafe {
             call!(cuMemcpyDtoHAsync_v2(values.as_mut_ptr().cast(), from.address, bytes, pointer(stream.0)))
         })?;
-        self.finish(stream).map(|()| values)
+        self.finish(stream)?;
+        Ok(values)
     }
 
+    /// Waits until the work on one of our streams has ended.
     fn finish(&'static self, stream: Stream) -> Result<()> {
-        // A copy must not outlast its memory, even if there is no event to be had.
+        let waited = self.event_after(stream).and_then(|event| event.wait());
+        if waited.is_ok() {
+            return Ok(());
+        }
+        // A copy must not outlast its memory, even if there is no event to be had. This wait spins.
         // SAFETY: the stream is ours.
-        let spin = |_| self.enter(|| unsafe { call!(cuStreamSynchronize(pointer(stream.0))) });
-        self.event_after(stream).and_then(|event| event.wait()).or_else(spin)
+        self.enter(|| unsafe { call!(cuStreamSynchronize(pointer(stream.0))) })
     }
+}
+
+/// Runs driver calls in the mode in which an allocation or a wait does not spoil a graph that
+/// another thread is capturing.
+fn with_relaxed_capture<T>(calls: impl FnOnce() -> Result<T>) -> Result<T> {
+    let mut mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
+    // SAFETY: it swaps the thread's mode with this one.
+    unsafe { call!(cuThreadExchangeStreamCaptureMode(&mut mode)) }?;
+    let outcome = calls();
+    // SAFETY: it swaps them back.
+    unsafe { call!(cuThreadExchangeStreamCaptureMode(&mut mode)) }?;
+    outcome
 }
 
 impl Event {
@@ -269,7 +297,7 @@ impl Event {
     }
 }
 
-// These fail only when the driver has gone or the context is lost, and then there is nothing to free.
+// These fail only when the driver has gone or the context is lost. Then there is nothing to free.
 
 impl Drop for Event {
     fn drop(&mut self) {
@@ -283,7 +311,10 @@ impl Drop for Allocation {
         // SAFETY: both are this allocation's own, and its readers have finished: see `memory.rs`.
         drop(self.card.enter(|| unsafe {
             call!(cuMemFree_v2(self.address))?;
-            self.import.map_or(Ok(()), |import| call!(cuDestroyExternalMemory(pointer(import))))
+            if let Some(import) = self.import {
+                call!(cuDestroyExternalMemory(pointer(import)))?;
+            }
+            Ok(())
         }));
     }
 }

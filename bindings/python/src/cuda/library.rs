@@ -1,6 +1,7 @@
-//! The functions of CUDA's driver that the hand-off calls, from the library that the core has loaded.
+//! The functions of CUDA's driver that the hand-off calls, from the library that the core loads.
 //!
-//! cudarc gives only the types. Its own loader tries `libcuda.so` first, which may be the toolkit's stub.
+//! cudarc gives only the types. Its own loader tries `libcuda.so` first, which may be the toolkit's
+//! stub.
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
@@ -23,6 +24,7 @@ pub const SUCCESS: Status = 0;
 const STUB_LIBRARY: Status = 34;
 pub const NOT_READY: Status = 600;
 
+/// Declares a `Library` with a pointer to each function, and `load`, which finds them.
 macro_rules! functions {
     ($($name:ident($($argument:ty),*);)*) => {
         #[expect(non_snake_case, reason = "they are the driver's symbols")]
@@ -68,7 +70,9 @@ functions! {
     cuMemcpyHtoDAsync_v2(CUdeviceptr, *const c_void, usize, CUstream);
     cuMemcpyDtoHAsync_v2(*mut c_void, CUdeviceptr, usize, CUstream);
     cuImportExternalMemory(*mut CUexternalMemory, *const CUDA_EXTERNAL_MEMORY_HANDLE_DESC);
-    cuExternalMemoryGetMappedBuffer(*mut CUdeviceptr, CUexternalMemory, *const CUDA_EXTERNAL_MEMORY_BUFFER_DESC);
+    cuExternalMemoryGetMappedBuffer(
+        *mut CUdeviceptr, CUexternalMemory, *const CUDA_EXTERNAL_MEMORY_BUFFER_DESC
+    );
     cuDestroyExternalMemory(CUexternalMemory);
 }
 
@@ -92,7 +96,7 @@ pub fn check(function: &str, status: Status) -> Result<()> {
         _ => {}
     }
     let mut text = std::ptr::null();
-    // SAFETY: where it succeeds, it gives a text that ends in a NUL and lives as long as the driver.
+    // SAFETY: on success, it gives a text that ends in a NUL and lives as long as the driver.
     let reason = unsafe {
         match (library()?.cuGetErrorString)(status, &mut text) {
             SUCCESS => CStr::from_ptr(text).to_string_lossy().into_owned(),

@@ -1,4 +1,7 @@
 //! The memory behind arrays, which is used again only when their readers' streams are done with it.
+//!
+//! When an array is dropped, an event is recorded on each stream that read it, and its memory is
+//! *retiring*. Once those events have passed, the memory is *idle*, and can be taken again.
 
 use std::collections::VecDeque;
 use std::mem::ManuallyDrop;
@@ -9,32 +12,43 @@ use feedline::{Result, Tensor};
 use super::driver::{Allocation, Card, Event, Stream};
 use crate::lock;
 
-/// Four batches' images and labels, for each view. Past that the next batch waits, so that a host which
-/// runs ahead of its card does not fill it.
+/// This is four batches' images and labels, for each view. Past that the next batch waits, so that
+/// a host which runs ahead of its card does not fill it.
 const MOST_RETIRING: usize = 8;
-/// Bound what stays allocated after a user drops many collected batches.
+// These bound what stays allocated after a user drops many batches that were collected.
 const MOST_IDLE_BYTES: usize = 1 << 30;
 const MOST_IDLE: usize = 64;
+/// This many stay whatever their size, or very large batches would never be recycled.
+const LEAST_IDLE: usize = 4;
 
 pub struct Pool {
     pub card: &'static Card,
-    /// How many tensors of images a batch has.
+    /// How many tensors of images an element has.
     views: usize,
-    /// Both have the oldest first.
+    // Both queues have the oldest first.
     idle: Mutex<VecDeque<Allocation>>,
-    retiring: Mutex<VecDeque<(Vec<Event>, Storage)>>,
+    retiring: Mutex<VecDeque<Retiring>>,
 }
 
 pub enum Storage {
     Own(Allocation),
     /// A buffer of the shaders. The tensor is dropped last, since it lets Vulkan's memory go.
-    Shared(Arc<Allocation>, #[expect(dead_code)] Tensor),
+    Shared {
+        import: Arc<Allocation>,
+        _tensor: Tensor,
+    },
+}
+
+/// Memory that streams may still be reading.
+struct Retiring {
+    events: Vec<Event>,
+    storage: Storage,
 }
 
 /// One array's values, which have all been written.
 pub struct Memory {
-    pub pool: Arc<Pool>,
-    /// `None` only while it is dropped.
+    pool: Arc<Pool>,
+    /// It is `None` only while this is dropped.
     storage: Option<Storage>,
     readers: Mutex<Vec<Stream>>,
 }
@@ -49,6 +63,7 @@ impl Pool {
     }
 
     pub fn upload(self: &Arc<Self>, values: &[u8], stream: Stream) -> Result<Memory> {
+        // The driver refuses an allocation of no bytes.
         let allocation = self.take(values.len().max(1))?;
         self.card.upload(values, &allocation, stream)?;
         Ok(self.adopt(Storage::Own(allocation)))
@@ -61,52 +76,69 @@ impl Pool {
 
     fn take(&self, bytes: usize) -> Result<Allocation> {
         self.collect(usize::MAX)?;
-        let mut idle = lock(&self.idle);
-        let fitting = idle.iter().enumerate().filter(|(_, idle)| (bytes..=2 * bytes).contains(&idle.bytes));
-        let best = fitting.min_by_key(|(_, idle)| idle.bytes).map(|(index, _)| index);
-        if let Some(allocation) = best.and_then(|index| idle.remove(index)) {
+        if let Some(allocation) = self.take_idle(bytes) {
             return Ok(allocation);
         }
-        drop(idle);
-        self.card.allocate(bytes).or_else(|_| {
-            // On a full card, what this pool holds may be all that is in the way.
-            self.collect(0)?;
-            lock(&self.idle).clear();
-            self.card.allocate(bytes)
-        })
+        if let Ok(allocation) = self.card.allocate(bytes) {
+            return Ok(allocation);
+        }
+        // On a full card, what this pool holds may be all that is in the way.
+        self.collect(0)?;
+        lock(&self.idle).clear();
+        self.card.allocate(bytes)
     }
 
-    /// Leaves at most `most` retiring. After an error they stay so, and are never freed.
+    /// Takes the smallest idle allocation that is large enough, and at most twice as large.
+    fn take_idle(&self, bytes: usize) -> Option<Allocation> {
+        let mut idle = lock(&self.idle);
+        let fitting = (0..idle.len()).filter(|&index| (bytes..=2 * bytes).contains(&idle[index].bytes));
+        let best = fitting.min_by_key(|&index| idle[index].bytes)?;
+        idle.remove(best)
+    }
+
+    /// Recycles what has been read, and waits until at most `most` are still retiring.
+    ///
+    /// Memory whose events fail stays retiring, and is never freed.
     fn collect(&self, most: usize) -> Result<()> {
         // No lock is held while waiting, since the trainer's thread takes this one to drop an array.
         let mut unchecked = std::mem::take(&mut *lock(&self.retiring));
-        let (mut unread, mut outcome) = (VecDeque::new(), Ok(()));
-        while let Some((events, storage)) = unchecked.pop_front() {
-            match have_passed(&events, unchecked.len() >= most) {
-                Ok(true) => self.recycle(storage),
-                state => {
-                    outcome = outcome.and(state.map(drop));
-                    unread.push_back((events, storage));
+        let mut unread = VecDeque::new();
+        let mut first_error = None;
+        while let Some(oldest) = unchecked.pop_front() {
+            let must_wait = unchecked.len() >= most;
+            match have_passed(&oldest.events, must_wait) {
+                Ok(true) => self.recycle(oldest.storage),
+                Ok(false) => unread.push_back(oldest),
+                Err(error) => {
+                    first_error.get_or_insert(error);
+                    unread.push_back(oldest);
                 }
             }
         }
+        // Arrays that were dropped meanwhile are newer, and so go last.
         let mut retiring = lock(&self.retiring);
         unread.append(&mut retiring);
         *retiring = unread;
-        outcome
+        first_error.map_or(Ok(()), Err)
     }
 
     fn recycle(&self, storage: Storage) {
+        // The shaders recycle their own buffers.
         let Storage::Own(allocation) = storage else { return };
         let mut idle = lock(&self.idle);
         idle.push_back(allocation);
-        // The newest stay whatever their size, or very large batches would never be recycled.
-        while idle.len() > MOST_IDLE
-            || (idle.len() > 4 && idle.iter().map(|idle| idle.bytes).sum::<usize>() > MOST_IDLE_BYTES)
-        {
+        while is_too_much(&idle) {
             idle.pop_front();
         }
     }
+}
+
+fn is_too_much(idle: &VecDeque<Allocation>) -> bool {
+    if idle.len() <= LEAST_IDLE {
+        return false;
+    }
+    let bytes: usize = idle.iter().map(|allocation| allocation.bytes).sum();
+    idle.len() > MOST_IDLE || bytes > MOST_IDLE_BYTES
 }
 
 fn have_passed(events: &[Event], must_wait: bool) -> Result<bool> {
@@ -122,28 +154,43 @@ fn have_passed(events: &[Event], must_wait: bool) -> Result<bool> {
 
 impl Drop for Pool {
     fn drop(&mut self) {
-        let retiring = self.retiring.get_mut().into_iter().flat_map(std::mem::take);
-        for (events, storage) in retiring {
-            if matches!(have_passed(&events, false), Ok(true)) {
-                continue;
+        let Ok(retiring) = self.retiring.get_mut() else { return };
+        for Retiring { events, storage } in retiring.drain(..) {
+            if !matches!(have_passed(&events, false), Ok(true)) {
+                free_when_read(events, storage);
             }
-            // The caller may hold the GIL, and so must not wait. If no thread starts, the memory is lost.
-            let storage = ManuallyDrop::new(storage);
-            drop(std::thread::Builder::new().name("feedline".into()).spawn(move || {
-                if have_passed(&events, true).is_ok() {
-                    drop(ManuallyDrop::into_inner(storage));
-                }
-            }));
         }
     }
 }
 
+/// Waits on a thread of its own, since the caller may hold the GIL.
+fn free_when_read(events: Vec<Event>, storage: Storage) {
+    // If no thread starts or the wait fails, the memory is lost, which is better than freeing it
+    // under a reader.
+    let storage = ManuallyDrop::new(storage);
+    let thread = std::thread::Builder::new().name("feedline".into());
+    drop(thread.spawn(move || {
+        if have_passed(&events, true).is_ok() {
+            drop(ManuallyDrop::into_inner(storage));
+        }
+    }));
+}
+
 impl Memory {
+    pub fn card(&self) -> &'static Card {
+        self.pool.card
+    }
+
     pub fn allocation(&self) -> &Allocation {
         match self.storage.as_ref().expect("it is not being dropped") {
             Storage::Own(allocation) => allocation,
-            Storage::Shared(allocation, _) => allocation,
+            Storage::Shared { import, .. } => import,
         }
+    }
+
+    /// Copies its first `bytes` to the host.
+    pub fn download(&self, bytes: usize) -> Result<Vec<u8>> {
+        self.card().download(self.allocation(), bytes)
     }
 
     pub fn note_reader(&self, stream: Stream) {
@@ -156,15 +203,17 @@ impl Memory {
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        let (Some(storage), card) = (self.storage.take(), self.pool.card) else { return };
+        let Some(storage) = self.storage.take() else { return };
+        let card = self.card();
         if card.is_from_before_a_fork() {
-            return std::mem::forget(storage);
+            std::mem::forget(storage);
+            return;
         }
         // Nothing can queue more work on it now, so these come after the last that reads it.
-        let events: Result<Vec<_>> =
-            lock(&self.readers).iter().map(|&stream| card.event_after(stream)).collect();
+        let events = lock(&self.readers).iter().map(|&stream| card.event_after(stream)).collect();
         match events {
-            Ok(events) => lock(&self.pool.retiring).push_back((events, storage)),
+            Ok(events) => lock(&self.pool.retiring).push_back(Retiring { events, storage }),
+            // With no way to tell when it has been read, it is never used again.
             Err(_) => std::mem::forget(storage),
         }
     }

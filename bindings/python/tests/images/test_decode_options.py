@@ -47,12 +47,20 @@ def test_a_background_shows_through_as_in_pillow(kind, mode, options):
     )
 
 
-def test_only_a_file_brings_its_alpha_to_decode():
-    clear = np.zeros((16, 16, 4), np.uint8)
-    assert decoded(encoded(clear, "PNG"), background=(255, 255, 255)).min() == 255
-    assert decoded(Image.fromarray(clear), background=(255, 255, 255)).max() == 0
+@pytest.mark.parametrize("mode", ["RGBA", "LA", "PA", "P"])
+def test_a_pillow_image_brings_its_alpha_to_decode(mode):
+    image = Image.fromarray(picture(bands=4)).convert(mode)
+    if mode == "P":
+        # Opening a file gives the palette's transparency in `info`.
+        image = Image.open(io.BytesIO(encoded(image, "PNG")))
+    paper = Image.new("RGBA", image.size, (255, 128, 7))
+    expected = Image.alpha_composite(paper, image.convert("RGBA")).convert("RGB")
+    assert distance(decoded(image, background=(255, 128, 7)), np.asarray(expected)) <= 1
+
+
+def test_an_array_s_fourth_channel_is_not_taken_for_alpha():
     with pytest.raises(feedline.DataError, match="1 or 3 channels, not 4"):
-        decoded(clear, background=(255, 255, 255))
+        decoded(np.zeros((16, 16, 4), np.uint8), background=(255, 255, 255))
 
 
 def test_bands_are_chosen_from_any_image():

@@ -122,6 +122,8 @@ WITH_ONES = WHITE.map_label(lambda _: np.ones(1))
             lambda got: got["x"][0],
         ),
         (lambda: WITH_ONES.cache(), lambda sample: sample.label),
+        (lambda: WHITE.take(0).concat(WITH_ONES).cache(), lambda sample: sample.label),
+        (lambda: WITH_ONES.decode().shuffle().cache(), lambda sample: sample.label),
         (
             lambda: WITH_ONES.map(lambda sample: sample).cache(1 << 20),
             lambda sample: sample.label,

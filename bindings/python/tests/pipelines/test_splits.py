@@ -171,7 +171,7 @@ SORTED = feedline.ImageArray(np.zeros((10, 1, 1), np.uint8)).labelled([0] * 5 + 
     ],
 )
 def test_a_likely_mistake_is_refused_unless_it_is_intended(stage, length):
-    with pytest.raises(feedline.InvalidError, match="intended=True"):
+    with pytest.raises(feedline.InvalidError, match="as intended"):
         stage()
     assert len(list(stage(intended=True).epoch(0))) == length
 

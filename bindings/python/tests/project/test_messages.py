@@ -13,7 +13,7 @@ from feedline import Augment, Dataset, Shards
 
 PACKAGE = REPOSITORY / "bindings/python/python/feedline"
 # No Python call leads to their messages.
-RUST_ONLY = {"src/stages/tensor.rs"}
+RUST_ONLY = {"src/stages/batch/tensor.rs"}
 # They write code or pictures.
 NO_MESSAGES = re.compile(
     r"src/gpu/(job|shader/mod|(shaders|jpeg)/\w+)\.rs|profile/svg\.rs|/tests"
@@ -25,7 +25,7 @@ FOREIGN = {
     *["allow_http", "skip_signature"],  # object_store
     *["dataset_info", "file_format", "cats_vs_dogs"],  # TFDS
     *["padding_mode", "to"],  # torchvision, torch
-    *["flatnonzero", "steps_per_epoch"],  # NumPy, Keras
+    *["all_gather", "flatnonzero", "steps_per_epoch"],  # Lightning, NumPy, Keras
     *["class_to_idx", "list", "sorted", "values"],  # torchvision, Python
     "random_color",  # a value, and no call
     "drop",  # Rust
@@ -179,11 +179,11 @@ def test_each_cure_works(withheld, records):
             "the uneven policy and end each rank's stream with repeat().take(n)",
             withheld.read(files.shard(0, 2, "uneven")).repeat().take(3),
         ),
-        (lambda: numbers.prefetch(0), "or None", numbers.prefetch(None)),
-        (lambda: numbers.par_map(str, 0), "or None", numbers.par_map(str, None)),
+        (lambda: numbers.prefetch(0), "or automatic", numbers.prefetch(None)),
+        (lambda: numbers.par_map(str, 0), "or automatic", numbers.par_map(str, None)),
         (
             lambda: Augment().random_rotation((0, 1), "bilinear_antialias"),
-            '"bilinear"',
+            "bilinear or bicubic filter",
             [Augment().random_rotation((0, 1), "bilinear")],
         ),
     ]:

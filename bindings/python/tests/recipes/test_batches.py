@@ -140,6 +140,13 @@ def test_soft_targets_mix_as_the_images_did():
     assert batch.mixes[0].partners.tolist() == [2, 0, 1]
 
 
+def test_the_marks_of_a_batch_s_rows_outlast_a_map(noise):
+    samples = feedline.ImageArray(noise).unlabelled().shard(3, 4, "pad")
+    elements = iter(samples.batch(3).collate().map(len))
+    assert next(elements) == 3
+    assert elements._marks == ["original", "original", "padded"]
+
+
 def test_a_batch_tells_its_draws_and_draws_itself(noise, tmp_path):
     [batch] = batches(noise, Augment().hue((0.25, 0.25)))
     assert "0.25" in batch.parameters[0]

@@ -122,10 +122,14 @@ import pickle, sys, feedline
 tables = pickle.load(open(sys.argv[1], "rb"))
 sources = [feedline.HuggingFaceImages(data).labelled() for data in tables]
 feedline._native.shut_down()
-print(*(len(list(samples.decode().skip_errors(12))) for samples in sources))
+for samples in sources:
+    try:
+        print(len(list(samples.decode())))
+    except feedline.Error as error:
+        print("Python is exiting" in str(error))
 """
     # From `shut_down` on, no worker may enter Python. The zip shows that one fails.
-    assert run_python("-c", program, tmp_path / "rows") == "24 12 0\n"
+    assert run_python("-c", program, tmp_path / "rows") == "24\n12\nTrue\n"
 
 
 def test_names_and_labels_need_no_image(tmp_path):

@@ -141,3 +141,18 @@ print(peak_kib() - before)
     assert int(run_python("-c", program, tmp_path / "trace.json")) < 10_000
     events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
     assert sum(event["name"] == 'a "step"' for event in events) == 30_000
+
+
+def test_what_python_composes_has_no_secret_and_no_control_character():
+    name = "https://me:DUMMY@host/a\x1b[2J.jpg?signature=DUMMY"
+    sample = feedline.Sample(name, png(0), "no number")
+    samples = feedline.Dataset.from_source([sample]).decode()
+
+    [batch] = samples.batch(1).collate()
+    with pytest.raises(feedline.InvalidError) as refused:
+        batch.soft_targets(2)
+    with pytest.raises(ZeroDivisionError) as raised:
+        list(samples.map(lambda _: 1 / 0))
+    for text in (str(refused.value), raised.value.__notes__[0], repr(sample)):
+        assert r"https://host/a\u{1b}[2J" in text
+        assert "DUMMY" not in text

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from feedline._batch.base import BatchBase
 from feedline._errors import InvalidError
 from feedline._native import Batch as NativeBatch
-from feedline._targets import smoothed, unmixed_targets
+from feedline._targets import unmixed_targets
 
 _INTEGERS = (int, np.integer)
 _NUMERIC = (int, float, np.number, np.ndarray)
@@ -57,9 +57,14 @@ class Batch(BatchBase):
     @cached_property
     def unmixed_labels(self) -> Any:
         """As `labels`, but each row has its own sample's, whatever was mixed in."""
-        labels = self._label_of_each_row()
-        if all(label is None for label in labels):
+        # The two usual cases make no Python object for each row.
+        indices = self._native.class_indices()
+        if indices is not None:
+            return np.frombuffer(indices, np.int64)
+        if self._native.is_unlabelled():
             return None
+
+        labels = self._label_of_each_row()
         if all(isinstance(label, _INTEGERS) for label in labels):
             return np.array(labels, dtype=np.int64)
         if not all(isinstance(label, _NUMERIC) for label in labels):
@@ -83,10 +88,15 @@ class Batch(BatchBase):
         classes, as in timm and PyTorch.
         """
         targets = unmixed_targets(self._label_of_each_row(), self.names, classes)
-        for partners, weights in self.mixes:
-            shares = (1 - weights).reshape(-1, *[1] * (targets.ndim - 1))
-            targets += (targets[partners] - targets) * shares
-        return smoothed(targets, smoothing)
+        if smoothing != 0 and targets.ndim != 2:
+            raise InvalidError(
+                "soft_targets: smoothing needs a number for each class, and these "
+                "labels are not such rows"
+            )
+        # The library mixes and smooths these two types.
+        precise = targets.astype(np.float64 if targets.itemsize > 4 else np.float32)
+        self._native.finish_targets(precise, smoothing)
+        return precise.astype(targets.dtype, copy=False)
 
     def __len__(self) -> int:
         return len(self.images)

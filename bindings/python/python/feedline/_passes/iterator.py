@@ -45,7 +45,9 @@ class Iter(Generic[T_co]):
         self._usage = Usage()
         # The native pass puts the next item here and does not return it, since a
         # signal handler that raises on the return would lose it.
-        self._inbox: list[tuple[Any, BaseException | None, bool, str]] = []
+        self._inbox: list[tuple[Any, BaseException | None, bool, str, list[str]]] = []
+        # The marks of the rows of the last element, even if a `map` has changed it.
+        self._marks: list[str] = []
         self._is_closed = False
         self._stop = weakref.finalize(self, _stop, native, self._usage)
         progress.checkpoint = native.checkpoint()
@@ -64,7 +66,7 @@ class Iter(Generic[T_co]):
             self._progress.is_finished = not self._is_closed
             self.close()
             raise StopIteration
-        value, error, ends_pass, checkpoint = self._inbox[0]
+        value, error, ends_pass, checkpoint, marks = self._inbox[0]
         if ends_pass:
             self._stop()
 
@@ -73,6 +75,7 @@ class Iter(Generic[T_co]):
         del self._inbox[0]
         self._usage.given += 1
         self._progress.checkpoint = checkpoint
+        self._marks = marks
         self._is_closed = ends_pass
         if error is not None:
             try:

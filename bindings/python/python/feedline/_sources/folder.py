@@ -99,7 +99,6 @@ class ImageFolder(Replayable):
             folder._made_by(operator.getitem, origin, position)
             return folder
 
-        assert train is not None
         return Splits(
             train=wrap(train, 0),
             val=None if val is None else wrap(val, 1),

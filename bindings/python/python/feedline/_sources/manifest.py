@@ -69,10 +69,7 @@ class Manifest(Replayable):
         options = _Options(
             class_names(classes), label_separator, label_pattern, byte_limit, exact_ids
         )
-        if isinstance(id_column, str):
-            opened = _native.Manifest.open(csv, folder, id_column)
-        else:
-            opened = _native.Manifest.open_by_position(csv, folder, id_column)
+        opened = _native.Manifest.open(csv, folder, id_column)
         self._native = opened.with_options(*options)
         # An empty folder means that the ids are paths as they are.
         root = anchored(folder) if folder else folder

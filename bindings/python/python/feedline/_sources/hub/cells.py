@@ -12,13 +12,14 @@ from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from feedline._errors import DataError, Error, ReadError
+from feedline._native import printable
 
 _PIECE_BYTES = 1 << 20
 
 
 def bad_sample(kind: type[Error], name: str, reason: str) -> Error:
     error = kind(f"{name}: {reason}")
-    error.record = name
+    error.record = printable(name)
     error.ends_pass = False
     return error
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from feedline import _native
 from feedline._dataset import Dataset
-from feedline._errors import DataError
+from feedline._errors import DataError, InvalidError
 from feedline._native import Sample
 from feedline._sources.hub import cells
 from feedline._sources.hub.labels import LabelKind, LabelReader
@@ -23,6 +23,7 @@ class StreamedRows:
         self._data = data
         self._image_column = image_column
         self._byte_limit = byte_limit
+        self._is_reshuffled = _is_reshuffled(data)
 
     def labelled(self, reader: LabelReader) -> Dataset[Sample]:
         return self._samples(reader.columns, reader, reader.identity())
@@ -40,13 +41,17 @@ class StreamedRows:
         rows = self._data.with_format(None).select_columns(wanted)
         rows = rows.cast_column(image, datasets.Image(decode=False))
 
-        def numbered() -> Iterator[_NumberedRow]:
-            rows.set_epoch(self._data.epoch)
+        def numbered(epoch: int = 0) -> Iterator[_NumberedRow]:
+            # An epoch that the user has set on the stream comes first.
+            rows.set_epoch(self._data.epoch or epoch)
             return enumerate(rows)
 
         # Checkpoints and disk caches compare this, so its form is a stored format.
         identity = json.dumps([image, columns, labelling])
-        source = _native.from_generator(numbered, identity)
+        if self._is_reshuffled:
+            source = _native.from_reshuffled_generator(numbered, identity)
+        else:
+            source = _native.from_generator(numbered, identity)
 
         # Fetching is a stage of its own, since an exception in the generator would end
         # the pass.
@@ -71,3 +76,34 @@ def _label_of(row: dict[str, Any], reader: LabelReader, name: str) -> Any:
     except DataError as error:
         raise cells.bad_sample(DataError, name, str(error)) from None
     return np.array(label) if reader.kind is LabelKind.VALUES else label
+
+
+def _is_reshuffled(data: Any) -> bool:
+    """Whether the stream has a shuffle that is meant to give each epoch another order.
+
+    A shuffle before a `take` or a `skip` chooses rows, as for a validation set. It must
+    stay as it is, or the sides would mix.
+    """
+    are_choosing = set(_shuffles_in(data._ex_iterable, is_cut=False))
+    if are_choosing == {True, False}:
+        raise InvalidError(
+            "the stream is shuffled both before and after a take or a skip, so a new "
+            "order each epoch would also choose other rows: leave out its last "
+            "shuffle, and add feedline's shuffle_buffer"
+        )
+    return are_choosing == {False}
+
+
+def _shuffles_in(step: Any, *, is_cut: bool) -> Iterator[bool]:
+    """Yields, for each shuffle up to this step, whether a take or a skip follows it.
+
+    `datasets` has no public way to tell, so this alone reads a stream's private steps.
+    """
+    kind = type(step).__name__
+    if kind == "BufferShuffledExamplesIterable":
+        yield is_cut
+    is_cut = is_cut or kind in ("SkipExamplesIterable", "TakeExamplesIterable")
+    if hasattr(step, "ex_iterable"):
+        yield from _shuffles_in(step.ex_iterable, is_cut=is_cut)
+    for earlier in getattr(step, "ex_iterables", ()):
+        yield from _shuffles_in(earlier, is_cut=is_cut)

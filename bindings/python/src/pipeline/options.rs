@@ -2,14 +2,17 @@
 
 use std::path::PathBuf;
 
-use feedline::{Amount, Auto, Decode, Placement, ShardPolicy};
+use feedline::{Amount, Auto, Dataset, Decode, DiskCache, Placement, ShardPolicy, Splitter};
 use pyo3::prelude::*;
 
-use crate::errors::invalid;
+use crate::interpreter::errors::invalid;
 
 /// Python passes None for `Auto`.
 pub fn amount(count: Option<usize>) -> Amount {
-    count.map_or(Auto.into(), Amount::from)
+    match count {
+        Some(count) => count.into(),
+        None => Auto.into(),
+    }
 }
 
 pub fn shard_policy(name: &str) -> PyResult<ShardPolicy> {
@@ -30,20 +33,53 @@ fn placement(name: &str) -> PyResult<Placement> {
     }
 }
 
-fn unfit(wanted: &str, given: &Bound<'_, PyAny>) -> PyErr {
-    invalid(format!("decode: {wanted}, not {given:?}"))
+pub fn disk_cache(folder: PathBuf, tag: &str, bytes: Option<u64>, check: bool) -> DiskCache {
+    let mut cache = DiskCache::new(folder, tag);
+    if let Some(bytes) = bytes {
+        cache = cache.up_to(bytes);
+    }
+    if !check {
+        cache = cache.unchecked();
+    }
+    cache
 }
 
+/// The keywords that all kinds of split take.
+///
+/// In Python: `tuple[Sequence[str] | None, bool, bool]`
+#[derive(FromPyObject)]
+pub struct SplitOptions {
+    #[pyo3(item(0))]
+    groups: Option<Vec<String>>,
+    #[pyo3(item(1))]
+    separate_copies: bool,
+    #[pyo3(item(2))]
+    full_paths: bool,
+}
+
+impl SplitOptions {
+    pub fn splitter<T: Send + 'static>(self, dataset: &Dataset<T>) -> Splitter<T> {
+        let mut splitter = dataset.splitter();
+        if let Some(groups) = self.groups {
+            splitter = splitter.groups(groups);
+        }
+        if self.separate_copies {
+            splitter = splitter.separate_copies();
+        }
+        if self.full_paths {
+            splitter = splitter.full_paths();
+        }
+        splitter
+    }
+}
+
+/// The keywords of `Dataset.decode`, which documents them.
 #[pyclass(frozen, module = "feedline._native")]
 pub struct DecodeOptions(pub Decode);
 
 #[pymethods]
 impl DecodeOptions {
     #[new]
-    #[pyo3(signature = (
-        *, grayscale, sixteen_bits, ignore_orientation, reduced_scale, lenient, background, bands, value_range, calls,
-        pixel_limit, index_folder, indexes_in_memory, place
-    ))]
     #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
     fn new(
         grayscale: bool,
@@ -60,6 +96,9 @@ impl DecodeOptions {
         indexes_in_memory: bool,
         place: &str,
     ) -> PyResult<Self> {
+        if indexes_in_memory && index_folder.is_some() {
+            return Err(invalid("decode: give an index_folder or indexes_in_memory, not both"));
+        }
         let mut options = Decode::new().parallel(amount(calls)).place(placement(place)?);
         if grayscale {
             options = options.grayscale();
@@ -78,24 +117,22 @@ impl DecodeOptions {
         }
         if let Some(colour) = background {
             let wanted = "background is red, green and blue from 0 to 255, such as (255, 255, 255)";
-            options = options.background(colour.extract().map_err(|_| unfit(wanted, &colour))?);
+            options = options.background(decode_option(&colour, wanted)?);
         }
         if let Some(bands) = bands {
             let wanted = "bands is a list of one or three numbers that count from 0, such as [2, 1, 0]";
-            options = options.bands(&bands.extract::<Vec<usize>>().map_err(|_| unfit(wanted, &bands))?);
+            let bands: Vec<usize> = decode_option(&bands, wanted)?;
+            options = options.bands(&bands);
         }
         if let Some(range) = value_range {
             let wanted = "value_range is the values of black and white, such as (0, 3000)";
-            let [black, white]: [f32; 2] = range.extract().map_err(|_| unfit(wanted, &range))?;
+            let [black, white]: [f32; 2] = decode_option(&range, wanted)?;
             options = options.value_range(black..=white);
         }
         if let Some(pixels) = pixel_limit {
             options = options.pixel_limit(pixels);
         }
         if indexes_in_memory {
-            if index_folder.is_some() {
-                return Err(invalid("decode: give an index_folder or indexes_in_memory, not both"));
-            }
             options = options.indexes_in_memory();
         }
         if let Some(folder) = index_folder {
@@ -103,4 +140,9 @@ impl DecodeOptions {
         }
         Ok(Self(options))
     }
+}
+
+/// Converts an option. If it cannot, the error says what is `wanted`, and not Rust's type.
+fn decode_option<'py, T: FromPyObjectOwned<'py>>(given: &Bound<'py, PyAny>, wanted: &str) -> PyResult<T> {
+    given.extract().map_err(|_| invalid(format!("decode: {wanted}, not {given:?}")))
 }

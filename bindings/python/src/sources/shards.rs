@@ -4,46 +4,54 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use feedline::{Error, Location, Remote, TfRecordWriter};
+use feedline::__python::whole_epoch;
+use feedline::{Location, Remote, TfRecordWriter};
 use pyo3::prelude::*;
 
-use crate::arguments::amount;
-use crate::elements::{Element, Elements};
-use crate::errors::{Raising, invalid};
-use crate::gil::with_python;
-use crate::object::Object;
-use crate::pipeline::Pipeline;
-use crate::sample::{AnySample, Label};
+use crate::interpreter::errors::{Raising, invalid};
+use crate::interpreter::gil::with_python;
+use crate::interpreter::object::Object;
+use crate::pipeline::{Elements, Pipeline, amount};
+use crate::values::{AnySample, Label};
 
-/// A path, or Python's `Remote`.
+/// In Python: `str | PathLike[str] | Remote`
 #[derive(FromPyObject)]
-enum Place {
-    Local(PathBuf),
-    Remote {
-        url: String,
-        options: HashMap<String, String>,
-        headers: Option<HashMap<String, String>>,
-        timeout: f64,
-        retries: usize,
-    },
+enum PathOrRemote {
+    Path(PathBuf),
+    Remote(RemoteFields),
 }
 
-impl Place {
+/// The attributes of Python's `Remote`.
+#[derive(FromPyObject)]
+struct RemoteFields {
+    url: String,
+    options: HashMap<String, String>,
+    headers: Option<HashMap<String, String>>,
+    timeout: f64,
+    retries: usize,
+}
+
+impl PathOrRemote {
     fn location(self) -> PyResult<Location> {
-        Ok(match self {
-            Self::Local(path) => path.into(),
-            Self::Remote { url, options, headers, timeout, retries } => {
-                let timeout = Duration::try_from_secs_f64(timeout)
-                    .map_err(|cause| invalid(format!("timeout: {cause}")))?;
-                let remote = Remote::new(&url).timeout(timeout).retries(retries);
-                let remote = options.iter().fold(remote, |remote, (key, value)| remote.option(key, value));
-                headers
-                    .iter()
-                    .flatten()
-                    .fold(remote, |remote, (name, value)| remote.header(name, value))
-                    .into()
-            }
-        })
+        match self {
+            Self::Path(path) => Ok(path.into()),
+            Self::Remote(fields) => Ok(fields.remote()?.into()),
+        }
+    }
+}
+
+impl RemoteFields {
+    fn remote(self) -> PyResult<Remote> {
+        let timeout = Duration::try_from_secs_f64(self.timeout);
+        let timeout = timeout.map_err(|cause| invalid(format!("timeout: {cause}")))?;
+        let mut remote = Remote::new(&self.url).timeout(timeout).retries(self.retries);
+        for (key, value) in &self.options {
+            remote = remote.option(key, value);
+        }
+        for (name, value) in self.headers.iter().flatten() {
+            remote = remote.header(name, value);
+        }
+        Ok(remote)
     }
 }
 
@@ -53,7 +61,9 @@ pub struct Shard(feedline::Shard);
 
 #[pymethods]
 impl Shard {
-    /// Its path from the last folder that the pattern spells out, without any secret that a URL has there.
+    /// Its path from the last folder that the pattern spells out.
+    ///
+    /// Any secret that a URL has there is left out.
     #[getter]
     fn name(&self) -> &str {
         self.0.name()
@@ -66,19 +76,19 @@ pub struct Shards(feedline::Shards);
 #[pymethods]
 impl Shards {
     #[staticmethod]
-    fn tfrecord(py: Python<'_>, place: Place) -> PyResult<Self> {
+    fn tfrecord(py: Python<'_>, place: PathOrRemote) -> PyResult<Self> {
         let location = place.location()?;
         py.detach(|| feedline::Shards::tfrecord(location)).map(Self).raising()
     }
 
     #[staticmethod]
-    fn webdataset(py: Python<'_>, place: Place) -> PyResult<Self> {
+    fn webdataset(py: Python<'_>, place: PathOrRemote) -> PyResult<Self> {
         let location = place.location()?;
         py.detach(|| feedline::Shards::webdataset(location)).map(Self).raising()
     }
 
     #[staticmethod]
-    fn parquet(py: Python<'_>, place: Place) -> PyResult<Self> {
+    fn parquet(py: Python<'_>, place: PathOrRemote) -> PyResult<Self> {
         let location = place.location()?;
         py.detach(|| feedline::Shards::parquet(location)).map(Self).raising()
     }
@@ -117,12 +127,13 @@ impl Shards {
     }
 
     fn indexed(&self, py: Python<'_>) -> PyResult<Pipeline> {
-        Pipeline::of(Elements::labelled(&py.detach(|| self.0.indexed()).raising()?, Label::Fields))
+        let records = py.detach(|| self.0.indexed()).raising()?;
+        Pipeline::of(Elements::labelled(&records, Label::Fields))
     }
 
     fn files(&self) -> PyResult<Pipeline> {
         let files = self.0.files().try_map(|shard| with_python(|py| Object::new(py, Shard(shard))));
-        Pipeline::of(Object::wrap(files.named("to Python")))
+        Pipeline::of(Elements::of_objects(&files.named("to Python")))
     }
 
     fn read(&self, files: &Pipeline) -> PyResult<Pipeline> {
@@ -140,22 +151,25 @@ pub fn write_tfrecords(
     samples_per_shard: usize,
     gzip: bool,
 ) -> PyResult<Vec<PathBuf>> {
-    let writer = TfRecordWriter::new(prefix).samples_per_shard(samples_per_shard);
-    let writer = if gzip { writer.gzip() } else { writer };
+    let mut writer = TfRecordWriter::new(prefix).samples_per_shard(samples_per_shard);
+    if gzip {
+        writer = writer.gzip();
+    }
     let samples = samples.usable()?.samples()?;
-    let with_class = |sample: AnySample| {
-        // Also lets Ctrl-C end a long write.
-        let class = with_python(|py| {
-            py.check_signals().and_then(|()| sample.label().to_python(py)?.extract::<usize>())
-        });
-        class
-            .map_err(|error: Error| error.with_record(sample.name()))
-            .map(|class| sample.map_label(|_| class))
-    };
-    py.detach(|| {
-        writer.write(
-            feedline::__python::whole_epoch(&samples, "write_tfrecords")?.map(|sample| with_class(sample?)),
-        )
-    })
-    .raising()
+    let written = py.detach(|| {
+        let pass = whole_epoch(&samples, "write_tfrecords")?;
+        writer.write(pass.map(|sample| with_class(sample?)))
+    });
+    written.raising()
+}
+
+/// Gives a sample its class index, of whatever type of integer its label is.
+fn with_class(sample: AnySample) -> feedline::Result<feedline::Sample> {
+    let class = with_python(|py| {
+        // This is also what lets Ctrl-C end a long write.
+        py.check_signals()?;
+        sample.label().to_python(py)?.extract::<usize>()
+    });
+    let class = class.map_err(|error| error.with_record(sample.name()))?;
+    Ok(sample.map_label(|_| class))
 }

@@ -1,3 +1,0 @@
-from feedline._dataset.copies import copied, same
-
-__all__ = ["copied", "same"]

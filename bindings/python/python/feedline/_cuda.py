@@ -1,3 +1,0 @@
-from feedline._batch import CudaBatch
-
-__all__ = ["CudaBatch"]

@@ -1,3 +1,0 @@
-from feedline._batch import Views
-
-__all__ = ["Views"]

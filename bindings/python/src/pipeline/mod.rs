@@ -1,0 +1,19 @@
+//! A dataset as Python holds it.
+//!
+//! `stages.rs` has a method for each stage. Most only pass their arguments on. Those that depend on
+//! the type of the elements call the other files.
+
+mod augmented;
+mod caches;
+mod elements;
+mod functions;
+mod images;
+mod options;
+mod pass;
+mod reshaping;
+mod stages;
+
+pub use elements::{Elements, LabelOwner};
+pub use options::{DecodeOptions, amount};
+pub use pass::Pass;
+pub use stages::Pipeline;

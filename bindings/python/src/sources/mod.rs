@@ -1,0 +1,9 @@
+//! The starts of pipelines.
+
+pub mod array;
+mod buffer;
+pub mod folder;
+pub mod manifest;
+pub mod rows;
+pub mod sequence;
+pub mod shards;
