@@ -22,6 +22,8 @@ NO_MESSAGES = re.compile(
 FOREIGN = {
     *["cast_column", "class_encode_column", "load_dataset", "with_format"],  # datasets
     *["do_pad", "do_rescale", "rescale_factor"],  # transformers
+    *["additional_targets", "bbox_params", "keypoint_params"],  # Albumentations
+    *["area_for_downscale", "max_value", "pad_position", "top_left"],  # Albumentations
     *["allow_http", "skip_signature"],  # object_store
     *["dataset_info", "file_format", "cats_vs_dogs"],  # TFDS
     *["padding_mode", "to"],  # torchvision, torch
