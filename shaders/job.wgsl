@@ -1,10 +1,11 @@
-// What the host sends. `src/gpu/job.rs` has the same structs, and a test compares the layouts. The
-// constants that both sides use are prepended from there.
+// What the host sends. `src/gpu/shaders/job.rs` has the same structs, and a test compares their
+// layouts. The constants that both sides use are put before this file from there.
 
-// One pass over one image. Places are counted in words.
+// One image's part of a dispatch. A place in a buffer is counted in words, and a pair is x and y.
 struct ImageJob {
+    // The colour of padding, and of what a warp finds outside the image.
     fill: vec3<f32>,
-    // The sampler, or the statistic.
+    // Which sampler or statistic it is: one of the `SAMPLE_` or `MEASURE_` constants.
     kind: u32,
 
     // The input. View pixel (x, y) is pixel `origin + dot(steps, (x, y))` of it.
@@ -16,37 +17,41 @@ struct ImageJob {
     view_steps: vec2<i32>,
     view_origin: u32,
 
-    // The colour program: `first..middle` runs before sampling, and `middle..last` after. Each has a
-    // bit for every slot of the recipe's code that it fills.
+    // The colour program. Instructions `first..middle` run before sampling, and `middle..last`
+    // after it. A recipe's own shader has its calls written out as slots, and for each half a bit
+    // says whether this job uses the slot.
     first: u32,
     middle: u32,
     last: u32,
     slots_before: u32,
     slots_after: u32,
 
-    // The output, or a statistic's place in `totals`.
+    // The output. For a statistic, `destination` is its place in `totals`.
     size: vec2<u32>,
     destination: u32,
     channels: u32,
 
-    // The sampler's arguments.
+    // The sampler's arguments. `amount` is a blur's deviation, a cubic's sharpness, a sharpening's
+    // factor, or the share that an image keeps in a mix.
     amount: f32,
     flags: u32,
-    // CutMix's rectangle, or the bits of a perspective's depth.
+    // The rectangle of a mix, or the three floats of a perspective's depth.
     rect: vec4<u32>,
     warp_origin: vec2<f32>,
     warp_per_x: vec2<f32>,
     warp_per_y: vec2<f32>,
-    // For equalizing, `columns.table` is where its levels go.
+    // A warp uses only `columns.kernel` and `columns.taps`. Equalizing writes its levels to
+    // `columns.table`.
     columns: JobAxis,
     rows: JobAxis,
 
-    // For `grid.wgsl`.
+    // `grid.wgsl` finds a workgroup's job by these two.
     first_workgroup: u32,
     row_start: u32,
 }
 
-// `len` input pixels are filtered to `resized`. Output pixel `i` is filtered pixel `first + step * i`.
+// One axis of a separable sampling. `len` input pixels are filtered to `resized`, and output pixel
+// `i` is filtered pixel `first + step * i`.
 struct JobAxis {
     kernel: u32,
     len: u32,
@@ -55,13 +60,16 @@ struct JobAxis {
     skipped: u32,
     first: i32,
     step: i32,
+    // Whether the output shows a reflection past the filtered pixels. If not, it shows the fill.
     reflects: u32,
+    // How many weights each output pixel has.
     taps: u32,
     // Where in `tables` its weights are.
     table: u32,
+    // The filter is zero from this many input pixels away.
     reach: f32,
-    // Filtered pixel `i` lies at `centre + scale * i`. Each is a whole number and a 32-bit fraction,
-    // since a float would be a hundredth of a pixel off at the far end of a panorama.
+    // Filtered pixel `i` lies at `centre + scale * i`. Each is a whole number and a 32-bit
+    // fraction, since a float would be a hundredth of a pixel off at the far end of a panorama.
     centre: vec2<u32>,
     scale: vec2<u32>,
 }
@@ -69,10 +77,10 @@ struct JobAxis {
 // The arguments of one step of a colour program.
 struct Instruction {
     scale: vec3<f32>,
-    // Which of `colour.wgsl`'s.
+    // Which of the functions in `colour.wgsl` it calls.
     kind: u32,
     bias: vec3<f32>,
-    // A seed, or a place in `tables`.
+    // A seed, a place in `tables`, or the id of a user's function.
     word: u32,
     // Left, top, right and bottom.
     rect: vec4<u32>,
@@ -86,6 +94,7 @@ struct Instruction {
 // workgroups finish. Each channel has a histogram, or two words for a sum or for the extremes.
 @group(0) @binding(3) var<storage, read_write> totals: array<atomic<u32>>;
 
+// The job that this thread serves.
 var<private> job: ImageJob;
 
 // Loads the job that a workgroup serves, and returns the workgroup's number within it.
@@ -99,8 +108,10 @@ fn has(flag: u32) -> bool {
     return (job.flags & flag) != 0u;
 }
 
+// A sum of values is kept as an integer, in which this stands for 1.
 const FIXED_ONE = 65535.0;
 
+// How many words of `totals` the job's statistic has for each channel.
 fn totals_a_channel() -> u32 {
     return select(2u, BINS, job.kind == MEASURE_EQUALIZE);
 }

@@ -1,6 +1,10 @@
 // Adds up the statistic that instruction `job.middle` needs.
+//
+// It goes in three stages, to keep atomics few. A thread adds up its own pixels, the threads add
+// to their workgroup's `partial`, and the workgroup adds that to the job's `totals`.
 
 const MASK_16 = 0xffffu;
+// A shader that never equalizes needs no room for histograms.
 const PARTIAL_WORDS = 3u * select(2u, BINS, MAY_EQUALIZE);
 
 var<workgroup> partial: array<atomic<u32>, PARTIAL_WORDS>;
@@ -19,6 +23,7 @@ fn measure(
     var sum = vec3(0.0);
     var least = vec3(1.0);
     var most = vec3(0.0);
+    // Neighbouring threads take neighbouring pixels, so that their reads are joined.
     for (var pixel = start + thread; pixel < end; pixel += WORKGROUP_SIZE) {
         let at = vec2(pixel % job.view_size.x, pixel / job.view_size.x);
         let rgb = saturate(colour_before(fetch(at), at));
@@ -32,9 +37,12 @@ fn measure(
             atomicAdd(&partial[2u * stride + bins.b], 1u);
         }
     }
+    // A thread that had no pixel adds nothing.
     for (var channel = 0u; channel < 3u && start + thread < end; channel++) {
         if job.kind == MEASURE_AUTOCONTRAST {
-            // Positive floats are ordered as their bits are. The complement makes zero a neutral start.
+            // There are no atomics for floats, but positive floats are ordered as their bits are.
+            // `abs` clears the sign of a negative zero. The least is kept as its complement, so
+            // that both extremes are maxima, which start at zero.
             atomicMax(&partial[channel * stride], ~bitcast<u32>(abs(least[channel])));
             atomicMax(&partial[channel * stride + 1u], bitcast<u32>(abs(most[channel])));
         } else if !equalizes {
@@ -54,7 +62,7 @@ fn measure(
         } else if job.kind == MEASURE_AUTOCONTRAST {
             atomicMax(&totals[total], value);
         } else {
-            // In two halves, since the whole image's sum can need more than 32 bits.
+            // The halves are added apart, since a whole image's sum can need more than 32 bits.
             atomicAdd(&totals[total], value & MASK_16);
             atomicAdd(&totals[total + 1u], value >> 16u);
         }

@@ -1,7 +1,7 @@
 // Closes the gaps in a tensor whose planes or images were padded to whole words. A thread gathers
 // one word of the result, whichever planes and images it spans.
 
-// One piece of the result. Only `destination` is counted in words, and the rest in bytes.
+// One piece of the result. `destination` is counted in words, and the other fields in bytes.
 struct Packing {
     source: u32,
     destination: u32,
@@ -24,7 +24,12 @@ fn pack(@builtin(global_invocation_id) id: vec3<u32>) {
     }
     var word = 0u;
     for (var byte = first; byte < min(first + 4u, packing.len); byte++) {
-        let gaps = select(1u + (byte - packing.first_run) / packing.run, 0u, byte < packing.first_run);
+        // Each gap that comes before this byte has moved it further on in the source.
+        let gaps = select(
+            1u + (byte - packing.first_run) / packing.run,
+            0u,
+            byte < packing.first_run
+        );
         let at = packing.source + byte + gaps * packing.gap;
         word |= extractBits(source[at / 4u], at % 4u * 8u, 8u) << (byte % 4u * 8u);
     }

@@ -1,5 +1,5 @@
-// The fused pass: a thread samples, colours and stores as many pixels as fill a word.
-// `src/gpu/shader` writes `sample`, with the recipe's samplers.
+// One pass over the pixels. A thread samples, colours and stores as many pixels as fill a word.
+// `src/gpu/shaders/modules.rs` writes `sample`, which calls the job's sampler.
 
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn sweep(
@@ -15,6 +15,7 @@ fn sweep(
     }
     var words = vec3(0u);
     for (var nth = 0u; nth < VALUES_A_WORD; nth++) {
+        // The image's last pixel is repeated to fill its last word.
         let pixel = min(thread * VALUES_A_WORD + nth, pixels - 1u);
         let at = vec2(pixel % job.size.x, pixel / job.size.x);
         let rgb = sample(at);
@@ -23,7 +24,7 @@ fn sweep(
     store(words, thread, threads);
 }
 
-// A pixel of the view, as a sampler sees it.
+// Returns a pixel of the view, as a sampler sees it.
 fn coloured(at: vec2<u32>) -> vec3<f32> {
     return colour_before(fetch(at), at);
 }

@@ -1,6 +1,7 @@
 // Writes a separable sampling's tables, as `Axis::taps` does for the CPU. A table has, for each
 // output pixel of its axis, the first pixel of the view that it reads and then the weights.
 
+// The axis whose table this thread writes an entry of.
 var<private> axis: JobAxis;
 
 // The job's first workgroups write the columns' table, and the others the rows'.
@@ -13,7 +14,8 @@ fn weigh(
     let workgroup = load_job(group, groups);
     let for_columns = (job.size.x + WORKGROUP_SIZE - 1u) / WORKGROUP_SIZE;
     let is_rows = workgroup >= for_columns;
-    // Not `job.size[n]`: an index that is no constant makes NVIDIA's compiler keep the whole job on the stack.
+    // These are selects, because `job.size[n]` makes NVIDIA's compiler keep the whole job on the
+    // stack.
     let outputs = select(job.size.x, job.size.y, is_rows);
     let view_len = select(job.view_size.x, job.view_size.y, is_rows);
     let output = (workgroup - select(0u, for_columns, is_rows)) * WORKGROUP_SIZE + lane;
@@ -26,6 +28,7 @@ fn weigh(
     }
     let entry = axis.table + output * (axis.taps + 1u);
     let filtered = axis.first + axis.step * i32(output);
+    // A negative index becomes a huge one, so one comparison tests both ends.
     if axis.reflects == 0u && u32(filtered) >= axis.resized {
         tables[entry] = OUTSIDE;
         return;
@@ -33,15 +36,19 @@ fn weigh(
     write_entry(entry, u32(reflected(filtered, axis.resized)), view_len);
 }
 
+// Writes the first pixel and the weights of one filtered pixel, at the place `entry`.
 fn write_entry(entry: u32, filtered: u32, view_len: u32) {
     let centre = centre_of(filtered);
     var first = centre.whole + i32(floor(centre.fraction - axis.reach)) + 1;
     var end = centre.whole + i32(ceil(centre.fraction + axis.reach));
     // With antialiasing the filter is cut off at the edge.
-    if axis.kernel == KERNEL_WIDE_TRIANGLE || axis.kernel == KERNEL_WIDE_CUBIC || axis.kernel == KERNEL_LANCZOS {
+    if axis.kernel == KERNEL_WIDE_TRIANGLE
+        || axis.kernel == KERNEL_WIDE_CUBIC
+        || axis.kernel == KERNEL_LANCZOS {
         first = max(first, 0);
         end = min(end, i32(axis.len));
     }
+    // All the taps must lie within the view, so that the sweep's loops need no test.
     let start = clamp(first - i32(axis.skipped), 0, i32(view_len - axis.taps));
     tables[entry] = u32(start);
 
@@ -50,9 +57,10 @@ fn write_entry(entry: u32, filtered: u32, view_len: u32) {
         tables[weights + tap] = 0u;
     }
     var sum = 0.0;
+    // Past an edge, several pixels fold onto one tap, so the weights are added up in the table.
     for (var pixel = first; pixel < end; pixel++) {
         let tap = u32(folded(pixel) - i32(axis.skipped) - start);
-        // Rounding can bring in a pixel beyond the host's count, whose weight is next to nothing.
+        // Rounding can bring in a pixel beyond the host's count. Its weight is next to nothing.
         if tap < axis.taps {
             let weight = weight_at(abs(f32(pixel - centre.whole) - centre.fraction));
             tables[weights + tap] = bitcast<u32>(bitcast<f32>(tables[weights + tap]) + weight);
@@ -64,6 +72,7 @@ fn write_entry(entry: u32, filtered: u32, view_len: u32) {
     }
 }
 
+// A place in the input, in pixels.
 struct Centre {
     whole: i32,
     fraction: f32,
@@ -71,16 +80,22 @@ struct Centre {
 
 fn centre_of(filtered: u32) -> Centre {
     if axis.kernel == KERNEL_NEAREST {
-        // In single precision, to pick the same pixels as PyTorch.
+        // Here the two fields hold floats. Single precision picks the same pixels as PyTorch.
         let pixel = u32(bitcast<f32>(axis.centre.x) + f32(filtered) * bitcast<f32>(axis.scale.x));
         return Centre(i32(min(pixel, axis.len - 1u)), 0.0);
     }
+    // This is `centre + scale * filtered` in 64 bits, which WGSL lacks. The fractions' product
+    // overflows into the whole part, and so may their sum, which then comes out smaller.
     let fraction = axis.centre.y + axis.scale.y * filtered;
     let carried = upper_product(axis.scale.y, filtered) + u32(fraction < axis.centre.y);
-    return Centre(i32(axis.centre.x + axis.scale.x * filtered + carried), f32(fraction >> 8u) / f32(1u << 24u));
+    // A float holds 24 bits exactly, so the fraction cannot round up to 1.
+    return Centre(
+        i32(axis.centre.x + axis.scale.x * filtered + carried),
+        f32(fraction >> 8u) / f32(1u << 24u)
+    );
 }
 
-// The upper 32 bits of the product.
+// Returns the upper 32 bits of the product, by long multiplication of 16-bit halves.
 fn upper_product(a: u32, b: u32) -> u32 {
     let low = vec2(a, b) & vec2(0xffffu);
     let high = vec2(a, b) >> vec2(16u);
@@ -89,7 +104,7 @@ fn upper_product(a: u32, b: u32) -> u32 {
     return high.x * high.y + (one >> 16u) + (other >> 16u);
 }
 
-// The input pixel that stands for one past the edge.
+// Returns the input pixel that stands for one which may be past the edge.
 fn folded(pixel: i32) -> i32 {
     if axis.kernel == KERNEL_GAUSSIAN {
         return reflected(pixel, axis.len);
@@ -97,19 +112,24 @@ fn folded(pixel: i32) -> i32 {
     return clamp(pixel, 0, i32(axis.len) - 1);
 }
 
-// Folds any index into `0..len`, without repeating the edges.
+// Folds any index into `0..len`, as mirrors at both ends would. The ends are not repeated.
 fn reflected(index: i32, len: u32) -> i32 {
     let period = max(2u * (len - 1u), 1u);
     let within = u32(abs(index)) % period;
     return i32(min(within, period - within));
 }
 
+// Returns the filter's weight at a distance in input pixels, before normalizing.
 fn weight_at(distance: f32) -> f32 {
     switch axis.kernel {
-        case KERNEL_TRIANGLE, KERNEL_WIDE_TRIANGLE: { return max(1.0 - distance / axis.reach, 0.0); }
+        case KERNEL_TRIANGLE, KERNEL_WIDE_TRIANGLE: {
+            return max(1.0 - distance / axis.reach, 0.0);
+        }
         case KERNEL_CUBIC: { return cubic(distance, -0.75); }
         case KERNEL_WIDE_CUBIC: { return cubic(2.0 * distance / axis.reach, -0.5); }
-        case KERNEL_LANCZOS: { return sinc(3.0 * distance / axis.reach) * sinc(distance / axis.reach); }
+        case KERNEL_LANCZOS: {
+            return sinc(3.0 * distance / axis.reach) * sinc(distance / axis.reach);
+        }
         case KERNEL_BOX: { return saturate(axis.reach - distance); }
         case KERNEL_GAUSSIAN: {
             let sigmas = distance / job.amount;
@@ -119,13 +139,14 @@ fn weight_at(distance: f32) -> f32 {
     }
 }
 
-// Near zero it is a series, since dividing would magnify the error of a GPU's sine.
+// Near zero this uses a series, since dividing would magnify the error of a GPU's sine.
 fn sinc(x: f32) -> f32 {
     let angle = radians(180.0) * x;
     let square = angle * angle;
     if angle < 1.0 {
         return 1.0 - square / 6.0 * (1.0 - square / 20.0 * (1.0 - square / 42.0));
     }
+    // A GPU's sine is accurate only within half a turn of zero, so whole turns are taken off first.
     return sin(radians(180.0) * (x - 2.0 * round(x / 2.0))) / angle;
 }
 

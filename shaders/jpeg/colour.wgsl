@@ -1,8 +1,9 @@
 // Upsamples chroma and converts to RGB, with libjpeg's rounding, a tile at a time.
 
-// Added to 16 times a chroma sample, this makes grey zero.
+// Upsampling multiplies a chroma sample by 16. Adding this then makes grey zero.
 const CENTRE = -128 * 16;
 
+// Returns the byte of each word that starts at its shift.
 fn to_samples(words: vec4<u32>, shifts: vec4<u32>) -> vec4<i32> {
     return vec4<i32>((words >> shifts) & vec4(255u));
 }
@@ -16,23 +17,28 @@ fn read_tile(plane: Plane, tile: vec2<u32>) -> Square {
     );
 }
 
-// Along one axis, the chroma samples that a tile needs: its own four, or two and their neighbours.
-// At the image's edge, a sample is its own neighbour.
+// Returns the four chroma samples that a tile needs along one axis. At full size those are its own.
+// At half size they are its two and their neighbours, and at the image's edge a sample is its own
+// neighbour.
 fn chroma_places(tile: u32, sampling: u32, last: u32) -> vec4<u32> {
     const EACH = vec4(0u, 1u, 2u, 3u);
+    // These start one sample early. Taking the `max` before subtracting keeps that from wrapping.
     let halved = max(2u * tile + EACH, vec4(1u)) - 1u;
     return min(select(4u * tile + EACH, halved, sampling == 2u), vec4(last));
 }
 
-// Four times the chroma of four pixels, from the samples at `x` in row `y`.
+// Returns four times the chroma of four pixels, from the samples at `x` in row `y`.
 fn widened(plane: Plane, x: vec4<u32>, y: u32) -> vec4<i32> {
+    // The four samples lie in at most two tiles: the first sample's and the last one's.
     let left = samples[place_of(plane, vec2(x.x, y) / 4u)][y % 4u];
     let right = samples[place_of(plane, vec2(x.w, y) / 4u)][y % 4u];
     let row = to_samples(select(vec4(right), vec4(left), x / 4u == vec4(x.x / 4u)), x % 4u * 8u);
+    // At half size, each pixel takes three parts of its own sample and one of the nearer neighbour.
     return select(4 * row, 3 * row.yyzz + row.xzyw, job.sampling.x == 2u);
 }
 
-// A tile's chroma, with grey as zero: three parts of the nearer sample to one of the farther, each way.
+// Returns a tile's chroma, with grey as zero. Along each axis at half size, a pixel takes three
+// parts of the nearer sample and one of the farther.
 fn chroma(component: u32, tile: vec2<u32>) -> Square {
     let plane = plane_of(component);
     if luma_blocks() == 1u {
@@ -62,20 +68,23 @@ fn chroma(component: u32, tile: vec2<u32>) -> Square {
     );
 }
 
+// Adds a chroma term, which has 15 bits of fraction, to the luma.
 fn channel(luma: vec4<i32>, scaled: vec4<i32>) -> vec4<i32> {
     return clamp(luma + ((scaled + (1 << 14)) >> vec4(15u)), vec4(0), vec4(255));
 }
 
-// R = Y + 1.402 Cr, G = Y - 0.34414 Cb - 0.71414 Cr and B = Y + 1.772 Cb, from the lowest byte up.
+// Returns four pixels, each with R, G and B from its lowest byte up. They are R = Y + 1.402 Cr,
+// G = Y - 0.34414 Cb - 0.71414 Cr and B = Y + 1.772 Cb.
 fn to_rgb(y: vec4<i32>, cb: vec4<i32>, cr: vec4<i32>) -> vec4<i32> {
     let green = channel(y, cb * -11277 + cr * -23401);
     return channel(y, cr * 45941) | (green << vec4(8u)) | (channel(y, cb * 58065) << vec4(16u));
 }
 
-// A tile's pixels, as the file stores them.
+// Returns a tile's pixels, not yet turned upright.
 fn colours(tile: vec2<u32>) -> Square {
     let y = read_tile(plane_of(0u), tile);
     if job.planes == 1u {
+        // The product repeats the luma in all three bytes.
         return Square(y[0] * 0x010101, y[1] * 0x010101, y[2] * 0x010101, y[3] * 0x010101);
     }
     let cb = chroma(1u, tile);

@@ -1,4 +1,5 @@
-// What `decode` and `paint` share. `DecodeJob` and the constants are prepended from `src/gpu/jpeg/job.rs`.
+// What `decode` and `paint` share. `DecodeJob` and the constants are put before this file from
+// `src/gpu/jpeg/job.rs`, which says what they mean.
 
 @group(0) @binding(0) var<storage, read> jobs: array<DecodeJob>;
 // Parts of files: their tables, entries and bits. `src/gpu/jpeg/record.rs` describes them.
@@ -9,8 +10,9 @@
 
 var<private> job: DecodeJob;
 
-// Loads the job that a kernel's workgroup serves, and returns the workgroup's number within that job.
+// Loads the job that a kernel's workgroup serves, and returns the workgroup's number within it.
 fn find_job(kernel: u32, workgroup: u32) -> u32 {
+    // The jobs are in the order of their workgroups, so a binary search finds it.
     var low = 0u;
     var high = arrayLength(&jobs);
     while high - low > 1u {
@@ -25,16 +27,18 @@ fn find_job(kernel: u32, workgroup: u32) -> u32 {
     return workgroup - job.first_workgroups[kernel];
 }
 
+// Returns how many blocks of an MCU are luma.
 fn luma_blocks() -> u32 {
     return job.sampling.x * job.sampling.y;
 }
 
-// A component's samples in the job's window.
+// Where a component's samples in the job's window are. Both fields count tiles.
 struct Plane {
     start: u32,
     tiles_across: u32,
 }
 
+// The planes lie end to end. A block is two tiles wide, and has four.
 fn plane_of(component: u32) -> Plane {
     if component == 0u {
         return Plane(job.samples, 2u * job.mcus.x * job.sampling.x);
