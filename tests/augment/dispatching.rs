@@ -1,8 +1,8 @@
 //! How a batch's work is divided on a GPU: among loops, workgroups, dispatches and submissions.
 
-use feedline::{Augment, Dataset, Decode, Device, Filter, Placement, Sample, wgpu30};
+use feedline::{Augment, Dataset, Decode, Device, Filter, Placement, Sample};
 
-use crate::common::{assert_within, nchw, reference_for, texture};
+use crate::common::{assert_matches_the_reference, idle_gpu, texture};
 use crate::harness::{Suite, tests};
 
 const PHOTO: &[u8] = include_bytes!("../../assets/pets/Cat/chelsea.jpg");
@@ -20,8 +20,7 @@ fn filters_may_have_any_width_and_direction(gpu: &Device) {
         for start in [Augment::new(), Augment::new().gaussian_blur(3, 1.0..=1.0)] {
             let mirrored = start.flip_horizontal(flip).flip_vertical(flip);
             let recipe = mirrored.resize([5, 6], Filter::BilinearAntialias);
-            let batch = recipe.apply(gpu, &images, 0).unwrap();
-            assert_within(0.01, &nchw(&batch), &reference_for(&batch, &images), recipe);
+            assert_matches_the_reference(0.01, gpu, &recipe, &images);
         }
     }
 }
@@ -33,15 +32,12 @@ fn one_image_may_dwarf_the_others(gpu: &Device) {
     for place in [0, 3, 6] {
         let mut images: Vec<_> = (0..6).map(|seed| texture([5, 7], 3, 8, seed)).collect();
         images.insert(place, texture([131, 150], 3, 8, 6));
-        let batch = recipe.apply(gpu, &images, 0).unwrap();
-        assert_within(0.1, &nchw(&batch), &reference_for(&batch, &images), place);
+        assert_matches_the_reference(0.1, gpu, &recipe, &images);
     }
 }
 
 fn a_batch_of_deit_is_one_submission() {
-    // It takes every command, and runs no shader.
-    let (device, queue) = wgpu::Device::noop(&wgpu::DeviceDescriptor::default());
-    let device = wgpu30::device(device, queue).unwrap();
+    let device = idle_gpu();
     let files = (0..256).map(|index| Sample::encoded(format!("{index}.jpg"), PHOTO.to_vec(), 0_usize));
     let photos = Dataset::from_vec(files.collect()).decode_with(Decode::new().place(Placement::Gpu));
     for batch in photos.batch(256).augment_on(&device, &Augment::deit_train(224)).epoch(0) {

@@ -1,4 +1,6 @@
-//! What is compared with TensorFlow and torchvision. After a change, run `scripts/golden/pixels.py`.
+//! The cases that are compared with TensorFlow and torchvision.
+//!
+//! A case's seed is its place in the list. After any change, run `scripts/golden/pixels.py`.
 
 use feedline::{Affine, AugMix, Augment, AutoAugmentPolicy, Erasing, Filter, Image, Padding};
 use serde_json::{Value, json};
@@ -7,6 +9,7 @@ use crate::common::{RESIZE_FILTERS, WARP_FILTERS, exactly, mixed_sizes, six_oper
 
 /// One batch.
 pub struct Case {
+    /// Decides the tolerance, and groups the errors that are printed.
     pub group: &'static str,
     pub recipe: Augment,
     pub images: Vec<Image>,
@@ -18,10 +21,12 @@ pub struct Case {
 pub struct Cases(pub Vec<Case>);
 
 impl Cases {
+    /// Adds one case, with all the images in a batch.
     pub fn batch(&mut self, group: &'static str, recipe: Augment, images: Vec<Image>) {
         self.0.push(Case { group, recipe, images, transform: Value::Null });
     }
 
+    /// Adds a case for each image.
     pub fn each_of(&mut self, images: &[Image], group: &'static str, recipe: Augment, transform: Value) {
         let case = |image: &Image| Case {
             group,
@@ -32,10 +37,12 @@ impl Cases {
         self.0.extend(images.iter().map(case));
     }
 
+    /// Adds a case for each usual image, which the library runs as a whole transform.
     pub fn transform(&mut self, group: &'static str, recipe: Augment, transform: Value) {
         self.each_of(&[large(), tiny()].concat(), group, recipe, transform);
     }
 
+    /// Adds a case for each usual image, for which the library runs the steps that we drew.
     fn steps(&mut self, group: &'static str, recipe: Augment) {
         self.transform(group, recipe, Value::Null);
     }
@@ -50,13 +57,14 @@ pub fn large() -> Vec<Image> {
     ]
 }
 
-/// torchvision cannot reflect these.
+/// These are too small for torchvision to reflect.
 fn tiny() -> Vec<Image> {
     vec![texture([1, 1], 3, 8, 5), texture([1, 5], 1, 8, 6), texture([3, 2], 3, 8, 7)]
 }
 
 pub fn tensorflow() -> Vec<Case> {
-    let (mut cases, new) = (Cases::default(), Augment::new);
+    let mut cases = Cases::default();
+    let new = Augment::new;
     cases.steps("flips", new().flip_horizontal(1.0));
     cases.steps("flips", new().flip_vertical(1.0));
     for (delta, factor) in [(-0.37, 0.3), (0.12, 1.9)] {
@@ -118,13 +126,19 @@ fn crops(cases: &mut Cases) {
 }
 
 fn warps(cases: &mut Cases) {
-    let (new, fill) = (Augment::new, [0.25, 0.5, 0.75]);
+    let new = Augment::new;
+    let fill = [0.25, 0.5, 0.75];
     for filter in WARP_FILTERS {
         let rotation = json!(["RandomRotation", {"degrees": [33, 33], "filter": filter, "fill": fill}]);
         cases.transform("warp", new().random_rotation(exactly(33.0), filter, fill), rotation);
         let fixed = Affine::new().degrees(exactly(-21.0)).scale(exactly(1.3));
         let fixed = fixed.shear_x(exactly(11.0)).shear_y(exactly(-17.0));
-        let arguments = json!({"degrees": [-21, -21], "scale": [1.3, 1.3], "shear": [11, 11, -17, -17], "filter": filter});
+        let arguments = json!({
+            "degrees": [-21, -21],
+            "scale": [1.3, 1.3],
+            "shear": [11, 11, -17, -17],
+            "filter": filter,
+        });
         cases.transform("warp", new().random_affine(fixed, filter), json!(["RandomAffine", arguments]));
         let random = Affine::new().degrees(-180.0..=180.0).translate([0.2, 0.3]).scale(0.6..=1.5).fill(fill);
         cases.steps("warp", new().random_affine(random.shear_x(-20.0..=20.0), filter));
@@ -132,24 +146,30 @@ fn warps(cases: &mut Cases) {
 }
 
 fn colours(cases: &mut Cases) {
-    let (new, one) = (Augment::new, || exactly(1.0));
+    let new = Augment::new;
+    let one = || exactly(1.0);
+    let zero = || exactly(0.0);
     for (factor, hue) in [(0.4, -0.5), (1.7, 0.21)] {
         let jitter = |name: &str, value: f64| json!(["ColorJitter", {name: [value, value]}]);
-        let (it, zero) = (|| exactly(factor), || exactly(0.0));
+        let fixed = || exactly(factor);
         cases.transform(
             "colour",
-            new().color_jitter(it(), one(), one(), zero()),
+            new().color_jitter(fixed(), one(), one(), zero()),
             jitter("brightness", factor),
         );
-        cases.transform("colour", new().color_jitter(one(), it(), one(), zero()), jitter("contrast", factor));
         cases.transform(
             "colour",
-            new().color_jitter(one(), one(), it(), zero()),
+            new().color_jitter(one(), fixed(), one(), zero()),
+            jitter("contrast", factor),
+        );
+        cases.transform(
+            "colour",
+            new().color_jitter(one(), one(), fixed(), zero()),
             jitter("saturation", factor),
         );
         cases.transform("colour", new().color_jitter(one(), one(), one(), exactly(hue)), jitter("hue", hue));
         let sharpness = json!(["RandomAdjustSharpness", {"sharpness_factor": factor, "p": 1}]);
-        cases.transform("stencil", new().adjust_sharpness(it()), sharpness);
+        cases.transform("stencil", new().adjust_sharpness(fixed()), sharpness);
     }
     cases.steps("colour", new().color_jitter(0.6..=1.4, 0.6..=1.4, 0.6..=1.4, -0.1..=0.1));
     for channels in [1, 3] {
@@ -193,7 +213,8 @@ fn batches(cases: &mut Cases) {
 }
 
 fn pads_and_policies(cases: &mut Cases) {
-    let (new, fill) = (Augment::new, [0.25, 0.5, 0.75]);
+    let new = Augment::new;
+    let fill = [0.25, 0.5, 0.75];
     let pad = json!(["Pad", {"padding": [1, 0, 3, 2], "fill": fill}]);
     cases.transform("crop", new().pad([1, 0, 3, 2], Padding::Constant(fill)), pad);
     let reflect = json!(["Pad", {"padding": [0, 4, 2, 1], "padding_mode": "reflect"}]);

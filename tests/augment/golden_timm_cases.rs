@@ -1,4 +1,6 @@
-//! What is compared with timm, Pillow and Hugging Face. After a change, run `scripts/golden/pixels.py`.
+//! The cases that are compared with timm, Pillow and Hugging Face.
+//!
+//! A case's seed is its place in the list. After any change, run `scripts/golden/pixels.py`.
 
 use feedline::{Augment, CropMode, Filter, Padding, Rounding};
 use serde_json::json;
@@ -45,7 +47,7 @@ fn evaluations(cases: &mut Cases) {
     }
 }
 
-/// One operation for each image, since Pillow rounds between two.
+/// Each image gets one operation, since Pillow rounds between two.
 fn policies(cases: &mut Cases) {
     let fill = [51.0 / 255.0, 128.0 / 255.0, 230.0 / 255.0];
     let mut add = |group, config, count: u64, size, channels| {

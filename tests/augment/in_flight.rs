@@ -20,10 +20,9 @@ fn flat(side: usize, level: usize) -> Image {
 fn a_batch_may_be_far_shorter_than_its_size(device: &Device) {
     let samples = Dataset::range(0..5).par_map(Auto, |level| Sample::new("flat", flat(3, level), ()));
     let expected: Vec<_> = (0..5).flat_map(|level| [level as f32 / 255.0; 9]).collect();
-    // The second has no known length.
-    for (samples, size) in
-        [(samples.clone(), usize::MAX), (samples.skip_errors(0), usize::MAX), (samples.skip_errors(0), 99)]
-    {
+    // After `skip_errors` the length is not known.
+    let uncounted = samples.skip_errors(0);
+    for (samples, size) in [(&samples, usize::MAX), (&uncounted, usize::MAX), (&uncounted, 99)] {
         let batch = samples.batch(size).augment_on(device, &Augment::new()).epoch(0).next().unwrap().unwrap();
         assert_within(0.01, &nchw(&batch), &expected, size);
     }

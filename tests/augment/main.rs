@@ -18,25 +18,26 @@ mod own_gpu;
 mod properties;
 mod random_recipes;
 mod recipes;
-#[path = "../support/reference.rs"]
 mod reference;
 mod thumbnails;
 mod wgsl;
 
 fn main() {
     if let Ok(library) = std::env::var("FEEDLINE_PRINT_GOLDEN_CASES") {
-        return golden::print_cases(&library);
+        golden::print_cases(&library);
+        return;
     }
     let mut suite = harness::Suite::default();
-    in_flight::add_to(&mut suite);
+    // The longest tests start first, so that no core is left waiting for one at the end.
     properties::add_to(&mut suite);
+    gpu_limits::add_to(&mut suite);
+    wgsl::add_to(&mut suite);
     golden::add_to(&mut suite);
     distributions::add_to(&mut suite);
     dispatching::add_to(&mut suite);
     edge_cases::add_to(&mut suite);
-    gpu_limits::add_to(&mut suite);
+    in_flight::add_to(&mut suite);
     recipes::add_to(&mut suite);
     thumbnails::add_to(&mut suite);
-    wgsl::add_to(&mut suite);
     suite.run()
 }

@@ -17,56 +17,68 @@ pub struct Trial {
 
 pub fn trial(seed: u64) -> Trial {
     let dice = &mut Dice(seed.wrapping_mul(0x9e37_79b9_7f4a_7c15));
-    let channels = dice.pick(&[1, 3, 3, 0]);
-    let image = |_| {
-        let channels = if channels == 0 { dice.pick(&[1, 3]) } else { channels };
-        texture(size(dice, 70), channels, dice.pick(&[8, 8, 16]), dice.below(1000) as u64)
-    };
-    let images: Vec<_> = (0..1 + seed % 5).map(image).collect();
+    // `None` gives each image a number of its own.
+    let channels = dice.pick(&[Some(1), Some(3), Some(3), None]);
+    let images: Vec<_> = (0..1 + seed % 5).map(|_| image(dice, channels)).collect();
 
+    // A batch's rows must end at one size, and with equally many channels.
     let mut recipe = operations(Augment::new(), dice, 6, Freedom::Any);
     let final_size = size(dice, 40);
     recipe = match dice.below(2) {
         0 => resizing(recipe, dice, final_size),
         _ => cropping(recipe, dice, final_size),
     };
-    // A batch's rows must end with equally many channels.
-    if channels == 0 || recipe.to_string().contains("grayscale") || dice.below(6) == 0 {
+    if channels.is_none() || recipe.to_string().contains("grayscale") || dice.below(6) == 0 {
         recipe = recipe.grayscale(dice.pick(&[1, 3]));
     }
+
     let mut before_mixes = Vec::new();
-    let mut maybe_mixing = |recipe: Augment, dice: &mut Dice| {
-        if dice.below(4) > 0 {
-            return recipe;
-        }
-        before_mixes.push(recipe.clone());
-        let (mixup, cutmix) = (Augment::new().mixup(1.0), Augment::new().cutmix(1.0));
-        match dice.below(4) {
-            0 => recipe.mixup(0.4),
-            1 => recipe.cutmix(1.0),
-            2 => recipe.random_choice([mixup, cutmix, Augment::new()]),
-            _ => recipe.random_apply(0.6, Augment::new().random_choice([mixup, cutmix])),
-        }
-    };
     for _ in 0..2 {
-        recipe = operations(maybe_mixing(recipe, dice), dice, 2, Freedom::KeepShape);
+        recipe = maybe_mixing(recipe, dice, &mut before_mixes);
+        recipe = operations(recipe, dice, 2, Freedom::KeepShape);
     }
-    let (dtype, mut gain) = (dice.pick(&[DType::F32, DType::F32, DType::F16, DType::U8]), 1.0);
+    let dtype = dice.pick(&[DType::F32, DType::F32, DType::F16, DType::U8]);
+    let mut gain = 1.0;
     if dtype != DType::U8 && dice.below(3) == 0 {
-        (recipe, gain) =
-            (recipe.normalize(&[0.45], &[0.25]).random_erasing(0.5, Erasing::new().noise()), 4.0);
-        recipe = maybe_mixing(recipe, dice);
+        gain = 4.0;
+        recipe = recipe.normalize(&[0.45], &[1.0 / gain]).random_erasing(0.5, Erasing::new().noise());
+        recipe = maybe_mixing(recipe, dice, &mut before_mixes);
     }
     let recipe = recipe.dtype(dtype).layout(dice.pick(&[Layout::Nchw, Layout::Nhwc]));
     Trial { recipe, images, before_mixes, gain }
 }
 
+fn image(dice: &mut Dice, channels: Option<usize>) -> Image {
+    let channels = channels.unwrap_or_else(|| dice.pick(&[1, 3]));
+    let size = size(dice, 70);
+    let bits = dice.pick(&[8, 8, 16]);
+    texture(size, channels, bits, dice.below(1000) as u64)
+}
+
+/// One time in four, adds a mixing operation, and notes what came before it.
+fn maybe_mixing(recipe: Augment, dice: &mut Dice, before_mixes: &mut Vec<Augment>) -> Augment {
+    if dice.below(4) > 0 {
+        return recipe;
+    }
+    before_mixes.push(recipe.clone());
+    let mixup = Augment::new().mixup(1.0);
+    let cutmix = Augment::new().cutmix(1.0);
+    match dice.below(4) {
+        0 => recipe.mixup(0.4),
+        1 => recipe.cutmix(1.0),
+        2 => recipe.random_choice([mixup, cutmix, Augment::new()]),
+        _ => recipe.random_apply(0.6, Augment::new().random_choice([mixup, cutmix])),
+    }
+}
+
+/// Whether operations may change an image's size and its channels.
 #[derive(Clone, Copy)]
 enum Freedom {
     Any,
     KeepShape,
 }
 
+/// Draws a size, whose sides are often ones at which a loop has a special case.
 fn size(dice: &mut Dice, most: usize) -> [usize; 2] {
     [(); 2].map(|()| if dice.below(6) == 0 { dice.pick(&[1, 2, 3, 16, 32]) } else { 1 + dice.below(most) })
 }
@@ -75,16 +87,18 @@ fn fill(dice: &mut Dice) -> [f32; 3] {
     [(); 3].map(|()| dice.below(98) as f32 / 97.0)
 }
 
-fn operations(recipe: Augment, dice: &mut Dice, most: usize, freedom: Freedom) -> Augment {
-    (0..dice.below(most + 1)).fold(recipe, |recipe, _| {
-        let nested = |dice: &mut Dice| operations(Augment::new(), dice, most / 2, freedom);
-        match (dice.below(12), freedom) {
+/// Adds up to `most` operations, some of which hold others.
+fn operations(mut recipe: Augment, dice: &mut Dice, most: usize, freedom: Freedom) -> Augment {
+    let nested = |dice: &mut Dice| operations(Augment::new(), dice, most / 2, freedom);
+    for _ in 0..dice.below(most + 1) {
+        recipe = match (dice.below(12), freedom) {
             (0, _) => recipe.random_apply(0.6, nested(dice)),
             (1, _) => recipe.random_choice([nested(dice), nested(dice)]),
             (2..7, Freedom::Any) => reshaping(recipe, dice),
             _ => keeping_shape(recipe, dice),
-        }
-    })
+        };
+    }
+    recipe
 }
 
 fn resizing(recipe: Augment, dice: &mut Dice, size: [usize; 2]) -> Augment {

@@ -10,45 +10,54 @@ use feedline::{
 };
 
 use crate::common::{assert_within, mixed_sizes, nchw, six_operations, texture, values_on};
-use crate::harness::Suite;
+use crate::harness::{Suite, tests};
 use crate::random_recipes::trial;
 use crate::reference::Picture;
 
 pub fn add_to(suite: &mut Suite) {
-    suite.on_both(
-        "recipes::invalid_ones_are_refused_before_any_read",
+    tests!(suite.on_both in recipes:
         invalid_ones_are_refused_before_any_read,
-    );
-    suite.add("recipes::the_json_format_is_pinned", false, the_json_format_is_pinned);
-    suite.add("recipes::random_ones_survive_json", false, || {
-        for recipe in (0..300).map(|seed| trial(seed).recipe) {
-            assert_eq!(Augment::from_json(&recipe.to_json()).unwrap(), recipe);
-        }
-    });
-    suite.plain("recipes::json_keeps_every_digit", || {
-        for recipe in (1..1000).map(|parts| Augment::new().flip_horizontal(1.0 / f64::from(parts))) {
-            assert_eq!(Augment::from_json(&recipe.to_json()).unwrap(), recipe);
-        }
-    });
-    suite.plain("recipes::erasing_stores_only_the_options_that_are_set", || {
-        let json = |options| Augment::new().random_erasing(0.5, options).to_json();
-        assert!(json(Erasing::new().noise()).contains(r#""end":3.3},"value":null}}"#));
-        let set = r#""value":null,"random_color":true,"count":{"start":1,"end":2}}}"#;
-        assert!(json(Erasing::new().random_color().count(1..=2)).contains(set));
-    });
-    suite.on_both("recipes::a_perspective_may_fold_over", |device| {
-        let recipe = Augment::new().random_perspective(1.0, Filter::Bicubic, [0.5; 3]);
-        for size in [[1, 1], [2, 2], [3, 3], [4, 7]] {
-            let values = values_on(device, &recipe, &vec![texture(size, 3, 8, 0); 200]);
-            assert!(values.iter().all(|value| (0.0..=1.0).contains(value)));
-        }
-    });
-    suite.on_both("recipes::soft_targets_follow_the_pixels", soft_targets_follow_the_pixels);
-    suite.on_both(
-        "recipes::samples_and_batches_get_the_same_pictures",
+        a_perspective_may_fold_over,
+        soft_targets_follow_the_pixels,
         samples_and_batches_get_the_same_pictures,
+        a_preview_undoes_normalize,
     );
-    suite.on_both("recipes::a_preview_undoes_normalize", a_preview_undoes_normalize);
+    tests!(suite.plain in recipes:
+        the_json_format_is_pinned,
+        random_ones_survive_json,
+        json_keeps_every_digit,
+        erasing_stores_only_the_options_that_are_set,
+    );
+}
+
+fn random_ones_survive_json() {
+    for seed in 0..300 {
+        let recipe = trial(seed).recipe;
+        assert_eq!(Augment::from_json(&recipe.to_json()).unwrap(), recipe);
+    }
+}
+
+fn json_keeps_every_digit() {
+    for parts in 1..1000 {
+        let recipe = Augment::new().flip_horizontal(1.0 / f64::from(parts));
+        assert_eq!(Augment::from_json(&recipe.to_json()).unwrap(), recipe);
+    }
+}
+
+fn erasing_stores_only_the_options_that_are_set() {
+    let json = |options| Augment::new().random_erasing(0.5, options).to_json();
+    assert!(json(Erasing::new().noise()).contains(r#""end":3.3},"value":null}}"#));
+    let set = r#""value":null,"random_color":true,"count":{"start":1,"end":2}}}"#;
+    assert!(json(Erasing::new().random_color().count(1..=2)).contains(set));
+}
+
+/// In so small an image, the corners often cross or meet.
+fn a_perspective_may_fold_over(device: &Device) {
+    let recipe = Augment::new().random_perspective(1.0, Filter::Bicubic, [0.5; 3]);
+    for size in [[1, 1], [2, 2], [3, 3], [4, 7]] {
+        let values = values_on(device, &recipe, &vec![texture(size, 3, 8, 0); 200]);
+        assert!(values.iter().all(|value| (0.0..=1.0).contains(value)));
+    }
 }
 
 struct CountingReads(Arc<AtomicUsize>);
@@ -66,9 +75,13 @@ impl Source for CountingReads {
     }
 }
 
+/// Returns recipes that must be refused, each with the operation that the error must name.
 fn invalid_recipes() -> Vec<(&'static str, Augment)> {
-    let (new, filter, black) = (Augment::new, Filter::Bilinear, [0.0; 3]);
-    let (reversed, normalized) = (|| RangeInclusive::new(0.4, 0.2), Augment::cifar_eval);
+    let new = Augment::new;
+    let normalized = Augment::cifar_eval;
+    let filter = Filter::Bilinear;
+    let black = [0.0; 3];
+    let reversed = || RangeInclusive::new(0.4, 0.2);
     vec![
         ("flip_horizontal", new().flip_horizontal(1.5)),
         ("flip_vertical", new().flip_vertical(f64::NAN)),
@@ -156,8 +169,10 @@ fn invalid_ones_are_refused_before_any_read(device: &Device) {
 
 fn the_json_format_is_pinned() {
     let json = concat!(
-        r#"{"version":1,"operations":[{"op":"random_crop","size":[3,4],"margin":2,"padding":"reflect"},"#,
-        r#"{"op":"random_apply","probability":0.25,"operations":[{"op":"hue","turns":{"start":-0.1,"end":0.2}}]},"#,
+        r#"{"version":1,"operations":["#,
+        r#"{"op":"random_crop","size":[3,4],"margin":2,"padding":"reflect"},"#,
+        r#"{"op":"random_apply","probability":0.25,"operations":["#,
+        r#"{"op":"hue","turns":{"start":-0.1,"end":0.2}}]},"#,
         r#"{"op":"resize","size":[5,6],"filter":"bilinear_antialias"},{"op":"equalize"},"#,
         r#"{"op":"normalize","mean":[0.5],"std":[0.2]}],"dtype":"f16","layout":"nhwc"}"#,
     );
@@ -209,22 +224,26 @@ fn soft_targets_follow_the_pixels(device: &Device) {
 fn samples_and_batches_get_the_same_pictures(device: &Device) {
     let recipe = six_operations([13, 17]).random_rotation(-30.0..=30.0, Filter::Bilinear, [0.5; 3]);
     let deep = (0..5).map(|seed| texture([20, 30], 1, 16, seed)).collect();
+    // A single sample is rounded to its image's depth, and a batch is not.
     for (images, rounding) in [(mixed_sizes(9, [20, 30]), 0.51), (deep, 0.01)] {
         let samples =
             images.into_iter().enumerate().map(|(index, image)| Sample::new(index.to_string(), image, 0));
         let samples = Dataset::from_vec(samples.collect()).seed(3).shuffle();
-        let singly = samples
-            .augment(&recipe)
-            .epoch(2)
-            .flat_map(|sample| Picture::of(sample.unwrap().image().unwrap()).values);
-        let batched =
-            samples.batch(4).augment_on(device, &recipe).epoch(2).flat_map(|batch| nchw(&batch.unwrap()));
-        assert_within(rounding, &singly.collect::<Vec<_>>(), &batched.collect::<Vec<_>>(), &recipe);
+        let mut singly = Vec::new();
+        for sample in samples.augment(&recipe).epoch(2) {
+            singly.extend(Picture::of(sample.unwrap().image().unwrap()).values);
+        }
+        let mut batched = Vec::new();
+        for batch in samples.batch(4).augment_on(device, &recipe).epoch(2) {
+            batched.extend(nchw(&batch.unwrap()));
+        }
+        assert_within(rounding, &singly, &batched, &recipe);
     }
 }
 
 fn a_preview_undoes_normalize(device: &Device) {
-    let (folder, images) = (tempfile::tempdir().unwrap(), [0, 1, 2].map(|seed| texture([5, 7], 3, 8, seed)));
+    let folder = tempfile::tempdir().unwrap();
+    let images = [0, 1, 2].map(|seed| texture([5, 7], 3, 8, seed));
     assert!(values_on(device, &Augment::cifar_eval(), &images).iter().any(|&value| value < -1.0));
     for layout in [Layout::Nchw, Layout::Nhwc] {
         let path = folder.path().join("preview.png");

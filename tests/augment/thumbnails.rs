@@ -19,7 +19,7 @@ pub fn add_to(suite: &mut Suite) {
     );
 }
 
-/// Batches of 3 flat images, whose level is their index. Every 50th is too large for a thumbnail.
+/// Returns batches of 3 flat images, whose level is their index. Every 50th is no thumbnail.
 fn flat_images() -> Dataset<Vec<Sample<u8>>> {
     let sample = |level: u8| {
         let side = if level.is_multiple_of(50) { 100 } else { 4 };
@@ -68,12 +68,17 @@ fn thumbnails_that_a_later_cache_has_stop_at_the_budget() {
         Sample::new("grey", Image::from_u8([32, 32], 1, &[0; 1024]).unwrap(), ())
     });
     let batches = samples.batch(2).collate().cache().threads(8).memory_budget(8 * 1024);
-    batches.epoch(0).take(45).for_each(|batch| drop(batch.unwrap()));
+    for batch in batches.epoch(0).take(45) {
+        batch.unwrap();
+    }
     made.store(0, SeqCst);
     let mut pass = batches.epoch(1);
     pass.next().unwrap().unwrap();
-    // Gives the workers the chance to run too far ahead.
+    // This gives the workers the chance to run too far ahead.
     thread::sleep(Duration::from_millis(50));
-    let (budget, delivered, overdrawn) = (8, 2, 2);
+    // These count samples, of 1,024 bytes each.
+    let budget = 8;
+    let delivered = 2;
+    let overdrawn = 2;
     assert!(made.load(SeqCst) <= budget + delivered + overdrawn, "{made:?}");
 }

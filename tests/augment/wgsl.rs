@@ -1,23 +1,27 @@
 //! A user's own WGSL, against the operations that it imitates and against arithmetic.
 
-use feedline::{AugMix, Augment, Dataset, Device, ErrorKind, Filter, Image, Sample};
+use feedline::{AugMix, Augment, Device, ErrorKind, Filter, Image};
 
-use crate::common::{assert_within, mixed_sizes, nchw, steps_of, texture, values_on};
-use crate::harness::Suite;
+use crate::common::{assert_within, in_a_pipeline, mixed_sizes, nchw, steps_of, texture, values_on};
+use crate::harness::{Suite, tests};
 
 const BRIGHTEN: &str = "return rgb + numbers.x;";
 const INVERT: &str = "let noise = 1.0 - rgb; // It may reuse a name of the library's.\nreturn noise;";
 
 pub fn add_to(suite: &mut Suite) {
-    suite.on_gpu("wgsl::it_fuses_with_other_operations", it_fuses_with_other_operations);
-    suite.on_gpu("wgsl::it_sees_its_place_and_its_numbers", it_sees_its_place_and_its_numbers);
-    suite.on_gpu("wgsl::the_cpu_shrinks_a_large_image_for_it", the_cpu_shrinks_a_large_image_for_it);
-    suite.plain("wgsl::a_mistake_is_reported_with_its_line", a_mistake_is_reported_with_its_line);
-    suite.on_cpu("wgsl::the_cpu_refuses_it", |cpu| {
-        let recipe = Augment::new().random_apply(0.0, Augment::new().wgsl(INVERT, &[]));
-        let error = recipe.apply(cpu, &mixed_sizes(1, [4, 4]), 0).unwrap_err();
-        assert!(error.kind() == ErrorKind::Invalid && error.to_string().contains("GPU"), "{error}");
-    });
+    tests!(suite.on_gpu in wgsl:
+        it_fuses_with_other_operations,
+        it_sees_its_place_and_its_numbers,
+        the_cpu_shrinks_a_large_image_for_it,
+    );
+    tests!(suite.on_cpu in wgsl: the_cpu_refuses_it);
+    tests!(suite.plain in wgsl: a_mistake_is_reported_with_its_line);
+}
+
+fn the_cpu_refuses_it(cpu: &Device) {
+    let recipe = Augment::new().random_apply(0.0, Augment::new().wgsl(INVERT, &[]));
+    let error = recipe.apply(cpu, &mixed_sizes(1, [4, 4]), 0).unwrap_err();
+    assert!(error.kind() == ErrorKind::Invalid && error.to_string().contains("GPU"), "{error}");
 }
 
 fn it_fuses_with_other_operations(gpu: &Device) {
@@ -32,8 +36,7 @@ fn it_fuses_with_other_operations(gpu: &Device) {
     let images = mixed_sizes(5, [20, 17]);
     let expected = values_on(&Device::cpu(), &ours, &images);
     assert_within(0.05, &values_on(gpu, &theirs, &images), &expected, "the general shaders");
-    let samples = Dataset::from_vec(images.into_iter().map(|image| Sample::new("", image, ())).collect());
-    let batch = samples.seed(0).batch(5).augment_on(gpu, &theirs).epoch(0).next().unwrap().unwrap();
+    let batch = in_a_pipeline(&theirs, gpu, &images, 0).unwrap();
     assert_within(0.05, &nchw(&batch), &expected, "the recipe's own shaders");
 }
 
@@ -43,7 +46,9 @@ fn it_sees_its_place_and_its_numbers(gpu: &Device) {
         Augment::new().wgsl(code, &[0.25..=0.25, 7.0..=8.0, 7.0..=8.0, 0.0..=0.5]).flip_vertical(1.0);
     let batch = recipe.apply(gpu, &[texture([2, 4], 3, 8, 0)], 0).unwrap();
     let drawn = steps_of(&batch)[0][0]["numbers"][3].as_f64().unwrap() as f32;
-    let (across, down) = ([0.125, 0.375, 0.625, 0.875], [[0.75; 4], [0.25; 4]]);
+    let across = [0.125, 0.375, 0.625, 0.875];
+    // The flip comes after the function, so the lower row is first.
+    let down = [[0.75; 4], [0.25; 4]];
     let expected = [across, across, down[0], down[1], [0.25 + drawn; 4], [0.25 + drawn; 4]].concat();
     assert_within(0.01, &nchw(&batch), &expected, "colour");
     let grey = values_on(gpu, &recipe.grayscale(3), &[texture([2, 4], 1, 8, 0)]);

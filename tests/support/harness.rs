@@ -1,5 +1,6 @@
-//! A test runner that can report a test as skipped, which the built-in one cannot decide at run time,
-//! and which ends with a test's name if that test hangs.
+//! A test runner that can decide at run time to skip a test, which the built-in one cannot.
+//!
+//! If a test hangs, the program ends with that test's name.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -10,15 +11,22 @@ use std::time::Duration;
 use feedline::Device;
 use libtest_mimic::{Arguments, Trial};
 
-/// `FEEDLINE_TEST_TIMEOUT` gives another.
+/// After this long a test counts as hanging. `FEEDLINE_TEST_TIMEOUT` gives another limit.
 const SECONDS_A_TEST: u64 = 600;
 
 static GPU: LazyLock<Option<Device>> = LazyLock::new(|| Device::gpu().ok());
 
 /// Adds functions under their own names: `tests!(suite.on_gpu: first, second)`.
+///
+/// With `tests!(suite.on_gpu in group: first, second)`, each name starts with `group::`.
 #[allow(unused_macros, reason = "each test binary uses some of this module")]
 macro_rules! tests {
-    ($suite:ident.$how:ident: $($test:ident),* $(,)?) => { $($suite.$how(stringify!($test), $test);)* };
+    ($suite:ident.$how:ident: $($test:ident),* $(,)?) => {
+        $($suite.$how(stringify!($test), $test);)*
+    };
+    ($suite:ident.$how:ident in $group:ident: $($test:ident),* $(,)?) => {
+        $($suite.$how(concat!(stringify!($group), "::", stringify!($test)), $test);)*
+    };
 }
 #[allow(unused_imports, reason = "each test binary uses some of this module")]
 pub(crate) use tests;
@@ -55,12 +63,35 @@ impl Suite {
         });
     }
 
+    /// Adds a test on the GPU that needs a variable set for the driver.
+    ///
+    /// A driver reads its variables only once, so the test runs in a process of its own, unless
+    /// this one has the variable already.
+    pub fn on_gpu_with_variable(
+        &mut self,
+        name: &str,
+        (variable, value): (&'static str, &'static str),
+        test: impl FnOnce(&Device) + Send + 'static,
+    ) {
+        if std::env::var_os(variable).is_some() {
+            self.on_gpu(name, test);
+            return;
+        }
+        let full_name = format!("{name} (gpu)");
+        self.on_gpu(name, move |_| {
+            let printed = run_again(&["--exact", &full_name], &[(variable, value)]);
+            assert!(printed.contains(" 1 passed"), "{printed}");
+            // A validation layer's findings must reach whoever reads this program's output.
+            print!("{printed}");
+        });
+    }
+
     pub fn on_both(&mut self, name: &str, test: impl FnOnce(&Device) + Clone + Send + 'static) {
         self.on_cpu(name, test.clone());
         self.on_gpu(name, test);
     }
 
-    /// A test of the real files under `FEEDLINE_TEST_DATA`, skipped without them.
+    /// Adds a test of the real files under `FEEDLINE_TEST_DATA`. Without them it is skipped.
     pub fn on_real_data(&mut self, name: &str, test: impl FnOnce(PathBuf) + Send + 'static) {
         let folder = std::env::var_os("FEEDLINE_TEST_DATA");
         self.add(format!("{name} (real_data)"), folder.is_none(), || {
@@ -68,8 +99,9 @@ impl Suite {
         });
     }
 
-    /// Runs this program's tests that `arguments` select again at each of x86's SIMD levels, which only a new
-    /// process can safely choose. Its output must hold `proof`. A level that the processor lacks is skipped.
+    /// Runs the tests that `arguments` select again, at each of x86's SIMD levels. Only a new
+    /// process can safely choose one, and its output must hold `proof`. A level that the processor
+    /// lacks is skipped.
     pub fn at_each_simd_level(
         &mut self,
         name: &str,
@@ -88,11 +120,9 @@ impl Suite {
         let levels = ["avx512", "avx2", "sse4.2", "sse2"].map(|level| (level, false));
         for (level, is_there) in levels {
             self.add(format!("{name}_with_{level}"), !is_there, move || {
-                let mut child = Command::new(std::env::current_exe().unwrap());
-                child.args(arguments).envs(variables.iter().copied()).env("FEEDLINE_SIMD", level);
-                let output = child.output().unwrap();
-                let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-                assert!(output.status.success() && printed.contains(proof), "{printed}");
+                let variables = [variables, &[("FEEDLINE_SIMD", level)]].concat();
+                let printed = run_again(arguments, &variables);
+                assert!(printed.contains(proof), "{printed}");
             });
         }
     }
@@ -108,6 +138,15 @@ impl Suite {
     }
 }
 
+/// Runs this program in another process, which must succeed, and returns what that printed.
+fn run_again(arguments: &[&str], variables: &[(&str, &str)]) -> String {
+    let mut child = Command::new(std::env::current_exe().unwrap());
+    let output = child.args(arguments).envs(variables.iter().copied()).output().unwrap();
+    let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    assert!(output.status.success(), "{printed}");
+    printed
+}
+
 /// Ends the process unless the result is dropped in time.
 fn watch(name: String) -> mpsc::Sender<()> {
     let seconds = std::env::var("FEEDLINE_TEST_TIMEOUT").map_or(SECONDS_A_TEST, |text| text.parse().unwrap());
@@ -115,7 +154,7 @@ fn watch(name: String) -> mpsc::Sender<()> {
     std::thread::spawn(move || {
         if ended.recv_timeout(Duration::from_secs(seconds)) == Err(RecvTimeoutError::Timeout) {
             eprintln!("\n{name} hangs: it has run for {seconds} s");
-            // Not `exit`, whose handlers may wait for what the test holds.
+            // `exit` would run handlers, which may wait for what the test holds.
             std::process::abort();
         }
     });

@@ -2,7 +2,8 @@
 
 use feedline::{Device, wgpu30};
 
-/// A device with buffers and counters of its own. `Device::gpu()` shares those with the tests that run meanwhile.
+/// Returns a device with buffers and counters of its own. `Device::gpu()` shares those with the
+/// tests that run meanwhile.
 pub fn gpu_of_its_own() -> Device {
     let shared = Device::gpu().unwrap();
     let (device, queue) = wgpu30::handles(&shared).unwrap();
