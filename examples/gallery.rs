@@ -1,17 +1,20 @@
-//! Draws every operation on the bundled photos, for `docs/gallery.md`. It needs a GPU, if only in software.
+//! Draws every operation on the bundled photos, for `docs/gallery.md`. It needs a GPU, if only in
+//! software.
 //!
 //! ```text
-//! cargo run --example gallery -- [FOLDER]
+//! cargo run --example gallery -- [FOLDER [NAME...]]
 //! ```
+//!
+//! With names, it checks all the recipes but draws only those.
 
 #[path = "cats_vs_dogs/headless.rs"]
 mod headless;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use feedline::{
-    Affine, AugMix, Augment, AutoAugmentPolicy, DType, Device, Erasing, Error, Filter, ImageFolder, Layout,
-    Padding, Result, Rounding,
+    Affine, AugMix, Augment, AutoAugmentPolicy, Batch, DType, Device, Erasing, Error, Filter, ImageFolder,
+    Layout, Padding, Result, Rounding,
 };
 use image::codecs::jpeg::JpegEncoder;
 use image::{RgbImage, imageops};
@@ -20,8 +23,10 @@ const SIDE: usize = 112;
 const SIZE: [usize; 2] = [SIDE, SIDE];
 const FILTER: Filter = Filter::BilinearAntialias;
 const GREY: [f32; 3] = [0.5; 3];
-const VIGNETTE: &str = "let away = length(at / size - 0.5); return rgb * (1.0 - numbers.x * away * away);";
+const VIGNETTE: &str = "let away = length(at / size - 0.5);
+                        return rgb * (1.0 - numbers.x * away * away);";
 
+/// Returns each picture's name and recipe.
 fn recipes() -> Vec<(&'static str, Augment)> {
     let fitted = || Augment::new().resize_shorter_side(SIDE, FILTER).center_crop(SIZE);
     let affine =
@@ -98,7 +103,22 @@ fn main() -> Result<()> {
     unsafe {
         headless::silence_wayland();
     }
-    let folder = std::env::args_os().nth(1).map_or("docs/images/gallery".into(), PathBuf::from);
+    let mut arguments = std::env::args_os().skip(1);
+    let folder = arguments.next().map_or("docs/images/gallery".into(), PathBuf::from);
+    let names: Vec<_> = arguments.collect();
+    let mut recipes = recipes();
+    for (_, recipe) in &recipes {
+        recipe.check()?;
+    }
+    for wanted in &names {
+        if !recipes.iter().any(|(name, _)| wanted == name) {
+            return Err(Error::other(format!("the gallery has no picture named {wanted:?}")));
+        }
+    }
+    if !names.is_empty() {
+        recipes.retain(|(name, _)| names.iter().any(|wanted| wanted == name));
+    }
+
     std::fs::create_dir_all(&folder)?;
     let photos = ImageFolder::open(concat!(env!("CARGO_MANIFEST_DIR"), "/assets/pets"))?
         .dataset()
@@ -107,20 +127,24 @@ fn main() -> Result<()> {
         .repeat(2)
         .batch(6);
     let device = Device::gpu()?;
-    for (name, recipe) in recipes() {
-        let recipe = recipe.dtype(DType::U8).layout(Layout::Nhwc);
+    for (name, recipe) in &recipes {
+        let recipe = recipe.clone().dtype(DType::U8).layout(Layout::Nhwc);
         for batch in photos.augment_on(&device, &recipe).read_back().epoch(0) {
-            let batch = batch?;
-            let mut strip = RgbImage::new((SIDE * batch.len()) as u32, SIDE as u32);
-            for (index, pixels) in batch.images().as_bytes()?.chunks(SIDE * SIDE * 3).enumerate() {
-                let picture =
-                    RgbImage::from_raw(SIDE as u32, SIDE as u32, pixels.to_vec()).expect("it has that size");
-                imageops::replace(&mut strip, &picture, (index * SIDE) as i64, 0);
-            }
-            let file = std::fs::File::create(folder.join(format!("{name}.jpg")))?;
-            JpegEncoder::new_with_quality(file, 75).encode_image(&strip).map_err(Error::other)?;
+            save_strip(&batch?, &folder.join(format!("{name}.jpg")))?;
         }
     }
-    println!("wrote {} pictures to {}", recipes().len(), folder.display());
+    println!("wrote {} pictures to {}", recipes.len(), folder.display());
     Ok(())
+}
+
+/// Saves a batch's images side by side, as one JPEG.
+fn save_strip(batch: &Batch, path: &Path) -> Result<()> {
+    let side = SIDE as u32;
+    let mut strip = RgbImage::new(side * batch.len() as u32, side);
+    for (index, pixels) in batch.images().as_bytes()?.chunks(SIDE * SIDE * 3).enumerate() {
+        let picture = RgbImage::from_raw(side, side, pixels.to_vec()).expect("it has that size");
+        imageops::replace(&mut strip, &picture, (index * SIDE) as i64, 0);
+    }
+    let file = std::fs::File::create(path)?;
+    JpegEncoder::new_with_quality(file, 75).encode_image(&strip).map_err(Error::other)
 }

@@ -4,8 +4,8 @@ Run it from the repository's root, with a Python that has torchvision:
 
     python scripts/golden/distributions.py
 
-Each draw is written as feedline's steps. The record has the frequency of each sequence of steps, and
-points of the distribution function of each number in them.
+Each draw is written as feedline's steps. The record has the frequency of each sequence
+of steps, and points of the distribution function of each number in them.
 """
 
 # torchvision ships no type information.
@@ -26,8 +26,11 @@ from torchvision.transforms import AutoAugmentPolicy, v2
 DRAWS = 20_000
 # A value this close above a point counts as equal to it, here and in the test.
 TIE = 1e-4
-USUAL, EXTREME = torch.zeros(1, 30, 41), torch.zeros(1, 5, 90)
+USUAL = torch.zeros(1, 30, 41)
+# Most random rectangles do not fit in this, so the fallbacks are taken.
+EXTREME = torch.zeros(1, 5, 90)
 
+# Each step's name, and its numbers by their names.
 Steps = list[tuple[str, dict[str, float]]]
 
 
@@ -72,18 +75,26 @@ def cutmix(box: tuple[int, int, int, int], lam_adjusted: float) -> Steps:
 
 
 def perspective(coefficients: Any) -> Steps:
-    """`main` has the corners stand for the coefficients that they give."""
-    corners = enumerate(coefficients)
-    return [("perspective", {f"corners.{at}.{axis}": corner[axis] for at, corner in corners for axis in (0, 1)})]
+    """`main` patches torchvision, so that the coefficients are the drawn corners."""
+    numbers = {}
+    for index, (x, y) in enumerate(coefficients):
+        numbers[f"corners.{index}.0"] = x
+        numbers[f"corners.{index}.1"] = y
+    return [("perspective", numbers)]
 
 
 def mixture(weight: float, weights: Any, depths: list[int], steps: Steps) -> Steps:
-    """Of an AugMix's steps, only the first is listed."""
-    chains = {f"weights.{at}": float(share) for at, share in enumerate(weights)}
-    return [("augmix", {"weight": weight, **chains, **{f"depths.{at}": n for at, n in enumerate(depths)}}), steps[0]]
+    """Lists an AugMix's weights and depths, and only the first of its steps."""
+    numbers = {"weight": weight}
+    for index, share in enumerate(weights):
+        numbers[f"weights.{index}"] = float(share)
+    for index, depth in enumerate(depths):
+        numbers[f"depths.{index}"] = depth
+    return [("augmix", numbers), steps[0]]
 
 
 def parameters(transform: Any, to_steps: Callable[..., Steps], image: Any = USUAL) -> Callable[[], Steps]:
+    """Returns a function that draws the parameters of a transform, as steps."""
     return lambda: to_steps(**transform.make_params([image]))
 
 
@@ -98,16 +109,22 @@ class Recorder:
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         def call(image: Any, **arguments: Any) -> Any:
-            if name in ("affine", "rotate"):
-                self.steps += (affine if name == "affine" else rotation)(**arguments)
+            if name == "affine":
+                self.steps += affine(**arguments)
+            elif name == "rotate":
+                self.steps += rotation(**arguments)
             else:
-                self.steps.append((name, {key.split("_")[-1]: value for key, value in arguments.items()}))
+                # Our steps say `factor` where torchvision says `contrast_factor`.
+                numbers = {key.split("_")[-1]: value for key, value in arguments.items()}
+                self.steps.append((name, numbers))
             return image
 
         return call
 
 
 def cases(recorder: Recorder) -> dict[str, Callable[[], Steps]]:
+    """Returns a function for each record, which draws the steps of one image."""
+
     def calls(transform: Any) -> Callable[[], Steps]:
         def draw() -> Steps:
             recorder.steps = []
@@ -117,7 +134,8 @@ def cases(recorder: Recorder) -> dict[str, Callable[[], Steps]]:
         return draw
 
     def augmix(transform: Any) -> Callable[[], Steps]:
-        sample, apply = transform._sample_dirichlet, transform._apply_image_or_video_transform
+        sample = transform._sample_dirichlet
+        apply = transform._apply_image_or_video_transform
 
         def draw() -> Steps:
             shares: list[Any] = []
@@ -129,10 +147,14 @@ def cases(recorder: Recorder) -> dict[str, Callable[[], Steps]]:
 
             def note_depth(image: Any, *arguments: Any, **options: Any) -> Any:
                 # Only a chain's first step is given the black image.
-                depths.append(depths.pop() + 1 if image.any() else 1)
+                if image.any():
+                    depths[-1] += 1
+                else:
+                    depths.append(1)
                 return apply(image, *arguments, **options) + 1
 
-            transform._sample_dirichlet, transform._apply_image_or_video_transform = note_shares, note_depth
+            transform._sample_dirichlet = note_shares
+            transform._apply_image_or_video_transform = note_depth
             steps = calls(transform)()
             own, rest = shares[0][0].tolist()
             return mixture(own, shares[1][0] * rest, depths, steps)
@@ -168,8 +190,10 @@ def cases(recorder: Recorder) -> dict[str, Callable[[], Steps]]:
 
 
 def distribution(samples: list[float]) -> dict[str, Any]:
+    """Returns up to 33 quantiles, and how many samples are at or below each."""
     values = np.sort(np.array(samples, np.float64))
     points = np.unique(np.quantile(values, np.linspace(0, 1, 33), method="nearest").round(6))
+    # One more point, below all the samples, shows any that are too small.
     points = np.concatenate([points[:1] - 2 * TIE, points]).round(6)
     below = np.searchsorted(values, points + TIE)
     return {"count": len(values), "points": points.tolist(), "below": below.tolist()}

@@ -1,6 +1,7 @@
-"""Records what TensorFlow, torchvision or timm makes of the cases in tests/augment/golden_*cases.rs.
+"""Records what TensorFlow, torchvision or timm makes of the golden cases.
 
-Run each from the repository's root, with a Python that has that library, and with cargo on the path:
+The cases are in tests/augment/golden_*cases.rs. Run each line from the repository's
+root, with a Python that has that library, and with cargo on the path:
 
     python scripts/golden/pixels.py tensorflow
     python scripts/golden/pixels.py torchvision
@@ -36,7 +37,9 @@ def main(library: str) -> None:
     for case in read_cases(library):
         images = [np.array(image["values"], np.float32).reshape(image["shape"]) for image in case["images"]]
         batch = runner.run(images, case["steps"], case["transform"]).astype(np.float64)
-        least, most = min(float(batch.min()), 0), max(float(batch.max()), 1)
+        # Each value is stored in 16 bits that span the case's range.
+        least = min(float(batch.min()), 0)
+        most = max(float(batch.max()), 1)
         levels += np.round((batch - least) / (most - least) * 65535).astype("<u2").tobytes()
         index.append({"shape": batch.shape, "range": [least, most], "steps": case["steps"]})
     lines = (json.dumps(entry, separators=(",", ":")) + "\n" for entry in index)

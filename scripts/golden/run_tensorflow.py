@@ -1,4 +1,7 @@
-"""Runs drawn steps through `tf.image`, in floats, clamped after each. `pixels.py` uses it."""
+"""Runs drawn steps through `tf.image`, for `pixels.py`.
+
+The values are floats, and are clamped after each step.
+"""
 
 from typing import Any
 

@@ -1,4 +1,7 @@
-"""Runs drawn steps through timm's operations, or a whole transform of timm, Pillow or Hugging Face, for `pixels.py`."""
+"""Runs drawn steps through timm's operations, for `pixels.py`.
+
+A case may instead name a whole transform of timm, Pillow or Hugging Face.
+"""
 
 import math
 from functools import partial
@@ -33,13 +36,14 @@ def affine(image: Image.Image, step: dict[str, Any]) -> Any:
         "translate_x_abs": -step["translate_x"],
         "translate_y_abs": -step["translate_y"],
     }
+    # A step of timm's does only one of these, and the others are zero.
     name = max(amounts, key=lambda name: abs(amounts[name]))
     resample = Image.Resampling[step["filter"].upper()]
     return getattr(operations, name)(image, amounts[name], resample=resample, fillcolor=fill)
 
 
 def augmix(image: Image.Image, step: dict[str, Any]) -> Any:
-    """Each chain has one step, which stands in for timm's random choice."""
+    """Runs timm's blend, with each chain's one step in place of its random choice."""
     chosen = [[partial(apply, step=chain["steps"][0])] for chain in step["chains"]]
     share = 1 - step["weight"]
     with patch("numpy.random.choice", side_effect=chosen):
@@ -58,6 +62,7 @@ def apply(image: Image.Image, step: dict[str, Any]) -> Any:
         case "solarize_add":
             return operations.solarize_add(image, round(step["amount"] * 255))
         case name:
+            # The others differ from timm's functions only in their names.
             names = {
                 "autocontrast": "auto_contrast",
                 "keep_bits": "posterize",

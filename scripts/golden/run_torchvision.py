@@ -1,4 +1,7 @@
-"""Runs drawn steps, or a whole transform, through torchvision v2 in floats. `pixels.py` uses it."""
+"""Runs drawn steps through torchvision v2 in floats, for `pixels.py`.
+
+A case may instead name a whole transform.
+"""
 
 # torchvision ships no type information.
 # mypy: disable-error-code="import-untyped"
@@ -22,6 +25,7 @@ def interpolation(name: str) -> Any:
 
 
 def crop(image: Any, step: dict[str, Any]) -> Any:
+    """Pads the image as far as the window reaches past it, and then crops."""
     top, left, height, width = (step[key] for key in ("top", "left", "height", "width"))
     beyond = [-left, -top, left + width - image.shape[2], top + height - image.shape[1]]
     padding = [max(side, 0) for side in beyond]
@@ -58,7 +62,8 @@ def apply(image: Any, step: dict[str, Any]) -> Any:
         case "crop":
             return crop(image, step)
         case "resize":
-            size, name = [step["height"], step["width"]], step["filter"]
+            size = [step["height"], step["width"]]
+            name = step["filter"]
             return F.resize(image, size, interpolation(name), antialias="antialias" in name).clamp(0, 1)
         case "quarter_turns":
             return F.rotate(image, 90 * step["turns"], expand=True)
@@ -72,7 +77,8 @@ def apply(image: Any, step: dict[str, Any]) -> Any:
         case "hue":
             return F.adjust_hue(image, step["turns"])
         case "erase":
-            rect, value = step["rect"], torch.tensor(step["value"][: len(image)]).view(-1, 1, 1)
+            rect = step["rect"]
+            value = torch.tensor(step["value"][: len(image)]).view(-1, 1, 1)
             return F.erase(image, rect["top"], rect["left"], rect["height"], rect["width"], value)
         case "normalize":
             return F.normalize(image, step["mean"], step["std"])
@@ -82,7 +88,10 @@ def apply(image: Any, step: dict[str, Any]) -> Any:
 
 
 def mix(batch: Any, row: int, step: dict[str, Any]) -> Any:
-    """torchvision draws once for a batch, so this mixes all rows by one row's draw and keeps that row."""
+    """Returns one row of the batch, mixed by its own draw.
+
+    torchvision draws once for a batch, so all the rows are mixed by this one's draw.
+    """
     shared = {"labels": None, "batch_size": len(batch)}
     if step["op"] == "mixup":
         return v2.MixUp().transform(batch, {**shared, "lam": step["weight"]})[row]
@@ -104,18 +113,24 @@ def apply_whole(image: Any, name: str, arguments: dict[str, Any]) -> Any:
     return getattr(v2, name)(**arguments)(image).clamp(0, 1)
 
 
-# torchvision refuses to warp tensors bicubically, though the `grid_sample` that it calls can.
+# torchvision refuses to warp tensors bicubically, though the `grid_sample` that it
+# calls can.
 @patch("torchvision.transforms.v2.functional._geometry._assert_grid_transform_inputs", lambda *_, **__: None)
 def run(images: list[NDArray[np.float32]], steps: list[Any], transform: Any) -> NDArray[np.float32]:
-    """Takes CHW images, and returns an NCHW batch. All rows must mix at the same places."""
+    """Takes CHW images, and returns an NCHW batch.
+
+    All rows must mix at the same places.
+    """
     rows = [torch.from_numpy(image) for image in images]
     if transform:
         return np.stack([apply_whole(image, *transform) for image in rows])
     for place in range(max(map(len, steps))):
         before = list(rows)
         for row, drawn in enumerate(steps):
-            if place < len(drawn) and drawn[place]["op"] in ("mixup", "cutmix"):
+            if place >= len(drawn):
+                continue
+            if drawn[place]["op"] in ("mixup", "cutmix"):
                 rows[row] = mix(torch.stack(before), row, drawn[place])
-            elif place < len(drawn):
+            else:
                 rows[row] = apply(before[row], drawn[place])
     return np.stack(rows)

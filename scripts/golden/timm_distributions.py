@@ -1,5 +1,6 @@
-"""Records how timm's random transforms draw, as `distributions.py` does for torchvision.
+"""Records how timm's random transforms draw.
 
+It works as `distributions.py` does for torchvision.
 Run it from the repository's root, with a Python that has timm:
 
     python scripts/golden/timm_distributions.py
@@ -23,10 +24,20 @@ from timm.data import random_erasing, transforms
 
 from distributions import DRAWS, Steps, mixture, record, rect
 
-HEIGHT, WIDTH = 30, 41
+HEIGHT = 30
+WIDTH = 41
 CONFIGS = [
-    *("rand-m9-mstd0.5-inc1", "rand-n1-m7-p0.8-mstd101", "rand-n1-m14-mstd3-mmax16-inc1", "rand-n1-p1-m6-mstd1-t3a"),
-    *("rand-p1-m5-tweights", "rand-n1-p1-m3-t3aw", "original", "originalr-mstd0.5", "v0", "v0r", "3a"),
+    "rand-m9-mstd0.5-inc1",
+    "rand-n1-m7-p0.8-mstd101",
+    "rand-n1-m14-mstd3-mmax16-inc1",
+    "rand-n1-p1-m6-mstd1-t3a",
+    "rand-p1-m5-tweights",
+    "rand-n1-p1-m3-t3aw",
+    "original",
+    "originalr-mstd0.5",
+    "v0",
+    "v0r",
+    "3a",
 ]
 
 
@@ -68,6 +79,8 @@ class Notes(Steps):
 
 
 def noting(function: Any) -> Any:
+    """Returns a stand-in for one of timm's functions, which only notes its step."""
+
     def note(notes: Notes, *arguments: Any, **options: Any) -> Notes:
         op, numbers = STEPS[function.__name__](*arguments)
         if op == "pillow_affine":
@@ -86,11 +99,14 @@ def policy(config: str) -> Callable[[], Steps]:
 def augmix(config: str) -> Callable[[], Steps]:
     stages = timm.data.create_transform(is_training=True, auto_augment=config, interpolation="random", separate=True)
     transform = stages[1].transforms[0]
-    operations, blend, original = transform.ops, transform._apply_basic, Image.new("L", (1, 1))
+    blend = transform._apply_basic
+    original = Image.new("L", (1, 1))
     chains: list[Steps] = []
 
     def note(operation: Any, image: Any) -> Any:
-        chains.append(operation(Notes([] if image is original else chains.pop())))
+        # Only a chain's first operation is given the original.
+        earlier = [] if image is original else chains.pop()
+        chains.append(operation(Notes(earlier)))
         return image.copy()
 
     def summarize(image: Any, weights: Any, share: float) -> Steps:
@@ -98,7 +114,8 @@ def augmix(config: str) -> Callable[[], Steps]:
         blend(image, weights, share)
         return mixture(1 - float(share), weights * share, [len(chain) for chain in chains], chains[0])
 
-    transform.ops, transform._apply_basic = [partial(note, operation) for operation in operations], summarize
+    transform.ops = [partial(note, operation) for operation in transform.ops]
+    transform._apply_basic = summarize
     return lambda: transform(original)
 
 
@@ -116,7 +133,8 @@ def resized_crop(_: Any, top: int, left: int, height: int, width: int, size: Any
 def main() -> None:
     random.seed(0)
     np.random.seed(0)
-    crop, image = transforms.RandomResizedCropAndInterpolation(2, interpolation="random"), Image.new("L", (41, 30))
+    crop = transforms.RandomResizedCropAndInterpolation(2, interpolation="random")
+    image = Image.new("L", (WIDTH, HEIGHT))
     functions = {name: noting(function) for name, function in policies.NAME_TO_OP.items()}
     with patch.dict(policies.NAME_TO_OP, functions), patch.object(transforms.F, "resized_crop", resized_crop):
         cases = {config: policy(config) for config in CONFIGS}

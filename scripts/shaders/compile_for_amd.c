@@ -1,5 +1,6 @@
-// Compiles SPIR-V files with AMD's Vulkan compiler in Mesa, which needs no card if RADV_FORCE_FAMILY names one.
-// It prints what each takes, writes its assembly to FILE.s, and fails if any keeps values in memory.
+// Compiles SPIR-V files with AMD's Vulkan compiler in Mesa, which needs no card if
+// RADV_FORCE_FAMILY names one. It prints what each file takes, writes its assembly to FILE.s, and
+// fails if any keeps values in memory.
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,10 +1,12 @@
-"""Counts the instructions that AMD's compiler makes a sweep execute, for each pixel of a batch.
+"""Counts the instructions that a sweep executes for each pixel, on an AMD card.
 
     python3 count_instructions.py FOLDER
 
-The folder has each recipe's jobs, and the RDNA 2 assembly of its shaders. All of a sweep's loops depend only on the
-job, so they run on the card's scalar unit, and emulating that unit gives one wave's path through the code. Every
-instruction on the path counts as one, scalar or vector, and so does each side of a branch on which lanes may differ.
+The folder has each recipe's jobs, and the RDNA 2 assembly of its shaders. All of a
+sweep's loops depend only on the job, so they run on the card's scalar unit. Emulating
+that unit therefore gives one wave's path through the code. Every instruction on the
+path counts as one, scalar or vector, and so does each side of a branch on which lanes
+may differ.
 """
 
 import json
@@ -17,7 +19,8 @@ from pathlib import Path
 WORD = 0xFFFF_FFFF
 MOST_STEPS = 1_000_000
 # The offsets of two bindings' descriptors in their set.
-JOBS, PROGRAM = 0, 16
+JOBS = 0
+PROGRAM = 16
 # The most that each recipe may take, which is a tenth above what Mesa 22.3 gives.
 BUDGETS = {"imagenet": 370, "deit": 1440, "guide": 770, "cifar": 235}
 
@@ -49,6 +52,8 @@ COMPARISONS = {name: getattr(operator, name) for name in ("eq", "lt", "le", "gt"
 
 
 class Shader:
+    """A shader's instructions, each as its name and its operands, and its labels."""
+
     def __init__(self, assembly: str) -> None:
         self.instructions: list[tuple[str, list[str]]] = []
         self.labels: dict[str, int] = {}
@@ -63,6 +68,7 @@ class Shader:
 
 
 def registers_of(operand: str) -> list[str]:
+    """Returns the 32-bit registers that an operand such as `s[4:7]` stands for."""
     if span := re.fullmatch(r"s\[(\d+):(\d+)\]", operand):
         return [f"s{number}" for number in range(int(span[1]), int(span[2]) + 1)]
     if operand in ("vcc", "exec"):
@@ -71,7 +77,10 @@ def registers_of(operand: str) -> list[str]:
 
 
 class Wave:
-    """The first wave of a dispatch with one job. A value is `None` if it depends on a vector register."""
+    """The first wave of a dispatch with one job.
+
+    A value is `None` if it depends on a vector register.
+    """
 
     def __init__(self, job: bytes, program: bytes) -> None:
         self.buffers = {JOBS: job, PROGRAM: program}
@@ -79,6 +88,7 @@ class Wave:
         self.registers: dict[str, int | None] = {f"s{number}": 0 for number in range(16)}
 
     def run(self, shader: Shader) -> int:
+        """Returns how many instructions the wave executes."""
         place = 0
         for count in range(1, MOST_STEPS):
             name, operands = shader.instructions[place]
@@ -94,6 +104,7 @@ class Wave:
     def takes(self, branch: str) -> bool:
         if branch == "s_branch":
             return True
+        # It skips code that no lane needs. Some lane is assumed to need it.
         if branch == "s_cbranch_execz":
             return False
         condition = self.read("src_scc")
@@ -144,7 +155,10 @@ class Wave:
             self.move(operands, values[1], kind)
         elif operation == "cselect":
             condition = self.read("src_scc")
-            self.write(operands[0], None if condition is None else values[2 - condition])
+            if condition is None:
+                self.write(operands[0], None)
+            else:
+                self.write(operands[0], values[1] if condition else values[2])
         elif operation in ("mul", "mulk", "mul_hi"):
             a, b = values[-2:]
             shift = 32 if operation == "mul_hi" else 0
@@ -178,7 +192,11 @@ def compare(operation: str, kind: str, a: int | None, b: int | None) -> int | No
 
 
 def calculate(operation: str, kind: str, a: int | None, b: int | None) -> tuple[int | None, int | None]:
-    """The result and the condition code. Both are unknown after any other operation, so no branch can go wrong."""
+    """Returns the result and the condition code.
+
+    After an operation that is not emulated both are unknown, so a branch that depends
+    on it fails, and cannot go the wrong way.
+    """
     if a is None or b is None:
         return None, None
     if operation in LOGIC:

@@ -1,5 +1,5 @@
-// Declares as much of Metal's library as the shaders use, so that a C++ compiler can check the types of their MSL.
-// A shader that calls another of Metal's functions needs it added here.
+// Declares as much of Metal's library as the shaders use, so that a C++ compiler can check the
+// types of their MSL. A shader that calls another of Metal's functions needs it added here.
 #include <type_traits>
 #define device
 #define threadgroup

@@ -48,8 +48,8 @@ impl Executor {
         Self { gpu, usual, wgsl: program.wgsl.clone(), output, pipelines: OnDemand::default() }
     }
 
-    /// Adds a row's jobs to `rows`. Returns false, and adds nothing, if the row is too large for the
-    /// shaders.
+    /// Adds a row's jobs to `rows`. Returns false, and adds nothing, if the row is too large for
+    /// the shaders.
     #[must_use]
     pub fn try_lower(&self, rows: &mut LoweredRows, plan: &Plan, input: RowInput, output: Format) -> bool {
         rows.try_push(&self.usual, plan, input, output)
@@ -88,8 +88,8 @@ impl Executor {
         let resources = &gpu.resources;
         let purpose = if is_for_export { BufferPurpose::Export } else { BufferPurpose::Tensor };
         gpu.guarded(|| {
-            // Buffers come before shaders. A full card refuses a buffer harmlessly, but may lose the
-            // device over a shader.
+            // Buffers come before shaders. A full card refuses a buffer harmlessly, but may lose
+            // the device over a shader.
             gpu.small_read_back()?;
             let needs = ranges.iter().flat_map(|range| &range.rows).map(|row| row.needs);
             let tensor_bytes = needs.clone().count() * format.bytes();

@@ -1,7 +1,7 @@
 //! Decodes JPEGs and runs plans as WGSL compute shaders.
 //!
-//! An [`Executor`] makes a batch in two steps. First the workers *lower* ranges of its rows to jobs,
-//! and copy their pixels to staging buffers. Then, on delivery, the ranges become one or more
+//! An [`Executor`] makes a batch in two steps. First the workers *lower* ranges of its rows to
+//! jobs, and copy their pixels to staging buffers. Then, on delivery, the ranges become one or more
 //! submissions. In each, jobs of one kind share a dispatch, whichever images they belong to.
 //!
 //! Each part imports only those above it:

@@ -97,7 +97,8 @@ impl Drop for Gpu {
             std::mem::forget(std::mem::take(&mut self.resources));
             return;
         }
-        // The device outlives this, and frees a buffer that queued work uses only when it is polled.
+        // The device outlives this, and frees a buffer that queued work uses only when it is
+        // polled.
         if self.is_own_device {
             // If the device has failed, there is nothing to wait for.
             let _ = self.guarded(|| self.poll_until(&Fence::after_submitted(&self.queue), || Ok(())));

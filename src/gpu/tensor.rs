@@ -130,12 +130,12 @@ impl GpuBuffer {
 
 impl Drop for GpuBuffer {
     fn drop(&mut self) {
+        let readers = std::mem::take(&mut *lock(&self.readers));
         // The pool might free an older buffer to make room, which a child of `fork` must not do.
         if self.gpu.is_forked() {
-            std::mem::forget(self.bindable.clone());
+            std::mem::forget((self.bindable.clone(), readers));
             return;
         }
-        let readers = std::mem::take(&mut *lock(&self.readers));
         self.gpu.resources.pool.give_back(self.bindable.clone(), readers);
     }
 }

@@ -111,7 +111,8 @@ impl PlanBuilder {
                 self.add(step)?;
             }
 
-            // The blend is a weighted mean, of which this chain gets its share of the weight so far.
+            // The blend is a weighted mean, of which this chain gets its share of the weight so
+            // far.
             blended_weight += chain.weight;
             let share = chain.weight / blended_weight.max(f32::MIN_POSITIVE);
             self.begin_sweep();

@@ -66,7 +66,8 @@ impl Definition for Cutmix {
     }
 }
 
-/// Draws a centre along a side, and returns the pixels within the share `reach` of the side from it.
+/// Draws a centre along a side, and returns the pixels within the share `reach` of the side from
+/// it.
 fn draw_span(side: usize, reach: f64, rng: &mut Rng) -> Range<usize> {
     let centre = rng.below(side);
     let pixels = (reach * side as f64) as usize;

@@ -46,8 +46,8 @@ pub(crate) enum Sampler {
     Warp(Warp),
     /// Multiplies each inner pixel's difference from a 3×3 blur by this factor.
     Sharpen(f32),
-    /// Takes the partner image inside `rect`. Without a `rect`, it blends the two images everywhere,
-    /// and `weight` is this one's share.
+    /// Takes the partner image inside `rect`. Without a `rect`, it blends the two images
+    /// everywhere, and `weight` is this one's share.
     Mix {
         weight: f32,
         rect: Option<Rect>,

@@ -22,7 +22,8 @@ pub(crate) struct Warp {
     /// it, by the share of the filter that fell outside.
     pub fill: Option<[f32; 3]>,
     /// Whether to warp as Pillow does, which blends nothing. A pixel whose centre is outside the
-    /// view is the fill, and for any other the filter finds the edge repeated. Its cubic is sharper.
+    /// view is the fill, and for any other the filter finds the edge repeated. Its cubic is
+    /// sharper.
     pub is_pillows: bool,
 }
 

@@ -28,8 +28,8 @@ impl Augment {
         vec![normalized_for_imagenet(view); 2]
     }
 
-    /// Returns DINO's multi-crop: two views of 40% to 100% of the area, and then `local_views` of 5%
-    /// to 40%.
+    /// Returns DINO's multi-crop: two views of 40% to 100% of the area, and then `local_views` of
+    /// 5% to 40%.
     ///
     /// DINO's own arguments are 224, 96 and 8. Each view ends with ImageNet's `normalize`.
     pub fn dino_views(global_size: usize, local_size: usize, local_views: usize) -> Vec<Self> {

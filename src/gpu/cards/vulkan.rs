@@ -27,7 +27,8 @@ pub(super) fn identity(adapter: &wgpu::Adapter) -> Option<CardIdentity> {
         properties = properties.push_next(&mut pci);
     }
     let physical = vulkan.raw_physical_device();
-    // SAFETY: a query of Vulkan 1.1 about the instance's own device, with only extensions that it has.
+    // SAFETY: a query of Vulkan 1.1 about the instance's own device, with only extensions that it
+    // has.
     unsafe { instance.raw_instance().get_physical_device_properties2(physical, &mut properties) };
 
     let mut identity = CardIdentity { uuid: Some(ids.device_uuid), address: None };

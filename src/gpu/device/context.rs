@@ -19,8 +19,8 @@ pub(crate) const BINDING_ALIGNMENT: usize = 256;
 pub(crate) const LEAST_BINDING_BYTES: usize = 128 << 20;
 /// No more than this is bound, so that a byte's place in a binding fits in the shaders' integers.
 const MOST_BINDING_BYTES: u64 = 1 << 31;
-/// This is left free for what wgpu and the driver allocate by themselves. If they run out of memory,
-/// the device is lost.
+/// This is left free for what wgpu and the driver allocate by themselves. If they run out of
+/// memory, the device is lost.
 const HEADROOM_BYTES: usize = 32 << 20;
 const POLL_INTERVAL: Duration = Duration::from_micros(100);
 
@@ -135,8 +135,8 @@ impl GpuContext {
 
     /// Fails if the driver says that the card has too little memory free.
     ///
-    /// Allocating to find out would not do. Some drivers never refuse, and move the trainer's memory
-    /// to the host to make room.
+    /// Allocating to find out would not do. Some drivers never refuse, and move the trainer's
+    /// memory to the host to make room.
     pub fn check_has_room(&self, bytes: usize) -> Result<()> {
         match free_bytes(&self.device) {
             Some(free) if free < bytes.saturating_add(HEADROOM_BYTES) => Err(out_of_memory()),

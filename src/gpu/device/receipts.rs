@@ -1,8 +1,8 @@
 //! Proof that a submission ran to its end.
 //!
 //! A fence is no proof. wgpu lets it pass on a lost device, and takes a command buffer that Metal
-//! killed for done. A recycled buffer would then be delivered with an earlier batch in it. wgpu also
-//! gives each compute pass a command buffer of its own, and any one of those may be killed.
+//! killed for done. A recycled buffer would then be delivered with an earlier batch in it. wgpu
+//! also gives each compute pass a command buffer of its own, and any one of those may be killed.
 //!
 //! So each submission leaves a *receipt*. After its uploads it copies a serial number to a counter,
 //! each pass adds 1 as its last dispatch, and the host reads the sum back.

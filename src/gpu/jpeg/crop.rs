@@ -27,8 +27,8 @@ pub(crate) struct JpegCrop {
 }
 
 impl JpegCrop {
-    /// Plans the decoding of `rect`, which is a part of the upright picture. The output is luma alone
-    /// if `grey` is set, and otherwise RGB.
+    /// Plans the decoding of `rect`, which is a part of the upright picture. The output is luma
+    /// alone if `grey` is set, and otherwise RGB.
     #[inline]
     pub fn new(shape: JpegShape, turned: Turned, rect: Rect, grey: bool) -> Self {
         let layout = shape.layout();
@@ -43,7 +43,8 @@ impl JpegCrop {
         Self { shape, turned, window, segments, tiled }
     }
 
-    /// Returns the size of the output, which reaches up to three pixels past the region on each side.
+    /// Returns the size of the output, which reaches up to three pixels past the region on each
+    /// side.
     #[inline]
     pub fn size(&self) -> Size {
         self.turned.upright(self.tiled.size())
@@ -132,8 +133,8 @@ impl JpegCrop {
         }
     }
 
-    /// Returns the job that fetches the region's part of a record, which starts at the byte `source`
-    /// of its slab.
+    /// Returns the job that fetches the region's part of a record, which starts at the byte
+    /// `source` of its slab.
     #[inline]
     pub fn gather_job(&self, record: &RecordLayout, source: usize) -> GatherJob {
         let SegmentRect { rows, columns } = &self.segments;

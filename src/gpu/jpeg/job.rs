@@ -4,7 +4,8 @@
 
 use bytemuck::{Pod, Zeroable};
 
-/// The bytes of a `vec4u`. Gathered records start on a multiple of this, and so do planes of samples.
+/// The bytes of a `vec4u`. Gathered records start on a multiple of this, and so do planes of
+/// samples.
 pub(crate) const QUAD: usize = 16;
 
 /// Declares constants, and a function that returns their WGSL.

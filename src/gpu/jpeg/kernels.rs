@@ -19,8 +19,8 @@ pub(crate) struct DecoderTuning {
 }
 
 impl Default for DecoderTuning {
-    /// Takes two warps, and the widest lookup that then fits in the 16 KiB of workgroup memory which
-    /// every device has.
+    /// Takes two warps, and the widest lookup that then fits in the 16 KiB of workgroup memory
+    /// which every device has.
     fn default() -> Self {
         Self {
             lookup_bits: swept!("FEEDLINE_LOOKUP_BITS", 10),
@@ -107,7 +107,8 @@ fn pipeline(
         layout: Some(&layout),
         module,
         entry_point: Some(name),
-        // The kernels write all the workgroup memory that they read, so clearing it would be wasted.
+        // The kernels write all the workgroup memory that they read, so clearing it would be
+        // wasted.
         compilation_options: wgpu::PipelineCompilationOptions {
             zero_initialize_workgroup_memory: false,
             ..Default::default()

@@ -2,7 +2,8 @@
 //!
 //! The host sends a *record*, with the tables and the compressed segments that a region needs.
 //! Three kernels then run. `gather` copies the records of resident files to where uploaded ones
-//! are, `decode` turns a record into planes of samples, and `paint` turns those into upright pixels.
+//! are, `decode` turns a record into planes of samples, and `paint` turns those into upright
+//! pixels.
 
 mod crop;
 mod dispatch;

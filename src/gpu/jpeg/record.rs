@@ -16,8 +16,8 @@ use wgpu::WriteOnly;
 use super::job::{CODING_WORDS, ENTRY_WORDS, HUFFMAN_WORDS, QUAD};
 use crate::decode::baseline::{Component, Huffman, IndexEntry, IndexedJpeg, McuLayout};
 
-/// All that the host must know of a file to plan its decoding. It is small, since the host keeps one
-/// for each resident file.
+/// All that the host must know of a file to plan its decoding. It is small, since the host keeps
+/// one for each resident file.
 #[derive(Clone, Copy)]
 pub(crate) struct JpegShape {
     width: u16,

@@ -17,7 +17,8 @@ use crate::image::{Depth, Format, Layout, Size};
 /// would execute 2% fewer instructions, but write half as much scratch again, which takes a second
 /// submission.
 const MOST_FUSED_TAPS: usize = 36;
-/// Shaders place pixels in 32-bit fixed point, which drifts along a longer side, and then overflows.
+/// Shaders place pixels in 32-bit fixed point, which drifts along a longer side, and then
+/// overflows.
 const LONGEST_RESIZED: usize = 1 << 22;
 /// The most that a row may take of each scratch buffer. It keeps one huge image from making a card
 /// hold far more than its batches need.
@@ -130,8 +131,8 @@ impl<'a> PlanLowering<'a> {
         (index * self.slot_words) as u32
     }
 
-    /// Passes take turns with the two scratch buffers, and any later pass may read a slot. So a slot
-    /// must be in both.
+    /// Passes take turns with the two scratch buffers, and any later pass may read a slot. So a
+    /// slot must be in both.
     fn copy_to_other_scratch(&mut self, image: Format, place: u32) {
         let copy = ImageJob { kind: job::SAMPLE_COPY, source: place, ..reading(image, View::of(image.size)) };
         self.end_pass(copy, image, PassTarget::Scratch(place));

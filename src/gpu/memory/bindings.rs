@@ -19,7 +19,8 @@ const DESTINATION_GROUP: u32 = 2;
 
 /// A buffer of images. It owns its bind groups, so they are made once and are freed with it.
 pub(crate) struct BindableBuffer {
-    /// What an importer made of the memory. It comes first, so that it is dropped before the buffer.
+    /// What an importer made of the memory. It comes first, so that it is dropped before the
+    /// buffer.
     pub attachment: Attachment,
     /// Present if the buffer was made for another API, even if exporting it failed.
     pub export: Option<Result<Export>>,
@@ -28,7 +29,8 @@ pub(crate) struct BindableBuffer {
     as_destination: OnceLock<wgpu::BindGroup>,
 }
 
-/// As much of a buffer as the device can bind, from the byte `start` on. Most buffers are one window.
+/// As much of a buffer as the device can bind, from the byte `start` on. Most buffers are one
+/// window.
 #[derive(Clone, Copy)]
 pub(crate) struct BindingWindow<'a> {
     of: &'a BindableBuffer,

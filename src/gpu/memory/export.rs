@@ -48,7 +48,8 @@ mod vulkan {
             | vk::BufferUsageFlags::TRANSFER_DST.as_raw(),
     );
 
-    /// Makes an exportable buffer. It must not be empty, and may only be bound as storage and copied.
+    /// Makes an exportable buffer. It must not be empty, and may only be bound as storage and
+    /// copied.
     pub fn create(
         device: &wgpu::Device,
         descriptor: &wgpu::BufferDescriptor,
@@ -97,8 +98,8 @@ mod vulkan {
         let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(HANDLE);
         let buffer_info = vk::BufferCreateInfo::default().size(size).usage(USAGE).push_next(&mut external);
         // SAFETY: `can_export` has checked the version, the extension and the usage. The buffer and
-        // its memory are new, and are either destroyed here or given to wgpu. The file descriptor is
-        // new, and ours.
+        // its memory are new, and are either destroyed here or given to wgpu. The file descriptor
+        // is new, and ours.
         unsafe {
             let buffer = device.create_buffer(&buffer_info, None)?;
             let requirements = device.get_buffer_memory_requirements(buffer);
@@ -150,7 +151,8 @@ mod vulkan {
         let instance = vulkan.shared_instance().raw_instance();
         let mut ids = vk::PhysicalDeviceIDProperties::default();
         let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut ids);
-        // SAFETY: a query of Vulkan 1.1, which `can_export` has checked, about the instance's device.
+        // SAFETY: a query of Vulkan 1.1, which `can_export` has checked, about the instance's
+        // device.
         unsafe { instance.get_physical_device_properties2(vulkan.raw_physical_device(), &mut properties) };
         ids.device_uuid
     }

@@ -66,8 +66,8 @@ pub(crate) struct LatestWorkspace {
 impl LatestWorkspace {
     /// Returns a workspace in which these rows take as few submissions as they can.
     ///
-    /// If that would leave the card no room for their tensor, the workspace is only large enough for
-    /// any one of the rows.
+    /// If that would leave the card no room for their tensor, the workspace is only large enough
+    /// for any one of the rows.
     pub fn get_for(
         &self,
         context: &GpuContext,

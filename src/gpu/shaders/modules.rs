@@ -1,4 +1,5 @@
-//! Puts together each module's WGSL, from the files in `shaders` and some lines written for a recipe.
+//! Puts together each module's WGSL, from the files in `shaders` and some lines written for a
+//! recipe.
 
 use std::collections::BTreeSet;
 
@@ -8,8 +9,8 @@ use super::source::ModuleSource;
 use super::specialization::Specialization;
 use crate::augment::{wgsl_function, wgsl_id};
 
-/// Each slot costs a test even if it is off. With more than this many, it pays to test first whether
-/// all are.
+/// Each slot costs a test even if it is off. With more than this many, it pays to test first
+/// whether all are.
 const FEW_SLOTS: usize = 4;
 /// The WGSL function that runs each kind of sampler.
 const SAMPLERS: [(u32, &str); 5] = [

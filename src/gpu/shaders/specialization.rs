@@ -1,9 +1,9 @@
 //! Finds out what a recipe's own shaders need to do.
 //!
 //! Those shaders have only the samplers that the recipe uses. Its colour functions are written out
-//! in a row of *slots*, and a job switches on the ones that it drew. Some trial draws show which are
-//! needed. A job that the trials did not foresee runs on the general shaders, which interpret any
-//! program.
+//! in a row of *slots*, and a job switches on the ones that it drew. Some trial draws show which
+//! are needed. A job that the trials did not foresee runs on the general shaders, which interpret
+//! any program.
 
 use super::colour::statistic_kind;
 use super::job::{ImageJob, Instruction, sampler_kind};
@@ -66,7 +66,8 @@ impl Specialization {
         self.kinds & (1 << kind) != 0
     }
 
-    /// Switches on the slots that a job needs, if these shaders can run it. Returns whether they can.
+    /// Switches on the slots that a job needs, if these shaders can run it. Returns whether they
+    /// can.
     pub fn try_assign_slots(&self, job: &mut ImageJob, program: &[Instruction]) -> bool {
         if !self.has(job.kind) {
             return false;

@@ -1,5 +1,5 @@
-//! Turns a submission into commands: copies out of the staging buffers, a compute pass that decodes,
-//! and one that augments.
+//! Turns a submission into commands: copies out of the staging buffers, a compute pass that
+//! decodes, and one that augments.
 
 use std::sync::Arc;
 

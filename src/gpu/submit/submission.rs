@@ -87,7 +87,8 @@ impl<'a> Submission<'a> {
         self.add_decoding(decode, self.used.upload_bytes)
     }
 
-    /// Has the next row's JPEG gathered from a slab and decoded, and returns where its pixels will be.
+    /// Has the next row's JPEG gathered from a slab and decoded, and returns where its pixels will
+    /// be.
     pub fn add_resident_jpeg(
         &mut self,
         slab: &'a wgpu::Buffer,

@@ -73,7 +73,8 @@ fn watch(gpu: &Gpu, run: &Run, ended: &Fence, queued: Span, timer: Option<PassTi
     let Some(timer) = timer else {
         return Ok(());
     };
-    // The GPU's clock is not the host's, so the passes are drawn as ending where the submission did.
+    // The GPU's clock is not the host's, so the passes are drawn as ending where the submission
+    // did.
     let augmenting = timer.read(gpu, TimedPass::Augment);
     if let Some(decoding) = timer.read(gpu, TimedPass::Decode) {
         record_pass(run, "GPU decode", decoding, augmenting.unwrap_or_default());

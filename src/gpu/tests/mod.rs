@@ -1,7 +1,7 @@
 //! Checks the shaders without running them.
 //!
-//! They are translated for the drivers that the tests cannot run. `scripts/check_shaders.sh` goes on
-//! from there with those drivers' compilers.
+//! They are translated for the drivers that the tests cannot run. `scripts/check_shaders.sh` goes
+//! on from there with those drivers' compilers.
 
 mod entry_point;
 mod export;
@@ -22,7 +22,8 @@ fn the_structs_are_laid_out_as_the_shaders_expect() {
     assert_same_layout::<Packing>(&modules::packing(), "Packing", Packing::OFFSETS);
 }
 
-/// Asserts that the WGSL struct of this name has these fields at these offsets, and the size of `T`.
+/// Asserts that the WGSL struct of this name has these fields at these offsets, and the size of
+/// `T`.
 fn assert_same_layout<T>(source: &ModuleSource, name: &str, offsets: &[(&str, usize)]) {
     let module = naga::front::wgsl::parse_str(&source.wgsl).unwrap();
     let mut types = module.types.iter().map(|(_, declared)| declared);

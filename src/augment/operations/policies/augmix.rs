@@ -74,7 +74,8 @@ impl Definition for TorchvisionAugMix {
 
 /// Draws the weights and the steps of `width` chains.
 ///
-/// The chains together get a share from Beta(`alpha`, `alpha`), and divide it by Dirichlet(`alpha`).
+/// The chains together get a share from Beta(`alpha`, `alpha`), and divide it by
+/// Dirichlet(`alpha`).
 pub(super) fn draw_chains(
     width: usize,
     depth: &RangeInclusive<usize>,

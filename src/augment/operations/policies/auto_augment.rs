@@ -47,7 +47,8 @@ impl Definition for AutoAugment {
     }
 }
 
-/// Two transforms, each with its probability and its magnitude from 0 to 9, as the paper lists them.
+/// Two transforms, each with its probability and its magnitude from 0 to 9, as the paper lists
+/// them.
 type SubPolicy = [(PolicyTransform, f64, u8); 2];
 
 const IMAGENET: [SubPolicy; 25] = [

@@ -106,8 +106,8 @@ struct RandomTable {
 
 impl RandomTable {
     fn any(rng: &mut Rng, symbols: Vec<u8>) -> Self {
-        // One of the 16-bit patterns must stay free. Each symbol starts with one pattern, and gets a
-        // shorter code, which takes more of them, if enough are left.
+        // One of the 16-bit patterns must stay free. Each symbol starts with one pattern, and gets
+        // a shorter code, which takes more of them, if enough are left.
         let mut free = (1 << 16) - 1 - symbols.len();
         let mut by_length: Vec<_> = symbols.into_iter().map(|symbol| (16, symbol)).collect();
         for _ in 0..3 * by_length.len() {

@@ -50,8 +50,8 @@ impl TimmTransform {
 
     /// Draws a sign, and returns the transform's step.
     ///
-    /// `level` is a tenth of the magnitude. `shift` is the shift at level 1, as a share of the side.
-    /// A warp takes its filter and fill from `identity`.
+    /// `level` is a tenth of the magnitude. `shift` is the shift at level 1, as a share of the
+    /// side. A warp takes its filter and fill from `identity`.
     pub fn draw(self, level: f64, shift: f64, image: Size, identity: AffineStep, rng: &mut Rng) -> Step {
         use TimmTransform::*;
         let signed = if rng.chance(0.5) { -level } else { level };
