@@ -120,8 +120,8 @@ impl HandOff {
         if export.device != card.uuid {
             let index = card.index;
             return Err(device_error(format!(
-                "they are made on another card than device {index}: augment on Device.for_cuda() with \
-                 the same index"
+                "they are made on another card than device {index}: augment on Device.for_cuda() \
+                 with the same index"
             )));
         }
         let import = import.get_or_init(|| card.import(export).map(Arc::new)).clone()?;
@@ -134,7 +134,8 @@ impl HandOff {
         match pinned(tensor, |allocation| self.pool.card.pin(allocation)) {
             Some(Ok(_)) => Ok(Route::Pinned),
             Some(Err(reason)) => Err(reason.clone()),
-            // The memory is not recycled. It would be pinned for one copy, or a whole cache would be.
+            // The memory is not recycled. It would be pinned for one copy, or a whole cache would
+            // be pinned.
             None => Ok(Route::Pageable),
         }
     }

@@ -100,7 +100,7 @@ impl Pool {
     ///
     /// Memory whose events fail stays retiring, and is never freed.
     fn collect(&self, most: usize) -> Result<()> {
-        // No lock is held while waiting, since the trainer's thread takes this one to drop an array.
+        // No lock is held while waiting, since the trainer's thread takes it to drop an array.
         let mut unchecked = std::mem::take(&mut *lock(&self.retiring));
         let mut unread = VecDeque::new();
         let mut first_error = None;

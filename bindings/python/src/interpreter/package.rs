@@ -35,7 +35,8 @@ impl Callable {
         if let Some(imported) = self.imported.get(py) {
             return imported.bind(py).call1(arguments);
         }
-        // Importing may release the GIL. It is done outside the lock, which a fork could then find held.
+        // Importing may release the GIL. It is done outside the lock, so that a fork meanwhile
+        // does not find that held.
         let imported = py.import(self.module)?.getattr(self.name)?;
         drop(self.imported.set(py, imported.clone().unbind()));
         imported.call1(arguments)

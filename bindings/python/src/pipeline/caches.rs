@@ -35,8 +35,8 @@ impl Elements {
                 Ok(Self::Groups(cached, LabelOwner::Python))
             }
             Self::Batches(_, BatchKind::Sent) => Err(invalid(
-                "cache: a batch on the card cannot be copied, so a change to it would show in later \
-                 epochs: put the cache before to_cuda, or pass copy=False",
+                "cache: a batch on the card cannot be copied, so a change to it would show in \
+                 later epochs: put the cache before to_cuda, or pass copy=False",
             )),
             // Python gets only copies of Rust's labels and images. A batch's images are copied
             // when it gets them, if the cache shares them.

@@ -62,7 +62,8 @@ impl Elements {
     pub fn to_cuda(&self, py: Python<'_>, index: Option<usize>, may_fall_back: bool) -> PyResult<Self> {
         let Self::Batches(batches, BatchKind::One | BatchKind::Views) = self else {
             return Err(invalid(
-                "to_cuda takes the batches of augment_on or collate, once: put your functions after it",
+                "to_cuda takes the batches of augment_on or collate, once: put your functions \
+                 after it",
             ));
         };
         // Starting CUDA's driver can take seconds.

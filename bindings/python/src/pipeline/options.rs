@@ -120,7 +120,8 @@ impl DecodeOptions {
             options = options.background(decode_option(&colour, wanted)?);
         }
         if let Some(bands) = bands {
-            let wanted = "bands is a list of one or three numbers that count from 0, such as [2, 1, 0]";
+            let wanted = "bands is a list of one or three numbers that count from 0, \
+                          such as [2, 1, 0]";
             let bands: Vec<usize> = decode_option(&bands, wanted)?;
             options = options.bands(&bands);
         }

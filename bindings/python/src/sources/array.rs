@@ -29,8 +29,8 @@ fn array_of(images: &NdArray<'_>) -> PyResult<ImageArray> {
     }
     let dtype = images.getattr("dtype")?;
     Err(invalid(format!(
-        "the images must be uint8 or uint16, not {dtype}: scale them to that range, and convert with \
-         astype"
+        "the images must be uint8 or uint16, not {dtype}: scale them to that range, and convert \
+         with astype"
     )))
 }
 

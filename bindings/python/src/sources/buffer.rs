@@ -7,7 +7,8 @@ use pyo3::buffer::{Element, PyBuffer};
 /// Fills `to` with a contiguous buffer's bytes from `start` on.
 ///
 /// Python may write to the buffer at any time. So it is never taken for a `&[u8]`, which cannot
-/// change, and is read with atomic loads: whole words where they are aligned, and bytes around them.
+/// change, and is read with atomic loads: whole words where they are aligned, and bytes around
+/// them.
 #[allow(unsafe_code)]
 pub fn copy<T: Element>(buffer: &PyBuffer<T>, start: usize, to: &mut [u8]) {
     // SAFETY: the exporter keeps the memory in place while the buffer is held, and each caller has
