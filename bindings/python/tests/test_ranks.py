@@ -64,7 +64,7 @@ def test_a_rank_that_cannot_be_told_has_a_length_but_no_pass(launch, variables):
 
 def test_a_variable_that_is_no_number_is_named(launch):
     launch("RANK=first WORLD_SIZE=2")
-    with pytest.raises(feedline.InvalidError, match="RANK is 'first'"):
+    with pytest.raises(feedline.InvalidError, match='RANK is "first"'):
         Dataset.range(4).shard_by_environment()
 
 
@@ -85,7 +85,7 @@ def test_a_launcher_s_rank_may_look_at_shuffled_samples_but_not_train_on_them_al
 ):
     launch("RANK=1 WORLD_SIZE=2")
     shuffled = feedline.ImageArray(noise).labelled(range(10)).shuffle()
-    with pytest.raises(feedline.InvalidError, match="shard_by_environment"):
+    with pytest.raises(feedline.InvalidError, match="add a shard"):
         list(shuffled)
     assert len(shuffled.names) == len(list(shuffled.shard(0, 1, "uneven"))) == 10
 
