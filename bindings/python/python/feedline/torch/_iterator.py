@@ -53,7 +53,8 @@ class LoaderIterator:
             return
         if running.last_step is None or running.delivery.given != 1:
             return
-        if loader.batches._native.length() is not None:
+        # A pass that has ended is the last epoch's.
+        if running.delivery.is_at_end or loader.batches._native.length() is not None:
             return
 
         loader._is_read_ahead = True
