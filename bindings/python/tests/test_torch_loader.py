@@ -173,6 +173,40 @@ def test_labels_that_are_no_array_lose_the_same_rows(noise):
     assert labels == ["2", "5", "8"]
 
 
+def test_a_function_s_rows_are_left_out_as_the_batch_s(padded):
+    def with_names(batch):
+        extras = {"names": batch.names, "weights": np.ones(7), "step": 1}
+        return batch.images, batch.labels, extras
+
+    [(images, labels, extras)] = DataLoader(padded.map(with_names))
+    assert len(images) == 3
+    assert labels.tolist() == [2, 5, 8]
+    assert extras["names"] == padded[0].names[:3]
+    assert len(extras["weights"]) == 7
+
+
+def test_a_function_may_leave_the_repeats_out_itself(padded):
+    def originals(batch):
+        return batch.labels[[mark == "original" for mark in batch.marks]]
+
+    [labels] = DataLoader(padded.map(originals))
+    assert labels.tolist() == [2, 5, 8]
+
+
+def test_a_function_that_hides_repeats_in_other_rows_is_refused(padded):
+    doubled = padded.map(lambda batch: batch.labels.repeat(2))
+    with pytest.raises(feedline.InvalidError, match=r"batch\.marks.*originals_only"):
+        list(DataLoader(doubled))
+    [labels] = DataLoader(doubled, originals_only=False)
+    assert len(labels) == 8
+
+
+def test_batches_that_were_made_elsewhere_can_be_gathered():
+    loader = DataLoader(Dataset.from_source([np.arange(3), np.arange(2)]))
+    gathered = [loader.gather_for_metrics(batch).tolist() for batch in loader]
+    assert gathered == [[0, 1, 2], [0, 1]]
+
+
 def test_no_prediction_is_another_image_s(levels):
     files = feedline.ImageFolder.unlabelled(levels)
     batches = files.decode().replace_errors(1).batch(12).collate()

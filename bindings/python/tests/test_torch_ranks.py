@@ -23,7 +23,7 @@ def levels_of_all(ranks, loop):
     return sorted(joined(joined(rank[loop]) for rank in ranks))
 
 
-@pytest.mark.parametrize("loop", ["in order", "shuffled"])
+@pytest.mark.parametrize("loop", ["in order", "shuffled", "with names"])
 def test_an_evaluation_has_each_sample_once_in_equal_steps(ranks, loop):
     assert levels_of_all(ranks, loop) == LEVELS
     for rank in ranks:

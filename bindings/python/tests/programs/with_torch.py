@@ -35,6 +35,7 @@ def main():
     dist.init_process_group("gloo")
     report = {
         "in order": steps_in_lockstep(DataLoader(validation())),
+        "with names": steps_in_lockstep(DataLoader(validation().map(with_names))),
         "training": steps_in_lockstep(DataLoader(training())),
         "kept": steps_in_lockstep(DataLoader(validation(), originals_only=False)),
         "one by one": steps_of(DataLoader(validation(size=1), originals_only=True)),

@@ -111,7 +111,7 @@ class Adapter:
 
         def prepare_element(element: Any) -> Any:
             _warn_if_left_on_host(element)
-            return prepare(element, _marks_of(element))
+            return prepare(element, elements._marks)
 
         delivery = Delivery(elements, prepare_element, ahead, lag)
         self._chosen_epoch = None
@@ -205,11 +205,6 @@ class Adapter:
                 "use map_label"
             )
         return targets
-
-
-def _marks_of(element: Any) -> list[str]:
-    first = element[0] if isinstance(element, Views) else element
-    return first.marks if isinstance(first, AnyBatch) else ["original"]
 
 
 def _warn_if_left_on_host(element: Any) -> None:
