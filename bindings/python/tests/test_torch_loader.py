@@ -181,7 +181,7 @@ def test_a_function_s_rows_are_left_out_as_the_batch_s(padded):
     [(images, labels, extras)] = DataLoader(padded.map(with_names))
     assert len(images) == 3
     assert labels.tolist() == [2, 5, 8]
-    assert extras["names"] == padded[0].names[:3]
+    assert extras["names"] == next(padded.epoch(0)).names[:3]
     assert len(extras["weights"]) == 7
 
 
