@@ -1,5 +1,5 @@
-//! The guide's colour recipe and a resize, on decoded photos and on JPEGs in memory: one image at a time
-//! in plain scalar code, with SIMD on every core, and as the GPU's vectorized map.
+//! The guide's colour recipe and a resize, on decoded photos and on JPEGs in memory: one image at a
+//! time in plain scalar code, with SIMD on every core, and as the GPU's vectorized map.
 //!
 //! ```text
 //! cargo bench --bench map
@@ -48,7 +48,8 @@ fn main() -> Result<()> {
         Ok(images.len())
     })?;
 
-    let (cpu, gpu) = (Device::cpu(), Device::gpu());
+    let cpu = Device::cpu();
+    let gpu = Device::gpu();
     let variant = |name, device, photos| Variant { name, device, photos, reads_back: false };
     let mut variants =
         vec![variant("pixels, SIMD", &cpu, photos.clone()), variant("JPEGs, SIMD", &cpu, files.decode())];
@@ -77,7 +78,9 @@ fn jpegs() -> Result<Dataset<Sample>> {
     let photos = ImageFolder::open("assets/pets")?.dataset().decode();
     let mut files = Vec::new();
     for photo in photos.augment(&Augment::new().resize(PHOTO, Filter::BilinearAntialias)).epoch(0) {
-        let (photo, mut file, [height, width]) = (photo?, Vec::new(), PHOTO.map(|side| side as u32));
+        let photo = photo?;
+        let mut file = Vec::new();
+        let [height, width] = PHOTO.map(|side| side as u32);
         let pixels = photo.image()?.as_u8().unwrap_or_default();
         JpegEncoder::new_with_quality(&mut file, 90)
             .encode(pixels, width, height, Rgb8)

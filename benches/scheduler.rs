@@ -16,7 +16,7 @@
 
 #[path = "../src/disk/mod.rs"]
 mod disk;
-#[path = "../src/error.rs"]
+#[path = "../src/error/mod.rs"]
 mod error;
 #[path = "../src/pipeline/mod.rs"]
 mod pipeline;

@@ -17,7 +17,8 @@ const LATER_EPOCHS: u64 = 5;
 
 fn main() -> Result<()> {
     let folder = support::arguments().pop().unwrap_or_else(|| "assets/pets".into());
-    let (files, device) = (ImageFolder::options().text_order().open(folder)?.dataset(), Device::cpu());
+    let files = ImageFolder::options().text_order().open(folder)?.dataset();
+    let device = Device::cpu();
     let files = files.take(MOST_FILES).shuffle();
     let batches = || files.decode().skip_errors(MOST_FILES).batch(BATCH_SIZE);
     let recipes = Augment::dino_views(224, 96, 8);

@@ -64,7 +64,8 @@ fn only_the_parent_of_a_fork_goes_on() {
     let make = || Dataset::range(0..100).par_map(3, |x| x).prefetch(2);
     let mut pass = make().epoch(0);
     assert_eq!(pass.next().unwrap().unwrap(), 0);
-    // SAFETY: the child takes no lock but the allocator's, which libc resets, and leaves by `_exit`.
+    // SAFETY: the child takes no lock but the allocator's, which libc resets, and leaves by
+    // `_exit`.
     let child = unsafe { libc::fork() };
     if child == 0 {
         let items: Vec<_> = pass.collect();

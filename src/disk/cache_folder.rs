@@ -20,7 +20,8 @@ pub(crate) struct CacheFolder {
 }
 
 impl CacheFolder {
-    /// Touches no file. `None` if `FEEDLINE_CACHE_DIR` is `off`, or the user has no home.
+    /// Finds the folder without touching any file. There is none if `FEEDLINE_CACHE_DIR` is `off`,
+    /// or the user has no home.
     pub fn find() -> Option<Self> {
         let chosen = std::env::var_os("FEEDLINE_CACHE_DIR").filter(|value| !value.is_empty());
         let path = match &chosen {
@@ -63,6 +64,7 @@ fn name_for_this_user(name: &str) -> String {
     return name.to_owned();
 }
 
+/// Fails if the folder is another user's, and otherwise takes all rights from the others.
 #[cfg(unix)]
 fn keep_others_out(folder: &Path) -> io::Result<()> {
     // If it is a link, what counts is who made the link.

@@ -24,7 +24,8 @@ pub(crate) fn largest_file() -> Option<u64> {
     return None;
 }
 
-/// A file name for the processes that can append to one file in this folder: those under one kernel.
+/// Gives a file name to the processes that can append to one file in this folder, which are those
+/// under one kernel.
 ///
 /// Appends from two hosts overwrite each other on NFS, so each host has its own name. A local disk
 /// has one name for all, since a container gets a new host name with each run.
@@ -32,8 +33,8 @@ pub(crate) fn name_of_writers(folder: &Path) -> String {
     name_on(kind_of(folder), &gethostname::gethostname().to_string_lossy())
 }
 
-fn name_on(kind: Kind, host: &str) -> String {
-    if kind != Kind::MayBeShared {
+fn name_on(kind: FileSystemKind, host: &str) -> String {
+    if kind != FileSystemKind::MayBeShared {
         return "local".to_owned();
     }
     let is_plain = |sign: char| sign.is_ascii_alphanumeric() || sign == '.';
@@ -41,19 +42,19 @@ fn name_on(kind: Kind, host: &str) -> String {
 }
 
 pub(super) fn is_in_memory(folder: &Path) -> bool {
-    kind_of(folder) == Kind::Memory
+    kind_of(folder) == FileSystemKind::Memory
 }
 
 #[derive(Clone, Copy, PartialEq)]
 #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux is asked"))]
-enum Kind {
+enum FileSystemKind {
     LocalDisk,
     Memory,
     MayBeShared,
 }
 
 #[cfg(target_os = "linux")]
-fn kind_of(folder: &Path) -> Kind {
+fn kind_of(folder: &Path) -> FileSystemKind {
     const EXT: u32 = 0xef53;
     const XFS: u32 = 0x5846_5342;
     const BTRFS: u32 = 0x9123_683e;
@@ -63,15 +64,15 @@ fn kind_of(folder: &Path) -> Kind {
     const TMPFS: u32 = 0x0102_1994;
     const RAMFS: u32 = 0x8584_58f6;
     match rustix::fs::statfs(folder).map(|found| found.f_type as u32) {
-        Ok(EXT | XFS | BTRFS | F2FS | ZFS | OVERLAY) => Kind::LocalDisk,
-        Ok(TMPFS | RAMFS) => Kind::Memory,
-        _ => Kind::MayBeShared,
+        Ok(EXT | XFS | BTRFS | F2FS | ZFS | OVERLAY) => FileSystemKind::LocalDisk,
+        Ok(TMPFS | RAMFS) => FileSystemKind::Memory,
+        _ => FileSystemKind::MayBeShared,
     }
 }
 
 #[cfg(not(target_os = "linux"))]
-fn kind_of(_: &Path) -> Kind {
-    Kind::MayBeShared
+fn kind_of(_: &Path) -> FileSystemKind {
+    FileSystemKind::MayBeShared
 }
 
 #[cfg(test)]
@@ -86,8 +87,11 @@ mod tests {
 
     #[test]
     fn hosts_share_a_name_only_on_a_local_disk() {
-        assert_eq!(name_on(Kind::LocalDisk, "container-1"), name_on(Kind::LocalDisk, "container-2"));
-        assert_eq!(name_on(Kind::MayBeShared, "node-1.cluster"), "host-node-1.cluster");
-        assert_eq!(name_on(Kind::MayBeShared, "../local"), "host-..-local");
+        assert_eq!(
+            name_on(FileSystemKind::LocalDisk, "container-1"),
+            name_on(FileSystemKind::LocalDisk, "container-2")
+        );
+        assert_eq!(name_on(FileSystemKind::MayBeShared, "node-1.cluster"), "host-node-1.cluster");
+        assert_eq!(name_on(FileSystemKind::MayBeShared, "../local"), "host-..-local");
     }
 }

@@ -13,7 +13,8 @@ pub(crate) fn expand_home(path: &Path) -> PathBuf {
     }
 }
 
-/// Where to write. A URL is refused, since it would make a local folder named `s3:`.
+/// Turns a user's path into one to write to. A URL is refused, since it would make a local folder
+/// named `s3:`.
 pub(crate) fn output_path(path: &Path) -> Result<PathBuf> {
     if is_url(&path.to_string_lossy()) {
         let reason =

@@ -1,7 +1,8 @@
-//! Keeps a library's panic off the terminal where it becomes an error: a decoder's on a damaged file, or
-//! wgpu's on a lost device.
+//! Keeps a library's panic off the terminal where it becomes an error: a decoder's on a damaged
+//! file, or wgpu's on a lost device.
 //!
-//! A process has one panic hook. Ours wraps the one that was there, and passes it every other panic.
+//! A process has one panic hook. Ours wraps the one that was there, and passes it every other
+//! panic.
 
 use std::cell::Cell;
 use std::panic;
@@ -11,7 +12,7 @@ thread_local! {
     static IS_QUIET: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Runs `work`, which must catch its own panics.
+/// Runs `work` without printing its panics. It must catch them itself.
 pub(crate) fn quietly<T>(work: impl FnOnce() -> T) -> T {
     wrap_hook();
     let was_quiet = IS_QUIET.replace(true);
@@ -20,10 +21,12 @@ pub(crate) fn quietly<T>(work: impl FnOnce() -> T) -> T {
     result
 }
 
-/// Call it from the user's thread first, so that it cannot cross with that thread's own `set_hook`.
+/// Installs our hook, once. Call it from the user's thread first, so that it cannot cross with that
+/// thread's own `set_hook`.
 pub(crate) fn wrap_hook() {
     static WRAPPED: Once = Once::new();
-    // A panic that ends the process must be seen, a fuzzer needs them all, and no hook can be set during one.
+    // A panic that ends the process must be seen, a fuzzer needs them all, and no hook can be set
+    // during one.
     if cfg!(any(panic = "abort", fuzzing)) || std::thread::panicking() {
         return;
     }

@@ -14,17 +14,20 @@ pub(crate) fn sounds_secret(name: &str) -> bool {
 
 /// Whether it is one of WebDataset's `pipe:` commands, or a URL with curl's arguments after it.
 pub(crate) fn is_command(location: &str) -> bool {
+    if location.starts_with("pipe:") {
+        return true;
+    }
     let is_followed_by_header = |flag| location.split_once(flag).is_some_and(|(_, rest)| rest.contains(':'));
-    location.starts_with("pipe:")
-        || location.contains("://") && [" -H", " --header"].into_iter().any(is_followed_by_header)
+    location.contains("://") && [" -H", " --header"].into_iter().any(is_followed_by_header)
 }
 
-/// A path as it is, or a URL without users, passwords and query. Nothing of a command can be shown.
+/// Gives a path as it is, or a URL without users, passwords and query. Nothing of a command can be
+/// shown.
 pub(crate) fn discreet(location: &str) -> Cow<'_, str> {
     if is_command(location) {
         return "a command".into();
     }
-    let Some((scheme, slashes, rest)) = split_at_scheme(location) else { return location.into() };
+    let Some(UrlParts { scheme, slashes, rest }) = split_at_scheme(location) else { return location.into() };
     // Proxies and WebDataset's lists put one URL inside another.
     let urls: Vec<_> = rest.split("://").map(|url| &url[user_of(url).len()..]).collect();
     let urls = urls.join("://");
@@ -32,26 +35,37 @@ pub(crate) fn discreet(location: &str) -> Cow<'_, str> {
     format!("{scheme}{slashes}{}", without_secret_parameters(before_query)).into()
 }
 
-/// What ends in a URL's scheme, the signs after that, and the rest. A path may have only one of the two slashes,
-/// since Python's `Path` and joining drop the other. A scheme of one letter is a Windows drive.
-fn split_at_scheme(text: &str) -> Option<(&str, &str, &str)> {
+/// Text that has a URL in it.
+struct UrlParts<'a> {
+    /// All the text up to the end of the scheme.
+    scheme: &'a str,
+    /// The colon and the slashes. A path may have only one slash of the two, since Python's `Path`
+    /// and joining drop the other.
+    slashes: &'a str,
+    rest: &'a str,
+}
+
+fn split_at_scheme(text: &str) -> Option<UrlParts<'_>> {
+    // A scheme of one letter is a Windows drive.
     let ends_in_scheme =
         |before: &str| before.chars().rev().take_while(char::is_ascii_alphanumeric).count() > 1;
     let (at, _) = text.match_indices(":/").find(|&(at, _)| ends_in_scheme(&text[..at]))?;
     let (scheme, after) = text.split_at(at);
     let (slashes, rest) = after.split_at(if after.starts_with("://") { 3 } else { 2 });
-    Some((scheme, slashes, rest))
+    Some(UrlParts { scheme, slashes, rest })
 }
 
+/// Whether it begins with a URL's scheme.
 pub(crate) fn is_url(location: &str) -> bool {
-    let is_of_a_scheme = |sign: char| sign.is_ascii_alphanumeric() || sign == '+';
-    split_at_scheme(location).is_some_and(|(scheme, ..)| scheme.chars().all(is_of_a_scheme))
+    let Some(parts) = split_at_scheme(location) else { return false };
+    parts.scheme.chars().all(|sign| sign.is_ascii_alphanumeric() || sign == '+')
 }
 
-/// Text in which every URL is [`discreet`]. Any name from a list or an archive may be one.
+/// Makes every URL in a text [`discreet`]. Any name from a list or an archive may be one.
 pub(crate) fn with_discreet_urls(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for piece in text.split_inclusive([' ', '"', '\n']) {
+        // Punctuation after a URL belongs to the sentence.
         let word = piece.trim_end_matches([' ', '"', '\n', ',', ':', ';', '.', ')', '\'']);
         match split_at_scheme(word) {
             Some(_) => shown.push_str(&discreet(word)),
@@ -62,7 +76,8 @@ pub(crate) fn with_discreet_urls(text: &str) -> String {
     shown
 }
 
-/// One line that is safe for a log or a terminal: URLs are discreet, and control characters are spelled out.
+/// Makes one line that is safe for a log or a terminal: URLs are discreet, and control characters
+/// are spelled out.
 pub(crate) fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for sign in with_discreet_urls(text).chars() {
@@ -75,6 +90,7 @@ pub(crate) fn printable(text: &str) -> String {
     shown
 }
 
+/// As [`discreet`], for a path, which need not be text.
 pub(crate) fn discreet_path(path: PathBuf) -> PathBuf {
     match path.to_str().map(discreet) {
         Some(shown) if path.as_os_str() != &*shown => shown.into_owned().into(),
@@ -85,15 +101,23 @@ pub(crate) fn discreet_path(path: PathBuf) -> PathBuf {
 /// The `user:password@` that starts what follows a `://`, even if the password has a `/`.
 pub(crate) fn user_of(url: &str) -> &str {
     let authority = url.split('/').next().unwrap_or_default();
-    let has_false_port = !authority.starts_with('[')
-        && authority.split_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err());
-    let at = authority.rfind('@').or_else(|| url.find('@').filter(|_| has_false_port));
-    at.map_or("", |at| &url[..=at])
+    if let Some(at) = authority.rfind('@') {
+        return &url[..=at];
+    }
+    // What looks like a port and is no number is the start of a password with a `/` in it.
+    let is_ipv6 = authority.starts_with('[');
+    let has_false_port =
+        !is_ipv6 && authority.split_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err());
+    match url.find('@') {
+        Some(at) if has_false_port => &url[..=at],
+        _ => "",
+    }
 }
 
 /// Hides the values in `a.tar;token=1` and `a.tar&signature=2`, which are parts of a path.
 pub(crate) fn without_secret_parameters(path: &str) -> String {
-    let (mut shown, mut is_parameter) = (String::new(), false);
+    let mut shown = String::new();
+    let mut is_parameter = false;
     for piece in path.split_inclusive(['?', '&', ';', '/']) {
         let text = piece.trim_end_matches(['?', '&', ';', '/']);
         let separator = &piece[text.len()..];

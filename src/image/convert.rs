@@ -21,6 +21,7 @@ impl TryFrom<DynamicImage> for Image {
 }
 
 impl Image {
+    /// Converts an image to one channel if `grey`, and to 16 bits if `deep`.
     pub(crate) fn converted(image: DynamicImage, grey: bool, deep: bool) -> Result<Self> {
         let size = [image.height() as usize, image.width() as usize];
         match (grey, deep) {
@@ -34,7 +35,8 @@ impl Image {
     }
 }
 
-/// Rec. 601 weights, as in JPEG, Pillow and torchvision. The `image` crate's are Rec. 709's.
+/// Makes RGB grey with Rec. 601's weights, as JPEG, Pillow and torchvision do. The `image` crate's
+/// are Rec. 709's.
 fn luma<T: Copy + Into<u32>>(rgb: &[T], narrow: fn(u32) -> T) -> Vec<T> {
     let weigh = |&[r, g, b]: &[T; 3]| (299 * r.into() + 587 * g.into() + 114 * b.into() + 500) / 1000;
     rgb.as_chunks().0.iter().map(weigh).map(narrow).collect()
@@ -42,7 +44,8 @@ fn luma<T: Copy + Into<u32>>(rgb: &[T], narrow: fn(u32) -> T) -> Vec<T> {
 
 impl From<&Image> for DynamicImage {
     fn from(image: &Image) -> Self {
-        let (width, height) = (image.width() as u32, image.height() as u32);
+        let width = image.width() as u32;
+        let height = image.height() as u32;
         let converted = match (image.channels(), image.as_u16()) {
             (1, None) => ImageBuffer::from_raw(width, height, image.bytes().to_vec()).map(Self::ImageLuma8),
             (_, None) => ImageBuffer::from_raw(width, height, image.bytes().to_vec()).map(Self::ImageRgb8),
@@ -55,7 +58,7 @@ impl From<&Image> for DynamicImage {
 
 /// The stored form. Its variants are the format's versions.
 #[derive(Serialize, Deserialize)]
-enum Stored<'a> {
+enum StoredImage<'a> {
     V1 {
         size: [usize; 2],
         channels: usize,
@@ -73,17 +76,18 @@ impl Serialize for Image {
             None => Cow::Borrowed(self.bytes()),
         };
         let size = [self.height(), self.width()];
-        Stored::V1 { size, channels: self.channels(), bits: self.bits(), values }.serialize(serializer)
+        StoredImage::V1 { size, channels: self.channels(), bits: self.bits(), values }.serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Image {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let Stored::V1 { size, channels, bits, values } = Stored::deserialize(deserializer)?;
+        let StoredImage::V1 { size, channels, bits, values } = StoredImage::deserialize(deserializer)?;
         let image = match (bits, values.as_chunks()) {
             (8, _) => Self::from_u8(size, channels, &values),
             (16, (pairs, [])) => {
-                Self::from_u16(size, channels, &Vec::from_iter(pairs.iter().copied().map(u16::from_le_bytes)))
+                let levels: Vec<_> = pairs.iter().copied().map(u16::from_le_bytes).collect();
+                Self::from_u16(size, channels, &levels)
             }
             _ => Err(Error::data(format!("{} bytes are no image of {bits} bits", values.len()))),
         };

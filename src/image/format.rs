@@ -40,7 +40,7 @@ impl From<DType> for Depth {
     }
 }
 
-/// One image's place in memory.
+/// How one image lies in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Format {
     pub size: Size,
@@ -50,6 +50,7 @@ pub(crate) struct Format {
 }
 
 impl Format {
+    /// How many numbers the image has.
     pub fn values(self) -> usize {
         self.size.area() * self.channels
     }

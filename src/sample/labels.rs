@@ -70,7 +70,8 @@ impl<L: Send + 'static> Dataset<Sample<L>> {
     }
 }
 
-/// Fails once the labels, if they are class indices, show that the pass's `shuffle_buffer` is too small.
+/// Fails once the labels, if they are class indices, show that the pass's `shuffle_buffer` is too
+/// small.
 fn watch_class(run: &Run, stage: Stage, label: &dyn Any) -> Result<()> {
     let Some(watch) = &run.class_watch else { return Ok(()) };
     let Some(&class) = label.downcast_ref::<usize>() else { return Ok(()) };

@@ -10,7 +10,8 @@ impl<L: Send + 'static> Dataset<Sample<L>> {
     /// Each sample's name, in epoch 0's order.
     ///
     /// For a folder or a manifest, split or arranged in any way that keeps random access, no file
-    /// is read. After a `map`, and for other sources, this runs a pass, and returns its first error.
+    /// is read. After a `map`, and for other sources, this runs a pass, and returns its first
+    /// error.
     pub fn names(&self) -> Result<Vec<String>> {
         match self.listed_names() {
             Some(names) => Ok(names),

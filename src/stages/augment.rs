@@ -17,7 +17,8 @@ use crate::pipeline::runtime::Auto;
 use crate::sample::Sample;
 
 impl<L: Send + 'static> Dataset<Sample<L>> {
-    /// Runs a recipe on each sample by itself, in parallel on the CPU: say, a resize before a cache.
+    /// Runs a recipe on each sample by itself, in parallel on the CPU: say, a resize before a
+    /// cache.
     ///
     /// The pictures are those of [`augment_on`](Self::augment_on), rounded to the image's own
     /// depth. So the recipe cannot normalize or mix, and its type and layout are not used.

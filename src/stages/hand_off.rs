@@ -39,7 +39,8 @@ pub fn with_images<L>(mut batch: Batch<L>, values: &[u8]) -> Batch<L> {
     batch
 }
 
-/// Returns the memory behind a tensor on a GPU, and a `T` that is dropped just before that is freed.
+/// Returns the memory behind a tensor on a GPU, and a `T` that is dropped just before that is
+/// freed.
 pub fn exported<T: Any + Default + Send + Sync>(tensor: &Tensor) -> Result<(&Export, &T)> {
     let values = tensor.gpu_buffer().ok_or_else(|| Error::invalid("the batch is on the host"))?;
     let (export, attachment) = values.export()?;

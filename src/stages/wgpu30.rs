@@ -11,7 +11,7 @@
 //! for batch in samples.batch(64).augment_on(&shared, &recipe).prefetch(2).epoch(0) {
 //!     let batch = batch?;
 //!     match wgpu30::buffer(batch.images()) {
-//!         Some(images) => { /* Submit the work that reads `images` here, before `batch` is dropped. */ }
+//!         Some(images) => { /* Submit the work that reads `images` before `batch` is dropped. */ }
 //!         None => { /* The GPU had no room for it: upload `batch.images().as_bytes()?`. */ }
 //!     }
 //! }
@@ -31,12 +31,14 @@ pub fn device(device: wgpu::Device, queue: wgpu::Queue) -> Result<Device> {
     Ok(Device::with(Some(Gpu::on_trainers_device(device, queue)?)))
 }
 
-/// The wgpu device and queue behind a [`Device`]; `None` for the CPU. It settles the choice of [`Device::auto`].
+/// The wgpu device and queue behind a [`Device`]; `None` for the CPU. It settles the choice of
+/// [`Device::auto`].
 pub fn handles(device: &Device) -> Option<(&wgpu::Device, &wgpu::Queue)> {
     device.settle().map(|gpu| (&gpu.device, &gpu.queue))
 }
 
-/// A tensor's values, padded to a multiple of 4 bytes; `None` if it is on the host, as when the GPU had no room for it.
+/// A tensor's values, padded to a multiple of 4 bytes; `None` if it is on the host, as when the
+/// GPU had no room for it.
 ///
 /// They can be bound as storage or copied, by any work submitted to the same queue from now on.
 /// The buffer is used again once the tensor is dropped, so submit that work first.
@@ -44,14 +46,15 @@ pub fn buffer(tensor: &Tensor) -> Option<wgpu::BufferSlice<'_>> {
     tensor.gpu_buffer().map(|values| values.buffer().slice(..values.padded_bytes()))
 }
 
-/// Waits until the shaders have written a tensor, and fails if the GPU abandoned that work. Only a reader on another
-/// queue or API needs to.
+/// Waits until the shaders have written a tensor, and fails if the GPU abandoned that work. Only a
+/// reader on another queue or API needs to.
 pub fn wait_until_ready(tensor: &Tensor) -> Result<()> {
     tensor.gpu_buffer().map_or(Ok(()), GpuBuffer::wait_until_ready)
 }
 
 /// For a reader on another queue or API, whose work may outlast the tensor: its buffer is not used
-/// again until `has_finished` returns true. That is asked whenever a batch needs a buffer, and must not wait.
+/// again until `has_finished` returns true. That is asked whenever a batch needs a buffer, and must
+/// not wait.
 pub fn release_when(tensor: &Tensor, has_finished: impl Fn() -> bool + Send + Sync + 'static) {
     if let Some(values) = tensor.gpu_buffer() {
         values.release_when(Box::new(has_finished));

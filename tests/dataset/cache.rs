@@ -117,7 +117,8 @@ fn the_parts_of_a_concat_never_share_entries() {
 
 #[test]
 fn a_limit_keeps_what_fits_and_the_rest_is_computed_again() {
-    let (calls, folder) = (Counter::default(), tempfile::tempdir().unwrap());
+    let calls = Counter::default();
+    let folder = tempfile::tempdir().unwrap();
     for input in [Dataset::range(0..10).shuffle(), Dataset::from_generator(|| 0..10)] {
         let large = input.map(calls.counting()).map(|x| vec![x as u8; 10_000]);
         let disk = DiskCache::new(folder.path(), "").up_to(35_000).unchecked();

@@ -148,7 +148,8 @@ pub fn recipes(compositions: usize) -> Vec<Recipe> {
         (state >> 33) as usize % bound
     };
     for _ in 0..compositions {
-        let (mut recipe, depth) = (origins[below(origins.len())].clone(), 2 + below(5));
+        let mut recipe = origins[below(origins.len())].clone();
+        let depth = 2 + below(5);
         while recipe.stages.len() < depth {
             recipe = recipe.then(STAGES[below(STAGES.len())]).unwrap_or(recipe);
         }

@@ -78,7 +78,8 @@ fn every_position_resumes_with_cold_and_warm_caches() {
     for (number, recipe) in RECIPES.iter().enumerate() {
         for fault in [Fault::None, Fault::BadAt(number % SOURCE_LEN)] {
             let Some(warm) = recipe.try_build(fault) else { continue };
-            let (dataset, mut whole) = (with_draws(&warm), Vec::new());
+            let dataset = with_draws(&warm);
+            let mut whole = Vec::new();
             let mut pass = dataset.epoch(EPOCH);
             let mut saved = vec![pass.checkpoint().to_json()];
             while let Some(item) = pass.next() {
@@ -115,7 +116,8 @@ fn ranks_deal_each_element_once() {
 #[test]
 fn another_world_goes_on_with_exactly_the_rest() {
     for (number, recipe) in RECIPES.iter().enumerate() {
-        let (case, policy) = (recipe.build(), POLICIES[number % 3]);
+        let case = recipe.build();
+        let policy = POLICIES[number % 3];
         if case.has_shard || case.model.contains(&None) {
             continue;
         }

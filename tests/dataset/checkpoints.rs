@@ -121,7 +121,8 @@ fn moving_a_prefetch_never_resumes_at_a_wrong_element() {
         |input| input.replace_errors(9),
     ];
     for stage in stages {
-        let (direct, prefetched) = (stage(flawed.clone()), stage(flawed.prefetch(1)));
+        let direct = stage(flawed.clone());
+        let prefetched = stage(flawed.prefetch(1));
         for (saved_by, resumed_by) in [(&direct, &prefetched), (&prefetched, &direct)] {
             match resumed_by.resume(&checkpoint_after(saved_by.epoch(0), 2)) {
                 Ok(rest) => assert!(rest.map(Result::ok).eq(saved_by.epoch(0).skip(2).map(Result::ok))),
@@ -193,4 +194,19 @@ fn resuming_a_stream_does_no_deferred_work_for_what_it_passes() {
     let checkpoint = checkpoint_after(stream.epoch(0), 15);
     calls.take();
     assert_eq!((stream.resume(&checkpoint).unwrap().count(), calls.get()), (5, 5));
+}
+
+#[test]
+fn other_classes_for_the_same_samples_are_refused_within_an_epoch() {
+    let labelled = |labels: [usize; 4]| {
+        let dots = feedline::ImageArray::from_u8(vec![0; 4], &[4, 1, 1]).unwrap();
+        dots.labelled(labels.to_vec()).unwrap().shuffle()
+    };
+    let trained = labelled([0, 1, 0, 1]);
+    let renumbered = labelled([1, 2, 1, 2]);
+    assert_refused(&trained, &renumbered, "other labels");
+    let midway = checkpoint_after(trained.epoch(0), 2);
+    assert_eq!(labelled([0, 1, 0, 1]).resume(&midway).unwrap().count(), 2);
+    assert_eq!(renumbered.resume(&checkpoint_after(trained.epoch(0), 0)).unwrap().count(), 4);
+    assert_eq!(renumbered.resume(&checkpoint_after(trained.epoch(0), 4)).unwrap().count(), 0);
 }

@@ -51,7 +51,8 @@ fn a_chain_draws_and_resumes_as_its_pairs_do() {
 fn a_position_with_a_counter_for_each_concat_resumes() {
     let whole = joined((0..5).map(|part| Dataset::range(2 * part..2 * part + 2)));
     let mut json = serde_json::to_value(whole.epoch(0).checkpoint()).unwrap();
-    // One element into the second part: on the right of the first concat, and on the left of the other three.
+    // One element into the second part: on the right of the first concat, and on the left of the
+    // other three.
     json["position"] = serde_json::json!([1, 1, 0, 0, 0]);
     let checkpoint: Checkpoint = serde_json::from_value(json).unwrap();
     assert!(whole.resume(&checkpoint).unwrap().map(Result::unwrap).eq(3..10));

@@ -37,7 +37,8 @@ fn an_entry_has_the_documented_bytes() {
 #[test]
 fn any_damage_to_any_file_is_mended() {
     for input in [Dataset::range(0..2), Dataset::from_generator(|| 0..2)] {
-        let (calls, folder) = (Counter::default(), tempfile::tempdir().unwrap());
+        let calls = Counter::default();
+        let folder = tempfile::tempdir().unwrap();
         let cached =
             input.map(calls.counting()).cache_on_disk(&DiskCache::new(folder.path(), "").unchecked());
         assert_eq!((values(&cached, 0), calls.take()), (vec![0, 1], 2));
@@ -96,7 +97,8 @@ fn a_changed_element_is_never_served_stale() {
         |input| Dataset::range(0..4).zip(&input).map(|(_, x)| x),
     ];
     for stage in stages {
-        let (source, folder) = (Editable(Arc::new(Mutex::new([2, 4, 6, 8]))), tempfile::tempdir().unwrap());
+        let source = Editable(Arc::new(Mutex::new([2, 4, 6, 8])));
+        let folder = tempfile::tempdir().unwrap();
         let plain = || stage(Dataset::from_source(source.clone()));
         let cached = plain().cache_on_disk(&DiskCache::new(folder.path(), ""));
         for edit in [4, 10, 11, 12] {
@@ -108,7 +110,8 @@ fn a_changed_element_is_never_served_stale() {
 
 #[test]
 fn only_the_same_tag_and_stages_share_entries() {
-    let (folder, range) = (tempfile::tempdir().unwrap(), Dataset::range(0..2));
+    let folder = tempfile::tempdir().unwrap();
+    let range = Dataset::range(0..2);
     let through = |input: Dataset<usize>, tag| {
         values(&input.cache_on_disk(&DiskCache::new(folder.path(), tag).unchecked()), 0)
     };

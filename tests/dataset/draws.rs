@@ -68,7 +68,8 @@ fn shuffle_puts_every_element_anywhere_equally_often() {
             assert!(sorted(order).into_iter().eq(0..6));
         }
         let chi_square: f64 = counts.as_flattened().iter().map(|n| (n - 500.0).powi(2) / 500.0).sum();
-        // Permutations make it 6/5 of a variable with 25 degrees of freedom, whose 0.1% point is 52.6.
+        // Permutations make it 6/5 of a variable with 25 degrees of freedom, whose 0.1% point is
+        // 52.6.
         assert!(chi_square < 1.2 * 52.6, "{shuffled:?}: {chi_square}");
     }
 }

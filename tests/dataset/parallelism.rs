@@ -95,7 +95,8 @@ fn prefetch_works_ahead_by_its_depth() {
 fn a_drop_waits_for_the_calls_in_progress() {
     const GRACE: Duration = Duration::from_millis(500);
     let ends_within_the_grace = || {
-        let (entered, left) = (Counter::default(), Counter::default());
+        let entered = Counter::default();
+        let left = Counter::default();
         let slow = Dataset::range(0..999)
             .map(entered.counting())
             .map(|_| std::thread::sleep(Duration::from_millis(20)));
@@ -113,8 +114,10 @@ fn a_drop_waits_for_the_calls_in_progress() {
 
 #[test]
 fn a_stuck_closure_does_not_block_a_drop() {
-    let ((release, released), entered) = (mpsc::channel::<()>(), Counter::default());
-    let (released, left) = (Mutex::new(released), Counter::default());
+    let (release, released) = mpsc::channel::<()>();
+    let entered = Counter::default();
+    let released = Mutex::new(released);
+    let left = Counter::default();
     let enter = entered.counting();
     let stuck = Dataset::range(0..9).par_map(1, move |x| {
         enter(x);
@@ -129,7 +132,8 @@ fn a_stuck_closure_does_not_block_a_drop() {
 
 #[test]
 fn a_drop_stops_an_endless_search() {
-    let (looked_at, held) = (Counter::default(), Arc::new(()));
+    let looked_at = Counter::default();
+    let held = Arc::new(());
     let in_closure = held.clone();
     let nothing = Dataset::from_generator(|| 0u64..).map(looked_at.counting()).filter(move |_| {
         let _ = &in_closure;
@@ -152,7 +156,8 @@ fn everything_can_be_collected_under_a_tiny_budget() {
 fn calls_that_turn_slow_are_shared_out_again() {
     // After so many cheap calls, one worker claims all the slow ones in a single range.
     let crowd = Arc::<Crowd>::default();
-    let (visitor, slow) = (crowd.clone(), 20_000..20_040);
+    let visitor = crowd.clone();
+    let slow = 20_000..20_040;
     let mapped = Dataset::range(0..20_100).threads(4).par_map(Auto, move |x| {
         if slow.contains(&x) {
             visitor.visit(if x == 20_020 { 2 } else { 1 });

@@ -25,7 +25,8 @@ fn ten() -> Dataset<usize> {
 
 #[test]
 fn a_cache_after_a_draw() {
-    let (random, cure) = (ten().map_random(|x, _| x), "move the cache before");
+    let random = ten().map_random(|x, _| x);
+    let cure = "move the cache before";
     assert_refused(random.map(|x| x).cache(), cure);
     assert_refused(random.cache_on_disk(&DiskCache::new("never made", "")), cure);
     assert_refused(ten().concat(&random).cache(), cure);

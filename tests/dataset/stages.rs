@@ -183,7 +183,8 @@ fn inner_model(item: Item) -> Vec<Item> {
 /// tf.data's rule: an input that is found to have ended loses its turn.
 fn interleaved(items: &[Item], cycle: usize, block: usize) -> Vec<Item> {
     let mut waiting = items.iter().map(|&item| inner_model(item).into_iter());
-    let (mut open, mut output) = (vec![None; cycle], Vec::new());
+    let mut open = vec![None; cycle];
+    let mut output = Vec::new();
     while waiting.len() > 0 || open.iter().any(Option::is_some) {
         for slot in &mut open {
             let Some(mut input) = slot.take().or_else(|| waiting.next()) else { continue };
@@ -196,7 +197,8 @@ fn interleaved(items: &[Item], cycle: usize, block: usize) -> Vec<Item> {
 }
 
 fn batched(items: &[Item], size: usize, least: usize, f: fn(Vec<u64>) -> Vec<u64>) -> Vec<Item> {
-    let (mut output, mut batch) = (Vec::new(), Vec::new());
+    let mut output = Vec::new();
+    let mut batch = Vec::new();
     for item in items {
         match item {
             None => output.push(None),
@@ -222,7 +224,8 @@ pub fn share_of<T: Clone>(items: &[T], rank: usize, world: usize, policy: ShardP
 }
 
 fn replace_errors(case: &Case) -> Option<Case> {
-    let (dataset, model) = (case.dataset.replace_errors(1000), case.model.clone());
+    let dataset = case.dataset.replace_errors(1000);
+    let model = case.model.clone();
     let first_good = case.items().flatten().next()?;
     if case.dataset.select([]).check().is_ok() {
         let bare = case.pristine()?.try_map(move |index| model[index].map(|_| index).ok_or("bad"));

@@ -18,7 +18,8 @@ fn skipping(bad: usize) -> Dataset<usize> {
 #[test]
 fn a_cause_is_named_once_in_all_passes_and_derived_datasets() {
     let skipping = skipping(2);
-    let (batched, mapped) = (skipping.batch(2), skipping.map(|x| x).named("renamed"));
+    let batched = skipping.batch(2);
+    let mapped = skipping.map(|x| x).named("renamed");
     assert_eq!(batched.warnings(), []);
     assert_eq!(values(&batched, 0).concat(), [2, 3, 4]);
     let first = batched.warnings();
@@ -31,7 +32,8 @@ fn a_cause_is_named_once_in_all_passes_and_derived_datasets() {
 
 #[test]
 fn warnings_are_in_the_order_raised_and_only_on_datasets_with_the_stage() {
-    let (one, two) = (skipping(1), skipping(2));
+    let one = skipping(1);
+    let two = skipping(2);
     assert_eq!(values(&two, 0).len(), 3);
     assert_eq!(one.warnings(), []);
     let both = one.concat(&two);
@@ -50,7 +52,8 @@ fn datasets_that_a_closure_makes_warn_on_the_stage_that_made_them() {
 #[test]
 fn a_cache_that_cannot_be_read_says_so() {
     let folder = tempfile::tempdir().unwrap();
-    let (cache, range) = (DiskCache::new(folder.path(), ""), Dataset::range(0..3));
+    let cache = DiskCache::new(folder.path(), "");
+    let range = Dataset::range(0..3);
     assert_eq!(values(&range.map(|x| (x, x)).cache_on_disk(&cache), 0).len(), 3);
     let singles = range.map(|x| x).cache_on_disk(&cache);
     assert_eq!(values(&singles, 0), [0, 1, 2]);

@@ -3,6 +3,8 @@
 mod choosing;
 #[path = "../support/harness.rs"]
 mod harness;
+mod mixing;
+mod offers;
 mod overlap;
 #[path = "../support/own_gpu.rs"]
 mod own_gpu;
@@ -41,6 +43,8 @@ fn main() {
     choosing::report_if_asked();
     let mut suite = harness::Suite::default();
     choosing::add_to(&mut suite);
+    mixing::add_to(&mut suite);
+    offers::add_to(&mut suite);
     overlap::add_to(&mut suite);
     resident::add_to(&mut suite);
     sharing::add_to(&mut suite);

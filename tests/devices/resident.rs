@@ -48,7 +48,8 @@ fn later_epochs_upload_only_what_did_not_fit(_: &Device) {
 }
 
 fn another_device_reads_the_copy_on_the_host(device: &Device) {
-    let (cached, recipe) = (samples().cache_on(device, 1 << 20), Augment::new().center_crop([9, 9]));
+    let cached = samples().cache_on(device, 1 << 20);
+    let recipe = Augment::new().center_crop([9, 9]);
     for other in [gpu_of_its_own(), Device::cpu()] {
         let batches = |samples: &Dataset<Sample>| samples.batch(5).augment_on(&other, &recipe);
         assert_eq!(values(&batches(&cached), 0), values(&batches(&samples()), 0));

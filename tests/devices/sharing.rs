@@ -67,8 +67,10 @@ fn devices_on_one_adapter_share_it(first: &Device) {
 fn a_buffer_waits_for_its_reader_on_another_queue(_: &Device) {
     let batches = plain_batches(6).augment_on(&gpu_of_its_own(), &inverting());
     let buffer_of = |batch: &Batch| wgpu30::buffer(batch.images()).unwrap().buffer().clone();
-    let (first, has_finished) = (batches.epoch(0).next().unwrap().unwrap(), Arc::new(AtomicBool::new(false)));
-    let (lent, readers_flag) = (buffer_of(&first), has_finished.clone());
+    let first = batches.epoch(0).next().unwrap().unwrap();
+    let has_finished = Arc::new(AtomicBool::new(false));
+    let lent = buffer_of(&first);
+    let readers_flag = has_finished.clone();
     wgpu30::wait_until_ready(first.images()).unwrap();
     wgpu30::release_when(first.images(), move || readers_flag.load(Relaxed));
     drop(first);

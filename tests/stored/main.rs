@@ -14,7 +14,8 @@ fn stored(name: &str) -> PathBuf {
 }
 
 fn every_operation() -> Augment {
-    let (grey, smooth) = ([0.5; 3], Filter::Bilinear);
+    let grey = [0.5; 3];
+    let smooth = Filter::Bilinear;
     let affine = Affine::new().degrees(0.0..=5.0).translate([0.1, 0.2]).scale(1.0..=2.0);
     Augment::new()
         .flip_horizontal(0.5)
@@ -144,7 +145,8 @@ fn decoded_with_indexes_in(folder: &Path) -> Vec<Image> {
 
 #[test]
 fn an_index_folder_is_used_whole() {
-    let (copy, new) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let copy = tempfile::tempdir().unwrap();
+    let new = tempfile::tempdir().unwrap();
     let files = ["jpeg-v1.records", "jpeg-v1.table"];
     for name in files {
         fs::write(copy.path().join(name), fs::read(stored("indexes").join(name)).unwrap()).unwrap();

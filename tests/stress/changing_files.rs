@@ -15,7 +15,8 @@ fn a_file_that_changes_mid_epoch_is_read_as_it_is_then(device: &Device) {
     let root = tempfile::tempdir().unwrap();
     write_levels(root.path(), 200);
     let file = |level: usize| root.path().join(format!("all/{level:03}.jpg"));
-    // One thread and no memory to read ahead in, so that the last files are still unread after a batch.
+    // One thread and no memory to read ahead in, so that the last files are still unread after a
+    // batch.
     let samples = ImageFolder::options()
         .classes(&["all"])
         .open(&root)

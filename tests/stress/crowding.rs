@@ -8,7 +8,8 @@ pub fn add_to(suite: &mut Suite) {
     tests!(suite.on_both: pipelines_on_one_device_keep_their_batches_apart);
 }
 
-/// Each pipeline uploads, is timed and reads back on threads of its own, all of which poll the device.
+/// Each pipeline uploads, is timed and reads back on threads of its own, all of which poll the
+/// device.
 fn pipelines_on_one_device_keep_their_batches_apart(device: &Device) {
     let train = |level: u8| {
         let sample = Sample::new("plain", Image::from_u8([64, 64], 1, &[level; 64 * 64]).unwrap(), 0);

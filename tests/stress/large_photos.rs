@@ -1,4 +1,5 @@
-//! A batch of large photos never waits as pixels, whatever their format and whatever follows `decode`.
+//! A batch of large photos never waits as pixels, whatever their format and whatever follows
+//! `decode`.
 
 use feedline::{Augment, Dataset, Device, Filter, Sample};
 use image::{ImageFormat, Rgb, RgbImage};
@@ -10,7 +11,8 @@ const SIDE: u32 = 1200;
 const PHOTO_BYTES: usize = (SIDE * SIDE * 3) as usize;
 const BATCH: usize = 48;
 const BUDGET_PHOTOS: usize = 4;
-/// The budget and the cache, two copies in each of a few workers' hands, and what the allocator keeps.
+/// The budget and the cache, two copies in each of a few workers' hands, and what the allocator
+/// keeps.
 const MOST_PHOTOS: usize = 24;
 
 pub fn add_to(suite: &mut Suite) {

@@ -33,7 +33,8 @@ fn stays_flat(device: &Device, passes: u64, batches: usize) {
         epochs.for_each(|epoch| pipeline.epoch(epoch).take(batches).for_each(|batch| drop(batch.unwrap())));
         Held::now(device)
     };
-    let (before, after) = (run(0..5, usize::MAX), run(5..5 + passes, batches));
+    let before = run(0..5, usize::MAX);
+    let after = run(5..5 + passes, batches);
     assert_eq!((after.threads, after.files), (before.threads, before.files));
     assert!(after.memory < before.memory + MEMORY_SLACK, "{before:?} became {after:?}");
     assert!(after.gpu_buffers <= before.gpu_buffers + BUFFER_SLACK, "{before:?} became {after:?}");

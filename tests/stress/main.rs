@@ -50,7 +50,8 @@ fn alone(name: &'static str, limits: &'static str, test: impl FnOnce()) {
         .env(IS_ALONE, "1")
         .output()
         .unwrap();
-    let (printed, errors) = (String::from_utf8_lossy(&child.stdout), String::from_utf8_lossy(&child.stderr));
+    let printed = String::from_utf8_lossy(&child.stdout);
+    let errors = String::from_utf8_lossy(&child.stderr);
     assert!(printed.contains("ok. 1 passed") && !errors.contains("panicked"), "{printed}{errors}");
 }
 

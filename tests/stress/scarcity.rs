@@ -77,7 +77,8 @@ fn first_error<T: Send + 'static>(dataset: &Dataset<T>) -> Error {
 }
 
 fn claiming_a_terabyte(folder: &Path) -> std::path::PathBuf {
-    let (length, path) = ((1_u64 << 40).to_le_bytes(), folder.join("bomb.tfrecord.gz"));
+    let length = (1_u64 << 40).to_le_bytes();
+    let path = folder.join("bomb.tfrecord.gz");
     let checksum = crc32c::crc32c(&length).rotate_right(15).wrapping_add(0xa282_ead8);
     let mut file = GzEncoder::new(File::create(&path).unwrap(), Default::default());
     file.write_all(&[&length[..], &checksum.to_le_bytes(), &[0; 4096]].concat()).unwrap();

@@ -11,7 +11,8 @@
 //! let samples = ImageFolder::open(folder)?.dataset().decode();
 //! for batch in bridge.augment(&samples.batch(3), &recipe).epoch(0) {
 //!     let batch = batch?;
-//!     let (images, labels) = (bridge.images(&batch)?, bridge.labels(&batch));
+//!     let images = bridge.images(&batch)?;
+//!     let labels = bridge.labels(&batch);
 //!     assert_eq!((images.dims(), labels.dims()), ([3, 3, 8, 8], [3]));
 //! }
 //! # Ok::<(), feedline::Error>(())
@@ -75,6 +76,10 @@ impl Bridge {
     }
 
     /// The class indices.
+    ///
+    /// # Panics
+    ///
+    /// If the recipe has MixUp or CutMix. Train on [`soft_targets`](Self::soft_targets) then.
     pub fn labels(&self, batch: &Batch) -> Tensor<1, Int> {
         let labels: Vec<i64> = batch.labels().iter().map(|&label| label as i64).collect();
         Tensor::from_data(TensorData::new(labels, [batch.len()]), &self.training)

@@ -30,7 +30,10 @@ fn assert_mirrored(images: Tensor<4>, number: usize) {
     assert_eq!(images.dims(), [BATCH, 3, SIZE[0], SIZE[1]]);
     let area = SIZE[0] * SIZE[1];
     for (at, value) in images.into_data().iter::<f32>().enumerate() {
-        let (row, channel, y, x) = (at / area / 3, at / area % 3, at % area / SIZE[1], at % SIZE[1]);
+        let row = at / area / 3;
+        let channel = at / area % 3;
+        let y = at % area / SIZE[1];
+        let x = at % SIZE[1];
         let expected = f32::from(level(number * BATCH + row, y, SIZE[1] - 1 - x, channel)) / 255.0;
         assert!((value - expected).abs() < 1e-3, "batch {number}, value {at}: {value} is not {expected}");
     }

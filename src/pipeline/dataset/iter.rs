@@ -44,7 +44,8 @@ impl<T: Send + 'static> Dataset<T> {
         checkpoint.adopted_by(&self.outline).map(drop)
     }
 
-    /// Starts epoch 0 for a caller that trains nothing, and so need not keep in step with other ranks.
+    /// Starts epoch 0 for a caller that trains nothing, and so need not keep in step with other
+    /// ranks.
     pub(super) fn look(&self) -> Iter<T> {
         self.start(Checkpoint::at_start(&self.outline, 0), 1)
     }

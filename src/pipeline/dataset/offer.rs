@@ -152,7 +152,8 @@ impl<T: Send + 'static> Dataset<T> {
         }
     }
 
-    /// Gives a form that was built again what has been set since its stage was added, such as a seed.
+    /// Gives a form that was built again what has been set since its stage was added, such as a
+    /// seed.
     fn in_form(&self, form: Self) -> Self {
         Self { outline: self.outline.clone(), weigh: self.weigh.clone(), offer: None, ..form }
     }

@@ -88,7 +88,8 @@ impl<T: Send + 'static> Dataset<T> {
         Cursor::new(move || fan_out.next())
     }
 
-    /// Computes the elements of one of this stage's cursors on another thread, ahead of their consumer.
+    /// Computes the elements of one of this stage's cursors on another thread, ahead of their
+    /// consumer.
     pub(super) fn run_ahead(
         &self,
         pass: &Pass,

@@ -35,7 +35,8 @@ impl Pass {
         Self { request, ..self.clone() }
     }
 
-    /// The pass for the input of a stage that takes `burst` elements at a time. Zero is a steady flow.
+    /// The pass for the input of a stage that takes `burst` elements at a time. Zero is a steady
+    /// flow.
     pub(super) fn with_burst(&self, burst: usize) -> Self {
         Self { burst, ..self.clone() }
     }

@@ -41,9 +41,10 @@ use crate::error::{Error, Result};
 /// # Ok::<(), feedline::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Profiler(Arc<Shared>);
+pub struct Profiler(Arc<ProfilerState>);
 
-struct Shared {
+struct ProfilerState {
+    /// When the profiler was made. All times count from it.
     origin: Instant,
     recording: Mutex<Recording>,
 }
@@ -51,7 +52,7 @@ struct Shared {
 impl Profiler {
     /// An empty recording.
     pub fn new() -> Self {
-        Self(Arc::new(Shared { origin: Instant::now(), recording: Mutex::default() }))
+        Self(Arc::new(ProfilerState { origin: Instant::now(), recording: Mutex::default() }))
     }
 
     /// Starts a span of your own, on a row of that name. It ends when dropped.

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use super::meter::{LockWait, Recording, Row};
+use super::meter::{LockWait, ProfileRow, Recording};
 use super::role::Role;
 
 /// Below this share of time spent waiting, a faster input would not be noticed.
@@ -37,7 +37,7 @@ pub struct StageReport {
 
 impl Report {
     pub(super) fn of(recording: &Recording) -> Self {
-        let rows: Vec<&Row> = recording.rows_in_order().into_iter().map(|(_, row)| row).collect();
+        let rows: Vec<&ProfileRow> = recording.rows_in_order().into_iter().map(|(_, row)| row).collect();
         let total = |role| rows.iter().filter(|row| row.role == role).map(|row| row.busy).sum();
         let stages = rows.iter().filter(|row| !matches!(row.role, Role::Wait | Role::Epoch));
         let mut report = Self {
@@ -55,7 +55,7 @@ impl Report {
     }
 
     /// Finds the bottleneck, and writes the advice's first sentences.
-    fn diagnose(&mut self, rows: &[&Row]) {
+    fn diagnose(&mut self, rows: &[&ProfileRow]) {
         if (self.waited + self.trained).is_zero() {
             self.advice = "No pass has run.".into();
             return;
@@ -84,7 +84,7 @@ impl Report {
 
     /// Names a stage that holds a global lock for long. A training step that is slow because it
     /// waits for that lock looks like any other slow step.
-    fn note_on_lock(&self, rows: &[&Row]) -> Option<String> {
+    fn note_on_lock(&self, rows: &[&ProfileRow]) -> Option<String> {
         let takers = rows.iter().filter_map(|row| Some((row, row.lock_wait?)));
         let (row, wait) = takers.max_by_key(|(row, wait)| time_with_lock(row, *wait))?;
         let share = time_with_lock(row, wait).div_duration_f64(self.waited + self.trained).min(1.0);
@@ -127,7 +127,7 @@ impl Report {
 }
 
 /// How long the stage alone would take, at the parallelism that it reached.
-fn load(row: &Row) -> Duration {
+fn load(row: &ProfileRow) -> Duration {
     // Calls that overlap are only queued behind each other.
     if matches!(row.role, Role::Queued { .. }) {
         return row.covered;
@@ -143,16 +143,16 @@ fn load(row: &Row) -> Duration {
     (row.covered + row.busy / row.lanes.len().max(1) as u32) / 2
 }
 
-fn time_with_lock(row: &Row, wait: LockWait) -> Duration {
+fn time_with_lock(row: &ProfileRow, wait: LockWait) -> Duration {
     row.covered.min(row.busy.saturating_sub(wait.time))
 }
 
-fn is_contended(row: &Row, wait: LockWait) -> bool {
+fn is_contended(row: &ProfileRow, wait: LockWait) -> bool {
     wait.time > row.busy.mul_f64(NOTABLE_LOCK_SHARE)
 }
 
 /// What to try if the row is the bottleneck. It is `None` for a row that cannot be.
-fn remedy(row: &Row) -> Option<&'static str> {
+fn remedy(row: &ProfileRow) -> Option<&'static str> {
     if let Some(wait) = row.lock_wait {
         if is_contended(row, wait) {
             return Some(wait.lock.remedy_if_contended);
@@ -179,7 +179,7 @@ fn remedy(row: &Row) -> Option<&'static str> {
 }
 
 impl StageReport {
-    fn of(row: &Row) -> Self {
+    fn of(row: &ProfileRow) -> Self {
         let buffer = row.buffer.unwrap_or_default();
         Self {
             name: row.name.clone(),

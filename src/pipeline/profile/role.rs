@@ -14,7 +14,8 @@ pub(crate) enum Role {
     Transfer {
         remedy: &'static str,
     },
-    /// A device's work, from when it is queued until it ends. Calls that overlap only wait for each other.
+    /// A device's work, from when it is queued until it ends. Calls that overlap only wait for each
+    /// other.
     Queued {
         remedy: &'static str,
     },
@@ -29,7 +30,8 @@ pub(crate) enum Role {
     User,
 }
 
-/// A lock that the stages' functions take turns with, and the consumer too, such as an interpreter's.
+/// A lock that the stages' functions take turns with, and the consumer too, such as an
+/// interpreter's.
 pub(crate) struct GlobalLock {
     /// What it is called, such as "the GIL".
     pub name: &'static str,

@@ -1,10 +1,11 @@
 //! The recording as a picture: time runs to the right, and each stage has a row.
 
 use super::Report;
-use super::meter::{Interval, Recording, Row};
+use super::meter::{ProfileRow, RecordedSpan, Recording};
 use super::role::Role;
 
 const WIDTH: f64 = 960.0;
+/// Where the bars begin, to the right of the names.
 const LEFT: f64 = 140.0;
 const PLOT_WIDTH: f64 = 730.0;
 const LINE_HEIGHT: f64 = 18.0;
@@ -13,12 +14,12 @@ const CHARACTERS_A_LINE: usize = 125;
 const CHARACTERS_A_NAME: usize = 18;
 
 /// Maps microseconds to the picture's x.
-struct Scale {
+struct TimeScale {
     start: f64,
     length: f64,
 }
 
-impl Scale {
+impl TimeScale {
     fn x(&self, time: f64) -> f64 {
         LEFT + (time - self.start) / self.length * PLOT_WIDTH
     }
@@ -27,7 +28,7 @@ impl Scale {
 pub(super) fn draw(recording: &Recording) -> String {
     let start = recording.spans.iter().map(|span| span.start).reduce(f64::min).unwrap_or(0.0);
     let end = recording.spans.iter().map(|span| span.end).fold(start + 1.0, f64::max);
-    let scale = Scale { start, length: end - start };
+    let scale = TimeScale { start, length: end - start };
 
     let mut heading = Report::of(recording).advice().to_owned();
     if recording.is_cut_short {
@@ -41,7 +42,11 @@ pub(super) fn draw(recording: &Recording) -> String {
     }
     y += LINE_HEIGHT;
     let top = y;
-    for (number, row) in recording.rows_in_order().into_iter().filter(|(_, row)| !row.lanes.is_empty()) {
+    for (number, row) in recording.rows_in_order() {
+        // A buffer has totals, and no calls to draw.
+        if row.lanes.is_empty() {
+            continue;
+        }
         let spans: Vec<_> = recording.spans.iter().filter(|span| span.row == number).collect();
         let height = (8.0 * row.lanes.len() as f64).clamp(24.0, 64.0);
         body += &draw_row(row, &spans, &scale, y, height);
@@ -49,13 +54,14 @@ pub(super) fn draw(recording: &Recording) -> String {
     }
     let height = y + 2.0 * LINE_HEIGHT;
     format!(
-        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{WIDTH}\" height=\"{height}\" viewBox=\"0 0 {WIDTH} {height}\" \
-         font-family=\"sans-serif\" font-size=\"13\">\n<rect width=\"100%\" height=\"100%\" fill=\"white\"/>\n{}{body}</svg>\n",
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{WIDTH}\" height=\"{height}\" \
+         viewBox=\"0 0 {WIDTH} {height}\" font-family=\"sans-serif\" font-size=\"13\">\n\
+         <rect width=\"100%\" height=\"100%\" fill=\"white\"/>\n{}{body}</svg>\n",
         draw_axis(&scale, top, y),
     )
 }
 
-fn draw_row(row: &Row, spans: &[&Interval], scale: &Scale, y: f64, height: f64) -> String {
+fn draw_row(row: &ProfileRow, spans: &[&RecordedSpan], scale: &TimeScale, y: f64, height: f64) -> String {
     let mut name: String = row.name.chars().take(CHARACTERS_A_NAME).collect();
     if name.len() < row.name.len() {
         name.push('…');
@@ -75,7 +81,8 @@ fn draw_row(row: &Row, spans: &[&Interval], scale: &Scale, y: f64, height: f64) 
             let width = if right - left > 4.0 { right - left - 0.8 } else { (right - left).max(0.5) };
             let opacity = (busy / width).clamp(0.15, 1.0);
             svg += &format!(
-                "<rect x=\"{left:.1}\" y=\"{top:.1}\" width=\"{width:.1}\" height=\"{:.1}\" fill=\"{}\" opacity=\"{opacity:.2}\"/>\n",
+                "<rect x=\"{left:.1}\" y=\"{top:.1}\" width=\"{width:.1}\" height=\"{:.1}\" \
+                 fill=\"{}\" opacity=\"{opacity:.2}\"/>\n",
                 lane_height * 0.92,
                 colour(row.role),
             );
@@ -96,18 +103,18 @@ fn bars(spans: impl Iterator<Item = (f64, f64)>) -> Vec<Bar> {
     let mut bars: Vec<Bar> = Vec::new();
     for (left, right) in spans {
         match bars.last_mut() {
-            Some(bar) if right - bar.left < 2.0 => (bar.right, bar.busy) = (right, bar.busy + right - left),
+            Some(bar) if right - bar.left < 2.0 => {
+                bar.right = right;
+                bar.busy = bar.busy + right - left;
+            }
             _ => bars.push(Bar { left, right, busy: right - left }),
         }
     }
     bars
 }
 
-fn draw_axis(scale: &Scale, top: f64, bottom: f64) -> String {
-    let power = 10f64.powf((scale.length / 10.0).log10().floor());
-    let step =
-        [1.0, 2.0, 5.0].map(|factor| factor * power).into_iter().find(|step| scale.length / step <= 10.0);
-    let step = step.unwrap_or(10.0 * power);
+fn draw_axis(scale: &TimeScale, top: f64, bottom: f64) -> String {
+    let step = tick_spacing(scale.length);
     let (unit, microseconds) = if step >= 1e5 { ("s", 1e6) } else { ("ms", 1e3) };
     let mut svg = text(WIDTH - 16.0, top - 4.0, "end", "active");
     for tick in 0..=(scale.length / step) as u32 {
@@ -117,6 +124,13 @@ fn draw_axis(scale: &Scale, top: f64, bottom: f64) -> String {
         svg += &text(x, bottom + LINE_HEIGHT, "middle", &format!("{} {unit}", (time / microseconds) as f32));
     }
     svg
+}
+
+/// The least round time of which at most ten make up `length`.
+fn tick_spacing(length: f64) -> f64 {
+    let power = 10f64.powf((length / 10.0).log10().floor());
+    let round = [1.0, 2.0, 5.0].map(|factor| factor * power);
+    round.into_iter().find(|step| length / step <= 10.0).unwrap_or(10.0 * power)
 }
 
 fn colour(role: Role) -> &'static str {
@@ -132,6 +146,7 @@ fn colour(role: Role) -> &'static str {
     }
 }
 
+/// Breaks a sentence into lines that fit the picture.
 fn wrap(sentence: &str) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
     for word in sentence.split(' ') {

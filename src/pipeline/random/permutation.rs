@@ -1,3 +1,5 @@
+//! A random order that needs no memory.
+
 use super::key::{mix, scramble};
 
 /// Enough for every order of a handful of elements to be about equally likely.
@@ -16,9 +18,13 @@ pub(crate) fn permute(index: usize, len: usize, key: u64) -> usize {
     let round_keys: [u64; ROUNDS as usize] = std::array::from_fn(|round| mix([key, round as u64]));
     let mut value = index as u64;
     loop {
-        let (mut left, mut right) = (value >> half_bits, value & mask);
+        let mut left = value >> half_bits;
+        let mut right = value & mask;
         for round_key in round_keys {
-            (left, right) = (right, left ^ (scramble(round_key ^ right) & mask));
+            // Whatever the hash is, this step can be undone, so no two values come out equal.
+            let mixed = left ^ (scramble(round_key ^ right) & mask);
+            left = right;
+            right = mixed;
         }
         value = left << half_bits | right;
         if value < len as u64 {

@@ -1,3 +1,5 @@
+//! A generator of random numbers, and the distributions that are drawn from it.
+
 use std::f64::consts::TAU;
 use std::ops::RangeInclusive;
 
@@ -9,7 +11,8 @@ use super::key::{GOLDEN_GAMMA, scramble};
 /// To use another crate's distributions, seed its generator from [`next_u64`](Self::next_u64).
 ///
 /// ```
-/// let noisy = feedline::Dataset::range(0..3).seed(1).map_random(|x, rng| x as f64 + rng.normal());
+/// let numbers = feedline::Dataset::range(0..3).seed(1);
+/// let noisy = numbers.map_random(|x, rng| x as f64 + rng.normal());
 /// let pass = |epoch| noisy.epoch(epoch).collect::<Result<Vec<_>, _>>();
 /// assert_eq!(pass(0)?, pass(0)?);
 /// assert_ne!(pass(0)?, pass(1)?);
@@ -33,6 +36,7 @@ impl Rng {
 
     /// Uniform in `[0, 1)`.
     pub(crate) fn unit(&mut self) -> f64 {
+        // An `f64` holds 53 bits exactly.
         (self.next_u64() >> 11) as f64 / (1u64 << 53) as f64
     }
 
@@ -43,6 +47,7 @@ impl Rng {
 
     /// An integer drawn uniformly from `0..bound`; zero if `bound` is zero.
     pub fn below(&mut self, bound: usize) -> usize {
+        // The high half of the product is the draw's share of the bound, with no division.
         ((u128::from(self.next_u64()) * bound as u128) >> 64) as usize
     }
 
@@ -53,13 +58,17 @@ impl Rng {
 
     /// A draw from the standard normal distribution.
     pub fn normal(&mut self) -> f64 {
-        (-2.0 * (1.0 - self.unit()).ln()).sqrt() * (TAU * self.unit()).cos()
+        // This is Box and Muller's method. One minus the draw is never zero.
+        let radius = (-2.0 * (1.0 - self.unit()).ln()).sqrt();
+        let angle = TAU * self.unit();
+        radius * angle.cos()
     }
 
     /// A draw from Beta(`alpha`, `alpha`).
     pub(crate) fn symmetric_beta(&mut self, alpha: f64) -> f64 {
         // In logarithms, because both gammas underflow when alpha is small.
-        let (a, b) = (self.log_gamma(alpha), self.log_gamma(alpha));
+        let a = self.log_gamma(alpha);
+        let b = self.log_gamma(alpha);
         1.0 / (1.0 + (b - a).exp())
     }
 
@@ -70,12 +79,17 @@ impl Rng {
         loop {
             let x = self.normal();
             let v = (1.0 + x / (9.0 * d).sqrt()).powi(3);
-            if v > 0.0 && (1.0 - self.unit()).ln() < 0.5 * x * x + d * (1.0 - v + v.ln()) {
+            if v <= 0.0 {
+                continue;
+            }
+            let log_uniform = (1.0 - self.unit()).ln();
+            if log_uniform < 0.5 * x * x + d * (1.0 - v + v.ln()) {
                 return (d * v).ln() + (1.0 - self.unit()).ln() / shape;
             }
         }
     }
 
+    /// Shuffles by Fisher and Yates's method.
     pub(crate) fn shuffle<T>(&mut self, items: &mut [T]) {
         for last in (1..items.len()).rev() {
             items.swap(last, self.below(last + 1));

@@ -1,3 +1,5 @@
+//! A value that stays with a recycled allocation.
+
 use std::any::Any;
 use std::sync::OnceLock;
 
@@ -8,7 +10,8 @@ use std::sync::OnceLock;
 pub(crate) struct Attachment(OnceLock<Box<dyn Any + Send + Sync>>);
 
 impl Attachment {
-    /// An allocation is always asked for the same type.
+    /// Gives the value, which `make` makes the first time. An allocation must always be asked for
+    /// the same type.
     pub fn get_or_init<T: Any + Send + Sync>(&self, make: impl FnOnce() -> T) -> &T {
         let attached = self.0.get_or_init(|| Box::new(make()));
         attached.downcast_ref().expect("each kind of memory has one kind of attachment")

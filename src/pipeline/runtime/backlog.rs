@@ -1,3 +1,5 @@
+//! How far a stage is ahead of its consumer.
+
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
 use super::Tuning;
@@ -6,6 +8,7 @@ use super::Tuning;
 #[derive(Default)]
 pub(crate) struct Backlog {
     undelivered: AtomicUsize,
+    /// Whether the stage has had to stop since the consumer last waited.
     was_full: AtomicBool,
     /// Whether the consumer is waiting for the oldest element.
     is_held_up: AtomicBool,
@@ -16,7 +19,8 @@ impl Backlog {
         self.undelivered.load(SeqCst)
     }
 
-    pub fn has_room(&self, tuning: &Tuning) -> bool {
+    /// Notes that the stage wants to begin more, and returns whether it may.
+    pub fn request_room(&self, tuning: &Tuning) -> bool {
         let undelivered = self.len();
         if undelivered < tuning.depth {
             return true;
@@ -30,7 +34,8 @@ impl Backlog {
         self.undelivered.fetch_add(elements, SeqCst);
     }
 
-    /// Notes that the consumer has to wait. Returns whether the stage has been full since it last did.
+    /// Notes that the consumer has to wait. Returns whether the stage has been full since it last
+    /// did.
     pub fn hold_up(&self) -> bool {
         self.is_held_up.store(true, SeqCst);
         self.was_full.swap(false, SeqCst)

@@ -1,9 +1,12 @@
+//! A limit on a stage's calls at once.
+
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
 use super::{Run, clocks, lock};
 use crate::error::Result;
 
+/// How often a call that waits for its turn looks whether the pass has stopped.
 const CHECK_EVERY: Duration = Duration::from_millis(25);
 
 /// Keeps a stage to its own number of calls, on workers that it shares with other stages.
@@ -34,7 +37,8 @@ impl CallLimit {
                 *free -= 1;
                 return Ok(Permit(self));
             }
-            free = self.freed.wait_timeout(free, CHECK_EVERY).unwrap_or_else(PoisonError::into_inner).0;
+            let waited = self.freed.wait_timeout(free, CHECK_EVERY);
+            (free, _) = waited.unwrap_or_else(PoisonError::into_inner);
         }
     }
 }

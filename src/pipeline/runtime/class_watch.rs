@@ -1,4 +1,5 @@
-//! Notices that a `shuffle_buffer` does not mix the classes, where only reading the samples tells their labels.
+//! Notices that a `shuffle_buffer` does not mix the classes, where only reading the samples tells
+//! their labels.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Mutex;
@@ -12,18 +13,22 @@ const FEW_CLASSES: usize = WINDOW / 2;
 
 /// The labels that each stage of a pass has given, by the stage's id.
 #[derive(Default)]
-pub(crate) struct ClassWatch(Mutex<HashMap<u64, Windows>>);
+pub(crate) struct ClassWatch(Mutex<HashMap<u64, LabelWindows>>);
 
 #[derive(Default)]
-struct Windows {
+struct LabelWindows {
+    /// The classes in the pass's first window.
     first: HashSet<usize>,
+    /// Those in the current window, so far.
     latest: HashSet<usize>,
     labels_seen: usize,
 }
 
 impl ClassWatch {
-    /// Notes a label, and returns false if the few classes that the pass began with have all given way to a few
-    /// others. No order in which workers may take well-mixed samples looks like that.
+    /// Notes a label, and returns whether the classes still look mixed.
+    ///
+    /// They do not if the few classes that the pass began with have all given way to a few others.
+    /// No order in which workers may take well-mixed samples looks like that.
     pub fn note(&self, stage: Stage, class: usize) -> bool {
         let mut stages = lock(&self.0);
         let windows = stages.entry(stage.id).or_default();

@@ -49,7 +49,7 @@ pub(super) struct Spent {
 
 impl Clocks {
     pub fn now() -> Option<Self> {
-        // Only Linux reports the time queued.
+        // Only Linux reports the time queued, as the second of this file's numbers.
         let schedstat = std::fs::read_to_string("/proc/thread-self/schedstat").unwrap_or_default();
         let queued = schedstat.split(' ').nth(1).and_then(|nanos| nanos.parse().ok());
         Some(Self {
@@ -60,6 +60,7 @@ impl Clocks {
         })
     }
 
+    /// How this thread has spent the time since the reading.
     pub fn elapsed(&self) -> Option<Spent> {
         let now = Self::now()?;
         let queued = now.queued.saturating_sub(self.queued);
@@ -72,7 +73,7 @@ impl Clocks {
     }
 }
 
-/// Runs a wait for other calls to end.
+/// Runs a wait for other calls to end, and counts its time as such.
 pub(super) fn wait_in_line<T>(wait: impl FnOnce() -> T) -> T {
     let start = Instant::now();
     let result = wait();

@@ -1,7 +1,7 @@
 //! This process's share of the host: the default budgets.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use super::ranks;
@@ -9,65 +9,90 @@ use super::ranks;
 /// More buffering than this buys no speed.
 const MOST_DEFAULT_MEMORY: u64 = 2 << 30;
 
-pub(super) struct Share {
+/// What one rank may use by default.
+pub(super) struct HostShare {
     pub threads: usize,
     pub memory: usize,
 }
 
 struct Host {
-    /// Those that this process may use.
+    /// The cores that this process may use.
     cores: usize,
-    /// Those that the host's ranks divide. They are more, if this one is pinned to some of them.
+    /// The cores that the host's ranks divide. They are more, if this one is pinned to some of
+    /// them.
     shared_cores: usize,
     memory: Option<u64>,
 }
 
-pub(super) fn share() -> Share {
+pub(super) fn share() -> HostShare {
     static HOST: LazyLock<Host> = LazyLock::new(|| {
+        let root = Path::new("/");
         // The standard library honours the affinity mask and cgroup CPU quotas.
-        let (root, cores) = (Path::new("/"), std::thread::available_parallelism().map_or(1, usize::from));
-        Host {
-            cores,
-            shared_cores: cores_before_pinning(root, cores).unwrap_or(cores),
-            memory: memory_limit(root),
-        }
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let shared_cores = cores_before_pinning(root, cores).unwrap_or(cores);
+        Host { cores, shared_cores, memory: memory_limit(root) }
     });
     HOST.divide(ranks::local().count)
 }
 
 impl Host {
-    fn divide(&self, ranks: usize) -> Share {
+    fn divide(&self, ranks: usize) -> HostShare {
         let quarter = self.memory.map_or(u64::MAX, |bytes| bytes / 4 / ranks as u64);
         let threads = (self.shared_cores / ranks).clamp(1, self.cores);
-        Share { threads, memory: quarter.min(MOST_DEFAULT_MEMORY) as usize }
+        HostShare { threads, memory: quarter.min(MOST_DEFAULT_MEMORY) as usize }
     }
 }
 
-/// The launcher's cores, if pinning is what leaves this process only `cores`.
-fn cores_before_pinning(root: &Path, cores: usize) -> Option<usize> {
-    let read = |process: &str, file: &str| fs::read(root.join("proc").join(process).join(file)).ok();
-    let status = |process: &str, key: &str| {
-        let text = String::from_utf8_lossy(&read(process, "status")?).into_owned();
+/// A process's folder in Linux's `/proc`.
+struct ProcessFolder(PathBuf);
+
+impl ProcessFolder {
+    fn status(&self, key: &str) -> Option<String> {
+        let bytes = fs::read(self.0.join("status")).ok()?;
+        let text = String::from_utf8_lossy(&bytes);
         text.lines().find_map(|line| Some(line.strip_prefix(key)?.trim().to_owned()))
-    };
-    let allowed = |process: &str| {
-        let digits = status(process, "Cpus_allowed:")?;
-        Some(digits.chars().filter_map(|digit| digit.to_digit(16)).map(u32::count_ones).sum::<u32>() as usize)
-    };
-    let has = |process: &str, variable: &str| {
-        let (environment, start) = (read(process, "environ").unwrap_or_default(), format!("{variable}="));
-        environment.split(|&byte| byte == 0).any(|pair| pair.starts_with(start.as_bytes()))
-    };
-    // A shell between the launcher and this process belongs to the rank, and has its variable too.
-    let variable = ranks::LOCAL_RANK_VARIABLES.into_iter().find(|variable| has("self", variable));
-    let mut launcher = status("self", "PPid:")?;
-    while variable.is_some_and(|variable| has(&launcher, variable)) {
-        launcher = status(&launcher, "PPid:")?;
     }
-    allowed(&launcher).filter(|&theirs| theirs > cores && allowed("self") == Some(cores))
+
+    fn parent(&self) -> Option<Self> {
+        Some(Self(self.0.with_file_name(self.status("PPid:")?)))
+    }
+
+    /// Counts the bits of its affinity mask, which is in hexadecimal.
+    fn allowed_cores(&self) -> Option<usize> {
+        let mask = self.status("Cpus_allowed:")?;
+        let digits = mask.chars().filter_map(|digit| digit.to_digit(16));
+        Some(digits.map(|digit| digit.count_ones() as usize).sum())
+    }
+
+    fn has_variable(&self, variable: &str) -> bool {
+        let environment = fs::read(self.0.join("environ")).unwrap_or_default();
+        let start = format!("{variable}=");
+        environment.split(|&byte| byte == 0).any(|pair| pair.starts_with(start.as_bytes()))
+    }
 }
 
-/// The least of the machine's memory and the limits of this process's cgroup and its parents.
+/// Gives the launcher's cores, if pinning is what leaves this process only `cores`.
+fn cores_before_pinning(root: &Path, cores: usize) -> Option<usize> {
+    let own = ProcessFolder(root.join("proc/self"));
+    if own.allowed_cores()? != cores {
+        // A quota limits it, and that is the whole job's.
+        return None;
+    }
+    let mut launcher = own.parent()?;
+    // A shell between the launcher and this process belongs to the rank, and has its variable too.
+    if let Some(variable) = ranks::LOCAL_RANK_VARIABLES.into_iter().find(|name| own.has_variable(name)) {
+        while launcher.has_variable(variable) {
+            launcher = launcher.parent()?;
+        }
+    }
+    let launchers_cores = launcher.allowed_cores()?;
+    if launchers_cores <= cores {
+        return None;
+    }
+    Some(launchers_cores)
+}
+
+/// Gives the least of the machine's memory and the limits of this process's cgroup and its parents.
 fn memory_limit(root: &Path) -> Option<u64> {
     let read = |path: &Path| fs::read_to_string(root.join(path)).unwrap_or_default();
     let installed = read(Path::new("proc/meminfo")).lines().find_map(|line| {
@@ -76,13 +101,16 @@ fn memory_limit(root: &Path) -> Option<u64> {
     });
     let mut limits = Vec::from_iter(installed);
     for line in read(Path::new("proc/self/cgroup")).lines() {
-        let (mount, file, group) = match line.splitn(3, ':').collect::<Vec<_>>()[..] {
-            [_, "", group] => ("sys/fs/cgroup", "memory.max", group),
-            [_, "memory", group] => ("sys/fs/cgroup/memory", "memory.limit_in_bytes", group),
+        // A line is a number, the controllers and the group. Version 2 names no controllers.
+        let (file, folder, group) = match line.splitn(3, ':').collect::<Vec<_>>()[..] {
+            [_, "", group] => ("memory.max", "sys/fs/cgroup", group),
+            [_, "memory", group] => ("memory.limit_in_bytes", "sys/fs/cgroup/memory", group),
             _ => continue,
         };
         for group in Path::new(group.trim_start_matches('/')).ancestors() {
-            limits.extend(read(&Path::new(mount).join(group).join(file)).trim().parse::<u64>());
+            // A group without a limit says "max".
+            let limit = read(&Path::new(folder).join(group).join(file));
+            limits.extend(limit.trim().parse::<u64>());
         }
     }
     limits.into_iter().min()

@@ -1,3 +1,5 @@
+//! Large buffers, and the pools that recycle them.
+
 use std::collections::VecDeque;
 use std::mem::take;
 use std::sync::{Arc, Mutex, Weak};
@@ -9,6 +11,7 @@ use super::{Attachment, lock};
 
 /// The allocator recycles smaller blocks by itself.
 const LEAST_POOLED_BYTES: usize = 32 << 10;
+/// The bytes of a cache line.
 const LINE: usize = 64;
 /// Bounds what stays allocated after a user drops many collected batches.
 const MOST_IDLE_BYTES: usize = 1 << 30;
@@ -17,26 +20,43 @@ const MOST_IDLE_BYTES: usize = 1 << 30;
 ///
 /// It never holds more than its buffers' users did at their peak.
 #[derive(Clone, Default)]
-pub(crate) struct Pool(Arc<Mutex<Idle>>);
+pub(crate) struct Pool(Arc<Mutex<IdleBuffers>>);
 
 #[derive(Default)]
-struct Idle {
-    oldest_first: VecDeque<(Attachment, BytesMut)>,
+struct IdleBuffers {
+    oldest_first: VecDeque<IdleBuffer>,
     bytes: usize,
 }
 
-/// Bytes that start a cache line, as wide stores and JAX like them to, and that go back to their pool when dropped.
+struct IdleBuffer {
+    attachment: Attachment,
+    allocation: BytesMut,
+}
+
+/// Bytes that go back to their pool when dropped. They start a cache line, as wide stores and JAX
+/// like them to.
 pub(crate) struct Buffer {
     attachment: Attachment,
     /// With room to align: an allocation that is aligned itself would have to be zeroed by hand.
     pub(super) allocation: BytesMut,
     pub(super) len: usize,
-    home: Weak<Mutex<Idle>>,
+    home: Weak<Mutex<IdleBuffers>>,
 }
 
-impl Idle {
-    fn remove(&mut self, index: usize) -> Option<(Attachment, BytesMut)> {
-        self.oldest_first.remove(index).inspect(|(_, allocation)| self.bytes -= allocation.len())
+impl IdleBuffers {
+    fn remove(&mut self, index: usize) -> Option<IdleBuffer> {
+        let removed = self.oldest_first.remove(index)?;
+        self.bytes -= removed.allocation.len();
+        Some(removed)
+    }
+
+    /// Takes the smallest buffer that holds from `len` to `most` bytes. Of equal ones it takes the
+    /// newest, which is the likeliest to be in a cache.
+    fn take_fitting(&mut self, len: usize, most: usize) -> Option<IdleBuffer> {
+        let sizes = self.oldest_first.iter().map(|idle| idle.allocation.len() - LINE).enumerate().rev();
+        let fitting = sizes.filter(|(_, size)| (len..=most).contains(size));
+        let (index, _) = fitting.min_by_key(|&(_, size)| size)?;
+        self.remove(index)
     }
 
     fn shrink_to(&mut self, bytes: usize) {
@@ -74,24 +94,19 @@ impl Pool {
             return Some(Buffer::zeroed(len));
         }
         let mut idle = lock(&self.0);
-        let sizes = idle.oldest_first.iter().map(|(_, allocation)| allocation.len()).enumerate().rev();
-        let fitting = sizes.filter(|(_, size)| (len..=most).contains(&(size - LINE)));
-        let best = fitting.min_by_key(|&(_, size)| size);
-        let recycled = best.and_then(|(index, _)| idle.remove(index));
-        if recycled.is_none() {
-            let kept = idle.bytes.saturating_sub(len + LINE);
-            idle.shrink_to(kept);
+        let home = Arc::downgrade(&self.0);
+        if let Some(IdleBuffer { attachment, allocation }) = idle.take_fitting(len, most) {
+            return Some(Buffer { attachment, allocation, len, home });
         }
+        // As much is freed as is about to be allocated, so that buffers of other sizes do not pile
+        // up.
+        let kept = idle.bytes.saturating_sub(len + LINE);
+        idle.shrink_to(kept);
         drop(idle);
-        let (attachment, allocation) = match recycled {
-            Some(recycled) => recycled,
-            None => {
-                let zeros = bytemuck::allocation::try_zeroed_vec::<u8>(len + LINE).ok()?;
-                // Neither conversion copies.
-                (Attachment::default(), BytesMut::from(Bytes::from(zeros)))
-            }
-        };
-        Some(Buffer { attachment, allocation, len, home: Arc::downgrade(&self.0) })
+        let zeros = bytemuck::allocation::try_zeroed_vec::<u8>(len + LINE).ok()?;
+        // Neither conversion copies.
+        let allocation = BytesMut::from(Bytes::from(zeros));
+        Some(Buffer { attachment: Attachment::default(), allocation, len, home })
     }
 }
 
@@ -121,6 +136,7 @@ impl Buffer {
         bytemuck::cast_slice_mut(&mut self.allocation[start..][..self.len])
     }
 
+    /// Where in the allocation the first cache line starts.
     pub(super) fn start(&self) -> usize {
         self.allocation.as_ptr().addr().wrapping_neg() % LINE
     }
@@ -129,21 +145,30 @@ impl Buffer {
         self.allocation.len()
     }
 
-    /// The whole allocation, and what stays with it from use to use; `None` if it will not be used again.
+    /// Gives the whole allocation, and what stays with it from use to use. It is `None` if the
+    /// allocation will not be used again.
     pub fn recycled(&self) -> Option<(&[u8], &Attachment)> {
-        (self.home.strong_count() > 0).then_some((&self.allocation, &self.attachment))
+        if self.home.strong_count() == 0 {
+            return None;
+        }
+        Some((&self.allocation, &self.attachment))
     }
 }
 
 impl Drop for Buffer {
     fn drop(&mut self) {
         // It has no allocation while it is split.
-        if let Some(home) = self.home.upgrade().filter(|_| !self.allocation.is_empty()) {
-            let mut idle = lock(&home);
-            idle.bytes += self.allocation.len();
-            idle.oldest_first.push_back((take(&mut self.attachment), take(&mut self.allocation)));
-            idle.shrink_to(MOST_IDLE_BYTES);
+        if self.allocation.is_empty() {
+            return;
         }
+        let Some(home) = self.home.upgrade() else { return };
+        let mut idle = lock(&home);
+        idle.bytes += self.allocation.len();
+        idle.oldest_first.push_back(IdleBuffer {
+            attachment: take(&mut self.attachment),
+            allocation: take(&mut self.allocation),
+        });
+        idle.shrink_to(MOST_IDLE_BYTES);
     }
 }
 

@@ -1,6 +1,7 @@
 //! Runs jobs one after another, ahead of their consumer.
 //!
-//! It has a thread of its own and no worker, since its input may be tied to the thread that opened it.
+//! It has a thread of its own and no worker, since its input may be tied to the thread that opened
+//! it.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -14,12 +15,14 @@ use crate::pipeline::profile::Meter;
 
 /// The consumer's end. Dropping it makes the thread leave.
 pub(crate) struct Prefetcher<T> {
-    shared: Arc<Shared>,
+    shared: Arc<PrefetchState>,
     results: Receiver<Result<(T, Lease)>>,
+    /// Wakes the producer, which waits on the other end while it is far enough ahead.
     made_room: Sender<()>,
 }
 
-struct Shared {
+/// What the consumer and the producer share.
+struct PrefetchState {
     run: Arc<Run>,
     tuner: Arc<Tuner>,
     depth: Amount,
@@ -34,9 +37,9 @@ impl<T: Send + 'static> Prefetcher<T> {
         stage: Stage,
         depth: Amount,
         tuner: &Arc<Tuner>,
-        mut jobs: Jobs<T>,
+        jobs: Jobs<T>,
     ) -> Result<Self> {
-        let shared = Arc::new(Shared {
+        let shared = Arc::new(PrefetchState {
             run: run.clone(),
             tuner: tuner.clone(),
             depth,
@@ -44,29 +47,25 @@ impl<T: Send + 'static> Prefetcher<T> {
             backlog: Backlog::default(),
             buffered_bytes: AtomicUsize::new(0),
         });
-        let ((send, results), (made_room, room)) = (unbounded(), bounded(1));
+        let (sender, results) = unbounded();
+        let (made_room, room) = bounded(1);
         let producer = shared.clone();
-        run.spawn(move || {
-            while let Some(result) =
-                catch_panic(ErrorKind::Panic, || producer.make(&mut jobs, &room)).transpose()
-            {
-                let is_last = result.is_err();
-                if send.send(result).is_err() || is_last {
-                    return;
-                }
-            }
-        })?;
+        run.spawn(move || producer.produce(jobs, &sender, &room))?;
         Ok(Self { shared, results, made_room })
     }
 
     pub fn next(&mut self) -> Result<Option<T>> {
-        let Shared { run, tuner, meter, backlog, buffered_bytes, .. } = &*self.shared;
+        let PrefetchState { run, tuner, meter, backlog, buffered_bytes, .. } = &*self.shared;
         let asked_at = meter.as_ref().map(|meter| (meter, Instant::now()));
-        if self.results.is_empty() && backlog.hold_up() {
-            tuner.saw_shortage();
-            self.wake_producer();
+        if self.results.is_empty() {
+            let was_full = backlog.hold_up();
+            if was_full {
+                tuner.saw_shortage();
+                self.wake_producer();
+            }
         }
-        let Some((result, lease)) = run.receive(&self.results)?.transpose()? else { return Ok(None) };
+        let Some(made) = run.receive(&self.results)? else { return Ok(None) };
+        let (result, lease) = made?;
         buffered_bytes.fetch_sub(lease.bytes(), Relaxed);
         drop(lease);
         backlog.delivered(1);
@@ -83,8 +82,20 @@ impl<T: Send + 'static> Prefetcher<T> {
     }
 }
 
-impl Shared {
-    /// `None` at the input's end, or when the consumer has gone.
+impl PrefetchState {
+    /// The producer's loop. It ends at the input's end, after an error, or when the consumer has
+    /// gone.
+    fn produce<T>(&self, mut jobs: Jobs<T>, results: &Sender<Result<(T, Lease)>>, room: &Receiver<()>) {
+        while let Some(result) = catch_panic(ErrorKind::Panic, || self.make(&mut jobs, room)).transpose() {
+            let is_last = result.is_err();
+            let sent = results.send(result);
+            if is_last || sent.is_err() {
+                return;
+            }
+        }
+    }
+
+    /// Does the next job. Gives `None` at the input's end, or when the consumer has gone.
     fn make<T>(&self, jobs: &mut Jobs<T>, room: &Receiver<()>) -> Result<Option<(T, Lease)>> {
         let Some((mut lease, tuning)) = self.wait_for_room(room)? else { return Ok(None) };
         self.backlog.began(1);
@@ -109,7 +120,7 @@ impl Shared {
                 // The oldest always proceeds, whatever the budget.
                 return Ok(Some((run.memory.lease(tuning.element_bytes), tuning)));
             }
-            if backlog.has_room(&tuning)
+            if backlog.request_room(&tuning)
                 && let Some(lease) = run.memory.try_lease(tuning.element_bytes)
             {
                 return Ok(Some((lease, tuning)));

@@ -162,7 +162,8 @@ impl<F: Fn(&str) -> Option<String>> Variables<F> {
             // Lightning does not say how many of the world are on this host.
             (Some(world), Some(index), _) if number("LOCAL_WORLD_SIZE").is_none() => Rank { index, world },
             (None, None, Some(told)) => told,
-            // The others may be on other hosts, as in a container each, unless there is a card for all.
+            // The others may be on other hosts, as in a container each, unless there is a card for
+            // all.
             (Some(_), None, Some(told)) if own.is_none() => {
                 Rank { world: if told.world <= cards() { told.world } else { 1 }, ..told }
             }

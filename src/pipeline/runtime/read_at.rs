@@ -1,3 +1,5 @@
+//! Reading a file that several threads share.
+
 use std::fs::File;
 use std::io;
 

@@ -10,7 +10,7 @@ use crossbeam_channel::{Receiver, Sender, TryRecvError, bounded, select_biased};
 use super::call_limit::CallLimit;
 use super::class_watch::ClassWatch;
 use super::clocks::LockWaits;
-use super::memory::{Kept, Memory};
+use super::memory::{Kept, MemoryBudget};
 use super::threads::Threads;
 use super::workers::{Queue, Workers};
 use super::{Stage, Warnings, clocks, host, lock};
@@ -50,7 +50,7 @@ pub(crate) struct RunSetup {
 /// What the stages of one running pass share: its workers, budgets and profiler.
 pub(crate) struct Run {
     pub threads: usize,
-    pub memory: Arc<Memory>,
+    pub memory: Arc<MemoryBudget>,
     pub warnings: Warnings,
     /// Present if the pass relies on a `shuffle_buffer` to mix its classes.
     pub class_watch: Option<ClassWatch>,
@@ -84,7 +84,7 @@ impl Run {
         let (watching, watched) = bounded(0);
         Arc::new(Self {
             threads,
-            memory: Memory::new(memory.unwrap_or(share.memory), kept),
+            memory: MemoryBudget::new(memory.unwrap_or(share.memory), kept),
             workers: if borrows_workers {
                 Workers::of_the_process()
             } else {

@@ -14,12 +14,14 @@ pub(crate) trait Feed: Send {
     fn claim(&mut self) -> Option<Claim>;
 }
 
+/// A task that a worker has taken from a feed.
 pub(crate) struct Claim {
     pub task: Task,
     /// For this task and the queue's later ones.
     pub limits: Limits,
 }
 
+/// How much of the workers a queue may have.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Limits {
     /// The most tasks at once.
@@ -42,6 +44,7 @@ pub(super) enum Action {
 }
 
 pub(super) struct Schedule {
+    /// The CPU budget, and how much of it is taken, in parts of [`WHOLE_CORE`].
     budget: usize,
     load: usize,
     /// Earlier stages go first, so that a later one's claim seldom has to wait for their results.
@@ -56,7 +59,9 @@ pub(super) struct QueueState {
     tasks: VecDeque<Task>,
     limits: Limits,
     running: usize,
+    /// Whether it has started a task since its consumer last asked for relief.
     has_progressed: bool,
+    /// Whether its next task may start though the budget is used up.
     may_overdraw: bool,
 }
 
@@ -64,7 +69,9 @@ enum FeedState {
     /// Its tasks are pushed.
     None,
     Ready(Box<dyn Feed>),
+    /// It had no task, and is not asked again until it is woken.
     Asleep(Box<dyn Feed>),
+    /// A worker has taken it, and is asking it for a task.
     Claiming {
         thread: ThreadId,
         core_share: usize,
@@ -86,9 +93,10 @@ impl QueueState {
         }
     }
 
+    /// Whether a worker could do something for it, while this much of the budget is `free`.
     fn has_action(&self, free: isize) -> bool {
         let Limits { calls, core_share } = self.limits;
-        // To the nearest, so that a few waiting reads do not keep a whole core idle.
+        // Half of its share is enough, so that a few waiting reads do not keep a whole core idle.
         let fits = core_share == 0 || (core_share / 2) as isize <= free || self.may_overdraw;
         let may_run = fits && self.running < calls;
         if !self.tasks.is_empty() {
@@ -108,7 +116,8 @@ impl Schedule {
         self.queues.insert(place, queue);
     }
 
-    /// The caller drops the result without the lock, since a feed owns the queues before it.
+    /// Removes a queue. The caller drops it without the lock, since a feed owns the queues before
+    /// it.
     pub fn close(&mut self, id: QueueId) -> Option<QueueState> {
         let queue = self.queues.remove(self.place_of(id)?);
         if let FeedState::Claiming { core_share, .. } = queue.feed {
@@ -133,16 +142,18 @@ impl Schedule {
         self.queues.iter().any(|queue| queue.has_action(self.free()))
     }
 
-    /// A worker that has just claimed a task of `claimed` runs it itself if it may.
+    /// Chooses a free worker's next action. One that has just `claimed` a task runs that itself if
+    /// it may, since the task's data is in its cache.
     pub fn take_action(&mut self, thread: ThreadId, claimed: Option<QueueId>) -> Option<(QueueId, Action)> {
         let has_action = |&place: &usize| self.queues[place].has_action(self.free());
         let own = claimed.and_then(|id| self.place_of(id));
-        let place = own.filter(has_action).or_else(|| (0..self.queues.len()).find(has_action))?;
+        let place = own.into_iter().chain(0..self.queues.len()).find(has_action)?;
         let queue = &mut self.queues[place];
         let core_share = queue.limits.core_share;
         if let Some(task) = queue.tasks.pop_front() {
             queue.running += 1;
-            (queue.has_progressed, queue.may_overdraw) = (true, false);
+            queue.has_progressed = true;
+            queue.may_overdraw = false;
             self.load += core_share;
             return Some((queue.id, Action::Run { task, core_share }));
         }
@@ -155,6 +166,7 @@ impl Schedule {
         Some((queue.id, Action::Claim(feed)))
     }
 
+    /// Notes that a task has ended.
     pub fn ran(&mut self, id: QueueId, core_share: usize) {
         self.load -= core_share;
         if let Some(queue) = self.queue(id) {
@@ -172,6 +184,7 @@ impl Schedule {
         let FeedState::Claiming { core_share, was_woken, .. } = queue.feed else {
             unreachable!("only the worker that took a feed gives it back")
         };
+        // A wake-up that came during the claim must not be lost.
         let has_more = claim.is_some() || was_woken;
         queue.feed = if has_more { FeedState::Ready(feed) } else { FeedState::Asleep(feed) };
         if let Some(Claim { task, limits }) = claim {
@@ -181,7 +194,7 @@ impl Schedule {
         self.load -= core_share;
     }
 
-    /// Gives the task back if the queue is closed.
+    /// Adds a task to a queue, or gives it back if the queue is closed.
     pub fn push(&mut self, id: QueueId, task: Task) -> Option<Task> {
         let Some(queue) = self.queue(id) else { return Some(task) };
         queue.tasks.push_back(task);

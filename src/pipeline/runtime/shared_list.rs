@@ -1,13 +1,15 @@
-//! A list that is cloned, extended and joined in constant time, so that a pipeline of n stages is built in O(n).
+//! A list that is cloned, extended and joined in constant time, so that a pipeline of n stages is
+//! built in O(n).
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
-/// Clones share their items. Nothing here recurses, so a list of any length fits any thread's stack.
-pub(crate) struct SharedList<T>(Option<Arc<Node<T>>>);
+/// Clones share their items. Nothing here recurses, so a list of any length fits any thread's
+/// stack.
+pub(crate) struct SharedList<T>(Option<Arc<ListNode<T>>>);
 
 /// The items of `first`, those of `second`, and then `last`.
-struct Node<T> {
+struct ListNode<T> {
     first: SharedList<T>,
     second: SharedList<T>,
     last: Option<T>,
@@ -21,7 +23,7 @@ impl<T> SharedList<T> {
     }
 
     pub fn push(&mut self, item: T) {
-        let node = Node { first: std::mem::take(self), second: Self::default(), last: Some(item) };
+        let node = ListNode { first: std::mem::take(self), second: Self::default(), last: Some(item) };
         self.0 = Some(Arc::new(node));
     }
 
@@ -30,7 +32,7 @@ impl<T> SharedList<T> {
         match (&self.0, &other.0) {
             (_, None) => self.clone(),
             (None, _) => other.clone(),
-            _ => Self(Some(Arc::new(Node { first: self.clone(), second: other.clone(), last: None }))),
+            _ => Self(Some(Arc::new(ListNode { first: self.clone(), second: other.clone(), last: None }))),
         }
     }
 
@@ -45,22 +47,24 @@ impl<T> SharedList<T> {
         self.walk(|_| true)
     }
 
-    fn walk(&self, mut enter: impl FnMut(&Node<T>) -> bool) -> impl Iterator<Item = &T> {
-        enum Step<'a, T> {
-            Enter(&'a Node<T>),
+    /// Goes through the nodes depth first, and into those for which `enter` returns true.
+    fn walk(&self, mut enter: impl FnMut(&ListNode<T>) -> bool) -> impl Iterator<Item = &T> {
+        enum Visit<'a, T> {
+            Enter(&'a ListNode<T>),
             Give(&'a T),
         }
-        let mut steps: Vec<_> = self.0.as_deref().map(Step::Enter).into_iter().collect();
+        let mut visits: Vec<_> = self.0.as_deref().map(Visit::Enter).into_iter().collect();
         std::iter::from_fn(move || {
             loop {
-                let node = match steps.pop()? {
-                    Step::Give(item) => return Some(item),
-                    Step::Enter(node) => node,
+                let node = match visits.pop()? {
+                    Visit::Give(item) => return Some(item),
+                    Visit::Enter(node) => node,
                 };
                 if enter(node) {
-                    steps.extend(node.last.as_ref().map(Step::Give));
-                    steps.extend(node.second.0.as_deref().map(Step::Enter));
-                    steps.extend(node.first.0.as_deref().map(Step::Enter));
+                    // They are pushed in reverse, since the last is taken first.
+                    visits.extend(node.last.as_ref().map(Visit::Give));
+                    visits.extend(node.second.0.as_deref().map(Visit::Enter));
+                    visits.extend(node.first.0.as_deref().map(Visit::Enter));
                 }
             }
         })
@@ -81,6 +85,7 @@ impl<T> Clone for SharedList<T> {
 
 impl<T> Drop for SharedList<T> {
     fn drop(&mut self) {
+        // Each node is emptied before it is dropped, or dropping would recurse.
         let mut unshared: Vec<_> = self.0.take().and_then(Arc::into_inner).into_iter().collect();
         while let Some(mut node) = unshared.pop() {
             unshared.extend(node.first.0.take().and_then(Arc::into_inner));

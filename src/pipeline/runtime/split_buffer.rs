@@ -7,8 +7,10 @@ use bytes::BytesMut;
 
 use super::Buffer;
 
+/// A buffer that is cut into pieces, and joined again.
 pub(crate) struct SplitBuffer {
-    /// Without its allocation, which `parts` keeps alive until this has dropped its attachment.
+    /// It lacks its allocation, which `parts` keeps alive until this has dropped its
+    /// attachment.
     buffer: Buffer,
     /// Where the values begin in the allocation.
     start: usize,
@@ -16,7 +18,9 @@ pub(crate) struct SplitBuffer {
     parts: BTreeMap<usize, BytesMut>,
 }
 
+/// Some of a [`SplitBuffer`]'s bytes, which one thread owns.
 pub(crate) struct Piece {
+    /// Where it begins in the allocation.
     at: usize,
     bytes: BytesMut,
 }
@@ -44,6 +48,7 @@ impl SplitBuffer {
     pub fn join(self, pieces: impl IntoIterator<Item = Piece>, len: usize) -> Buffer {
         let Self { mut buffer, mut parts, .. } = self;
         parts.extend(pieces.into_iter().map(|piece| (piece.at, piece.bytes)));
+        // Neighbouring parts of one allocation join without a copy.
         for part in parts.into_values() {
             buffer.allocation.unsplit(part);
         }
@@ -72,7 +77,8 @@ mod tests {
         let buffers: Vec<_> = (0..16).map(|_| Buffer::zeroed(12)).collect();
         for (buffer, order) in buffers.into_iter().zip([[0, 1, 2], [2, 0, 1], [1, 2, 0]].into_iter().cycle())
         {
-            let (address, allocated) = (buffer.values::<u8>().as_ptr(), buffer.allocated_bytes());
+            let address = buffer.values::<u8>().as_ptr();
+            let allocated = buffer.allocated_bytes();
             let mut split = SplitBuffer::new(buffer);
             let pieces = order.map(|nth| {
                 let mut piece = split.cut(3 * nth..3 * nth + 3);

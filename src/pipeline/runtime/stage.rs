@@ -1,3 +1,5 @@
+//! The identity of a stage.
+
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::pipeline::profile::Role;
@@ -5,6 +7,7 @@ use crate::pipeline::profile::Role;
 /// Identifies one stage of one pipeline, for errors and the profile.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Stage {
+    /// No other stage of this process has it, and later stages have higher ones.
     pub id: u64,
     pub name: &'static str,
     pub role: Role,

@@ -15,12 +15,13 @@ const GRACE: Duration = Duration::from_millis(500);
 
 pub(super) struct Threads {
     /// `None` once they have been joined.
-    running: Mutex<Option<Running>>,
+    running: Mutex<Option<StartedThreads>>,
     /// Disconnects when the last thread has ended after that.
     ended: Receiver<()>,
 }
 
-struct Running {
+struct StartedThreads {
+    /// Each thread holds a clone until it ends.
     alive: Sender<()>,
     handles: Vec<JoinHandle<()>>,
 }
@@ -28,7 +29,7 @@ struct Running {
 impl Threads {
     pub fn new() -> Arc<Self> {
         let (alive, ended) = bounded(0);
-        Arc::new(Self { running: Mutex::new(Some(Running { alive, handles: Vec::new() })), ended })
+        Arc::new(Self { running: Mutex::new(Some(StartedThreads { alive, handles: Vec::new() })), ended })
     }
 
     pub fn spawn(&self, body: impl FnOnce() + Send + 'static) -> Result<()> {
@@ -39,15 +40,18 @@ impl Threads {
             body();
             drop(alive);
         });
-        let cannot_start = |cause| Error::new(ErrorKind::Io, format!("cannot start a thread: {cause}"));
+        let thread = thread.map_err(|cause| {
+            Error::new(ErrorKind::Io, format!("cannot start a thread: {cause}")).ending_pass()
+        })?;
+        // Workers come and go, so a long pass would otherwise collect their handles.
         running.handles.retain(|handle| !handle.is_finished());
-        running.handles.push(thread.map_err(|cause| cannot_start(cause).ending_pass())?);
+        running.handles.push(thread);
         Ok(())
     }
 
-    /// No thread starts after this. Returns whether all have ended.
+    /// Waits a while for the threads, and returns whether all have ended. None starts after this.
     pub fn join(&self) -> bool {
-        let Some(Running { alive, handles }) = lock(&self.running).take() else { return true };
+        let Some(StartedThreads { alive, handles }) = lock(&self.running).take() else { return true };
         drop(alive);
         let all_ended = self.ended.recv_timeout(GRACE).is_err_and(|why| why.is_disconnected());
         for handle in handles.into_iter().filter(|handle| all_ended || handle.is_finished()) {

@@ -1,4 +1,5 @@
-//! Chooses how many calls a stage gets, how much a worker claims at once, and how far ahead they work.
+//! Chooses how many calls a stage gets, how much a worker claims at once, and how far ahead they
+//! work.
 
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
@@ -50,21 +51,28 @@ pub(crate) enum Sizing {
 const MOST_WAITING_CALLS: usize = 64;
 const FIRST_PREFETCH_DEPTH: usize = 2;
 const MOST_PREFETCH_DEPTH: usize = 16;
+/// How many ranges a stage begins ahead of its consumer, for each of its calls.
 const RANGES_A_CALL: usize = 4;
+/// Shortages multiply that by at most this.
 const MOST_DEPTH_GROWTH: usize = 4;
 /// An element can take this many times as long as the others before a worker runs out of them.
 const ELEMENTS_PAST_A_SLOW_ONE: usize = 512;
-/// Long against the locks and wake-ups that a claim costs, and short against a batch.
+/// How long a range should take. That is long against the locks and wake-ups that a claim costs,
+/// and short against a batch.
 pub(super) const RANGE_TIME: Duration = Duration::from_micros(500);
 const MOST_RANGE_ELEMENTS: usize = 256;
 const MOST_RANGE_BYTES: usize = 512 << 10;
-/// Reading the clocks costs tens of microseconds, so after the first few ranges it is done sparingly.
+/// Reading the clocks costs tens of microseconds, so after the first few ranges it is done
+/// sparingly.
 const RANGES_ALWAYS_CLOCKED: usize = 8;
 const CLOCK_EVERY: Duration = Duration::from_millis(20);
 /// A range that waited less than this was only unlucky with a lock or a page fault.
 const LEAST_REAL_WAIT: Duration = Duration::from_micros(200);
-/// Where the CPU time grows in ticks, ranges are added up until they span this many, of which a quarter may be chance.
+/// Where the CPU time grows in ticks, ranges are added up until they span this many, of which a
+/// quarter may be chance.
 const TICKS_A_SAMPLE: u32 = 32;
+/// What is left of a decaying sum each time that something is added to it.
+const DECAY: f64 = 0.75;
 
 /// What has been learned about one stage. It outlives a pass.
 #[derive(Default)]
@@ -88,23 +96,27 @@ struct Learned {
     element_bytes: usize,
 }
 
+/// What the tuner has chosen for a stage, as things stand.
 #[derive(Clone, Copy)]
 pub(crate) struct Tuning {
     pub limits: Limits,
-    /// The most elements that a worker claims at once, and the bytes at which it stops adding to them.
+    /// The most elements that a worker claims at once.
     pub range: usize,
+    /// The bytes at which it stops adding to them.
     pub range_bytes: usize,
     /// The most undelivered elements.
     pub depth: usize,
     /// The depth while the consumer waits for the oldest.
     pub held_up_depth: usize,
+    /// What one element is expected to hold.
     pub element_bytes: usize,
 }
 
 impl Tuner {
     pub fn choose(&self, sizing: Sizing, cores: usize, memory: usize) -> Tuning {
         let learned = lock(&self.0);
-        let (limits, element_bytes) = (learned.limits(sizing, cores), learned.element_bytes);
+        let limits = learned.limits(sizing, cores);
+        let element_bytes = learned.element_bytes;
         // The ranges in the workers' hands are a small part of the budget.
         let range_bytes = MOST_RANGE_BYTES.min(memory / (8 * limits.calls));
         let affordable = learned.elements_in(RANGE_TIME).min(range_bytes / element_bytes.max(1));
@@ -132,9 +144,13 @@ impl Tuner {
 
     /// Runs a range, and now and then measures how much of it is waiting.
     pub(super) fn observe<T>(&self, range: impl FnOnce() -> T) -> T {
-        if !lock(&self.0).is_due() {
+        let mut learned = lock(&self.0);
+        if !learned.is_due() {
+            drop(learned);
             return range();
         }
+        learned.last_clocked = Some(Instant::now());
+        drop(learned);
         let before = Clocks::now();
         let result = range();
         if let Some(spent) = before.and_then(|before| before.elapsed()) {
@@ -146,8 +162,8 @@ impl Tuner {
     /// Notes a range's cost, and keeps the estimate of an element's size at the recent maximum.
     pub fn saw_range(&self, elements: usize, took: Duration, largest_bytes: usize) {
         let learned = &mut *lock(&self.0);
-        learned.seconds = 0.75 * learned.seconds + took.as_secs_f64();
-        learned.elements = 0.75 * learned.elements + elements as f64;
+        learned.seconds = DECAY * learned.seconds + took.as_secs_f64();
+        learned.elements = DECAY * learned.elements + elements as f64;
         learned.element_bytes = largest_bytes.max(learned.element_bytes - learned.element_bytes / 32);
     }
 
@@ -163,36 +179,36 @@ impl Learned {
         match sizing {
             Sizing::Prefetch(_) => Limits { calls: 1, core_share: 0 },
             Sizing::Parallel { fixed, auto: false, .. } => Limits { calls: fixed.max(1), core_share: 0 },
-            Sizing::Parallel { fixed, auto: true, .. } => {
-                // A call that computes for a fraction `f` of its time needs `1 / f` of them to fill a core.
-                let to_fill_a_core = 1.0 + self.waited / self.computed.max(1e-9);
-                let tuned = (cores as f64 * to_fill_a_core).round() as usize;
-                let calls = fixed + tuned.clamp(cores, MOST_WAITING_CALLS.max(2 * cores));
-                // A call that stands in line is no reason for more, but leaves its core to other stages.
-                let used =
-                    (WHOLE_CORE as f64 / (to_fill_a_core + self.in_line / self.computed.max(1e-9))) as usize;
-                Limits { calls, core_share: used.min(cores * WHOLE_CORE / calls) }
-            }
+            Sizing::Parallel { fixed, auto: true, .. } => self.tuned_limits(fixed, cores),
             Sizing::Rows(_) => Limits { calls: cores, core_share: WHOLE_CORE },
         }
     }
 
-    /// Zero until something has been measured.
+    /// The limits of a stage that has `fixed` calls, and as many more as keep the cores busy.
+    fn tuned_limits(&self, fixed: usize, cores: usize) -> Limits {
+        let computed = self.computed.max(1e-9);
+        // It takes `1 / f` calls to fill a core, if each computes for a fraction `f` of its time.
+        let calls_a_core = 1.0 + self.waited / computed;
+        let wanted = (cores as f64 * calls_a_core).round() as usize;
+        let calls = fixed + wanted.clamp(cores, MOST_WAITING_CALLS.max(2 * cores));
+        // A call that stands in line is no reason for more, but leaves its core to other stages.
+        let used = (WHOLE_CORE as f64 / (calls_a_core + self.in_line / computed)) as usize;
+        Limits { calls, core_share: used.min(cores * WHOLE_CORE / calls) }
+    }
+
+    /// How many elements a worker does in this time. It is zero until something has been measured.
     fn elements_in(&self, time: Duration) -> usize {
         (self.elements * time.as_secs_f64() / self.seconds.max(1e-9)) as usize
     }
 
-    fn is_due(&mut self) -> bool {
-        let now = Instant::now();
-        let is_due = self.ranges_clocked < RANGES_ALWAYS_CLOCKED
+    /// Whether the next range should be clocked.
+    fn is_due(&self) -> bool {
+        self.ranges_clocked < RANGES_ALWAYS_CLOCKED
             || !self.unrecorded.working.is_zero()
-            || self.last_clocked.is_none_or(|last| now - last >= CLOCK_EVERY);
-        if is_due {
-            self.last_clocked = Some(now);
-        }
-        is_due
+            || self.last_clocked.is_none_or(|last| last.elapsed() >= CLOCK_EVERY)
     }
 
+    /// Adds a clocked range. `tick` is the step in which the CPU clock grows.
     fn record(&mut self, spent: Spent, tick: Duration) {
         self.unrecorded.working += spent.working;
         self.unrecorded.computing += spent.computing;
@@ -201,12 +217,13 @@ impl Learned {
             return;
         }
         let Spent { working, computing, in_line } = std::mem::take(&mut self.unrecorded);
-        let waited = working.saturating_sub(computing);
-        let waited =
-            if waited < LEAST_REAL_WAIT + TICKS_A_SAMPLE / 4 * tick { Duration::ZERO } else { waited };
-        self.in_line = 0.75 * self.in_line + in_line.as_secs_f64();
-        self.computed = 0.75 * self.computed + computing.as_secs_f64();
-        self.waited = 0.75 * self.waited + waited.as_secs_f64();
+        let mut waited = working.saturating_sub(computing);
+        if waited < LEAST_REAL_WAIT + TICKS_A_SAMPLE / 4 * tick {
+            waited = Duration::ZERO;
+        }
+        self.in_line = DECAY * self.in_line + in_line.as_secs_f64();
+        self.computed = DECAY * self.computed + computing.as_secs_f64();
+        self.waited = DECAY * self.waited + waited.as_secs_f64();
         self.ranges_clocked += 1;
     }
 }
@@ -241,9 +258,11 @@ mod tests {
 
     #[test]
     fn a_coarse_clock_does_not_make_computing_look_like_waiting() {
-        let (tick, working) = (Duration::from_micros(15_625), Duration::from_micros(500));
+        let tick = Duration::from_micros(15_625);
+        let working = Duration::from_micros(500);
         let workers_if_computing = |micros| {
-            let (tuner, read) = (Tuner::default(), |ranges: u32| tick * (ranges * micros / 15_625));
+            let tuner = Tuner::default();
+            let read = |ranges: u32| tick * (ranges * micros / 15_625);
             let workers_after_range = |nth| {
                 let spent = Spent { working, computing: read(nth + 1) - read(nth), in_line: Duration::ZERO };
                 lock(&tuner.0).record(spent, tick);

@@ -1,4 +1,6 @@
-//! What is worth a word and no error. Each stage keeps its own, so datasets that share it share them.
+//! Trouble that is worked around, with a right result.
+//!
+//! Each stage keeps its own warnings, so datasets that share the stage share them.
 
 use std::collections::HashMap;
 use std::fmt;
@@ -17,7 +19,7 @@ pub struct Warning {
 }
 
 impl Warning {
-    /// Also says it through `tracing`.
+    /// Makes a warning, and says it through `tracing`.
     pub(crate) fn raise(topic: &'static str, text: &str) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let text = crate::error::secrets::printable(text);
@@ -39,7 +41,7 @@ impl fmt::Display for Warning {
 }
 
 /// One stage's warnings, at most one on a topic.
-type Log = Mutex<Vec<Warning>>;
+type WarningLog = Mutex<Vec<Warning>>;
 
 /// How often any log of the process has grown.
 static CHANGES: AtomicU64 = AtomicU64::new(0);
@@ -47,25 +49,31 @@ static CHANGES: AtomicU64 = AtomicU64::new(0);
 /// The warnings of a pipeline's stages.
 #[derive(Clone, Default)]
 pub(crate) struct Warnings {
-    /// With the stage's id.
-    logs: SharedList<(u64, Arc<Log>)>,
+    /// Each stage's id and log.
+    logs: SharedList<(u64, Arc<WarningLog>)>,
     first_stage: Option<u64>,
-    /// For the stages of datasets that a closure made, which are not listed.
-    nest: Option<Arc<Log>>,
-    known: Arc<Known>,
+    /// The log for the stages of datasets that a closure made, which are not listed.
+    nest: Option<Arc<WarningLog>>,
+    cache: Arc<WarningCache>,
 }
 
 /// Saves going through thousands of logs for each element, and for each stage that is added.
 #[derive(Default)]
-struct Known {
-    log_of_stage: OnceLock<HashMap<u64, Arc<Log>>>,
-    /// All the warnings, as of a count of [`CHANGES`].
-    all: Mutex<(u64, Arc<[Warning]>)>,
+struct WarningCache {
+    log_of_stage: OnceLock<HashMap<u64, Arc<WarningLog>>>,
+    snapshot: Mutex<WarningSnapshot>,
 }
 
-impl Known {
-    fn of(all: (u64, Arc<[Warning]>)) -> Arc<Self> {
-        Arc::new(Self { log_of_stage: OnceLock::new(), all: Mutex::new(all) })
+/// All of a pipeline's warnings, as they were at one count of [`CHANGES`].
+#[derive(Clone, Default)]
+struct WarningSnapshot {
+    changes: u64,
+    all: Arc<[Warning]>,
+}
+
+impl WarningCache {
+    fn of(snapshot: WarningSnapshot) -> Arc<Self> {
+        Arc::new(Self { log_of_stage: OnceLock::new(), snapshot: Mutex::new(snapshot) })
     }
 }
 
@@ -73,8 +81,9 @@ impl Warnings {
     pub fn add_stage(&mut self, stage: Stage) {
         self.logs.push((stage.id, Arc::default()));
         self.first_stage.get_or_insert(stage.id);
-        let all = lock(&self.known.all).clone();
-        self.known = Known::of(all);
+        // The new log is empty, so the snapshot still holds.
+        let snapshot = lock(&self.cache.snapshot).clone();
+        self.cache = WarningCache::of(snapshot);
     }
 
     /// Notes that this stage makes a dataset of each element.
@@ -82,6 +91,7 @@ impl Warnings {
         self.nest = self.logs.iter().find(|(id, _)| *id == stage.id).map(|(_, log)| log.clone());
     }
 
+    /// The warnings of two inputs together.
     pub fn and(&self, other: &Self) -> Self {
         let changes = CHANGES.load(SeqCst);
         let all = in_order([self.all(), other.all()].concat());
@@ -89,16 +99,17 @@ impl Warnings {
             logs: self.logs.and(&other.logs),
             first_stage: self.first_stage.or(other.first_stage),
             nest: self.nest.clone().or_else(|| other.nest.clone()),
-            known: Known::of((changes, all)),
+            cache: WarningCache::of(WarningSnapshot { changes, all }),
         }
     }
 
-    /// Does nothing if the stage has warned of this topic.
+    /// Raises a warning, unless the stage has warned of this topic.
     pub fn raise(&self, stage: Stage, topic: &'static str, text: &str) {
         self.add(stage.id, topic, || Warning::raise(topic, text));
     }
 
-    /// For what no stage can be blamed for. Every derived dataset shares the first.
+    /// Warns of what no stage can be blamed for. Every dataset made from this one has its first
+    /// stage.
     pub fn raise_on_first_stage(&self, topic: &'static str, text: &str) {
         if let Some(first) = self.first_stage {
             self.add(first, topic, || Warning::raise(topic, text));
@@ -111,7 +122,7 @@ impl Warnings {
     }
 
     fn add(&self, stage: u64, topic: &'static str, warning: impl FnOnce() -> Warning) {
-        let logs = self.known.log_of_stage.get_or_init(|| self.logs.iter().cloned().collect());
+        let logs = self.cache.log_of_stage.get_or_init(|| self.logs.iter().cloned().collect());
         let Some(log) = logs.get(&stage).or(self.nest.as_ref()) else { return };
         let mut raised = lock(log);
         if raised.iter().all(|earlier| earlier.topic != topic) {
@@ -120,15 +131,15 @@ impl Warnings {
         }
     }
 
-    /// In the order raised.
+    /// All the warnings, in the order raised.
     pub fn all(&self) -> Vec<Warning> {
         let changes = CHANGES.load(SeqCst);
-        let mut known = lock(&self.known.all);
-        if known.0 != changes {
+        let mut snapshot = lock(&self.cache.snapshot);
+        if snapshot.changes != changes {
             let all = self.logs.iter().flat_map(|(_, log)| lock(log).clone());
-            *known = (changes, in_order(all.collect()));
+            *snapshot = WarningSnapshot { changes, all: in_order(all.collect()) };
         }
-        known.1.to_vec()
+        snapshot.all.to_vec()
     }
 }
 

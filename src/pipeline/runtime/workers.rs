@@ -1,7 +1,7 @@
 //! The one pool of threads on which all of a pass's parallel stages run.
 //!
-//! Each such stage opens a [`Queue`]. A free worker claims a range of that stage's work, and runs it.
-//! Threads are started when there is an action that no idle one can take.
+//! Each such stage opens a [`Queue`]. A free worker claims a range of that stage's work, and runs
+//! it. Threads are started when there is an action that no idle one can take.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard, PoisonError};
@@ -17,16 +17,30 @@ const LINGER: Duration = Duration::from_secs(10);
 
 pub(super) struct Workers {
     threads: Arc<Threads>,
-    state: Mutex<State>,
+    state: Mutex<WorkersState>,
     has_work: Condvar,
 }
 
-struct State {
+struct WorkersState {
     schedule: Schedule,
+    /// How many workers are waiting for work.
     idle: usize,
-    /// Whether a worker is on its way to look for an action. It calls the next one, if more are needed.
+    /// Whether a worker is on its way to look for an action. It calls the next one, if more are
+    /// needed.
     is_one_called: bool,
     is_dismissed: bool,
+}
+
+struct ProcessWorkers {
+    /// The id of the process whose threads they are.
+    process: u32,
+    workers: Arc<Workers>,
+}
+
+impl ProcessWorkers {
+    fn new() -> Self {
+        Self { process: std::process::id(), workers: Workers::new(host::share().threads, Threads::new()) }
+    }
 }
 
 /// One stage's place among the workers.
@@ -41,23 +55,25 @@ pub(crate) struct OpenQueue(Queue);
 
 impl Workers {
     pub fn new(cores: usize, threads: Arc<Threads>) -> Arc<Self> {
-        let state =
-            State { schedule: Schedule::new(cores), idle: 0, is_one_called: false, is_dismissed: false };
+        let state = WorkersState {
+            schedule: Schedule::new(cores),
+            idle: 0,
+            is_one_called: false,
+            is_dismissed: false,
+        };
         Arc::new(Self { threads, state: Mutex::new(state), has_work: Condvar::new() })
     }
 
-    /// For work that is too brief to start threads of its own.
+    /// The workers that the process keeps, for work that is too brief to start threads of its own.
     pub fn of_the_process() -> Arc<Self> {
-        fn new() -> (u32, Arc<Workers>) {
-            (std::process::id(), Workers::new(host::share().threads, Threads::new()))
-        }
-        static SHARED: LazyLock<Mutex<(u32, Arc<Workers>)>> = LazyLock::new(|| Mutex::new(new()));
-        let mut shared = lock(&SHARED);
-        if shared.0 != std::process::id() {
+        static KEPT: LazyLock<Mutex<ProcessWorkers>> = LazyLock::new(|| Mutex::new(ProcessWorkers::new()));
+        let mut kept = lock(&KEPT);
+        if kept.process != std::process::id() {
             // The parent's threads do not exist here, and may have held locks at the fork.
-            std::mem::forget(std::mem::replace(&mut *shared, new()));
+            let parents = std::mem::replace(&mut *kept, ProcessWorkers::new());
+            std::mem::forget(parents);
         }
-        shared.1.clone()
+        kept.workers.clone()
     }
 
     pub fn queue(self: &Arc<Self>, stage: Stage) -> Queue {
@@ -74,11 +90,12 @@ impl Workers {
         self.has_work.notify_all();
     }
 
-    /// To be called before waiting for another stage, so that a worker does not idle a core by it.
+    /// Call it before waiting for another stage, so that a worker does not idle a core by that.
     pub fn lend_core(self: &Arc<Self>) {
         self.change(|schedule| schedule.lend_core_of(std::thread::current().id()));
     }
 
+    /// Changes the schedule, and calls a worker if that has made an action possible.
     fn change<T>(self: &Arc<Self>, change: impl FnOnce(&mut Schedule) -> T) -> T {
         let mut state = lock(&self.state);
         let result = change(&mut state.schedule);
@@ -88,7 +105,7 @@ impl Workers {
     }
 
     /// Wakes or starts a worker, if there is an action for one.
-    fn call_a_worker(self: &Arc<Self>, mut state: MutexGuard<State>) -> Result<()> {
+    fn call_a_worker(self: &Arc<Self>, mut state: MutexGuard<WorkersState>) -> Result<()> {
         if state.is_one_called || state.is_dismissed || !state.schedule.has_action() {
             return Ok(());
         }
@@ -100,11 +117,17 @@ impl Workers {
             return Ok(());
         }
         let workers = self.clone();
-        self.threads.spawn(move || workers.serve()).inspect_err(|_| lock(&self.state).is_one_called = false)
+        let started = self.threads.spawn(move || workers.serve());
+        if started.is_err() {
+            lock(&self.state).is_one_called = false;
+        }
+        started
     }
 
+    /// A worker's loop. It holds the lock except while it acts or waits.
     fn serve(self: Arc<Self>) {
-        let (thread, mut claimed) = (std::thread::current().id(), None);
+        let thread = std::thread::current().id();
+        let mut claimed = None;
         let mut state = lock(&self.state);
         state.is_one_called = false;
         while !state.is_dismissed {
@@ -113,6 +136,7 @@ impl Workers {
                 state = woken;
                 continue;
             };
+            // There may be more actions than this one. If no thread can start, they wait.
             let _ = self.call_a_worker(state);
             state = match action {
                 Action::Run { task, core_share } => {
@@ -129,10 +153,13 @@ impl Workers {
         }
     }
 
-    /// `None` if none came for a long time.
-    fn wait_for_work<'a>(&self, mut state: MutexGuard<'a, State>) -> Option<MutexGuard<'a, State>> {
+    /// Waits until this worker is called. Gives `None` if that has not happened for a long time.
+    fn wait_for_work<'a>(
+        &self,
+        mut state: MutexGuard<'a, WorkersState>,
+    ) -> Option<MutexGuard<'a, WorkersState>> {
         state.idle += 1;
-        let is_unneeded = |state: &mut State| !state.is_one_called && !state.is_dismissed;
+        let is_unneeded = |state: &mut WorkersState| !state.is_one_called && !state.is_dismissed;
         let waited = self.has_work.wait_timeout_while(state, LINGER, is_unneeded);
         let (mut state, wait) = waited.unwrap_or_else(PoisonError::into_inner);
         state.idle -= 1;
@@ -140,13 +167,14 @@ impl Workers {
         (!wait.timed_out()).then_some(state)
     }
 
-    fn claim_from(&self, id: QueueId, mut feed: Box<dyn Feed>) -> MutexGuard<'_, State> {
+    fn claim_from(&self, id: QueueId, mut feed: Box<dyn Feed>) -> MutexGuard<'_, WorkersState> {
         let claim = feed.claim();
         let mut state = lock(&self.state);
         if state.schedule.is_open(id) {
             state.schedule.claimed(id, feed, claim);
             return state;
         }
+        // Dropping a feed closes the queues before it, which takes the lock.
         drop(state);
         drop((feed, claim));
         lock(&self.state)
@@ -170,6 +198,7 @@ impl Queue {
     }
 
     pub fn push(&self, task: Task) {
+        // A task that a closed queue gives back is dropped here, outside the lock.
         drop(self.workers.change(|schedule| schedule.push(self.id, task)));
     }
 
@@ -178,11 +207,12 @@ impl Queue {
         self.workers.change(|schedule| schedule.wake(self.id));
     }
 
-    /// To be called now and then while waiting for the queue's results. It fails if the queue is
+    /// Call it now and then while waiting for the queue's results. It fails if the queue is
     /// starved and no thread can be started for it.
     pub fn relieve(&self) -> Result<()> {
         let mut state = lock(&self.workers.state);
-        if state.schedule.relieve(self.id) { self.workers.call_a_worker(state) } else { Ok(()) }
+        let is_starved = state.schedule.relieve(self.id);
+        if is_starved { self.workers.call_a_worker(state) } else { Ok(()) }
     }
 }
 

@@ -32,7 +32,8 @@ impl Augmenter {
         self.program.draw(format, |nth| draws(self.place + nth))
     }
 
-    /// Fails if the recipe would make too much of a sample's shape. It costs nothing for a usual one.
+    /// Fails if the recipe would make too much of a sample's shape. It costs nothing for a usual
+    /// one.
     pub fn check_fits<L>(&self, call: Call, sample: &Sample<L>) -> Result<()> {
         let Ok(format) = sample.image.format() else { return Ok(()) };
         if !self.program.may_refuse(format.size) {
@@ -74,8 +75,8 @@ impl Augmenter {
 
     /// The row that MixUp and CutMix mix into the one at `index`, in a batch of `len`.
     ///
-    /// It is the row before, as in torchvision. After `repeat_each` that is often a copy of the same
-    /// sample, so the partner then lies as many rows back as there are copies.
+    /// It is the row before, as in torchvision. After `repeat_each` that is often a copy of the
+    /// same sample, so the partner then lies as many rows back as there are copies.
     pub(super) fn partner_of(&self, index: usize, len: usize) -> usize {
         // From more than half a batch back, the first rows would wrap around to their own copies.
         let distance = self.adjacent_copies.min(len / 2).max(1);

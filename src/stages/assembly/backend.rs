@@ -31,30 +31,35 @@ pub(crate) struct BatchSetup {
 /// The later ones go through `review` and `revise`.
 pub(crate) trait Backend: Send + Sync + 'static {
     /// A range's pixels, or the work that will make them.
-    type Pixels: Send + 'static;
+    type RangePixels: Send + 'static;
 
     fn augmenter(&self) -> &Augmenter;
 
     /// Begins a range of `len` rows.
-    fn begin(&self, len: usize) -> Self::Pixels;
+    fn begin(&self, len: usize) -> Self::RangePixels;
 
     /// Takes the range's last row through the first phase. `reader` gives it pixels on the host, if
     /// it needs them.
-    fn add(&self, range: &mut RowRange<Self::Pixels>, plan: RowPlan, reader: &mut CropReader) -> Result<()>;
+    fn add(
+        &self,
+        range: &mut RowRange<Self::RangePixels>,
+        plan: RowPlan,
+        reader: &mut CropReader,
+    ) -> Result<()>;
 
     /// Is called once a range has all its rows.
-    fn end(&self, range: &mut RowRange<Self::Pixels>) -> Result<()>;
+    fn end(&self, range: &mut RowRange<Self::RangePixels>) -> Result<()>;
 
     /// The bytes that a range holds on the host until the batch is delivered.
-    fn weigh(pixels: &Self::Pixels) -> usize;
+    fn weigh(pixels: &Self::RangePixels) -> usize;
 
     /// Is called with all the ranges, in order. Returns whether each is to be revised, after which
     /// this is called again.
-    fn review(&self, ranges: &mut [&mut RowRange<Self::Pixels>]) -> Result<bool>;
+    fn review(&self, ranges: &mut [&mut RowRange<Self::RangePixels>]) -> Result<bool>;
 
     /// Works on a range again, on any worker.
-    fn revise(&self, range: &mut RowRange<Self::Pixels>) -> Result<()>;
+    fn revise(&self, range: &mut RowRange<Self::RangePixels>) -> Result<()>;
 
     /// Gives the tensor, on the thread of a consumer that has `waited` for the workers.
-    fn finish(&self, ranges: &mut [&mut RowRange<Self::Pixels>], waited: Duration) -> Result<Tensor>;
+    fn finish(&self, ranges: &mut [&mut RowRange<Self::RangePixels>], waited: Duration) -> Result<Tensor>;
 }

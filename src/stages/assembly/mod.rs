@@ -70,7 +70,7 @@ impl<L, B: Backend, O> BatchAssembly<L, B, O> {
 
 impl<L: Send + 'static, B: Backend, O: Send + 'static> Assembly for BatchAssembly<L, B, O> {
     type Member = Sample<L>;
-    type Range = SampleRange<L, B::Pixels>;
+    type Range = SampleRange<L, B::RangePixels>;
     type Output = O;
 
     fn make(&self, first: usize, keys: &[Key], samples: Vec<Sample<L>>) -> Result<Self::Range> {
@@ -79,7 +79,8 @@ impl<L: Send + 'static, B: Backend, O: Send + 'static> Assembly for BatchAssembl
         let mut labels = Vec::with_capacity(len);
         let begin = |view: &AssembledView<B>| RowRange::new(first, len, view.backend.begin(len));
         let mut ranges: Vec<_> = self.views.iter().map(begin).collect();
-        // One sample's plans. They are all drawn first, so that one crop can be decoded for them all.
+        // One sample's plans. They are all drawn first, so that one crop can be decoded for them
+        // all.
         let mut plans = Vec::with_capacity(self.views.len());
         for (&key, Sample { image, origin, label }) in keys.iter().zip(samples) {
             let format = image.format().map_err(|error| origin.blame(error))?;

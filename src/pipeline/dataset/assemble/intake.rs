@@ -67,7 +67,7 @@ impl<A: Assembly> Intake<A> {
     fn make_room(&self, tuning: &Tuning) -> Option<Lease> {
         let AssemblyPass { run, backlog, .. } = &*self.shared;
         let is_oldest = backlog.len() == self.filled;
-        if !is_oldest && !backlog.has_room(tuning) {
+        if !is_oldest && !backlog.request_room(tuning) {
             return None;
         }
         if self.filling.is_some() {

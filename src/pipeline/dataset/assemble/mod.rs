@@ -48,7 +48,8 @@ pub(crate) trait Assembly: Send + Sync + 'static {
         Ok(())
     }
 
-    /// Is called on the consumer's thread when that takes the batch, having `waited` for the workers.
+    /// Is called on the consumer's thread when that takes the batch, having `waited` for the
+    /// workers.
     fn deliver(&self, tag: &Tag, ranges: Vec<Self::Range>, waited: Duration) -> Result<Self::Output>;
 }
 

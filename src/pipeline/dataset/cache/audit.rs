@@ -37,7 +37,8 @@ pub(super) struct Audit<T> {
 enum Comparison {
     Same,
     Different,
-    /// The element cannot be computed. That says nothing of its entry: its file may be out of reach.
+    /// The element cannot be computed. That says nothing of its entry: its file may be out of
+    /// reach.
     Unknown,
 }
 
@@ -58,7 +59,8 @@ impl<T: Send + 'static> Audit<T> {
         let cache = cache.clone();
         Dataset::stream(Outline::clone(&cache.outline), move |pass, from| {
             let audit = audit.clone();
-            // It is left to the first element, so that a generator is opened on the thread that reads it.
+            // It is left to the first element, so that a generator is opened on the thread that
+            // reads it.
             let mut unopened = Some((cache.clone(), pass.clone(), from));
             let mut cursor = Cursor::empty();
             Ok(Cursor::new(move || {
@@ -121,7 +123,8 @@ impl<T: Send + 'static> Audit<T> {
         let order_is_unsure = Arc::new(AtomicBool::new(false));
         let mut pass = pass.rekeyed(same_in_every_run(pass.request));
         pass.forbids_replay = Some(order_is_unsure.clone());
-        // A stream that cannot be read says nothing of the entries, which may be all that is left of it.
+        // A stream that cannot be read says nothing of the entries, which may be all that is left
+        // of it.
         let Ok(mut cursor) = self.input.open(&pass, Position::default()) else { return Ok(true) };
         let mut ids = Vec::new();
         while ids.len() < ENTRIES_COMPARED {

@@ -148,7 +148,8 @@ impl DiskStore {
         Ok(())
     }
 
-    /// Counts a file of `added` bytes that takes the place of one of `removed`, if it fits the limit.
+    /// Counts a file of `added` bytes that takes the place of one of `removed`, if it fits the
+    /// limit.
     fn try_reserve(&self, added: u64, removed: u64) -> bool {
         let grow = |used: u64| {
             let grown = (used + added).saturating_sub(removed);

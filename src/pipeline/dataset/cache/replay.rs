@@ -30,7 +30,8 @@ pub(super) fn open<T: Send + 'static>(
     Ok(Cursor::new(move || replay.next()))
 }
 
-/// Tells apart the orders that one pipeline can have: by rank, by nesting, and by what its sources hold.
+/// Tells apart the orders that one pipeline can have: by rank, by nesting, and by what its sources
+/// hold.
 pub(super) fn order_name<T>(input: &Dataset<T>, pass: &Pass) -> u64 {
     let request = pass.request;
     let mut words = match input.outline.facts.sharding {

@@ -12,7 +12,8 @@ use crate::pipeline::runtime::Stage;
 /// A checkpoint stays small, so it cannot say which of the stages after these differs.
 const MOST_STAGES_TRACED: usize = 32;
 
-/// The stages that decide the elements, each with a few bits of the pipeline's fingerprint up to it.
+/// The stages that decide the elements, each with a few bits of the pipeline's fingerprint up to
+/// it.
 #[derive(Clone, Default)]
 pub(crate) struct Trace(Arc<Vec<(Stage, u16)>>);
 

@@ -109,7 +109,8 @@ impl Checkpoint {
         serde_json::from_str(json).map_err(unreadable)
     }
 
-    /// Returns this checkpoint as one of the pipeline `outline`, or says why that cannot go on from it.
+    /// Returns this checkpoint as one of the pipeline `outline`, or says why that cannot go on from
+    /// it.
     pub(super) fn adopted_by(&self, outline: &Outline) -> Result<Self> {
         check_version(self.version)?;
         let mut ours = Self { position: self.position.clone(), ..Self::at_start(outline, self.epoch) };

@@ -122,7 +122,8 @@ impl<T: Send + 'static> Concatenation<T> {
         self.parts.get_or_init(|| self.list.iter().map(self.form).collect())
     }
 
-    /// Random access to the lookups that `lookup_of` finds in the parts, which are `len` long in all.
+    /// Random access to the lookups that `lookup_of` finds in the parts, which are `len` long in
+    /// all.
     fn lookup(self: &Arc<Self>, len: usize, lookup_of: fn(&Dataset<T>) -> Option<&Lookup<T>>) -> Lookup<T> {
         let this = self.clone();
         let table = OnceLock::new();

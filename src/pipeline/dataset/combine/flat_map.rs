@@ -58,7 +58,8 @@ impl<T: Send + 'static> Dataset<T> {
         Ok((pass, cursor.map(move |element| Ok(element.retagged(|tag| tag.within(&outer))))))
     }
 
-    /// Makes the checks that the cache could not, since it did not see this dataset when it was built.
+    /// Makes the checks that the cache could not, since it did not see this dataset when it was
+    /// built.
     fn answer_to_a_later_cache(&self, pass: &Pass) -> Result<()> {
         if let Some(reason) = self.outline.why_uncacheable() {
             return Err(Error::invalid(reason).in_stage("cache"));

@@ -160,7 +160,8 @@ impl<T: Send + 'static, U: Send + 'static> Interleaver<T, U> {
         self.taken_this_turn = 0;
     }
 
-    /// If the stage is parallel, starts an input for every slot, and as many more as are read at once.
+    /// If the stage is parallel, starts an input for every slot, and as many more as are read at
+    /// once.
     fn read_ahead(&mut self) -> Result<()> {
         let Some(Amount(calls)) = self.stage.calls else { return Ok(()) };
         if !self.has_resumed() {

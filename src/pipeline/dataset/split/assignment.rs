@@ -45,7 +45,8 @@ pub(super) fn hold_out(mut members: Vec<UnitMember>, fraction: f64, seed: u64) -
     for unit in units_by_rank(&mut members, seed) {
         let mut gain = 0.0;
         for (class, count) in class_counts(unit) {
-            // It counts relative to the class's size, so a rare class weighs as much as a common one.
+            // It counts relative to the class's size, so a rare class weighs as much as a common
+            // one.
             gain += (missing[&class].abs() - (missing[&class] - count).abs()) / sizes[&class];
         }
         if gain <= 0.0 {

@@ -133,7 +133,7 @@ impl<T: Send + 'static> Feed for JobFeed<T> {
         let lease = if returned.unwrap_or(self.pulled) == ranges.wanted {
             // The oldest always proceeds, whatever the budget.
             shared.run.memory.lease(bytes)
-        } else if returned.is_some() || shared.backlog.has_room(&tuning) {
+        } else if returned.is_some() || shared.backlog.request_room(&tuning) {
             shared.run.memory.try_lease(bytes)?
         } else {
             return None;

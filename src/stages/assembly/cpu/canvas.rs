@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::image::Format;
 use crate::pipeline::runtime::{Buffer, Piece, Pool, SplitBuffer, lock};
 
-pub(super) struct Canvas {
+pub(super) struct TensorCanvas {
     pool: Pool,
     /// The most rows that there can be.
     capacity: usize,
@@ -26,7 +26,7 @@ pub(crate) enum Patch {
     Apart(Buffer),
 }
 
-impl Canvas {
+impl TensorCanvas {
     pub fn new(pool: Pool, capacity: usize, is_counted: bool, most_reserved: usize) -> Self {
         Self { pool, capacity, is_counted, most_reserved, reserved: Mutex::default() }
     }

@@ -6,7 +6,7 @@ mod canvas;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use self::canvas::{Canvas, Patch};
+use self::canvas::{Patch, TensorCanvas};
 use super::augmenter::Augmenter;
 use super::backend::{Backend, BatchSetup};
 use super::crop::{CropReader, RowPlan};
@@ -18,13 +18,14 @@ use crate::image::Format;
 use crate::pipeline::runtime::lock;
 use crate::stages::Tensor;
 
-/// A tensor is reserved for a full batch if that takes no more than this, or than the memory budget.
+/// A tensor is reserved for a full batch if that takes no more than this, or than the memory
+/// budget.
 const ALWAYS_RESERVED_BYTES: usize = 1 << 30;
 
 pub(crate) struct CpuBackend {
     augmenter: Arc<Augmenter>,
     setup: Arc<BatchSetup>,
-    canvas: Canvas,
+    canvas: TensorCanvas,
     /// The last phase that every row has finished.
     finished: Mutex<Option<FinishedPhase>>,
 }
@@ -46,7 +47,7 @@ impl CpuBackend {
     pub fn new(augmenter: Arc<Augmenter>, setup: Arc<BatchSetup>) -> Self {
         let pool = augmenter.engines.pool_for(setup.is_for_export).clone();
         let most_reserved = setup.run.memory.limit.max(ALWAYS_RESERVED_BYTES);
-        let canvas = Canvas::new(pool, setup.capacity, setup.is_counted, most_reserved);
+        let canvas = TensorCanvas::new(pool, setup.capacity, setup.is_counted, most_reserved);
         Self { augmenter, setup, canvas, finished: Mutex::default() }
     }
 
@@ -75,19 +76,19 @@ impl CpuBackend {
 
 impl Backend for CpuBackend {
     /// `None` until the range's first row tells its format, and after each review.
-    type Pixels = Option<WrittenRows>;
+    type RangePixels = Option<WrittenRows>;
 
     fn augmenter(&self) -> &Augmenter {
         &self.augmenter
     }
 
-    fn begin(&self, _: usize) -> Self::Pixels {
+    fn begin(&self, _: usize) -> Self::RangePixels {
         None
     }
 
     fn add(
         &self,
-        range: &mut RowRange<Self::Pixels>,
+        range: &mut RowRange<Self::RangePixels>,
         mut plan: RowPlan,
         reader: &mut CropReader,
     ) -> Result<()> {
@@ -108,16 +109,16 @@ impl Backend for CpuBackend {
         self.write(&plan.plan, pixels, pixels, written, nth)
     }
 
-    fn end(&self, _: &mut RowRange<Self::Pixels>) -> Result<()> {
+    fn end(&self, _: &mut RowRange<Self::RangePixels>) -> Result<()> {
         Ok(())
     }
 
-    fn weigh(pixels: &Self::Pixels) -> usize {
+    fn weigh(pixels: &Self::RangePixels) -> usize {
         pixels.as_ref().map_or(0, |written| written.patch.len())
     }
 
     /// Joins the ranges' patches into the phase's tensor.
-    fn review(&self, ranges: &mut [&mut RowRange<Self::Pixels>]) -> Result<bool> {
+    fn review(&self, ranges: &mut [&mut RowRange<Self::RangePixels>]) -> Result<bool> {
         let mut finished = lock(&self.finished);
         let phase = finished.as_ref().map_or(0, |before| before.phase + 1);
         let first = rows::first_if_all_alike(ranges)?;
@@ -132,7 +133,7 @@ impl Backend for CpuBackend {
     }
 
     /// Runs the next phase, which mixes rows of the one before.
-    fn revise(&self, range: &mut RowRange<Self::Pixels>) -> Result<()> {
+    fn revise(&self, range: &mut RowRange<Self::RangePixels>) -> Result<()> {
         let before = lock(&self.finished).clone().expect("a review has finished a phase");
         let format = self.augmenter.format_after(before.phase + 1, &range.rows[0]);
         let written = range.pixels.insert(self.reserve(range.first, range.len, format)?);
@@ -145,7 +146,7 @@ impl Backend for CpuBackend {
         Ok(())
     }
 
-    fn finish(&self, _: &mut [&mut RowRange<Self::Pixels>], _: Duration) -> Result<Tensor> {
+    fn finish(&self, _: &mut [&mut RowRange<Self::RangePixels>], _: Duration) -> Result<Tensor> {
         // It is taken, so that the batch is its only owner, and can be changed in place.
         let last = lock(&self.finished).take().expect("a review has finished the last phase");
         Ok(last.images)

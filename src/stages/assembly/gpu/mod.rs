@@ -143,7 +143,8 @@ impl GpuBackend {
         }
     }
 
-    /// Tells the placer which side this batch waited for, and the profiler what the placer makes of it.
+    /// Tells the placer which side this batch waited for, and the profiler what the placer makes of
+    /// it.
     fn tune_placement(&self, waited_for_cores: Duration) {
         let Some(&placement) = self.placement.get() else { return };
         let GpuView { executor, placer, is_first, .. } = &*self.view;
@@ -161,7 +162,7 @@ impl GpuBackend {
 }
 
 impl Backend for GpuBackend {
-    type Pixels = RangeJobs;
+    type RangePixels = RangeJobs;
 
     fn augmenter(&self) -> &Augmenter {
         &self.view.augmenter

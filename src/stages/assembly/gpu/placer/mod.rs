@@ -5,36 +5,38 @@
 mod search;
 #[cfg(test)]
 mod simulation;
-mod watch;
+mod window;
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
-use self::search::{Reason, Search};
-use self::watch::{Interval, Watch};
+use self::search::{ShareReason, ShareSearch};
+use self::window::{BatchTimes, BatchWindow};
 use crate::error::{Error, Result};
 use crate::pipeline::runtime::lock;
 
+/// A share of one, in the fixed point that workers read.
 const WHOLE: u32 = 1 << 16;
 
-/// What is learned outlives the pass.
+/// Divides the decoding between the cores and a GPU. What it learns outlives the pass.
 pub(crate) struct Placer {
     /// The search's share, of `WHOLE`. Workers read it for every row.
     on_gpu: AtomicU32,
-    state: Mutex<State>,
+    state: Mutex<PlacerState>,
+    /// The outcome of making the GPU's decoder, once that has been tried.
     decoder: OnceLock<Result<()>>,
 }
 
 #[derive(Default)]
-struct State {
-    search: Search,
-    watch: Watch,
-    last: Option<Delivery>,
+struct PlacerState {
+    search: ShareSearch,
+    window: BatchWindow,
+    last: Option<LastDelivery>,
 }
 
 #[derive(Clone, Copy)]
-struct Delivery {
+struct LastDelivery {
     at: Instant,
     /// All that had been waited for the GPU by then.
     for_gpu_in_all: Duration,
@@ -42,18 +44,20 @@ struct Delivery {
 
 impl Default for Placer {
     fn default() -> Self {
-        let state = State::default();
+        let state = PlacerState::default();
         let on_gpu = AtomicU32::new(of_whole(state.search.share()));
         Self { on_gpu, state: Mutex::new(state), decoder: OnceLock::new() }
     }
 }
 
 impl Placer {
-    /// A GPU with no room for the decoder, or whose driver refuses it, can still augment.
+    /// Makes the GPU's decoder, at most once, and returns whether there is one. A GPU with no room
+    /// for it, or whose driver refuses it, can still augment.
     pub fn prepare_decoder(&self, prepare: impl FnOnce() -> Result<()>) -> bool {
         self.decoder.get_or_init(prepare).is_ok()
     }
 
+    /// Whether the GPU decodes this row of a batch.
     pub fn sends_to_gpu(&self, row: usize) -> bool {
         // Multiples of the golden ratio are spread evenly, however few there are.
         (row as u32).wrapping_mul(0x9e37_79b9) / WHOLE < self.on_gpu.load(Relaxed)
@@ -61,27 +65,28 @@ impl Placer {
 
     /// Takes how long this batch waited for the cores, and all that has been waited for the GPU.
     pub fn saw_batch(&self, for_cores: Duration, for_gpu_in_all: Duration) {
-        let State { search, watch, last } = &mut *lock(&self.state);
-        let now = Delivery { at: Instant::now(), for_gpu_in_all };
+        let PlacerState { search, window, last } = &mut *lock(&self.state);
+        let now = LastDelivery { at: Instant::now(), for_gpu_in_all };
         let Some(before) = last.replace(now) else { return };
         let elapsed = now.at - before.at;
         let for_gpu = for_gpu_in_all.saturating_sub(before.for_gpu_in_all);
-        if let Some(observation) = watch.add(Interval { elapsed, for_cores, for_gpu }) {
+        if let Some(observation) = window.add(BatchTimes { elapsed, for_cores, for_gpu }) {
             search.observe(observation);
             self.on_gpu.store(of_whole(search.share()), Relaxed);
         }
     }
 
+    /// A sentence for the profiler's advice.
     pub fn explanation(&self) -> String {
         if let Some(Err(cause)) = self.decoder.get() {
             return without_decoder(cause);
         }
         let search = &lock(&self.state).search;
         let reason = match search.reason {
-            Reason::Unmeasured => "too few batches have been timed to give the cores any",
-            Reason::CoresAreBehind => "the cores do not keep up",
-            Reason::GpuIsBehind => "the GPU is the slower side",
-            Reason::BothKeepUp => "the cores keep up with the rest",
+            ShareReason::Unmeasured => "too few batches have been timed to give the cores any",
+            ShareReason::CoresAreBehind => "the cores do not keep up",
+            ShareReason::GpuIsBehind => "the GPU is the slower side",
+            ShareReason::BothKeepUp => "the cores keep up with the rest",
         };
         format!("The GPU decodes {:.0}% of the indexed JPEGs, because {reason}.", 100.0 * search.share())
     }
@@ -113,10 +118,8 @@ mod tests {
     #[test]
     fn a_decoder_that_fails_is_named_and_not_tried_again() {
         let placer = Placer::default();
-        assert!(
-            !placer.prepare_decoder(|| Err(Error::device("out of memory")))
-                && !placer.prepare_decoder(|| Ok(()))
-        );
+        assert!(!placer.prepare_decoder(|| Err(Error::device("out of memory"))));
+        assert!(!placer.prepare_decoder(|| Ok(())));
         assert!(placer.explanation().contains("out of memory"));
     }
 

@@ -9,15 +9,16 @@
 const MOST_ODDS: f64 = 5.0;
 const LARGEST_STEP: f64 = 1.0;
 const LEAST_STEP: f64 = 1.0 / 32.0;
-/// After this many steps past where it last turned back, the best share has moved, and the step grows.
+/// After this many steps past where it last turned back, the best share has moved, and the step
+/// grows.
 const LONG_STREAK: u32 = 4;
 const GROWTH: f64 = 1.5;
-/// In observations.
+/// The most observations that it waits before it tries the cores again.
 const LONGEST_REST: u32 = 32;
 /// A side that is waited for less than this share of the time keeps up.
 const NEGLIGIBLE_WAIT: f64 = 0.05;
 /// How much faster the consumer is presumed to be after each observation with waiting.
-const DOUBT: f64 = 0.01;
+const PRESUMED_SPEEDUP: f64 = 0.01;
 /// Falling behind by less than this share of an observation's batches is noise.
 const NEGLIGIBLE_LAG: f64 = 0.1;
 /// How much of the consumer's pace each observation decides.
@@ -33,7 +34,7 @@ pub(super) struct Observation {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Reason {
+pub(super) enum ShareReason {
     Unmeasured,
     CoresAreBehind,
     GpuIsBehind,
@@ -41,55 +42,57 @@ pub(super) enum Reason {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Side {
+enum DecodingSide {
     Cores,
     Gpu,
 }
 
-impl Side {
+impl DecodingSide {
     fn sign(self) -> f64 {
         if self == Self::Gpu { 1.0 } else { -1.0 }
     }
 }
 
-pub(super) struct Search {
+pub(super) struct ShareSearch {
     log_odds: f64,
     step: f64,
     /// The side that the last step gave work to.
-    heading: Side,
+    heading: DecodingSide,
     /// For each side, the log-odds at which it last proved to have too much.
     turns: [f64; 2],
     /// How many steps have gone past that.
     streak: u32,
-    /// How many observations in a row must show no waiting before the cores get more, and how many have.
+    /// How many observations in a row must show no waiting before the cores get more.
     rest: u32,
+    /// How many have.
     rested: u32,
     /// The seconds a batch while both sides keep up.
     consumers_pace: Option<f64>,
     /// How far ahead of that pace the batches have got, since they last kept up.
     lead: f64,
-    pub reason: Reason,
+    pub reason: ShareReason,
 }
 
-impl Default for Search {
+impl Default for ShareSearch {
     /// The GPU begins with all of it, since the cores also have to index a first epoch's files.
     fn default() -> Self {
         Self {
             log_odds: MOST_ODDS,
             step: LARGEST_STEP,
-            heading: Side::Cores,
+            heading: DecodingSide::Cores,
             turns: [-MOST_ODDS, MOST_ODDS],
             streak: 0,
             rest: 0,
             rested: 0,
             consumers_pace: None,
             lead: 0.0,
-            reason: Reason::Unmeasured,
+            reason: ShareReason::Unmeasured,
         }
     }
 }
 
-impl Search {
+impl ShareSearch {
+    /// The share of the JPEGs that the GPU should decode, from 0 to 1.
     pub fn share(&self) -> f64 {
         if self.log_odds >= MOST_ODDS {
             return 1.0;
@@ -102,7 +105,7 @@ impl Search {
 
     pub fn observe(&mut self, Observation { seconds_a_batch, for_cores, for_gpu }: Observation) {
         if for_cores.max(for_gpu) < NEGLIGIBLE_WAIT {
-            self.reason = Reason::BothKeepUp;
+            self.reason = ShareReason::BothKeepUp;
             let pace = self.consumers_pace.get_or_insert(seconds_a_batch);
             *pace += SMOOTHING * (seconds_a_batch - *pace);
             self.lead = 0.0;
@@ -117,11 +120,11 @@ impl Search {
         self.lead = 0.0;
         self.rested = 0;
         if for_cores > for_gpu {
-            self.reason = Reason::CoresAreBehind;
-            self.give_more_to(Side::Gpu);
+            self.reason = ShareReason::CoresAreBehind;
+            self.give_more_to(DecodingSide::Gpu);
         } else {
-            self.reason = Reason::GpuIsBehind;
-            self.give_more_to(Side::Cores);
+            self.reason = ShareReason::GpuIsBehind;
+            self.give_more_to(DecodingSide::Cores);
         }
     }
 
@@ -129,7 +132,7 @@ impl Search {
         let Some(pace) = &mut self.consumers_pace else { return };
         self.lead += 1.0 - seconds_a_batch / *pace;
         // The longer the waiting lasts, the likelier it is that the consumer has become faster.
-        *pace *= 1.0 - DOUBT;
+        *pace *= 1.0 - PRESUMED_SPEEDUP;
     }
 
     fn rest_or_try_the_cores(&mut self) {
@@ -138,10 +141,10 @@ impl Search {
             return;
         }
         self.rested = 0;
-        self.give_more_to(Side::Cores);
+        self.give_more_to(DecodingSide::Cores);
     }
 
-    fn give_more_to(&mut self, side: Side) {
+    fn give_more_to(&mut self, side: DecodingSide) {
         let sign = side.sign();
         if sign * self.log_odds >= MOST_ODDS {
             return;
@@ -154,6 +157,7 @@ impl Search {
         self.log_odds = (self.log_odds + sign * self.step).clamp(-MOST_ODDS, MOST_ODDS);
     }
 
+    /// Prepares another step in the same direction.
     fn go_on(&mut self) {
         let past_the_turn = self.heading.sign() * (self.log_odds - self.turns[self.heading as usize]);
         if past_the_turn < 0.0 {
@@ -164,17 +168,18 @@ impl Search {
             return;
         }
         self.step = (self.step * GROWTH).min(LARGEST_STEP);
-        if self.heading == Side::Cores {
+        if self.heading == DecodingSide::Cores {
             self.rest /= 2;
         }
     }
 
-    fn turn_to(&mut self, side: Side) {
+    /// Prepares a step back, since the other side has proved to have too much.
+    fn turn_to(&mut self, side: DecodingSide) {
         self.turns[self.heading as usize] = self.log_odds;
         self.heading = side;
         self.streak = 0;
         self.step = (self.step / 2.0).max(LEAST_STEP);
-        if side == Side::Gpu {
+        if side == DecodingSide::Gpu {
             self.rest = (2 * self.rest).clamp(4, LONGEST_REST);
         }
     }

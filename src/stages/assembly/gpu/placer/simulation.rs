@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use super::search::{Reason, Search};
-use super::watch::{Interval, Watch};
+use super::search::{ShareReason, ShareSearch};
+use super::window::{BatchTimes, BatchWindow};
 
-/// How many batches the workers may be ahead of the prefetcher, and the prefetcher ahead of the GPU.
+/// How many batches the workers may be ahead of the prefetcher, and the prefetcher ahead of the
+/// GPU.
 const BACKLOG: usize = 3;
 const IN_FLIGHT: usize = 2;
 const EPOCH: usize = 1000;
@@ -13,7 +14,7 @@ const PREFETCHES: [usize; 3] = [1, 2, 16];
 
 /// The times of one batch. Each side takes 1, and `cores` or `gpu` more if it decodes all of it.
 #[derive(Clone, Copy, Debug)]
-struct Host {
+struct ModelHost {
     step: f64,
     cores: f64,
     gpu: f64,
@@ -29,31 +30,31 @@ struct Times {
 }
 
 #[derive(Default)]
-struct Pipeline {
+struct ModelPipeline {
     prefetch: usize,
-    search: Search,
-    watch: Watch,
+    search: ShareSearch,
+    window: BatchWindow,
     now: f64,
     /// The share from each moment on.
     shares: Vec<(f64, f64)>,
     noise: u32,
 }
 
-struct Epoch {
+struct EpochOutcome {
     time_a_batch: f64,
     least_share: f64,
     most_share: f64,
 }
 
-impl Host {
+impl ModelHost {
     fn best_time(self) -> f64 {
         self.step.max(1.0 + self.cores * self.gpu / (self.cores + self.gpu))
     }
 }
 
-impl Pipeline {
+impl ModelPipeline {
     fn new(prefetch: usize) -> Self {
-        Self { prefetch, shares: vec![(0.0, Search::default().share())], ..Self::default() }
+        Self { prefetch, shares: vec![(0.0, ShareSearch::default().share())], ..Self::default() }
     }
 
     /// Within a tenth either way.
@@ -67,7 +68,7 @@ impl Pipeline {
     }
 
     /// Begins with empty buffers, after a pause.
-    fn epoch(&mut self, host: Host) -> Epoch {
+    fn epoch(&mut self, host: ModelHost) -> EpochOutcome {
         let start = self.now + 100.0 * host.best_time();
         let idle = Times { lowered: start, submitted: start, augmented: start, taken: start };
         let mut batches = Vec::<Times>::new();
@@ -86,7 +87,7 @@ impl Pipeline {
             batches.push(Times { lowered, submitted, augmented, taken });
             shares.push(share);
         }
-        Epoch {
+        EpochOutcome {
             time_a_batch: (batches[EPOCH - 1].taken - start) / EPOCH as f64,
             least_share: shares.iter().copied().fold(1.0, f64::min),
             most_share: shares.iter().copied().fold(0.0, f64::max),
@@ -96,7 +97,7 @@ impl Pipeline {
     fn deliver(&mut self, now: f64, for_cores: f64, for_gpu: f64) {
         let [elapsed, for_cores, for_gpu] = [now - self.now, for_cores, for_gpu].map(Duration::from_secs_f64);
         self.now = now;
-        if let Some(observation) = self.watch.add(Interval { elapsed, for_cores, for_gpu }) {
+        if let Some(observation) = self.window.add(BatchTimes { elapsed, for_cores, for_gpu }) {
             self.search.observe(observation);
             self.shares.push((now, self.search.share()));
         }
@@ -117,10 +118,10 @@ fn the_share_settles_near_the_best() {
     ];
     for (step, cores, gpu) in hosts {
         for prefetch in PREFETCHES {
-            let host = Host { step, cores, gpu };
-            let mut pipeline = Pipeline::new(prefetch);
+            let host = ModelHost { step, cores, gpu };
+            let mut pipeline = ModelPipeline::new(prefetch);
             for number in 0..8 {
-                let Epoch { time_a_batch, least_share, most_share } = pipeline.epoch(host);
+                let EpochOutcome { time_a_batch, least_share, most_share } = pipeline.epoch(host);
                 let loss = time_a_batch / host.best_time();
                 let about = format!("epoch {number} on {host:?}, {prefetch} deep");
                 let swing = most_share - least_share;
@@ -133,9 +134,11 @@ fn the_share_settles_near_the_best() {
 
 #[test]
 fn a_first_epoch_loses_little_to_slow_cores() {
-    for host in [Host { step: 0.0, cores: 50.0, gpu: 0.0 }, Host { step: 6.0, cores: 20.0, gpu: 1.0 }] {
+    for host in
+        [ModelHost { step: 0.0, cores: 50.0, gpu: 0.0 }, ModelHost { step: 6.0, cores: 20.0, gpu: 1.0 }]
+    {
         for prefetch in PREFETCHES {
-            let loss = Pipeline::new(prefetch).epoch(host).time_a_batch / host.best_time();
+            let loss = ModelPipeline::new(prefetch).epoch(host).time_a_batch / host.best_time();
             assert!(loss < 1.05, "{loss} times the best on {host:?}, {prefetch} deep");
         }
     }
@@ -144,21 +147,21 @@ fn a_first_epoch_loses_little_to_slow_cores() {
 #[test]
 fn cores_that_keep_up_get_it_all() {
     for prefetch in PREFETCHES {
-        let host = Host { step: 20.0, cores: 10.0, gpu: 1.0 };
-        let mut pipeline = Pipeline::new(prefetch);
+        let host = ModelHost { step: 20.0, cores: 10.0, gpu: 1.0 };
+        let mut pipeline = ModelPipeline::new(prefetch);
         pipeline.epoch(host);
         assert_eq!(pipeline.epoch(host).most_share, 0.0);
-        assert_eq!(pipeline.search.reason, Reason::BothKeepUp);
+        assert_eq!(pipeline.search.reason, ShareReason::BothKeepUp);
     }
 }
 
 #[test]
 fn a_settled_share_follows_the_host() {
-    let fast_cores = Host { step: 6.0, cores: 3.0, gpu: 1.0 };
-    let slow_cores = Host { cores: 20.0, ..fast_cores };
-    let fast_trainer = Host { step: 3.0, ..slow_cores };
+    let fast_cores = ModelHost { step: 6.0, cores: 3.0, gpu: 1.0 };
+    let slow_cores = ModelHost { cores: 20.0, ..fast_cores };
+    let fast_trainer = ModelHost { step: 3.0, ..slow_cores };
     for prefetch in PREFETCHES {
-        let mut pipeline = Pipeline::new(prefetch);
+        let mut pipeline = ModelPipeline::new(prefetch);
         let mut settle = |host| (0..6).map(|_| pipeline.epoch(host)).last().unwrap();
         // The cores keep up with a quarter of the files, then with all, and then with a tenth.
         assert!((0.7..0.85).contains(&settle(slow_cores).most_share));

@@ -1,7 +1,6 @@
-// The paths are spelled out because a benchmark includes this file.
-#[path = "error/quiet.rs"]
+//! The one error type, and the catching of panics.
+
 pub(crate) mod quiet;
-#[path = "error/secrets.rs"]
 pub(crate) mod secrets;
 
 use std::any::Any;
@@ -29,10 +28,11 @@ pub(crate) type BoxError = Box<dyn StdError + Send + Sync>;
 /// assert_eq!(error.to_string(), "labels.csv: row 7: no such label");
 /// ```
 #[derive(Clone)]
-pub struct Error(Box<Details>);
+pub struct Error(Box<ErrorDetails>);
 
+/// It is boxed, so that a `Result` is hardly larger than its value.
 #[derive(Clone)]
-struct Details {
+struct ErrorDetails {
     kind: ErrorKind,
     cause: Arc<dyn StdError + Send + Sync>,
     stage: Option<String>,
@@ -75,13 +75,15 @@ impl Error {
     }
 
     pub(crate) fn new(kind: ErrorKind, cause: impl Into<BoxError>) -> Self {
-        Self(Box::new(Details {
+        // These can be one sample's fault. Any other would happen to every sample.
+        let is_bad_sample = matches!(kind, ErrorKind::Io | ErrorKind::Data | ErrorKind::Other);
+        Self(Box::new(ErrorDetails {
             kind,
             cause: cause.into().into(),
             stage: None,
             file: None,
             record: None,
-            ends_pass: !matches!(kind, ErrorKind::Io | ErrorKind::Data | ErrorKind::Other),
+            ends_pass: !is_bad_sample,
         }))
     }
 
@@ -171,11 +173,13 @@ impl fmt::Display for Error {
             write!(f, "{}: ", secrets::printable(record))?;
         }
         let cause = self.0.cause.to_string();
-        // A line break in what is said of data is part of a name. A compiler's or the user's own is meant.
+        // In what is said of data, a line break is part of a name, and is spelled out. In a
+        // compiler's message or the user's own, it is meant.
         if self.file().is_some() || matches!(self.kind(), ErrorKind::Io | ErrorKind::Data) {
             return f.write_str(&secrets::printable(&cause));
         }
-        f.write_str(&cause.split('\n').map(secrets::printable).collect::<Vec<_>>().join("\n"))
+        let lines: Vec<_> = cause.split('\n').map(secrets::printable).collect();
+        f.write_str(&lines.join("\n"))
     }
 }
 
@@ -200,12 +204,18 @@ impl From<std::io::Error> for Error {
 }
 
 /// Runs `work`, turning a panic into an error of the given kind.
+#[inline]
 pub(crate) fn catch_panic<T>(kind: ErrorKind, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(work))
-        .unwrap_or_else(|panic| Err(Error::new(kind, format!("panicked: {}", text_of(&*panic)))))
+    match catch_unwind(AssertUnwindSafe(work)) {
+        Ok(result) => result,
+        Err(panic) => Err(Error::new(kind, format!("panicked: {}", text_of(&*panic)))),
+    }
 }
 
+/// A panic's message, which is a literal or a formatted string.
 fn text_of(panic: &(dyn Any + Send)) -> &str {
-    let literal = panic.downcast_ref::<&str>().copied();
-    literal.or_else(|| panic.downcast_ref::<String>().map(String::as_str)).unwrap_or("no message")
+    if let Some(literal) = panic.downcast_ref::<&str>() {
+        return literal;
+    }
+    panic.downcast_ref::<String>().map_or("no message", String::as_str)
 }
