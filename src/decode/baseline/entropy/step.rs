@@ -77,7 +77,7 @@ impl SymbolStep {
 
     /// `None` for a symbol that 8-bit sequential JPEG does not have.
     #[inline(always)]
-    pub fn of(class: Class, code: Code, is_positive: bool) -> Option<Self> {
+    pub(super) fn of(class: Class, code: Code, is_positive: bool) -> Option<Self> {
         // A symbol is a run of zeros, and the number of bits in the value that follows them.
         let run = code.symbol >> 4;
         let size = code.symbol & 15;

@@ -21,8 +21,8 @@ Size = tuple[int, int]
 Colour = float | tuple[float, float, float]
 Padding = Colour | Literal["reflect"]
 
-IMAGENET_MEAN = (0.485, 0.456, 0.406)
-IMAGENET_STD = (0.229, 0.224, 0.225)
+IMAGENET_MEAN: tuple[float, float, float] = (0.485, 0.456, 0.406)
+IMAGENET_STD: tuple[float, float, float] = (0.229, 0.224, 0.225)
 
 
 def stored_range(pair: Range) -> dict[str, float]:
