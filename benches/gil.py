@@ -1,4 +1,5 @@
-"""How much a Python function slows the training step, and how far one that lets go of the GIL scales.
+"""How much a Python function slows the training step, and how far one that lets go of
+the GIL scales.
 
 python benches/gil.py FOLDER
 """
@@ -37,14 +38,20 @@ def native(sample: feedline.Sample) -> feedline.Sample:
     return sample
 
 
-def measure(samples: feedline.Dataset[Any], step: Callable[[], object]) -> tuple[float, float]:
+def measure(
+    samples: feedline.Dataset[Any], step: Callable[[], object]
+) -> tuple[float, float]:
     """The step's mean milliseconds, and the images a second."""
     recipe = feedline.Augment().resize((32, 32), "bilinear")
     steps: list[float] = []
-    with iter(samples.batch(16).augment_on(feedline.Device.cpu(), recipe).prefetch()) as batches:
+    with iter(
+        samples.batch(16).augment_on(feedline.Device.cpu(), recipe).prefetch()
+    ) as batches:
         next(batches)
         start = time.perf_counter()
-        for _ in itertools.takewhile(lambda _: time.perf_counter() < start + SECONDS, batches):
+        for _ in itertools.takewhile(
+            lambda _: time.perf_counter() < start + SECONDS, batches
+        ):
             before = time.perf_counter()
             step()
             steps.append(time.perf_counter() - before)
@@ -53,7 +60,9 @@ def measure(samples: feedline.Dataset[Any], step: Callable[[], object]) -> tuple
 
 def main() -> None:
     torch.set_num_threads(1)
-    model = torch.nn.Sequential(torch.nn.Linear(3072, 64), torch.nn.ReLU(), torch.nn.Linear(64, 10))
+    model = torch.nn.Sequential(
+        torch.nn.Linear(3072, 64), torch.nn.ReLU(), torch.nn.Linear(64, 10)
+    )
     optimizer, inputs = torch.optim.SGD(model.parameters(), 1e-6), torch.randn(16, 3072)
 
     def step() -> None:
@@ -70,7 +79,10 @@ def main() -> None:
         "map(sleeping)": files.map(sleeping),
         "map(native)": files.map(native),
     }
-    rounds = [[measure(samples.skip_errors(1 << 30), step) for samples in pipelines.values()] for _ in range(ROUNDS)]
+    rounds = [
+        [measure(samples.skip_errors(1 << 30), step) for samples in pipelines.values()]
+        for _ in range(ROUNDS)
+    ]
     print(f"{'decode, then':32}{'step, ms':>10}{'images/s':>10}")
     for name, results in zip(pipelines, zip(*rounds, strict=True), strict=True):
         milliseconds, rate = map(statistics.median, zip(*results, strict=True))

@@ -39,7 +39,10 @@ fn main() -> Result<()> {
     let files = jpegs()?;
     let decoded_by = |place| files.decode_with(Decode::new().place(place));
     let photos = files.decode().cache();
-    let images: Vec<_> = photos.epoch(0).map(|photo| photo?.image().cloned()).collect::<Result<_>>()?;
+    let images: Vec<_> = photos
+        .epoch(0)
+        .map(|photo| photo?.image().cloned())
+        .collect::<Result<_>>()?;
     let expected: Vec<f32> = images.iter().flat_map(scalar::map).collect();
     let scalar_rate = support::median_rate(A_MEASUREMENT, || {
         for image in &images {
@@ -50,25 +53,54 @@ fn main() -> Result<()> {
 
     let cpu = Device::cpu();
     let gpu = Device::gpu();
-    let variant = |name, device, photos| Variant { name, device, photos, reads_back: false };
-    let mut variants =
-        vec![variant("pixels, SIMD", &cpu, photos.clone()), variant("JPEGs, SIMD", &cpu, files.decode())];
+    let variant = |name, device, photos| Variant {
+        name,
+        device,
+        photos,
+        reads_back: false,
+    };
+    let mut variants = vec![
+        variant("pixels, SIMD", &cpu, photos.clone()),
+        variant("JPEGs, SIMD", &cpu, files.decode()),
+    ];
     match &gpu {
         Ok(gpu) => variants.extend([
-            variant("pixels, resident", gpu, photos.cache_on(gpu, GPU_CACHE_BYTES)),
+            variant(
+                "pixels, resident",
+                gpu,
+                photos.cache_on(gpu, GPU_CACHE_BYTES),
+            ),
             variant("pixels, uploaded", gpu, photos.clone()),
-            Variant { reads_back: true, ..variant("pixels, read back too", gpu, photos.clone()) },
+            Variant {
+                reads_back: true,
+                ..variant("pixels, read back too", gpu, photos.clone())
+            },
             variant("JPEGs, cores decode", gpu, decoded_by(Placement::Cpu)),
             variant("JPEGs, GPU decodes", gpu, decoded_by(Placement::Gpu)),
-            variant("JPEGs, resident", gpu, files.cache_on(gpu, GPU_CACHE_BYTES).decode()),
+            variant(
+                "JPEGs, resident",
+                gpu,
+                files.cache_on(gpu, GPU_CACHE_BYTES).decode(),
+            ),
         ]),
         Err(reason) => println!("the GPU is left out: {reason}"),
     }
-    println!("{cpu}{}", gpu.as_ref().map(|gpu| format!(" and {gpu}")).unwrap_or_default());
-    println!("{:<24}{}", "images/s in batches of", BATCH_SIZES.map(|size| format!("{size:>10}")).concat());
+    println!(
+        "{cpu}{}",
+        gpu.as_ref()
+            .map(|gpu| format!(" and {gpu}"))
+            .unwrap_or_default()
+    );
+    println!(
+        "{:<24}{}",
+        "images/s in batches of",
+        BATCH_SIZES.map(|size| format!("{size:>10}")).concat()
+    );
     println!("{:<24}{scalar_rate:>10.0}", "pixels, scalar, 1 core");
     for variant in variants {
-        variant.print_row(&expected).map_err(|error| error.with_record(variant.name))?;
+        variant
+            .print_row(&expected)
+            .map_err(|error| error.with_record(variant.name))?;
     }
     println!("all variants give the same pictures, to within {MOST_LEVELS_APART} levels");
     Ok(())
@@ -77,7 +109,10 @@ fn main() -> Result<()> {
 fn jpegs() -> Result<Dataset<Sample>> {
     let photos = ImageFolder::open("assets/pets")?.dataset().decode();
     let mut files = Vec::new();
-    for photo in photos.augment(&Augment::new().resize(PHOTO, Filter::BilinearAntialias)).epoch(0) {
+    for photo in photos
+        .augment(&Augment::new().resize(PHOTO, Filter::BilinearAntialias))
+        .epoch(0)
+    {
         let photo = photo?;
         let mut file = Vec::new();
         let [height, width] = PHOTO.map(|side| side as u32);
@@ -108,8 +143,15 @@ impl Variant<'_> {
 
     fn pass(&self, batches: usize, size: usize) -> Dataset<Batch> {
         let samples = self.photos.repeat_forever().take(batches * size);
-        let batches = samples.batch(size).augment_on(self.device, &scalar::recipe()).prefetch(2);
-        if self.reads_back { batches.read_back() } else { batches }
+        let batches = samples
+            .batch(size)
+            .augment_on(self.device, &scalar::recipe())
+            .prefetch(2);
+        if self.reads_back {
+            batches.read_back()
+        } else {
+            batches
+        }
     }
 }
 
@@ -131,9 +173,13 @@ fn steady_rate(pass: impl Fn(usize) -> Dataset<Batch>, device: &Device) -> Resul
 }
 
 fn check(batches: &Dataset<Batch>, expected: &[f32]) -> Result<()> {
-    let first = batches.epoch(0).next().ok_or_else(|| Error::other("there is no batch"))??;
+    let first = batches
+        .epoch(0)
+        .next()
+        .ok_or_else(|| Error::other("there is no batch"))??;
     let values = first.images().to_f32_vec()?;
-    let is_close = |(value, expected): (&f32, &f32)| 255.0 * (value - expected).abs() <= MOST_LEVELS_APART;
+    let is_close =
+        |(value, expected): (&f32, &f32)| 255.0 * (value - expected).abs() <= MOST_LEVELS_APART;
     if values.iter().zip(expected.iter().cycle()).all(is_close) {
         return Ok(());
     }

@@ -35,9 +35,24 @@ struct Arguments {
 }
 
 fn main() -> Result<()> {
-    let Arguments { folder, budget_in_mb: budget, reduced_scale, filter, cache, .. } = Arguments::parse();
-    let options = if reduced_scale { Decode::new().reduced_scale() } else { Decode::new() };
-    let mut samples = ImageFolder::options().text_order().open(folder)?.dataset().decode_with(options);
+    let Arguments {
+        folder,
+        budget_in_mb: budget,
+        reduced_scale,
+        filter,
+        cache,
+        ..
+    } = Arguments::parse();
+    let options = if reduced_scale {
+        Decode::new().reduced_scale()
+    } else {
+        Decode::new()
+    };
+    let mut samples = ImageFolder::options()
+        .text_order()
+        .open(folder)?
+        .dataset()
+        .decode_with(options);
     if let Some(megabytes) = cache {
         samples = samples.cache_up_to(megabytes * 1_000_000);
     }
@@ -58,7 +73,8 @@ fn main() -> Result<()> {
         }
         batch.map(|_held| std::thread::sleep(STEP))?;
     }
-    let peak = support::peak_megabytes().ok_or_else(|| Error::other("only Linux tells the peak memory"))?;
+    let peak = support::peak_megabytes()
+        .ok_or_else(|| Error::other("only Linux tells the peak memory"))?;
     println!("budget: {budget} MB, peak memory: {peak:.0} MB");
     Ok(())
 }

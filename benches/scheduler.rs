@@ -41,7 +41,11 @@ static AUGMENTING: AtomicU64 = AtomicU64::new(0);
 /// From 0.5 to 3 ms, and one in fifty is 15 ms: 2 ms on average.
 fn sleep_unevenly(sample: usize, total: &AtomicU64, salt: u64) {
     let mut rng = Rng::new(mix([sample as u64, salt]));
-    let milliseconds = if rng.below(50) == 0 { 15.0 } else { 0.5 + 2.5 * rng.unit() };
+    let milliseconds = if rng.below(50) == 0 {
+        15.0
+    } else {
+        0.5 + 2.5 * rng.unit()
+    };
     let start = Instant::now();
     std::thread::sleep(Duration::from_secs_f64(milliseconds / 1e3));
     total.fetch_add(start.elapsed().as_nanos() as u64, Relaxed);
@@ -79,9 +83,17 @@ fn main() -> Result<()> {
         sleep_unevenly(sample, &READING, 0);
         sample
     };
-    let samples = Dataset::range(0..SAMPLES).par_map(Auto, read).skip_errors(0).batch(BATCH);
-    let outline = samples.outline.with_neutral_stage("augment", Role::ParallelMap);
-    let batches = samples.assemble(outline, |_, _| Sleeping).prefetch(Auto).threads(THREADS);
+    let samples = Dataset::range(0..SAMPLES)
+        .par_map(Auto, read)
+        .skip_errors(0)
+        .batch(BATCH);
+    let outline = samples
+        .outline
+        .with_neutral_stage("augment", Role::ParallelMap);
+    let batches = samples
+        .assemble(outline, |_, _| Sleeping)
+        .prefetch(Auto)
+        .threads(THREADS);
 
     let start = Instant::now();
     let delivered = batches.epoch(0).collect::<Result<Vec<_>>>()?.concat();
@@ -92,7 +104,12 @@ fn main() -> Result<()> {
         [&READING, &AUGMENTING].map(|total| total.load(Relaxed) as f64 / 1e9 / seconds);
     println!("{:.0} samples/s", SAMPLES as f64 / seconds);
     // A read that waits takes no core from the budget, so the rows alone should fill it.
-    println!("on average {augmenting:.1} workers were augmenting, and {reading:.1} more were reading");
-    println!("the budget of {THREADS} was {:.1}% busy with rows", 100.0 * augmenting / THREADS as f64);
+    println!(
+        "on average {augmenting:.1} workers were augmenting, and {reading:.1} more were reading"
+    );
+    println!(
+        "the budget of {THREADS} was {:.1}% busy with rows",
+        100.0 * augmenting / THREADS as f64
+    );
     Ok(())
 }

@@ -49,7 +49,10 @@ fn listing(most: usize) -> Result<()> {
         }
         made = files;
         let start = Instant::now();
-        let listed = ImageFolder::open(&root)?.dataset().len().unwrap_or_default();
+        let listed = ImageFolder::open(&root)?
+            .dataset()
+            .len()
+            .unwrap_or_default();
         report(&format!("listing {listed} files"), start, before);
     }
     lists(root.path(), most)
@@ -78,7 +81,10 @@ fn lists(root: &Path, rows: usize) -> Result<()> {
             }
         }
         list.flush()?;
-        Command::new(std::env::current_exe()?).arg(path).arg(root).status()?;
+        Command::new(std::env::current_exe()?)
+            .arg(path)
+            .arg(root)
+            .status()?;
     }
     Ok(())
 }
@@ -93,7 +99,11 @@ fn open_list(list: &str, folder: &str) -> Result<()> {
     };
     let rows = samples.len().unwrap_or_default();
     let kind = list.rsplit('.').next().unwrap_or_default();
-    report(&format!("a {kind} list of {rows} rows, with its folder"), start, before);
+    report(
+        &format!("a {kind} list of {rows} rows, with its folder"),
+        start,
+        before,
+    );
     Ok(())
 }
 
@@ -112,7 +122,8 @@ fn latency() -> Result<()> {
 
     let folder = tempfile::tempdir()?;
     let photos = ImageFolder::open("assets/pets")?.dataset();
-    let written = feedline::TfRecordWriter::new(folder.path().join("pets")).write(photos.epoch(0))?;
+    let written =
+        feedline::TfRecordWriter::new(folder.path().join("pets")).write(photos.epoch(0))?;
     let shard = fs::read(&written[0])?;
     let server = Server::start(move |_, _| {
         std::thread::sleep(std::time::Duration::from_millis(50));

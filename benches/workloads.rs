@@ -1,4 +1,5 @@
-//! Whole pipelines, from files to `f32` tensors, on `Device::auto()`. `docs/performance.md` defines them.
+//! Whole pipelines, from files to `f32` tensors, on `Device::auto()`. `docs/performance.md` defines
+//! them.
 //!
 //! ```text
 //! cargo bench --bench workloads -- WORKLOAD FOLDER [MOST_FILES] [OPTIONS]
@@ -27,7 +28,8 @@ struct Arguments {
     folder: PathBuf,
     #[arg(default_value_t = usize::MAX, hide_default_value = true)]
     most_files: usize,
-    /// Also time other numbers of threads, hand-picked settings and the profiler against the defaults.
+    /// Also time other numbers of threads, hand-picked settings and the profiler against the
+    /// defaults.
     #[arg(long)]
     compare: bool,
     /// Also run a consumer that sleeps a little longer than a batch takes.
@@ -68,7 +70,11 @@ enum Place {
 
 impl Arguments {
     fn setup(&self) -> Result<Setup> {
-        let device = if self.host_only { host_only_device()? } else { Device::auto() };
+        let device = if self.host_only {
+            host_only_device()?
+        } else {
+            Device::auto()
+        };
         let stays = self.host_only || self.no_read_back || self.workload.stays_on_the_gpu();
         let mut files = real_jpegs(&self.folder, self.most_files)?;
         if let Some(threads) = self.threads {
@@ -105,22 +111,35 @@ fn main() -> Result<()> {
     if is_indexed_twice {
         setup.decode = setup.decode.index_folder(index_folders.path().join("gpu"));
     }
-    let rate =
-        if workload == Workload::Decode { time_decoding(&setup)? } else { time_batches(&setup, &arguments)? };
+    let rate = if workload == Workload::Decode {
+        time_decoding(&setup)?
+    } else {
+        time_batches(&setup, &arguments)?
+    };
     if arguments.host_only {
-        let mut on_cpu =
-            Setup { workload: workload.on_cpu(), device: Device::cpu(), pass_len: None, ..setup };
+        let mut on_cpu = Setup {
+            workload: workload.on_cpu(),
+            device: Device::cpu(),
+            pass_len: None,
+            ..setup
+        };
         if is_indexed_twice {
             on_cpu.decode = on_cpu.decode.index_folder(index_folders.path().join("cpu"));
         }
         let batches = on_cpu.batches()?;
-        let cpu_rate = measure(&on_cpu, |number| support::completed_epoch(&batches, number, &on_cpu.device))?;
+        let cpu_rate = measure(&on_cpu, |number| {
+            support::completed_epoch(&batches, number, &on_cpu.device)
+        })?;
         let ratio = rate / cpu_rate;
         let name = on_cpu.workload.name();
         println!(
-            "The host's side alone is {ratio:.1} times the CPU path's {name}, at {cpu_rate:.0} images/s."
+            "The host's side alone is {ratio:.1} times the CPU path's {name}, \
+             at {cpu_rate:.0} images/s."
         );
-        println!("That is an upper bound: no shader ran and nothing was read back, so no GPU can do better.");
+        println!(
+            "That is an upper bound: no shader ran and nothing was read back, \
+             so no GPU can do better."
+        );
     }
     println!("feedline {} {rate:.0}", workload.name());
     Ok(())
@@ -134,22 +153,34 @@ fn host_only_device() -> Result<Device> {
 
 fn time_decoding(setup: &Setup) -> Result<f64> {
     let decoded = setup.decoded();
-    measure(setup, |number| decoded.epoch(number).map(|sample| sample.map(|_| 1)).sum())
+    measure(setup, |number| {
+        decoded.epoch(number).map(|sample| sample.map(|_| 1)).sum()
+    })
 }
 
 fn time_batches(setup: &Setup, arguments: &Arguments) -> Result<f64> {
     let batches = setup.batches()?;
-    let rate = measure(setup, |number| support::completed_epoch(&batches, number, &setup.device))?;
+    let rate = measure(setup, |number| {
+        support::completed_epoch(&batches, number, &setup.device)
+    })?;
     if setup.device.is_gpu() {
         profile_the_gpu(&batches, &setup.device)?;
     }
     if arguments.compare {
         experiments::compare(&batches, |decoders, prefetch| {
-            Setup { decode: setup.decode.clone().parallel(decoders), prefetch, ..setup.clone() }.batches()
+            Setup {
+                decode: setup.decode.clone().parallel(decoders),
+                prefetch,
+                ..setup.clone()
+            }
+            .batches()
         })?;
     }
     if arguments.trainer {
-        experiments::train(&batches, Duration::from_secs_f64(setup.batch_size as f64 / rate))?;
+        experiments::train(
+            &batches,
+            Duration::from_secs_f64(setup.batch_size as f64 / rate),
+        )?;
     }
     Ok(rate)
 }
@@ -160,7 +191,10 @@ fn profile_the_gpu(batches: &Dataset<Batch>, device: &Device) -> Result<()> {
     let images = support::completed_epoch(&batches.profile(&profiler), 0, device)?;
     let report = profiler.report();
     let micros = |name| Some(report.stage(name)?.busy().as_secs_f64() * 1e6 / images as f64);
-    match (micros("GPU decode").unwrap_or_default(), micros("GPU augment")) {
+    match (
+        micros("GPU decode").unwrap_or_default(),
+        micros("GPU augment"),
+    ) {
         (decoding, Some(augmenting)) => println!(
             "GPU time: {:.2} µs an image, {decoding:.2} to decode and {augmenting:.2} to augment",
             decoding + augmenting
@@ -173,7 +207,11 @@ fn profile_the_gpu(batches: &Dataset<Batch>, device: &Device) -> Result<()> {
 
 /// `epoch` returns how many images it made.
 fn measure(setup: &Setup, epoch: impl Fn(u64) -> Result<usize>) -> Result<f64> {
-    println!("{} files, on {}", setup.files.len().unwrap_or_default(), setup.device);
+    println!(
+        "{} files, on {}",
+        setup.files.len().unwrap_or_default(),
+        setup.device
+    );
     let start = Instant::now();
     let images = epoch(0)?;
     let first_rate = images as f64 / start.elapsed().as_secs_f64();

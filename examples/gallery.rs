@@ -13,8 +13,8 @@ mod headless;
 use std::path::{Path, PathBuf};
 
 use feedline::{
-    Affine, AugMix, Augment, AutoAugmentPolicy, Batch, DType, Device, Erasing, Error, Filter, ImageFolder,
-    Layout, Padding, Result, Rounding,
+    Affine, AugMix, Augment, AutoAugmentPolicy, Batch, DType, Device, Erasing, Error, Filter,
+    ImageFolder, Layout, Padding, Result, Rounding,
 };
 use image::codecs::jpeg::JpegEncoder;
 use image::{RgbImage, imageops};
@@ -28,31 +28,52 @@ const VIGNETTE: &str = "let away = length(at / size - 0.5);
 
 /// Returns each picture's name and recipe.
 fn recipes() -> Vec<(&'static str, Augment)> {
-    let fitted = || Augment::new().resize_shorter_side(SIDE, FILTER).center_crop(SIZE);
-    let affine =
-        Affine::new().degrees(-15.0..=15.0).translate([0.1, 0.1]).scale(0.7..=1.2).shear_x(-20.0..=20.0);
-    let timm = |config| fitted().timm_auto_augment(config, &[Filter::Bicubic], Augment::IMAGENET_MEAN);
+    let fitted = || {
+        Augment::new()
+            .resize_shorter_side(SIDE, FILTER)
+            .center_crop(SIZE)
+    };
+    let affine = Affine::new()
+        .degrees(-15.0..=15.0)
+        .translate([0.1, 0.1])
+        .scale(0.7..=1.2)
+        .shear_x(-20.0..=20.0);
+    let timm =
+        |config| fitted().timm_auto_augment(config, &[Filter::Bicubic], Augment::IMAGENET_MEAN);
     vec![
         ("resize_shorter_side", fitted()),
         ("resize", Augment::new().resize(SIZE, FILTER)),
         ("letterbox", Augment::new().letterbox(SIZE, FILTER, GREY)),
         (
             "lanczos",
-            fitted().resize([28, 28], Filter::LanczosAntialias).resize(SIZE, Filter::LanczosAntialias),
+            fitted()
+                .resize([28, 28], Filter::LanczosAntialias)
+                .resize(SIZE, Filter::LanczosAntialias),
         ),
         (
             "resize_to_fit",
-            Augment::new().resize_to_fit([96, 96], FILTER).center_crop_with(
-                SIZE,
-                Rounding::Down,
-                Padding::Reflect,
-            ),
+            Augment::new()
+                .resize_to_fit([96, 96], FILTER)
+                .center_crop_with(SIZE, Rounding::Down, Padding::Reflect),
         ),
-        ("resize_to_cover", Augment::new().resize_to_cover([56, SIDE], FILTER).center_crop(SIZE)),
-        ("pad", fitted().resize([88, 88], FILTER).pad([4, 8, 20, 16], Padding::Constant(GREY))),
+        (
+            "resize_to_cover",
+            Augment::new()
+                .resize_to_cover([56, SIDE], FILTER)
+                .center_crop(SIZE),
+        ),
+        (
+            "pad",
+            fitted()
+                .resize([88, 88], FILTER)
+                .pad([4, 8, 20, 16], Padding::Constant(GREY)),
+        ),
         ("center_crop", Augment::new().center_crop(SIZE)),
         ("random_crop", fitted().random_crop(SIZE, 24, Padding::ZERO)),
-        ("random_crop_reflect", fitted().random_crop(SIZE, 24, Padding::Reflect)),
+        (
+            "random_crop_reflect",
+            fitted().random_crop(SIZE, 24, Padding::Reflect),
+        ),
         (
             "random_resized_crop",
             Augment::new().random_resized_crop(SIZE, 0.08..=1.0, 0.75..=4.0 / 3.0, FILTER),
@@ -60,14 +81,26 @@ fn recipes() -> Vec<(&'static str, Augment)> {
         ("flip_horizontal", fitted().flip_horizontal(0.5)),
         ("flip_vertical", fitted().flip_vertical(0.5)),
         ("quarter_turns", fitted().quarter_turns(0..=3)),
-        ("random_rotation", fitted().random_rotation(-45.0..=45.0, Filter::Bilinear, GREY)),
-        ("random_affine", fitted().random_affine(affine, Filter::Bilinear)),
-        ("random_perspective", fitted().random_perspective(0.6, Filter::Bilinear, GREY)),
+        (
+            "random_rotation",
+            fitted().random_rotation(-45.0..=45.0, Filter::Bilinear, GREY),
+        ),
+        (
+            "random_affine",
+            fitted().random_affine(affine, Filter::Bilinear),
+        ),
+        (
+            "random_perspective",
+            fitted().random_perspective(0.6, Filter::Bilinear, GREY),
+        ),
         ("brightness", fitted().brightness(-0.3..=0.3)),
         ("saturation", fitted().saturation(0.0..=2.5)),
         ("hue", fitted().hue(-0.5..=0.5)),
         ("contrast", fitted().contrast(0.3..=2.0)),
-        ("color_jitter", fitted().color_jitter(0.6..=1.4, 0.6..=1.4, 0.6..=1.4, -0.1..=0.1)),
+        (
+            "color_jitter",
+            fitted().color_jitter(0.6..=1.4, 0.6..=1.4, 0.6..=1.4, -0.1..=0.1),
+        ),
         ("grayscale", fitted().grayscale(3)),
         ("gaussian_blur", fitted().gaussian_blur(13, 0.5..=3.0)),
         ("gaussian_noise", fitted().gaussian_noise(0.0, 0.05..=0.25)),
@@ -78,17 +111,38 @@ fn recipes() -> Vec<(&'static str, Augment)> {
         ("autocontrast", fitted().autocontrast()),
         ("invert", fitted().invert()),
         ("wgsl", fitted().wgsl(VIGNETTE, &[0.5..=2.0])),
-        ("random_erasing", fitted().random_erasing(1.0, Erasing::new())),
-        ("random_erasing_colors", fitted().random_erasing(1.0, Erasing::new().random_color().count(2..=4))),
-        ("random_apply", fitted().random_apply(0.5, Augment::new().grayscale(3))),
+        (
+            "random_erasing",
+            fitted().random_erasing(1.0, Erasing::new()),
+        ),
+        (
+            "random_erasing_colors",
+            fitted().random_erasing(1.0, Erasing::new().random_color().count(2..=4)),
+        ),
+        (
+            "random_apply",
+            fitted().random_apply(0.5, Augment::new().grayscale(3)),
+        ),
         (
             "random_choice",
             fitted().random_choice([Augment::new().invert(), Augment::new().flip_vertical(1.0)]),
         ),
-        ("trivial_augment_wide", fitted().trivial_augment_wide(Filter::Bilinear)),
-        ("rand_augment", fitted().rand_augment(2, 9, Filter::Bilinear)),
-        ("auto_augment", fitted().auto_augment(AutoAugmentPolicy::ImageNet, Filter::Bilinear, None)),
-        ("augmix", fitted().augmix(AugMix::new().severity(8), Filter::Bilinear)),
+        (
+            "trivial_augment_wide",
+            fitted().trivial_augment_wide(Filter::Bilinear),
+        ),
+        (
+            "rand_augment",
+            fitted().rand_augment(2, 9, Filter::Bilinear),
+        ),
+        (
+            "auto_augment",
+            fitted().auto_augment(AutoAugmentPolicy::ImageNet, Filter::Bilinear, None),
+        ),
+        (
+            "augmix",
+            fitted().augmix(AugMix::new().severity(8), Filter::Bilinear),
+        ),
         ("timm_rand_augment", timm("rand-m9-mstd0.5-inc1")),
         ("timm_auto_augment", timm("v0")),
         ("timm_3_augment", timm("3a")),
@@ -104,7 +158,9 @@ fn main() -> Result<()> {
         headless::silence_wayland();
     }
     let mut arguments = std::env::args_os().skip(1);
-    let folder = arguments.next().map_or("docs/images/gallery".into(), PathBuf::from);
+    let folder = arguments
+        .next()
+        .map_or("docs/images/gallery".into(), PathBuf::from);
     let names: Vec<_> = arguments.collect();
     let mut recipes = recipes();
     for (_, recipe) in &recipes {
@@ -112,7 +168,9 @@ fn main() -> Result<()> {
     }
     for wanted in &names {
         if !recipes.iter().any(|(name, _)| wanted == name) {
-            return Err(Error::other(format!("the gallery has no picture named {wanted:?}")));
+            return Err(Error::other(format!(
+                "the gallery has no picture named {wanted:?}"
+            )));
         }
     }
     if !names.is_empty() {
@@ -141,10 +199,17 @@ fn main() -> Result<()> {
 fn save_strip(batch: &Batch, path: &Path) -> Result<()> {
     let side = SIDE as u32;
     let mut strip = RgbImage::new(side * batch.len() as u32, side);
-    for (index, pixels) in batch.images().as_bytes()?.chunks(SIDE * SIDE * 3).enumerate() {
+    for (index, pixels) in batch
+        .images()
+        .as_bytes()?
+        .chunks(SIDE * SIDE * 3)
+        .enumerate()
+    {
         let picture = RgbImage::from_raw(side, side, pixels.to_vec()).expect("it has that size");
         imageops::replace(&mut strip, &picture, (index * SIDE) as i64, 0);
     }
     let file = std::fs::File::create(path)?;
-    JpegEncoder::new_with_quality(file, 75).encode_image(&strip).map_err(Error::other)
+    JpegEncoder::new_with_quality(file, 75)
+        .encode_image(&strip)
+        .map_err(Error::other)
 }

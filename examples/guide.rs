@@ -77,27 +77,54 @@ impl Experiment<'_> {
 }
 
 fn main() -> Result<()> {
-    let timelines = std::env::args_os().nth(1).map_or("out/guide".into(), PathBuf::from);
-    std::fs::create_dir_all(&timelines).map_err(|cause| Error::from(cause).with_file(&timelines))?;
+    let timelines = std::env::args_os()
+        .nth(1)
+        .map_or("out/guide".into(), PathBuf::from);
+    std::fs::create_dir_all(&timelines)
+        .map_err(|cause| Error::from(cause).with_file(&timelines))?;
 
-    let short = Experiment { timelines: &timelines, epochs: 2, step: STEP, tries: 3 };
+    let short = Experiment {
+        timelines: &timelines,
+        epochs: 2,
+        step: STEP,
+        tries: 3,
+    };
     short.run("naive", || file(3))?;
     short.run("prefetch", || file(3).prefetch(Auto))?;
-    short.run("interleave", || Dataset::range(0..2).interleave(2, 1, |_| file(3)))?;
-    short.run("parallel-interleave", || Dataset::range(0..2).par_interleave(2, 1, Auto, |_| file(3)))?;
+    short.run("interleave", || {
+        Dataset::range(0..2).interleave(2, 1, |_| file(3))
+    })?;
+    short.run("parallel-interleave", || {
+        Dataset::range(0..2).par_interleave(2, 1, Auto, |_| file(3))
+    })?;
     short.run("map", || file(3).map(taking(SLOW_MAP)))?;
     short.run("parallel-map", || file(3).par_map(Auto, taking(SLOW_MAP)))?;
     Experiment { epochs: 5, ..short }.run("cache", || file(3).map(taking(SLOW_MAP)).cache())?;
 
-    let no_step = Experiment { step: Duration::ZERO, ..short };
-    no_step.run("scalar-map", || Dataset::range(0..10_000).map(|x| x + 1).batch(256))?;
+    let no_step = Experiment {
+        step: Duration::ZERO,
+        ..short
+    };
+    no_step.run("scalar-map", || {
+        Dataset::range(0..10_000).map(|x| x + 1).batch(256)
+    })?;
     no_step.run("vectorized-map", || {
-        Dataset::range(0..10_000).batch(256).map(|xs| Vec::from_iter(xs.into_iter().map(|x| x + 1)))
+        Dataset::range(0..10_000)
+            .batch(256)
+            .map(|xs| Vec::from_iter(xs.into_iter().map(|x| x + 1)))
     })?;
 
-    let long = Experiment { epochs: 5, tries: 1, ..short };
+    let long = Experiment {
+        epochs: 5,
+        tries: 1,
+        ..short
+    };
     long.run("all-naive", || {
-        Dataset::range(0..2).flat_map(|_| file(50)).map(taking(COSTLY_MAP + CHEAP_MAP)).batch(50).unbatch()
+        Dataset::range(0..2)
+            .flat_map(|_| file(50))
+            .map(taking(COSTLY_MAP + CHEAP_MAP))
+            .batch(50)
+            .unbatch()
     })?;
     long.run("all-optimized", || {
         Dataset::range(0..2)

@@ -5,7 +5,9 @@
 use feedline::{Dataset, Decode, Sample};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
-    let Some((choices, file)) = input.split_first() else { return };
+    let Some((choices, file)) = input.split_first() else {
+        return;
+    };
     let settings: [fn(Decode) -> Decode; 6] = [
         Decode::grayscale,
         Decode::sixteen_bits,

@@ -7,7 +7,9 @@ use std::fs;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use feedline::{Augment, Checkpoint, Dataset, Device, Image, ImageFolder, Manifest, Result, Shards};
+use feedline::{
+    Augment, Checkpoint, Dataset, Device, Image, ImageFolder, Manifest, Result, Shards,
+};
 use tempfile::TempDir;
 
 const BYTE_LIMIT: u64 = 1 << 20;
@@ -22,7 +24,9 @@ static FOLDER: LazyLock<TempDir> = LazyLock::new(|| {
 });
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
-    let Some((kind, bytes)) = input.split_first() else { return };
+    let Some((kind, bytes)) = input.split_first() else {
+        return;
+    };
     let text = String::from_utf8_lossy(bytes);
     let file = |name: &str, bytes: &[u8]| {
         let path = FOLDER.path().join(name);
@@ -35,7 +39,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         0 => shards(Shards::tfrecord(file("shard", bytes))),
         1 => shards(Shards::tfrecord(file("shard", &framed(bytes)))),
         2 => shards(Shards::webdataset(file("shard", bytes))),
-        3 => shards(Shards::tfds(file("dataset_info.json", bytes).with_file_name(""), "train")),
+        3 => shards(Shards::tfds(
+            file("dataset_info.json", bytes).with_file_name(""),
+            "train",
+        )),
         4 => Shards::tfrecord(FOLDER.path().join(text.replace(['/', '\\'], "_"))).map(drop),
         5 => archive(&file("photos.zip", bytes)),
         6 => manifest(&file("labels.csv", bytes)),
@@ -62,7 +69,12 @@ fn shards(shards: Result<Shards>) -> Result<()> {
 
 /// Makes a TFRecord with the right checksums, which the fuzzer would never find.
 fn framed(example: &[u8]) -> Vec<u8> {
-    let checksum = |bytes| crc32c::crc32c(bytes).rotate_right(15).wrapping_add(0xa282_ead8).to_le_bytes();
+    let checksum = |bytes| {
+        crc32c::crc32c(bytes)
+            .rotate_right(15)
+            .wrapping_add(0xa282_ead8)
+            .to_le_bytes()
+    };
     let length = (example.len() as u64).to_le_bytes();
     [&length[..], &checksum(&length), example, &checksum(example)].concat()
 }
@@ -79,7 +91,10 @@ fn manifest(csv: &Path) -> Result<()> {
 
 /// The input is the position, in a checkpoint that is otherwise this pipeline's.
 fn checkpoint(position: &str) -> Result<()> {
-    let numbers = Dataset::range(0..9).shuffle().shard(1, 2, feedline::ShardPolicy::Uneven).repeat(2);
+    let numbers = Dataset::range(0..9)
+        .shuffle()
+        .shard(1, 2, feedline::ShardPolicy::Uneven)
+        .repeat(2);
     let pipeline = numbers
         .concat(&numbers)
         .zip(&numbers)
@@ -89,9 +104,18 @@ fn checkpoint(position: &str) -> Result<()> {
         .unbatch()
         .shuffle_buffer(2)
         .take(5);
-    for pipeline in [pipeline, numbers.zip(&numbers).intended().batch(3).unbatch()] {
-        let json = pipeline.epoch(0).checkpoint().to_json().replace("[]", &format!("[{position}]"));
-        pipeline.resume(&Checkpoint::from_json(&json)?)?.for_each(drop);
+    for pipeline in [
+        pipeline,
+        numbers.zip(&numbers).intended().batch(3).unbatch(),
+    ] {
+        let json = pipeline
+            .epoch(0)
+            .checkpoint()
+            .to_json()
+            .replace("[]", &format!("[{position}]"));
+        pipeline
+            .resume(&Checkpoint::from_json(&json)?)?
+            .for_each(drop);
     }
     Ok(())
 }
@@ -100,7 +124,10 @@ fn recipe(json: &str) -> Result<()> {
     let recipe = Augment::from_json(json)?;
     // A valid recipe may ask for hundreds of megapixels.
     let is_small = |number: &str| number.len() < 3;
-    if json.split(|sign: char| !sign.is_ascii_digit()).all(is_small) {
+    if json
+        .split(|sign: char| !sign.is_ascii_digit())
+        .all(is_small)
+    {
         let image = Image::from_u8([3, 2], 3, &[90; 18])?;
         recipe.apply(&Device::cpu(), &[image.clone(), image], 0)?;
     }

@@ -1,4 +1,5 @@
-"""Writes small images of many kinds into a folder, as inputs of the `images` target. It needs Pillow."""
+"""Writes small images of many kinds into a folder, as inputs of the `images` target. It
+needs Pillow."""
 
 import io
 import itertools
@@ -23,14 +24,23 @@ def seed(mode: str, kind: str, **options: object) -> None:
 for mode in ("1", "LA", "P", "RGBA", "CMYK", "YCbCr", "LAB", "I", "F"):
     seed(mode, "TIFF")
     seed(mode, "TIFF", big_tiff=True)
-for compression in ("packbits", "tiff_lzw", "tiff_adobe_deflate", "lzma", "zstd", "jpeg"):
+for compression in (
+    "packbits",
+    "tiff_lzw",
+    "tiff_adobe_deflate",
+    "lzma",
+    "zstd",
+    "jpeg",
+):
     seed("YCbCr", "TIFF", compression=compression, strip_size=500)
 for compression in ("tiff_ccitt", "group3", "group4"):
     seed("1", "TIFF", compression=compression)
 seed("1", "TIFF", compression="group3", tiffinfo={266: 2, 292: 5})
 seed("RGB", "TIFF", compression="tiff_lzw", tiffinfo={317: 2})
 seed("F", "TIFF", compression="tiff_lzw", tiffinfo={317: 3})
-for mode, progressive, blocks in itertools.product(("L", "RGB", "CMYK"), (False, True), (0, 1)):
+for mode, progressive, blocks in itertools.product(
+    ("L", "RGB", "CMYK"), (False, True), (0, 1)
+):
     seed(mode, "JPEG", progressive=progressive, restart_marker_blocks=blocks)
 for kind in ("PNG", "WEBP", "GIF", "BMP", "DIB", "PPM"):
     seed("RGBA", kind)

@@ -59,7 +59,8 @@ mod sources;
 mod stages;
 
 pub use crate::augment::{
-    Affine, AugMix, Augment, AutoAugmentPolicy, CropMode, Erasing, Filter, Padding, Parameters, Rounding,
+    Affine, AugMix, Augment, AutoAugmentPolicy, CropMode, Erasing, Filter, Padding, Parameters,
+    Rounding,
 };
 #[cfg(fuzzing)]
 pub use crate::decode::exercise_jpeg;
@@ -77,8 +78,8 @@ pub use crate::sample::Sample;
 #[cfg(feature = "remote")]
 pub use crate::sources::Remote;
 pub use crate::sources::{
-    Column, Fields, FolderOptions, ImageArray, ImageFolder, Location, Manifest, Shard, Shards, Splits,
-    TfRecordWriter,
+    Column, Fields, FolderOptions, ImageArray, ImageFolder, Location, Manifest, Shard, Shards,
+    Splits, TfRecordWriter,
 };
 pub use crate::stages::{Batch, Device, Mix, Tensor, wgpu30};
 

@@ -45,7 +45,10 @@ pub fn waited_for_gil(time: Duration) {
 
 /// Gives this process the rank that a framework says it has, where no variable does.
 pub fn set_world(rank: usize, size: usize) {
-    ranks::tell(Rank { index: rank, world: size });
+    ranks::tell(Rank {
+        index: rank,
+        world: size,
+    });
 }
 
 /// As `mean_and_std`, but it gives up if `interruption` fails, as it does after Ctrl-C.
@@ -83,7 +86,10 @@ pub fn device_error(reason: String) -> Error {
 // can end them.
 
 /// Fails where `resume` would.
-pub fn check_resumes<T: Send + 'static>(dataset: &Dataset<T>, checkpoint: &Checkpoint) -> Result<()> {
+pub fn check_resumes<T: Send + 'static>(
+    dataset: &Dataset<T>,
+    checkpoint: &Checkpoint,
+) -> Result<()> {
     dataset.check_resumes(checkpoint)
 }
 
@@ -105,7 +111,10 @@ pub fn is_endless<T>(dataset: &Dataset<T>) -> bool {
 // Functions that may see unfinished values, whose pixels a user's closure could not read.
 
 /// As `weigh_with`, but later stages can still take the values unfinished.
-pub fn weighed_by<T: Send + 'static>(dataset: &Dataset<T>, heap_bytes: fn(&T) -> usize) -> Dataset<T> {
+pub fn weighed_by<T: Send + 'static>(
+    dataset: &Dataset<T>,
+    heap_bytes: fn(&T) -> usize,
+) -> Dataset<T> {
     dataset.weighed_by(heap_bytes)
 }
 
@@ -135,7 +144,9 @@ pub fn identified_by<T: Send + 'static>(dataset: &Dataset<T>, text: &str) -> Dat
 }
 
 /// As `from_source`, for a source whose names and classes are its samples' own.
-pub fn from_listing_source<L: Send + 'static>(source: impl Source<Item = Sample<L>>) -> Dataset<Sample<L>> {
+pub fn from_listing_source<L: Send + 'static>(
+    source: impl Source<Item = Sample<L>>,
+) -> Dataset<Sample<L>> {
     Dataset::from_source(source).listed_as(InTags::ALL)
 }
 

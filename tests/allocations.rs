@@ -31,18 +31,31 @@ unsafe impl GlobalAlloc for Counting {
 static ALLOCATOR: Counting = Counting;
 
 fn files() -> Dataset<Sample> {
-    let file = Sample::encoded("small.jpg", include_bytes!("images/jpegs/420.jpg").to_vec(), 0);
+    let file = Sample::encoded(
+        "small.jpg",
+        include_bytes!("images/jpegs/420.jpg").to_vec(),
+        0,
+    );
     Dataset::from_vec(vec![file; 4])
 }
 
 /// The fewest in any of a few epochs after the first. What a range of samples allocates is counted
 /// too, and ranges are shorter on a busy machine.
 fn allocations_a_sample(samples: &Dataset<Sample>, device: &Device, recipe: &Augment) -> f64 {
-    let batches: Dataset<Batch> =
-        samples.repeat(SAMPLES / 4).batch(256).augment_on(device, recipe).threads(1);
+    let batches: Dataset<Batch> = samples
+        .repeat(SAMPLES / 4)
+        .batch(256)
+        .augment_on(device, recipe)
+        .threads(1);
     let count_in = |epoch| {
         let before = ALLOCATIONS.load(Relaxed);
-        assert_eq!(batches.epoch(epoch).map(|batch| batch.unwrap().len()).sum::<usize>(), SAMPLES);
+        assert_eq!(
+            batches
+                .epoch(epoch)
+                .map(|batch| batch.unwrap().len())
+                .sum::<usize>(),
+            SAMPLES
+        );
         ALLOCATIONS.load(Relaxed) - before
     };
     count_in(0);
@@ -51,7 +64,10 @@ fn allocations_a_sample(samples: &Dataset<Sample>, device: &Device, recipe: &Aug
 
 #[test]
 fn a_cached_sample_takes_few_allocations() {
-    let tiny = files().decode().augment(&Augment::new().resize([2, 2], Filter::Bilinear)).cache();
+    let tiny = files()
+        .decode()
+        .augment(&Augment::new().resize([2, 2], Filter::Bilinear))
+        .cache();
     let on_cpu = allocations_a_sample(&tiny, &Device::cpu(), &Augment::new());
 
     let (device, queue) = wgpu::Device::noop(&wgpu::DeviceDescriptor::default());

@@ -23,19 +23,29 @@ fn thread_count() -> usize {
 fn no_thread_outlives_its_pass() {
     let idle = thread_count();
     // The kernel lists a thread for a moment after it has been joined.
-    let assert_idle =
-        |when: &str| wait_until(&format!("no thread is left {when}"), || thread_count() == idle);
+    let assert_idle = |when: &str| {
+        wait_until(&format!("no thread is left {when}"), || {
+            thread_count() == idle
+        })
+    };
 
     for recipe in cases::recipes(100) {
         for taken in 0..=recipe.build().model.len() {
             let dataset = recipe.build().dataset.threads(3).prefetch(2);
-            assert_eq!(thread_count(), idle, "{recipe} started a thread before its pass");
+            assert_eq!(
+                thread_count(),
+                idle,
+                "{recipe} started a thread before its pass"
+            );
             assert_eq!(dataset.epoch(cases::EPOCH).take(taken).count(), taken);
             assert_idle(&format!("after {taken} elements of {recipe}"));
         }
     }
 
-    let endless = Dataset::range(0..9).repeat_forever().par_map(3, |x| x).prefetch(2);
+    let endless = Dataset::range(0..9)
+        .repeat_forever()
+        .par_map(3, |x| x)
+        .prefetch(2);
     let finite = endless.take(5);
     let mut finished = finite.epoch(0);
     assert_eq!(finished.by_ref().count(), 5);
@@ -51,12 +61,27 @@ fn apply_keeps_its_threads(idle: usize) {
     let images = vec![Image::from_u8([64, 64], 1, &[0; 64 * 64]).unwrap(); 8];
     let mut seen = HashSet::new();
     for seed in 0..200 {
-        assert_eq!(Augment::new().invert().apply(&Device::cpu(), &images, seed).unwrap().len(), 8);
-        seen.extend(std::fs::read_dir("/proc/self/task").unwrap().map(|task| task.unwrap().file_name()));
+        assert_eq!(
+            Augment::new()
+                .invert()
+                .apply(&Device::cpu(), &images, seed)
+                .unwrap()
+                .len(),
+            8
+        );
+        seen.extend(
+            std::fs::read_dir("/proc/self/task")
+                .unwrap()
+                .map(|task| task.unwrap().file_name()),
+        );
     }
     // Threads that each call started and joined would leave none to be seen.
     let cores = std::thread::available_parallelism().unwrap().get();
-    assert!((idle + 1..=idle + 2 * cores + 2).contains(&seen.len()), "{} threads", seen.len() - idle);
+    assert!(
+        (idle + 1..=idle + 2 * cores + 2).contains(&seen.len()),
+        "{} threads",
+        seen.len() - idle
+    );
 }
 
 #[allow(unsafe_code)]

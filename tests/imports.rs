@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 /// The modules of `src`. Each may import only those before it.
 const ORDER: [&str; 13] = [
-    "error", "disk", "simd", "pipeline", "image", "decode", "sample", "sources", "augment", "cpu", "gpu",
-    "stages", "python",
+    "error", "disk", "simd", "pipeline", "image", "decode", "sample", "sources", "augment", "cpu",
+    "gpu", "stages", "python",
 ];
 
 /// The same for the folders of `src/pipeline`.
@@ -13,12 +13,14 @@ const ENGINE_ORDER: [&str; 4] = ["random", "profile", "runtime", "dataset"];
 
 /// No name or message in the engine has one of these words in it.
 const FOREIGN_TO_THE_ENGINE: [&str; 15] = [
-    "cuda", "gil", "gpu", "image", "images", "jpeg", "lazy", "pixel", "pixels", "python", "reduced",
-    "shader", "shaders", "tensor", "wgpu",
+    "cuda", "gil", "gpu", "image", "images", "jpeg", "lazy", "pixel", "pixels", "python",
+    "reduced", "shader", "shaders", "tensor", "wgpu",
 ];
 
 fn files_in(folder: &str) -> Vec<PathBuf> {
-    let paths = walkdir::WalkDir::new(folder).into_iter().map(|entry| entry.unwrap().into_path());
+    let paths = walkdir::WalkDir::new(folder)
+        .into_iter()
+        .map(|entry| entry.unwrap().into_path());
     let files: Vec<_> = paths.filter(|path| path.is_file()).collect();
     assert!(!files.is_empty(), "{folder} has no files");
     files
@@ -27,7 +29,10 @@ fn files_in(folder: &str) -> Vec<PathBuf> {
 /// A file's lines, without those that are comments.
 fn code_of(file: &Path) -> Vec<String> {
     let text = std::fs::read_to_string(file).unwrap();
-    text.lines().filter(|line| !line.trim_start().starts_with("//")).map(str::to_owned).collect()
+    text.lines()
+        .filter(|line| !line.trim_start().starts_with("//"))
+        .map(str::to_owned)
+        .collect()
 }
 
 /// Checks that each module in `folder` imports only those before it, which begin with `prefix`.
@@ -42,8 +47,14 @@ fn assert_imports_in_order(folder: &str, prefix: &str, order: &[&str]) {
         let own = place(module).unwrap_or_else(|| panic!("{file:?} has no place in the order"));
         for line in code_of(&file) {
             for path in line.split(prefix).skip(1) {
-                let imported = path.split(|sign: char| !sign.is_alphanumeric()).next().and_then(place);
-                assert!(imported.is_some_and(|imported| imported <= own), "{file:?} imports {prefix}{path}");
+                let imported = path
+                    .split(|sign: char| !sign.is_alphanumeric())
+                    .next()
+                    .and_then(place);
+                assert!(
+                    imported.is_some_and(|imported| imported <= own),
+                    "{file:?} imports {prefix}{path}"
+                );
             }
         }
     }
@@ -75,19 +86,31 @@ fn each_folder_of_the_engine_imports_only_those_before_it() {
 
 #[test]
 fn neither_samples_nor_sources_import_the_gpu() {
-    for file in files_in("src/sample").into_iter().chain(files_in("src/sources")) {
-        assert!(!code_of(&file).iter().any(|line| line.contains("gpu::")), "{file:?} imports the GPU's code");
+    for file in files_in("src/sample")
+        .into_iter()
+        .chain(files_in("src/sources"))
+    {
+        assert!(
+            !code_of(&file).iter().any(|line| line.contains("gpu::")),
+            "{file:?} imports the GPU's code"
+        );
     }
 }
 
 #[test]
 fn the_engine_names_no_image_gpu_or_python() {
-    assert_eq!(words_of("Role::OnGpu { accepts_lazy }"), ["role", "on", "gpu", "accepts", "lazy"]);
+    assert_eq!(
+        words_of("Role::OnGpu { accepts_lazy }"),
+        ["role", "on", "gpu", "accepts", "lazy"]
+    );
     for file in files_in("src/pipeline") {
         for line in code_of(&file) {
             // The standard library's type has nothing to do with lazy images.
             for word in words_of(&line.replace("LazyLock", "")) {
-                assert!(!FOREIGN_TO_THE_ENGINE.contains(&word.as_str()), "{file:?} says {word:?} in: {line}");
+                assert!(
+                    !FOREIGN_TO_THE_ENGINE.contains(&word.as_str()),
+                    "{file:?} says {word:?} in: {line}"
+                );
             }
         }
     }

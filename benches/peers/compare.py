@@ -1,8 +1,10 @@
-"""Sets up the peers, times them in turn with feedline, prints a table and draws a chart.
+"""Sets up the peers, times them in turn with feedline, prints a table and draws a
+chart.
 
     python3 benches/peers/compare.py PETS IMAGENET
 
-The two folders hold JPEGs, in a subfolder for each class. docs/performance.md lists the tools that it needs.
+The two folders hold JPEGs, in a subfolder for each class. docs/performance.md lists the
+tools that it needs.
 """
 
 import argparse
@@ -18,7 +20,15 @@ from chart import draw
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 PEERS = REPOSITORY / "target" / "peers"
-WORKLOADS = ("guide", "imagenet", "first-epoch", "imagenet-256", "cached", "cifar", "deit")
+WORKLOADS = (
+    "guide",
+    "imagenet",
+    "first-epoch",
+    "imagenet-256",
+    "cached",
+    "cifar",
+    "deit",
+)
 USUAL = ("guide", "imagenet", "cached")
 FIRST_EPOCH_FILES = 6000
 QUIETLY = {"NO_ALBUMENTATIONS_UPDATE": "1", "TF_CPP_MIN_LOG_LEVEL": "3"}
@@ -38,7 +48,9 @@ class Loader:
         command = [*self.command, workload, folder.resolve(), str(files)]
         # Each run starts with an empty cache folder.
         with tempfile.TemporaryDirectory(dir=PEERS) as cache:
-            environment = os.environ | QUIETLY | self.environment | {"FEEDLINE_CACHE_DIR": cache}
+            environment = (
+                os.environ | QUIETLY | self.environment | {"FEEDLINE_CACHE_DIR": cache}
+            )
             printed = subprocess.check_output(command, cwd=REPOSITORY, env=environment)
         return float(printed.split()[-1])
 
@@ -47,17 +59,44 @@ def install(script: str, *packages: str | Path, **variables: str) -> Command:
     """Each has an environment of its own, because their requirements clash."""
     environment = PEERS / script
     subprocess.check_call(["uv", "venv", "--quiet", "--allow-existing", environment])
-    command: Command = ["uv", "pip", "install", "--quiet", "--python", environment, *packages]
+    command: Command = [
+        "uv",
+        "pip",
+        "install",
+        "--quiet",
+        "--python",
+        environment,
+        *packages,
+    ]
     subprocess.check_call(command, env=os.environ | variables)
-    return [environment / "bin" / "python", Path(__file__).resolve().with_name(f"with_{script}.py")]
+    return [
+        environment / "bin" / "python",
+        Path(__file__).resolve().with_name(f"with_{script}.py"),
+    ]
 
 
 def ours(with_python: bool) -> list[Loader]:
-    bench: Command = ["cargo", "bench", "--quiet", "--package", "feedline", "--bench", "workloads", "--"]
+    bench: Command = [
+        "cargo",
+        "bench",
+        "--quiet",
+        "--package",
+        "feedline",
+        "--bench",
+        "workloads",
+        "--",
+    ]
     loaders = [Loader("feedline", bench, WORKLOADS)]
     if with_python:
-        package = install("feedline", "--reinstall-package", "feedline", REPOSITORY / "bindings" / "python")
-        loaders.append(Loader("feedline from Python", package, (*USUAL, "cifar", "deit")))
+        package = install(
+            "feedline",
+            "--reinstall-package",
+            "feedline",
+            REPOSITORY / "bindings" / "python",
+        )
+        loaders.append(
+            Loader("feedline from Python", package, (*USUAL, "cifar", "deit"))
+        )
     return loaders
 
 
@@ -65,10 +104,22 @@ def tuned_peers() -> list[Loader]:
     library = PEERS / "libjpeg-turbo" / "lib" / "libturbojpeg.so.0"
     if not library.exists():
         subprocess.check_call(
-            ["micromamba", "create", "-qy", "-p", library.parents[1], "-c", "conda-forge", "libjpeg-turbo"]
+            [
+                "micromamba",
+                "create",
+                "-qy",
+                "-p",
+                library.parents[1],
+                "-c",
+                "conda-forge",
+                "libjpeg-turbo",
+            ]
         )
-    turbojpeg = install("turbojpeg", "numba", "opencv-python-headless", "pillow-simd", CC="cc -mavx2")
-    # FFCV asks for the OpenCV that needs a desktop, and forgets some of what it imports.
+    turbojpeg = install(
+        "turbojpeg", "numba", "opencv-python-headless", "pillow-simd", CC="cc -mavx2"
+    )
+    # FFCV asks for the OpenCV that needs a desktop, and forgets some of what it
+    # imports.
     install(
         "ffcv",
         "torch",
@@ -83,7 +134,12 @@ def tuned_peers() -> list[Loader]:
     )
     ffcv = install("ffcv", "--no-deps", "ffcv", "pytorch_pfn_extras")
     return [
-        Loader("Hand-tuned", turbojpeg, (*USUAL, "first-epoch"), {"TURBOJPEG": str(library)}),
+        Loader(
+            "Hand-tuned",
+            turbojpeg,
+            (*USUAL, "first-epoch"),
+            {"TURBOJPEG": str(library)},
+        ),
         Loader("FFCV", ffcv, (*USUAL, "imagenet-256"), {"OMP_WAIT_POLICY": "passive"}),
     ]
 
@@ -91,7 +147,11 @@ def tuned_peers() -> list[Loader]:
 def usual_peers() -> list[Loader]:
     return [
         Loader("Albumentations", install("albumentations", "albumentations"), USUAL),
-        Loader("DALI on the CPU", install("dali", "nvidia-dali-cuda120", "numpy"), ("guide", "imagenet")),
+        Loader(
+            "DALI on the CPU",
+            install("dali", "nvidia-dali-cuda120", "numpy"),
+            ("guide", "imagenet"),
+        ),
         Loader("tf.data", install("tf_data", "tensorflow-cpu"), USUAL),
         Loader("torchvision", install("torchvision", "torchvision"), (*USUAL, "cifar")),
         Loader("timm", install("timm", "timm"), ("deit",)),
@@ -99,8 +159,13 @@ def usual_peers() -> list[Loader]:
 
 
 def distinct_copies(photos: Path, folder: Path) -> Path:
-    """Copies the photos until they fill a first epoch. A comment makes each copy another file, with no index."""
-    files = [file for file in sorted(photos.glob("*/*")) if file.read_bytes().startswith(b"\xff\xd8")]
+    """Copies the photos until they fill a first epoch. A comment makes each copy
+    another file, with no index."""
+    files = [
+        file
+        for file in sorted(photos.glob("*/*"))
+        if file.read_bytes().startswith(b"\xff\xd8")
+    ]
     for number in range(FIRST_EPOCH_FILES):
         file = files[number % len(files)]
         original = file.read_bytes()
@@ -122,10 +187,21 @@ def median_rates(turns: list[Loader], workload: str, folder: Path) -> dict[str, 
     return {name: statistics.median(found) for name, found in rounds.items()}
 
 
-def print_table(rates: dict[str, dict[str, float]], loaders: list[Loader], groups: dict[str, list[Loader]]) -> None:
-    print("\n| Images a second |", " | ".join(f"`{workload}`" for workload in rates), "|\n|---|" + "--:|" * len(rates))
+def print_table(
+    rates: dict[str, dict[str, float]],
+    loaders: list[Loader],
+    groups: dict[str, list[Loader]],
+) -> None:
+    print(
+        "\n| Images a second |",
+        " | ".join(f"`{workload}`" for workload in rates),
+        "|\n|---|" + "--:|" * len(rates),
+    )
     for loader in loaders:
-        cells = [f"{found[loader.name]:,.0f}" if loader.name in found else "" for found in rates.values()]
+        cells = [
+            f"{found[loader.name]:,.0f}" if loader.name in found else ""
+            for found in rates.values()
+        ]
         print(f"| {loader.name} |", " | ".join(cells), "|")
     for title, peers in groups.items():
         cells = []
@@ -136,12 +212,23 @@ def print_table(rates: dict[str, dict[str, float]], loaders: list[Loader], group
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("pets", type=Path)
     parser.add_argument("imagenet", type=Path)
-    parser.add_argument("--rounds", type=int, default=3, help="how often ours and the hand-tuned one are timed")
-    parser.add_argument("--python", action="store_true", help="also build and time the Python package")
-    parser.add_argument("--chart", type=Path, default=REPOSITORY / "docs" / "images" / "benchmarks.svg")
+    parser.add_argument(
+        "--rounds",
+        type=int,
+        default=3,
+        help="how often ours and the hand-tuned one are timed",
+    )
+    parser.add_argument(
+        "--python", action="store_true", help="also build and time the Python package"
+    )
+    parser.add_argument(
+        "--chart", type=Path, default=REPOSITORY / "docs" / "images" / "benchmarks.svg"
+    )
     options = parser.parse_args()
     PEERS.mkdir(parents=True, exist_ok=True)
     own = ours(options.python)
@@ -151,13 +238,28 @@ def main() -> None:
     # The others take long to run or to compile, so they are timed once.
     turns = [*own, tuned[0]] * options.rounds + tuned[1:] + usual
     with tempfile.TemporaryDirectory(dir=PEERS) as copies:
-        folders = dict.fromkeys(WORKLOADS, options.imagenet) | dict.fromkeys(("guide", "cached", "cifar"), options.pets)
+        folders = dict.fromkeys(WORKLOADS, options.imagenet) | dict.fromkeys(
+            ("guide", "cached", "cifar"), options.pets
+        )
         folders["first-epoch"] = distinct_copies(options.imagenet, Path(copies))
-        rates = {workload: median_rates(turns, workload, folder) for workload, folder in folders.items()}
+        rates = {
+            workload: median_rates(turns, workload, folder)
+            for workload, folder in folders.items()
+        }
 
-    print_table(rates, own + tuned + usual, {"the faster tuned one": tuned, "the fastest usual one": usual})
-    shown = [loader.name for loader in own[:1] + tuned + usual if "imagenet" in loader.workloads]
-    options.chart.write_text(draw({workload: rates[workload] for workload in USUAL}, shown))
+    print_table(
+        rates,
+        own + tuned + usual,
+        {"the faster tuned one": tuned, "the fastest usual one": usual},
+    )
+    shown = [
+        loader.name
+        for loader in own[:1] + tuned + usual
+        if "imagenet" in loader.workloads
+    ]
+    options.chart.write_text(
+        draw({workload: rates[workload] for workload in USUAL}, shown)
+    )
 
 
 if __name__ == "__main__":

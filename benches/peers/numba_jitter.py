@@ -1,4 +1,5 @@
-"""The flips and colour steps of `guide`, compiled by Numba, for the peers that have no fast hue of their own."""
+"""The flips and colour steps of `guide`, compiled by Numba, for the peers that have no
+fast hue of their own."""
 
 from collections.abc import Callable
 from typing import Any
@@ -11,7 +12,9 @@ F = np.float32
 
 
 def compiled(function: Callable[..., Any], inline: str = "never") -> Any:
-    return numba.njit(nogil=True, fastmath=True, error_model="numpy", inline=inline)(function)
+    return numba.njit(nogil=True, fastmath=True, error_model="numpy", inline=inline)(
+        function
+    )
 
 
 def inlined(function: Callable[..., Any]) -> Any:
@@ -25,7 +28,8 @@ def _clamp(level: Any) -> Any:
 
 @inlined
 def _fall(sixths: Any) -> Any:
-    """How far a channel lies below the value, in chromas, so many sixths of a turn past where it starts to fall."""
+    """How far a channel lies below the value, in chromas, so many sixths of a turn past
+    where it starts to fall."""
     wrapped = sixths - F(6) * np.floor(sixths * F(1 / 6))
     return _clamp(min(wrapped, F(4) - wrapped))
 
@@ -53,7 +57,9 @@ def _unpack(image: Any, planes: Any, mirrors: bool, overturns: bool) -> None:
 
 
 @compiled
-def _recolour(red: Any, green: Any, blue: Any, brightness: Any, saturation: Any, sixths: Any) -> Any:
+def _recolour(
+    red: Any, green: Any, blue: Any, brightness: Any, saturation: Any, sixths: Any
+) -> Any:
     """Changes the planes in place, and returns their sums."""
     red_sum = green_sum = blue_sum = F(0)
     for at in range(red.size):

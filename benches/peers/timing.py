@@ -1,4 +1,5 @@
-"""The files and the stopwatch of every loader here: `python LOADER.py WORKLOAD FOLDER [MOST_FILES]`.
+"""The files and the stopwatch of every loader here: `python LOADER.py WORKLOAD FOLDER
+[MOST_FILES]`.
 
 `benches/workloads.rs` picks and times in the same way.
 """
@@ -38,7 +39,8 @@ def print_rate(epoch: Callable[[], int]) -> None:
             images += epoch()
         return images / seconds
 
-    # No peer keeps anything from one epoch to the next, so its first is timed like any other, but only once.
+    # No peer keeps anything from one epoch to the next, so its first is timed like any
+    # other, but only once.
     is_first = sys.argv[1] == "first-epoch"
     if not is_first:
         epoch()

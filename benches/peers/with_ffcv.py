@@ -1,7 +1,9 @@
-"""The workloads through FFCV. Its file is written, and its pipeline compiled, before the clock starts.
+"""The workloads through FFCV. Its file is written, and its pipeline compiled, before
+the clock starts.
 
-It does less than feedline: the fast inverse DCT, an area resize, channels last in `imagenet`, and `guide` resizes
-before the colour steps. Those are Numba's, since FFCV's own have no hue.
+It does less than feedline: the fast inverse DCT, an area resize, channels last in
+`imagenet`, and `guide` resizes before the colour steps. Those are Numba's, since FFCV's
+own have no hue.
 """
 
 import tempfile
@@ -36,9 +38,12 @@ class Photos:
 
     def __getitem__(self, index: int) -> tuple[Any]:
         path = self.files[index]
-        # The writer encodes this image next. It gets the original file, which is what the others decode.
+        # The writer encodes this image next. It gets the original file, which is what
+        # the others decode.
         rgb_image.encode_jpeg = lambda *_: np.fromfile(path, np.uint8)
-        image: Any = cv2.imread(path, cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION)
+        image: Any = cv2.imread(
+            path, cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
+        )
         return (cv2.resize(image, SIZE) if self.resizes else image,)
 
 
@@ -63,7 +68,9 @@ class Jitter(Operation):  # type: ignore[misc]
     def declare_state_and_memory(self, state: Any) -> Any:
         shape = (3, *SIZE)
         dtype = np.dtype(np.float32)
-        return replace(state, jit_mode=True, shape=shape, dtype=dtype), AllocationQuery(shape, dtype)
+        return replace(state, jit_mode=True, shape=shape, dtype=dtype), AllocationQuery(
+            shape, dtype
+        )
 
 
 def steps(workload: str) -> list[Any]:
@@ -72,20 +79,36 @@ def steps(workload: str) -> list[Any]:
     if workload == "cached":
         return [rgb_image.SimpleRGBImageDecoder(), Jitter()]
     normalize = NormalizeImage(255 * np.array(MEAN), 255 * np.array(STD), np.float32)
-    return [rgb_image.RandomResizedCropRGBImageDecoder(SIZE), RandomHorizontalFlip(), normalize]
+    return [
+        rgb_image.RandomResizedCropRGBImageDecoder(SIZE),
+        RandomHorizontalFlip(),
+        normalize,
+    ]
 
 
 def main() -> None:
     cv2.setNumThreads(0)
     workload, files = workload_and_files()
     mode = "raw" if workload in ("cached", "imagenet-256") else "jpg"
-    field = RGBImageField(mode, max_resolution=256 if workload == "imagenet-256" else None)
+    field = RGBImageField(
+        mode, max_resolution=256 if workload == "imagenet-256" else None
+    )
     indices = np.tile(np.arange(len(files)), max(1, LEAST_PASS[workload] // len(files)))
     with tempfile.TemporaryDirectory() as folder:
         path = str(Path(folder, "images.beton"))
-        DatasetWriter(path, {"image": field}, num_workers=1).from_indexed_dataset(Photos(files, workload == "cached"))
+        DatasetWriter(path, {"image": field}, num_workers=1).from_indexed_dataset(
+            Photos(files, workload == "cached")
+        )
         pipelines = {"image": steps(workload)}
-        loader = Loader(path, BATCH, CORES, indices=indices, pipelines=pipelines, drop_last=False, batches_ahead=1)
+        loader = Loader(
+            path,
+            BATCH,
+            CORES,
+            indices=indices,
+            pipelines=pipelines,
+            drop_last=False,
+            batches_ahead=1,
+        )
         print_rate(lambda: sum(len(images) for (images,) in loader))
 
 

@@ -1,4 +1,5 @@
-"""Decodes whole JPEGs from memory on an NVIDIA card, with nvJPEG through torchvision. Nothing is augmented."""
+"""Decodes whole JPEGs from memory on an NVIDIA card, with nvJPEG through torchvision.
+Nothing is augmented."""
 
 import torch
 from torchvision.io import ImageReadMode, decode_jpeg, read_file
@@ -15,7 +16,9 @@ def main() -> None:
 
     def epoch() -> int:
         for start in range(0, len(files), BATCH):
-            decode_jpeg(files[start : start + BATCH], mode=ImageReadMode.RGB, device="cuda")
+            decode_jpeg(
+                files[start : start + BATCH], mode=ImageReadMode.RGB, device="cuda"
+            )
         torch.cuda.synchronize()
         return len(files)
 

@@ -1,4 +1,5 @@
-"""The workloads through PyTorch's DataLoader, with torchvision's v2 transforms on uint8 tensors."""
+"""The workloads through PyTorch's DataLoader, with torchvision's v2 transforms on uint8
+tensors."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,7 +8,16 @@ import torch
 from torchvision.io import decode_image
 from torchvision.transforms import v2
 
-from timing import BATCH, CIFAR_SHAPE, CORES, MEAN, SIZE, STD, print_rate, workload_and_files
+from timing import (
+    BATCH,
+    CIFAR_SHAPE,
+    CORES,
+    MEAN,
+    SIZE,
+    STD,
+    print_rate,
+    workload_and_files,
+)
 
 
 @dataclass
@@ -20,17 +30,26 @@ class Transformed:
 
     def __getitem__(self, index: int) -> Any:
         item = self.items[index]
-        return self.recipe(decode_image(item, mode="RGB") if isinstance(item, str) else item)
+        return self.recipe(
+            decode_image(item, mode="RGB") if isinstance(item, str) else item
+        )
 
 
 def main() -> None:
     workload, files = workload_and_files()
     to_float = v2.ToDtype(torch.float32, scale=True)
-    jitter = [v2.RandomHorizontalFlip(), v2.RandomVerticalFlip(), v2.ColorJitter(0.1, (0.75, 1.5), (0.75, 1.5), 0.15)]
+    jitter = [
+        v2.RandomHorizontalFlip(),
+        v2.RandomVerticalFlip(),
+        v2.ColorJitter(0.1, (0.75, 1.5), (0.75, 1.5), 0.15),
+    ]
     normalized = [v2.RandomHorizontalFlip(), to_float, v2.Normalize(MEAN, STD)]
 
     def resized(size: tuple[int, int]) -> list[Any]:
-        return [v2.functional.resize(decode_image(file, mode="RGB"), size, antialias=False) for file in files]
+        return [
+            v2.functional.resize(decode_image(file, mode="RGB"), size, antialias=False)
+            for file in files
+        ]
 
     match workload:
         case "guide":
@@ -43,7 +62,9 @@ def main() -> None:
             items = (resized((32, 32)) * CIFAR_SHAPE[0])[: CIFAR_SHAPE[0]]
             steps = [v2.RandomCrop(32, padding=4), *normalized]
     images = Transformed(items, v2.Compose(steps))
-    loader = torch.utils.data.DataLoader(images, BATCH, num_workers=CORES, persistent_workers=True)
+    loader = torch.utils.data.DataLoader(
+        images, BATCH, num_workers=CORES, persistent_workers=True
+    )
     print_rate(lambda: sum(map(len, loader)))
 
 

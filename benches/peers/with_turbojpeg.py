@@ -1,8 +1,10 @@
-"""The fastest loader that we could put together from other libraries, with a thread for each core.
+"""The fastest loader that we could put together from other libraries, with a thread for
+each core.
 
-libjpeg-turbo decodes only the crop, Pillow-SIMD resizes it, OpenCV normalizes, and Numba does the colour steps.
-It does less than feedline in `guide`, where it resizes before the colour steps. It also rounds to 8 bits between
-steps, and writes each batch over the one before. TURBOJPEG names the library, which must be of version 3.
+libjpeg-turbo decodes only the crop, Pillow-SIMD resizes it, OpenCV normalizes, and
+Numba does the colour steps. It does less than feedline in `guide`, where it resizes
+before the colour steps. It also rounds to 8 bits between steps, and writes each batch
+over the one before. TURBOJPEG names the library, which must be of version 3.
 """
 
 import ctypes
@@ -31,7 +33,12 @@ LIBRARY.tj3Init.restype = ctypes.c_void_p
 
 
 class Region(ctypes.Structure):
-    _fields_ = [("left", ctypes.c_int), ("top", ctypes.c_int), ("width", ctypes.c_int), ("height", ctypes.c_int)]
+    _fields_ = [
+        ("left", ctypes.c_int),
+        ("top", ctypes.c_int),
+        ("width", ctypes.c_int),
+        ("height", ctypes.c_int),
+    ]
 
 
 def random_crop(width: int, height: int) -> Region:
@@ -42,7 +49,12 @@ def random_crop(width: int, height: int) -> Region:
         across = round(math.sqrt(area * ratio))
         down = round(math.sqrt(area / ratio))
         if 0 < across <= width and 0 < down <= height:
-            return Region(random.randint(0, width - across), random.randint(0, height - down), across, down)
+            return Region(
+                random.randint(0, width - across),
+                random.randint(0, height - down),
+                across,
+                down,
+            )
     across = min(width, round(height * 4 / 3))
     down = min(height, round(width * 4 / 3))
     return Region((width - across) // 2, (height - down) // 2, across, down)
@@ -58,7 +70,8 @@ class Worker(threading.local):
         self.batch = np.empty((BATCH, 3, *SIZE), np.float32)
 
     def decode(self, path: str, crops: bool) -> tuple[Any, int]:
-        """Returns the pixels, and how many of their columns lie left of the crop: decoding starts at an MCU."""
+        """Returns the pixels, and how many of their columns lie left of the crop:
+        decoding starts at an MCU."""
         with open(path, "rb", buffering=0) as file:
             data = file.read()
         length = ctypes.c_size_t(len(data))
@@ -72,10 +85,19 @@ class Worker(threading.local):
 
         # Pillow works on four bytes a pixel, and OpenCV on three.
         layout, channels = (RGBX, 4) if crops else (RGB, 3)
-        pixels = self.pixels[: region.height * region.width * channels].reshape(region.height, region.width, channels)
+        pixels = self.pixels[: region.height * region.width * channels].reshape(
+            region.height, region.width, channels
+        )
         failed = LIBRARY.tj3SetCroppingRegion(self.handle, region)
         if not failed:
-            failed = LIBRARY.tj3Decompress8(self.handle, data, length, ctypes.c_void_p(pixels.ctypes.data), 0, layout)
+            failed = LIBRARY.tj3Decompress8(
+                self.handle,
+                data,
+                length,
+                ctypes.c_void_p(pixels.ctypes.data),
+                0,
+                layout,
+            )
         # Code 0 is a warning.
         if failed and LIBRARY.tj3GetErrorCode(self.handle):
             raise ValueError(f"cannot decode {path}")
@@ -88,19 +110,27 @@ class Worker(threading.local):
         pixels, margin = self.decode(path, crops=True)
         height, width, _ = pixels.shape
         crop = Image.frombuffer("RGBX", (width, height), pixels, "raw", "RGBX", 0, 1)
-        resized = crop.resize(SIZE, Image.Resampling.BILINEAR, (margin, 0, width, height))
+        resized = crop.resize(
+            SIZE, Image.Resampling.BILINEAR, (margin, 0, width, height)
+        )
         small: Any = np.frombuffer(resized.tobytes(), np.uint8).reshape(*SIZE, 4)
         if random.random() < 0.5:
             small = cv2.flip(small, 1)
-        for plane, target, mean, std in zip(cv2.split(small), output, MEAN, STD, strict=False):
-            cv2.addWeighted(plane, 1 / (255 * std), plane, 0, -mean / std, target, cv2.CV_32F)
+        for plane, target, mean, std in zip(
+            cv2.split(small), output, MEAN, STD, strict=False
+        ):
+            cv2.addWeighted(
+                plane, 1 / (255 * std), plane, 0, -mean / std, target, cv2.CV_32F
+            )
 
 
 def main() -> None:
     cv2.setNumThreads(0)
     workload, files = workload_and_files()
     worker = Worker()
-    items = [worker.thumbnail(file) for file in files] if workload == "cached" else files
+    items = (
+        [worker.thumbnail(file) for file in files] if workload == "cached" else files
+    )
 
     def make(batch: list[Any]) -> int:
         for item, output in zip(batch, worker.batch, strict=False):

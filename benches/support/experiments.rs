@@ -27,7 +27,13 @@ pub fn compare(
         ("32 threads".to_owned(), defaults.threads(32)),
         ("profiled".to_owned(), defaults.profile(&Profiler::new())),
     ];
-    let settings = [(cores.div_ceil(2), 2), (cores, 1), (cores, 2), (2 * cores, 2), (4 * cores, 4)];
+    let settings = [
+        (cores.div_ceil(2), 2),
+        (cores, 1),
+        (cores, 2),
+        (2 * cores, 2),
+        (4 * cores, 4),
+    ];
     for (decoders, depth) in settings {
         let name = format!("{decoders} decoders, prefetch {depth}");
         variants.push((name, by_hand(decoders.into(), depth.into())?));
@@ -64,7 +70,10 @@ fn time_an_epoch(batches: &Dataset<Batch>) -> Result<EpochTime> {
     for batch in batches.epoch(0) {
         batch?;
     }
-    Ok(EpochTime { wall: start.elapsed(), cpu: computing.elapsed() })
+    Ok(EpochTime {
+        wall: start.elapsed(),
+        cpu: computing.elapsed(),
+    })
 }
 
 /// Runs a trainer that is a little slower than the pipeline.

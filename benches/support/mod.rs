@@ -19,7 +19,10 @@ pub fn jitter() -> Augment {
 
 /// The command line without the flag that `cargo bench` adds.
 pub fn arguments() -> Vec<String> {
-    std::env::args().skip(1).filter(|argument| argument != "--bench").collect()
+    std::env::args()
+        .skip(1)
+        .filter(|argument| argument != "--bench")
+        .collect()
 }
 
 /// Images a second: the median of three measurements, each of as many rounds as fill `at_least`.
@@ -41,7 +44,9 @@ pub fn median_rate(at_least: Duration, mut round: impl FnMut() -> Result<usize>)
 /// The most memory that the process has held. Only Linux tells.
 pub fn peak_megabytes() -> Option<f64> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+    let peak = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:"))?;
     let kilobytes: f64 = peak.trim().strip_suffix(" kB")?.parse().ok()?;
     Some(kilobytes * 1024.0 / 1e6)
 }
@@ -50,7 +55,8 @@ pub fn peak_megabytes() -> Option<f64> {
 pub fn completed_epoch(batches: &Dataset<Batch>, number: u64, device: &Device) -> Result<usize> {
     let images = batches.epoch(number).map(|batch| Ok(batch?.len())).sum();
     if let Some((gpu, _)) = wgpu30::handles(device) {
-        gpu.poll(wgpu::PollType::wait_indefinitely()).map_err(Error::other)?;
+        gpu.poll(wgpu::PollType::wait_indefinitely())
+            .map_err(Error::other)?;
     }
     images
 }

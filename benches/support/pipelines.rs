@@ -6,7 +6,8 @@ use std::path::Path;
 
 use clap::ValueEnum;
 use feedline::{
-    Amount, Augment, Batch, Dataset, Decode, Device, Error, Filter, ImageArray, ImageFolder, Result, Sample,
+    Amount, Augment, Batch, Dataset, Decode, Device, Error, Filter, ImageArray, ImageFolder,
+    Result, Sample,
 };
 
 use crate::support::jitter;
@@ -46,7 +47,10 @@ pub struct Setup {
 
 impl Workload {
     pub fn name(self) -> String {
-        self.to_possible_value().expect("none is hidden").get_name().to_owned()
+        self.to_possible_value()
+            .expect("none is hidden")
+            .get_name()
+            .to_owned()
     }
 
     pub fn batch_size(self) -> usize {
@@ -73,21 +77,35 @@ impl Setup {
     }
 
     pub fn batches(&self) -> Result<Dataset<Batch>> {
-        let resized = |size| self.decoded().augment(&Augment::new().resize(size, Filter::Bilinear));
+        let resized = |size| {
+            self.decoded()
+                .augment(&Augment::new().resize(size, Filter::Bilinear))
+        };
         let (mut samples, recipe) = match self.workload {
             Workload::Guide => (self.decoded(), jitter().resize(SIZE, Filter::Bilinear)),
-            Workload::Imagenet | Workload::FirstEpoch => (self.decoded(), Augment::imagenet_train(SIZE[0])),
+            Workload::Imagenet | Workload::FirstEpoch => {
+                (self.decoded(), Augment::imagenet_train(SIZE[0]))
+            }
             Workload::Imagenet256 => {
                 let shrink = Augment::new().resize_to_fit([256, 256], Filter::BilinearAntialias);
-                (self.decoded().augment(&shrink).cache(), Augment::imagenet_train(SIZE[0]))
+                (
+                    self.decoded().augment(&shrink).cache(),
+                    Augment::imagenet_train(SIZE[0]),
+                )
             }
             Workload::ImagenetResident => {
                 let files = self.files.cache_on(&self.device, GPU_CACHE_BYTES);
-                (files.decode_with(self.decode.clone()), Augment::imagenet_train(SIZE[0]))
+                (
+                    files.decode_with(self.decode.clone()),
+                    Augment::imagenet_train(SIZE[0]),
+                )
             }
             Workload::Deit => (self.decoded(), Augment::deit_train(SIZE[0])),
             Workload::Cached => (resized(SIZE).cache(), jitter()),
-            Workload::Resident => (resized(SIZE).cache_on(&self.device, GPU_CACHE_BYTES), jitter()),
+            Workload::Resident => (
+                resized(SIZE).cache_on(&self.device, GPU_CACHE_BYTES),
+                jitter(),
+            ),
             Workload::Cifar => (as_array(&resized([32, 32]))?, Augment::cifar_train()),
             Workload::Tiny => (resized([2, 2]).cache(), Augment::new()),
             Workload::Decode => return Err(Error::other("the decode workload makes no batches")),
@@ -95,16 +113,27 @@ impl Setup {
         if let Some((wanted, len)) = self.pass_len.zip(samples.len()) {
             samples = samples.repeat(wanted.div_ceil(len)).take(wanted);
         }
-        let batches = samples.batch(self.batch_size).augment_on(&self.device, &recipe);
+        let batches = samples
+            .batch(self.batch_size)
+            .augment_on(&self.device, &recipe);
         let batches = batches.prefetch(self.prefetch);
-        Ok(if self.reads_back { batches.read_back() } else { batches })
+        Ok(if self.reads_back {
+            batches.read_back()
+        } else {
+            batches
+        })
     }
 }
 
 /// The thumbnails, repeated until they fill an array like one of CIFAR's.
 fn as_array(thumbnails: &Dataset<Sample>) -> Result<Dataset<Sample>> {
     let mut values = Vec::new();
-    for sample in thumbnails.cache().repeat_forever().take(CIFAR_SHAPE[0]).epoch(0) {
+    for sample in thumbnails
+        .cache()
+        .repeat_forever()
+        .take(CIFAR_SHAPE[0])
+        .epoch(0)
+    {
         values.extend_from_slice(sample?.image()?.as_u8().unwrap_or_default());
     }
     ImageArray::from_u8(values, &CIFAR_SHAPE)?.labelled(vec![0; CIFAR_SHAPE[0]])
@@ -128,5 +157,7 @@ pub fn real_jpegs(root: &Path, most: usize) -> Result<Dataset<Sample>> {
         return Err(Error::other("there is no JPEG to time").with_file(root));
     }
     let step = (jpegs.len() / most).max(1);
-    Ok(folder.dataset().select(jpegs.into_iter().step_by(step).take(most)))
+    Ok(folder
+        .dataset()
+        .select(jpegs.into_iter().step_by(step).take(most)))
 }

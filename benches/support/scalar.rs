@@ -23,7 +23,11 @@ pub fn recipe() -> Augment {
 
 /// An RGB image to floats, a channel after another.
 pub fn map(image: &Image) -> Vec<f32> {
-    let stored = image.as_u8().expect("the photos have 8 bits").as_chunks::<3>().0;
+    let stored = image
+        .as_u8()
+        .expect("the photos have 8 bits")
+        .as_chunks::<3>()
+        .0;
     // Both flips together reverse the pixels' order.
     let brightened = stored
         .iter()
@@ -32,7 +36,11 @@ pub fn map(image: &Image) -> Vec<f32> {
     let mut pixels: Vec<_> = brightened
         .map(to_hsv)
         .map(|[hue, saturation, value]| {
-            to_rgb([(hue + HUE).rem_euclid(1.0), (saturation * SATURATION).min(1.0), value])
+            to_rgb([
+                (hue + HUE).rem_euclid(1.0),
+                (saturation * SATURATION).min(1.0),
+                value,
+            ])
         })
         .collect();
     for channel in 0..3 {
@@ -63,7 +71,11 @@ pub fn map(image: &Image) -> Vec<f32> {
 fn neighbours(len: usize) -> Vec<(usize, usize, f32)> {
     let about = |index: usize| {
         let centre = ((index as f32 + 0.5) * len as f32 / SIDE as f32 - 0.5).max(0.0);
-        (centre as usize, (centre as usize + 1).min(len - 1), centre.fract())
+        (
+            centre as usize,
+            (centre as usize + 1).min(len - 1),
+            centre.fract(),
+        )
     };
     (0..SIDE).map(about).collect()
 }

@@ -6,10 +6,15 @@
 /// # Safety
 ///
 /// No other thread may be running.
-#[expect(unsafe_code, reason = "another thread could be reading the environment")]
+#[expect(
+    unsafe_code,
+    reason = "another thread could be reading the environment"
+)]
 pub unsafe fn silence_wayland() {
     const VARIABLE: &str = "XDG_RUNTIME_DIR";
-    if cfg!(target_os = "linux") && std::env::var_os(VARIABLE).is_none_or(|folder| folder.is_empty()) {
+    if cfg!(target_os = "linux")
+        && std::env::var_os(VARIABLE).is_none_or(|folder| folder.is_empty())
+    {
         // SAFETY: the caller has no other thread.
         unsafe { std::env::set_var(VARIABLE, "/dev/null") };
     }

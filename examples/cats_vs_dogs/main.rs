@@ -1,4 +1,5 @@
-//! Trains a small network to tell cats from dogs, with feedline for the input and burn for the rest.
+//! Trains a small network to tell cats from dogs, with feedline for the input and burn for the
+//! rest.
 //!
 //! ```text
 //! cargo run --release --example cats_vs_dogs -- --data PetImages
@@ -26,17 +27,20 @@ const MOST_BAD_FILES: usize = 100;
 /// Trains a small network to tell cats from dogs.
 #[derive(Parser)]
 struct Options {
-    /// A folder or zip with a subfolder of photos for each class, or TFRecord shards [default: three bundled photos]
+    /// A folder or zip with a subfolder of photos for each class, or TFRecord shards [default:
+    /// three bundled photos]
     #[arg(long, value_name = "DIR")]
     data: Option<PathBuf>,
     /// Passes over the photos [default: 35, or 3 on the bundled photos]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     epochs: Option<u64>,
     /// The side of the square images that the network sees
-    #[arg(long, value_name = "N", default_value_t = 64, value_parser = RangedU64ValueParser::<usize>::new().range(16..=1024))]
+    #[arg(long, value_name = "N", default_value_t = 64)]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(16..=1024))]
     size: usize,
     /// Images in a training step
-    #[arg(long, value_name = "N", default_value_t = 32, value_parser = RangedU64ValueParser::<usize>::new().range(1..))]
+    #[arg(long, value_name = "N", default_value_t = 32)]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..))]
     batch: usize,
     /// Where to augment
     #[arg(long, value_enum, default_value_t = Place::Auto)]
@@ -71,14 +75,23 @@ fn main() -> ExitCode {
 fn run(options: &Options) -> Result<()> {
     let pets = photos::open(options.data.as_deref().unwrap_or(BUNDLED_PHOTOS.as_ref()))?;
     let bridge = open_devices(options.device)?;
-    std::fs::create_dir_all(&options.out).map_err(|cause| Error::from(cause).with_file(&options.out))?;
-    println!("{} photos of {}", pets.samples.len().unwrap_or_default(), pets.classes.join(", "));
+    std::fs::create_dir_all(&options.out)
+        .map_err(|cause| Error::from(cause).with_file(&options.out))?;
+    println!(
+        "{} photos of {}",
+        pets.samples.len().unwrap_or_default(),
+        pets.classes.join(", ")
+    );
 
     let (train, valid, epochs) = if options.data.is_some() {
         let (train, valid) = pets.samples.split(0.2, 7)?;
         (train, Some(valid), options.epochs.unwrap_or(35))
     } else {
-        (pets.samples.repeat(BUNDLED_REPEATS), None, options.epochs.unwrap_or(3))
+        (
+            pets.samples.repeat(BUNDLED_REPEATS),
+            None,
+            options.epochs.unwrap_or(3),
+        )
     };
     let size = [options.size; 2];
     let recipe = Augment::new()
@@ -90,21 +103,36 @@ fn run(options: &Options) -> Result<()> {
         .contrast(0.75..=1.5)
         .resize(size, Filter::Bilinear);
     let batches = |samples: &Dataset<Sample>, recipe: &Augment| {
-        bridge.augment(&samples.decode().skip_errors(MOST_BAD_FILES).batch(options.batch), recipe)
+        bridge.augment(
+            &samples
+                .decode()
+                .skip_errors(MOST_BAD_FILES)
+                .batch(options.batch),
+            recipe,
+        )
     };
     let photos = train.len().unwrap_or_default();
     let train = batches(&train.seed(42).shuffle(), &recipe);
     let valid = valid.map(|valid| batches(&valid, &Augment::new().resize(size, Filter::Bilinear)));
 
-    let first: Batch =
-        train.epoch(0).next().ok_or_else(|| Error::other("there is no readable photo to train on"))??;
+    let first: Batch = train
+        .epoch(0)
+        .next()
+        .ok_or_else(|| Error::other("there is no readable photo to train on"))??;
     first.save_preview(options.out.join("preview.png"))?;
 
     let profiler = Profiler::new();
     let mut trainer = Trainer::new(&bridge, pets.classes.len(), epochs, photos);
     for epoch in 0..epochs {
         // The last epoch is enough for a timeline, and is past any warming up.
-        trainer.train(&if epoch + 1 == epochs { train.profile(&profiler) } else { train.clone() }, epoch)?;
+        trainer.train(
+            &if epoch + 1 == epochs {
+                train.profile(&profiler)
+            } else {
+                train.clone()
+            },
+            epoch,
+        )?;
     }
     profiler.save_timeline(options.out.join("timeline.svg"))?;
     println!(
@@ -114,14 +142,20 @@ fn run(options: &Options) -> Result<()> {
     );
 
     let accuracy = valid.as_ref().map(|valid| trainer.accuracy(valid));
-    for error in [Some(&train), valid.as_ref()].into_iter().flatten().flat_map(Dataset::bad_samples) {
+    for error in [Some(&train), valid.as_ref()]
+        .into_iter()
+        .flatten()
+        .flat_map(Dataset::bad_samples)
+    {
         println!("skipped {error}");
     }
     match accuracy {
         Some(accuracy) => println!("validation accuracy: {:.3}", accuracy?),
         None => println!(
-            "So few photos show the pipeline, not accuracy. For that, get Microsoft's \"Kaggle Cats and Dogs Dataset\" from\n\
-             https://www.microsoft.com/en-us/download/details.aspx?id=54765, and pass the zip as --data."
+            "So few photos show the pipeline, not accuracy. For that, \
+             get Microsoft's \"Kaggle Cats and Dogs Dataset\" from\n\
+             https://www.microsoft.com/en-us/download/details.aspx?id=54765, \
+             and pass the zip as --data."
         ),
     }
     Ok(())
@@ -137,7 +171,10 @@ fn open_devices(place: Place) -> Result<Bridge> {
     #[cfg(feature = "wgpu")]
     if device.is_gpu() {
         let bridge = Bridge::shared_wgpu()?;
-        println!("augmenting and training on {}, with no read-back", bridge.augmenting());
+        println!(
+            "augmenting and training on {}, with no read-back",
+            bridge.augmenting()
+        );
         return Ok(bridge);
     }
     println!("augmenting on {device}, training on the CPU");

@@ -41,9 +41,15 @@ impl Network {
     /// A score for each class, from images in NCHW order.
     pub fn forward(&self, images: Tensor<4>) -> Tensor<2> {
         // Pooling first leaves a quarter of the values to normalize.
-        let block =
-            |x, block: &Block| relu(block.norm.forward(block.pool.forward(block.convolution.forward(x))));
+        let block = |x, block: &Block| {
+            relu(
+                block
+                    .norm
+                    .forward(block.pool.forward(block.convolution.forward(x))),
+            )
+        };
         let features = self.blocks.iter().fold(images - 0.5, block);
-        self.classifier.forward(features.flatten::<3>(2, 3).mean_dim(2).flatten(1, 2))
+        self.classifier
+            .forward(features.flatten::<3>(2, 3).mean_dim(2).flatten(1, 2))
     }
 }

@@ -21,21 +21,38 @@ pub fn open(path: &Path) -> Result<Photos> {
         return records(&Shards::tfrecord(path)?);
     }
     let folder = ImageFolder::open(path)?;
-    Ok(Photos { samples: folder.dataset(), classes: folder.classes().to_vec() })
+    Ok(Photos {
+        samples: folder.dataset(),
+        classes: folder.classes().to_vec(),
+    })
 }
 
 fn records(shards: &Shards) -> Result<Photos> {
     let records = shards.indexed()?;
-    let first = records.epoch(0).next().ok_or_else(|| Error::other("the shards hold no records"))??;
+    let first = records
+        .epoch(0)
+        .next()
+        .ok_or_else(|| Error::other("the shards hold no records"))??;
     let is_from_tfds = first.label().names().any(|field| field == "label");
-    let samples = records.label(if is_from_tfds { "label" } else { "image/class/label" });
+    let samples = records.label(if is_from_tfds {
+        "label"
+    } else {
+        "image/class/label"
+    });
     // Records do not say how many classes there are.
     let last = samples
         .skip_errors(crate::MOST_BAD_FILES)
         .epoch(0)
-        .try_fold(0, |last, sample| sample.map(|sample| last.max(*sample.label())))?;
+        .try_fold(0, |last, sample| {
+            sample.map(|sample| last.max(*sample.label()))
+        })?;
     if last >= MOST_CLASSES {
-        return Err(Error::other(format!("a record has the label {last}, which is no class index")));
+        return Err(Error::other(format!(
+            "a record has the label {last}, which is no class index"
+        )));
     }
-    Ok(Photos { samples, classes: (0..=last).map(|class| format!("class {class}")).collect() })
+    Ok(Photos {
+        samples,
+        classes: (0..=last).map(|class| format!("class {class}")).collect(),
+    })
 }

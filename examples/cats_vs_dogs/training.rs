@@ -29,13 +29,23 @@ impl<'a> Trainer<'a> {
         device.seed(1);
         let network = Network::new(classes, &device);
         let loss = CrossEntropyLossConfig::new().init(&device);
-        Self { bridge, network, optimizer: AdamConfig::new().init(), loss, epochs, photos_an_epoch }
+        Self {
+            bridge,
+            network,
+            optimizer: AdamConfig::new().init(),
+            loss,
+            epochs,
+            photos_an_epoch,
+        }
     }
 
     pub fn train(&mut self, batches: &Dataset<Batch>, epoch: u64) -> Result<()> {
         let title = format!("epoch {:2}/{}", epoch + 1, self.epochs);
-        let style = ProgressStyle::with_template("{prefix} {bar:40} {pos}/{len}").map_err(Error::other)?;
-        let bar = ProgressBar::new(self.photos_an_epoch as u64).with_style(style).with_prefix(title.clone());
+        let style =
+            ProgressStyle::with_template("{prefix} {bar:40} {pos}/{len}").map_err(Error::other)?;
+        let bar = ProgressBar::new(self.photos_an_epoch as u64)
+            .with_style(style)
+            .with_prefix(title.clone());
         let start = Instant::now();
         let mut waited = Duration::ZERO;
         let mut seen = 0;
@@ -44,8 +54,10 @@ impl<'a> Trainer<'a> {
         for batch in batches.epoch(epoch) {
             let batch = batch?;
             waited += asked_at.elapsed();
-            let progress = (epoch as f64 + seen as f64 / self.photos_an_epoch as f64) / self.epochs as f64;
-            total_loss += self.step(&batch, PEAK_LEARNING_RATE * (1.0 - progress))? * batch.len() as f32;
+            let progress =
+                (epoch as f64 + seen as f64 / self.photos_an_epoch as f64) / self.epochs as f64;
+            total_loss +=
+                self.step(&batch, PEAK_LEARNING_RATE * (1.0 - progress))? * batch.len() as f32;
             seen += batch.len();
             bar.set_position(seen as u64);
             asked_at = Instant::now();
@@ -64,9 +76,13 @@ impl<'a> Trainer<'a> {
     /// Returns the batch's mean loss.
     fn step(&mut self, batch: &Batch, learning_rate: f64) -> Result<f32> {
         let scores = self.network.forward(self.bridge.images(batch)?.autodiff());
-        let loss = self.loss.forward(scores, self.bridge.labels(batch).autodiff());
+        let loss = self
+            .loss
+            .forward(scores, self.bridge.labels(batch).autodiff());
         let gradients = GradientsParams::from_grads(loss.backward(), &self.network);
-        self.network = self.optimizer.step(learning_rate, self.network.clone(), gradients);
+        self.network = self
+            .optimizer
+            .step(learning_rate, self.network.clone(), gradients);
         Ok(loss.into_scalar())
     }
 
@@ -84,7 +100,9 @@ impl<'a> Trainer<'a> {
             seen += batch.len();
         }
         if seen == 0 {
-            return Err(Error::other("no readable photo was held out for validation: there are too few"));
+            return Err(Error::other(
+                "no readable photo was held out for validation: there are too few",
+            ));
         }
         Ok(right as f64 / seen as f64)
     }

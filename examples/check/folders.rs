@@ -6,13 +6,19 @@ use super::options::Options;
 
 pub fn samples(options: &Options) -> Result<Dataset<Sample<Vec<String>>>> {
     let listing = folder_options(options);
-    let unlabelled = || Ok(listing.unlabelled(&options.path)?.map_label(|()| Vec::new()));
+    let unlabelled = || {
+        Ok(listing
+            .unlabelled(&options.path)?
+            .map_label(|()| Vec::new()))
+    };
     if options.unlabelled {
         return unlabelled();
     }
     let reason = match listing.open(&options.path) {
         Ok(folder) => {
-            return Ok(folder.dataset().map_label(move |class| vec![folder.classes()[class].clone()]));
+            return Ok(folder
+                .dataset()
+                .map_label(move |class| vec![folder.classes()[class].clone()]));
         }
         Err(reason) => reason,
     };
@@ -40,7 +46,10 @@ fn folder_options(options: &Options) -> FolderOptions {
         (options.numeric, FolderOptions::numeric),
         (options.text_order, FolderOptions::text_order),
         (options.any_extension, FolderOptions::any_extension),
-        (options.image_extensions_only, FolderOptions::image_extensions_only),
+        (
+            options.image_extensions_only,
+            FolderOptions::image_extensions_only,
+        ),
         (options.skip_litter, FolderOptions::skip_litter),
         (options.keep_litter, FolderOptions::keep_litter),
         (options.skip_unsupported, FolderOptions::skip_unsupported),

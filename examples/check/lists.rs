@@ -49,7 +49,8 @@ pub fn samples(options: &Options) -> Result<Dataset<Sample<Vec<String>>>> {
         Ok(samples) => samples.map_label(|label| vec![label]),
         Err(_) => manifest.multi_labelled(column)?,
     };
-    Ok(samples.map_label(move |labels| labels.iter().map(|&label| classes[label].clone()).collect()))
+    Ok(samples
+        .map_label(move |labels| labels.iter().map(|&label| classes[label].clone()).collect()))
 }
 
 /// Opens the list with its ids in a column that is given by name, or by position.
@@ -59,7 +60,9 @@ fn open(options: &Options, id: &str) -> Result<Manifest> {
         Some(folder) => folder.clone(),
         None => std::path::absolute(list)?.with_file_name(""),
     };
-    let Ok(position) = id.parse::<usize>() else { return Manifest::open(list, &folder, id) };
+    let Ok(position) = id.parse::<usize>() else {
+        return Manifest::open(list, &folder, id);
+    };
     match Manifest::open(list, &folder, position) {
         Ok(manifest) => Ok(manifest),
         // A header may name its columns with numbers.
@@ -81,7 +84,9 @@ fn open_by_usual_column(options: &Options) -> Result<(&'static str, Manifest)> {
     // That a guessed column is not there says the least.
     let is_telling = |reason: &&Error| !reason.to_string().contains("column \"");
     let reason = reasons.iter().find(is_telling).unwrap_or(&reasons[0]);
-    Err(Error::other(format!("{reason} (--image names the column of ids, and --folder their folder)")))
+    Err(Error::other(format!(
+        "{reason} (--image names the column of ids, and --folder their folder)"
+    )))
 }
 
 /// Picks the column of labels, if there seems to be one.
@@ -96,7 +101,10 @@ fn label_column<'a>(options: &'a Options, id: &'a str, manifest: &'a Manifest) -
             others.push(name);
         }
     }
-    if let Some(usual) = others.iter().find(|column| USUAL_LABELS.contains(&&*column.to_lowercase())) {
+    if let Some(usual) = others
+        .iter()
+        .find(|column| USUAL_LABELS.contains(&&*column.to_lowercase()))
+    {
         return Some(usual);
     }
     match others[..] {

@@ -40,7 +40,11 @@ fn main() -> ExitCode {
 /// Runs the command, and returns its exit code. `python -m feedline check` calls this too.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     match check(&Options::parse_from(arguments)) {
-        Ok(Findings { bad: 0, warnings: 0, .. }) => 0,
+        Ok(Findings {
+            bad: 0,
+            warnings: 0,
+            ..
+        }) => 0,
         Ok(_) => 1,
         Err(error) => {
             eprintln!("error: {error}\nto try an option that it names, see --help");
@@ -60,7 +64,11 @@ fn check(options: &Options) -> Result<Findings> {
         match sample {
             Ok(sample) => findings.add(&sample)?,
             Err(error) => {
-                let rest = if error.ends_pass() { " (nothing after it was read)" } else { "" };
+                let rest = if error.ends_pass() {
+                    " (nothing after it was read)"
+                } else {
+                    ""
+                };
                 bar.suspend(|| println!("bad: {error}{rest}"));
                 findings.bad += 1;
             }

@@ -14,15 +14,23 @@ const RECORDS_SAMPLED: usize = 16;
 /// Opens the dataset. Each sample's label is the names of its classes.
 pub fn samples(options: &Options) -> Result<Dataset<Sample<Vec<String>>>> {
     let path = &options.path;
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let name = path
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase();
     if path.join("dataset_info.json").exists() {
-        return Ok(shards::samples(Shards::tfds(path, &options.split)?, options));
+        return Ok(shards::samples(
+            Shards::tfds(path, &options.split)?,
+            options,
+        ));
     }
     if !path.is_dir() && LIST_ENDINGS.iter().any(|ending| name.ends_with(ending)) {
         return lists::samples(options);
     }
     let is_in_archive = path.ancestors().skip(1).any(Path::is_file);
-    let is_archive = name.ends_with(".zip") || (name.ends_with(".tar") && is_tar_of_images(options));
+    let is_archive =
+        name.ends_with(".zip") || (name.ends_with(".tar") && is_tar_of_images(options));
     if path.is_dir() || is_in_archive || is_archive {
         return folders::samples(options);
     }
@@ -43,7 +51,10 @@ fn parquet(path: &Path) -> Result<Shards> {
 
 #[cfg(not(feature = "parquet"))]
 fn parquet(path: &Path) -> Result<Shards> {
-    Err(feedline::Error::other("to read Parquet, run cargo with --features parquet").with_file(path))
+    Err(
+        feedline::Error::other("to read Parquet, run cargo with --features parquet")
+            .with_file(path),
+    )
 }
 
 /// Whether a tar is an archive of images, and no WebDataset shard.
@@ -55,8 +66,16 @@ fn is_tar_of_images(options: &Options) -> bool {
         return true;
     }
     // Every record of a shard has more than an image and its `__key__`.
-    let Ok(shards) = Shards::webdataset(&options.path) else { return true };
-    let records: Vec<_> = shards.stream().take(RECORDS_SAMPLED).epoch(0).flatten().collect();
-    let has_fields = |sample: &Sample<Fields>| sample.label().names().any(|field| !field.starts_with("__"));
+    let Ok(shards) = Shards::webdataset(&options.path) else {
+        return true;
+    };
+    let records: Vec<_> = shards
+        .stream()
+        .take(RECORDS_SAMPLED)
+        .epoch(0)
+        .flatten()
+        .collect();
+    let has_fields =
+        |sample: &Sample<Fields>| sample.label().names().any(|field| !field.starts_with("__"));
     records.is_empty() || !records.iter().all(has_fields)
 }

@@ -48,7 +48,12 @@ pub struct Options {
     #[arg(long)]
     pub allow_missing: bool,
     /// The classes of a folder or a list, in the order of their labels
-    #[arg(long, value_name = "A,B", value_delimiter = ',', allow_hyphen_values = true)]
+    #[arg(
+        long,
+        value_name = "A,B",
+        value_delimiter = ',',
+        allow_hyphen_values = true
+    )]
     pub classes: Option<Vec<String>>,
     /// Numbers a folder's classes by their names' values
     #[arg(long)]

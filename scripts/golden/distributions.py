@@ -35,13 +35,28 @@ Steps = list[tuple[str, dict[str, float]]]
 
 
 def rect(top: int, left: int, height: int, width: int) -> dict[str, float]:
-    return {"top": top, "left": left, "height": height, "width": width, "area": height * width}
+    return {
+        "top": top,
+        "left": left,
+        "height": height,
+        "width": width,
+        "area": height * width,
+    }
 
 
-def affine(angle: float, translate: Any, scale: float, shear: Any, center: Any = None, **_: Any) -> Steps:
-    moves = {"translate_x": translate[0], "translate_y": translate[1], "shear_x": shear[0], "shear_y": shear[1]}
+def affine(
+    angle: float, translate: Any, scale: float, shear: Any, center: Any = None, **_: Any
+) -> Steps:
+    moves = {
+        "translate_x": translate[0],
+        "translate_y": translate[1],
+        "shear_x": shear[0],
+        "shear_y": shear[1],
+    }
     # Only what moves is listed, so that a policy's kinds of warp are told apart.
-    numbers = {name: value for name, value in {"degrees": angle, **moves}.items() if value}
+    numbers = {
+        name: value for name, value in {"degrees": angle, **moves}.items() if value
+    }
     return [("affine", {**numbers, "scale": scale, "about_corner": center is not None})]
 
 
@@ -53,13 +68,16 @@ def resized_crop(**region: int) -> Steps:
     return [("crop", rect(**region)), ("resize", {})]
 
 
-def crop(top: int, left: int, height: int, width: int, padding: list[int], **_: Any) -> Steps:
+def crop(
+    top: int, left: int, height: int, width: int, padding: list[int], **_: Any
+) -> Steps:
     return [("crop", rect(top - padding[1], left - padding[0], height, width))]
 
 
 def jitter(fn_idx: Any, **factors: float) -> Steps:
     steps = [
-        (f"adjust_{name}", {"factor": factors[f"{name}_factor"]}) for name in ("brightness", "contrast", "saturation")
+        (f"adjust_{name}", {"factor": factors[f"{name}_factor"]})
+        for name in ("brightness", "contrast", "saturation")
     ]
     steps.append(("hue", {"turns": factors["hue_factor"]}))
     return [steps[index] for index in fn_idx.tolist()]
@@ -71,7 +89,12 @@ def erase(i: int, j: int, h: int, w: int, v: Any) -> Steps:
 
 def cutmix(box: tuple[int, int, int, int], lam_adjusted: float) -> Steps:
     left, top, right, bottom = box
-    return [("cutmix", {**rect(top, left, bottom - top, right - left), "weight": lam_adjusted})]
+    return [
+        (
+            "cutmix",
+            {**rect(top, left, bottom - top, right - left), "weight": lam_adjusted},
+        )
+    ]
 
 
 def perspective(coefficients: Any) -> Steps:
@@ -93,7 +116,9 @@ def mixture(weight: float, weights: Any, depths: list[int], steps: Steps) -> Ste
     return [("augmix", numbers), steps[0]]
 
 
-def parameters(transform: Any, to_steps: Callable[..., Steps], image: Any = USUAL) -> Callable[[], Steps]:
+def parameters(
+    transform: Any, to_steps: Callable[..., Steps], image: Any = USUAL
+) -> Callable[[], Steps]:
     """Returns a function that draws the parameters of a transform, as steps."""
     return lambda: to_steps(**transform.make_params([image]))
 
@@ -115,7 +140,9 @@ class Recorder:
                 self.steps += rotation(**arguments)
             else:
                 # Our steps say `factor` where torchvision says `contrast_factor`.
-                numbers = {key.split("_")[-1]: value for key, value in arguments.items()}
+                numbers = {
+                    key.split("_")[-1]: value for key, value in arguments.items()
+                }
                 self.steps.append((name, numbers))
             return image
 
@@ -161,29 +188,46 @@ def cases(recorder: Recorder) -> dict[str, Callable[[], Steps]]:
 
         return draw
 
-    wobble = v2.RandomAffine((-10, 30), translate=(0.3, 0.1), scale=(0.8, 1.3), shear=(-5, 15, -20, 10))
+    wobble = v2.RandomAffine(
+        (-10, 30), translate=(0.3, 0.1), scale=(0.8, 1.3), shear=(-5, 15, -20, 10)
+    )
     return {
         "resized_crop": parameters(v2.RandomResizedCrop(2), resized_crop),
         "resized_crop_wide": parameters(v2.RandomResizedCrop(2), resized_crop, EXTREME),
-        "resized_crop_tall": parameters(v2.RandomResizedCrop(2), resized_crop, EXTREME.mT),
+        "resized_crop_tall": parameters(
+            v2.RandomResizedCrop(2), resized_crop, EXTREME.mT
+        ),
         "crop": parameters(v2.RandomCrop((28, 36), padding=3), crop),
-        "crop_wide": parameters(v2.RandomCrop((12, 8), padding=1, pad_if_needed=True), crop, EXTREME),
+        "crop_wide": parameters(
+            v2.RandomCrop((12, 8), padding=1, pad_if_needed=True), crop, EXTREME
+        ),
         "rotation": parameters(v2.RandomRotation((-10, 50)), rotation),
         "affine": parameters(wobble, affine),
         "jitter": parameters(v2.ColorJitter(0.4, 0.3, 0.2, 0.1), jitter),
-        "blur": parameters(v2.GaussianBlur(3), lambda sigma: [("gaussian_blur", {"sigma": sigma[0]})]),
+        "blur": parameters(
+            v2.GaussianBlur(3), lambda sigma: [("gaussian_blur", {"sigma": sigma[0]})]
+        ),
         "erasing": parameters(v2.RandomErasing(), erase),
         "erasing_wide": parameters(v2.RandomErasing(), erase, EXTREME),
         "trivial_augment_wide": calls(v2.TrivialAugmentWide()),
         "rand_augment": calls(v2.RandAugment()),
         "rand_augment_strong": calls(v2.RandAugment(1, 23)),
-        "mixup": parameters(v2.MixUp(alpha=0.2), lambda lam: [("mixup", {"weight": lam})]),
-        "mixup_central": parameters(v2.MixUp(alpha=4.0), lambda lam: [("mixup", {"weight": lam})]),
+        "mixup": parameters(
+            v2.MixUp(alpha=0.2), lambda lam: [("mixup", {"weight": lam})]
+        ),
+        "mixup_central": parameters(
+            v2.MixUp(alpha=4.0), lambda lam: [("mixup", {"weight": lam})]
+        ),
         "cutmix": parameters(v2.CutMix(alpha=1.0), cutmix),
         "apply": calls(v2.RandomApply([recorder.invert, recorder.equalize], 0.3)),
-        "choice": calls(v2.RandomChoice([recorder.invert, recorder.equalize, recorder.autocontrast])),
+        "choice": calls(
+            v2.RandomChoice([recorder.invert, recorder.equalize, recorder.autocontrast])
+        ),
         "perspective": parameters(v2.RandomPerspective(0.6), perspective),
-        **{f"auto_augment_{policy.value}": calls(v2.AutoAugment(policy)) for policy in AutoAugmentPolicy},
+        **{
+            f"auto_augment_{policy.value}": calls(v2.AutoAugment(policy))
+            for policy in AutoAugmentPolicy
+        },
         "augmix": augmix(v2.AugMix()),
         "augmix_severe": augmix(v2.AugMix(10, 2, 2, 0.4, all_ops=False)),
     }
@@ -192,7 +236,9 @@ def cases(recorder: Recorder) -> dict[str, Callable[[], Steps]]:
 def distribution(samples: list[float]) -> dict[str, Any]:
     """Returns up to 33 quantiles, and how many samples are at or below each."""
     values = np.sort(np.array(samples, np.float64))
-    points = np.unique(np.quantile(values, np.linspace(0, 1, 33), method="nearest").round(6))
+    points = np.unique(
+        np.quantile(values, np.linspace(0, 1, 33), method="nearest").round(6)
+    )
     # One more point, below all the samples, shows any that are too small.
     points = np.concatenate([points[:1] - 2 * TIE, points]).round(6)
     below = np.searchsorted(values, points + TIE)
@@ -209,18 +255,29 @@ def record(draw: Callable[[], Steps]) -> dict[str, Any]:
         for op, fields in steps:
             for name, value in fields.items():
                 numbers[f"{op}.{name}"].append(value)
-    return {"sequences": sequences, "numbers": {name: distribution(values) for name, values in numbers.items()}}
+    return {
+        "sequences": sequences,
+        "numbers": {name: distribution(values) for name, values in numbers.items()},
+    }
 
 
 def main() -> None:
     torch.set_num_threads(1)
     recorder = Recorder()
-    lines: list[Any] = [{"torch": torch.__version__, "torchvision": torchvision.__version__}]
+    lines: list[Any] = [
+        {"torch": torch.__version__, "torchvision": torchvision.__version__}
+    ]
     with (
         patch("torchvision.transforms.v2._auto_augment.F", recorder),
-        patch("torchvision.transforms.v2._geometry._get_perspective_coeffs", lambda _, corners: corners),
+        patch(
+            "torchvision.transforms.v2._geometry._get_perspective_coeffs",
+            lambda _, corners: corners,
+        ),
     ):
-        lines += [{"name": name, "draws": DRAWS, **record(draw)} for name, draw in cases(recorder).items()]
+        lines += [
+            {"name": name, "draws": DRAWS, **record(draw)}
+            for name, draw in cases(recorder).items()
+        ]
     text = "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines)
     Path("tests/augment/golden/distributions.jsonl").write_text(text)
 

@@ -35,13 +35,20 @@ def main(library: str) -> None:
     index: list[Any] = [{**runner.VERSIONS, "numpy": np.__version__}]
     levels = bytearray()
     for case in read_cases(library):
-        images = [np.array(image["values"], np.float32).reshape(image["shape"]) for image in case["images"]]
+        images = [
+            np.array(image["values"], np.float32).reshape(image["shape"])
+            for image in case["images"]
+        ]
         batch = runner.run(images, case["steps"], case["transform"]).astype(np.float64)
         # Each value is stored in 16 bits that span the case's range.
         least = min(float(batch.min()), 0)
         most = max(float(batch.max()), 1)
-        levels += np.round((batch - least) / (most - least) * 65535).astype("<u2").tobytes()
-        index.append({"shape": batch.shape, "range": [least, most], "steps": case["steps"]})
+        levels += (
+            np.round((batch - least) / (most - least) * 65535).astype("<u2").tobytes()
+        )
+        index.append(
+            {"shape": batch.shape, "range": [least, most], "steps": case["steps"]}
+        )
     lines = (json.dumps(entry, separators=(",", ":")) + "\n" for entry in index)
     (GOLDEN / f"{library}.jsonl").write_text("".join(lines))
     (GOLDEN / f"{library}.bin").write_bytes(levels)

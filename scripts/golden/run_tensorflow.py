@@ -28,11 +28,15 @@ def apply(image: Any, step: dict[str, Any]) -> Any:
             return tf.image.adjust_contrast(image, step["factor"])
         case "resize":
             antialias = {"bilinear": False, "bilinear_antialias": True}[step["filter"]]
-            return tf.image.resize(image, [step["height"], step["width"]], antialias=antialias)
+            return tf.image.resize(
+                image, [step["height"], step["width"]], antialias=antialias
+            )
     raise ValueError(f"tf.image has no {step}")
 
 
-def run(images: list[NDArray[np.float32]], steps: list[Any], transform: None) -> NDArray[np.float32]:
+def run(
+    images: list[NDArray[np.float32]], steps: list[Any], transform: None
+) -> NDArray[np.float32]:
     """Takes CHW images, and returns an NCHW batch."""
     assert transform is None, "whole transforms are torchvision's"
     rows = []

@@ -17,7 +17,11 @@ from numpy.typing import NDArray
 from PIL import Image
 from timm.data import auto_augment as operations
 
-VERSIONS = {"timm": timm.__version__, "pillow": PIL.__version__, "transformers": transformers.__version__}
+VERSIONS = {
+    "timm": timm.__version__,
+    "pillow": PIL.__version__,
+    "transformers": transformers.__version__,
+}
 
 Floats = NDArray[np.float32]
 
@@ -39,7 +43,9 @@ def affine(image: Image.Image, step: dict[str, Any]) -> Any:
     # A step of timm's does only one of these, and the others are zero.
     name = max(amounts, key=lambda name: abs(amounts[name]))
     resample = Image.Resampling[step["filter"].upper()]
-    return getattr(operations, name)(image, amounts[name], resample=resample, fillcolor=fill)
+    return getattr(operations, name)(
+        image, amounts[name], resample=resample, fillcolor=fill
+    )
 
 
 def augmix(image: Image.Image, step: dict[str, Any]) -> Any:
@@ -69,16 +75,25 @@ def apply(image: Image.Image, step: dict[str, Any]) -> Any:
                 "pillow_blur": "gaussian_blur",
                 "adjust_saturation": "color",
             }
-            function = getattr(operations, names.get(name, name.removeprefix("adjust_")))
-            return function(image, *(value for key, value in step.items() if key != "op"))
+            function = getattr(
+                operations, names.get(name, name.removeprefix("adjust_"))
+            )
+            return function(
+                image, *(value for key, value in step.items() if key != "op")
+            )
 
 
 def apply_whole(image: Floats, name: str, arguments: dict[str, Any]) -> Any:
     if name == "evaluation":
-        return timm.data.create_transform(**arguments, interpolation="bilinear", std=(1, 1, 1))(to_pillow(image))
+        return timm.data.create_transform(
+            **arguments, interpolation="bilinear", std=(1, 1, 1)
+        )(to_pillow(image))
     height, width = arguments["size"]
     if name == "lanczos":
-        planes = [Image.fromarray(plane).resize((width, height), Image.Resampling.LANCZOS) for plane in image]
+        planes = [
+            Image.fromarray(plane).resize((width, height), Image.Resampling.LANCZOS)
+            for plane in image
+        ]
         return np.clip([np.asarray(plane) for plane in planes], 0, 1)
     size = transformers.image_utils.SizeDict(height=height, width=width)
     if arguments["backend"] == "pillow":
@@ -97,4 +112,6 @@ def run(images: list[Floats], steps: list[Any], transform: Any) -> Floats:
     """Takes CHW images, and returns an NCHW batch."""
     if transform:
         return np.stack([apply_whole(image, *transform) for image in images])
-    return np.stack([apply_all(image, drawn) for image, drawn in zip(images, steps, strict=True)])
+    return np.stack(
+        [apply_all(image, drawn) for image, drawn in zip(images, steps, strict=True)]
+    )

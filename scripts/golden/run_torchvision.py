@@ -52,7 +52,13 @@ def affine(image: Any, step: dict[str, Any]) -> Any:
 def perspective(image: Any, step: dict[str, Any]) -> Any:
     bottom, right = (side - 1 for side in image.shape[1:])
     corners = [[0, 0], [right, 0], [right, bottom], [0, bottom]]
-    return F.perspective(image, corners, step["corners"], interpolation(step["filter"]), step["fill"][: len(image)])
+    return F.perspective(
+        image,
+        corners,
+        step["corners"],
+        interpolation(step["filter"]),
+        step["fill"][: len(image)],
+    )
 
 
 def apply(image: Any, step: dict[str, Any]) -> Any:
@@ -64,7 +70,9 @@ def apply(image: Any, step: dict[str, Any]) -> Any:
         case "resize":
             size = [step["height"], step["width"]]
             name = step["filter"]
-            return F.resize(image, size, interpolation(name), antialias="antialias" in name).clamp(0, 1)
+            return F.resize(
+                image, size, interpolation(name), antialias="antialias" in name
+            ).clamp(0, 1)
         case "quarter_turns":
             return F.rotate(image, 90 * step["turns"], expand=True)
         case "affine":
@@ -72,19 +80,26 @@ def apply(image: Any, step: dict[str, Any]) -> Any:
         case "perspective":
             return perspective(image, step).clamp(0, 1)
         case "augmix":
-            chains = (chain["weight"] * reduce(apply, chain["steps"], image) for chain in step["chains"])
+            chains = (
+                chain["weight"] * reduce(apply, chain["steps"], image)
+                for chain in step["chains"]
+            )
             return step["weight"] * image + sum(chains)
         case "hue":
             return F.adjust_hue(image, step["turns"])
         case "erase":
             rect = step["rect"]
             value = torch.tensor(step["value"][: len(image)]).view(-1, 1, 1)
-            return F.erase(image, rect["top"], rect["left"], rect["height"], rect["width"], value)
+            return F.erase(
+                image, rect["top"], rect["left"], rect["height"], rect["width"], value
+            )
         case "normalize":
             return F.normalize(image, step["mean"], step["std"])
         case name:
             # The others have torchvision's name, and at most one argument.
-            return getattr(F, name)(image, *(value for key, value in step.items() if key != "op"))
+            return getattr(F, name)(
+                image, *(value for key, value in step.items() if key != "op")
+            )
 
 
 def mix(batch: Any, row: int, step: dict[str, Any]) -> Any:
@@ -96,7 +111,12 @@ def mix(batch: Any, row: int, step: dict[str, Any]) -> Any:
     if step["op"] == "mixup":
         return v2.MixUp().transform(batch, {**shared, "lam": step["weight"]})[row]
     rect = step["rect"]
-    box = (rect["left"], rect["top"], rect["left"] + rect["width"], rect["top"] + rect["height"])
+    box = (
+        rect["left"],
+        rect["top"],
+        rect["left"] + rect["width"],
+        rect["top"] + rect["height"],
+    )
     return v2.CutMix().transform(batch, {**shared, "box": box})[row]
 
 
@@ -115,8 +135,13 @@ def apply_whole(image: Any, name: str, arguments: dict[str, Any]) -> Any:
 
 # torchvision refuses to warp tensors bicubically, though the `grid_sample` that it
 # calls can.
-@patch("torchvision.transforms.v2.functional._geometry._assert_grid_transform_inputs", lambda *_, **__: None)
-def run(images: list[NDArray[np.float32]], steps: list[Any], transform: Any) -> NDArray[np.float32]:
+@patch(
+    "torchvision.transforms.v2.functional._geometry._assert_grid_transform_inputs",
+    lambda *_, **__: None,
+)
+def run(
+    images: list[NDArray[np.float32]], steps: list[Any], transform: Any
+) -> NDArray[np.float32]:
     """Takes CHW images, and returns an NCHW batch.
 
     All rows must mix at the same places.

@@ -74,8 +74,21 @@ class Notes(Steps):
 
     def __setitem__(self, place: Any, values: Any) -> None:
         _, rows, columns = place
-        area = rect(rows.start, columns.start, rows.stop - rows.start, columns.stop - columns.start)
-        self.append(("erase", {**area, **{f"value.{at}": float(value) for at, value in enumerate(values)}}))
+        area = rect(
+            rows.start,
+            columns.start,
+            rows.stop - rows.start,
+            columns.stop - columns.start,
+        )
+        self.append(
+            (
+                "erase",
+                {
+                    **area,
+                    **{f"value.{at}": float(value) for at, value in enumerate(values)},
+                },
+            )
+        )
 
 
 def noting(function: Any) -> Any:
@@ -84,20 +97,28 @@ def noting(function: Any) -> Any:
     def note(notes: Notes, *arguments: Any, **options: Any) -> Notes:
         op, numbers = STEPS[function.__name__](*arguments)
         if op == "pillow_affine":
-            numbers["bicubic"] = policies._interpolation(options) == Image.Resampling.BICUBIC
+            numbers["bicubic"] = (
+                policies._interpolation(options) == Image.Resampling.BICUBIC
+            )
         return Notes([*notes, (op, numbers)])
 
     return note if function.__name__ in STEPS else function
 
 
 def policy(config: str) -> Callable[[], Steps]:
-    make = policies.rand_augment_transform if config.startswith("rand") else policies.auto_augment_transform
+    make = (
+        policies.rand_augment_transform
+        if config.startswith("rand")
+        else policies.auto_augment_transform
+    )
     transform = make(config)
     return lambda: transform(Notes())
 
 
 def augmix(config: str) -> Callable[[], Steps]:
-    stages = timm.data.create_transform(is_training=True, auto_augment=config, interpolation="random", separate=True)
+    stages = timm.data.create_transform(
+        is_training=True, auto_augment=config, interpolation="random", separate=True
+    )
     transform = stages[1].transforms[0]
     blend = transform._apply_basic
     original = Image.new("L", (1, 1))
@@ -112,7 +133,12 @@ def augmix(config: str) -> Callable[[], Steps]:
     def summarize(image: Any, weights: Any, share: float) -> Steps:
         chains.clear()
         blend(image, weights, share)
-        return mixture(1 - float(share), weights * share, [len(chain) for chain in chains], chains[0])
+        return mixture(
+            1 - float(share),
+            weights * share,
+            [len(chain) for chain in chains],
+            chains[0],
+        )
 
     transform.ops = [partial(note, operation) for operation in transform.ops]
     transform._apply_basic = summarize
@@ -126,8 +152,13 @@ def erase() -> Steps:
     return notes
 
 
-def resized_crop(_: Any, top: int, left: int, height: int, width: int, size: Any, interpolation: Any) -> Steps:
-    return [("crop", rect(top, left, height, width)), ("resize", {"bicubic": interpolation.value == "bicubic"})]
+def resized_crop(
+    _: Any, top: int, left: int, height: int, width: int, size: Any, interpolation: Any
+) -> Steps:
+    return [
+        ("crop", rect(top, left, height, width)),
+        ("resize", {"bicubic": interpolation.value == "bicubic"}),
+    ]
 
 
 def main() -> None:
@@ -135,13 +166,27 @@ def main() -> None:
     np.random.seed(0)
     crop = transforms.RandomResizedCropAndInterpolation(2, interpolation="random")
     image = Image.new("L", (WIDTH, HEIGHT))
-    functions = {name: noting(function) for name, function in policies.NAME_TO_OP.items()}
-    with patch.dict(policies.NAME_TO_OP, functions), patch.object(transforms.F, "resized_crop", resized_crop):
+    functions = {
+        name: noting(function) for name, function in policies.NAME_TO_OP.items()
+    }
+    with (
+        patch.dict(policies.NAME_TO_OP, functions),
+        patch.object(transforms.F, "resized_crop", resized_crop),
+    ):
         cases = {config: policy(config) for config in CONFIGS}
         cases |= {"timm_erasing": erase, "random_interpolation": lambda: crop(image)}
-        cases |= {config: augmix(config) for config in ("augmix-m8", "augmix-m5-w2-d2-a0.4-mstd1")}
-        records = [{"name": name, "draws": DRAWS, **record(draw)} for name, draw in cases.items()]
-    text = "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in [{"timm": timm.__version__}, *records])
+        cases |= {
+            config: augmix(config)
+            for config in ("augmix-m8", "augmix-m5-w2-d2-a0.4-mstd1")
+        }
+        records = [
+            {"name": name, "draws": DRAWS, **record(draw)}
+            for name, draw in cases.items()
+        ]
+    text = "".join(
+        json.dumps(line, separators=(",", ":")) + "\n"
+        for line in [{"timm": timm.__version__}, *records]
+    )
     Path("tests/augment/golden/timm_distributions.jsonl").write_text(text)
 
 

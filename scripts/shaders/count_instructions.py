@@ -48,7 +48,9 @@ SUMS: dict[str, Callable[[int, int], int]] = {
     "lshl3_add": lambda a, b: 8 * a + b,
     "lshl4_add": lambda a, b: 16 * a + b,
 }
-COMPARISONS = {name: getattr(operator, name) for name in ("eq", "lt", "le", "gt", "ge")} | {"lg": operator.ne}
+COMPARISONS = {
+    name: getattr(operator, name) for name in ("eq", "lt", "le", "gt", "ge")
+} | {"lg": operator.ne}
 
 
 class Shader:
@@ -85,7 +87,9 @@ class Wave:
     def __init__(self, job: bytes, program: bytes) -> None:
         self.buffers = {JOBS: job, PROGRAM: program}
         # The arguments, such as the workgroup's number, are all zero.
-        self.registers: dict[str, int | None] = {f"s{number}": 0 for number in range(16)}
+        self.registers: dict[str, int | None] = {
+            f"s{number}": 0 for number in range(16)
+        }
 
     def run(self, shader: Shader) -> int:
         """Returns how many instructions the wave executes."""
@@ -124,7 +128,9 @@ class Wave:
             self.registers[register] = None if value is None else value & WORD
 
     def execute(self, name: str, operands: list[str]) -> None:
-        if name.startswith(("s_waitcnt", "s_clause", "s_nop", "s_inst_prefetch", "s_setprio")):
+        if name.startswith(
+            ("s_waitcnt", "s_clause", "s_nop", "s_inst_prefetch", "s_setprio")
+        ):
             return
         if name.startswith("v_"):
             self.write(operands[0], None)
@@ -143,10 +149,16 @@ class Wave:
         if binding not in self.buffers or start is None:
             self.write(target, None)
             return
-        start += sum(int(part.removeprefix("offset:"), 0) for part in rest if part.startswith("offset:"))
+        start += sum(
+            int(part.removeprefix("offset:"), 0)
+            for part in rest
+            if part.startswith("offset:")
+        )
         for index, register in enumerate(registers_of(target)):
             at = start + 4 * index
-            self.write(register, int.from_bytes(self.buffers[binding][at : at + 4], "little"))
+            self.write(
+                register, int.from_bytes(self.buffers[binding][at : at + 4], "little")
+            )
 
     def compute(self, name: str, operands: list[str]) -> None:
         operation, _, kind = name.removeprefix("s_").rpartition("_")
@@ -174,7 +186,9 @@ class Wave:
         targets = registers_of(operands[0])
         sources = registers_of(operands[1])
         if len(sources) == 2:
-            self.registers.update(zip(targets, [self.read(source) for source in sources], strict=True))
+            self.registers.update(
+                zip(targets, [self.read(source) for source in sources], strict=True)
+            )
             return
         self.write(operands[0], value)
         # A constant is extended by its sign.
@@ -191,7 +205,9 @@ def compare(operation: str, kind: str, a: int | None, b: int | None) -> int | No
     return int(holds(signed(a), signed(b)) if kind == "i32" else holds(a, b))
 
 
-def calculate(operation: str, kind: str, a: int | None, b: int | None) -> tuple[int | None, int | None]:
+def calculate(
+    operation: str, kind: str, a: int | None, b: int | None
+) -> tuple[int | None, int | None]:
     """Returns the result and the condition code.
 
     After an operation that is not emulated both are unknown, so a branch that depends
@@ -218,7 +234,11 @@ def instructions_a_pixel(folder: Path, recipe: str) -> float:
     for row in batch["rows"]:
         for sweep in row["sweeps"]:
             wave = Wave(bytes(sweep["job"]), bytes(row["program"]))
-            total += wave.run(shaders[sweep["shader"]]) * sweep["workgroups"] * batch["workgroup_size"]
+            total += (
+                wave.run(shaders[sweep["shader"]])
+                * sweep["workgroups"]
+                * batch["workgroup_size"]
+            )
     pixels: int = sum(row["pixels"] for row in batch["rows"])
     return total / pixels
 

@@ -23,8 +23,8 @@ mod wgsl;
 pub use operations::{Affine, AugMix, Erasing};
 pub use options::{AutoAugmentPolicy, CropMode, Filter, Padding, Rounding};
 pub(crate) use plan::{
-    Axis, Colour, Erasure, GREY_WEIGHTS, Kernel, LEAST_DEPTH, LEAST_RANGE, Plan, Sampler, Slot, Statistic,
-    Sweep, TIE_BREAK, Taps, View, Warp,
+    Axis, Colour, Erasure, GREY_WEIGHTS, Kernel, LEAST_DEPTH, LEAST_RANGE, Plan, Sampler, Slot,
+    Statistic, Sweep, TIE_BREAK, Taps, View, Warp,
 };
 pub(crate) use program::{Drawn, DrawnPhase, Program};
 pub use recipe::Augment;

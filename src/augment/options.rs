@@ -25,12 +25,18 @@ pub enum Filter {
 impl Filter {
     /// Whether the filter widens when it shrinks an image, so that every input pixel counts.
     pub(super) fn antialiases(self) -> bool {
-        matches!(self, Self::BilinearAntialias | Self::BicubicAntialias | Self::LanczosAntialias)
+        matches!(
+            self,
+            Self::BilinearAntialias | Self::BicubicAntialias | Self::LanczosAntialias
+        )
     }
 
     /// Whether the filter has negative weights, which can take a result outside 0 to 1.
     pub(super) fn overshoots(self) -> bool {
-        matches!(self, Self::Bicubic | Self::BicubicAntialias | Self::LanczosAntialias)
+        matches!(
+            self,
+            Self::Bicubic | Self::BicubicAntialias | Self::LanczosAntialias
+        )
     }
 }
 

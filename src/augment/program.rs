@@ -78,8 +78,13 @@ impl Program {
             usual_steps: 2 * operations.len(),
             shorter_side: shorter_side_in(operations),
             margins: margins_in(operations),
-            random_operations: operations.iter().filter(|operation| operation.is_random()).count() as u64,
-            normalizes: operations.iter().any(|operation| operation.has(OperationKind::Normalizing)),
+            random_operations: operations
+                .iter()
+                .filter(|operation| operation.is_random())
+                .count() as u64,
+            normalizes: operations
+                .iter()
+                .any(|operation| operation.has(OperationKind::Normalizing)),
             wgsl,
             dtype: recipe.dtype,
             layout: recipe.layout,
@@ -92,7 +97,9 @@ impl Program {
         if is_gpu || self.wgsl.is_empty() {
             return Ok(());
         }
-        Err(Error::invalid("wgsl: the CPU cannot run it: use augment_on with a GPU device"))
+        Err(Error::invalid(
+            "wgsl: the CPU cannot run it: use augment_on with a GPU device",
+        ))
     }
 
     /// Whether the recipe has a MixUp or a CutMix.
@@ -129,12 +136,27 @@ impl Program {
                 };
                 operation.draw(&mut steps, &mut rng);
             }
-            let fused = fuse(&steps.as_slice()[first_step..], format, phase.follows_erasing)?;
+            let fused = fuse(
+                &steps.as_slice()[first_step..],
+                format,
+                phase.follows_erasing,
+            )?;
             let last = fused.plan.last();
-            format = Format { size: last.size(), channels: last.written, ..format.unrounded() };
-            phases.push(DrawnPhase { plan: fused.plan, output: format, weight: fused.weight });
+            format = Format {
+                size: last.size(),
+                channels: last.written,
+                ..format.unrounded()
+            };
+            phases.push(DrawnPhase {
+                plan: fused.plan,
+                output: format,
+                weight: fused.weight,
+            });
         }
-        Ok(Drawn { phases, parameters: steps.into_parameters() })
+        Ok(Drawn {
+            phases,
+            parameters: steps.into_parameters(),
+        })
     }
 }
 
@@ -146,14 +168,20 @@ fn phases_of(operations: &[Operation]) -> Vec<RecipePhase> {
     for operation in operations {
         if operation.has(OperationKind::Mixing) {
             phases.push(current);
-            current = RecipePhase { operations: Vec::new(), follows_erasing: has_erased };
+            current = RecipePhase {
+                operations: Vec::new(),
+                follows_erasing: has_erased,
+            };
         }
         let mut place = None;
         if operation.is_random() {
             place = Some(next_place);
             next_place += 1;
         }
-        current.operations.push(NumberedOperation { operation: operation.clone(), place });
+        current.operations.push(NumberedOperation {
+            operation: operation.clone(),
+            place,
+        });
         has_erased |= operation.has(OperationKind::Erasing);
     }
     phases.push(current);
@@ -181,7 +209,12 @@ fn margins_in(operations: &[Operation]) -> usize {
 }
 
 fn most_in_a_branch(operation: &Operation, measure: fn(&[Operation]) -> usize) -> usize {
-    operation.branches().iter().map(|branch| measure(branch)).max().unwrap_or(0)
+    operation
+        .branches()
+        .iter()
+        .map(|branch| measure(branch))
+        .max()
+        .unwrap_or(0)
 }
 
 fn collect_wgsl(operations: &[Operation], bodies: &mut BTreeSet<String>) {

@@ -3,7 +3,8 @@
 use std::error::Error;
 
 use wgpu::naga::valid::{
-    Capabilities, FunctionError, ModuleInfo, ShaderStages, ValidationError, ValidationFlags, Validator,
+    Capabilities, FunctionError, ModuleInfo, ShaderStages, ValidationError, ValidationFlags,
+    Validator,
 };
 use wgpu::naga::{self, SourceLocation};
 
@@ -38,15 +39,24 @@ pub(super) fn check(body: &str) -> Result<(), String> {
     let info = validate(&module, body, &source)?;
 
     // A stray brace would end the function early, and declare the rest among our own shaders.
-    let (function, _) = module.functions.iter().next().expect("the source begins with a function");
+    let (function, _) = module
+        .functions
+        .iter()
+        .next()
+        .expect("the source begins with a function");
     let span = module.functions.get_span(function).to_range();
     let is_whole_source = span.is_some_and(|span| span.end == source.len() - 1);
     if module.functions.len() != 1 || !is_whole_source {
         return Err("the code must be only a function's body".into());
     }
     // Barriers work only in compute shaders, and the other two only in fragment shaders.
-    if !info[function].available_stages.contains(ShaderStages::all()) {
-        return Err("the code sees one pixel: it cannot use barriers, derivatives or discard".into());
+    if !info[function]
+        .available_stages
+        .contains(ShaderStages::all())
+    {
+        return Err(
+            "the code sees one pixel: it cannot use barriers, derivatives or discard".into(),
+        );
     }
     Ok(())
 }
@@ -62,7 +72,11 @@ fn validate(module: &naga::Module, body: &str, source: &str) -> Result<ModuleInf
 }
 
 fn reason_for(error: &ValidationError) -> String {
-    if let ValidationError::Function { source: FunctionError::InvalidReturnType { .. }, .. } = error {
+    if let ValidationError::Function {
+        source: FunctionError::InvalidReturnType { .. },
+        ..
+    } = error
+    {
         return "the code must return a vec3f".into();
     }
     let mut innermost: &dyn Error = error;

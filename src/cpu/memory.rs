@@ -26,8 +26,8 @@ pub(super) fn prefetch<T>(_place: *const T, _bytes: isize) {
 /// Rows that are written without first being loaded into the cache, where they would only push out
 /// the image at hand.
 ///
-/// Nothing may touch a byte between such a store and a fence. So a row is written only once, and this
-/// is only ever lent, so that its `drop` cannot be skipped.
+/// Nothing may touch a byte between such a store and a fence. So a row is written only once, and
+/// this is only ever lent, so that its `drop` cannot be skipped.
 pub(super) struct Uncached<'a> {
     bytes: &'a mut [u8],
     row_bytes: usize,
@@ -35,7 +35,8 @@ pub(super) struct Uncached<'a> {
 }
 
 impl Uncached<'_> {
-    /// Whether the bytes are rows of whole cache lines. Part of a line would cost a trip to memory of its own.
+    /// Whether the bytes are rows of whole cache lines. Part of a line would cost a trip to memory
+    /// of its own.
     pub fn suits(bytes: &[u8], row_bytes: usize) -> bool {
         bytes.as_ptr().addr().is_multiple_of(LINE) && row_bytes.is_multiple_of(LINE)
     }
@@ -44,15 +45,28 @@ impl Uncached<'_> {
     pub fn with(bytes: &mut [u8], row_bytes: usize, fill: impl FnOnce(&mut Uncached)) {
         assert!(Self::suits(bytes, row_bytes));
         let is_written = vec![false; bytes.len() / row_bytes];
-        fill(&mut Uncached { bytes, row_bytes, is_written });
+        fill(&mut Uncached {
+            bytes,
+            row_bytes,
+            is_written,
+        });
     }
 
-    /// Writes what `change` makes of each line of `values`, from the float at `start` on. It panics if
-    /// that is in a row that has been written.
+    /// Writes what `change` makes of each line of `values`, from the float at `start` on. It panics
+    /// if that is in a row that has been written.
     #[inline(always)]
-    pub fn write<L: Lanes>(&mut self, lanes: L, start: usize, values: &[f32], change: impl Fn(&mut [f32])) {
+    pub fn write<L: Lanes>(
+        &mut self,
+        lanes: L,
+        start: usize,
+        values: &[f32],
+        change: impl Fn(&mut [f32]),
+    ) {
         let floats_a_row = self.row_bytes / 4;
-        assert!(start.is_multiple_of(floats_a_row), "a write begins within a row");
+        assert!(
+            start.is_multiple_of(floats_a_row),
+            "a write begins within a row"
+        );
         let first_row = start / floats_a_row;
         let rows = values.len().div_ceil(floats_a_row);
         for is_written in &mut self.is_written[first_row..][..rows] {
@@ -65,8 +79,8 @@ impl Uncached<'_> {
         for (place, line) in places.iter_mut().zip(lines) {
             let mut line = *line;
             change(&mut line);
-            // SAFETY: `with` saw that `place` is aligned. Its row is now marked, so nothing touches it until
-            // `drop` has made the store visible.
+            // SAFETY: `with` saw that `place` is aligned. Its row is now marked, so nothing touches
+            // it until `drop` has made the store visible.
             unsafe { stream(lanes, line, place) };
         }
     }
@@ -80,13 +94,20 @@ impl Uncached<'_> {
 unsafe fn stream<L: Lanes>(_: L, line: [f32; LINE / 4], place: &mut [u8; LINE]) {
     let place = place.as_mut_ptr().cast::<f32>();
     if L::COUNT >= 8 {
-        for (part, values) in bytemuck::cast::<_, [__m256; 2]>(line).into_iter().enumerate() {
-            // SAFETY: the 32 bytes are within `place`, and only a processor with AVX has so many lanes.
+        for (part, values) in bytemuck::cast::<_, [__m256; 2]>(line)
+            .into_iter()
+            .enumerate()
+        {
+            // SAFETY: the 32 bytes are within `place`, and only a processor with AVX has so many
+            // lanes.
             unsafe { _mm256_stream_ps(place.add(8 * part), values) };
         }
         return;
     }
-    for (part, values) in bytemuck::cast::<_, [__m128; 4]>(line).into_iter().enumerate() {
+    for (part, values) in bytemuck::cast::<_, [__m128; 4]>(line)
+        .into_iter()
+        .enumerate()
+    {
         // SAFETY: the 16 bytes are within `place`, and every x86-64 has SSE.
         unsafe { _mm_stream_ps(place.add(4 * part), values) };
     }

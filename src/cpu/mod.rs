@@ -45,7 +45,14 @@ thread_local! {
 impl Cpu {
     /// Runs `plan` on `image`, and fills `output`, which has the given format. If the plan begins
     /// by mixing, `partner` is the image that it mixes in.
-    pub fn run(self, plan: &Plan, image: Pixels, partner: Pixels, format: Format, output: &mut [u8]) {
+    pub fn run(
+        self,
+        plan: &Plan,
+        image: Pixels,
+        partner: Pixels,
+        format: Format,
+        output: &mut [u8],
+    ) {
         BUFFERS.with_borrow_mut(|buffers| {
             INTERLEAVED.with_borrow_mut(|interleaved| {
                 Writer::with(self, format, output, interleaved, |mut writer| {
@@ -80,14 +87,21 @@ impl PlanBuffers {
 
             let next = &mut self.next;
             next.reshape(sweep.size(), sweep.written);
-            sweep::run(cpu, sweep, input, partner, &mut self.sweep, &mut |y, row, last| {
-                if let Some(linear) = last {
-                    linear.apply(cpu, row);
-                }
-                // The sweep may work on more channels than it writes.
-                let place = next.row_mut(y).values;
-                place.copy_from_slice(&row.values[..place.len()]);
-            });
+            sweep::run(
+                cpu,
+                sweep,
+                input,
+                partner,
+                &mut self.sweep,
+                &mut |y, row, last| {
+                    if let Some(linear) = last {
+                        linear.apply(cpu, row);
+                    }
+                    // The sweep may work on more channels than it writes.
+                    let place = next.row_mut(y).values;
+                    place.copy_from_slice(&row.values[..place.len()]);
+                },
+            );
             let destination = match sweep.route.output {
                 Some(slot) => &mut self.slots[slot as usize],
                 None => &mut self.previous,

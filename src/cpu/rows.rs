@@ -75,7 +75,11 @@ impl Rows {
         let Self { width, stride, .. } = *self;
         let pitch = self.pitch();
         let values = &mut self.values_mut()[y * pitch..][..pitch];
-        Row { values, width, stride }
+        Row {
+            values,
+            width,
+            stride,
+        }
     }
 
     pub fn release_if_large(&mut self) {

@@ -30,7 +30,13 @@ enum Destination<'a, 'b> {
 
 impl Writer<'_, '_> {
     /// Lends `fill` a writer of `output`.
-    pub fn with(cpu: Cpu, format: Format, output: &mut [u8], spare: &mut Rows, fill: impl FnOnce(Writer)) {
+    pub fn with(
+        cpu: Cpu,
+        format: Format,
+        output: &mut [u8],
+        spare: &mut Rows,
+        fill: impl FnOnce(Writer),
+    ) {
         let width = format.size.width;
         let mut interleaved = None;
         if format.layout == Layout::Nhwc && format.channels == 3 {
@@ -41,10 +47,20 @@ impl Writer<'_, '_> {
         let is_large = format.depth == Depth::F32 && output.len() >= LEAST_UNCACHED_BYTES;
         if is_large && Uncached::suits(output, row_bytes) {
             Uncached::with(output, row_bytes, |rows| {
-                fill(Writer { cpu, format, output: Destination::Uncached(rows), interleaved })
+                fill(Writer {
+                    cpu,
+                    format,
+                    output: Destination::Uncached(rows),
+                    interleaved,
+                })
             });
         } else {
-            fill(Writer { cpu, format, output: Destination::Cached(output), interleaved });
+            fill(Writer {
+                cpu,
+                format,
+                output: Destination::Cached(output),
+                interleaved,
+            });
         }
     }
 
@@ -67,7 +83,8 @@ impl Writer<'_, '_> {
         }
         for channel in 0..format.channels {
             let at = channel * format.size.area() + y * width;
-            self.output.store(cpu, format.depth, at, row.channel(channel));
+            self.output
+                .store(cpu, format.depth, at, row.channel(channel));
         }
     }
 }
@@ -81,7 +98,9 @@ impl Destination<'_, '_> {
                 let place = &mut output[at * depth.bytes()..][..values.len() * depth.bytes()];
                 convert(cpu.simd.level, values, depth, place);
             }
-            Self::Uncached(output) => with_lanes!(cpu, lanes => stream_row(lanes, values, at, output)),
+            Self::Uncached(output) => {
+                with_lanes!(cpu, lanes => stream_row(lanes, values, at, output))
+            }
         }
     }
 }
@@ -123,7 +142,8 @@ fn stream_planes<L: Lanes>(
 
 #[inline(always)]
 fn interleave(row: &Row, pixels: &mut [[f32; 3]]) {
-    let [red, green, blue] = [0, 1, 2].map(|channel| &row.values[channel * row.stride..][..pixels.len()]);
+    let [red, green, blue] =
+        [0, 1, 2].map(|channel| &row.values[channel * row.stride..][..pixels.len()]);
     for (x, pixel) in pixels.iter_mut().enumerate() {
         *pixel = [red[x], green[x], blue[x]];
     }
@@ -134,7 +154,9 @@ fn convert(level: Level, values: &[f32], depth: Depth, output: &mut [u8]) {
         Depth::F32 => output.copy_from_slice(bytemuck::cast_slice(values)),
         Depth::F16 => bytemuck::cast_slice_mut::<_, f16>(output).convert_from_f32_slice(values),
         Depth::U8 => with_simd!(quantize_u8, level, simd => quantize::<_, 1>(simd, values, output)),
-        Depth::U16 => with_simd!(quantize_u16, level, simd => quantize::<_, 2>(simd, values, output)),
+        Depth::U16 => {
+            with_simd!(quantize_u16, level, simd => quantize::<_, 2>(simd, values, output))
+        }
     }
 }
 
@@ -144,7 +166,9 @@ fn quantize<S: Simd, const BYTES: usize>(simd: S, values: &[f32], output: &mut [
     let lanes = S::f32s::LEN;
     let top = ((1u32 << (8 * BYTES)) - 1) as f32;
     // The shuffle brings the low bytes of every lane to the front.
-    let low_bytes = S::u8s::from_fn(simd, |byte| ((byte / BYTES % lanes) * 4 + byte % BYTES) as u8);
+    let low_bytes = S::u8s::from_fn(simd, |byte| {
+        ((byte / BYTES % lanes) * 4 + byte % BYTES) as u8
+    });
     let pack = |values: &[f32]| {
         let clamped = S::f32s::from_slice(simd, values).max(0.0).min(1.0);
         let levels = clamped.mul_add(top, 0.5).to_int::<S::i32s>();

@@ -37,7 +37,13 @@ pub(super) fn run(
     buffers: &mut SweepBuffers,
     output: &mut SweepOutput,
 ) {
-    let mut colouring = Colouring { cpu, sweep, input, pending: ColourProgram::default(), is_kept: false };
+    let mut colouring = Colouring {
+        cpu,
+        sweep,
+        input,
+        pending: ColourProgram::default(),
+        is_kept: false,
+    };
     for colour in &sweep.before {
         match *colour {
             Colour::Measured(statistic) => colouring.measure(statistic, buffers),
@@ -66,7 +72,13 @@ pub(super) fn run(
     };
     let read = |input| RowReader::new(cpu, sweep.channels, input, view, before);
     let sink = &mut sink_through(cpu, after.instructions(), output);
-    samplers::run(&sweep.sampler, &read(input), || read(partner), &mut buffers.sampler, sink);
+    samplers::run(
+        &sweep.sampler,
+        &read(input),
+        || read(partner),
+        &mut buffers.sampler,
+        sink,
+    );
 }
 
 /// Runs `program` on each row, but leaves a last linear instruction to `output`.
@@ -99,12 +111,20 @@ impl Colouring<'_> {
         let size = view.rect.size();
         let program = self.pending.instructions();
         // With nothing before the statistic, reading the input again is cheaper than keeping it.
-        let keeps = !program.is_empty() && size.area() * channels * size_of::<f32>() <= MOST_KEPT_BYTES;
+        let keeps =
+            !program.is_empty() && size.area() * channels * size_of::<f32>() <= MOST_KEPT_BYTES;
 
         // The pass goes upwards, so that the rows which are wanted first are still in the cache.
-        let upwards = View { flip_y: !view.flip_y, ..view };
+        let upwards = View {
+            flip_y: !view.flip_y,
+            ..view
+        };
         let reader = RowReader::new(self.cpu, channels, self.input, upwards, program);
-        let rows = if keeps { &mut buffers.kept } else { &mut buffers.sampler[0] };
+        let rows = if keeps {
+            &mut buffers.kept
+        } else {
+            &mut buffers.sampler[0]
+        };
         reader.shape(rows, if keeps { size.height } else { 1 });
 
         let mut totals = Totals::new(statistic, channels);

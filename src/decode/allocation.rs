@@ -27,7 +27,9 @@ pub(super) fn with_capacity<T>(count: usize) -> Result<Vec<T>> {
 /// Makes room for `count` more values.
 pub(super) fn reserve<T>(values: &mut Vec<T>, count: usize) -> Result<()> {
     let total = values.len().saturating_add(count);
-    values.try_reserve(count).map_err(|_| out_of_memory::<T>(total))
+    values
+        .try_reserve(count)
+        .map_err(|_| out_of_memory::<T>(total))
 }
 
 /// Copies the parts into one vector.
@@ -41,12 +43,14 @@ pub(super) fn concat(parts: &[&[u8]]) -> Result<Vec<u8>> {
 
 /// Takes a buffer for a whole image from the pool.
 pub(super) fn image_buffer(pool: &Pool, format: Format) -> Result<Buffer> {
-    pool.try_take(format.bytes()).ok_or_else(|| out_of_memory::<u8>(format.bytes()))
+    pool.try_take(format.bytes())
+        .ok_or_else(|| out_of_memory::<u8>(format.bytes()))
 }
 
 /// Takes a buffer for a crop from the pool. It soon comes back, so it may be far too large.
 pub(super) fn crop_buffer(pool: &Pool, format: Format) -> Result<Buffer> {
-    pool.try_take_for_batch(format.bytes()).ok_or_else(|| out_of_memory::<u8>(format.bytes()))
+    pool.try_take_for_batch(format.bytes())
+        .ok_or_else(|| out_of_memory::<u8>(format.bytes()))
 }
 
 /// Checks that there is room for buffers that other code will allocate, such as a library's.
@@ -62,5 +66,7 @@ pub(super) fn check_room(bytes: usize) -> Result<()> {
 /// The error for `count` values that could not be allocated.
 pub(super) fn out_of_memory<T>(count: usize) -> Error {
     let mebibytes = count.saturating_mul(size_of::<T>()) >> 20;
-    Error::data(format!("decoding it takes {mebibytes} MiB, which is more memory than this process can get"))
+    Error::data(format!(
+        "decoding it takes {mebibytes} MiB, which is more memory than this process can get"
+    ))
 }

@@ -16,6 +16,9 @@ pub(crate) struct Decoded<T> {
 
 impl<T> Decoded<T> {
     pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Decoded<U> {
-        Decoded { value: convert(self.value), damage: self.damage }
+        Decoded {
+            value: convert(self.value),
+            damage: self.damage,
+        }
     }
 }

@@ -48,7 +48,13 @@ impl Decoder {
     pub fn new(options: Decode, stage: Stage, simd: Simd) -> Self {
         quiet::wrap_hook();
         let indexes = Indexes::new(&options.index_storage, stage);
-        Self { options, simd, pool: Pool::default(), stage, indexes }
+        Self {
+            options,
+            simd,
+            pool: Pool::default(),
+            stage,
+            indexes,
+        }
     }
 
     /// The bytes of the indexes that are in memory.
@@ -58,7 +64,12 @@ impl Decoder {
 
     /// Decodes all of a file's pixels.
     pub fn decode(&self, run: &Run, file: &FileBytes) -> Result<Decoded<Image>> {
-        self.read(run, file, |baseline| self.decode_baseline(baseline), identity)
+        self.read(
+            run,
+            file,
+            |baseline| self.decode_baseline(baseline),
+            identity,
+        )
     }
 
     /// Makes a result of a file: from its index if it is a sound baseline JPEG, and otherwise from
@@ -80,10 +91,15 @@ impl Decoder {
             Ok(JpegReading::Plausible(from_pixels(image)))
         };
         guarded(|| match sniff::kind_of(file)? {
-            FileKind::Jpeg => jpeg::read_or_repair(file, options, |file| guarded(|| read_jpeg(file))),
+            FileKind::Jpeg => {
+                jpeg::read_or_repair(file, options, |file| guarded(|| read_jpeg(file)))
+            }
             FileKind::Other(format) => {
                 let image = formats::decode(file, format, options)?;
-                Ok(Decoded { value: from_pixels(image), damage: None })
+                Ok(Decoded {
+                    value: from_pixels(image),
+                    damage: None,
+                })
             }
         })
     }
@@ -93,13 +109,23 @@ impl Decoder {
         let Some(jpeg) = Jpeg::parse(file) else {
             return Ok(None);
         };
-        let stored = Size { height: jpeg.height(), width: jpeg.width() };
+        let stored = Size {
+            height: jpeg.height(),
+            width: jpeg.width(),
+        };
         let in_file = Turned::by(jpeg.exif());
-        let format = self.options.format_for(in_file.under(&self.options).upright(stored))?;
+        let format = self
+            .options
+            .format_for(in_file.under(&self.options).upright(stored))?;
         let Some(jpeg) = self.indexed(run, &jpeg, IndexKey::of(file))? else {
             return Ok(None);
         };
-        Ok(Some(Baseline { jpeg, in_file, stored, format }))
+        Ok(Some(Baseline {
+            jpeg,
+            in_file,
+            stored,
+            format,
+        }))
     }
 
     /// Finds the file's index, or else checks the file and keeps a new one.
@@ -117,15 +143,30 @@ impl Decoder {
         Ok(Some(indexed))
     }
 
-    fn decode_baseline(&self, Baseline { jpeg, in_file, stored, .. }: Baseline) -> Result<Image> {
+    fn decode_baseline(
+        &self,
+        Baseline {
+            jpeg,
+            in_file,
+            stored,
+            ..
+        }: Baseline,
+    ) -> Result<Image> {
         let options = &self.options;
         let format = options.stored_format(stored)?;
         let mut pixels = allocation::image_buffer(&self.pool, format)?;
-        jpeg.read(self.simd, stored.as_rect(), 1, options.takes_luma(), pixels.values_mut());
+        jpeg.read(
+            self.simd,
+            stored.as_rect(),
+            1,
+            options.takes_luma(),
+            pixels.values_mut(),
+        );
         raster::upright(Image::new(format, pixels), in_file.under(options), options)
     }
 
-    /// Does work that a later stage pulls as this stage's: within its limit of calls, and in its time.
+    /// Does work that a later stage pulls as this stage's: within its limit of calls, and in its
+    /// time.
     pub(super) fn on_demand<T>(&self, run: &Run, work: impl FnOnce() -> Result<T>) -> Result<T> {
         run.limit_calls(self.stage, self.options.calls.0, || {
             let span = run.meter(self.stage).map(Meter::start);
@@ -147,7 +188,10 @@ pub(crate) fn index_baseline(file: &[u8], simd: Simd) -> Option<Indexed> {
         }
         allocation::check_room(jpeg.indexing_bytes()).ok()?;
         let indexed = jpeg.index(simd).ok()?;
-        Some(Indexed { jpeg: Arc::new(indexed), in_file: Turned::by(jpeg.exif()) })
+        Some(Indexed {
+            jpeg: Arc::new(indexed),
+            in_file: Turned::by(jpeg.exif()),
+        })
     };
     guarded(|| Ok(index())).ok()?
 }

@@ -41,7 +41,9 @@ impl Decode {
 
     /// Lists whatever changes the results, for a fingerprint.
     pub(crate) fn choices(&self) -> Vec<u64> {
-        let mut choices = [self.grey, self.deep, self.upright, self.reduced].map(u64::from).to_vec();
+        let mut choices = [self.grey, self.deep, self.upright, self.reduced]
+            .map(u64::from)
+            .to_vec();
         // The other options count only when they are set, so that stored fingerprints stay valid.
         if self.lenient {
             choices.push(named_choice("lenient", []));
@@ -63,12 +65,14 @@ impl Decode {
         !self.deep && !self.reduced && self.bands.is_none()
     }
 
-    /// The format that a file of this size decodes to. Fails if it is past the limit, or if there is
-    /// no memory for it.
+    /// The format that a file of this size decodes to. Fails if it is past the limit, or if there
+    /// is no memory for it.
     pub(crate) fn format_for(&self, size: Size) -> Result<Format> {
         let most = self.pixel_limit;
         if size.area() > most {
-            return Err(too_large(format_args!("it is {size}, and the limit is {most} pixels")));
+            return Err(too_large(format_args!(
+                "it is {size}, and the limit is {most} pixels"
+            )));
         }
         let format = Image::checked_format(size, self.channels(), self.depth())?;
         check_room(size.area().saturating_mul(WORKING_BYTES_A_PIXEL))?;
@@ -77,7 +81,9 @@ impl Decode {
 
     /// How much memory a decoder may take for one file.
     pub(super) fn byte_allowance(&self) -> usize {
-        self.pixel_limit.saturating_mul(MOST_PIXEL_BYTES).max(LEAST_ALLOWANCE)
+        self.pixel_limit
+            .saturating_mul(MOST_PIXEL_BYTES)
+            .max(LEAST_ALLOWANCE)
     }
 
     /// Whether a JPEG's luma is all that is needed of it.
@@ -92,7 +98,9 @@ impl Decode {
 
     /// Fails unless a file of `count` bands has the chosen ones.
     pub(super) fn check_bands(&self, count: usize) -> Result<()> {
-        let Some(missing) = self.bands.iter().flatten().find(|&&band| band >= count) else { return Ok(()) };
+        let Some(missing) = self.bands.iter().flatten().find(|&&band| band >= count) else {
+            return Ok(());
+        };
         let plural = if count == 1 { "" } else { "s" };
         Err(Error::data(format!(
             "it has {count} band{plural}, and decode's `bands` option asks for band {missing}: \
@@ -108,7 +116,8 @@ impl Decode {
     /// Whether an image is already what these options ask for.
     pub(crate) fn is_met_by(&self, image: &Image) -> bool {
         let depth = image.format().depth;
-        let keeps_values = self.bands.is_none() && (self.value_range.is_none() || depth == Depth::U8);
+        let keeps_values =
+            self.bands.is_none() && (self.value_range.is_none() || depth == Depth::U8);
         keeps_values && image.channels() == self.channels() && depth == self.depth()
     }
 

@@ -29,9 +29,22 @@ pub(crate) struct LazyImage {
 impl Decoder {
     /// Fails exactly when [`decode`](Self::decode) would, with as little work as can tell.
     pub fn check(self: &Arc<Self>, run: &Run, file: &FileBytes) -> Result<Decoded<Checked>> {
-        let lazily = |Baseline { jpeg, in_file, format, .. }| {
-            let indexed = Indexed { jpeg: Arc::new(jpeg), in_file };
-            let image = LazyImage { decoder: self.clone(), format, indexed, whole: OnceLock::new() };
+        let lazily = |Baseline {
+                          jpeg,
+                          in_file,
+                          format,
+                          ..
+                      }| {
+            let indexed = Indexed {
+                jpeg: Arc::new(jpeg),
+                in_file,
+            };
+            let image = LazyImage {
+                decoder: self.clone(),
+                format,
+                indexed,
+                whole: OnceLock::new(),
+            };
             Ok(Checked::Lazy(image))
         };
         self.read(run, file, lazily, Checked::Pixels)
@@ -71,25 +84,45 @@ impl LazyImage {
             return None;
         }
         let factor = 1 << most.min(8).ilog2();
-        Some(self.indexed.in_file.under(self.options()).reduction(self.format.size, factor))
+        Some(
+            self.indexed
+                .in_file
+                .under(self.options())
+                .reduction(self.format.size, factor),
+        )
     }
 
-    /// Decodes a region of the image, as that is after `reduction`. This is where a crop is decoded.
+    /// Decodes a region of the image, as that is after `reduction`. This is where a crop is
+    /// decoded.
     pub fn read(&self, run: &Run, region: Rect, reduction: Option<Reduction>) -> Result<Image> {
         let factor = reduction.map_or(1, |reduction| reduction.factor);
         self.decoder.on_demand(run, || self.decode(region, factor))
     }
 
     fn decode(&self, region: Rect, factor: usize) -> Result<Image> {
-        let Decoder { options, pool, simd, .. } = &*self.decoder;
+        let Decoder {
+            options,
+            pool,
+            simd,
+            ..
+        } = &*self.decoder;
         let Indexed { jpeg, in_file } = &self.indexed;
         let orientation = in_file.under(options);
         let Size { height, width } = self.format.size;
-        let shrunk = Size { height: height.div_ceil(factor), width: width.div_ceil(factor) };
+        let shrunk = Size {
+            height: height.div_ceil(factor),
+            width: width.div_ceil(factor),
+        };
         let stored = orientation.stored(region, shrunk);
         let format = options.stored_format(stored.size())?;
         let mut pixels = allocation::crop_buffer(pool, format)?;
-        jpeg.read(*simd, stored, factor, options.takes_luma(), pixels.values_mut());
+        jpeg.read(
+            *simd,
+            stored,
+            factor,
+            options.takes_luma(),
+            pixels.values_mut(),
+        );
         raster::upright(Image::new(format, pixels), orientation, options)
     }
 }

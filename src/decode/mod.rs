@@ -1,4 +1,5 @@
-//! Turns the bytes of an image file into pixels, at once or on demand. The format is taken from the content.
+//! Turns the bytes of an image file into pixels, at once or on demand. The format is taken from the
+//! content.
 
 mod allocation;
 pub(crate) mod baseline;

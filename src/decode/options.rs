@@ -90,7 +90,10 @@ impl Decode {
 
     /// Leaves the pixels as they are stored, as Pillow and TensorFlow do.
     pub fn ignore_orientation(self) -> Self {
-        Self { upright: false, ..self }
+        Self {
+            upright: false,
+            ..self
+        }
     }
 
     /// Decodes a baseline JPEG at a half, a quarter or an eighth of its size when the recipe begins
@@ -98,7 +101,10 @@ impl Decode {
     /// little. A cache, a map or a filter between `decode` and the recipe turns it off, with a
     /// [warning](crate::Dataset::warnings).
     pub fn reduced_scale(self) -> Self {
-        Self { reduced: true, ..self }
+        Self {
+            reduced: true,
+            ..self
+        }
     }
 
     /// Loads a damaged JPEG as libjpeg does, and not as a bad sample: what is missing is grey or
@@ -118,7 +124,10 @@ impl Decode {
     /// # Ok::<(), feedline::Error>(())
     /// ```
     pub fn lenient(self) -> Self {
-        Self { lenient: true, ..self }
+        Self {
+            lenient: true,
+            ..self
+        }
     }
 
     /// Lays an image that has transparency over this red, green and blue. By default alpha is
@@ -130,7 +139,10 @@ impl Decode {
     /// # let _ = drawings;
     /// ```
     pub fn background(self, colour: [u8; 3]) -> Self {
-        Self { background: Some(colour), ..self }
+        Self {
+            background: Some(colour),
+            ..self
+        }
     }
 
     /// Takes three of a file's bands as red, green and blue, or one as grey. They count from 0, and
@@ -141,7 +153,10 @@ impl Decode {
     /// # let _ = sentinel_2;
     /// ```
     pub fn bands(self, bands: &[usize]) -> Self {
-        Self { bands: Some(bands.to_vec()), ..self }
+        Self {
+            bands: Some(bands.to_vec()),
+            ..self
+        }
     }
 
     /// Says which values are black and white in every image that is signed or has more than 8 bits.
@@ -157,18 +172,27 @@ impl Decode {
     /// # let _ = reflectances;
     /// ```
     pub fn value_range(self, range: RangeInclusive<f32>) -> Self {
-        Self { value_range: Some([range.start().to_bits(), range.end().to_bits()]), ..self }
+        Self {
+            value_range: Some([range.start().to_bits(), range.end().to_bits()]),
+            ..self
+        }
     }
 
     /// Sets how many images are read and decoded at once. The default is [`Auto`].
     pub fn parallel(self, calls: impl Into<Amount>) -> Self {
-        Self { calls: calls.into(), ..self }
+        Self {
+            calls: calls.into(),
+            ..self
+        }
     }
 
     /// Makes a file of more than `pixels` a bad sample that is not decoded. The default is 2²⁸, or
     /// 268 megapixels; no image can have more than 2³⁰.
     pub fn pixel_limit(self, pixels: usize) -> Self {
-        Self { pixel_limit: pixels, ..self }
+        Self {
+            pixel_limit: pixels,
+            ..self
+        }
     }
 
     /// Keeps the indexes of JPEGs in files in this folder, which is made if need be, and not in the
@@ -188,7 +212,10 @@ impl Decode {
     /// # Ok::<(), feedline::Error>(())
     /// ```
     pub fn index_folder(self, path: impl Into<PathBuf>) -> Self {
-        Self { index_storage: IndexStorage::Folder(path.into()), ..self }
+        Self {
+            index_storage: IndexStorage::Folder(path.into()),
+            ..self
+        }
     }
 
     /// Keeps the indexes of JPEGs in at most half of the memory budget, and neither reads nor
@@ -200,7 +227,10 @@ impl Decode {
     /// # let _ = patients;
     /// ```
     pub fn indexes_in_memory(self) -> Self {
-        Self { index_storage: IndexStorage::Memory, ..self }
+        Self {
+            index_storage: IndexStorage::Memory,
+            ..self
+        }
     }
 
     pub(super) fn check_index_folder(&self) -> Result<()> {
@@ -215,7 +245,10 @@ impl Decode {
         if self.index_storage != IndexStorage::CacheFolder {
             return self;
         }
-        Self { index_storage: IndexStorage::CacheFolderIfRepeated, ..self }
+        Self {
+            index_storage: IndexStorage::CacheFolderIfRepeated,
+            ..self
+        }
     }
 
     /// Chooses where JPEGs are decoded when [`augment_on`](crate::Dataset::augment_on) runs on a

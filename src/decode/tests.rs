@@ -12,17 +12,28 @@ fn only_a_decoders_panic_is_kept_from_the_hook() {
         return;
     }
     let mut child = Command::new(std::env::current_exe().unwrap());
-    child.args(["only_a_decoders_panic", "--nocapture"]).env(IS_CHILD, "1");
+    child
+        .args(["only_a_decoders_panic", "--nocapture"])
+        .env(IS_CHILD, "1");
     let output = child.output().unwrap();
     assert!(output.status.success());
-    assert_eq!(String::from_utf8_lossy(&output.stderr), "hook: on another thread\nhook: afterwards\n");
+    assert_eq!(
+        String::from_utf8_lossy(&output.stderr),
+        "hook: on another thread\nhook: afterwards\n"
+    );
 }
 
 fn panic_in_and_around_a_decoder() {
-    panic::set_hook(Box::new(|panic| eprintln!("hook: {}", panic.payload_as_str().unwrap())));
+    panic::set_hook(Box::new(|panic| {
+        eprintln!("hook: {}", panic.payload_as_str().unwrap())
+    }));
     let outcome = guarded::<()>(|| {
         assert!(guarded::<()>(|| panic!("nested")).is_err());
-        assert!(std::thread::spawn(|| panic!("on another thread")).join().is_err());
+        assert!(
+            std::thread::spawn(|| panic!("on another thread"))
+                .join()
+                .is_err()
+        );
         panic!("out of bounds")
     });
     let error = outcome.unwrap_err();

@@ -27,16 +27,25 @@ impl CacheFolder {
         let path = match &chosen {
             Some(value) if value == "off" => return None,
             Some(value) => expand_home(value.as_ref()),
-            None => etcetera::choose_base_strategy().ok()?.cache_dir().join("feedline"),
+            None => etcetera::choose_base_strategy()
+                .ok()?
+                .cache_dir()
+                .join("feedline"),
         };
         // The program may change its working folder later.
         let path = std::path::absolute(path).ok()?;
-        Some(Self { path, is_chosen: chosen.is_some() })
+        Some(Self {
+            path,
+            is_chosen: chosen.is_some(),
+        })
     }
 
     #[cfg(test)]
     pub fn at(path: &Path) -> Self {
-        Self { path: path.to_owned(), is_chosen: true }
+        Self {
+            path: path.to_owned(),
+            is_chosen: true,
+        }
     }
 
     pub fn path(&self) -> &Path {
@@ -49,7 +58,9 @@ impl CacheFolder {
         let path = self.path.join(name_for_this_user(name));
         private_folder(&path)?;
         if !self.is_chosen && is_in_memory(&path) {
-            return Err(io::Error::other("its files would take memory, since it is on no disk"));
+            return Err(io::Error::other(
+                "its files would take memory, since it is on no disk",
+            ));
         }
         #[cfg(unix)]
         keep_others_out(&path)?;
@@ -73,7 +84,10 @@ fn keep_others_out(folder: &Path) -> io::Result<()> {
     let is_ours = owner == rustix::process::geteuid().as_raw()
         || owner == tempfile::tempfile_in(folder)?.metadata()?.uid();
     if !is_ours {
-        return Err(io::Error::other(format!("{} belongs to another user", folder.display())));
+        return Err(io::Error::other(format!(
+            "{} belongs to another user",
+            folder.display()
+        )));
     }
     if folder.metadata()?.mode() & 0o077 != 0 {
         std::fs::set_permissions(folder, PermissionsExt::from_mode(0o700))?;

@@ -30,7 +30,10 @@ pub(crate) fn largest_file() -> Option<u64> {
 /// Appends from two hosts overwrite each other on NFS, so each host has its own name. A local disk
 /// has one name for all, since a container gets a new host name with each run.
 pub(crate) fn name_of_writers(folder: &Path) -> String {
-    name_on(kind_of(folder), &gethostname::gethostname().to_string_lossy())
+    name_on(
+        kind_of(folder),
+        &gethostname::gethostname().to_string_lossy(),
+    )
 }
 
 fn name_on(kind: FileSystemKind, host: &str) -> String {
@@ -46,7 +49,10 @@ pub(super) fn is_in_memory(folder: &Path) -> bool {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux is asked"))]
+#[cfg_attr(
+    not(target_os = "linux"),
+    allow(dead_code, reason = "only Linux is asked")
+)]
 enum FileSystemKind {
     LocalDisk,
     Memory,
@@ -81,7 +87,10 @@ mod tests {
 
     #[test]
     fn the_last_tenth_is_not_spare() {
-        assert_eq!([1000, 101, 100, 0].map(|available| spare_of(available, 1000)), [900, 1, 0, -100]);
+        assert_eq!(
+            [1000, 101, 100, 0].map(|available| spare_of(available, 1000)),
+            [900, 1, 0, -100]
+        );
         assert!(spare_of(u64::MAX, u64::MAX) > 0);
     }
 
@@ -91,7 +100,13 @@ mod tests {
             name_on(FileSystemKind::LocalDisk, "container-1"),
             name_on(FileSystemKind::LocalDisk, "container-2")
         );
-        assert_eq!(name_on(FileSystemKind::MayBeShared, "node-1.cluster"), "host-node-1.cluster");
-        assert_eq!(name_on(FileSystemKind::MayBeShared, "../local"), "host-..-local");
+        assert_eq!(
+            name_on(FileSystemKind::MayBeShared, "node-1.cluster"),
+            "host-node-1.cluster"
+        );
+        assert_eq!(
+            name_on(FileSystemKind::MayBeShared, "../local"),
+            "host-..-local"
+        );
     }
 }

@@ -17,8 +17,8 @@ pub(crate) fn expand_home(path: &Path) -> PathBuf {
 /// named `s3:`.
 pub(crate) fn output_path(path: &Path) -> Result<PathBuf> {
     if is_url(&path.to_string_lossy()) {
-        let reason =
-            "it is a URL, and feedline writes only local files: give a local path, or mount the bucket";
+        let reason = "it is a URL, and feedline writes only local files: \
+                      give a local path, or mount the bucket";
         return Err(Error::invalid(reason).with_file(path));
     }
     Ok(expand_home(path))

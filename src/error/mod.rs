@@ -217,5 +217,7 @@ fn text_of(panic: &(dyn Any + Send)) -> &str {
     if let Some(literal) = panic.downcast_ref::<&str>() {
         return literal;
     }
-    panic.downcast_ref::<String>().map_or("no message", String::as_str)
+    panic
+        .downcast_ref::<String>()
+        .map_or("no message", String::as_str)
 }

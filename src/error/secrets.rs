@@ -3,8 +3,18 @@
 use std::borrow::Cow;
 use std::path::PathBuf;
 
-const SECRET_WORDS: [&str; 10] =
-    ["auth", "credential", "hmac", "key", "password", "sas", "secret", "session", "sig", "token"];
+const SECRET_WORDS: [&str; 10] = [
+    "auth",
+    "credential",
+    "hmac",
+    "key",
+    "password",
+    "sas",
+    "secret",
+    "session",
+    "sig",
+    "token",
+];
 
 /// Whether a setting or a parameter of this name may hold a secret.
 pub(crate) fn sounds_secret(name: &str) -> bool {
@@ -17,7 +27,11 @@ pub(crate) fn is_command(location: &str) -> bool {
     if location.starts_with("pipe:") {
         return true;
     }
-    let is_followed_by_header = |flag| location.split_once(flag).is_some_and(|(_, rest)| rest.contains(':'));
+    let is_followed_by_header = |flag| {
+        location
+            .split_once(flag)
+            .is_some_and(|(_, rest)| rest.contains(':'))
+    };
     location.contains("://") && [" -H", " --header"].into_iter().any(is_followed_by_header)
 }
 
@@ -27,12 +41,26 @@ pub(crate) fn discreet(location: &str) -> Cow<'_, str> {
     if is_command(location) {
         return "a command".into();
     }
-    let Some(UrlParts { scheme, slashes, rest }) = split_at_scheme(location) else { return location.into() };
+    let Some(UrlParts {
+        scheme,
+        slashes,
+        rest,
+    }) = split_at_scheme(location)
+    else {
+        return location.into();
+    };
     // Proxies and WebDataset's lists put one URL inside another.
-    let urls: Vec<_> = rest.split("://").map(|url| &url[user_of(url).len()..]).collect();
+    let urls: Vec<_> = rest
+        .split("://")
+        .map(|url| &url[user_of(url).len()..])
+        .collect();
     let urls = urls.join("://");
     let before_query = urls.split('?').next().unwrap_or_default();
-    format!("{scheme}{slashes}{}", without_secret_parameters(before_query)).into()
+    format!(
+        "{scheme}{slashes}{}",
+        without_secret_parameters(before_query)
+    )
+    .into()
 }
 
 /// Text that has a URL in it.
@@ -47,18 +75,35 @@ struct UrlParts<'a> {
 
 fn split_at_scheme(text: &str) -> Option<UrlParts<'_>> {
     // A scheme of one letter is a Windows drive.
-    let ends_in_scheme =
-        |before: &str| before.chars().rev().take_while(char::is_ascii_alphanumeric).count() > 1;
-    let (at, _) = text.match_indices(":/").find(|&(at, _)| ends_in_scheme(&text[..at]))?;
+    let ends_in_scheme = |before: &str| {
+        before
+            .chars()
+            .rev()
+            .take_while(char::is_ascii_alphanumeric)
+            .count()
+            > 1
+    };
+    let (at, _) = text
+        .match_indices(":/")
+        .find(|&(at, _)| ends_in_scheme(&text[..at]))?;
     let (scheme, after) = text.split_at(at);
     let (slashes, rest) = after.split_at(if after.starts_with("://") { 3 } else { 2 });
-    Some(UrlParts { scheme, slashes, rest })
+    Some(UrlParts {
+        scheme,
+        slashes,
+        rest,
+    })
 }
 
 /// Whether it begins with a URL's scheme.
 pub(crate) fn is_url(location: &str) -> bool {
-    let Some(parts) = split_at_scheme(location) else { return false };
-    parts.scheme.chars().all(|sign| sign.is_ascii_alphanumeric() || sign == '+')
+    let Some(parts) = split_at_scheme(location) else {
+        return false;
+    };
+    parts
+        .scheme
+        .chars()
+        .all(|sign| sign.is_ascii_alphanumeric() || sign == '+')
 }
 
 /// Makes every URL in a text [`discreet`]. Any name from a list or an archive may be one.
@@ -106,8 +151,10 @@ pub(crate) fn user_of(url: &str) -> &str {
     }
     // What looks like a port and is no number is the start of a password with a `/` in it.
     let is_ipv6 = authority.starts_with('[');
-    let has_false_port =
-        !is_ipv6 && authority.split_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err());
+    let has_false_port = !is_ipv6
+        && authority
+            .split_once(':')
+            .is_some_and(|(_, port)| port.parse::<u16>().is_err());
     match url.find('@') {
         Some(at) if has_false_port => &url[..=at],
         _ => "",
@@ -122,7 +169,9 @@ pub(crate) fn without_secret_parameters(path: &str) -> String {
         let text = piece.trim_end_matches(['?', '&', ';', '/']);
         let separator = &piece[text.len()..];
         match text.split_once('=') {
-            Some((name, _)) if is_parameter && sounds_secret(name) => shown.extend([name, "=…", separator]),
+            Some((name, _)) if is_parameter && sounds_secret(name) => {
+                shown.extend([name, "=…", separator])
+            }
             _ => shown.push_str(piece),
         }
         is_parameter = separator != "/";
@@ -139,14 +188,24 @@ mod tests {
         for (location, shown) in [
             ("https://me:p@ss@host:8/a.tar?x", "https://host:8/a.tar"),
             ("s3://key:ab/cd@bucket/a.tar", "s3://bucket/a.tar"),
-            ("s3://bucket/key=1/a&b=c;Token=d/e", "s3://bucket/key=1/a&b=c;Token=…/e"),
-            ("/data/https:/me:pass@host/a.jpg?sig=1", "/data/https:/host/a.jpg"),
+            (
+                "s3://bucket/key=1/a&b=c;Token=d/e",
+                "s3://bucket/key=1/a&b=c;Token=…/e",
+            ),
+            (
+                "/data/https:/me:pass@host/a.jpg?sig=1",
+                "/data/https:/host/a.jpg",
+            ),
             ("pipe:cat a.tar", "a command"),
         ] {
             assert_eq!(discreet(location), shown);
         }
-        for plain in ["a?b;token=c -H d:e", "hf://me/pets@v1/a.tar", "http://[::1]/a@b", "http://host:80/a@b"]
-        {
+        for plain in [
+            "a?b;token=c -H d:e",
+            "hf://me/pets@v1/a.tar",
+            "http://[::1]/a@b",
+            "http://host:80/a@b",
+        ] {
             assert_eq!(discreet(plain), plain);
         }
     }

@@ -45,13 +45,25 @@ impl Executor {
 
     fn new(gpu: Arc<Gpu>, program: &Program, usual: Specialization) -> Self {
         let output = StoreFormat::new(program.dtype.into(), program.layout);
-        Self { gpu, usual, wgsl: program.wgsl.clone(), output, pipelines: OnDemand::default() }
+        Self {
+            gpu,
+            usual,
+            wgsl: program.wgsl.clone(),
+            output,
+            pipelines: OnDemand::default(),
+        }
     }
 
     /// Adds a row's jobs to `rows`. Returns false, and adds nothing, if the row is too large for
     /// the shaders.
     #[must_use]
-    pub fn try_lower(&self, rows: &mut LoweredRows, plan: &Plan, input: RowInput, output: Format) -> bool {
+    pub fn try_lower(
+        &self,
+        rows: &mut LoweredRows,
+        plan: &Plan,
+        input: RowInput,
+        output: Format,
+    ) -> bool {
         rows.try_push(&self.usual, plan, input, output)
     }
 
@@ -86,18 +98,34 @@ impl Executor {
     ) -> Result<GpuBuffer> {
         let gpu = &self.gpu;
         let resources = &gpu.resources;
-        let purpose = if is_for_export { BufferPurpose::Export } else { BufferPurpose::Tensor };
+        let purpose = if is_for_export {
+            BufferPurpose::Export
+        } else {
+            BufferPurpose::Tensor
+        };
         gpu.guarded(|| {
             // Buffers come before shaders. A full card refuses a buffer harmlessly, but may lose
             // the device over a shader.
             gpu.small_read_back()?;
-            let needs = ranges.iter().flat_map(|range| &range.rows).map(|row| row.needs);
+            let needs = ranges
+                .iter()
+                .flat_map(|range| &range.rows)
+                .map(|row| row.needs);
             let tensor_bytes = needs.clone().count() * format.bytes();
-            let workspace = resources.workspace.get_for(gpu, &resources.pool, needs, tensor_bytes)?;
+            let workspace =
+                resources
+                    .workspace
+                    .get_for(gpu, &resources.pool, needs, tensor_bytes)?;
             let pipelines = self.pipelines()?;
 
             let chunks = staging.close();
-            let submitter = Submitter { gpu, run, workspace: &workspace, pipelines, chunks: &chunks };
+            let submitter = Submitter {
+                gpu,
+                run,
+                workspace: &workspace,
+                pipelines,
+                chunks: &chunks,
+            };
             let tensor = fill_tensor(&submitter, ranges, earlier, format, purpose)?;
 
             let uploaded_bytes = ranges.iter().map(|range| range.upload_bytes()).sum();
@@ -109,7 +137,9 @@ impl Executor {
     fn pipelines(&self) -> Result<&RecipePipelines> {
         let gpu = &self.gpu;
         let cache = &gpu.resources.pipelines;
-        self.pipelines.get(gpu, || RecipePipelines::new(gpu, cache, &self.usual, &self.wgsl, self.output))
+        self.pipelines.get(gpu, || {
+            RecipePipelines::new(gpu, cache, &self.usual, &self.wgsl, self.output)
+        })
     }
 }
 

@@ -57,7 +57,10 @@ impl ResidentJpeg {
     /// Returns the size as it is stored, before any turning.
     pub fn size(&self) -> Size {
         let layout = self.shape.layout();
-        Size { height: layout.height, width: layout.width }
+        Size {
+            height: layout.height,
+            width: layout.width,
+        }
     }
 }
 
@@ -65,7 +68,12 @@ impl ResidentStore {
     pub fn new(gpu: Arc<Gpu>, stage: Stage, limit: usize) -> Arc<Self> {
         let largest_slab = gpu.binding_bytes.min(gpu.most_buffer_bytes());
         let slabs = Mutex::new(SlabAllocator::new(limit, largest_slab));
-        Arc::new(Self { gpu, stage, slabs, unsubmitted_bytes: AtomicUsize::new(0) })
+        Arc::new(Self {
+            gpu,
+            stage,
+            slabs,
+            unsubmitted_bytes: AtomicUsize::new(0),
+        })
     }
 
     /// Uploads an image's bytes, if there is room.
@@ -78,7 +86,12 @@ impl ResidentStore {
     }
 
     /// Uploads a JPEG, if there is room, and a submission could gather all of it.
-    pub fn admit_jpeg(&self, run: &Run, jpeg: &IndexedJpeg, turned: Turned) -> Result<Option<ResidentJpeg>> {
+    pub fn admit_jpeg(
+        &self,
+        run: &Run,
+        jpeg: &IndexedJpeg,
+        turned: Turned,
+    ) -> Result<Option<ResidentJpeg>> {
         let shape = JpegShape::of(jpeg);
         let record = JpegRecord::whole(jpeg, shape);
         let bytes = record.layout.bytes;
@@ -86,7 +99,12 @@ impl ResidentStore {
             return Ok(None);
         }
         let stored = self.store(run, bytes, QUAD, |target| record.write(target))?;
-        Ok(stored.map(|at| ResidentJpeg { at, shape, bytes, turned }))
+        Ok(stored.map(|at| ResidentJpeg {
+            at,
+            shape,
+            bytes,
+            turned,
+        }))
     }
 
     /// Finds room for `bytes`, and has `write` fill it, up to the next whole word.
@@ -105,7 +123,10 @@ impl ResidentStore {
         };
         gpu.guarded(|| {
             let size = wgpu::BufferSize::new(padded as u64).expect("no image is empty");
-            let mut view = gpu.queue.write_buffer_with(&slab.buffer, offset as u64, size).ok_or_else(lost)?;
+            let mut view = gpu
+                .queue
+                .write_buffer_with(&slab.buffer, offset as u64, size)
+                .ok_or_else(lost)?;
             write(view.slice(..));
             // Dropping the view is what queues the write.
             drop(view);
@@ -113,7 +134,11 @@ impl ResidentStore {
             Ok(())
         })?;
         gpu.counts.pixel_bytes_uploaded.add(bytes as u64);
-        Ok(Some(Resident { gpu: gpu.clone(), slab, offset }))
+        Ok(Some(Resident {
+            gpu: gpu.clone(),
+            slab,
+            offset,
+        }))
     }
 
     fn submit_now_and_then(&self, written: usize) {
@@ -125,7 +150,12 @@ impl ResidentStore {
     }
 
     /// Finds room in a slab. It warns if the card, and not the user's limit, is why there is none.
-    fn reserve(&self, run: &Run, bytes: usize, alignment: usize) -> Option<SlabRegion<Arc<BindableBuffer>>> {
+    fn reserve(
+        &self,
+        run: &Run,
+        bytes: usize,
+        alignment: usize,
+    ) -> Option<SlabRegion<Arc<BindableBuffer>>> {
         let mut slabs = lock(&self.slabs);
         // Any error counts as a full card. If the device has failed, the next batch reports that.
         let region = slabs.reserve(bytes, alignment, |size| self.new_slab(size).ok());

@@ -38,7 +38,11 @@ impl Gpu {
     /// tell us of one.
     pub fn on_trainers_device(device: wgpu::Device, queue: wgpu::Queue) -> Result<Arc<Self>> {
         let context = GpuContext::new(device, queue, DeviceFailure::default())?;
-        Ok(Arc::new(Self { context, is_own_device: false, resources: GpuResources::default() }))
+        Ok(Arc::new(Self {
+            context,
+            is_own_device: false,
+            resources: GpuResources::default(),
+        }))
     }
 
     /// Uses a device that feedline opened, whose handler for a loss sets `failure`.
@@ -48,7 +52,11 @@ impl Gpu {
         failure: DeviceFailure,
     ) -> Result<Arc<Self>> {
         let context = GpuContext::new(device, queue, failure)?;
-        Ok(Arc::new(Self { context, is_own_device: true, resources: GpuResources::default() }))
+        Ok(Arc::new(Self {
+            context,
+            is_own_device: true,
+            resources: GpuResources::default(),
+        }))
     }
 
     /// Returns the JPEG decoder's shaders, and compiles them if that is still to do.
@@ -101,7 +109,8 @@ impl Drop for Gpu {
         // polled.
         if self.is_own_device {
             // If the device has failed, there is nothing to wait for.
-            let _ = self.guarded(|| self.poll_until(&Fence::after_submitted(&self.queue), || Ok(())));
+            let _ =
+                self.guarded(|| self.poll_until(&Fence::after_submitted(&self.queue), || Ok(())));
         }
     }
 }

@@ -23,9 +23,20 @@ pub(crate) struct GpuBuffer {
 
 impl GpuBuffer {
     /// Takes a buffer of at least `capacity` from the pool. It still has whatever it held last.
-    pub(super) fn new(gpu: &Arc<Gpu>, bytes: usize, capacity: usize, purpose: BufferPurpose) -> Result<Self> {
+    pub(super) fn new(
+        gpu: &Arc<Gpu>,
+        bytes: usize,
+        capacity: usize,
+        purpose: BufferPurpose,
+    ) -> Result<Self> {
         let bindable = gpu.resources.pool.take(gpu, capacity, purpose)?;
-        Ok(Self { gpu: gpu.clone(), bytes, bindable, ready: Vec::new(), readers: Mutex::default() })
+        Ok(Self {
+            gpu: gpu.clone(),
+            bytes,
+            bindable,
+            ready: Vec::new(),
+            readers: Mutex::default(),
+        })
     }
 
     pub fn buffer(&self) -> &wgpu::Buffer {
@@ -120,7 +131,9 @@ impl GpuBuffer {
 
         gpu.wait_for(&mapped, || Ok(()))?;
         gpu.wait_for(&copied, || Ok(()))?;
-        let view = readable.get_mapped_range(..padded_bytes).map_err(|_| lost())?;
+        let view = readable
+            .get_mapped_range(..padded_bytes)
+            .map_err(|_| lost())?;
         host.copy_from_slice(&view[..host.len()]);
         drop(view);
         readable.unmap();
@@ -136,6 +149,9 @@ impl Drop for GpuBuffer {
             std::mem::forget((self.bindable.clone(), readers));
             return;
         }
-        self.gpu.resources.pool.give_back(self.bindable.clone(), readers);
+        self.gpu
+            .resources
+            .pool
+            .give_back(self.bindable.clone(), readers);
     }
 }

@@ -27,10 +27,16 @@ impl Image {
         match (grey, deep) {
             (false, false) => Self::from_u8(size, 3, &image.into_rgb8()),
             (false, true) => Self::from_u16(size, 3, &image.into_rgb16()),
-            (true, false) if !image.color().has_color() => Self::from_u8(size, 1, &image.into_luma8()),
-            (true, true) if !image.color().has_color() => Self::from_u16(size, 1, &image.into_luma16()),
+            (true, false) if !image.color().has_color() => {
+                Self::from_u8(size, 1, &image.into_luma8())
+            }
+            (true, true) if !image.color().has_color() => {
+                Self::from_u16(size, 1, &image.into_luma16())
+            }
             (true, false) => Self::from_u8(size, 1, &luma(&image.into_rgb8(), |value| value as u8)),
-            (true, true) => Self::from_u16(size, 1, &luma(&image.into_rgb16(), |value| value as u16)),
+            (true, true) => {
+                Self::from_u16(size, 1, &luma(&image.into_rgb16(), |value| value as u16))
+            }
         }
     }
 }
@@ -38,7 +44,8 @@ impl Image {
 /// Makes RGB grey with Rec. 601's weights, as JPEG, Pillow and torchvision do. The `image` crate's
 /// are Rec. 709's.
 fn luma<T: Copy + Into<u32>>(rgb: &[T], narrow: fn(u32) -> T) -> Vec<T> {
-    let weigh = |&[r, g, b]: &[T; 3]| (299 * r.into() + 587 * g.into() + 114 * b.into() + 500) / 1000;
+    let weigh =
+        |&[r, g, b]: &[T; 3]| (299 * r.into() + 587 * g.into() + 114 * b.into() + 500) / 1000;
     rgb.as_chunks().0.iter().map(weigh).map(narrow).collect()
 }
 
@@ -46,12 +53,19 @@ impl From<&Image> for DynamicImage {
     fn from(image: &Image) -> Self {
         let width = image.width() as u32;
         let height = image.height() as u32;
-        let converted = match (image.channels(), image.as_u16()) {
-            (1, None) => ImageBuffer::from_raw(width, height, image.bytes().to_vec()).map(Self::ImageLuma8),
-            (_, None) => ImageBuffer::from_raw(width, height, image.bytes().to_vec()).map(Self::ImageRgb8),
-            (1, Some(values)) => ImageBuffer::from_raw(width, height, values.to_vec()).map(Self::ImageLuma16),
-            (_, Some(values)) => ImageBuffer::from_raw(width, height, values.to_vec()).map(Self::ImageRgb16),
-        };
+        let converted =
+            match (image.channels(), image.as_u16()) {
+                (1, None) => ImageBuffer::from_raw(width, height, image.bytes().to_vec())
+                    .map(Self::ImageLuma8),
+                (_, None) => ImageBuffer::from_raw(width, height, image.bytes().to_vec())
+                    .map(Self::ImageRgb8),
+                (1, Some(values)) => {
+                    ImageBuffer::from_raw(width, height, values.to_vec()).map(Self::ImageLuma16)
+                }
+                (_, Some(values)) => {
+                    ImageBuffer::from_raw(width, height, values.to_vec()).map(Self::ImageRgb16)
+                }
+            };
         converted.expect("an image has as many values as its size says")
     }
 }
@@ -72,24 +86,41 @@ enum StoredImage<'a> {
 impl Serialize for Image {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let values = match self.as_u16() {
-            Some(values) => values.iter().flat_map(|value| value.to_le_bytes()).collect(),
+            Some(values) => values
+                .iter()
+                .flat_map(|value| value.to_le_bytes())
+                .collect(),
             None => Cow::Borrowed(self.bytes()),
         };
         let size = [self.height(), self.width()];
-        StoredImage::V1 { size, channels: self.channels(), bits: self.bits(), values }.serialize(serializer)
+        StoredImage::V1 {
+            size,
+            channels: self.channels(),
+            bits: self.bits(),
+            values,
+        }
+        .serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Image {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let StoredImage::V1 { size, channels, bits, values } = StoredImage::deserialize(deserializer)?;
+        let StoredImage::V1 {
+            size,
+            channels,
+            bits,
+            values,
+        } = StoredImage::deserialize(deserializer)?;
         let image = match (bits, values.as_chunks()) {
             (8, _) => Self::from_u8(size, channels, &values),
             (16, (pairs, [])) => {
                 let levels: Vec<_> = pairs.iter().copied().map(u16::from_le_bytes).collect();
                 Self::from_u16(size, channels, &levels)
             }
-            _ => Err(Error::data(format!("{} bytes are no image of {bits} bits", values.len()))),
+            _ => Err(Error::data(format!(
+                "{} bytes are no image of {bits} bits",
+                values.len()
+            ))),
         };
         image.map_err(D::Error::custom)
     }

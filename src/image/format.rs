@@ -73,6 +73,10 @@ impl Format {
 
     /// The same picture between two phases of a recipe: interleaved, and not rounded.
     pub fn unrounded(self) -> Self {
-        Self { depth: Depth::F32, layout: Layout::Nhwc, ..self }
+        Self {
+            depth: Depth::F32,
+            layout: Layout::Nhwc,
+            ..self
+        }
     }
 }

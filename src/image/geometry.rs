@@ -17,7 +17,12 @@ impl Size {
     }
 
     pub fn as_rect(self) -> Rect {
-        Rect { top: 0, left: 0, height: self.height, width: self.width }
+        Rect {
+            top: 0,
+            left: 0,
+            height: self.height,
+            width: self.width,
+        }
     }
 }
 
@@ -43,7 +48,12 @@ pub(crate) struct Rect {
 
 impl Rect {
     pub fn spanning(rows: Range<usize>, columns: Range<usize>) -> Self {
-        Self { top: rows.start, left: columns.start, height: rows.len(), width: columns.len() }
+        Self {
+            top: rows.start,
+            left: columns.start,
+            height: rows.len(),
+            width: columns.len(),
+        }
     }
 
     /// The smallest rectangle that has both in it.
@@ -54,7 +64,10 @@ impl Rect {
     }
 
     pub fn size(self) -> Size {
-        Size { height: self.height, width: self.width }
+        Size {
+            height: self.height,
+            width: self.width,
+        }
     }
 
     pub fn rows(self) -> Range<usize> {

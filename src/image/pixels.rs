@@ -79,18 +79,28 @@ impl Image {
     /// The format of an image of this size, or an error if there can be no such image.
     pub(crate) fn checked_format(size: Size, channels: usize, depth: Depth) -> Result<Format> {
         if !matches!(channels, 1 | 3) {
-            return Err(Error::data(format!("an image has 1 or 3 channels, not {channels}")));
+            return Err(Error::data(format!(
+                "an image has 1 or 3 channels, not {channels}"
+            )));
         }
         if !(1..=MOST_PIXELS).contains(&size.area()) {
             return Err(Error::data(format!(
                 "the image is {size}, and must have from 1 to {MOST_PIXELS} pixels"
             )));
         }
-        Ok(Format { size, channels, depth, layout: Layout::Nhwc })
+        Ok(Format {
+            size,
+            channels,
+            depth,
+            layout: Layout::Nhwc,
+        })
     }
 
     pub(crate) fn new(format: Format, buffer: Buffer) -> Self {
-        debug_assert_eq!((format.layout, format.bytes()), (Layout::Nhwc, buffer.values::<u8>().len()));
+        debug_assert_eq!(
+            (format.layout, format.bytes()),
+            (Layout::Nhwc, buffer.values::<u8>().len())
+        );
         Self(Arc::new(ImageData { format, buffer }))
     }
 
@@ -154,6 +164,13 @@ impl Eq for Image {}
 
 impl fmt::Debug for Image {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Image({}×{}×{}, {} bits)", self.height(), self.width(), self.channels(), self.bits())
+        write!(
+            f,
+            "Image({}×{}×{}, {} bits)",
+            self.height(),
+            self.width(),
+            self.channels(),
+            self.bits()
+        )
     }
 }

@@ -16,16 +16,22 @@ impl DamageReporter {
     /// Makes the reporter of the outline's last stage.
     pub fn new(outline: &mut Outline) -> Self {
         let log = outline.last.damaged_samples.insert(Arc::default()).clone();
-        Self { stage: outline.stage(), log }
+        Self {
+            stage: outline.stage(),
+            log,
+        }
     }
 
     /// Takes an error that names the sample already.
     pub fn report(&self, call: Call, damage: Error) {
         let damage = damage.in_stage(call.run.name_of(self.stage));
         self.log.add(call.key.id, &damage);
-        let text =
-            format!("{damage}, and was loaded anyway (the first such file: damaged_samples lists them all)");
-        call.run.warnings.raise(self.stage, "damaged samples", &text);
+        let text = format!(
+            "{damage}, and was loaded anyway (the first such file: damaged_samples lists them all)"
+        );
+        call.run
+            .warnings
+            .raise(self.stage, "damaged samples", &text);
     }
 }
 
@@ -47,7 +53,10 @@ impl<T: Send + 'static> Dataset<T> {
     /// # Ok::<(), feedline::Error>(())
     /// ```
     pub fn damaged_samples(&self) -> Vec<Error> {
-        let logs = self.outline.stages().filter_map(|stage| stage.damaged_samples.as_ref());
+        let logs = self
+            .outline
+            .stages()
+            .filter_map(|stage| stage.damaged_samples.as_ref());
         let mut damaged: Vec<_> = logs.flat_map(|log| log.errors()).collect();
         damaged.sort_by_cached_key(Error::to_string);
         damaged

@@ -79,7 +79,9 @@ impl SampleImage {
 
     /// The image in a device's memory, if it is a `T`.
     pub fn on_device<T: DeviceImage>(&self) -> Option<&T> {
-        let Self::OnDevice(image) = self else { return None };
+        let Self::OnDevice(image) = self else {
+            return None;
+        };
         let image: &dyn Any = &**image;
         image.downcast_ref()
     }
@@ -122,7 +124,9 @@ impl Serialize for SampleImage {
         if let Self::File(file) = self {
             return StoredSampleImage::Encoded(file.clone()).serialize(serializer);
         }
-        let pixels = self.pixels().ok_or_else(|| S::Error::custom("the image is unfinished"))?;
+        let pixels = self
+            .pixels()
+            .ok_or_else(|| S::Error::custom("the image is unfinished"))?;
         StoredSampleImage::Decoded(Cow::Borrowed(pixels)).serialize(serializer)
     }
 }

@@ -26,13 +26,19 @@ impl<L: Send + 'static> Dataset<Sample<L>> {
         &self,
         f: impl Fn(L) -> Result<M, E> + Send + Sync + 'static,
     ) -> Dataset<Sample<M>> {
-        let relabelled = self.relabelled("map_label", [], move |label| f(label).map_err(Error::other));
+        let relabelled =
+            self.relabelled("map_label", [], move |label| f(label).map_err(Error::other));
         relabelled.configured(|outline| outline.last.is_opaque = true)
     }
 
     /// As `map_label`, for a function that gives each label another type and the same meaning.
-    pub(crate) fn converting_labels<M: Send + 'static>(&self, convert: fn(L) -> M) -> Dataset<Sample<M>> {
-        let outline = self.outline.with_transform("map_label", Role::SerialMap, []);
+    pub(crate) fn converting_labels<M: Send + 'static>(
+        &self,
+        convert: fn(L) -> M,
+    ) -> Dataset<Sample<M>> {
+        let outline = self
+            .outline
+            .with_transform("map_label", Role::SerialMap, []);
         self.with_labels(outline, move |label| Ok(convert(label)))
     }
 
@@ -43,7 +49,9 @@ impl<L: Send + 'static> Dataset<Sample<L>> {
         arguments: impl IntoIterator<Item = u64>,
         f: impl Fn(L) -> Result<M> + Send + Sync + 'static,
     ) -> Dataset<Sample<M>> {
-        let mut outline = self.outline.with_transform(name, Role::SerialMap, arguments);
+        let mut outline = self
+            .outline
+            .with_transform(name, Role::SerialMap, arguments);
         outline.facts.in_tags.labels = false;
         outline.facts.classes.note_relabelling();
         self.with_labels(outline, f)
@@ -59,12 +67,24 @@ impl<L: Send + 'static> Dataset<Sample<L>> {
         // The function never sees the image, so that may stay unfinished.
         let relabelled = self.moving_as(move |input| {
             let f = f.clone();
-            input.defer(outline.clone(), None, move |call: Call, sample: Sample<L>| {
-                let Sample { image, origin, label } = sample;
-                let label = f(label).map_err(|error| origin.blame(error))?;
-                watch_class(call.run, stage, &label)?;
-                Ok(Sample { image, origin, label })
-            })
+            input.defer(
+                outline.clone(),
+                None,
+                move |call: Call, sample: Sample<L>| {
+                    let Sample {
+                        image,
+                        origin,
+                        label,
+                    } = sample;
+                    let label = f(label).map_err(|error| origin.blame(error))?;
+                    watch_class(call.run, stage, &label)?;
+                    Ok(Sample {
+                        image,
+                        origin,
+                        label,
+                    })
+                },
+            )
         });
         relabelled.weighed_by(Sample::heap_bytes)
     }
@@ -73,8 +93,12 @@ impl<L: Send + 'static> Dataset<Sample<L>> {
 /// Fails once the labels, if they are class indices, show that the pass's `shuffle_buffer` is too
 /// small.
 fn watch_class(run: &Run, stage: Stage, label: &dyn Any) -> Result<()> {
-    let Some(watch) = &run.class_watch else { return Ok(()) };
-    let Some(&class) = label.downcast_ref::<usize>() else { return Ok(()) };
+    let Some(watch) = &run.class_watch else {
+        return Ok(());
+    };
+    let Some(&class) = label.downcast_ref::<usize>() else {
+        return Ok(());
+    };
     let looks_mixed = watch.note(stage, class);
     if looks_mixed {
         return Ok(());

@@ -66,11 +66,19 @@ impl<L> Sample<L> {
 
     /// A sample that holds the bytes of an image file.
     pub fn encoded(name: impl Into<String>, bytes: Vec<u8>, label: L) -> Self {
-        Self::named(name.into(), SampleImage::File(Arc::new(bytes.into())), label)
+        Self::named(
+            name.into(),
+            SampleImage::File(Arc::new(bytes.into())),
+            label,
+        )
     }
 
     fn named(name: String, image: SampleImage, label: L) -> Self {
-        Self { image, origin: Arc::new(SampleOrigin { name, file: None }), label }
+        Self {
+            image,
+            origin: Arc::new(SampleOrigin { name, file: None }),
+            label,
+        }
     }
 
     /// Notes the file that it was read from, for errors.
@@ -109,12 +117,19 @@ impl<L> Sample<L> {
     /// The same sample with another image.
     #[must_use]
     pub fn with_image(self, image: Image) -> Self {
-        Self { image: SampleImage::Pixels(image), ..self }
+        Self {
+            image: SampleImage::Pixels(image),
+            ..self
+        }
     }
 
     /// The same sample with the label that `f` makes of this one.
     pub fn map_label<M>(self, f: impl FnOnce(L) -> M) -> Sample<M> {
-        Sample { image: self.image, origin: self.origin, label: f(self.label) }
+        Sample {
+            image: self.image,
+            origin: self.origin,
+            label: f(self.label),
+        }
     }
 
     /// Names this sample in an error.
@@ -133,7 +148,9 @@ impl<L> Sample<L> {
 impl<L: fmt::Debug> fmt::Debug for Sample<L> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut fields = f.debug_struct("Sample");
-        fields.field("name", &self.name()).field("label", &self.label);
+        fields
+            .field("name", &self.name())
+            .field("label", &self.label);
         if let Some(bytes) = self.encoded_bytes() {
             fields.field("encoded_bytes", &bytes.len());
         }
@@ -157,14 +174,28 @@ struct StoredSample<Content, Text, Label> {
 impl<L: Serialize> Serialize for Sample<L> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let SampleOrigin { name, file } = &*self.origin;
-        StoredSample { content: &self.image, name, file: file.as_ref(), label: &self.label }
-            .serialize(serializer)
+        StoredSample {
+            content: &self.image,
+            name,
+            file: file.as_ref(),
+            label: &self.label,
+        }
+        .serialize(serializer)
     }
 }
 
 impl<'de, L: Deserialize<'de>> Deserialize<'de> for Sample<L> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let StoredSample { content, name, file, label } = StoredSample::deserialize(deserializer)?;
-        Ok(Self { image: content, origin: Arc::new(SampleOrigin { name, file }), label })
+        let StoredSample {
+            content,
+            name,
+            file,
+            label,
+        } = StoredSample::deserialize(deserializer)?;
+        Ok(Self {
+            image: content,
+            origin: Arc::new(SampleOrigin { name, file }),
+            label,
+        })
     }
 }

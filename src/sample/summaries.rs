@@ -15,7 +15,10 @@ impl<L: Send + 'static> Dataset<Sample<L>> {
     pub fn names(&self) -> Result<Vec<String>> {
         match self.listed_names() {
             Some(names) => Ok(names),
-            None => self.whole_epoch("names")?.map(|sample| Ok(sample?.name().to_owned())).collect(),
+            None => self
+                .whole_epoch("names")?
+                .map(|sample| Ok(sample?.name().to_owned()))
+                .collect(),
         }
     }
 
@@ -46,19 +49,30 @@ impl<L: Send + 'static> Dataset<Sample<L>> {
         spans_ranks: bool,
         interruption: impl Fn() -> Result<()>,
     ) -> Result<(Vec<f32>, Vec<f32>)> {
-        let samples = if spans_ranks { self.spanning_ranks() } else { self.clone() };
-        let measure = |sample: Sample<L>| Ok::<_, Error>((Moments::of(sample.image()?), sample.origin));
+        let samples = if spans_ranks {
+            self.spanning_ranks()
+        } else {
+            self.clone()
+        };
+        let measure =
+            |sample: Sample<L>| Ok::<_, Error>((Moments::of(sample.image()?), sample.origin));
         let measured = samples.try_par_map(Auto, measure).named("mean_and_std");
         let mut total = Moments::default();
         for item in measured.whole_epoch("mean_and_std")? {
             interruption()?;
             let (moments, origin) = item?;
-            total.add(&moments).map_err(|error| origin.blame(error).in_stage("mean_and_std"))?;
+            total
+                .add(&moments)
+                .map_err(|error| origin.blame(error).in_stage("mean_and_std"))?;
         }
         if total.channels.is_empty() {
             return Err(Error::invalid("there are no samples").in_stage("mean_and_std"));
         }
-        Ok(total.channels.iter().map(|sums| sums.mean_and_std(total.pixels)).unzip())
+        Ok(total
+            .channels
+            .iter()
+            .map(|sums| sums.mean_and_std(total.pixels))
+            .unzip())
     }
 }
 
@@ -76,7 +90,10 @@ impl Dataset<Sample> {
     pub fn labels(&self) -> Result<Vec<usize>> {
         match self.listed_labels() {
             Some(labels) => Ok(labels),
-            None => self.whole_epoch("labels")?.map(|sample| Ok(sample?.label)).collect(),
+            None => self
+                .whole_epoch("labels")?
+                .map(|sample| Ok(sample?.label))
+                .collect(),
         }
     }
 }
@@ -102,12 +119,16 @@ impl Moments {
             None => ChannelSums::of(image.bytes(), channel, image.channels(), u8::MAX),
         };
         let channels = (0..image.channels()).map(sums_of).collect();
-        Self { pixels: image.format().size.area() as f64, channels }
+        Self {
+            pixels: image.format().size.area() as f64,
+            channels,
+        }
     }
 
     fn add(&mut self, other: &Self) -> Result<()> {
         if self.channels.is_empty() {
-            self.channels.resize(other.channels.len(), ChannelSums::default());
+            self.channels
+                .resize(other.channels.len(), ChannelSums::default());
         }
         if self.channels.len() != other.channels.len() {
             return Err(Error::invalid(format!(
@@ -136,7 +157,10 @@ impl ChannelSums {
             squares += u128::from(level * level);
         }
         let white = white.into() as f64;
-        Self { values: values as f64 / white, squares: squares as f64 / (white * white) }
+        Self {
+            values: values as f64 / white,
+            squares: squares as f64 / (white * white),
+        }
     }
 
     fn mean_and_std(self, pixels: f64) -> (f32, f32) {

@@ -2,8 +2,8 @@
 //!
 //! `fearless_simd` gives every kernel the same symbol, so a profile could not tell them apart.
 
-/// Evaluates `$kernel` in a function whose symbol ends in `$name::$set`. All that the kernel calls must be
-/// `#[inline(always)]`, or be compiled without those instructions.
+/// Evaluates `$kernel` in a function whose symbol ends in `$name::$set`. All that the kernel calls
+/// must be `#[inline(always)]`, or be compiled without those instructions.
 #[cfg(target_arch = "x86_64")]
 macro_rules! named {
     ($name:ident::avx2, $proof:expr, $kernel:expr) => {
@@ -70,7 +70,8 @@ macro_rules! with_simd {
 }
 pub(crate) use with_simd;
 
-/// Evaluates scalar code with the bit instructions that come with AVX2, where the processor has them.
+/// Evaluates scalar code with the bit instructions that come with AVX2, where the processor has
+/// them.
 macro_rules! with_bit_instructions {
     ($name:ident, $level:expr, $kernel:expr) => {
         match $level {

@@ -27,12 +27,17 @@ impl Simd {
     pub fn new() -> Result<Self> {
         let wanted = std::env::var("FEEDLINE_SIMD").unwrap_or_default();
         let available = Self::available();
-        if let Some(&simd) = available.iter().find(|simd| wanted.is_empty() || simd.name() == wanted) {
+        if let Some(&simd) = available
+            .iter()
+            .find(|simd| wanted.is_empty() || simd.name() == wanted)
+        {
             return Ok(simd);
         }
         let names: Vec<_> = available.into_iter().map(Self::name).collect();
         let names = names.join(", ");
-        Err(Error::device(format!("FEEDLINE_SIMD is \"{wanted}\", and this processor has {names}")))
+        Err(Error::device(format!(
+            "FEEDLINE_SIMD is \"{wanted}\", and this processor has {names}"
+        )))
     }
 
     pub fn name(self) -> &'static str {
@@ -56,9 +61,13 @@ impl Simd {
     pub fn available() -> Vec<Self> {
         let best = Level::new();
         let mut available = Vec::new();
-        let has_avx512 = is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512bw");
+        let has_avx512 =
+            is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512bw");
         if has_avx512 && best.as_avx2().is_some() {
-            available.push(Self { level: best, avx512: Some(Avx512(())) });
+            available.push(Self {
+                level: best,
+                avx512: Some(Avx512(())),
+            });
         }
         let narrower = [
             best.as_avx2().map(Level::Avx2),
@@ -66,13 +75,18 @@ impl Simd {
             best.as_sse2().map(Level::Sse2),
         ];
         for level in narrower.into_iter().flatten() {
-            available.push(Self { level, avx512: None });
+            available.push(Self {
+                level,
+                avx512: None,
+            });
         }
         available
     }
 
     #[cfg(not(target_arch = "x86_64"))]
     pub fn available() -> Vec<Self> {
-        vec![Self { level: Level::new() }]
+        vec![Self {
+            level: Level::new(),
+        }]
     }
 }

@@ -34,12 +34,18 @@ pub struct ImageArray {
 impl ImageArray {
     /// Takes 8-bit images. The shape is `[N, H, W]` for grey ones, or `[N, H, W, C]` with 1 or 3
     /// channels.
-    pub fn from_u8(values: impl AsRef<[u8]> + Send + Sync + 'static, shape: &[usize]) -> Result<Self> {
+    pub fn from_u8(
+        values: impl AsRef<[u8]> + Send + Sync + 'static,
+        shape: &[usize],
+    ) -> Result<Self> {
         Self::new(values, shape, Depth::U8)
     }
 
     /// Takes 16-bit images, in a shape as for [`from_u8`](Self::from_u8).
-    pub fn from_u16(values: impl AsRef<[u16]> + Send + Sync + 'static, shape: &[usize]) -> Result<Self> {
+    pub fn from_u16(
+        values: impl AsRef<[u16]> + Send + Sync + 'static,
+        shape: &[usize],
+    ) -> Result<Self> {
         Self::new(values, shape, Depth::U16)
     }
 
@@ -49,7 +55,9 @@ impl ImageArray {
         depth: Depth,
     ) -> Result<Self> {
         let given = values.as_ref().len();
-        Self::copied_by(given, shape, depth, move |range| Buffer::copy_of(&values.as_ref()[range]))
+        Self::copied_by(given, shape, depth, move |range| {
+            Buffer::copy_of(&values.as_ref()[range])
+        })
     }
 
     /// Takes an array that others may write to meanwhile, so that no slice of it can be held.
@@ -87,7 +95,9 @@ impl ImageArray {
         let format = Image::checked_format([height, width].into(), channels, depth)?;
         let per_image = format.values();
         if len.checked_mul(per_image) != Some(given) {
-            return Err(Error::invalid(format!("{given} values do not make the shape {shape:?}")));
+            return Err(Error::invalid(format!(
+                "{given} values do not make the shape {shape:?}"
+            )));
         }
         let copy = Arc::new(move |index: usize| copy(index * per_image..(index + 1) * per_image));
         Ok(Self { len, format, copy })
@@ -99,15 +109,24 @@ impl ImageArray {
             let reason = format!("there are {} labels for {} images", labels.len(), self.len);
             return Err(Error::invalid(reason));
         }
-        let source = ArraySource { array: self.clone(), labels: Some(labels) };
+        let source = ArraySource {
+            array: self.clone(),
+            labels: Some(labels),
+        };
         Ok(Dataset::from_source(source)
-            .listed_as(InTags { names: false, labels: true })
+            .listed_as(InTags {
+                names: false,
+                labels: true,
+            })
             .weighed_by(Sample::heap_bytes))
     }
 
     /// Returns the images as decoded samples, named by their index.
     pub fn unlabelled(&self) -> Dataset<Sample<()>> {
-        let source = ArraySource { array: self.clone(), labels: None };
+        let source = ArraySource {
+            array: self.clone(),
+            labels: None,
+        };
         Dataset::from_source(source).relabelled("unlabelled", [], |_| Ok(()))
     }
 }
@@ -126,7 +145,11 @@ impl Source for ArraySource {
 
     fn get(&self, index: usize) -> Result<Sample> {
         let image = Image::new(self.array.format, (self.array.copy)(index));
-        Ok(Sample::new(index.to_string(), image, self.class(index).unwrap_or_default()))
+        Ok(Sample::new(
+            index.to_string(),
+            image,
+            self.class(index).unwrap_or_default(),
+        ))
     }
 
     fn class(&self, index: usize) -> Option<usize> {

@@ -10,14 +10,14 @@ pub(super) const SIGNATURE_BYTES: u64 = 132;
 
 /// Some of these cannot be decoded. They are listed so that each is reported as a bad sample.
 const IMAGE_EXTENSIONS: &[&str] = &[
-    "jpg", "jpeg", "jpe", "jfif", "png", "apng", "webp", "gif", "bmp", "dib", "ppm", "pgm", "pbm", "pnm",
-    "pam", "tif", "tiff", "heic", "heif", "avif", "psd", "jxl", "jp2", "j2k",
+    "jpg", "jpeg", "jpe", "jfif", "png", "apng", "webp", "gif", "bmp", "dib", "ppm", "pgm", "pbm",
+    "pnm", "pam", "tif", "tiff", "heic", "heif", "avif", "psd", "jxl", "jp2", "j2k",
 ];
 /// Images that no decoder here reads. A camera's raw file begins as a TIFF does, and would decode
 /// as its thumbnail.
 const UNSUPPORTED_EXTENSIONS: &[&str] = &[
-    "arw", "cr2", "cr3", "dng", "nef", "orf", "pef", "raf", "rw2", "dcm", "dicom", "exr", "hdr", "pcx",
-    "qoi", "svg", "tga",
+    "arw", "cr2", "cr3", "dng", "nef", "orf", "pef", "raf", "rw2", "dcm", "dicom", "exr", "hdr",
+    "pcx", "qoi", "svg", "tga",
 ];
 const ARCHIVE_EXTENSIONS: &[&str] = &["zip", "tar", "tgz", "gz", "bz2", "xz", "zst", "7z", "rar"];
 /// Files that data sets keep beside their images, often one for each image.
@@ -96,11 +96,18 @@ pub(super) fn signature_of(start: &[u8]) -> FileSignature {
         // A note may well begin with "BM" or "P1", so the bytes after those must fit too.
         Ok(ImageFormat::Bmp) => has(6, &[0; 4]),
         Ok(ImageFormat::Pnm) => {
-            matches!(start, [b'P', b'5' | b'6', b'\n' | b' ', b'#' | b'1'..=b'9', ..])
+            matches!(
+                start,
+                [b'P', b'5' | b'6', b'\n' | b' ', b'#' | b'1'..=b'9', ..]
+            )
         }
         _ => false,
     };
-    if is_image { FileSignature::Image } else { FileSignature::Other }
+    if is_image {
+        FileSignature::Image
+    } else {
+        FileSignature::Other
+    }
 }
 
 /// Whether a file or folder is hidden. No option lists these.
@@ -110,7 +117,8 @@ pub(super) fn is_hidden(name: &OsStr) -> bool {
 
 /// Whether any part of a path in an archive is hidden.
 pub(super) fn has_hidden_part(path: &str) -> bool {
-    path.split('/').any(|part| part != ".." && is_hidden(part.as_ref()))
+    path.split('/')
+        .any(|part| part != ".." && is_hidden(part.as_ref()))
 }
 
 /// Whether only a tool would give a file or folder this name.
@@ -140,6 +148,10 @@ pub(super) fn has_data_extension(path: impl AsRef<Path>) -> bool {
 }
 
 fn has_extension_among(path: &Path, extensions: &[&str]) -> bool {
-    let Some(extension) = path.extension() else { return false };
-    extensions.iter().any(|known| extension.eq_ignore_ascii_case(known))
+    let Some(extension) = path.extension() else {
+        return false;
+    };
+    extensions
+        .iter()
+        .any(|known| extension.eq_ignore_ascii_case(known))
 }

@@ -76,7 +76,10 @@ pub(super) fn version_if_there(path: &Path) -> Option<u64> {
 
 /// Disk caches store this number, so it must stay the same from release to release.
 pub(super) fn version_of(file: &Metadata) -> u64 {
-    let modified = file.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+    let modified = file
+        .modified()
+        .ok()
+        .and_then(|time| time.duration_since(UNIX_EPOCH).ok());
     let modified = modified.map_or(0, |time| time.as_nanos() as u64);
     // Copying and unpacking can keep the modification time, but nothing can keep the change time.
     #[cfg(unix)]

@@ -10,7 +10,10 @@ const MOST_SHOWN: usize = 5;
 
 /// Writes a relative path as text, with `/` between its parts on every system.
 pub(super) fn name_of(relative: &Path) -> String {
-    let parts: Vec<_> = relative.iter().map(|part| text_of(part.as_encoded_bytes())).collect();
+    let parts: Vec<_> = relative
+        .iter()
+        .map(|part| text_of(part.as_encoded_bytes()))
+        .collect();
     parts.join("/")
 }
 
@@ -37,7 +40,11 @@ pub(super) fn composed(text: &str) -> Cow<'_, str> {
 /// spacing, invisible characters and a final dot, which Windows drops from a folder's name.
 pub(super) fn appearance(name: &str) -> String {
     let words: Vec<_> = name.split_whitespace().collect();
-    let visible: String = words.join(" ").nfkc().filter(|&sign| !is_invisible(sign)).collect();
+    let visible: String = words
+        .join(" ")
+        .nfkc()
+        .filter(|&sign| !is_invisible(sign))
+        .collect();
     visible.trim_end_matches('.').to_lowercase()
 }
 
@@ -47,7 +54,11 @@ fn is_invisible(sign: char) -> bool {
 
 /// Quotes the first few names for a message, and counts the rest.
 pub(super) fn some_of(names: &[impl AsRef<str>]) -> String {
-    let shown: Vec<_> = names.iter().take(MOST_SHOWN).map(|name| format!("{:?}", name.as_ref())).collect();
+    let shown: Vec<_> = names
+        .iter()
+        .take(MOST_SHOWN)
+        .map(|name| format!("{:?}", name.as_ref()))
+        .collect();
     match names.len() - shown.len() {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),

@@ -4,8 +4,17 @@ use std::collections::BTreeSet;
 
 use super::tree::Root;
 
-const METADATA_FOLDERS: [&str; 9] =
-    ["annotation", "annotations", "label", "labels", "meta", "metadata", "docs", "logs", "checkpoints"];
+const METADATA_FOLDERS: [&str; 9] = [
+    "annotation",
+    "annotations",
+    "label",
+    "labels",
+    "meta",
+    "metadata",
+    "docs",
+    "logs",
+    "checkpoints",
+];
 /// Links may make a loop of folders that each have one subfolder.
 const MOST_WRAPPERS: usize = 8;
 
@@ -62,15 +71,23 @@ impl SplitName {
 
 /// Whether a folder of this name is plainly no class, provided that it has no images.
 pub(super) fn is_metadata_folder(name: &str) -> bool {
-    METADATA_FOLDERS.iter().any(|known| name.eq_ignore_ascii_case(known))
+    METADATA_FOLDERS
+        .iter()
+        .any(|known| name.eq_ignore_ascii_case(known))
 }
 
 /// Descends from `root` for as long as it has one subfolder, metadata aside, that `is_wrapper`
 /// accepts. Returns the folder where that ends, and the names of its subfolders.
-pub(super) fn below_wrappers(mut root: Root, is_wrapper: impl Fn(&str) -> bool) -> (Root, BTreeSet<String>) {
+pub(super) fn below_wrappers(
+    mut root: Root,
+    is_wrapper: impl Fn(&str) -> bool,
+) -> (Root, BTreeSet<String>) {
     let mut subfolders = root.subfolders();
     for _ in 0..MOST_WRAPPERS {
-        let candidates: Vec<_> = subfolders.iter().filter(|name| !is_metadata_folder(name)).collect();
+        let candidates: Vec<_> = subfolders
+            .iter()
+            .filter(|name| !is_metadata_folder(name))
+            .collect();
         let [only] = candidates[..] else { break };
         if !is_wrapper(only) {
             break;
@@ -93,12 +110,19 @@ pub(super) fn training_folder_beside(held_out: &Root) -> Option<Root> {
     // A program may open each of 10,000 neighbours. Listing them all each time would be quadratic.
     if parent.is_crowded() {
         let train = parent.join("train");
-        return if train.path.is_dir() { Some(train) } else { None };
+        return if train.path.is_dir() {
+            Some(train)
+        } else {
+            None
+        };
     }
     let neighbours = parent.subfolders();
     for wanted in [rest.as_str(), ""] {
         let fits = |name: SplitName| name.kind == SplitKind::Train && name.rest == wanted;
-        if let Some(train) = neighbours.iter().find(|name| SplitName::of(name).is_some_and(fits)) {
+        if let Some(train) = neighbours
+            .iter()
+            .find(|name| SplitName::of(name).is_some_and(fits))
+        {
             return Some(parent.join(train));
         }
     }

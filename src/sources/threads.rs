@@ -16,7 +16,9 @@ pub(super) fn map_in_parallel<T: Send>(
     work: impl Fn(usize) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
     let cores = thread::available_parallelism().map_or(1, usize::from);
-    let per_thread = len.div_ceil(cores.max(THREADS_ON_A_SMALL_HOST)).max(least_per_thread);
+    let per_thread = len
+        .div_ceil(cores.max(THREADS_ON_A_SMALL_HOST))
+        .max(least_per_thread);
     if len <= per_thread {
         return (0..len).map(work).collect();
     }

@@ -23,18 +23,24 @@ impl<L: Send + 'static> Dataset<Sample<L>> {
     /// The pictures are those of [`augment_on`](Self::augment_on), rounded to the image's own
     /// depth. So the recipe cannot normalize or mix, and its type and layout are not used.
     pub fn augment(&self, recipe: &Augment) -> Self {
-        let mut outline = self.outline.with_neutral_stage("augment", Role::ParallelMap);
+        let mut outline = self
+            .outline
+            .with_neutral_stage("augment", Role::ParallelMap);
         let augmenter = match add_recipe(&mut outline, "augment", &Device::cpu(), recipe) {
             Ok(augmenter) => augmenter,
             Err(reason) => return Self::refused(outline, reason),
         };
         let needs_batch = augmenter.program.normalizes || augmenter.program.mixes();
         let outline = outline
-            .require(!needs_batch, "normalize, MixUp and CutMix need a batch: use batch and augment_on")
+            .require(
+                !needs_batch,
+                "normalize, MixUp and CutMix need a batch: use batch and augment_on",
+            )
             .in_parallel(Auto.into());
         let augmented = self.unfinished().intercept(outline, move |call, value| {
             let sample = value.compute(call.run)?;
-            call.run.attribute(augmenter.stage, || augmenter.augment_sample(call, sample))
+            call.run
+                .attribute(augmenter.stage, || augmenter.augment_sample(call, sample))
         });
         augmented.weighed_by(Sample::heap_bytes)
     }
@@ -74,7 +80,9 @@ impl<L: Send + 'static> Dataset<Vec<Sample<L>>> {
     where
         L: Clone,
     {
-        let mut outline = self.outline.with_neutral_stage("augment_views", Role::ParallelMap);
+        let mut outline = self
+            .outline
+            .with_neutral_stage("augment_views", Role::ParallelMap);
         if recipes.is_empty() {
             return Dataset::refused(outline, Error::invalid("it needs at least one recipe"));
         }
@@ -86,17 +94,23 @@ impl<L: Send + 'static> Dataset<Vec<Sample<L>>> {
             match add_recipe(&mut outline, "view", device, recipe) {
                 Ok(augmenter) => augmenters.push(augmenter),
                 Err(reason) => {
-                    return Dataset::refused(outline, Error::invalid(format!("view {nth}: {reason}")));
+                    return Dataset::refused(
+                        outline,
+                        Error::invalid(format!("view {nth}: {reason}")),
+                    );
                 }
             }
         }
         let stage = AugmentStage::new(outline, device, augmenters, Executor::specialized);
-        stage.over(self, Views::into_batches).weighed_by(|views| views.iter().map(Batch::heap_bytes).sum())
+        stage
+            .over(self, Views::into_batches)
+            .weighed_by(|views| views.iter().map(Batch::heap_bytes).sum())
     }
 
     /// Stacks each batch's images, which must have one size, as `f32` in NCHW order on the host.
     pub fn collate(&self) -> Dataset<Batch<L>> {
-        self.augment_on(&Device::cpu(), &Augment::new()).named("collate")
+        self.augment_on(&Device::cpu(), &Augment::new())
+            .named("collate")
     }
 
     fn augment_one_view(
@@ -105,13 +119,17 @@ impl<L: Send + 'static> Dataset<Vec<Sample<L>>> {
         recipe: &Augment,
         executor: MakeExecutor,
     ) -> Dataset<Batch<L>> {
-        let mut outline = self.outline.with_neutral_stage("augment", Role::ParallelMap);
+        let mut outline = self
+            .outline
+            .with_neutral_stage("augment", Role::ParallelMap);
         let augmenter = match add_recipe(&mut outline, "augment", device, recipe) {
             Ok(augmenter) => augmenter,
             Err(reason) => return Dataset::refused(outline, reason),
         };
         let stage = AugmentStage::new(outline, device, vec![augmenter], executor);
-        stage.over(self, Views::into_only_batch).weighed_by(Batch::heap_bytes)
+        stage
+            .over(self, Views::into_only_batch)
+            .weighed_by(Batch::heap_bytes)
     }
 }
 
@@ -121,15 +139,19 @@ impl Augment {
     ///
     /// All calls share one set of worker threads, which end when they have been idle for a while.
     pub fn apply(&self, device: &Device, images: &[Image], seed: u64) -> Result<Batch<()>> {
-        let sample =
-            |(index, image): (usize, &Image)| Sample::new(format!("image {index}"), image.clone(), ());
+        let sample = |(index, image): (usize, &Image)| {
+            Sample::new(format!("image {index}"), image.clone(), ())
+        };
         let batches = Dataset::from_vec(images.iter().enumerate().map(sample).collect())
             .seed(seed)
             .on_borrowed_workers()
             .batch(images.len().max(1))
             // A single batch does not repay compiling shaders for the recipe.
             .augment_one_view(device, self, Executor::general);
-        batches.epoch(0).next().unwrap_or_else(|| Err(Error::invalid("there are no images to augment")))
+        batches
+            .epoch(0)
+            .next()
+            .unwrap_or_else(|| Err(Error::invalid("there are no images to augment")))
     }
 }
 
@@ -191,7 +213,9 @@ impl AugmentStage {
         // too large becomes a bad sample before it gets a row.
         let augmenters = self.augmenters.clone();
         let input = batches.unfinished_checking_members(ValueCheck::new(move |call, sample| {
-            augmenters.iter().try_for_each(|augmenter| augmenter.check_fits(call, sample))
+            augmenters
+                .iter()
+                .try_for_each(|augmenter| augmenter.check_fits(call, sample))
         }));
         // The stage's own offer is of batches in memory that another API can import.
         let plain = self.assemble(&input, output, false);
@@ -214,7 +238,12 @@ impl AugmentStage {
         };
         let this = self.clone();
         let on_cpu = input.assemble(self.outline.clone(), move |pass, capacity| {
-            BatchAssembly::new(setup(pass, capacity), &this.augmenters, CpuBackend::new, output)
+            BatchAssembly::new(
+                setup(pass, capacity),
+                &this.augmenters,
+                CpuBackend::new,
+                output,
+            )
         });
         let this = self.clone();
         let on_gpu = input.assemble(self.outline.clone(), move |pass, capacity| {
@@ -222,16 +251,21 @@ impl AugmentStage {
             BatchAssembly::new(setup(pass, capacity), views, GpuBackend::new, output)
         });
         let this = self.clone();
-        Dataset::stream(Outline::clone(&on_cpu.outline), move |pass, from| match this.device.settle() {
-            Some(gpu) => {
-                this.gpu_views.get_or_init(|| GpuView::for_each(gpu, &this.augmenters, this.make_executor));
-                on_gpu.open(pass, from)
-            }
-            None => {
-                this.check_cpu(pass)?;
-                on_cpu.open(pass, from)
-            }
-        })
+        Dataset::stream(
+            Outline::clone(&on_cpu.outline),
+            move |pass, from| match this.device.settle() {
+                Some(gpu) => {
+                    this.gpu_views.get_or_init(|| {
+                        GpuView::for_each(gpu, &this.augmenters, this.make_executor)
+                    });
+                    on_gpu.open(pass, from)
+                }
+                None => {
+                    this.check_cpu(pass)?;
+                    on_cpu.open(pass, from)
+                }
+            },
+        )
     }
 
     /// Warns if the CPU stands in for a card, and fails if a recipe needs one.
@@ -241,6 +275,8 @@ impl AugmentStage {
             pass.run.warnings.adopt(stage, &warning);
         }
         let mut programs = self.augmenters.iter().map(|augmenter| &augmenter.program);
-        pass.run.attribute(stage, || programs.try_for_each(|program| program.check_device(false)))
+        pass.run.attribute(stage, || {
+            programs.try_for_each(|program| program.check_device(false))
+        })
     }
 }

@@ -20,8 +20,9 @@ use crate::pipeline::runtime::{Run, Stage};
 use crate::sample::{Sample, SampleImage, SampleOrigin};
 use crate::simd::Simd;
 
-const UPLOAD: Role =
-    Role::Transfer { remedy: "shrink the images before the upload, with a resize and a cache" };
+const UPLOAD: Role = Role::Transfer {
+    remedy: "shrink the images before the upload, with a resize and a cache",
+};
 
 impl<L: Clone + Send + Sync + 'static> Dataset<Sample<L>> {
     /// Keeps the first samples that fit in `bytes` in the GPU's memory.
@@ -78,15 +79,21 @@ impl<L: Clone + Send + Sync + 'static> Dataset<Sample<L>> {
         });
         let finished = {
             let cache = cache.clone();
-            self.intercept(outline.clone(), move |call, fresh| cache.serve_finished(call.run, fresh))
+            self.intercept(outline.clone(), move |call, fresh| {
+                cache.serve_finished(call.run, fresh)
+            })
         };
         let input = self.clone();
         let uploaded = finished.offering(move || {
             let cache = cache.clone();
-            input.intercept(outline.clone(), move |call, fresh| cache.serve_unfinished(call, fresh))
+            input.intercept(outline.clone(), move |call, fresh| {
+                cache.serve_unfinished(call, fresh)
+            })
         });
         // An ordinary cache keeps the samples that have pixels, with their places on the GPU.
-        uploaded.weighed_by(Sample::heap_bytes).cache_only(|sample| sample.image.pixels().is_some())
+        uploaded
+            .weighed_by(Sample::heap_bytes)
+            .cache_only(|sample| sample.image.pixels().is_some())
     }
 }
 
@@ -114,13 +121,18 @@ impl<L: Clone + Send + 'static> GpuCache<L> {
     /// `None` if the device has turned out to be the CPU.
     fn store(&self) -> Option<&ResidentStore> {
         let gpu = self.device.settle()?;
-        Some(self.store.get_or_init(|| ResidentStore::new(gpu.clone(), self.stage, self.limit)))
+        Some(
+            self.store
+                .get_or_init(|| ResidentStore::new(gpu.clone(), self.stage, self.limit)),
+        )
     }
 
     /// Uploads a sample's pixels. A file passes as it is.
     fn serve_finished(&self, run: &Run, fresh: Value<Sample<L>>) -> Result<Sample<L>> {
         let sample = fresh.compute(run)?;
-        let Some(store) = self.store() else { return Ok(sample) };
+        let Some(store) = self.store() else {
+            return Ok(sample);
+        };
         let Some(pixels) = sample.image.pixels().cloned() else {
             report_unused_cache(run, self.stage);
             return Ok(sample);
@@ -128,8 +140,14 @@ impl<L: Clone + Send + 'static> GpuCache<L> {
         let Some(resident) = run.work(self.stage, || store.admit(run, pixels.bytes()))? else {
             return Ok(sample);
         };
-        let image = ResidentPixels { on_host: pixels, on_gpu: Arc::new(resident) };
-        Ok(Sample { image: SampleImage::OnDevice(Arc::new(image)), ..sample })
+        let image = ResidentPixels {
+            on_host: pixels,
+            on_gpu: Arc::new(resident),
+        };
+        Ok(Sample {
+            image: SampleImage::OnDevice(Arc::new(image)),
+            ..sample
+        })
     }
 
     /// Gives a file that is on the GPU without reading it, and uploads one that it has not seen.
@@ -153,8 +171,11 @@ impl<L: Clone + Send + 'static> GpuCache<L> {
                 self.files.entry(key.id).or_insert(None);
                 return Ok(sample.clone());
             };
-            let kept =
-                KeptFile { jpeg: Arc::new(jpeg), origin: sample.origin.clone(), label: sample.label.clone() };
+            let kept = KeptFile {
+                jpeg: Arc::new(jpeg),
+                origin: sample.origin.clone(),
+                label: sample.label.clone(),
+            };
             let resident = self.sample_of(&kept, Value::Ready(Ok(file.clone())));
             self.files.insert(key.id, Some(kept));
             Ok(resident)
@@ -162,15 +183,23 @@ impl<L: Clone + Send + 'static> GpuCache<L> {
     }
 
     /// Indexes a file and uploads it, if it is a sound baseline JPEG and there is room.
-    fn upload(&self, run: &Run, store: &ResidentStore, file: &[u8]) -> Result<Option<ResidentJpeg>> {
+    fn upload(
+        &self,
+        run: &Run,
+        store: &ResidentStore,
+        file: &[u8],
+    ) -> Result<Option<ResidentJpeg>> {
         // Indexing would be wasted on a file that cannot fit.
         if self.file_bytes.load(Relaxed).saturating_add(file.len()) > self.limit {
             return Ok(None);
         }
-        let Some(indexed) = decode::index_baseline(file, self.simd) else { return Ok(None) };
+        let Some(indexed) = decode::index_baseline(file, self.simd) else {
+            return Ok(None);
+        };
         let jpeg = store.admit_jpeg(run, &indexed.jpeg, indexed.in_file)?;
         if jpeg.is_some() {
-            self.file_bytes.fetch_add(indexed.jpeg.scan().len(), Relaxed);
+            self.file_bytes
+                .fetch_add(indexed.jpeg.scan().len(), Relaxed);
         }
         Ok(jpeg)
     }

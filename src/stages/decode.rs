@@ -48,13 +48,21 @@ impl<L: Send + 'static> Dataset<Sample<L>> {
         };
         outline.last.kept = Some(decoder.index_bytes());
         let reporter = DamageReporter::new(&mut outline);
-        let stage = Arc::new(DecodeStage { outline, decoder, reporter });
+        let stage = Arc::new(DecodeStage {
+            outline,
+            decoder,
+            reporter,
+        });
 
         let finished = stage.over(self, DecodeDepth::AllPixels);
         let input = self.clone();
         let offered = finished.offering(move || {
             // `cache_on` offers files that are in a GPU's memory, which only shaders can decode.
-            let files = if may_use_shaders { input.unfinished() } else { input.clone() };
+            let files = if may_use_shaders {
+                input.unfinished()
+            } else {
+                input.clone()
+            };
             stage.over(&files, DecodeDepth::CheckOnly)
         });
         offered.weighed_by(Sample::heap_bytes)
@@ -84,21 +92,32 @@ impl DecodeStage {
     ) -> Dataset<Sample<L>> {
         let this = self.clone();
         let calls = Some(self.decoder.options.calls);
-        input.defer(self.outline.clone(), calls, move |call: Call, mut sample: Sample<L>| {
-            let damage =
-                this.decode(call.run, &mut sample.image, depth).map_err(|error| sample.blame(error))?;
-            if let Some(damage) = damage {
-                this.reporter.report(call, sample.blame(damage));
-            }
-            Ok(sample)
-        })
+        input.defer(
+            self.outline.clone(),
+            calls,
+            move |call: Call, mut sample: Sample<L>| {
+                let damage = this
+                    .decode(call.run, &mut sample.image, depth)
+                    .map_err(|error| sample.blame(error))?;
+                if let Some(damage) = damage {
+                    this.reporter.report(call, sample.blame(damage));
+                }
+                Ok(sample)
+            },
+        )
     }
 
     /// Decodes an image in place. Returns what is wrong with it, if it was loaded though damaged.
-    fn decode(&self, run: &Run, image: &mut SampleImage, depth: DecodeDepth) -> Result<Option<Error>> {
+    fn decode(
+        &self,
+        run: &Run,
+        image: &mut SampleImage,
+        depth: DecodeDepth,
+    ) -> Result<Option<Error>> {
         let options = &self.decoder.options;
         if options.reduced && depth == DecodeDepth::AllPixels {
-            run.warnings.raise(self.outline.stage(), "reduced_scale", NOT_REDUCED);
+            run.warnings
+                .raise(self.outline.stage(), "reduced_scale", NOT_REDUCED);
         }
         if let SampleImage::File(file) = image {
             let Decoded { value, damage } = self.decode_file(run, file, depth)?;
@@ -112,14 +131,21 @@ impl DecodeStage {
             return Ok(None);
         }
         // It is decoded already, and may have to be converted.
-        let is_as_asked = image.pixels().is_some_and(|pixels| options.is_met_by(pixels));
+        let is_as_asked = image
+            .pixels()
+            .is_some_and(|pixels| options.is_met_by(pixels));
         if !is_as_asked {
             *image = SampleImage::Pixels(decode::conform(image.to_pixels(run)?, options)?);
         }
         Ok(None)
     }
 
-    fn decode_file(&self, run: &Run, file: &FileBytes, depth: DecodeDepth) -> Result<Decoded<SampleImage>> {
+    fn decode_file(
+        &self,
+        run: &Run,
+        file: &FileBytes,
+        depth: DecodeDepth,
+    ) -> Result<Decoded<SampleImage>> {
         Ok(match depth {
             DecodeDepth::AllPixels => self.decoder.decode(run, file)?.map(SampleImage::Pixels),
             DecodeDepth::CheckOnly => self.decoder.check(run, file)?.map(SampleImage::from),

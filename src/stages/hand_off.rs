@@ -23,7 +23,9 @@ pub fn hand_off<B: Send + 'static, U: Send + 'static>(
     deliver: impl Fn(B) -> Result<U> + Send + Sync + 'static,
 ) -> Dataset<U> {
     let outline = batches.outline.with_neutral_stage(name, HAND_OFF);
-    batches.unfinished().defer(outline, None, move |_, batch| deliver(batch).map_err(Error::ending_pass))
+    batches.unfinished().defer(outline, None, move |_, batch| {
+        deliver(batch).map_err(Error::ending_pass)
+    })
 }
 
 /// Returns the batch's images, and the rest of it with an empty tensor.
@@ -35,14 +37,21 @@ pub fn take_images<L>(mut batch: Batch<L>) -> (Tensor, Batch<L>) {
 
 /// Undoes [`take_images`], given the values that it took.
 pub fn with_images<L>(mut batch: Batch<L>, values: &[u8]) -> Batch<L> {
-    batch.images = Tensor::on_host(batch.len(), batch.images.format, Buffer::copy_of(values), false);
+    batch.images = Tensor::on_host(
+        batch.len(),
+        batch.images.format,
+        Buffer::copy_of(values),
+        false,
+    );
     batch
 }
 
 /// Returns the memory behind a tensor on a GPU, and a `T` that is dropped just before that is
 /// freed.
 pub fn exported<T: Any + Default + Send + Sync>(tensor: &Tensor) -> Result<(&Export, &T)> {
-    let values = tensor.gpu_buffer().ok_or_else(|| Error::invalid("the batch is on the host"))?;
+    let values = tensor
+        .gpu_buffer()
+        .ok_or_else(|| Error::invalid("the batch is on the host"))?;
     let (export, attachment) = values.export()?;
     Ok((export, attachment.get_or_init(T::default)))
 }

@@ -72,14 +72,26 @@ impl ResidentFile {
             Value::Ready(Ok(bytes)) => bytes.capacity(),
             _ => 0,
         };
-        Self { jpeg, stage, file: Mutex::new(file), heap_bytes, decoding: OnceLock::new() }
+        Self {
+            jpeg,
+            stage,
+            file: Mutex::new(file),
+            heap_bytes,
+            decoding: OnceLock::new(),
+        }
     }
 
     /// Notes the options that it is to be decoded with, and fails if they refuse it.
     pub fn decode_with(&self, decoder: &Arc<Decoder>) -> Result<()> {
         let turned = self.jpeg.turned.under(&decoder.options);
-        let format = decoder.options.format_for(turned.upright(self.jpeg.size()))?;
-        self.decoding.get_or_init(|| ResidentDecoding { format, turned, decoder: decoder.clone() });
+        let format = decoder
+            .options
+            .format_for(turned.upright(self.jpeg.size()))?;
+        self.decoding.get_or_init(|| ResidentDecoding {
+            format,
+            turned,
+            decoder: decoder.clone(),
+        });
         Ok(())
     }
 
@@ -109,7 +121,9 @@ impl DeviceImage for ResidentFile {
 
     fn to_host(&self, run: &Run) -> Result<SampleImage> {
         let file = self.read(run)?;
-        let Some(decoding) = self.decoding() else { return Ok(SampleImage::File(file)) };
+        let Some(decoding) = self.decoding() else {
+            return Ok(SampleImage::File(file));
+        };
         let image = SampleImage::from(decoding.decoder.check(run, &file)?.value);
         if image.format()? != decoding.format {
             return Err(Error::data("the file has changed since cache_on kept it"));

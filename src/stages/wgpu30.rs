@@ -43,13 +43,17 @@ pub fn handles(device: &Device) -> Option<(&wgpu::Device, &wgpu::Queue)> {
 /// They can be bound as storage or copied, by any work submitted to the same queue from now on.
 /// The buffer is used again once the tensor is dropped, so submit that work first.
 pub fn buffer(tensor: &Tensor) -> Option<wgpu::BufferSlice<'_>> {
-    tensor.gpu_buffer().map(|values| values.buffer().slice(..values.padded_bytes()))
+    tensor
+        .gpu_buffer()
+        .map(|values| values.buffer().slice(..values.padded_bytes()))
 }
 
 /// Waits until the shaders have written a tensor, and fails if the GPU abandoned that work. Only a
 /// reader on another queue or API needs to.
 pub fn wait_until_ready(tensor: &Tensor) -> Result<()> {
-    tensor.gpu_buffer().map_or(Ok(()), GpuBuffer::wait_until_ready)
+    tensor
+        .gpu_buffer()
+        .map_or(Ok(()), GpuBuffer::wait_until_ready)
 }
 
 /// For a reader on another queue or API, whose work may outlast the tensor: its buffer is not used
@@ -63,6 +67,10 @@ pub fn release_when(tensor: &Tensor, has_finished: impl Fn() -> bool + Send + Sy
 
 /// Whether the tensor is in the memory of `device`'s GPU.
 pub fn is_on(tensor: &Tensor, device: &Device) -> bool {
-    let Some(values) = tensor.gpu_buffer() else { return false };
-    device.settle().is_some_and(|gpu| std::sync::Arc::ptr_eq(&values.gpu, gpu))
+    let Some(values) = tensor.gpu_buffer() else {
+        return false;
+    };
+    device
+        .settle()
+        .is_some_and(|gpu| std::sync::Arc::ptr_eq(&values.gpu, gpu))
 }

@@ -7,8 +7,13 @@ use serde_json::Value;
 
 use crate::reference;
 
-pub const RESIZE_FILTERS: [Filter; 5] =
-    [Filter::Nearest, Filter::Bilinear, Filter::BilinearAntialias, Filter::Bicubic, Filter::BicubicAntialias];
+pub const RESIZE_FILTERS: [Filter; 5] = [
+    Filter::Nearest,
+    Filter::Bilinear,
+    Filter::BilinearAntialias,
+    Filter::Bicubic,
+    Filter::BicubicAntialias,
+];
 pub const WARP_FILTERS: [Filter; 3] = [Filter::Nearest, Filter::Bilinear, Filter::Bicubic];
 
 /// A random generator of the tests' own, so that their inputs do not follow the library's.
@@ -16,7 +21,10 @@ pub struct Dice(pub u64);
 
 impl Dice {
     pub fn below(&mut self, bound: usize) -> usize {
-        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        self.0 = self
+            .0
+            .wrapping_mul(6_364_136_223_846_793_005)
+            .wrapping_add(1_442_695_040_888_963_407);
         (((self.0 >> 32) * bound as u64) >> 32) as usize
     }
 
@@ -58,7 +66,14 @@ pub fn texture(size: [usize; 2], channels: usize, bits: usize, seed: u64) -> Ima
 
 /// Returns RGB images of different sizes, of which this is the smallest.
 pub fn mixed_sizes(count: usize, [height, width]: [usize; 2]) -> Vec<Image> {
-    let image = |index: usize| texture([height + index % 7, width + index % 5 * 3], 3, 8, index as u64);
+    let image = |index: usize| {
+        texture(
+            [height + index % 7, width + index % 5 * 3],
+            3,
+            8,
+            index as u64,
+        )
+    };
     (0..count).map(image).collect()
 }
 
@@ -70,8 +85,16 @@ pub fn idle_gpu() -> Device {
 
 /// Makes one batch with the draws that `Augment::apply` makes. On a GPU, `apply` runs the general
 /// shaders, and this runs the recipe's own.
-pub fn in_a_pipeline(recipe: &Augment, device: &Device, images: &[Image], seed: u64) -> Result<Batch<()>> {
-    let samples = images.iter().map(|image| Sample::new("", image.clone(), ())).collect();
+pub fn in_a_pipeline(
+    recipe: &Augment,
+    device: &Device,
+    images: &[Image],
+    seed: u64,
+) -> Result<Batch<()>> {
+    let samples = images
+        .iter()
+        .map(|image| Sample::new("", image.clone(), ()))
+        .collect();
     let batches = Dataset::from_vec(samples).seed(seed).batch(images.len());
     batches.augment_on(device, recipe).epoch(0).next().unwrap()
 }
@@ -103,7 +126,15 @@ pub fn steps_of<L>(batch: &Batch<L>) -> Vec<Vec<Value>> {
 
 /// Whether a step can turn a tiny difference into a large one.
 pub fn is_discontinuous(step: &Value) -> bool {
-    let names = ["posterize", "solarize", "equalize", "keep_bits", "solarize_add", "pillow_affine", "augmix"];
+    let names = [
+        "posterize",
+        "solarize",
+        "equalize",
+        "keep_bits",
+        "solarize_add",
+        "pillow_affine",
+        "augmix",
+    ];
     names.iter().any(|name| step["op"] == *name) || step["filter"] == "nearest"
 }
 
@@ -132,7 +163,10 @@ pub fn values_on(device: &Device, recipe: &Augment, images: &[Image]) -> Vec<f32
 pub fn reference_for<L>(batch: &Batch<L>, images: &[Image]) -> Vec<f32> {
     let steps = steps_of(batch);
     let pictures = reference::run(images, &steps, &reference::places_of_mixes(&steps), 0.0);
-    pictures.into_iter().flat_map(|picture| picture.values).collect()
+    pictures
+        .into_iter()
+        .flat_map(|picture| picture.values)
+        .collect()
 }
 
 /// Each value's error, in levels of 255. A NaN is infinitely wrong.
@@ -141,8 +175,15 @@ pub struct Errors(pub Vec<f32>);
 impl Errors {
     pub fn between(actual: &[f32], expected: &[f32]) -> Self {
         assert_eq!(actual.len(), expected.len());
-        let errors = actual.iter().zip(expected).map(|(a, b)| (a - b).abs() * 255.0);
-        Self(errors.map(|error| if error.is_nan() { f32::INFINITY } else { error }).collect())
+        let errors = actual
+            .iter()
+            .zip(expected)
+            .map(|(a, b)| (a - b).abs() * 255.0);
+        Self(
+            errors
+                .map(|error| if error.is_nan() { f32::INFINITY } else { error })
+                .collect(),
+        )
     }
 
     pub fn worst(&self) -> f32 {
@@ -160,7 +201,12 @@ impl Errors {
 
 /// Asserts that the device's result is within so many levels of the reference's.
 #[track_caller]
-pub fn assert_matches_the_reference(levels: f32, device: &Device, recipe: &Augment, images: &[Image]) {
+pub fn assert_matches_the_reference(
+    levels: f32,
+    device: &Device,
+    recipe: &Augment,
+    images: &[Image],
+) {
     let batch = recipe.apply(device, images, 0).unwrap();
     let what = format!("{:?}: {recipe}", images[0]);
     assert_within(levels, &nchw(&batch), &reference_for(&batch, images), what);
@@ -169,5 +215,8 @@ pub fn assert_matches_the_reference(levels: f32, device: &Device, recipe: &Augme
 #[track_caller]
 pub fn assert_within(levels: f32, actual: &[f32], expected: &[f32], what: impl std::fmt::Display) {
     let worst = Errors::between(actual, expected).worst();
-    assert!(worst <= levels, "off by {worst} levels, where {levels} are allowed: {what}");
+    assert!(
+        worst <= levels,
+        "off by {worst} levels, where {levels} are allowed: {what}"
+    );
 }

@@ -9,7 +9,10 @@ const PHOTO: &[u8] = include_bytes!("../../assets/pets/Cat/chelsea.jpg");
 
 pub fn add_to(suite: &mut Suite) {
     tests!(suite.on_gpu: filters_may_have_any_width_and_direction, one_image_may_dwarf_the_others);
-    suite.plain("a_batch_of_deit_is_one_submission", a_batch_of_deit_is_one_submission);
+    suite.plain(
+        "a_batch_of_deit_is_one_submission",
+        a_batch_of_deit_is_one_submission,
+    );
 }
 
 fn filters_may_have_any_width_and_direction(gpu: &Device) {
@@ -27,7 +30,9 @@ fn filters_may_have_any_width_and_direction(gpu: &Device) {
 
 fn one_image_may_dwarf_the_others(gpu: &Device) {
     // The blur and the statistic run at each image's own size.
-    let recipe = Augment::new().gaussian_blur(3, 1.0..=1.0).contrast(0.5..=0.5);
+    let recipe = Augment::new()
+        .gaussian_blur(3, 1.0..=1.0)
+        .contrast(0.5..=0.5);
     let recipe = recipe.resize([9, 9], Filter::BilinearAntialias);
     for place in [0, 3, 6] {
         let mut images: Vec<_> = (0..6).map(|seed| texture([5, 7], 3, 8, seed)).collect();
@@ -38,9 +43,15 @@ fn one_image_may_dwarf_the_others(gpu: &Device) {
 
 fn a_batch_of_deit_is_one_submission() {
     let device = idle_gpu();
-    let files = (0..256).map(|index| Sample::encoded(format!("{index}.jpg"), PHOTO.to_vec(), 0_usize));
-    let photos = Dataset::from_vec(files.collect()).decode_with(Decode::new().place(Placement::Gpu));
-    for batch in photos.batch(256).augment_on(&device, &Augment::deit_train(224)).epoch(0) {
+    let files =
+        (0..256).map(|index| Sample::encoded(format!("{index}.jpg"), PHOTO.to_vec(), 0_usize));
+    let photos =
+        Dataset::from_vec(files.collect()).decode_with(Decode::new().place(Placement::Gpu));
+    for batch in photos
+        .batch(256)
+        .augment_on(&device, &Augment::deit_train(224))
+        .epoch(0)
+    {
         batch.unwrap();
     }
     let counters = device.gpu_counters().unwrap();

@@ -58,24 +58,41 @@ pub fn add_to(suite: &mut Suite) {
         suite.on_both(&format!("golden::matches_{name}"), move |device| {
             check(library, device, |batch, _| nchw(batch));
         });
-        suite.plain(&format!("golden::the_reference_matches_{name}"), move || {
-            check(library, &Device::cpu(), reference_for);
-        });
+        suite.plain(
+            &format!("golden::the_reference_matches_{name}"),
+            move || {
+                check(library, &Device::cpu(), reference_for);
+            },
+        );
     }
 }
 
 /// Prints what `scripts/golden/pixels.py` reads: a line for each case, with its pixels and its
 /// steps.
 pub fn print_cases(name: &str) {
-    let library = LIBRARIES.iter().find(|library| library.name == name).expect("no such library");
+    let library = LIBRARIES
+        .iter()
+        .find(|library| library.name == name)
+        .expect("no such library");
     let pixels = |image: &Image| {
-        let Picture { channels, height, width, values } = Picture::of(image);
+        let Picture {
+            channels,
+            height,
+            width,
+            values,
+        } = Picture::of(image);
         json!({"shape": [channels, height, width], "values": values})
     };
     for (seed, case) in (0..).zip((library.cases)()) {
-        let batch = case.recipe.apply(&Device::cpu(), &case.images, seed).unwrap();
+        let batch = case
+            .recipe
+            .apply(&Device::cpu(), &case.images, seed)
+            .unwrap();
         let images: Vec<_> = case.images.iter().map(pixels).collect();
-        println!("{}", json!({"images": images, "steps": steps_of(&batch), "transform": case.transform}));
+        println!(
+            "{}",
+            json!({"images": images, "steps": steps_of(&batch), "transform": case.transform})
+        );
     }
 }
 
@@ -85,7 +102,9 @@ fn check(library: Library, device: &Device, values_of: fn(&Batch<()>, &[Image]) 
     let lines: Vec<_> = library.index.lines().skip(1).collect();
     assert_eq!(cases.len(), lines.len(), "the goldens are of other cases");
     let (pairs, _) = library.values.as_chunks();
-    let mut levels = pairs.iter().map(|&bytes| f32::from(u16::from_le_bytes(bytes)));
+    let mut levels = pairs
+        .iter()
+        .map(|&bytes| f32::from(u16::from_le_bytes(bytes)));
     let mut worst = BTreeMap::new();
     let mut failures = Vec::new();
     for (seed, (case, line)) in (0..).zip(cases.iter().zip(lines)) {
@@ -93,26 +112,41 @@ fn check(library: Library, device: &Device, values_of: fn(&Batch<()>, &[Image]) 
         let golden: Value = serde_json::from_str(line).unwrap();
         let batch = case.recipe.apply(device, &case.images, seed).unwrap();
         let steps = steps_of(&batch);
-        assert!(is_same(&json!(steps), &golden["steps"]), "the draws have changed in {what}");
+        assert!(
+            is_same(&json!(steps), &golden["steps"]),
+            "the draws have changed in {what}"
+        );
         assert_eq!(json!(batch.images().shape()), golden["shape"], "{what}");
 
         let actual = values_of(&batch, &case.images);
         let [least, most] = [0, 1].map(|end| golden["range"][end].as_f64().unwrap() as f32);
         let own_levels = levels.by_ref().take(actual.len());
-        let expected: Vec<_> = own_levels.map(|level| least + (most - least) * level / 65535.0).collect();
+        let expected: Vec<_> = own_levels
+            .map(|level| least + (most - least) * level / 65535.0)
+            .collect();
         let errors = Errors::between(&actual, &expected);
         let differing = errors.share_over(0.5);
 
         // Pillow is given whole levels, so no rounding error decides on which side of a jump one
         // is.
-        let may_jump = !case.group.starts_with("pillow") && steps.iter().flatten().any(is_discontinuous);
-        let is_close =
-            if may_jump { differing <= MOST_DIFFERING_SHARE } else { is_within_tolerance(case, &errors) };
+        let may_jump =
+            !case.group.starts_with("pillow") && steps.iter().flatten().any(is_discontinuous);
+        let is_close = if may_jump {
+            differing <= MOST_DIFFERING_SHARE
+        } else {
+            is_within_tolerance(case, &errors)
+        };
         if !is_close {
-            failures.push(format!("{} levels at worst, {differing} of values, in {what}", errors.worst()));
+            failures.push(format!(
+                "{} levels at worst, {differing} of values, in {what}",
+                errors.worst()
+            ));
         }
-        let (measure, error) =
-            if may_jump { ("share that differs", differing) } else { ("levels", errors.worst()) };
+        let (measure, error) = if may_jump {
+            ("share that differs", differing)
+        } else {
+            ("levels", errors.worst())
+        };
         let worst_in_group = worst.entry((case.group, measure)).or_insert(0.0);
         *worst_in_group = error.max(*worst_in_group);
     }
@@ -148,7 +182,9 @@ fn is_same(a: &Value, b: &Value) -> bool {
         (Value::Object(a), Value::Object(b)) => {
             a.keys().eq(b.keys()) && a.values().zip(b.values()).all(|(a, b)| is_same(a, b))
         }
-        (Value::Number(a), Value::Number(b)) => (a.as_f64().unwrap() - b.as_f64().unwrap()).abs() < 1e-6,
+        (Value::Number(a), Value::Number(b)) => {
+            (a.as_f64().unwrap() - b.as_f64().unwrap()).abs() < 1e-6
+        }
         _ => a == b,
     }
 }

@@ -3,8 +3,8 @@
 use feedline::{Augment, DType, Device, Filter, Image, Layout};
 
 use crate::common::{
-    assert_matches_the_reference, assert_within, in_a_pipeline, mixed_sizes, nchw, six_operations, texture,
-    values_on,
+    assert_matches_the_reference, assert_within, in_a_pipeline, mixed_sizes, nchw, six_operations,
+    texture, values_on,
 };
 use crate::harness::{Suite, tests};
 use crate::own_gpu::gpu_of_its_own;
@@ -53,9 +53,17 @@ fn a_batch_may_exceed_the_binding_limit(gpu: &Device) {
     let images = mixed_sizes(BINDING_BYTES / (224 * 224 * 3 * 4) + 8, [30, 40]);
     // That is 11 million pixels, which lavapipe makes far sooner with one tap each, and with the
     // recipe's own shaders.
-    let recipe = Augment::new().flip_horizontal(0.5).contrast(0.75..=1.5).resize([224, 224], Filter::Nearest);
+    let recipe = Augment::new()
+        .flip_horizontal(0.5)
+        .contrast(0.75..=1.5)
+        .resize([224, 224], Filter::Nearest);
     let batch = in_a_pipeline(&recipe, gpu, &images, 0).unwrap();
-    assert_within(0.1, &nchw(&batch), &values_on(&Device::cpu(), &recipe, &images), recipe);
+    assert_within(
+        0.1,
+        &nchw(&batch),
+        &values_on(&Device::cpu(), &recipe, &images),
+        recipe,
+    );
 }
 
 /// The second phase has little to do, but the last rows that it reads are beyond one binding.
@@ -63,12 +71,18 @@ fn a_row_that_skips_its_mix_may_exceed_the_binding_limit(gpu: &Device) {
     const SIDE: usize = 3400;
     const { assert!(SIDE * 63 / 64 * SIDE * 3 * 4 > BINDING_BYTES) };
     let never_mixed = Augment::new().random_apply(0.0, Augment::new().mixup(1.0));
-    matches_the_cpu(gpu, &never_mixed.resize([64, 4], Filter::Nearest), &[tiled([SIDE, SIDE], 8)]);
+    matches_the_cpu(
+        gpu,
+        &never_mixed.resize([64, 4], Filter::Nearest),
+        &[tiled([SIDE, SIDE], 8)],
+    );
 }
 
 fn dispatches_do_not_grow_with_the_batch(_: &Device) {
     let gpu = gpu_of_its_own();
-    let recipe = six_operations([32, 32]).equalize().gaussian_blur(7, 0.5..=2.0);
+    let recipe = six_operations([32, 32])
+        .equalize()
+        .gaussian_blur(7, 0.5..=2.0);
     values_on(&gpu, &recipe, &mixed_sizes(2, [40, 50]));
     let after_few = gpu.gpu_counters().unwrap();
     values_on(&gpu, &recipe, &mixed_sizes(64, [40, 50]));
@@ -81,9 +95,14 @@ fn submissions_may_meet_inside_a_word(_: &Device) {
     let gpu = gpu_of_its_own();
     // Three of these fill a submission, and three rows of the output end at an odd value.
     let images = vec![tiled([2001, 2003], 8); 7];
-    let recipe = Augment::new().hue(-0.5..=0.5).resize([13, 11], Filter::Bilinear);
-    for (dtype, layout) in [(DType::U8, Layout::Nchw), (DType::U8, Layout::Nhwc), (DType::F16, Layout::Nchw)]
-    {
+    let recipe = Augment::new()
+        .hue(-0.5..=0.5)
+        .resize([13, 11], Filter::Bilinear);
+    for (dtype, layout) in [
+        (DType::U8, Layout::Nchw),
+        (DType::U8, Layout::Nhwc),
+        (DType::F16, Layout::Nchw),
+    ] {
         let before = gpu.gpu_counters().unwrap().submissions;
         matches_the_cpu(&gpu, &recipe.clone().dtype(dtype).layout(layout), &images);
         assert_eq!(gpu.gpu_counters().unwrap().submissions, before + 3);
@@ -91,10 +110,21 @@ fn submissions_may_meet_inside_a_word(_: &Device) {
 }
 
 fn an_image_too_large_to_upload_may_stand_among_others(gpu: &Device) {
-    let images = [texture([9, 8], 3, 8, 0), tiled([2700, 2701], 16), texture([30, 20], 3, 8, 2)];
-    for (dtype, layout) in [(DType::F32, Layout::Nchw), (DType::U8, Layout::Nhwc), (DType::F16, Layout::Nchw)]
-    {
-        matches_the_cpu(gpu, &six_operations([33, 35]).dtype(dtype).layout(layout), &images);
+    let images = [
+        texture([9, 8], 3, 8, 0),
+        tiled([2700, 2701], 16),
+        texture([30, 20], 3, 8, 2),
+    ];
+    for (dtype, layout) in [
+        (DType::F32, Layout::Nchw),
+        (DType::U8, Layout::Nhwc),
+        (DType::F16, Layout::Nchw),
+    ] {
+        matches_the_cpu(
+            gpu,
+            &six_operations([33, 35]).dtype(dtype).layout(layout),
+            &images,
+        );
     }
 }
 
@@ -111,7 +141,11 @@ fn images_too_large_to_mix_in_a_submission_are_mixed(_: &Device) {
 fn a_large_photo_reduces_to_a_few_pixels(gpu: &Device) {
     let photo = [tiled([3000, 4000], 8)];
     for size in [[1, 1], [5, 7]] {
-        matches_the_cpu(gpu, &Augment::new().resize(size, Filter::BilinearAntialias), &photo);
+        matches_the_cpu(
+            gpu,
+            &Augment::new().resize(size, Filter::BilinearAntialias),
+            &photo,
+        );
     }
 }
 
@@ -120,7 +154,12 @@ fn very_long_images_reduce(device: &Device) {
     let mut recipes = Vec::new();
     for start in [Augment::new(), Augment::new().contrast(0.5..=0.5).invert()] {
         for size in [[1, 1], [3, 3]] {
-            recipes.push(start.clone().resize(size, Filter::BilinearAntialias).brightness(0.1..=0.1));
+            recipes.push(
+                start
+                    .clone()
+                    .resize(size, Filter::BilinearAntialias)
+                    .brightness(0.1..=0.1),
+            );
         }
     }
     for len in [8000, 12_000, 16_000, 16_384, 20_000] {

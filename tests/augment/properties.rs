@@ -28,12 +28,19 @@ pub fn add_to(suite: &mut Suite) {
         "properties::specialized_shaders_match_them_too",
         UNOPTIMIZED_SHADERS,
         |gpu| {
-            check_all(&[gpu, &Device::cpu()], in_a_pipeline, trials().div_ceil(SHARE_IN_PIPELINES));
+            check_all(
+                &[gpu, &Device::cpu()],
+                in_a_pipeline,
+                trials().div_ceil(SHARE_IN_PIPELINES),
+            );
         },
     );
-    suite.on_gpu("properties::random_recipes_match_the_reference_and_the_cpu", |gpu| {
-        check_all(&[gpu, &Device::cpu()], Augment::apply, trials());
-    });
+    suite.on_gpu(
+        "properties::random_recipes_match_the_reference_and_the_cpu",
+        |gpu| {
+            check_all(&[gpu, &Device::cpu()], Augment::apply, trials());
+        },
+    );
     suite.on_cpu("properties::random_recipes_match_the_reference", |cpu| {
         check_all(&[cpu], Augment::apply, trials());
     });
@@ -58,7 +65,10 @@ fn check_all(devices: &[&Device], run: Runner, trials: u64) {
         let trial = trial(seed);
         let comparison = compare(devices, run, &trial, seed);
         if let Some(failure) = comparison.failure(trial.gain) {
-            failures.push(format!("trial {seed}: {failure}\n{:?}\n{}", trial.images, trial.recipe));
+            failures.push(format!(
+                "trial {seed}: {failure}\n{:?}\n{}",
+                trial.images, trial.recipe
+            ));
         }
         judged_share += comparison.judged_share / trials as f32;
         if !comparison.is_discontinuous && comparison.dtype == DType::F32 {
@@ -67,8 +77,16 @@ fn check_all(devices: &[&Device], run: Runner, trials: u64) {
             }
         }
     }
-    assert!(failures.is_empty(), "{} failed:\n{}", failures.len(), failures.join("\n\n"));
-    assert!(judged_share > 0.97, "only {judged_share} of the values were judged");
+    assert!(
+        failures.is_empty(),
+        "{} failed:\n{}",
+        failures.len(),
+        failures.join("\n\n")
+    );
+    assert!(
+        judged_share > 0.97,
+        "only {judged_share} of the values were judged"
+    );
     if std::env::var_os("FEEDLINE_PRINT_ERRORS").is_some() {
         println!("{worst_in_floats} levels at worst in f32, with {judged_share} of values judged");
     }
@@ -87,7 +105,11 @@ impl Comparison {
     /// Describes the first errors that are too large. A level counts `gain` times.
     fn failure(&self, gain: f32) -> Option<String> {
         // By rounding alone, bytes are half a level from the reference, and one from each other.
-        let most = if self.dtype == DType::U8 { gain + 0.001 } else { gain };
+        let most = if self.dtype == DType::U8 {
+            gain + 0.001
+        } else {
+            gain
+        };
         let is_close = |errors: &Errors| {
             if self.is_discontinuous {
                 errors.share_over(3.0 * most) <= MOST_DIFFERING_SHARE
@@ -96,7 +118,11 @@ impl Comparison {
             }
         };
         let errors = self.errors.iter().find(|errors| !is_close(errors))?;
-        Some(format!("{} levels, {} of values", errors.worst(), errors.share_over(most)))
+        Some(format!(
+            "{} levels, {} of values",
+            errors.worst(),
+            errors.share_over(most)
+        ))
     }
 }
 
@@ -107,7 +133,11 @@ fn compare(devices: &[&Device], run: Runner, trial: &Trial, seed: u64) -> Compar
         batches.push(batch.unwrap_or_else(|error| panic!("{error}\n{}", trial.recipe)));
     }
     let first = &batches[0];
-    assert!(batches.iter().all(|batch| batch.parameters() == first.parameters()));
+    assert!(
+        batches
+            .iter()
+            .all(|batch| batch.parameters() == first.parameters())
+    );
     let dtype = first.images().dtype();
     let steps = steps_of(first);
     let mixes = places_of_mixes(trial, seed);
@@ -118,7 +148,10 @@ fn compare(devices: &[&Device], run: Runner, trial: &Trial, seed: u64) -> Compar
     if is_discontinuous {
         for nudge in [-NUDGE, NUDGE] {
             let nudged = reference_values(trial, &steps, &mixes, dtype, nudge);
-            for (is_judged, moved) in is_judged.iter_mut().zip(Errors::between(&nudged, &expected).0) {
+            for (is_judged, moved) in is_judged
+                .iter_mut()
+                .zip(Errors::between(&nudged, &expected).0)
+            {
                 *is_judged &= moved < 0.5 * trial.gain;
             }
         }
@@ -126,16 +159,25 @@ fn compare(devices: &[&Device], run: Runner, trial: &Trial, seed: u64) -> Compar
 
     let actual = nchw(first);
     let others = batches[1..].iter().map(nchw).chain([expected]);
-    let errors = others.map(|other| judged_errors(&actual, &other, &is_judged)).collect();
+    let errors = others
+        .map(|other| judged_errors(&actual, &other, &is_judged))
+        .collect();
     let judged = is_judged.iter().filter(|&&is_judged| is_judged).count();
-    Comparison { errors, is_discontinuous, judged_share: judged as f32 / is_judged.len() as f32, dtype }
+    Comparison {
+        errors,
+        is_discontinuous,
+        judged_share: judged as f32 / is_judged.len() as f32,
+        dtype,
+    }
 }
 
 /// For each place where the recipe may mix, counts the steps that each row draws before it.
 fn places_of_mixes(trial: &Trial, seed: u64) -> Vec<Vec<usize>> {
     // Draws do not depend on later operations, so a recipe's beginning draws the same first steps.
     let count_steps = |beginning: &Augment| {
-        let batch = beginning.apply(&Device::cpu(), &trial.images, seed).unwrap();
+        let batch = beginning
+            .apply(&Device::cpu(), &trial.images, seed)
+            .unwrap();
         steps_of(&batch).iter().map(Vec::len).collect()
     };
     trial.before_mixes.iter().map(count_steps).collect()
@@ -151,7 +193,11 @@ fn reference_values(
     let mut values = Vec::new();
     for picture in reference::run(&trial.images, steps, mixes, nudge) {
         // Bytes cannot hold what erasing may leave.
-        let picture = if dtype == DType::U8 { picture.clamped() } else { picture };
+        let picture = if dtype == DType::U8 {
+            picture.clamped()
+        } else {
+            picture
+        };
         values.extend(picture.values);
     }
     values

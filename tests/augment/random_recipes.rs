@@ -1,7 +1,8 @@
 //! Makes random valid recipes, and batches for them.
 
 use feedline::{
-    Affine, AugMix, Augment, AutoAugmentPolicy, DType, Erasing, Filter, Image, Layout, Padding, Rounding,
+    Affine, AugMix, Augment, AutoAugmentPolicy, DType, Erasing, Filter, Image, Layout, Padding,
+    Rounding,
 };
 
 use crate::common::{Dice, RESIZE_FILTERS, WARP_FILTERS, texture};
@@ -41,11 +42,20 @@ pub fn trial(seed: u64) -> Trial {
     let mut gain = 1.0;
     if dtype != DType::U8 && dice.below(3) == 0 {
         gain = 4.0;
-        recipe = recipe.normalize(&[0.45], &[1.0 / gain]).random_erasing(0.5, Erasing::new().noise());
+        recipe = recipe
+            .normalize(&[0.45], &[1.0 / gain])
+            .random_erasing(0.5, Erasing::new().noise());
         recipe = maybe_mixing(recipe, dice, &mut before_mixes);
     }
-    let recipe = recipe.dtype(dtype).layout(dice.pick(&[Layout::Nchw, Layout::Nhwc]));
-    Trial { recipe, images, before_mixes, gain }
+    let recipe = recipe
+        .dtype(dtype)
+        .layout(dice.pick(&[Layout::Nchw, Layout::Nhwc]));
+    Trial {
+        recipe,
+        images,
+        before_mixes,
+        gain,
+    }
 }
 
 fn image(dice: &mut Dice, channels: Option<usize>) -> Image {
@@ -80,7 +90,13 @@ enum Freedom {
 
 /// Draws a size, whose sides are often ones at which a loop has a special case.
 fn size(dice: &mut Dice, most: usize) -> [usize; 2] {
-    [(); 2].map(|()| if dice.below(6) == 0 { dice.pick(&[1, 2, 3, 16, 32]) } else { 1 + dice.below(most) })
+    [(); 2].map(|()| {
+        if dice.below(6) == 0 {
+            dice.pick(&[1, 2, 3, 16, 32])
+        } else {
+            1 + dice.below(most)
+        }
+    })
 }
 
 fn fill(dice: &mut Dice) -> [f32; 3] {
@@ -130,7 +146,10 @@ fn reshaping(recipe: Augment, dice: &mut Dice) -> Augment {
         2..5 => cropping(recipe, dice, size),
         5 => recipe.resize_shorter_side(1 + dice.below(12), dice.pick(&RESIZE_FILTERS)),
         6 => recipe.quarter_turns(0..=3),
-        7 => recipe.pad([(); 4].map(|()| dice.below(5)), Padding::Constant(fill(dice))),
+        7 => recipe.pad(
+            [(); 4].map(|()| dice.below(5)),
+            Padding::Constant(fill(dice)),
+        ),
         8 => recipe.resize_to_fit(size, dice.pick(&RESIZE_FILTERS)),
         9 => recipe.resize_to_cover(size.map(|side| side.div_ceil(5)), Filter::LanczosAntialias),
         _ => recipe.grayscale(dice.pick(&[1, 3])),
@@ -139,12 +158,20 @@ fn reshaping(recipe: Augment, dice: &mut Dice) -> Augment {
 
 fn keeping_shape(recipe: Augment, dice: &mut Dice) -> Augment {
     let filter = dice.pick(&WARP_FILTERS);
-    let warp = Affine::new().degrees(-180.0..=180.0).translate([0.2, 0.2]).scale(0.6..=1.6);
+    let warp = Affine::new()
+        .degrees(-180.0..=180.0)
+        .translate([0.2, 0.2])
+        .scale(0.6..=1.6);
     match dice.below(31) {
         0 | 1 => recipe.flip_horizontal(0.7),
         2 | 3 => recipe.flip_vertical(0.7),
         4 => recipe.random_rotation(-90.0..=90.0, filter, fill(dice)),
-        5 => recipe.random_affine(warp.shear_x(-20.0..=20.0).shear_y(-20.0..=20.0).fill(fill(dice)), filter),
+        5 => recipe.random_affine(
+            warp.shear_x(-20.0..=20.0)
+                .shear_y(-20.0..=20.0)
+                .fill(fill(dice)),
+            filter,
+        ),
         6 => recipe.brightness(-0.3..=0.3),
         7 => recipe.saturation(0.0..=2.0),
         8 => recipe.hue(-0.5..=0.5),
@@ -160,7 +187,10 @@ fn keeping_shape(recipe: Augment, dice: &mut Dice) -> Augment {
         18 => recipe.random_erasing(0.8, Erasing::new().value(fill(dice))),
         19 => recipe.random_erasing(
             0.8,
-            dice.pick(&[Erasing::new().noise(), Erasing::new().value([-1.0, 0.5, 2.0])]),
+            dice.pick(&[
+                Erasing::new().noise(),
+                Erasing::new().value([-1.0, 0.5, 2.0]),
+            ]),
         ),
         20 => recipe.trivial_augment_wide(filter),
         21 => recipe.random_perspective(0.5, filter, fill(dice)),

@@ -33,8 +33,13 @@ fn flat_images() -> Dataset<Vec<Sample<u8>>> {
 }
 
 fn thumbnails_keep_their_order_among_photos() {
-    let dots = flat_images().augment_on(&Device::cpu(), &Augment::new().resize([1, 1], Filter::Nearest));
-    let expected: Vec<_> = (0..=u8::MAX).map(|level| f32::from(level) / 255.0).collect();
+    let dots = flat_images().augment_on(
+        &Device::cpu(),
+        &Augment::new().resize([1, 1], Filter::Nearest),
+    );
+    let expected: Vec<_> = (0..=u8::MAX)
+        .map(|level| f32::from(level) / 255.0)
+        .collect();
     let values = |batch: Result<Batch<u8>>| nchw(&batch.unwrap());
     for threads in [1, 2, 8] {
         let mut pass = dots.threads(threads).epoch(0);
@@ -45,18 +50,42 @@ fn thumbnails_keep_their_order_among_photos() {
 }
 
 fn a_failed_batch_of_thumbnails_ends_the_pass_in_its_turn() {
-    let sample =
-        |side| Sample::new(format!("{side} wide"), Image::from_u8([1, side], 1, &vec![0; side]).unwrap(), ());
-    let batches = Dataset::from_vec([1, 1, 1, 1, 1, 2, 1, 1].map(sample).into()).batch(2).collate();
+    let sample = |side| {
+        Sample::new(
+            format!("{side} wide"),
+            Image::from_u8([1, side], 1, &vec![0; side]).unwrap(),
+            (),
+        )
+    };
+    let batches = Dataset::from_vec([1, 1, 1, 1, 1, 2, 1, 1].map(sample).into())
+        .batch(2)
+        .collate();
     let outcomes: Vec<_> = batches.threads(4).epoch(0).collect();
-    let [Ok(_), Ok(_), Err(error)] = &outcomes[..] else { panic!("{outcomes:?}") };
-    assert!(error.ends_pass() && error.to_string().contains("2 wide"), "{error}");
+    let [Ok(_), Ok(_), Err(error)] = &outcomes[..] else {
+        panic!("{outcomes:?}")
+    };
+    assert!(
+        error.ends_pass() && error.to_string().contains("2 wide"),
+        "{error}"
+    );
 }
 
 fn a_generator_of_thumbnails_stays_on_its_thread() {
-    let sample = |_| Sample::new("dot", Image::from_u8([1, 1], 1, &[0]).unwrap(), thread::current().id());
-    let batches = Dataset::from_generator(move || (0..40).map(sample)).batch(2).collate().threads(4);
-    let threads: Vec<_> = batches.epoch(0).flat_map(|batch| batch.unwrap().labels().to_vec()).collect();
+    let sample = |_| {
+        Sample::new(
+            "dot",
+            Image::from_u8([1, 1], 1, &[0]).unwrap(),
+            thread::current().id(),
+        )
+    };
+    let batches = Dataset::from_generator(move || (0..40).map(sample))
+        .batch(2)
+        .collate()
+        .threads(4);
+    let threads: Vec<_> = batches
+        .epoch(0)
+        .flat_map(|batch| batch.unwrap().labels().to_vec())
+        .collect();
     assert_eq!(threads, [thread::current().id(); 40]);
 }
 
@@ -67,7 +96,12 @@ fn thumbnails_that_a_later_cache_has_stop_at_the_budget() {
         counter.fetch_add(1, SeqCst);
         Sample::new("grey", Image::from_u8([32, 32], 1, &[0; 1024]).unwrap(), ())
     });
-    let batches = samples.batch(2).collate().cache().threads(8).memory_budget(8 * 1024);
+    let batches = samples
+        .batch(2)
+        .collate()
+        .cache()
+        .threads(8)
+        .memory_budget(8 * 1024);
     for batch in batches.epoch(0).take(45) {
         batch.unwrap();
     }
@@ -80,5 +114,8 @@ fn thumbnails_that_a_later_cache_has_stop_at_the_budget() {
     let budget = 8;
     let delivered = 2;
     let overdrawn = 2;
-    assert!(made.load(SeqCst) <= budget + delivered + overdrawn, "{made:?}");
+    assert!(
+        made.load(SeqCst) <= budget + delivered + overdrawn,
+        "{made:?}"
+    );
 }

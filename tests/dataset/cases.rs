@@ -42,7 +42,11 @@ pub enum Fault {
 
 impl Fault {
     fn model(self, index: usize) -> Item {
-        let shift = if self == Self::OtherValueAt(index) { 1001 } else { 1 };
+        let shift = if self == Self::OtherValueAt(index) {
+            1001
+        } else {
+            1
+        };
         (self != Self::BadAt(index)).then_some(index as u64 + shift)
     }
 
@@ -72,11 +76,19 @@ type Origin = (&'static str, fn(Fault) -> Dataset<u64>);
 const ORIGINS: [Origin; 5] = [
     ("from_source", Dataset::from_source),
     ("try_from_generator", |fault| {
-        Dataset::try_from_generator(move || Ok::<_, Error>((0..SOURCE_LEN).map(move |i| fault.read(i))))
+        Dataset::try_from_generator(move || {
+            Ok::<_, Error>((0..SOURCE_LEN).map(move |i| fault.read(i)))
+        })
     }),
-    ("range", |fault| Dataset::range(0..SOURCE_LEN).try_map(move |i| fault.read(i))),
-    ("from_vec", |fault| Dataset::from_vec((0..SOURCE_LEN).collect()).try_map(move |i| fault.read(i))),
-    ("from_generator", |fault| Dataset::from_generator(|| 0..SOURCE_LEN).try_map(move |i| fault.read(i))),
+    ("range", |fault| {
+        Dataset::range(0..SOURCE_LEN).try_map(move |i| fault.read(i))
+    }),
+    ("from_vec", |fault| {
+        Dataset::from_vec((0..SOURCE_LEN).collect()).try_map(move |i| fault.read(i))
+    }),
+    ("from_generator", |fault| {
+        Dataset::from_generator(|| 0..SOURCE_LEN).try_map(move |i| fault.read(i))
+    }),
 ];
 
 /// Compositions in which keys could collide, too rare to leave to chance.
@@ -96,14 +108,17 @@ pub struct Recipe {
 impl std::fmt::Display for Recipe {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(self.origin.0)?;
-        self.stages.iter().try_for_each(|stage| write!(f, " > {}", stage.0))
+        self.stages
+            .iter()
+            .try_for_each(|stage| write!(f, " > {}", stage.0))
     }
 }
 
 impl Recipe {
     /// A new pipeline, with cold caches.
     pub fn build(&self) -> Case {
-        self.try_build(Fault::None).unwrap_or_else(|| panic!("{self} is refused"))
+        self.try_build(Fault::None)
+            .unwrap_or_else(|| panic!("{self} is refused"))
     }
 
     /// Gives `None` if the fault leaves a stage nothing to work on.
@@ -119,32 +134,50 @@ impl Recipe {
             is_pristine: true,
             folder: Arc::new(LazyLock::new(|| tempfile::tempdir().unwrap())),
         };
-        self.stages
-            .iter()
-            .try_fold(source, |case, stage| stage.1(&case).filter(|next| next.dataset.check().is_ok()))
+        self.stages.iter().try_fold(source, |case, stage| {
+            stage.1(&case).filter(|next| next.dataset.check().is_ok())
+        })
     }
 
     fn then(&self, stage: Stage) -> Option<Self> {
-        let longer = Self { origin: self.origin, stages: [&self.stages[..], &[stage]].concat() };
-        longer.try_build(Fault::None).filter(|case| (2..=LONGEST).contains(&case.model.len())).map(|_| longer)
+        let longer = Self {
+            origin: self.origin,
+            stages: [&self.stages[..], &[stage]].concat(),
+        };
+        longer
+            .try_build(Fault::None)
+            .filter(|case| (2..=LONGEST).contains(&case.model.len()))
+            .map(|_| longer)
     }
 }
 
 /// Each origin, each stage over a source and over a stream, and `compositions` seeded mixtures.
 pub fn recipes(compositions: usize) -> Vec<Recipe> {
-    let origins = ORIGINS.map(|origin| Recipe { origin, stages: Vec::new() });
+    let origins = ORIGINS.map(|origin| Recipe {
+        origin,
+        stages: Vec::new(),
+    });
     let mut recipes = origins.to_vec();
     for &stage in STAGES {
-        recipes.push(origins[0].then(stage).unwrap_or_else(|| panic!("{} cannot follow a source", stage.0)));
+        recipes.push(
+            origins[0]
+                .then(stage)
+                .unwrap_or_else(|| panic!("{} cannot follow a source", stage.0)),
+        );
         recipes.extend(origins[1].then(stage));
     }
     for names in DELICATE {
         let named = |name: &&str| *STAGES.iter().find(|stage| stage.0 == *name).unwrap();
-        recipes.push(Recipe { origin: ORIGINS[0], stages: names.iter().map(named).collect() });
+        recipes.push(Recipe {
+            origin: ORIGINS[0],
+            stages: names.iter().map(named).collect(),
+        });
     }
     let mut state = 1u64;
     let mut below = |bound: usize| {
-        state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        state = state
+            .wrapping_mul(6364136223846793005)
+            .wrapping_add(1442695040888963407);
         (state >> 33) as usize % bound
     };
     for _ in 0..compositions {

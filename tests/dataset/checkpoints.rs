@@ -7,7 +7,9 @@ use crate::support::{Counter, Named, checkpoint_after, values};
 
 #[track_caller]
 fn assert_refused<T: Send + 'static>(saved_by: &Dataset<T>, resumed_by: &Dataset<T>, reason: &str) {
-    let error = resumed_by.resume(&checkpoint_after(saved_by.epoch(0), 2)).unwrap_err();
+    let error = resumed_by
+        .resume(&checkpoint_after(saved_by.epoch(0), 2))
+        .unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Checkpoint);
     assert!(error.to_string().contains(reason), "{error}");
 }
@@ -32,7 +34,9 @@ fn another_pipeline_or_seed_is_refused() {
         range.shard(0, 2, Uneven),
     ];
     for (index, saved_by) in pipelines.iter().enumerate() {
-        pipelines[..index].iter().for_each(|other| assert_refused(saved_by, other, "another pipeline"));
+        pipelines[..index]
+            .iter()
+            .for_each(|other| assert_refused(saved_by, other, "another pipeline"));
     }
     let files = |last: &str| Dataset::from_source(Named(["a", "b", last].map(String::from).into()));
     assert_refused(&files("c"), &files("d"), "another pipeline");
@@ -44,9 +48,15 @@ fn a_refusal_says_what_differs() {
     let batches = shuffled.batch(4);
     for (other, difference) in [
         (batches.seed(4), "its seed was 3, and this one's is 4"),
-        (Dataset::range(0..21).seed(3).shuffle().batch(4), "its source had other files"),
+        (
+            Dataset::range(0..21).seed(3).shuffle().batch(4),
+            "its source had other files",
+        ),
         (shuffled.cache().batch(5), "its batch had other arguments"),
-        (shuffled.take(9).batch(4), "it had batch where this one has take"),
+        (
+            shuffled.take(9).batch(4),
+            "it had batch where this one has take",
+        ),
         (batches.take(9), "it ended before this one's take"),
     ] {
         assert_refused(&batches, &other, difference);
@@ -81,7 +91,8 @@ fn the_short_ranks_last_checkpoint_neither_repeats_nor_loses_samples() {
     let rest_after = |input: &Dataset<usize>, size, steps| {
         let checkpoint = checkpoint_after(input.shard(4, 5, Uneven).batch(size).epoch(0), steps);
         let rest = input.shard(0, 1, Uneven).batch(size).resume(&checkpoint);
-        rest.map(|batches| batches.flat_map(Result::unwrap).collect::<Vec<_>>()).ok()
+        rest.map(|batches| batches.flat_map(Result::unwrap).collect::<Vec<_>>())
+            .ok()
     };
     let numbers = Dataset::range(0..54);
     assert_eq!(rest_after(&numbers, 4, 3), Some(vec![]));
@@ -93,11 +104,25 @@ fn the_short_ranks_last_checkpoint_neither_repeats_nor_loses_samples() {
 fn another_version_and_other_text_are_refused() {
     let json = Dataset::range(0..3).epoch(0).checkpoint().to_json();
     let future = json.replace(r#""version":1"#, r#""version":2"#);
-    assert!(Checkpoint::from_json(&future).unwrap_err().to_string().contains("upgrade feedline"));
+    assert!(
+        Checkpoint::from_json(&future)
+            .unwrap_err()
+            .to_string()
+            .contains("upgrade feedline")
+    );
     let through_serde = serde_json::from_str(&future).unwrap();
-    assert_eq!(Dataset::range(0..3).resume(&through_serde).unwrap_err().kind(), ErrorKind::Checkpoint);
+    assert_eq!(
+        Dataset::range(0..3)
+            .resume(&through_serde)
+            .unwrap_err()
+            .kind(),
+        ErrorKind::Checkpoint
+    );
     for end in 0..json.len() {
-        assert_eq!(Checkpoint::from_json(&json[..end]).unwrap_err().kind(), ErrorKind::Checkpoint);
+        assert_eq!(
+            Checkpoint::from_json(&json[..end]).unwrap_err().kind(),
+            ErrorKind::Checkpoint
+        );
     }
 }
 
@@ -105,15 +130,26 @@ fn another_version_and_other_text_are_refused() {
 fn tuning_does_not_make_another_pipeline() {
     let shuffled = Dataset::range(0..20).shuffle();
     let plain = shuffled.map(|x| x).batch(3);
-    let tuned = shuffled.par_map(Auto, |x| x).cache().batch(3).prefetch(2).threads(3).memory_budget(1);
+    let tuned = shuffled
+        .par_map(Auto, |x| x)
+        .cache()
+        .batch(3)
+        .prefetch(2)
+        .threads(3)
+        .memory_budget(1);
     let rest = tuned.resume(&checkpoint_after(plain.epoch(5), 2)).unwrap();
-    assert_eq!(rest.map(Result::unwrap).collect::<Vec<_>>(), values(&plain, 5)[2..]);
+    assert_eq!(
+        rest.map(Result::unwrap).collect::<Vec<_>>(),
+        values(&plain, 5)[2..]
+    );
 }
 
 /// These stages work differently without random access, which a prefetch takes away.
 #[test]
 fn moving_a_prefetch_never_resumes_at_a_wrong_element() {
-    let flawed = Dataset::range(0..40).try_map(|x| if x % 7 == 6 { Err("bad") } else { Ok(x) }).take(30);
+    let flawed = Dataset::range(0..40)
+        .try_map(|x| if x % 7 == 6 { Err("bad") } else { Ok(x) })
+        .take(30);
     let stages: [fn(Dataset<usize>) -> Dataset<usize>; 4] = [
         |input| input.skip(4),
         |input| input.shard(1, 2, Pad),
@@ -125,7 +161,10 @@ fn moving_a_prefetch_never_resumes_at_a_wrong_element() {
         let prefetched = stage(flawed.prefetch(1));
         for (saved_by, resumed_by) in [(&direct, &prefetched), (&prefetched, &direct)] {
             match resumed_by.resume(&checkpoint_after(saved_by.epoch(0), 2)) {
-                Ok(rest) => assert!(rest.map(Result::ok).eq(saved_by.epoch(0).skip(2).map(Result::ok))),
+                Ok(rest) => assert!(
+                    rest.map(Result::ok)
+                        .eq(saved_by.epoch(0).skip(2).map(Result::ok))
+                ),
                 Err(error) => assert_eq!(error.kind(), ErrorKind::Checkpoint),
             }
         }
@@ -149,7 +188,13 @@ fn a_position_that_is_one_ranks_own_is_refused_by_others() {
 
 #[test]
 fn batches_go_on_in_another_world() {
-    let share = |rank, world| Dataset::range(0..36).shuffle().shard(rank, world, Pad).batch(3).prefetch(2);
+    let share = |rank, world| {
+        Dataset::range(0..36)
+            .shuffle()
+            .shard(rank, world, Pad)
+            .batch(3)
+            .prefetch(2)
+    };
     let checkpoint = checkpoint_after(share(0, 2).epoch(1), 3);
     let before = (0..2).flat_map(|rank| share(rank, 2).epoch(1).take(3));
     let after = (0..3).flat_map(|rank| share(rank, 3).resume(&checkpoint).unwrap());
@@ -181,19 +226,34 @@ fn resuming_over_a_source_reads_only_what_it_delivers() {
     let mut json = serde_json::to_value(checkpoint_after(batches.epoch(0), 1)).unwrap();
     json["position"][0] = 999_999_999_984u64.into();
     reads.take();
-    let rest = batches.resume(&serde_json::from_value(json).unwrap()).unwrap();
+    let rest = batches
+        .resume(&serde_json::from_value(json).unwrap())
+        .unwrap();
     let rest: Vec<_> = rest.flat_map(Result::unwrap).collect();
     assert_eq!(reads.get(), 8);
-    assert_eq!(rest, values(&shuffled.select((999_999_999_985..1_000_000_000_000).step_by(2)).intended(), 0));
+    assert_eq!(
+        rest,
+        values(
+            &shuffled
+                .select((999_999_999_985..1_000_000_000_000).step_by(2))
+                .intended(),
+            0
+        )
+    );
 }
 
 #[test]
 fn resuming_a_stream_does_no_deferred_work_for_what_it_passes() {
     let calls = Counter::default();
-    let stream = Dataset::from_generator(|| 0..20).map(calls.counting()).shuffle_buffer(4);
+    let stream = Dataset::from_generator(|| 0..20)
+        .map(calls.counting())
+        .shuffle_buffer(4);
     let checkpoint = checkpoint_after(stream.epoch(0), 15);
     calls.take();
-    assert_eq!((stream.resume(&checkpoint).unwrap().count(), calls.get()), (5, 5));
+    assert_eq!(
+        (stream.resume(&checkpoint).unwrap().count(), calls.get()),
+        (5, 5)
+    );
 }
 
 #[test]
@@ -207,6 +267,18 @@ fn other_classes_for_the_same_samples_are_refused_within_an_epoch() {
     assert_refused(&trained, &renumbered, "other labels");
     let midway = checkpoint_after(trained.epoch(0), 2);
     assert_eq!(labelled([0, 1, 0, 1]).resume(&midway).unwrap().count(), 2);
-    assert_eq!(renumbered.resume(&checkpoint_after(trained.epoch(0), 0)).unwrap().count(), 4);
-    assert_eq!(renumbered.resume(&checkpoint_after(trained.epoch(0), 4)).unwrap().count(), 0);
+    assert_eq!(
+        renumbered
+            .resume(&checkpoint_after(trained.epoch(0), 0))
+            .unwrap()
+            .count(),
+        4
+    );
+    assert_eq!(
+        renumbered
+            .resume(&checkpoint_after(trained.epoch(0), 4))
+            .unwrap()
+            .count(),
+        0
+    );
 }

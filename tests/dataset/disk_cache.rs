@@ -11,23 +11,47 @@ use crate::refusals::assert_names_cure;
 use crate::support::{Counter, values};
 
 pub fn files_in(folder: &Path) -> Vec<PathBuf> {
-    let found = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
-    found.filter(|found| found.file_type().is_file()).map(walkdir::DirEntry::into_path).collect()
+    let found = walkdir::WalkDir::new(folder)
+        .sort_by_file_name()
+        .into_iter()
+        .flatten();
+    found
+        .filter(|found| found.file_type().is_file())
+        .map(walkdir::DirEntry::into_path)
+        .collect()
 }
 
 #[test]
 fn an_entry_has_the_documented_bytes() {
     let folder = tempfile::tempdir().unwrap();
     let cached = Dataset::range(258..259).map(|_| (300u32, "hi".to_owned()));
-    assert_eq!(values(&cached.cache_on_disk(&DiskCache::new(folder.path(), "tag")), 0).len(), 1);
-    let [file] = &files_in(folder.path())[..] else { panic!("there should be one entry") };
+    assert_eq!(
+        values(
+            &cached.cache_on_disk(&DiskCache::new(folder.path(), "tag")),
+            0
+        )
+        .len(),
+        1
+    );
+    let [file] = &files_in(folder.path())[..] else {
+        panic!("there should be one entry")
+    };
 
-    let relative: Vec<_> = file.strip_prefix(&folder).unwrap().iter().map(|s| s.to_str().unwrap()).collect();
+    let relative: Vec<_> = file
+        .strip_prefix(&folder)
+        .unwrap()
+        .iter()
+        .map(|s| s.to_str().unwrap())
+        .collect();
     assert_eq!(relative[1..], ["02", "0000000000000102"]);
     let fingerprint = u64::from_str_radix(relative[0].strip_prefix("v1-").unwrap(), 16).unwrap();
     let mut expected = b"feedline".to_vec();
     // The format's version, the fingerprint, the sample's id and its stamp.
-    expected.extend([1, fingerprint, 258, 0].map(u64::to_le_bytes).as_flattened());
+    expected.extend(
+        [1, fingerprint, 258, 0]
+            .map(u64::to_le_bytes)
+            .as_flattened(),
+    );
     // Postcard: 300 as a varint, and a string after its length.
     expected.extend(b"\xac\x02\x02hi");
     expected.extend(xxhash_rust::xxh3::xxh3_64(&expected).to_le_bytes());
@@ -39,8 +63,9 @@ fn any_damage_to_any_file_is_mended() {
     for input in [Dataset::range(0..2), Dataset::from_generator(|| 0..2)] {
         let calls = Counter::default();
         let folder = tempfile::tempdir().unwrap();
-        let cached =
-            input.map(calls.counting()).cache_on_disk(&DiskCache::new(folder.path(), "").unchecked());
+        let cached = input
+            .map(calls.counting())
+            .cache_on_disk(&DiskCache::new(folder.path(), "").unchecked());
         assert_eq!((values(&cached, 0), calls.take()), (vec![0, 1], 2));
         let files = files_in(folder.path());
         for (index, file) in files.iter().enumerate() {
@@ -53,9 +78,15 @@ fn any_damage_to_any_file_is_mended() {
             let truncated = (0..intact.len()).map(|len| intact[..len].to_vec());
             let swapped = fs::read(&files[(index + 1) % files.len()]).unwrap();
             let holds_a_value = !file.parent().unwrap().ends_with("orders");
-            for damaged in flipped.chain(truncated).chain([swapped, [&intact[..], &[0]].concat()]) {
+            for damaged in flipped
+                .chain(truncated)
+                .chain([swapped, [&intact[..], &[0]].concat()])
+            {
                 fs::write(file, &damaged).unwrap();
-                assert_eq!((values(&cached, 0), calls.take()), (vec![0, 1], usize::from(holds_a_value)));
+                assert_eq!(
+                    (values(&cached, 0), calls.take()),
+                    (vec![0, 1], usize::from(holds_a_value))
+                );
                 assert_eq!(fs::read(file).unwrap(), intact);
             }
         }
@@ -103,7 +134,11 @@ fn a_changed_element_is_never_served_stale() {
         let cached = plain().cache_on_disk(&DiskCache::new(folder.path(), ""));
         for edit in [4, 10, 11, 12] {
             source.0.lock().unwrap()[1] = edit;
-            assert_eq!(values(&cached, 0), values(&plain(), 0), "{cached:?}, {edit}");
+            assert_eq!(
+                values(&cached, 0),
+                values(&plain(), 0),
+                "{cached:?}, {edit}"
+            );
         }
     }
 }
@@ -113,10 +148,16 @@ fn only_the_same_tag_and_stages_share_entries() {
     let folder = tempfile::tempdir().unwrap();
     let range = Dataset::range(0..2);
     let through = |input: Dataset<usize>, tag| {
-        values(&input.cache_on_disk(&DiskCache::new(folder.path(), tag).unchecked()), 0)
+        values(
+            &input.cache_on_disk(&DiskCache::new(folder.path(), tag).unchecked()),
+            0,
+        )
     };
     assert_eq!(through(range.map(|x| x + 10), "a"), [10, 11]);
-    assert_eq!(through(range.par_map(2, |_| unreachable!()).seed(1), "a"), [10, 11]);
+    assert_eq!(
+        through(range.par_map(2, |_| unreachable!()).seed(1), "a"),
+        [10, 11]
+    );
     assert_eq!(through(range.map(|x| x + 20), "b"), [20, 21]);
     assert_eq!(through(range.map(|x| x + 10).map(|x| x * 3), "a"), [30, 33]);
 }
@@ -124,9 +165,13 @@ fn only_the_same_tag_and_stages_share_entries() {
 #[test]
 fn a_folder_that_cannot_be_made_is_named() {
     let file = tempfile::NamedTempFile::new().unwrap();
-    let items: Vec<_> =
-        Dataset::range(0..3).cache_on_disk(&DiskCache::new(file.path(), "")).epoch(0).collect();
-    let [Err(error)] = &items[..] else { panic!("{items:?}") };
+    let items: Vec<_> = Dataset::range(0..3)
+        .cache_on_disk(&DiskCache::new(file.path(), ""))
+        .epoch(0)
+        .collect();
+    let [Err(error)] = &items[..] else {
+        panic!("{items:?}")
+    };
     assert_eq!(error.kind(), ErrorKind::Io);
     assert!(error.file().unwrap().starts_with(file.path()));
 }
@@ -136,10 +181,19 @@ fn entries_that_another_function_or_source_made_are_never_served() {
     let pipelines: [fn(usize) -> Dataset<usize>; 8] = [
         |edit| Dataset::range(0..100).map(move |x| x + edit),
         |edit| Dataset::range(0..100).map(move |x| if x < 90 { x } else { x + edit }),
-        |edit| Dataset::range(0..100).shuffle().seed(edit as u64).map(move |x| x + edit),
+        |edit| {
+            Dataset::range(0..100)
+                .shuffle()
+                .seed(edit as u64)
+                .map(move |x| x + edit)
+        },
         |edit| Dataset::from_vec(vec![edit; 100]),
         |edit| Dataset::from_generator(move || edit..100),
-        |edit| Dataset::from_generator(move || edit..100).shuffle_buffer(50).seed(edit as u64),
+        |edit| {
+            Dataset::from_generator(move || edit..100)
+                .shuffle_buffer(50)
+                .seed(edit as u64)
+        },
         |edit| Dataset::range(0..100).filter(move |x| x % 2 == edit),
         |edit| Dataset::range(0..9).flat_map(move |x| Dataset::range(x..9).map(move |x| x + edit)),
     ];
@@ -148,7 +202,10 @@ fn entries_that_another_function_or_source_made_are_never_served() {
         let cached = |edit, tag| pipeline(edit).cache_on_disk(&DiskCache::new(folder.path(), tag));
         for _ in 0..2 {
             assert_eq!(values(&cached(0, "old"), 1), values(&pipeline(0), 1));
-            assert_names_cure(&cached(1, "old").epoch(2).next().unwrap().unwrap_err(), "another tag");
+            assert_names_cure(
+                &cached(1, "old").epoch(2).next().unwrap().unwrap_err(),
+                "another tag",
+            );
         }
         assert_eq!(values(&cached(1, "new"), 1), values(&pipeline(1), 1));
     }
@@ -158,7 +215,12 @@ fn entries_that_another_function_or_source_made_are_never_served() {
 fn a_cache_that_was_hardly_filled_is_checked_through_later_stages() {
     let folder = tempfile::tempdir().unwrap();
     let cache = DiskCache::new(folder.path(), "");
-    let few = |edit| Dataset::range(0..1000).map(move |x| x + edit).cache_on_disk(&cache).select([500, 3]);
+    let few = |edit| {
+        Dataset::range(0..1000)
+            .map(move |x| x + edit)
+            .cache_on_disk(&cache)
+            .select([500, 3])
+    };
     assert_eq!(values(&few(0), 0), [500, 3]);
     assert_names_cure(&few(1).get(1).unwrap_err(), "another tag");
 }
@@ -168,10 +230,13 @@ fn the_check_computes_eight_entries_once_and_ignores_a_maps_order() {
     for input in [Dataset::range(0..30), Dataset::from_generator(|| 0..30)] {
         let folder = tempfile::tempdir().unwrap();
         let calls = Counter::default();
-        let tables =
-            input.map(calls.counting()).map(|x| (0..20).map(|key| (key, x)).collect::<HashMap<u8, _>>());
+        let tables = input
+            .map(calls.counting())
+            .map(|x| (0..20).map(|key| (key, x)).collect::<HashMap<u8, _>>());
         for computed in [30, 8] {
-            let cached = tables.cache_on_disk(&DiskCache::new(folder.path(), "")).threads(4);
+            let cached = tables
+                .cache_on_disk(&DiskCache::new(folder.path(), ""))
+                .threads(4);
             assert_eq!(values(&cached, 0), values(&cached, 1));
             assert_eq!(calls.take(), computed);
         }

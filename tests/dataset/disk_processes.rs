@@ -24,8 +24,16 @@ struct Process(Child);
 impl Process {
     fn start(test: &str, folder: &Path) -> Self {
         let mut command = Command::new(std::env::current_exe().unwrap());
-        command.args(["--exact", &format!("disk_processes::{test}")]).env(FOLDER_VARIABLE, folder);
-        Self(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap())
+        command
+            .args(["--exact", &format!("disk_processes::{test}")])
+            .env(FOLDER_VARIABLE, folder);
+        Self(
+            command
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()
+                .unwrap(),
+        )
     }
 
     fn succeeds(mut self) -> bool {
@@ -42,11 +50,22 @@ impl Drop for Process {
 /// Checks every value of one pass, and returns how many of them were computed.
 fn checked_pass(folder: &Path, stream: bool) -> usize {
     let content = |index: usize| format!("{index:10}").repeat(ENTRY_BYTES / 10);
-    let input = if stream { Dataset::from_generator(|| 0..LEN) } else { Dataset::range(0..LEN) };
+    let input = if stream {
+        Dataset::from_generator(|| 0..LEN)
+    } else {
+        Dataset::range(0..LEN)
+    };
     let calls = Counter::default();
-    let cached =
-        input.map(calls.counting()).map(content).cache_on_disk(&DiskCache::new(folder, "").unchecked());
-    assert!(cached.epoch(0).map(Result::unwrap).eq((0..LEN).map(content)));
+    let cached = input
+        .map(calls.counting())
+        .map(content)
+        .cache_on_disk(&DiskCache::new(folder, "").unchecked());
+    assert!(
+        cached
+            .epoch(0)
+            .map(Result::unwrap)
+            .eq((0..LEN).map(content))
+    );
     calls.get()
 }
 
@@ -60,21 +79,31 @@ fn a_writer_that_is_killed_leaves_only_whole_entries() {
         loop {
             checked_pass(&folder, false);
             // Keeps it writing until it is killed.
-            files_in(&folder).iter().step_by(2).for_each(|file| std::fs::remove_file(file).unwrap());
+            files_in(&folder)
+                .iter()
+                .step_by(2)
+                .for_each(|file| std::fs::remove_file(file).unwrap());
         }
     }
     let mut kills_in_mid_write = 0;
     for attempt in 0..500 {
         let folder = tempfile::tempdir().unwrap();
-        let writer = Process::start("a_writer_that_is_killed_leaves_only_whole_entries", folder.path());
+        let writer = Process::start(
+            "a_writer_that_is_killed_leaves_only_whole_entries",
+            folder.path(),
+        );
         wait_until("it is writing", || {
             let files = files_in(folder.path());
             files.len() > attempt % 12 && files.iter().any(|file| is_unfinished(file))
         });
         drop(writer);
-        let (unfinished, whole): (Vec<_>, _) =
-            files_in(folder.path()).into_iter().partition(|file| is_unfinished(file));
-        assert_eq!([(); 2].map(|()| checked_pass(folder.path(), false)), [LEN - whole.len(), 0]);
+        let (unfinished, whole): (Vec<_>, _) = files_in(folder.path())
+            .into_iter()
+            .partition(|file| is_unfinished(file));
+        assert_eq!(
+            [(); 2].map(|()| checked_pass(folder.path(), false)),
+            [LEN - whole.len(), 0]
+        );
         kills_in_mid_write += usize::from(!unfinished.is_empty());
         if kills_in_mid_write == 3 {
             return;
@@ -96,10 +125,14 @@ fn two_processes_fill_one_cache_at_once() {
         return;
     }
     let folder = tempfile::tempdir().unwrap();
-    let both = [(); 2].map(|()| Process::start("two_processes_fill_one_cache_at_once", folder.path()));
+    let both =
+        [(); 2].map(|()| Process::start("two_processes_fill_one_cache_at_once", folder.path()));
     assert_eq!(both.map(Process::succeeds), [true; 2]);
     for round in 0..4 {
-        assert_eq!(checked_pass(&folder.path().join(round.to_string()), round % 2 == 0), 0);
+        assert_eq!(
+            checked_pass(&folder.path().join(round.to_string()), round % 2 == 0),
+            0
+        );
     }
 }
 
@@ -107,19 +140,32 @@ fn two_processes_fill_one_cache_at_once() {
 fn writes_that_fail_cost_only_recomputing() {
     if let Some(folder) = folder_if_child() {
         let half_an_entry = ENTRY_BYTES as libc::rlim_t / 2;
-        let limit = libc::rlimit { rlim_cur: half_an_entry, rlim_max: half_an_entry };
+        let limit = libc::rlimit {
+            rlim_cur: half_an_entry,
+            rlim_max: half_an_entry,
+        };
         // SAFETY: ignoring a signal installs no handler, and `limit` outlives the call.
         #[allow(unsafe_code)]
         unsafe {
             libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
             assert_eq!(libc::setrlimit(libc::RLIMIT_FSIZE, &limit), 0);
         }
-        assert_eq!([false, false, true, true].map(|stream| checked_pass(&folder, stream)), [LEN; 4]);
+        assert_eq!(
+            [false, false, true, true].map(|stream| checked_pass(&folder, stream)),
+            [LEN; 4]
+        );
         return;
     }
     let folder = tempfile::tempdir().unwrap();
     assert!(Process::start("writes_that_fail_cost_only_recomputing", folder.path()).succeeds());
-    assert_eq!(folder.path().read_dir().unwrap().count(), 2, "the child should have opened both caches");
+    assert_eq!(
+        folder.path().read_dir().unwrap().count(),
+        2,
+        "the child should have opened both caches"
+    );
     assert_eq!(files_in(folder.path()), [] as [PathBuf; 0]);
-    assert_eq!([(); 2].map(|()| checked_pass(folder.path(), true)), [LEN, 0]);
+    assert_eq!(
+        [(); 2].map(|()| checked_pass(folder.path(), true)),
+        [LEN, 0]
+    );
 }

@@ -17,7 +17,8 @@ struct Crowd {
 impl Crowd {
     /// Stays until `quorum` calls have been inside at once, and then long enough for more to come.
     fn visit(&self, quorum: usize) {
-        self.most.fetch_max(self.now.fetch_add(1, SeqCst) + 1, SeqCst);
+        self.most
+            .fetch_max(self.now.fetch_add(1, SeqCst) + 1, SeqCst);
         wait_until("enough calls run at once", || self.most() >= quorum);
         std::thread::sleep(Duration::from_millis(1));
         self.now.fetch_sub(1, SeqCst);
@@ -57,15 +58,17 @@ fn par_map_makes_exactly_its_number_of_calls_at_once() {
 fn par_interleave_reads_exactly_its_number_of_inputs_at_once() {
     let crowd = Arc::default();
     let visit = visiting(&crowd, 3);
-    let mixed =
-        Dataset::range(0..8).par_interleave(6, 1, 3, move |_| Dataset::range(0..5).map(visit.clone()));
+    let mixed = Dataset::range(0..8)
+        .par_interleave(6, 1, 3, move |_| Dataset::range(0..5).map(visit.clone()));
     assert_eq!((values(&mixed.threads(1), 0).len(), crowd.most()), (40, 3));
 }
 
 #[test]
 fn auto_makes_more_calls_than_cores_when_they_wait() {
     let crowd = Arc::<Crowd>::default();
-    let mapped = Dataset::range(0..20_000).par_map(Auto, visiting(&crowd, 1)).threads(2);
+    let mapped = Dataset::range(0..20_000)
+        .par_map(Auto, visiting(&crowd, 1))
+        .threads(2);
     assert!(mapped.epoch(0).any(|_| crowd.most() > 4));
 }
 
@@ -83,7 +86,10 @@ fn order_is_kept_when_later_elements_finish_first() {
 #[test]
 fn prefetch_works_ahead_by_its_depth() {
     let made = Counter::default();
-    let mut pass = Dataset::range(0..100).map(made.counting()).prefetch(3).epoch(0);
+    let mut pass = Dataset::range(0..100)
+        .map(made.counting())
+        .prefetch(3)
+        .epoch(0);
     for taken in 0..10 {
         wait_until("the buffer is full", || made.get() >= taken + 3);
         assert_eq!(made.get(), taken + 3);
@@ -109,7 +115,10 @@ fn a_drop_waits_for_the_calls_in_progress() {
         !grace_ran_out
     };
     // A busy machine can hold up any one drop, but not all of these.
-    assert!((0..20).any(|_| ends_within_the_grace()), "every drop timed out");
+    assert!(
+        (0..20).any(|_| ends_within_the_grace()),
+        "every drop timed out"
+    );
 }
 
 #[test]
@@ -135,19 +144,25 @@ fn a_drop_stops_an_endless_search() {
     let looked_at = Counter::default();
     let held = Arc::new(());
     let in_closure = held.clone();
-    let nothing = Dataset::from_generator(|| 0u64..).map(looked_at.counting()).filter(move |_| {
-        let _ = &in_closure;
-        false
-    });
+    let nothing = Dataset::from_generator(|| 0u64..)
+        .map(looked_at.counting())
+        .filter(move |_| {
+            let _ = &in_closure;
+            false
+        });
     let pass = nothing.prefetch(1).epoch(0);
     wait_until("the search has begun", || looked_at.get() > 0);
     drop((pass, nothing));
-    wait_until("the worker has let go of the closure", || Arc::strong_count(&held) == 1);
+    wait_until("the worker has let go of the closure", || {
+        Arc::strong_count(&held) == 1
+    });
 }
 
 #[test]
 fn everything_can_be_collected_under_a_tiny_budget() {
-    let large = Dataset::range(0..60).par_map(4, |x| vec![x as u8; 10_000]).prefetch(Auto);
+    let large = Dataset::range(0..60)
+        .par_map(4, |x| vec![x as u8; 10_000])
+        .prefetch(Auto);
     let batches = values(&large.batch(7).prefetch(Auto).memory_budget(1), 0);
     assert!(batches.concat().iter().map(|bytes| bytes[0]).eq(0..60));
 }
@@ -158,12 +173,14 @@ fn calls_that_turn_slow_are_shared_out_again() {
     let crowd = Arc::<Crowd>::default();
     let visitor = crowd.clone();
     let slow = 20_000..20_040;
-    let mapped = Dataset::range(0..20_100).threads(4).par_map(Auto, move |x| {
-        if slow.contains(&x) {
-            visitor.visit(if x == 20_020 { 2 } else { 1 });
-        }
-        x
-    });
+    let mapped = Dataset::range(0..20_100)
+        .threads(4)
+        .par_map(Auto, move |x| {
+            if slow.contains(&x) {
+                visitor.visit(if x == 20_020 { 2 } else { 1 });
+            }
+            x
+        });
     assert!(values(&mapped, 0).into_iter().eq(0..20_100));
     assert!(crowd.most() >= 2);
 }
@@ -172,17 +189,25 @@ fn calls_that_turn_slow_are_shared_out_again() {
 fn one_slow_call_does_not_idle_the_other_workers() {
     let done = Counter::default();
     let outlasting = move |value| {
-        wait_until("later calls overtake the slow one", || value != 5 || done.get() >= 400);
+        wait_until("later calls overtake the slow one", || {
+            value != 5 || done.get() >= 400
+        });
         done.add();
         value
     };
-    assert!(values(&Dataset::range(0..1000).par_map(2, outlasting), 0).into_iter().eq(0..1000));
+    assert!(
+        values(&Dataset::range(0..1000).par_map(2, outlasting), 0)
+            .into_iter()
+            .eq(0..1000)
+    );
 }
 
 #[test]
 fn what_a_filter_has_kept_does_not_wait_for_what_it_may_keep() {
     let (to_test, found) = mpsc::channel();
-    let kept = Dataset::range(0..usize::MAX).filter(|&x| x < 1000).par_map(Auto, |x| x);
+    let kept = Dataset::range(0..usize::MAX)
+        .filter(|&x| x < 1000)
+        .par_map(Auto, |x| x);
     std::thread::spawn(move || to_test.send(kept.epoch(0).take(1000).count()));
     assert_eq!(found.recv_timeout(HANG), Ok(1000));
 }

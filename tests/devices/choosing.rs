@@ -12,7 +12,10 @@ const REPORT: &str = "FEEDLINE_TEST_REPORT_DEVICE";
 const NO_ADAPTER: (&str, &str) = ("WGPU_BACKEND", "noop");
 
 pub fn add_to(suite: &mut Suite) {
-    tests!(suite.plain: without_an_adapter_auto_is_the_cpu, a_device_that_cannot_be_had_is_an_error);
+    tests!(suite.plain:
+        without_an_adapter_auto_is_the_cpu,
+        a_device_that_cannot_be_had_is_an_error,
+    );
     tests!(suite.on_gpu: only_a_request_gets_a_software_adapter);
 }
 
@@ -20,7 +23,12 @@ pub fn add_to(suite: &mut Suite) {
 pub fn report_if_asked() {
     if std::env::var_os(REPORT).is_some() {
         let device = Device::auto();
-        match plain_batches(1).augment_on(&device, &inverting()).epoch(0).next().unwrap() {
+        match plain_batches(1)
+            .augment_on(&device, &inverting())
+            .epoch(0)
+            .next()
+            .unwrap()
+        {
             Ok(_) => print!("{device}"),
             Err(error) => print!("{error}"),
         }
@@ -48,11 +56,17 @@ fn a_device_that_cannot_be_had_is_an_error() {
     for (variable, cause) in [
         (("FEEDLINE_DEVICE", "gpu"), "no GPU adapter was found"),
         (("FEEDLINE_DEVICE", "gpu:0"), "there is no such GPU"),
-        (("FEEDLINE_DEVICE", "tpu"), "it must be auto, cpu, gpu or gpu:N"),
+        (
+            ("FEEDLINE_DEVICE", "tpu"),
+            "it must be auto, cpu, gpu or gpu:N",
+        ),
         (("FEEDLINE_SIMD", "mmx"), "this processor has"),
     ] {
         let message = device_with(&[NO_ADAPTER, variable]);
-        assert!(message.contains(variable.0) && message.contains(cause), "{message}");
+        assert!(
+            message.contains(variable.0) && message.contains(cause),
+            "{message}"
+        );
     }
 }
 

@@ -35,7 +35,12 @@ fn inverting() -> Augment {
 fn assert_inverted(values: &[f32], batch: &Batch) {
     assert_eq!(values.len(), BATCH * SIDE * SIDE * 3);
     for (values, label) in values.chunks(SIDE * SIDE * 3).zip(batch.labels()) {
-        assert!(values.iter().all(|value| (value * 255.0).round() as usize == 255 - label), "image {label}");
+        assert!(
+            values
+                .iter()
+                .all(|value| (value * 255.0).round() as usize == 255 - label),
+            "image {label}"
+        );
     }
 }
 

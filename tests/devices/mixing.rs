@@ -20,7 +20,9 @@ fn dots(count: usize) -> Dataset<Sample> {
 }
 
 fn mixed(samples: &Dataset<Sample>, size: usize, device: &Device) -> Vec<Batch> {
-    let batches = samples.batch(size).augment_on(device, &Augment::new().mixup(1.0));
+    let batches = samples
+        .batch(size)
+        .augment_on(device, &Augment::new().mixup(1.0));
     batches.epoch(0).map(Result::unwrap).collect()
 }
 
@@ -33,16 +35,29 @@ fn no_row_is_mixed_with_a_copy_of_itself(device: &Device) {
             assert_ne!(labels[row], labels[mix.partner], "row {row} of {labels:?}");
             let own = labels[row] as f32 * mix.weight;
             let other = labels[mix.partner] as f32 * (1.0 - mix.weight);
-            assert!((values[row] * 25.5 - (own + other)).abs() < 0.01, "row {row} of {labels:?}");
+            assert!(
+                (values[row] * 25.5 - (own + other)).abs() < 0.01,
+                "row {row} of {labels:?}"
+            );
         }
     }
     let without_copies = &mixed(&dots(4), 4, device)[0];
-    assert!(without_copies.mixes()[0].iter().map(|mix| mix.partner).eq([3, 0, 1, 2]));
+    assert!(
+        without_copies.mixes()[0]
+            .iter()
+            .map(|mix| mix.partner)
+            .eq([3, 0, 1, 2])
+    );
 }
 
 fn a_mixed_batch_has_no_plain_labels() {
     let batch = &mixed(&dots(3), 3, &Device::cpu())[0];
     assert_eq!(batch.unmixed_labels(), [0, 1, 2]);
     let panic = catch_unwind(AssertUnwindSafe(|| batch.labels().len())).unwrap_err();
-    assert!(panic.downcast_ref::<&str>().unwrap().contains("soft_targets"));
+    assert!(
+        panic
+            .downcast_ref::<&str>()
+            .unwrap()
+            .contains("soft_targets")
+    );
 }

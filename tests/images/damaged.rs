@@ -53,7 +53,10 @@ fn a_file_without_its_end_marker_is_the_whole_file() {
             let whole = decode(&file, options.clone()).unwrap();
             assert_eq!(decode(&file[..file.len() - 2], options).unwrap(), whole);
         }
-        assert_refused(&file[..file.len() - 3], "truncated: decode's `lenient` option");
+        assert_refused(
+            &file[..file.len() - 3],
+            "truncated: decode's `lenient` option",
+        );
     }
 }
 
@@ -77,7 +80,10 @@ fn progressive_scans_are_read_as_libjpeg_reads_them() {
         // With no end marker, nothing says that these bytes are not part of a scan that went wrong.
         let damaged = [&file[..file.len() - 2], b"\xff\0\xff\0"].concat();
         let ours = decode(&damaged, lenient()).unwrap();
-        assert!(ours.as_u8().unwrap() == libjpegs_pixels("progressive", name).as_raw(), "{name}");
+        assert!(
+            ours.as_u8().unwrap() == libjpegs_pixels("progressive", name).as_raw(),
+            "{name}"
+        );
     }
 }
 
@@ -86,7 +92,10 @@ fn damaged_samples_are_listed_once_with_one_warning() {
     let twice = photos.concat(&photos.skip(5)).repeat(2);
     assert_eq!(twice.epoch(0).map(Result::unwrap).count(), 10);
     let damaged = twice.damaged_samples();
-    let names: Vec<_> = damaged.iter().map(|error| error.record().unwrap()).collect();
+    let names: Vec<_> = damaged
+        .iter()
+        .map(|error| error.record().unwrap())
+        .collect();
     assert_eq!(names, ["2.jpg", "3.jpg", "4.jpg"]);
     assert_eq!(twice.warnings().len(), 1);
 }
@@ -96,10 +105,16 @@ fn an_index_folder_changes_no_verdict() {
     // A bad sample is `None`.
     let images = |options: Decode| -> Vec<Option<Image>> {
         let photos = some_damaged().decode_with(options);
-        photos.epoch(0).map(|photo| Some(photo.ok()?.image().unwrap().clone())).collect()
+        photos
+            .epoch(0)
+            .map(|photo| Some(photo.ok()?.image().unwrap().clone()))
+            .collect()
     };
     for options in [lenient(), Decode::new(), lenient()] {
-        assert_eq!(images(options.clone().index_folder(folder.path())), images(options));
+        assert_eq!(
+            images(options.clone().index_folder(folder.path())),
+            images(options)
+        );
     }
     assert_eq!(images(Decode::new()).iter().flatten().count(), 2);
 }
@@ -107,7 +122,11 @@ fn an_index_folder_changes_no_verdict() {
 /// Changes up to three bytes, often in the headers, and sometimes cuts the file short.
 fn mutant(mut file: Vec<u8>, rng: &mut Rng) -> Sample<()> {
     for _ in 0..=rng.below(3) {
-        let reach = if rng.chance(0.4) { file.len().min(700) } else { file.len() };
+        let reach = if rng.chance(0.4) {
+            file.len().min(700)
+        } else {
+            file.len()
+        };
         let choices = [0, 0xff, 0xd3, rng.below(256) as u8];
         file[rng.below(reach)] = choices[rng.below(4)];
     }
@@ -134,7 +153,11 @@ fn lenient_loads_what_strict_advises_it_for_and_lists_what_it_changes() {
                 let message = error.to_string();
                 assert!(!error.ends_pass(), "{message}");
                 assert!(!message.contains("panicked"), "{message}");
-                assert_eq!(message.contains("lenient"), loaded.is_ok(), "{message}: {loaded:?}");
+                assert_eq!(
+                    message.contains("lenient"),
+                    loaded.is_ok(),
+                    "{message}: {loaded:?}"
+                );
                 rescued += usize::from(loaded.is_ok());
             }
         }
@@ -142,12 +165,19 @@ fn lenient_loads_what_strict_advises_it_for_and_lists_what_it_changes() {
     assert!(rescued > 200, "only {rescued}");
     let listed = loading.damaged_samples();
     for name in &changed {
-        assert!(listed.iter().any(|error| error.record() == Some(name)), "{name}");
+        assert!(
+            listed.iter().any(|error| error.record() == Some(name)),
+            "{name}"
+        );
     }
 }
 
 fn crops_and_caches_change_no_pixel_and_no_verdict(device: &Device) {
-    let expected = some_damaged().decode_with(lenient()).cache().batch(5).augment_on(device, &crop());
+    let expected = some_damaged()
+        .decode_with(lenient())
+        .cache()
+        .batch(5)
+        .augment_on(device, &crop());
     let files = some_damaged().cache_on(device, 16 << 20);
     let batches = |options: Decode| {
         let photos = files.decode_with(options.place(Placement::Gpu));
@@ -161,7 +191,10 @@ fn crops_and_caches_change_no_pixel_and_no_verdict(device: &Device) {
     }
 
     let small = Augment::new().resize([8, 8], Filter::Bilinear);
-    let reduced = files.decode_with(lenient().reduced_scale()).batch(5).augment_on(device, &small);
+    let reduced = files
+        .decode_with(lenient().reduced_scale())
+        .batch(5)
+        .augment_on(device, &small);
     assert_eq!(contents(reduced.epoch(0))[0].labels.len(), 5);
     assert_eq!(reduced.damaged_samples().len(), 3);
 }
@@ -169,7 +202,10 @@ fn crops_and_caches_change_no_pixel_and_no_verdict(device: &Device) {
 fn bands_are_chosen_from_a_crop(device: &Device) {
     let files = samples_of(vec![CAT.to_vec(), with_orientation(CAT, 5)]).cache_on(device, 16 << 20);
     let cropped = |options: Decode| {
-        files.decode_with(options.place(Placement::Gpu)).batch(2).augment_on(device, &crop())
+        files
+            .decode_with(options.place(Placement::Gpu))
+            .batch(2)
+            .augment_on(device, &crop())
     };
     let of_all_bands = cropped(Decode::new());
     let of_blue = cropped(Decode::new().bands(&[2]).grayscale());
@@ -179,6 +215,10 @@ fn bands_are_chosen_from_a_crop(device: &Device) {
         // Each of the two images has a plane for each channel.
         let planes = all.chunks(blue.len() / 2);
         let expected = planes.skip(2).step_by(3).flatten();
-        assert!(expected.zip(&blue).all(|(expected, found)| (expected - found).abs() < 0.5 / 255.0));
+        assert!(
+            expected
+                .zip(&blue)
+                .all(|(expected, found)| (expected - found).abs() < 0.5 / 255.0)
+        );
     }
 }

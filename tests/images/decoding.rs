@@ -5,7 +5,8 @@ use image::ImageFormat::{self, Bmp, Gif, Jpeg, Png, Pnm, Tiff, WebP};
 use image::{ImageBuffer, Luma, Rgb, RgbImage, Rgba, RgbaImage};
 
 use crate::files::{
-    CAT, assert_refused, closed, decode, encoded, first_item, gradient, mean_difference, with_orientation,
+    CAT, assert_refused, closed, decode, encoded, first_item, gradient, mean_difference,
+    with_orientation,
 };
 use crate::harness::{Suite, tests};
 
@@ -33,12 +34,16 @@ fn the_format_is_taken_from_the_content() {
     for format in FORMATS {
         let tolerance = if format == Jpeg { 3.0 } else { 0.0 };
         let image = decode(&encoded(original.clone(), format), Decode::new()).unwrap();
-        assert!(mean_difference(&image, &original) <= tolerance, "{format:?}");
+        assert!(
+            mean_difference(&image, &original) <= tolerance,
+            "{format:?}"
+        );
     }
 }
 
 fn grey_is_repeated_alpha_dropped_and_depth_scaled() {
-    let first_pixel = |file: Vec<u8>| decode(&file, Decode::new()).unwrap().as_u8().unwrap()[..3].to_vec();
+    let first_pixel =
+        |file: Vec<u8>| decode(&file, Decode::new()).unwrap().as_u8().unwrap()[..3].to_vec();
     let grey = ImageBuffer::from_pixel(8, 8, Luma([77u8]));
     assert_eq!(first_pixel(encoded(grey, Jpeg)), [77; 3]);
     let clear = RgbaImage::from_pixel(1, 1, Rgba([1, 2, 3, 0]));
@@ -53,12 +58,18 @@ fn sixteen_bit_grey_loses_nothing() {
     let decoded = samples.decode_with(Decode::new().grayscale().sixteen_bits());
     let flipped = decoded.augment(&Augment::new().flip_horizontal(1.0));
     let sample = first_item(&flipped).unwrap();
-    assert_eq!(sample.image().unwrap().as_u16().unwrap(), [65_534, 30_001, 1]);
+    assert_eq!(
+        sample.image().unwrap().as_u16().unwrap(),
+        [65_534, 30_001, 1]
+    );
 
     let batch = first_item(&flipped.batch(1).collate()).unwrap();
     assert_eq!(batch.images().shape(), [1, 1, 1, 3]);
     let values = batch.images().as_f32().unwrap();
-    let levels: Vec<_> = values.iter().map(|value| (value * 65_535.0).round()).collect();
+    let levels: Vec<_> = values
+        .iter()
+        .map(|value| (value * 65_535.0).round())
+        .collect();
     assert_eq!(levels, [65_534.0, 30_001.0, 1.0]);
 }
 
@@ -94,9 +105,15 @@ fn exif_orientation_is_applied_unless_switched_off() {
     for orientation in 1..=8 {
         let file = with_orientation(&encoded(stored.clone(), Jpeg), orientation);
         let turned = decode(&file, Decode::new()).unwrap();
-        assert!(mean_difference(&turned, &upright(&stored, orientation)) < 2.0, "orientation {orientation}");
+        assert!(
+            mean_difference(&turned, &upright(&stored, orientation)) < 2.0,
+            "orientation {orientation}"
+        );
         let unturned = decode(&file, Decode::new().ignore_orientation()).unwrap();
-        assert!(mean_difference(&unturned, &stored) < 2.0, "orientation {orientation}");
+        assert!(
+            mean_difference(&unturned, &stored) < 2.0,
+            "orientation {orientation}"
+        );
     }
 }
 
@@ -124,7 +141,10 @@ fn stray_bytes_between_headers_and_after_the_end_are_harmless() {
 /// The photo, with its frame header changed. `change` gets the file from that header's marker on.
 fn with_frame_header(change: impl Fn(&mut [u8])) -> Vec<u8> {
     let mut file = CAT.to_vec();
-    let frame = file.windows(2).position(|marker| marker == b"\xff\xc0").unwrap();
+    let frame = file
+        .windows(2)
+        .position(|marker| marker == b"\xff\xc0")
+        .unwrap();
     change(&mut file[frame..]);
     file
 }
@@ -152,11 +172,14 @@ fn a_header_past_the_pixel_limit_is_refused() {
 
 fn mutated_files_never_end_the_pass() {
     let files = FORMATS.map(|format| encoded(gradient(19, 23), format));
-    let mutated = Dataset::from_vec(files.to_vec()).repeat(100).seed(5).map_random(|mut file, rng| {
-        let at = rng.below(file.len());
-        file[at] ^= 1 << rng.below(8);
-        Sample::encoded("mutant", file, ())
-    });
+    let mutated = Dataset::from_vec(files.to_vec())
+        .repeat(100)
+        .seed(5)
+        .map_random(|mut file, rng| {
+            let at = rng.below(file.len());
+            file[at] ^= 1 << rng.below(8);
+            Sample::encoded("mutant", file, ())
+        });
     let outcomes: Vec<_> = mutated.decode().map(drop).epoch(0).collect();
     assert_eq!(outcomes.len(), 700);
     assert!(outcomes.iter().filter(|outcome| outcome.is_err()).count() > 100);
@@ -171,7 +194,12 @@ fn a_bad_sample_leaves_labels_aligned() {
         }
         Sample::encoded(format!("{label}.png"), file, label)
     };
-    let mut pass = Dataset::range(0..4).map(sample).decode().batch(3).collate().epoch(0);
+    let mut pass = Dataset::range(0..4)
+        .map(sample)
+        .decode()
+        .batch(3)
+        .collate()
+        .epoch(0);
     assert_eq!(pass.next().unwrap().unwrap_err().record(), Some("1.png"));
     let batch = pass.next().unwrap().unwrap();
     assert_eq!(batch.labels(), [0, 2, 3]);
@@ -181,7 +209,11 @@ fn a_bad_sample_leaves_labels_aligned() {
 }
 
 fn images_survive_serialization() {
-    let sample = Sample::new("a", Image::from_u16([1, 2], 1, &[0x0102, 0x0304]).unwrap(), 7usize);
+    let sample = Sample::new(
+        "a",
+        Image::from_u16([1, 2], 1, &[0x0102, 0x0304]).unwrap(),
+        7usize,
+    );
     // Decoded, version 1, the size, channels, bits, 4 bytes; the name; no file; the label.
     let stored = [1, 0, 1, 2, 1, 16, 4, 2, 1, 4, 3, 1, b'a', 0, 7];
     assert_eq!(postcard::to_stdvec(&sample).unwrap(), stored);

@@ -9,7 +9,15 @@ use image::{DynamicImage, ImageFormat, Rgb, RgbImage};
 /// A baseline JPEG, 300 high and 451 wide.
 pub const CAT: &[u8] = include_bytes!("../../assets/pets/Cat/chelsea.jpg");
 /// The names of the JPEGs in `jpegs`: one in each layout that the indexed decoder takes.
-pub const LAYOUTS: [&str; 7] = ["420", "422", "440", "444", "grey", "restart-rows", "restart-within-rows"];
+pub const LAYOUTS: [&str; 7] = [
+    "420",
+    "422",
+    "440",
+    "444",
+    "grey",
+    "restart-rows",
+    "restart-within-rows",
+];
 /// The names of the JPEGs in `progressive`, which have several scans each.
 pub const SEVERAL_SCANS: [&str; 4] = ["420", "grey", "restarts", "three-scans"];
 
@@ -20,14 +28,20 @@ pub fn fixture(folder: &str, name: &str) -> Vec<u8> {
 
 /// Reads the pixels that libjpeg-turbo gives for a fixture.
 pub fn libjpegs_pixels(folder: &str, name: &str) -> RgbImage {
-    image::open(format!("tests/images/{folder}/{name}.png")).unwrap().to_rgb8()
+    image::open(format!("tests/images/{folder}/{name}.png"))
+        .unwrap()
+        .to_rgb8()
 }
 
 /// A picture that is smooth, so that JPEG keeps it closely, and differs in every corner and
 /// channel.
 pub fn gradient(height: u32, width: u32) -> RgbImage {
     RgbImage::from_fn(width, height, |x, y| {
-        Rgb([(255 * x / width) as u8, (255 * y / height) as u8, (40 + 90 * x / width) as u8])
+        Rgb([
+            (255 * x / width) as u8,
+            (255 * y / height) as u8,
+            (40 + 90 * x / width) as u8,
+        ])
     })
 }
 
@@ -70,7 +84,9 @@ pub fn mean_difference(image: &Image, expected: &RgbImage) -> f64 {
     assert_eq!(image.height(), expected.height() as usize);
     assert_eq!(image.width(), expected.width() as usize);
     let pairs = image.as_u8().unwrap().iter().zip(expected.as_raw());
-    let sum: f64 = pairs.map(|(ours, theirs)| f64::from(ours.abs_diff(*theirs))).sum();
+    let sum: f64 = pairs
+        .map(|(ours, theirs)| f64::from(ours.abs_diff(*theirs)))
+        .sum();
     sum / expected.len() as f64
 }
 
@@ -86,5 +102,9 @@ pub fn refusal(bytes: &[u8]) -> String {
 #[track_caller]
 pub fn assert_refused(bytes: &[u8], cause: &str) {
     let message = refusal(bytes);
-    assert!(message.contains(cause), "a file of {} bytes: {message}", bytes.len());
+    assert!(
+        message.contains(cause),
+        "a file of {} bytes: {message}",
+        bytes.len()
+    );
 }

@@ -25,7 +25,10 @@ pub fn add_to(suite: &mut Suite) {
 
 /// A square BMP of one level.
 fn dot(level: u8, side: u32) -> Vec<u8> {
-    encoded(RgbImage::from_pixel(side, side, Rgb([level; 3])), ImageFormat::Bmp)
+    encoded(
+        RgbImage::from_pixel(side, side, Rgb([level; 3])),
+        ImageFormat::Bmp,
+    )
 }
 
 /// Makes a folder that has a small image under each name.
@@ -53,7 +56,11 @@ fn images_are_found_at_any_depth_and_litter_is_not() {
     }
     let folder = ImageFolder::open(&root).unwrap();
     assert_eq!(folder.classes(), ["cat", "dog"]);
-    assert!(folder.names().eq(["cat/z.HEIC", "dog/b.JPG", "dog/deep/er/a.png"]));
+    assert!(
+        folder
+            .names()
+            .eq(["cat/z.HEIC", "dog/b.JPG", "dog/deep/er/a.png"])
+    );
     assert!(folder.labels().eq([0, 1, 1]));
 }
 
@@ -72,19 +79,37 @@ fn a_wrong_folder_gets_a_message_that_names_it() {
 
 fn a_class_list_keeps_labels_when_a_class_is_missing() {
     let root = folder_of(&["ant/1.jpg", "cow/1.jpg"]);
-    let folder = ImageFolder::options().classes(&["cow", "bee", "ant"]).open(&root).unwrap();
+    let folder = ImageFolder::options()
+        .classes(&["cow", "bee", "ant"])
+        .open(&root)
+        .unwrap();
     assert!(folder.labels().eq([2, 0]));
-    let error = ImageFolder::options().classes(&["ant"]).open(&root).unwrap_err();
-    assert!(error.to_string().contains("\"cow\" is not in the list"), "{error}");
+    let error = ImageFolder::options()
+        .classes(&["ant"])
+        .open(&root)
+        .unwrap_err();
+    assert!(
+        error.to_string().contains("\"cow\" is not in the list"),
+        "{error}"
+    );
 }
 
 fn a_file_deleted_after_listing_is_a_bad_sample() {
     let root = folder_of(&["a/1.jpg", "b/2.jpg"]);
-    let samples = ImageFolder::open(&root).unwrap().dataset().decode().skip_errors(1);
+    let samples = ImageFolder::open(&root)
+        .unwrap()
+        .dataset()
+        .decode()
+        .skip_errors(1);
     fs::remove_file(root.path().join("a/1.jpg")).unwrap();
-    let names: Vec<_> = samples.epoch(0).map(|sample| sample.unwrap().name().to_owned()).collect();
+    let names: Vec<_> = samples
+        .epoch(0)
+        .map(|sample| sample.unwrap().name().to_owned())
+        .collect();
     assert_eq!(names, ["b/2.jpg"]);
-    let [error] = &samples.bad_samples()[..] else { panic!("one file is bad") };
+    let [error] = &samples.bad_samples()[..] else {
+        panic!("one file is bad")
+    };
     assert_eq!(error.kind(), ErrorKind::Io);
     assert!(error.file().unwrap().ends_with("a/1.jpg"), "{error:?}");
 }
@@ -93,9 +118,18 @@ fn a_changed_image_is_not_served_from_a_disk_cache() {
     let root = folder_of(&["a/1.bmp", "b/2.bmp"]);
     let cache = tempfile::tempdir().unwrap();
     let levels = |root: &Path| {
-        let samples = ImageFolder::open(root).unwrap().dataset().decode().skip_errors(0);
-        let level = |sample: feedline::Result<Sample>| sample.unwrap().image().unwrap().as_u8().unwrap()[0];
-        samples.cache_on_disk(&DiskCache::new(cache.path(), "")).epoch(0).map(level).collect::<Vec<_>>()
+        let samples = ImageFolder::open(root)
+            .unwrap()
+            .dataset()
+            .decode()
+            .skip_errors(0);
+        let level =
+            |sample: feedline::Result<Sample>| sample.unwrap().image().unwrap().as_u8().unwrap()[0];
+        samples
+            .cache_on_disk(&DiskCache::new(cache.path(), ""))
+            .epoch(0)
+            .map(level)
+            .collect::<Vec<_>>()
     };
     for _ in ["fills the cache", "reads it"] {
         assert_eq!(levels(root.path()), [1, 1]);
@@ -104,7 +138,12 @@ fn a_changed_image_is_not_served_from_a_disk_cache() {
     let file = root.path().join("b/2.bmp");
     fs::write(&file, dot(9, 1)).unwrap();
     // The same size, and a time that cannot equal the first write's on a coarse clock.
-    fs::File::options().write(true).open(&file).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    fs::File::options()
+        .write(true)
+        .open(&file)
+        .unwrap()
+        .set_modified(std::time::UNIX_EPOCH)
+        .unwrap();
     assert_eq!(levels(root.path()), [1, 9]);
 }
 
@@ -113,7 +152,10 @@ fn unequal_sizes_are_refused_with_the_cure() {
     fs::write(root.path().join("b/2.bmp"), dot(1, 2)).unwrap();
     let samples = ImageFolder::open(&root).unwrap().dataset();
     for (batches, cure) in [
-        (samples.decode().batch(2), "give the recipe a resize or a crop"),
+        (
+            samples.decode().batch(2),
+            "give the recipe a resize or a crop",
+        ),
         (samples.batch(2), "call decode()"),
     ] {
         let error = first_item(&batches.collate()).unwrap_err();
@@ -139,7 +181,21 @@ fn links_and_names_that_are_not_utf_8_work() {
     }
     let folder = ImageFolder::open(&root).unwrap();
     let names: Vec<_> = folder.names().collect();
-    assert_eq!(names, ["a/1.jpg", r"a/\xe8.jpg", r"a/\xe9.jpg", "a/broken.jpg", "b/2.jpg"]);
-    let are_good: Vec<_> = folder.dataset().decode().epoch(0).map(|sample| sample.is_ok()).collect();
+    assert_eq!(
+        names,
+        [
+            "a/1.jpg",
+            r"a/\xe8.jpg",
+            r"a/\xe9.jpg",
+            "a/broken.jpg",
+            "b/2.jpg"
+        ]
+    );
+    let are_good: Vec<_> = folder
+        .dataset()
+        .decode()
+        .epoch(0)
+        .map(|sample| sample.is_ok())
+        .collect();
     assert_eq!(are_good, [true, true, true, false, true]);
 }

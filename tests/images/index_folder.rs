@@ -45,8 +45,12 @@ fn photos(count: usize) -> Dataset<Sample> {
 }
 
 fn crops(count: usize, options: Decode) -> Dataset<Batch> {
-    let recipe = Augment::new().random_resized_crop([4, 4], 0.05..=0.3, 0.5..=2.0, Filter::Bilinear);
-    photos(count).decode_with(options).batch(16).augment_on(&Device::cpu(), &recipe)
+    let recipe =
+        Augment::new().random_resized_crop([4, 4], 0.05..=0.3, 0.5..=2.0, Filter::Bilinear);
+    photos(count)
+        .decode_with(options)
+        .batch(16)
+        .augment_on(&Device::cpu(), &recipe)
 }
 
 /// The crops, with their indexes in `folder`.
@@ -138,7 +142,10 @@ fn damage_in_use_costs_only_indexing_again() {
 /// first's had.
 fn a_changed_file_does_not_get_its_old_index() {
     let root = tempfile::tempdir().unwrap();
-    let pictures = [gradient(64, 200), image::imageops::rotate180(&gradient(64, 200))];
+    let pictures = [
+        gradient(64, 200),
+        image::imageops::rotate180(&gradient(64, 200)),
+    ];
     let [first, second] = pictures.map(|picture| encoded(picture, ImageFormat::Jpeg));
     let check = |file: &[u8]| {
         let expected = decode(file, Decode::new().indexes_in_memory()).unwrap();

@@ -20,7 +20,9 @@ pub fn add_to(suite: &mut Suite) {
 fn a_preview_has_the_format_of_its_name() {
     let folder = tempfile::tempdir().unwrap();
     let red = Image::from_u8([32, 32], 3, &[200, 0, 0].repeat(1024)).unwrap();
-    let batch = Augment::cifar_eval().apply(&Device::cpu(), &[red], 0).unwrap();
+    let batch = Augment::cifar_eval()
+        .apply(&Device::cpu(), &[red], 0)
+        .unwrap();
     for (name, format) in [
         ("a.png", Png),
         ("a.JPG", Jpeg),
@@ -39,8 +41,14 @@ fn a_preview_has_the_format_of_its_name() {
         let [red, green, _] = image::load_from_memory(&file).unwrap().to_rgb8()[(18, 18)].0;
         assert!(red.abs_diff(200) < 8 && green < 8, "{name}");
     }
-    let error = batch.save_preview(folder.path().join("a.avif")).unwrap_err().to_string();
-    assert!(error.contains("a.avif") && error.contains(".png"), "{error}");
+    let error = batch
+        .save_preview(folder.path().join("a.avif"))
+        .unwrap_err()
+        .to_string();
+    assert!(
+        error.contains("a.avif") && error.contains(".png"),
+        "{error}"
+    );
     assert!(!folder.path().join("a.avif").exists());
 }
 
@@ -60,14 +68,23 @@ fn statistics_count_every_pixel_once() {
     let expected_mean = [0.25, 0.2, 0.5];
     let expected_std = [0.75_f32.sqrt() / 2.0, 0.0, 0.5];
     for channel in 0..3 {
-        assert!((mean[channel] - expected_mean[channel]).abs() < 1e-6, "{mean:?}");
-        assert!((std[channel] - expected_std[channel]).abs() < 1e-6, "{std:?}");
+        assert!(
+            (mean[channel] - expected_mean[channel]).abs() < 1e-6,
+            "{mean:?}"
+        );
+        assert!(
+            (std[channel] - expected_std[channel]).abs() < 1e-6,
+            "{std:?}"
+        );
     }
 }
 
 fn statistics_refuse_what_has_none() {
     let refusal = |samples: Dataset<Sample>| samples.mean_and_std().unwrap_err().to_string();
-    let mixed = of_images([Image::from_u8([1, 1], 3, &[0; 3]), Image::from_u8([1, 1], 1, &[0])]);
+    let mixed = of_images([
+        Image::from_u8([1, 1], 3, &[0; 3]),
+        Image::from_u8([1, 1], 1, &[0]),
+    ]);
     assert!(refusal(mixed.clone()).contains("#1"));
     assert!(refusal(mixed.take(0)).contains("no samples"));
     assert!(refusal(mixed.repeat_forever()).contains("endless"));
@@ -79,24 +96,52 @@ fn a_split_lists_its_samples_without_reading_them() {
     let root = tempfile::tempdir().unwrap();
     for index in 0..12 {
         fs::create_dir_all(root.path().join((index % 3).to_string())).unwrap();
-        fs::write(root.path().join(format!("{}/{index}.jpg", index % 3)), [index]).unwrap();
+        fs::write(
+            root.path().join(format!("{}/{index}.jpg", index % 3)),
+            [index],
+        )
+        .unwrap();
     }
-    let (kept, held_out) = ImageFolder::open(&root).unwrap().dataset().stratified_split(0.25, 1).unwrap();
+    let (kept, held_out) = ImageFolder::open(&root)
+        .unwrap()
+        .dataset()
+        .stratified_split(0.25, 1)
+        .unwrap();
     let seen = |samples: &Dataset<Sample>| -> (Vec<_>, Vec<_>) {
-        samples.epoch(0).map(Result::unwrap).map(|sample| (sample.name().to_owned(), *sample.label())).unzip()
+        samples
+            .epoch(0)
+            .map(Result::unwrap)
+            .map(|sample| (sample.name().to_owned(), *sample.label()))
+            .unzip()
     };
     let listed = |samples: &Dataset<Sample>| (samples.names().unwrap(), samples.labels().unwrap());
     let renamed = kept.map(|sample| Sample::encoded("other", Vec::new(), sample.label() + 1));
-    for changed in [kept.map_label(|label| 9 - label), kept.assign_classes(vec![7; 9]), kept.concat(&renamed)]
-    {
+    for changed in [
+        kept.map_label(|label| 9 - label),
+        kept.assign_classes(vec![7; 9]),
+        kept.concat(&renamed),
+    ] {
         assert_eq!(listed(&changed), seen(&changed));
     }
 
     let arranged = held_out.concat(&kept).seed(5).shuffle().skip(1).intended();
     let (names, labels) = seen(&arranged);
     assert_eq!(arranged.get(4).unwrap().name(), names[4]);
-    assert!(arranged.get(11).unwrap_err().to_string().contains("out of range"));
-    assert!(arranged.prefetch(1).get(0).unwrap_err().to_string().contains("random access"));
+    assert!(
+        arranged
+            .get(11)
+            .unwrap_err()
+            .to_string()
+            .contains("out of range")
+    );
+    assert!(
+        arranged
+            .prefetch(1)
+            .get(0)
+            .unwrap_err()
+            .to_string()
+            .contains("random access")
+    );
 
     // With the files gone, the listing still works, and reading does not.
     drop(root);

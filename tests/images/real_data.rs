@@ -17,16 +17,26 @@ pub fn add_to(suite: &mut Suite) {
 }
 
 fn every_pet_but_the_empty_file_is_read(data: PathBuf) {
-    let pets = ImageFolder::open(data.join("pets")).unwrap().dataset().decode().skip_errors(1);
+    let pets = ImageFolder::open(data.join("pets"))
+        .unwrap()
+        .dataset()
+        .decode()
+        .skip_errors(1);
     assert_eq!(pets.epoch(0).map(Result::unwrap).count(), 2000);
-    assert!(pets.bad_samples()[0].to_string().ends_with("Cat/666.jpg: the file is empty"));
+    assert!(
+        pets.bad_samples()[0]
+            .to_string()
+            .ends_with("Cat/666.jpg: the file is empty")
+    );
 }
 
 fn awkward_files_give_the_expected_pixels(data: PathBuf) {
     for name in ["stray-bytes.jpg", "turned-with-exif-prefix.webp"] {
         let path = data.join("formats/made-here").join(name);
         let image = decode(&fs::read(&path).unwrap(), Decode::new()).unwrap();
-        let expected = image::open(path.with_extension("expected.png")).unwrap().to_rgb8();
+        let expected = image::open(path.with_extension("expected.png"))
+            .unwrap()
+            .to_rgb8();
         assert!(mean_difference(&image, &expected) < 1.0, "{name}");
     }
 }

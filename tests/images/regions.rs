@@ -24,14 +24,23 @@ fn centre() -> Augment {
 }
 
 fn a_region_gives_the_pixels_of_the_whole_image(device: &Device) {
-    let turned =
-        |orientation: u8| Sample::encoded(orientation.to_string(), with_orientation(CAT, orientation), 0);
+    let turned = |orientation: u8| {
+        Sample::encoded(
+            orientation.to_string(),
+            with_orientation(CAT, orientation),
+            0,
+        )
+    };
     let files = Dataset::from_vec((1..=8).map(turned).collect());
     let flipped = || Augment::new().flip_horizontal(0.5).flip_vertical(0.5);
     let recipes = [
         flipped().random_resized_crop([9, 11], 0.01..=0.2, 0.5..=2.0, Filter::BicubicAntialias),
-        flipped().resize_shorter_side(90, Filter::BilinearAntialias).random_crop([9, 11], 0, Padding::ZERO),
-        flipped().contrast(0.5..=0.5).random_crop([9, 11], 30, Padding::Reflect),
+        flipped()
+            .resize_shorter_side(90, Filter::BilinearAntialias)
+            .random_crop([9, 11], 0, Padding::ZERO),
+        flipped()
+            .contrast(0.5..=0.5)
+            .random_crop([9, 11], 30, Padding::Reflect),
         centre().mixup(1.0),
     ];
     for options in [Decode::new(), Decode::new().grayscale().sixteen_bits()] {
@@ -41,7 +50,13 @@ fn a_region_gives_the_pixels_of_the_whole_image(device: &Device) {
         for (epoch, recipe) in (0..).zip(&recipes) {
             for threads in [8, 1] {
                 let augmented = |samples: &Dataset<Sample>| {
-                    values(&samples.threads(threads).batch(16).augment_on(device, recipe), epoch)
+                    values(
+                        &samples
+                            .threads(threads)
+                            .batch(16)
+                            .augment_on(device, recipe),
+                        epoch,
+                    )
                 };
                 assert!(augmented(&regions) == augmented(&wholes), "{recipe}");
             }
@@ -52,10 +67,20 @@ fn a_region_gives_the_pixels_of_the_whole_image(device: &Device) {
 fn a_photo_waits_for_its_recipe_without_pixels() {
     let file = Dataset::from_vec(vec![Sample::encoded("cat", CAT.to_vec(), 0)]);
     let profiler = Profiler::new();
-    values(&file.decode().batch(1).augment_on(&Device::cpu(), &centre()).profile(&profiler), 0);
+    values(
+        &file
+            .decode()
+            .batch(1)
+            .augment_on(&Device::cpu(), &centre())
+            .profile(&profiler),
+        0,
+    );
     let waiting = profiler.report().stage("decode").unwrap().buffered_bytes();
     let pixel_bytes = image::load_from_memory(CAT).unwrap().as_bytes().len();
-    assert!((CAT.len() / 2..pixel_bytes).contains(&waiting), "{waiting} bytes");
+    assert!(
+        (CAT.len() / 2..pixel_bytes).contains(&waiting),
+        "{waiting} bytes"
+    );
 }
 
 fn a_changed_file_is_indexed_anew() {
@@ -64,8 +89,16 @@ fn a_changed_file_is_indexed_anew() {
     fs::create_dir(root.path().join("pet")).unwrap();
     fs::write(&path, CAT).unwrap();
     let open = || {
-        let folder = ImageFolder::options().classes(&["pet"]).open(&root).unwrap();
-        folder.dataset().threads(1).decode().batch(16).augment_on(&Device::cpu(), &centre())
+        let folder = ImageFolder::options()
+            .classes(&["pet"])
+            .open(&root)
+            .unwrap();
+        folder
+            .dataset()
+            .threads(1)
+            .decode()
+            .batch(16)
+            .augment_on(&Device::cpu(), &centre())
     };
     let batches = open();
     let cat = values(&batches, 0);
@@ -82,7 +115,11 @@ fn a_changed_file_is_indexed_anew() {
 }
 
 fn a_cut_is_an_error_wherever_the_crop_is() {
-    let cut = Dataset::from_vec(vec![Sample::encoded("cut", CAT[..CAT.len() - 500].to_vec(), 0)]);
+    let cut = Dataset::from_vec(vec![Sample::encoded(
+        "cut",
+        CAT[..CAT.len() - 500].to_vec(),
+        0,
+    )]);
     let batches = cut.decode().batch(1).augment_on(&Device::cpu(), &centre());
     for epoch in 0..2 {
         let error = batches.epoch(epoch).next().unwrap().unwrap_err();

@@ -17,6 +17,9 @@ pub fn add_to(suite: &mut Suite) {
 fn each_layout_gives_libjpeg_turbos_pixels() {
     for name in LAYOUTS {
         let ours = decode(&fixture("jpegs", name), Decode::new()).unwrap();
-        assert!(ours.as_u8().unwrap() == libjpegs_pixels("jpegs", name).as_raw(), "{name} differs");
+        assert!(
+            ours.as_u8().unwrap() == libjpegs_pixels("jpegs", name).as_raw(),
+            "{name} differs"
+        );
     }
 }

@@ -36,9 +36,17 @@ fn each_type_gives_the_image_crates_pixels() {
     for image in types {
         let file = encoded(image.clone(), ImageFormat::Tiff);
         let shallow = decode(&file, Decode::new()).unwrap();
-        assert!(shallow.as_u8().unwrap() == image.to_rgb8().as_raw(), "{:?}", image.color());
+        assert!(
+            shallow.as_u8().unwrap() == image.to_rgb8().as_raw(),
+            "{:?}",
+            image.color()
+        );
         let deep = decode(&file, Decode::new().sixteen_bits()).unwrap();
-        assert!(deep.as_u16().unwrap() == image.to_rgb16().as_raw(), "{:?}", image.color());
+        assert!(
+            deep.as_u16().unwrap() == image.to_rgb16().as_raw(),
+            "{:?}",
+            image.color()
+        );
     }
 }
 
@@ -69,7 +77,11 @@ fn of_twelve_bits(pixels: &[[u16; 2]]) -> Vec<u8> {
 }
 
 fn greys(file: &[u8], options: Decode) -> Vec<u8> {
-    decode(file, options.grayscale()).unwrap().as_u8().unwrap().to_vec()
+    decode(file, options.grayscale())
+        .unwrap()
+        .as_u8()
+        .unwrap()
+        .to_vec()
 }
 
 /// In a PNG such values would count as scaled up to 16 bits already.
@@ -81,7 +93,11 @@ fn twelve_bits_fill_the_range_though_their_low_bits_are_zero() {
 fn alpha_may_have_the_colours_twelve_bits_or_all_sixteen() {
     for opaque in [4095, 65535] {
         let file = of_twelve_bits(&[[819, opaque], [0, opaque / 5], [819, 0]]);
-        assert_eq!(greys(&file, Decode::new().background([255; 3])), [51, 204, 255], "{opaque}");
+        assert_eq!(
+            greys(&file, Decode::new().background([255; 3])),
+            [51, 204, 255],
+            "{opaque}"
+        );
     }
 }
 

@@ -51,9 +51,18 @@ fn a_checkpoint_knows_its_shards() {
 
         // The same bytes in another folder are the same shards.
         let copy = open("elsewhere", "old");
-        assert_eq!((copy.resume(&saved).unwrap().flatten().count(), copy.warnings()), (5, vec![]));
+        assert_eq!(
+            (
+                copy.resume(&saved).unwrap().flatten().count(),
+                copy.warnings()
+            ),
+            (5, vec![])
+        );
         let edited = open("here", "new");
-        assert_says(&edited.resume(&saved).unwrap_err(), &["checkpoint", "other bytes"]);
+        assert_says(
+            &edited.resume(&saved).unwrap_err(),
+            &["checkpoint", "other bytes"],
+        );
         // The original reads the same files, so it has changed too.
         let longer = open("here", &"new".repeat(200));
         for records in [&longer, &original] {
@@ -68,14 +77,20 @@ fn a_checkpoint_knows_its_shards() {
 
 /// Returns each sample's bytes as text, through a disk cache.
 fn contents<L: Send + 'static>(samples: &Dataset<Sample<L>>, cache: &Path) -> Dataset<String> {
-    let text = |sample: Sample<L>| String::from_utf8(sample.encoded_bytes().unwrap().into()).unwrap();
+    let text =
+        |sample: Sample<L>| String::from_utf8(sample.encoded_bytes().unwrap().into()).unwrap();
     samples.map(text).cache_on_disk(&DiskCache::new(cache, ""))
 }
 
 fn a_replaced_tar_is_not_served_from_the_disk_cache() {
     let folder = tempfile::tempdir().unwrap();
     let path = write(folder.path().join("a.tar"), tar("old"));
-    let open = || contents(&Shards::webdataset(&path).unwrap().indexed().unwrap(), folder.path());
+    let open = || {
+        contents(
+            &Shards::webdataset(&path).unwrap().indexed().unwrap(),
+            folder.path(),
+        )
+    };
     let cached = open();
     assert_eq!(all(&cached), ["old"; 4]);
     replace(&path, tar(&"new".repeat(200)));
@@ -92,12 +107,24 @@ fn a_replaced_tar_is_not_served_from_the_disk_cache() {
 fn a_replaced_zip_is_read_as_it_is_now() {
     let folder = tempfile::tempdir().unwrap();
     let zipped = |members: &[(&str, &str)]| {
-        let members: Vec<_> = members.iter().map(|&(name, content)| (name, content.into())).collect();
+        let members: Vec<_> = members
+            .iter()
+            .map(|&(name, content)| (name, content.into()))
+            .collect();
         zip(CompressionMethod::Stored, &members)
     };
-    let path = write(folder.path().join("a.zip"), zipped(&[("a/1.png", "1"), ("a/2.png", "2")]));
-    let cached =
-        contents(&ImageFolder::options().classes(&["a"]).open(&path).unwrap().dataset(), folder.path());
+    let path = write(
+        folder.path().join("a.zip"),
+        zipped(&[("a/1.png", "1"), ("a/2.png", "2")]),
+    );
+    let cached = contents(
+        &ImageFolder::options()
+            .classes(&["a"])
+            .open(&path)
+            .unwrap()
+            .dataset(),
+        folder.path(),
+    );
     assert_eq!(all(&cached), ["1", "2"]);
     replace(&path, zipped(&[("a/2.png", "two"), ("a/1.png", "one")]));
     assert_eq!(all(&cached), ["one", "two"]);

@@ -10,18 +10,24 @@ use image::{ImageFormat, Rgb, RgbImage};
 
 /// Returns the path of a file that `scripts/fixtures/records.py` wrote with its format's library.
 pub fn fixture(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/records/fixtures").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/records/fixtures")
+        .join(name)
 }
 
 /// Returns the level and the class of each fixture's seven samples.
 pub fn stored() -> Vec<(u8, usize)> {
-    (0..7).map(|number| (10 * number, usize::from(number % 3))).collect()
+    (0..7)
+        .map(|number| (10 * number, usize::from(number % 3)))
+        .collect()
 }
 
 /// Encodes a small grey image. The tests tell samples apart by its level.
 pub fn png(level: u8) -> Vec<u8> {
     let mut bytes = Cursor::new(Vec::new());
-    RgbImage::from_pixel(3, 2, Rgb([level; 3])).write_to(&mut bytes, ImageFormat::Png).unwrap();
+    RgbImage::from_pixel(3, 2, Rgb([level; 3]))
+        .write_to(&mut bytes, ImageFormat::Png)
+        .unwrap();
     bytes.into_inner()
 }
 
@@ -40,13 +46,19 @@ pub fn all<T: Send + 'static>(dataset: &Dataset<T>) -> Vec<T> {
 /// Decodes the samples, and returns each one's grey level and label.
 pub fn levels_and_labels<L: Clone + Send + 'static>(samples: &Dataset<Sample<L>>) -> Vec<(u8, L)> {
     let level = |sample: &Sample<L>| sample.image().unwrap().as_u8().unwrap()[0];
-    all(&samples.decode()).iter().map(|sample| (level(sample), sample.label().clone())).collect()
+    all(&samples.decode())
+        .iter()
+        .map(|sample| (level(sample), sample.label().clone()))
+        .collect()
 }
 
 /// Runs a pass, and returns how many elements are good, and the errors.
 pub fn outcome<T: Send + 'static>(dataset: &Dataset<T>) -> (usize, Vec<Error>) {
     let (good, bad): (Vec<_>, Vec<_>) = dataset.epoch(0).partition(Result::is_ok);
-    (good.len(), bad.into_iter().filter_map(Result::err).collect())
+    (
+        good.len(),
+        bad.into_iter().filter_map(Result::err).collect(),
+    )
 }
 
 pub fn count_good<T: Send + 'static>(dataset: &Dataset<T>) -> usize {
@@ -69,5 +81,8 @@ pub fn assert_refused<T: Debug>(result: Result<T>, parts: &[&str]) {
 /// Returns the first error of a pass, which must have one.
 #[track_caller]
 pub fn first_error<T: Send + 'static>(dataset: &Dataset<T>) -> Error {
-    dataset.epoch(0).find_map(Result::err).expect("the pass has no error")
+    dataset
+        .epoch(0)
+        .find_map(Result::err)
+        .expect("the pass has no error")
 }

@@ -7,7 +7,9 @@ use std::path::Path;
 use feedline::{Dataset, Decode, Error, Result, Rng, Sample, Shards};
 use flate2::write::GzEncoder;
 
-use crate::common::{assert_refused, assert_says, count_good, first_error, fixture, outcome, png, write};
+use crate::common::{
+    assert_refused, assert_says, count_good, first_error, fixture, outcome, png, write,
+};
 use crate::harness::{Suite, tests};
 
 type Open = fn(&Path) -> Result<Shards>;
@@ -70,11 +72,21 @@ fn a_wrong_checksum_spoils_one_record() {
     let (mut bytes, second) = tfrecord();
     bytes[second + 40] ^= 1;
     let both = with_shard(&bytes, TFRECORD, |shards| {
-        [outcome(&shards.stream()), outcome(&shards.indexed().unwrap())]
+        [
+            outcome(&shards.stream()),
+            outcome(&shards.indexed().unwrap()),
+        ]
     });
     for (good, errors) in both {
         assert_eq!((good, errors.len()), (6, 1));
-        assert_says(&errors[0], &["spoiled", &format!("record 1 at offset {second}"), "checksum"]);
+        assert_says(
+            &errors[0],
+            &[
+                "spoiled",
+                &format!("record 1 at offset {second}"),
+                "checksum",
+            ],
+        );
     }
 }
 
@@ -98,7 +110,8 @@ fn a_shard_cut_inside_a_record_is_never_taken_for_whole() {
         let step = if name.ends_with(".tar") { 256 } else { 37 };
         for cut in (step..last_filled).step_by(step) {
             let (good, errors) = streamed(&bytes[..cut], open);
-            let is_between_records = name.ends_with(".tfrecord") && record_ends(&bytes).any(|end| end == cut);
+            let is_between_records =
+                name.ends_with(".tfrecord") && record_ends(&bytes).any(|end| end == cut);
             assert!(
                 is_between_records || errors.last().is_some_and(Error::ends_pass),
                 "{name} cut at {cut}: {good} good"
@@ -109,10 +122,21 @@ fn a_shard_cut_inside_a_record_is_never_taken_for_whole() {
 
 fn another_kind_of_file_is_named() {
     let text = "<html>Please sign in</html>".repeat(100);
-    assert_says(&refusal_of(text.as_bytes(), TFRECORD), &["spoiled", "not a TFRecord"]);
-    assert_says(&refusal_of(text.as_bytes(), WEBDATASET), &["spoiled", "not a tar archive"]);
-    let riegeli = [0x83, 0xaf, 0x70, 0xd1, 0x0d, 0x88, 0x4a, 0x3f, 0, 0, 0, 0, 0, 0, 0, 0];
-    assert_says(&refusal_of(&riegeli, TFRECORD), &["ArrayRecord is not supported"]);
+    assert_says(
+        &refusal_of(text.as_bytes(), TFRECORD),
+        &["spoiled", "not a TFRecord"],
+    );
+    assert_says(
+        &refusal_of(text.as_bytes(), WEBDATASET),
+        &["spoiled", "not a tar archive"],
+    );
+    let riegeli = [
+        0x83, 0xaf, 0x70, 0xd1, 0x0d, 0x88, 0x4a, 0x3f, 0, 0, 0, 0, 0, 0, 0, 0,
+    ];
+    assert_says(
+        &refusal_of(&riegeli, TFRECORD),
+        &["ArrayRecord is not supported"],
+    );
 }
 
 fn mutated_shards_give_errors_that_name_them() {
@@ -159,7 +183,8 @@ fn a_tar_header_of_any_length_is_not_read() {
     header.set_size(1 << 40);
     header.set_cksum();
     let mut bomb = GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    bomb.write_all(&[&header.as_bytes()[..], &vec![b'a'; 2 << 20]].concat()).unwrap();
+    bomb.write_all(&[&header.as_bytes()[..], &vec![b'a'; 2 << 20]].concat())
+        .unwrap();
     assert_says(
         &refusal_of(&bomb.finish().unwrap(), WEBDATASET),
         &["spoiled", "at offset 0", "not a tar archive"],
@@ -173,6 +198,12 @@ fn the_pixel_limit_can_be_set() {
         Sample::encoded("photo.jpg", jpeg, ()),
     ]);
     let within = |pixels| samples.decode_with(Decode::new().pixel_limit(pixels));
-    assert_eq!([5, 6, 1 << 20].map(|pixels| count_good(&within(pixels))), [0, 1, 2]);
-    assert_says(&first_error(&within(5)), &["six.png", "2 high and 3 wide", "pixel_limit"]);
+    assert_eq!(
+        [5, 6, 1 << 20].map(|pixels| count_good(&within(pixels))),
+        [0, 1, 2]
+    );
+    assert_says(
+        &first_error(&within(5)),
+        &["six.png", "2 high and 3 wide", "pixel_limit"],
+    );
 }

@@ -24,7 +24,10 @@ pub fn add_to(suite: &mut Suite) {
 /// Writes `t-00000-of-00004` and the rest, with six samples each.
 fn write_four_shards(folder: &Path) {
     let samples = (0..24).map(|number| Ok(Sample::encoded(number.to_string(), png(0), 0)));
-    TfRecordWriter::new(folder.join("t")).samples_per_shard(6).write(samples).unwrap();
+    TfRecordWriter::new(folder.join("t"))
+        .samples_per_shard(6)
+        .write(samples)
+        .unwrap();
 }
 
 fn a_missing_shard_is_named() {
@@ -44,9 +47,16 @@ fn a_missing_shard_is_named() {
         }
     }
     let allowed = open("t-*").allow_missing();
-    assert_eq!([allowed.stream(), allowed.indexed().unwrap()].map(|records| all(&records).len()), [18; 2]);
+    assert_eq!(
+        [allowed.stream(), allowed.indexed().unwrap()].map(|records| all(&records).len()),
+        [18; 2]
+    );
     // These patterns leave it out on purpose.
-    for chosen in ["t-0000[02]-*", "t-{00002..00003}-*", "t-{00000,00003}-of-00004"] {
+    for chosen in [
+        "t-0000[02]-*",
+        "t-{00002..00003}-*",
+        "t-{00000,00003}-of-00004",
+    ] {
         assert_eq!(all(&open(chosen).stream()).len(), 12, "{chosen}");
     }
 }
@@ -54,10 +64,16 @@ fn a_missing_shard_is_named() {
 fn gaps_are_found_in_any_numbering() {
     // Each case is the files that are there, and the first that is missing.
     let cases: [(&[&str], _); 8] = [
-        (&["a-00000-of-00003-9f.parquet", "a-00001-of-00003-2c.parquet"], Some("a-00002-of-00003")),
+        (
+            &["a-00000-of-00003-9f.parquet", "a-00001-of-00003-2c.parquet"],
+            Some("a-00002-of-00003"),
+        ),
         (&["a-00000-of-00002.gz"], Some("a-00001-of-00002")),
         (&["a-001-of-003", "a-003-of-003"], Some("a-002-of-003")),
-        (&["a-0-of-1", "b-0-of-99999999999999"], Some("b-1-of-99999999999999")),
+        (
+            &["a-0-of-1", "b-0-of-99999999999999"],
+            Some("b-1-of-99999999999999"),
+        ),
         (&["v2-000.tar", "v2-001.tar", "v2-003.tar"], Some("v2-002")),
         (&["a-001-of-002", "a-002-of-002"], None),
         (&["a-001.tar", "a-002.tar", "b-007.tar", "b-009.tar"], None),
@@ -85,14 +101,22 @@ fn an_empty_shard_is_named() {
     assert_says(&first_error(&shards.stream().skip_errors(9)), &parts);
     assert_refused(shards.indexed(), &parts);
     let allowed = shards.allow_missing();
-    assert_eq!([allowed.stream(), allowed.indexed().unwrap()].map(|records| all(&records).len()), [18; 2]);
-    let gzipped = GzEncoder::new(Vec::new(), flate2::Compression::fast()).finish().unwrap();
+    assert_eq!(
+        [allowed.stream(), allowed.indexed().unwrap()].map(|records| all(&records).len()),
+        [18; 2]
+    );
+    let gzipped = GzEncoder::new(Vec::new(), flate2::Compression::fast())
+        .finish()
+        .unwrap();
     let others = [
         Shards::tfrecord(write(folder.path().join("other.gz"), gzipped)),
         Shards::webdataset(write(folder.path().join("other.tar"), [0; 1024])),
     ];
     for shards in others {
-        assert_says(&first_error(&shards.unwrap().stream()), &["other.", "no records"]);
+        assert_says(
+            &first_error(&shards.unwrap().stream()),
+            &["other.", "no records"],
+        );
     }
 }
 
@@ -102,13 +126,19 @@ fn tfds_shards_are_held_to_their_lengths() {
     let seven = fs::read(fixture("tfds").join(name)).unwrap();
     let info = fs::read_to_string(fixture("tfds/dataset_info.json")).unwrap();
     let open = |stated: &str, bytes: &[u8]| {
-        write(folder.path().join("dataset_info.json"), info.replace("\"7\"", stated));
+        write(
+            folder.path().join("dataset_info.json"),
+            info.replace("\"7\"", stated),
+        );
         write(folder.path().join(name), bytes);
         Shards::tfds(&folder, "train").unwrap()
     };
-    for (stated, bytes, found) in
-        [("\"7\"", &[][..], 0), ("\"8\"", &seven, 7), ("8", &seven, 7), ("6", &seven, 7)]
-    {
+    for (stated, bytes, found) in [
+        ("\"7\"", &[][..], 0),
+        ("\"8\"", &seven, 7),
+        ("8", &seven, 7),
+        ("6", &seven, 7),
+    ] {
         let shards = open(stated, bytes);
         let parts = [name, "dataset_info.json", &format!("{found} records")];
         let (good, errors) = outcome(&shards.stream().skip_errors(9));

@@ -23,17 +23,28 @@ fn published_records_are_whole(data: PathBuf) {
     }
     #[cfg(feature = "parquet")]
     assert_eq!(
-        all(&Shards::parquet(records.join("few-shot-cat.parquet")).unwrap().stream().decode()).len(),
+        all(&Shards::parquet(records.join("few-shot-cat.parquet"))
+            .unwrap()
+            .stream()
+            .decode())
+        .len(),
         160
     );
-    let breeds =
-        Manifest::open(records.join("dog-breed/labels.csv"), records.join("dog-breed/train"), "id").unwrap();
+    let breeds = Manifest::open(
+        records.join("dog-breed/labels.csv"),
+        records.join("dog-breed/train"),
+        "id",
+    )
+    .unwrap();
     assert_eq!(all(&breeds.labelled("breed").unwrap().decode()).len(), 20);
 }
 
 fn published_damage_is_named(data: PathBuf) {
     let damaged = Shards::tfrecord(data.join("records/damaged/pets_examples.record")).unwrap();
-    assert_says(&first_error(&damaged.stream()), &["pets_examples.record", "at offset"]);
+    assert_says(
+        &first_error(&damaged.stream()),
+        &["pets_examples.record", "at offset"],
+    );
     assert_refused(
         Shards::tfds(data.join("records/tfds-cats_vs_dogs-4.0.1"), "train"),
         &["ArrayRecord is not supported"],

@@ -38,32 +38,52 @@ fn a_tar_gives_what_its_unpacked_folder_does() {
     }
     let unpacked = ImageFolder::open(root.path().join("food/images")).unwrap();
     let whole = write(root.path().join("food.tar"), tar(&members));
-    let joined = write(root.path().join("joined"), [tar(&members[..1]), tar(&members[1..])].concat());
+    let joined = write(
+        root.path().join("joined"),
+        [tar(&members[..1]), tar(&members[1..])].concat(),
+    );
     for path in [whole.join("food/images"), whole, joined] {
         let packed = ImageFolder::open(path).unwrap();
         assert!(packed.names().eq(unpacked.names()));
         assert_eq!(packed.classes(), ["pie", "soup"]);
-        assert_eq!(levels_and_labels(&packed.dataset().select([2, 0, 1])), [(3, 1), (1, 0), (2, 0)]);
+        assert_eq!(
+            levels_and_labels(&packed.dataset().select([2, 0, 1])),
+            [(3, 1), (1, 0), (2, 0)]
+        );
         assert_eq!(packed.dataset().warnings(), []);
     }
 }
 
 fn a_tar_inside_a_tar_is_a_folder() {
     let names: Vec<_> = (0..40).map(|class| format!("n{class:02}.tar")).collect();
-    let class =
-        |level: u8| tar(&[("b.JPEG", png(level + 100)), (&format!("n{level:02}/a.JPEG"), png(level))]);
-    let mut members: Vec<_> =
-        (0..40).rev().map(|level| (&*names[usize::from(level)], class(level))).collect();
+    let class = |level: u8| {
+        tar(&[
+            ("b.JPEG", png(level + 100)),
+            (&format!("n{level:02}/a.JPEG"), png(level)),
+        ])
+    };
+    let mut members: Vec<_> = (0..40)
+        .rev()
+        .map(|level| (&*names[usize::from(level)], class(level)))
+        .collect();
     let root = tempfile::tempdir().unwrap();
-    let open =
-        |members: &[(&str, Vec<u8>)]| ImageFolder::open(write(root.path().join("train.tar"), tar(members)));
+    let open = |members: &[(&str, Vec<u8>)]| {
+        ImageFolder::open(write(root.path().join("train.tar"), tar(members)))
+    };
     let folder = open(&members).unwrap();
     assert!(folder.names().take(2).eq(["n00/a.JPEG", "n00/b.JPEG"]));
     let expected = (0..40).flat_map(|level| [(level, level.into()), (level + 100, level.into())]);
-    assert_eq!(levels_and_labels(&folder.dataset()), Vec::from_iter(expected));
+    assert_eq!(
+        levels_and_labels(&folder.dataset()),
+        Vec::from_iter(expected)
+    );
 
     // Beside images, a tar may be a backup.
-    let beside_images = [members[0].clone(), ("cat/1.png", png(1)), ("dog/1.png", png(2))];
+    let beside_images = [
+        members[0].clone(),
+        ("cat/1.png", png(1)),
+        ("dog/1.png", png(2)),
+    ];
     assert_refused(open(&beside_images), &["n39.tar", "left out"]);
     // PyTorch's checkpoints are often named so, and are no tars.
     members.push(("model.pth.tar", vec![7; 2000]));
@@ -88,9 +108,19 @@ fn links_are_followed_within_a_tar() {
     }
     let root = tempfile::tempdir().unwrap();
     let path = write(root.path().join("links.tar"), archive.into_inner().unwrap());
-    assert_refused(ImageFolder::open(&path), &["c is a link", "skip_unsupported"]);
-    let samples = ImageFolder::options().skip_unsupported().open(path).unwrap().dataset();
-    assert_eq!(levels_and_labels(&samples.take(3)), [(1, 0), (1, 0), (1, 1)]);
+    assert_refused(
+        ImageFolder::open(&path),
+        &["c is a link", "skip_unsupported"],
+    );
+    let samples = ImageFolder::options()
+        .skip_unsupported()
+        .open(path)
+        .unwrap()
+        .dataset();
+    assert_eq!(
+        levels_and_labels(&samples.take(3)),
+        [(1, 0), (1, 0), (1, 1)]
+    );
     assert_says(&first_error(&samples), &["links.tar/b/2.png", "is a link"]);
 }
 
@@ -102,7 +132,10 @@ fn a_tar_that_is_cut_anywhere_is_refused() {
         assert_refused(open(&whole[..len]), &["cut.tar", "truncated"]);
     }
     assert_refused(open(&whole[..100]), &["cut.tar", "unfinished"]);
-    assert_refused(open(&[&whole[..1024], &vec![0; 17 << 20]].concat()), &["unfinished at byte 1024"]);
+    assert_refused(
+        open(&[&whole[..1024], &vec![0; 17 << 20]].concat()),
+        &["unfinished at byte 1024"],
+    );
     let mut damaged = whole.clone();
     // This byte is in the second member's name.
     damaged[1025] ^= 1;
@@ -127,13 +160,19 @@ fn zeros_in_place_of_files_are_refused() {
         let mut padded = whole.clone();
         padded.resize(whole.len().next_multiple_of(record), 0);
         assert_eq!(count(&padded).unwrap(), Some(99));
-        assert_eq!(count(&[padded, tar(&[("more.png", png(1))])].concat()).unwrap(), Some(100));
+        assert_eq!(
+            count(&[padded, tar(&[("more.png", png(1))])].concat()).unwrap(),
+            Some(100)
+        );
     }
 }
 
 fn a_compressed_tar_gets_the_command_that_unpacks_it() {
     let path = fixture("webdataset.tar.gz");
-    assert_refused(ImageFolder::open(&path), &["gzip", &format!("tar -xf \"{}\"", path.display())]);
+    assert_refused(
+        ImageFolder::open(&path),
+        &["gzip", &format!("tar -xf \"{}\"", path.display())],
+    );
 }
 
 fn a_tar_that_is_written_to_ends_the_pass() {

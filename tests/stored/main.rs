@@ -5,8 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use feedline::{
-    Affine, Augment, Batch, Checkpoint, DType, Dataset, Decode, Device, DiskCache, Erasing, Filter, Image,
-    Layout, Padding, Sample, ShardPolicy, Shards,
+    Affine, Augment, Batch, Checkpoint, DType, Dataset, Decode, Device, DiskCache, Erasing, Filter,
+    Image, Layout, Padding, Sample, ShardPolicy, Shards,
 };
 
 fn stored(name: &str) -> PathBuf {
@@ -16,7 +16,10 @@ fn stored(name: &str) -> PathBuf {
 fn every_operation() -> Augment {
     let grey = [0.5; 3];
     let smooth = Filter::Bilinear;
-    let affine = Affine::new().degrees(0.0..=5.0).translate([0.1, 0.2]).scale(1.0..=2.0);
+    let affine = Affine::new()
+        .degrees(0.0..=5.0)
+        .translate([0.1, 0.2])
+        .scale(1.0..=2.0);
     Augment::new()
         .flip_horizontal(0.5)
         .flip_vertical(0.25)
@@ -29,7 +32,10 @@ fn every_operation() -> Augment {
         .random_resized_crop([24, 24], 0.5..=1.0, 0.75..=1.5, Filter::Nearest)
         .quarter_turns(1..=3)
         .random_rotation(-10.0..=20.0, smooth, grey)
-        .random_affine(affine.shear_x(0.0..=3.0).shear_y(0.0..=4.0).fill(grey), smooth)
+        .random_affine(
+            affine.shear_x(0.0..=3.0).shear_y(0.0..=4.0).fill(grey),
+            smooth,
+        )
         .brightness(-0.1..=0.2)
         .saturation(0.5..=1.5)
         .hue(-0.2..=0.1)
@@ -40,10 +46,16 @@ fn every_operation() -> Augment {
         .solarize(0.9..=1.0)
         .posterize(6..=8)
         .random_apply(0.25, Augment::new().grayscale(3))
-        .random_choice([Augment::new().equalize(), Augment::new().autocontrast().invert()])
+        .random_choice([
+            Augment::new().equalize(),
+            Augment::new().autocontrast().invert(),
+        ])
         .trivial_augment_wide(Filter::Nearest)
         .rand_augment(2, 9, smooth)
-        .random_erasing(0.5, Erasing::new().scale(0.1..=0.2).ratio(0.5..=2.0).value(grey))
+        .random_erasing(
+            0.5,
+            Erasing::new().scale(0.1..=0.2).ratio(0.5..=2.0).value(grey),
+        )
         .normalize(&grey, &[0.25])
         .random_erasing(0.25, Erasing::new().noise())
         .mixup(0.2)
@@ -71,7 +83,12 @@ fn training_pipelines() -> [Dataset<Batch>; 2] {
         .shard(1, 2, ShardPolicy::Pad)
         .decode()
         .replace_errors(1);
-    let streamed = shards.stream().repeat(2).shuffle_buffer(4).decode().skip_errors(1);
+    let streamed = shards
+        .stream()
+        .repeat(2)
+        .shuffle_buffer(4)
+        .decode()
+        .skip_errors(1);
     [sharded, streamed].map(|samples| {
         samples
             .label("image/class/label")
@@ -83,7 +100,10 @@ fn training_pipelines() -> [Dataset<Batch>; 2] {
 }
 
 fn names(batches: impl Iterator<Item = feedline::Result<Batch>>) -> String {
-    batches.flat_map(|batch| batch.unwrap().names().to_vec()).collect::<Vec<_>>().join(" ")
+    batches
+        .flat_map(|batch| batch.unwrap().names().to_vec())
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// The file has two lines for each pipeline: a checkpoint, and the samples that came after it.
@@ -93,7 +113,10 @@ fn checkpoints_go_on_where_they_were() {
     let mut lines = text.lines();
     for pipeline in training_pipelines() {
         let checkpoint = Checkpoint::from_json(lines.next().unwrap()).unwrap();
-        assert_eq!(names(pipeline.resume(&checkpoint).unwrap()), lines.next().unwrap());
+        assert_eq!(
+            names(pipeline.resume(&checkpoint).unwrap()),
+            lines.next().unwrap()
+        );
     }
 }
 
@@ -102,30 +125,65 @@ type Labelled = Sample<feedline::Fields>;
 /// An encoded, an 8-bit and a 16-bit sample, with a record's fields.
 fn samples() -> Vec<Labelled> {
     let shards = Shards::tfrecord("tests/records/fixtures/tensorflow.tfrecord").unwrap();
-    let fields = shards.stream().epoch(0).next().unwrap().unwrap().label().clone();
+    let fields = shards
+        .stream()
+        .epoch(0)
+        .next()
+        .unwrap()
+        .unwrap()
+        .label()
+        .clone();
     vec![
         Sample::encoded("encoded", b"bytes".to_vec(), fields.clone()),
-        Sample::new("colour", Image::from_u8([1, 2], 3, &[1, 2, 3, 4, 5, 6]).unwrap(), fields.clone()),
-        Sample::new("deep", Image::from_u16([2, 1], 1, &[258, 65_000]).unwrap(), fields),
+        Sample::new(
+            "colour",
+            Image::from_u8([1, 2], 3, &[1, 2, 3, 4, 5, 6]).unwrap(),
+            fields.clone(),
+        ),
+        Sample::new(
+            "deep",
+            Image::from_u16([2, 1], 1, &[258, 65_000]).unwrap(),
+            fields,
+        ),
     ]
 }
 
 /// By index, and as a stream, which also stores its order.
-fn cached(cache: &DiskCache, make: fn(usize) -> Labelled, count: fn() -> usize) -> [Vec<Labelled>; 2] {
-    [Dataset::range(0..3), Dataset::from_generator(move || 0..count())]
-        .map(|indices| indices.map(make).cache_on_disk(cache).epoch(0).map(Result::unwrap).collect())
+fn cached(
+    cache: &DiskCache,
+    make: fn(usize) -> Labelled,
+    count: fn() -> usize,
+) -> [Vec<Labelled>; 2] {
+    [
+        Dataset::range(0..3),
+        Dataset::from_generator(move || 0..count()),
+    ]
+    .map(|indices| {
+        indices
+            .map(make)
+            .cache_on_disk(cache)
+            .epoch(0)
+            .map(Result::unwrap)
+            .collect()
+    })
 }
 
 #[test]
 fn a_disk_cache_is_served_whole() {
     let cache = DiskCache::new(stored("cache"), "stored");
     let checked = cached(&cache, |index| samples().swap_remove(index), || 3);
-    let unchecked =
-        cached(&cache.unchecked(), |_| panic!("it was computed again"), || panic!("the stream was opened"));
+    let unchecked = cached(
+        &cache.unchecked(),
+        |_| panic!("it was computed again"),
+        || panic!("the stream was opened"),
+    );
     for served in checked.into_iter().chain(unchecked) {
         assert_eq!(served.len(), 3);
         for (served, original) in served.iter().zip(samples()) {
-            assert_eq!((served.name(), served.label()), (original.name(), original.label()));
+            assert_eq!(
+                (served.name(), served.label()),
+                (original.name(), original.label())
+            );
             assert_eq!(
                 (served.encoded_bytes(), served.image().ok()),
                 (original.encoded_bytes(), original.image().ok())
@@ -136,11 +194,28 @@ fn a_disk_cache_is_served_whole() {
 
 /// Decodes the small JPEGs of every sampling, and returns their pixels.
 fn decoded_with_indexes_in(folder: &Path) -> Vec<Image> {
-    let names = ["420", "422", "440", "444", "grey", "restart-rows", "restart-within-rows"];
-    let read = |name| Sample::encoded(name, fs::read(format!("tests/images/jpegs/{name}.jpg")).unwrap(), ());
-    let samples =
-        Dataset::from_vec(names.map(read).into()).decode_with(Decode::new().index_folder(folder).parallel(1));
-    samples.epoch(0).map(|sample| sample.unwrap().image().unwrap().clone()).collect()
+    let names = [
+        "420",
+        "422",
+        "440",
+        "444",
+        "grey",
+        "restart-rows",
+        "restart-within-rows",
+    ];
+    let read = |name| {
+        Sample::encoded(
+            name,
+            fs::read(format!("tests/images/jpegs/{name}.jpg")).unwrap(),
+            (),
+        )
+    };
+    let samples = Dataset::from_vec(names.map(read).into())
+        .decode_with(Decode::new().index_folder(folder).parallel(1));
+    samples
+        .epoch(0)
+        .map(|sample| sample.unwrap().image().unwrap().clone())
+        .collect()
 }
 
 #[test]
@@ -149,7 +224,11 @@ fn an_index_folder_is_used_whole() {
     let new = tempfile::tempdir().unwrap();
     let files = ["jpeg-v1.records", "jpeg-v1.table"];
     for name in files {
-        fs::write(copy.path().join(name), fs::read(stored("indexes").join(name)).unwrap()).unwrap();
+        fs::write(
+            copy.path().join(name),
+            fs::read(stored("indexes").join(name)).unwrap(),
+        )
+        .unwrap();
     }
     assert!(decoded_with_indexes_in(copy.path()) == decoded_with_indexes_in(new.path()));
     for name in files {
@@ -165,7 +244,12 @@ fn an_index_folder_is_used_whole() {
 fn write_todays_formats() {
     let folder = Path::new("target/stored");
     let cache = DiskCache::new(folder.join("cache"), "stored");
-    assert_eq!(cached(&cache, |index| samples().swap_remove(index), || 3).concat().len(), 6);
+    assert_eq!(
+        cached(&cache, |index| samples().swap_remove(index), || 3)
+            .concat()
+            .len(),
+        6
+    );
     assert_eq!(decoded_with_indexes_in(&folder.join("indexes")).len(), 7);
     fs::write(folder.join("recipe.json"), every_operation().to_json()).unwrap();
     let checkpoints = training_pipelines().map(|pipeline| {

@@ -25,7 +25,9 @@ fn a_file_that_changes_mid_epoch_is_read_as_it_is_then(device: &Device) {
         .threads(1)
         .memory_budget(100_000)
         .decode();
-    let batches = samples.batch(16).augment_on(device, &Augment::new().center_crop([1, 1]).grayscale(1));
+    let batches = samples
+        .batch(16)
+        .augment_on(device, &Augment::new().center_crop([1, 1]).grayscale(1));
     assert_eq!(batches.epoch(0).map(Result::unwrap).count(), 13);
 
     let mut pass = batches.epoch(1);
@@ -35,11 +37,18 @@ fn a_file_that_changes_mid_epoch_is_read_as_it_is_then(device: &Device) {
     fs::copy(file(7), file(198)).unwrap();
 
     let (good, bad): (Vec<_>, Vec<_>) = std::iter::once(first).chain(pass).partition(Result::is_ok);
-    let bad =
-        bad.into_iter().map(Result::unwrap_err).map(|error| (error.file().unwrap().to_owned(), error.kind()));
-    assert_eq!(Vec::from_iter(bad), [(file(196), ErrorKind::Io), (file(197), ErrorKind::Data)]);
-    let levels: Vec<_> =
-        good.into_iter().flat_map(|batch| batch.unwrap().images().to_f32_vec().unwrap()).collect();
+    let bad = bad
+        .into_iter()
+        .map(Result::unwrap_err)
+        .map(|error| (error.file().unwrap().to_owned(), error.kind()));
+    assert_eq!(
+        Vec::from_iter(bad),
+        [(file(196), ErrorKind::Io), (file(197), ErrorKind::Data)]
+    );
+    let levels: Vec<_> = good
+        .into_iter()
+        .flat_map(|batch| batch.unwrap().images().to_f32_vec().unwrap())
+        .collect();
     assert_eq!(levels.len(), 198);
     assert!(
         (0..196_u8)

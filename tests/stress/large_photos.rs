@@ -17,7 +17,9 @@ const MOST_PHOTOS: usize = 24;
 
 pub fn add_to(suite: &mut Suite) {
     let name = "large_photos_stay_within_the_budget";
-    suite.plain(name, move || alone(name, "true", large_photos_stay_within_the_budget));
+    suite.plain(name, move || {
+        alone(name, "true", large_photos_stay_within_the_budget)
+    });
 }
 
 fn large_photos_stay_within_the_budget() {
@@ -34,8 +36,20 @@ fn large_photos_stay_within_the_budget() {
             decoded.batch(BATCH).take(1),
         ] {
             let batches = samples.augment_on(&Device::cpu(), &recipe).threads(2);
-            let batch = batches.memory_budget(BUDGET_PHOTOS * PHOTO_BYTES).epoch(0).next().unwrap().unwrap();
-            assert!(batch.images().as_f32().unwrap().iter().all(|value| (value * 255.0 - 100.0).abs() < 1.5));
+            let batch = batches
+                .memory_budget(BUDGET_PHOTOS * PHOTO_BYTES)
+                .epoch(0)
+                .next()
+                .unwrap()
+                .unwrap();
+            assert!(
+                batch
+                    .images()
+                    .as_f32()
+                    .unwrap()
+                    .iter()
+                    .all(|value| (value * 255.0 - 100.0).abs() < 1.5)
+            );
             let photos = (peak_bytes() - before) / PHOTO_BYTES;
             assert!(photos <= MOST_PHOTOS, "{samples:?} held {photos} photos");
         }
@@ -44,6 +58,8 @@ fn large_photos_stay_within_the_budget() {
 
 fn peak_bytes() -> usize {
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let kilobytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB"));
+    let kilobytes = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB"));
     kilobytes.unwrap().parse::<usize>().unwrap() << 10
 }

@@ -33,7 +33,11 @@ fn write_levels(root: &Path, count: u8) {
     fs::create_dir_all(root.join("all")).unwrap();
     for level in 0..count {
         let image = RgbImage::from_pixel(40 + u32::from(level), 30, Rgb([level; 3]));
-        fs::write(root.join(format!("all/{level:03}.jpg")), encoded(&image, ImageFormat::Jpeg)).unwrap();
+        fs::write(
+            root.join(format!("all/{level:03}.jpg")),
+            encoded(&image, ImageFormat::Jpeg),
+        )
+        .unwrap();
     }
 }
 
@@ -45,14 +49,20 @@ fn alone(name: &'static str, limits: &'static str, test: impl FnOnce()) {
         return test();
     }
     let child = std::process::Command::new("sh")
-        .args(["-c", &format!("{limits} && exec \"$0\" --include-ignored --nocapture --exact \"$1\"")])
+        .args([
+            "-c",
+            &format!("{limits} && exec \"$0\" --include-ignored --nocapture --exact \"$1\""),
+        ])
         .args([std::env::current_exe().unwrap().as_os_str(), name.as_ref()])
         .env(IS_ALONE, "1")
         .output()
         .unwrap();
     let printed = String::from_utf8_lossy(&child.stdout);
     let errors = String::from_utf8_lossy(&child.stderr);
-    assert!(printed.contains("ok. 1 passed") && !errors.contains("panicked"), "{printed}{errors}");
+    assert!(
+        printed.contains("ok. 1 passed") && !errors.contains("panicked"),
+        "{printed}{errors}"
+    );
 }
 
 fn main() {

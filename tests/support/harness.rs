@@ -36,7 +36,12 @@ pub struct Suite(Vec<Trial>);
 
 #[allow(dead_code, reason = "each test binary uses some of these")]
 impl Suite {
-    pub fn add(&mut self, name: impl Into<String>, is_skipped: bool, test: impl FnOnce() + Send + 'static) {
+    pub fn add(
+        &mut self,
+        name: impl Into<String>,
+        is_skipped: bool,
+        test: impl FnOnce() + Send + 'static,
+    ) {
         let name = name.into();
         let watched = name.clone();
         let run = move || {
@@ -44,7 +49,8 @@ impl Suite {
             test();
             Ok(())
         };
-        self.0.push(Trial::test(name, run).with_ignored_flag(is_skipped));
+        self.0
+            .push(Trial::test(name, run).with_ignored_flag(is_skipped));
     }
 
     pub fn plain(&mut self, name: &str, test: impl FnOnce() + Send + 'static) {
@@ -141,7 +147,11 @@ impl Suite {
 /// Runs this program in another process, which must succeed, and returns what that printed.
 fn run_again(arguments: &[&str], variables: &[(&str, &str)]) -> String {
     let mut child = Command::new(std::env::current_exe().unwrap());
-    let output = child.args(arguments).envs(variables.iter().copied()).output().unwrap();
+    let output = child
+        .args(arguments)
+        .envs(variables.iter().copied())
+        .output()
+        .unwrap();
     let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     assert!(output.status.success(), "{printed}");
     printed
@@ -149,7 +159,8 @@ fn run_again(arguments: &[&str], variables: &[(&str, &str)]) -> String {
 
 /// Ends the process unless the result is dropped in time.
 fn watch(name: String) -> mpsc::Sender<()> {
-    let seconds = std::env::var("FEEDLINE_TEST_TIMEOUT").map_or(SECONDS_A_TEST, |text| text.parse().unwrap());
+    let seconds =
+        std::env::var("FEEDLINE_TEST_TIMEOUT").map_or(SECONDS_A_TEST, |text| text.parse().unwrap());
     let (running, ended) = mpsc::channel();
     std::thread::spawn(move || {
         if ended.recv_timeout(Duration::from_secs(seconds)) == Err(RecvTimeoutError::Timeout) {

@@ -46,7 +46,10 @@ impl Server {
     /// thread of its own.
     pub fn start(reply: impl Fn(&Request, usize) -> Reply + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Self { address: listener.local_addr().unwrap().to_string(), requests: Arc::default() };
+        let server = Self {
+            address: listener.local_addr().unwrap().to_string(),
+            requests: Arc::default(),
+        };
         let reply = Arc::new(reply);
         let requests = server.requests.clone();
         thread::spawn(move || {
@@ -80,8 +83,13 @@ fn read_request(connection: &TcpStream) -> Request {
     let header = |name| lines.iter().find_map(|line| line.strip_prefix(name));
     Request {
         is_head: header("HEAD ").is_some(),
-        path: lines.first().and_then(|line| line.split(' ').nth(1)).unwrap_or_default().to_owned(),
-        start: header("range: bytes=").map_or(0, |range| range.trim_end_matches('-').parse().unwrap()),
+        path: lines
+            .first()
+            .and_then(|line| line.split(' ').nth(1))
+            .unwrap_or_default()
+            .to_owned(),
+        start: header("range: bytes=")
+            .map_or(0, |range| range.trim_end_matches('-').parse().unwrap()),
         authorization: header("authorization: ").map(str::to_owned),
         head: lines.join("\n"),
     }
@@ -92,7 +100,9 @@ fn send(mut connection: &TcpStream, start: usize, headers: &str, reply: Reply) -
     let (body, most) = match reply {
         Reply::Whole(ref body) => (body, usize::MAX),
         Reply::Cut(ref body, most) | Reply::Stalled(ref body, most) => (body, most),
-        Reply::Tagged(tag, reply) => return send(connection, start, &format!("etag: {tag}\r\n"), *reply),
+        Reply::Tagged(tag, reply) => {
+            return send(connection, start, &format!("etag: {tag}\r\n"), *reply);
+        }
         Reply::Raw(bytes) => return connection.write_all(&bytes),
         Reply::Status(code) => {
             return write!(
@@ -105,10 +115,15 @@ fn send(mut connection: &TcpStream, start: usize, headers: &str, reply: Reply) -
     let rest = &body[start..];
     let status = match start {
         0 => "200 OK".to_owned(),
-        _ => format!("206 Partial Content\r\ncontent-range: bytes {start}-{}/{len}", len - 1),
+        _ => format!(
+            "206 Partial Content\r\ncontent-range: bytes {start}-{}/{len}",
+            len - 1
+        ),
     };
-    let head =
-        format!("HTTP/1.1 {status}\r\n{headers}content-length: {}\r\nconnection: close\r\n\r\n", rest.len());
+    let head = format!(
+        "HTTP/1.1 {status}\r\n{headers}content-length: {}\r\nconnection: close\r\n\r\n",
+        rest.len()
+    );
     connection.write_all(&[head.as_bytes(), &rest[..most.min(rest.len())]].concat())?;
     if let Reply::Stalled(..) = reply {
         // This returns when the client closes the connection.

@@ -35,7 +35,11 @@ pub struct Bridge {
 impl Bridge {
     /// Joins any two devices through host memory.
     pub fn new(augmenting: feedline::Device, training: burn::tensor::Device) -> Self {
-        Self { augmenting, training, is_shared: false }
+        Self {
+            augmenting,
+            training,
+            is_shared: false,
+        }
     }
 
     /// The device that augments.
@@ -61,7 +65,11 @@ impl Bridge {
         recipe: &Augment,
     ) -> Dataset<Batch<L>> {
         let augmented = batches.augment_on(&self.augmenting, recipe).prefetch(Auto);
-        if self.augmenting.is_gpu() && !self.is_shared { augmented.read_back() } else { augmented }
+        if self.augmenting.is_gpu() && !self.is_shared {
+            augmented.read_back()
+        } else {
+            augmented
+        }
     }
 
     /// The images in the training device's float type, with the batch's shape. Bytes are scaled
@@ -72,7 +80,10 @@ impl Bridge {
         if self.is_shared && feedline::wgpu30::is_on(images, &self.augmenting) {
             return self.copy_on_gpu(images);
         }
-        Ok(Tensor::from_data(TensorData::new(images.to_f32_vec()?, images.shape()), &self.training))
+        Ok(Tensor::from_data(
+            TensorData::new(images.to_f32_vec()?, images.shape()),
+            &self.training,
+        ))
     }
 
     /// The class indices.

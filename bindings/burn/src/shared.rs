@@ -27,7 +27,11 @@ impl Bridge {
     /// `Device::wgpu_options().init_with_setup()`.
     pub fn sharing(training: Device, setup: &WgpuSetup) -> Result<Self> {
         let augmenting = wgpu30::device(setup.device.clone(), setup.queue.clone())?;
-        Ok(Self { augmenting, training, is_shared: true })
+        Ok(Self {
+            augmenting,
+            training,
+            is_shared: true,
+        })
     }
 
     pub(crate) fn copy_on_gpu(&self, images: &feedline::Tensor) -> Result<Tensor<4>> {
@@ -40,13 +44,16 @@ impl Bridge {
                 )));
             }
         };
-        let (source, (device, queue)) =
-            wgpu30::buffer(images).zip(wgpu30::handles(&self.augmenting)).expect("it is on this GPU");
+        let (source, (device, queue)) = wgpu30::buffer(images)
+            .zip(wgpu30::handles(&self.augmenting))
+            .expect("it is on this GPU");
         // One dimension, because burn may pad the rows of more; and whole words, which wgpu copies.
         let plain = self.training.clone().without_autodiff();
         let flat = Tensor::<1>::empty([source.size() as usize / bytes], (&plain, dtype));
-        let primitive =
-            flat.clone().try_into_primitive::<Wgpu>().map_err(|cause| Error::other(format!("{cause:?}")))?;
+        let primitive = flat
+            .clone()
+            .try_into_primitive::<Wgpu>()
+            .map_err(|cause| Error::other(format!("{cause:?}")))?;
         let storage = Wgpu::storage(primitive);
 
         let held = storage
@@ -67,9 +74,15 @@ impl Bridge {
         drop((held, storage));
 
         let shape = images.shape();
-        let images =
-            flat.narrow(0, 0, shape.iter().product()).reshape(shape).cast(plain.settings().float_dtype);
-        Ok(if self.training.is_autodiff() { images.autodiff() } else { images })
+        let images = flat
+            .narrow(0, 0, shape.iter().product())
+            .reshape(shape)
+            .cast(plain.settings().float_dtype);
+        Ok(if self.training.is_autodiff() {
+            images.autodiff()
+        } else {
+            images
+        })
     }
 }
 

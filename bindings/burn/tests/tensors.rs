@@ -20,7 +20,11 @@ fn batches(count: usize) -> Dataset<Vec<Sample>> {
         let values: Vec<_> = (0..SIZE[0] * SIZE[1] * 3)
             .map(|at| level(index, at / 3 / SIZE[1], at / 3 % SIZE[1], at % 3))
             .collect();
-        Sample::new(format!("{index}"), Image::from_u8(SIZE, 3, &values).unwrap(), index % 4)
+        Sample::new(
+            format!("{index}"),
+            Image::from_u8(SIZE, 3, &values).unwrap(),
+            index % 4,
+        )
     };
     Dataset::range(0..count * BATCH).map(sample).batch(BATCH)
 }
@@ -35,7 +39,10 @@ fn assert_mirrored(images: Tensor<4>, number: usize) {
         let y = at % area / SIZE[1];
         let x = at % SIZE[1];
         let expected = f32::from(level(number * BATCH + row, y, SIZE[1] - 1 - x, channel)) / 255.0;
-        assert!((value - expected).abs() < 1e-3, "batch {number}, value {at}: {value} is not {expected}");
+        assert!(
+            (value - expected).abs() < 1e-3,
+            "batch {number}, value {at}: {value} is not {expected}"
+        );
     }
 }
 
@@ -46,38 +53,76 @@ fn mirror() -> Augment {
 fn through_the_host(device: &Device) {
     let bridge = Bridge::new(device.clone(), burn::tensor::Device::flex());
     for dtype in [DType::F32, DType::F16, DType::U8] {
-        let all: Vec<_> =
-            bridge.augment(&batches(2), &mirror().dtype(dtype)).epoch(0).map(Result::unwrap).collect();
+        let all: Vec<_> = bridge
+            .augment(&batches(2), &mirror().dtype(dtype))
+            .epoch(0)
+            .map(Result::unwrap)
+            .collect();
         assert!(!all[1].images().is_on_gpu());
         assert_mirrored(bridge.images(&all[1]).unwrap(), 1);
-        assert!(bridge.labels(&all[1]).into_data().iter::<i64>().eq([3, 0, 1]));
+        assert!(
+            bridge
+                .labels(&all[1])
+                .into_data()
+                .iter::<i64>()
+                .eq([3, 0, 1])
+        );
         let targets = bridge.soft_targets(&all[1], 4).unwrap().into_data();
-        assert!(targets.iter::<f32>().eq([0.0, 0.0, 0.0, 1.0, 1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0]));
+        assert!(
+            targets
+                .iter::<f32>()
+                .eq([0.0, 0.0, 0.0, 1.0, 1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0])
+        );
     }
-    let batch = bridge.augment(&batches(1), &mirror().layout(Layout::Nhwc)).epoch(0).next().unwrap().unwrap();
+    let batch = bridge
+        .augment(&batches(1), &mirror().layout(Layout::Nhwc))
+        .epoch(0)
+        .next()
+        .unwrap()
+        .unwrap();
     assert_mirrored(bridge.images(&batch).unwrap().permute([0, 3, 1, 2]), 0);
 }
 
 #[cfg(feature = "wgpu")]
 fn without_leaving_the_gpu(_: &Device) {
-    let (training, setup) = burn::tensor::Device::wgpu_options().init_with_setup().unwrap();
+    let (training, setup) = burn::tensor::Device::wgpu_options()
+        .init_with_setup()
+        .unwrap();
     let bridge = Bridge::sharing(training.clone().autodiff(), &setup).unwrap();
     let has_halves = training.supports_dtype(burn::tensor::DType::F16);
-    for dtype in [Some(DType::F32), has_halves.then_some(DType::F16)].into_iter().flatten() {
+    for dtype in [Some(DType::F32), has_halves.then_some(DType::F16)]
+        .into_iter()
+        .flatten()
+    {
         // Work on each batch is queued and its tensor dropped, so that burn hands the same memory
         // out again while that work is still waiting to be submitted.
-        let queued =
-            |batch: feedline::Result<feedline::Batch>| bridge.images(&batch.unwrap()).unwrap() * 2.0 + 1.0;
-        let results: Vec<_> =
-            bridge.augment(&batches(12), &mirror().dtype(dtype)).epoch(0).map(queued).collect();
+        let queued = |batch: feedline::Result<feedline::Batch>| {
+            bridge.images(&batch.unwrap()).unwrap() * 2.0 + 1.0
+        };
+        let results: Vec<_> = bridge
+            .augment(&batches(12), &mirror().dtype(dtype))
+            .epoch(0)
+            .map(queued)
+            .collect();
         assert_eq!(results.len(), 12);
         results
             .into_iter()
             .enumerate()
             .for_each(|(number, result)| assert_mirrored((result - 1.0) / 2.0, number));
     }
-    let bytes = bridge.augment(&batches(1), &mirror().dtype(DType::U8)).epoch(0).next().unwrap().unwrap();
-    assert!(bridge.images(&bytes).unwrap_err().to_string().contains("use the recipe's default, F32"));
+    let bytes = bridge
+        .augment(&batches(1), &mirror().dtype(DType::U8))
+        .epoch(0)
+        .next()
+        .unwrap()
+        .unwrap();
+    assert!(
+        bridge
+            .images(&bytes)
+            .unwrap_err()
+            .to_string()
+            .contains("use the recipe's default, F32")
+    );
     assert_eq!(bridge.augmenting().gpu_counters().unwrap().read_backs, 0);
 }
 

@@ -36,8 +36,9 @@ mod _native {
         profiler::{Profiler, Span},
         ranks::{Launch, set_world},
         recipes::{
-            cifar_eval, cifar_train, deit_train, describe_recipe, dino_views, evaluation, five_crop_views,
-            flip_views, imagenet_eval, imagenet_train, simclr_views, ten_crop_views,
+            cifar_eval, cifar_train, deit_train, describe_recipe, dino_views, evaluation,
+            five_crop_views, flip_views, imagenet_eval, imagenet_train, simclr_views,
+            ten_crop_views,
         },
         sources::{
             array::from_array,

@@ -30,7 +30,9 @@ impl Launch {
     /// For one of several tasks of a scheduler: its name, this task, and their number.
     #[getter]
     fn task(&self) -> Option<(&'static str, usize, usize)> {
-        self.0.task.map(|task| (task.scheduler, task.rank.index, task.rank.world))
+        self.0
+            .task
+            .map(|task| (task.scheduler, task.rank.index, task.rank.world))
     }
 }
 

@@ -73,7 +73,11 @@ pub fn simclr_views(size: usize) -> Vec<String> {
 /// `local_views` is a small type, so that a huge number is refused before any is made.
 #[pyfunction]
 pub fn dino_views(global_size: usize, local_size: usize, local_views: u16) -> Vec<String> {
-    as_json(&Augment::dino_views(global_size, local_size, local_views.into()))
+    as_json(&Augment::dino_views(
+        global_size,
+        local_size,
+        local_views.into(),
+    ))
 }
 
 #[pyfunction]

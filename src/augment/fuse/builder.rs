@@ -14,7 +14,11 @@ pub(super) struct PlanBuilder {
 
 impl PlanBuilder {
     pub fn new(input: Format, is_erased: bool) -> Self {
-        Self { plan: Plan::copying(input.size, input.channels), is_erased, weight: 1.0 }
+        Self {
+            plan: Plan::copying(input.size, input.channels),
+            is_erased,
+            weight: 1.0,
+        }
     }
 
     pub fn open(&self) -> &Sweep {
@@ -36,7 +40,11 @@ impl PlanBuilder {
 
     /// Adapts a user's colour to the image. A grey image takes the first value.
     pub fn fill_colour(&self, colour: [f32; 3]) -> [f32; 3] {
-        if self.is_grey() { [colour[0]; 3] } else { colour }
+        if self.is_grey() {
+            [colour[0]; 3]
+        } else {
+            colour
+        }
     }
 
     pub fn begin_sweep(&mut self) {

@@ -20,7 +20,9 @@ fn instruction(adjustment: Adjustment, is_grey: bool) -> Option<Colour> {
         AdjustBrightness { factor } => linear(factor, 0.0),
         AdjustSaturation { factor } => Colour::BlendWithGrey(factor),
         // The grey weights add up to less than 1, so a grey image must not go through them.
-        AdjustContrast { factor } if is_grey => Colour::Measured(Statistic::ChannelContrast(factor)),
+        AdjustContrast { factor } if is_grey => {
+            Colour::Measured(Statistic::ChannelContrast(factor))
+        }
         AdjustContrast { factor } => Colour::Measured(Statistic::GreyContrast(factor)),
         Solarize { threshold } => Colour::Solarize(threshold - TIE_BREAK),
         Posterize { bits } => Colour::Posterize((1 << bits) as f32),
@@ -35,7 +37,11 @@ fn instruction(adjustment: Adjustment, is_grey: bool) -> Option<Colour> {
 
 /// Returns the instruction that computes `x * scale + bias` for all channels, and clamps.
 fn linear(scale: f32, bias: f32) -> Colour {
-    Colour::Linear { scale: [scale; 3], bias: [bias; 3], clamp: true }
+    Colour::Linear {
+        scale: [scale; 3],
+        bias: [bias; 3],
+        clamp: true,
+    }
 }
 
 impl PlanBuilder {
@@ -57,12 +63,22 @@ impl PlanBuilder {
     pub fn add_noise(&mut self, mean: f32, sigma: f32, seed: u32) {
         self.clamp_erased();
         let width = self.size().width as u32;
-        self.add_colour(Colour::Noise { mean, sigma, seed, width });
+        self.add_colour(Colour::Noise {
+            mean,
+            sigma,
+            seed,
+            width,
+        });
     }
 
     pub fn call_wgsl(&mut self, id: u32, numbers: [f32; 4]) {
         self.clamp_erased();
-        self.add_colour(Colour::Wgsl { id, numbers, size: self.size(), is_grey: self.is_grey() });
+        self.add_colour(Colour::Wgsl {
+            id,
+            numbers,
+            size: self.size(),
+            is_grey: self.is_grey(),
+        });
     }
 
     pub fn erase(&mut self, rect: Rect, erasure: Erasure) {
@@ -94,7 +110,11 @@ impl PlanBuilder {
         let mean = mean.rgb();
         let scale = std.rgb().map(f32::recip);
         let bias = [0, 1, 2].map(|channel| -mean[channel] * scale[channel]);
-        self.add_colour(Colour::Linear { scale, bias, clamp: false });
+        self.add_colour(Colour::Linear {
+            scale,
+            bias,
+            clamp: false,
+        });
         Ok(())
     }
 }

@@ -54,9 +54,14 @@ impl PlanBuilder {
     /// Keeps a window, and pads it where it reaches past the image.
     pub fn crop(&mut self, top: isize, left: isize, size: Size, padding: Padding) {
         let image = self.size();
-        let fits = |start: isize, len: usize, side: usize| start >= 0 && start as usize + len <= side;
+        let fits =
+            |start: isize, len: usize, side: usize| start >= 0 && start as usize + len <= side;
         if fits(top, size.height, image.height) && fits(left, size.width, image.width) {
-            self.crop_inside(Rect { top: top as usize, left: left as usize, ..size.as_rect() });
+            self.crop_inside(Rect {
+                top: top as usize,
+                left: left as usize,
+                ..size.as_rect()
+            });
         } else {
             self.pad(top, left, size, padding);
         }
@@ -88,7 +93,13 @@ impl PlanBuilder {
             Padding::Constant(colour) => self.fill_colour(colour),
             Padding::Reflect => BLACK,
         };
-        let Sampler::Separable { rows, columns, fill, .. } = &mut self.open_mut().sampler else {
+        let Sampler::Separable {
+            rows,
+            columns,
+            fill,
+            ..
+        } = &mut self.open_mut().sampler
+        else {
             unreachable!("a sweep that can pad is separable");
         };
         *fill = colour;
@@ -112,7 +123,9 @@ impl PlanBuilder {
     /// Begins a sweep, unless the open one can be cropped or flipped through its view or sampler.
     fn make_movable(&mut self) {
         let is_movable = match self.open().sampler {
-            Sampler::Copy | Sampler::Separable { .. } | Sampler::Warp(_) => !self.open().depends_on_place(),
+            Sampler::Copy | Sampler::Separable { .. } | Sampler::Warp(_) => {
+                !self.open().depends_on_place()
+            }
             Sampler::Sharpen(_) | Sampler::Mix { .. } => false,
         };
         if !is_movable {

@@ -43,8 +43,13 @@ pub(super) fn bound_memory(plan: &mut Plan, input: Size) -> Result<()> {
 fn too_large_an_image(sweep: &Sweep, is_kept: bool, input_pixels: usize) -> Option<Size> {
     // An input that is itself over the limit was allowed by the user, so the limit grows with it.
     let limit = |times_the_input: usize| PIXEL_LIMIT.max(input_pixels * times_the_input);
-    let can_keep = |size: Size| size.height.saturating_mul(size.width.next_multiple_of(ROW_STEP)) <= limit(2);
-    let can_weigh = |axis: &Axis| axis.out.saturating_mul(axis.count()) <= limit(most_weights_a_pixel(axis));
+    let can_keep = |size: Size| {
+        size.height
+            .saturating_mul(size.width.next_multiple_of(ROW_STEP))
+            <= limit(2)
+    };
+    let can_weigh =
+        |axis: &Axis| axis.out.saturating_mul(axis.count()) <= limit(most_weights_a_pixel(axis));
 
     let output = sweep.size();
     if output.area() > limit(1) || (is_kept && !can_keep(output)) {

@@ -23,7 +23,10 @@ pub(crate) fn fuse(steps: &[Step], input: Format, is_erased: bool) -> Result<Fus
         builder.add(step)?;
     }
     limits::bound_memory(&mut builder.plan, input.size)?;
-    Ok(FusedSteps { plan: builder.plan, weight: builder.weight })
+    Ok(FusedSteps {
+        plan: builder.plan,
+        weight: builder.weight,
+    })
 }
 
 impl PlanBuilder {
@@ -31,25 +34,47 @@ impl PlanBuilder {
         match *step {
             Step::FlipHorizontal => self.flip_horizontal(),
             Step::FlipVertical => self.flip_vertical(),
-            Step::Crop { top, left, height, width, padding } => {
+            Step::Crop {
+                top,
+                left,
+                height,
+                width,
+                padding,
+            } => {
                 self.crop(top, left, Size { height, width }, padding);
             }
-            Step::Resize { height, width, filter } => self.resize(Size { height, width }, filter),
+            Step::Resize {
+                height,
+                width,
+                filter,
+            } => self.resize(Size { height, width }, filter),
 
             Step::QuarterTurns { turns } => self.quarter_turns(turns),
             Step::Affine(ref affine) => self.add_sampler(Sampler::Warp(self.warp_for(affine))),
             Step::PillowAffine(ref affine) => {
-                self.add_sampler(Sampler::Warp(Warp { is_pillows: true, ..self.warp_for(affine) }));
+                self.add_sampler(Sampler::Warp(Warp {
+                    is_pillows: true,
+                    ..self.warp_for(affine)
+                }));
             }
-            Step::Perspective { corners, filter, fill } => {
+            Step::Perspective {
+                corners,
+                filter,
+                fill,
+            } => {
                 // Corners that no perspective can reach leave the image as it is.
-                if let Some(warp) = warps::perspective(corners, self.size(), filter, self.fill_colour(fill)) {
+                if let Some(warp) =
+                    warps::perspective(corners, self.size(), filter, self.fill_colour(fill))
+                {
                     self.add_sampler(Sampler::Warp(warp));
                 }
             }
 
             Step::GaussianBlur { kernel_size, sigma } => {
-                self.filter(Kernel::Gaussian { size: kernel_size, sigma });
+                self.filter(Kernel::Gaussian {
+                    size: kernel_size,
+                    sigma,
+                });
             }
             Step::PillowBlur { sigma } => {
                 for kernel in Kernel::boxes_like_gaussian(sigma) {
@@ -66,7 +91,9 @@ impl PlanBuilder {
             Step::Wgsl { id, numbers } => self.call_wgsl(id, numbers),
             Step::Grayscale { channels } => self.grayscale(channels),
             Step::Normalize { mean, std } => self.normalize(mean, std)?,
-            Step::Erase { rect, value } => self.erase(rect, Erasure::Value(self.fill_colour(value))),
+            Step::Erase { rect, value } => {
+                self.erase(rect, Erasure::Value(self.fill_colour(value)))
+            }
             Step::EraseWithNoise { rect, seed } => self.erase(rect, Erasure::Noise(seed)),
 
             Step::Augmix { weight, ref chains } => self.augmix(weight, chains)?,
@@ -117,8 +144,14 @@ impl PlanBuilder {
             let share = chain.weight / blended_weight.max(f32::MIN_POSITIVE);
             self.begin_sweep();
             let blending = self.open_mut();
-            blending.sampler = Sampler::Mix { weight: share, rect: None };
-            blending.route = Route { partner: Some(blend), ..Route::default() };
+            blending.sampler = Sampler::Mix {
+                weight: share,
+                rect: None,
+            };
+            blending.route = Route {
+                partner: Some(blend),
+                ..Route::default()
+            };
             blend = Slot::Blend;
         }
         Ok(())

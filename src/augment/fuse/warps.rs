@@ -15,7 +15,10 @@ pub(super) fn quarter_turn(input: Size) -> Warp {
         per_x: [0.0, 1.0],
         per_y: [-1.0, 0.0],
         depth: None,
-        size: Size { height: input.width, width: input.height },
+        size: Size {
+            height: input.width,
+            width: input.height,
+        },
         filter: Filter::Nearest,
         fill: None,
         is_pillows: false,
@@ -35,7 +38,13 @@ pub(super) fn affine(step: &AffineStep, size: Size, fill: Option<[f32; 3]>) -> W
         [unrotated_x + slope_x * unsheared_y, unsheared_y]
     };
     // Pixels' centres are at whole numbers, so the image's corner is half a pixel before the first.
-    let pivot = |side: usize| if step.about_corner { -0.5 } else { (side - 1) as f64 / 2.0 };
+    let pivot = |side: usize| {
+        if step.about_corner {
+            -0.5
+        } else {
+            (side - 1) as f64 / 2.0
+        }
+    };
     let pivot_x = pivot(size.width);
     let pivot_y = pivot(size.height);
     let [x, y] = undo([-pivot_x - step.translate_x, -pivot_y - step.translate_y]);
@@ -60,19 +69,25 @@ pub(super) fn perspective(
     filter: Filter,
     fill: [f32; 3],
 ) -> Option<Warp> {
-    let [top_left, top_right, bottom_right, bottom_left] = corners.map(|[x, y]| [x as f64, y as f64, 1.0]);
+    let [top_left, top_right, bottom_right, bottom_left] =
+        corners.map(|[x, y]| [x as f64, y as f64, 1.0]);
     let diagonal = line_through(top_right, bottom_left);
     let left = line_through(bottom_left, top_left);
     let top = line_through(top_left, top_right);
     let lines = [diagonal, left, top];
-    if value_at(diagonal, top_left) == 0.0 || lines.iter().any(|&line| value_at(line, bottom_right) == 0.0) {
+    if value_at(diagonal, top_left) == 0.0
+        || lines
+            .iter()
+            .any(|&line| value_at(line, bottom_right) == 0.0)
+    {
         return None;
     }
 
     // A perspective keeps lines straight. In the unit square these three are `x + y - 1`, `x` and
     // `y`, which are all 1 at the bottom right corner. Scaled to be 1 there too, ours differ from
     // those only by a common factor: the depth.
-    let [diagonal, left, top] = lines.map(|line| line.map(|term| term / value_at(line, bottom_right)));
+    let [diagonal, left, top] =
+        lines.map(|line| line.map(|term| term / value_at(line, bottom_right)));
     let depth = [0, 1, 2].map(|term| left[term] + top[term] - diagonal[term]);
 
     // Scales the unit square to the image, and moves half a pixel back to count from a centre.
@@ -102,7 +117,11 @@ fn from_centres([per_x, per_y, at_zero]: Homogeneous) -> [f64; 3] {
 
 /// The line through two points is their cross product.
 fn line_through(p: Homogeneous, q: Homogeneous) -> Homogeneous {
-    [p[1] * q[2] - p[2] * q[1], p[2] * q[0] - p[0] * q[2], p[0] * q[1] - p[1] * q[0]]
+    [
+        p[1] * q[2] - p[2] * q[1],
+        p[2] * q[0] - p[0] * q[2],
+        p[0] * q[1] - p[1] * q[0],
+    ]
 }
 
 /// Returns zero if the point is on the line.

@@ -30,7 +30,10 @@ impl Definition for GaussianBlur {
 
     fn draw(&self, steps: &mut StepList, rng: &mut Rng) {
         let sigma = rng.uniform(self.sigma.clone());
-        steps.push(Step::GaussianBlur { kernel_size: self.kernel_size, sigma });
+        steps.push(Step::GaussianBlur {
+            kernel_size: self.kernel_size,
+            sigma,
+        });
     }
 }
 
@@ -54,7 +57,11 @@ impl Definition for GaussianNoise {
     fn draw(&self, steps: &mut StepList, rng: &mut Rng) {
         let sigma = draw_number(&self.sigma, rng);
         let seed = rng.next_u64() as u32;
-        steps.push(Step::GaussianNoise { mean: self.mean as f32, sigma, seed });
+        steps.push(Step::GaussianNoise {
+            mean: self.mean as f32,
+            sigma,
+            seed,
+        });
     }
 }
 
@@ -74,6 +81,8 @@ impl Definition for AdjustSharpness {
     }
 
     fn draw(&self, steps: &mut StepList, rng: &mut Rng) {
-        steps.push(Step::AdjustSharpness { factor: draw_number(&self.factor, rng) });
+        steps.push(Step::AdjustSharpness {
+            factor: draw_number(&self.factor, rng),
+        });
     }
 }

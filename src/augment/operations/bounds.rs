@@ -17,7 +17,11 @@ pub(super) const VALUES: RangeInclusive<f32> = -60_000.0..=60_000.0;
 pub(crate) type ArgumentCheck = Result<(), String>;
 
 pub(crate) fn require(holds: bool, otherwise: &str) -> ArgumentCheck {
-    if holds { Ok(()) } else { Err(otherwise.to_owned()) }
+    if holds {
+        Ok(())
+    } else {
+        Err(otherwise.to_owned())
+    }
 }
 
 /// Checks that a value is within bounds. NaN is within none.
@@ -29,7 +33,11 @@ pub(super) fn check_value<T: PartialOrd + Debug>(
     if bounds.contains(&value) {
         return Ok(());
     }
-    Err(format!("{what} must be from {:?} to {:?}, not {value:?}", bounds.start(), bounds.end()))
+    Err(format!(
+        "{what} must be from {:?} to {:?}, not {value:?}",
+        bounds.start(),
+        bounds.end()
+    ))
 }
 
 /// Checks that both ends of a range are within bounds, and in order.
@@ -56,7 +64,8 @@ pub(super) fn check_size([height, width]: [usize; 2]) -> ArgumentCheck {
 }
 
 pub(super) fn check_fill(fill: [f32; 3]) -> ArgumentCheck {
-    fill.into_iter().try_for_each(|value| check_value("a fill value", value, 0.0..=1.0))
+    fill.into_iter()
+        .try_for_each(|value| check_value("a fill value", value, 0.0..=1.0))
 }
 
 pub(super) fn check_padding(padding: Padding) -> ArgumentCheck {
@@ -67,5 +76,8 @@ pub(super) fn check_padding(padding: Padding) -> ArgumentCheck {
 }
 
 pub(super) fn check_warp_filter(filter: Filter) -> ArgumentCheck {
-    require(!filter.antialiases(), "only resizing antialiases: use the nearest, bilinear or bicubic filter")
+    require(
+        !filter.antialiases(),
+        "only resizing antialiases: use the nearest, bilinear or bicubic filter",
+    )
 }

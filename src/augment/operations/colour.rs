@@ -32,7 +32,9 @@ impl Definition for Brightness {
     }
 
     fn draw(&self, steps: &mut StepList, rng: &mut Rng) {
-        steps.push(Adjustment::Brightness { delta: draw_number(&self.delta, rng) });
+        steps.push(Adjustment::Brightness {
+            delta: draw_number(&self.delta, rng),
+        });
     }
 }
 
@@ -52,7 +54,9 @@ impl Definition for Saturation {
     }
 
     fn draw(&self, steps: &mut StepList, rng: &mut Rng) {
-        steps.push(Adjustment::Saturation { factor: draw_number(&self.factor, rng) });
+        steps.push(Adjustment::Saturation {
+            factor: draw_number(&self.factor, rng),
+        });
     }
 }
 
@@ -72,7 +76,9 @@ impl Definition for Hue {
     }
 
     fn draw(&self, steps: &mut StepList, rng: &mut Rng) {
-        steps.push(Adjustment::Hue { turns: draw_number(&self.turns, rng) });
+        steps.push(Adjustment::Hue {
+            turns: draw_number(&self.turns, rng),
+        });
     }
 }
 
@@ -92,7 +98,9 @@ impl Definition for Contrast {
     }
 
     fn draw(&self, steps: &mut StepList, rng: &mut Rng) {
-        steps.push(Adjustment::Contrast { factor: draw_number(&self.factor, rng) });
+        steps.push(Adjustment::Contrast {
+            factor: draw_number(&self.factor, rng),
+        });
     }
 }
 
@@ -121,16 +129,24 @@ impl Definition for ColorJitter {
         // As in torchvision, a range that changes nothing is left out, and takes no number.
         let mut adjustments = SmallVec::<[Adjustment; 4]>::new();
         if self.brightness != (1.0..=1.0) {
-            adjustments.push(Adjustment::AdjustBrightness { factor: draw_number(&self.brightness, rng) });
+            adjustments.push(Adjustment::AdjustBrightness {
+                factor: draw_number(&self.brightness, rng),
+            });
         }
         if self.contrast != (1.0..=1.0) {
-            adjustments.push(Adjustment::AdjustContrast { factor: draw_number(&self.contrast, rng) });
+            adjustments.push(Adjustment::AdjustContrast {
+                factor: draw_number(&self.contrast, rng),
+            });
         }
         if self.saturation != (1.0..=1.0) {
-            adjustments.push(Adjustment::AdjustSaturation { factor: draw_number(&self.saturation, rng) });
+            adjustments.push(Adjustment::AdjustSaturation {
+                factor: draw_number(&self.saturation, rng),
+            });
         }
         if self.hue != (0.0..=0.0) {
-            adjustments.push(Adjustment::Hue { turns: draw_number(&self.hue, rng) });
+            adjustments.push(Adjustment::Hue {
+                turns: draw_number(&self.hue, rng),
+            });
         }
         rng.shuffle(&mut adjustments);
         for adjustment in adjustments {
@@ -147,7 +163,10 @@ pub(crate) struct Grayscale {
 
 impl Definition for Grayscale {
     fn check(&self) -> ArgumentCheck {
-        require(matches!(self.channels, 1 | 3), "there must be 1 or 3 channels")
+        require(
+            matches!(self.channels, 1 | 3),
+            "there must be 1 or 3 channels",
+        )
     }
 
     fn is_random(&self) -> bool {
@@ -155,7 +174,9 @@ impl Definition for Grayscale {
     }
 
     fn draw(&self, steps: &mut StepList, _: &mut Rng) {
-        steps.push(Step::Grayscale { channels: self.channels });
+        steps.push(Step::Grayscale {
+            channels: self.channels,
+        });
     }
 }
 
@@ -175,7 +196,9 @@ impl Definition for Solarize {
     }
 
     fn draw(&self, steps: &mut StepList, rng: &mut Rng) {
-        steps.push(Adjustment::Solarize { threshold: draw_number(&self.threshold, rng) });
+        steps.push(Adjustment::Solarize {
+            threshold: draw_number(&self.threshold, rng),
+        });
     }
 }
 
@@ -195,7 +218,9 @@ impl Definition for Posterize {
     }
 
     fn draw(&self, steps: &mut StepList, rng: &mut Rng) {
-        steps.push(Adjustment::Posterize { bits: draw_integer(&self.bits, rng) });
+        steps.push(Adjustment::Posterize {
+            bits: draw_integer(&self.bits, rng),
+        });
     }
 }
 
@@ -275,7 +300,10 @@ impl Definition for Wgsl {
         for (number, range) in numbers.iter_mut().zip(&self.ranges) {
             *number = draw_number(range, rng);
         }
-        steps.push(Step::Wgsl { id: wgsl_id(&self.code), numbers });
+        steps.push(Step::Wgsl {
+            id: wgsl_id(&self.code),
+            numbers,
+        });
     }
 }
 
@@ -288,7 +316,8 @@ pub(crate) struct Normalize {
 
 impl Definition for Normalize {
     fn check(&self) -> ArgumentCheck {
-        let have_right_lengths = matches!(self.mean.len(), 1 | 3) && matches!(self.std.len(), 1 | 3);
+        let have_right_lengths =
+            matches!(self.mean.len(), 1 | 3) && matches!(self.std.len(), 1 | 3);
         require(have_right_lengths, "mean and std must have 1 or 3 values")?;
         // The limits are far enough past 1 to leave room for shifts and scales that are meant.
         let are_in_levels =
@@ -312,7 +341,10 @@ impl Definition for Normalize {
     }
 
     fn draw(&self, steps: &mut StepList, _: &mut Rng) {
-        steps.push(Step::Normalize { mean: PerChannel::new(&self.mean), std: PerChannel::new(&self.std) });
+        steps.push(Step::Normalize {
+            mean: PerChannel::new(&self.mean),
+            std: PerChannel::new(&self.std),
+        });
     }
 
     fn kind(&self) -> OperationKind {

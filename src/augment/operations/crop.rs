@@ -32,7 +32,12 @@ impl Definition for CenterCrop {
     }
 
     fn draw(&self, steps: &mut StepList, _: &mut Rng) {
-        steps.push(centre_crop(steps.size(), self.size, Rounding::Even, Padding::ZERO));
+        steps.push(centre_crop(
+            steps.size(),
+            self.size,
+            Rounding::Even,
+            Padding::ZERO,
+        ));
     }
 }
 
@@ -55,7 +60,12 @@ impl Definition for CenterCropWith {
     }
 
     fn draw(&self, steps: &mut StepList, _: &mut Rng) {
-        steps.push(centre_crop(steps.size(), self.size, self.rounding, self.padding));
+        steps.push(centre_crop(
+            steps.size(),
+            self.size,
+            self.rounding,
+            self.padding,
+        ));
     }
 }
 
@@ -74,7 +84,13 @@ pub(super) fn centre_crop(
             Rounding::Down => spare.div_euclid(2),
         }
     };
-    Step::Crop { top: start(image.height, height), left: start(image.width, width), height, width, padding }
+    Step::Crop {
+        top: start(image.height, height),
+        left: start(image.width, width),
+        height,
+        width,
+        padding,
+    }
 }
 
 /// Keeps one corner, for `five_crop_views`. A smaller image stays in that corner, and is padded
@@ -99,9 +115,23 @@ impl Definition for CornerCrop {
     fn draw(&self, steps: &mut StepList, _: &mut Rng) {
         let image = steps.size();
         let [height, width] = self.size;
-        let top = if self.bottom { image.height as isize - height as isize } else { 0 };
-        let left = if self.right { image.width as isize - width as isize } else { 0 };
-        steps.push(Step::Crop { top, left, height, width, padding: Padding::ZERO });
+        let top = if self.bottom {
+            image.height as isize - height as isize
+        } else {
+            0
+        };
+        let left = if self.right {
+            image.width as isize - width as isize
+        } else {
+            0
+        };
+        steps.push(Step::Crop {
+            top,
+            left,
+            height,
+            width,
+            padding: Padding::ZERO,
+        });
     }
 }
 
@@ -162,7 +192,13 @@ impl Definition for RandomCrop {
         let [height, width] = self.size;
         let top = self.draw_start(image.height, height, rng);
         let left = self.draw_start(image.width, width, rng);
-        steps.push(Step::Crop { top, left, height, width, padding: self.padding });
+        steps.push(Step::Crop {
+            top,
+            left,
+            height,
+            width,
+            padding: self.padding,
+        });
     }
 }
 
@@ -208,7 +244,11 @@ impl Definition for RandomResizedCrop {
             padding: Padding::ZERO,
         });
         let [height, width] = self.size;
-        steps.push(Step::Resize { height, width, filter: self.filter });
+        steps.push(Step::Resize {
+            height,
+            width,
+            filter: self.filter,
+        });
     }
 }
 
@@ -223,6 +263,11 @@ impl RandomResizedCrop {
         // None fitted, so take the largest central region whose ratio is allowed.
         let height = round(image.width as f64 / self.ratio.start()).clamp(1, image.height);
         let width = round(image.height as f64 * self.ratio.end()).clamp(1, image.width);
-        Rect { top: (image.height - height) / 2, left: (image.width - width) / 2, height, width }
+        Rect {
+            top: (image.height - height) / 2,
+            left: (image.width - width) / 2,
+            height,
+            width,
+        }
     }
 }

@@ -49,7 +49,11 @@ pub(super) fn draw_sides(
 pub(super) fn draw_position(image: Size, size: Size, rng: &mut Rng) -> Rect {
     let top = rng.below(image.height - size.height + 1);
     let left = rng.below(image.width - size.width + 1);
-    Rect { top, left, ..size.as_rect() }
+    Rect {
+        top,
+        left,
+        ..size.as_rect()
+    }
 }
 
 /// Rounds as Python does, with halves going to the even number.

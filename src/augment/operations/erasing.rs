@@ -22,9 +22,18 @@ pub(crate) struct RandomErasing {
 
 impl Definition for RandomErasing {
     fn check(&self) -> ArgumentCheck {
-        let Erasing { scale, ratio, value, random_color, count } = &self.options;
+        let Erasing {
+            scale,
+            ratio,
+            value,
+            random_color,
+            count,
+        } = &self.options;
         check_range("count", count, 1..=64)?;
-        require(!random_color || value.is_none(), "a random colour cannot have a value")?;
+        require(
+            !random_color || value.is_none(),
+            "a random colour cannot have a value",
+        )?;
         check_probability(self.probability)?;
         check_range("scale", scale, UNIT)?;
         check_range("ratio", ratio, POSITIVE)?;
@@ -44,7 +53,11 @@ impl Definition for RandomErasing {
         }
         // A fixed count takes no number.
         let counts = &self.options.count;
-        let count = if varies(counts) { draw_integer(counts, rng) } else { *counts.start() };
+        let count = if varies(counts) {
+            draw_integer(counts, rng)
+        } else {
+            *counts.start()
+        };
         for _ in 0..count {
             if let Some(rect) = self.draw_rect(steps.size(), count, rng) {
                 steps.push(self.draw_contents(rect, rng));
@@ -76,9 +89,15 @@ impl RandomErasing {
             return Step::Erase { rect, value };
         }
         if self.options.random_color {
-            return Step::Erase { rect, value: std::array::from_fn(|_| rng.normal() as f32) };
+            return Step::Erase {
+                rect,
+                value: std::array::from_fn(|_| rng.normal() as f32),
+            };
         }
-        Step::EraseWithNoise { rect, seed: rng.next_u64() as u32 }
+        Step::EraseWithNoise {
+            rect,
+            seed: rng.next_u64() as u32,
+        }
     }
 }
 
@@ -131,18 +150,30 @@ impl Erasing {
 
     /// Fills with this value, as it is: after `normalize`, zero is the mean colour.
     pub fn value(self, value: [f32; 3]) -> Self {
-        Self { value: Some(value), random_color: false, ..self }
+        Self {
+            value: Some(value),
+            random_color: false,
+            ..self
+        }
     }
 
     /// Fills with standard normal noise, which suits a place after `normalize`.
     pub fn noise(self) -> Self {
-        Self { value: None, random_color: false, ..self }
+        Self {
+            value: None,
+            random_color: false,
+            ..self
+        }
     }
 
     /// Fills each rectangle with one colour, whose channels are standard normal. This is timm's
     /// mode `rand`.
     pub fn random_color(self) -> Self {
-        Self { value: None, random_color: true, ..self }
+        Self {
+            value: None,
+            random_color: true,
+            ..self
+        }
     }
 
     /// Erases this many rectangles, each with its area divided by their number, as timm does.

@@ -26,7 +26,9 @@ impl Definition for Mixup {
     }
 
     fn draw(&self, steps: &mut StepList, rng: &mut Rng) {
-        steps.push(Step::Mixup { weight: rng.symmetric_beta(self.alpha) as f32 });
+        steps.push(Step::Mixup {
+            weight: rng.symmetric_beta(self.alpha) as f32,
+        });
     }
 
     fn kind(&self) -> OperationKind {

@@ -118,7 +118,12 @@ impl Operation {
 
     /// Whether this operation, or one nested in it, is of this kind.
     pub fn has(&self, kind: OperationKind) -> bool {
-        self.kind() == kind || self.branches().iter().flatten().any(|nested| nested.has(kind))
+        self.kind() == kind
+            || self
+                .branches()
+                .iter()
+                .flatten()
+                .any(|nested| nested.has(kind))
     }
 }
 
@@ -160,7 +165,10 @@ pub(crate) struct RandomChoice {
 
 impl Definition for RandomChoice {
     fn check(&self) -> ArgumentCheck {
-        require(!self.choices.is_empty(), "there must be at least one choice")
+        require(
+            !self.choices.is_empty(),
+            "there must be at least one choice",
+        )
     }
 
     fn is_random(&self) -> bool {

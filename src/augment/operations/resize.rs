@@ -29,7 +29,11 @@ impl Definition for Resize {
 
     fn draw(&self, steps: &mut StepList, _: &mut Rng) {
         let [height, width] = self.size;
-        steps.push(Step::Resize { height, width, filter: self.filter });
+        steps.push(Step::Resize {
+            height,
+            width,
+            filter: self.filter,
+        });
     }
 }
 
@@ -53,7 +57,11 @@ impl Definition for ResizeShorterSide {
         let Size { height, width } = steps.size();
         // torchvision rounds the longer side down.
         let scaled = |side: usize| side.saturating_mul(self.length) / height.min(width);
-        steps.push(Step::Resize { height: scaled(height), width: scaled(width), filter: self.filter });
+        steps.push(Step::Resize {
+            height: scaled(height),
+            width: scaled(width),
+            filter: self.filter,
+        });
     }
 }
 
@@ -130,17 +138,29 @@ impl Definition for Letterbox {
             width: scaled(image.width),
             filter: self.filter,
         });
-        steps.push(centre_crop(steps.size(), self.size, Rounding::Even, Padding::Constant(self.fill)));
+        steps.push(centre_crop(
+            steps.size(),
+            self.size,
+            Rounding::Even,
+            Padding::Constant(self.fill),
+        ));
     }
 }
 
 /// Returns the factors by which the image's height and width exceed those of `target`.
 fn excess_over([height, width]: [usize; 2], image: Size) -> [f64; 2] {
-    [image.height as f64 / height as f64, image.width as f64 / width as f64]
+    [
+        image.height as f64 / height as f64,
+        image.width as f64 / width as f64,
+    ]
 }
 
 /// Returns the step that divides both sides by `factor`, to the nearest pixel.
 fn shrink_by(factor: f64, image: Size, filter: Filter) -> Step {
     let shrunk = |side: usize| round(side as f64 / factor).max(1);
-    Step::Resize { height: shrunk(image.height), width: shrunk(image.width), filter }
+    Step::Resize {
+        height: shrunk(image.height),
+        width: shrunk(image.width),
+        filter,
+    }
 }

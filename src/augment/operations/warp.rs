@@ -5,7 +5,8 @@ use std::ops::RangeInclusive;
 use serde::{Deserialize, Serialize};
 
 use super::bounds::{
-    ArgumentCheck, POSITIVE, UNIT, check_fill, check_probability, check_range, check_value, check_warp_filter,
+    ArgumentCheck, POSITIVE, UNIT, check_fill, check_probability, check_range, check_value,
+    check_warp_filter,
 };
 use super::definition::Definition;
 use super::draws::{draw_integer, is_uncertain, varies};
@@ -77,7 +78,9 @@ impl Definition for QuarterTurns {
     }
 
     fn draw(&self, steps: &mut StepList, rng: &mut Rng) {
-        steps.push(Step::QuarterTurns { turns: draw_integer(&self.turns, rng) });
+        steps.push(Step::QuarterTurns {
+            turns: draw_integer(&self.turns, rng),
+        });
     }
 }
 
@@ -104,7 +107,10 @@ impl Definition for RandomRotation {
         // torchvision's `rotate` turns counter-clockwise, and its `affine` clockwise.
         let degrees = -rng.uniform(self.degrees.clone());
         let identity = AffineStep::identity(self.filter, Some(self.fill));
-        steps.push(Step::Affine(AffineStep { degrees, ..identity }));
+        steps.push(Step::Affine(AffineStep {
+            degrees,
+            ..identity
+        }));
     }
 }
 
@@ -130,7 +136,14 @@ impl Definition for RandomAffine {
     }
 
     fn is_random(&self) -> bool {
-        let Affine { degrees, translate, scale, shear_x, shear_y, .. } = &self.ranges;
+        let Affine {
+            degrees,
+            translate,
+            scale,
+            shear_x,
+            shear_y,
+            ..
+        } = &self.ranges;
         *translate != [0.0; 2] || [degrees, scale, shear_x, shear_y].into_iter().any(varies)
     }
 
@@ -177,7 +190,8 @@ impl Definition for RandomPerspective {
 
     fn draw(&self, steps: &mut StepList, rng: &mut Rng) {
         let Size { height, width } = steps.size();
-        let mut inwards = |side: usize| rng.below((self.distortion * (side / 2) as f64) as usize + 1);
+        let mut inwards =
+            |side: usize| rng.below((self.distortion * (side / 2) as f64) as usize + 1);
         let right = width - 1;
         let bottom = height - 1;
         let corners = [
@@ -186,7 +200,11 @@ impl Definition for RandomPerspective {
             [right - inwards(width), bottom - inwards(height)],
             [inwards(width), bottom - inwards(height)],
         ];
-        steps.push(Step::Perspective { corners, filter: self.filter, fill: self.fill });
+        steps.push(Step::Perspective {
+            corners,
+            filter: self.filter,
+            fill: self.fill,
+        });
     }
 }
 

@@ -53,7 +53,10 @@ impl Taps {
         if start == Self::OUTSIDE {
             return None;
         }
-        Some((start as usize, &self.weights[index * self.count..][..self.count]))
+        Some((
+            start as usize,
+            &self.weights[index * self.count..][..self.count],
+        ))
     }
 }
 
@@ -66,7 +69,11 @@ impl Axis {
             len,
             span: 0.0..len as f64,
             skipped: 0,
-            kernel: if changes_nothing { Kernel::Identity } else { kernel },
+            kernel: if changes_nothing {
+                Kernel::Identity
+            } else {
+                kernel
+            },
             resized,
             first: 0,
             step: 1,
@@ -127,7 +134,11 @@ impl Axis {
         let reduced = start / factor..end.div_ceil(factor);
         // The reduced pixels cover a little more than the input did, so the picture begins inside
         // the first of them.
-        let margin = if is_flipped { reduced.end * factor - end } else { start - reduced.start * factor };
+        let margin = if is_flipped {
+            reduced.end * factor - end
+        } else {
+            start - reduced.start * factor
+        };
         self.span = margin as f64 / factor as f64..(margin + self.len) as f64 / factor as f64;
         self.len = reduced.len();
         reduced
@@ -177,7 +188,9 @@ impl Axis {
         let mut weights = vec![0.0; self.out * count];
         let mut sources = Vec::with_capacity(self.most_taps());
         for (index, own_weights) in weights.chunks_mut(count).enumerate() {
-            let Some(at) = self.filtered_pixel(index) else { continue };
+            let Some(at) = self.filtered_pixel(index) else {
+                continue;
+            };
             sources.clear();
             self.weigh(at, &mut sources);
             let total: f64 = sources.iter().map(|source| source.weight).sum();
@@ -189,7 +202,11 @@ impl Axis {
             }
             starts[index] = (start - self.skipped) as u32;
         }
-        Taps { count, starts, weights }
+        Taps {
+            count,
+            starts,
+            weights,
+        }
     }
 
     /// Returns how many input pixels there are for each filtered pixel.
@@ -219,7 +236,10 @@ impl Axis {
     /// Returns the first of `count` consecutive input pixels that include all the sources.
     fn start_of(&self, sources: &[WeightedPixel]) -> usize {
         let latest = self.len - self.count();
-        sources.iter().map(|source| source.pixel).fold(latest, usize::min)
+        sources
+            .iter()
+            .map(|source| source.pixel)
+            .fold(latest, usize::min)
     }
 
     /// Adds the input pixels of filtered pixel `at` to `sources`. They lie within `most_taps` of
@@ -227,24 +247,38 @@ impl Axis {
     #[inline(always)]
     fn weigh(&self, at: usize, sources: &mut Vec<WeightedPixel>) {
         match self.kernel {
-            Kernel::Identity => sources.push(WeightedPixel { pixel: at, weight: 1.0 }),
+            Kernel::Identity => sources.push(WeightedPixel {
+                pixel: at,
+                weight: 1.0,
+            }),
             Kernel::Resize(Filter::Nearest) => {
                 let pixel = (self.span.start as f32 + at as f32 * self.nearest_scale()) as usize;
-                sources.push(WeightedPixel { pixel: pixel.min(self.len - 1), weight: 1.0 });
+                sources.push(WeightedPixel {
+                    pixel: pixel.min(self.len - 1),
+                    weight: 1.0,
+                });
             }
-            Kernel::Resize(Filter::Bilinear) => sources.extend(self.interpolating(at, 1.0, triangle)),
+            Kernel::Resize(Filter::Bilinear) => {
+                sources.extend(self.interpolating(at, 1.0, triangle))
+            }
             Kernel::Resize(Filter::Bicubic) => {
                 sources.extend(self.interpolating(at, 2.0, |x| cubic(x, -0.75)));
             }
-            Kernel::Resize(Filter::BilinearAntialias) => sources.extend(self.antialiasing(at, 1.0, triangle)),
+            Kernel::Resize(Filter::BilinearAntialias) => {
+                sources.extend(self.antialiasing(at, 1.0, triangle))
+            }
             Kernel::Resize(Filter::BicubicAntialias) => {
                 sources.extend(self.antialiasing(at, 2.0, |x| cubic(x, -0.5)));
             }
-            Kernel::Resize(Filter::LanczosAntialias) => sources.extend(self.antialiasing(at, 3.0, lanczos)),
-            Kernel::Box { radius } => sources.extend(self.blur_offsets().map(|offset| WeightedPixel {
-                pixel: at.saturating_add_signed(offset).min(self.len - 1),
-                weight: (radius + 1.0 - offset.abs() as f64).min(1.0),
-            })),
+            Kernel::Resize(Filter::LanczosAntialias) => {
+                sources.extend(self.antialiasing(at, 3.0, lanczos))
+            }
+            Kernel::Box { radius } => {
+                sources.extend(self.blur_offsets().map(|offset| WeightedPixel {
+                    pixel: at.saturating_add_signed(offset).min(self.len - 1),
+                    weight: (radius + 1.0 - offset.abs() as f64).min(1.0),
+                }))
+            }
             Kernel::Gaussian { sigma, .. } => {
                 sources.extend(self.blur_offsets().map(|offset| WeightedPixel {
                     pixel: reflect(at as isize + offset, self.len),
@@ -263,10 +297,11 @@ impl Axis {
         shape: impl Fn(f64) -> f64,
     ) -> impl Iterator<Item = WeightedPixel> {
         let centre = self.centre_of(at);
-        self.pixels_from(centre - reach).map(move |pixel| WeightedPixel {
-            pixel: pixel.clamp(0, self.len as isize - 1) as usize,
-            weight: shape((pixel as f64 - centre).abs()),
-        })
+        self.pixels_from(centre - reach)
+            .map(move |pixel| WeightedPixel {
+                pixel: pixel.clamp(0, self.len as isize - 1) as usize,
+                weight: shape((pixel as f64 - centre).abs()),
+            })
     }
 
     /// Weighs the pixels by `shape`, widened by the scale. At an edge, the filter is cut off.

@@ -14,7 +14,11 @@ pub(crate) const TIE_BREAK: f32 = 1e-6;
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Colour {
     /// Computes `x * scale + bias` for each channel.
-    Linear { scale: [f32; 3], bias: [f32; 3], clamp: bool },
+    Linear {
+        scale: [f32; 3],
+        bias: [f32; 3],
+        clamp: bool,
+    },
     /// Multiplies the saturation in HSV.
     Saturation(f32),
     /// Rotates the hue in HSV by this many turns.
@@ -30,11 +34,21 @@ pub(crate) enum Colour {
     /// Rounds to an 8-bit level, and then down to a multiple of this.
     KeepBits(f32),
     /// Adds normal noise, which is a function of the pixel's place in an output of this width.
-    Noise { mean: f32, sigma: f32, seed: u32, width: u32 },
+    Noise {
+        mean: f32,
+        sigma: f32,
+        seed: u32,
+        width: u32,
+    },
     /// Overwrites a rectangle of the sweep's output.
     Erase(Rect, Erasure),
     /// Calls the user's function, for an output of this size. Only shaders can run it.
-    Wgsl { id: u32, numbers: [f32; 4], size: Size, is_grey: bool },
+    Wgsl {
+        id: u32,
+        numbers: [f32; 4],
+        size: Size,
+        is_grey: bool,
+    },
     /// Needs a pass over the whole view first, which turns it into `Linear` or a lookup table.
     Measured(Statistic),
 }

@@ -32,7 +32,9 @@ impl Kernel {
         let whole = (((12.0 * variance + 1.0).sqrt() - 1.0) / 2.0).floor();
         let missing = 3.0 * variance - whole * (whole + 1.0);
         let fraction = (2.0 * whole + 1.0) * missing / (6.0 * ((whole + 1.0).powi(2) - variance));
-        [Self::Box { radius: whole + fraction }; 3]
+        [Self::Box {
+            radius: whole + fraction,
+        }; 3]
     }
 }
 

@@ -28,7 +28,9 @@ pub(crate) struct Plan {
 impl Plan {
     /// Returns a plan that changes nothing.
     pub fn copying(size: Size, channels: usize) -> Self {
-        Self { sweeps: vec![Sweep::copying(size, channels)] }
+        Self {
+            sweeps: vec![Sweep::copying(size, channels)],
+        }
     }
 
     pub fn last(&self) -> &Sweep {
@@ -83,7 +85,10 @@ impl Plan {
     /// The CPU can run the first half, and the second half takes that result as its input.
     pub fn split_at_wgsl(&self) -> Option<[Self; 2]> {
         for (index, sweep) in self.sweeps.iter().enumerate() {
-            let found = sweep.after.iter().position(|colour| matches!(colour, Colour::Wgsl { .. }));
+            let found = sweep
+                .after
+                .iter()
+                .position(|colour| matches!(colour, Colour::Wgsl { .. }));
             if let Some(instruction) = found {
                 return Some(self.split_at(index, instruction));
             }
@@ -104,7 +109,12 @@ impl Plan {
         second_half[0] = rest;
         // The rest may read channels that the whole sweep would have dropped at its end.
         cut.written = cut.channels;
-        [Self { sweeps: first_half }, Self { sweeps: second_half }]
+        [
+            Self { sweeps: first_half },
+            Self {
+                sweeps: second_half,
+            },
+        ]
     }
 }
 

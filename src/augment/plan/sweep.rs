@@ -77,15 +77,31 @@ pub(crate) enum Slot {
 impl View {
     /// Returns a view of a whole image, as it is.
     pub fn of(size: Size) -> Self {
-        Self { rect: size.as_rect(), flip_x: false, flip_y: false }
+        Self {
+            rect: size.as_rect(),
+            flip_x: false,
+            flip_y: false,
+        }
     }
 
     /// Keeps only `part`, which counts in the view's own, perhaps mirrored, pixels.
     pub fn crop(&mut self, part: Rect) {
         let whole = self.rect;
-        let top = if self.flip_y { whole.height - part.height - part.top } else { part.top };
-        let left = if self.flip_x { whole.width - part.width - part.left } else { part.left };
-        self.rect = Rect { top: whole.top + top, left: whole.left + left, ..part };
+        let top = if self.flip_y {
+            whole.height - part.height - part.top
+        } else {
+            part.top
+        };
+        let left = if self.flip_x {
+            whole.width - part.width - part.left
+        } else {
+            part.left
+        };
+        self.rect = Rect {
+            top: whole.top + top,
+            left: whole.left + left,
+            ..part
+        };
     }
 }
 
@@ -106,7 +122,10 @@ impl Sweep {
     /// Returns the size of the output.
     pub fn size(&self) -> Size {
         match &self.sampler {
-            Sampler::Separable { rows, columns, .. } => Size { height: rows.out, width: columns.out },
+            Sampler::Separable { rows, columns, .. } => Size {
+                height: rows.out,
+                width: columns.out,
+            },
             Sampler::Warp(warp) => warp.size,
             Sampler::Copy | Sampler::Sharpen(_) | Sampler::Mix { .. } => self.view.rect.size(),
         }

@@ -52,7 +52,8 @@ impl Warp {
 
     /// Makes output pixel `(x, y)` the first one.
     fn start_at(&mut self, x: f64, y: f64) {
-        self.origin = [0, 1].map(|axis| self.origin[axis] + x * self.per_x[axis] + y * self.per_y[axis]);
+        self.origin =
+            [0, 1].map(|axis| self.origin[axis] + x * self.per_x[axis] + y * self.per_y[axis]);
         if let Some([start, per_x, per_y]) = &mut self.depth {
             *start += x * *per_x + y * *per_y;
         }

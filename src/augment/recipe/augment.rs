@@ -43,7 +43,12 @@ pub struct Augment {
 impl Augment {
     /// Returns a recipe that changes nothing, and gives `f32` in NCHW order.
     pub fn new() -> Self {
-        Self { version: FORMAT_VERSION, operations: Vec::new(), dtype: DType::F32, layout: Layout::Nchw }
+        Self {
+            version: FORMAT_VERSION,
+            operations: Vec::new(),
+            dtype: DType::F32,
+            layout: Layout::Nchw,
+        }
     }
 
     /// Sets the type of a batch's values.

@@ -4,8 +4,8 @@ use std::ops::RangeInclusive;
 
 use super::augment::Augment;
 use crate::augment::operations::colour::{
-    Autocontrast, Brightness, ColorJitter, Contrast, Equalize, Grayscale, Hue, Invert, Normalize, Posterize,
-    Saturation, Solarize, Wgsl,
+    Autocontrast, Brightness, ColorJitter, Contrast, Equalize, Grayscale, Hue, Invert, Normalize,
+    Posterize, Saturation, Solarize, Wgsl,
 };
 
 /// Colour.
@@ -40,7 +40,12 @@ impl Augment {
         saturation: RangeInclusive<f64>,
         hue: RangeInclusive<f64>,
     ) -> Self {
-        self.then(ColorJitter { brightness, contrast, saturation, hue })
+        self.then(ColorJitter {
+            brightness,
+            contrast,
+            saturation,
+            hue,
+        })
     }
 
     /// Converts to grey, in 1 channel or in 3 equal ones.
@@ -83,12 +88,18 @@ impl Augment {
     /// draw from each of up to four `ranges`, and then zeros. The result is clamped, and a grey
     /// image keeps its first value. [`check`](Self::check) reports a compile error with its line.
     pub fn wgsl(self, code: &str, ranges: &[RangeInclusive<f64>]) -> Self {
-        self.then(Wgsl { code: code.to_owned(), ranges: ranges.to_vec() })
+        self.then(Wgsl {
+            code: code.to_owned(),
+            ranges: ranges.to_vec(),
+        })
     }
 
     /// Subtracts `mean` and divides by `std`, given once or for each channel. It needs a float
     /// batch, and only erasing, MixUp and CutMix may follow it.
     pub fn normalize(self, mean: &[f32], std: &[f32]) -> Self {
-        self.then(Normalize { mean: mean.to_vec(), std: std.to_vec() })
+        self.then(Normalize {
+            mean: mean.to_vec(),
+            std: std.to_vec(),
+        })
     }
 }

@@ -3,7 +3,9 @@
 use std::ops::RangeInclusive;
 
 use super::augment::Augment;
-use crate::augment::operations::crop::{CenterCrop, CenterCropWith, Pad, RandomCrop, RandomResizedCrop};
+use crate::augment::operations::crop::{
+    CenterCrop, CenterCropWith, Pad, RandomCrop, RandomResizedCrop,
+};
 use crate::augment::options::{Filter, Padding, Rounding};
 
 /// Cropping and padding.
@@ -15,7 +17,11 @@ impl Augment {
 
     /// Keeps the centre, placed as another library places it. A smaller image gets `padding`.
     pub fn center_crop_with(self, size: [usize; 2], rounding: Rounding, padding: Padding) -> Self {
-        self.then(CenterCropWith { size, rounding, padding })
+        self.then(CenterCropWith {
+            size,
+            rounding,
+            padding,
+        })
     }
 
     /// Adds `[left, top, right, bottom]` pixels, in the order of torchvision's `Pad`.
@@ -26,7 +32,11 @@ impl Augment {
     /// Pads each side by `margin` pixels and keeps a random window. An image that is still too
     /// small is padded further, as with torchvision's `pad_if_needed`.
     pub fn random_crop(self, size: [usize; 2], margin: usize, padding: Padding) -> Self {
-        self.then(RandomCrop { size, margin, padding })
+        self.then(RandomCrop {
+            size,
+            margin,
+            padding,
+        })
     }
 
     /// Crops a random share `scale` of the area, with a random `ratio` of width to height, and
@@ -38,6 +48,11 @@ impl Augment {
         ratio: RangeInclusive<f64>,
         filter: Filter,
     ) -> Self {
-        self.then(RandomResizedCrop { size, scale, ratio, filter })
+        self.then(RandomResizedCrop {
+            size,
+            scale,
+            ratio,
+            filter,
+        })
     }
 }

@@ -2,7 +2,8 @@
 
 use super::augment::Augment;
 use crate::augment::operations::policies::{
-    AugMix, AutoAugment, RandAugment, TimmAutoAugment, TimmPolicy, TorchvisionAugMix, TrivialAugmentWide,
+    AugMix, AutoAugment, RandAugment, TimmAutoAugment, TimmPolicy, TorchvisionAugMix,
+    TrivialAugmentWide,
 };
 use crate::augment::options::{AutoAugmentPolicy, Filter};
 
@@ -16,13 +17,26 @@ impl Augment {
     /// Runs `count` of 14 operations, at a `magnitude` from 0 to 30. torchvision's defaults are 2,
     /// 9 and `Nearest`.
     pub fn rand_augment(self, count: usize, magnitude: usize, filter: Filter) -> Self {
-        self.then(RandAugment { count, magnitude, filter })
+        self.then(RandAugment {
+            count,
+            magnitude,
+            filter,
+        })
     }
 
     /// Runs one of a learned policy's 25 pairs of operations. This is torchvision's `AutoAugment`,
     /// whose defaults are `ImageNet`, `Nearest` and no fill, which leaves black.
-    pub fn auto_augment(self, policy: AutoAugmentPolicy, filter: Filter, fill: Option<[f32; 3]>) -> Self {
-        self.then(AutoAugment { policy, filter, fill })
+    pub fn auto_augment(
+        self,
+        policy: AutoAugmentPolicy,
+        filter: Filter,
+        fill: Option<[f32; 3]>,
+    ) -> Self {
+        self.then(AutoAugment {
+            policy,
+            filter,
+            fill,
+        })
     }
 
     /// Blends the image with several chains of operations on it. This is torchvision's `AugMix`,
@@ -51,6 +65,10 @@ impl Augment {
     /// ```
     pub fn timm_auto_augment(self, config: &str, filters: &[Filter], fill: [f32; 3]) -> Self {
         let config = TimmPolicy::from(config.to_owned());
-        self.then(TimmAutoAugment { config, filters: filters.to_vec(), fill })
+        self.then(TimmAutoAugment {
+            config,
+            filters: filters.to_vec(),
+            fill,
+        })
     }
 }

@@ -20,7 +20,12 @@ impl Augment {
     /// horizontal flip, and `normalize`.
     pub fn imagenet_train(size: usize) -> Self {
         Self::new()
-            .random_resized_crop([size, size], 0.08..=1.0, 0.75..=4.0 / 3.0, Filter::BilinearAntialias)
+            .random_resized_crop(
+                [size, size],
+                0.08..=1.0,
+                0.75..=4.0 / 3.0,
+                Filter::BilinearAntialias,
+            )
             .flip_horizontal(0.5)
             .normalize(&Self::IMAGENET_MEAN, &Self::IMAGENET_STD)
     }
@@ -49,11 +54,22 @@ impl Augment {
         // timm rounds the fill to 8-bit levels.
         let fill = Self::IMAGENET_MEAN.map(|value| (value * 255.0).round() / 255.0);
         Self::new()
-            .random_resized_crop([size, size], 0.08..=1.0, 0.75..=4.0 / 3.0, Filter::BicubicAntialias)
+            .random_resized_crop(
+                [size, size],
+                0.08..=1.0,
+                0.75..=4.0 / 3.0,
+                Filter::BicubicAntialias,
+            )
             .flip_horizontal(0.5)
             .timm_auto_augment("rand-m9-inc1-mstd0.5", &[Filter::Bicubic], fill)
             .normalize(&Self::IMAGENET_MEAN, &Self::IMAGENET_STD)
-            .random_erasing(0.25, Erasing::new().scale(0.02..=1.0 / 3.0).ratio(0.3..=1.0 / 0.3).noise())
+            .random_erasing(
+                0.25,
+                Erasing::new()
+                    .scale(0.02..=1.0 / 3.0)
+                    .ratio(0.3..=1.0 / 0.3)
+                    .noise(),
+            )
     }
 
     /// Returns the evaluation transform of a timm model's card: a resize to `size` divided by
@@ -84,16 +100,28 @@ impl Augment {
         let scaled = size.map(|side| (side as f64 / crop_ratio) as usize);
         let cropped = match mode {
             // For a square timm uses torchvision's `Resize`, which rounds differently.
-            CropMode::Center if scaled[0] == scaled[1] => {
-                Self::new().resize_shorter_side(scaled[0], filter).center_crop(size)
-            }
-            CropMode::Center => Self::new().resize_to_cover(scaled, filter).center_crop(size),
+            CropMode::Center if scaled[0] == scaled[1] => Self::new()
+                .resize_shorter_side(scaled[0], filter)
+                .center_crop(size),
+            CropMode::Center => Self::new()
+                .resize_to_cover(scaled, filter)
+                .center_crop(size),
             CropMode::Squash => Self::new().resize(scaled, filter).center_crop(size),
             CropMode::Border => {
                 // An empty mean is an error, which `normalize` reports when the recipe is checked.
-                let colour = if mean.is_empty() { [0.0; 3] } else { PerChannel::new(mean).rgb() };
-                let fill = Padding::Constant(colour.map(|value| (value * 255.0).round_ties_even() / 255.0));
-                Self::new().resize_to_fit(scaled, filter).center_crop_with(size, Rounding::Even, fill)
+                let colour = if mean.is_empty() {
+                    [0.0; 3]
+                } else {
+                    PerChannel::new(mean).rgb()
+                };
+                let fill = Padding::Constant(
+                    colour.map(|value| (value * 255.0).round_ties_even() / 255.0),
+                );
+                Self::new().resize_to_fit(scaled, filter).center_crop_with(
+                    size,
+                    Rounding::Even,
+                    fill,
+                )
             }
         };
         cropped.normalize(mean, std)

@@ -1,7 +1,9 @@
 //! The methods that resize a whole image.
 
 use super::augment::Augment;
-use crate::augment::operations::resize::{Letterbox, Resize, ResizeShorterSide, ResizeToCover, ResizeToFit};
+use crate::augment::operations::resize::{
+    Letterbox, Resize, ResizeShorterSide, ResizeToCover, ResizeToFit,
+};
 use crate::augment::options::Filter;
 
 /// Resizing.

@@ -8,7 +8,9 @@ use crate::image::DType;
 /// Checks each operation's arguments and its place in the recipe, and then the type of the output.
 pub(super) fn validate(operations: &[Operation], dtype: DType) -> Result<()> {
     check_list(operations, false)?;
-    let normalizes = operations.iter().any(|operation| operation.has(OperationKind::Normalizing));
+    let normalizes = operations
+        .iter()
+        .any(|operation| operation.has(OperationKind::Normalizing));
     if normalizes && dtype == DType::U8 {
         return Err(Error::invalid(
             "normalize: it needs f32 or f16 output, not u8: for u8, write a recipe without it \
@@ -22,7 +24,10 @@ pub(super) fn validate(operations: &[Operation], dtype: DType) -> Result<()> {
 fn check_list(operations: &[Operation], mut is_normalized: bool) -> Result<()> {
     for operation in operations {
         if let Err(reason) = check_operation(operation, is_normalized) {
-            return Err(Error::invalid(format!("{}: {reason}", describe::name(operation))));
+            return Err(Error::invalid(format!(
+                "{}: {reason}",
+                describe::name(operation)
+            )));
         }
         for branch in operation.branches() {
             check_list(branch, is_normalized)?;
@@ -43,7 +48,11 @@ fn check_operation(operation: &Operation, is_normalized: bool) -> ArgumentCheck 
         "only erasing, MixUp and CutMix may follow normalize: move normalize after it",
     )?;
     require(
-        !mixes(operation) || operation.branches().iter().all(|branch| is_at_most_one_mix(branch)),
+        !mixes(operation)
+            || operation
+                .branches()
+                .iter()
+                .all(|branch| is_at_most_one_mix(branch)),
         "a choice that holds MixUp or CutMix can hold nothing else, since all samples reach the \
          mixing together",
     )

@@ -48,7 +48,11 @@ impl Augment {
         let is_late = |operation: &Operation| {
             operation.has(OperationKind::Normalizing) || operation.has(OperationKind::Mixing)
         };
-        let index = self.operations.iter().position(is_late).unwrap_or(self.operations.len());
+        let index = self
+            .operations
+            .iter()
+            .position(is_late)
+            .unwrap_or(self.operations.len());
         vec![self.clone(), self.flipped_before(index)]
     }
 
@@ -67,7 +71,12 @@ impl Augment {
         for bottom in [false, true] {
             for right in [false, true] {
                 let mut view = self.clone();
-                view.operations[index] = CornerCrop { size, bottom, right }.into();
+                view.operations[index] = CornerCrop {
+                    size,
+                    bottom,
+                    right,
+                }
+                .into();
                 views.push(view);
             }
         }
@@ -100,7 +109,9 @@ impl Augment {
 
     fn flipped_before(&self, index: usize) -> Self {
         let mut flipped = self.clone();
-        flipped.operations.insert(index, FlipHorizontal { probability: 1.0 }.into());
+        flipped
+            .operations
+            .insert(index, FlipHorizontal { probability: 1.0 }.into());
         flipped
     }
 }
@@ -114,7 +125,12 @@ fn dino_view(size: usize, scale: RangeInclusive<f64>, blur_probability: f64) -> 
 /// Returns the operations with which the views of both SimCLR and DINO begin.
 fn distorted_crop(size: usize, scale: RangeInclusive<f64>, jitter: Augment) -> Augment {
     Augment::new()
-        .random_resized_crop([size, size], scale, 0.75..=4.0 / 3.0, Filter::BicubicAntialias)
+        .random_resized_crop(
+            [size, size],
+            scale,
+            0.75..=4.0 / 3.0,
+            Filter::BicubicAntialias,
+        )
         .flip_horizontal(0.5)
         .random_apply(0.8, jitter)
         .random_apply(0.2, Augment::new().grayscale(3))

@@ -4,7 +4,8 @@ use std::ops::RangeInclusive;
 
 use super::augment::Augment;
 use crate::augment::operations::warp::{
-    Affine, FlipHorizontal, FlipVertical, QuarterTurns, RandomAffine, RandomPerspective, RandomRotation,
+    Affine, FlipHorizontal, FlipVertical, QuarterTurns, RandomAffine, RandomPerspective,
+    RandomRotation,
 };
 use crate::augment::options::Filter;
 
@@ -27,8 +28,17 @@ impl Augment {
     }
 
     /// Rotates counter-clockwise about the centre, keeping the size. The corners get `fill`.
-    pub fn random_rotation(self, degrees: RangeInclusive<f64>, filter: Filter, fill: [f32; 3]) -> Self {
-        self.then(RandomRotation { degrees, filter, fill })
+    pub fn random_rotation(
+        self,
+        degrees: RangeInclusive<f64>,
+        filter: Filter,
+        fill: [f32; 3],
+    ) -> Self {
+        self.then(RandomRotation {
+            degrees,
+            filter,
+            fill,
+        })
     }
 
     /// Rotates, shifts, scales and shears in one sampling, keeping the size.
@@ -39,6 +49,10 @@ impl Augment {
     /// Moves each corner inwards by up to `distortion`, from 0 to 1, of half a side. This is
     /// torchvision's `RandomPerspective` with `p=1`, whose defaults are 0.5, `Bilinear` and black.
     pub fn random_perspective(self, distortion: f64, filter: Filter, fill: [f32; 3]) -> Self {
-        self.then(RandomPerspective { distortion, filter, fill })
+        self.then(RandomPerspective {
+            distortion,
+            filter,
+            fill,
+        })
     }
 }

@@ -20,7 +20,10 @@ pub(crate) struct StepList {
 impl StepList {
     /// Returns an empty list for an image of this size.
     pub fn new(size: Size, capacity: usize) -> Self {
-        Self { steps: Vec::with_capacity(capacity), size }
+        Self {
+            steps: Vec::with_capacity(capacity),
+            size,
+        }
     }
 
     pub fn push(&mut self, step: impl Into<Step>) {
@@ -39,7 +42,10 @@ impl StepList {
     }
 
     pub fn into_parameters(self) -> Parameters {
-        Parameters { version: VERSION, steps: self.steps }
+        Parameters {
+            version: VERSION,
+            steps: self.steps,
+        }
     }
 }
 

@@ -171,8 +171,13 @@ impl Step {
     /// Returns the size that an image has after this step.
     pub(super) fn size_after(&self, before: Size) -> Size {
         match *self {
-            Self::Crop { height, width, .. } | Self::Resize { height, width, .. } => Size { height, width },
-            Self::QuarterTurns { turns: 1 | 3 } => Size { height: before.width, width: before.height },
+            Self::Crop { height, width, .. } | Self::Resize { height, width, .. } => {
+                Size { height, width }
+            }
+            Self::QuarterTurns { turns: 1 | 3 } => Size {
+                height: before.width,
+                width: before.height,
+            },
             Self::QuarterTurns { .. }
             | Self::FlipHorizontal
             | Self::FlipVertical

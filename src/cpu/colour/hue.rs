@@ -21,7 +21,10 @@ impl Hue {
         let whole_turns = (turns as i32) as f32;
         let sixths = 6.0 * (turns - whole_turns);
         let primaries = [0.0, 2.0, -2.0].map(|primary| wrapped(primary - sixths));
-        Self { primaries, saturation }
+        Self {
+            primaries,
+            saturation,
+        }
     }
 
     /// Returns the pixels' old hue, their chroma with the new saturation, and their value.
@@ -43,7 +46,11 @@ impl Hue {
     /// A channel rises by the chroma as the hue goes from one sixth away from the opposite of
     /// its primary to two sixths away.
     #[inline(always)]
-    fn put_together<L: Lanes>(&self, lanes: L, [hue, chroma, value]: [L::Floats; 3]) -> [L::Floats; 3] {
+    fn put_together<L: Lanes>(
+        &self,
+        lanes: L,
+        [hue, chroma, value]: [L::Floats; 3],
+    ) -> [L::Floats; 3] {
         // One chroma below the least channel, because the distance is clamped to 1..=2.
         let bottom = chroma.mul_add(lanes.splat(-2.0), value);
         let mut channels = [bottom; 3];

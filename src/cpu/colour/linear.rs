@@ -13,7 +13,11 @@ pub(in crate::cpu) struct Linear {
 }
 
 impl Linear {
-    pub const IDENTITY: Self = Self { scale: [1.0; 3], bias: [0.0; 3], clamp: false };
+    pub const IDENTITY: Self = Self {
+        scale: [1.0; 3],
+        bias: [0.0; 3],
+        clamp: false,
+    };
 
     /// Changes a row in a pass of its own.
     pub fn apply(&self, cpu: Cpu, row: &mut Row) {
@@ -23,8 +27,15 @@ impl Linear {
     /// Changes one vector of a channel.
     #[inline(always)]
     pub fn of<L: Lanes>(&self, lanes: L, channel: usize, value: L::Floats) -> L::Floats {
-        let changed = value.mul_add(lanes.splat(self.scale[channel]), lanes.splat(self.bias[channel]));
-        if self.clamp { saturate(lanes, changed) } else { changed }
+        let changed = value.mul_add(
+            lanes.splat(self.scale[channel]),
+            lanes.splat(self.bias[channel]),
+        );
+        if self.clamp {
+            saturate(lanes, changed)
+        } else {
+            changed
+        }
     }
 }
 

@@ -34,7 +34,8 @@ impl<'a> ColourProgram<'a> {
     pub fn push(&mut self, colour: &'a Colour) {
         match (colour, self.0.last_mut()) {
             (&Colour::Linear { scale, bias, clamp }, _) => {
-                self.0.push(Instruction::Linear(Linear { scale, bias, clamp }));
+                self.0
+                    .push(Instruction::Linear(Linear { scale, bias, clamp }));
             }
             (&Colour::Hue(turns), Some(&mut Instruction::Planned(&Colour::Saturation(factor)))) => {
                 self.0.pop();
@@ -105,12 +106,16 @@ impl<'a> Instructions<'a> {
 fn apply_planned(cpu: Cpu, colour: &Colour, y: usize, row: &mut Row) {
     match *colour {
         Colour::Saturation(factor) => with_lanes!(cpu, lanes => saturation(lanes, row, factor)),
-        Colour::BlendWithGrey(factor) => with_lanes!(cpu, lanes => blend_with_grey(lanes, row, factor)),
+        Colour::BlendWithGrey(factor) => {
+            with_lanes!(cpu, lanes => blend_with_grey(lanes, row, factor))
+        }
         Colour::Solarize(threshold) => with_lanes!(cpu, lanes => solarize(lanes, row, threshold)),
         Colour::Posterize(levels) => with_lanes!(cpu, lanes => posterize(lanes, row, levels)),
         Colour::SolarizeAdd(amount) => with_lanes!(cpu, lanes => solarize_add(lanes, row, amount)),
         Colour::KeepBits(spacing) => with_lanes!(cpu, lanes => keep_bits(lanes, row, spacing)),
-        Colour::Noise { mean, sigma, seed, .. } => add_noise(row, y, mean, sigma, seed),
+        Colour::Noise {
+            mean, sigma, seed, ..
+        } => add_noise(row, y, mean, sigma, seed),
         Colour::Erase(rect, erasure) => erase(row, y, rect, erasure),
         Colour::Linear { .. } | Colour::Hue(_) | Colour::Measured(_) => {
             unreachable!("these become instructions of their own")

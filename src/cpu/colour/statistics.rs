@@ -28,9 +28,19 @@ pub(in crate::cpu) struct Totals {
 
 impl Totals {
     pub fn new(statistic: Statistic, channels: usize) -> Self {
-        let histogram_count = if statistic == Statistic::Equalize { channels } else { 0 };
+        let histogram_count = if statistic == Statistic::Equalize {
+            channels
+        } else {
+            0
+        };
         let histograms = vec![[0; LEVELS]; histogram_count];
-        Self { statistic, sums: [0.0; 3], least: [1.0; 3], most: [0.0; 3], histograms }
+        Self {
+            statistic,
+            sums: [0.0; 3],
+            least: [1.0; 3],
+            most: [0.0; 3],
+            histograms,
+        }
     }
 
     /// Takes in a row. It may change the row's padding.
@@ -66,12 +76,19 @@ impl Totals {
         match self.statistic {
             Statistic::ChannelContrast(factor) => Measured::Linear(scaling_about(means, factor)),
             Statistic::GreyContrast(factor) => {
-                let grey = means.iter().zip(GREY_WEIGHTS).map(|(mean, weight)| mean * weight).sum();
+                let grey = means
+                    .iter()
+                    .zip(GREY_WEIGHTS)
+                    .map(|(mean, weight)| mean * weight)
+                    .sum();
                 Measured::Linear(scaling_about([grey; 3], factor))
             }
             Statistic::Autocontrast => Measured::Linear(stretching(self.least, self.most)),
             Statistic::Equalize => {
-                let tables = self.histograms.iter().map(|counts| equalizing(counts, pixels as u32));
+                let tables = self
+                    .histograms
+                    .iter()
+                    .map(|counts| equalizing(counts, pixels as u32));
                 Measured::Tables(tables.collect())
             }
         }
@@ -94,12 +111,19 @@ fn level_of(value: f32) -> usize {
 
 fn scaling_about(pivots: [f32; 3], factor: f32) -> Linear {
     let bias = pivots.map(|pivot| pivot * (1.0 - factor));
-    Linear { scale: [factor; 3], bias, clamp: true }
+    Linear {
+        scale: [factor; 3],
+        bias,
+        clamp: true,
+    }
 }
 
 /// Takes each channel's extremes to 0 and 1. A flat channel stays as it is.
 fn stretching(least: [f32; 3], most: [f32; 3]) -> Linear {
-    let mut linear = Linear { clamp: true, ..Linear::IDENTITY };
+    let mut linear = Linear {
+        clamp: true,
+        ..Linear::IDENTITY
+    };
     for channel in 0..3 {
         let range = most[channel] - least[channel];
         if range >= LEAST_RANGE {
@@ -118,7 +142,9 @@ fn equalizing(counts: &[u32; LEVELS], pixels: u32) -> LevelTable {
     let mut darker = 0;
     for (level, entry) in table.iter_mut().enumerate() {
         // An image with too few pixels to spread stays as it is.
-        let new_level = (darker + per_level / 2).checked_div(per_level).unwrap_or(level as u32);
+        let new_level = (darker + per_level / 2)
+            .checked_div(per_level)
+            .unwrap_or(level as u32);
         *entry = new_level.min(255) as f32 / 255.0;
         darker += counts[level];
     }
@@ -130,7 +156,11 @@ fn add_up<L: Lanes>(lanes: L, row: &mut Row, totals: &mut [f64; 3]) {
     if row.is_grey() {
         add_planes(lanes, [row.channel(0)], totals);
     } else {
-        add_planes(lanes, [row.channel(0), row.channel(1), row.channel(2)], totals);
+        add_planes(
+            lanes,
+            [row.channel(0), row.channel(1), row.channel(2)],
+            totals,
+        );
     }
 }
 
@@ -178,5 +208,8 @@ fn extremes<L: Lanes>(lanes: L, plane: &[f32]) -> (f32, f32) {
     let mut most_lanes = [first; WIDEST];
     least.store(&mut least_lanes);
     most.store(&mut most_lanes);
-    (least_lanes.into_iter().fold(first, f32::min), most_lanes.into_iter().fold(first, f32::max))
+    (
+        least_lanes.into_iter().fold(first, f32::min),
+        most_lanes.into_iter().fold(first, f32::max),
+    )
 }

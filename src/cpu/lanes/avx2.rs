@@ -1,8 +1,8 @@
 //! Eight lanes with AVX2, whose shuffles are cheap only within each half of a vector.
 //!
-//! An [`Avx2`] exists only if the processor has the features, and a [`Vector`] is made only from one of
-//! those. Beyond that, the intrinsics need only that a pointer has its bytes behind it: each comes from a
-//! slice that was cut to that length.
+//! An [`Avx2`] exists only if the processor has the features, and a [`Vector`] is made only from
+//! one of those. Beyond that, the intrinsics need only that a pointer has its bytes behind it: each
+//! comes from a slice that was cut to that length.
 #![allow(unsafe_code)]
 
 use std::arch::x86_64::*;
@@ -30,7 +30,8 @@ impl Lanes for Avx2 {
             std::mem::transmute::<[[u32; 8]; 4], [__m256i; 4]>(shuffles)
         }
         fn spread(self, how: [__m256i; 4], bytes: &[u8]) -> [Vector; 3] {
-            let halves = _mm256_permutevar8x32_epi32(_mm256_loadu_si256(bytes[..32].as_ptr().cast()), how[0]);
+            let loaded = _mm256_loadu_si256(bytes[..32].as_ptr().cast());
+            let halves = _mm256_permutevar8x32_epi32(loaded, how[0]);
             [
                 Vector(_mm256_cvtepi32_ps(_mm256_shuffle_epi8(halves, how[1]))),
                 Vector(_mm256_cvtepi32_ps(_mm256_shuffle_epi8(halves, how[2]))),
@@ -67,12 +68,21 @@ impl Lanes for Avx2 {
                 let ab = _mm256_shuffle_ps::<0x44>(a, b);
                 let cd = _mm256_shuffle_ps::<0x44>(c, d);
                 _mm256_storeu_ps(to.add(left * to_pitch), _mm256_shuffle_ps::<0x88>(ab, cd));
-                _mm256_storeu_ps(to.add((left + 1) * to_pitch), _mm256_shuffle_ps::<0xdd>(ab, cd));
+                _mm256_storeu_ps(
+                    to.add((left + 1) * to_pitch),
+                    _mm256_shuffle_ps::<0xdd>(ab, cd),
+                );
                 // The same for the last two columns.
                 let ab = _mm256_shuffle_ps::<0xee>(a, b);
                 let cd = _mm256_shuffle_ps::<0xee>(c, d);
-                _mm256_storeu_ps(to.add((left + 2) * to_pitch), _mm256_shuffle_ps::<0x88>(ab, cd));
-                _mm256_storeu_ps(to.add((left + 3) * to_pitch), _mm256_shuffle_ps::<0xdd>(ab, cd));
+                _mm256_storeu_ps(
+                    to.add((left + 2) * to_pitch),
+                    _mm256_shuffle_ps::<0x88>(ab, cd),
+                );
+                _mm256_storeu_ps(
+                    to.add((left + 3) * to_pitch),
+                    _mm256_shuffle_ps::<0xdd>(ab, cd),
+                );
             }
         }
     }
@@ -87,8 +97,12 @@ operators!(
 
 impl Floats for Vector {
     methods! {
-        fn store(self, values: &mut [f32]) -> () { _mm256_storeu_ps(values[..8].as_mut_ptr(), self.0) }
-        fn mul_add(self, factor: Self, term: Self) -> Self { Self(_mm256_fmadd_ps(self.0, factor.0, term.0)) }
+        fn store(self, values: &mut [f32]) -> () {
+            _mm256_storeu_ps(values[..8].as_mut_ptr(), self.0)
+        }
+        fn mul_add(self, factor: Self, term: Self) -> Self {
+            Self(_mm256_fmadd_ps(self.0, factor.0, term.0))
+        }
         fn min(self, other: Self) -> Self { Self(_mm256_min_ps(self.0, other.0)) }
         fn max(self, other: Self) -> Self { Self(_mm256_max_ps(self.0, other.0)) }
         fn abs(self) -> Self { Self(_mm256_andnot_ps(_mm256_set1_ps(-0.0), self.0)) }
@@ -97,12 +111,14 @@ impl Floats for Vector {
         }
         fn floor(self) -> Self { Self(_mm256_floor_ps(self.0)) }
         fn sum(self) -> f32 {
-            let four = _mm_add_ps(_mm256_castps256_ps128(self.0), _mm256_extractf128_ps::<1>(self.0));
+            let high = _mm256_extractf128_ps::<1>(self.0);
+            let four = _mm_add_ps(_mm256_castps256_ps128(self.0), high);
             let two = _mm_add_ps(four, _mm_movehl_ps(four, four));
             _mm_cvtss_f32(_mm_add_ss(two, _mm_movehdup_ps(two)))
         }
         fn if_at_least(self, bound: Self, then: Self, otherwise: Self) -> Self {
-            Self(_mm256_blendv_ps(otherwise.0, then.0, _mm256_cmp_ps::<_CMP_GE_OQ>(self.0, bound.0)))
+            let at_least = _mm256_cmp_ps::<_CMP_GE_OQ>(self.0, bound.0);
+            Self(_mm256_blendv_ps(otherwise.0, then.0, at_least))
         }
     }
 }

@@ -1,4 +1,5 @@
-//! Sixteen lanes on any processor with AVX-512 F and BW. `docs/performance.md` has the gain over AVX2.
+//! Sixteen lanes on any processor with AVX-512 F and BW. `docs/performance.md` has the gain over
+//! AVX2.
 //!
 //! An [`Avx512`] is made only after those features are detected, and a [`Vector`] only from one of
 //! those. Beyond that, the intrinsics need only that a pointer has 64 bytes behind it: each comes
@@ -30,7 +31,8 @@ impl Lanes for Avx512 {
         }
         fn splat(self, value: f32) -> Vector { Vector(_mm512_set1_ps(value)) }
         fn spread(self, how: [__m512i; 4], bytes: &[u8]) -> [Vector; 3] {
-            let quarters = _mm512_permutexvar_epi32(how[0], _mm512_loadu_si512(bytes[..64].as_ptr().cast()));
+            let loaded = _mm512_loadu_si512(bytes[..64].as_ptr().cast());
+            let quarters = _mm512_permutexvar_epi32(how[0], loaded);
             [
                 Vector(_mm512_cvtepi32_ps(_mm512_shuffle_epi8(quarters, how[1]))),
                 Vector(_mm512_cvtepi32_ps(_mm512_shuffle_epi8(quarters, how[2]))),
@@ -64,8 +66,12 @@ operators!(
 
 impl Floats for Vector {
     methods! {
-        fn store(self, values: &mut [f32]) -> () { _mm512_storeu_ps(values[..16].as_mut_ptr(), self.0) }
-        fn mul_add(self, factor: Self, term: Self) -> Self { Self(_mm512_fmadd_ps(self.0, factor.0, term.0)) }
+        fn store(self, values: &mut [f32]) -> () {
+            _mm512_storeu_ps(values[..16].as_mut_ptr(), self.0)
+        }
+        fn mul_add(self, factor: Self, term: Self) -> Self {
+            Self(_mm512_fmadd_ps(self.0, factor.0, term.0))
+        }
         fn min(self, other: Self) -> Self { Self(_mm512_min_ps(self.0, other.0)) }
         fn max(self, other: Self) -> Self { Self(_mm512_max_ps(self.0, other.0)) }
         fn abs(self) -> Self { Self(_mm512_abs_ps(self.0)) }
@@ -73,10 +79,13 @@ impl Floats for Vector {
             let sign = _mm512_and_si512(_mm512_set1_epi32(i32::MIN), _mm512_castps_si512(other.0));
             Self(_mm512_castsi512_ps(_mm512_xor_si512(_mm512_castps_si512(self.0), sign)))
         }
-        fn floor(self) -> Self { Self(_mm512_roundscale_ps::<{ _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC }>(self.0)) }
+        fn floor(self) -> Self {
+            Self(_mm512_roundscale_ps::<{ _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC }>(self.0))
+        }
         fn sum(self) -> f32 { _mm512_reduce_add_ps(self.0) }
         fn if_at_least(self, bound: Self, then: Self, otherwise: Self) -> Self {
-            Self(_mm512_mask_blend_ps(_mm512_cmp_ps_mask::<_CMP_GE_OQ>(self.0, bound.0), otherwise.0, then.0))
+            let at_least = _mm512_cmp_ps_mask::<_CMP_GE_OQ>(self.0, bound.0);
+            Self(_mm512_mask_blend_ps(at_least, otherwise.0, then.0))
         }
     }
 }
@@ -86,7 +95,10 @@ impl Interleave for Vector {
         fn interleave(self, other: Self) -> (Self, Self) {
             let low = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
             let high = _mm512_add_epi32(low, _mm512_set1_epi32(8));
-            (Self(_mm512_permutex2var_ps(self.0, low, other.0)), Self(_mm512_permutex2var_ps(self.0, high, other.0)))
+            (
+                Self(_mm512_permutex2var_ps(self.0, low, other.0)),
+                Self(_mm512_permutex2var_ps(self.0, high, other.0)),
+            )
         }
     }
 }

@@ -42,11 +42,13 @@ pub(super) trait Lanes: Copy {
     /// The first [`COUNT`](Self::COUNT) values.
     fn load(self, values: &[f32]) -> Self::Floats;
     fn spreading(self, channels: usize, is_mirrored: bool) -> Self::Spreading;
-    /// The red, green and blue levels of the first pixels. It reads `4 * COUNT` bytes. Grey is repeated.
+    /// The red, green and blue levels of the first pixels. It reads `4 * COUNT` bytes. Grey is
+    /// repeated.
     fn spread(self, how: Self::Spreading, bytes: &[u8]) -> [Self::Floats; 3];
     /// Deals the first `4 * COUNT` bytes out to four vectors, one to each in turn.
     fn deal(self, bytes: &[u8]) -> [Self::Floats; 4];
-    /// Transposes a square of `COUNT` values on a side. A pitch is the distance from one row to the next.
+    /// Transposes a square of `COUNT` values on a side. A pitch is the distance from one row to the
+    /// next.
     fn transpose(self, from: &[f32], from_pitch: usize, to: &mut [f32], to_pitch: usize);
 }
 
@@ -96,7 +98,11 @@ pub(super) fn saturate<L: Lanes>(lanes: L, value: L::Floats) -> L::Floats {
 
 /// Replaces each vector of `plane` by what `change` makes of it.
 #[inline(always)]
-pub(super) fn update<L: Lanes>(lanes: L, plane: &mut [f32], change: impl Fn(L::Floats) -> L::Floats) {
+pub(super) fn update<L: Lanes>(
+    lanes: L,
+    plane: &mut [f32],
+    change: impl Fn(L::Floats) -> L::Floats,
+) {
     for chunk in plane.chunks_exact_mut(L::COUNT) {
         change(lanes.load(chunk)).store(chunk);
     }

@@ -56,14 +56,22 @@ impl<S: Simd> Lanes for Portable<S> {
     #[inline(always)]
     fn spreading(self, channels: usize, is_mirrored: bool) -> S::u32s {
         let picks = const { &byte_picks(Self::COUNT) };
-        S::u32s::from_slice(self.0, &picks[spreading_number(channels, is_mirrored)][..Self::COUNT])
+        S::u32s::from_slice(
+            self.0,
+            &picks[spreading_number(channels, is_mirrored)][..Self::COUNT],
+        )
     }
 
     #[inline(always)]
     fn spread(self, picks: S::u32s, bytes: &[u8]) -> [Vector<S>; 3] {
-        let words: S::u32s =
-            S::u8s::from_slice(self.0, &bytes[..4 * Self::COUNT]).swizzle_dyn(picks.to_bytes()).bitcast();
-        [self.low_bytes(words), self.low_bytes(words >> 8), self.low_bytes(words >> 16)]
+        let words: S::u32s = S::u8s::from_slice(self.0, &bytes[..4 * Self::COUNT])
+            .swizzle_dyn(picks.to_bytes())
+            .bitcast();
+        [
+            self.low_bytes(words),
+            self.low_bytes(words >> 8),
+            self.low_bytes(words >> 16),
+        ]
     }
 
     #[inline(always)]

@@ -25,11 +25,16 @@ pub(super) use operators;
 
 /// The shuffles that spread grey and RGB pixels, as stored and mirrored.
 pub(super) const fn spreadings<const LANES: usize>() -> [[[u32; LANES]; 4]; 4] {
-    [spreading(1, false), spreading(1, true), spreading(3, false), spreading(3, true)]
+    [
+        spreading(1, false),
+        spreading(1, true),
+        spreading(3, false),
+        spreading(3, true),
+    ]
 }
 
-/// Bytes can be shuffled only within 128 bits. So the first indices bring each such part the words of its
-/// four pixels, and the others pick each channel's bytes from those.
+/// Bytes can be shuffled only within 128 bits. So the first indices bring each such part the words
+/// of its four pixels, and the others pick each channel's bytes from those.
 const fn spreading<const LANES: usize>(channels: usize, is_mirrored: bool) -> [[u32; LANES]; 4] {
     // An index with its top bit set picks a zero, which widens a byte to 32 bits.
     const ZEROS_ABOVE: u32 = 0x8080_8000;

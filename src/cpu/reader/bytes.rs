@@ -36,7 +36,11 @@ impl<'a> ByteReader<'a> {
             pixels,
             view,
             prefetch_distance: pixels.prefetch_distance(&view),
-            linear: Linear { scale, bias: linear.bias, clamp: false },
+            linear: Linear {
+                scale,
+                bias: linear.bias,
+                clamp: false,
+            },
             clamps_below: linear.clamp && reaches_below,
             clamps_above: linear.clamp && reaches_above,
         }
@@ -50,7 +54,14 @@ impl<'a> ByteReader<'a> {
     /// Each call of the result gives the next vector of pixels of the view's row `y`.
     #[inline(always)]
     fn vectors<L: Lanes>(&self, lanes: L, y: usize) -> impl FnMut() -> [L::Floats; 3] {
-        let Self { pixels, view, prefetch_distance, linear, clamps_below, clamps_above } = *self;
+        let Self {
+            pixels,
+            view,
+            prefetch_distance,
+            linear,
+            clamps_below,
+            clamps_above,
+        } = *self;
         let channels = pixels.format.channels;
         let spreading = lanes.spreading(channels, view.flip_x);
         let zero = lanes.splat(0.0);
@@ -68,7 +79,11 @@ impl<'a> ByteReader<'a> {
             prefetch(pixels.bytes.as_ptr(), at + prefetch_distance);
             let [r, g, b] = spread_at(lanes, spreading, pixels.bytes, at);
             at += step;
-            let mut rgb = [linear.of(lanes, 0, r), linear.of(lanes, 1, g), linear.of(lanes, 2, b)];
+            let mut rgb = [
+                linear.of(lanes, 0, r),
+                linear.of(lanes, 1, g),
+                linear.of(lanes, 2, b),
+            ];
             if clamps_below {
                 rgb = [rgb[0].max(zero), rgb[1].max(zero), rgb[2].max(zero)];
             }
@@ -100,7 +115,12 @@ fn from_bytes<L: Lanes>(lanes: L, reader: &ByteReader, y: usize, row: &mut Row) 
 }
 
 #[inline(always)]
-fn spread_at<L: Lanes>(lanes: L, spreading: L::Spreading, image: &[u8], at: isize) -> [L::Floats; 3] {
+fn spread_at<L: Lanes>(
+    lanes: L,
+    spreading: L::Spreading,
+    image: &[u8],
+    at: isize,
+) -> [L::Floats; 3] {
     // Reading past the row is harmless. Only the image's first and last bytes need care, and a
     // negative `at` becomes a place far past the end.
     let rest = image.get(at as usize..).unwrap_or_default();

@@ -26,7 +26,10 @@ pub(in crate::cpu) enum Input<'a> {
 
 impl<'a> From<&'a Image> for Pixels<'a> {
     fn from(image: &'a Image) -> Self {
-        Self { format: image.format(), bytes: image.bytes() }
+        Self {
+            format: image.format(),
+            bytes: image.bytes(),
+        }
     }
 }
 
@@ -48,14 +51,25 @@ impl View {
     /// The input's row that is the view's row `y`.
     #[inline(always)]
     pub(in crate::cpu) fn input_row(&self, y: usize) -> usize {
-        let from_top = if self.flip_y { self.rect.height - 1 - y } else { y };
+        let from_top = if self.flip_y {
+            self.rect.height - 1 - y
+        } else {
+            y
+        };
         self.rect.top + from_top
     }
 }
 
 impl Input<'_> {
     /// Fills `row` with the view's row `y`, through `linear`.
-    pub(super) fn fetch(self, cpu: Cpu, view: View, y: usize, linear: Option<&Linear>, row: &mut Row) {
+    pub(super) fn fetch(
+        self,
+        cpu: Cpu,
+        view: View,
+        y: usize,
+        linear: Option<&Linear>,
+        row: &mut Row,
+    ) {
         match self {
             Self::Rows(rows) if has_same_shape(rows, view, row) => {
                 let source = rows.row(view.input_row(y));
@@ -74,7 +88,10 @@ impl Input<'_> {
 
 /// Whether each vector of the input goes to the same place in `row`.
 fn has_same_shape(rows: &Rows, view: View, row: &Row) -> bool {
-    !view.flip_x && view.rect.left == 0 && rows.pitch() == row.values.len() && rows.stride == row.stride
+    !view.flip_x
+        && view.rect.left == 0
+        && rows.pitch() == row.values.len()
+        && rows.stride == row.stride
 }
 
 #[inline(always)]
@@ -100,8 +117,11 @@ fn copy_part(rows: &Rows, view: View, y: usize, row: &mut Row) {
 }
 
 fn convert(cpu: Cpu, pixels: Pixels, view: View, y: usize, row: &mut Row) {
-    let Format { channels, depth, .. } = pixels.format;
-    let bytes = &pixels.bytes[pixels.start_of(&view, y)..][..row.width * pixels.format.pixel_bytes()];
+    let Format {
+        channels, depth, ..
+    } = pixels.format;
+    let bytes =
+        &pixels.bytes[pixels.start_of(&view, y)..][..row.width * pixels.format.pixel_bytes()];
     let ahead = pixels.prefetch_distance(&view);
     for at in (0..bytes.len()).step_by(LINE) {
         prefetch(bytes.as_ptr(), at as isize + ahead);
@@ -115,7 +135,9 @@ fn convert(cpu: Cpu, pixels: Pixels, view: View, y: usize, row: &mut Row) {
         }
         Depth::F32 => {
             let values: &[f32] = bytemuck::cast_slice(bytes);
-            with_lanes!(cpu, _lanes => from_values(values, channels, view.flip_x, row, |value| value));
+            with_lanes!(cpu, _lanes => {
+                from_values(values, channels, view.flip_x, row, |value| value)
+            });
         }
         Depth::U8 | Depth::F16 => {
             unreachable!("bytes have a reader of their own, and halves are only ever written")

@@ -36,16 +36,32 @@ pub(super) struct PlainRows<'a> {
 
 impl<'a> RowReader<'a> {
     /// With 3 `channels`, a grey input is repeated.
-    pub fn new(cpu: Cpu, channels: usize, input: Input<'a>, view: View, program: Instructions<'a>) -> Self {
+    pub fn new(
+        cpu: Cpu,
+        channels: usize,
+        input: Input<'a>,
+        view: View,
+        program: Instructions<'a>,
+    ) -> Self {
         let mut rest = program;
         let first = rest.take_first_linear();
         let bytes = match input {
-            Input::Pixels(pixels) if pixels.format.depth == Depth::U8 => {
-                Some(ByteReader::new(pixels, view, first.unwrap_or(&Linear::IDENTITY)))
-            }
+            Input::Pixels(pixels) if pixels.format.depth == Depth::U8 => Some(ByteReader::new(
+                pixels,
+                view,
+                first.unwrap_or(&Linear::IDENTITY),
+            )),
             _ => None,
         };
-        Self { cpu, channels, input, view, first, rest, bytes }
+        Self {
+            cpu,
+            channels,
+            input,
+            view,
+            first,
+            rest,
+            bytes,
+        }
     }
 
     pub fn size(&self) -> Size {
@@ -54,7 +70,13 @@ impl<'a> RowReader<'a> {
 
     /// Shapes `rows` to hold `height` of this reader's.
     pub fn shape(&self, rows: &mut Rows, height: usize) {
-        rows.reshape(Size { height, ..self.size() }, self.channels);
+        rows.reshape(
+            Size {
+                height,
+                ..self.size()
+            },
+            self.channels,
+        );
     }
 
     #[inline]
@@ -71,7 +93,8 @@ impl<'a> RowReader<'a> {
         let Input::Pixels(pixels) = self.input else {
             return None;
         };
-        let needs_converting = pixels.format.depth != Depth::U8 || pixels.format.channels != self.channels;
+        let needs_converting =
+            pixels.format.depth != Depth::U8 || pixels.format.channels != self.channels;
         if needs_converting || self.first.is_some() || !self.rest.is_empty() {
             return None;
         }
@@ -88,6 +111,10 @@ impl<'a> RowReader<'a> {
             return None;
         }
         let linear = *self.first.unwrap_or(&Linear::IDENTITY);
-        Some(PlainRows { rows, view: self.view, linear })
+        Some(PlainRows {
+            rows,
+            view: self.view,
+            linear,
+        })
     }
 }

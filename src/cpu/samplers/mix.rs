@@ -39,7 +39,10 @@ pub(super) fn run(
 
 #[inline(always)]
 fn blend<L: Lanes>(lanes: L, ours: &mut [f32], theirs: &[f32], weight: f32) {
-    for (ours, theirs) in ours.chunks_exact_mut(L::COUNT).zip(theirs.chunks_exact(L::COUNT)) {
+    for (ours, theirs) in ours
+        .chunks_exact_mut(L::COUNT)
+        .zip(theirs.chunks_exact(L::COUNT))
+    {
         let theirs = lanes.load(theirs);
         let difference = lanes.load(ours) - theirs;
         difference.mul_add(lanes.splat(weight), theirs).store(ours);

@@ -26,16 +26,28 @@ pub(super) fn run<'a>(
 ) {
     match sampler {
         Sampler::Copy => copy(reader, &mut buffers[0], sink),
-        Sampler::Separable { rows, columns, fill, clamp: false } if !rows.filters() && !columns.filters() => {
+        Sampler::Separable {
+            rows,
+            columns,
+            fill,
+            clamp: false,
+        } if !rows.filters() && !columns.filters() => {
             pad::run(reader, rows, columns, *fill, buffers, sink);
         }
-        Sampler::Separable { rows, columns, fill, clamp } => {
+        Sampler::Separable {
+            rows,
+            columns,
+            fill,
+            clamp,
+        } => {
             let filter = separable::Weights::new(rows.taps(), columns.taps(), *fill, *clamp);
             separable::run(reader, filter, buffers, sink);
         }
         Sampler::Warp(warp) => warp::run(reader, warp, buffers, sink),
         Sampler::Sharpen(factor) => sharpen::run(reader, *factor, buffers, sink),
-        Sampler::Mix { weight, rect } => mix::run(reader, &partner(), *weight, *rect, buffers, sink),
+        Sampler::Mix { weight, rect } => {
+            mix::run(reader, &partner(), *weight, *rect, buffers, sink)
+        }
     }
 }
 

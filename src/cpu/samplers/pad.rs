@@ -81,15 +81,28 @@ fn stretches(mut sources: &[Option<usize>]) -> Vec<Stretch> {
 fn first_stretch(sources: &[Option<usize>]) -> Stretch {
     let Some(first) = sources[0] else {
         let len = sources.iter().take_while(|source| source.is_none()).count();
-        return Stretch { len, origin: StretchOrigin::Fill };
+        return Stretch {
+            len,
+            origin: StretchOrigin::Fill,
+        };
     };
     let len_with_step = |step: isize| {
         let expected = (0..).map(|offset| Some(first.wrapping_add_signed(step * offset)));
-        sources.iter().zip(expected).take_while(|&(&source, expected)| source == expected).count()
+        sources
+            .iter()
+            .zip(expected)
+            .take_while(|&(&source, expected)| source == expected)
+            .count()
     };
     let backwards = len_with_step(-1);
     if backwards > 1 {
-        return Stretch { len: backwards, origin: StretchOrigin::Backwards(first + 1 - backwards) };
+        return Stretch {
+            len: backwards,
+            origin: StretchOrigin::Backwards(first + 1 - backwards),
+        };
     }
-    Stretch { len: len_with_step(1), origin: StretchOrigin::Forwards(first) }
+    Stretch {
+        len: len_with_step(1),
+        origin: StretchOrigin::Forwards(first),
+    }
 }

@@ -60,7 +60,13 @@ pub(super) fn run(
 fn read_interleaved(reader: &RowReader, spare: &mut Rows, image: &mut Rows) {
     let Size { height, width } = reader.size();
     reader.shape(spare, 1);
-    image.reshape(Size { height, width: PIXEL * (width + 2 * MARGIN) }, 1);
+    image.reshape(
+        Size {
+            height,
+            width: PIXEL * (width + 2 * MARGIN),
+        },
+        1,
+    );
     for y in 0..height {
         reader.read(y, &mut spare.row_mut(0));
         let [red, green, blue] = [0, 1, 2].map(|channel| &spare.plane(0, channel)[..width]);
@@ -114,7 +120,8 @@ fn sample_row<S: Simd, const TAPS: usize>(
 /// Where the output's pixels lie in the input: across, and then down.
 #[inline(always)]
 fn places<S: Simd>(simd: S, warp: &Warp, x: S::f32s, y: usize) -> [S::f32s; 2] {
-    let [start_x, start_y] = [0, 1].map(|axis| (warp.origin[axis] + y as f64 * warp.per_y[axis]) as f32);
+    let [start_x, start_y] =
+        [0, 1].map(|axis| (warp.origin[axis] + y as f64 * warp.per_y[axis]) as f32);
     let at_x = x.mul_add(warp.per_x[0] as f32, start_x);
     let at_y = x.mul_add(warp.per_x[1] as f32, start_y);
     let Some([start, per_x, per_y]) = warp.depth else {
@@ -208,7 +215,12 @@ fn sum_interleaved<S: Simd, const TAPS: usize>(
 
 /// The pixels around `at` on an axis of `len`, and their weights.
 #[inline(always)]
-fn taps_around<S: Simd, const TAPS: usize>(simd: S, warp: &Warp, at: S::f32s, len: usize) -> [Tap<S>; TAPS] {
+fn taps_around<S: Simd, const TAPS: usize>(
+    simd: S,
+    warp: &Warp,
+    at: S::f32s,
+    len: usize,
+) -> [Tap<S>; TAPS] {
     let zero = S::f32s::splat(simd, 0.0);
     let one = S::f32s::splat(simd, 1.0);
     let last = (len - 1) as f32;
@@ -219,7 +231,10 @@ fn taps_around<S: Simd, const TAPS: usize>(simd: S, warp: &Warp, at: S::f32s, le
         1 => at.round_ties_even(),
         _ => at.floor() - (TAPS / 2 - 1) as f32,
     };
-    let mut taps = [Tap { index: S::i32s::splat(simd, 0), weight: zero }; TAPS];
+    let mut taps = [Tap {
+        index: S::i32s::splat(simd, 0),
+        weight: zero,
+    }; TAPS];
     for (number, tap) in taps.iter_mut().enumerate() {
         let pixel = first + number as f32;
         let x = (pixel - at).abs();
@@ -228,13 +243,20 @@ fn taps_around<S: Simd, const TAPS: usize>(simd: S, warp: &Warp, at: S::f32s, le
             (2, _) => one - x,
             // The two pieces of Keys's cubic.
             (_, 1 | 2) => x.mul_add(a + 2.0, -a - 3.0).mul_add(x * x, 1.0),
-            _ => x.mul_add(a, -5.0 * a).mul_add(x, 8.0 * a).mul_add(x, -4.0 * a),
+            _ => x
+                .mul_add(a, -5.0 * a)
+                .mul_add(x, 8.0 * a)
+                .mul_add(x, -4.0 * a),
         };
         // Pillow takes all of a pixel's taps or none, by where its centre is.
         let judged = if warp.is_pillows { under_centre } else { pixel };
         let is_inside = judged.simd_eq(judged.max(zero).min(last));
         tap.weight = is_inside.select(weight, zero);
-        tap.index = pixel.max(zero).min(last).to_int::<S::i32s>().min(len as i32 - 1);
+        tap.index = pixel
+            .max(zero)
+            .min(last)
+            .to_int::<S::i32s>()
+            .min(len as i32 - 1);
     }
     taps
 }

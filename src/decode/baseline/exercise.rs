@@ -29,7 +29,11 @@ pub fn exercise_jpeg(file: &[u8]) -> bool {
     let widest = levels[0];
     let Ok(reference) = jpeg.index(widest) else {
         for &simd in &levels {
-            assert!(jpeg.index(simd).is_err(), "the verdicts differ with {}", simd.name());
+            assert!(
+                jpeg.index(simd).is_err(),
+                "the verdicts differ with {}",
+                simd.name()
+            );
         }
         return false;
     };
@@ -40,11 +44,18 @@ pub fn exercise_jpeg(file: &[u8]) -> bool {
     let index = reference.index();
     for &simd in &levels {
         let fresh = jpeg.index(simd).expect("the verdicts differ");
-        assert_eq!(fresh.index(), index, "the indexes differ with {}", simd.name());
+        assert_eq!(
+            fresh.index(),
+            index,
+            "the indexes differ with {}",
+            simd.name()
+        );
         full.check_region(&fresh, simd, fresh.coding().layout.whole());
 
         let stored = Index::from_bytes(index.as_bytes()).expect("an index loads");
-        let known = jpeg.with_index(simd, stored).expect("a file takes its own index");
+        let known = jpeg
+            .with_index(simd, stored)
+            .expect("a file takes its own index");
         for indexed in [&fresh, &known, &fresh] {
             full.check_region(indexed, simd, any_region(full.size, &mut rng));
         }
@@ -58,7 +69,10 @@ pub fn exercise_jpeg(file: &[u8]) -> bool {
         read(&wrong, simd, any_region(full.size, &mut rng), 1, grey);
 
         let longer: Vec<_> = index.entries().chain([IndexEntry::default()]).collect();
-        assert!(jpeg.with_index(simd, Index::new(&longer)).is_err(), "an entry too many is taken");
+        assert!(
+            jpeg.with_index(simd, Index::new(&longer)).is_err(),
+            "an entry too many is taken"
+        );
     }
     true
 }
@@ -74,15 +88,28 @@ pub(super) struct WholeImage {
 impl WholeImage {
     pub fn read(jpeg: &IndexedJpeg, simd: Simd, factor: usize, grey: bool) -> Self {
         let layout = jpeg.coding().layout;
-        let size = Size { height: layout.height.div_ceil(factor), width: layout.width.div_ceil(factor) };
+        let size = Size {
+            height: layout.height.div_ceil(factor),
+            width: layout.width.div_ceil(factor),
+        };
         let pixels = read(jpeg, simd, size.as_rect(), factor, grey);
-        Self { pixels, size, factor, grey }
+        Self {
+            pixels,
+            size,
+            factor,
+            grey,
+        }
     }
 
     fn check_region(&self, jpeg: &IndexedJpeg, simd: Simd, region: Rect) {
         let found = read(jpeg, simd, region, self.factor, self.grey);
         let is_same = found == self.cropped(region);
-        assert!(is_same, "{region:?} differs with {}, shrunk by {}", simd.name(), self.factor);
+        assert!(
+            is_same,
+            "{region:?} differs with {}, shrunk by {}",
+            simd.name(),
+            self.factor
+        );
     }
 
     fn cropped(&self, region: Rect) -> Vec<u8> {
@@ -109,12 +136,21 @@ fn read(jpeg: &IndexedJpeg, simd: Simd, region: Rect, factor: usize, grey: bool)
 fn any_region(size: Size, rng: &mut Rng) -> Rect {
     let rows = any_span(size.height, rng);
     let columns = any_span(size.width, rng);
-    Rect { top: rows.start, left: columns.start, height: rows.len(), width: columns.len() }
+    Rect {
+        top: rows.start,
+        left: columns.start,
+        height: rows.len(),
+        width: columns.len(),
+    }
 }
 
 /// Draws a part of a side, which is often all of it.
 fn any_span(side: usize, rng: &mut Rng) -> Range<usize> {
-    let length = if rng.chance(0.3) { side } else { 1 + rng.below(side) };
+    let length = if rng.chance(0.3) {
+        side
+    } else {
+        1 + rng.below(side)
+    };
     let start = rng.below(side - length + 1);
     start..start + length
 }

@@ -19,7 +19,10 @@ pub(crate) struct IndexEntry {
 impl IndexEntry {
     /// The entry of a restart interval that begins at this byte.
     pub(super) fn restart(byte: usize) -> Self {
-        Self { position: 8 * byte as u32, predictors: [0; 3] }
+        Self {
+            position: 8 * byte as u32,
+            predictors: [0; 3],
+        }
     }
 
     fn to_bytes(self) -> [u8; ENTRY_BYTES] {
@@ -33,7 +36,10 @@ impl IndexEntry {
     fn from_bytes(bytes: [u8; ENTRY_BYTES]) -> Self {
         let position = [bytes[0], bytes[1], bytes[2], bytes[3]];
         let predictor_at = |at: usize| i16::from_le_bytes([bytes[at], bytes[at + 1]]);
-        Self { position: u32::from_le_bytes(position), predictors: [4, 6, 8].map(predictor_at) }
+        Self {
+            position: u32::from_le_bytes(position),
+            predictors: [4, 6, 8].map(predictor_at),
+        }
     }
 }
 
@@ -73,7 +79,9 @@ impl Index {
 
     /// The entry of a segment, by its number.
     pub fn get(&self, segment: usize) -> Option<IndexEntry> {
-        self.0.get(segment).map(|&bytes| IndexEntry::from_bytes(bytes))
+        self.0
+            .get(segment)
+            .map(|&bytes| IndexEntry::from_bytes(bytes))
     }
 
     /// The entry of the segment that holds an MCU.

@@ -15,7 +15,11 @@ pub(crate) struct IndexedJpeg {
 
 impl IndexedJpeg {
     pub(super) fn new(coding: Coding, stream: Stream, index: Index) -> Self {
-        Self { coding, stream, index }
+        Self {
+            coding,
+            stream,
+            index,
+        }
     }
 
     pub fn index(&self) -> &Index {
@@ -30,7 +34,12 @@ impl IndexedJpeg {
     /// If the region reaches outside the shrunk image, or `output` is not exactly its size.
     pub fn read(&self, simd: Simd, region: Rect, factor: usize, grey: bool, output: &mut [u8]) {
         let window = self.coding.layout.window(region, factor, grey);
-        let bands = Bands { coding: &self.coding, stream: &self.stream, index: &self.index, window: &window };
+        let bands = Bands {
+            coding: &self.coding,
+            stream: &self.stream,
+            index: &self.index,
+            window: &window,
+        };
         passes::read(simd, &bands, output);
     }
 

@@ -53,20 +53,33 @@ pub(super) fn index(simd: Simd, coding: &Coding, stream: &Stream) -> Result<Inde
 pub(super) fn read(simd: Simd, bands: &Bands, output: &mut [u8]) {
     let coding = bands.coding;
     let stream = bands.stream.bytes();
-    with_scratch(|JpegScratch { tables, blocks, buffers, .. }| {
-        let mut painter = Painter::new(simd, coding, bands.window, buffers, output);
+    with_scratch(
+        |JpegScratch {
+             tables,
+             blocks,
+             buffers,
+             ..
+         }| {
+            let mut painter = Painter::new(simd, coding, bands.window, buffers, output);
 
-        #[cfg(target_arch = "x86_64")]
-        if let Some(avx512) = simd.avx512
-            && let Some(lanes) = super::entropy::lanes::WideDecoder::new(avx512, coding)
-        {
-            let decode = |jobs: &[_], band: &mut [_]| lanes.decode(jobs, stream, band);
-            bands.read(super::entropy::lanes::BAND_BLOCKS, decode, blocks, &mut painter);
-            return;
-        }
+            #[cfg(target_arch = "x86_64")]
+            if let Some(avx512) = simd.avx512
+                && let Some(lanes) = super::entropy::lanes::WideDecoder::new(avx512, coding)
+            {
+                let decode = |jobs: &[_], band: &mut [_]| lanes.decode(jobs, stream, band);
+                bands.read(
+                    super::entropy::lanes::BAND_BLOCKS,
+                    decode,
+                    blocks,
+                    &mut painter,
+                );
+                return;
+            }
 
-        tables.build(coding);
-        let decode = |all: &[_], band: &mut [_]| jobs::decode(simd.level, tables, all, stream, band);
-        bands.read(jobs::BAND_BLOCKS, decode, blocks, &mut painter);
-    })
+            tables.build(coding);
+            let decode =
+                |all: &[_], band: &mut [_]| jobs::decode(simd.level, tables, all, stream, band);
+            bands.read(jobs::BAND_BLOCKS, decode, blocks, &mut painter);
+        },
+    )
 }

@@ -19,7 +19,10 @@ pub(super) struct Stream {
 impl Stream {
     /// Fails unless the restart markers are in order and the image or the file ends with this scan.
     pub fn unstuff(level: Level, scan: &[u8]) -> Result<Self, InvalidScan> {
-        let mut stream = Self { bytes: vec![0; scan.len() + PADDING], ends: Vec::new() };
+        let mut stream = Self {
+            bytes: vec![0; scan.len() + PADDING],
+            ends: Vec::new(),
+        };
         with_simd!(unstuff, level, simd => stream.unstuff_with(simd, scan))?;
         Ok(stream)
     }
@@ -90,7 +93,8 @@ fn copy_until_ff<S: Simd>(simd: S, from: &[u8], to: &mut [u8]) -> Option<usize> 
     Some(done + found)
 }
 
-/// The bits from `position` on, at the top of a word: at least 57 of them. Past the end they are zeros.
+/// The bits from `position` on, at the top of a word: at least 57 of them. Past the end they are
+/// zeros.
 #[inline(always)]
 pub(crate) fn word_at(bytes: &[u8], position: usize) -> u64 {
     let start = position / 8;

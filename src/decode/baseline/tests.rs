@@ -45,7 +45,11 @@ fn each_layout_gives_libjpeg_turbos_pixels() {
         let expected = image::open(path.with_extension("png")).unwrap();
         for simd in Simd::available() {
             let ours = decode(&bytes, simd, 1);
-            assert!(ours.as_raw() == expected.as_bytes(), "{path:?} differs with {}", simd.name());
+            assert!(
+                ours.as_raw() == expected.as_bytes(),
+                "{path:?} differs with {}",
+                simd.name()
+            );
         }
     }
 }
@@ -74,13 +78,19 @@ fn shrunk_pixels_are_the_means_of_their_squares() {
             for (x, y, ours) in whole_squares.pixels() {
                 let square = full.view(x * factor, y * factor, factor, factor);
                 for channel in 0..3 {
-                    let sum: f64 = square.pixels().map(|(_, _, pixel)| f64::from(pixel[channel])).sum();
+                    let sum: f64 = square
+                        .pixels()
+                        .map(|(_, _, pixel)| f64::from(pixel[channel]))
+                        .sum();
                     let mean = sum / f64::from(factor * factor);
                     errors.push((mean - f64::from(ours[channel])).abs());
                 }
             }
             let error = errors.iter().sum::<f64>() / errors.len() as f64;
-            assert!(error < 1.5, "{path:?} shrunk by {factor} is off by {error} levels");
+            assert!(
+                error < 1.5,
+                "{path:?} shrunk by {factor} is off by {error} levels"
+            );
         }
     }
 }
@@ -98,7 +108,10 @@ fn mutated_files_do_no_harm() {
             decoded += usize::from(exercise_jpeg(&bytes));
         }
     }
-    assert!((280..2520).contains(&decoded), "{decoded} of 2,800 decoded: both verdicts must be common");
+    assert!(
+        (280..2520).contains(&decoded),
+        "{decoded} of 2,800 decoded: both verdicts must be common"
+    );
 }
 
 #[test]
@@ -108,7 +121,10 @@ fn no_truncated_file_decodes() {
             let cut = &bytes[..length];
             let closed = [cut, &[0xff, 0xd9]].concat();
             assert!(!exercise_jpeg(cut), "{path:?} cut at {length}");
-            assert!(!exercise_jpeg(&closed), "{path:?} cut and closed at {length}");
+            assert!(
+                !exercise_jpeg(&closed),
+                "{path:?} cut and closed at {length}"
+            );
         }
     }
 }
@@ -129,7 +145,10 @@ fn published_photos_are_taken() {
     let stride = std::env::var("FEEDLINE_TEST_STRIDE").map_or(1, |stride| stride.parse().unwrap());
     let taken = |folder| {
         let files = jpegs_under(data.join(folder));
-        let verdicts = files.iter().step_by(stride).map(|(_, bytes)| exercise_jpeg(bytes));
+        let verdicts = files
+            .iter()
+            .step_by(stride)
+            .map(|(_, bytes)| exercise_jpeg(bytes));
         verdicts.map(usize::from).sum::<usize>()
     };
     let imagenet = taken("imagenet");

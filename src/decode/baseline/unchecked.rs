@@ -31,11 +31,16 @@ impl<'a> Jpeg<'a> {
         let coding = headers.read_to_scan(&mut markers)?;
         let scan = markers.rest();
         // With this, a short file cannot make us take much memory.
-        let least_scan_bytes = coding.layout.mcus() * coding.layout.mcu_blocks() / MOST_BLOCKS_A_BYTE;
+        let least_scan_bytes =
+            coding.layout.mcus() * coding.layout.mcu_blocks() / MOST_BLOCKS_A_BYTE;
         if !(least_scan_bytes..=MOST_SCAN_BYTES).contains(&scan.len()) {
             return None;
         }
-        Some(Self { coding, scan, exif: headers.exif })
+        Some(Self {
+            coding,
+            scan,
+            exif: headers.exif,
+        })
     }
 
     pub fn width(&self) -> usize {

@@ -14,11 +14,18 @@ use crate::decode::refusals::{damaged, too_large, truncated, unreadable};
 use crate::error::{Error, Result};
 use crate::image::Size;
 
-pub(super) fn decode(file: &[u8], format: ImageFormat, options: &Decode) -> Result<(Raster, Turned)> {
+pub(super) fn decode(
+    file: &[u8],
+    format: ImageFormat,
+    options: &Decode,
+) -> Result<(Raster, Turned)> {
     let refusal = |cause| refusal_of(format, cause);
     let mut decoder = open(file, format, options).map_err(refusal)?;
     let (width, height) = decoder.dimensions();
-    let size = Size { height: height as usize, width: width as usize };
+    let size = Size {
+        height: height as usize,
+        width: width as usize,
+    };
     options.format_for(size)?;
 
     let mut turned = Turned::UPRIGHT;
@@ -45,7 +52,9 @@ fn open<'a>(
     options: &Decode,
 ) -> Result<Box<dyn ImageDecoder + 'a>, ImageError> {
     if is_dib(file) {
-        return Ok(Box::new(BmpDecoder::new_without_file_header(Cursor::new(file))?));
+        return Ok(Box::new(BmpDecoder::new_without_file_header(Cursor::new(
+            file,
+        ))?));
     }
     let mut limits = Limits::default();
     limits.max_alloc = Some(options.byte_allowance() as u64);
@@ -62,10 +71,12 @@ pub(super) fn refusal_of(format: ImageFormat, cause: ImageError) -> Error {
     };
     match cause {
         ImageError::IoError(cause) if cause.kind() == ErrorKind::UnexpectedEof => truncated(&name),
-        ImageError::Limits(_) => {
-            too_large(format_args!("the {name} needs more memory than its limit allows"))
+        ImageError::Limits(_) => too_large(format_args!(
+            "the {name} needs more memory than its limit allows"
+        )),
+        ImageError::Unsupported(cause) => {
+            unreadable(format_args!("a rare kind of {name} ({cause})"))
         }
-        ImageError::Unsupported(cause) => unreadable(format_args!("a rare kind of {name} ({cause})")),
         // The outer error only repeats the format's name.
         ImageError::Decoding(cause) => match std::error::Error::source(&cause) {
             Some(detail) => damaged(&name, detail.to_string().trim_end_matches('.')),

@@ -28,7 +28,10 @@ pub(super) fn decode(png: &[u8], options: &Decode) -> Result<(Raster, Turned)> {
         }
     };
     let bits = png_chunks::significant_bits(png);
-    raster.stated_depth = bits.map(|bits| StatedDepth { bits, may_be_scaled: true });
+    raster.stated_depth = bits.map(|bits| StatedDepth {
+        bits,
+        may_be_scaled: true,
+    });
     raster.stated_background = png_chunks::background(png);
     Ok((raster, turned))
 }
@@ -48,7 +51,13 @@ fn finished(png: &[u8], options: &Decode) -> Result<Option<Vec<u8>>> {
         }
         last = Some(chunk);
     }
-    let Some(PngChunk { start, kind, body, end }) = last else {
+    let Some(PngChunk {
+        start,
+        kind,
+        body,
+        end,
+    }) = last
+    else {
         return Ok(None);
     };
     // A chunk that is cut short has lost its checksum, so zlib's has to do, if it is there.
@@ -77,7 +86,12 @@ fn append_chunk(png: &mut Vec<u8>, kind: &[u8; 4], body: &[u8]) -> Result<()> {
     checksum.update(kind);
     checksum.update(body);
     let length = body.len() as u32;
-    for part in [&length.to_be_bytes(), kind, body, &checksum.sum().to_be_bytes()] {
+    for part in [
+        &length.to_be_bytes(),
+        kind,
+        body,
+        &checksum.sum().to_be_bytes(),
+    ] {
         allocation::reserve(png, part.len())?;
         png.extend_from_slice(part);
     }

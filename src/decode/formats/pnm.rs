@@ -19,7 +19,8 @@ pub(super) fn decode(pnm: &[u8], options: &Decode) -> Result<(Raster, Turned)> {
 
 /// Reads the `maxval`, and fails if a value is above it. The `image` crate would clip that one.
 fn checked_maxval(pnm: &[u8]) -> Result<u32> {
-    let decoder = PnmDecoder::new(pnm).map_err(|cause| library::refusal_of(ImageFormat::Pnm, cause))?;
+    let decoder =
+        PnmDecoder::new(pnm).map_err(|cause| library::refusal_of(ImageFormat::Pnm, cause))?;
     let channels = usize::from(decoder.color_type().channel_count());
     let (body, header) = decoder.into_inner();
     let maxval = header.maximal_sample();
@@ -30,17 +31,30 @@ fn checked_maxval(pnm: &[u8]) -> Result<u32> {
 
     let count = header.width() as usize * header.height() as usize * channels;
     let most = match header.subtype().sample_encoding() {
-        SampleEncoding::Ascii => body.split(u8::is_ascii_whitespace).filter_map(number_in).take(count).max(),
-        SampleEncoding::Binary if maxval < 256 => body.iter().take(count).map(|&value| value.into()).max(),
+        SampleEncoding::Ascii => body
+            .split(u8::is_ascii_whitespace)
+            .filter_map(number_in)
+            .take(count)
+            .max(),
+        SampleEncoding::Binary if maxval < 256 => {
+            body.iter().take(count).map(|&value| value.into()).max()
+        }
         SampleEncoding::Binary => {
             let (pairs, _) = body.as_chunks();
-            pairs.iter().take(count).map(|&pair| u16::from_be_bytes(pair).into()).max()
+            pairs
+                .iter()
+                .take(count)
+                .map(|&pair| u16::from_be_bytes(pair).into())
+                .max()
         }
     };
     if let Some(most) = most
         && most > maxval
     {
-        return Err(damaged("PNM", format_args!("it has a value of {most}, and its header allows {maxval}")));
+        return Err(damaged(
+            "PNM",
+            format_args!("it has a value of {most}, and its header allows {maxval}"),
+        ));
     }
     Ok(maxval)
 }

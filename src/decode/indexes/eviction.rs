@@ -61,7 +61,11 @@ pub(super) fn make_room(root: &Path, bounds: CacheBounds) -> io::Result<()> {
     let mut files = stored_in(root);
     // The oldest come first. A table is used whenever its records are, and its name puts it after
     // them if the times are equal.
-    files.sort_by(|a, b| b.unused_for.cmp(&a.unused_for).then_with(|| a.path.cmp(&b.path)));
+    files.sort_by(|a, b| {
+        b.unused_for
+            .cmp(&a.unused_for)
+            .then_with(|| a.path.cmp(&b.path))
+    });
     let stored_bytes: u64 = files.iter().map(|file| file.bytes).sum();
     let below_bound = bounds.total_bytes as i64 - stored_bytes as i64;
     // This is negative for as long as something has to go.
@@ -79,7 +83,10 @@ pub(super) fn make_room(root: &Path, bounds: CacheBounds) -> io::Result<()> {
         return Ok(());
     }
     let reason = if below_bound <= spare_on_disk {
-        format!("its {} GiB for indexes are in use", bounds.total_bytes >> 30)
+        format!(
+            "its {} GiB for indexes are in use",
+            bounds.total_bytes >> 30
+        )
     } else {
         "its disk is nine tenths full".to_owned()
     };
@@ -97,16 +104,29 @@ pub(super) fn mark_as_used(path: &Path) {
 fn stored_in(root: &Path) -> Vec<CachedFile> {
     let now = SystemTime::now();
     let mut files = Vec::new();
-    for entry in WalkDir::new(root).min_depth(2).max_depth(2).into_iter().flatten() {
+    for entry in WalkDir::new(root)
+        .min_depth(2)
+        .max_depth(2)
+        .into_iter()
+        .flatten()
+    {
         if !entry.file_name().to_string_lossy().starts_with(FILE_PREFIX) {
             continue;
         }
-        let Ok(found) = entry.metadata() else { continue };
+        let Ok(found) = entry.metadata() else {
+            continue;
+        };
         // A wrong clock must not make a file immortal, so a time in the future counts by its
         // distance too.
         let modified = found.modified().unwrap_or(now);
-        let unused_for = now.duration_since(modified).unwrap_or_else(|ahead| ahead.duration());
-        files.push(CachedFile { path: entry.into_path(), bytes: found.len(), unused_for });
+        let unused_for = now
+            .duration_since(modified)
+            .unwrap_or_else(|ahead| ahead.duration());
+        files.push(CachedFile {
+            path: entry.into_path(),
+            bytes: found.len(),
+            unused_for,
+        });
     }
     files
 }

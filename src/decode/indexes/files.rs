@@ -42,7 +42,12 @@ struct RecordAppender {
 impl IndexFiles {
     /// Opens an `index_folder` for reading.
     pub fn read_given(folder: &Path) -> io::Result<Self> {
-        Ok(Self::new(folder, readable_table(folder)?, vec![UNNUMBERED], None))
+        Ok(Self::new(
+            folder,
+            readable_table(folder)?,
+            vec![UNNUMBERED],
+            None,
+        ))
     }
 
     /// Opens an `index_folder` for writing. It has no bound, and gets the usual permissions, since
@@ -93,7 +98,9 @@ impl IndexFiles {
         generations: Vec<u32>,
         appender: Option<RecordAppender>,
     ) -> Self {
-        let unopened = generations.into_iter().map(|generation| (generation, OnceLock::new()));
+        let unopened = generations
+            .into_iter()
+            .map(|generation| (generation, OnceLock::new()));
         Self {
             folder: folder.to_owned(),
             table,
@@ -135,8 +142,9 @@ impl IndexFiles {
             return Ok(false);
         };
         // A later generation than these files know of is another process's, and not a deleted one.
-        let is_deleted =
-            |generation| generation < address.generation && !self.generations.contains_key(&generation);
+        let is_deleted = |generation| {
+            generation < address.generation && !self.generations.contains_key(&generation)
+        };
         self.table.insert(hash, address, is_deleted)?;
         Ok(true)
     }
@@ -153,10 +161,19 @@ impl IndexFiles {
 }
 
 impl RecordAppender {
-    fn open(folder: &Path, options: &OpenOptions, generation: u32, allowance: u64) -> io::Result<Self> {
+    fn open(
+        folder: &Path,
+        options: &OpenOptions,
+        generation: u32,
+        allowance: u64,
+    ) -> io::Result<Self> {
         let path = folder.join(records::file_name(generation));
         let file = options.clone().append(true).open(path)?;
-        Ok(Self { file, generation, allowance })
+        Ok(Self {
+            file,
+            generation,
+            allowance,
+        })
     }
 
     /// Gives `None` if the allowance is spent. The record that spends it may be of any size.
@@ -164,9 +181,14 @@ impl RecordAppender {
         if self.allowance == 0 {
             return Ok(None);
         }
-        self.allowance = self.allowance.saturating_sub(record.len() as u64 + BLOCK_BYTES);
+        self.allowance = self
+            .allowance
+            .saturating_sub(record.len() as u64 + BLOCK_BYTES);
         let offset = records::append(&mut self.file, record)?;
-        Ok(Some(RecordAddress { generation: self.generation, offset }))
+        Ok(Some(RecordAddress {
+            generation: self.generation,
+            offset,
+        }))
     }
 }
 
@@ -180,11 +202,18 @@ fn writable_table(folder: &Path, options: &OpenOptions) -> io::Result<IndexTable
 }
 
 fn generations_in(folder: &Path) -> io::Result<Vec<u32>> {
-    let names = fs::read_dir(folder)?.flatten().map(|entry| entry.file_name());
-    Ok(names.filter_map(|name| records::generation_of(name.to_str()?)).collect())
+    let names = fs::read_dir(folder)?
+        .flatten()
+        .map(|entry| entry.file_name());
+    Ok(names
+        .filter_map(|name| records::generation_of(name.to_str()?))
+        .collect())
 }
 
 /// The generation that is made after these. The first is 1.
 fn next_after(generations: &[u32]) -> u32 {
-    generations.iter().max().map_or(1, |newest| newest.saturating_add(1))
+    generations
+        .iter()
+        .max()
+        .map_or(1, |newest| newest.saturating_add(1))
 }

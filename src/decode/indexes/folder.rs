@@ -60,7 +60,10 @@ impl IndexFolder {
 
     #[cfg(test)]
     pub fn reopening_after(self, reopen_after: Duration) -> Self {
-        Self { reopen_after, ..self }
+        Self {
+            reopen_after,
+            ..self
+        }
     }
 
     /// Gives the process's one value for this location, freshly opened. Thousands of `decode`
@@ -70,8 +73,9 @@ impl IndexFolder {
 
         let mut all = lock(&ALL);
         all.retain(|folder| folder.strong_count() > 0);
-        let is_wanted =
-            |folder: &Arc<Self>| folder.is_of_this_process() && folder.location.is_same_as(location);
+        let is_wanted = |folder: &Arc<Self>| {
+            folder.is_of_this_process() && folder.location.is_same_as(location)
+        };
         let folder = match all.iter().filter_map(Weak::upgrade).find(is_wanted) {
             Some(folder) => folder,
             None => {
@@ -154,7 +158,9 @@ impl IndexFolder {
             return;
         }
         match self.location.open_for_writing() {
-            Ok(files) => self.current.store(Arc::new(FolderSnapshot::new(Some(files)))),
+            Ok(files) => self
+                .current
+                .store(Arc::new(FolderSnapshot::new(Some(files)))),
             Err(cause) => {
                 spent.note_write_error(cause);
             }
@@ -176,7 +182,11 @@ impl IndexFolder {
 
 impl FolderSnapshot {
     fn new(files: Option<IndexFiles>) -> Self {
-        Self { files, write_error: OnceLock::new(), opened_at: Instant::now() }
+        Self {
+            files,
+            write_error: OnceLock::new(),
+            opened_at: Instant::now(),
+        }
     }
 
     /// Keeps the first cause that any thread gives, and returns that.
@@ -186,5 +196,8 @@ impl FolderSnapshot {
 }
 
 pub(super) fn is_full(cause: &io::Error) -> bool {
-    matches!(cause.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded)
+    matches!(
+        cause.kind(),
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded
+    )
 }

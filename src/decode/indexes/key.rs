@@ -16,6 +16,9 @@ pub(in crate::decode) struct IndexKey {
 
 impl IndexKey {
     pub fn of(file: &[u8]) -> Self {
-        Self { hash: ContentHash(xxh3_128(file)), file_bytes: file.len() }
+        Self {
+            hash: ContentHash(xxh3_128(file)),
+            file_bytes: file.len(),
+        }
     }
 }

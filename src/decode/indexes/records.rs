@@ -23,7 +23,11 @@ const FIRST_FILE: &str = "jpeg-v1.records";
 pub(super) const UNNUMBERED: u32 = 0;
 
 pub(super) fn file_name(generation: u32) -> String {
-    if generation == UNNUMBERED { FIRST_FILE.to_owned() } else { format!("{FIRST_FILE}.{generation}") }
+    if generation == UNNUMBERED {
+        FIRST_FILE.to_owned()
+    } else {
+        format!("{FIRST_FILE}.{generation}")
+    }
 }
 
 /// The generation of a numbered file of records. Gives `None` for any other name.
@@ -44,7 +48,12 @@ pub(super) fn encode(hash: ContentHash, index: &Index) -> Vec<u8> {
 
 /// Reads the index at `offset`, if it is whole and is of that JPEG. Its length comes from the
 /// JPEG's headers, since a damaged record could claim gigabytes.
-pub(super) fn read(records: &File, offset: u64, hash: ContentHash, index_bytes: usize) -> Option<Index> {
+pub(super) fn read(
+    records: &File,
+    offset: u64,
+    hash: ContentHash,
+    index_bytes: usize,
+) -> Option<Index> {
     // A short read leaves zeros, which fail the checks.
     let mut record = zeros(HEADER_BYTES + index_bytes + CHECKSUM_BYTES).ok()?;
     read_at(records, &mut record, offset).ok()?;

@@ -91,7 +91,13 @@ impl Indexes {
 
     fn try_keep_in_memory(&self, key: IndexKey, index: &Index, most_bytes: usize) -> bool {
         let bytes = bytes_of(index);
-        let grow = |kept: usize| if kept + bytes <= most_bytes { Some(kept + bytes) } else { None };
+        let grow = |kept: usize| {
+            if kept + bytes <= most_bytes {
+                Some(kept + bytes)
+            } else {
+                None
+            }
+        };
         let reserved = self.bytes_in_memory.fetch_update(Relaxed, Relaxed, grow);
         if reserved.is_err() {
             return false;
@@ -125,13 +131,21 @@ impl Indexes {
         }
         let opening = lock(&self.opening);
         // Another thread may have opened it while this one waited.
-        let folder = self.folder.load_full().unwrap_or_else(|| IndexFolder::shared(location));
+        let folder = self
+            .folder
+            .load_full()
+            .unwrap_or_else(|| IndexFolder::shared(location));
         self.folder.store(Some(folder.clone()));
         drop(opening);
         work(&folder)
     }
 
-    fn write(&self, location: &IndexLocation, key: IndexKey, index: &Index) -> Result<(), WriteError> {
+    fn write(
+        &self,
+        location: &IndexLocation,
+        key: IndexKey,
+        index: &Index,
+    ) -> Result<(), WriteError> {
         // A child of `fork` opens the folder for itself.
         if let Some(folder) = &*self.folder.load()
             && !folder.is_of_this_process()
@@ -187,7 +201,10 @@ fn check_is_a_folder(location: &IndexLocation, cause: &io::Error) -> Result<()> 
         return Ok(());
     };
     // A folder that is deleted while it is in use is made again later.
-    let is_deleted = matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::StaleNetworkFileHandle);
+    let is_deleted = matches!(
+        cause.kind(),
+        ErrorKind::NotFound | ErrorKind::StaleNetworkFileHandle
+    );
     if is_full(cause) || is_deleted || path.is_dir() {
         return Ok(());
     }

@@ -58,13 +58,23 @@ struct BucketSlot {
 impl IndexTable {
     pub fn new(file: File) -> io::Result<Self> {
         let len = file.metadata()?.len();
-        let last_level = (0..LEVELS).rfind(|&level| level_start(level) < len).unwrap_or(0);
-        Ok(Self { file, last_level, bucket_locks: std::array::from_fn(|_| Mutex::default()) })
+        let last_level = (0..LEVELS)
+            .rfind(|&level| level_start(level) < len)
+            .unwrap_or(0);
+        Ok(Self {
+            file,
+            last_level,
+            bucket_locks: std::array::from_fn(|_| Mutex::default()),
+        })
     }
 
     /// Calls `read` at each address that the table has for this hash, until it finds something.
     /// It takes no lock.
-    pub fn find<T>(&self, hash: ContentHash, read: impl Fn(RecordAddress) -> Option<T>) -> Option<T> {
+    pub fn find<T>(
+        &self,
+        hash: ContentHash,
+        read: impl Fn(RecordAddress) -> Option<T>,
+    ) -> Option<T> {
         let tag = tag_of(hash);
         let search = |bucket: &[BucketSlot]| {
             let candidates = bucket.iter().filter(|slot| slot.tag == tag);
@@ -96,7 +106,10 @@ impl IndexTable {
         address: RecordAddress,
         is_deleted: impl Fn(u32) -> bool,
     ) -> io::Result<()> {
-        let new_slot = BucketSlot { tag: tag_of(hash), address };
+        let new_slot = BucketSlot {
+            tag: tag_of(hash),
+            address,
+        };
         let is_free = |slot: &BucketSlot| {
             slot.tag == EMPTY || slot.tag == new_slot.tag || is_deleted(slot.address.generation)
         };
@@ -112,7 +125,11 @@ impl IndexTable {
 
     fn bucket(&self, level: u32, hash: ContentHash) -> io::Result<[BucketSlot; BUCKET_SLOTS]> {
         let mut bytes = [[0; SLOT_BYTES]; BUCKET_SLOTS];
-        read_at(&self.file, bytes.as_flattened_mut(), bucket_start(level, hash))?;
+        read_at(
+            &self.file,
+            bytes.as_flattened_mut(),
+            bucket_start(level, hash),
+        )?;
         Ok(bytes.map(BucketSlot::from_bytes))
     }
 }
@@ -124,7 +141,10 @@ impl BucketSlot {
         let address = (both >> 64) as u64;
         let offset = address % (1 << OFFSET_BITS);
         let generation = (address >> OFFSET_BITS) as u32;
-        Self { tag, address: RecordAddress { generation, offset } }
+        Self {
+            tag,
+            address: RecordAddress { generation, offset },
+        }
     }
 
     fn to_bytes(self) -> [u8; SLOT_BYTES] {

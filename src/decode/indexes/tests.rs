@@ -63,19 +63,26 @@ fn found(folder: &IndexFolder, numbers: Range<u32>) -> usize {
 }
 
 fn files_in(root: &Path) -> Vec<PathBuf> {
-    let paths = WalkDir::new(root).sort_by_file_name().into_iter().map(|entry| entry.unwrap().into_path());
+    let paths = WalkDir::new(root)
+        .sort_by_file_name()
+        .into_iter()
+        .map(|entry| entry.unwrap().into_path());
     paths.filter(|path| path.is_file()).collect()
 }
 
 fn bytes_in(root: &Path) -> u64 {
-    files_in(root).iter().map(|path| path.metadata().unwrap().len()).sum()
+    files_in(root)
+        .iter()
+        .map(|path| path.metadata().unwrap().len())
+        .sum()
 }
 
 /// Makes every file older by `time`.
 fn let_pass(root: &Path, time: Duration) {
     for path in files_in(root) {
         let file = File::options().append(true).open(path).unwrap();
-        file.set_modified(file.metadata().unwrap().modified().unwrap() - time).unwrap();
+        file.set_modified(file.metadata().unwrap().modified().unwrap() - time)
+            .unwrap();
     }
 }
 
@@ -136,14 +143,26 @@ fn endless_new_data_sets_grow_neither_the_records_nor_the_table() {
 #[test]
 fn the_last_tenth_of_the_disk_is_left_and_given_back() {
     let root = tempfile::tempdir().unwrap();
-    let small_disk = CacheBounds { spare_on_disk: |root| Ok(400_000 - bytes_in(root) as i64), ..SMALL };
+    let small_disk = CacheBounds {
+        spare_on_disk: |root| Ok(400_000 - bytes_in(root) as i64),
+        ..SMALL
+    };
     let folder = open(root.path(), small_disk);
     assert!(put(&folder, 0..1000) > 100);
     assert!(bytes_in(root.path()) <= 400_000);
-    assert!(folder.put(hash(0), &index(0)).unwrap_err().to_string().contains("nine tenths"));
+    assert!(
+        folder
+            .put(hash(0), &index(0))
+            .unwrap_err()
+            .to_string()
+            .contains("nine tenths")
+    );
 
     let_pass(root.path(), HOUR);
-    let filled_by_others = CacheBounds { spare_on_disk: |_| Ok(-1_000_000), ..SMALL };
+    let filled_by_others = CacheBounds {
+        spare_on_disk: |_| Ok(-1_000_000),
+        ..SMALL
+    };
     assert_eq!(put(&open(root.path(), filled_by_others), 1000..1010), 0);
     assert_eq!(bytes_in(root.path()), 0);
 }
@@ -175,7 +194,12 @@ fn a_time_in_the_future_keeps_no_file_for_ever() {
     let root = tempfile::tempdir().unwrap();
     put(&open(root.path(), SMALL), 0..1000);
     for path in files_in(root.path()) {
-        File::options().append(true).open(path).unwrap().set_modified(SystemTime::now() + 99 * HOUR).unwrap();
+        File::options()
+            .append(true)
+            .open(path)
+            .unwrap()
+            .set_modified(SystemTime::now() + 99 * HOUR)
+            .unwrap();
     }
     assert_eq!(put(&open(root.path(), SMALL), 1000..1100), 100);
 }
@@ -183,7 +207,11 @@ fn a_time_in_the_future_keeps_no_file_for_ever() {
 #[test]
 fn threads_lose_no_entry_and_another_rank_sees_them() {
     let root = tempfile::tempdir().unwrap();
-    let roomy = CacheBounds { total_bytes: 1 << 30, step_bytes: 1 << 26, ..SMALL };
+    let roomy = CacheBounds {
+        total_bytes: 1 << 30,
+        step_bytes: 1 << 26,
+        ..SMALL
+    };
     let ours = open(root.path(), roomy);
     put(&ours, 0..1);
     let other_rank = open(root.path(), roomy);
@@ -214,7 +242,10 @@ fn a_folder_that_had_no_room_is_tried_again_though_nothing_is_read() {
 #[test]
 fn a_relative_index_folder_does_not_follow_the_working_folder() {
     let location = IndexLocation::of(&IndexStorage::Folder("indexes".into())).unwrap();
-    assert_eq!(location.path(), std::env::current_dir().unwrap().join("indexes"));
+    assert_eq!(
+        location.path(),
+        std::env::current_dir().unwrap().join("indexes")
+    );
 }
 
 #[cfg(unix)]

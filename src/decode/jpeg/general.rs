@@ -44,13 +44,22 @@ fn decode_unguarded(file: &[u8], options: &Decode, pool: &Pool) -> Result<Image>
     let size = Size { height, width };
     options.format_for(turned.upright(size))?;
 
-    let has_luma = matches!(decoder.input_colorspace(), Some(ColorSpace::Luma | ColorSpace::YCbCr));
-    let colours = if options.takes_luma() && has_luma { ColorSpace::Luma } else { ColorSpace::RGB };
+    let has_luma = matches!(
+        decoder.input_colorspace(),
+        Some(ColorSpace::Luma | ColorSpace::YCbCr)
+    );
+    let colours = if options.takes_luma() && has_luma {
+        ColorSpace::Luma
+    } else {
+        ColorSpace::RGB
+    };
     decoder.set_options(options_for_scans(colours));
 
     let format = Image::checked_format(size, colours.num_components(), Depth::U8)?;
     let mut pixels = allocation::image_buffer(pool, format)?;
-    decoder.decode_into(pixels.values_mut()).map_err(refusal_of)?;
+    decoder
+        .decode_into(pixels.values_mut())
+        .map_err(refusal_of)?;
     raster::upright(Image::new(format, pixels), turned, options)
 }
 
@@ -83,12 +92,17 @@ pub(in crate::decode) fn decode_unconverted(
 
 /// Strict mode would reject harmless stray bytes between the headers. The size is checked here.
 fn options_for_headers() -> DecoderOptions {
-    DecoderOptions::default().set_strict_mode(false).set_max_width(usize::MAX).set_max_height(usize::MAX)
+    DecoderOptions::default()
+        .set_strict_mode(false)
+        .set_max_width(usize::MAX)
+        .set_max_height(usize::MAX)
 }
 
 /// Without strict mode, zune-jpeg would fill in what is missing or corrupt with grey.
 fn options_for_scans(colours: ColorSpace) -> DecoderOptions {
-    options_for_headers().set_strict_mode(true).jpeg_set_out_colorspace(colours)
+    options_for_headers()
+        .set_strict_mode(true)
+        .jpeg_set_out_colorspace(colours)
 }
 
 /// The user sees this only for a sound file, since `salvage` says what is wrong with the others.

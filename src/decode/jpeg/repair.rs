@@ -36,7 +36,9 @@ pub(in crate::decode) fn read_or_repair<T>(
     // This is the result if salvaging can do no better.
     let fallback = match read(file) {
         // A lenient `decode` lists every damaged file, so it has these checked too.
-        Ok(reading @ JpegReading::Plausible(_)) if options.lenient => Some(reading.with_damage(None)),
+        Ok(reading @ JpegReading::Plausible(_)) if options.lenient => {
+            Some(reading.with_damage(None))
+        }
         Ok(reading) => return Ok(reading.with_damage(None)),
         Err(refusal) if refusal.kind() == ErrorKind::Data => None,
         Err(error) => return Err(error),
@@ -60,7 +62,9 @@ pub(in crate::decode) fn read_or_repair<T>(
         return Ok(reading.with_damage(None));
     };
     if !options.lenient {
-        return Err(Error::data(format!("{damage}: decode's `lenient` option loads what is left of it")));
+        return Err(Error::data(format!(
+            "{damage}: decode's `lenient` option loads what is left of it"
+        )));
     }
     match read_repair(salvaged.rewritten()?) {
         Ok(reading) => Ok(reading.with_damage(Some(damage.clone()))),

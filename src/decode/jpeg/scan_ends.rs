@@ -62,12 +62,17 @@ impl ScanEnds {
                 BASELINE_FRAME | EXTENDED_FRAME | PROGRESSIVE_FRAME => {
                     frame = Some(OpenFrame::parse(marker, body)?);
                 }
-                RESTART_INTERVAL => restart_interval = u16::from_be_bytes(*body.first_chunk()?).into(),
+                RESTART_INTERVAL => {
+                    restart_interval = u16::from_be_bytes(*body.first_chunk()?).into()
+                }
                 START_OF_SCAN => {
                     let frame = frame.as_mut()?;
                     let scan = ScanHeader::parse(body)?;
-                    frame.unscanned.retain(|&id| scan.components.iter().all(|component| component.id != id));
-                    let is_last_sequential_scan = frame.unscanned.is_empty() && !frame.is_progressive;
+                    frame
+                        .unscanned
+                        .retain(|&id| scan.components.iter().all(|component| component.id != id));
+                    let is_last_sequential_scan =
+                        frame.unscanned.is_empty() && !frame.is_progressive;
                     if is_last_sequential_scan || scans.ends.len() == MOST_SCANS {
                         return None;
                     }
@@ -102,8 +107,16 @@ impl<'a> OpenFrame<'a> {
         if header.components.len() > MOST_COMPONENTS {
             return None;
         }
-        let unscanned = header.components.iter().map(|component| component.id).collect();
-        Some(Self { header, is_progressive: marker == PROGRESSIVE_FRAME, unscanned })
+        let unscanned = header
+            .components
+            .iter()
+            .map(|component| component.id)
+            .collect();
+        Some(Self {
+            header,
+            is_progressive: marker == PROGRESSIVE_FRAME,
+            unscanned,
+        })
     }
 }
 
@@ -111,18 +124,27 @@ impl ScanUnits {
     /// Gives `None` if the scan names a component that the frame lacks.
     fn of(frame: &FrameHeader, scan: &ScanHeader) -> Option<Self> {
         let sampling_of = |id: u8| {
-            let component = frame.components.iter().find(|component| component.id == id)?;
+            let component = frame
+                .components
+                .iter()
+                .find(|component| component.id == id)?;
             Some(frame.sampling(*component))
         };
         if let [only] = scan.components {
             let count = frame.visible_blocks(sampling_of(only.id)?).area();
-            return Some(Self { count, blocks_in_each: 1 });
+            return Some(Self {
+                count,
+                blocks_in_each: 1,
+            });
         }
         let mut blocks_in_each = 0;
         for component in scan.components {
             blocks_in_each += sampling_of(component.id)?.area();
         }
-        Some(Self { count: frame.mcus().area(), blocks_in_each })
+        Some(Self {
+            count: frame.mcus().area(),
+            blocks_in_each,
+        })
     }
 }
 

@@ -8,7 +8,10 @@ use super::jpeg_markers::{APP1, APP14};
 use crate::image::Size;
 
 /// The sampling of a component that has one block in each minimum coded unit (MCU).
-pub(in crate::decode) const ONE_BLOCK: Size = Size { height: 1, width: 1 };
+pub(in crate::decode) const ONE_BLOCK: Size = Size {
+    height: 1,
+    width: 1,
+};
 
 /// Says how large the image is, and which components it has.
 #[derive(Clone, Copy)]
@@ -48,7 +51,15 @@ pub(in crate::decode) struct ScanComponent {
 impl<'a> FrameHeader<'a> {
     /// Gives `None` unless the body is as long as its count of components says.
     pub fn parse(body: &'a [u8]) -> Option<Self> {
-        let &[precision, height_high, height_low, width_high, width_low, count, ref listed @ ..] = body
+        let &[
+            precision,
+            height_high,
+            height_low,
+            width_high,
+            width_low,
+            count,
+            ref listed @ ..,
+        ] = body
         else {
             return None;
         };
@@ -56,13 +67,21 @@ impl<'a> FrameHeader<'a> {
             height: u16::from_be_bytes([height_high, height_low]).into(),
             width: u16::from_be_bytes([width_high, width_low]).into(),
         };
-        Some(Self { precision, size, components: list_of(listed, count)? })
+        Some(Self {
+            precision,
+            size,
+            components: list_of(listed, count)?,
+        })
     }
 
     /// How many of a component's blocks lie down and across an MCU.
     pub fn sampling(&self, component: FrameComponent) -> Size {
         // A lone component is coded a block at a time, whatever its factors.
-        if self.components.len() == 1 { ONE_BLOCK } else { component.factors() }
+        if self.components.len() == 1 {
+            ONE_BLOCK
+        } else {
+            component.factors()
+        }
     }
 
     /// The largest sampling in each direction, which is that of the image's own pixels.
@@ -92,7 +111,10 @@ impl<'a> FrameHeader<'a> {
 
     /// Whether the ids spell "RGB", which by convention means that the components are not YCbCr.
     pub fn has_rgb_ids(&self) -> bool {
-        self.components.iter().map(|component| component.id).eq(*b"RGB")
+        self.components
+            .iter()
+            .map(|component| component.id)
+            .eq(*b"RGB")
     }
 }
 
@@ -100,7 +122,10 @@ impl FrameComponent {
     /// The sampling factors as the file states them.
     pub fn factors(self) -> Size {
         let (across, down) = nibbles(self.factors);
-        Size { height: down.into(), width: across.into() }
+        Size {
+            height: down.into(),
+            width: across.into(),
+        }
     }
 }
 
@@ -112,12 +137,25 @@ pub(in crate::decode) fn is_valid_sampling(sampling: Size) -> bool {
 impl<'a> ScanHeader<'a> {
     /// Gives `None` unless the body is as long as its count of components says.
     pub fn parse(body: &'a [u8]) -> Option<Self> {
-        let &[count, ref listed @ .., first_coefficient, last_coefficient, shifts] = body else {
+        let &[
+            count,
+            ref listed @ ..,
+            first_coefficient,
+            last_coefficient,
+            shifts,
+        ] = body
+        else {
             return None;
         };
         let components = list_of(listed, count)?;
         let (earlier_shift, shift) = nibbles(shifts);
-        Some(Self { components, first_coefficient, last_coefficient, earlier_shift, shift })
+        Some(Self {
+            components,
+            first_coefficient,
+            last_coefficient,
+            earlier_shift,
+            shift,
+        })
     }
 
     /// Whether the scan has every bit of every coefficient, as a sequential file's must.

@@ -63,7 +63,10 @@ impl<'a> Markers<'a> {
 
     /// Moves up to the next marker, or to the end of the file, and returns the bytes before it.
     pub fn skip_to_marker(&mut self) -> &'a [u8] {
-        let found = self.rest.windows(2).position(|pair| marker_at_start(pair).is_some());
+        let found = self
+            .rest
+            .windows(2)
+            .position(|pair| marker_at_start(pair).is_some());
         let (skipped, rest) = self.rest.split_at(found.unwrap_or(self.rest.len()));
         self.rest = rest;
         skipped
@@ -136,7 +139,10 @@ mod tests {
 
     #[test]
     fn only_fill_may_come_before_an_adjacent_marker() {
-        assert_eq!(Markers::within(b"\xff\xff\xff\xfe").adjacent_marker(), Some(COMMENT));
+        assert_eq!(
+            Markers::within(b"\xff\xff\xff\xfe").adjacent_marker(),
+            Some(COMMENT)
+        );
         for stray in [&b"\x07\xff\xfe"[..], b"\xff\0\xff\xfe"] {
             assert_eq!(Markers::within(stray).adjacent_marker(), None);
             assert_eq!(Markers::within(stray).next_marker(), Some(COMMENT));

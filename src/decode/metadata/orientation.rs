@@ -1,8 +1,8 @@
 //! Converts between an image as it is stored and the upright picture.
 
 use image::metadata::Orientation::{
-    self, FlipHorizontal, FlipVertical, NoTransforms, Rotate90, Rotate90FlipH, Rotate180, Rotate270,
-    Rotate270FlipH,
+    self, FlipHorizontal, FlipVertical, NoTransforms, Rotate90, Rotate90FlipH, Rotate180,
+    Rotate270, Rotate270FlipH,
 };
 
 use super::tiff_tags::{TiffDirectory, TiffTag};
@@ -45,29 +45,57 @@ impl Turned {
 
     /// Whether the upright picture's rows are stored as columns.
     pub fn swaps_axes(self) -> bool {
-        matches!(self.0, Rotate90 | Rotate270 | Rotate90FlipH | Rotate270FlipH)
+        matches!(
+            self.0,
+            Rotate90 | Rotate270 | Rotate90FlipH | Rotate270FlipH
+        )
     }
 
     /// Whether the upright picture's rows are stored last first, and whether its columns are.
     pub fn reverses(self) -> (bool, bool) {
-        let rows = matches!(self.0, FlipVertical | Rotate180 | Rotate270 | Rotate270FlipH);
-        let columns = matches!(self.0, FlipHorizontal | Rotate90 | Rotate180 | Rotate270FlipH);
+        let rows = matches!(
+            self.0,
+            FlipVertical | Rotate180 | Rotate270 | Rotate270FlipH
+        );
+        let columns = matches!(
+            self.0,
+            FlipHorizontal | Rotate90 | Rotate180 | Rotate270FlipH
+        );
         (rows, columns)
     }
 
     /// The size of the upright picture.
     pub fn upright(self, stored: Size) -> Size {
-        if self.swaps_axes() { Size { height: stored.width, width: stored.height } } else { stored }
+        if self.swaps_axes() {
+            Size {
+                height: stored.width,
+                width: stored.height,
+            }
+        } else {
+            stored
+        }
     }
 
     /// Finds where a rectangle of the upright picture is stored.
     pub fn stored(self, rect: Rect, picture: Size) -> Rect {
         let (reverses_rows, reverses_columns) = self.reverses();
-        let top = if reverses_rows { picture.height - rect.rows().end } else { rect.top };
-        let left = if reverses_columns { picture.width - rect.columns().end } else { rect.left };
+        let top = if reverses_rows {
+            picture.height - rect.rows().end
+        } else {
+            rect.top
+        };
+        let left = if reverses_columns {
+            picture.width - rect.columns().end
+        } else {
+            rect.left
+        };
         let rows = top..top + rect.height;
         let columns = left..left + rect.width;
-        if self.swaps_axes() { Rect::spanning(columns, rows) } else { Rect::spanning(rows, columns) }
+        if self.swaps_axes() {
+            Rect::spanning(columns, rows)
+        } else {
+            Rect::spanning(rows, columns)
+        }
     }
 
     /// Describes what shrinking the stored image by `factor` does to the upright picture.
@@ -76,8 +104,16 @@ impl Turned {
         let overhang = |side: usize| side.next_multiple_of(factor) - side;
         let (reverses_rows, reverses_columns) = self.reverses();
         let lead = Size {
-            height: if reverses_rows { overhang(picture.height) } else { 0 },
-            width: if reverses_columns { overhang(picture.width) } else { 0 },
+            height: if reverses_rows {
+                overhang(picture.height)
+            } else {
+                0
+            },
+            width: if reverses_columns {
+                overhang(picture.width)
+            } else {
+                0
+            },
         };
         Reduction { factor, lead }
     }

@@ -22,7 +22,9 @@ pub(in crate::decode) struct PngChunk<'a> {
 
 /// The file's chunks in order. The last may be cut short.
 pub(in crate::decode) fn chunks(png: &[u8]) -> impl Iterator<Item = PngChunk<'_>> {
-    std::iter::successors(chunk_at(png, SIGNATURE_BYTES), |chunk| chunk_at(png, chunk.end?))
+    std::iter::successors(chunk_at(png, SIGNATURE_BYTES), |chunk| {
+        chunk_at(png, chunk.end?)
+    })
 }
 
 fn chunk_at(png: &[u8], start: usize) -> Option<PngChunk<'_>> {
@@ -30,14 +32,25 @@ fn chunk_at(png: &[u8], start: usize) -> Option<PngChunk<'_>> {
     let (kind, rest) = rest.split_first_chunk()?;
     let length = u32::from_be_bytes(length) as usize;
     let (body, after_body) = rest.split_at(length.min(rest.len()));
-    let end = after_body.get(CHECKSUM_BYTES..).map(|after| png.len() - after.len());
-    Some(PngChunk { start, kind, body, end })
+    let end = after_body
+        .get(CHECKSUM_BYTES..)
+        .map(|after| png.len() - after.len());
+    Some(PngChunk {
+        start,
+        kind,
+        body,
+        end,
+    })
 }
 
 /// How many bits the colours had before they were stored, if the file says.
 pub(in crate::decode) fn significant_bits(png: &[u8]) -> Option<u8> {
     let header = PngHeader::of(png)?;
-    let colours = if matches!(header.colour_type, GREY | GREY_AND_ALPHA) { 1 } else { 3 };
+    let colours = if matches!(header.colour_type, GREY | GREY_AND_ALPHA) {
+        1
+    } else {
+        3
+    };
     let of_each_colour = body_of(png, b"sBIT")?.get(..colours)?;
     of_each_colour.iter().copied().max()
 }
@@ -80,5 +93,7 @@ impl PngHeader {
 /// Finds a chunk that comes before the pixels.
 fn body_of<'a>(png: &'a [u8], kind: &[u8; 4]) -> Option<&'a [u8]> {
     let mut before_pixels = chunks(png).take_while(|chunk| chunk.kind != b"IDAT");
-    before_pixels.find(|chunk| chunk.kind == kind).map(|chunk| chunk.body)
+    before_pixels
+        .find(|chunk| chunk.kind == kind)
+        .map(|chunk| chunk.body)
 }

@@ -58,13 +58,17 @@ fn refusal_of(file: &[u8]) -> Error {
         return Error::data("the file is empty");
     }
     if file.starts_with(b"version https://git-lfs") {
-        return Error::data("it is a Git LFS pointer, and not the image: fetch that with `git lfs pull`");
+        return Error::data(
+            "it is a Git LFS pointer, and not the image: fetch that with `git lfs pull`",
+        );
     }
     if let Some(name) = name_of_unreadable(file) {
         return unreadable(name);
     }
     let start = file[..file.len().min(QUOTED_BYTES)].escape_ascii();
-    Error::data(format!("it is no kind of image that feedline knows: it begins \"{start}\""))
+    Error::data(format!(
+        "it is no kind of image that feedline knows: it begins \"{start}\""
+    ))
 }
 
 fn name_of_unreadable(file: &[u8]) -> Option<&'static str> {

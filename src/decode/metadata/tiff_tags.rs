@@ -42,7 +42,10 @@ pub(in crate::decode) enum TiffTag {
 
 impl TiffTag {
     pub fn invalid(self) -> Error {
-        damaged("TIFF", format_args!("its tag {self:?} is missing or invalid"))
+        damaged(
+            "TIFF",
+            format_args!("its tag {self:?} is missing or invalid"),
+        )
     }
 }
 
@@ -83,7 +86,11 @@ impl<'a> TagValues<'a> {
 
 impl<'a> TiffDirectory<'a> {
     pub fn read(file: &'a [u8]) -> Result<Self> {
-        let mut directory = Self { file, is_big_endian: file.starts_with(b"MM"), entries: HashMap::new() };
+        let mut directory = Self {
+            file,
+            is_big_endian: file.starts_with(b"MM"),
+            entries: HashMap::new(),
+        };
         // A BigTIFF has wider offsets and counts.
         let is_big_tiff = directory.bytes_at(2, 2)?.contains(&BIG_TIFF_VERSION);
         let word_bytes = if is_big_tiff { 8 } else { 4 };
@@ -99,7 +106,14 @@ impl<'a> TiffDirectory<'a> {
             let value_type = directory.unsigned(&entry[2..4]);
             let (count, field) = entry[4..].split_at(word_bytes as usize);
             let count = directory.unsigned(count);
-            directory.entries.insert(tag, TagEntry { value_type, count, field });
+            directory.entries.insert(
+                tag,
+                TagEntry {
+                    value_type,
+                    count,
+                    field,
+                },
+            );
         }
         Ok(directory)
     }
@@ -107,7 +121,11 @@ impl<'a> TiffDirectory<'a> {
     /// Reads up to eight bytes as a number, in the file's byte order.
     pub fn unsigned(&self, bytes: &[u8]) -> u64 {
         let append = |number: u64, &byte: &u8| number << 8 | u64::from(byte);
-        if self.is_big_endian { bytes.iter().fold(0, append) } else { bytes.iter().rfold(0, append) }
+        if self.is_big_endian {
+            bytes.iter().fold(0, append)
+        } else {
+            bytes.iter().rfold(0, append)
+        }
     }
 
     pub fn has(&self, tag: TiffTag) -> bool {
@@ -163,8 +181,17 @@ impl<'a> TiffDirectory<'a> {
     }
 
     fn values(&self, tag: TiffTag) -> Result<TagValues<'a>> {
-        let Some(&TagEntry { value_type, count, field }) = self.entries.get(&(tag as u64)) else {
-            return Ok(TagValues { value_type: 1, value_bytes: 1, bytes: &[] });
+        let Some(&TagEntry {
+            value_type,
+            count,
+            field,
+        }) = self.entries.get(&(tag as u64))
+        else {
+            return Ok(TagValues {
+                value_type: 1,
+                value_bytes: 1,
+                bytes: &[],
+            });
         };
         // Any other tag would be read as an integer, whose bits a float's are not.
         if matches!(value_type, FLOAT | DOUBLE) && tag != TiffTag::SMaxSampleValue {
@@ -184,11 +211,17 @@ impl<'a> TiffDirectory<'a> {
             Some(bytes) => bytes,
             None => self.bytes_at(self.unsigned(field), length)?,
         };
-        Ok(TagValues { value_type, value_bytes, bytes })
+        Ok(TagValues {
+            value_type,
+            value_bytes,
+            bytes,
+        })
     }
 
     fn bytes_at(&self, start: u64, length: u64) -> Result<&'a [u8]> {
         let end = start.saturating_add(length);
-        self.file.get(start as usize..end as usize).ok_or_else(|| truncated("TIFF"))
+        self.file
+            .get(start as usize..end as usize)
+            .ok_or_else(|| truncated("TIFF"))
     }
 }

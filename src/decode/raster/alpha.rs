@@ -29,7 +29,12 @@ pub(super) struct Backdrop {
 impl Backdrop {
     /// Gives `None` if the image has no alpha, or its alpha is to be dropped. Fails for a drawing
     /// that has no background to show it. `range` is that of the `shown` bands.
-    pub fn of(raster: &Raster, shown: &[usize], range: ValueRange, options: &Decode) -> Result<Option<Self>> {
+    pub fn of(
+        raster: &Raster,
+        shown: &[usize],
+        range: ValueRange,
+        options: &Decode,
+    ) -> Result<Option<Self>> {
         let Some(alpha) = raster.alpha else {
             return Ok(None);
         };
@@ -55,8 +60,16 @@ impl Backdrop {
         let spread = AlphaSpread::of(values, raster.bands, alpha.band);
         // Where the colours do not fill their type, such as 12 bits in 16, alpha may be on either
         // scale. It is on the colours' if that is where it ends.
-        let opaque = if spread.most == range.white { range.white } else { raster.white };
-        let over = |colour| Self { alpha, alpha_range: ValueRange::up_to(opaque), colour };
+        let opaque = if spread.most == range.white {
+            range.white
+        } else {
+            raster.white
+        };
+        let over = |colour| Self {
+            alpha,
+            alpha_range: ValueRange::up_to(opaque),
+            colour,
+        };
         if let Some(colour) = options.background {
             return Ok(Some(over(colour)));
         }
@@ -75,7 +88,11 @@ impl Backdrop {
     /// Blends the level of one of a pixel's channels with the colour.
     pub fn blend<T: Copy + Into<f32>>(self, pixel: &[T], channel: usize, level: f32) -> f32 {
         let cover = self.alpha_range.level(pixel[self.alpha.band].into());
-        let own = if self.alpha.is_premultiplied { level } else { level * cover };
+        let own = if self.alpha.is_premultiplied {
+            level
+        } else {
+            level * cover
+        };
         own + (1.0 - cover) * f32::from(self.colour[channel]) / 255.0
     }
 }
@@ -91,7 +108,12 @@ struct AlphaSpread {
 
 impl AlphaSpread {
     fn of<T: Copy + Into<f32>>(values: &[T], bands: usize, band: usize) -> Self {
-        let mut spread = Self { band, least: f32::INFINITY, most: 0.0, clearest_pixel: 0 };
+        let mut spread = Self {
+            band,
+            least: f32::INFINITY,
+            most: 0.0,
+            clearest_pixel: 0,
+        };
         for (number, pixel) in values.chunks_exact(bands).enumerate() {
             let alpha: f32 = pixel[band].into();
             spread.most = spread.most.max(alpha);
@@ -130,7 +152,11 @@ fn ink_of_drawing<T: Copy + Into<f32>>(
     Some(std::array::from_fn(|channel| {
         // Grey has one band for all three channels.
         let level = range.level(ink[channel % raster.colours].into());
-        if raster.is_negative { 1.0 - level } else { level }
+        if raster.is_negative {
+            1.0 - level
+        } else {
+            level
+        }
     }))
 }
 

@@ -27,7 +27,10 @@ impl ValueRange {
     pub fn of(raster: &Raster, shown: &[usize], options: &Decode) -> Result<Self> {
         match (&raster.values, options.range()) {
             (RasterValues::U8(_), _) => Ok(Self::up_to(raster.white)),
-            (_, Some([black, white])) => Ok(Self { black: black * raster.gain, white: white * raster.gain }),
+            (_, Some([black, white])) => Ok(Self {
+                black: black * raster.gain,
+                white: white * raster.gain,
+            }),
             (RasterValues::U16(values), None) => {
                 let values = in_bands(values, raster.bands, shown);
                 white_of_integers(raster, values, options).map(Self::up_to)
@@ -47,8 +50,14 @@ impl ValueRange {
 }
 
 /// The values of the `shown` bands, pixel by pixel.
-fn in_bands<T: Copy>(values: &[T], bands: usize, shown: &[usize]) -> impl Iterator<Item = T> + Clone {
-    values.chunks_exact(bands).flat_map(move |pixel| shown.iter().map(move |&band| pixel[band]))
+fn in_bands<T: Copy>(
+    values: &[T],
+    bands: usize,
+    shown: &[usize],
+) -> impl Iterator<Item = T> + Clone {
+    values
+        .chunks_exact(bands)
+        .flat_map(move |pixel| shown.iter().map(move |&band| pixel[band]))
 }
 
 fn white_of_integers(
@@ -67,7 +76,10 @@ fn white_of_integers(
         if depth.may_be_scaled && values.clone().all(|value| looks_scaled(value, depth)) {
             return Ok(raster.white);
         }
-        if values.clone().all(|value| f32::from(value) <= depth.white()) {
+        if values
+            .clone()
+            .all(|value| f32::from(value) <= depth.white())
+        {
             return Ok(depth.white());
         }
     }
@@ -92,7 +104,11 @@ fn looks_scaled(value: u16, depth: StatedDepth) -> bool {
     low_bits <= (value >> depth.bits) + 1
 }
 
-fn white_of_floats(raster: &Raster, values: impl Iterator<Item = f32>, options: &Decode) -> Result<f32> {
+fn white_of_floats(
+    raster: &Raster,
+    values: impl Iterator<Item = f32>,
+    options: &Decode,
+) -> Result<f32> {
     let mut least = f32::INFINITY;
     let mut most = f32::NEG_INFINITY;
     let mut has_nan = false;

@@ -19,10 +19,25 @@ pub(super) fn render(raster: Raster, options: &Decode) -> Result<DynamicImage> {
     if backdrop.is_some() && shown.len() == 1 {
         shown = shown.repeat(3);
     }
-    let Raster { size, bands, is_negative, values, .. } = raster;
-    let levels = LevelMap { size, bands, shown, range, is_negative, backdrop };
+    let Raster {
+        size,
+        bands,
+        is_negative,
+        values,
+        ..
+    } = raster;
+    let levels = LevelMap {
+        size,
+        bands,
+        shown,
+        range,
+        is_negative,
+        backdrop,
+    };
     match values {
-        RasterValues::U8(values) if levels.keeps_values(255.0) => Ok(levels.image_8(levels.pick(values)?)),
+        RasterValues::U8(values) if levels.keeps_values(255.0) => {
+            Ok(levels.image_8(levels.pick(values)?))
+        }
         RasterValues::U16(values) if levels.keeps_values(65535.0) => {
             Ok(levels.image_16(levels.pick(values)?))
         }
@@ -34,7 +49,11 @@ pub(super) fn render(raster: Raster, options: &Decode) -> Result<DynamicImage> {
 
 /// The one or three bands to show of a file that has `bands`, the first `colours` of which make its
 /// picture. Fails if the user must choose, or has chosen one that is missing.
-pub(in crate::decode) fn chosen_bands(bands: usize, colours: usize, options: &Decode) -> Result<Vec<usize>> {
+pub(in crate::decode) fn chosen_bands(
+    bands: usize,
+    colours: usize,
+    options: &Decode,
+) -> Result<Vec<usize>> {
     options.check_bands(bands)?;
     if let Some(chosen) = &options.bands {
         return Ok(chosen.clone());
@@ -93,7 +112,11 @@ impl LevelMap {
         }
     }
 
-    fn map_levels<T: Copy + Into<f32>, U>(&self, values: &[T], round: impl Fn(f32) -> U) -> Result<Vec<U>> {
+    fn map_levels<T: Copy + Into<f32>, U>(
+        &self,
+        values: &[T],
+        round: impl Fn(f32) -> U,
+    ) -> Result<Vec<U>> {
         let mut rounded = with_capacity(self.size.area() * self.shown.len())?;
         for pixel in values.chunks_exact(self.bands) {
             for (channel, &band) in self.shown.iter().enumerate() {
@@ -124,7 +147,10 @@ impl LevelMap {
         }
     }
 
-    fn buffer_of<P: image::Pixel>(&self, values: Vec<P::Subpixel>) -> ImageBuffer<P, Vec<P::Subpixel>> {
+    fn buffer_of<P: image::Pixel>(
+        &self,
+        values: Vec<P::Subpixel>,
+    ) -> ImageBuffer<P, Vec<P::Subpixel>> {
         let buffer = ImageBuffer::from_raw(self.size.width as u32, self.size.height as u32, values);
         buffer.expect("a raster has as many values as its size says")
     }

@@ -55,7 +55,10 @@ impl Raster {
             RasterValues::F32(_) => 1.0,
         };
         let colours = if colour.has_color() { 3 } else { 1 };
-        let last_band = Alpha { band: colours, is_premultiplied: false };
+        let last_band = Alpha {
+            band: colours,
+            is_premultiplied: false,
+        };
         Self {
             size,
             bands: colour.channel_count().into(),
@@ -73,7 +76,10 @@ impl Raster {
 
 impl From<DynamicImage> for Raster {
     fn from(image: DynamicImage) -> Self {
-        let size = Size { height: image.height() as usize, width: image.width() as usize };
+        let size = Size {
+            height: image.height() as usize,
+            width: image.width() as usize,
+        };
         let colour = image.color();
         let values = match image {
             DynamicImage::ImageLuma16(image) => RasterValues::U16(image.into_raw()),

@@ -47,7 +47,14 @@ impl GpuInfo {
             identity.address = PciAddress::parse(&info.device_pci_bus_id);
         }
         let bus_id = identity.address.map(|address| address.to_string());
-        Self { adapter, info, identity, bus_id, opened: Arc::default(), process: std::process::id() }
+        Self {
+            adapter,
+            info,
+            identity,
+            bus_id,
+            opened: Arc::default(),
+            process: std::process::id(),
+        }
     }
 
     /// Returns the name that its driver gives it.
@@ -76,7 +83,9 @@ impl GpuInfo {
 
 impl fmt::Debug for GpuInfo {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("GpuInfo").field("info", &self.info).finish_non_exhaustive()
+        f.debug_struct("GpuInfo")
+            .field("info", &self.info)
+            .finish_non_exhaustive()
     }
 }
 
@@ -136,7 +145,11 @@ pub(crate) fn open(adapter: &GpuInfo) -> Result<Arc<Gpu>> {
     if let Some(gpu) = opened.gpu.upgrade() {
         return Ok(gpu);
     }
-    let gpu = Gpu::on_own_device(opened.device.clone(), opened.queue.clone(), opened.failure.clone())?;
+    let gpu = Gpu::on_own_device(
+        opened.device.clone(),
+        opened.queue.clone(),
+        opened.failure.clone(),
+    )?;
     opened.gpu = Arc::downgrade(&gpu);
     Ok(gpu)
 }
@@ -160,8 +173,17 @@ fn request_device(gpu: &GpuInfo) -> Result<OpenedDevice> {
     let failure = DeviceFailure::default();
     let reported = failure.clone();
     device.set_device_lost_callback(move |_, cause| {
-        let cause = if cause.is_empty() { "it was destroyed" } else { &cause };
+        let cause = if cause.is_empty() {
+            "it was destroyed"
+        } else {
+            &cause
+        };
         reported.get_or_init(|| Error::device(format!("the GPU was lost: {cause}")));
     });
-    Ok(OpenedDevice { device, queue, failure, gpu: Weak::new() })
+    Ok(OpenedDevice {
+        device,
+        queue,
+        failure,
+        gpu: Weak::new(),
+    })
 }

@@ -2,13 +2,15 @@
 
 use libloading::Library;
 
-const NO_LOADER: &str = "The Vulkan loader is missing: install libvulkan1, or on Fedora vulkan-loader.";
+const NO_LOADER: &str =
+    "The Vulkan loader is missing: install libvulkan1, or on Fedora vulkan-loader.";
 const NO_EGL: &str = "NVIDIA's Vulkan driver needs libEGL, which is missing: install libegl1, or \
     on Fedora libglvnd-egl.";
 const NO_GRAPHICS: &str = "A container needs NVIDIA_DRIVER_CAPABILITIES=compute,utility,graphics, \
     and libegl1 and libxext6. A host needs the driver's graphics libraries: on Ubuntu, \
     libnvidia-gl of the driver's version.";
-const IN_WSL: &str = "Under WSL, NVIDIA's driver has CUDA but no Vulkan: run on Linux or on Windows itself.";
+const IN_WSL: &str =
+    "Under WSL, NVIDIA's driver has CUDA but no Vulkan: run on Linux or on Windows itself.";
 const NO_RADV: &str = "Install mesa-vulkan-drivers, if Mesa's RADV supports the card.";
 
 pub(super) fn for_nvidia(card: &str) -> String {

@@ -90,7 +90,10 @@ fn real_gpus() -> Vec<GpuInfo> {
 
 /// Returns one maker's cards, in the order of their addresses.
 fn made_by(vendor: u32, gpus: &[GpuInfo]) -> Vec<&GpuInfo> {
-    let mut cards: Vec<_> = gpus.iter().filter(|gpu| gpu.info.vendor == vendor).collect();
+    let mut cards: Vec<_> = gpus
+        .iter()
+        .filter(|gpu| gpu.info.vendor == vendor)
+        .collect();
     cards.sort_by_key(|card| card.identity.address);
     cards
 }
@@ -110,8 +113,12 @@ fn among_cuda_cards(wanted: WantedCard, cards: &[CudaCard], gpus: &[GpuInfo]) ->
     if card.name.contains("MIG") {
         return CardChoice::Unreachable(advice::for_mig(&described));
     }
-    let by_uuid = gpus.iter().find(|gpu| gpu.identity.has_same_uuid(&card.identity));
-    let by_address = gpus.iter().find(|gpu| gpu.identity.has_same_address(&card.identity));
+    let by_uuid = gpus
+        .iter()
+        .find(|gpu| gpu.identity.has_same_uuid(&card.identity));
+    let by_address = gpus
+        .iter()
+        .find(|gpu| gpu.identity.has_same_address(&card.identity));
     match by_uuid.or(by_address) {
         Some(gpu) => CardChoice::of(gpu),
         None => CardChoice::Unreachable(advice::for_nvidia(&described)),
@@ -120,7 +127,9 @@ fn among_cuda_cards(wanted: WantedCard, cards: &[CudaCard], gpus: &[GpuInfo]) ->
 
 /// Returns what asking CUDA would give, where Vulkan's list and the variables make that plain.
 fn predict(gpus: &[GpuInfo]) -> Option<CardChoice> {
-    let has_amd_card = gpus.iter().any(|gpu| gpu.info.vendor == AMD && gpu.is_discrete());
+    let has_amd_card = gpus
+        .iter()
+        .any(|gpu| gpu.info.vendor == AMD && gpu.is_discrete());
     if has_amd_card && (!cuda::is_installed() || RocmVisibility::from_environment().names_rocm) {
         return Some(among_other_makers(gpus));
     }
@@ -176,7 +185,11 @@ fn are_numbered_by_address(cards: &[&GpuInfo]) -> bool {
 /// Returns the entries of `CUDA_VISIBLE_DEVICES`, if it is set.
 fn cuda_visible_devices() -> Option<Vec<String>> {
     let list = std::env::var("CUDA_VISIBLE_DEVICES").ok()?;
-    Some(list.split(',').map(|entry| entry.trim().to_owned()).collect())
+    Some(
+        list.split(',')
+            .map(|entry| entry.trim().to_owned())
+            .collect(),
+    )
 }
 
 /// Returns the cards that those entries name, each by its index or its UUID.
@@ -186,7 +199,10 @@ fn visible_among<'a>(cards: &[&'a GpuInfo], entries: Option<&[String]>) -> Vec<&
     };
     let find = |entry: &String| match entry.parse::<usize>() {
         Ok(index) => cards.get(index).copied(),
-        Err(_) => cards.iter().copied().find(|card| card.identity.is_called(entry)),
+        Err(_) => cards
+            .iter()
+            .copied()
+            .find(|card| card.identity.is_called(entry)),
     };
     // For CUDA, the list ends at the first entry that is no card's.
     entries.iter().map_while(find).collect()
@@ -196,12 +212,19 @@ fn visible_among<'a>(cards: &[&'a GpuInfo], entries: Option<&[String]>) -> Vec<&
 /// its card in CUDA's variable.
 fn without_cuda(gpus: &[GpuInfo]) -> CardChoice {
     let visible = visible_among(&made_by(NVIDIA, gpus), cuda_visible_devices().as_deref());
-    if visible.is_empty() { among_other_makers(gpus) } else { CardChoice::for_this_rank(&visible) }
+    if visible.is_empty() {
+        among_other_makers(gpus)
+    } else {
+        CardChoice::for_this_rank(&visible)
+    }
 }
 
 /// Chooses among the cards that are not NVIDIA's.
 fn among_other_makers(gpus: &[GpuInfo]) -> CardChoice {
-    let mut others: Vec<_> = gpus.iter().filter(|gpu| gpu.info.vendor != NVIDIA).collect();
+    let mut others: Vec<_> = gpus
+        .iter()
+        .filter(|gpu| gpu.info.vendor != NVIDIA)
+        .collect();
     let best = others.first().copied();
     let kernels_list = rocm::cards();
     let prefers_amd = match best {
@@ -224,14 +247,21 @@ fn among_rocm_cards(kernels_list: Vec<RocmCard>, gpus: &[&GpuInfo]) -> CardChoic
     let mut cards = kernels_list;
     let mut adapters: Vec<Option<&GpuInfo>> = Vec::new();
     for card in &cards {
-        adapters.push(gpus.iter().copied().find(|gpu| gpu.identity.address == card.address));
+        adapters.push(
+            gpus.iter()
+                .copied()
+                .find(|gpu| gpu.identity.address == card.address),
+        );
     }
     // Without the kernel's list, Vulkan's must do. Integrated GPUs then come last.
     if cards.is_empty() {
         let mut sorted = gpus.to_vec();
         sorted.sort_by_key(|gpu| !gpu.is_discrete());
         for gpu in sorted {
-            cards.push(RocmCard { address: gpu.identity.address, unique_id: 0 });
+            cards.push(RocmCard {
+                address: gpu.identity.address,
+                unique_id: 0,
+            });
             adapters.push(Some(gpu));
         }
     }

@@ -10,7 +10,11 @@ use super::identity::{CardIdentity, PciAddress};
 use crate::pipeline::runtime::ranks;
 
 /// It is not `libcuda.so`, which may be the toolkit's stub for linking.
-const LIBRARY: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
+const LIBRARY: &str = if cfg!(windows) {
+    "nvcuda.dll"
+} else {
+    "libcuda.so.1"
+};
 const SUCCESS: c_int = 0;
 const NO_DEVICE: c_int = 100;
 
@@ -88,7 +92,10 @@ fn card_at(index: c_int) -> Option<CudaCard> {
     let address = text_of(device, "cuDeviceGetPCIBusId").and_then(|text| PciAddress::parse(&text));
     Some(CudaCard {
         name: text_of(device, "cuDeviceGetName")?,
-        identity: CardIdentity { uuid: uuid_of(device), address },
+        identity: CardIdentity {
+            uuid: uuid_of(device),
+            address,
+        },
         is_in_use: has_primary_context(device)?,
     })
 }
@@ -104,7 +111,9 @@ fn has_primary_context(device: c_int) -> Option<bool> {
     let mut flags = 0;
     let mut is_active = 0;
     // SAFETY: the type is cuda.h's, and the call writes only the two values that it is given.
-    unsafe { typed::<GetContextState>("cuDevicePrimaryCtxGetState")?(device, &mut flags, &mut is_active) };
+    unsafe {
+        typed::<GetContextState>("cuDevicePrimaryCtxGetState")?(device, &mut flags, &mut is_active)
+    };
     Some(is_active != 0)
 }
 
@@ -128,7 +137,9 @@ fn text_of(device: c_int, getter: &str) -> Option<String> {
 /// accident.
 pub(super) fn trainers_index(cards: &[CudaCard]) -> usize {
     let of_rank = ranks::local().own % cards.len().max(1);
-    let used: Vec<_> = (0..cards.len()).filter(|&index| cards[index].is_in_use).collect();
+    let used: Vec<_> = (0..cards.len())
+        .filter(|&index| cards[index].is_in_use)
+        .collect();
     match used[..] {
         [0, other] if of_rank != 0 => other,
         [other] if other != 0 => other,

@@ -50,12 +50,21 @@ impl PciAddress {
             numbers.push(u32::from_str_radix(part, 16).ok()?);
         }
         let [domain, bus, device, function] = numbers.try_into().ok()?;
-        Some(Self { domain, bus, device, function })
+        Some(Self {
+            domain,
+            bus,
+            device,
+            function,
+        })
     }
 }
 
 impl fmt::Display for PciAddress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:04x}:{:02x}:{:02x}.{:x}", self.domain, self.bus, self.device, self.function)
+        write!(
+            f,
+            "{:04x}:{:02x}:{:02x}.{:x}",
+            self.domain, self.bus, self.device, self.function
+        )
     }
 }

@@ -10,4 +10,6 @@ mod vulkan;
 
 pub use adapters::GpuInfo;
 pub(crate) use adapters::{list, open};
-pub(crate) use choice::{CardChoice, WantedCard, choose, choose_without_starting_cuda, has_real_gpu};
+pub(crate) use choice::{
+    CardChoice, WantedCard, choose, choose_without_starting_cuda, has_real_gpu,
+};

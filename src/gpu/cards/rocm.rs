@@ -30,7 +30,11 @@ impl RocmVisibility {
         let names_rocm = runtime.is_some() || hip.is_some();
         // HIP reads CUDA's variable if its own is not set.
         let hip = hip.or_else(|| std::env::var("CUDA_VISIBLE_DEVICES").ok());
-        Self { runtime, hip, names_rocm }
+        Self {
+            runtime,
+            hip,
+            names_rocm,
+        }
     }
 
     /// Whether either list is set.
@@ -43,7 +47,10 @@ impl RocmVisibility {
         let mut visible: Vec<_> = (0..cards.len()).collect();
         for list in [&self.runtime, &self.hip].into_iter().flatten() {
             let find = |entry: &str| match entry.strip_prefix("GPU-") {
-                Some(digits) => visible.iter().copied().find(|&index| cards[index].has_uuid(digits)),
+                Some(digits) => visible
+                    .iter()
+                    .copied()
+                    .find(|&index| cards[index].has_uuid(digits)),
                 None => visible.get(entry.parse::<usize>().ok()?).copied(),
             };
             // A list ends at the first entry that is no card's.
@@ -55,7 +62,8 @@ impl RocmVisibility {
 
 impl RocmCard {
     fn has_uuid(&self, digits: &str) -> bool {
-        self.unique_id != 0 && format!("{:016x}", self.unique_id).starts_with(&digits.to_ascii_lowercase())
+        self.unique_id != 0
+            && format!("{:016x}", self.unique_id).starts_with(&digits.to_ascii_lowercase())
     }
 }
 
@@ -82,7 +90,9 @@ fn cards_in(topology: &Path) -> Vec<RocmCard> {
 /// Reads a node's properties, which are a name and a number on each line. A CPU gives `None`.
 fn card_of(properties: &str) -> Option<RocmCard> {
     let number = |name: &str| {
-        let value = properties.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(' '))?;
+        let value = properties
+            .lines()
+            .find_map(|line| line.strip_prefix(name)?.strip_prefix(' '))?;
         value.trim().parse::<u64>().ok()
     };
     if number("simd_count")? == 0 {
@@ -96,7 +106,10 @@ fn card_of(properties: &str) -> Option<RocmCard> {
         device: location >> 3 & 0x1f,
         function: location & 0x7,
     };
-    Some(RocmCard { address: Some(address), unique_id: number("unique_id").unwrap_or(0) })
+    Some(RocmCard {
+        address: Some(address),
+        unique_id: number("unique_id").unwrap_or(0),
+    })
 }
 
 #[cfg(test)]
@@ -124,7 +137,9 @@ mod tests {
 
     #[test]
     fn the_cards_come_in_the_kernel_s_order() {
-        let addresses = two_cards().into_iter().map(|card| card.address.unwrap().to_string());
+        let addresses = two_cards()
+            .into_iter()
+            .map(|card| card.address.unwrap().to_string());
         assert_eq!(Vec::from_iter(addresses), ["0000:c3:00.0", "0002:03:01.2"]);
     }
 
@@ -144,7 +159,11 @@ mod tests {
                 hip: hip.map(Into::into),
                 names_rocm: true,
             };
-            assert_eq!(visibility.visible(&two_cards()), expected, "{runtime:?} {hip:?}");
+            assert_eq!(
+                visibility.visible(&two_cards()),
+                expected,
+                "{runtime:?} {hip:?}"
+            );
         }
     }
 }

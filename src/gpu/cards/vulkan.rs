@@ -15,7 +15,9 @@ pub(super) fn identity(adapter: &wgpu::Adapter) -> Option<CardIdentity> {
     let vulkan = unsafe { adapter.as_hal::<wgpu::hal::api::Vulkan>() }?;
     let instance = vulkan.shared_instance();
     let capabilities = vulkan.physical_device_capabilities();
-    let version = instance.instance_api_version().min(capabilities.properties().api_version);
+    let version = instance
+        .instance_api_version()
+        .min(capabilities.properties().api_version);
     if version < vk::API_VERSION_1_1 {
         return None;
     }
@@ -29,9 +31,16 @@ pub(super) fn identity(adapter: &wgpu::Adapter) -> Option<CardIdentity> {
     let physical = vulkan.raw_physical_device();
     // SAFETY: a query of Vulkan 1.1 about the instance's own device, with only extensions that it
     // has.
-    unsafe { instance.raw_instance().get_physical_device_properties2(physical, &mut properties) };
+    unsafe {
+        instance
+            .raw_instance()
+            .get_physical_device_properties2(physical, &mut properties)
+    };
 
-    let mut identity = CardIdentity { uuid: Some(ids.device_uuid), address: None };
+    let mut identity = CardIdentity {
+        uuid: Some(ids.device_uuid),
+        address: None,
+    };
     if has_address {
         identity.address = Some(PciAddress {
             domain: pci.pci_domain,

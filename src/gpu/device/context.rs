@@ -43,7 +43,11 @@ pub(crate) struct GpuContext {
 
 /// Returns an adapter's name and back end, for messages.
 pub(crate) fn describe(info: &wgpu::AdapterInfo) -> String {
-    let software = if info.device_type == wgpu::DeviceType::Cpu { ", a software adapter" } else { "" };
+    let software = if info.device_type == wgpu::DeviceType::Cpu {
+        ", a software adapter"
+    } else {
+        ""
+    };
     format!("{} ({:?}{software})", info.name, info.backend)
 }
 
@@ -58,7 +62,9 @@ impl GpuContext {
                 "the device's limits are too low: request at least wgpu's default limits",
             ));
         }
-        let binding_bytes = limits.max_storage_buffer_binding_size.min(MOST_BINDING_BYTES) as usize;
+        let binding_bytes = limits
+            .max_storage_buffer_binding_size
+            .min(MOST_BINDING_BYTES) as usize;
         Ok(Self {
             layouts: capture_errors(&device, || Ok(BindLayouts::new(&device)))?,
             backend: device.adapter_info().backend,
@@ -118,7 +124,11 @@ impl GpuContext {
 /// Memory.
 impl GpuContext {
     pub fn most_buffer_bytes(&self) -> usize {
-        self.device.limits().max_buffer_size.try_into().unwrap_or(usize::MAX)
+        self.device
+            .limits()
+            .max_buffer_size
+            .try_into()
+            .unwrap_or(usize::MAX)
     }
 
     /// Fails if no buffer of the device's can be this large.
@@ -145,7 +155,12 @@ impl GpuContext {
     }
 
     /// Makes a buffer. One that the host writes is mapped already.
-    pub fn create_buffer(&self, label: &str, bytes: usize, usage: BufferUsages) -> Result<wgpu::Buffer> {
+    pub fn create_buffer(
+        &self,
+        label: &str,
+        bytes: usize,
+        usage: BufferUsages,
+    ) -> Result<wgpu::Buffer> {
         self.check_buffer_holds(bytes)?;
         // The others are mapped by the host, and can be in the host's memory.
         if usage.contains(BufferUsages::STORAGE) {
@@ -171,7 +186,10 @@ impl GpuContext {
 /// Commands, and waiting for them.
 impl GpuContext {
     pub fn encoder(&self) -> wgpu::CommandEncoder {
-        self.device.create_command_encoder(&wgpu::CommandEncoderDescriptor { label: Some("feedline") })
+        self.device
+            .create_command_encoder(&wgpu::CommandEncoderDescriptor {
+                label: Some("feedline"),
+            })
     }
 
     /// Moves the fences of the work that has ended. It does not wait.
@@ -188,7 +206,9 @@ impl GpuContext {
     pub fn wait_for(&self, fence: &Fence, check: impl Fn() -> Result<()>) -> Result<()> {
         let start = Instant::now();
         self.poll_until(fence, check)?;
-        self.counts.nanoseconds_waited.add(start.elapsed().as_nanos() as u64);
+        self.counts
+            .nanoseconds_waited
+            .add(start.elapsed().as_nanos() as u64);
         Ok(())
     }
 
@@ -214,7 +234,11 @@ impl Drop for GpuContext {
     fn drop(&mut self) {
         if self.is_forked() {
             // These are counted handles, so a forgotten clone keeps each from being freed.
-            std::mem::forget((self.device.clone(), self.queue.clone(), self.layouts.clone()));
+            std::mem::forget((
+                self.device.clone(),
+                self.queue.clone(),
+                self.layouts.clone(),
+            ));
         }
     }
 }

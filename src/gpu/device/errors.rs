@@ -32,7 +32,10 @@ pub(crate) fn lost() -> Error {
 /// Runs wgpu calls, and returns any error or panic that they cause.
 ///
 /// Without the scopes, wgpu would send errors to the device's handler, which may be a trainer's.
-pub(super) fn capture_errors<T>(device: &wgpu::Device, calls: impl FnOnce() -> Result<T>) -> Result<T> {
+pub(super) fn capture_errors<T>(
+    device: &wgpu::Device,
+    calls: impl FnOnce() -> Result<T>,
+) -> Result<T> {
     let internal_scope = device.push_error_scope(wgpu::ErrorFilter::Internal);
     let memory_scope = device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
     let validation_scope = device.push_error_scope(wgpu::ErrorFilter::Validation);

@@ -22,7 +22,12 @@ pub(super) struct FenceSignal {
 impl Fence {
     pub(super) fn new() -> (Self, FenceSignal) {
         let outcome = Arc::new(OnceLock::new());
-        (Self { outcome: outcome.clone() }, FenceSignal { outcome })
+        (
+            Self {
+                outcome: outcome.clone(),
+            },
+            FenceSignal { outcome },
+        )
     }
 
     /// Returns a fence that passes when all that has been submitted to `queue` has run.

@@ -30,7 +30,10 @@ impl BindLayouts {
         // The offset selects a dispatch's jobs from the submission's.
         Self {
             lists: storage_layout(device, &[ReadAtOffset, Read, Read, ReadWrite]),
-            writable_lists: storage_layout(device, &[ReadAtOffset, ReadWrite, ReadWrite, ReadWrite]),
+            writable_lists: storage_layout(
+                device,
+                &[ReadAtOffset, ReadWrite, ReadWrite, ReadWrite],
+            ),
             source: storage_layout(device, &[Read, Read]),
             destination: storage_layout(device, &[ReadWrite]),
         }
@@ -38,21 +41,29 @@ impl BindLayouts {
 }
 
 /// Makes the layout of a group whose bindings are numbered from 0.
-pub(crate) fn storage_layout(device: &wgpu::Device, bindings: &[BufferAccess]) -> wgpu::BindGroupLayout {
+pub(crate) fn storage_layout(
+    device: &wgpu::Device,
+    bindings: &[BufferAccess],
+) -> wgpu::BindGroupLayout {
     let mut entries = Vec::new();
     for (binding, &access) in (0..).zip(bindings) {
         entries.push(wgpu::BindGroupLayoutEntry {
             binding,
             visibility: wgpu::ShaderStages::COMPUTE,
             ty: wgpu::BindingType::Buffer {
-                ty: wgpu::BufferBindingType::Storage { read_only: access != BufferAccess::ReadWrite },
+                ty: wgpu::BufferBindingType::Storage {
+                    read_only: access != BufferAccess::ReadWrite,
+                },
                 has_dynamic_offset: access == BufferAccess::ReadAtOffset,
                 min_binding_size: None,
             },
             count: None,
         });
     }
-    device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries })
+    device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
+        label: None,
+        entries: &entries,
+    })
 }
 
 /// Makes a group whose bindings are numbered from 0.
@@ -63,8 +74,14 @@ pub(crate) fn bind_group(
 ) -> wgpu::BindGroup {
     let mut entries = Vec::with_capacity(buffers.len());
     for (binding, buffer) in (0..).zip(buffers) {
-        entries
-            .push(wgpu::BindGroupEntry { binding, resource: wgpu::BindingResource::Buffer(buffer.clone()) });
+        entries.push(wgpu::BindGroupEntry {
+            binding,
+            resource: wgpu::BindingResource::Buffer(buffer.clone()),
+        });
     }
-    device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries })
+    device.create_bind_group(&wgpu::BindGroupDescriptor {
+        label: None,
+        layout,
+        entries: &entries,
+    })
 }

@@ -10,7 +10,9 @@ mod on_demand;
 mod receipts;
 mod timer;
 
-pub(super) use context::{BINDING_ALIGNMENT, DeviceFailure, GpuContext, LEAST_BINDING_BYTES, describe};
+pub(super) use context::{
+    BINDING_ALIGNMENT, DeviceFailure, GpuContext, LEAST_BINDING_BYTES, describe,
+};
 pub use counters::GpuCounters;
 pub(crate) use errors::is_out_of_memory;
 pub(super) use errors::lost;

@@ -33,6 +33,9 @@ impl<T> OnDemand<T> {
 
 impl<T> Default for OnDemand<T> {
     fn default() -> Self {
-        Self { made: OnceLock::new(), making: Mutex::default() }
+        Self {
+            made: OnceLock::new(),
+            making: Mutex::default(),
+        }
     }
 }

@@ -77,15 +77,29 @@ impl Receipts {
             compilation_options: wgpu::PipelineCompilationOptions::default(),
             cache: None,
         });
-        let binding =
-            bind_group(device, &stamp.get_bind_group_layout(0), &[counter.as_entire_buffer_binding()]);
+        let binding = bind_group(
+            device,
+            &stamp.get_bind_group_layout(0),
+            &[counter.as_entire_buffer_binding()],
+        );
 
         let (give_back, free) = unbounded();
         for _ in 0..READABLES {
-            give_back.send(new_readable(context)?).expect("both ends are here");
+            give_back
+                .send(new_readable(context)?)
+                .expect("both ends are here");
         }
         let issued = AtomicUsize::new(0);
-        Ok(Self { stamp, binding, serials, counter, issued, free, give_back, outstanding: Mutex::default() })
+        Ok(Self {
+            stamp,
+            binding,
+            serials,
+            counter,
+            issued,
+            free,
+            give_back,
+            outstanding: Mutex::default(),
+        })
     }
 
     /// Begins the receipt of a new submission.
@@ -95,7 +109,13 @@ impl Receipts {
             Err(_) => new_readable(context)?,
         };
         let index = self.issued.fetch_add(1, Relaxed) % SERIALS;
-        Ok(Receipt { context, receipts: self, readable, index, passes: 0 })
+        Ok(Receipt {
+            context,
+            receipts: self,
+            readable,
+            index,
+            passes: 0,
+        })
     }
 
     /// Returns a fence for each submission that is not yet known to have ended. It passes only if
@@ -141,7 +161,9 @@ impl Receipt<'_> {
     }
 
     fn reset_counter(&self, encoder: &mut wgpu::CommandEncoder) {
-        let Receipts { serials, counter, .. } = self.receipts;
+        let Receipts {
+            serials, counter, ..
+        } = self.receipts;
         encoder.copy_buffer_to_buffer(serials, (self.index * WORD) as u64, counter, 0, WORD as u64);
     }
 
@@ -150,7 +172,13 @@ impl Receipt<'_> {
     ///
     /// It fails at once if wgpu has refused the submission, since the buffer then cannot be mapped.
     pub fn check_when_ended(self) -> Result<Fence> {
-        let Self { context, receipts, readable, index, passes } = self;
+        let Self {
+            context,
+            receipts,
+            readable,
+            index,
+            passes,
+        } = self;
         let expected = match context.backend {
             // This back end runs nothing. It serves to time the host's side alone.
             wgpu::Backend::Noop => None,
@@ -159,19 +187,21 @@ impl Receipt<'_> {
         let (fence, signal) = Fence::new();
         let failure = context.failure.clone();
         let give_back = receipts.give_back.clone();
-        readable.clone().map_async(wgpu::MapMode::Read, .., move |mapping| {
-            let checked = match mapping {
-                Ok(()) => check_sum_and_unmap(&readable, expected),
-                Err(_) => Err(lost()),
-            };
-            if let Err(cause) = checked {
-                failure.get_or_init(|| cause);
-                return;
-            }
-            // The receiver is gone if the device was dropped first.
-            let _ = give_back.send(readable);
-            signal.pass();
-        });
+        readable
+            .clone()
+            .map_async(wgpu::MapMode::Read, .., move |mapping| {
+                let checked = match mapping {
+                    Ok(()) => check_sum_and_unmap(&readable, expected),
+                    Err(_) => Err(lost()),
+                };
+                if let Err(cause) = checked {
+                    failure.get_or_init(|| cause);
+                    return;
+                }
+                // The receiver is gone if the device was dropped first.
+                let _ = give_back.send(readable);
+                signal.pass();
+            });
         receipts.add_outstanding(fence.clone());
         context.check_not_failed()?;
         Ok(fence)
@@ -194,7 +224,11 @@ fn table_of_serials(context: &GpuContext) -> Result<wgpu::Buffer> {
 }
 
 fn new_readable(context: &GpuContext) -> Result<wgpu::Buffer> {
-    context.create_buffer("feedline receipt", WORD, BufferUsages::MAP_READ | BufferUsages::COPY_DST)
+    context.create_buffer(
+        "feedline receipt",
+        WORD,
+        BufferUsages::MAP_READ | BufferUsages::COPY_DST,
+    )
 }
 
 fn check_sum_and_unmap(readable: &wgpu::Buffer, expected: Option<u32>) -> Result<()> {

@@ -49,9 +49,15 @@ impl PassTimers {
     /// Makes the timers. A device without timestamps gets none.
     pub fn new(context: &GpuContext) -> Result<Self> {
         let (give_back, free) = bounded(TIMERS);
-        if context.device.features().contains(wgpu::Features::TIMESTAMP_QUERY) {
+        if context
+            .device
+            .features()
+            .contains(wgpu::Features::TIMESTAMP_QUERY)
+        {
             for _ in 0..TIMERS {
-                give_back.send(TimerBuffers::new(context)?).expect("there is room for them all");
+                give_back
+                    .send(TimerBuffers::new(context)?)
+                    .expect("there is room for them all");
             }
         }
         Ok(Self { free, give_back })
@@ -59,7 +65,12 @@ impl PassTimers {
 
     pub fn try_take(&self) -> Option<PassTimer> {
         let buffers = self.free.try_recv().ok()?;
-        Some(PassTimer { buffers, give_back: self.give_back.clone(), written_stamps: 0, is_mapping: false })
+        Some(PassTimer {
+            buffers,
+            give_back: self.give_back.clone(),
+            written_stamps: 0,
+            is_mapping: false,
+        })
     }
 }
 
@@ -67,8 +78,11 @@ impl TimerBuffers {
     fn new(context: &GpuContext) -> Result<Self> {
         let bytes = STAMPS * wgpu::QUERY_SIZE as usize;
         let buffer = |usage| context.create_buffer("feedline timestamps", bytes, usage);
-        let descriptor =
-            wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count: STAMPS as u32 };
+        let descriptor = wgpu::QuerySetDescriptor {
+            label: None,
+            ty: wgpu::QueryType::Timestamp,
+            count: STAMPS as u32,
+        };
         Ok(Self {
             queries: context.device.create_query_set(&descriptor),
             resolved: buffer(BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC)?,
@@ -91,7 +105,11 @@ impl PassTimer {
 
     /// Encodes the copy of the stamps. It comes after the passes.
     pub fn encode_end(&self, encoder: &mut wgpu::CommandEncoder) {
-        let TimerBuffers { queries, resolved, readable } = &self.buffers;
+        let TimerBuffers {
+            queries,
+            resolved,
+            readable,
+        } = &self.buffers;
         encoder.resolve_query_set(queries, 0..self.written_stamps as u32, resolved, 0);
         encoder.copy_buffer_to_buffer(resolved, 0, readable, 0, None);
     }

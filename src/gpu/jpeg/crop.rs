@@ -32,15 +32,29 @@ impl JpegCrop {
     #[inline]
     pub fn new(shape: JpegShape, turned: Turned, rect: Rect, grey: bool) -> Self {
         let layout = shape.layout();
-        let picture = turned.upright(Size { height: layout.height, width: layout.width });
+        let picture = turned.upright(Size {
+            height: layout.height,
+            width: layout.width,
+        });
         let stored = turned.stored(rect, picture);
         let window = layout.window(stored, 1, grey);
         let length = layout.segment_length();
         let columns = window.columns.start / length..window.columns.end.div_ceil(length);
-        let segments = SegmentRect { rows: window.rows.clone(), columns };
-        let tiled =
-            Rect::spanning(whole_tiles(stored.top, stored.height), whole_tiles(stored.left, stored.width));
-        Self { shape, turned, window, segments, tiled }
+        let segments = SegmentRect {
+            rows: window.rows.clone(),
+            columns,
+        };
+        let tiled = Rect::spanning(
+            whole_tiles(stored.top, stored.height),
+            whole_tiles(stored.left, stored.width),
+        );
+        Self {
+            shape,
+            turned,
+            window,
+            segments,
+            tiled,
+        }
     }
 
     /// Returns the size of the output, which reaches up to three pixels past the region on each
@@ -54,8 +68,11 @@ impl JpegCrop {
     #[inline]
     pub fn rect(&self) -> Rect {
         let stored = self.window.region;
-        let swapped =
-            if self.turned.swaps_axes() { Rect::spanning(stored.columns(), stored.rows()) } else { stored };
+        let swapped = if self.turned.swaps_axes() {
+            Rect::spanning(stored.columns(), stored.rows())
+        } else {
+            stored
+        };
         let (reverses_rows, reverses_columns) = self.turned.reverses();
         Rect {
             top: margin_before(swapped.rows(), reverses_rows),
@@ -167,7 +184,11 @@ fn whole_tiles(start: usize, length: usize) -> Range<usize> {
 /// Returns how many pixels the widening puts before these, once they are upright.
 #[inline]
 fn margin_before(pixels: Range<usize>, is_reversed: bool) -> usize {
-    if is_reversed { pixels.end.next_multiple_of(TILE) - pixels.end } else { pixels.start % TILE }
+    if is_reversed {
+        pixels.end.next_multiple_of(TILE) - pixels.end
+    } else {
+        pixels.start % TILE
+    }
 }
 
 /// Returns the last chroma sample along one side that is within both the image and the window. It

@@ -45,7 +45,10 @@ impl<'a> JpegDispatches<'a> {
         let mut table = Vec::new();
         let mut workgroups = [0; 2];
         for job in jobs {
-            table.extend_from_slice(bytemuck::bytes_of(&DecodeJob { first_workgroups: workgroups, ..*job }));
+            table.extend_from_slice(bytemuck::bytes_of(&DecodeJob {
+                first_workgroups: workgroups,
+                ..*job
+            }));
             // A thread decodes one segment, or paints one tile.
             let [_, mcu_rows] = job.mcus;
             let [tile_columns, tile_rows] = job.tiles;
@@ -60,7 +63,12 @@ impl<'a> JpegDispatches<'a> {
         for few_slabs in by_slab.chunks(SLABS_A_DISPATCH) {
             dispatches.push(GatherDispatch::new(few_slabs, &mut table));
         }
-        Self { table, jobs, workgroups, gathers: dispatches }
+        Self {
+            table,
+            jobs,
+            workgroups,
+            gathers: dispatches,
+        }
     }
 
     /// Returns how many dispatches there are.
@@ -85,7 +93,11 @@ impl<'a> JpegDispatches<'a> {
             buffers.pixels.as_entire_buffer_binding(),
         ];
         pass.set_pipeline(&kernels.decode);
-        pass.set_bind_group(0, &bind_group(device, &kernels.decode_layout, &bindings), &[]);
+        pass.set_bind_group(
+            0,
+            &bind_group(device, &kernels.decode_layout, &bindings),
+            &[],
+        );
         pass.dispatch_workgroups(self.workgroups[DECODE], 1, 1);
         pass.set_pipeline(&kernels.paint);
         pass.dispatch_workgroups(self.workgroups[PAINT], 1, 1);
@@ -97,18 +109,39 @@ impl<'a> GatherDispatch<'a> {
     fn new(by_slab: &[&[SlabGather<'a>]], table: &mut Vec<u8>) -> Self {
         let mut jobs = Vec::new();
         for (slab, gathers) in (0..).zip(by_slab) {
-            jobs.extend(gathers.iter().map(|gather| GatherJob { slab, ..gather.job }));
+            jobs.extend(
+                gathers
+                    .iter()
+                    .map(|gather| GatherJob { slab, ..gather.job }),
+            );
         }
-        let workgroups = jobs.iter().map(|job| job.quads.div_ceil(QUADS_A_WORKGROUP as u32));
+        let workgroups = jobs
+            .iter()
+            .map(|job| job.quads.div_ceil(QUADS_A_WORKGROUP as u32));
         let entries = grid::entries(workgroups.clone());
 
         let start = table.len().next_multiple_of(BINDING_ALIGNMENT);
         table.resize(start, 0);
-        for (job, GridEntry { first_workgroup, row_start }) in jobs.iter().zip(entries) {
-            table.extend_from_slice(bytemuck::bytes_of(&GatherJob { first_workgroup, row_start, ..*job }));
+        for (
+            job,
+            GridEntry {
+                first_workgroup,
+                row_start,
+            },
+        ) in jobs.iter().zip(entries)
+        {
+            table.extend_from_slice(bytemuck::bytes_of(&GatherJob {
+                first_workgroup,
+                row_start,
+                ..*job
+            }));
         }
         let slabs = by_slab.iter().map(|gathers| gathers[0].slab).collect();
-        Self { slabs, jobs: start..table.len(), grid_width: grid::width(workgroups) }
+        Self {
+            slabs,
+            jobs: start..table.len(),
+            grid_width: grid::width(workgroups),
+        }
     }
 
     fn encode(
@@ -118,14 +151,20 @@ impl<'a> GatherDispatch<'a> {
         buffers: &JpegBuffers,
         pass: &mut wgpu::ComputePass,
     ) {
-        let mut bindings =
-            vec![part_of(buffers.table, &self.jobs), buffers.records.as_entire_buffer_binding()];
+        let mut bindings = vec![
+            part_of(buffers.table, &self.jobs),
+            buffers.records.as_entire_buffer_binding(),
+        ];
         // Every binding needs a buffer, so with too few slabs they are bound again.
         for slab in self.slabs.iter().cycle().take(SLABS_A_DISPATCH) {
             bindings.push(slab.as_entire_buffer_binding());
         }
         pass.set_pipeline(&kernels.gather);
-        pass.set_bind_group(0, &bind_group(device, &kernels.gather_layout, &bindings), &[]);
+        pass.set_bind_group(
+            0,
+            &bind_group(device, &kernels.gather_layout, &bindings),
+            &[],
+        );
         let grid_height = self.jobs.len() / size_of::<GatherJob>();
         pass.dispatch_workgroups(self.grid_width, grid_height as u32, 1);
     }

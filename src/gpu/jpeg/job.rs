@@ -166,6 +166,9 @@ impl DecodeJob {
 impl GatherJob {
     /// Returns the job that gathers to this byte of `records`.
     pub fn moved(&self, record: usize) -> Self {
-        Self { destination: (record / QUAD) as u32, ..*self }
+        Self {
+            destination: (record / QUAD) as u32,
+            ..*self
+        }
     }
 }

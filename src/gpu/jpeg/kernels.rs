@@ -62,7 +62,12 @@ impl JpegKernels {
 }
 
 /// Returns the module of `decode` and `paint`.
-pub(crate) fn decoding_source(DecoderTuning { lookup_bits, threads }: DecoderTuning) -> ModuleSource {
+pub(crate) fn decoding_source(
+    DecoderTuning {
+        lookup_bits,
+        threads,
+    }: DecoderTuning,
+) -> ModuleSource {
     source(&[
         &format!("const LOOKUP_BITS = {lookup_bits}u;\n"),
         &format!("const DECODE_THREADS = {threads}u;\n"),

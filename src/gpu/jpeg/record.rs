@@ -34,8 +34,9 @@ pub(crate) struct JpegShape {
 impl JpegShape {
     pub fn of(jpeg: &IndexedJpeg) -> Self {
         let coding = jpeg.coding();
-        let is_same =
-            |a: &Component, b: &Component| a.quantization == b.quantization && a.dc == b.dc && a.ac == b.ac;
+        let is_same = |a: &Component, b: &Component| {
+            a.quantization == b.quantization && a.dc == b.dc && a.ac == b.ac
+        };
         let mut codings = &coding.components[..];
         while let [.., before, last] = codings
             && is_same(before, last)
@@ -87,8 +88,15 @@ impl RecordLayout {
     #[inline]
     pub fn whole(shape: JpegShape, bytes: usize) -> Self {
         let layout = shape.layout();
-        let segments = SegmentRect { rows: 0..layout.rows(), columns: 0..layout.segments_in_a_row() };
-        Self { codings: shape.codings.into(), segments, bytes }
+        let segments = SegmentRect {
+            rows: 0..layout.rows(),
+            columns: 0..layout.segments_in_a_row(),
+        };
+        Self {
+            codings: shape.codings.into(),
+            segments,
+            bytes,
+        }
     }
 
     /// Returns the word at which a segment's entry starts. A column past the last stands for the
@@ -123,12 +131,23 @@ impl<'a> JpegRecord<'a> {
 
     /// Takes a layout that was measured for this file.
     pub fn new(jpeg: &'a IndexedJpeg, layout: RecordLayout) -> Self {
-        Self { jpeg, segments_in_a_row: jpeg.coding().layout.segments_in_a_row(), layout }
+        Self {
+            jpeg,
+            segments_in_a_row: jpeg.coding().layout.segments_in_a_row(),
+            layout,
+        }
     }
 
     /// Measures a record of some of the file's segments.
     pub(super) fn of(jpeg: &'a IndexedJpeg, shape: JpegShape, segments: SegmentRect) -> Self {
-        let mut record = Self::new(jpeg, RecordLayout { codings: shape.codings.into(), segments, bytes: 0 });
+        let mut record = Self::new(
+            jpeg,
+            RecordLayout {
+                codings: shape.codings.into(),
+                segments,
+                bytes: 0,
+            },
+        );
         let scan: usize = record.rows().map(|row| record.bytes_of(row).len()).sum();
         record.layout.bytes = record.layout.scan() + scan.next_multiple_of(QUAD);
         record
@@ -157,14 +176,20 @@ impl<'a> JpegRecord<'a> {
             let bytes = self.bytes_of(row);
             // Only whole bytes are left out, so that restart intervals still start on one.
             let bits_left_out = (8 * bytes.start).wrapping_sub(8 * bytes_before) as u32;
-            for entry in self.segments_of(row).filter_map(|segment| self.jpeg.index().get(segment)) {
+            for entry in self
+                .segments_of(row)
+                .filter_map(|segment| self.jpeg.index().get(segment))
+            {
                 // A wrong index may make this wrap, which the shaders survive.
                 let position = entry.position.wrapping_sub(bits_left_out);
                 target.put_entry(IndexEntry { position, ..entry });
             }
             bytes_before += bytes.len();
         }
-        target.put_entry(IndexEntry { position: (8 * bytes_before) as u32, ..IndexEntry::default() });
+        target.put_entry(IndexEntry {
+            position: (8 * bytes_before) as u32,
+            ..IndexEntry::default()
+        });
     }
 
     fn rows(&self) -> Range<usize> {
@@ -199,13 +224,26 @@ struct RecordWriter<'a>(WriteOnly<'a, [u8]>);
 impl RecordWriter<'_> {
     #[inline]
     fn put(&mut self, bytes: &[u8]) {
-        self.0.split_off(..bytes.len()).expect("the record has been measured").copy_from_slice(bytes);
+        self.0
+            .split_off(..bytes.len())
+            .expect("the record has been measured")
+            .copy_from_slice(bytes);
     }
 
     #[inline]
-    fn put_entry(&mut self, IndexEntry { position, predictors }: IndexEntry) {
+    fn put_entry(
+        &mut self,
+        IndexEntry {
+            position,
+            predictors,
+        }: IndexEntry,
+    ) {
         let [y, cb, cr] = predictors.map(|predictor| u32::from(predictor as u16));
-        self.put(bytemuck::bytes_of::<[u32; ENTRY_WORDS]>(&[position, y | cb << 16, cr]));
+        self.put(bytemuck::bytes_of::<[u32; ENTRY_WORDS]>(&[
+            position,
+            y | cb << 16,
+            cr,
+        ]));
     }
 
     /// Moves on to a whole quad. The record ends on one, so what is left says how far that is.

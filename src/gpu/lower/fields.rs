@@ -9,10 +9,22 @@ pub(super) fn reading(source: Format, view: View) -> ImageJob {
     let rect = view.rect;
     let pitch = source.size.width;
     // A mirrored view starts at the far edge, and steps backwards.
-    let x = if view.flip_x { rect.left + rect.width - 1 } else { rect.left };
-    let y = if view.flip_y { rect.top + rect.height - 1 } else { rect.top };
+    let x = if view.flip_x {
+        rect.left + rect.width - 1
+    } else {
+        rect.left
+    };
+    let y = if view.flip_y {
+        rect.top + rect.height - 1
+    } else {
+        rect.top
+    };
     let step_x = if view.flip_x { -1 } else { 1 };
-    let step_y = if view.flip_y { -(pitch as i32) } else { pitch as i32 };
+    let step_y = if view.flip_y {
+        -(pitch as i32)
+    } else {
+        pitch as i32
+    };
     ImageJob {
         source_depth: depth_code(source.depth),
         source_channels: source.channels as u32,
@@ -39,7 +51,11 @@ pub(super) fn with_warp(job: ImageJob, warp: &Warp) -> ImageJob {
         warp_per_x: warp.per_x.map(|value| value as f32),
         warp_per_y: warp.per_y.map(|value| value as f32),
         fill: warp.fill.unwrap_or_default(),
-        columns: JobAxis { kernel, taps: warp.taps() as u32, ..job.columns },
+        columns: JobAxis {
+            kernel,
+            taps: warp.taps() as u32,
+            ..job.columns
+        },
         flags: flag_if(warp.fill.is_some(), job::BLENDS_FILL) | flag_if(is_cubic, job::CLAMPS),
         ..job
     }

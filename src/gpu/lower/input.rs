@@ -17,9 +17,17 @@ pub(crate) enum RowInput<'a> {
     /// Pixels in the GPU's memory.
     Resident(&'a Arc<Resident>, Format),
     /// A file on the host, for shaders to decode.
-    Jpeg { jpeg: &'a Arc<IndexedJpeg>, turned: Turned, grey: bool },
+    Jpeg {
+        jpeg: &'a Arc<IndexedJpeg>,
+        turned: Turned,
+        grey: bool,
+    },
     /// A file in the GPU's memory, for shaders to decode.
-    ResidentJpeg { jpeg: &'a Arc<ResidentJpeg>, turned: Turned, grey: bool },
+    ResidentJpeg {
+        jpeg: &'a Arc<ResidentJpeg>,
+        turned: Turned,
+        grey: bool,
+    },
     /// The same row of the phase before, and the index of its partner there.
     Earlier { format: Format, partner: usize },
 }
@@ -67,7 +75,10 @@ impl RowInput<'_> {
             // The CPU may have made a row that is too large to be bound.
             Self::Earlier { format, .. } if format.bytes() > MOST_ROW_BYTES => return None,
             Self::Earlier { format, partner } => {
-                let source = RowSource::Earlier { row_bytes: format.bytes(), partner };
+                let source = RowSource::Earlier {
+                    row_bytes: format.bytes(),
+                    partner,
+                };
                 LoweredInput::in_place(source, format, rect)
             }
             Self::Jpeg { jpeg, turned, grey } => {
@@ -99,15 +110,26 @@ impl LoweredInput {
     fn uploaded(image: &Image, rect: Rect) -> Self {
         let upload = RowUpload::Waiting(UploadData::Pixels(image.clone(), rect));
         Self {
-            needs: Needs { upload_bytes: upload.bytes(), ..Needs::default() },
+            needs: Needs {
+                upload_bytes: upload.bytes(),
+                ..Needs::default()
+            },
             source: RowSource::Pixels(upload),
-            format: Format { size: rect.size(), ..image.format() },
+            format: Format {
+                size: rect.size(),
+                ..image.format()
+            },
             rect: rect.size().as_rect(),
         }
     }
 
     fn in_place(source: RowSource, format: Format, rect: Rect) -> Self {
-        Self { source, needs: Needs::default(), format, rect }
+        Self {
+            source,
+            needs: Needs::default(),
+            format,
+            rect,
+        }
     }
 
     fn decoded(crop: &JpegCrop, source: RowSource, upload_bytes: usize) -> Self {
@@ -117,9 +139,18 @@ impl LoweredInput {
             decoded_bytes: crop.pixel_bytes(),
             ..Needs::default()
         };
-        let format =
-            Format { size: crop.size(), channels: crop.channels(), depth: Depth::U8, layout: Layout::Nhwc };
-        Self { source, needs, format, rect: crop.rect() }
+        let format = Format {
+            size: crop.size(),
+            channels: crop.channels(),
+            depth: Depth::U8,
+            layout: Layout::Nhwc,
+        };
+        Self {
+            source,
+            needs,
+            format,
+            rect: crop.rect(),
+        }
     }
 }
 
@@ -128,14 +159,20 @@ impl RowSource {
     pub fn upload(&self) -> Option<&RowUpload> {
         match self {
             Self::Pixels(upload) | Self::Segments { upload, .. } => Some(upload),
-            Self::Resident(_) | Self::ResidentJpeg { .. } | Self::Earlier { .. } | Self::Finished(_) => None,
+            Self::Resident(_)
+            | Self::ResidentJpeg { .. }
+            | Self::Earlier { .. }
+            | Self::Finished(_) => None,
         }
     }
 
     pub fn upload_mut(&mut self) -> Option<&mut RowUpload> {
         match self {
             Self::Pixels(upload) | Self::Segments { upload, .. } => Some(upload),
-            Self::Resident(_) | Self::ResidentJpeg { .. } | Self::Earlier { .. } | Self::Finished(_) => None,
+            Self::Resident(_)
+            | Self::ResidentJpeg { .. }
+            | Self::Earlier { .. }
+            | Self::Finished(_) => None,
         }
     }
 

@@ -38,7 +38,13 @@ impl LoweredRows {
     }
 
     /// Adds a row. Returns false, and adds nothing, if the row is too large for a submission.
-    pub fn try_push(&mut self, usual: &Specialization, plan: &Plan, input: RowInput, output: Format) -> bool {
+    pub fn try_push(
+        &mut self,
+        usual: &Specialization,
+        plan: &Plan,
+        input: RowInput,
+        output: Format,
+    ) -> bool {
         let view = plan.sweeps[0].view;
         let Some(input) = input.lower(view.rect) else {
             return false;
@@ -46,7 +52,15 @@ impl LoweredRows {
         let first_job = self.jobs.len();
         let first_instruction = self.program.len();
         let lowering = PlanLowering::new(usual, &mut self.jobs, &mut self.program);
-        let plan_needs = lowering.lower(plan, input.format, View { rect: input.rect, ..view }, output);
+        let plan_needs = lowering.lower(
+            plan,
+            input.format,
+            View {
+                rect: input.rect,
+                ..view
+            },
+            output,
+        );
         if let Some(needs) = plan_needs.map(|needs| needs + input.needs)
             && needs.fit()
         {
@@ -66,7 +80,12 @@ impl LoweredRows {
     /// Adds a row whose values, in the tensor's format, the CPU has made.
     pub fn push_finished(&mut self, values: Buffer) {
         let source = RowSource::Finished(values);
-        self.rows.push(LoweredRow { source, needs: Needs::default(), jobs: 0..0, instructions: 0..0 });
+        self.rows.push(LoweredRow {
+            source,
+            needs: Needs::default(),
+            jobs: 0..0,
+            instructions: 0..0,
+        });
     }
 
     /// Returns the values of the `nth` row, if the CPU has made them.
@@ -86,7 +105,9 @@ impl LoweredRows {
     }
 
     pub fn uploads_mut(&mut self) -> impl Iterator<Item = &mut RowUpload> {
-        self.rows.iter_mut().filter_map(|row| row.source.upload_mut())
+        self.rows
+            .iter_mut()
+            .filter_map(|row| row.source.upload_mut())
     }
 
     /// Returns how much the rows send through staging buffers.

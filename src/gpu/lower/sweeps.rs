@@ -8,7 +8,8 @@ use crate::augment::{Axis, Kernel, Plan, Sampler, Slot, Sweep, View};
 use crate::gpu::memory::limits::{MOST_THREAD_WORK, MOST_WORKGROUPS, Needs};
 use crate::gpu::shaders::colour::statistic_kind;
 use crate::gpu::shaders::job::{
-    self, BINS, ImageJob, Instruction, JobAxis, PIXELS_A_THREAD, WORKGROUP_SIZE, edges, sampler_kind,
+    self, BINS, ImageJob, Instruction, JobAxis, PIXELS_A_THREAD, WORKGROUP_SIZE, edges,
+    sampler_kind,
 };
 use crate::gpu::shaders::{ShaderKernel, Specialization, StoreFormat};
 use crate::image::{Depth, Format, Layout, Size};
@@ -92,9 +93,21 @@ impl<'a> PlanLowering<'a> {
     ///
     /// Returns `None` if a thread or a dispatch would have too much to do, or a pass too much to
     /// keep. The caller must then remove what was added.
-    pub fn lower(mut self, plan: &Plan, mut input: Format, mut view: View, output: Format) -> Option<Needs> {
-        let put_aside = plan.sweeps.iter().filter(|sweep| sweep.route.output.is_some());
-        self.slot_words = put_aside.map(|sweep| output_of(sweep).values()).max().unwrap_or(0);
+    pub fn lower(
+        mut self,
+        plan: &Plan,
+        mut input: Format,
+        mut view: View,
+        output: Format,
+    ) -> Option<Needs> {
+        let put_aside = plan
+            .sweeps
+            .iter()
+            .filter(|sweep| sweep.route.output.is_some());
+        self.slot_words = put_aside
+            .map(|sweep| output_of(sweep).values())
+            .max()
+            .unwrap_or(0);
 
         for (index, sweep) in plan.sweeps.iter().enumerate() {
             let mut job = reading(input, view);
@@ -121,7 +134,10 @@ impl<'a> PlanLowering<'a> {
         if self.is_too_large {
             return None;
         }
-        Some(Needs { instructions: self.own_program().len(), ..self.needs })
+        Some(Needs {
+            instructions: self.own_program().len(),
+            ..self.needs
+        })
     }
 
     /// Returns where in the row's scratch a slot is. After the slots comes what one pass hands to
@@ -134,7 +150,11 @@ impl<'a> PlanLowering<'a> {
     /// Passes take turns with the two scratch buffers, and any later pass may read a slot. So a
     /// slot must be in both.
     fn copy_to_other_scratch(&mut self, image: Format, place: u32) {
-        let copy = ImageJob { kind: job::SAMPLE_COPY, source: place, ..reading(image, View::of(image.size)) };
+        let copy = ImageJob {
+            kind: job::SAMPLE_COPY,
+            source: place,
+            ..reading(image, View::of(image.size))
+        };
         self.end_pass(copy, image, PassTarget::Scratch(place));
     }
 
@@ -154,13 +174,27 @@ impl<'a> PlanLowering<'a> {
             if let Some(kind) = statistic_kind(colour) {
                 // It is taken of what the instructions so far make of the view.
                 let middle = self.next_instruction();
-                self.add_statistic(ImageJob { kind, first, middle, last: middle, ..job }, statistics);
+                self.add_statistic(
+                    ImageJob {
+                        kind,
+                        first,
+                        middle,
+                        last: middle,
+                        ..job
+                    },
+                    statistics,
+                );
                 statistics += 1;
             }
             self.program.push(colour.into());
         }
         let middle = first + sweep.before.len() as u32;
-        ImageJob { first, middle, last: self.next_instruction(), ..job }
+        ImageJob {
+            first,
+            middle,
+            last: self.next_instruction(),
+            ..job
+        }
     }
 
     /// Adds a job that measures, and one that turns its totals into an instruction's arguments.
@@ -176,27 +210,63 @@ impl<'a> PlanLowering<'a> {
         let threads = (width as usize * height as usize).div_ceil(PIXELS_A_THREAD as usize);
         let thread_work = PIXELS_A_THREAD as usize * work_a_read(&job);
 
-        let order = JobOrder { pass: self.pass, step, kernel: ShaderKernel::Measure { is_usual } };
+        let order = JobOrder {
+            pass: self.pass,
+            step,
+            kernel: ShaderKernel::Measure { is_usual },
+        };
         self.push(order, job, threads, thread_work);
-        self.push(JobOrder { kernel: ShaderKernel::Resolve, ..order }, job, 1, 0);
+        self.push(
+            JobOrder {
+                kernel: ShaderKernel::Resolve,
+                ..order
+            },
+            job,
+            1,
+            0,
+        );
     }
 
     /// Returns the job with the sampler's arguments. For a wide filter it adds the first of two
     /// passes, and returns the second.
     fn with_sampler(&mut self, job: ImageJob, sweep: &Sweep) -> ImageJob {
-        let job = ImageJob { kind: sampler_kind(&sweep.sampler), ..job };
+        let job = ImageJob {
+            kind: sampler_kind(&sweep.sampler),
+            ..job
+        };
         match &sweep.sampler {
             Sampler::Copy => job,
-            Sampler::Sharpen(factor) => ImageJob { amount: *factor, ..job },
+            Sampler::Sharpen(factor) => ImageJob {
+                amount: *factor,
+                ..job
+            },
             // The shader blends within a rectangle. In CutMix's, the image keeps nothing of itself.
-            Sampler::Mix { rect: Some(rect), .. } => ImageJob { amount: 0.0, rect: edges(*rect), ..job },
-            Sampler::Mix { rect: None, weight } => {
-                ImageJob { amount: *weight, rect: edges(sweep.size().as_rect()), ..job }
-            }
+            Sampler::Mix {
+                rect: Some(rect), ..
+            } => ImageJob {
+                amount: 0.0,
+                rect: edges(*rect),
+                ..job
+            },
+            Sampler::Mix { rect: None, weight } => ImageJob {
+                amount: *weight,
+                rect: edges(sweep.size().as_rect()),
+                ..job
+            },
             Sampler::Warp(warp) => with_warp(job, warp),
-            Sampler::Separable { rows, columns, fill, clamp } => {
+            Sampler::Separable {
+                rows,
+                columns,
+                fill,
+                clamp,
+            } => {
                 let flags = flag_if(*clamp, job::CLAMPS);
-                let job = ImageJob { fill: *fill, amount: sigma_of(rows), flags, ..job };
+                let job = ImageJob {
+                    fill: *fill,
+                    amount: sigma_of(rows),
+                    flags,
+                    ..job
+                };
                 if columns.count() * rows.count() <= MOST_FUSED_TAPS {
                     return self.with_axes(job, columns, rows);
                 }
@@ -214,11 +284,21 @@ impl<'a> PlanLowering<'a> {
         columns: &Axis,
         rows: &Axis,
     ) -> ImageJob {
-        let halfway = floats(Size { height: sweep.view.rect.height, width: columns.out }, sweep.channels);
+        let halfway = floats(
+            Size {
+                height: sweep.view.rect.height,
+                width: columns.out,
+            },
+            sweep.channels,
+        );
         let place = self.place_of(None);
 
         // The first pass has the colours before the sampler, and does not clamp.
-        let along = ImageJob { last: whole.middle, flags: 0, ..whole };
+        let along = ImageJob {
+            last: whole.middle,
+            flags: 0,
+            ..whole
+        };
         let along = self.with_axes(along, columns, &Axis::identity(halfway.size.height));
         self.end_pass(along, halfway, PassTarget::Scratch(place));
 
@@ -239,12 +319,18 @@ impl<'a> PlanLowering<'a> {
     fn with_axes(&mut self, job: ImageJob, columns: &Axis, rows: &Axis) -> ImageJob {
         let columns = self.add_table(columns);
         let rows = self.add_table(rows);
-        ImageJob { columns, rows, flags: job.flags | filter_loop_flag(&job), ..job }
+        ImageJob {
+            columns,
+            rows,
+            flags: job.flags | filter_loop_flag(&job),
+            ..job
+        }
     }
 
     /// Takes room for an axis's table, which has each output pixel's start and then its weights.
     fn add_table(&mut self, axis: &Axis) -> JobAxis {
-        self.is_too_large |= matches!(axis.kernel, Kernel::Resize(_)) && axis.resized > LONGEST_RESIZED;
+        self.is_too_large |=
+            matches!(axis.kernel, Kernel::Resize(_)) && axis.resized > LONGEST_RESIZED;
         let table = self.needs.take_table_words(axis.out * (1 + axis.count()));
         JobAxis::new(axis, table)
     }
@@ -265,8 +351,15 @@ impl<'a> PlanLowering<'a> {
 
         let store = StoreFormat::new(output.depth, output.layout);
         let is_usual = self.usual.try_assign_slots(&mut job, self.own_program());
-        let kernel = ShaderKernel::Sweep { is_usual, stores_floats: store == StoreFormat::FLOATS };
-        let order = JobOrder { pass: self.pass, step: AFTER_ALL_STATISTICS, kernel };
+        let kernel = ShaderKernel::Sweep {
+            is_usual,
+            stores_floats: store == StoreFormat::FLOATS,
+        };
+        let order = JobOrder {
+            pass: self.pass,
+            step: AFTER_ALL_STATISTICS,
+            kernel,
+        };
         // A thread makes as many pixels as fill a word.
         let threads = output.size.area().div_ceil(store.values_a_word);
         let pixel_work = reads_a_pixel(&job) * work_a_read(&job) + (job.last - job.middle) as usize;
@@ -278,18 +371,38 @@ impl<'a> PlanLowering<'a> {
     /// Adds the job that writes both axes' tables, with a thread for each entry.
     fn add_weighing(&mut self, job: ImageJob) {
         // Each axis has whole workgroups of its own.
-        let [columns, rows] = job.size.map(|outputs| outputs.next_multiple_of(WORKGROUP_SIZE) as usize);
+        let [columns, rows] = job
+            .size
+            .map(|outputs| outputs.next_multiple_of(WORKGROUP_SIZE) as usize);
         // The tables depend on no pixels, so one dispatch at the start writes those of all passes.
-        let order = JobOrder { pass: 0, step: 0, kernel: ShaderKernel::Weigh };
+        let order = JobOrder {
+            pass: 0,
+            step: 0,
+            kernel: ShaderKernel::Weigh,
+        };
         self.push(order, job, columns + rows, 0);
     }
 
-    fn push(&mut self, order: JobOrder, job: ImageJob, threads: usize, thread_work: usize) -> &mut RowJob {
+    fn push(
+        &mut self,
+        order: JobOrder,
+        job: ImageJob,
+        threads: usize,
+        thread_work: usize,
+    ) -> &mut RowJob {
         let workgroups = threads.div_ceil(WORKGROUP_SIZE as usize);
         self.is_too_large |= thread_work > MOST_THREAD_WORK || workgroups > MOST_WORKGROUPS;
         self.needs.jobs += 1;
-        self.needs.work = self.needs.work.saturating_add(threads.saturating_mul(thread_work));
-        self.jobs.push_mut(RowJob { order, job, workgroups: workgroups as u32, writes_tensor: false })
+        self.needs.work = self
+            .needs
+            .work
+            .saturating_add(threads.saturating_mul(thread_work));
+        self.jobs.push_mut(RowJob {
+            order,
+            job,
+            workgroups: workgroups as u32,
+            writes_tensor: false,
+        })
     }
 }
 
@@ -316,5 +429,10 @@ fn output_of(sweep: &Sweep) -> Format {
 }
 
 fn floats(size: Size, channels: usize) -> Format {
-    Format { size, channels, depth: Depth::F32, layout: Layout::Nhwc }
+    Format {
+        size,
+        channels,
+        depth: Depth::F32,
+        layout: Layout::Nhwc,
+    }
 }

@@ -20,7 +20,11 @@ pub(crate) enum RowUpload {
     /// It is still on the host.
     Waiting(UploadData),
     /// It has been copied to one of the batch's chunks.
-    Staged { chunk: usize, offset: usize, bytes: usize },
+    Staged {
+        chunk: usize,
+        offset: usize,
+        bytes: usize,
+    },
 }
 
 pub(crate) enum UploadData {
@@ -107,12 +111,18 @@ struct ChunkReservation {
 
 impl BatchStaging {
     /// Stages as many uploads as there is room for at this moment, and lets go of their images.
-    pub fn stage<'a>(&self, gpu: &Gpu, uploads: impl Iterator<Item = &'a mut RowUpload>) -> Result<()> {
+    pub fn stage<'a>(
+        &self,
+        gpu: &Gpu,
+        uploads: impl Iterator<Item = &'a mut RowUpload>,
+    ) -> Result<()> {
         gpu.check_not_forked()?;
         let Some(ring) = gpu.resources.chunks.get() else {
             return Ok(());
         };
-        let mut waiting: Vec<_> = uploads.filter(|upload| upload.bytes() <= ring.bytes).collect();
+        let mut waiting: Vec<_> = uploads
+            .filter(|upload| upload.bytes() <= ring.bytes)
+            .collect();
         while !waiting.is_empty() {
             let mut reservation = self.reserve(&ring, &waiting);
             if reservation.is_none() {
@@ -120,7 +130,9 @@ impl BatchStaging {
                 gpu.poll()?;
                 reservation = self.reserve(&ring, &waiting);
             }
-            let Some(reservation) = reservation else { break };
+            let Some(reservation) = reservation else {
+                break;
+            };
             reservation.fill(waiting.drain(..reservation.uploads))?;
         }
         Ok(())
@@ -130,8 +142,14 @@ impl BatchStaging {
     /// Returns `None` if that needs another chunk, and none is free.
     fn reserve(&self, ring: &StagingRing, uploads: &[&mut RowUpload]) -> Option<ChunkReservation> {
         let mut chunks = lock(&self.chunks);
-        if !chunks.last().is_some_and(|chunk| chunk.has_room_for(uploads[0])) {
-            chunks.push(StagingChunk { staging: ring.try_take()?, used: 0 });
+        if !chunks
+            .last()
+            .is_some_and(|chunk| chunk.has_room_for(uploads[0]))
+        {
+            chunks.push(StagingChunk {
+                staging: ring.try_take()?,
+                used: 0,
+            });
         }
         let index = chunks.len() - 1;
         let chunk = &mut chunks[index];
@@ -142,7 +160,13 @@ impl BatchStaging {
             count += 1;
         }
         let buffer = chunk.staging.buffer.clone();
-        Some(ChunkReservation { buffer, chunk: index, offset, bytes: chunk.used - offset, uploads: count })
+        Some(ChunkReservation {
+            buffer,
+            chunk: index,
+            offset,
+            bytes: chunk.used - offset,
+            uploads: count,
+        })
     }
 
     /// Takes the chunks, ready to be submitted. Every range must have been staged by then.
@@ -164,7 +188,11 @@ impl ChunkReservation {
                 data.write(&mut writer);
             }
             let bytes = upload.bytes();
-            *upload = RowUpload::Staged { chunk: self.chunk, offset, bytes };
+            *upload = RowUpload::Staged {
+                chunk: self.chunk,
+                offset,
+                bytes,
+            };
             offset += bytes;
         }
         Ok(())

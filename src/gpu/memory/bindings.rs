@@ -56,12 +56,18 @@ impl BindableBuffer {
     }
 
     pub fn for_export(buffer: wgpu::Buffer, export: Result<Export>) -> Self {
-        Self { export: Some(export), ..Self::new(buffer) }
+        Self {
+            export: Some(export),
+            ..Self::new(buffer)
+        }
     }
 
     /// Returns the address of a byte, in a buffer that the device can bind whole.
     pub fn at(&self, byte: usize) -> ImageAddress<'_> {
-        ImageAddress { window: BindingWindow { of: self, start: 0 }, word: (byte / 4) as u32 }
+        ImageAddress {
+            window: BindingWindow { of: self, start: 0 },
+            word: (byte / 4) as u32,
+        }
     }
 
     /// Returns the address of some bytes, in a buffer of any size. There must be at most
@@ -74,13 +80,21 @@ impl BindableBuffer {
             start = bytes.start - bytes.start % BINDING_ALIGNMENT;
         }
         debug_assert!(bytes.end <= start + context.binding_bytes);
-        ImageAddress { window: BindingWindow { of: self, start }, word: ((bytes.start - start) / 4) as u32 }
+        ImageAddress {
+            window: BindingWindow { of: self, start },
+            word: ((bytes.start - start) / 4) as u32,
+        }
     }
 }
 
 impl BindingWindow<'_> {
     /// Binds it as the source. `partners` must be a window on the same buffer.
-    pub fn bind_as_source(self, context: &GpuContext, partners: Self, pass: &mut wgpu::ComputePass) {
+    pub fn bind_as_source(
+        self,
+        context: &GpuContext,
+        partners: Self,
+        pass: &mut wgpu::ComputePass,
+    ) {
         let make = || {
             let buffers = [self.binding(context), partners.binding(context)];
             bind_group(&context.device, &context.layouts.source, &buffers)
@@ -93,9 +107,19 @@ impl BindingWindow<'_> {
     }
 
     pub fn bind_as_destination(self, context: &GpuContext, pass: &mut wgpu::ComputePass) {
-        let make = || bind_group(&context.device, &context.layouts.destination, &[self.binding(context)]);
+        let make = || {
+            bind_group(
+                &context.device,
+                &context.layouts.destination,
+                &[self.binding(context)],
+            )
+        };
         if self.is_whole_buffer(context) {
-            pass.set_bind_group(DESTINATION_GROUP, self.of.as_destination.get_or_init(make), &[]);
+            pass.set_bind_group(
+                DESTINATION_GROUP,
+                self.of.as_destination.get_or_init(make),
+                &[],
+            );
         } else {
             pass.set_bind_group(DESTINATION_GROUP, &make(), &[]);
         }
@@ -109,7 +133,11 @@ impl BindingWindow<'_> {
         let buffer = &self.of.buffer;
         let offset = self.start as u64;
         let size = (buffer.size() - offset).min(context.binding_bytes as u64);
-        wgpu::BufferBinding { buffer, offset, size: wgpu::BufferSize::new(size) }
+        wgpu::BufferBinding {
+            buffer,
+            offset,
+            size: wgpu::BufferSize::new(size),
+        }
     }
 }
 

@@ -18,7 +18,10 @@ pub struct Export {
 }
 
 #[cfg(not(target_os = "linux"))]
-pub(super) fn create(_: &wgpu::Device, _: &wgpu::BufferDescriptor) -> Result<(wgpu::Buffer, Export)> {
+pub(super) fn create(
+    _: &wgpu::Device,
+    _: &wgpu::BufferDescriptor,
+) -> Result<(wgpu::Buffer, Export)> {
     Err(Error::device("feedline exports memory only on Linux"))
 }
 
@@ -72,20 +75,22 @@ mod vulkan {
     fn can_export(vulkan: &hal::Device) -> bool {
         let instance = vulkan.shared_instance();
         if instance.instance_api_version() < vk::API_VERSION_1_1
-            || !vulkan.enabled_device_extensions().contains(&external_memory_fd::NAME)
+            || !vulkan
+                .enabled_device_extensions()
+                .contains(&external_memory_fd::NAME)
         {
             return false;
         }
-        let question = vk::PhysicalDeviceExternalBufferInfo::default().usage(USAGE).handle_type(HANDLE);
+        let question = vk::PhysicalDeviceExternalBufferInfo::default()
+            .usage(USAGE)
+            .handle_type(HANDLE);
         let mut answer = vk::ExternalBufferProperties::default();
         // SAFETY: a query of Vulkan 1.1, about the instance's own device.
         unsafe {
             let physical = vulkan.raw_physical_device();
-            instance.raw_instance().get_physical_device_external_buffer_properties(
-                physical,
-                &question,
-                &mut answer,
-            );
+            instance
+                .raw_instance()
+                .get_physical_device_external_buffer_properties(physical, &question, &mut answer);
         }
         let features = answer.external_memory_properties.external_memory_features;
         features.contains(vk::ExternalMemoryFeatureFlags::EXPORTABLE)
@@ -96,7 +101,10 @@ mod vulkan {
         let device = vulkan.raw_device();
         let instance = vulkan.shared_instance().raw_instance();
         let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(HANDLE);
-        let buffer_info = vk::BufferCreateInfo::default().size(size).usage(USAGE).push_next(&mut external);
+        let buffer_info = vk::BufferCreateInfo::default()
+            .size(size)
+            .usage(USAGE)
+            .push_next(&mut external);
         // SAFETY: `can_export` has checked the version, the extension and the usage. The buffer and
         // its memory are new, and are either destroyed here or given to wgpu. The file descriptor
         // is new, and ours.
@@ -119,17 +127,26 @@ mod vulkan {
                 device.destroy_buffer(buffer, None);
                 device.free_memory(memory, None);
             };
-            device.bind_buffer_memory(buffer, memory, 0).inspect_err(destroy_both)?;
-            let file_info = vk::MemoryGetFdInfoKHR::default().memory(memory).handle_type(HANDLE);
+            device
+                .bind_buffer_memory(buffer, memory, 0)
+                .inspect_err(destroy_both)?;
+            let file_info = vk::MemoryGetFdInfoKHR::default()
+                .memory(memory)
+                .handle_type(HANDLE);
             let exporter = external_memory_fd::Device::new(instance, device);
-            let descriptor = exporter.get_memory_fd(&file_info).inspect_err(destroy_both)?;
+            let descriptor = exporter
+                .get_memory_fd(&file_info)
+                .inspect_err(destroy_both)?;
 
             let export = Export {
                 file: Some(File::from_raw_fd(descriptor)).into(),
                 bytes: requirements.size,
                 device: uuid_of(vulkan),
             };
-            Ok((hal::Buffer::from_raw_managed(buffer, memory, 0, requirements.size), export))
+            Ok((
+                hal::Buffer::from_raw_managed(buffer, memory, 0, requirements.size),
+                export,
+            ))
         }
     }
 
@@ -144,7 +161,9 @@ mod vulkan {
             let flags = properties.memory_types[index as usize].property_flags;
             is_allowed && flags.contains(vk::MemoryPropertyFlags::DEVICE_LOCAL)
         };
-        (0..properties.memory_type_count).find(is_suitable).expect("Vulkan promises one")
+        (0..properties.memory_type_count)
+            .find(is_suitable)
+            .expect("Vulkan promises one")
     }
 
     fn uuid_of(vulkan: &hal::Device) -> [u8; 16] {
@@ -153,7 +172,9 @@ mod vulkan {
         let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut ids);
         // SAFETY: a query of Vulkan 1.1, which `can_export` has checked, about the instance's
         // device.
-        unsafe { instance.get_physical_device_properties2(vulkan.raw_physical_device(), &mut properties) };
+        unsafe {
+            instance.get_physical_device_properties2(vulkan.raw_physical_device(), &mut properties)
+        };
         ids.device_uuid
     }
 }

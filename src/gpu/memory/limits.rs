@@ -54,7 +54,10 @@ impl Needs {
             && self.instructions <= PROGRAM_BYTES / size_of::<Instruction>()
             && self.table_words <= TABLE_BYTES / 4
             && self.totals_words <= TOTALS_BYTES / 4
-            && self.scratch_words.iter().all(|&words| words <= SCRATCH_BYTES / 4)
+            && self
+                .scratch_words
+                .iter()
+                .all(|&words| words <= SCRATCH_BYTES / 4)
             && self.upload_bytes <= UPLOAD_BYTES
             && self.sample_bytes <= DECODED_BYTES
             && self.decoded_bytes <= DECODED_BYTES

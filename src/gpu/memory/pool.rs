@@ -97,7 +97,11 @@ impl BufferPool {
 
     /// Calls `allocate`. If the card is full, frees the idle buffers and calls it once more, since
     /// those may be all that is in the way.
-    pub fn making_room<T>(&self, context: &GpuContext, allocate: impl Fn() -> Result<T>) -> Result<T> {
+    pub fn making_room<T>(
+        &self,
+        context: &GpuContext,
+        allocate: impl Fn() -> Result<T>,
+    ) -> Result<T> {
         match allocate() {
             Err(error) if is_out_of_memory(&error) => {
                 self.collect_released();
@@ -112,8 +116,9 @@ impl BufferPool {
 
     /// Takes the smallest that is large enough, so an epoch's short last batch makes no new buffer.
     fn take_idle(&self, bytes: usize, purpose: BufferPurpose) -> Option<Arc<BindableBuffer>> {
-        let fits =
-            |idle: &BindableBuffer| BufferPurpose::of(idle) == purpose && idle.buffer.size() >= bytes as u64;
+        let fits = |idle: &BindableBuffer| {
+            BufferPurpose::of(idle) == purpose && idle.buffer.size() >= bytes as u64
+        };
         let mut idle = lock(&self.idle);
         let fitting = (0..idle.len()).filter(|&index| fits(&idle[index]));
         let smallest = fitting.min_by_key(|&index| idle[index].buffer.size())?;
@@ -124,15 +129,27 @@ impl BufferPool {
     fn collect_released(&self) {
         // The checks are users' functions, so they are called, and dropped, outside the lock.
         let unreleased = std::mem::take(&mut *lock(&self.unreleased));
-        for UnreleasedBuffer { buffer, mut readers } in unreleased {
+        for UnreleasedBuffer {
+            buffer,
+            mut readers,
+        } in unreleased
+        {
             readers.retain(|has_finished| !has_finished());
             self.give_back(buffer, readers);
         }
     }
 
-    fn create(&self, context: &GpuContext, bytes: usize, purpose: BufferPurpose) -> Result<BindableBuffer> {
-        let create_plain =
-            || self.making_room(context, || context.create_buffer(LABEL, bytes, purpose.usage()));
+    fn create(
+        &self,
+        context: &GpuContext,
+        bytes: usize,
+        purpose: BufferPurpose,
+    ) -> Result<BindableBuffer> {
+        let create_plain = || {
+            self.making_room(context, || {
+                context.create_buffer(LABEL, bytes, purpose.usage())
+            })
+        };
         if purpose != BufferPurpose::Export {
             return Ok(BindableBuffer::new(create_plain()?));
         }

@@ -57,7 +57,11 @@ impl<S: Clone> SlabAllocator<S> {
     }
 
     /// Makes a slab that holds at least `bytes`. If the device refuses, it tries half the size.
-    fn new_slab(&mut self, bytes: usize, allocate: impl Fn(usize) -> Option<S>) -> Option<OpenSlab<S>> {
+    fn new_slab(
+        &mut self,
+        bytes: usize,
+        allocate: impl Fn(usize) -> Option<S>,
+    ) -> Option<OpenSlab<S>> {
         let half_of = |size: usize| (size / 2).next_multiple_of(WORD).max(LEAST_SLAB_BYTES);
         // Slabs grow with the cache, so that there are few, and at most a third of it is unused.
         let mut size = half_of(self.allocated).min(self.largest).min(self.room);
@@ -65,7 +69,11 @@ impl<S: Clone> SlabAllocator<S> {
             if let Some(slab) = allocate(size) {
                 self.room -= size;
                 self.allocated += size;
-                return Some(OpenSlab { slab, size, used: 0 });
+                return Some(OpenSlab {
+                    slab,
+                    size,
+                    used: 0,
+                });
             }
             self.is_out_of_memory = size <= LEAST_SLAB_BYTES;
             size = half_of(size);
@@ -81,7 +89,10 @@ impl<S: Clone> OpenSlab<S> {
             return None;
         }
         self.used = offset + bytes;
-        Some(SlabRegion { slab: self.slab.clone(), offset })
+        Some(SlabRegion {
+            slab: self.slab.clone(),
+            offset,
+        })
     }
 }
 
@@ -121,8 +132,15 @@ mod tests {
     fn a_full_card_ends_the_growth_with_few_slabs() {
         let mut slabs = SlabAllocator::new(usize::MAX, 1 << 31);
         let (sizes, stored) = fill(&mut slabs, 80 * GB);
-        assert!(slabs.is_out_of_memory && sizes.len() < 55 && stored > 79 * GB, "{stored} in {sizes:?}");
-        assert!(slabs.reserve(FILE, 16, |_| panic!("the device is asked again")).is_none());
+        assert!(
+            slabs.is_out_of_memory && sizes.len() < 55 && stored > 79 * GB,
+            "{stored} in {sizes:?}"
+        );
+        assert!(
+            slabs
+                .reserve(FILE, 16, |_| panic!("the device is asked again"))
+                .is_none()
+        );
     }
 
     #[test]

@@ -47,9 +47,18 @@ impl StagingRing {
         for _ in 0..buffers {
             let usage = BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC;
             let buffer = context.create_buffer("feedline staging", bytes, usage)?;
-            give_back.send(ReturnedBuffer { buffer, remapping: None }).expect("there is room for them all");
+            give_back
+                .send(ReturnedBuffer {
+                    buffer,
+                    remapping: None,
+                })
+                .expect("there is room for them all");
         }
-        Ok(Self { bytes, free, give_back })
+        Ok(Self {
+            bytes,
+            free,
+            give_back,
+        })
     }
 
     /// Waits for the buffer that was submitted longest ago. This also keeps the host from running
@@ -79,7 +88,12 @@ impl StagingRing {
     }
 
     fn lend(&self, ReturnedBuffer { buffer, remapping }: ReturnedBuffer) -> StagingBuffer {
-        StagingBuffer { buffer, give_back: self.give_back.clone(), remapping, is_unmapped: false }
+        StagingBuffer {
+            buffer,
+            give_back: self.give_back.clone(),
+            remapping,
+            is_unmapped: false,
+        }
     }
 }
 
@@ -103,7 +117,10 @@ impl Drop for StagingBuffer {
         if self.is_unmapped {
             self.remapping = Some(Fence::mapping(&self.buffer, wgpu::MapMode::Write));
         }
-        let returned = ReturnedBuffer { buffer: self.buffer.clone(), remapping: self.remapping.take() };
+        let returned = ReturnedBuffer {
+            buffer: self.buffer.clone(),
+            remapping: self.remapping.take(),
+        };
         // The ring is gone if a larger one has replaced it, or if the device was dropped first.
         let _ = self.give_back.send(returned);
     }

@@ -7,8 +7,8 @@ use std::sync::{Arc, Mutex};
 
 use super::bindings::BindableBuffer;
 use super::limits::{
-    DECODED_BYTES, DECODING_BYTES, JOB_BYTES, Needs, PROGRAM_BYTES, SCRATCH_BYTES, TABLE_BYTES, TOTALS_BYTES,
-    UPLOAD_BYTES,
+    DECODED_BYTES, DECODING_BYTES, JOB_BYTES, Needs, PROGRAM_BYTES, SCRATCH_BYTES, TABLE_BYTES,
+    TOTALS_BYTES, UPLOAD_BYTES,
 };
 use super::pool::BufferPool;
 use super::staging::StagingRing;
@@ -78,8 +78,9 @@ impl LatestWorkspace {
         let all = rows.clone().fold(Needs::default(), |all, row| all + row);
         match self.grow(context, WorkspaceSizes::of(all), tensor_bytes) {
             Err(error) if is_out_of_memory(&error) => {
-                let largest =
-                    rows.map(WorkspaceSizes::of).fold(WorkspaceSizes::default(), WorkspaceSizes::max);
+                let largest = rows
+                    .map(WorkspaceSizes::of)
+                    .fold(WorkspaceSizes::default(), WorkspaceSizes::max);
                 pool.making_room(context, || self.grow(context, largest, 0))
             }
             outcome => outcome,
@@ -94,7 +95,10 @@ impl LatestWorkspace {
         spare_bytes: usize,
     ) -> Result<Arc<GpuWorkspace>> {
         let mut latest = lock(&self.latest);
-        let before = latest.as_ref().map(|workspace| workspace.sizes).unwrap_or_default();
+        let before = latest
+            .as_ref()
+            .map(|workspace| workspace.sizes)
+            .unwrap_or_default();
         let sizes = before.grown_for(needed);
         if let Some(workspace) = &*latest
             && sizes == before
@@ -113,32 +117,49 @@ impl LatestWorkspace {
 impl GpuWorkspace {
     /// Makes a workspace that shares those buffers of `earlier` which have the right size.
     fn new(context: &GpuContext, sizes: WorkspaceSizes, earlier: Option<&Self>) -> Result<Self> {
-        let storage = |label, bytes: usize, kept: fn(&Self) -> &wgpu::Buffer| match earlier.map(kept) {
-            Some(buffer) if buffer.size() == bytes as u64 => Ok(buffer.clone()),
-            _ => context.storage_buffer(label, bytes),
-        };
+        let storage =
+            |label, bytes: usize, kept: fn(&Self) -> &wgpu::Buffer| match earlier.map(kept) {
+                Some(buffer) if buffer.size() == bytes as u64 => Ok(buffer.clone()),
+                _ => context.storage_buffer(label, bytes),
+            };
         // It has twice the size, since a binding of one length must fit at any dispatch's offset.
         let jobs = storage("feedline jobs", 2 * JOB_BYTES, |kept| &kept.jobs)?;
         let program = storage("feedline program", PROGRAM_BYTES, |kept| &kept.program)?;
         let tables = storage("feedline tables", sizes.tables, |kept| &kept.tables)?;
         let totals = storage("feedline totals", sizes.totals, |kept| &kept.totals)?;
-        let uploads = storage("feedline uploads", sizes.uploads, |kept| &kept.uploads.buffer)?;
+        let uploads = storage("feedline uploads", sizes.uploads, |kept| {
+            &kept.uploads.buffer
+        })?;
         let scratch = [
-            storage("feedline scratch", sizes.scratch[0], |kept| &kept.scratch[0].buffer)?,
-            storage("feedline scratch", sizes.scratch[1], |kept| &kept.scratch[1].buffer)?,
+            storage("feedline scratch", sizes.scratch[0], |kept| {
+                &kept.scratch[0].buffer
+            })?,
+            storage("feedline scratch", sizes.scratch[1], |kept| {
+                &kept.scratch[1].buffer
+            })?,
         ];
         let decodings = storage("feedline JPEG jobs", DECODING_BYTES, |kept| &kept.decodings)?;
         let samples = storage("feedline JPEG samples", sizes.samples, |kept| &kept.samples)?;
-        let decoded = storage("feedline JPEG pixels", sizes.decoded, |kept| &kept.decoded.buffer)?;
+        let decoded = storage("feedline JPEG pixels", sizes.decoded, |kept| {
+            &kept.decoded.buffer
+        })?;
         let ring = match earlier {
             Some(earlier) if earlier.sizes.uploads == sizes.uploads => earlier.ring.clone(),
-            _ => Arc::new(StagingRing::new(context, STAGING_BUFFERS, sizes.uploads + LIST_BYTES)?),
+            _ => Arc::new(StagingRing::new(
+                context,
+                STAGING_BUFFERS,
+                sizes.uploads + LIST_BYTES,
+            )?),
         };
         let mut list_buffers =
             [&jobs, &program, &tables, &totals].map(wgpu::Buffer::as_entire_buffer_binding);
         list_buffers[0].size = wgpu::BufferSize::new(JOB_BYTES as u64);
         let lists = bind_group(&context.device, &context.layouts.lists, &list_buffers);
-        let writable_lists = bind_group(&context.device, &context.layouts.writable_lists, &list_buffers);
+        let writable_lists = bind_group(
+            &context.device,
+            &context.layouts.writable_lists,
+            &list_buffers,
+        );
         Ok(Self {
             sizes,
             ring,
@@ -202,7 +223,11 @@ impl WorkspaceSizes {
     /// since crops differ from batch to batch.
     fn grown_for(self, needed: Self) -> Self {
         let grow = |size: usize, needed: usize| {
-            let enough = if needed <= size { size } else { needed + needed / 2 };
+            let enough = if needed <= size {
+                size
+            } else {
+                needed + needed / 2
+            };
             enough.max(1).next_multiple_of(STEP_BYTES)
         };
         self.zip(needed, grow).zip(Self::MOST, usize::min)

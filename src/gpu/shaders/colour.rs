@@ -43,10 +43,24 @@ impl From<&Colour> for Instruction {
             ..Self::default()
         };
         match *colour {
-            Colour::Linear { scale, bias, clamp: true } => Self { scale, bias, ..call(linear, 0.0) },
-            Colour::Linear { scale, bias, clamp: false } => {
-                Self { scale, bias, ..call(linear_unclamped, 0.0) }
-            }
+            Colour::Linear {
+                scale,
+                bias,
+                clamp: true,
+            } => Self {
+                scale,
+                bias,
+                ..call(linear, 0.0)
+            },
+            Colour::Linear {
+                scale,
+                bias,
+                clamp: false,
+            } => Self {
+                scale,
+                bias,
+                ..call(linear_unclamped, 0.0)
+            },
             Colour::Saturation(factor) => call(saturation, factor),
             Colour::Hue(turns) => call(hue, turns),
             Colour::BlendWithGrey(factor) => call(blend_with_grey, factor),
@@ -54,15 +68,34 @@ impl From<&Colour> for Instruction {
             Colour::Posterize(levels) => call(posterize, levels),
             Colour::SolarizeAdd(amount) => call(solarize_add, amount),
             Colour::KeepBits(spacing) => call(keep_bits, spacing),
-            Colour::Noise { mean, sigma, seed, width } => {
-                Self { bias: [mean; 3], word: seed, rect: [0, 0, width, 0], ..call(add_noise, sigma) }
-            }
-            Colour::Erase(rect, Erasure::Value(bias)) => Self { bias, rect: edges(rect), ..call(erase, 0.0) },
-            Colour::Erase(rect, Erasure::Noise(word)) => {
-                Self { word, rect: edges(rect), ..call(erase_with_noise, 0.0) }
-            }
+            Colour::Noise {
+                mean,
+                sigma,
+                seed,
+                width,
+            } => Self {
+                bias: [mean; 3],
+                word: seed,
+                rect: [0, 0, width, 0],
+                ..call(add_noise, sigma)
+            },
+            Colour::Erase(rect, Erasure::Value(bias)) => Self {
+                bias,
+                rect: edges(rect),
+                ..call(erase, 0.0)
+            },
+            Colour::Erase(rect, Erasure::Noise(word)) => Self {
+                word,
+                rect: edges(rect),
+                ..call(erase_with_noise, 0.0)
+            },
             // No field holds four floats, so the numbers run on into `bias`.
-            Colour::Wgsl { id, numbers: [x, y, z, w], size, is_grey } => Self {
+            Colour::Wgsl {
+                id,
+                numbers: [x, y, z, w],
+                size,
+                is_grey,
+            } => Self {
                 scale: [x, y, z],
                 bias: [w, f32::from(is_grey), 0.0],
                 word: id,
@@ -70,9 +103,9 @@ impl From<&Colour> for Instruction {
                 ..call(users_colour, 0.0)
             },
             // `shaders/resolve.wgsl` fills in the other arguments, once the statistic is known.
-            Colour::Measured(Statistic::ChannelContrast(factor) | Statistic::GreyContrast(factor)) => {
-                call(linear, factor)
-            }
+            Colour::Measured(
+                Statistic::ChannelContrast(factor) | Statistic::GreyContrast(factor),
+            ) => call(linear, factor),
             Colour::Measured(Statistic::Autocontrast) => call(linear, 0.0),
             Colour::Measured(Statistic::Equalize) => call(look_up, 0.0),
         }

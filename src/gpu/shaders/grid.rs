@@ -26,13 +26,19 @@ pub(crate) fn entries(workgroups: impl ExactSizeIterator<Item = u32> + Clone) ->
     let mut entries = Vec::with_capacity(workgroups.len());
     let mut total = 0;
     for count in workgroups {
-        entries.push(GridEntry { first_workgroup: total, row_start: 0 });
+        entries.push(GridEntry {
+            first_workgroup: total,
+            row_start: 0,
+        });
         total += count;
     }
     let mut job = 0;
     for row in 0..entries.len() {
         let first_in_row = row as u32 * width;
-        while entries.get(job + 1).is_some_and(|next| next.first_workgroup <= first_in_row) {
+        while entries
+            .get(job + 1)
+            .is_some_and(|next| next.first_workgroup <= first_in_row)
+        {
             job += 1;
         }
         entries[row].row_start = job as u32;
@@ -46,17 +52,36 @@ mod tests {
 
     #[test]
     fn each_row_starts_in_the_job_that_has_its_first_workgroup() {
-        let cases = [&[7][..], &[3, 3, 3], &[1, 1, 1, 500], &[500, 1, 1, 1], &[2, 9, 1, 1, 4], &[1, 1, 1, 2]];
+        let cases = [
+            &[7][..],
+            &[3, 3, 3],
+            &[1, 1, 1, 500],
+            &[500, 1, 1, 1],
+            &[2, 9, 1, 1, 4],
+            &[1, 1, 1, 2],
+        ];
         for sizes in cases {
             // The job of each workgroup in the sequence.
-            let owners: Vec<u32> =
-                (0..).zip(sizes).flat_map(|(job, &size)| vec![job; size as usize]).collect();
+            let owners: Vec<u32> = (0..)
+                .zip(sizes)
+                .flat_map(|(job, &size)| vec![job; size as usize])
+                .collect();
             let width = width(sizes.iter().copied()) as usize;
             assert!((owners.len()..owners.len() + sizes.len()).contains(&(width * sizes.len())));
             for (index, entry) in entries(sizes.iter().copied()).into_iter().enumerate() {
-                let first = owners.iter().position(|&owner| owner == index as u32).unwrap();
+                let first = owners
+                    .iter()
+                    .position(|&owner| owner == index as u32)
+                    .unwrap();
                 let row_start = owners[(index * width).min(owners.len() - 1)];
-                assert_eq!(entry, GridEntry { first_workgroup: first as u32, row_start }, "{sizes:?}");
+                assert_eq!(
+                    entry,
+                    GridEntry {
+                        first_workgroup: first as u32,
+                        row_start
+                    },
+                    "{sizes:?}"
+                );
             }
         }
     }

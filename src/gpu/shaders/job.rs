@@ -96,9 +96,11 @@ pub(super) fn constants_in_wgsl() -> String {
     for (name, value) in INTEGERS {
         wgsl += &format!("const {name} = {value}u;\n");
     }
-    for (name, value) in
-        [("LEAST_RANGE", LEAST_RANGE), ("TIE_BREAK", TIE_BREAK), ("LEAST_DEPTH", LEAST_DEPTH)]
-    {
+    for (name, value) in [
+        ("LEAST_RANGE", LEAST_RANGE),
+        ("TIE_BREAK", TIE_BREAK),
+        ("LEAST_DEPTH", LEAST_DEPTH),
+    ] {
         wgsl += &format!("const {name} = {value:e};\n");
     }
     let [red, green, blue] = GREY_WEIGHTS;
@@ -204,7 +206,13 @@ pub(crate) fn sampler_kind(sampler: &Sampler) -> u32 {
 
 /// Returns a rectangle's left, top, right and bottom.
 pub(crate) fn edges(rect: Rect) -> [u32; 4] {
-    [rect.left, rect.top, rect.left + rect.width, rect.top + rect.height].map(|edge| edge as u32)
+    [
+        rect.left,
+        rect.top,
+        rect.left + rect.width,
+        rect.top + rect.height,
+    ]
+    .map(|edge| edge as u32)
 }
 
 impl JobAxis {
@@ -226,7 +234,9 @@ impl JobAxis {
         };
         let [centre, scale] = match kernel {
             // These are floats, because PyTorch picks the nearest pixel in single precision.
-            KERNEL_NEAREST => [start as f32, axis.nearest_scale()].map(|value| [value.to_bits(), 0]),
+            KERNEL_NEAREST => {
+                [start as f32, axis.nearest_scale()].map(|value| [value.to_bits(), 0])
+            }
             KERNEL_IDENTITY | KERNEL_GAUSSIAN | KERNEL_BOX => [0.0, 1.0].map(fixed_point),
             _ => [start + 0.5 * scale - 0.5, scale].map(fixed_point),
         };

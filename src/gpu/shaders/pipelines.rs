@@ -24,15 +24,24 @@ pub(crate) struct StoreFormat {
 
 impl StoreFormat {
     /// The format between two passes, or two phases.
-    pub const FLOATS: Self = Self { values_a_word: 1, is_planar: false };
+    pub const FLOATS: Self = Self {
+        values_a_word: 1,
+        is_planar: false,
+    };
 
     pub fn new(depth: Depth, layout: Layout) -> Self {
-        Self { values_a_word: 4 / depth.bytes(), is_planar: layout == Layout::Nchw }
+        Self {
+            values_a_word: 4 / depth.bytes(),
+            is_planar: layout == Layout::Nchw,
+        }
     }
 
     /// Returns the values of the overrides in `shaders/store.wgsl`.
     pub fn constants(self) -> [(&'static str, f64); 2] {
-        [("VALUES_A_WORD", self.values_a_word as f64), ("IS_PLANAR", f64::from(self.is_planar))]
+        [
+            ("VALUES_A_WORD", self.values_a_word as f64),
+            ("IS_PLANAR", f64::from(self.is_planar)),
+        ]
     }
 }
 
@@ -79,7 +88,8 @@ impl RecipePipelines {
         wgsl: &BTreeSet<String>,
         output: StoreFormat,
     ) -> Result<Self> {
-        let compile = |module: &ModuleKey, name| cache.get(context, module, name, StoreFormat::FLOATS);
+        let compile =
+            |module: &ModuleKey, name| cache.get(context, module, name, StoreFormat::FLOATS);
         let reading = |measuring: &ModuleKey, sweeping: &ModuleKey| -> Result<ReadingPipelines> {
             Ok(ReadingPipelines {
                 measure: compile(measuring, "measure")?,
@@ -87,8 +97,14 @@ impl RecipePipelines {
                 sweep_to_output: cache.get(context, sweeping, "sweep", output)?,
             })
         };
-        let general = ModuleKey::Reading { usual: None, wgsl: wgsl.clone() };
-        let own = ModuleKey::Reading { usual: Some(usual.clone()), wgsl: wgsl.clone() };
+        let general = ModuleKey::Reading {
+            usual: None,
+            wgsl: wgsl.clone(),
+        };
+        let own = ModuleKey::Reading {
+            usual: Some(usual.clone()),
+            wgsl: wgsl.clone(),
+        };
         // A recipe that takes no statistic would never run a `measure` of its own.
         let measures = (MEASURE_CHANNEL_CONTRAST..=MEASURE_EQUALIZE).any(|kind| usual.has(kind));
         Ok(Self {
@@ -106,8 +122,14 @@ impl RecipePipelines {
             ShaderKernel::Weigh => &self.weigh,
             ShaderKernel::Measure { is_usual } => &reading(is_usual).measure,
             ShaderKernel::Resolve => &self.resolve,
-            ShaderKernel::Sweep { is_usual, stores_floats: true } => &reading(is_usual).sweep_to_floats,
-            ShaderKernel::Sweep { is_usual, stores_floats: false } => &reading(is_usual).sweep_to_output,
+            ShaderKernel::Sweep {
+                is_usual,
+                stores_floats: true,
+            } => &reading(is_usual).sweep_to_floats,
+            ShaderKernel::Sweep {
+                is_usual,
+                stores_floats: false,
+            } => &reading(is_usual).sweep_to_output,
             ShaderKernel::Pack => &self.pack,
         }
     }
@@ -116,7 +138,10 @@ impl RecipePipelines {
 /// All that decides a module's WGSL.
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum ModuleKey {
-    Reading { usual: Option<Specialization>, wgsl: BTreeSet<String> },
+    Reading {
+        usual: Option<Specialization>,
+        wgsl: BTreeSet<String>,
+    },
     Deriving,
     Packing,
 }
@@ -157,13 +182,17 @@ impl PipelineCache {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => {
                 let module = context.guarded(|| Ok(key.source().parse(&context.device)))?;
-                entry.insert(CachedModule { module, pipelines: HashMap::new() })
+                entry.insert(CachedModule {
+                    module,
+                    pipelines: HashMap::new(),
+                })
             }
         };
         if let Some(pipeline) = cached.pipelines.get(&(name, store)) {
             return Ok(pipeline.clone());
         }
-        let pipeline = context.guarded(|| Ok(compile(context, key, &cached.module, name, store)))?;
+        let pipeline =
+            context.guarded(|| Ok(compile(context, key, &cached.module, name, store)))?;
         context.counts.shaders_compiled.add(1);
         cached.pipelines.insert((name, store), pipeline.clone());
         Ok(pipeline)
@@ -180,25 +209,40 @@ fn compile(
     let layouts = &context.layouts;
     let groups: &[_] = match key {
         ModuleKey::Deriving => &[Some(&layouts.writable_lists)],
-        ModuleKey::Reading { .. } if name == "measure" => &[Some(&layouts.lists), Some(&layouts.source)],
-        ModuleKey::Reading { .. } | ModuleKey::Packing => {
-            &[Some(&layouts.lists), Some(&layouts.source), Some(&layouts.destination)]
+        ModuleKey::Reading { .. } if name == "measure" => {
+            &[Some(&layouts.lists), Some(&layouts.source)]
         }
+        ModuleKey::Reading { .. } | ModuleKey::Packing => &[
+            Some(&layouts.lists),
+            Some(&layouts.source),
+            Some(&layouts.destination),
+        ],
     };
-    let layout = context.device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
-        label: None,
-        bind_group_layouts: groups,
-        immediate_size: 0,
-    });
+    let layout = context
+        .device
+        .create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+            label: None,
+            bind_group_layouts: groups,
+            immediate_size: 0,
+        });
     // wgpu refuses a constant that the module does not declare.
     let store_constants = store.constants();
-    let constants = if matches!(key, ModuleKey::Reading { .. }) { &store_constants[..] } else { &[] };
-    context.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-        label: Some(name),
-        layout: Some(&layout),
-        module,
-        entry_point: Some(name),
-        compilation_options: wgpu::PipelineCompilationOptions { constants, ..Default::default() },
-        cache: None,
-    })
+    let constants = if matches!(key, ModuleKey::Reading { .. }) {
+        &store_constants[..]
+    } else {
+        &[]
+    };
+    context
+        .device
+        .create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: Some(name),
+            layout: Some(&layout),
+            module,
+            entry_point: Some(name),
+            compilation_options: wgpu::PipelineCompilationOptions {
+                constants,
+                ..Default::default()
+            },
+            cache: None,
+        })
 }

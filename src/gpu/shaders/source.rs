@@ -8,12 +8,18 @@ pub(crate) struct ModuleSource {
 impl ModuleSource {
     /// Takes code in which every loop ends, whatever is in the buffers.
     pub fn of_ours(wgsl: String) -> Self {
-        Self { wgsl, has_users_code: false }
+        Self {
+            wgsl,
+            has_users_code: false,
+        }
     }
 
     /// Takes code that includes a user's functions, whose loops may never end.
     pub fn with_users_code(wgsl: String) -> Self {
-        Self { wgsl, has_users_code: true }
+        Self {
+            wgsl,
+            has_users_code: true,
+        }
     }
 
     /// Returns the checks that naga is to add. Bounds and divisions are always checked.
@@ -30,7 +36,10 @@ impl ModuleSource {
     pub fn parse(self, device: &wgpu::Device) -> wgpu::ShaderModule {
         let checks = self.checks();
         let source = wgpu::ShaderSource::Wgsl(self.wgsl.into());
-        let descriptor = wgpu::ShaderModuleDescriptor { label: Some("feedline"), source };
+        let descriptor = wgpu::ShaderModuleDescriptor {
+            label: Some("feedline"),
+            source,
+        };
         // SAFETY: only loop bounding is ever off, which requires that no loop is endless. Each loop
         // in `shaders` moves a counter towards a limit that is fixed before it starts, and cannot
         // step over it.

@@ -14,8 +14,15 @@ use crate::pipeline::random::{Rng, mix};
 /// How many draws show what a recipe usually does.
 const TRIALS: u64 = 64;
 /// Few recipes ask for these sides. That matters because a resize to the same size is left out.
-const TRIAL_PHOTO: Format =
-    Format { size: Size { height: 373, width: 499 }, channels: 3, depth: Depth::U8, layout: Layout::Nhwc };
+const TRIAL_PHOTO: Format = Format {
+    size: Size {
+        height: 373,
+        width: 499,
+    },
+    channels: 3,
+    depth: Depth::U8,
+    layout: Layout::Nhwc,
+};
 /// This is enough for `color_jitter` in all its orders. Far more would bloat a filter's inner loop.
 const MOST_SLOTS: usize = 16;
 
@@ -72,10 +79,16 @@ impl Specialization {
         if !self.has(job.kind) {
             return false;
         }
-        let Some(before) = filled(&self.before, &program[job.first as usize..job.middle as usize]) else {
+        let Some(before) = filled(
+            &self.before,
+            &program[job.first as usize..job.middle as usize],
+        ) else {
             return false;
         };
-        let Some(after) = filled(&self.after, &program[job.middle as usize..job.last as usize]) else {
+        let Some(after) = filled(
+            &self.after,
+            &program[job.middle as usize..job.last as usize],
+        ) else {
             return false;
         };
         job.slots_before = before;
@@ -104,7 +117,9 @@ fn filled(slots: &[u32], program: &[Instruction]) -> Option<u32> {
     let mut bits = 0;
     let mut next = 0;
     for instruction in program {
-        next += slots[next..].iter().position(|&slot| slot == instruction.kind)?;
+        next += slots[next..]
+            .iter()
+            .position(|&slot| slot == instruction.kind)?;
         bits |= 1 << next;
         next += 1;
     }
@@ -115,17 +130,32 @@ fn filled(slots: &[u32], program: &[Instruction]) -> Option<u32> {
 mod tests {
     use super::*;
 
-    const COLOURS: [Colour; 3] = [Colour::Hue(0.1), Colour::Saturation(0.5), Colour::Posterize(4.0)];
+    const COLOURS: [Colour; 3] = [
+        Colour::Hue(0.1),
+        Colour::Saturation(0.5),
+        Colour::Posterize(4.0),
+    ];
 
     #[test]
     fn a_program_that_was_learned_switches_on_its_own_functions_in_order() {
-        let orders = [[0, 1, 2], [2, 1, 0], [1, 0, 2], [0, 2, 1], [2, 0, 1], [1, 2, 0]];
+        let orders = [
+            [0, 1, 2],
+            [2, 1, 0],
+            [1, 0, 2],
+            [0, 2, 1],
+            [2, 0, 1],
+            [1, 2, 0],
+        ];
         let programs = orders.map(|order| order.map(|index| COLOURS[index].clone()));
-        let slots = programs.iter().fold(Vec::new(), |slots, program| widened(&slots, program));
+        let slots = programs
+            .iter()
+            .fold(Vec::new(), |slots, program| widened(&slots, program));
         for program in programs {
             let program = program.each_ref().map(Instruction::from);
             let bits = filled(&slots, &program).unwrap();
-            let on = (0..slots.len()).filter(|slot| bits & (1 << slot) != 0).map(|slot| slots[slot]);
+            let on = (0..slots.len())
+                .filter(|slot| bits & (1 << slot) != 0)
+                .map(|slot| slots[slot]);
             assert!(on.eq(program.map(|instruction| instruction.kind)));
         }
     }

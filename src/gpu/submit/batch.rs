@@ -23,10 +23,20 @@ pub(crate) fn fill_tensor(
     let len: usize = ranges.iter().map(|range| range.rows.len()).sum();
     let padding = RowPadding::of(format);
     // The tensor is as large as its padded form, so that either can be used again as the other.
-    let new_buffer =
-        || GpuBuffer::new(submitter.gpu, len * format.bytes(), len * padding.row_bytes(), purpose);
+    let new_buffer = || {
+        GpuBuffer::new(
+            submitter.gpu,
+            len * format.bytes(),
+            len * padding.row_bytes(),
+            purpose,
+        )
+    };
     let mut tensor = new_buffer()?;
-    let padded = if padding.has_gaps() { Some(new_buffer()?) } else { None };
+    let padded = if padding.has_gaps() {
+        Some(new_buffer()?)
+    } else {
+        None
+    };
 
     let mut batch = OpenBatch {
         submitter,
@@ -70,10 +80,17 @@ impl<'a> OpenBatch<'a> {
             RowSource::Pixels(upload) => self.submission.add_upload(upload),
             RowSource::Resident(image) => image.slab.at(image.offset),
             RowSource::Segments { upload, decode } => self.submission.add_jpeg(upload, decode),
-            RowSource::ResidentJpeg { file, gather, decode } => {
-                self.submission.add_resident_jpeg(&file.at.slab.buffer, gather, decode)
-            }
-            RowSource::Earlier { row_bytes, partner: partners_index } => {
+            RowSource::ResidentJpeg {
+                file,
+                gather,
+                decode,
+            } => self
+                .submission
+                .add_resident_jpeg(&file.at.slab.buffer, gather, decode),
+            RowSource::Earlier {
+                row_bytes,
+                partner: partners_index,
+            } => {
                 let earlier = self.earlier.expect("mixing follows a phase").bindable();
                 partner = Some(self.locate_row(earlier, *partners_index, *row_bytes));
                 self.locate_row(earlier, index, *row_bytes)
@@ -85,7 +102,11 @@ impl<'a> OpenBatch<'a> {
         };
         let output = self.locate_row(self.output, index, self.padding.row_bytes());
         // A row without a partner never reads one, but something must be bound.
-        let addresses = RowAddresses { input, partner: partner.unwrap_or(input), output };
+        let addresses = RowAddresses {
+            input,
+            partner: partner.unwrap_or(input),
+            output,
+        };
         self.submission.add_row(range, row, &addresses);
         Ok(())
     }
@@ -94,7 +115,8 @@ impl<'a> OpenBatch<'a> {
     fn write_finished_row(&self, values: &[u8], index: usize) {
         let gpu = self.submitter.gpu;
         let padded = self.padding.pad(values);
-        gpu.queue.write_buffer(&self.output.buffer, (index * padded.len()) as u64, &padded);
+        gpu.queue
+            .write_buffer(&self.output.buffer, (index * padded.len()) as u64, &padded);
         gpu.counts.pixel_bytes_uploaded.add(padded.len() as u64);
     }
 
@@ -102,7 +124,10 @@ impl<'a> OpenBatch<'a> {
     fn pack_into(&mut self, tensor: &'a GpuBuffer) -> Result<()> {
         let gpu = self.submitter.gpu;
         for piece in self.padding.pieces(tensor.bytes) {
-            self.make_room(Needs { jobs: 1, ..Needs::default() })?;
+            self.make_room(Needs {
+                jobs: 1,
+                ..Needs::default()
+            })?;
             let padded = self.output.locate(gpu, piece.padded);
             let packed = tensor.bindable().locate(gpu, piece.packed);
             self.submission.add_packing(piece.packing, padded, packed);
@@ -120,7 +145,15 @@ impl<'a> OpenBatch<'a> {
         self.submitter.submit(full)
     }
 
-    fn locate_row(&self, buffer: &'a BindableBuffer, index: usize, row_bytes: usize) -> ImageAddress<'a> {
-        buffer.locate(self.submitter.gpu, index * row_bytes..(index + 1) * row_bytes)
+    fn locate_row(
+        &self,
+        buffer: &'a BindableBuffer,
+        index: usize,
+        row_bytes: usize,
+    ) -> ImageAddress<'a> {
+        buffer.locate(
+            self.submitter.gpu,
+            index * row_bytes..(index + 1) * row_bytes,
+        )
     }
 }

@@ -47,7 +47,9 @@ struct UploadCopy<'a> {
 impl UploadCopy<'_> {
     /// Whether `next` starts where this one ends, in both buffers.
     fn is_continued_by(&self, next: &Self) -> bool {
-        self.buffer == next.buffer && self.from + self.bytes == next.from && self.to + self.bytes == next.to
+        self.buffer == next.buffer
+            && self.from + self.bytes == next.from
+            && self.to + self.bytes == next.to
     }
 }
 
@@ -73,7 +75,12 @@ impl Submitter<'_> {
         }
         commands.augment(&submission.queue, self.pipelines);
 
-        let SubmissionEncoder { mut encoder, timing, receipt, .. } = commands;
+        let SubmissionEncoder {
+            mut encoder,
+            timing,
+            receipt,
+            ..
+        } = commands;
         timing.encode_end(&mut encoder);
         receipt.encode_end(&mut encoder);
         let finished = encoder.finish();
@@ -91,13 +98,21 @@ impl SubmissionEncoder<'_, '_> {
         for &PlacedUpload { upload, offset: to } in uploads {
             let bytes = upload.bytes();
             let copy = match upload {
-                RowUpload::Staged { chunk, offset, .. } => {
-                    UploadCopy { buffer: &chunks[*chunk].staging.buffer, from: *offset, to, bytes }
-                }
+                RowUpload::Staged { chunk, offset, .. } => UploadCopy {
+                    buffer: &chunks[*chunk].staging.buffer,
+                    from: *offset,
+                    to,
+                    bytes,
+                },
                 RowUpload::Waiting(data) => {
                     // The staging buffer has room for all the uploads, each at its own offset.
                     data.write(&mut StagingWriter::new(&self.staging.buffer, to, bytes)?);
-                    UploadCopy { buffer: &self.staging.buffer, from: to, to, bytes }
+                    UploadCopy {
+                        buffer: &self.staging.buffer,
+                        from: to,
+                        to,
+                        bytes,
+                    }
                 }
             };
             // A worker stages a range's rows end to end, so most join the copy before them.
@@ -107,8 +122,20 @@ impl SubmissionEncoder<'_, '_> {
             }
         }
         let target = &self.workspace.uploads.buffer;
-        for UploadCopy { buffer, from, to, bytes } in copies {
-            self.encoder.copy_buffer_to_buffer(buffer, from as u64, target, to as u64, bytes as u64);
+        for UploadCopy {
+            buffer,
+            from,
+            to,
+            bytes,
+        } in copies
+        {
+            self.encoder.copy_buffer_to_buffer(
+                buffer,
+                from as u64,
+                target,
+                to as u64,
+                bytes as u64,
+            );
             self.gpu.counts.pixel_bytes_uploaded.add(bytes as u64);
         }
         Ok(())
@@ -116,8 +143,10 @@ impl SubmissionEncoder<'_, '_> {
 
     fn copy_jobs_and_program(&mut self, submission: &Submission) -> Result<()> {
         let workspace = self.workspace;
-        let sorted_jobs =
-            submission.queue.iter().map(|queued| bytemuck::bytes_of(&submission.jobs[queued.index]));
+        let sorted_jobs = submission
+            .queue
+            .iter()
+            .map(|queued| bytemuck::bytes_of(&submission.jobs[queued.index]));
         self.copy_list(sorted_jobs, workspace.jobs_at(), &workspace.jobs)?;
         let program = std::iter::once(bytemuck::cast_slice(&submission.program));
         self.copy_list(program, workspace.program_at(), &workspace.program)?;
@@ -125,7 +154,8 @@ impl SubmissionEncoder<'_, '_> {
         // `measure` adds to the totals, so they must start at zero.
         let totals_bytes = 4 * submission.used.totals_words as u64;
         if totals_bytes > 0 {
-            self.encoder.clear_buffer(&workspace.totals, 0, Some(totals_bytes));
+            self.encoder
+                .clear_buffer(&workspace.totals, 0, Some(totals_bytes));
         }
         Ok(())
     }
@@ -146,7 +176,13 @@ impl SubmissionEncoder<'_, '_> {
         for part in parts {
             writer.put(part);
         }
-        self.encoder.copy_buffer_to_buffer(&self.staging.buffer, offset as u64, target, 0, bytes as u64);
+        self.encoder.copy_buffer_to_buffer(
+            &self.staging.buffer,
+            offset as u64,
+            target,
+            0,
+            bytes as u64,
+        );
         self.gpu.counts.job_bytes_uploaded.add(bytes as u64);
         Ok(())
     }
@@ -155,7 +191,8 @@ impl SubmissionEncoder<'_, '_> {
         let gpu = self.gpu;
         let workspace = self.workspace;
         let kernels = gpu.decoder()?;
-        let dispatches = JpegDispatches::new(kernels, &submission.decodings, &mut submission.gathers);
+        let dispatches =
+            JpegDispatches::new(kernels, &submission.decodings, &mut submission.gathers);
         let table = std::iter::once(&dispatches.table[..]);
         self.copy_list(table, workspace.decodings_at(), &workspace.decodings)?;
 
@@ -166,26 +203,36 @@ impl SubmissionEncoder<'_, '_> {
             pixels: &workspace.decoded.buffer,
         };
         let timestamp_writes = self.timing.timestamps(TimedPass::Decode);
-        let descriptor = wgpu::ComputePassDescriptor { label: Some("feedline JPEG"), timestamp_writes };
-        self.receipt.encode_pass(&mut self.encoder, &descriptor, |pass| {
-            dispatches.encode(&gpu.device, kernels, &buffers, pass);
-        });
+        let descriptor = wgpu::ComputePassDescriptor {
+            label: Some("feedline JPEG"),
+            timestamp_writes,
+        };
+        self.receipt
+            .encode_pass(&mut self.encoder, &descriptor, |pass| {
+                dispatches.encode(&gpu.device, kernels, &buffers, pass);
+            });
         gpu.counts.dispatches.add(dispatches.count() as u64);
-        gpu.counts.images_decoded.add(submission.decodings.len() as u64);
+        gpu.counts
+            .images_decoded
+            .add(submission.decodings.len() as u64);
         Ok(())
     }
 
     fn augment(&mut self, queue: &[QueuedJob], pipelines: &RecipePipelines) {
         let timestamp_writes = self.timing.timestamps(TimedPass::Augment);
-        let descriptor = wgpu::ComputePassDescriptor { label: Some("feedline"), timestamp_writes };
-        self.receipt.encode_pass(&mut self.encoder, &descriptor, |pass| {
-            let mut first_job = 0;
-            for jobs in dispatches(queue) {
-                pass.set_pipeline(pipelines.get(jobs[0].dispatch.order.kernel));
-                bind_and_dispatch(self.gpu, self.workspace, jobs, first_job, pass);
-                first_job += jobs.len();
-            }
-        });
+        let descriptor = wgpu::ComputePassDescriptor {
+            label: Some("feedline"),
+            timestamp_writes,
+        };
+        self.receipt
+            .encode_pass(&mut self.encoder, &descriptor, |pass| {
+                let mut first_job = 0;
+                for jobs in dispatches(queue) {
+                    pass.set_pipeline(pipelines.get(jobs[0].dispatch.order.kernel));
+                    bind_and_dispatch(self.gpu, self.workspace, jobs, first_job, pass);
+                    first_job += jobs.len();
+                }
+            });
     }
 }
 
@@ -198,7 +245,11 @@ fn bind_and_dispatch(
     pass: &mut wgpu::ComputePass,
 ) {
     let dispatch = jobs[0].dispatch;
-    let lists = if dispatch.order.kernel.derives() { &workspace.writable_lists } else { &workspace.lists };
+    let lists = if dispatch.order.kernel.derives() {
+        &workspace.writable_lists
+    } else {
+        &workspace.lists
+    };
     pass.set_bind_group(0, lists, &[(first_job * size_of::<ImageJob>()) as u32]);
     if let Some([images, partners]) = dispatch.source {
         images.bind_as_source(gpu, partners, pass);

@@ -39,7 +39,11 @@ impl RowPadding {
         let bytes_a_pixel = format.pixel_bytes() / runs_a_row;
         let pixels = format.size.area();
         let extra_pixels = pixels.next_multiple_of(store.values_a_word) - pixels;
-        Self { run: pixels * bytes_a_pixel, gap: extra_pixels * bytes_a_pixel, runs_a_row }
+        Self {
+            run: pixels * bytes_a_pixel,
+            gap: extra_pixels * bytes_a_pixel,
+            runs_a_row,
+        }
     }
 
     pub fn has_gaps(self) -> bool {

@@ -96,13 +96,19 @@ impl<'a> Submission<'a> {
         decode: &DecodeJob,
     ) -> ImageAddress<'a> {
         let record = self.used.upload_bytes.next_multiple_of(QUAD);
-        self.gathers.push(SlabGather { slab, job: gather.moved(record) });
+        self.gathers.push(SlabGather {
+            slab,
+            job: gather.moved(record),
+        });
         self.add_decoding(decode, record)
     }
 
     fn add_decoding(&mut self, decode: &DecodeJob, record: usize) -> ImageAddress<'a> {
-        let offsets =
-            DecodeOffsets { record, samples: self.used.sample_bytes, pixels: self.used.decoded_bytes };
+        let offsets = DecodeOffsets {
+            record,
+            samples: self.used.sample_bytes,
+            pixels: self.used.decoded_bytes,
+        };
         self.decodings.push(decode.moved(offsets));
         self.workspace.decoded.at(offsets.pixels)
     }
@@ -119,10 +125,22 @@ impl<'a> Submission<'a> {
     fn add_job(&mut self, lowered: &RowJob, addresses: &RowAddresses<'a>) {
         let mut order = lowered.order;
         let is_first_pass = order.pass == 0;
-        let input = if is_first_pass { addresses.input } else { self.scratch_of(order.pass - 1) };
+        let input = if is_first_pass {
+            addresses.input
+        } else {
+            self.scratch_of(order.pass - 1)
+        };
         // A later pass's partner is one of AugMix's slots, in the same scratch as its input.
-        let partner = if is_first_pass { addresses.partner } else { input };
-        let output = if lowered.writes_tensor { addresses.output } else { self.scratch_of(order.pass) };
+        let partner = if is_first_pass {
+            addresses.partner
+        } else {
+            input
+        };
+        let output = if lowered.writes_tensor {
+            addresses.output
+        } else {
+            self.scratch_of(order.pass)
+        };
         if lowered.writes_tensor {
             order.pass = TENSOR_PASS;
         }
@@ -130,17 +148,29 @@ impl<'a> Submission<'a> {
         let is_sweep = matches!(order.kernel, ShaderKernel::Sweep { .. });
         let dispatch = DispatchKey {
             order,
-            source: if order.kernel.derives() { None } else { Some([input.window, partner.window]) },
+            source: if order.kernel.derives() {
+                None
+            } else {
+                Some([input.window, partner.window])
+            },
             destination: if is_sweep { Some(output.window) } else { None },
         };
-        self.queue.push(QueuedJob { dispatch, workgroups: lowered.workgroups, index: self.jobs.len() });
+        self.queue.push(QueuedJob {
+            dispatch,
+            workgroups: lowered.workgroups,
+            index: self.jobs.len(),
+        });
 
         // The row's places count from zero, so each moves past what the earlier rows use.
         let used = &self.used;
         let job = self.jobs.push_mut(lowered.job);
         job.source += input.word;
         job.partner += partner.word;
-        job.destination += if is_sweep { output.word } else { used.totals_words as u32 };
+        job.destination += if is_sweep {
+            output.word
+        } else {
+            used.totals_words as u32
+        };
         job.first += used.instructions as u32;
         job.middle += used.instructions as u32;
         job.last += used.instructions as u32;
@@ -155,17 +185,40 @@ impl<'a> Submission<'a> {
     }
 
     /// Adds a piece of the packing, which runs after all the rows.
-    pub fn add_packing(&mut self, packing: Packing, padded: ImageAddress<'a>, packed: ImageAddress<'a>) {
+    pub fn add_packing(
+        &mut self,
+        packing: Packing,
+        padded: ImageAddress<'a>,
+        packed: ImageAddress<'a>,
+    ) {
         let index = self.jobs.len();
         // The shader takes one piece, so each has a step, and therefore a dispatch, of its own.
-        let order = JobOrder { pass: PACKING_PASS, step: index as u32, kernel: ShaderKernel::Pack };
-        let dispatch =
-            DispatchKey { order, source: Some([padded.window; 2]), destination: Some(packed.window) };
+        let order = JobOrder {
+            pass: PACKING_PASS,
+            step: index as u32,
+            kernel: ShaderKernel::Pack,
+        };
+        let dispatch = DispatchKey {
+            order,
+            source: Some([padded.window; 2]),
+            destination: Some(packed.window),
+        };
         let workgroups = packing.len.div_ceil(4 * WORKGROUP_SIZE);
-        self.queue.push(QueuedJob { dispatch, workgroups, index });
+        self.queue.push(QueuedJob {
+            dispatch,
+            workgroups,
+            index,
+        });
 
         let source = 4 * padded.word + packing.source;
-        self.jobs.push(Packing { source, destination: packed.word, ..packing }.into());
+        self.jobs.push(
+            Packing {
+                source,
+                destination: packed.word,
+                ..packing
+            }
+            .into(),
+        );
         self.used.jobs += 1;
     }
 
@@ -184,6 +237,8 @@ impl<'a> Submission<'a> {
 }
 
 /// Yields the jobs of each dispatch, from a queue that has been sorted.
-pub(super) fn dispatches<'q, 'a>(queue: &'q [QueuedJob<'a>]) -> impl Iterator<Item = &'q [QueuedJob<'a>]> {
+pub(super) fn dispatches<'q, 'a>(
+    queue: &'q [QueuedJob<'a>],
+) -> impl Iterator<Item = &'q [QueuedJob<'a>]> {
     queue.chunk_by(|a, b| a.dispatch == b.dispatch)
 }

@@ -9,9 +9,12 @@ use crate::gpu::state::Gpu;
 use crate::pipeline::profile::{Meter, Role, Span};
 use crate::pipeline::runtime::Run;
 
-const UPLOAD: Role =
-    Role::Transfer { remedy: "shrink the images before the upload, with a resize and a cache" };
-const SUBMISSION: Role = Role::Queued { remedy: "use a cheaper recipe, or augment on the CPU" };
+const UPLOAD: Role = Role::Transfer {
+    remedy: "shrink the images before the upload, with a resize and a cache",
+};
+const SUBMISSION: Role = Role::Queued {
+    remedy: "use a cheaper recipe, or augment on the CPU",
+};
 
 /// Starts to time the host's work on an upload, if the pass is profiled.
 pub(crate) fn start_upload_span(run: &Run) -> Option<Span> {
@@ -27,7 +30,11 @@ pub(super) struct SubmissionTiming {
 impl SubmissionTiming {
     pub fn begin(gpu: &Gpu, run: &Run) -> Result<Self> {
         let uploading = start_upload_span(run);
-        let timer = if uploading.is_some() { gpu.timers()?.try_take() } else { None };
+        let timer = if uploading.is_some() {
+            gpu.timers()?.try_take()
+        } else {
+            None
+        };
         Ok(Self { uploading, timer })
     }
 
@@ -43,8 +50,16 @@ impl SubmissionTiming {
     }
 
     /// Submits the commands. In a profiled pass, a thread then waits for them to end.
-    pub fn submit(self, gpu: &Arc<Gpu>, run: &Arc<Run>, commands: wgpu::CommandBuffer) -> Result<()> {
-        let Self { uploading, mut timer } = self;
+    pub fn submit(
+        self,
+        gpu: &Arc<Gpu>,
+        run: &Arc<Run>,
+        commands: wgpu::CommandBuffer,
+    ) -> Result<()> {
+        let Self {
+            uploading,
+            mut timer,
+        } = self;
         // A driver may block in `submit` while it is busy, and that time is not the upload's.
         drop(uploading);
         let queued = run.meter_for("GPU", SUBMISSION).map(Meter::start);
@@ -67,7 +82,13 @@ impl SubmissionTiming {
 }
 
 /// Waits for a submission to end, and records how long it and its passes took.
-fn watch(gpu: &Gpu, run: &Run, ended: &Fence, queued: Span, timer: Option<PassTimer>) -> Result<()> {
+fn watch(
+    gpu: &Gpu,
+    run: &Run,
+    ended: &Fence,
+    queued: Span,
+    timer: Option<PassTimer>,
+) -> Result<()> {
     gpu.poll_until(ended, || run.check())?;
     drop(queued);
     let Some(timer) = timer else {

@@ -18,20 +18,36 @@ pub struct EntryPoint {
 impl EntryPoint {
     pub fn all_of(module_name: &str, source: &ModuleSource, store: StoreFormat) -> Vec<Self> {
         let functions = parse(source).entry_points;
-        functions.iter().map(|function| Self::new(module_name, source, &function.name, store)).collect()
+        functions
+            .iter()
+            .map(|function| Self::new(module_name, source, &function.name, store))
+            .collect()
     }
 
-    pub fn new(module_name: &str, source: &ModuleSource, function: &str, store: StoreFormat) -> Self {
+    pub fn new(
+        module_name: &str,
+        source: &ModuleSource,
+        function: &str,
+        store: StoreFormat,
+    ) -> Self {
         let module = parse(source);
         // This allows packing two floats into halves and back, which every device can do.
-        let mut validator = Validator::new(ValidationFlags::all(), Capabilities::SHADER_FLOAT16_IN_FLOAT32);
+        let mut validator = Validator::new(
+            ValidationFlags::all(),
+            Capabilities::SHADER_FLOAT16_IN_FLOAT32,
+        );
         let info = validator.validate(&module).unwrap();
         let mut constants = naga::back::PipelineConstants::default();
         if !module.overrides.is_empty() {
-            constants.extend(store.constants().map(|(name, value)| (name.to_owned(), value)));
+            constants.extend(
+                store
+                    .constants()
+                    .map(|(name, value)| (name.to_owned(), value)),
+            );
         }
         let only = Some((naga::ShaderStage::Compute, function));
-        let (module, info) = pipeline_constants::process_overrides(&module, &info, only, &constants).unwrap();
+        let (module, info) =
+            pipeline_constants::process_overrides(&module, &info, only, &constants).unwrap();
         Self {
             name: format!("{module_name}.{function}"),
             module: module.into_owned(),
@@ -41,10 +57,15 @@ impl EntryPoint {
     }
 
     pub fn hlsl(&self) -> String {
-        let options = hlsl::Options { force_loop_bounding: self.bounds_loops, ..Default::default() };
+        let options = hlsl::Options {
+            force_loop_bounding: self.bounds_loops,
+            ..Default::default()
+        };
         let pipeline = hlsl::PipelineOptions::default();
         let mut code = String::new();
-        hlsl::Writer::new(&mut code, &options, &pipeline).write(&self.module, &self.info, None).unwrap();
+        hlsl::Writer::new(&mut code, &options, &pipeline)
+            .write(&self.module, &self.info, None)
+            .unwrap();
         code
     }
 
@@ -55,7 +76,9 @@ impl EntryPoint {
             force_loop_bounding: self.bounds_loops,
             ..Default::default()
         };
-        msl::write_string(&self.module, &self.info, &options, &Default::default()).unwrap().0
+        msl::write_string(&self.module, &self.info, &options, &Default::default())
+            .unwrap()
+            .0
     }
 
     /// Translates for a card that checks the bounds of buffers itself, as AMD's and NVIDIA's do.
@@ -78,5 +101,9 @@ fn parse(source: &ModuleSource) -> naga::Module {
 }
 
 fn checks(buffer: BoundsCheckPolicy) -> BoundsCheckPolicies {
-    BoundsCheckPolicies { index: BoundsCheckPolicy::Restrict, buffer, ..Default::default() }
+    BoundsCheckPolicies {
+        index: BoundsCheckPolicy::Restrict,
+        buffer,
+        ..Default::default()
+    }
 }

@@ -22,12 +22,18 @@ const PHOTOS: [[usize; 2]; 4] = [[375, 500], [333, 500], [500, 375], [375, 500]]
 #[test]
 #[ignore = "it only writes files, for scripts/check_shaders.sh"]
 fn write_shaders_and_jobs() {
-    let Some(folder) = std::env::var_os("FEEDLINE_SHADER_FOLDER").map(PathBuf::from) else { return };
+    let Some(folder) = std::env::var_os("FEEDLINE_SHADER_FOLDER").map(PathBuf::from) else {
+        return;
+    };
     for entry_point in entry_points() {
         write_shader(&folder, &entry_point);
     }
     for (name, recipe) in recipes() {
-        let photos = if name == "cifar" { &[[32, 32]] } else { &PHOTOS[..] };
+        let photos = if name == "cifar" {
+            &[[32, 32]]
+        } else {
+            &PHOTOS[..]
+        };
         let batch = lower_a_batch(&folder, name, &Program::new(&recipe).unwrap(), photos);
         fs::write(folder.join(format!("{name}.json")), batch.to_string()).unwrap();
     }
@@ -47,24 +53,46 @@ fn lower_a_batch(folder: &Path, name: &str, program: &Program, photos: &[[usize;
     let mut shaders = BTreeMap::new();
     let mut rows = Vec::new();
     for (row, &[height, width]) in (0..BATCH).zip(photos.iter().cycle()) {
-        let photo =
-            Format { size: Size { height, width }, channels: 3, depth: Depth::U8, layout: Layout::Nhwc };
+        let photo = Format {
+            size: Size { height, width },
+            channels: 3,
+            depth: Depth::U8,
+            layout: Layout::Nhwc,
+        };
         // These are not the draws that the recipe's shaders were made from.
-        let drawn = program.draw(photo, |nth| Rng::new(mix([BATCH + row, nth]))).unwrap();
+        let drawn = program
+            .draw(photo, |nth| Rng::new(mix([BATCH + row, nth])))
+            .unwrap();
         let plan = &drawn.phases[0].plan;
-        let output = Format { depth: program.dtype.into(), layout: program.layout, ..drawn.phases[0].output };
+        let output = Format {
+            depth: program.dtype.into(),
+            layout: program.layout,
+            ..drawn.phases[0].output
+        };
         let mut jobs = Vec::new();
         let mut instructions = Vec::new();
         let lowering = PlanLowering::new(&usual, &mut jobs, &mut instructions);
-        let needs = lowering.lower(plan, photo, plan.sweeps[0].view, output).unwrap();
+        let needs = lowering
+            .lower(plan, photo, plan.sweeps[0].view, output)
+            .unwrap();
 
         let mut sweeps = Vec::new();
         for lowered in &jobs {
-            let ShaderKernel::Sweep { is_usual, stores_floats } = lowered.order.kernel else { continue };
+            let ShaderKernel::Sweep {
+                is_usual,
+                stores_floats,
+            } = lowered.order.kernel
+            else {
+                continue;
+            };
             let shader = shaders.entry(lowered.order.kernel).or_insert_with(|| {
                 let specialization = if is_usual { Some(&usual) } else { None };
                 let source = modules::reading(specialization, &BTreeSet::new());
-                let store = if stores_floats { StoreFormat::FLOATS } else { output_store };
+                let store = if stores_floats {
+                    StoreFormat::FLOATS
+                } else {
+                    output_store
+                };
                 let whose = if is_usual { "own" } else { "general" };
                 let target = if stores_floats { "floats" } else { "output" };
                 let entry_point =

@@ -27,12 +27,16 @@ fn the_structs_are_laid_out_as_the_shaders_expect() {
 fn assert_same_layout<T>(source: &ModuleSource, name: &str, offsets: &[(&str, usize)]) {
     let module = naga::front::wgsl::parse_str(&source.wgsl).unwrap();
     let mut types = module.types.iter().map(|(_, declared)| declared);
-    let declared = types.find(|declared| declared.name.as_deref() == Some(name)).unwrap();
+    let declared = types
+        .find(|declared| declared.name.as_deref() == Some(name))
+        .unwrap();
     let naga::TypeInner::Struct { members, span } = &declared.inner else {
         panic!("{name} is no struct");
     };
-    let fields: Vec<_> =
-        members.iter().map(|member| (member.name.as_deref().unwrap(), member.offset as usize)).collect();
+    let fields: Vec<_> = members
+        .iter()
+        .map(|member| (member.name.as_deref().unwrap(), member.offset as usize))
+        .collect();
     assert_eq!(fields, offsets, "{name}");
     assert_eq!(*span as usize, size_of::<T>(), "{name}");
 }
@@ -46,10 +50,16 @@ fn every_entry_point_becomes_hlsl_that_defines_nothing_twice_and_msl() {
         let hlsl = entry_point.hlsl();
         let mut defined = HashSet::new();
         // A definition starts at the left margin.
-        for line in hlsl.lines().filter(|line| line.starts_with(char::is_alphabetic)) {
+        for line in hlsl
+            .lines()
+            .filter(|line| line.starts_with(char::is_alphabetic))
+        {
             assert!(defined.insert(line), "{name} has this twice: {line}");
         }
-        assert!(hlsl.contains("[numthreads(") && entry_point.msl().contains("kernel void"), "{name}");
+        assert!(
+            hlsl.contains("[numthreads(") && entry_point.msl().contains("kernel void"),
+            "{name}"
+        );
     }
 }
 
@@ -57,6 +67,10 @@ fn every_entry_point_becomes_hlsl_that_defines_nothing_twice_and_msl() {
 fn only_a_users_loops_are_counted() {
     for entry_point in entry_points() {
         let name = &entry_point.name;
-        assert_eq!(entry_point.msl().contains("loop_bound"), name.starts_with("users"), "{name}");
+        assert_eq!(
+            entry_point.msl().contains("loop_bound"),
+            name.starts_with("users"),
+            "{name}"
+        );
     }
 }

@@ -16,7 +16,11 @@ const USERS_CODE: &str =
 /// Returns the benchmarks' recipes.
 pub fn recipes() -> [(&'static str, Augment); 4] {
     let flips = Augment::new().flip_horizontal(0.5).flip_vertical(0.5);
-    let jitter = flips.brightness(-0.1..=0.1).saturation(0.75..=1.5).hue(-0.15..=0.15).contrast(0.75..=1.5);
+    let jitter = flips
+        .brightness(-0.1..=0.1)
+        .saturation(0.75..=1.5)
+        .hue(-0.15..=0.15)
+        .contrast(0.75..=1.5);
     [
         ("imagenet", Augment::imagenet_train(224)),
         ("deit", Augment::deit_train(224)),
@@ -30,7 +34,10 @@ pub fn entry_points() -> Vec<EntryPoint> {
     let no_code = BTreeSet::new();
     let users_code = BTreeSet::from([USERS_CODE.to_owned()]);
     let mut sources = vec![
-        ("jpeg", jpeg::decoding_source(jpeg::DecoderTuning::default())),
+        (
+            "jpeg",
+            jpeg::decoding_source(jpeg::DecoderTuning::default()),
+        ),
         ("jpeg", jpeg::gathering_source()),
         ("deriving", modules::deriving()),
         ("receipt", ModuleSource::of_ours(RECEIPT_WGSL.into())),
@@ -50,7 +57,12 @@ pub fn entry_points() -> Vec<EntryPoint> {
     for depth in [Depth::U8, Depth::F16, Depth::F32] {
         for layout in [Layout::Nchw, Layout::Nhwc] {
             let name = format!("general-{depth:?}-{layout:?}").to_lowercase();
-            all.push(EntryPoint::new(&name, &general, "sweep", StoreFormat::new(depth, layout)));
+            all.push(EntryPoint::new(
+                &name,
+                &general,
+                "sweep",
+                StoreFormat::new(depth, layout),
+            ));
         }
     }
     all

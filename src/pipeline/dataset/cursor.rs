@@ -30,7 +30,9 @@ impl<T: Send + 'static> Cursor<T> {
     /// The next element. After the last, it always gives `None`.
     #[inline]
     pub fn next(&mut self) -> Result<Option<Element<T>>> {
-        let Some(next) = &mut self.0 else { return Ok(None) };
+        let Some(next) = &mut self.0 else {
+            return Ok(None);
+        };
         let element = next();
         if matches!(element, Ok(None)) {
             // This closes files and lets workers go, without waiting for the end of the pass.
@@ -94,8 +96,14 @@ pub(crate) struct Lookup<T> {
 }
 
 impl<T: Send + 'static> Lookup<T> {
-    pub fn new(len: usize, get: impl Fn(Request, usize) -> Element<T> + Send + Sync + 'static) -> Self {
-        Self { len, get: Arc::new(get) }
+    pub fn new(
+        len: usize,
+        get: impl Fn(Request, usize) -> Element<T> + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            len,
+            get: Arc::new(get),
+        }
     }
 
     pub fn get(&self, request: Request, index: usize) -> Element<T> {
@@ -109,14 +117,21 @@ impl<T: Send + 'static> Lookup<T> {
         let mut indices = from.pop()..self.len;
         Cursor::new(move || {
             pass.run.check()?;
-            let Some(index) = indices.next() else { return Ok(None) };
-            Ok(Some(lookup.get(pass.request, index).at(Position::of(index + 1))))
+            let Some(index) = indices.next() else {
+                return Ok(None);
+            };
+            Ok(Some(
+                lookup.get(pass.request, index).at(Position::of(index + 1)),
+            ))
         })
     }
 }
 
 impl<T> Clone for Lookup<T> {
     fn clone(&self) -> Self {
-        Self { len: self.len, get: self.get.clone() }
+        Self {
+            len: self.len,
+            get: self.get.clone(),
+        }
     }
 }

@@ -67,7 +67,11 @@ pub(crate) struct ElementIdentity {
 
 impl<T: Send + 'static> Element<T> {
     pub fn new(tag: Tag, value: Value<T>) -> Self {
-        Self { tag, position: Position::default(), value }
+        Self {
+            tag,
+            position: Position::default(),
+            value,
+        }
     }
 
     pub fn at(mut self, position: Position) -> Self {
@@ -82,12 +86,19 @@ impl<T: Send + 'static> Element<T> {
     }
 
     pub fn retagged(self, change: impl FnOnce(Tag) -> Tag) -> Self {
-        Self { tag: change(self.tag), ..self }
+        Self {
+            tag: change(self.tag),
+            ..self
+        }
     }
 
     /// Replaces the value by what `change` makes of it. The value may still be deferred.
     pub fn with_value<U>(self, change: impl FnOnce(Value<T>) -> Value<U>) -> Element<U> {
-        Element { tag: self.tag, position: self.position, value: change(self.value) }
+        Element {
+            tag: self.tag,
+            position: self.position,
+            value: change(self.value),
+        }
     }
 
     /// Does the deferred work, if there is any. It fails only with an error that ends the pass.
@@ -138,7 +149,10 @@ impl<T> Value<T> {
 
 impl Tag {
     pub fn new(id: u64, occurrence: u64) -> Self {
-        Self { key: Key { id, occurrence }, ..Self::default() }
+        Self {
+            key: Key { id, occurrence },
+            ..Self::default()
+        }
     }
 
     /// The tag of an element that is made of several.
@@ -146,7 +160,10 @@ impl Tag {
         let id = mix(parts.iter().map(|part| part.key.id));
         let occurrence = parts.first().map_or(0, |first| first.key.occurrence);
         let stamp = mix(parts.iter().map(|part| part.stamp));
-        Self { stamp, ..Self::new(id, occurrence) }
+        Self {
+            stamp,
+            ..Self::new(id, occurrence)
+        }
     }
 
     /// The file that the element is of. It is zero unless the request asked for origins.
@@ -189,14 +206,18 @@ impl Tag {
     pub fn of_members(&self, count: usize) -> Vec<Self> {
         match &self.members {
             Some(members) if members.len() == count => members.to_vec(),
-            _ => (0..count as u64).map(|index| Self::new(index, self.key.occurrence).within(self)).collect(),
+            _ => (0..count as u64)
+                .map(|index| Self::new(index, self.key.occurrence).within(self))
+                .collect(),
         }
     }
 
     /// The marks of [`of_members`](Self::of_members).
     pub fn marks_of_members(&self, count: usize) -> Vec<Mark> {
         match &self.members {
-            Some(members) if members.len() == count => members.iter().map(|member| member.mark).collect(),
+            Some(members) if members.len() == count => {
+                members.iter().map(|member| member.mark).collect()
+            }
             _ => vec![self.mark; count],
         }
     }

@@ -33,7 +33,11 @@ pub fn converted<T: Send + 'static, U: Send + 'static>(
     };
     dataset.moving_as(move |input| {
         let outline = Outline::clone(&input.outline);
-        input.elementwise(outline, |request| request, move |_, element| element.with_value(convert_value))
+        input.elementwise(
+            outline,
+            |request| request,
+            move |_, element| element.with_value(convert_value),
+        )
     })
 }
 
@@ -72,7 +76,10 @@ pub fn with_own_function<T: Send + 'static>(dataset: &Dataset<T>) -> Dataset<T> 
 }
 
 /// Has a later `skip_errors` or `replace_errors` call `lighten` on each error that it keeps.
-pub fn lightening_errors<T: Send + 'static>(dataset: &Dataset<T>, lighten: fn(&Error)) -> Dataset<T> {
+pub fn lightening_errors<T: Send + 'static>(
+    dataset: &Dataset<T>,
+    lighten: fn(&Error),
+) -> Dataset<T> {
     dataset.configured(|outline| outline.last.lighten_error = Some(lighten))
 }
 
@@ -82,7 +89,10 @@ pub fn naming_classes<T: Send + 'static>(dataset: &Dataset<T>, names: &[String])
 }
 
 /// Starts epoch 0 for a `caller` that only looks at it, and so may do that on any rank.
-pub fn whole_epoch<T: Send + 'static>(dataset: &Dataset<T>, caller: &'static str) -> Result<Iter<T>> {
+pub fn whole_epoch<T: Send + 'static>(
+    dataset: &Dataset<T>,
+    caller: &'static str,
+) -> Result<Iter<T>> {
     dataset.whole_epoch(caller)
 }
 
@@ -101,11 +111,17 @@ pub fn check_among<T>(dataset: &Dataset<T>, world: usize) -> Result<()> {
 /// If `world` ranks share shuffled elements, returns a name for the pipeline, and a hash on which
 /// the ranks must agree.
 pub fn shared_order<T>(dataset: &Dataset<T>, world: usize) -> Option<(u64, u64)> {
-    let order = dataset.outline.stages().find_map(|stage| stage.shared_order)?;
+    let order = dataset
+        .outline
+        .stages()
+        .find_map(|stage| stage.shared_order)?;
     if order.world != world {
         return None;
     }
-    Some((order.stages, mix([order.fingerprint, dataset.outline.seed()])))
+    Some((
+        order.stages,
+        mix([order.fingerprint, dataset.outline.seed()]),
+    ))
 }
 
 /// A hash that pipelines share if they begin with the same shuffle or draws. It is `None` for one

@@ -62,7 +62,12 @@ impl<T: Send + 'static> Dataset<T> {
         });
         // A failure to open is the pass's only item.
         let cursor = opened.unwrap_or_else(|error| Cursor::new(move || Err(error.clone())));
-        let running = RunningPass { cursor, run, clock, batch_size: facts.batch_size };
+        let running = RunningPass {
+            cursor,
+            run,
+            clock,
+            batch_size: facts.batch_size,
+        };
         Iter::new(Some(running), checkpoint)
     }
 
@@ -71,7 +76,10 @@ impl<T: Send + 'static> Dataset<T> {
         let facts = &self.outline.facts;
         Run::new(RunSetup {
             budgets: facts.settings.budgets,
-            kept: outline.stages().filter_map(|stage| stage.kept.clone()).collect(),
+            kept: outline
+                .stages()
+                .filter_map(|stage| stage.kept.clone())
+                .collect(),
             profiler: facts.settings.profiler.clone(),
             warnings: facts.warnings.clone(),
             watches_classes: outline.any_stage(|stage| stage.watches_classes),
@@ -104,7 +112,12 @@ struct RunningPass<T> {
 
 impl<T> Iter<T> {
     fn new(running: Option<RunningPass<T>>, checkpoint: Checkpoint) -> Self {
-        Self { running, checkpoint, last_tag: Tag::default(), process: std::process::id() }
+        Self {
+            running,
+            checkpoint,
+            last_tag: Tag::default(),
+            process: std::process::id(),
+        }
     }
 
     /// The place after the last element delivered, however far the workers have run ahead.
@@ -118,7 +131,10 @@ impl<T> Iter<T> {
             Some(running) => Arc::downgrade(&running.run),
             None => Weak::new(),
         };
-        Stopper { run, process: self.process }
+        Stopper {
+            run,
+            process: self.process,
+        }
     }
 
     /// The tag of the element that was delivered last.
@@ -127,7 +143,9 @@ impl<T> Iter<T> {
     }
 
     fn stop(&mut self) {
-        let Some(running) = self.running.take() else { return };
+        let Some(running) = self.running.take() else {
+            return;
+        };
         if self.process == std::process::id() {
             running.run.stop(|| drop(running.cursor));
         } else {
@@ -140,11 +158,18 @@ impl<T> Iter<T> {
 impl<T: Send + 'static> Iter<T> {
     /// Gets the next item. The outer error ends the pass, and the inner one is a bad sample.
     fn advance(&mut self) -> Result<Option<Result<T>>> {
-        let Some(running) = &mut self.running else { return Ok(None) };
+        let Some(running) = &mut self.running else {
+            return Ok(None);
+        };
         check_not_forked(self.process, "pass")?;
         running.run.check()?;
         let waiting = running.clock.as_mut().map(ConsumerClock::begin_wait);
-        let Some(Element { tag, position, value }) = running.cursor.next()? else {
+        let Some(Element {
+            tag,
+            position,
+            value,
+        }) = running.cursor.next()?
+        else {
             running.run.wait_for_watchers()?;
             self.checkpoint.finish();
             return Ok(None);
@@ -192,7 +217,9 @@ impl<T> Drop for Iter<T> {
 
 impl<T> fmt::Debug for Iter<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Iter").field("checkpoint", &self.checkpoint).finish_non_exhaustive()
+        f.debug_struct("Iter")
+            .field("checkpoint", &self.checkpoint)
+            .finish_non_exhaustive()
     }
 }
 

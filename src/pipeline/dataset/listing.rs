@@ -15,7 +15,10 @@ impl<T: Send + 'static> Dataset<T> {
     pub fn get(&self, index: usize) -> Result<T> {
         self.check()?;
         let Some(all) = self.lookup.clone() else {
-            return Err(self.outline.needs_random_access("use skip and take").in_stage("get"));
+            return Err(self
+                .outline
+                .needs_random_access("use skip and take")
+                .in_stage("get"));
         };
         if index >= all.len {
             let reason = format!("index {index} is out of range for {} elements", all.len);
@@ -25,7 +28,9 @@ impl<T: Send + 'static> Dataset<T> {
         let mut outline = Outline::clone(&self.outline);
         outline.facts.demand = None;
         outline.sources = SharedList::default();
-        let one = Self::stream(outline, move |pass, _| Ok(Cursor::of([all.get(pass.request, index)])));
+        let one = Self::stream(outline, move |pass, _| {
+            Ok(Cursor::of([all.get(pass.request, index)]))
+        });
         one.look().next().expect("the pass has an element")
     }
 
@@ -41,7 +46,13 @@ impl<T: Send + 'static> Dataset<T> {
     pub(crate) fn spanning_ranks(&self) -> Self {
         let dataset = self.clone();
         Self::stream(Outline::clone(&self.outline), move |pass, from| {
-            dataset.open(&Pass { spans_ranks: true, ..pass.clone() }, from)
+            dataset.open(
+                &Pass {
+                    spans_ranks: true,
+                    ..pass.clone()
+                },
+                from,
+            )
         })
     }
 
@@ -60,7 +71,10 @@ impl<T: Send + 'static> Dataset<T> {
         if !self.outline.facts.in_tags.names {
             return None;
         }
-        let request = Request { wants_names: true, ..Request::default() };
+        let request = Request {
+            wants_names: true,
+            ..Request::default()
+        };
         self.list_tags(request, |tag| tag.identity?.name)
     }
 
@@ -75,7 +89,12 @@ impl<T: Send + 'static> Dataset<T> {
     fn list_tags<F>(&self, request: Request, fact: fn(Tag) -> Option<F>) -> Option<Vec<F>> {
         self.check().ok()?;
         let all = self.lookup.as_ref()?;
-        let request = Request { seed: self.outline.seed(), ..request };
-        (0..all.len).map(|index| fact(all.get(request, index).tag)).collect()
+        let request = Request {
+            seed: self.outline.seed(),
+            ..request
+        };
+        (0..all.len)
+            .map(|index| fact(all.get(request, index).tag))
+            .collect()
     }
 }

@@ -44,7 +44,9 @@ use offer::Offer;
 pub(crate) use offer::ValueCheck;
 pub use order::ShardPolicy;
 use order::Unsharded;
-pub(crate) use outline::{ErrorLog, FileChecksums, InTags, Outline, ReadChecksums, SourceKind, SourceRecord};
+pub(crate) use outline::{
+    ErrorLog, FileChecksums, InTags, Outline, ReadChecksums, SourceKind, SourceRecord,
+};
 pub(crate) use pass::Pass;
 pub(crate) use position::Position;
 pub(crate) use request::{Call, Request};
@@ -172,11 +174,19 @@ impl<T: Send + 'static> Dataset<T> {
         let Some(lookup) = lookup else { return self };
         let listed = lookup.clone();
         let list_origins = move || {
-            let request = Request { wants_origins: true, ..Request::default() };
-            (0..listed.len).map(|index| listed.get(request, index).tag.origin()).collect()
+            let request = Request {
+                wants_origins: true,
+                ..Request::default()
+            };
+            (0..listed.len)
+                .map(|index| listed.get(request, index).tag.origin())
+                .collect()
         };
         Arc::make_mut(&mut self.outline).origins = SharedList::of(Arc::new(list_origins));
-        self.unsharded = Some(Unsharded { lookup: lookup.clone(), world: 1 });
+        self.unsharded = Some(Unsharded {
+            lookup: lookup.clone(),
+            world: 1,
+        });
         self.lookup = Some(lookup);
         self
     }
@@ -228,11 +238,15 @@ impl<T: Send + 'static> Dataset<T> {
         let changed = |input: &Lookup<T>| {
             let input = input.clone();
             let change = change.clone();
-            Lookup::new(input.len, move |request, index| change(request, input.get(ask(request), index)))
+            Lookup::new(input.len, move |request, index| {
+                change(request, input.get(ask(request), index))
+            })
         };
         let lookup = self.lookup.as_ref().map(changed);
-        let unsharded =
-            self.unsharded.as_ref().map(|all| Unsharded { lookup: changed(&all.lookup), world: all.world });
+        let unsharded = self.unsharded.as_ref().map(|all| Unsharded {
+            lookup: changed(&all.lookup),
+            world: all.world,
+        });
         let input = self.clone();
         let stream = Dataset::stream(outline, move |pass, from| {
             let request = pass.request;
@@ -240,7 +254,11 @@ impl<T: Send + 'static> Dataset<T> {
             let cursor = input.open(&pass.with_request(ask(request)), from)?;
             Ok(cursor.map(move |element| Ok(change(request, element))))
         });
-        Dataset { lookup, unsharded, ..stream }
+        Dataset {
+            lookup,
+            unsharded,
+            ..stream
+        }
     }
 }
 
@@ -261,7 +279,15 @@ impl<T> Clone for Dataset<T> {
 
 impl<T> fmt::Debug for Dataset<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let stages: Vec<_> = self.outline.stage_names().into_iter().map(|(_, name)| name).collect();
-        f.debug_struct("Dataset").field("stages", &stages).field("len", &self.outline.len).finish()
+        let stages: Vec<_> = self
+            .outline
+            .stage_names()
+            .into_iter()
+            .map(|(_, name)| name)
+            .collect();
+        f.debug_struct("Dataset")
+            .field("stages", &stages)
+            .field("len", &self.outline.len)
+            .finish()
     }
 }

@@ -57,8 +57,14 @@ impl<T> ValueCheck<T> {
     /// Makes the element a bad sample, if its value is computed and fails the test.
     pub(super) fn apply(&self, pass: &Pass, element: &mut Element<T>) {
         let Some(test) = &self.0 else { return };
-        let Value::Ready(Ok(value)) = &element.value else { return };
-        let call = Call { run: &pass.run, request: pass.request, key: element.tag.key };
+        let Value::Ready(Ok(value)) = &element.value else {
+            return;
+        };
+        let call = Call {
+            run: &pass.run,
+            request: pass.request,
+            key: element.tag.key,
+        };
         if let Err(error) = test(call, value) {
             element.value = Value::Ready(Err(error));
         }
@@ -80,7 +86,10 @@ impl<T: Send + 'static> Dataset<T> {
     }
 
     pub(super) fn with_offer(self, offer: impl Offer<T> + 'static) -> Self {
-        Self { offer: Some(Arc::new(offer)), ..self }
+        Self {
+            offer: Some(Arc::new(offer)),
+            ..self
+        }
     }
 
     /// Adds the stage that `build` makes of its input, and passes the input's offer on.
@@ -113,7 +122,10 @@ impl<T: Send + 'static> Dataset<T> {
         build: impl Fn(&Self, ValueCheck<T>) -> Self + Send + Sync + 'static,
     ) -> Self {
         let stage = build(self, ValueCheck::none());
-        stage.with_offer(PassedOffer { input: self.clone(), build })
+        stage.with_offer(PassedOffer {
+            input: self.clone(),
+            build,
+        })
     }
 
     /// As [`moving`](Self::moving), for a stage that only makes a lookup of its input's, which
@@ -124,7 +136,10 @@ impl<T: Send + 'static> Dataset<T> {
         derive: impl Fn(Lookup<T>) -> Lookup<T> + Send + Sync + 'static,
     ) -> Self {
         self.moving(move |input| {
-            let whole = input.lookup.clone().expect("the caller has checked for random access");
+            let whole = input
+                .lookup
+                .clone()
+                .expect("the caller has checked for random access");
             Self::indexed(outline.clone(), derive(whole))
         })
     }
@@ -155,7 +170,12 @@ impl<T: Send + 'static> Dataset<T> {
     /// Gives a form that was built again what has been set since its stage was added, such as a
     /// seed.
     fn in_form(&self, form: Self) -> Self {
-        Self { outline: self.outline.clone(), weigh: self.weigh.clone(), offer: None, ..form }
+        Self {
+            outline: self.outline.clone(),
+            weigh: self.weigh.clone(),
+            offer: None,
+            ..form
+        }
     }
 }
 
@@ -187,6 +207,9 @@ where
     where
         T: Group,
     {
-        (self.build)(&self.input.unfinished_checking_members(check), ValueCheck::none())
+        (self.build)(
+            &self.input.unfinished_checking_members(check),
+            ValueCheck::none(),
+        )
     }
 }

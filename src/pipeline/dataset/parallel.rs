@@ -26,7 +26,11 @@ pub(crate) struct Demand {
 
 impl Join for Demand {
     fn join(&self, later: &Self) -> Self {
-        Self { fixed: self.fixed + later.fixed, auto: self.auto || later.auto, ..later.clone() }
+        Self {
+            fixed: self.fixed + later.fixed,
+            auto: self.auto || later.auto,
+            ..later.clone()
+        }
     }
 }
 
@@ -45,8 +49,11 @@ impl Outline {
     }
 
     pub(super) fn require_calls(self, calls: Amount) -> Self {
-        let is_valid = calls.0.is_none_or(|calls| (1..=MOST_THREADS).contains(&calls));
-        let rule = format!("the number of parallel calls must be from 1 to {MOST_THREADS}, or automatic");
+        let is_valid = calls
+            .0
+            .is_none_or(|calls| (1..=MOST_THREADS).contains(&calls));
+        let rule =
+            format!("the number of parallel calls must be from 1 to {MOST_THREADS}, or automatic");
         self.require(is_valid, &rule)
     }
 
@@ -76,7 +83,9 @@ impl<T: Send + 'static> Dataset<T> {
     /// Computes the elements of one of this stage's cursors in parallel, if that was asked for.
     pub(super) fn run_parallel(&self, pass: &Pass, cursor: Cursor<T>) -> Cursor<T> {
         let facts = &self.outline.facts;
-        let Some(demand) = &facts.demand else { return cursor };
+        let Some(demand) = &facts.demand else {
+            return cursor;
+        };
         let sizing = Sizing::Parallel {
             fixed: demand.fixed,
             auto: demand.auto,
@@ -114,6 +123,9 @@ impl<T: Send + 'static> Dataset<T> {
                 Value::Ready(Err(_)) | Value::Deferred(_) => Ok(0),
             }
         };
-        Jobs { pull: Box::new(move || cursor.next()), work: Box::new(work) }
+        Jobs {
+            pull: Box::new(move || cursor.next()),
+            work: Box::new(work),
+        }
     }
 }

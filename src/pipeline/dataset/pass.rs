@@ -27,24 +27,45 @@ pub(crate) struct Pass {
 
 impl Pass {
     pub(super) fn new(run: Arc<Run>, seed: u64, epoch: u64) -> Self {
-        let request = Request { seed, epoch, ..Request::default() };
-        Self { run, request, burst: 0, is_cached: None, forbids_replay: None, spans_ranks: false }
+        let request = Request {
+            seed,
+            epoch,
+            ..Request::default()
+        };
+        Self {
+            run,
+            request,
+            burst: 0,
+            is_cached: None,
+            forbids_replay: None,
+            spans_ranks: false,
+        }
     }
 
     pub(super) fn with_request(&self, request: Request) -> Self {
-        Self { request, ..self.clone() }
+        Self {
+            request,
+            ..self.clone()
+        }
     }
 
     /// The pass for the input of a stage that takes `burst` elements at a time. Zero is a steady
     /// flow.
     pub(super) fn with_burst(&self, burst: usize) -> Self {
-        Self { burst, ..self.clone() }
+        Self {
+            burst,
+            ..self.clone()
+        }
     }
 
     /// The pass for the input of a stage that gives its elements new keys, by which no later
     /// cache knows them.
     pub(super) fn rekeyed(&self, request: Request) -> Self {
-        Self { request, is_cached: None, ..self.clone() }
+        Self {
+            request,
+            is_cached: None,
+            ..self.clone()
+        }
     }
 
     /// Keeps a later cache from replaying this pass's order.
@@ -55,11 +76,18 @@ impl Pass {
     }
 
     /// Computes an element's value, unless a later cache will supply it.
-    pub(super) fn compute_unless_cached<T: Send + 'static>(&self, element: &mut Element<T>) -> Result<()> {
+    pub(super) fn compute_unless_cached<T: Send + 'static>(
+        &self,
+        element: &mut Element<T>,
+    ) -> Result<()> {
         if matches!(element.value, Value::Ready(_)) {
             return Ok(());
         }
-        if self.is_cached.as_ref().is_some_and(|is_cached| is_cached(&element.tag)) {
+        if self
+            .is_cached
+            .as_ref()
+            .is_some_and(|is_cached| is_cached(&element.tag))
+        {
             return Ok(());
         }
         element.compute(&self.run)

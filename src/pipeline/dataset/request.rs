@@ -52,8 +52,15 @@ impl Request {
     /// The request for the `nth` repetition that the pipeline's `place`th repeating stage makes.
     pub(super) fn repetition(self, place: u64, nth: u64) -> Self {
         // Occurrences are sums, so that a cache can take one off a key and put another on.
-        let step = if nth == 0 { 0 } else { mix([place ^ self.scope, nth]) };
-        Self { occurrence: self.occurrence.wrapping_add(step), ..self }
+        let step = if nth == 0 {
+            0
+        } else {
+            mix([place ^ self.scope, nth])
+        };
+        Self {
+            occurrence: self.occurrence.wrapping_add(step),
+            ..self
+        }
     }
 
     /// As [`repetition`](Self::repetition), for a copy that must find the same element at the same
@@ -61,16 +68,26 @@ impl Request {
     pub(super) fn copy(self, place: u64, nth: u64) -> Self {
         let repeated = self.repetition(place, nth);
         let step = repeated.occurrence.wrapping_sub(self.occurrence);
-        Self { copies: self.copies.wrapping_add(step), ..repeated }
+        Self {
+            copies: self.copies.wrapping_add(step),
+            ..repeated
+        }
     }
 
     /// The request for an input whose draws must differ from its sibling's.
     pub(super) fn branch(self, salt: u64) -> Self {
-        Self { seed: mix([self.seed, salt]), ..self }
+        Self {
+            seed: mix([self.seed, salt]),
+            ..self
+        }
     }
 
     /// The request for the dataset that the pipeline's `place`th nesting stage makes of `outer`.
     pub(super) fn nested(self, place: u64, outer: Key) -> Self {
-        Self { occurrence: outer.occurrence, scope: mix([self.scope, place]), ..self.branch(outer.id) }
+        Self {
+            occurrence: outer.occurrence,
+            scope: mix([self.scope, place]),
+            ..self.branch(outer.id)
+        }
     }
 }

@@ -46,7 +46,9 @@ impl<T: Send + 'static> Dataset<T> {
         }
         let reason = format!("the budget must be from 1 to {MOST_THREADS}, not {threads}");
         self.configured(|outline| {
-            outline.refusal.get_or_insert(Error::invalid(reason).in_stage("threads"));
+            outline
+                .refusal
+                .get_or_insert(Error::invalid(reason).in_stage("threads"));
         })
     }
 

@@ -37,7 +37,9 @@ impl Weighers {
 
     /// A type that the pipeline has not met is taken to own nothing.
     pub(super) fn get<T: 'static>(&self) -> Weigh<T> {
-        self.find().or_else(|| COMMON.find()).unwrap_or_else(|| Arc::new(|_| 0))
+        self.find()
+            .or_else(|| COMMON.find())
+            .unwrap_or_else(|| Arc::new(|_| 0))
     }
 
     fn find<T: 'static>(&self) -> Option<Weigh<T>> {
@@ -63,7 +65,10 @@ impl<U> InnerWeigh<U> {
     }
 
     /// Wraps the closure, so that this learns from the first dataset that it makes.
-    pub fn watching<T, F: Fn(T) -> Dataset<U>>(&self, make: F) -> impl Fn(T) -> Dataset<U> + use<T, U, F> {
+    pub fn watching<T, F: Fn(T) -> Dataset<U>>(
+        &self,
+        make: F,
+    ) -> impl Fn(T) -> Dataset<U> + use<T, U, F> {
         let seen = self.0.clone();
         move |value| {
             let inner = make(value);
@@ -82,13 +87,23 @@ impl<T: Send + 'static> Dataset<T> {
     /// The function may look at the whole element. So after `decode` it has every image decoded in
     /// full, as a `map` does.
     pub fn weigh_with(&self, heap_bytes: impl Fn(&T) -> usize + Send + Sync + 'static) -> Self {
-        Self { offer: None, concatenation: None, ..self.weighed_by(heap_bytes) }
+        Self {
+            offer: None,
+            concatenation: None,
+            ..self.weighed_by(heap_bytes)
+        }
     }
 
     /// As [`weigh_with`](Self::weigh_with), for a function that also takes unfinished values.
-    pub(crate) fn weighed_by(&self, heap_bytes: impl Fn(&T) -> usize + Send + Sync + 'static) -> Self {
+    pub(crate) fn weighed_by(
+        &self,
+        heap_bytes: impl Fn(&T) -> usize + Send + Sync + 'static,
+    ) -> Self {
         let weigh: Weigh<T> = Arc::new(heap_bytes);
-        Self { weigh: weigh.clone(), ..self.configured(|outline| outline.facts.weighers.learn(weigh)) }
+        Self {
+            weigh: weigh.clone(),
+            ..self.configured(|outline| outline.facts.weighers.learn(weigh))
+        }
     }
 
     pub(super) fn weigh_also_with(&self, inner: InnerWeigh<T>) -> Self {

@@ -86,12 +86,17 @@ impl Profiler {
     /// Gives the meter of the row with this name and role, which is added if need be.
     pub(crate) fn meter(&self, name: &str, role: Role) -> Meter {
         let rows = &mut self.recording().rows;
-        let known = rows.iter().position(|row| row.role == role && row.name == name);
+        let known = rows
+            .iter()
+            .position(|row| row.role == role && row.name == name);
         let row = known.unwrap_or(rows.len());
         if known.is_none() {
             rows.push(ProfileRow::new(name, role));
         }
-        Meter { profiler: self.clone(), row }
+        Meter {
+            profiler: self.clone(),
+            row,
+        }
     }
 }
 
@@ -135,7 +140,12 @@ impl Meter {
             }
             (row.take_lane(), now)
         });
-        Span { meter: self, lane, start, is_a_call: true }
+        Span {
+            meter: self,
+            lane,
+            start,
+            is_a_call: true,
+        }
     }
 
     /// Records a call that took `time`, and ended this long `ago`.
@@ -147,7 +157,9 @@ impl Meter {
             row.lanes.resize(1, false);
             now.saturating_sub(ago)
         });
-        self.profiler.recording().add_span(self.row, 0, end.saturating_sub(time), end);
+        self.profiler
+            .recording()
+            .add_span(self.row, 0, end.saturating_sub(time), end);
     }
 
     /// Notes that the stage handed on elements, for which its consumer had waited this long.
@@ -162,7 +174,12 @@ impl Meter {
     /// Notes that a call took the lock, after waiting this long for it.
     pub fn took_lock(&self, lock: &'static GlobalLock, waited: Duration) {
         self.update(|row, _| {
-            row.lock_wait.get_or_insert(LockWait { lock, time: Duration::ZERO }).time += waited
+            row.lock_wait
+                .get_or_insert(LockWait {
+                    lock,
+                    time: Duration::ZERO,
+                })
+                .time += waited
         });
     }
 
@@ -170,7 +187,12 @@ impl Meter {
     pub fn buffering(&self, workers: usize, depth: usize, bytes: usize) {
         self.update(|row, _| {
             let totals = row.buffer.get_or_insert_default();
-            *totals = BufferTotals { workers, depth, peak_bytes: totals.peak_bytes.max(bytes), ..*totals };
+            *totals = BufferTotals {
+                workers,
+                depth,
+                peak_bytes: totals.peak_bytes.max(bytes),
+                ..*totals
+            };
         });
     }
 
@@ -208,7 +230,12 @@ impl Recording {
     fn add_span(&mut self, row: usize, lane: usize, start: Duration, end: Duration) {
         if self.spans.len() < MOST_SPANS {
             let [start, end] = [start, end].map(|time| time.as_secs_f64() * 1e6);
-            self.spans.push(RecordedSpan { row: row as u32, lane: lane as u32, start, end });
+            self.spans.push(RecordedSpan {
+                row: row as u32,
+                lane: lane as u32,
+                start,
+                end,
+            });
         } else {
             self.is_cut_short = true;
         }
@@ -216,10 +243,18 @@ impl Recording {
 
     /// The active rows and their numbers: the stages from source to consumer, then the consumer's.
     pub fn rows_in_order(&self) -> Vec<(u32, &ProfileRow)> {
-        let mut rows: Vec<_> = (0..).zip(&self.rows).filter(|(_, row)| row.first_active.is_some()).collect();
+        let mut rows: Vec<_> = (0..)
+            .zip(&self.rows)
+            .filter(|(_, row)| row.first_active.is_some())
+            .collect();
         // Any other role has no place here, which sorts first.
         let last = [Role::Wait, Role::Train, Role::User, Role::Epoch];
-        rows.sort_by_key(|(_, row)| (last.iter().position(|&role| role == row.role), row.first_active));
+        rows.sort_by_key(|(_, row)| {
+            (
+                last.iter().position(|&role| role == row.role),
+                row.first_active,
+            )
+        });
         rows
     }
 }

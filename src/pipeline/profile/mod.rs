@@ -52,7 +52,10 @@ struct ProfilerState {
 impl Profiler {
     /// An empty recording.
     pub fn new() -> Self {
-        Self(Arc::new(ProfilerState { origin: Instant::now(), recording: Mutex::default() }))
+        Self(Arc::new(ProfilerState {
+            origin: Instant::now(),
+            recording: Mutex::default(),
+        }))
     }
 
     /// Starts a span of your own, on a row of that name. It ends when dropped.
@@ -67,7 +70,9 @@ impl Profiler {
 
     /// Writes the timeline as an SVG picture, one row a stage.
     pub fn save_timeline(&self, path: impl AsRef<Path>) -> Result<()> {
-        save(path.as_ref(), |out| out.write_all(svg::draw(&self.recording()).as_bytes()))
+        save(path.as_ref(), |out| {
+            out.write_all(svg::draw(&self.recording()).as_bytes())
+        })
     }
 
     /// Writes the timeline in the Trace Event format, which Perfetto opens.
@@ -81,7 +86,10 @@ impl Profiler {
     }
 
     fn recording(&self) -> MutexGuard<'_, Recording> {
-        self.0.recording.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0
+            .recording
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 }
 

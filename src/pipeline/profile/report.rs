@@ -37,9 +37,20 @@ pub struct StageReport {
 
 impl Report {
     pub(super) fn of(recording: &Recording) -> Self {
-        let rows: Vec<&ProfileRow> = recording.rows_in_order().into_iter().map(|(_, row)| row).collect();
-        let total = |role| rows.iter().filter(|row| row.role == role).map(|row| row.busy).sum();
-        let stages = rows.iter().filter(|row| !matches!(row.role, Role::Wait | Role::Epoch));
+        let rows: Vec<&ProfileRow> = recording
+            .rows_in_order()
+            .into_iter()
+            .map(|(_, row)| row)
+            .collect();
+        let total = |role| {
+            rows.iter()
+                .filter(|row| row.role == role)
+                .map(|row| row.busy)
+                .sum()
+        };
+        let stages = rows
+            .iter()
+            .filter(|row| !matches!(row.role, Role::Wait | Role::Epoch));
         let mut report = Self {
             stages: stages.map(|row| StageReport::of(row)).collect(),
             waited: total(Role::Wait),
@@ -48,7 +59,11 @@ impl Report {
             advice: String::new(),
         };
         report.diagnose(&rows);
-        for note in report.note_on_lock(&rows).iter().chain(recording.notes.values()) {
+        for note in report
+            .note_on_lock(&rows)
+            .iter()
+            .chain(recording.notes.values())
+        {
             report.advice = format!("{} {note}", report.advice);
         }
         report
@@ -60,9 +75,13 @@ impl Report {
             self.advice = "No pass has run.".into();
             return;
         }
-        let waited = format!("The trainer waited for input {:.0}% of the time", 100.0 * self.waiting_share());
+        let waited = format!(
+            "The trainer waited for input {:.0}% of the time",
+            100.0 * self.waiting_share()
+        );
         if self.waiting_share() < NEGLIGIBLE_WAIT {
-            self.advice = format!("{waited}: the input keeps up, and the training step is the bottleneck.");
+            self.advice =
+                format!("{waited}: the input keeps up, and the training step is the bottleneck.");
             return;
         }
         let candidates = rows.iter().filter_map(|row| Some((row, remedy(row)?)));
@@ -71,14 +90,18 @@ impl Report {
             return;
         };
         // A prefetch helps only if there is a training step to overlap.
-        let has_prefetch =
-            rows.iter().any(|row| row.role == Role::Buffer && row.name.starts_with("prefetch"));
+        let has_prefetch = rows
+            .iter()
+            .any(|row| row.role == Role::Buffer && row.name.starts_with("prefetch"));
         let first_step = if has_prefetch || self.waiting_share() > 1.0 - NEGLIGIBLE_WAIT {
             ""
         } else {
             "end the pipeline with prefetch, so that it overlaps the training step; then "
         };
-        self.advice = format!("{waited}. The bottleneck is \"{}\": {first_step}{remedy}.", slowest.name);
+        self.advice = format!(
+            "{waited}. The bottleneck is \"{}\": {first_step}{remedy}.",
+            slowest.name
+        );
         self.bottleneck = Some(slowest.name.clone());
     }
 
@@ -87,7 +110,9 @@ impl Report {
     fn note_on_lock(&self, rows: &[&ProfileRow]) -> Option<String> {
         let takers = rows.iter().filter_map(|row| Some((row, row.lock_wait?)));
         let (row, wait) = takers.max_by_key(|(row, wait)| time_with_lock(row, *wait))?;
-        let share = time_with_lock(row, wait).div_duration_f64(self.waited + self.trained).min(1.0);
+        let share = time_with_lock(row, wait)
+            .div_duration_f64(self.waited + self.trained)
+            .min(1.0);
         if share < NOTABLE_LOCK_SHARE {
             return None;
         }
@@ -112,7 +137,10 @@ impl Report {
 
     /// The share of the consumer's time, from 0 to 1, that it spent waiting for an element.
     pub fn waiting_share(&self) -> f64 {
-        self.waited.as_secs_f64() / (self.waited + self.trained).as_secs_f64().max(f64::MIN_POSITIVE)
+        self.waited.as_secs_f64()
+            / (self.waited + self.trained)
+                .as_secs_f64()
+                .max(f64::MIN_POSITIVE)
     }
 
     /// The stage that held the consumer up, or `None` if the input kept up.
@@ -168,13 +196,17 @@ fn remedy(row: &ProfileRow) -> Option<&'static str> {
         Role::Open | Role::Read => {
             "cache what is read, read more at once, or move the data to faster storage"
         }
-        Role::SerialMap if row.lanes.len() <= 1 => "run it with par_map, or once a batch with map_batched",
+        Role::SerialMap if row.lanes.len() <= 1 => {
+            "run it with par_map, or once a batch with map_batched"
+        }
         Role::SerialMap | Role::ParallelMap => {
             "cache its results if it draws nothing, give it more cores, or make it cheaper"
         }
         Role::Cache => "keep the cache in memory, or on a faster disk",
         Role::Transfer { remedy } | Role::Queued { remedy } => remedy,
-        Role::Detail | Role::Buffer | Role::Wait | Role::Train | Role::Epoch | Role::User => return None,
+        Role::Detail | Role::Buffer | Role::Wait | Role::Train | Role::Epoch | Role::User => {
+            return None;
+        }
     })
 }
 
@@ -183,11 +215,19 @@ impl StageReport {
         let buffer = row.buffer.unwrap_or_default();
         Self {
             name: row.name.clone(),
-            elements: if row.role == Role::Buffer { buffer.delivered } else { row.calls },
+            elements: if row.role == Role::Buffer {
+                buffer.delivered
+            } else {
+                row.calls
+            },
             busy: row.busy,
             waiting: buffer.waited_for,
             buffered_bytes: buffer.peak_bytes,
-            workers: if row.buffer.is_some() { buffer.workers } else { row.lanes.len() },
+            workers: if row.buffer.is_some() {
+                buffer.workers
+            } else {
+                row.lanes.len()
+            },
             depth: buffer.depth,
         }
     }
@@ -231,10 +271,24 @@ impl StageReport {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let width = self.stages.iter().map(|stage| stage.name.chars().count()).fold(5, usize::max);
-        writeln!(f, "{:width$}  elements    busy s  waited for s  buffered MB  workers  depth", "stage")?;
+        let width = self
+            .stages
+            .iter()
+            .map(|stage| stage.name.chars().count())
+            .fold(5, usize::max);
+        writeln!(
+            f,
+            "{:width$}  elements    busy s  waited for s  buffered MB  workers  depth",
+            "stage"
+        )?;
         for stage in &self.stages {
-            let StageReport { name, elements, workers, depth, .. } = stage;
+            let StageReport {
+                name,
+                elements,
+                workers,
+                depth,
+                ..
+            } = stage;
             let busy = stage.busy.as_secs_f64();
             let waiting = stage.waiting.as_secs_f64();
             let megabytes = stage.buffered_bytes as f64 / 1e6;

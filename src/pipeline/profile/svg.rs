@@ -26,9 +26,21 @@ impl TimeScale {
 }
 
 pub(super) fn draw(recording: &Recording) -> String {
-    let start = recording.spans.iter().map(|span| span.start).reduce(f64::min).unwrap_or(0.0);
-    let end = recording.spans.iter().map(|span| span.end).fold(start + 1.0, f64::max);
-    let scale = TimeScale { start, length: end - start };
+    let start = recording
+        .spans
+        .iter()
+        .map(|span| span.start)
+        .reduce(f64::min)
+        .unwrap_or(0.0);
+    let end = recording
+        .spans
+        .iter()
+        .map(|span| span.end)
+        .fold(start + 1.0, f64::max);
+    let scale = TimeScale {
+        start,
+        length: end - start,
+    };
 
     let mut heading = Report::of(recording).advice().to_owned();
     if recording.is_cut_short {
@@ -47,7 +59,11 @@ pub(super) fn draw(recording: &Recording) -> String {
         if row.lanes.is_empty() {
             continue;
         }
-        let spans: Vec<_> = recording.spans.iter().filter(|span| span.row == number).collect();
+        let spans: Vec<_> = recording
+            .spans
+            .iter()
+            .filter(|span| span.row == number)
+            .collect();
         let height = (8.0 * row.lanes.len() as f64).clamp(24.0, 64.0);
         body += &draw_row(row, &spans, &scale, y, height);
         y += height + ROW_GAP;
@@ -61,7 +77,13 @@ pub(super) fn draw(recording: &Recording) -> String {
     )
 }
 
-fn draw_row(row: &ProfileRow, spans: &[&RecordedSpan], scale: &TimeScale, y: f64, height: f64) -> String {
+fn draw_row(
+    row: &ProfileRow,
+    spans: &[&RecordedSpan],
+    scale: &TimeScale,
+    y: f64,
+    height: f64,
+) -> String {
     let mut name: String = row.name.chars().take(CHARACTERS_A_NAME).collect();
     if name.len() < row.name.len() {
         name.push('…');
@@ -76,9 +98,15 @@ fn draw_row(row: &ProfileRow, spans: &[&RecordedSpan], scale: &TimeScale, y: f64
     for lane in 0..row.lanes.len() {
         let top = y + lane as f64 * lane_height;
         let in_lane = spans.iter().filter(|span| span.lane as usize == lane);
-        for Bar { left, right, busy } in bars(in_lane.map(|span| (scale.x(span.start), scale.x(span.end)))) {
+        for Bar { left, right, busy } in
+            bars(in_lane.map(|span| (scale.x(span.start), scale.x(span.end))))
+        {
             // A hairline between long neighbours shows where one call ends and the next begins.
-            let width = if right - left > 4.0 { right - left - 0.8 } else { (right - left).max(0.5) };
+            let width = if right - left > 4.0 {
+                right - left - 0.8
+            } else {
+                (right - left).max(0.5)
+            };
             let opacity = (busy / width).clamp(0.15, 1.0);
             svg += &format!(
                 "<rect x=\"{left:.1}\" y=\"{top:.1}\" width=\"{width:.1}\" height=\"{:.1}\" \
@@ -107,7 +135,11 @@ fn bars(spans: impl Iterator<Item = (f64, f64)>) -> Vec<Bar> {
                 bar.right = right;
                 bar.busy = bar.busy + right - left;
             }
-            _ => bars.push(Bar { left, right, busy: right - left }),
+            _ => bars.push(Bar {
+                left,
+                right,
+                busy: right - left,
+            }),
         }
     }
     bars
@@ -121,7 +153,12 @@ fn draw_axis(scale: &TimeScale, top: f64, bottom: f64) -> String {
         let time = f64::from(tick) * step;
         let x = scale.x(scale.start + time);
         svg += &format!("<path d=\"M{x:.1} {top}V{bottom}\" stroke=\"#ddd\"/>\n");
-        svg += &text(x, bottom + LINE_HEIGHT, "middle", &format!("{} {unit}", (time / microseconds) as f32));
+        svg += &text(
+            x,
+            bottom + LINE_HEIGHT,
+            "middle",
+            &format!("{} {unit}", (time / microseconds) as f32),
+        );
     }
     svg
 }
@@ -130,7 +167,10 @@ fn draw_axis(scale: &TimeScale, top: f64, bottom: f64) -> String {
 fn tick_spacing(length: f64) -> f64 {
     let power = 10f64.powf((length / 10.0).log10().floor());
     let round = [1.0, 2.0, 5.0].map(|factor| factor * power);
-    round.into_iter().find(|step| length / step <= 10.0).unwrap_or(10.0 * power)
+    round
+        .into_iter()
+        .find(|step| length / step <= 10.0)
+        .unwrap_or(10.0 * power)
 }
 
 fn colour(role: Role) -> &'static str {
@@ -151,7 +191,9 @@ fn wrap(sentence: &str) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
     for word in sentence.split(' ') {
         match lines.last_mut() {
-            Some(line) if line.len() + word.len() < CHARACTERS_A_LINE => *line += &format!(" {word}"),
+            Some(line) if line.len() + word.len() < CHARACTERS_A_LINE => {
+                *line += &format!(" {word}")
+            }
             _ => lines.push(word.to_owned()),
         }
     }
@@ -159,11 +201,17 @@ fn wrap(sentence: &str) -> Vec<String> {
 }
 
 fn text(x: f64, y: f64, anchor: &str, content: &str) -> String {
-    format!("<text x=\"{x:.1}\" y=\"{y:.1}\" text-anchor=\"{anchor}\">{}</text>\n", escape(content))
+    format!(
+        "<text x=\"{x:.1}\" y=\"{y:.1}\" text-anchor=\"{anchor}\">{}</text>\n",
+        escape(content)
+    )
 }
 
 fn escape(text: &str) -> String {
     // XML cannot hold these characters at all, even escaped.
     let forbidden = |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}');
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace(forbidden, "\u{fffd}")
+    text.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace(forbidden, "\u{fffd}")
 }

@@ -22,7 +22,9 @@ pub(super) const fn scramble(mut z: u64) -> u64 {
 
 /// Hashes a sequence of words; their order matters.
 pub(crate) fn mix(words: impl IntoIterator<Item = u64>) -> u64 {
-    words.into_iter().fold(GOLDEN_GAMMA, |hash, word| scramble(hash ^ word).wrapping_add(GOLDEN_GAMMA))
+    words.into_iter().fold(GOLDEN_GAMMA, |hash, word| {
+        scramble(hash ^ word).wrapping_add(GOLDEN_GAMMA)
+    })
 }
 
 pub(crate) fn hash_bytes(bytes: impl AsRef<[u8]>) -> u64 {

@@ -13,7 +13,9 @@ const LEAST_HALF_BITS: u32 = 3;
 /// the result is below `len` restricts it to a permutation of `0..len`.
 pub(crate) fn permute(index: usize, len: usize, key: u64) -> usize {
     debug_assert!(index < len);
-    let half_bits = (usize::BITS - (len - 1).leading_zeros()).div_ceil(2).max(LEAST_HALF_BITS);
+    let half_bits = (usize::BITS - (len - 1).leading_zeros())
+        .div_ceil(2)
+        .max(LEAST_HALF_BITS);
     let mask = (1 << half_bits) - 1;
     let round_keys: [u64; ROUNDS as usize] = std::array::from_fn(|round| mix([key, round as u64]));
     let mut value = index as u64;
@@ -52,10 +54,18 @@ mod tests {
     fn all_orders_of_four_are_equally_likely() {
         let mut counts = HashMap::new();
         for key in 0..24_000 {
-            *counts.entry([0, 1, 2, 3].map(|i| permute(i, 4, key))).or_insert(0.0) += 1.0;
+            *counts
+                .entry([0, 1, 2, 3].map(|i| permute(i, 4, key)))
+                .or_insert(0.0) += 1.0;
         }
-        let chi_square: f64 = counts.values().map(|n: &f64| (n - 1000.0).powi(2) / 1000.0).sum();
+        let chi_square: f64 = counts
+            .values()
+            .map(|n: &f64| (n - 1000.0).powi(2) / 1000.0)
+            .sum();
         assert_eq!(counts.len(), 24);
-        assert!(chi_square < 49.7, "{chi_square} is past the 0.1% point for 23 degrees of freedom");
+        assert!(
+            chi_square < 49.7,
+            "{chi_square} is past the 0.1% point for 23 degrees of freedom"
+        );
     }
 }

@@ -104,7 +104,11 @@ mod tests {
     #[test]
     fn matches_splitmix64s_published_sequence() {
         let mut rng = Rng::new(1_234_567);
-        let expected = [6457827717110365317, 3203168211198807973, 9817491932198370423];
+        let expected = [
+            6457827717110365317,
+            3203168211198807973,
+            9817491932198370423,
+        ];
         assert_eq!([(); 3].map(|()| rng.next_u64()), expected);
     }
 }

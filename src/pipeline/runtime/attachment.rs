@@ -14,6 +14,8 @@ impl Attachment {
     /// the same type.
     pub fn get_or_init<T: Any + Send + Sync>(&self, make: impl FnOnce() -> T) -> &T {
         let attached = self.0.get_or_init(|| Box::new(make()));
-        attached.downcast_ref().expect("each kind of memory has one kind of attachment")
+        attached
+            .downcast_ref()
+            .expect("each kind of memory has one kind of attachment")
     }
 }

@@ -20,7 +20,10 @@ struct Permit<'a>(&'a CallLimit);
 
 impl CallLimit {
     pub fn new(most: usize) -> Self {
-        Self { free: Mutex::new(most), freed: Condvar::new() }
+        Self {
+            free: Mutex::new(most),
+            freed: Condvar::new(),
+        }
     }
 
     /// Waits for a call's turn, or until the pass stops, and does the `work`.

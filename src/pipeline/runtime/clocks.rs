@@ -8,7 +8,11 @@ use cpu_time::ThreadTime;
 use crate::pipeline::profile::GlobalLock;
 
 /// The steps in which a thread's CPU time grows.
-pub(super) const TICK: Duration = if cfg!(windows) { Duration::from_micros(15_625) } else { Duration::ZERO };
+pub(super) const TICK: Duration = if cfg!(windows) {
+    Duration::from_micros(15_625)
+} else {
+    Duration::ZERO
+};
 
 thread_local! {
     /// How long this thread has waited for other calls to end.
@@ -25,7 +29,11 @@ pub(super) struct LockWaits {
 }
 
 impl LockWaits {
-    const NONE: Self = Self { lock: None, count: 0, time: Duration::ZERO };
+    const NONE: Self = Self {
+        lock: None,
+        count: 0,
+        time: Duration::ZERO,
+    };
 }
 
 /// A reading of one thread's clocks.
@@ -51,7 +59,10 @@ impl Clocks {
     pub fn now() -> Option<Self> {
         // Only Linux reports the time queued, as the second of this file's numbers.
         let schedstat = std::fs::read_to_string("/proc/thread-self/schedstat").unwrap_or_default();
-        let queued = schedstat.split(' ').nth(1).and_then(|nanos| nanos.parse().ok());
+        let queued = schedstat
+            .split(' ')
+            .nth(1)
+            .and_then(|nanos| nanos.parse().ok());
         Some(Self {
             wall: Instant::now(),
             computing: ThreadTime::try_now().ok()?.as_duration(),
@@ -84,7 +95,11 @@ pub(super) fn wait_in_line<T>(wait: impl FnOnce() -> T) -> T {
 /// Tells the tuner and the profiler that this thread has taken the lock, after such a wait.
 pub(crate) fn waited_for_lock(lock: &'static GlobalLock, time: Duration) {
     let before = lock_waits();
-    LOCK_WAITS.set(LockWaits { lock: Some(lock), count: before.count + 1, time: before.time + time });
+    LOCK_WAITS.set(LockWaits {
+        lock: Some(lock),
+        count: before.count + 1,
+        time: before.time + time,
+    });
 }
 
 pub(super) fn lock_waits() -> LockWaits {

@@ -30,16 +30,25 @@ pub(super) fn share() -> HostShare {
         // The standard library honours the affinity mask and cgroup CPU quotas.
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let shared_cores = cores_before_pinning(root, cores).unwrap_or(cores);
-        Host { cores, shared_cores, memory: memory_limit(root) }
+        Host {
+            cores,
+            shared_cores,
+            memory: memory_limit(root),
+        }
     });
     HOST.divide(ranks::local().count)
 }
 
 impl Host {
     fn divide(&self, ranks: usize) -> HostShare {
-        let quarter = self.memory.map_or(u64::MAX, |bytes| bytes / 4 / ranks as u64);
+        let quarter = self
+            .memory
+            .map_or(u64::MAX, |bytes| bytes / 4 / ranks as u64);
         let threads = (self.shared_cores / ranks).clamp(1, self.cores);
-        HostShare { threads, memory: quarter.min(MOST_DEFAULT_MEMORY) as usize }
+        HostShare {
+            threads,
+            memory: quarter.min(MOST_DEFAULT_MEMORY) as usize,
+        }
     }
 }
 
@@ -50,7 +59,8 @@ impl ProcessFolder {
     fn status(&self, key: &str) -> Option<String> {
         let bytes = fs::read(self.0.join("status")).ok()?;
         let text = String::from_utf8_lossy(&bytes);
-        text.lines().find_map(|line| Some(line.strip_prefix(key)?.trim().to_owned()))
+        text.lines()
+            .find_map(|line| Some(line.strip_prefix(key)?.trim().to_owned()))
     }
 
     fn parent(&self) -> Option<Self> {
@@ -67,7 +77,9 @@ impl ProcessFolder {
     fn has_variable(&self, variable: &str) -> bool {
         let environment = fs::read(self.0.join("environ")).unwrap_or_default();
         let start = format!("{variable}=");
-        environment.split(|&byte| byte == 0).any(|pair| pair.starts_with(start.as_bytes()))
+        environment
+            .split(|&byte| byte == 0)
+            .any(|pair| pair.starts_with(start.as_bytes()))
     }
 }
 
@@ -80,7 +92,10 @@ fn cores_before_pinning(root: &Path, cores: usize) -> Option<usize> {
     }
     let mut launcher = own.parent()?;
     // A shell between the launcher and this process belongs to the rank, and has its variable too.
-    if let Some(variable) = ranks::LOCAL_RANK_VARIABLES.into_iter().find(|name| own.has_variable(name)) {
+    if let Some(variable) = ranks::LOCAL_RANK_VARIABLES
+        .into_iter()
+        .find(|name| own.has_variable(name))
+    {
         while launcher.has_variable(variable) {
             launcher = launcher.parent()?;
         }
@@ -156,9 +171,19 @@ mod tests {
 
     #[test]
     fn ranks_divide_the_host() {
-        let share = Host { cores: 64, shared_cores: 64, memory: Some(16 << 30) }.divide(8);
+        let share = Host {
+            cores: 64,
+            shared_cores: 64,
+            memory: Some(16 << 30),
+        }
+        .divide(8);
         assert_eq!((share.threads, share.memory), (8, 512 << 20));
-        let share = Host { cores: 2, shared_cores: 2, memory: None }.divide(8);
+        let share = Host {
+            cores: 2,
+            shared_cores: 2,
+            memory: None,
+        }
+        .divide(8);
         assert_eq!((share.threads, share.memory), (1, 2 << 30));
     }
 
@@ -166,24 +191,51 @@ mod tests {
     fn pinned_cores_are_not_divided_again() {
         let threads_of_four_ranks = |own: &str, launchers: &str, cores| {
             let root = root_with(&[
-                ("proc/self/status", &format!("PPid:\t20\nCpus_allowed:\t{own}\n")),
+                (
+                    "proc/self/status",
+                    &format!("PPid:\t20\nCpus_allowed:\t{own}\n"),
+                ),
                 ("proc/self/environ", "A=1\0LOCAL_RANK=1\0SLURM_LOCALID=0\0"),
-                ("proc/20/status", &format!("PPid:\t10\nCpus_allowed:\t{own}\n")),
+                (
+                    "proc/20/status",
+                    &format!("PPid:\t10\nCpus_allowed:\t{own}\n"),
+                ),
                 ("proc/20/environ", "LOCAL_RANK=1\0SLURM_LOCALID=0\0"),
-                ("proc/10/status", &format!("PPid:\t1\nCpus_allowed:\t{launchers}\n")),
+                (
+                    "proc/10/status",
+                    &format!("PPid:\t1\nCpus_allowed:\t{launchers}\n"),
+                ),
                 ("proc/10/environ", "SLURM_LOCALID=0\0"),
             ]);
             let shared_cores = cores_before_pinning(root.path(), cores).unwrap_or(cores);
-            Host { cores, shared_cores, memory: None }.divide(4).threads
+            Host {
+                cores,
+                shared_cores,
+                memory: None,
+            }
+            .divide(4)
+            .threads
         };
         let all = "ffffffff,ffffffff";
-        assert_eq!(threads_of_four_ranks("00000000,ffff0000", all, 16), 16, "each rank has its own");
-        assert_eq!(threads_of_four_ranks("00000000,ffffffff", all, 32), 16, "two ranks share a socket");
+        assert_eq!(
+            threads_of_four_ranks("00000000,ffff0000", all, 16),
+            16,
+            "each rank has its own"
+        );
+        assert_eq!(
+            threads_of_four_ranks("00000000,ffffffff", all, 32),
+            16,
+            "two ranks share a socket"
+        );
         assert_eq!(
             threads_of_four_ranks("00000000,0000ffff", "00000000,0000ffff", 16),
             4,
             "the job is pinned"
         );
-        assert_eq!(threads_of_four_ranks(all, all, 8), 2, "a quota is the whole job's");
+        assert_eq!(
+            threads_of_four_ranks(all, all, 8),
+            2,
+            "a quota is the whole job's"
+        );
     }
 }

@@ -21,7 +21,11 @@ pub(crate) struct Lease {
 
 impl MemoryBudget {
     pub(super) fn new(limit: usize, kept: Vec<Kept>) -> Arc<Self> {
-        Arc::new(Self { limit, used: AtomicUsize::new(0), kept })
+        Arc::new(Self {
+            limit,
+            used: AtomicUsize::new(0),
+            kept,
+        })
     }
 
     /// Counts `bytes` if they fit.
@@ -30,13 +34,19 @@ impl MemoryBudget {
         let room = self.limit.saturating_sub(kept);
         let grown = |used: usize| used.checked_add(bytes).filter(|&sum| sum <= room);
         self.used.fetch_update(Relaxed, Relaxed, grown).ok()?;
-        Some(Lease { memory: self.clone(), bytes })
+        Some(Lease {
+            memory: self.clone(),
+            bytes,
+        })
     }
 
     /// Counts `bytes` even past the limit, for work without which nothing would be delivered.
     pub fn lease(self: &Arc<Self>, bytes: usize) -> Lease {
         self.used.fetch_add(bytes, Relaxed);
-        Lease { memory: self.clone(), bytes }
+        Lease {
+            memory: self.clone(),
+            bytes,
+        }
     }
 }
 
@@ -47,7 +57,9 @@ impl Lease {
 
     pub fn resize(&mut self, bytes: usize) {
         // A difference that wraps around subtracts.
-        self.memory.used.fetch_add(bytes.wrapping_sub(self.bytes), Relaxed);
+        self.memory
+            .used
+            .fetch_add(bytes.wrapping_sub(self.bytes), Relaxed);
         self.bytes = bytes;
     }
 }

@@ -53,7 +53,12 @@ impl IdleBuffers {
     /// Takes the smallest buffer that holds from `len` to `most` bytes. Of equal ones it takes the
     /// newest, which is the likeliest to be in a cache.
     fn take_fitting(&mut self, len: usize, most: usize) -> Option<IdleBuffer> {
-        let sizes = self.oldest_first.iter().map(|idle| idle.allocation.len() - LINE).enumerate().rev();
+        let sizes = self
+            .oldest_first
+            .iter()
+            .map(|idle| idle.allocation.len() - LINE)
+            .enumerate()
+            .rev();
         let fitting = sizes.filter(|(_, size)| (len..=most).contains(size));
         let (index, _) = fitting.min_by_key(|&(_, size)| size)?;
         self.remove(index)
@@ -80,7 +85,8 @@ impl Pool {
     /// As [`take`](Self::take), from any idle buffer that is large enough. It is for one that soon
     /// comes back, such as an epoch's short last batch, which would cost a full one its buffer.
     pub fn take_for_batch(&self, len: usize) -> Buffer {
-        self.try_take_for_batch(len).unwrap_or_else(|| Buffer::zeroed(len))
+        self.try_take_for_batch(len)
+            .unwrap_or_else(|| Buffer::zeroed(len))
     }
 
     /// As [`take_for_batch`](Self::take_for_batch), but gives `None` if the memory cannot be
@@ -95,8 +101,17 @@ impl Pool {
         }
         let mut idle = lock(&self.0);
         let home = Arc::downgrade(&self.0);
-        if let Some(IdleBuffer { attachment, allocation }) = idle.take_fitting(len, most) {
-            return Some(Buffer { attachment, allocation, len, home });
+        if let Some(IdleBuffer {
+            attachment,
+            allocation,
+        }) = idle.take_fitting(len, most)
+        {
+            return Some(Buffer {
+                attachment,
+                allocation,
+                len,
+                home,
+            });
         }
         // As much is freed as is about to be allocated, so that buffers of other sizes do not pile
         // up.
@@ -106,7 +121,12 @@ impl Pool {
         let zeros = bytemuck::allocation::try_zeroed_vec::<u8>(len + LINE).ok()?;
         // Neither conversion copies.
         let allocation = BytesMut::from(Bytes::from(zeros));
-        Some(Buffer { attachment: Attachment::default(), allocation, len, home })
+        Some(Buffer {
+            attachment: Attachment::default(),
+            allocation,
+            len,
+            home,
+        })
     }
 }
 
@@ -161,7 +181,9 @@ impl Drop for Buffer {
         if self.allocation.is_empty() {
             return;
         }
-        let Some(home) = self.home.upgrade() else { return };
+        let Some(home) = self.home.upgrade() else {
+            return;
+        };
         let mut idle = lock(&home);
         idle.bytes += self.allocation.len();
         idle.oldest_first.push_back(IdleBuffer {
@@ -181,7 +203,10 @@ mod tests {
         let pool = Pool::default();
         pool.take(100_000).values_mut::<u8>()[0] = 7;
         let again = pool.take(90_001);
-        assert_eq!((again.values::<u8>()[0], again.values::<u8>().len()), (7, 90_001));
+        assert_eq!(
+            (again.values::<u8>()[0], again.values::<u8>().len()),
+            (7, 90_001)
+        );
     }
 
     #[test]

@@ -51,11 +51,22 @@ impl<T: Send + 'static> Prefetcher<T> {
         let (made_room, room) = bounded(1);
         let producer = shared.clone();
         run.spawn(move || producer.produce(jobs, &sender, &room))?;
-        Ok(Self { shared, results, made_room })
+        Ok(Self {
+            shared,
+            results,
+            made_room,
+        })
     }
 
     pub fn next(&mut self) -> Result<Option<T>> {
-        let PrefetchState { run, tuner, meter, backlog, buffered_bytes, .. } = &*self.shared;
+        let PrefetchState {
+            run,
+            tuner,
+            meter,
+            backlog,
+            buffered_bytes,
+            ..
+        } = &*self.shared;
         let asked_at = meter.as_ref().map(|meter| (meter, Instant::now()));
         if self.results.is_empty() {
             let was_full = backlog.hold_up();
@@ -64,7 +75,9 @@ impl<T: Send + 'static> Prefetcher<T> {
                 self.wake_producer();
             }
         }
-        let Some(made) = run.receive(&self.results)? else { return Ok(None) };
+        let Some(made) = run.receive(&self.results)? else {
+            return Ok(None);
+        };
         let (result, lease) = made?;
         buffered_bytes.fetch_sub(lease.bytes(), Relaxed);
         drop(lease);
@@ -85,8 +98,15 @@ impl<T: Send + 'static> Prefetcher<T> {
 impl PrefetchState {
     /// The producer's loop. It ends at the input's end, after an error, or when the consumer has
     /// gone.
-    fn produce<T>(&self, mut jobs: Jobs<T>, results: &Sender<Result<(T, Lease)>>, room: &Receiver<()>) {
-        while let Some(result) = catch_panic(ErrorKind::Panic, || self.make(&mut jobs, room)).transpose() {
+    fn produce<T>(
+        &self,
+        mut jobs: Jobs<T>,
+        results: &Sender<Result<(T, Lease)>>,
+        room: &Receiver<()>,
+    ) {
+        while let Some(result) =
+            catch_panic(ErrorKind::Panic, || self.make(&mut jobs, room)).transpose()
+        {
             let is_last = result.is_err();
             let sent = results.send(result);
             if is_last || sent.is_err() {
@@ -97,9 +117,13 @@ impl PrefetchState {
 
     /// Does the next job. Gives `None` at the input's end, or when the consumer has gone.
     fn make<T>(&self, jobs: &mut Jobs<T>, room: &Receiver<()>) -> Result<Option<(T, Lease)>> {
-        let Some((mut lease, tuning)) = self.wait_for_room(room)? else { return Ok(None) };
+        let Some((mut lease, tuning)) = self.wait_for_room(room)? else {
+            return Ok(None);
+        };
         self.backlog.began(1);
-        let Some(mut job) = (jobs.pull)()? else { return Ok(None) };
+        let Some(mut job) = (jobs.pull)()? else {
+            return Ok(None);
+        };
         self.run.check()?;
         let bytes = (jobs.work)(&mut job)?;
         self.tuner.saw_range(1, Duration::ZERO, bytes);
@@ -112,7 +136,12 @@ impl PrefetchState {
     }
 
     fn wait_for_room(&self, room: &Receiver<()>) -> Result<Option<(Lease, Tuning)>> {
-        let Self { run, tuner, backlog, .. } = self;
+        let Self {
+            run,
+            tuner,
+            backlog,
+            ..
+        } = self;
         loop {
             run.check()?;
             let tuning = tuner.choose(Sizing::Prefetch(self.depth), run.threads, run.memory.limit);

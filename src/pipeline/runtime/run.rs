@@ -75,8 +75,19 @@ pub(crate) struct Run {
 
 impl Run {
     pub fn new(setup: RunSetup) -> Arc<Self> {
-        let RunSetup { budgets, kept, profiler, warnings, watches_classes, stage_names } = setup;
-        let Budgets { threads, memory, borrows_workers } = budgets;
+        let RunSetup {
+            budgets,
+            kept,
+            profiler,
+            warnings,
+            watches_classes,
+            stage_names,
+        } = setup;
+        let Budgets {
+            threads,
+            memory,
+            borrows_workers,
+        } = budgets;
         let share = host::share();
         let threads = threads.unwrap_or(share.threads);
         let started = Threads::new();
@@ -106,7 +117,9 @@ impl Run {
     }
 
     pub fn name_of(&self, stage: Stage) -> &str {
-        self.stage_names.get(&stage.id).map_or(stage.name, String::as_str)
+        self.stage_names
+            .get(&stage.id)
+            .map_or(stage.name, String::as_str)
     }
 
     pub fn profiler(&self) -> Option<&Profiler> {
@@ -123,11 +136,15 @@ impl Run {
 
     /// Where `stage` records its times, if the pass is profiled.
     pub fn meter(&self, stage: Stage) -> Option<Meter> {
-        self.profiler.as_ref().map(|profiler| profiler.meter(self.name_of(stage), stage.role))
+        self.profiler
+            .as_ref()
+            .map(|profiler| profiler.meter(self.name_of(stage), stage.role))
     }
 
     pub fn meter_for(&self, name: &str, role: Role) -> Option<Meter> {
-        self.profiler.as_ref().map(|profiler| profiler.meter(name, role))
+        self.profiler
+            .as_ref()
+            .map(|profiler| profiler.meter(name, role))
     }
 
     /// Does one piece of a stage's work: timed, with errors and panics attributed to the stage.
@@ -156,7 +173,10 @@ impl Run {
     ) -> Result<T> {
         let Some(most) = most else { return work() };
         let new_limit = || Arc::new(CallLimit::new(most));
-        let limit = lock(&self.call_limits).entry(stage.id).or_insert_with(new_limit).clone();
+        let limit = lock(&self.call_limits)
+            .entry(stage.id)
+            .or_insert_with(new_limit)
+            .clone();
         limit.within(self, work)
     }
 
@@ -189,7 +209,11 @@ impl Run {
     /// Fails once the pass has stopped. Every loop that could be endless calls this.
     #[inline]
     pub fn check(&self) -> Result<()> {
-        if self.is_stopped.load(Ordering::Relaxed) { Err(stopped()) } else { Ok(()) }
+        if self.is_stopped.load(Ordering::Relaxed) {
+            Err(stopped())
+        } else {
+            Ok(())
+        }
     }
 
     /// Waits for a message; `None` if no sender is left.
@@ -241,7 +265,8 @@ impl Run {
         release();
         let have_all_ended = self.started.join();
         if !have_all_ended {
-            self.warnings.raise_on_first_stage("stuck worker", LEFT_BEHIND);
+            self.warnings
+                .raise_on_first_stage("stuck worker", LEFT_BEHIND);
         }
     }
 }
@@ -256,7 +281,11 @@ struct WorkTimer {
 impl WorkTimer {
     fn start(profiler: &Profiler, name: &str, role: Role) -> Self {
         let meter = profiler.meter(name, role);
-        Self { _span: meter.clone().start(), lock_waits_before: clocks::lock_waits(), meter }
+        Self {
+            _span: meter.clone().start(),
+            lock_waits_before: clocks::lock_waits(),
+            meter,
+        }
     }
 }
 
@@ -283,5 +312,8 @@ pub(crate) fn check_not_forked(owner: u32, what: &str) -> Result<()> {
         return Ok(());
     }
     let cure = "make it in the child, or start the child with spawn";
-    Err(Error::new(ErrorKind::Forked, format!("this {what} is from before a fork: {cure}")))
+    Err(Error::new(
+        ErrorKind::Forked,
+        format!("this {what} is from before a fork: {cure}"),
+    ))
 }

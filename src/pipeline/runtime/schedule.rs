@@ -80,7 +80,12 @@ enum FeedState {
 }
 
 impl QueueState {
-    pub fn new(id: QueueId, feed: Option<Box<dyn Feed>>, claims_block: bool, limits: Limits) -> Self {
+    pub fn new(
+        id: QueueId,
+        feed: Option<Box<dyn Feed>>,
+        claims_block: bool,
+        limits: Limits,
+    ) -> Self {
         Self {
             id,
             feed: feed.map_or(FeedState::None, FeedState::Ready),
@@ -108,7 +113,11 @@ impl QueueState {
 
 impl Schedule {
     pub fn new(cores: usize) -> Self {
-        Self { budget: cores * WHOLE_CORE, load: 0, queues: Vec::new() }
+        Self {
+            budget: cores * WHOLE_CORE,
+            load: 0,
+            queues: Vec::new(),
+        }
     }
 
     pub fn open(&mut self, queue: QueueState) {
@@ -139,15 +148,24 @@ impl Schedule {
     }
 
     pub fn has_action(&self) -> bool {
-        self.queues.iter().any(|queue| queue.has_action(self.free()))
+        self.queues
+            .iter()
+            .any(|queue| queue.has_action(self.free()))
     }
 
     /// Chooses a free worker's next action. One that has just `claimed` a task runs that itself if
     /// it may, since the task's data is in its cache.
-    pub fn take_action(&mut self, thread: ThreadId, claimed: Option<QueueId>) -> Option<(QueueId, Action)> {
+    pub fn take_action(
+        &mut self,
+        thread: ThreadId,
+        claimed: Option<QueueId>,
+    ) -> Option<(QueueId, Action)> {
         let has_action = |&place: &usize| self.queues[place].has_action(self.free());
         let own = claimed.and_then(|id| self.place_of(id));
-        let place = own.into_iter().chain(0..self.queues.len()).find(has_action)?;
+        let place = own
+            .into_iter()
+            .chain(0..self.queues.len())
+            .find(has_action)?;
         let queue = &mut self.queues[place];
         let core_share = queue.limits.core_share;
         if let Some(task) = queue.tasks.pop_front() {
@@ -158,7 +176,11 @@ impl Schedule {
             return Some((queue.id, Action::Run { task, core_share }));
         }
         let core_share = if queue.claims_block { 0 } else { core_share };
-        let claiming = FeedState::Claiming { thread, core_share, was_woken: false };
+        let claiming = FeedState::Claiming {
+            thread,
+            core_share,
+            was_woken: false,
+        };
         let FeedState::Ready(feed) = std::mem::replace(&mut queue.feed, claiming) else {
             unreachable!("a queue with an action and no task has a feed that is ready")
         };
@@ -181,12 +203,21 @@ impl Schedule {
     /// Takes back the feed of a queue that is still open.
     pub fn claimed(&mut self, id: QueueId, feed: Box<dyn Feed>, claim: Option<Claim>) {
         let queue = self.queue(id).expect("the queue is open");
-        let FeedState::Claiming { core_share, was_woken, .. } = queue.feed else {
+        let FeedState::Claiming {
+            core_share,
+            was_woken,
+            ..
+        } = queue.feed
+        else {
             unreachable!("only the worker that took a feed gives it back")
         };
         // A wake-up that came during the claim must not be lost.
         let has_more = claim.is_some() || was_woken;
-        queue.feed = if has_more { FeedState::Ready(feed) } else { FeedState::Asleep(feed) };
+        queue.feed = if has_more {
+            FeedState::Ready(feed)
+        } else {
+            FeedState::Asleep(feed)
+        };
         if let Some(Claim { task, limits }) = claim {
             queue.tasks.push_back(task);
             queue.limits = limits;
@@ -196,7 +227,9 @@ impl Schedule {
 
     /// Adds a task to a queue, or gives it back if the queue is closed.
     pub fn push(&mut self, id: QueueId, task: Task) -> Option<Task> {
-        let Some(queue) = self.queue(id) else { return Some(task) };
+        let Some(queue) = self.queue(id) else {
+            return Some(task);
+        };
         queue.tasks.push_back(task);
         None
     }
@@ -206,16 +239,22 @@ impl Schedule {
         queue.feed = match std::mem::replace(&mut queue.feed, FeedState::None) {
             FeedState::None => FeedState::None,
             FeedState::Ready(feed) | FeedState::Asleep(feed) => FeedState::Ready(feed),
-            FeedState::Claiming { thread, core_share, .. } => {
-                FeedState::Claiming { thread, core_share, was_woken: true }
-            }
+            FeedState::Claiming {
+                thread, core_share, ..
+            } => FeedState::Claiming {
+                thread,
+                core_share,
+                was_woken: true,
+            },
         };
     }
 
     /// Frees the share of a worker that is about to wait, within a claim, for an earlier stage.
     pub fn lend_core_of(&mut self, waiter: ThreadId) {
         for queue in &mut self.queues {
-            if let FeedState::Claiming { thread, core_share, .. } = &mut queue.feed
+            if let FeedState::Claiming {
+                thread, core_share, ..
+            } = &mut queue.feed
                 && *thread == waiter
             {
                 self.load -= std::mem::take(core_share);
@@ -226,7 +265,9 @@ impl Schedule {
     /// Lets a queue that has run nothing since the last call overdraw the budget by one task, since
     /// the cores' holders may be stuck in reads. Returns whether it is that starved.
     pub fn relieve(&mut self, id: QueueId) -> bool {
-        let Some(queue) = self.queue(id) else { return false };
+        let Some(queue) = self.queue(id) else {
+            return false;
+        };
         let has_progressed = std::mem::take(&mut queue.has_progressed);
         queue.may_overdraw = !has_progressed && queue.running == 0 && queue.has_action(isize::MAX);
         queue.may_overdraw
@@ -237,14 +278,28 @@ impl Schedule {
 mod tests {
     use super::*;
 
-    const EARLY: QueueId = QueueId { stage: 1, serial: 9 };
-    const LATE: QueueId = QueueId { stage: 2, serial: 0 };
+    const EARLY: QueueId = QueueId {
+        stage: 1,
+        serial: 9,
+    };
+    const LATE: QueueId = QueueId {
+        stage: 2,
+        serial: 0,
+    };
 
     /// One core, and three tasks in each queue.
     fn schedule(early_share: usize) -> Schedule {
         let mut schedule = Schedule::new(1);
         for (id, core_share) in [(LATE, WHOLE_CORE), (EARLY, early_share)] {
-            schedule.open(QueueState::new(id, None, false, Limits { calls: 2, core_share }));
+            schedule.open(QueueState::new(
+                id,
+                None,
+                false,
+                Limits {
+                    calls: 2,
+                    core_share,
+                },
+            ));
             for _ in 0..3 {
                 schedule.push(id, Box::new(|| ()));
             }
@@ -253,7 +308,11 @@ mod tests {
     }
 
     fn start_all(schedule: &mut Schedule) -> Vec<QueueId> {
-        let start = || schedule.take_action(std::thread::current().id(), None).map(|(id, _)| id);
+        let start = || {
+            schedule
+                .take_action(std::thread::current().id(), None)
+                .map(|(id, _)| id)
+        };
         std::iter::from_fn(start).collect()
     }
 
@@ -264,7 +323,10 @@ mod tests {
 
     #[test]
     fn tasks_that_wait_leave_the_core_to_others() {
-        assert_eq!(start_all(&mut schedule(WHOLE_CORE / 20)), [EARLY, EARLY, LATE]);
+        assert_eq!(
+            start_all(&mut schedule(WHOLE_CORE / 20)),
+            [EARLY, EARLY, LATE]
+        );
     }
 
     #[test]

@@ -23,7 +23,11 @@ impl<T> SharedList<T> {
     }
 
     pub fn push(&mut self, item: T) {
-        let node = ListNode { first: std::mem::take(self), second: Self::default(), last: Some(item) };
+        let node = ListNode {
+            first: std::mem::take(self),
+            second: Self::default(),
+            last: Some(item),
+        };
         self.0 = Some(Arc::new(node));
     }
 
@@ -32,7 +36,11 @@ impl<T> SharedList<T> {
         match (&self.0, &other.0) {
             (_, None) => self.clone(),
             (None, _) => other.clone(),
-            _ => Self(Some(Arc::new(ListNode { first: self.clone(), second: other.clone(), last: None }))),
+            _ => Self(Some(Arc::new(ListNode {
+                first: self.clone(),
+                second: other.clone(),
+                last: None,
+            }))),
         }
     }
 
@@ -86,7 +94,12 @@ impl<T> Clone for SharedList<T> {
 impl<T> Drop for SharedList<T> {
     fn drop(&mut self) {
         // Each node is emptied before it is dropped, or dropping would recurse.
-        let mut unshared: Vec<_> = self.0.take().and_then(Arc::into_inner).into_iter().collect();
+        let mut unshared: Vec<_> = self
+            .0
+            .take()
+            .and_then(Arc::into_inner)
+            .into_iter()
+            .collect();
         while let Some(mut node) = unshared.pop() {
             unshared.extend(node.first.0.take().and_then(Arc::into_inner));
             unshared.extend(node.second.0.take().and_then(Arc::into_inner));
@@ -111,7 +124,9 @@ mod tests {
 
     #[test]
     fn a_long_list_is_walked_and_dropped() {
-        let list = (0..200_000).fold(SharedList::default(), |list, item| SharedList::of(item).and(&list));
+        let list = (0..200_000).fold(SharedList::default(), |list, item| {
+            SharedList::of(item).and(&list)
+        });
         assert!(list.iter().copied().eq((0..200_000).rev()));
     }
 }

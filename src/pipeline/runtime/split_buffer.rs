@@ -29,13 +29,21 @@ impl SplitBuffer {
     pub fn new(mut buffer: Buffer) -> Self {
         let start = buffer.start();
         let parts = BTreeMap::from([(0, std::mem::take(&mut buffer.allocation))]);
-        Self { buffer, start, parts }
+        Self {
+            buffer,
+            start,
+            parts,
+        }
     }
 
     /// Gives out bytes of which none has been given out before.
     pub fn cut(&mut self, range: Range<usize>) -> Piece {
         let at = self.start + range.start;
-        let (&part_at, before) = self.parts.range_mut(..=at).next_back().expect("a part begins at zero");
+        let (&part_at, before) = self
+            .parts
+            .range_mut(..=at)
+            .next_back()
+            .expect("a part begins at zero");
         let mut bytes = before.split_off(at - part_at);
         let after = bytes.split_off(range.len());
         if !after.is_empty() {
@@ -46,7 +54,11 @@ impl SplitBuffer {
 
     /// Takes back every piece, and gives the first `len` bytes. Nothing is copied.
     pub fn join(self, pieces: impl IntoIterator<Item = Piece>, len: usize) -> Buffer {
-        let Self { mut buffer, mut parts, .. } = self;
+        let Self {
+            mut buffer,
+            mut parts,
+            ..
+        } = self;
         parts.extend(pieces.into_iter().map(|piece| (piece.at, piece.bytes)));
         // Neighbouring parts of one allocation join without a copy.
         for part in parts.into_values() {
@@ -75,7 +87,9 @@ mod tests {
     fn pieces_cut_in_any_order_join_in_place() {
         // Small allocations start at every alignment.
         let buffers: Vec<_> = (0..16).map(|_| Buffer::zeroed(12)).collect();
-        for (buffer, order) in buffers.into_iter().zip([[0, 1, 2], [2, 0, 1], [1, 2, 0]].into_iter().cycle())
+        for (buffer, order) in buffers
+            .into_iter()
+            .zip([[0, 1, 2], [2, 0, 1], [1, 2, 0]].into_iter().cycle())
         {
             let address = buffer.values::<u8>().as_ptr();
             let allocated = buffer.allocated_bytes();
@@ -87,7 +101,10 @@ mod tests {
             });
             let joined = split.join(pieces, 9);
             assert_eq!(joined.values::<u8>(), [1, 1, 1, 2, 2, 2, 3, 3, 3]);
-            assert_eq!((joined.values::<u8>().as_ptr(), joined.allocated_bytes()), (address, allocated));
+            assert_eq!(
+                (joined.values::<u8>().as_ptr(), joined.allocated_bytes()),
+                (address, allocated)
+            );
         }
     }
 }

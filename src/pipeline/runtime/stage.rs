@@ -16,6 +16,10 @@ pub(crate) struct Stage {
 impl Stage {
     pub fn new(name: &'static str, role: Role) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), name, role }
+        Self {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            name,
+            role,
+        }
     }
 }

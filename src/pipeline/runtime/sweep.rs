@@ -5,7 +5,11 @@ macro_rules! swept {
     ($name:literal, $usual:expr) => {{
         static CHOSEN: std::sync::LazyLock<Option<usize>> =
             std::sync::LazyLock::new(|| Some(std::env::var($name).ok()?.parse().expect($name)));
-        if cfg!(feature = "__sweep") { CHOSEN.unwrap_or($usual) } else { $usual }
+        if cfg!(feature = "__sweep") {
+            CHOSEN.unwrap_or($usual)
+        } else {
+            $usual
+        }
     }};
 }
 pub(crate) use swept;

@@ -29,17 +29,25 @@ struct StartedThreads {
 impl Threads {
     pub fn new() -> Arc<Self> {
         let (alive, ended) = bounded(0);
-        Arc::new(Self { running: Mutex::new(Some(StartedThreads { alive, handles: Vec::new() })), ended })
+        Arc::new(Self {
+            running: Mutex::new(Some(StartedThreads {
+                alive,
+                handles: Vec::new(),
+            })),
+            ended,
+        })
     }
 
     pub fn spawn(&self, body: impl FnOnce() + Send + 'static) -> Result<()> {
         let mut running = lock(&self.running);
         let running = running.as_mut().ok_or_else(stopped)?;
         let alive = running.alive.clone();
-        let thread = thread::Builder::new().name("feedline".into()).spawn(move || {
-            body();
-            drop(alive);
-        });
+        let thread = thread::Builder::new()
+            .name("feedline".into())
+            .spawn(move || {
+                body();
+                drop(alive);
+            });
         let thread = thread.map_err(|cause| {
             Error::new(ErrorKind::Io, format!("cannot start a thread: {cause}")).ending_pass()
         })?;
@@ -51,10 +59,18 @@ impl Threads {
 
     /// Waits a while for the threads, and returns whether all have ended. None starts after this.
     pub fn join(&self) -> bool {
-        let Some(StartedThreads { alive, handles }) = lock(&self.running).take() else { return true };
+        let Some(StartedThreads { alive, handles }) = lock(&self.running).take() else {
+            return true;
+        };
         drop(alive);
-        let all_ended = self.ended.recv_timeout(GRACE).is_err_and(|why| why.is_disconnected());
-        for handle in handles.into_iter().filter(|handle| all_ended || handle.is_finished()) {
+        let all_ended = self
+            .ended
+            .recv_timeout(GRACE)
+            .is_err_and(|why| why.is_disconnected());
+        for handle in handles
+            .into_iter()
+            .filter(|handle| all_ended || handle.is_finished())
+        {
             // A worker's panic has already been delivered as an error.
             let _ = handle.join();
         }

@@ -119,14 +119,21 @@ impl Tuner {
         let element_bytes = learned.element_bytes;
         // The ranges in the workers' hands are a small part of the budget.
         let range_bytes = MOST_RANGE_BYTES.min(memory / (8 * limits.calls));
-        let affordable = learned.elements_in(RANGE_TIME).min(range_bytes / element_bytes.max(1));
+        let affordable = learned
+            .elements_in(RANGE_TIME)
+            .min(range_bytes / element_bytes.max(1));
         let range = match sizing {
-            Sizing::Parallel { fixed: 0, input_blocks: false, .. } => {
-                affordable.clamp(1, MOST_RANGE_ELEMENTS)
-            }
+            Sizing::Parallel {
+                fixed: 0,
+                input_blocks: false,
+                ..
+            } => affordable.clamp(1, MOST_RANGE_ELEMENTS),
             // Calls that were asked for by number may count on running at once.
             Sizing::Parallel { .. } | Sizing::Prefetch(_) => 1,
-            Sizing::Rows(batch) => learned.elements_in(RANGE_TIME).min(batch).clamp(1, MOST_RANGE_ELEMENTS),
+            Sizing::Rows(batch) => learned
+                .elements_in(RANGE_TIME)
+                .min(batch)
+                .clamp(1, MOST_RANGE_ELEMENTS),
         };
         let enough = RANGES_A_CALL * limits.calls * range;
         let depth = match sizing {
@@ -139,7 +146,14 @@ impl Tuner {
             Sizing::Rows(batch) => enough.max(batch),
         };
         let held_up_depth = depth.saturating_add(ELEMENTS_PAST_A_SLOW_ONE * (limits.calls - 1));
-        Tuning { limits, range, range_bytes, depth, held_up_depth, element_bytes }
+        Tuning {
+            limits,
+            range,
+            range_bytes,
+            depth,
+            held_up_depth,
+            element_bytes,
+        }
     }
 
     /// Runs a range, and now and then measures how much of it is waiting.
@@ -164,7 +178,8 @@ impl Tuner {
         let learned = &mut *lock(&self.0);
         learned.seconds = DECAY * learned.seconds + took.as_secs_f64();
         learned.elements = DECAY * learned.elements + elements as f64;
-        learned.element_bytes = largest_bytes.max(learned.element_bytes - learned.element_bytes / 32);
+        learned.element_bytes =
+            largest_bytes.max(learned.element_bytes - learned.element_bytes / 32);
     }
 
     /// Notes that the consumer found empty a buffer that had been full: a deeper one would have
@@ -177,10 +192,23 @@ impl Tuner {
 impl Learned {
     fn limits(&self, sizing: Sizing, cores: usize) -> Limits {
         match sizing {
-            Sizing::Prefetch(_) => Limits { calls: 1, core_share: 0 },
-            Sizing::Parallel { fixed, auto: false, .. } => Limits { calls: fixed.max(1), core_share: 0 },
-            Sizing::Parallel { fixed, auto: true, .. } => self.tuned_limits(fixed, cores),
-            Sizing::Rows(_) => Limits { calls: cores, core_share: WHOLE_CORE },
+            Sizing::Prefetch(_) => Limits {
+                calls: 1,
+                core_share: 0,
+            },
+            Sizing::Parallel {
+                fixed, auto: false, ..
+            } => Limits {
+                calls: fixed.max(1),
+                core_share: 0,
+            },
+            Sizing::Parallel {
+                fixed, auto: true, ..
+            } => self.tuned_limits(fixed, cores),
+            Sizing::Rows(_) => Limits {
+                calls: cores,
+                core_share: WHOLE_CORE,
+            },
         }
     }
 
@@ -193,7 +221,10 @@ impl Learned {
         let calls = fixed + wanted.clamp(cores, MOST_WAITING_CALLS.max(2 * cores));
         // A call that stands in line is no reason for more, but leaves its core to other stages.
         let used = (WHOLE_CORE as f64 / (calls_a_core + self.in_line / computed)) as usize;
-        Limits { calls, core_share: used.min(cores * WHOLE_CORE / calls) }
+        Limits {
+            calls,
+            core_share: used.min(cores * WHOLE_CORE / calls),
+        }
     }
 
     /// How many elements a worker does in this time. It is zero until something has been measured.
@@ -205,7 +236,9 @@ impl Learned {
     fn is_due(&self) -> bool {
         self.ranges_clocked < RANGES_ALWAYS_CLOCKED
             || !self.unrecorded.working.is_zero()
-            || self.last_clocked.is_none_or(|last| last.elapsed() >= CLOCK_EVERY)
+            || self
+                .last_clocked
+                .is_none_or(|last| last.elapsed() >= CLOCK_EVERY)
     }
 
     /// Adds a clocked range. `tick` is the step in which the CPU clock grows.
@@ -216,7 +249,11 @@ impl Learned {
         if self.unrecorded.working < TICKS_A_SAMPLE * tick {
             return;
         }
-        let Spent { working, computing, in_line } = std::mem::take(&mut self.unrecorded);
+        let Spent {
+            working,
+            computing,
+            in_line,
+        } = std::mem::take(&mut self.unrecorded);
         let mut waited = working.saturating_sub(computing);
         if waited < LEAST_REAL_WAIT + TICKS_A_SAMPLE / 4 * tick {
             waited = Duration::ZERO;
@@ -232,7 +269,12 @@ impl Learned {
 mod tests {
     use super::*;
 
-    const AUTO: Sizing = Sizing::Parallel { fixed: 0, auto: true, burst: 0, input_blocks: false };
+    const AUTO: Sizing = Sizing::Parallel {
+        fixed: 0,
+        auto: true,
+        burst: 0,
+        input_blocks: false,
+    };
 
     fn tuning(tuner: &Tuner, sizing: Sizing) -> Tuning {
         tuner.choose(sizing, 4, 1 << 30)
@@ -241,7 +283,14 @@ mod tests {
     fn limits_after(tuner: &Tuner, milliseconds: [u64; 3]) -> Limits {
         let [computing, waiting, in_line] = milliseconds.map(Duration::from_millis);
         for _ in 0..40 {
-            lock(&tuner.0).record(Spent { working: computing + waiting, computing, in_line }, Duration::ZERO);
+            lock(&tuner.0).record(
+                Spent {
+                    working: computing + waiting,
+                    computing,
+                    in_line,
+                },
+                Duration::ZERO,
+            );
         }
         tuning(tuner, AUTO).limits
     }
@@ -264,7 +313,11 @@ mod tests {
             let tuner = Tuner::default();
             let read = |ranges: u32| tick * (ranges * micros / 15_625);
             let workers_after_range = |nth| {
-                let spent = Spent { working, computing: read(nth + 1) - read(nth), in_line: Duration::ZERO };
+                let spent = Spent {
+                    working,
+                    computing: read(nth + 1) - read(nth),
+                    in_line: Duration::ZERO,
+                };
                 lock(&tuner.0).record(spent, tick);
                 tuning(&tuner, AUTO).limits.calls
             };
@@ -290,7 +343,10 @@ mod tests {
         for _ in 0..100 {
             tuner.saw_shortage();
         }
-        assert_eq!((depth(Auto.into()), depth(3.into())), (MOST_PREFETCH_DEPTH, 3));
+        assert_eq!(
+            (depth(Auto.into()), depth(3.into())),
+            (MOST_PREFETCH_DEPTH, 3)
+        );
     }
 
     #[test]
@@ -301,7 +357,10 @@ mod tests {
             tuning(&tuner, AUTO).range
         };
         assert_eq!(tuning(&Tuner::default(), AUTO).range, 1);
-        assert_eq!([range_after(1, 8), range_after(40, 8), range_after(900, 8)], [256, 12, 1]);
+        assert_eq!(
+            [range_after(1, 8), range_after(40, 8), range_after(900, 8)],
+            [256, 12, 1]
+        );
         assert_eq!([range_after(1, 100 << 10), range_after(1, 9 << 20)], [5, 1]);
     }
 }

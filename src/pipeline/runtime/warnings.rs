@@ -24,7 +24,11 @@ impl Warning {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let text = crate::error::secrets::printable(text);
         tracing::warn!("{text}");
-        Self { id: NEXT_ID.fetch_add(1, Relaxed), topic, text: text.into() }
+        Self {
+            id: NEXT_ID.fetch_add(1, Relaxed),
+            topic,
+            text: text.into(),
+        }
     }
 
     /// A number that no other warning of this process has, and that is the same on every dataset
@@ -73,7 +77,10 @@ struct WarningSnapshot {
 
 impl WarningCache {
     fn of(snapshot: WarningSnapshot) -> Arc<Self> {
-        Arc::new(Self { log_of_stage: OnceLock::new(), snapshot: Mutex::new(snapshot) })
+        Arc::new(Self {
+            log_of_stage: OnceLock::new(),
+            snapshot: Mutex::new(snapshot),
+        })
     }
 }
 
@@ -88,7 +95,11 @@ impl Warnings {
 
     /// Notes that this stage makes a dataset of each element.
     pub fn add_nest(&mut self, stage: Stage) {
-        self.nest = self.logs.iter().find(|(id, _)| *id == stage.id).map(|(_, log)| log.clone());
+        self.nest = self
+            .logs
+            .iter()
+            .find(|(id, _)| *id == stage.id)
+            .map(|(_, log)| log.clone());
     }
 
     /// The warnings of two inputs together.
@@ -122,8 +133,13 @@ impl Warnings {
     }
 
     fn add(&self, stage: u64, topic: &'static str, warning: impl FnOnce() -> Warning) {
-        let logs = self.cache.log_of_stage.get_or_init(|| self.logs.iter().cloned().collect());
-        let Some(log) = logs.get(&stage).or(self.nest.as_ref()) else { return };
+        let logs = self
+            .cache
+            .log_of_stage
+            .get_or_init(|| self.logs.iter().cloned().collect());
+        let Some(log) = logs.get(&stage).or(self.nest.as_ref()) else {
+            return;
+        };
         let mut raised = lock(log);
         if raised.iter().all(|earlier| earlier.topic != topic) {
             raised.push(warning());
@@ -137,7 +153,10 @@ impl Warnings {
         let mut snapshot = lock(&self.cache.snapshot);
         if snapshot.changes != changes {
             let all = self.logs.iter().flat_map(|(_, log)| lock(log).clone());
-            *snapshot = WarningSnapshot { changes, all: in_order(all.collect()) };
+            *snapshot = WarningSnapshot {
+                changes,
+                all: in_order(all.collect()),
+            };
         }
         snapshot.all.to_vec()
     }

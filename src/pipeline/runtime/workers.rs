@@ -39,7 +39,10 @@ struct ProcessWorkers {
 
 impl ProcessWorkers {
     fn new() -> Self {
-        Self { process: std::process::id(), workers: Workers::new(host::share().threads, Threads::new()) }
+        Self {
+            process: std::process::id(),
+            workers: Workers::new(host::share().threads, Threads::new()),
+        }
     }
 }
 
@@ -61,12 +64,17 @@ impl Workers {
             is_one_called: false,
             is_dismissed: false,
         };
-        Arc::new(Self { threads, state: Mutex::new(state), has_work: Condvar::new() })
+        Arc::new(Self {
+            threads,
+            state: Mutex::new(state),
+            has_work: Condvar::new(),
+        })
     }
 
     /// The workers that the process keeps, for work that is too brief to start threads of its own.
     pub fn of_the_process() -> Arc<Self> {
-        static KEPT: LazyLock<Mutex<ProcessWorkers>> = LazyLock::new(|| Mutex::new(ProcessWorkers::new()));
+        static KEPT: LazyLock<Mutex<ProcessWorkers>> =
+            LazyLock::new(|| Mutex::new(ProcessWorkers::new()));
         let mut kept = lock(&KEPT);
         if kept.process != std::process::id() {
             // The parent's threads do not exist here, and may have held locks at the fork.
@@ -80,7 +88,10 @@ impl Workers {
         static NEXT_SERIAL: AtomicU64 = AtomicU64::new(0);
         Queue {
             workers: self.clone(),
-            id: QueueId { stage: stage.id, serial: NEXT_SERIAL.fetch_add(1, Relaxed) },
+            id: QueueId {
+                stage: stage.id,
+                serial: NEXT_SERIAL.fetch_add(1, Relaxed),
+            },
         }
     }
 
@@ -132,7 +143,9 @@ impl Workers {
         state.is_one_called = false;
         while !state.is_dismissed {
             let Some((id, action)) = state.schedule.take_action(thread, claimed.take()) else {
-                let Some(woken) = self.wait_for_work(state) else { return };
+                let Some(woken) = self.wait_for_work(state) else {
+                    return;
+                };
                 state = woken;
                 continue;
             };
@@ -183,8 +196,18 @@ impl Workers {
 
 impl Queue {
     /// Has workers claim tasks from `feed`. If `claims_block`, they do so without holding a core.
-    pub fn open_with(&self, feed: impl Feed + 'static, claims_block: bool, limits: Limits) -> OpenQueue {
-        self.open_as(QueueState::new(self.id, Some(Box::new(feed)), claims_block, limits))
+    pub fn open_with(
+        &self,
+        feed: impl Feed + 'static,
+        claims_block: bool,
+        limits: Limits,
+    ) -> OpenQueue {
+        self.open_as(QueueState::new(
+            self.id,
+            Some(Box::new(feed)),
+            claims_block,
+            limits,
+        ))
     }
 
     /// Has workers run only the tasks that are [pushed](Self::push).
@@ -212,7 +235,11 @@ impl Queue {
     pub fn relieve(&self) -> Result<()> {
         let mut state = lock(&self.workers.state);
         let is_starved = state.schedule.relieve(self.id);
-        if is_starved { self.workers.call_a_worker(state) } else { Ok(()) }
+        if is_starved {
+            self.workers.call_a_worker(state)
+        } else {
+            Ok(())
+        }
     }
 }
 

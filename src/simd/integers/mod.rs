@@ -1,7 +1,7 @@
 //! Integer vectors made of one, two or four parts of 128 bits.
 //!
-//! Nearly every operation keeps the parts apart, as x86 does, so a kernel is written once for one part: a
-//! block of a JPEG, or 16 pixels.
+//! Nearly every operation keeps the parts apart, as x86 does, so a kernel is written once for one
+//! part: a block of a JPEG, or 16 pixels.
 
 mod operations;
 #[cfg(target_arch = "x86_64")]
@@ -93,7 +93,10 @@ impl<I: Isa> U8<I> {
     /// Picks bytes from the same part. Each index must be below 16.
     #[inline(always)]
     pub fn shuffle(self, indexes: [u8; 16]) -> Self {
-        Self(self.0, self.0.shuffle(self.1, Self::repeat(self.0, indexes).1))
+        Self(
+            self.0,
+            self.0.shuffle(self.1, Self::repeat(self.0, indexes).1),
+        )
     }
 
     /// The bytes of `a` where `self` is 255, and those of `b` where it is 0.
@@ -115,7 +118,11 @@ impl<I: Isa> U8<I> {
     /// The weighted sum of each two neighbours. The weights must add up to less than 128.
     #[inline(always)]
     pub fn weigh(self, weights: [u8; 2]) -> I16<I> {
-        I16(self.0, self.0.weigh_8(self.1, I16::splat(self.0, i16::from_ne_bytes(weights)).1))
+        I16(
+            self.0,
+            self.0
+                .weigh_8(self.1, I16::splat(self.0, i16::from_ne_bytes(weights)).1),
+        )
     }
 
     /// Interleaves groups of four bytes.
@@ -123,7 +130,10 @@ impl<I: Isa> U8<I> {
     pub fn zip_fours(self, other: Self) -> [Self; 2] {
         let Self(isa, a) = self;
         let Self(_, b) = other;
-        [Self(isa, isa.zip_low_32(a, b)), Self(isa, isa.zip_high_32(a, b))]
+        [
+            Self(isa, isa.zip_low_32(a, b)),
+            Self(isa, isa.zip_high_32(a, b)),
+        ]
     }
 }
 
@@ -142,13 +152,20 @@ impl<I: Isa> I16<I> {
     /// Times `fraction` / 2¹⁵, rounded.
     #[inline(always)]
     pub fn scale(self, fraction: i16) -> Self {
-        Self(self.0, self.0.scale_16(self.1, Self::splat(self.0, fraction).1))
+        Self(
+            self.0,
+            self.0.scale_16(self.1, Self::splat(self.0, fraction).1),
+        )
     }
 
     /// The weighted sum of each two neighbours.
     #[inline(always)]
     pub fn weigh(self, weights: [i16; 2]) -> I32<I> {
-        I32(self.0, self.0.weigh_16(self.1, I32::splat(self.0, bytemuck::cast(weights)).1))
+        I32(
+            self.0,
+            self.0
+                .weigh_16(self.1, I32::splat(self.0, bytemuck::cast(weights)).1),
+        )
     }
 
     /// Interleaves lanes.
@@ -156,7 +173,10 @@ impl<I: Isa> I16<I> {
     pub fn zip(self, other: Self) -> [Self; 2] {
         let Self(isa, a) = self;
         let Self(_, b) = other;
-        [Self(isa, isa.zip_low_16(a, b)), Self(isa, isa.zip_high_16(a, b))]
+        [
+            Self(isa, isa.zip_low_16(a, b)),
+            Self(isa, isa.zip_high_16(a, b)),
+        ]
     }
 
     /// Interleaves lanes in twos.
@@ -164,7 +184,10 @@ impl<I: Isa> I16<I> {
     pub fn zip_twos(self, other: Self) -> [Self; 2] {
         let Self(isa, a) = self;
         let Self(_, b) = other;
-        [Self(isa, isa.zip_low_32(a, b)), Self(isa, isa.zip_high_32(a, b))]
+        [
+            Self(isa, isa.zip_low_32(a, b)),
+            Self(isa, isa.zip_high_32(a, b)),
+        ]
     }
 
     /// These lanes and then the other's, clamped to between 0 and 255.

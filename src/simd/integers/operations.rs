@@ -57,7 +57,8 @@ macro_rules! arithmetic {
             type Vector = $vector;
             $(#[inline(always)]
             fn $name(self, a: $vector, b: $vector) -> $vector {
-                // SAFETY: `self` proves that the processor has the instruction, which touches no memory.
+                // SAFETY: `self` proves that the processor has the instruction, which touches no
+                // memory.
                 unsafe { $intrinsic(a, b) }
             })*
         }

@@ -1,8 +1,8 @@
 //! The operations of AVX2 and AVX-512 that depend on the number of parts, or take a count.
 
 #![expect(unsafe_code, reason = "generic code cannot name its target features")]
-// SAFETY, throughout: `self` proves that the processor has the instructions. Only the loads and stores
-// touch memory, each through a slice that is cut to the vector's length on the same line.
+// SAFETY, throughout: `self` proves that the processor has the instructions. Only the loads and
+// stores touch memory, each through a slice that is cut to the vector's length on the same line.
 
 use std::arch::x86_64::*;
 use std::hint::black_box;
@@ -57,7 +57,11 @@ impl Isa for Avx2 {
     fn store_halves(self, a: __m256i, first: &mut [u8], last: &mut [u8]) {
         unsafe {
             let sorted = _mm256_permute4x64_epi64::<0b11_01_10_00>(a);
-            _mm256_storeu2_m128i(last[..16].as_mut_ptr().cast(), first[..16].as_mut_ptr().cast(), sorted);
+            _mm256_storeu2_m128i(
+                last[..16].as_mut_ptr().cast(),
+                first[..16].as_mut_ptr().cast(),
+                sorted,
+            );
         }
     }
 }
@@ -83,7 +87,12 @@ impl Isa for Avx512 {
         unsafe {
             let first = _mm512_castsi512_si128(a);
             let second = _mm512_extracti32x4_epi32::<1>(a);
-            cast([first, second, _mm512_extracti32x4_epi32::<2>(a), _mm512_extracti32x4_epi32::<3>(a)])
+            cast([
+                first,
+                second,
+                _mm512_extracti32x4_epi32::<2>(a),
+                _mm512_extracti32x4_epi32::<3>(a),
+            ])
         }
     }
 
@@ -111,9 +120,16 @@ impl Isa for Avx512 {
     fn store_halves(self, a: __m512i, first: &mut [u8], last: &mut [u8]) {
         unsafe {
             // If the compiler can see the order, it makes five shuffles of this one.
-            let sorted = _mm512_permutexvar_epi64(black_box(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7)), a);
-            _mm256_storeu_si256(first[..32].as_mut_ptr().cast(), _mm512_castsi512_si256(sorted));
-            _mm256_storeu_si256(last[..32].as_mut_ptr().cast(), _mm512_extracti64x4_epi64::<1>(sorted));
+            let sorted =
+                _mm512_permutexvar_epi64(black_box(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7)), a);
+            _mm256_storeu_si256(
+                first[..32].as_mut_ptr().cast(),
+                _mm512_castsi512_si256(sorted),
+            );
+            _mm256_storeu_si256(
+                last[..32].as_mut_ptr().cast(),
+                _mm512_extracti64x4_epi64::<1>(sorted),
+            );
         }
     }
 }

@@ -23,7 +23,9 @@ impl ClassList {
         for (label, name) in names.iter().enumerate() {
             let earlier = labels.insert(name.clone(), label);
             if earlier.is_some() {
-                return Err(Error::invalid(format!("the list of classes has \"{name}\" twice")));
+                return Err(Error::invalid(format!(
+                    "the list of classes has \"{name}\" twice"
+                )));
             }
         }
         // Looser spellings come second, so that they never take the place of an exact one.
@@ -51,7 +53,10 @@ impl ClassList {
     }
 
     pub fn label_of(&self, name: &str) -> Option<usize> {
-        let label = self.labels.get(name).or_else(|| self.labels.get(&*composed(name)));
+        let label = self
+            .labels
+            .get(name)
+            .or_else(|| self.labels.get(&*composed(name)));
         label.copied()
     }
 

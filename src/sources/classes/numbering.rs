@@ -36,10 +36,21 @@ pub struct Numbering {
 }
 
 impl Numbering {
-    pub fn new(path: Option<PathBuf>, column: Option<&str>, classes: &ClassList, is_given: bool) -> Self {
+    pub fn new(
+        path: Option<PathBuf>,
+        column: Option<&str>,
+        classes: &ClassList,
+        is_given: bool,
+    ) -> Self {
         let names = classes.names.clone();
         let labels = names.iter().map(|name| appearance(name)).zip(0..).collect();
-        Self { path, column: column.map(appearance), is_given, names, labels }
+        Self {
+            path,
+            column: column.map(appearance),
+            is_given,
+            names,
+            labels,
+        }
     }
 
     /// Compares this with the subfolders of its training split. An error ends with `cure`.
@@ -60,7 +71,11 @@ impl Numbering {
 
     /// Removes the subfolders of `train` that are no class, such as `logs`.
     fn remove_other_folders(&self, train: &Root, subfolders: &mut BTreeSet<String>) {
-        let lacking: Vec<_> = subfolders.iter().filter(|name| !self.has(name)).cloned().collect();
+        let lacking: Vec<_> = subfolders
+            .iter()
+            .filter(|name| !self.has(name))
+            .cloned()
+            .collect();
         for name in lacking {
             // One missing class makes the error, so there is no need to list hundreds more.
             if is_class_folder(train, &name) {
@@ -92,7 +107,8 @@ impl Numbering {
     fn conflicts_with(&self, other: &Self) -> bool {
         // A notebook opens a folder again while a variable still holds its old listing.
         let is_reopened = self.path.is_some() && self.path == other.path;
-        let is_other_column = self.column.is_some() && other.column.is_some() && self.column != other.column;
+        let is_other_column =
+            self.column.is_some() && other.column.is_some() && self.column != other.column;
         if is_reopened || is_other_column || self.names == other.names {
             return false;
         }
@@ -108,12 +124,16 @@ impl Numbering {
 
     /// Whether the other has all of these classes.
     fn is_within(&self, other: &Self) -> bool {
-        self.labels.keys().all(|class| other.labels.contains_key(class))
+        self.labels
+            .keys()
+            .all(|class| other.labels.contains_key(class))
     }
 
     /// Whether the two give different labels to a class that both have.
     fn shifts_a_label_of(&self, other: &Self) -> bool {
-        self.labels.iter().any(|(class, ours)| other.labels.get(class).is_some_and(|theirs| theirs != ours))
+        self.labels
+            .iter()
+            .any(|(class, ours)| other.labels.get(class).is_some_and(|theirs| theirs != ours))
     }
 
     fn mismatch(&self, other: &Self, remark: &str, cure: &str) -> Error {
@@ -124,26 +144,37 @@ impl Numbering {
         let lacking: Vec<_> = other.names.iter().filter(|name| !self.has(name)).collect();
         let extra: Vec<_> = self.names.iter().filter(|name| !other.has(name)).collect();
         let difference = if !lacking.is_empty() {
-            format!("it lacks {}, among the classes of {place}", some_of(&lacking))
+            format!(
+                "it lacks {}, among the classes of {place}",
+                some_of(&lacking)
+            )
         } else if !extra.is_empty() {
             format!("it has {} besides the classes of {place}", some_of(&extra))
         } else {
             format!("its classes are in another order than those of {place}")
         };
-        Error::invalid(format!("{difference}, so the two would number their classes differently: {cure}"))
+        Error::invalid(format!(
+            "{difference}, so the two would number their classes differently: {cure}"
+        ))
     }
 }
 
 /// Whether a subfolder of the training split may have a label there: it has images, or is empty.
 fn is_class_folder(train: &Root, name: &str) -> bool {
-    let Ok(listing) = train.join(name).list(Litter::Skip) else { return true };
+    let Ok(listing) = train.join(name).list(Litter::Skip) else {
+        return true;
+    };
     if !listing.images.is_empty() {
         return true;
     }
     if is_metadata_folder(name) {
         return false;
     }
-    let files: Vec<_> = listing.other_files.iter().filter(|file| !is_explorer_file(&file.name)).collect();
+    let files: Vec<_> = listing
+        .other_files
+        .iter()
+        .filter(|file| !is_explorer_file(&file.name))
+        .collect();
     // A file with an unknown extension may be an image.
     files.is_empty() || files.iter().any(|file| !has_data_extension(file))
 }

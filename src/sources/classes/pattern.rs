@@ -10,10 +10,14 @@ pub struct LabelPattern(Regex);
 impl LabelPattern {
     /// Compiles the option, if the user has set it.
     pub fn of(option: Option<&str>) -> Result<Option<Self>> {
-        let Some(pattern) = option else { return Ok(None) };
+        let Some(pattern) = option else {
+            return Ok(None);
+        };
         match Regex::new(pattern) {
             Ok(regex) => Ok(Some(Self(regex))),
-            Err(cause) => Err(Error::invalid(format!("label_pattern is no regular expression: {cause}"))),
+            Err(cause) => Err(Error::invalid(format!(
+                "label_pattern is no regular expression: {cause}"
+            ))),
         }
     }
 
@@ -29,6 +33,8 @@ impl LabelPattern {
         {
             return Ok(class.as_str());
         }
-        Err(format!("the label_pattern {regex} finds no class in \"{text}\""))
+        Err(format!(
+            "the label_pattern {regex} finds no class in \"{text}\""
+        ))
     }
 }

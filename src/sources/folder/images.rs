@@ -7,8 +7,8 @@ use super::options::{FolderOptions, LitterRule, OtherExtensions};
 use super::{left_out, litter};
 use crate::error::{Error, Result};
 use crate::sources::file_kinds::{
-    FileSignature, SIGNATURE_BYTES, has_archive_extension, has_data_extension, has_unsupported_extension,
-    signature_of,
+    FileSignature, SIGNATURE_BYTES, has_archive_extension, has_data_extension,
+    has_unsupported_extension, signature_of,
 };
 use crate::sources::threads::map_in_parallel;
 use crate::sources::tree::{FileEntry, FileListing, Litter, Root, Tree};
@@ -21,7 +21,11 @@ const FILES_WORTH_A_THREAD: usize = 256;
 /// Lists the folder. The listing is sorted, and has at least one image.
 pub(super) fn list(root: &Root, options: &FolderOptions) -> Result<FileListing> {
     let keeps_litter = options.litter == LitterRule::Keep;
-    let mut listing = root.list(if keeps_litter { Litter::Keep } else { Litter::Skip })?;
+    let mut listing = root.list(if keeps_litter {
+        Litter::Keep
+    } else {
+        Litter::Skip
+    })?;
     listing.sort();
     let unsupported = add_images_by_content(&mut listing, options.other_extensions)?;
     if listing.images.is_empty() {
@@ -39,9 +43,14 @@ pub(super) fn list(root: &Root, options: &FolderOptions) -> Result<FileListing> 
 
 /// Looks into the files that have no image's extension, and adds those that are images. Returns
 /// the files that may be images too, but cannot be read.
-fn add_images_by_content(listing: &mut FileListing, rule: OtherExtensions) -> Result<Vec<FileEntry>> {
-    let mut unsupported: Vec<_> =
-        listing.other_files.extract_if(.., |file| has_unsupported_extension(&*file)).collect();
+fn add_images_by_content(
+    listing: &mut FileListing,
+    rule: OtherExtensions,
+) -> Result<Vec<FileEntry>> {
+    let mut unsupported: Vec<_> = listing
+        .other_files
+        .extract_if(.., |file| has_unsupported_extension(&*file))
+        .collect();
     let candidates = match rule {
         OtherExtensions::Likely => likely_images(listing),
         OtherExtensions::All => listing.other_files.iter().collect(),
@@ -69,7 +78,10 @@ fn add_images_by_content(listing: &mut FileListing, rule: OtherExtensions) -> Re
 fn likely_images(listing: &FileListing) -> Vec<&FileEntry> {
     let mut by_extension = BTreeMap::<_, Vec<_>>::new();
     for file in &listing.other_files {
-        by_extension.entry(file.as_path().extension()).or_default().push(file);
+        by_extension
+            .entry(file.as_path().extension())
+            .or_default()
+            .push(file);
     }
     let mut likely = Vec::new();
     for files in by_extension.into_values() {
@@ -86,7 +98,9 @@ fn are_annotations(tree: &Tree, files: &[&FileEntry]) -> bool {
     if !has_data_extension(files[0]) {
         return false;
     }
-    let mut sample = files.iter().step_by(files.len().div_ceil(ANNOTATIONS_SAMPLED));
+    let mut sample = files
+        .iter()
+        .step_by(files.len().div_ceil(ANNOTATIONS_SAMPLED));
     sample.all(|file| read_signature(tree, file) == FileSignature::Other)
 }
 
@@ -102,17 +116,31 @@ fn read_signature(tree: &Tree, file: &FileEntry) -> FileSignature {
 
 /// Two files with one name would be one sample to a cache and to a split.
 fn check_names_differ(listing: &FileListing) -> Result<()> {
-    let Some([twice, _]) = listing.images.array_windows().find(|[a, b]| a.name == b.name) else {
+    let Some([twice, _]) = listing
+        .images
+        .array_windows()
+        .find(|[a, b]| a.name == b.name)
+    else {
         return Ok(());
     };
-    let cure = if listing.tree.is_archive() { "unpack the archive" } else { "rename one" };
-    Err(Error::data(format!("two files are named {}: {cure}", twice.name)))
+    let cure = if listing.tree.is_archive() {
+        "unpack the archive"
+    } else {
+        "rename one"
+    };
+    Err(Error::data(format!(
+        "two files are named {}: {cure}",
+        twice.name
+    )))
 }
 
 /// Makes the error for a folder without images, with a cure that fits what it has.
 fn no_images(listing: &FileListing, unsupported: &[FileEntry]) -> Error {
     let is_archive = listing.tree.is_archive();
-    let inner_archive = listing.other_files.iter().find(|file| has_archive_extension(file));
+    let inner_archive = listing
+        .other_files
+        .iter()
+        .find(|file| has_archive_extension(file));
     let cure = if let Some(FileEntry { name, .. }) = inner_archive {
         if is_archive {
             format!("it holds {name}, so unpack it first")
@@ -123,7 +151,10 @@ fn no_images(listing: &FileListing, unsupported: &[FileEntry]) -> Error {
             )
         }
     } else if let Some(image) = unsupported.first() {
-        format!("{} is of a kind that cannot be read, so convert it", image.name)
+        format!(
+            "{} is of a kind that cannot be read, so convert it",
+            image.name
+        )
     } else if is_archive && listing.other_files.is_empty() {
         "the archive has no such folder, or it is empty".to_owned()
     } else {

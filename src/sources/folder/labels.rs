@@ -25,23 +25,33 @@ pub(super) fn need_the_wrapper(listing: &FileListing, options: &FolderOptions) -
 }
 
 /// Returns the name of an image's class: what the pattern finds, or else its top folder.
-pub(super) fn class_of<'a>(image: &'a FileEntry, pattern: Option<&LabelPattern>) -> Result<&'a str> {
+pub(super) fn class_of<'a>(
+    image: &'a FileEntry,
+    pattern: Option<&LabelPattern>,
+) -> Result<&'a str> {
     match pattern {
         Some(pattern) => pattern.class_in(&image.name).map_err(Error::invalid),
         None => top_folder_of(&image.name),
     }
 }
 
-pub(super) fn class_of_each<'a>(images: &'a [FileEntry], options: &FolderOptions) -> Result<Vec<&'a str>> {
+pub(super) fn class_of_each<'a>(
+    images: &'a [FileEntry],
+    options: &FolderOptions,
+) -> Result<Vec<&'a str>> {
     let pattern = LabelPattern::of(options.label_pattern.as_deref())?;
-    images.iter().map(|image| class_of(image, pattern.as_ref())).collect()
+    images
+        .iter()
+        .map(|image| class_of(image, pattern.as_ref()))
+        .collect()
 }
 
 fn top_folder_of(name: &str) -> Result<&str> {
     if let Some((folder, _)) = name.split_once('/') {
         return Ok(folder);
     }
-    let mut reason = format!("{name} is in no class's subfolder: {USUAL_LAYOUT}; {OTHER_WAYS_TO_LABEL}");
+    let mut reason =
+        format!("{name} is in no class's subfolder: {USUAL_LAYOUT}; {OTHER_WAYS_TO_LABEL}");
     if !has_image_extension(name) {
         reason += "; to leave out images with such extensions, \
                    turn off the any_extension option (in Rust, image_extensions_only)";
@@ -56,7 +66,10 @@ pub(super) fn class_names<'a>(
     options: &FolderOptions,
 ) -> Result<BTreeSet<&'a str>> {
     // The images are sorted, so a class comes in a long run, of which one name is enough.
-    let mut names: BTreeSet<_> = image_classes.chunk_by(|a, b| a == b).map(|run| run[0]).collect();
+    let mut names: BTreeSet<_> = image_classes
+        .chunk_by(|a, b| a == b)
+        .map(|run| run[0])
+        .collect();
     if options.label_pattern.is_none() {
         layout::check_not_parts_of_a_download(&listing.tree.root, &names)?;
         names.extend(empty_classes(listing, &names, options)?);
@@ -70,16 +83,22 @@ fn empty_classes<'a>(
     filled: &BTreeSet<&str>,
     options: &FolderOptions,
 ) -> Result<BTreeSet<&'a str>> {
-    let top_folders = listing.folders.iter().filter_map(|folder| folder.split('/').next());
-    let mut empty: BTreeSet<_> =
-        top_folders.filter(|name| !filled.contains(name) && !is_metadata_folder(name)).collect();
+    let top_folders = listing
+        .folders
+        .iter()
+        .filter_map(|folder| folder.split('/').next());
+    let mut empty: BTreeSet<_> = top_folders
+        .filter(|name| !filled.contains(name) && !is_metadata_folder(name))
+        .collect();
     if options.is_numeric() {
         empty.retain(|name| class_number(name).is_some());
         return Ok(empty);
     }
     // A folder with other files may be a class whose images are gone, or a folder of results.
     for file in &listing.other_files {
-        let Some((folder, rest)) = file.name.split_once('/') else { continue };
+        let Some((folder, rest)) = file.name.split_once('/') else {
+            continue;
+        };
         if !empty.contains(folder) || is_explorer_file(rest) {
             continue;
         }
@@ -132,7 +151,11 @@ pub(super) fn label_of_each(
         options.label_pattern.is_none() && classes.names.iter().any(|class| class.contains('/'));
     let mut labels = Vec::with_capacity(images.len());
     for (FileEntry { name, .. }, &class) in images.iter().zip(image_classes) {
-        let label = if has_nested_classes { innermost_class(name, classes) } else { classes.label_of(class) };
+        let label = if has_nested_classes {
+            innermost_class(name, classes)
+        } else {
+            classes.label_of(class)
+        };
         let Some(label) = label else {
             let unlisted = match name.rsplit_once('/') {
                 Some((folder, _)) if has_nested_classes => folder,
@@ -148,5 +171,6 @@ pub(super) fn label_of_each(
 
 /// Returns the label of the deepest folder above an image that is a class.
 fn innermost_class(name: &str, classes: &ClassList) -> Option<usize> {
-    name.rmatch_indices('/').find_map(|(end, _)| classes.label_of(&name[..end]))
+    name.rmatch_indices('/')
+        .find_map(|(end, _)| classes.label_of(&name[..end]))
 }

@@ -38,7 +38,10 @@ pub(super) fn check_not_parts_of_a_download(root: &Path, folders: &BTreeSet<&str
     if let Some(split) = first_split_among(&folders) {
         return Err(refusal("splits: use ImageFolder's splits, or", split));
     }
-    if let Some(images) = folders.iter().find(|name| IMAGES_FOLDERS.contains(&&*name.to_lowercase())) {
+    if let Some(images) = folders
+        .iter()
+        .find(|name| IMAGES_FOLDERS.contains(&&*name.to_lowercase()))
+    {
         return Err(refusal("a download's parts:", images));
     }
     Ok(())
@@ -52,7 +55,9 @@ fn first_split_among<'a>(folders: &[&'a str]) -> Option<&'a str> {
     let mut training_rests = BTreeSet::new();
     let mut held_out_rests = BTreeSet::new();
     for &folder in folders {
-        let Some(name) = SplitName::of(folder) else { continue };
+        let Some(name) = SplitName::of(folder) else {
+            continue;
+        };
         if name.kind == SplitKind::Train {
             training.push(folder);
             training_rests.insert(name.rest);
@@ -83,11 +88,15 @@ pub(super) fn check_several_classes(image_classes: &[&str], options: &FolderOpti
     } else {
         format!("every image is in {only:?}, so there is only one class: {OTHER_WAYS_TO_LABEL}")
     };
-    Err(Error::invalid(format!("{mistake}; if that is meant, {GIVE_THE_CLASSES}")))
+    Err(Error::invalid(format!(
+        "{mistake}; if that is meant, {GIVE_THE_CLASSES}"
+    )))
 }
 
 pub(super) fn check_no_look_alikes(classes: &ClassList) -> Result<()> {
-    let Some([one, other]) = classes.look_alikes() else { return Ok(()) };
+    let Some([one, other]) = classes.look_alikes() else {
+        return Ok(());
+    };
     Err(Error::invalid(format!(
         "the classes {one:?} and {other:?} look alike, or differ only in letter case: \
          merge them or, if that is meant, {GIVE_THE_CLASSES}"
@@ -97,8 +106,12 @@ pub(super) fn check_no_look_alikes(classes: &ClassList) -> Result<()> {
 /// Refuses classes that are all numbers, and that have another order as text than as numbers.
 pub(super) fn check_numbers_rise(classes: &[String]) -> Result<()> {
     let numbers: Option<Vec<_>> = classes.iter().map(|class| class_number(class)).collect();
-    let Some(numbers) = numbers else { return Ok(()) };
-    let Some(index) = numbers.array_windows().position(|[a, b]| a > b) else { return Ok(()) };
+    let Some(numbers) = numbers else {
+        return Ok(());
+    };
+    let Some(index) = numbers.array_windows().position(|[a, b]| a > b) else {
+        return Ok(());
+    };
     Err(Error::invalid(format!(
         "the classes are numbers, and as text {} is before {}: to take each number as the label, \
          turn on the numeric option; to number them in the order of text, as torchvision does, \
@@ -113,5 +126,8 @@ pub(super) fn class_number(class: &str) -> Option<usize> {
     if class.starts_with('+') {
         return None;
     }
-    class.parse().ok().filter(|&number| number <= MOST_CLASS_INDEX)
+    class
+        .parse()
+        .ok()
+        .filter(|&number| number <= MOST_CLASS_INDEX)
 }

@@ -10,14 +10,23 @@ use crate::sources::tree::{FileEntry, FileListing, Litter, NameEncoding, Root};
 /// Looks for `unsupported` images, inner archives and broken links. The listing must be sorted.
 pub(super) fn check(listing: &FileListing, unsupported: &[FileEntry]) -> Result<()> {
     if let Some(image) = first_unconverted(listing, unsupported) {
-        return Err(refusal(image, "a file or a kind of image that cannot be read: convert it"));
+        return Err(refusal(
+            image,
+            "a file or a kind of image that cannot be read: convert it",
+        ));
     }
     for file in &listing.other_files {
         if has_archive_extension(file) && may_hold_more_images(listing, file) {
-            return Err(refusal(file, "an archive, whose images would be left out: unpack it"));
+            return Err(refusal(
+                file,
+                "an archive, whose images would be left out: unpack it",
+            ));
         }
         if listing.tree.is_broken_link(file) && !has_data_extension(file) {
-            return Err(refusal(file, "a link to no file in the archive: pack with tar --dereference"));
+            return Err(refusal(
+                file,
+                "a link to no file in the archive: pack with tar --dereference",
+            ));
         }
     }
     Ok(())
@@ -32,12 +41,21 @@ fn refusal(file: &FileEntry, what: &str) -> Error {
 
 /// Finds an unsupported image that has no readable one of the same stem. A camera writes a JPEG
 /// beside each raw file, and converting leaves the original.
-fn first_unconverted<'a>(listing: &FileListing, unsupported: &'a [FileEntry]) -> Option<&'a FileEntry> {
+fn first_unconverted<'a>(
+    listing: &FileListing,
+    unsupported: &'a [FileEntry],
+) -> Option<&'a FileEntry> {
     if unsupported.is_empty() {
         return None;
     }
-    let readable: HashSet<_> = listing.images.iter().map(|image| without_extension(&image.name)).collect();
-    unsupported.iter().find(|image| !readable.contains(without_extension(&image.name)))
+    let readable: HashSet<_> = listing
+        .images
+        .iter()
+        .map(|image| without_extension(&image.name))
+        .collect();
+    unsupported
+        .iter()
+        .find(|image| !readable.contains(without_extension(&image.name)))
 }
 
 fn without_extension(name: &str) -> &str {
@@ -57,7 +75,11 @@ fn may_hold_more_images(listing: &FileListing, archive: &FileEntry) -> bool {
         return false;
     }
     // Only a zip on disk is quick to look into.
-    if !tree.is_archive() && tree.read_start(archive, 2).is_ok_and(|start| start == b"PK") {
+    if !tree.is_archive()
+        && tree
+            .read_start(archive, 2)
+            .is_ok_and(|start| start == b"PK")
+    {
         return zip_holds_more_images(listing, archive, stem);
     }
     // `n01.tar` counts as unpacked if it lies in a folder `n01` that has images, or beside one.
@@ -69,8 +91,12 @@ fn may_hold_more_images(listing: &FileListing, archive: &FileEntry) -> bool {
 }
 
 fn zip_holds_more_images(listing: &FileListing, zip: &FileEntry, stem: &str) -> bool {
-    let Ok(root) = Root::open(&listing.tree.path(zip), NameEncoding::Unknown) else { return true };
-    let Ok(inner) = root.list(Litter::Skip) else { return true };
+    let Ok(root) = Root::open(&listing.tree.path(zip), NameEncoding::Unknown) else {
+        return true;
+    };
+    let Ok(inner) = root.list(Litter::Skip) else {
+        return true;
+    };
     if inner.other_files.iter().any(has_archive_extension) {
         return true;
     }
@@ -81,7 +107,8 @@ fn zip_holds_more_images(listing: &FileListing, zip: &FileEntry, stem: &str) -> 
         }
         // It may be in a folder of the zip's name, and its first folders may have been dropped.
         let path = format!("/{stem}/{}", image.name);
-        path.match_indices('/').any(|(slash, _)| listing.has_image(&path[slash + 1..]))
+        path.match_indices('/')
+            .any(|(slash, _)| listing.has_image(&path[slash + 1..]))
     };
     !inner.images.iter().all(is_unpacked)
 }

@@ -134,7 +134,9 @@ impl FolderOptions {
     /// Does what [`ImageFolder::unlabelled`] does, with these options.
     pub fn unlabelled(&self, root: impl AsRef<Path>) -> Result<Dataset<Sample<()>>> {
         let source = self.with_root(root.as_ref(), open::unlabelled)?;
-        Ok(source.into_dataset().relabelled("unlabelled", [], |_| Ok(())))
+        Ok(source
+            .into_dataset()
+            .relabelled("unlabelled", [], |_| Ok(())))
     }
 
     /// Calls `open` with the folder at `path`, and names that in any error.

@@ -66,7 +66,12 @@ pub(super) fn numbering_of(
     if options.is_numeric() {
         return None;
     }
-    Some(Numbering::new(Some(listing.tree.root.clone()), None, classes, is_given))
+    Some(Numbering::new(
+        Some(listing.tree.root.clone()),
+        None,
+        classes,
+        is_given,
+    ))
 }
 
 /// Makes the source, unless its numbering conflicts with that of one that is open.
@@ -81,12 +86,24 @@ pub(super) fn source_of(
         Some(numbering) => Some(numbering.register(SHARE_THE_CLASSES)?),
         None => None,
     };
-    let contents =
-        FolderContents { tree: listing.tree, files: listing.images, labels, classes, _numbering: registered };
-    Ok(FolderSource { contents: Arc::new(contents), limit: options.limit })
+    let contents = FolderContents {
+        tree: listing.tree,
+        files: listing.images,
+        labels,
+        classes,
+        _numbering: registered,
+    };
+    Ok(FolderSource {
+        contents: Arc::new(contents),
+        limit: options.limit,
+    })
 }
 
 /// Names the folder in an error, unless that names a file already.
 pub(super) fn in_folder(error: Error, folder: &Path) -> Error {
-    if error.file().is_some() { error } else { error.with_file(folder) }
+    if error.file().is_some() {
+        error
+    } else {
+        error.with_file(folder)
+    }
 }

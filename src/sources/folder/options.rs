@@ -63,66 +63,102 @@ impl FolderOptions {
     /// training folder's labels. A class may be a nested folder, such as `a/airfield`. An image in
     /// none of them is an error.
     pub fn classes(self, classes: &[impl AsRef<str>]) -> Self {
-        let names = classes.iter().map(|class| class.as_ref().to_owned()).collect();
-        Self { classes: Some(names), ..self }
+        let names = classes
+            .iter()
+            .map(|class| class.as_ref().to_owned())
+            .collect();
+        Self {
+            classes: Some(names),
+            ..self
+        }
     }
 
     /// Takes each class's name for its label, so that the folder `10` is class 10, as it would be
     /// in a label list.
     pub fn numeric(self) -> Self {
-        Self { number_order: NumberOrder::Numeric, ..self }
+        Self {
+            number_order: NumberOrder::Numeric,
+            ..self
+        }
     }
 
     /// Sorts classes whose names are numbers as text, so that `10` is before `2`, as torchvision
     /// does.
     pub fn text_order(self) -> Self {
-        Self { number_order: NumberOrder::Text, ..self }
+        Self {
+            number_order: NumberOrder::Text,
+            ..self
+        }
     }
 
     /// Finds an image's class in its [name](crate::ImageFolder::names) with a regular expression.
     /// The class is the first group, or else the whole match. `(cat|dog)\.` fits Kaggle's
     /// `cat.0.jpg`.
     pub fn label_pattern(self, pattern: &str) -> Self {
-        Self { label_pattern: Some(pattern.to_owned()), ..self }
+        Self {
+            label_pattern: Some(pattern.to_owned()),
+            ..self
+        }
     }
 
     /// Looks for an image in every file. The default passes over backups such as `1.jpg.bak`, and
     /// reads only a sample of the files that end in `.txt`, `.xml` and the like.
     pub fn any_extension(self) -> Self {
-        Self { other_extensions: OtherExtensions::All, ..self }
+        Self {
+            other_extensions: OtherExtensions::All,
+            ..self
+        }
     }
 
     /// Lists only the files that have an image's extension.
     pub fn image_extensions_only(self) -> Self {
-        Self { other_extensions: OtherExtensions::None, ..self }
+        Self {
+            other_extensions: OtherExtensions::None,
+            ..self
+        }
     }
 
     /// Leaves out all that is named as litter is, such as a folder `thumbnails`, even if no
     /// original lies beside it.
     pub fn skip_litter(self) -> Self {
-        Self { litter: LitterRule::SkipByName, ..self }
+        Self {
+            litter: LitterRule::SkipByName,
+            ..self
+        }
     }
 
     /// Lists the thumbnails, recycle bins and copies that Windows, NAS boxes and notebooks make.
     pub fn keep_litter(self) -> Self {
-        Self { litter: LitterRule::Keep, ..self }
+        Self {
+            litter: LitterRule::Keep,
+            ..self
+        }
     }
 
     /// Leaves out what is otherwise an error: inner archives, a tar's links to nothing in it, and
     /// images of kinds that cannot be read, such as DICOM and cameras' raw files.
     pub fn skip_unsupported(self) -> Self {
-        Self { skips_unsupported: true, ..self }
+        Self {
+            skips_unsupported: true,
+            ..self
+        }
     }
 
     /// Sets the code page of a zip's names that are not UTF-8, such as `cp932`, `gbk` or `big5`.
     pub fn name_encoding(self, encoding: &str) -> Self {
-        Self { name_encoding: Some(encoding.to_owned()), ..self }
+        Self {
+            name_encoding: Some(encoding.to_owned()),
+            ..self
+        }
     }
 
     /// Makes a file of more than `bytes`, once decompressed, a bad sample that is not read. The
     /// default is 1 GiB.
     pub fn byte_limit(self, bytes: u64) -> Self {
-        Self { limit: ByteLimit(bytes), ..self }
+        Self {
+            limit: ByteLimit(bytes),
+            ..self
+        }
     }
 
     pub(super) fn is_numeric(&self) -> bool {
@@ -131,9 +167,13 @@ impl FolderOptions {
 
     /// Returns the classes that the user has listed, if any.
     pub(super) fn given_classes(&self) -> Result<Option<ClassList>> {
-        let Some(names) = &self.classes else { return Ok(None) };
+        let Some(names) = &self.classes else {
+            return Ok(None);
+        };
         if self.is_numeric() {
-            return Err(Error::invalid("give the list of classes, or numeric, but not both"));
+            return Err(Error::invalid(
+                "give the list of classes, or numeric, but not both",
+            ));
         }
         ClassList::new(names.clone()).map(Some)
     }

@@ -29,7 +29,9 @@ pub(super) struct FolderSource {
 
 impl FolderSource {
     pub fn into_dataset(self) -> Dataset<Sample> {
-        Dataset::from_source(self).weighed_by(Sample::heap_bytes).listed_as(InTags::ALL)
+        Dataset::from_source(self)
+            .weighed_by(Sample::heap_bytes)
+            .listed_as(InTags::ALL)
     }
 }
 

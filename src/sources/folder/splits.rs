@@ -22,7 +22,9 @@ pub(super) fn open(root: Root, options: &FolderOptions) -> Result<SplitSources> 
     // A lone `train` is the split itself, but a lone `train_val_data` may well hold the splits.
     let (root, subfolders) = below_wrappers(root, |only| !is_plain_split(only));
     let Some(train) = folder_of(SplitKind::Train, &subfolders)? else {
-        return Err(Error::invalid("it has no folder called train: open each split by itself"));
+        return Err(Error::invalid(
+            "it has no folder called train: open each split by itself",
+        ));
     };
     let train = list(&root.join(train), options)?;
     let trained_on = labels::class_of_each(&train.images, options).map_err(in_split(&train))?;
@@ -59,14 +61,20 @@ fn is_plain_split(name: &str) -> bool {
 
 /// Picks the subfolder that is this split. A plain `train` goes before a `train_extra`.
 fn folder_of(kind: SplitKind, subfolders: &BTreeSet<String>) -> Result<Option<&str>> {
-    let mut folders: Vec<_> = subfolders.iter().filter(|name| SplitKind::of(name) == Some(kind)).collect();
+    let mut folders: Vec<_> = subfolders
+        .iter()
+        .filter(|name| SplitKind::of(name) == Some(kind))
+        .collect();
     if folders.iter().any(|name| is_plain_split(name)) {
         folders.retain(|name| is_plain_split(name));
     }
     match folders[..] {
         [] => Ok(None),
         [folder] => Ok(Some(folder)),
-        _ => Err(Error::invalid(format!("{} name the same split: open each by itself", some_of(&folders)))),
+        _ => Err(Error::invalid(format!(
+            "{} name the same split: open each by itself",
+            some_of(&folders)
+        ))),
     }
 }
 
@@ -92,7 +100,9 @@ fn list_if_labelled(
 }
 
 fn is_empty(folder: &Root) -> bool {
-    let Ok(listing) = folder.list(Litter::Skip) else { return false };
+    let Ok(listing) = folder.list(Litter::Skip) else {
+        return false;
+    };
     listing.images.is_empty() && listing.other_files.is_empty()
 }
 
@@ -100,9 +110,13 @@ fn is_empty(folder: &Root) -> bool {
 /// subfolder, or all in one such as `unknown`.
 fn has_labels(listing: &FileListing, trained_on: &[&str], options: &FolderOptions) -> Result<bool> {
     let pattern = LabelPattern::of(options.label_pattern.as_deref())?;
-    let mut classes =
-        listing.images.iter().filter_map(|image| labels::class_of(image, pattern.as_ref()).ok());
-    let Some(first) = classes.next() else { return Ok(false) };
+    let mut classes = listing
+        .images
+        .iter()
+        .filter_map(|image| labels::class_of(image, pattern.as_ref()).ok());
+    let Some(first) = classes.next() else {
+        return Ok(false);
+    };
     if classes.any(|class| class != first) {
         return Ok(true);
     }
@@ -121,11 +135,15 @@ fn class_names<'a>(listing: &'a FileListing, options: &FolderOptions) -> Result<
     labels::class_names(listing, &image_classes, options)
 }
 
-fn labelled(listing: FileListing, classes: &ClassList, options: &FolderOptions) -> Result<FolderSource> {
+fn labelled(
+    listing: FileListing,
+    classes: &ClassList,
+    options: &FolderOptions,
+) -> Result<FolderSource> {
     let images = &listing.images;
     let image_classes = labels::class_of_each(images, options).map_err(in_split(&listing))?;
-    let labels =
-        labels::label_of_each(images, &image_classes, classes, options).map_err(in_split(&listing))?;
+    let labels = labels::label_of_each(images, &image_classes, classes, options)
+        .map_err(in_split(&listing))?;
     // The splits agree by construction, so their classes count as given.
     let numbering = numbering_of(&listing, classes, true, options);
     source_of(listing, labels, classes.names.clone(), numbering, options)

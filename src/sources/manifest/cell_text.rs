@@ -7,8 +7,9 @@ use serde_json::Value;
 pub const ITEM_SEPARATOR: char = '\u{1f}';
 
 /// What spreadsheets and pandas write where a value is missing.
-const MISSING: [&str; 11] =
-    ["na", "n/a", "#n/a", "<na>", "nan", "null", "-", "#value!", "#ref!", "#name?", "#div/0!"];
+const MISSING: [&str; 11] = [
+    "na", "n/a", "#n/a", "<na>", "nan", "null", "-", "#value!", "#ref!", "#name?", "#div/0!",
+];
 
 pub fn stands_for_missing(cell: &str) -> bool {
     MISSING.iter().any(|word| cell.eq_ignore_ascii_case(word))
@@ -27,7 +28,10 @@ pub fn as_number(text: &str) -> Option<f64> {
         None => (text, None),
     };
     // This keeps out "inf" and "nan", which Rust would parse.
-    if !digits.chars().all(|sign| sign.is_ascii_digit() || "+-.,".contains(sign)) {
+    if !digits
+        .chars()
+        .all(|sign| sign.is_ascii_digit() || "+-.,".contains(sign))
+    {
         return None;
     }
     // "1e3" may be a name. Programs write "1.0e3" or "1e+03".

@@ -80,11 +80,17 @@ fn checked_position(table: &ListTable, position: usize) -> Result<usize, String>
 
 /// Picks among the columns whose names are like `name`. One that is spelled exactly so wins.
 fn one_among(table: &ListTable, alike: &[usize], name: &str) -> Result<usize, String> {
-    let exact: Vec<_> = alike.iter().copied().filter(|&column| table.names[column] == name).collect();
+    let exact: Vec<_> = alike
+        .iter()
+        .copied()
+        .filter(|&column| table.names[column] == name)
+        .collect();
     let best = if exact.is_empty() { alike } else { &exact };
     match *best {
         [column] => Ok(column),
-        _ => Err(format!("several columns are named \"{name}\": rename one, or give its position")),
+        _ => Err(format!(
+            "several columns are named \"{name}\": rename one, or give its position"
+        )),
     }
 }
 

@@ -52,12 +52,20 @@ impl RowFile {
             Some(FoundFile::Unlisted(file)) => &file.name,
             None => id,
         };
-        Self { name_hash: hash_bytes(name), found }
+        Self {
+            name_hash: hash_bytes(name),
+            found,
+        }
     }
 }
 
 impl ListedImages {
-    pub fn new(list: Option<&Path>, table: ListTable, id_column: usize, finder: FileFinder) -> Result<Self> {
+    pub fn new(
+        list: Option<&Path>,
+        table: ListTable,
+        id_column: usize,
+        finder: FileFinder,
+    ) -> Result<Self> {
         table.check_is_text(id_column)?;
         let mut row_files = map_in_parallel(table.row_count(), ROWS_WORTH_A_THREAD, |index| {
             let row = table.row(index);
@@ -66,7 +74,9 @@ impl ListedImages {
             Ok(RowFile::new(found, id, &finder))
         })?;
 
-        let missing = table.rows().filter(|row| row_files[row.index()].found.is_none());
+        let missing = table
+            .rows()
+            .filter(|row| row_files[row.index()].found.is_none());
         let mut repaired_rows = Vec::new();
         for repair in repair_ids(missing, id_column, &finder)? {
             let id = table.row(repair.row).cell(id_column);
@@ -114,7 +124,11 @@ impl ListedImages {
                 }
             };
             let file = found.map(|found| self.add_file(found));
-            self.images.push(ListedImage { file, first_row: row, copy });
+            self.images.push(ListedImage {
+                file,
+                first_row: row,
+                copy,
+            });
             self.image_of_row.push(next);
         }
     }
@@ -133,7 +147,11 @@ impl ListedImages {
     /// Treats the files as missing that only a repaired id names.
     pub fn undo_repairs(&mut self) {
         for image in &mut self.images {
-            if self.repaired_rows.binary_search(&(image.first_row as usize)).is_ok() {
+            if self
+                .repaired_rows
+                .binary_search(&(image.first_row as usize))
+                .is_ok()
+            {
                 image.file = None;
             }
         }
@@ -187,7 +205,11 @@ impl ListedImages {
 fn check_any_is_there(table: &ListTable, id_column: usize, finder: &FileFinder) -> Result<()> {
     if table.row_count() == 0 {
         let has_header = table.header_line.is_some();
-        return Err(Error::data(if has_header { "it has a header, and no rows" } else { "it has no rows" }));
+        return Err(Error::data(if has_header {
+            "it has a header, and no rows"
+        } else {
+            "it has no rows"
+        }));
     }
     if table.rows().any(|row| finder.knows(row.cell(id_column))) {
         return Ok(());

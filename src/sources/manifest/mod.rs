@@ -74,8 +74,16 @@ impl Manifest {
     /// assert_eq!(manifest.labels(1)?, [[1], [0]]);
     /// # Ok::<(), feedline::Error>(())
     /// ```
-    pub fn open(list: impl AsRef<Path>, folder: impl AsRef<Path>, id_column: impl Column) -> Result<Self> {
-        Self::read(&expand_home(list.as_ref()), &expand_home(folder.as_ref()), id_column.choice())
+    pub fn open(
+        list: impl AsRef<Path>,
+        folder: impl AsRef<Path>,
+        id_column: impl Column,
+    ) -> Result<Self> {
+        Self::read(
+            &expand_home(list.as_ref()),
+            &expand_home(folder.as_ref()),
+            id_column.choice(),
+        )
     }
 
     fn read(list: &Path, folder: &Path, id_column: ColumnChoice) -> Result<Self> {
@@ -88,7 +96,10 @@ impl Manifest {
 
         let images = parse::table_of(text, id_column, &finder)
             .and_then(|(table, id_column)| ListedImages::new(Some(list), table, id_column, finder));
-        Ok(Self::new(images.map_err(|error| error.with_file(list))?, train))
+        Ok(Self::new(
+            images.map_err(|error| error.with_file(list))?,
+            train,
+        ))
     }
 
     /// Takes named columns from memory. Each row is a sample, in order, even if an earlier row has
@@ -117,18 +128,33 @@ impl Manifest {
         let id_column = header::find_column(&table, id_column.choice())?;
         let finder = FileFinder::new(&expand_home(folder.as_ref()))?;
         let train = finder.root().and_then(training_folder_for);
-        Ok(Self::new(ListedImages::new(None, table, id_column, finder)?, train))
+        Ok(Self::new(
+            ListedImages::new(None, table, id_column, finder)?,
+            train,
+        ))
     }
 
     fn new(images: ListedImages, train: Option<Root>) -> Self {
-        let options = LabelOptions { train, ..LabelOptions::default() };
-        Self { images: Arc::new(images), options, limit: ByteLimit::default() }
+        let options = LabelOptions {
+            train,
+            ..LabelOptions::default()
+        };
+        Self {
+            images: Arc::new(images),
+            options,
+            limit: ByteLimit::default(),
+        }
     }
 
     /// Numbers the labels by this list. Without one, whole numbers are their own class indices,
     /// and names are numbered in their order.
     pub fn with_classes(mut self, classes: &[impl AsRef<str>]) -> Self {
-        self.options.classes = Some(classes.iter().map(|class| class.as_ref().to_owned()).collect());
+        self.options.classes = Some(
+            classes
+                .iter()
+                .map(|class| class.as_ref().to_owned())
+                .collect(),
+        );
         self
     }
 
@@ -162,7 +188,10 @@ impl Manifest {
     /// Makes an image file of more than `bytes` a bad sample that is not read. The default is
     /// 1 GiB.
     pub fn byte_limit(self, bytes: u64) -> Self {
-        Self { limit: ByteLimit(bytes), ..self }
+        Self {
+            limit: ByteLimit(bytes),
+            ..self
+        }
     }
 
     /// Returns each image's path relative to the folder, in the datasets' order.
@@ -177,12 +206,16 @@ impl Manifest {
 
     /// Returns the names of a column's classes. A label is an index into these.
     pub fn classes(&self, column: impl Column) -> Result<Vec<String>> {
-        self.with_classes_in(column, ClassesWanted::Names, |column| Ok(column.classes.names))
+        self.with_classes_in(column, ClassesWanted::Names, |column| {
+            Ok(column.classes.names)
+        })
     }
 
     /// Returns each image's class indices in a column, rising, in the datasets' order.
     pub fn labels(&self, column: impl Column) -> Result<Vec<Vec<usize>>> {
-        self.with_classes_in(column, ClassesWanted::AnyNumber, |column| column.labels_of_each())
+        self.with_classes_in(column, ClassesWanted::AnyNumber, |column| {
+            column.labels_of_each()
+        })
     }
 
     /// Returns the images as encoded samples, each with its one class in `column`.
@@ -224,12 +257,24 @@ impl Manifest {
         then: impl FnOnce(ClassColumn) -> Result<T>,
     ) -> Result<T> {
         let column = ClassColumn::read(&self.images, column.choice(), &self.options, wanted);
-        column.and_then(then).map_err(|error| self.images.in_list(error))
+        column
+            .and_then(then)
+            .map_err(|error| self.images.in_list(error))
     }
 
-    fn dataset<L: ListLabel>(&self, labels: Vec<L>, numbering: Option<Arc<Numbering>>) -> Dataset<Sample<L>> {
+    fn dataset<L: ListLabel>(
+        &self,
+        labels: Vec<L>,
+        numbering: Option<Arc<Numbering>>,
+    ) -> Dataset<Sample<L>> {
         let images = self.images.clone();
-        ListSource { images, labels, limit: self.limit, _numbering: numbering }.into_dataset()
+        ListSource {
+            images,
+            labels,
+            limit: self.limit,
+            _numbering: numbering,
+        }
+        .into_dataset()
     }
 }
 

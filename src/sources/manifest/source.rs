@@ -44,15 +44,28 @@ pub struct ListSource<L> {
 impl<L: ListLabel> ListSource<L> {
     pub fn into_dataset(self) -> Dataset<Sample<L>> {
         // A copy's name as an element is not its sample's name.
-        let listed = InTags { names: !self.images.has_copies(), labels: true };
-        Dataset::from_source(self).listed_as(listed).weighed_by(Sample::heap_bytes)
+        let listed = InTags {
+            names: !self.images.has_copies(),
+            labels: true,
+        };
+        Dataset::from_source(self)
+            .listed_as(listed)
+            .weighed_by(Sample::heap_bytes)
     }
 
     fn missing_file(&self, index: usize) -> Error {
         let id = self.images.name(index);
-        let cure = if id.starts_with('#') { ": for a comment, put a space after the #" } else { "" };
-        let reason = format!("there is no image \"{id}\" in {}{cure}", self.images.tree.root.display());
-        self.images.in_list(self.images.first_row(index).error(reason))
+        let cure = if id.starts_with('#') {
+            ": for a comment, put a space after the #"
+        } else {
+            ""
+        };
+        let reason = format!(
+            "there is no image \"{id}\" in {}{cure}",
+            self.images.tree.root.display()
+        );
+        self.images
+            .in_list(self.images.first_row(index).error(reason))
     }
 }
 
@@ -64,7 +77,10 @@ impl<L: ListLabel> Source for ListSource<L> {
     }
 
     fn get(&self, index: usize) -> Result<Sample<L>> {
-        let file = self.images.file(index).ok_or_else(|| self.missing_file(index))?;
+        let file = self
+            .images
+            .file(index)
+            .ok_or_else(|| self.missing_file(index))?;
         let (bytes, path) = self.images.tree.read(file, self.limit)?;
         Ok(Sample::encoded(&*file.name, bytes, self.labels[index].clone()).read_from(&path))
     }
@@ -88,7 +104,10 @@ impl<L: ListLabel> Source for ListSource<L> {
 
     /// The label counts too, so that a disk cache sees a corrected list.
     fn version(&self, index: usize) -> u64 {
-        let file = self.images.file(index).map_or(0, |file| self.images.tree.version(file));
+        let file = self
+            .images
+            .file(index)
+            .map_or(0, |file| self.images.tree.version(file));
         let label = postcard::to_stdvec(&self.labels[index]).unwrap_or_default();
         mix([file, hash_bytes(label)])
     }

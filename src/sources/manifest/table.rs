@@ -86,7 +86,10 @@ impl ListTable {
                 )));
             }
         }
-        let mut table = Self { names, ..Self::new(ListFormat::Memory, 0) };
+        let mut table = Self {
+            names,
+            ..Self::new(ListFormat::Memory, 0)
+        };
         for row in 0..rows {
             table.push(row as u64, columns.iter().map(|cells| &cells[row]))?;
         }
@@ -94,9 +97,16 @@ impl ListTable {
     }
 
     /// Adds a row whose cells are in the first columns.
-    pub fn push(&mut self, line: u64, cells: impl IntoIterator<Item = impl AsRef<str>>) -> Result<()> {
+    pub fn push(
+        &mut self,
+        line: u64,
+        cells: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Result<()> {
         let first_cell = narrowed(self.cell_starts.len() - 1)?;
-        self.rows.push(RowStart { first_cell, line: narrowed(line as usize)? });
+        self.rows.push(RowStart {
+            first_cell,
+            line: narrowed(line as usize)?,
+        });
         for cell in cells {
             self.text.push_str(cell.as_ref());
             self.cell_starts.push(narrowed(self.text.len())?);
@@ -107,7 +117,8 @@ impl ListTable {
     /// Adds a row of JSON.
     pub fn push_sparse(&mut self, line: u64, mut cells: Vec<SparseCell>) -> Result<()> {
         cells.sort_by_key(|cell| cell.column);
-        self.cell_columns.extend(cells.iter().map(|cell| cell.column));
+        self.cell_columns
+            .extend(cells.iter().map(|cell| cell.column));
         self.push(line, cells.iter().map(|cell| &cell.text))
     }
 
@@ -132,7 +143,11 @@ impl ListTable {
     /// Names a column for a message, by its position if it has no name.
     pub fn describe_column(&self, column: usize) -> String {
         let name = &self.names[column];
-        if name.is_empty() { column.to_string() } else { format!("{name:?}") }
+        if name.is_empty() {
+            column.to_string()
+        } else {
+            format!("{name:?}")
+        }
     }
 
     /// Refuses a column that has bytes which are not UTF-8. They matter only where they are read.
@@ -140,7 +155,10 @@ impl ListTable {
         if !self.has_foreign_bytes {
             return Ok(());
         }
-        match self.rows().find(|row| row.cell(column).contains(char::REPLACEMENT_CHARACTER)) {
+        match self
+            .rows()
+            .find(|row| row.cell(column).contains(char::REPLACEMENT_CHARACTER))
+        {
             Some(row) => Err(row.error(NOT_UTF_8)),
             None => Ok(()),
         }
@@ -156,7 +174,9 @@ impl<'a> TableRow<'a> {
     /// Returns the cell's text. It is empty if the row has no such cell, since spreadsheets leave
     /// trailing ones out.
     pub fn cell(self, column: usize) -> &'a str {
-        let Some(cell) = self.find_cell(column) else { return "" };
+        let Some(cell) = self.find_cell(column) else {
+            return "";
+        };
         let start = self.table.cell_starts[cell] as usize;
         let end = self.table.cell_starts[cell + 1] as usize;
         &self.table.text[start..end]
@@ -171,10 +191,16 @@ impl<'a> TableRow<'a> {
             None => table.cell_starts.len() - 1,
         };
         let offset = match table.format {
-            ListFormat::Json => table.cell_columns[first..end].binary_search(&(column as u32)).ok()?,
+            ListFormat::Json => table.cell_columns[first..end]
+                .binary_search(&(column as u32))
+                .ok()?,
             ListFormat::Delimited(_) | ListFormat::Memory => column,
         };
-        if offset < end - first { Some(first + offset) } else { None }
+        if offset < end - first {
+            Some(first + offset)
+        } else {
+            None
+        }
     }
 
     pub fn index(self) -> usize {
@@ -183,7 +209,11 @@ impl<'a> TableRow<'a> {
 
     /// Says where the row is, for a message.
     pub fn place(self) -> String {
-        let unit = if self.table.format == ListFormat::Memory { "row" } else { "line" };
+        let unit = if self.table.format == ListFormat::Memory {
+            "row"
+        } else {
+            "line"
+        };
         format!("{unit} {}", self.table.rows[self.index].line)
     }
 

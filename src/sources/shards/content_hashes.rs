@@ -17,15 +17,26 @@ pub fn of(shards: Arc<[Shard]>) -> ReadChecksums {
     Arc::new(move || {
         let sizes: Vec<_> = shards.iter().map(size_of).collect::<Option<_>>()?;
         let step = shards.len().div_ceil(MOST_OPENED).max(1);
-        let starts: Vec<_> = shards.iter().step_by(step).map(hash_of_start).collect::<Option<_>>()?;
-        Some(FileChecksums { sizes: mix(sizes), some_bytes: mix(starts) })
+        let starts: Vec<_> = shards
+            .iter()
+            .step_by(step)
+            .map(hash_of_start)
+            .collect::<Option<_>>()?;
+        Some(FileChecksums {
+            sizes: mix(sizes),
+            some_bytes: mix(starts),
+        })
     })
 }
 
 /// Returns `None` for a remote shard, and for a pipe, which reading would use up.
 fn size_of(shard: &Shard) -> Option<u64> {
     let metadata = fs::metadata(shard.local_path()?).ok()?;
-    if metadata.is_file() { Some(metadata.len()) } else { None }
+    if metadata.is_file() {
+        Some(metadata.len())
+    } else {
+        None
+    }
 }
 
 fn hash_of_start(shard: &Shard) -> Option<u64> {

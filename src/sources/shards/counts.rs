@@ -20,12 +20,19 @@ impl ExpectedCounts {
         if self.allows_missing {
             return Ok(());
         }
-        let Some(loss) = self.describe_loss(shard, count, stray_image) else { return Ok(()) };
+        let Some(loss) = self.describe_loss(shard, count, stray_image) else {
+            return Ok(());
+        };
         let reason = format!("{loss}, or call the Shards' allow_missing() to read what is there");
         Err(shard.blame(Error::data(reason)).ending_pass())
     }
 
-    fn describe_loss(&self, shard: &Shard, count: usize, stray_image: Option<&str>) -> Option<String> {
+    fn describe_loss(
+        &self,
+        shard: &Shard,
+        count: usize,
+        stray_image: Option<&str>,
+    ) -> Option<String> {
         if let Some(path) = stray_image {
             return Some(format!(
                 "the image {path} is in no record, since its name has no extension: \

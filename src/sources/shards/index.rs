@@ -32,8 +32,11 @@ struct IndexedShard {
 
 /// Whether the shards can be indexed, as far as can be told without opening one.
 pub fn is_possible(shards: &[Shard], format: ShardFormat) -> bool {
-    let is_plain_file =
-        |shard: &Shard| shard.local_path().is_some_and(|path| !has_compressed_extension(path));
+    let is_plain_file = |shard: &Shard| {
+        shard
+            .local_path()
+            .is_some_and(|path| !has_compressed_extension(path))
+    };
     format.check_random_access().is_ok() && shards.iter().all(is_plain_file)
 }
 
@@ -55,13 +58,19 @@ impl RecordIndex {
             indexed.first = total;
             total += indexed.records.len();
         }
-        Ok(Self { format, limit, shards })
+        Ok(Self {
+            format,
+            limit,
+            shards,
+        })
     }
 
     /// Returns the shard that has a record, and the record's number there.
     fn find(&self, index: usize) -> (&IndexedShard, usize) {
         // An empty shard has the same `first` as the next, so the last of equals is the one.
-        let after = self.shards.partition_point(|indexed| indexed.first <= index);
+        let after = self
+            .shards
+            .partition_point(|indexed| indexed.first <= index);
         let indexed = &self.shards[after - 1];
         (indexed, index - indexed.first)
     }
@@ -71,7 +80,11 @@ impl RecordIndex {
             let reason = "the shard has changed since it was indexed: call indexed() again";
             return Err(Error::data(reason).ending_pass());
         }
-        self.format.read_one(local_path(&indexed.shard)?, indexed.records[number].clone(), self.limit)
+        self.format.read_one(
+            local_path(&indexed.shard)?,
+            indexed.records[number].clone(),
+            self.limit,
+        )
     }
 }
 
@@ -86,7 +99,12 @@ impl IndexedShard {
             records.extend(record.range);
         }
         expected.check(shard, records.len(), reader.stray_image())?;
-        Ok(Self { shard: shard.clone(), version, first: 0, records })
+        Ok(Self {
+            shard: shard.clone(),
+            version,
+            first: 0,
+            records,
+        })
     }
 }
 
@@ -99,12 +117,16 @@ impl Source for RecordIndex {
     type Item = ShardRecord;
 
     fn len(&self) -> usize {
-        self.shards.last().map_or(0, |last| last.first + last.records.len())
+        self.shards
+            .last()
+            .map_or(0, |last| last.first + last.records.len())
     }
 
     fn get(&self, index: usize) -> Result<ShardRecord> {
         let (indexed, number) = self.find(index);
-        let raw = self.read(indexed, number).map_err(|error| indexed.shard.blame(error))?;
+        let raw = self
+            .read(indexed, number)
+            .map_err(|error| indexed.shard.blame(error))?;
         ShardRecord::new(&indexed.shard, number, raw)
     }
 

@@ -37,7 +37,8 @@ use super::files::ByteLimit;
 use crate::disk;
 use crate::error::{Error, Result};
 use crate::pipeline::dataset::{
-    Call, Dataset, Element, Outline, Source, SourceFiles, SourceKind, SourceRecord, Value, common_folder_len,
+    Call, Dataset, Element, Outline, Source, SourceFiles, SourceKind, SourceRecord, Value,
+    common_folder_len,
 };
 use crate::pipeline::profile::Role;
 use crate::pipeline::random::hash_bytes;
@@ -98,7 +99,11 @@ impl Shards {
         let folder = disk::expand_home(folder.as_ref());
         let (files, counts) = tfds::shards_of_split(&folder, split)?;
         let classes = Arc::new(tfds::classes_in(&folder));
-        Ok(Self { counts, classes, ..Self::new(ShardFormat::TfRecord, files) })
+        Ok(Self {
+            counts,
+            classes,
+            ..Self::new(ShardFormat::TfRecord, files)
+        })
     }
 
     /// Opens WebDataset tar files: plain, gzip or xz. Neighbouring files whose names agree up to
@@ -117,7 +122,10 @@ impl Shards {
     fn at(format: ShardFormat, location: Location) -> Result<Self> {
         let files = location.shards()?;
         let missing = location.first_missing(&files);
-        Ok(Self { missing, ..Self::new(format, files) })
+        Ok(Self {
+            missing,
+            ..Self::new(format, files)
+        })
     }
 
     fn new(format: ShardFormat, files: Vec<Shard>) -> Self {
@@ -153,13 +161,20 @@ impl Shards {
     /// Sets how many shards a stream takes records from in turn (8), and how many of them it reads
     /// at once (all).
     pub fn interleave(self, cycle: usize, calls: impl Into<Amount>) -> Self {
-        Self { cycle, calls: calls.into(), ..self }
+        Self {
+            cycle,
+            calls: calls.into(),
+            ..self
+        }
     }
 
     /// Refuses a record of more than `bytes`, once decompressed, without reading it. The default is
     /// 1 GiB.
     pub fn byte_limit(self, bytes: u64) -> Self {
-        Self { limit: ByteLimit(bytes), ..self }
+        Self {
+            limit: ByteLimit(bytes),
+            ..self
+        }
     }
 
     /// Reads what is there, even if a shard is missing from its set, has no records, has another
@@ -204,7 +219,9 @@ impl Shards {
     /// Returns the shards themselves, to shuffle or to divide among ranks before
     /// [`read`](Self::read).
     pub fn files(&self) -> Dataset<Shard> {
-        let files = self.dataset_of(ShardList(self.files.clone())).named("list shards");
+        let files = self
+            .dataset_of(ShardList(self.files.clone()))
+            .named("list shards");
         match &self.missing {
             Some(missing) => Dataset::refused(Outline::clone(&files.outline), missing.clone()),
             None => files,
@@ -249,27 +266,44 @@ impl Shards {
     /// Makes a dataset whose checkpoints can tell that the shards have changed.
     fn dataset_of<T: Send + 'static>(&self, source: impl Source<Item = T>) -> Dataset<T> {
         let checksums = Some(content_hashes::of(self.files.clone()));
-        Dataset::from_source_of_files(source, SourceFiles { common_folder: self.common_folder(), checksums })
+        Dataset::from_source_of_files(
+            source,
+            SourceFiles {
+                common_folder: self.common_folder(),
+                checksums,
+            },
+        )
     }
 
     /// Gives each record of a stream the id that it has with random access, so that splits and
     /// draws agree between the two.
     fn identified(&self, records: Dataset<ShardRecord>) -> Dataset<ShardRecord> {
         let mut outline = Outline::clone(&records.outline);
-        let kind = SourceKind::ShardStream { can_be_indexed: index::is_possible(&self.files, self.format) };
-        outline.sources.push(SourceRecord { kind, ..SourceRecord::default() });
+        let kind = SourceKind::ShardStream {
+            can_be_indexed: index::is_possible(&self.files, self.format),
+        };
+        outline.sources.push(SourceRecord {
+            kind,
+            ..SourceRecord::default()
+        });
         let common_folder = self.common_folder();
         Dataset::stream(outline, move |pass, from| {
             let run = pass.run.clone();
-            let omitted = if pass.request.omits_common_folder { common_folder } else { 0 };
-            Ok(records.open(pass, from)?.map(move |element: Element<ShardRecord>| {
-                let mut element = element.computed(&run)?;
-                if let Value::Ready(Ok(record)) = &element.value {
-                    let key = record.shard.key_of(record.number);
-                    element.tag.key.id = hash_bytes(key.get(omitted..).unwrap_or(&key));
-                }
-                Ok(element)
-            }))
+            let omitted = if pass.request.omits_common_folder {
+                common_folder
+            } else {
+                0
+            };
+            Ok(records
+                .open(pass, from)?
+                .map(move |element: Element<ShardRecord>| {
+                    let mut element = element.computed(&run)?;
+                    if let Value::Ready(Ok(record)) = &element.value {
+                        let key = record.shard.key_of(record.number);
+                        element.tag.key.id = hash_bytes(key.get(omitted..).unwrap_or(&key));
+                    }
+                    Ok(element)
+                }))
         })
     }
 
@@ -278,8 +312,11 @@ impl Shards {
     fn parsed(&self, records: &Dataset<ShardRecord>) -> Dataset<Sample<Fields>> {
         let roles = self.roles.clone();
         let classes = self.classes.clone();
-        let arguments = [&roles.image, &roles.name].map(|field| field.as_ref().map_or(0, hash_bytes));
-        let outline = records.outline.with_transform("parse", Role::SerialMap, arguments);
+        let arguments =
+            [&roles.image, &roles.name].map(|field| field.as_ref().map_or(0, hash_bytes));
+        let outline = records
+            .outline
+            .with_transform("parse", Role::SerialMap, arguments);
         let parse = move |_: Call, record: ShardRecord| record.into_sample(&roles, &classes);
         let samples = records.defer(outline, None, parse);
         samples.weighed_by(|sample| sample.heap_bytes() + sample.label().heap_bytes())

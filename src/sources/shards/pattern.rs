@@ -32,7 +32,9 @@ struct Brace<'a> {
 
 fn expand(pattern: &str, depth: usize) -> Result<Vec<String>> {
     if depth > MOST_DEPTH {
-        return Err(Error::invalid(format!("the pattern has braces more than {MOST_DEPTH} deep")));
+        return Err(Error::invalid(format!(
+            "the pattern has braces more than {MOST_DEPTH} deep"
+        )));
     }
     // The spellings are measured before any is made, since a short pattern can name billions.
     let mut braces = Vec::new();
@@ -108,26 +110,39 @@ fn choices_of(alternatives: &[&str], depth: usize) -> Result<Vec<String>> {
 /// Counts from `first` to `last`. As in a shell, a leading zero in either pads all the numbers to
 /// the length of the longer.
 fn numbers_between(first: &str, last: &str) -> Result<Vec<String>> {
-    let refusal =
-        || Error::invalid(format!("{{{first}..{last}}} is not a rising range, such as {{000..127}}"));
+    let refusal = || {
+        Error::invalid(format!(
+            "{{{first}..{last}}} is not a rising range, such as {{000..127}}"
+        ))
+    };
     let start: usize = first.parse().map_err(|_| refusal())?;
     let end: usize = last.parse().map_err(|_| refusal())?;
     let is_padded = |number: &str| number.len() > 1 && number.starts_with('0');
-    let width = if is_padded(first) || is_padded(last) { first.len().max(last.len()) } else { 0 };
+    let width = if is_padded(first) || is_padded(last) {
+        first.len().max(last.len())
+    } else {
+        0
+    };
     if start > end || width > MOST_DIGITS {
         return Err(refusal());
     }
     check_size((end - start).saturating_add(1), 0)?;
-    Ok((start..=end).map(|number| format!("{number:0width$}")).collect())
+    Ok((start..=end)
+        .map(|number| format!("{number:0width$}"))
+        .collect())
 }
 
 fn check_size(names: usize, bytes: usize) -> Result<()> {
     if names > MOST_SHARDS {
-        return Err(Error::invalid(format!("the pattern names more than {MOST_SHARDS} shards")));
+        return Err(Error::invalid(format!(
+            "the pattern names more than {MOST_SHARDS} shards"
+        )));
     }
     if bytes > MOST_NAME_BYTES {
         let mebibytes = MOST_NAME_BYTES >> 20;
-        return Err(Error::invalid(format!("the pattern's names take more than {mebibytes} MiB")));
+        return Err(Error::invalid(format!(
+            "the pattern's names take more than {mebibytes} MiB"
+        )));
     }
     Ok(())
 }

@@ -25,8 +25,15 @@ impl RecordStream {
         limit: ByteLimit,
         expected: &ExpectedCounts,
     ) -> Result<Self> {
-        let reader = format.open(shard, limit).map_err(|error| shard.blame(error).ending_pass())?;
-        Ok(Self { shard: shard.clone(), reader: Some(reader), expected: expected.clone(), count: 0 })
+        let reader = format
+            .open(shard, limit)
+            .map_err(|error| shard.blame(error).ending_pass())?;
+        Ok(Self {
+            shard: shard.clone(),
+            reader: Some(reader),
+            expected: expected.clone(),
+            count: 0,
+        })
     }
 }
 
@@ -41,7 +48,9 @@ impl Iterator for RecordStream {
                 self.count += 1;
                 return Some(ShardRecord::new(&self.shard, number, raw));
             }
-            Ok(None) => self.expected.check(&self.shard, self.count, reader.stray_image()),
+            Ok(None) => self
+                .expected
+                .check(&self.shard, self.count, reader.stray_image()),
             Err(error) => Err(self.shard.blame(error).ending_pass()),
         };
         self.reader = None;

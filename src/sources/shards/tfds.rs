@@ -47,7 +47,8 @@ struct TfdsShard {
 pub fn shards_of_split(folder: &Path, split: &str) -> Result<(Vec<Shard>, ExpectedCounts)> {
     let path = folder.join("dataset_info.json");
     if !path.exists() {
-        let reason = "it has no dataset_info.json: name a version's folder, such as cats_vs_dogs/4.0.1";
+        let reason =
+            "it has no dataset_info.json: name a version's folder, such as cats_vs_dogs/4.0.1";
         return Err(Error::io(folder, reason));
     }
     let json = files::read(&path, ByteLimit::default())?;
@@ -58,7 +59,10 @@ pub fn shards_of_split(folder: &Path, split: &str) -> Result<(Vec<Shard>, Expect
     for TfdsShard { name, records } in listed {
         let path = folder.join(&name);
         if !path.is_file() {
-            return Err(Error::io(path, "dataset_info.json lists this shard, and it is missing"));
+            return Err(Error::io(
+                path,
+                "dataset_info.json lists this shard, and it is missing",
+            ));
         }
         let shard = Shard::local(folder, name.as_ref())?;
         if let Some(records) = records {
@@ -67,20 +71,30 @@ pub fn shards_of_split(folder: &Path, split: &str) -> Result<(Vec<Shard>, Expect
         shards.push(shard);
     }
     check_distinct(&shards)?;
-    Ok((shards, ExpectedCounts { stated: Arc::new(stated), allows_missing: false }))
+    Ok((
+        shards,
+        ExpectedCounts {
+            stated: Arc::new(stated),
+            allows_missing: false,
+        },
+    ))
 }
 
 fn listed_shards(json: &[u8], wanted: &str) -> Result<Vec<TfdsShard>> {
-    let info: TfdsInfo =
-        serde_json::from_slice(json).map_err(|cause| Error::data(format!("cannot read it: {cause}")))?;
+    let info: TfdsInfo = serde_json::from_slice(json)
+        .map_err(|cause| Error::data(format!("cannot read it: {cause}")))?;
     check_file_format(&info)?;
     let Some(split) = info.splits.iter().find(|split| split.name == wanted) else {
         let names: Vec<_> = info.splits.iter().map(|split| &split.name).collect();
-        return Err(Error::invalid(format!("there is no split \"{wanted}\", only {names:?}")));
+        return Err(Error::invalid(format!(
+            "there is no split \"{wanted}\", only {names:?}"
+        )));
     };
     let count = split.shard_lengths.len();
     if count == 0 {
-        return Err(Error::data(format!("the split \"{wanted}\" lists no shards")));
+        return Err(Error::data(format!(
+            "the split \"{wanted}\" lists no shards"
+        )));
     }
     let digits = count.to_string().len().max(LEAST_DIGITS);
     let template = split.filepath_template.as_deref().unwrap_or(USUAL_TEMPLATE);

@@ -39,8 +39,15 @@ pub(super) enum FileAddress {
 impl FileEntry {
     /// Makes an entry for a file that no listing has found.
     pub fn on_disk(name: String, path: &str) -> Self {
-        let address = if name == path { FileAddress::Name } else { FileAddress::Path(Box::new(path.into())) };
-        Self { name: name.into(), address }
+        let address = if name == path {
+            FileAddress::Name
+        } else {
+            FileAddress::Path(Box::new(path.into()))
+        };
+        Self {
+            name: name.into(),
+            address,
+        }
     }
 
     pub fn as_path(&self) -> &Path {
@@ -80,7 +87,9 @@ impl Tree {
     pub fn read(&self, file: &FileEntry, limit: ByteLimit) -> Result<(Vec<u8>, PathBuf)> {
         let path = self.path(file);
         let bytes = match self.member(file) {
-            Some((archive, number)) => archive.read(number, limit).map_err(|error| error.with_file(&path))?,
+            Some((archive, number)) => archive
+                .read(number, limit)
+                .map_err(|error| error.with_file(&path))?,
             None => files::read(&path, limit)?,
         };
         Ok((bytes, path))
@@ -89,7 +98,9 @@ impl Tree {
     /// Reads up to `len` of the file's first bytes.
     pub fn read_start(&self, file: &FileEntry, len: u64) -> Result<Vec<u8>> {
         match self.member(file) {
-            Some((archive, number)) => archive.with_member(number, |member, _| read_up_to(member, len)),
+            Some((archive, number)) => {
+                archive.with_member(number, |member, _| read_up_to(member, len))
+            }
             None => read_up_to(File::open(self.path(file))?, len),
         }
     }
@@ -110,11 +121,14 @@ impl Tree {
 
     /// Whether the file is a tar's link to something that the tar lacks.
     pub fn is_broken_link(&self, file: &FileEntry) -> bool {
-        self.member(file).is_some_and(|(archive, number)| archive.is_broken_link(number))
+        self.member(file)
+            .is_some_and(|(archive, number)| archive.is_broken_link(number))
     }
 
     fn member(&self, file: &FileEntry) -> Option<(&Archive, usize)> {
-        let FileAddress::Member(number) = file.address else { return None };
+        let FileAddress::Member(number) = file.address else {
+            return None;
+        };
         Some((self.archive.as_deref()?, number))
     }
 }

@@ -61,14 +61,18 @@ impl FileListing {
 
     /// Whether there is an image of this name. The listing must be sorted.
     pub fn has_image(&self, name: &str) -> bool {
-        self.images.binary_search_by(|image| (*image.name).cmp(name)).is_ok()
+        self.images
+            .binary_search_by(|image| (*image.name).cmp(name))
+            .is_ok()
     }
 
     /// Whether the folder has an image at any depth. The listing must be sorted.
     pub fn has_images_in(&self, folder: &str) -> bool {
         let prefix = format!("{folder}/");
         let first = self.images.partition_point(|image| *image.name < *prefix);
-        self.images.get(first).is_some_and(|image| image.name.starts_with(&prefix))
+        self.images
+            .get(first)
+            .is_some_and(|image| image.name.starts_with(&prefix))
     }
 
     /// Makes the [wrapper](Self::wrapper) the root, and takes it off the names.
@@ -87,16 +91,27 @@ impl FileListing {
 
         // An archive's members outside the wrapper keep their names, since they are read by number.
         if !self.tree.is_archive() {
-            self.other_files.retain(|file| file.name.starts_with(&wrapper));
+            self.other_files
+                .retain(|file| file.name.starts_with(&wrapper));
         }
-        for file in self.images.iter_mut().chain(&mut self.other_files).chain(&mut self.litter) {
-            let Some(rest) = file.name.strip_prefix(&wrapper) else { continue };
+        for file in self
+            .images
+            .iter_mut()
+            .chain(&mut self.other_files)
+            .chain(&mut self.litter)
+        {
+            let Some(rest) = file.name.strip_prefix(&wrapper) else {
+                continue;
+            };
             file.name = rest.into();
             if let FileAddress::Path(path) = &mut file.address {
                 **path = path.iter().skip(depth).collect();
             }
         }
-        let inner_folders = self.folders.iter().filter_map(|folder| folder.strip_prefix(&wrapper));
+        let inner_folders = self
+            .folders
+            .iter()
+            .filter_map(|folder| folder.strip_prefix(&wrapper));
         self.folders = inner_folders.map(str::to_owned).collect();
     }
 
@@ -104,11 +119,17 @@ impl FileListing {
     /// would be left without a folder for its class.
     fn wrapper(&self) -> String {
         let mut wrapper = String::new();
-        let Some(first) = self.images.first() else { return wrapper };
+        let Some(first) = self.images.first() else {
+            return wrapper;
+        };
         while let Some((folder, _)) = first.name[wrapper.len()..].split_once('/') {
             let deeper = format!("{wrapper}{folder}/");
-            let keeps_a_folder =
-                |image: &FileEntry| image.name.strip_prefix(&deeper).is_some_and(|rest| rest.contains('/'));
+            let keeps_a_folder = |image: &FileEntry| {
+                image
+                    .name
+                    .strip_prefix(&deeper)
+                    .is_some_and(|rest| rest.contains('/'))
+            };
             if !self.images.iter().all(keeps_a_folder) {
                 break;
             }

@@ -50,7 +50,10 @@ pub fn read_file(path: &Path) -> Result<Vec<u8>> {
     let Some(number) = inside.members.iter().rposition(|member| member == name) else {
         return Err(Error::io(path, "the archive has no such file"));
     };
-    inside.archive.read(number, limit).map_err(|error| error.with_file(path))
+    inside
+        .archive
+        .read(number, limit)
+        .map_err(|error| error.with_file(path))
 }
 
 impl Root {
@@ -64,16 +67,28 @@ impl Root {
         if !prefix.is_empty() {
             prefix.push('/');
         }
-        let inside = ArchiveFolder { archive: Arc::new(archive), members: Arc::new(members), prefix };
-        Ok(Self { path: path.to_owned(), in_archive: Some(inside) })
+        let inside = ArchiveFolder {
+            archive: Arc::new(archive),
+            members: Arc::new(members),
+            prefix,
+        };
+        Ok(Self {
+            path: path.to_owned(),
+            in_archive: Some(inside),
+        })
     }
 
     pub fn on_disk(path: &Path) -> Self {
-        Self { path: path.to_owned(), in_archive: None }
+        Self {
+            path: path.to_owned(),
+            in_archive: None,
+        }
     }
 
     pub fn is_whole_archive(&self) -> bool {
-        self.in_archive.as_ref().is_some_and(|inside| inside.prefix.is_empty())
+        self.in_archive
+            .as_ref()
+            .is_some_and(|inside| inside.prefix.is_empty())
     }
 
     pub fn join(&self, subfolder: &str) -> Self {
@@ -100,7 +115,9 @@ impl Root {
         {
             let last_slash = inside.prefix.trim_end_matches('/').rfind('/');
             let mut outer = inside.clone();
-            outer.prefix.truncate(last_slash.map_or(0, |slash| slash + 1));
+            outer
+                .prefix
+                .truncate(last_slash.map_or(0, |slash| slash + 1));
             parent.in_archive = Some(outer);
         }
         Some(parent)
@@ -111,7 +128,9 @@ impl Root {
         if self.in_archive.is_some() {
             return false;
         }
-        let Ok(mut entries) = fs::read_dir(&self.path) else { return false };
+        let Ok(mut entries) = fs::read_dir(&self.path) else {
+            return false;
+        };
         entries.nth(MOST_ENTRIES_UNCROWDED).is_some()
     }
 
@@ -153,7 +172,9 @@ impl ArchiveFolder {
             return Ok(listing);
         }
         for (number, member) in self.members.iter().enumerate() {
-            let Some(name) = member.strip_prefix(&self.prefix) else { continue };
+            let Some(name) = member.strip_prefix(&self.prefix) else {
+                continue;
+            };
             // An archive need not have members for its folders, but even a hidden file shows that
             // the folder above it is there.
             let shown = shown_part(name, litter);
@@ -166,7 +187,10 @@ impl ArchiveFolder {
             if is_folder {
                 continue;
             }
-            let file = FileEntry { name: name.into(), address: FileAddress::Member(number) };
+            let file = FileEntry {
+                name: name.into(),
+                address: FileAddress::Member(number),
+            };
             if shown == name {
                 listing.add_file(file);
             } else if !has_hidden_part(name) {

@@ -35,7 +35,9 @@ impl Augmenter {
     /// Fails if the recipe would make too much of a sample's shape. It costs nothing for a usual
     /// one.
     pub fn check_fits<L>(&self, call: Call, sample: &Sample<L>) -> Result<()> {
-        let Ok(format) = sample.image.format() else { return Ok(()) };
+        let Ok(format) = sample.image.format() else {
+            return Ok(());
+        };
         if !self.program.may_refuse(format.size) {
             return Ok(());
         }
@@ -56,12 +58,17 @@ impl Augmenter {
         format: Format,
         origin: &Arc<SampleOrigin>,
     ) -> Result<(DrawnRow, RowPlan)> {
-        let Drawn { phases, parameters } =
-            self.draw(request, key, format).map_err(|error| origin.blame(error))?;
+        let Drawn { phases, parameters } = self
+            .draw(request, key, format)
+            .map_err(|error| origin.blame(error))?;
         let mut phases = phases.into_iter();
         let first = phases.next().expect("a program has a phase");
-        let row =
-            DrawnRow { origin: origin.clone(), parameters, unmixed: first.output, mixings: phases.collect() };
+        let row = DrawnRow {
+            origin: origin.clone(),
+            parameters,
+            unmixed: first.output,
+            mixings: phases.collect(),
+        };
         Ok((row, RowPlan::new(first.plan)))
     }
 
@@ -70,7 +77,11 @@ impl Augmenter {
         if phase < row.mixings.len() {
             return row.output(phase);
         }
-        Format { depth: self.program.dtype.into(), layout: self.program.layout, ..row.output(phase) }
+        Format {
+            depth: self.program.dtype.into(),
+            layout: self.program.layout,
+            ..row.output(phase)
+        }
     }
 
     /// The row that MixUp and CutMix mix into the one at `index`, in a batch of `len`.
@@ -84,9 +95,17 @@ impl Augmenter {
     }
 
     /// Runs a plan on this thread, into a buffer of its own.
-    pub(super) fn run_on_cpu(&self, plan: &Plan, image: Pixels, partner: Pixels, format: Format) -> Buffer {
+    pub(super) fn run_on_cpu(
+        &self,
+        plan: &Plan,
+        image: Pixels,
+        partner: Pixels,
+        format: Format,
+    ) -> Buffer {
         let mut output = self.engines.pool.take(format.bytes());
-        self.engines.cpu.run(plan, image, partner, format, output.values_mut());
+        self.engines
+            .cpu
+            .run(plan, image, partner, format, output.values_mut());
         output
     }
 
@@ -96,10 +115,17 @@ impl Augmenter {
         let (row, mut plan) = self.draw_row(call.request, call.key, input, &sample.origin)?;
         let mut reader = CropReader::for_one_view(call.run, &sample.image);
         reader.report_unused_device();
-        let crop = reader.read(&mut plan).map_err(|error| sample.blame(error))?;
+        let crop = reader
+            .read(&mut plan)
+            .map_err(|error| sample.blame(error))?;
         let pixels = Pixels::from(&*crop);
-        let format = Format { depth: input.depth, ..row.unmixed };
-        let values = call.run.work(self.stage, || Ok(self.run_on_cpu(&plan.plan, pixels, pixels, format)))?;
+        let format = Format {
+            depth: input.depth,
+            ..row.unmixed
+        };
+        let values = call.run.work(self.stage, || {
+            Ok(self.run_on_cpu(&plan.plan, pixels, pixels, format))
+        })?;
         Ok(sample.with_image(Image::new(format, values)))
     }
 }

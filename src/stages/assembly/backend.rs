@@ -61,5 +61,9 @@ pub(crate) trait Backend: Send + Sync + 'static {
     fn revise(&self, range: &mut RowRange<Self::RangePixels>) -> Result<()>;
 
     /// Gives the tensor, on the thread of a consumer that has `waited` for the workers.
-    fn finish(&self, ranges: &mut [&mut RowRange<Self::RangePixels>], waited: Duration) -> Result<Tensor>;
+    fn finish(
+        &self,
+        ranges: &mut [&mut RowRange<Self::RangePixels>],
+        waited: Duration,
+    ) -> Result<Tensor>;
 }

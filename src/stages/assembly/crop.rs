@@ -59,11 +59,19 @@ impl<'a> CropReader<'a> {
         if plans.len() == 1 || image.pixels().is_some() {
             return Self::for_one_view(run, image);
         }
-        Self { run, image, shared: Some(SharedCrop::covering(image, plans)) }
+        Self {
+            run,
+            image,
+            shared: Some(SharedCrop::covering(image, plans)),
+        }
     }
 
     pub fn for_one_view(run: &'a Run, image: &'a SampleImage) -> Self {
-        Self { run, image, shared: None }
+        Self {
+            run,
+            image,
+            shared: None,
+        }
     }
 
     /// Warns if the image was put on a device for nothing.
@@ -115,9 +123,15 @@ impl SharedCrop {
             }
             _ => None,
         };
-        let regions = plans.iter().map(|plan| plan.clone().narrow_reduced(reduction));
+        let regions = plans
+            .iter()
+            .map(|plan| plan.clone().narrow_reduced(reduction));
         let region = regions.reduce(Rect::covering).expect("there is a view");
-        Self { reduction, region, pixels: None }
+        Self {
+            reduction,
+            region,
+            pixels: None,
+        }
     }
 
     fn read(&mut self, run: &Run, image: &SampleImage, plan: &mut RowPlan) -> Result<Image> {
@@ -127,7 +141,11 @@ impl SharedCrop {
         };
         self.pixels = Some(pixels.clone());
         let own = plan.narrow_reduced(self.reduction);
-        let within = Rect { top: own.top - self.region.top, left: own.left - self.region.left, ..own };
+        let within = Rect {
+            top: own.top - self.region.top,
+            left: own.left - self.region.left,
+            ..own
+        };
         plan.plan.sweeps[0].view.rect = within;
         Ok(pixels)
     }

@@ -60,11 +60,18 @@ impl<L, B: Backend, O> BatchAssembly<L, B, O> {
             backend: begin(view.clone(), setup.clone()),
             is_finished: false.into(),
         };
-        Self { views: views.iter().map(begin_view).collect(), setup, output }
+        Self {
+            views: views.iter().map(begin_view).collect(),
+            setup,
+            output,
+        }
     }
 
     fn unfinished_views(&self) -> impl Iterator<Item = (usize, &AssembledView<B>)> {
-        self.views.iter().enumerate().filter(|(_, view)| !view.is_finished.load(Relaxed))
+        self.views
+            .iter()
+            .enumerate()
+            .filter(|(_, view)| !view.is_finished.load(Relaxed))
     }
 }
 
@@ -82,10 +89,21 @@ impl<L: Send + 'static, B: Backend, O: Send + 'static> Assembly for BatchAssembl
         // One sample's plans. They are all drawn first, so that one crop can be decoded for them
         // all.
         let mut plans = Vec::with_capacity(self.views.len());
-        for (&key, Sample { image, origin, label }) in keys.iter().zip(samples) {
+        for (
+            &key,
+            Sample {
+                image,
+                origin,
+                label,
+            },
+        ) in keys.iter().zip(samples)
+        {
             let format = image.format().map_err(|error| origin.blame(error))?;
             for (view, range) in self.views.iter().zip(&mut ranges) {
-                let (row, plan) = view.backend.augmenter().draw_row(*request, key, format, &origin)?;
+                let (row, plan) = view
+                    .backend
+                    .augmenter()
+                    .draw_row(*request, key, format, &origin)?;
                 range.rows.push(row);
                 plans.push(plan);
             }
@@ -98,7 +116,10 @@ impl<L: Send + 'static, B: Backend, O: Send + 'static> Assembly for BatchAssembl
         for (view, range) in self.views.iter().zip(&mut ranges) {
             view.backend.end(range)?;
         }
-        Ok(SampleRange { labels, views: ranges })
+        Ok(SampleRange {
+            labels,
+            views: ranges,
+        })
     }
 
     fn weigh(range: &Self::Range) -> usize {
@@ -136,7 +157,10 @@ impl<L: Send + 'static, B: Backend, O: Send + 'static> Assembly for BatchAssembl
 }
 
 fn ranges_of_view<L, P>(ranges: &mut [SampleRange<L, P>], view: usize) -> Vec<&mut RowRange<P>> {
-    ranges.iter_mut().map(|range| &mut range.views[view]).collect()
+    ranges
+        .iter_mut()
+        .map(|range| &mut range.views[view])
+        .collect()
 }
 
 /// Moves all that belongs to one view's rows into a batch, except their labels.
@@ -159,7 +183,10 @@ fn unlabelled_batch<L, P>(
     for range in ranges {
         for (index, row) in (range.first..).zip(range.rows.drain(..)) {
             for (mixes, mixing) in batch.mixes.iter_mut().zip(&row.mixings) {
-                mixes.push(Mix { partner: augmenter.partner_of(index, len), weight: mixing.weight });
+                mixes.push(Mix {
+                    partner: augmenter.partner_of(index, len),
+                    weight: mixing.weight,
+                });
             }
             batch.origins.push(row.origin);
             batch.parameters.push(row.parameters);
@@ -177,7 +204,10 @@ pub(super) struct Views<L> {
 
 impl<L> Views<L> {
     pub fn into_only_batch(mut self) -> Batch<L> {
-        Batch { labels: self.labels, ..self.batches.swap_remove(0) }
+        Batch {
+            labels: self.labels,
+            ..self.batches.swap_remove(0)
+        }
     }
 
     pub fn into_batches(mut self) -> Vec<Batch<L>>

@@ -39,7 +39,12 @@ pub(crate) struct RowRange<P> {
 
 impl<P> RowRange<P> {
     pub fn new(first: usize, len: usize, pixels: P) -> Self {
-        Self { first, len, rows: Vec::with_capacity(len), pixels }
+        Self {
+            first,
+            len,
+            rows: Vec::with_capacity(len),
+            pixels,
+        }
     }
 }
 
@@ -51,11 +56,15 @@ pub(super) fn count<P>(ranges: &[&mut RowRange<P>]) -> usize {
 /// Returns the batch's first row, or an error if any other has another format after any phase.
 pub(super) fn first_if_all_alike<'a, P>(ranges: &'a [&mut RowRange<P>]) -> Result<&'a DrawnRow> {
     let rows = || ranges.iter().flat_map(|range| &range.rows);
-    let first = rows().next().ok_or_else(|| Error::invalid("a batch needs at least one sample"))?;
+    let first = rows()
+        .next()
+        .ok_or_else(|| Error::invalid("a batch needs at least one sample"))?;
     for phase in 0..=first.mixings.len() {
         let format = first.output(phase);
         if let Some(odd) = rows().find(|row| row.output(phase) != format) {
-            return Err(odd.origin.blame(Error::invalid(difference(odd, first, phase))));
+            return Err(odd
+                .origin
+                .blame(Error::invalid(difference(odd, first, phase))));
         }
     }
     Ok(first)
@@ -72,7 +81,11 @@ fn difference(odd: &DrawnRow, first: &DrawnRow, phase: usize) -> String {
             ours.channels, theirs.channels
         );
     }
-    let place = if phase < first.mixings.len() { " before the mixing" } else { "" };
+    let place = if phase < first.mixings.len() {
+        " before the mixing"
+    } else {
+        ""
+    };
     format!(
         "it is {}, and {name} in the same batch is {}: give the recipe a resize or a crop{place}, \
          to one size (collate has no recipe, and augment_on has)",

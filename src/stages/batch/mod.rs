@@ -96,7 +96,12 @@ impl<L> Batch<L> {
 
     /// Each row's sample's name.
     pub fn names(&self) -> &[String] {
-        self.names.get_or_init(|| self.origins.iter().map(|origin| origin.name.clone()).collect())
+        self.names.get_or_init(|| {
+            self.origins
+                .iter()
+                .map(|origin| origin.name.clone())
+                .collect()
+        })
     }
 
     /// Which rows are padding or substitutes.
@@ -133,7 +138,8 @@ impl Batch<usize> {
         let mut targets = vec![0.0; self.len() * classes];
         for (index, &label) in self.labels.iter().enumerate() {
             if label >= classes {
-                let reason = format!("its label, {label}, is not below the number of classes, {classes}");
+                let reason =
+                    format!("its label, {label}, is not below the number of classes, {classes}");
                 return Err(Error::invalid(reason).with_record(&self.origins[index].name));
             }
             targets[index * classes + label] = 1.0;

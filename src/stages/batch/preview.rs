@@ -19,14 +19,18 @@ pub(super) fn save(images: &Tensor, parameters: &[Parameters], path: &Path) -> R
         let reason = "a preview cannot be written in this format: end its name in .png or .jpg";
         return Err(Error::invalid(reason).with_file(path));
     }
-    sheet_of(images, parameters)?.save_with_format(path, format).map_err(|cause| Error::io(path, cause))
+    sheet_of(images, parameters)?
+        .save_with_format(path, format)
+        .map_err(|cause| Error::io(path, cause))
 }
 
 /// Encodes the preview of a batch's first `rows`, or of all if it has fewer.
 pub fn preview_png<L>(batch: &Batch<L>, rows: usize) -> Result<Vec<u8>> {
     let mut file = Cursor::new(Vec::new());
     let sheet = sheet_of(&batch.images, &batch.parameters[..rows.min(batch.len())])?;
-    sheet.write_to(&mut file, ImageFormat::Png).map_err(Error::other)?;
+    sheet
+        .write_to(&mut file, ImageFormat::Png)
+        .map_err(Error::other)?;
     Ok(file.into_inner())
 }
 
@@ -41,7 +45,8 @@ fn sheet_of(images: &Tensor, parameters: &[Parameters]) -> Result<RgbImage> {
     let width = columns * cell_width + GAP;
     let height = rows * cell_height + GAP;
     let mut sheet = RgbImage::from_pixel(width as u32, height as u32, Rgb([255; 3]));
-    for (index, (values, parameters)) in values.chunks(format.values()).zip(parameters).enumerate() {
+    for (index, (values, parameters)) in values.chunks(format.values()).zip(parameters).enumerate()
+    {
         let left = index % columns * cell_width + GAP;
         let top = index / columns * cell_height + GAP;
         image::imageops::replace(
@@ -58,15 +63,20 @@ fn sheet_of(images: &Tensor, parameters: &[Parameters]) -> Result<RgbImage> {
 fn picture_of(values: &[f32], format: Format, parameters: &Parameters) -> RgbImage {
     let (pixel_stride, channel_stride) = format.strides();
     let (mean, std) = normalization(parameters);
-    RgbImage::from_fn(format.size.width as u32, format.size.height as u32, |x, y| {
-        let pixel = y as usize * format.size.width + x as usize;
-        // A grey image, or a single mean, serves all three channels.
-        Rgb([0, 1, 2].map(|channel| {
-            let value = values[pixel * pixel_stride + channel % format.channels * channel_stride];
-            let level = value * std[channel % std.len()] + mean[channel % mean.len()];
-            (level * 255.0).round() as u8
-        }))
-    })
+    RgbImage::from_fn(
+        format.size.width as u32,
+        format.size.height as u32,
+        |x, y| {
+            let pixel = y as usize * format.size.width + x as usize;
+            // A grey image, or a single mean, serves all three channels.
+            Rgb([0, 1, 2].map(|channel| {
+                let value =
+                    values[pixel * pixel_stride + channel % format.channels * channel_stride];
+                let level = value * std[channel % std.len()] + mean[channel % mean.len()];
+                (level * 255.0).round() as u8
+            }))
+        },
+    )
 }
 
 /// The means and standard deviations that a row was normalized with.

@@ -44,10 +44,16 @@ pub fn mix_targets<F: TargetValue>(targets: &mut [F], width: usize, mixes: &[Vec
 }
 
 /// Spreads the share `smoothing` of each row evenly over its `classes`, as timm and PyTorch do.
-pub fn smooth_targets<F: TargetValue>(targets: &mut [F], classes: usize, smoothing: F) -> Result<()> {
+pub fn smooth_targets<F: TargetValue>(
+    targets: &mut [F],
+    classes: usize,
+    smoothing: F,
+) -> Result<()> {
     let one = F::from(1.0);
     if !(F::from(0.0)..=one).contains(&smoothing) {
-        return Err(Error::invalid(format!("the smoothing must be from 0 to 1, not {smoothing}")));
+        return Err(Error::invalid(format!(
+            "the smoothing must be from 0 to 1, not {smoothing}"
+        )));
     }
     let floor = smoothing / F::from(classes as f32);
     for target in targets {

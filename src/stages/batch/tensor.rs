@@ -40,7 +40,12 @@ enum TensorStorage {
 
 impl Tensor {
     pub(crate) fn on_host(len: usize, format: Format, values: Buffer, is_for_export: bool) -> Self {
-        Self { len, format, storage: Arc::new(TensorStorage::Host(values)), is_for_export }
+        Self {
+            len,
+            format,
+            storage: Arc::new(TensorStorage::Host(values)),
+            is_for_export,
+        }
     }
 
     /// A copy on the host would come from `pool`.
@@ -51,12 +56,22 @@ impl Tensor {
         pool: Pool,
         is_for_export: bool,
     ) -> Self {
-        Self { len, format, storage: Arc::new(TensorStorage::Gpu(values, pool)), is_for_export }
+        Self {
+            len,
+            format,
+            storage: Arc::new(TensorStorage::Gpu(values, pool)),
+            is_for_export,
+        }
     }
 
     /// The four dimensions, in the order of its [`layout`](Self::layout).
     pub fn shape(&self) -> [usize; 4] {
-        let Format { size, channels, layout, .. } = self.format;
+        let Format {
+            size,
+            channels,
+            layout,
+            ..
+        } = self.format;
         match layout {
             Layout::Nchw => [self.len, channels, size.height, size.width],
             Layout::Nhwc => [self.len, size.height, size.width, channels],
@@ -87,8 +102,15 @@ impl Tensor {
     /// The tensor on the host. For one on the GPU this waits and copies; in a training loop,
     /// [`read_back`](crate::Dataset::read_back) does that ahead of time.
     pub fn to_host(&self) -> Result<Self> {
-        let TensorStorage::Gpu(_, pool) = &*self.storage else { return Ok(self.clone()) };
-        Ok(Self::on_host(self.len, self.format, self.copy_into(pool)?, self.is_for_export))
+        let TensorStorage::Gpu(_, pool) = &*self.storage else {
+            return Ok(self.clone());
+        };
+        Ok(Self::on_host(
+            self.len,
+            self.format,
+            self.copy_into(pool)?,
+            self.is_for_export,
+        ))
     }
 
     /// Copies its values into a buffer from `pool`.
@@ -114,7 +136,10 @@ impl Tensor {
     /// Its values' bytes, to change in place. They are copied first if a clone shares them. An
     /// error if it is on the GPU.
     pub fn as_bytes_mut(&mut self) -> Result<&mut [u8]> {
-        let is_its_own = matches!(Arc::get_mut(&mut self.storage), Some(TensorStorage::Host(_)));
+        let is_its_own = matches!(
+            Arc::get_mut(&mut self.storage),
+            Some(TensorStorage::Host(_))
+        );
         if !is_its_own {
             self.storage = Arc::new(TensorStorage::Host(Buffer::copy_of(self.as_bytes()?)));
         }
@@ -141,15 +166,25 @@ impl Tensor {
         let bytes = host.as_bytes()?;
         Ok(match self.dtype() {
             DType::F32 => bytemuck::cast_slice(bytes).to_vec(),
-            DType::F16 => bytemuck::cast_slice(bytes).iter().copied().map(f16::to_f32).collect(),
-            DType::U8 => bytes.iter().map(|&level| f32::from(level) / 255.0).collect(),
+            DType::F16 => bytemuck::cast_slice(bytes)
+                .iter()
+                .copied()
+                .map(f16::to_f32)
+                .collect(),
+            DType::U8 => bytes
+                .iter()
+                .map(|&level| f32::from(level) / 255.0)
+                .collect(),
         })
     }
 
     /// One image of a tensor on the host.
     pub(crate) fn row(&self, index: usize) -> Result<Pixels<'_>> {
         let format = self.format;
-        Ok(Pixels { format, bytes: &self.as_bytes()?[index * format.bytes()..][..format.bytes()] })
+        Ok(Pixels {
+            format,
+            bytes: &self.as_bytes()?[index * format.bytes()..][..format.bytes()],
+        })
     }
 
     pub(crate) fn host_buffer(&self) -> Option<&Buffer> {
@@ -177,6 +212,12 @@ impl Tensor {
 impl fmt::Debug for Tensor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let place = if self.is_on_gpu() { "GPU" } else { "host" };
-        write!(f, "Tensor({:?}, {:?}, {:?}, on the {place})", self.shape(), self.dtype(), self.layout())
+        write!(
+            f,
+            "Tensor({:?}, {:?}, {:?}, on the {place})",
+            self.shape(),
+            self.dtype(),
+            self.layout()
+        )
     }
 }

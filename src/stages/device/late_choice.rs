@@ -18,7 +18,10 @@ enum Settled {
 
 impl LateChoice {
     pub fn new(wanted: WantedCard) -> Self {
-        Self { wanted, settled: OnceLock::new() }
+        Self {
+            wanted,
+            settled: OnceLock::new(),
+        }
     }
 
     /// Chooses for good, and opens the GPU.
@@ -26,7 +29,9 @@ impl LateChoice {
         let open = || match gpu::choose(self.wanted) {
             CardChoice::Gpu(adapter) => match gpu::open(&adapter) {
                 Ok(gpu) => Settled::Gpu(gpu),
-                Err(cause) => Settled::Cpu(Some(format!("The card is full or has failed ({cause})."))),
+                Err(cause) => {
+                    Settled::Cpu(Some(format!("The card is full or has failed ({cause}).")))
+                }
             },
             CardChoice::Cpu => Settled::Cpu(None),
             CardChoice::Unreachable(reason) => Settled::Cpu(Some(reason)),
@@ -78,8 +83,9 @@ impl LateChoice {
 pub(super) fn warning_of(reason: &str) -> Warning {
     static RAISED: OnceLock<Warning> = OnceLock::new();
     let raise = || {
-        let text =
-            format!("Augmenting on the CPU. {reason} Ask for the CPU device, and there is no warning.");
+        let text = format!(
+            "Augmenting on the CPU. {reason} Ask for the CPU device, and there is no warning."
+        );
         Warning::raise("device", &text)
     };
     RAISED.get_or_init(raise).clone()

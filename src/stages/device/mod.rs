@@ -53,7 +53,11 @@ pub(crate) struct HostEngines {
 impl HostEngines {
     /// The pool for a batch's tensor.
     pub fn pool_for(&self, is_for_export: bool) -> &Pool {
-        if is_for_export { &self.export_pool } else { &self.pool }
+        if is_for_export {
+            &self.export_pool
+        } else {
+            &self.pool
+        }
     }
 }
 
@@ -71,7 +75,9 @@ impl Device {
     pub fn auto() -> Self {
         let wanted = std::env::var("FEEDLINE_DEVICE").unwrap_or_default();
         Self::named(&wanted.trim().to_ascii_lowercase()).unwrap_or_else(|cause| {
-            Self::unusable(Error::device(format!("FEEDLINE_DEVICE is \"{wanted}\": {cause}")))
+            Self::unusable(Error::device(format!(
+                "FEEDLINE_DEVICE is \"{wanted}\": {cause}"
+            )))
         })
     }
 
@@ -82,7 +88,9 @@ impl Device {
             "gpu" => return Self::gpu(),
             _ => {}
         }
-        let index = name.strip_prefix("gpu:").and_then(|index| index.parse::<usize>().ok());
+        let index = name
+            .strip_prefix("gpu:")
+            .and_then(|index| index.parse::<usize>().ok());
         let index = index.ok_or_else(|| Error::device("it must be auto, cpu, gpu or gpu:N"))?;
         match Self::gpus().get(index) {
             Some(gpu) => Self::open(gpu),
@@ -125,13 +133,22 @@ impl Device {
             Ok(simd) => simd,
             Err(cause) => return Self::unusable(cause),
         };
-        let engines =
-            HostEngines { cpu: Cpu::new(simd), pool: Pool::default(), export_pool: Pool::default() };
-        Self { engines: Ok(engines), processor }
+        let engines = HostEngines {
+            cpu: Cpu::new(simd),
+            pool: Pool::default(),
+            export_pool: Pool::default(),
+        };
+        Self {
+            engines: Ok(engines),
+            processor,
+        }
     }
 
     fn unusable(cause: Error) -> Self {
-        Self { engines: Err(cause), processor: Processor::Cpu }
+        Self {
+            engines: Err(cause),
+            processor: Processor::Cpu,
+        }
     }
 
     /// Fails if an environment variable asked for a device that cannot be had.

@@ -6,8 +6,19 @@ use super::picture::{Picture, number, whole};
 
 pub fn apply(image: &Picture, step: &Value, nudge: f32) -> Picture {
     // Most steps have one argument, whatever its name is.
-    let names = ["delta", "factor", "turns", "threshold", "bits", "amount", "channels"];
-    let amount = names.iter().find_map(|&name| step.get(name)).map_or(f32::NAN, number);
+    let names = [
+        "delta",
+        "factor",
+        "turns",
+        "threshold",
+        "bits",
+        "amount",
+        "channels",
+    ];
+    let amount = names
+        .iter()
+        .find_map(|&name| step.get(name))
+        .map_or(f32::NAN, number);
     let blend = |value: f32, other: f32| other + (value - other) * amount;
     match step["op"].as_str().unwrap() {
         "brightness" => image.map(|_, value| value + amount),
@@ -23,11 +34,25 @@ pub fn apply(image: &Picture, step: &Value, nudge: f32) -> Picture {
             let mean = mean(&greyed(image, 1).values);
             image.map(|_, value| blend(value, mean))
         }
-        "adjust_sharpness" => image.remade(|c, y, x| blend(image.at(c, y, x), smoothed(image, c, y, x))),
+        "adjust_sharpness" => {
+            image.remade(|c, y, x| blend(image.at(c, y, x), smoothed(image, c, y, x)))
+        }
         "grayscale" => greyed(image, amount as usize),
         "invert" => image.map(|_, value| 1.0 - value),
-        "solarize" => image.map(|_, value| if value + nudge >= amount { 1.0 - value } else { value }),
-        "solarize_add" => image.map(|_, value| if value + nudge < 0.5 { value + amount } else { value }),
+        "solarize" => image.map(|_, value| {
+            if value + nudge >= amount {
+                1.0 - value
+            } else {
+                value
+            }
+        }),
+        "solarize_add" => image.map(|_, value| {
+            if value + nudge < 0.5 {
+                value + amount
+            } else {
+                value
+            }
+        }),
         "posterize" => {
             let levels = 2f32.powi(amount as i32);
             image.map(|_, value| ((value + nudge) * levels).floor().min(levels - 1.0) / levels)
@@ -62,16 +87,28 @@ fn add_noise(image: &Picture, step: &Value) -> Picture {
     let seed = whole(&step["seed"]);
     let mean = number(&step["mean"]);
     let sigma = number(&step["sigma"]);
-    image.remade(|c, y, x| image.at(c, y, x) + mean + sigma * noise(seed, (y * image.width + x) * 3 + c))
+    image.remade(|c, y, x| {
+        image.at(c, y, x) + mean + sigma * noise(seed, (y * image.width + x) * 3 + c)
+    })
 }
 
 fn autocontrast(image: &Picture, nudge: f32) -> Picture {
-    let least: Vec<_> = image.planes().map(|plane| plane.iter().copied().fold(1.0, f32::min)).collect();
-    let most: Vec<_> = image.planes().map(|plane| plane.iter().copied().fold(0.0, f32::max)).collect();
+    let least: Vec<_> = image
+        .planes()
+        .map(|plane| plane.iter().copied().fold(1.0, f32::min))
+        .collect();
+    let most: Vec<_> = image
+        .planes()
+        .map(|plane| plane.iter().copied().fold(0.0, f32::max))
+        .collect();
     image.map(|c, value| {
         let range = most[c] - least[c];
         // Less than one 16-bit level is only rounding.
-        if range < 1e-5 { value } else { (value - least[c] + nudge / 10.0) / range }
+        if range < 1e-5 {
+            value
+        } else {
+            (value - least[c] + nudge / 10.0) / range
+        }
     })
 }
 
@@ -94,7 +131,9 @@ fn grey(image: &Picture, y: usize, x: usize) -> f32 {
 }
 
 fn greyed(image: &Picture, channels: usize) -> Picture {
-    Picture::new(channels, image.height, image.width, |_, y, x| grey(image, y, x))
+    Picture::new(channels, image.height, image.width, |_, y, x| {
+        grey(image, y, x)
+    })
 }
 
 /// Returns a value of the image blurred by 3×3, which leaves the border as it is.
@@ -103,7 +142,9 @@ fn smoothed(image: &Picture, c: usize, y: usize, x: usize) -> f32 {
         return image.at(c, y, x);
     }
     let weights = [1.0, 1.0, 1.0, 1.0, 5.0, 1.0, 1.0, 1.0, 1.0];
-    (0..9).map(|tap| weights[tap] / 13.0 * image.at(c, y + tap / 3 - 1, x + tap % 3 - 1)).sum()
+    (0..9)
+        .map(|tap| weights[tap] / 13.0 * image.at(c, y + tap / 3 - 1, x + tap % 3 - 1))
+        .sum()
 }
 
 /// Returns the new level for each old one, by Pillow's rule.
@@ -112,7 +153,13 @@ fn equalizing_table(levels: impl Iterator<Item = usize>) -> Vec<usize> {
     sorted.sort_unstable();
     let darker_than = |level: usize| sorted.partition_point(|&other| other < level);
     let step = darker_than(sorted[sorted.len() - 1]) / 255;
-    (0..256).map(|level| (darker_than(level) + step / 2).checked_div(step).unwrap_or(level)).collect()
+    (0..256)
+        .map(|level| {
+            (darker_than(level) + step / 2)
+                .checked_div(step)
+                .unwrap_or(level)
+        })
+        .collect()
 }
 
 fn in_hsv(image: &Picture, change: impl Fn([f32; 3]) -> [f32; 3]) -> Picture {
@@ -137,5 +184,12 @@ fn to_hsv([r, g, b]: [f32; 3]) -> [f32; 3] {
 fn to_rgb([h, s, v]: [f32; 3]) -> [f32; 3] {
     let sixths = h.rem_euclid(1.0) * 6.0;
     let [p, q, t] = [1.0, sixths.fract(), 1.0 - sixths.fract()].map(|share| v * (1.0 - s * share));
-    [[v, t, p], [q, v, p], [p, v, t], [p, q, v], [t, p, v], [v, p, q]][sixths as usize % 6]
+    [
+        [v, t, p],
+        [q, v, p],
+        [p, v, t],
+        [p, q, v],
+        [t, p, v],
+        [v, p, q],
+    ][sixths as usize % 6]
 }

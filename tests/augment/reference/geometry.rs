@@ -10,14 +10,19 @@ type Weights = Vec<(usize, f64)>;
 pub fn crop(image: &Picture, step: &Value) -> Picture {
     let [top, left] = ["top", "left"].map(|key| step[key].as_i64().unwrap());
     let fill = per_channel(&step["padding"]["constant"]);
-    Picture::new(image.channels, whole(&step["height"]), whole(&step["width"]), |c, y, x| {
-        let y = top + y as i64;
-        let x = left + x as i64;
-        match fill {
-            Some(fill) => image.get(c, y, x).unwrap_or(fill[c]),
-            None => image.at(c, mirrored(y, image.height), mirrored(x, image.width)),
-        }
-    })
+    Picture::new(
+        image.channels,
+        whole(&step["height"]),
+        whole(&step["width"]),
+        |c, y, x| {
+            let y = top + y as i64;
+            let x = left + x as i64;
+            match fill {
+                Some(fill) => image.get(c, y, x).unwrap_or(fill[c]),
+                None => image.at(c, mirrored(y, image.height), mirrored(x, image.width)),
+            }
+        },
+    )
 }
 
 pub fn quarter_turns(image: &Picture, step: &Value) -> Picture {
@@ -40,9 +45,17 @@ pub fn resize(image: &Picture, step: &Value) -> Picture {
     let axis = |from: usize, to: usize| -> Vec<Weights> {
         (0..to).map(|at| resizing(filter, from, to, at)).collect()
     };
-    let resized = filtered(image, &axis(image.height, height), &axis(image.width, width));
+    let resized = filtered(
+        image,
+        &axis(image.height, height),
+        &axis(image.width, width),
+    );
     let overshoots = filter.starts_with("bicubic") || filter == "lanczos_antialias";
-    if overshoots { resized.clamped() } else { resized }
+    if overshoots {
+        resized.clamped()
+    } else {
+        resized
+    }
 }
 
 pub fn blur(image: &Picture, step: &Value) -> Picture {
@@ -58,7 +71,8 @@ pub fn box_blurs(image: &Picture, step: &Value) -> Picture {
     const REACH: i64 = 4;
     let weight = |radius: f64, offset: i64| (radius + 1.0 - offset.abs() as f64).clamp(0.0, 1.0);
     let variance = |radius: f64| {
-        let moments = (-REACH..=REACH).map(|offset| (offset * offset) as f64 * weight(radius, offset));
+        let moments =
+            (-REACH..=REACH).map(|offset| (offset * offset) as f64 * weight(radius, offset));
         moments.sum::<f64>() / (2.0 * radius + 1.0)
     };
     // The library has a formula for the radius. This finds it by bisection.
@@ -86,7 +100,9 @@ fn blurred(
     fold: impl Fn(i64, usize) -> usize,
 ) -> Picture {
     let around = |at: i64, len: usize| -> Weights {
-        (-reach..=reach).map(|offset| (fold(at + offset, len), weight(offset))).collect()
+        (-reach..=reach)
+            .map(|offset| (fold(at + offset, len), weight(offset)))
+            .collect()
     };
     let axis = |len: usize| -> Vec<Weights> { (0..len as i64).map(|at| around(at, len)).collect() };
     filtered(image, &axis(image.height), &axis(image.width))
@@ -99,7 +115,8 @@ fn resizing(filter: &str, from: usize, to: usize, at: usize) -> Weights {
     let repeating_edges = |kernel: &dyn Fn(f64) -> f64| {
         let near = (-1..=2).map(|offset| centre.floor() + f64::from(offset));
         // The cast turns a negative pixel into 0.
-        near.map(|pixel| ((pixel as usize).min(from - 1), kernel(pixel - centre))).collect()
+        near.map(|pixel| ((pixel as usize).min(from - 1), kernel(pixel - centre)))
+            .collect()
     };
     let widened = |kernel: &dyn Fn(f64) -> f64| {
         let all = (0..from).map(|pixel| (pixel, kernel((pixel as f64 - centre) / scale.max(1.0))));
@@ -111,7 +128,13 @@ fn resizing(filter: &str, from: usize, to: usize, at: usize) -> Weights {
         "bicubic" => repeating_edges(&|x| keys(x, -0.75)),
         "bilinear_antialias" => widened(&tent),
         "bicubic_antialias" => widened(&|x| keys(x, -0.5)),
-        "lanczos_antialias" => widened(&|x| if x.abs() < 3.0 { sinc(x) * sinc(x / 3.0) } else { 0.0 }),
+        "lanczos_antialias" => widened(&|x| {
+            if x.abs() < 3.0 {
+                sinc(x) * sinc(x / 3.0)
+            } else {
+                0.0
+            }
+        }),
         unknown => panic!("the reference has no filter {unknown}"),
     }
 }
@@ -119,13 +142,21 @@ fn resizing(filter: &str, from: usize, to: usize, at: usize) -> Weights {
 /// Filters along the rows, and then down the columns.
 fn filtered(image: &Picture, rows: &[Weights], columns: &[Weights]) -> Picture {
     let average = |weights: &Weights, value: &dyn Fn(usize) -> f32| {
-        let sum: f64 = weights.iter().map(|&(at, weight)| f64::from(value(at)) * weight).sum();
+        let sum: f64 = weights
+            .iter()
+            .map(|&(at, weight)| f64::from(value(at)) * weight)
+            .sum();
         (sum / weights.iter().map(|(_, weight)| weight).sum::<f64>()) as f32
     };
-    let Picture { channels, height, .. } = *image;
-    let half =
-        Picture::new(channels, height, columns.len(), |c, y, x| average(&columns[x], &|x| image.at(c, y, x)));
-    Picture::new(channels, rows.len(), columns.len(), |c, y, x| average(&rows[y], &|y| half.at(c, y, x)))
+    let Picture {
+        channels, height, ..
+    } = *image;
+    let half = Picture::new(channels, height, columns.len(), |c, y, x| {
+        average(&columns[x], &|x| image.at(c, y, x))
+    });
+    Picture::new(channels, rows.len(), columns.len(), |c, y, x| {
+        average(&rows[y], &|y| half.at(c, y, x))
+    })
 }
 
 fn mirrored(at: i64, len: usize) -> usize {

@@ -22,7 +22,12 @@ use self::picture::{number, per_channel, whole};
 ///
 /// `nudge` is added to whatever is about to be rounded or compared. Where a small one changes the
 /// result, that result depends on rounding errors, and no value is the right one.
-pub fn run(images: &[Image], steps: &[Vec<Value>], mixes: &[Vec<usize>], nudge: f32) -> Vec<Picture> {
+pub fn run(
+    images: &[Image],
+    steps: &[Vec<Value>],
+    mixes: &[Vec<usize>],
+    nudge: f32,
+) -> Vec<Picture> {
     let rows = images.len();
     let mut phase_ends = mixes.to_vec();
     phase_ends.push(steps.iter().map(Vec::len).collect());
@@ -32,7 +37,12 @@ pub fn run(images: &[Image], steps: &[Vec<Value>], mixes: &[Vec<usize>], nudge: 
     for ends in phase_ends {
         let run_row = |row: usize| {
             let partner = &pictures[(row + rows - 1) % rows];
-            apply_all(&pictures[row], partner, &steps[row][starts[row]..ends[row]], nudge)
+            apply_all(
+                &pictures[row],
+                partner,
+                &steps[row][starts[row]..ends[row]],
+                nudge,
+            )
         };
         pictures = (0..rows).map(run_row).collect();
         starts = ends;
@@ -79,12 +89,15 @@ fn apply(image: &Picture, partner: &Picture, step: &Value, nudge: f32) -> Pictur
         "erase_with_noise" => {
             let seed = whole(&step["seed"]);
             let [top, left, width] = ["top", "left", "width"].map(|key| whole(&step["rect"][key]));
-            overwrite(image, &step["rect"], |c, y, x| noise(seed, ((y - top) * width + x - left) * 3 + c))
+            overwrite(image, &step["rect"], |c, y, x| {
+                noise(seed, ((y - top) * width + x - left) * 3 + c)
+            })
         }
         "cutmix" => overwrite(image, &step["rect"], |c, y, x| partner.at(c, y, x)),
         "mixup" => {
             let weight = number(&step["weight"]);
-            image.remade(|c, y, x| weight * image.at(c, y, x) + (1.0 - weight) * partner.at(c, y, x))
+            image
+                .remade(|c, y, x| weight * image.at(c, y, x) + (1.0 - weight) * partner.at(c, y, x))
         }
         "augmix" => augmix(&image.clamped(), step, nudge),
         "normalize" => {
@@ -98,9 +111,16 @@ fn apply(image: &Picture, partner: &Picture, step: &Value, nudge: f32) -> Pictur
 }
 
 fn overwrite(image: &Picture, rect: &Value, value: impl Fn(usize, usize, usize) -> f32) -> Picture {
-    let [top, left, height, width] = ["top", "left", "height", "width"].map(|key| whole(&rect[key]));
+    let [top, left, height, width] =
+        ["top", "left", "height", "width"].map(|key| whole(&rect[key]));
     let is_inside = |y, x| (top..top + height).contains(&y) && (left..left + width).contains(&x);
-    image.remade(|c, y, x| if is_inside(y, x) { value(c, y, x) } else { image.at(c, y, x) })
+    image.remade(|c, y, x| {
+        if is_inside(y, x) {
+            value(c, y, x)
+        } else {
+            image.at(c, y, x)
+        }
+    })
 }
 
 fn augmix(image: &Picture, step: &Value, nudge: f32) -> Picture {

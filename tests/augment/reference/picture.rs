@@ -15,12 +15,22 @@ pub struct Picture {
 impl Picture {
     pub fn of(image: &Image) -> Self {
         let interleaved: Vec<f32> = match image.as_u8() {
-            Some(values) => values.iter().map(|&value| f32::from(value) / 255.0).collect(),
-            None => image.as_u16().unwrap().iter().map(|&value| f32::from(value) / 65535.0).collect(),
+            Some(values) => values
+                .iter()
+                .map(|&value| f32::from(value) / 255.0)
+                .collect(),
+            None => image
+                .as_u16()
+                .unwrap()
+                .iter()
+                .map(|&value| f32::from(value) / 65535.0)
+                .collect(),
         };
         let channels = image.channels();
         let width = image.width();
-        Self::new(channels, image.height(), width, |c, y, x| interleaved[(y * width + x) * channels + c])
+        Self::new(channels, image.height(), width, |c, y, x| {
+            interleaved[(y * width + x) * channels + c]
+        })
     }
 
     /// Makes a picture whose values are `value(channel, y, x)`.
@@ -38,7 +48,12 @@ impl Picture {
                 }
             }
         }
-        Self { channels, height, width, values }
+        Self {
+            channels,
+            height,
+            width,
+            values,
+        }
     }
 
     /// Makes another picture of the same shape.

@@ -8,14 +8,26 @@ use super::picture::{Picture, per_channel};
 /// Inverts the forward matrix that torchvision documents.
 pub fn affine(image: &Picture, step: &Value, nudge: f32) -> Picture {
     let get = |key: &str| step[key].as_f64().unwrap();
-    let [angle, shear_x, shear_y] = ["degrees", "shear_x", "shear_y"].map(|key| get(key).to_radians());
+    let [angle, shear_x, shear_y] =
+        ["degrees", "shear_x", "shear_y"].map(|key| get(key).to_radians());
     let cos = (angle - shear_y).cos() / shear_y.cos();
     let sin = (angle - shear_y).sin() / shear_y.cos();
-    let unscaled = [cos, -cos * shear_x.tan() - angle.sin(), sin, -sin * shear_x.tan() + angle.cos()];
+    let unscaled = [
+        cos,
+        -cos * shear_x.tan() - angle.sin(),
+        sin,
+        -sin * shear_x.tan() + angle.cos(),
+    ];
     let [xx, xy, yx, yy] = unscaled.map(|entry| entry * get("scale"));
     let determinant = xx * yy - xy * yx;
 
-    let pivot = |side: usize| if step["about_corner"] == true { 0.0 } else { side as f64 / 2.0 };
+    let pivot = |side: usize| {
+        if step["about_corner"] == true {
+            0.0
+        } else {
+            side as f64 / 2.0
+        }
+    };
     let pivot_x = pivot(image.width);
     let pivot_y = pivot(image.height);
     let shift_x = get("translate_x");
@@ -23,7 +35,10 @@ pub fn affine(image: &Picture, step: &Value, nudge: f32) -> Picture {
     warped(image, step, nudge, |x, y| {
         let x = x - pivot_x - shift_x;
         let y = y - pivot_y - shift_y;
-        [(yy * x - xy * y) / determinant + pivot_x, (xx * y - yx * x) / determinant + pivot_y]
+        [
+            (yy * x - xy * y) / determinant + pivot_x,
+            (xx * y - yx * x) / determinant + pivot_y,
+        ]
     })
 }
 
@@ -60,7 +75,8 @@ pub fn perspective(image: &Picture, step: &Value, nudge: f32) -> Picture {
 /// Solves eight linear equations by Gauss and Jordan's elimination. Each ends with its right side.
 fn solve(mut rows: Vec<[f64; 9]>) -> Vec<f64> {
     for column in 0..8 {
-        let largest = (column..8).max_by(|&a, &b| rows[a][column].abs().total_cmp(&rows[b][column].abs()));
+        let largest =
+            (column..8).max_by(|&a, &b| rows[a][column].abs().total_cmp(&rows[b][column].abs()));
         rows.swap(column, largest.unwrap());
         let pivot = rows[column].map(|entry| entry / rows[column][column]);
         for row in &mut rows {
@@ -72,7 +88,12 @@ fn solve(mut rows: Vec<[f64; 9]>) -> Vec<f64> {
 }
 
 /// `source` says where a point of the output comes from.
-fn warped(image: &Picture, step: &Value, nudge: f32, source: impl Fn(f64, f64) -> [f64; 2]) -> Picture {
+fn warped(
+    image: &Picture,
+    step: &Value,
+    nudge: f32,
+    source: impl Fn(f64, f64) -> [f64; 2],
+) -> Picture {
     let sampling = Sampling {
         filter: step["filter"].as_str().unwrap(),
         fill: per_channel(&step["fill"]),
@@ -83,7 +104,11 @@ fn warped(image: &Picture, step: &Value, nudge: f32, source: impl Fn(f64, f64) -
         let [x, y] = source(x as f64 + 0.5, y as f64 + 0.5);
         sampling.sample(image, c, y, x)
     });
-    if sampling.filter == "bicubic" { warped.clamped() } else { warped }
+    if sampling.filter == "bicubic" {
+        warped.clamped()
+    } else {
+        warped
+    }
 }
 
 struct Sampling<'a> {
@@ -95,7 +120,11 @@ struct Sampling<'a> {
 
 impl Sampling<'_> {
     fn sample(&self, image: &Picture, c: usize, y: f64, x: f64) -> f32 {
-        if self.is_pillows && image.get(c, self.pixel_under(y), self.pixel_under(x)).is_none() {
+        if self.is_pillows
+            && image
+                .get(c, self.pixel_under(y), self.pixel_under(x))
+                .is_none()
+        {
             return self.fill.unwrap()[c];
         }
         let columns = self.weights_around(x, image.width);
@@ -132,10 +161,17 @@ impl Sampling<'_> {
             let weight = match self.filter {
                 "nearest" => f64::from(pixel == nearest),
                 "bilinear" => tent(pixel as f64 - at),
-                _ => keys(pixel as f64 - at, if self.is_pillows { -1.0 } else { -0.75 }),
+                _ => keys(
+                    pixel as f64 - at,
+                    if self.is_pillows { -1.0 } else { -0.75 },
+                ),
             };
             // Pillow repeats the edge.
-            let pixel = if self.is_pillows { pixel.clamp(0, len as i64 - 1) } else { pixel };
+            let pixel = if self.is_pillows {
+                pixel.clamp(0, len as i64 - 1)
+            } else {
+                pixel
+            };
             (pixel, weight)
         })
     }

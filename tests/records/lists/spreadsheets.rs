@@ -18,8 +18,13 @@ pub fn add_to(suite: &mut Suite) {
 /// Writes a folder in which `a`, `b` and `c` have the levels 1, 2 and 3.
 fn photos() -> TempDir {
     let root = tempfile::tempdir().unwrap();
-    for (name, level) in [("a.png", 1), ("deep/b.PNG", 2), ("c.png", 3), ("x/twin.png", 4), ("y/twin.png", 5)]
-    {
+    for (name, level) in [
+        ("a.png", 1),
+        ("deep/b.PNG", 2),
+        ("c.png", 3),
+        ("x/twin.png", 4),
+        ("y/twin.png", 5),
+    ] {
         write(root.path().join(name), png(level));
     }
     root
@@ -46,26 +51,48 @@ fn files_as_spreadsheets_save_them_give_the_same_samples() {
     ];
     for csv in texts.map(Vec::from).into_iter().chain([utf_16]) {
         let manifest = open(&root, &csv).unwrap();
-        assert!(manifest.names().eq(["a.png", "deep/b.PNG", "c.png"]), "{}", csv.escape_ascii());
+        assert!(
+            manifest.names().eq(["a.png", "deep/b.PNG", "c.png"]),
+            "{}",
+            csv.escape_ascii()
+        );
         assert_eq!(manifest.classes("label").unwrap(), ["cat", "dog"]);
-        assert_eq!(levels_and_labels(&manifest.labelled("label").unwrap()), [(1, 1), (2, 0), (3, 1)]);
+        assert_eq!(
+            levels_and_labels(&manifest.labelled("label").unwrap()),
+            [(1, 1), (2, 0), (3, 1)]
+        );
     }
 }
 
 fn labels_may_be_numbers_several_or_none() {
     let root = photos();
-    let manifest = open(&root, "id,n,tags,age\na,10,sea sky,0.5\nb,2.0,,3\nc,0,sky,-1e1\n")
-        .unwrap()
-        .label_separator(' ');
-    assert_eq!(levels_and_labels(&manifest.labelled("n").unwrap()), [(1, 10), (2, 2), (3, 0)]);
+    let manifest = open(
+        &root,
+        "id,n,tags,age\na,10,sea sky,0.5\nb,2.0,,3\nc,0,sky,-1e1\n",
+    )
+    .unwrap()
+    .label_separator(' ');
+    assert_eq!(
+        levels_and_labels(&manifest.labelled("n").unwrap()),
+        [(1, 10), (2, 2), (3, 0)]
+    );
     assert_eq!(
         levels_and_labels(&manifest.multi_labelled("tags").unwrap()),
         [(1, vec![0, 1]), (2, vec![]), (3, vec![1])]
     );
-    assert_eq!(levels_and_labels(&manifest.valued(&["age", "n"]).unwrap())[2], (3, vec![-10.0, 0.0]));
-    assert_eq!(levels_and_labels(&manifest.unlabelled()), [(1, ()), (2, ()), (3, ())]);
     assert_eq!(
-        manifest.with_classes(&["sky", "land", "sea"]).labels("tags").unwrap(),
+        levels_and_labels(&manifest.valued(&["age", "n"]).unwrap())[2],
+        (3, vec![-10.0, 0.0])
+    );
+    assert_eq!(
+        levels_and_labels(&manifest.unlabelled()),
+        [(1, ()), (2, ()), (3, ())]
+    );
+    assert_eq!(
+        manifest
+            .with_classes(&["sky", "land", "sea"])
+            .labels("tags")
+            .unwrap(),
         [vec![0, 2], vec![], vec![0]]
     );
 }
@@ -77,7 +104,10 @@ fn an_unclear_file_gets_the_line_and_the_cause() {
         (b"a,dog\nb,cat\n", ["no row is a header", "a,dog"]),
         (b"id,label\n", ["no rows", "header"]),
         (b"id,kind\na,dog\n", ["no column \"label\"", "kind"]),
-        (b"id,label,Label \na,dog,cat\nb,caf\xe9,cat\n", ["line 3", "UTF-8"]),
+        (
+            b"id,label,Label \na,dog,cat\nb,caf\xe9,cat\n",
+            ["line 3", "UTF-8"],
+        ),
         (b"id,label\na,\"dog\nb,cat\n", ["line 2", "never closed"]),
         (b"id,label\n\n\na,dog, large\n", ["line 4", "3 cells"]),
         (b"id,label\na,dog\nb,Dog\n", ["line 3", "letter case"]),
@@ -85,7 +115,10 @@ fn an_unclear_file_gets_the_line_and_the_cause() {
         (b"id,label\na,1\nb,N/A\n", ["line 3", "text among numbers"]),
         (b"id;label\na;1.000\n", ["line 2", "thousands"]),
         (b"id,label\na,dog\na,cat\n", ["line 2", "multi_labelled"]),
-        (b"id,label\ntwin,dog\n", ["line 2", "x/twin.png or y/twin.png"]),
+        (
+            b"id,label\ntwin,dog\n",
+            ["line 2", "x/twin.png or y/twin.png"],
+        ),
     ];
     for (csv, [place, cause]) in cases {
         assert_refused(

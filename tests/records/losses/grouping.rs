@@ -42,17 +42,31 @@ fn numbers_after_a_dot_make_one_bad_record() {
         assert_eq!((good, errors.len()), (1, 1));
         assert_says(
             &errors[0],
-            &["odd.tar", "3 images", "cat.0.jpg and cat.1.jpg", "image_field", "Manifest"],
+            &[
+                "odd.tar",
+                "3 images",
+                "cat.0.jpg and cat.1.jpg",
+                "image_field",
+                "Manifest",
+            ],
         );
     });
 }
 
 fn thousands_of_such_files_end_the_pass() {
-    let names: Vec<_> = (0..5000).map(|number| format!("cat.{number}.jpg")).collect();
-    let files: Vec<_> = names.iter().map(|name| (name.as_str(), &b"x"[..])).collect();
+    let names: Vec<_> = (0..5000)
+        .map(|number| format!("cat.{number}.jpg"))
+        .collect();
+    let files: Vec<_> = names
+        .iter()
+        .map(|name| (name.as_str(), &b"x"[..]))
+        .collect();
     with_shards(&files, |shards| {
         let error = first_error(&shards.stream().skip_errors(9));
-        assert_says(&error, &["odd.tar", "the stem cat", "first dot", "ImageFolder"]);
+        assert_says(
+            &error,
+            &["odd.tar", "the stem cat", "first dot", "ImageFolder"],
+        );
     });
 }
 
@@ -62,7 +76,9 @@ fn a_mask_beside_the_image_is_a_field() {
     for field in ["mask.png", "seg_0.png", "jpg.png"] {
         let name = format!("a.{field}");
         read_both_ways(&[(&name, &mask), ("a.jpg", &image)], |records| {
-            let [sample] = &all(&records)[..] else { panic!("it is not one record") };
+            let [sample] = &all(&records)[..] else {
+                panic!("it is not one record")
+            };
             assert_eq!(sample.encoded_bytes().unwrap(), image);
             assert_eq!(sample.label().bytes(field).unwrap(), mask);
             assert_eq!(records.warnings(), []);
@@ -76,7 +92,10 @@ fn a_numbered_image_beside_another_needs_a_choice() {
     for name in ["a.1.jpg", "a.png"] {
         let files = [(name, &other[..]), ("a.jpg", &image[..])];
         read_both_ways(&files, |records| {
-            assert_says(&first_error(&records), &["odd.tar", name, "a.jpg", "image_field"]);
+            assert_says(
+                &first_error(&records),
+                &["odd.tar", name, "a.jpg", "image_field"],
+            );
         });
         with_shards(&files, |shards| {
             let samples = all(&shards.image_field("jpg").stream());
@@ -116,17 +135,36 @@ fn litter_passes_in_silence() {
         (".ipynb_checkpoints/a.png", &image),
         ("__MACOSX/._a.png", &attributes),
     ];
-    read_both_ways(&files, |records| assert_eq!((all(&records).len(), records.warnings()), (1, vec![])));
+    read_both_ways(&files, |records| {
+        assert_eq!((all(&records).len(), records.warnings()), (1, vec![]))
+    });
 }
 
 fn other_layouts_get_their_own_cures() {
     let image = png(1);
     let inner = tar(&[("n01_1.JPEG", b"x")]);
     let cases: [(Files, _); 4] = [
-        (&[("cat/1.png", &image), ("dog/1.png", &image)], "ImageFolder if its folders are the classes"),
-        (&[("n01.tar", &inner), ("n02.tar", &inner)], "is an archive within the archive"),
-        (&[("a.png", &image), ("b.png", &image), ("a.cls", b"0"), ("b.cls", b"1")], "tar --sort=name"),
-        (&[("a.v2.png", &image), ("a.v2.cls", b"0")], "follows the first dot"),
+        (
+            &[("cat/1.png", &image), ("dog/1.png", &image)],
+            "ImageFolder if its folders are the classes",
+        ),
+        (
+            &[("n01.tar", &inner), ("n02.tar", &inner)],
+            "is an archive within the archive",
+        ),
+        (
+            &[
+                ("a.png", &image),
+                ("b.png", &image),
+                ("a.cls", b"0"),
+                ("b.cls", b"1"),
+            ],
+            "tar --sort=name",
+        ),
+        (
+            &[("a.v2.png", &image), ("a.v2.cls", b"0")],
+            "follows the first dot",
+        ),
     ];
     for (files, cure) in cases {
         read_both_ways(files, |records| {

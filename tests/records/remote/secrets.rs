@@ -39,7 +39,11 @@ fn a_command_is_refused_unseen() {
     ] {
         let error = Shards::webdataset(&command).unwrap_err();
         assert_says(&error, &["runs no command", "header"]);
-        assert_discreet((error, Location::from(&command), Shards::tfds(&command, "train")));
+        assert_discreet((
+            error,
+            Location::from(&command),
+            Shards::tfds(&command, "train"),
+        ));
     }
 }
 
@@ -56,9 +60,21 @@ fn a_url_in_the_wrong_place_is_shown_without_its_secrets() {
     ] {
         assert_discreet((count(Remote::new(&url)).unwrap_err(), Location::from(&url)));
     }
-    let options = [("endpoint", &*endpoint(&server)), ("region", "dummy"), ("skip_signature", "true")];
-    assert_discreet(count(with_options(&format!("s3://key:/{SECRET}@bucket/a.tar"), &options)).unwrap_err());
-    assert_discreet(count(on_s3(&server, "a.tar").option(&format!("token: {SECRET}"), "")).unwrap_err());
+    let options = [
+        ("endpoint", &*endpoint(&server)),
+        ("region", "dummy"),
+        ("skip_signature", "true"),
+    ];
+    assert_discreet(
+        count(with_options(
+            &format!("s3://key:/{SECRET}@bucket/a.tar"),
+            &options,
+        ))
+        .unwrap_err(),
+    );
+    assert_discreet(
+        count(on_s3(&server, "a.tar").option(&format!("token: {SECRET}"), "")).unwrap_err(),
+    );
 
     // These take no URL, and take it for a path.
     let url = format!("http://me:{SECRET}@{host}/a.zip?sig={SECRET}");
@@ -76,19 +92,37 @@ fn a_url_in_the_wrong_place_is_shown_without_its_secrets() {
 /// S3 answers a wrong signature with the request's headers, a session's token among them.
 fn what_a_server_echoes_is_not_shown() {
     let server = Server::start(|request, _| {
-        let xml =
-            format!("<Error><Code>SignatureDoesNotMatch</Code><Request>{}</Request></Error>", request.head);
+        let xml = format!(
+            "<Error><Code>SignatureDoesNotMatch</Code><Request>{}</Request></Error>",
+            request.head
+        );
         reply("403 Forbidden", &[], xml.replace('&', "&amp;"))
     });
     let home = tempfile::tempdir().unwrap();
-    let variables =
-        ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"].map(|name| (name, SECRET));
+    let variables = [
+        "AWS_ACCESS_KEY_ID",
+        "AWS_SECRET_ACCESS_KEY",
+        "AWS_SESSION_TOKEN",
+    ]
+    .map(|name| (name, SECRET));
     for pattern in ["s3://bucket/a.tar", "s3://bucket/*.tar"] {
-        let refusal = read_in(home.path(), &variables, pattern, &[("endpoint", &endpoint(&server))]);
-        assert!(refusal.contains("403") && refusal.contains("SignatureDoesNotMatch"), "{refusal}");
+        let refusal = read_in(
+            home.path(),
+            &variables,
+            pattern,
+            &[("endpoint", &endpoint(&server))],
+        );
+        assert!(
+            refusal.contains("403") && refusal.contains("SignatureDoesNotMatch"),
+            "{refusal}"
+        );
         assert_discreet(refusal);
     }
-    let error = count(Remote::new(&format!("http://me:{SECRET}@{}/a.tar", server.address))).unwrap_err();
+    let error = count(Remote::new(&format!(
+        "http://me:{SECRET}@{}/a.tar",
+        server.address
+    )))
+    .unwrap_err();
     // This is the user and the password in Base64.
     assert!(!error.to_string().contains("bWU6czNzYW1l"), "{error}");
 }
@@ -98,7 +132,11 @@ fn a_secret_in_a_name_is_hidden_and_still_counts_in_ids() {
     let folder = tempfile::tempdir().unwrap();
     let name = format!("{{0..5}};token={SECRET}");
     for number in 0..6 {
-        std::fs::write(folder.path().join(format!("{number};token={SECRET}")), &records).unwrap();
+        std::fs::write(
+            folder.path().join(format!("{number};token={SECRET}")),
+            &records,
+        )
+        .unwrap();
     }
     let server = Server::start(move |_, _| Reply::Whole(records.clone()));
     let remote = Remote::new(&format!("{}/{name}", endpoint(&server)));
@@ -110,7 +148,15 @@ fn a_secret_in_a_name_is_hidden_and_still_counts_in_ids() {
         all(&shards.files()),
         Vec::from_iter(samples.iter().map(|sample| sample.name())),
     ));
-    assert_discreet(shards.stream().label("none").epoch(0).next().unwrap().unwrap_err());
+    assert_discreet(
+        shards
+            .stream()
+            .label("none")
+            .epoch(0)
+            .next()
+            .unwrap()
+            .unwrap_err(),
+    );
 
     // Local files of the same names have the ids and the fingerprint that these must have.
     let local = Shards::tfrecord(folder.path().join(name)).unwrap();
@@ -122,32 +168,40 @@ fn a_secret_in_a_name_is_hidden_and_still_counts_in_ids() {
 
 fn headers_go_with_every_request() {
     let server = Server::start(|request, number| match number {
-        _ if request.path.contains('?') => {
-            reply("200 OK", &[], "<R><Contents><Key>a.tar</Key></Contents></R>")
-        }
+        _ if request.path.contains('?') => reply(
+            "200 OK",
+            &[],
+            "<R><Contents><Key>a.tar</Key></Contents></R>",
+        ),
         0 => Reply::Cut(tar(), 9000),
         _ => Reply::Whole(tar()),
     });
     let on_web = Remote::new(&format!("http://me:ignored@{}/a.tar", server.address));
     let on_web = on_web.header("Authorization", &format!("Bearer {SECRET}\n"));
     for remote in [on_web, on_s3(&server, "*.tar")] {
-        let remote = remote.header("X-Api-Key", "replaced").header("x-api-key", SECRET);
+        let remote = remote
+            .header("X-Api-Key", "replaced")
+            .header("x-api-key", SECRET);
         assert_discreet((&remote, Shards::webdataset(remote.clone()).unwrap()));
         assert_eq!(count(remote).unwrap(), 7);
     }
     let asked = requests(&server);
     assert_eq!(asked[1].authorization, Some(format!("Bearer {SECRET}")));
     for request in asked {
-        assert!(request.head.contains(&format!("x-api-key: {SECRET}")) && !request.head.contains("replaced"));
+        assert!(
+            request.head.contains(&format!("x-api-key: {SECRET}"))
+                && !request.head.contains("replaced")
+        );
     }
 }
 
 fn a_bad_header_is_refused_unseen() {
     let server = Server::start(|_, _| Reply::Whole(tar()));
     let remote = Remote::new(&format!("{}/a.tar", endpoint(&server)));
-    for (name, value) in
-        [(&*format!("Authorization: {SECRET}"), ""), ("Cookie", &format!("{SECRET}\r\nA: b"))]
-    {
+    for (name, value) in [
+        (&*format!("Authorization: {SECRET}"), ""),
+        ("Cookie", &format!("{SECRET}\r\nA: b")),
+    ] {
         let error = count(remote.clone().header(name, value)).unwrap_err();
         assert_says(&error, &["header"]);
         assert_discreet(error);

@@ -7,7 +7,10 @@ use crate::common::{assert_refused, write};
 use crate::harness::{Suite, tests};
 use crate::http_server::Server;
 
-const KEYS: [(&str, &str); 2] = [("AWS_ACCESS_KEY_ID", "variable-key"), ("AWS_SECRET_ACCESS_KEY", "dummy")];
+const KEYS: [(&str, &str); 2] = [
+    ("AWS_ACCESS_KEY_ID", "variable-key"),
+    ("AWS_SECRET_ACCESS_KEY", "dummy"),
+];
 
 pub fn add_to(suite: &mut Suite) {
     tests!(suite.plain:
@@ -29,7 +32,10 @@ fn request_under(home: &Path, variables: &[(&str, &str)], options: &[(&str, &str
     let endpoint = endpoint(&server);
     let options = [options, &[("endpoint", &endpoint)]].concat();
     assert_eq!(read_in(home, variables, "s3://bucket/a.tar", &options), "7");
-    requests(&server).pop().expect("another server was asked").head
+    requests(&server)
+        .pop()
+        .expect("another server was asked")
+        .head
 }
 
 #[track_caller]
@@ -46,14 +52,33 @@ fn a_plain_endpoint_may_come_from_the_environment() {
     let endpoint = endpoint(&server);
     for name in ["AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3"] {
         let variables = [KEYS[0], KEYS[1], (name, &endpoint)];
-        assert_eq!(read_in(home.path(), &variables, "s3://bucket/a.tar", &[]), "7");
+        assert_eq!(
+            read_in(home.path(), &variables, "s3://bucket/a.tar", &[]),
+            "7"
+        );
     }
-    let forbidding = [KEYS[0], KEYS[1], ("AWS_ENDPOINT_URL", &endpoint), ("AWS_ALLOW_HTTP", "false")];
+    let forbidding = [
+        KEYS[0],
+        KEYS[1],
+        ("AWS_ENDPOINT_URL", &endpoint),
+        ("AWS_ALLOW_HTTP", "false"),
+    ];
     let refusal = read_in(home.path(), &forbidding, "s3://bucket/a.tar", &[]);
-    assert!(refusal.contains("allow_http") && !refusal.contains("tried"), "{refusal}");
+    assert!(
+        refusal.contains("allow_http") && !refusal.contains("tried"),
+        "{refusal}"
+    );
 
     let azure = [("account_name", "dummy"), ("token", "dummy")];
-    assert_eq!(read_in(home.path(), &[("AZURE_ENDPOINT", &endpoint)], "az://bucket/a.tar", &azure), "7");
+    assert_eq!(
+        read_in(
+            home.path(),
+            &[("AZURE_ENDPOINT", &endpoint)],
+            "az://bucket/a.tar",
+            &azure
+        ),
+        "7"
+    );
 }
 
 fn an_option_beats_every_variable() {
@@ -67,13 +92,23 @@ fn an_option_beats_every_variable() {
         ("AWS_ENDPOINT_URL_S3", &other),
         ("AWS_REGION", "variable-region"),
     ];
-    let options =
-        [("access_key_id", "own-key"), ("secret_access_key", "dummy"), ("default_region", "own-region")];
+    let options = [
+        ("access_key_id", "own-key"),
+        ("secret_access_key", "dummy"),
+        ("default_region", "own-region"),
+    ];
     let head = request_under(home.path(), &variables, &options);
     assert_signed(&head, "own-key", "own-region");
     assert!(!head.contains("variable-token"), "{head}");
-    let head = request_under(home.path(), &variables, &[("access_key_id", "variable-key")]);
-    assert!(head.contains("x-amz-security-token: variable-token"), "{head}");
+    let head = request_under(
+        home.path(),
+        &variables,
+        &[("access_key_id", "variable-key")],
+    );
+    assert!(
+        head.contains("x-amz-security-token: variable-token"),
+        "{head}"
+    );
 }
 
 fn profiles_give_keys_and_regions() {
@@ -86,19 +121,40 @@ fn profiles_give_keys_and_regions() {
         home.join(".aws/credentials"),
         format!("[default]\n{default}\n[Lab]\n{lab}aws_session_token=a#b==\n"),
     );
-    write(home.join(".aws/config"), "[default]\nregion = north-1\n# A note\n[profile Lab]\nregion=south-2\n");
+    write(
+        home.join(".aws/config"),
+        "[default]\nregion = north-1\n# A note\n[profile Lab]\nregion=south-2\n",
+    );
 
     assert_signed(&request_under(home, &[], &[]), "default-key", "north-1");
     let head = request_under(home, &[("AWS_PROFILE", "Lab")], &[]);
     assert_signed(&head, "lab-key", "south-2");
     assert!(head.contains("x-amz-security-token: a#b=="), "{head}");
-    assert_signed(&request_under(home, &KEYS, &[]), "variable-key", "us-east-1");
-    assert_signed(&request_under(home, &KEYS, &[("profile", "Lab")]), "lab-key", "south-2");
+    assert_signed(
+        &request_under(home, &KEYS, &[]),
+        "variable-key",
+        "us-east-1",
+    );
+    assert_signed(
+        &request_under(home, &KEYS, &[("profile", "Lab")]),
+        "lab-key",
+        "south-2",
+    );
 
-    let moved = write(home.join("moved"), format!("[default]\n{}", keys("moved-key")));
+    let moved = write(
+        home.join("moved"),
+        format!("[default]\n{}", keys("moved-key")),
+    );
     let moved = moved.to_str().unwrap();
-    let variables = [("AWS_SHARED_CREDENTIALS_FILE", moved), ("AWS_CONFIG_FILE", moved)];
-    assert_signed(&request_under(home, &variables, &[]), "moved-key", "us-east-1");
+    let variables = [
+        ("AWS_SHARED_CREDENTIALS_FILE", moved),
+        ("AWS_CONFIG_FILE", moved),
+    ];
+    assert_signed(
+        &request_under(home, &variables, &[]),
+        "moved-key",
+        "us-east-1",
+    );
 
     // The keys in the environment are enough, whatever the state of the files.
     write(home.join(".aws/config"), "[default\n");
@@ -113,16 +169,31 @@ fn missing_keys_are_named_with_their_cure() {
     let home = tempfile::tempdir().unwrap();
     let server = serving();
     let endpoint = endpoint(&server);
-    write(home.path().join(".aws/config"), "[profile work]\nsso_session = work\n");
-    let read =
-        |variables: &[_]| read_in(home.path(), variables, "s3://bucket/a.tar", &[("endpoint", &endpoint)]);
+    write(
+        home.path().join(".aws/config"),
+        "[profile work]\nsso_session = work\n",
+    );
+    let read = |variables: &[_]| {
+        read_in(
+            home.path(),
+            variables,
+            "s3://bucket/a.tar",
+            &[("endpoint", &endpoint)],
+        )
+    };
     for (variables, cure) in [
         (&[][..], "skip_signature"),
-        (&[("AWS_PROFILE", "work")], "aws configure export-credentials"),
+        (
+            &[("AWS_PROFILE", "work")],
+            "aws configure export-credentials",
+        ),
         (&[("AWS_PROFILE", "wrok")], "no profile \"wrok\""),
     ] {
         let refusal = read(variables);
-        assert!(refusal.contains(cure) && !refusal.contains("tried 9 times"), "{refusal}");
+        assert!(
+            refusal.contains(cure) && !refusal.contains("tried 9 times"),
+            "{refusal}"
+        );
     }
     assert_eq!(read(&[("AWS_SKIP_SIGNATURE", "true")]), "7");
 }
@@ -133,6 +204,9 @@ fn an_unusable_setting_is_refused_at_once() {
         count(on_s3(&server, "a.tar").option("endpoint", &server.address)),
         &["endpoint", "http://"],
     );
-    assert_refused(count(on_s3(&server, "a.tar").option("token", "dummy\n")), &["token", "line break"]);
+    assert_refused(
+        count(on_s3(&server, "a.tar").option("token", "dummy\n")),
+        &["token", "line break"],
+    );
     assert!(requests(&server).is_empty());
 }

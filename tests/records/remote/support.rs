@@ -12,15 +12,26 @@ use crate::http_server::{Reply, Request, Server};
 const READ: &str = "FEEDLINE_TEST_READ";
 
 pub fn reply(status: &str, headers: &[&str], body: impl AsRef<[u8]>) -> Reply {
-    let headers: String = headers.iter().map(|header| format!("{header}\r\n")).collect();
+    let headers: String = headers
+        .iter()
+        .map(|header| format!("{header}\r\n"))
+        .collect();
     let len = body.as_ref().len();
-    let head = format!("HTTP/1.1 {status}\r\n{headers}content-length: {len}\r\nconnection: close\r\n\r\n");
+    let head =
+        format!("HTTP/1.1 {status}\r\n{headers}content-length: {len}\r\nconnection: close\r\n\r\n");
     Reply::Raw([head.as_bytes(), body.as_ref()].concat())
 }
 
 /// Sends a shard, with the headers that Google and Azure always send.
 pub fn object() -> Reply {
-    reply("200 OK", &["etag: \"1\"", "last-modified: Wed, 01 Jan 2020 00:00:00 GMT"], super::tar())
+    reply(
+        "200 OK",
+        &[
+            "etag: \"1\"",
+            "last-modified: Wed, 01 Jan 2020 00:00:00 GMT",
+        ],
+        super::tar(),
+    )
 }
 
 pub fn endpoint(server: &Server) -> String {
@@ -35,7 +46,9 @@ pub fn requests(server: &Server) -> Vec<Request> {
 pub fn parameter(request: &Request, name: &str) -> Option<String> {
     let (_, query) = request.path.split_once('?')?;
     let mut pairs = url::form_urlencoded::parse(query.as_bytes());
-    pairs.find(|(key, _)| key == name).map(|(_, value)| value.into_owned())
+    pairs
+        .find(|(key, _)| key == name)
+        .map(|(_, value)| value.into_owned())
 }
 
 pub fn with_options(pattern: &str, options: &[(&str, &str)]) -> Remote {
@@ -58,37 +71,65 @@ pub fn on_s3(server: &Server, pattern: &str) -> Remote {
 }
 
 pub fn names(remote: Remote) -> Vec<String> {
-    all(&Shards::webdataset(remote).unwrap().files()).iter().map(|shard| shard.name().to_owned()).collect()
+    all(&Shards::webdataset(remote).unwrap().files())
+        .iter()
+        .map(|shard| shard.name().to_owned())
+        .collect()
 }
 
 pub fn count(remote: Remote) -> Result<usize> {
-    Shards::webdataset(remote)?.stream().epoch(0).map(|sample| sample.map(|_| 1)).sum()
+    Shards::webdataset(remote)?
+        .stream()
+        .epoch(0)
+        .map(|sample| sample.map(|_| 1))
+        .sum()
 }
 
 /// Reads a pattern in a new process, which has none of the stores' variables but those given.
 /// Returns what that prints: the number of samples, or the error.
-pub fn read_in(home: &Path, variables: &[(&str, &str)], pattern: &str, options: &[(&str, &str)]) -> String {
+pub fn read_in(
+    home: &Path,
+    variables: &[(&str, &str)],
+    pattern: &str,
+    options: &[(&str, &str)],
+) -> String {
     let mut child = Command::new(std::env::current_exe().unwrap());
     for (name, _) in std::env::vars_os() {
         let prefixes = ["AWS_", "AZURE_", "GOOGLE_", "HF_", "HUGGING_", "XDG_CACHE_"];
-        if prefixes.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+        if prefixes
+            .iter()
+            .any(|prefix| name.to_string_lossy().starts_with(prefix))
+        {
             child.env_remove(name);
         }
     }
     // A read that finds no keys asks this server, and so never a real metadata service.
     let metadata = Server::start(|_, _| Reply::Raw(Vec::new()));
-    child.env("AWS_METADATA_ENDPOINT", endpoint(&metadata)).env("HOME", home).env("USERPROFILE", home);
-    child.env(READ, serde_json::to_string(&(pattern, options)).unwrap()).envs(variables.iter().copied());
+    child
+        .env("AWS_METADATA_ENDPOINT", endpoint(&metadata))
+        .env("HOME", home)
+        .env("USERPROFILE", home);
+    child
+        .env(READ, serde_json::to_string(&(pattern, options)).unwrap())
+        .envs(variables.iter().copied());
     let output = child.output().unwrap();
-    assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+    assert!(
+        output.status.success() && output.stderr.is_empty(),
+        "{output:?}"
+    );
     String::from_utf8(output.stdout).unwrap()
 }
 
 /// Does the new process's part of [`read_in`], and exits, if this is such a process.
 pub fn read_if_asked() {
-    let Ok(asked) = std::env::var(READ) else { return };
+    let Ok(asked) = std::env::var(READ) else {
+        return;
+    };
     let (pattern, options): (String, Vec<(String, String)>) = serde_json::from_str(&asked).unwrap();
-    let options: Vec<_> = options.iter().map(|(key, value)| (&**key, &**value)).collect();
+    let options: Vec<_> = options
+        .iter()
+        .map(|(key, value)| (&**key, &**value))
+        .collect();
     match count(with_options(&pattern, &options)) {
         Ok(count) => print!("{count}"),
         Err(error) => print!("{error}"),

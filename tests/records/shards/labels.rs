@@ -7,7 +7,8 @@ use std::path::Path;
 use feedline::{Dataset, DiskCache, Sample, ShardPolicy, Shards};
 
 use crate::common::{
-    all, assert_refused, assert_says, first_error, fixture, levels_and_labels, outcome, stored, write,
+    all, assert_refused, assert_says, first_error, fixture, levels_and_labels, outcome, stored,
+    write,
 };
 use crate::harness::{Suite, tests};
 
@@ -24,27 +25,49 @@ pub fn add_to(suite: &mut Suite) {
 
 /// Makes a TFDS folder that has one fixture as its shard, and a file `list` of classes' names.
 fn tfds_with(folder: &Path, shard: &str, list: &str, names: &[u8]) -> Shards {
-    fs::copy(fixture("tfds/dataset_info.json"), folder.join("dataset_info.json")).unwrap();
-    fs::copy(fixture(shard), folder.join("levels-train.tfrecord-00000-of-00001")).unwrap();
+    fs::copy(
+        fixture("tfds/dataset_info.json"),
+        folder.join("dataset_info.json"),
+    )
+    .unwrap();
+    fs::copy(
+        fixture(shard),
+        folder.join("levels-train.tfrecord-00000-of-00001"),
+    )
+    .unwrap();
     write(folder.join(list), names);
     Shards::tfds(folder, "train").unwrap()
 }
 
 /// Returns the fixtures' samples, with their classes numbered backwards.
 fn reversed() -> Vec<(u8, usize)> {
-    stored().into_iter().map(|(level, class)| (level, 2 - class)).collect()
+    stored()
+        .into_iter()
+        .map(|(level, class)| (level, 2 - class))
+        .collect()
 }
 
 fn tfds_names_its_classes() {
     let shards = Shards::tfds(fixture("tfds"), "train").unwrap();
     let folder = tempfile::tempdir().unwrap();
     assert_eq!(shards.classes("label").unwrap(), ["ant", "bee", "cow"]);
-    assert_refused(shards.classes("file_name"), &["\"file_name\", only for [\"label\"]"]);
+    assert_refused(
+        shards.classes("file_name"),
+        &["\"file_name\", only for [\"label\"]"],
+    );
 
     // The cache is read twice: once to fill it, and once from it.
-    let cached = shards.stream().cache_on_disk(&DiskCache::new(folder.path(), ""));
-    for records in [shards.stream(), shards.indexed().unwrap(), cached.clone(), cached] {
-        let mut found = levels_and_labels(&records.label_with_classes("label", &["cow", "bee", "ant"]));
+    let cached = shards
+        .stream()
+        .cache_on_disk(&DiskCache::new(folder.path(), ""));
+    for records in [
+        shards.stream(),
+        shards.indexed().unwrap(),
+        cached.clone(),
+        cached,
+    ] {
+        let mut found =
+            levels_and_labels(&records.label_with_classes("label", &["cow", "bee", "ant"]));
         found.sort();
         assert_eq!(found, reversed());
     }
@@ -56,11 +79,24 @@ fn tfds_names_its_classes() {
 }
 
 fn a_nested_feature_has_a_file_of_its_own() {
-    for list in ["image-class-label.labels.txt", "image.class.label.labels.txt"] {
+    for list in [
+        "image-class-label.labels.txt",
+        "image.class.label.labels.txt",
+    ] {
         let folder = tempfile::tempdir().unwrap();
-        let shards = tfds_with(folder.path(), "tensorflow.tfrecord", list, b"x\r\ny \r\n\r\nz\r\n");
-        assert_eq!(shards.classes("image/class/label").unwrap(), ["x", "y", "z"]);
-        let samples = shards.stream().label_with_classes("image/class/label", &["z", "y", "x"]);
+        let shards = tfds_with(
+            folder.path(),
+            "tensorflow.tfrecord",
+            list,
+            b"x\r\ny \r\n\r\nz\r\n",
+        );
+        assert_eq!(
+            shards.classes("image/class/label").unwrap(),
+            ["x", "y", "z"]
+        );
+        let samples = shards
+            .stream()
+            .label_with_classes("image/class/label", &["z", "y", "x"]);
         assert_eq!(levels_and_labels(&samples), reversed());
     }
 }
@@ -68,16 +104,27 @@ fn a_nested_feature_has_a_file_of_its_own() {
 fn a_class_matches_in_either_unicode_form() {
     let folder = tempfile::tempdir().unwrap();
     let names = "e\u{301}rable\nh\u{ea}tre\norme\n".as_bytes();
-    let shards = tfds_with(folder.path(), "tensorflow.tfrecord", "image-class-label.labels.txt", names);
+    let shards = tfds_with(
+        folder.path(),
+        "tensorflow.tfrecord",
+        "image-class-label.labels.txt",
+        names,
+    );
     let classes = ["orme", "he\u{302}tre", "\u{e9}rable"];
-    let samples = shards.stream().label_with_classes("image/class/label", &classes);
+    let samples = shards
+        .stream()
+        .label_with_classes("image/class/label", &classes);
     assert_eq!(levels_and_labels(&samples), reversed());
 }
 
 fn a_list_that_cannot_be_read_spoils_only_the_names() {
     let folder = tempfile::tempdir().unwrap();
-    let shards =
-        tfds_with(folder.path(), "tfds/levels-train.tfrecord-00000-of-00001", "label.labels.txt", b"\xff");
+    let shards = tfds_with(
+        folder.path(),
+        "tfds/levels-train.tfrecord-00000-of-00001",
+        "label.labels.txt",
+        b"\xff",
+    );
     assert_refused(shards.classes("label"), &["label.labels.txt", "UTF-8"]);
     assert_eq!(all(&shards.stream().label("label")).len(), 7);
 }
@@ -85,13 +132,21 @@ fn a_list_that_cannot_be_read_spoils_only_the_names() {
 fn a_field_that_is_no_label_gets_the_cure_for_its_kind() {
     let shards = Shards::tfrecord(fixture("tensorflow.tfrecord")).unwrap();
     let records = shards.stream();
-    let tar = Shards::webdataset(fixture("webdataset.tar")).unwrap().stream();
+    let tar = Shards::webdataset(fixture("webdataset.tar"))
+        .unwrap()
+        .stream();
     let cases: [(Dataset<Sample>, _); 5] = [
         (records.label("image/class/text"), "label_with_classes"),
         (records.label("box"), "try_map_label"),
         (records.label_with_classes("box", &["ant"]), "try_map_label"),
-        (records.label_with_classes("image/class/label", &["ant"]), "use label(\"image/class/label\")"),
-        (tar.label_with_classes("cls", &["ant"]), "use label(\"cls\")"),
+        (
+            records.label_with_classes("image/class/label", &["ant"]),
+            "use label(\"image/class/label\")",
+        ),
+        (
+            tar.label_with_classes("cls", &["ant"]),
+            "use label(\"cls\")",
+        ),
     ];
     for (samples, cure) in cases {
         assert_says(&first_error(&samples), &[cure]);
@@ -103,9 +158,18 @@ fn a_stream_is_sent_to_indexed_only_if_that_works() {
     let open = |name| Shards::tfrecord(fixture(name)).unwrap();
     let plain = open("tensorflow.tfrecord");
     let gzipped = open("tensorflow.tfrecord.gz");
-    assert_refused(plain.stream().decode().shuffle().check(), &["indexed()", "shuffle_buffer"]);
-    assert_refused(gzipped.stream().shuffle().check(), &["lack: on their stream, use shuffle_buffer"]);
-    assert_refused(plain.indexed().unwrap().prefetch(1).shuffle().check(), &["prefetch takes away"]);
+    assert_refused(
+        plain.stream().decode().shuffle().check(),
+        &["indexed()", "shuffle_buffer"],
+    );
+    assert_refused(
+        gzipped.stream().shuffle().check(),
+        &["lack: on their stream, use shuffle_buffer"],
+    );
+    assert_refused(
+        plain.indexed().unwrap().prefetch(1).shuffle().check(),
+        &["prefetch takes away"],
+    );
     let padded = plain.read(&plain.files().shard(0, 2, ShardPolicy::Pad));
     assert_refused(padded.check(), &["uneven policy", "repeat_forever"]);
 }

@@ -33,7 +33,11 @@ pub struct CudaArray {
 
 impl CudaArray {
     pub(super) fn new(memory: Memory, shape: Vec<usize>, number_type: NumberType) -> Self {
-        Self { memory: Arc::new(memory), shape, number_type }
+        Self {
+            memory: Arc::new(memory),
+            shape,
+            number_type,
+        }
     }
 
     pub(super) fn download(&self) -> feedline::Result<Vec<u8>> {
@@ -52,14 +56,20 @@ impl CudaArray {
             'i' => DLDataTypeCode::INT,
             'u' => DLDataTypeCode::UINT,
             'b' => DLDataTypeCode::BOOL,
-            _ => return Err(PyBufferError::new_err("only real numbers and booleans go by DLPack")),
+            _ => {
+                return Err(PyBufferError::new_err(
+                    "only real numbers and booleans go by DLPack",
+                ));
+            }
         };
         let described = Dynamic::compact(&self.shape[..]).initialize_as::<M>(self.memory.clone());
         let mut tensor = described.map_err(|cause| PyBufferError::new_err(cause.to_string()))?;
         let bits = 8 * self.number_type.bytes as u8;
         tensor.set_device(self.device());
         tensor.set_dtype(DLDataType::scalar(code, bits));
-        tensor.set_data(without_provenance_mut(self.memory.allocation().address as usize));
+        tensor.set_data(without_provenance_mut(
+            self.memory.allocation().address as usize,
+        ));
         // SAFETY: the memory holds that many values, all written. The tensor keeps it alive.
         Ok(unsafe { tensor.finish() })
     }
@@ -89,7 +99,11 @@ impl CudaArray {
 
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
         let card = self.device().device_id;
-        Ok(format!("CudaArray({}, {}, cuda:{card})", self.shape(py)?, self.dtype(py)?))
+        Ok(format!(
+            "CudaArray({}, {}, cuda:{card})",
+            self.shape(py)?,
+            self.dtype(py)?
+        ))
     }
 
     fn __dlpack_device__(&self) -> (u32, i32) {

@@ -35,9 +35,19 @@ impl CudaBatch {
         let mut classes = None;
         if let Some(indices) = class_indices(&rest) {
             let memory = hand_off.upload_labels(bytemuck::cast_slice(&indices))?;
-            classes = Some(CudaArray::new(memory, vec![indices.len()], NumberType::INT64));
+            classes = Some(CudaArray::new(
+                memory,
+                vec![indices.len()],
+                NumberType::INT64,
+            ));
         }
-        Ok(Self { images, classes, rest, route, hand_off })
+        Ok(Self {
+            images,
+            classes,
+            rest,
+            route,
+            hand_off,
+        })
     }
 
     pub(super) fn nbytes(&self) -> usize {
@@ -84,7 +94,9 @@ impl CudaBatch {
         let shape = array.getattr("shape")?.extract()?;
         let bytes = array.call_method0("tobytes")?;
         let values: &[u8] = bytes.extract()?;
-        let memory = py.detach(|| self.hand_off.upload_labels(values)).raising()?;
+        let memory = py
+            .detach(|| self.hand_off.upload_labels(values))
+            .raising()?;
         Ok(CudaArray::new(memory, shape, number_type))
     }
 

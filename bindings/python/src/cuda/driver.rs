@@ -55,7 +55,9 @@ pub struct Pin {
 /// Calls the driver's function, and makes an error that names it.
 macro_rules! call {
     ($function:ident($($argument:expr),*)) => {
-        library().and_then(|driver| check(stringify!($function), (driver.$function)($($argument),*)))
+        library().and_then(|driver| {
+            check(stringify!($function), (driver.$function)($($argument),*))
+        })
     };
 }
 
@@ -76,7 +78,9 @@ pub fn count_cards() -> Result<usize> {
 pub fn check_index(index: usize) -> Result<()> {
     let count = count_cards()?;
     if index >= count {
-        return Err(device_error(format!("CUDA has no device {index}: it shows this process {count}")));
+        return Err(device_error(format!(
+            "CUDA has no device {index}: it shows this process {count}"
+        )));
     }
     Ok(())
 }
@@ -93,8 +97,17 @@ pub fn name_of(index: usize) -> Result<String> {
     let device = device_at(index)?;
     let mut name = [0_u8; 256];
     // SAFETY: it writes no more than the length that it is given.
-    unsafe { call!(cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32, device)) }?;
-    Ok(CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned())
+    unsafe {
+        call!(cuDeviceGetName(
+            name.as_mut_ptr().cast(),
+            name.len() as i32,
+            device
+        ))
+    }?;
+    Ok(CStr::from_bytes_until_nul(&name)
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned())
 }
 
 impl Stream {
@@ -137,7 +150,9 @@ impl Card {
     /// Runs driver calls, and leaves the thread as it was, since it may be the trainer's.
     fn enter<T>(&self, calls: impl FnOnce() -> Result<T>) -> Result<T> {
         if self.is_from_before_a_fork() {
-            return Err(device_error("CUDA was started before a fork: start the child with spawn".into()));
+            return Err(device_error(
+                "CUDA was started before a fork: start the child with spawn".into(),
+            ));
         }
         // SAFETY: the context is retained.
         unsafe { call!(cuCtxPushCurrent_v2(pointer(self.context))) }?;
@@ -167,11 +182,16 @@ impl Card {
             let mut status = sys::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE;
             call!(cuStreamIsCapturing(pointer(stream.0), &mut status))?;
             if status != sys::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE {
-                return Err(device_error("the event would become part of a graph".into()));
+                return Err(device_error(
+                    "the event would become part of a graph".into(),
+                ));
             }
             call!(cuEventCreate(&mut handle, flags))?;
             // It is owned before it is recorded, so that a failure destroys it.
-            let event = Event { card: self, handle: handle.expose_provenance() };
+            let event = Event {
+                card: self,
+                handle: handle.expose_provenance(),
+            };
             call!(cuEventRecord(handle, pointer(stream.0)))?;
             Ok(event)
         })
@@ -181,7 +201,12 @@ impl Card {
         let mut address = 0;
         // SAFETY: it writes only the address.
         self.enter(|| unsafe { call!(cuMemAlloc_v2(&mut address, bytes)) })?;
-        Ok(Allocation { card: self, address, bytes, import: None })
+        Ok(Allocation {
+            card: self,
+            address,
+            bytes,
+            import: None,
+        })
     }
 
     #[cfg(unix)]
@@ -190,7 +215,9 @@ impl Card {
         let file = lock(&export.file).take().expect("memory is imported once");
         let handle = sys::CUDA_EXTERNAL_MEMORY_HANDLE_DESC {
             type_: sys::CUexternalMemoryHandleType::CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD,
-            handle: sys::CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st__bindgen_ty_1 { fd: file.as_raw_fd() },
+            handle: sys::CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st__bindgen_ty_1 {
+                fd: file.as_raw_fd(),
+            },
             size: export.bytes,
             flags: sys::CUDA_EXTERNAL_MEMORY_DEDICATED,
             reserved: [0; 16],
@@ -208,7 +235,11 @@ impl Card {
             call!(cuImportExternalMemory(&mut import, &handle))?;
             // The driver owns the descriptor from here on, and closes it.
             std::mem::forget(file);
-            let mapped = call!(cuExternalMemoryGetMappedBuffer(&mut address, import, &whole));
+            let mapped = call!(cuExternalMemoryGetMappedBuffer(
+                &mut address,
+                import,
+                &whole
+            ));
             if mapped.is_err() {
                 drop(call!(cuDestroyExternalMemory(import)));
             }
@@ -231,8 +262,13 @@ impl Card {
         let address = memory.as_ptr().expose_provenance();
         let flags = sys::CU_MEMHOSTREGISTER_PORTABLE;
         // SAFETY: it changes no byte.
-        self.enter(|| unsafe { call!(cuMemHostRegister_v2(pointer(address), memory.len(), flags)) })?;
-        Ok(Pin { card: self, address })
+        self.enter(|| unsafe {
+            call!(cuMemHostRegister_v2(pointer(address), memory.len(), flags))
+        })?;
+        Ok(Pin {
+            card: self,
+            address,
+        })
     }
 
     /// Copies to the card, and waits until that has ended.
@@ -240,7 +276,12 @@ impl Card {
         assert!(values.len() <= to.bytes);
         // SAFETY: both sides hold as many bytes, and are borrowed until the copy has ended.
         self.enter(|| unsafe {
-            call!(cuMemcpyHtoDAsync_v2(to.address, values.as_ptr().cast(), values.len(), pointer(stream.0)))
+            call!(cuMemcpyHtoDAsync_v2(
+                to.address,
+                values.as_ptr().cast(),
+                values.len(),
+                pointer(stream.0)
+            ))
         })?;
         self.finish(stream)
     }
@@ -252,7 +293,12 @@ impl Card {
         let stream = self.for_labels;
         // SAFETY: as in `upload`.
         self.enter(|| unsafe {
-            call!(cuMemcpyDtoHAsync_v2(values.as_mut_ptr().cast(), from.address, bytes, pointer(stream.0)))
+            call!(cuMemcpyDtoHAsync_v2(
+                values.as_mut_ptr().cast(),
+                from.address,
+                bytes,
+                pointer(stream.0)
+            ))
         })?;
         self.finish(stream)?;
         Ok(values)
@@ -285,15 +331,18 @@ fn with_relaxed_capture<T>(calls: impl FnOnce() -> Result<T>) -> Result<T> {
 impl Event {
     pub fn has_passed(&self) -> Result<bool> {
         // SAFETY: the handle is this event's own.
-        self.card.enter(|| match unsafe { (library()?.cuEventQuery)(pointer(self.handle)) } {
-            NOT_READY => Ok(false),
-            status => check("cuEventQuery", status).map(|()| true),
-        })
+        self.card.enter(
+            || match unsafe { (library()?.cuEventQuery)(pointer(self.handle)) } {
+                NOT_READY => Ok(false),
+                status => check("cuEventQuery", status).map(|()| true),
+            },
+        )
     }
 
     pub fn wait(&self) -> Result<()> {
         // SAFETY: the handle is this event's own.
-        self.card.enter(|| unsafe { call!(cuEventSynchronize(pointer(self.handle))) })
+        self.card
+            .enter(|| unsafe { call!(cuEventSynchronize(pointer(self.handle))) })
     }
 }
 
@@ -302,7 +351,10 @@ impl Event {
 impl Drop for Event {
     fn drop(&mut self) {
         // SAFETY: the handle is this event's own. It need not have passed.
-        drop(self.card.enter(|| unsafe { call!(cuEventDestroy_v2(pointer(self.handle))) }));
+        drop(
+            self.card
+                .enter(|| unsafe { call!(cuEventDestroy_v2(pointer(self.handle))) }),
+        );
     }
 }
 
@@ -322,6 +374,9 @@ impl Drop for Allocation {
 impl Drop for Pin {
     fn drop(&mut self) {
         // SAFETY: it is the address that was registered, and no copy is under way.
-        drop(self.card.enter(|| unsafe { call!(cuMemHostUnregister(pointer(self.address))) }));
+        drop(
+            self.card
+                .enter(|| unsafe { call!(cuMemHostUnregister(pointer(self.address))) }),
+        );
     }
 }

@@ -54,7 +54,11 @@ pub struct HandOff {
 impl HandOff {
     /// `views` is how many tensors of images an element has.
     pub fn new(card: &'static Card, views: usize) -> Self {
-        Self { pool: Pool::new(card, views), routes: Default::default(), warnings: Mutex::default() }
+        Self {
+            pool: Pool::new(card, views),
+            routes: Default::default(),
+            warnings: Mutex::default(),
+        }
     }
 
     /// Returns the warnings that have not been taken before.
@@ -124,9 +128,14 @@ impl HandOff {
                  with the same index"
             )));
         }
-        let import = import.get_or_init(|| card.import(export).map(Arc::new)).clone()?;
+        let import = import
+            .get_or_init(|| card.import(export).map(Arc::new))
+            .clone()?;
         feedline::wgpu30::wait_until_ready(tensor)?;
-        Ok(self.pool.adopt(Storage::Shared { import, _tensor: tensor.clone() }))
+        Ok(self.pool.adopt(Storage::Shared {
+            import,
+            _tensor: tensor.clone(),
+        }))
     }
 
     /// Page-locks a tensor's memory, and returns the route that a copy from it will take.
@@ -141,7 +150,8 @@ impl HandOff {
     }
 
     fn copy(&self, tensor: &Tensor) -> Result<Memory> {
-        self.pool.upload(tensor.as_bytes()?, self.pool.card.for_images)
+        self.pool
+            .upload(tensor.as_bytes()?, self.pool.card.for_images)
     }
 
     /// Sends test patterns down a route, once, from the device that made `like`.
@@ -150,7 +160,10 @@ impl HandOff {
             let device = device_of(like);
             (0..PATTERNS).try_for_each(|nth| self.check_pattern(route, &device, nth))
         };
-        self.routes[route as usize].checked.get_or_init(send_patterns).clone()
+        self.routes[route as usize]
+            .checked
+            .get_or_init(send_patterns)
+            .clone()
     }
 
     fn check_pattern(&self, route: Route, device: &Device, nth: usize) -> Result<()> {
@@ -169,7 +182,9 @@ impl HandOff {
         };
         if memory.download(pattern.len())? != pattern {
             let name = route.name();
-            return Err(device_error(format!("a test pattern came out wrong from {name} memory")));
+            return Err(device_error(format!(
+                "a test pattern came out wrong from {name} memory"
+            )));
         }
         drop(memory);
         self.pool.keep_pace()
@@ -178,8 +193,18 @@ impl HandOff {
 
 /// Makes a batch of one pattern, in the same kind of memory as a pipeline's batches.
 fn batch_of(pattern: &[u8], device: &Device) -> Result<Batch<()>> {
-    let sample = Sample::new("pattern", Image::from_u8([PATTERN_SIDE; 2], 3, pattern)?, ());
+    let sample = Sample::new(
+        "pattern",
+        Image::from_u8([PATTERN_SIDE; 2], 3, pattern)?,
+        (),
+    );
     let unchanged = Augment::new().dtype(DType::U8).layout(Layout::Nhwc);
-    let batches = Dataset::from_vec(vec![sample]).threads(1).batch(1).augment_on(device, &unchanged);
-    hand_off(&batches, "pattern", Ok).epoch(0).next().expect("there is a sample")
+    let batches = Dataset::from_vec(vec![sample])
+        .threads(1)
+        .batch(1)
+        .augment_on(device, &unchanged);
+    hand_off(&batches, "pattern", Ok)
+        .epoch(0)
+        .next()
+        .expect("there is a sample")
 }

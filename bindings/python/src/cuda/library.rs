@@ -8,15 +8,16 @@ use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::sync::LazyLock;
 
 use cudarc::driver::sys::{
-    CUDA_EXTERNAL_MEMORY_BUFFER_DESC, CUDA_EXTERNAL_MEMORY_HANDLE_DESC, CUcontext, CUdevice, CUdeviceptr,
-    CUevent, CUexternalMemory, CUstream, CUstreamCaptureMode, CUstreamCaptureStatus,
+    CUDA_EXTERNAL_MEMORY_BUFFER_DESC, CUDA_EXTERNAL_MEMORY_HANDLE_DESC, CUcontext, CUdevice,
+    CUdeviceptr, CUevent, CUexternalMemory, CUstream, CUstreamCaptureMode, CUstreamCaptureStatus,
 };
 use feedline::__python::{cuda_function, device_error};
 use feedline::Result;
 
 const NO_DRIVER: &str =
     "CUDA's driver was not found: install NVIDIA's, and give a container the card with `--gpus`";
-const IS_A_STUB: &str = "libcuda.so.1 is the toolkit's stub: take its `stubs` folder off LD_LIBRARY_PATH";
+const IS_A_STUB: &str =
+    "libcuda.so.1 is the toolkit's stub: take its `stubs` folder off LD_LIBRARY_PATH";
 
 /// A `CUresult`. It is no enum, since a newer driver may return codes that cudarc does not list.
 pub type Status = c_int;

@@ -55,11 +55,20 @@ pub struct Memory {
 
 impl Pool {
     pub fn new(card: &'static Card, views: usize) -> Arc<Self> {
-        Arc::new(Self { card, views, idle: Mutex::default(), retiring: Mutex::default() })
+        Arc::new(Self {
+            card,
+            views,
+            idle: Mutex::default(),
+            retiring: Mutex::default(),
+        })
     }
 
     pub fn adopt(self: &Arc<Self>, storage: Storage) -> Memory {
-        Memory { pool: self.clone(), storage: Some(storage), readers: Mutex::default() }
+        Memory {
+            pool: self.clone(),
+            storage: Some(storage),
+            readers: Mutex::default(),
+        }
     }
 
     pub fn upload(self: &Arc<Self>, values: &[u8], stream: Stream) -> Result<Memory> {
@@ -91,7 +100,8 @@ impl Pool {
     /// Takes the smallest idle allocation that is large enough, and at most twice as large.
     fn take_idle(&self, bytes: usize) -> Option<Allocation> {
         let mut idle = lock(&self.idle);
-        let fitting = (0..idle.len()).filter(|&index| (bytes..=2 * bytes).contains(&idle[index].bytes));
+        let fitting =
+            (0..idle.len()).filter(|&index| (bytes..=2 * bytes).contains(&idle[index].bytes));
         let best = fitting.min_by_key(|&index| idle[index].bytes)?;
         idle.remove(best)
     }
@@ -124,7 +134,9 @@ impl Pool {
 
     fn recycle(&self, storage: Storage) {
         // The shaders recycle their own buffers.
-        let Storage::Own(allocation) = storage else { return };
+        let Storage::Own(allocation) = storage else {
+            return;
+        };
         let mut idle = lock(&self.idle);
         idle.push_back(allocation);
         while is_too_much(&idle) {
@@ -154,7 +166,9 @@ fn have_passed(events: &[Event], must_wait: bool) -> Result<bool> {
 
 impl Drop for Pool {
     fn drop(&mut self) {
-        let Ok(retiring) = self.retiring.get_mut() else { return };
+        let Ok(retiring) = self.retiring.get_mut() else {
+            return;
+        };
         for Retiring { events, storage } in retiring.drain(..) {
             if !matches!(have_passed(&events, false), Ok(true)) {
                 free_when_read(events, storage);
@@ -203,14 +217,19 @@ impl Memory {
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        let Some(storage) = self.storage.take() else { return };
+        let Some(storage) = self.storage.take() else {
+            return;
+        };
         let card = self.card();
         if card.is_from_before_a_fork() {
             std::mem::forget(storage);
             return;
         }
         // Nothing can queue more work on it now, so these come after the last that reads it.
-        let events = lock(&self.readers).iter().map(|&stream| card.event_after(stream)).collect();
+        let events = lock(&self.readers)
+            .iter()
+            .map(|&stream| card.event_after(stream))
+            .collect();
         match events {
             Ok(events) => lock(&self.pool.retiring).push_back(Retiring { events, storage }),
             // With no way to tell when it has been read, it is never used again.

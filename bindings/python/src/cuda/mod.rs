@@ -24,7 +24,9 @@ use crate::interpreter::errors::Raising;
 pub fn cuda_devices(py: Python<'_>) -> PyResult<Vec<String>> {
     let names = py.detach(|| {
         let count = driver::count_cards()?;
-        (0..count).map(driver::name_of).collect::<feedline::Result<_>>()
+        (0..count)
+            .map(driver::name_of)
+            .collect::<feedline::Result<_>>()
     });
     names.raising()
 }

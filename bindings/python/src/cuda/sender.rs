@@ -26,7 +26,10 @@ pub enum Sent {
 
 impl Sent {
     pub fn unsent(batch: AnyBatch) -> Self {
-        Self::Unsent { batch, failure: None }
+        Self::Unsent {
+            batch,
+            failure: None,
+        }
     }
 
     pub fn bytes(&self) -> usize {
@@ -61,15 +64,23 @@ impl Sender {
         Ok(Self {
             index,
             hand_off: OnceLock::new(),
-            fallback: if may_fall_back { Some(Device::cpu()) } else { None },
+            fallback: if may_fall_back {
+                Some(Device::cpu())
+            } else {
+                None
+            },
             has_given_up: AtomicBool::new(false),
         })
     }
 
     /// Sends one of the `views` batches that an element has.
     pub fn send(&self, batch: Sent, views: usize) -> Result<Sent> {
-        let Sent::Unsent { batch, .. } = batch else { return Ok(batch) };
-        let Some(cpu) = &self.fallback else { return self.try_send(batch, views) };
+        let Sent::Unsent { batch, .. } = batch else {
+            return Ok(batch);
+        };
+        let Some(cpu) = &self.fallback else {
+            return self.try_send(batch, views);
+        };
         if self.has_given_up.load(Relaxed) {
             return unpinned(batch, cpu).map(Sent::unsent);
         }
@@ -80,7 +91,10 @@ impl Sender {
         // This fails too if it is the shaders' GPU that has failed.
         let batch = unpinned(batch, cpu)?;
         self.has_given_up.store(true, Relaxed);
-        Ok(Sent::Unsent { batch, failure: Some(reason.to_string()) })
+        Ok(Sent::Unsent {
+            batch,
+            failure: Some(reason.to_string()),
+        })
     }
 
     fn try_send(&self, batch: AnyBatch, views: usize) -> Result<Sent> {

@@ -13,8 +13,13 @@ use super::types::Exception;
 pub fn exception<'py>(py: Python<'py>, error: &Error) -> PyResult<Exception<'py>> {
     let kind = format!("{:?}", error.kind());
     let place = (error.stage(), error.file(), error.record());
-    let raised = error.downcast_ref::<PyErr>().map(|raised| raised.clone_ref(py).into_value(py));
-    EXCEPTION.call(py, (kind, error.to_string(), place, error.ends_pass(), raised))
+    let raised = error
+        .downcast_ref::<PyErr>()
+        .map(|raised| raised.clone_ref(py).into_value(py));
+    EXCEPTION.call(
+        py,
+        (kind, error.to_string(), place, error.ends_pass(), raised),
+    )
 }
 
 /// Turns feedline's result into pyo3's.
@@ -39,7 +44,10 @@ pub fn check_process(owner: u32, what: &str) -> PyResult<()> {
         return Ok(());
     }
     let cure = "make it in the child, or start the child with spawn";
-    Err(of_class(&FORKED_ERROR, &format!("this {what} is from before a fork: {cure}")))
+    Err(of_class(
+        &FORKED_ERROR,
+        &format!("this {what} is from before a fork: {cure}"),
+    ))
 }
 
 fn of_class(class: &Callable, reason: &str) -> PyErr {
@@ -56,9 +64,14 @@ fn to_raise(made: PyResult<Exception<'_>>) -> PyErr {
 
 /// Frees the frames of a function's exception, and with them its variables, such as an image.
 pub fn forget_frames(error: &Error) {
-    let Some(raised) = error.downcast_ref::<PyErr>() else { return };
-    let outcome =
-        with_python(|py| FORGET_FRAMES.call(py, (raised.value(py), raised.traceback(py))).map(drop));
+    let Some(raised) = error.downcast_ref::<PyErr>() else {
+        return;
+    };
+    let outcome = with_python(|py| {
+        FORGET_FRAMES
+            .call(py, (raised.value(py), raised.traceback(py)))
+            .map(drop)
+    });
     // If this fails, as it does while Python exits, the frames are only kept for longer.
     drop(outcome);
 }

@@ -64,7 +64,11 @@ fn error_of(py: Python<'_>, raised: PyErr) -> Error {
     // This makes the exception's object, so that printing it later runs no Python that could fail.
     raised.value(py);
     let error = Error::other(raised);
-    if is_a_bad_sample { error } else { error.ending_pass() }
+    if is_a_bad_sample {
+        error
+    } else {
+        error.ending_pass()
+    }
 }
 
 /// Takes a first look at the GIL, and waits until it is time for a second.
@@ -148,7 +152,11 @@ impl Gate {
             most_running: 1,
             longest: 2 * SOON,
         };
-        Self { state: Mutex::new(state), process: std::process::id(), of_child: OnceLock::new() }
+        Self {
+            state: Mutex::new(state),
+            process: std::process::id(),
+            of_child: OnceLock::new(),
+        }
     }
 
     fn get() -> &'static Self {
@@ -201,7 +209,10 @@ impl Gate {
         if !state.is_full() || now >= state.next_probe {
             state.wake_the_first();
         }
-        Some(RunningCall { gate: self, clock: ThreadTime::try_now().ok() })
+        Some(RunningCall {
+            gate: self,
+            clock: ThreadTime::try_now().ok(),
+        })
     }
 }
 
@@ -273,7 +284,10 @@ impl GateState {
 
 impl Drop for RunningCall {
     fn drop(&mut self) {
-        let computed = self.clock.and_then(|clock| clock.try_elapsed().ok()).unwrap_or_default();
+        let computed = self
+            .clock
+            .and_then(|clock| clock.try_elapsed().ok())
+            .unwrap_or_default();
         let mut state = self.gate.state();
         state.running -= 1;
         state.last_change = Instant::now();

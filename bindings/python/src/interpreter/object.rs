@@ -29,7 +29,11 @@ impl Object {
     pub fn new<'py>(py: Python<'py>, value: impl IntoPyObject<'py>) -> PyResult<Self> {
         let value = value.into_bound_py_any(py)?;
         let bytes = weight_of(&value);
-        Ok(Self { value: Arc::new(value.unbind()), bytes, name: None })
+        Ok(Self {
+            value: Arc::new(value.unbind()),
+            bytes,
+            name: None,
+        })
     }
 
     pub fn named(self, name: Option<String>) -> Self {

@@ -28,10 +28,18 @@ pub struct Callable {
 
 impl Callable {
     pub const fn new(module: &'static str, name: &'static str) -> Self {
-        Self { module, name, imported: PyOnceLock::new() }
+        Self {
+            module,
+            name,
+            imported: PyOnceLock::new(),
+        }
     }
 
-    pub fn call<'py>(&self, py: Python<'py>, arguments: impl PyCallArgs<'py>) -> PyResult<Bound<'py, PyAny>> {
+    pub fn call<'py>(
+        &self,
+        py: Python<'py>,
+        arguments: impl PyCallArgs<'py>,
+    ) -> PyResult<Bound<'py, PyAny>> {
         if let Some(imported) = self.imported.get(py) {
             return imported.bind(py).call1(arguments);
         }

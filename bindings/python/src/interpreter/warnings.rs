@@ -15,7 +15,9 @@ static SHOWN: Mutex<BTreeSet<u64>> = Mutex::new(BTreeSet::new());
 /// The caller holds the GIL, so no fork can happen while this holds its lock.
 pub fn first_new(_: Python<'_>, warnings: &[Warning]) -> Option<String> {
     let mut shown = lock(&SHOWN);
-    let new = warnings.iter().find(|warning| !shown.contains(&warning.id()))?;
+    let new = warnings
+        .iter()
+        .find(|warning| !shown.contains(&warning.id()))?;
     shown.insert(new.id());
     Some(new.to_string())
 }

@@ -4,7 +4,9 @@ use std::collections::HashSet;
 
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyCFunction, PyFloat, PyFunction, PyInt, PyList, PyModule, PyString, PyType};
+use pyo3::types::{
+    PyBytes, PyCFunction, PyFloat, PyFunction, PyInt, PyList, PyModule, PyString, PyType,
+};
 
 use super::package::Callable;
 

@@ -45,7 +45,9 @@ impl Augmented {
         match self {
             Self::One(batch) => batch.into_native(py),
             Self::Views(views) => {
-                let natives = views.into_iter().map(|view| Ok(view.into_native(py)?.unbind()));
+                let natives = views
+                    .into_iter()
+                    .map(|view| Ok(view.into_native(py)?.unbind()));
                 NativeViews(natives.collect::<PyResult<_>>()?).into_bound_py_any(py)
             }
         }
@@ -66,7 +68,11 @@ pub fn for_user(native: Bound<'_, PyAny>) -> PyResult<Bound<'_, PyAny>> {
         return CUDA_BATCH.call(py, (native,));
     }
     if let Ok(views) = native.cast_exact::<NativeViews>() {
-        let batches = views.get().0.iter().map(|view| for_user(view.bind(py).clone()));
+        let batches = views
+            .get()
+            .0
+            .iter()
+            .map(|view| for_user(view.bind(py).clone()));
         return VIEWS.call(py, (batches.collect::<PyResult<Vec<_>>>()?,));
     }
     Ok(native)

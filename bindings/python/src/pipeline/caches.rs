@@ -40,9 +40,9 @@ impl Elements {
             )),
             // Python gets only copies of Rust's labels and images. A batch's images are copied
             // when it gets them, if the cache shares them.
-            Self::Samples(_, LabelOwner::Rust) | Self::Groups(_, LabelOwner::Rust) | Self::Batches(..) => {
-                Ok(self.shared_cache(bytes))
-            }
+            Self::Samples(_, LabelOwner::Rust)
+            | Self::Groups(_, LabelOwner::Rust)
+            | Self::Batches(..) => Ok(self.shared_cache(bytes)),
         }
     }
 
@@ -51,20 +51,25 @@ impl Elements {
         let owner = self.label_owner();
         let cached = match owner {
             LabelOwner::Rust => samples.cache_on(device, bytes),
-            LabelOwner::Python => between_copies(&samples, copy_label, |input| input.cache_on(device, bytes)),
+            LabelOwner::Python => {
+                between_copies(&samples, copy_label, |input| input.cache_on(device, bytes))
+            }
         };
         Ok(Self::Samples(cached, owner))
     }
 
     pub fn cache_on_disk(&self, cache: &DiskCache) -> PyResult<Self> {
         match self {
-            Self::Objects(objects) => Ok(Self::Objects(cache_on_disk_comparing(objects, cache, same))),
-            Self::Samples(samples, owner) => {
-                Ok(Self::Samples(cache_on_disk_comparing(samples, cache, same), *owner))
+            Self::Objects(objects) => {
+                Ok(Self::Objects(cache_on_disk_comparing(objects, cache, same)))
             }
-            Self::Groups(..) | Self::Batches(..) => {
-                Err(invalid("a disk cache keeps single samples: put it before batch"))
-            }
+            Self::Samples(samples, owner) => Ok(Self::Samples(
+                cache_on_disk_comparing(samples, cache, same),
+                *owner,
+            )),
+            Self::Groups(..) | Self::Batches(..) => Err(invalid(
+                "a disk cache keeps single samples: put it before batch",
+            )),
         }
     }
 }
@@ -88,7 +93,9 @@ fn copy_object(object: Object) -> feedline::Result<Object> {
 }
 
 fn copy_label(sample: AnySample) -> feedline::Result<AnySample> {
-    let Label::Object(label) = sample.label() else { return Ok(sample) };
+    let Label::Object(label) = sample.label() else {
+        return Ok(sample);
+    };
     let copy = copy_object(label.clone())?;
     Ok(sample.map_label(|_| Label::Object(copy)))
 }

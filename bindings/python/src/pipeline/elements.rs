@@ -73,9 +73,15 @@ macro_rules! divide_dataset {
     ($elements:expr, $dataset:ident => $pairs:expr) => {
         match $elements {
             Elements::Objects($dataset) => both($pairs, Elements::Objects),
-            Elements::Samples($dataset, owner) => both($pairs, |side| Elements::Samples(side, *owner)),
-            Elements::Groups($dataset, owner) => both($pairs, |side| Elements::Groups(side, *owner)),
-            Elements::Batches($dataset, kind) => both($pairs, |side| Elements::Batches(side, *kind)),
+            Elements::Samples($dataset, owner) => {
+                both($pairs, |side| Elements::Samples(side, *owner))
+            }
+            Elements::Groups($dataset, owner) => {
+                both($pairs, |side| Elements::Groups(side, *owner))
+            }
+            Elements::Batches($dataset, kind) => {
+                both($pairs, |side| Elements::Batches(side, *kind))
+            }
         }
     };
 }
@@ -86,7 +92,10 @@ pub fn both<T>(
     pairs: impl IntoIterator<Item = (Dataset<T>, Dataset<T>)>,
     wrap: impl Fn(Dataset<T>) -> Elements,
 ) -> Vec<(Elements, Elements)> {
-    pairs.into_iter().map(|(kept, held_out)| (wrap(kept), wrap(held_out))).collect()
+    pairs
+        .into_iter()
+        .map(|(kept, held_out)| (wrap(kept), wrap(held_out)))
+        .collect()
 }
 
 pub trait Element: Clone + Send + Sync + 'static {
@@ -149,7 +158,10 @@ impl Elements {
         samples: &Dataset<feedline::Sample<L>>,
         label: fn(L) -> Label,
     ) -> Self {
-        Self::Samples(converting_labels(samples, label).named("labels"), LabelOwner::Rust)
+        Self::Samples(
+            converting_labels(samples, label).named("labels"),
+            LabelOwner::Rust,
+        )
     }
 
     pub fn label_owner(&self) -> LabelOwner {
@@ -163,7 +175,10 @@ impl Elements {
     pub fn objects(&self) -> Dataset<Object> {
         fn to_python<T: Element>(dataset: &Dataset<T>) -> Dataset<Object> {
             let convert = |element: T| with_python(|py| Object::new(py, element.into_python(py)?));
-            dataset.try_map(convert).named("to Python").weigh_with(|object| object.bytes)
+            dataset
+                .try_map(convert)
+                .named("to Python")
+                .weigh_with(|object| object.bytes)
         }
         match self {
             Self::Objects(objects) => objects.clone(),
@@ -200,9 +215,9 @@ impl Elements {
                 let samples = objects.try_map(convert).named("from Python");
                 Ok(weighed_by(&samples, Sample::weight_of))
             }
-            Self::Groups(..) | Self::Batches(..) => {
-                Err(invalid("this stage takes single samples: put it before batch"))
-            }
+            Self::Groups(..) | Self::Batches(..) => Err(invalid(
+                "this stage takes single samples: put it before batch",
+            )),
         }
     }
 
@@ -214,10 +229,12 @@ impl Elements {
                 let groups = lists.try_map(group_of).named("from Python");
                 Ok(groups.weigh_with(|group| group.iter().map(Sample::weight_of).sum()))
             }
-            Self::Samples(..) => Err(invalid("this stage takes lists of samples: put batch before it")),
-            Self::Batches(..) => {
-                Err(invalid("these batches are tensors already: give one recipe all the operations"))
-            }
+            Self::Samples(..) => Err(invalid(
+                "this stage takes lists of samples: put batch before it",
+            )),
+            Self::Batches(..) => Err(invalid(
+                "these batches are tensors already: give one recipe all the operations",
+            )),
         }
     }
 }
@@ -225,7 +242,9 @@ impl Elements {
 fn group_of(list: Object) -> feedline::Result<Vec<AnySample>> {
     with_python(|py| {
         let items = list.bind(py).try_iter()?;
-        items.map(|item| sample_of(&item?, UNNAMED, |image| Ok(image))).collect()
+        items
+            .map(|item| sample_of(&item?, UNNAMED, |image| Ok(image)))
+            .collect()
     })
 }
 

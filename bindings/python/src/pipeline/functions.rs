@@ -11,8 +11,9 @@ use crate::values::Label;
 
 impl Elements {
     pub fn map(&self, function: Function) -> Self {
-        let results =
-            with_dataset!(self, dataset => dataset.try_map(move |element| call(&function, element)));
+        let results = with_dataset!(self, dataset => {
+            dataset.try_map(move |element| call(&function, element))
+        });
         Self::of_objects(&results)
     }
 
@@ -30,7 +31,10 @@ impl Elements {
                 Label::of(&result)
             })
         };
-        Ok(Self::Samples(self.samples()?.try_map_label(relabel), LabelOwner::Python))
+        Ok(Self::Samples(
+            self.samples()?.try_map_label(relabel),
+            LabelOwner::Python,
+        ))
     }
 
     /// Drops each element that is this very object.
@@ -44,7 +48,10 @@ impl Elements {
             let pair = with_python(|py| Object::new(py, (object.bind(py), seed)));
             pair.map(|pair| pair.named(object.name))
         };
-        let seeded = self.objects().map_random(|object, rng| (object, rng.next_u64())).named("draw");
+        let seeded = self
+            .objects()
+            .map_random(|object, rng| (object, rng.next_u64()))
+            .named("draw");
         Self::of_objects(&seeded.try_map(to_tuple).named("to Python"))
     }
 }

@@ -20,9 +20,9 @@ impl Elements {
     pub fn label(&self, field: &str, classes: Option<&[String]>) -> PyResult<Self> {
         let fields_of = |label| match label {
             Label::Fields(fields) => Ok(fields),
-            _ => {
-                Err(Error::other("its label is not a record's fields: label() follows a Shards source, once"))
-            }
+            _ => Err(Error::other(
+                "its label is not a record's fields: label() follows a Shards source, once",
+            )),
         };
         let records = with_own_function(&self.samples()?.try_map_label(fields_of));
         let labelled = match classes {
@@ -33,7 +33,10 @@ impl Elements {
     }
 
     pub fn augment(&self, recipe: &Augment) -> PyResult<Self> {
-        Ok(Self::Samples(self.samples()?.augment(recipe), self.label_owner()))
+        Ok(Self::Samples(
+            self.samples()?.augment(recipe),
+            self.label_owner(),
+        ))
     }
 
     pub fn augment_on(&self, device: &Device, recipe: &Augment) -> PyResult<Self> {
@@ -42,7 +45,10 @@ impl Elements {
         if may_be_gpu(device) {
             batches = batches.prefetch(1).read_back();
         }
-        Ok(Self::of_batches(&converted(&batches, Augmented::one), BatchKind::One))
+        Ok(Self::of_batches(
+            &converted(&batches, Augmented::one),
+            BatchKind::One,
+        ))
     }
 
     pub fn augment_views_on(&self, device: &Device, recipes: &[Augment]) -> PyResult<Self> {
@@ -50,16 +56,27 @@ impl Elements {
         if may_be_gpu(device) {
             views = views.prefetch(1).read_back_views();
         }
-        Ok(Self::of_batches(&converted(&views, Augmented::views), BatchKind::Views))
+        Ok(Self::of_batches(
+            &converted(&views, Augmented::views),
+            BatchKind::Views,
+        ))
     }
 
     pub fn collate(&self) -> PyResult<Self> {
         let batches = self.groups()?.collate();
-        Ok(Self::of_batches(&converted(&batches, Augmented::one), BatchKind::One))
+        Ok(Self::of_batches(
+            &converted(&batches, Augmented::one),
+            BatchKind::One,
+        ))
     }
 
     /// If it `may_fall_back`, batches that cannot be put on the card stay on the host.
-    pub fn to_cuda(&self, py: Python<'_>, index: Option<usize>, may_fall_back: bool) -> PyResult<Self> {
+    pub fn to_cuda(
+        &self,
+        py: Python<'_>,
+        index: Option<usize>,
+        may_fall_back: bool,
+    ) -> PyResult<Self> {
         let Self::Batches(batches, BatchKind::One | BatchKind::Views) = self else {
             return Err(invalid(
                 "to_cuda takes the batches of augment_on or collate, once: put your functions \
@@ -68,8 +85,13 @@ impl Elements {
         };
         // Starting CUDA's driver can take seconds.
         let sender = py.detach(|| Sender::new(index, may_fall_back)).raising()?;
-        let sent = hand_off(batches, "to_cuda", move |batch: Augmented| batch.sent_by(&sender));
-        Ok(Self::Batches(sent.weigh_with(Augmented::bytes).prefetch(1), BatchKind::Sent))
+        let sent = hand_off(batches, "to_cuda", move |batch: Augmented| {
+            batch.sent_by(&sender)
+        });
+        Ok(Self::Batches(
+            sent.weigh_with(Augmented::bytes).prefetch(1),
+            BatchKind::Sent,
+        ))
     }
 
     fn of_batches(batches: &Dataset<Augmented>, kind: BatchKind) -> Self {

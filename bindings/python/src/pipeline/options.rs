@@ -20,7 +20,9 @@ pub fn shard_policy(name: &str) -> PyResult<ShardPolicy> {
         "pad" => Ok(ShardPolicy::Pad),
         "drop" => Ok(ShardPolicy::Drop),
         "uneven" => Ok(ShardPolicy::Uneven),
-        other => Err(invalid(format!("shard: the policy is pad, drop or uneven, not {other:?}"))),
+        other => Err(invalid(format!(
+            "shard: the policy is pad, drop or uneven, not {other:?}"
+        ))),
     }
 }
 
@@ -29,7 +31,9 @@ fn placement(name: &str) -> PyResult<Placement> {
         "auto" => Ok(Placement::Auto),
         "cpu" => Ok(Placement::Cpu),
         "gpu" => Ok(Placement::Gpu),
-        other => Err(invalid(format!("decode: the place is auto, cpu or gpu, not {other:?}"))),
+        other => Err(invalid(format!(
+            "decode: the place is auto, cpu or gpu, not {other:?}"
+        ))),
     }
 }
 
@@ -97,9 +101,13 @@ impl DecodeOptions {
         place: &str,
     ) -> PyResult<Self> {
         if indexes_in_memory && index_folder.is_some() {
-            return Err(invalid("decode: give an index_folder or indexes_in_memory, not both"));
+            return Err(invalid(
+                "decode: give an index_folder or indexes_in_memory, not both",
+            ));
         }
-        let mut options = Decode::new().parallel(amount(calls)).place(placement(place)?);
+        let mut options = Decode::new()
+            .parallel(amount(calls))
+            .place(placement(place)?);
         if grayscale {
             options = options.grayscale();
         }
@@ -144,6 +152,11 @@ impl DecodeOptions {
 }
 
 /// Converts an option. If it cannot, the error says what is `wanted`, and not Rust's type.
-fn decode_option<'py, T: FromPyObjectOwned<'py>>(given: &Bound<'py, PyAny>, wanted: &str) -> PyResult<T> {
-    given.extract().map_err(|_| invalid(format!("decode: {wanted}, not {given:?}")))
+fn decode_option<'py, T: FromPyObjectOwned<'py>>(
+    given: &Bound<'py, PyAny>,
+    wanted: &str,
+) -> PyResult<T> {
+    given
+        .extract()
+        .map_err(|_| invalid(format!("decode: {wanted}, not {given:?}")))
 }

@@ -64,7 +64,11 @@ impl Pass {
         // the workers have been joined.
         thread.spawn(move || serve(iterator, &request_receiver, &item_sender))?;
         Ok(Self {
-            channels: Mutex::new(Some(Channels { requests, items, has_asked: false })),
+            channels: Mutex::new(Some(Channels {
+                requests,
+                items,
+                has_asked: false,
+            })),
             undelivered: Mutex::default(),
             first_checkpoint,
             stopper: Some(stopper),
@@ -79,9 +83,17 @@ impl Pass {
         }
         loop {
             match py.detach(|| self.wait_briefly()) {
-                Ok(Item { value, checkpoint, marks }) => {
+                Ok(Item {
+                    value,
+                    checkpoint,
+                    marks,
+                }) => {
                     let value = value.and_then(|convert| convert(py).map_err(Error::other));
-                    return Ok(Some(Item { value, checkpoint, marks }));
+                    return Ok(Some(Item {
+                        value,
+                        checkpoint,
+                        marks,
+                    }));
                 }
                 Err(RecvTimeoutError::Disconnected) => return Ok(None),
                 Err(RecvTimeoutError::Timeout) => py.check_signals()?,
@@ -93,7 +105,10 @@ impl Pass {
         let mut channels = lock(&self.channels);
         let channels = channels.as_mut().ok_or(RecvTimeoutError::Disconnected)?;
         if !channels.has_asked {
-            channels.requests.send(()).map_err(|_| RecvTimeoutError::Disconnected)?;
+            channels
+                .requests
+                .send(())
+                .map_err(|_| RecvTimeoutError::Disconnected)?;
             channels.has_asked = true;
         }
         let item = channels.items.recv_timeout(SIGNALS_CHECKED_EVERY)?;
@@ -103,9 +118,15 @@ impl Pass {
 }
 
 /// Answers each request with the iterator's next item, until either ends.
-fn serve<T: Element>(mut iterator: Iter<T>, requests: &Receiver<()>, items: &Sender<Item<Unconverted>>) {
+fn serve<T: Element>(
+    mut iterator: Iter<T>,
+    requests: &Receiver<()>,
+    items: &Sender<Item<Unconverted>>,
+) {
     while requests.recv().is_ok() {
-        let Some(outcome) = iterator.next() else { return };
+        let Some(outcome) = iterator.next() else {
+            return;
+        };
         let item = Item {
             value: outcome.map(unconverted),
             checkpoint: iterator.checkpoint().to_json(),
@@ -132,7 +153,13 @@ fn deliver(item: &Item<Py<PyAny>>, inbox: &Bound<'_, PyList>) -> PyResult<()> {
         }
         Err(error) => {
             let raised = exception(py, error)?;
-            inbox.append((py.None(), raised, error.ends_pass(), &item.checkpoint, marks))
+            inbox.append((
+                py.None(),
+                raised,
+                error.ends_pass(),
+                &item.checkpoint,
+                marks,
+            ))
         }
     }
 }
@@ -145,7 +172,9 @@ impl Pass {
     /// the next call gives the same item.
     fn fetch(&self, py: Python<'_>, inbox: &Bound<'_, PyList>) -> PyResult<()> {
         check_process(self.process, "pass")?;
-        let Some(item) = self.receive(py)? else { return Ok(()) };
+        let Some(item) = self.receive(py)? else {
+            return Ok(());
+        };
         let outcome = deliver(&item, inbox);
         if outcome.is_err() {
             *lock(&self.undelivered) = Some(item);
@@ -168,7 +197,10 @@ impl Pass {
                 stopper.stop();
             }
             let channels = lock(&self.channels).take();
-            if let Some(Channels { requests, items, .. }) = channels {
+            if let Some(Channels {
+                requests, items, ..
+            }) = channels
+            {
                 drop(requests);
                 while items.recv_timeout(GRACE).is_ok() {}
             }

@@ -78,8 +78,16 @@ impl Elements {
     }
 }
 
-fn groups_of<T: Element>(dataset: &Dataset<T>, size: usize, drop_remainder: bool) -> Dataset<Vec<T>> {
-    if drop_remainder { dataset.batch_drop_remainder(size) } else { dataset.batch(size) }
+fn groups_of<T: Element>(
+    dataset: &Dataset<T>,
+    size: usize,
+    drop_remainder: bool,
+) -> Dataset<Vec<T>> {
+    if drop_remainder {
+        dataset.batch_drop_remainder(size)
+    } else {
+        dataset.batch(size)
+    }
 }
 
 fn to_list(objects: Vec<Object>) -> feedline::Result<Object> {

@@ -46,7 +46,10 @@ impl Pipeline {
         if let Elements::Samples(samples, _) = &mut elements {
             *samples = hidden::weighed_by(samples, Sample::weight_of);
         }
-        Ok(Self { elements, process: std::process::id() })
+        Ok(Self {
+            elements,
+            process: std::process::id(),
+        })
     }
 
     /// Returns the elements, unless this is a child of `fork`. There the pipeline's locks may be
@@ -63,9 +66,14 @@ impl Pipeline {
 
     /// The elements, which must be pipelines themselves.
     fn inner_datasets(&self) -> PyResult<Dataset<Dataset<Object>>> {
-        let dataset_of =
-            |object: Object| with_python(|py| Ok(object.bind(py).cast::<Self>()?.get().elements.objects()));
-        Ok(self.usable()?.objects().try_map(dataset_of).named("from Python"))
+        let dataset_of = |object: Object| {
+            with_python(|py| Ok(object.bind(py).cast::<Self>()?.get().elements.objects()))
+        };
+        Ok(self
+            .usable()?
+            .objects()
+            .try_map(dataset_of)
+            .named("from Python"))
     }
 }
 
@@ -94,7 +102,8 @@ impl Pipeline {
     /// Raises where `resume` would, and starts no pass.
     fn check_resumes(&self, checkpoint: &str) -> PyResult<()> {
         let checkpoint = Checkpoint::from_json(checkpoint).raising()?;
-        with_dataset!(self.usable()?, dataset => hidden::check_resumes(dataset, &checkpoint)).raising()
+        with_dataset!(self.usable()?, dataset => hidden::check_resumes(dataset, &checkpoint))
+            .raising()
     }
 
     /// Raises if `world` ranks that each run this would repeat or lose samples.
@@ -118,7 +127,8 @@ impl Pipeline {
     }
 
     fn damaged_samples<'py>(&self, py: Python<'py>) -> PyResult<Vec<Exception<'py>>> {
-        let errors = with_dataset!(self.usable()?, dataset => py.detach(|| dataset.damaged_samples()));
+        let errors =
+            with_dataset!(self.usable()?, dataset => py.detach(|| dataset.damaged_samples()));
         errors.iter().map(|error| exception(py, error)).collect()
     }
 
@@ -150,20 +160,25 @@ impl Pipeline {
 
     /// Returns the samples' names, if they are known without a pass.
     fn listed_names(&self, py: Python<'_>) -> PyResult<Option<Vec<String>>> {
-        let Elements::Samples(samples, _) = self.usable()? else { return Ok(None) };
+        let Elements::Samples(samples, _) = self.usable()? else {
+            return Ok(None);
+        };
         Ok(py.detach(|| hidden::listed_names(samples)))
     }
 
     /// Returns the samples' class indices, if they are known without a pass.
     fn listed_labels(&self, py: Python<'_>) -> PyResult<Option<Vec<usize>>> {
-        let Elements::Samples(samples, _) = self.usable()? else { return Ok(None) };
+        let Elements::Samples(samples, _) = self.usable()? else {
+            return Ok(None);
+        };
         Ok(py.detach(|| hidden::listed_labels(samples)))
     }
 
     fn mean_and_std(&self, py: Python<'_>, all_ranks: bool) -> PyResult<(Vec<f32>, Vec<f32>)> {
         let samples = self.usable()?.samples()?;
         let check_signals = || with_python(|py| py.check_signals());
-        py.detach(|| hidden::mean_and_std_unless(&samples, all_ranks, check_signals)).raising()
+        py.detach(|| hidden::mean_and_std_unless(&samples, all_ranks, check_signals))
+            .raising()
     }
 
     // Settings
@@ -193,16 +208,23 @@ impl Pipeline {
     }
 
     fn skip_errors(&self, limit: usize) -> PyResult<Self> {
-        stage!(self, dataset => hidden::lightening_errors(dataset, forget_frames).skip_errors(limit))
+        stage!(self, dataset => {
+            hidden::lightening_errors(dataset, forget_frames).skip_errors(limit)
+        })
     }
 
     fn replace_errors(&self, limit: usize) -> PyResult<Self> {
-        stage!(self, dataset => hidden::lightening_errors(dataset, forget_frames).replace_errors(limit))
+        stage!(self, dataset => {
+            hidden::lightening_errors(dataset, forget_frames).replace_errors(limit)
+        })
     }
 
     /// Computes at most `most` of the source's elements at once, in all its passes.
     fn limit_calls(&self, most: usize) -> PyResult<Self> {
-        Self::of(Elements::Objects(hidden::limiting_calls(&self.usable()?.objects(), most)))
+        Self::of(Elements::Objects(hidden::limiting_calls(
+            &self.usable()?.objects(),
+            most,
+        )))
     }
 
     /// Says what the labels stand for, so that `concat` can compare them.
@@ -270,7 +292,12 @@ impl Pipeline {
         Ok(Self::pairs(pairs)?.remove(0))
     }
 
-    fn stratified_split(&self, fraction: f64, seed: u64, options: SplitOptions) -> PyResult<(Self, Self)> {
+    fn stratified_split(
+        &self,
+        fraction: f64,
+        seed: u64,
+        options: SplitOptions,
+    ) -> PyResult<(Self, Self)> {
         let pairs = divide_dataset!(self.usable()?, dataset => {
             [options.splitter(dataset).stratified_split(fraction, seed).raising()?]
         });
@@ -290,7 +317,11 @@ impl Pipeline {
     }
 
     fn switch_at_epoch(&self, epoch: u64, later: &Self, intended: bool) -> PyResult<Self> {
-        Self::of(self.usable()?.switch_at_epoch(epoch, later.usable()?).accepted_if(intended))
+        Self::of(
+            self.usable()?
+                .switch_at_epoch(epoch, later.usable()?)
+                .accepted_if(intended),
+        )
     }
 
     fn zip(&self, other: &Self, intended: bool) -> PyResult<Self> {
@@ -310,15 +341,28 @@ impl Pipeline {
     fn cache(&self, bytes: Option<usize>, copy: bool) -> PyResult<Self> {
         let elements = self.usable()?;
         let bytes = bytes.unwrap_or(usize::MAX);
-        Self::of(if copy { elements.copying_cache(bytes)? } else { elements.shared_cache(bytes) })
+        Self::of(if copy {
+            elements.copying_cache(bytes)?
+        } else {
+            elements.shared_cache(bytes)
+        })
     }
 
     fn cache_on(&self, device: &Device, bytes: usize) -> PyResult<Self> {
         Self::of(self.usable()?.cache_on(&device.0, bytes)?)
     }
 
-    fn cache_on_disk(&self, folder: PathBuf, tag: &str, bytes: Option<u64>, check: bool) -> PyResult<Self> {
-        Self::of(self.usable()?.cache_on_disk(&disk_cache(folder, tag, bytes, check))?)
+    fn cache_on_disk(
+        &self,
+        folder: PathBuf,
+        tag: &str,
+        bytes: Option<u64>,
+        check: bool,
+    ) -> PyResult<Self> {
+        Self::of(
+            self.usable()?
+                .cache_on_disk(&disk_cache(folder, tag, bytes, check))?,
+        )
     }
 
     // Images
@@ -336,7 +380,10 @@ impl Pipeline {
     }
 
     fn augment_on(&self, device: &Device, recipe_json: &str) -> PyResult<Self> {
-        Self::of(self.usable()?.augment_on(&device.0, &recipe_of(recipe_json)?)?)
+        Self::of(
+            self.usable()?
+                .augment_on(&device.0, &recipe_of(recipe_json)?)?,
+        )
     }
 
     fn augment_views_on(&self, device: &Device, recipes_json: Vec<String>) -> PyResult<Self> {
@@ -381,7 +428,9 @@ impl Pipeline {
     // The elements of these three must be pipelines.
 
     fn flatten(&self) -> PyResult<Self> {
-        Self::of(Elements::of_objects(&self.inner_datasets()?.flat_map(identity)))
+        Self::of(Elements::of_objects(
+            &self.inner_datasets()?.flat_map(identity),
+        ))
     }
 
     fn interleave(&self, cycle: usize, block: usize) -> PyResult<Self> {
@@ -390,7 +439,9 @@ impl Pipeline {
     }
 
     fn par_interleave(&self, cycle: usize, block: usize, calls: Option<usize>) -> PyResult<Self> {
-        let objects = self.inner_datasets()?.par_interleave(cycle, block, amount(calls), identity);
+        let objects = self
+            .inner_datasets()?
+            .par_interleave(cycle, block, amount(calls), identity);
         Self::of(Elements::of_objects(&objects))
     }
 }

@@ -17,7 +17,10 @@ pub fn from_array(images: &NdArray<'_>, labels: Option<Vec<usize>>) -> PyResult<
     let Some(labels) = labels else {
         return Pipeline::of(Elements::labelled(&array.unlabelled(), |()| Label::None));
     };
-    Pipeline::of(Elements::labelled(&array.labelled(labels).raising()?, Label::Class))
+    Pipeline::of(Elements::labelled(
+        &array.labelled(labels).raising()?,
+        Label::Class,
+    ))
 }
 
 fn array_of(images: &NdArray<'_>) -> PyResult<ImageArray> {
@@ -44,5 +47,8 @@ fn array_over<T: Element + Send + Sync + 'static>(buffer: PyBuffer<T>) -> PyResu
     let bytes = buffer.len_bytes();
     let shape = buffer.shape().to_vec();
     let has_16_bits = size_of::<T>() == 2;
-    shared_array(bytes, &shape, has_16_bits, move |start, image| copy(&buffer, start, image)).raising()
+    shared_array(bytes, &shape, has_16_bits, move |start, image| {
+        copy(&buffer, start, image)
+    })
+    .raising()
 }

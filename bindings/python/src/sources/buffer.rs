@@ -15,7 +15,8 @@ pub fn copy<T: Element>(buffer: &PyBuffer<T>, start: usize, to: &mut [u8]) {
     // checked that it is contiguous. Relaxed loads of at most a word are allowed even on read-only
     // pages.
     let (head, words, tail) = unsafe {
-        let all = std::slice::from_raw_parts(buffer.buf_ptr().cast::<AtomicU8>(), buffer.len_bytes());
+        let all =
+            std::slice::from_raw_parts(buffer.buf_ptr().cast::<AtomicU8>(), buffer.len_bytes());
         all[start..][..to.len()].align_to::<AtomicUsize>()
     };
     let (to_head, rest) = to.split_at_mut(head.len());

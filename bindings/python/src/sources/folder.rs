@@ -25,10 +25,18 @@ impl FolderOptions {
     ) -> Self {
         let mut options = feedline::ImageFolder::options();
         if let Some(any) = any_extension {
-            options = if any { options.any_extension() } else { options.image_extensions_only() };
+            options = if any {
+                options.any_extension()
+            } else {
+                options.image_extensions_only()
+            };
         }
         if let Some(skips) = skip_litter {
-            options = if skips { options.skip_litter() } else { options.keep_litter() };
+            options = if skips {
+                options.skip_litter()
+            } else {
+                options.keep_litter()
+            };
         }
         if skip_unsupported {
             options = options.skip_unsupported();
@@ -54,7 +62,11 @@ impl FolderOptions {
             options = options.classes(&classes);
         }
         if let Some(numeric) = numeric {
-            options = if numeric { options.numeric() } else { options.text_order() };
+            options = if numeric {
+                options.numeric()
+            } else {
+                options.text_order()
+            };
         }
         if let Some(pattern) = label_pattern {
             options = options.label_pattern(pattern);
@@ -73,7 +85,11 @@ impl FolderOptions {
         root: PathBuf,
     ) -> PyResult<(ImageFolder, Option<ImageFolder>, Option<ImageFolder>)> {
         let Splits { train, val, test } = py.detach(|| self.0.splits(root)).raising()?;
-        Ok((ImageFolder(train), val.map(ImageFolder), test.map(ImageFolder)))
+        Ok((
+            ImageFolder(train),
+            val.map(ImageFolder),
+            test.map(ImageFolder),
+        ))
     }
 
     fn unlabelled(&self, py: Python<'_>, root: PathBuf) -> PyResult<Pipeline> {

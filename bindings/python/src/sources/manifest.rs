@@ -32,7 +32,12 @@ pub struct Manifest(feedline::Manifest);
 #[pymethods]
 impl Manifest {
     #[staticmethod]
-    fn open(py: Python<'_>, list: PathBuf, folder: PathBuf, id_column: NameOrPosition) -> PyResult<Self> {
+    fn open(
+        py: Python<'_>,
+        list: PathBuf,
+        folder: PathBuf,
+        id_column: NameOrPosition,
+    ) -> PyResult<Self> {
         let opened = py.detach(|| feedline::Manifest::open(list, folder, id_column.column()));
         opened.map(Self).raising()
     }

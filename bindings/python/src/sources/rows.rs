@@ -6,7 +6,9 @@ use std::borrow::Cow;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use feedline::__python::{from_listing_source, hash_of, origin_of_file, sample_of_file, version_of_file};
+use feedline::__python::{
+    from_listing_source, hash_of, origin_of_file, sample_of_file, version_of_file,
+};
 use feedline::{Sample, Source};
 use pyo3::buffer::PyBuffer;
 use pyo3::prelude::*;
@@ -46,12 +48,17 @@ impl ImageCell {
         }
         if cell.is_callable() {
             let file = cell.getattr("file")?.extract()?;
-            return Ok(Self::Fetched { fetch: cell.clone().unbind(), file });
+            return Ok(Self::Fetched {
+                fetch: cell.clone().unbind(),
+                file,
+            });
         }
         let (buffer, start, len) = cell.extract()?;
         let range = BufferRange { buffer, start, len };
         if !range.lies_in(buffers) {
-            return Err(invalid("the Arrow table is damaged: an image lies outside its buffer"));
+            return Err(invalid(
+                "the Arrow table is damaged: an image lies outside its buffer",
+            ));
         }
         Ok(Self::Embedded(range))
     }
@@ -59,7 +66,9 @@ impl ImageCell {
 
 impl BufferRange {
     fn lies_in(self, buffers: &[PyBuffer<u8>]) -> bool {
-        let Some(buffer) = buffers.get(self.buffer) else { return false };
+        let Some(buffer) = buffers.get(self.buffer) else {
+            return false;
+        };
         buffer.is_c_contiguous() && self.start.saturating_add(self.len) <= buffer.len_bytes()
     }
 }
@@ -96,8 +105,13 @@ impl ImageColumn {
 
     fn version(&self, index: usize) -> u64 {
         match &self.cells[index] {
-            ImageCell::Embedded(range) => self.stamp.unwrap_or_else(|| hash_of(&self.bytes_in(*range))),
-            ImageCell::File(file) | ImageCell::Fetched { file: Some(file), .. } => version_of_file(file),
+            ImageCell::Embedded(range) => self
+                .stamp
+                .unwrap_or_else(|| hash_of(&self.bytes_in(*range))),
+            ImageCell::File(file)
+            | ImageCell::Fetched {
+                file: Some(file), ..
+            } => version_of_file(file),
             ImageCell::Fetched { file: None, .. } => self.stamp.unwrap_or(0),
         }
     }
@@ -172,9 +186,15 @@ impl ImageRows {
     fn with_labels(&self, labels: Vec<Label>) -> PyResult<Pipeline> {
         let images = self.0.cells.len();
         if labels.len() != images {
-            return Err(invalid(format!("there are {} labels for {images} images", labels.len())));
+            return Err(invalid(format!(
+                "there are {} labels for {images} images",
+                labels.len()
+            )));
         }
-        let samples = from_listing_source(LabelledRows { images: self.0.clone(), labels });
+        let samples = from_listing_source(LabelledRows {
+            images: self.0.clone(),
+            labels,
+        });
         Pipeline::of(Elements::Samples(samples, LabelOwner::Rust))
     }
 }
@@ -191,7 +211,10 @@ impl ImageRows {
         mapped: Option<(String, Vec<PathBuf>)>,
         byte_limit: u64,
     ) -> PyResult<Self> {
-        let buffers = buffers.iter().map(PyBuffer::get).collect::<PyResult<Vec<_>>>()?;
+        let buffers = buffers
+            .iter()
+            .map(PyBuffer::get)
+            .collect::<PyResult<Vec<_>>>()?;
         let mut names = Vec::with_capacity(rows.len());
         let mut cells = Vec::with_capacity(rows.len());
         for (name, cell) in rows {
@@ -199,7 +222,13 @@ impl ImageRows {
             cells.push(ImageCell::of(&cell, &buffers)?);
         }
         let stamp = mapped.map(|(fingerprint, files)| stamp_of(&fingerprint, &files));
-        Ok(Self(Arc::new(ImageColumn { names, cells, buffers, stamp, byte_limit })))
+        Ok(Self(Arc::new(ImageColumn {
+            names,
+            cells,
+            buffers,
+            stamp,
+            byte_limit,
+        })))
     }
 
     fn labelled(&self, labels: Vec<usize>) -> PyResult<Pipeline> {

@@ -38,7 +38,11 @@ impl Source for Sequence {
 #[pyfunction]
 pub fn from_sequence(items: Bound<'_, PyAny>, version: u64) -> PyResult<Pipeline> {
     let len = items.len()?;
-    let sequence = Sequence { items: items.unbind(), len, version };
+    let sequence = Sequence {
+        items: items.unbind(),
+        len,
+        version,
+    };
     Pipeline::of(Elements::of_objects(&Dataset::from_source(sequence)))
 }
 
@@ -69,12 +73,18 @@ struct Items {
 }
 
 impl Items {
-    fn open(function: &Function, arguments: impl for<'py> PyCallArgs<'py>) -> feedline::Result<Self> {
+    fn open(
+        function: &Function,
+        arguments: impl for<'py> PyCallArgs<'py>,
+    ) -> feedline::Result<Self> {
         let iterator = with_python(|py| {
             let iterable = function.bind(py).call1(arguments)?;
             Ok(iterable.try_iter()?.unbind())
         });
-        Ok(Self { iterator: iterator.map_err(Error::ending_pass)?, next_index: 0 })
+        Ok(Self {
+            iterator: iterator.map_err(Error::ending_pass)?,
+            next_index: 0,
+        })
     }
 }
 

@@ -44,7 +44,9 @@ impl RemoteFields {
     fn remote(self) -> PyResult<Remote> {
         let timeout = Duration::try_from_secs_f64(self.timeout);
         let timeout = timeout.map_err(|cause| invalid(format!("timeout: {cause}")))?;
-        let mut remote = Remote::new(&self.url).timeout(timeout).retries(self.retries);
+        let mut remote = Remote::new(&self.url)
+            .timeout(timeout)
+            .retries(self.retries);
         for (key, value) in &self.options {
             remote = remote.option(key, value);
         }
@@ -78,19 +80,25 @@ impl Shards {
     #[staticmethod]
     fn tfrecord(py: Python<'_>, place: PathOrRemote) -> PyResult<Self> {
         let location = place.location()?;
-        py.detach(|| feedline::Shards::tfrecord(location)).map(Self).raising()
+        py.detach(|| feedline::Shards::tfrecord(location))
+            .map(Self)
+            .raising()
     }
 
     #[staticmethod]
     fn webdataset(py: Python<'_>, place: PathOrRemote) -> PyResult<Self> {
         let location = place.location()?;
-        py.detach(|| feedline::Shards::webdataset(location)).map(Self).raising()
+        py.detach(|| feedline::Shards::webdataset(location))
+            .map(Self)
+            .raising()
     }
 
     #[staticmethod]
     fn parquet(py: Python<'_>, place: PathOrRemote) -> PyResult<Self> {
         let location = place.location()?;
-        py.detach(|| feedline::Shards::parquet(location)).map(Self).raising()
+        py.detach(|| feedline::Shards::parquet(location))
+            .map(Self)
+            .raising()
     }
 
     #[staticmethod]
@@ -132,13 +140,21 @@ impl Shards {
     }
 
     fn files(&self) -> PyResult<Pipeline> {
-        let files = self.0.files().try_map(|shard| with_python(|py| Object::new(py, Shard(shard))));
+        let files = self
+            .0
+            .files()
+            .try_map(|shard| with_python(|py| Object::new(py, Shard(shard))));
         Pipeline::of(Elements::of_objects(&files.named("to Python")))
     }
 
     fn read(&self, files: &Pipeline) -> PyResult<Pipeline> {
-        let shard = |object: Object| with_python(|py| Ok(object.bind(py).cast::<Shard>()?.get().0.clone()));
-        let files = files.usable()?.objects().try_map(shard).named("from Python");
+        let shard =
+            |object: Object| with_python(|py| Ok(object.bind(py).cast::<Shard>()?.get().0.clone()));
+        let files = files
+            .usable()?
+            .objects()
+            .try_map(shard)
+            .named("from Python");
         Pipeline::of(Elements::labelled(&self.0.read(&files), Label::Fields))
     }
 }

@@ -23,19 +23,35 @@ pub struct NumberType {
 }
 
 impl NumberType {
-    pub const INT64: Self = Self { kind: 'i', bytes: 8 };
+    pub const INT64: Self = Self {
+        kind: 'i',
+        bytes: 8,
+    };
 
     pub fn of(tensor: &Tensor) -> Self {
         match tensor.dtype() {
-            DType::U8 => Self { kind: 'u', bytes: 1 },
-            DType::F16 => Self { kind: 'f', bytes: 2 },
-            _ => Self { kind: 'f', bytes: 4 },
+            DType::U8 => Self {
+                kind: 'u',
+                bytes: 1,
+            },
+            DType::F16 => Self {
+                kind: 'f',
+                bytes: 2,
+            },
+            _ => Self {
+                kind: 'f',
+                bytes: 4,
+            },
         }
     }
 
     /// NumPy's code for it, such as `<f4`.
     pub fn code(self) -> String {
-        let order = if cfg!(target_endian = "little") { '<' } else { '>' };
+        let order = if cfg!(target_endian = "little") {
+            '<'
+        } else {
+            '>'
+        };
         format!("{order}{}{}", self.kind, self.bytes)
     }
 }
@@ -75,7 +91,11 @@ impl Batch {
     pub fn new(mut batch: AnyBatch, hand_off_failure: Option<String>) -> PyResult<Self> {
         let values = batch.images_mut().as_bytes_mut().raising()?;
         let address = values.as_mut_ptr().expose_provenance();
-        Ok(Self { batch, address, hand_off_failure })
+        Ok(Self {
+            batch,
+            address,
+            hand_off_failure,
+        })
     }
 
     fn finish_targets_of_type<F: TargetValue + Element>(
@@ -115,7 +135,11 @@ impl Batch {
 
     /// Each row's own label, whatever was mixed in.
     fn labels<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
-        self.batch.unmixed_labels().iter().map(|label| label.to_python(py)).collect()
+        self.batch
+            .unmixed_labels()
+            .iter()
+            .map(|label| label.to_python(py))
+            .collect()
     }
 
     /// Those labels as the bytes of int64s, if they are all class indices.
@@ -125,7 +149,10 @@ impl Batch {
     }
 
     fn is_unlabelled(&self) -> bool {
-        self.batch.unmixed_labels().iter().all(|label| matches!(label, Label::None))
+        self.batch
+            .unmixed_labels()
+            .iter()
+            .all(|label| matches!(label, Label::None))
     }
 
     /// Mixes and smooths a row of float32 or float64 for each image, in place.
@@ -137,7 +164,11 @@ impl Batch {
     }
 
     fn layout(&self) -> LayoutName {
-        if self.batch.images().layout() == Layout::Nhwc { "nhwc" } else { "nchw" }
+        if self.batch.images().layout() == Layout::Nhwc {
+            "nhwc"
+        } else {
+            "nchw"
+        }
     }
 
     fn names(&self) -> Vec<&str> {
@@ -149,12 +180,17 @@ impl Batch {
     }
 
     fn parameters(&self) -> Vec<String> {
-        self.batch.parameters().iter().map(ToString::to_string).collect()
+        self.batch
+            .parameters()
+            .iter()
+            .map(ToString::to_string)
+            .collect()
     }
 
     /// For each mixing operation, the rows' partners and their weights.
     fn mixes(&self) -> Vec<(Vec<usize>, Vec<f32>)> {
-        let unzipped = |rows: &Vec<feedline::Mix>| rows.iter().map(|mix| (mix.partner, mix.weight)).unzip();
+        let unzipped =
+            |rows: &Vec<feedline::Mix>| rows.iter().map(|mix| (mix.partner, mix.weight)).unzip();
         self.batch.mixes().iter().map(unzipped).collect()
     }
 

@@ -35,13 +35,21 @@ impl Sample {
 impl Sample {
     #[new]
     #[pyo3(signature = (name, image, label = None))]
-    pub fn new(name: &str, image: &ImageLike<'_>, label: Option<&Bound<'_, PyAny>>) -> PyResult<Self> {
+    pub fn new(
+        name: &str,
+        image: &ImageLike<'_>,
+        label: Option<&Bound<'_, PyAny>>,
+    ) -> PyResult<Self> {
         let label = match label {
             Some(label) => Label::of(label)?,
             None => Label::None,
         };
         if let Ok(file) = image.cast::<PyBytes>() {
-            return Ok(Self(AnySample::encoded(name, file.as_bytes().to_vec(), label)));
+            return Ok(Self(AnySample::encoded(
+                name,
+                file.as_bytes().to_vec(),
+                label,
+            )));
         }
         Ok(Self(AnySample::new(name, image_of(image)?, label)))
     }
@@ -95,7 +103,9 @@ impl Sample {
 
     /// Only the label can be changed in place, so the copy shares the image.
     fn __deepcopy__(&self, memo: &Bound<'_, PyAny>) -> PyResult<Self> {
-        let Label::Object(label) = self.0.label() else { return Ok(Self(self.0.clone())) };
+        let Label::Object(label) = self.0.label() else {
+            return Ok(Self(self.0.clone()));
+        };
         let py = memo.py();
         self.with_label(&DEEP_COPY.call(py, (label.bind(py), memo))?)
     }
@@ -110,7 +120,10 @@ impl Sample {
         Ok(format!("Sample({name}, label={})", self.label(py)?.repr()?))
     }
 
-    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyType>, Bound<'py, PyAny>)> {
+    fn __reduce__<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> PyResult<(Bound<'py, PyType>, Bound<'py, PyAny>)> {
         let image = match self.encoded_bytes() {
             Some(file) => file.into_bound_py_any(py)?,
             None => self.image(py)?,

@@ -17,7 +17,10 @@ use crate::pipeline::random::Rng;
 
 /// The bounds on the number of chains, and on the number of steps in one.
 pub(super) const WIDTHS_AND_DEPTHS: RangeInclusive<usize> = 1..=16;
-const MAGNITUDES: TenMagnitudes = TenMagnitudes { most_shift: 1.0 / 3.0, most_bits: 4.0 };
+const MAGNITUDES: TenMagnitudes = TenMagnitudes {
+    most_shift: 1.0 / 3.0,
+    most_bits: 4.0,
+};
 const TRANSFORMS: [PolicyTransform; 13] = [
     ShearX,
     ShearY,
@@ -61,14 +64,24 @@ impl Definition for TorchvisionAugMix {
     fn draw(&self, steps: &mut StepList, rng: &mut Rng) {
         let options = &self.options;
         let image = steps.size();
-        let transforms = if options.all_ops { &TRANSFORMS } else { &TRANSFORMS[..IN_THE_PAPER] };
+        let transforms = if options.all_ops {
+            &TRANSFORMS
+        } else {
+            &TRANSFORMS[..IN_THE_PAPER]
+        };
         let draw_step = |rng: &mut Rng| {
             let transform = draw_one(transforms, rng);
             let magnitude = rng.below(options.severity) as u8;
             let strengths = MAGNITUDES.draw(magnitude, image, rng);
             transform.step(&strengths, AffineStep::identity(self.filter, options.fill))
         };
-        steps.push(draw_chains(options.width, &options.depth, options.alpha, rng, draw_step));
+        steps.push(draw_chains(
+            options.width,
+            &options.depth,
+            options.alpha,
+            rng,
+            draw_step,
+        ));
     }
 }
 
@@ -92,9 +105,15 @@ pub(super) fn draw_chains(
         let sum_over_own: f64 = logarithms.iter().map(|other| (other - own).exp()).sum();
         let length = draw_integer(depth, rng);
         let steps = (0..length).map(|_| draw_step(rng)).collect();
-        chains.push(AugMixChain { weight: (share / sum_over_own) as f32, steps });
+        chains.push(AugMixChain {
+            weight: (share / sum_over_own) as f32,
+            steps,
+        });
     }
-    Step::Augmix { weight: (1.0 - share) as f32, chains }
+    Step::Augmix {
+        weight: (1.0 - share) as f32,
+        chains,
+    }
 }
 
 /// The options of [`augmix`](crate::Augment::augmix), with torchvision's defaults.
@@ -114,7 +133,14 @@ impl AugMix {
     /// Returns options for three chains, each of one to three of all the operations, at severity 3,
     /// with an alpha of 1.
     pub fn new() -> Self {
-        Self { severity: 3, width: 3, depth: 1..=3, alpha: 1.0, all_ops: true, fill: None }
+        Self {
+            severity: 3,
+            width: 3,
+            depth: 1..=3,
+            alpha: 1.0,
+            all_ops: true,
+            fill: None,
+        }
     }
 
     /// Sets how many of the ten magnitudes are drawn from, counting from the weakest.
@@ -144,7 +170,10 @@ impl AugMix {
 
     /// Sets the colour of what was outside the image, from 0 to 1, in place of black.
     pub fn fill(self, fill: [f32; 3]) -> Self {
-        Self { fill: Some(fill), ..self }
+        Self {
+            fill: Some(fill),
+            ..self
+        }
     }
 }
 

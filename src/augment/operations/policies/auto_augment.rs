@@ -11,7 +11,10 @@ use crate::augment::options::{AutoAugmentPolicy, Filter};
 use crate::augment::steps::{AffineStep, StepList};
 use crate::pipeline::random::Rng;
 
-const MAGNITUDES: TenMagnitudes = TenMagnitudes { most_shift: 150.0 / 331.0, most_bits: 8.0 };
+const MAGNITUDES: TenMagnitudes = TenMagnitudes {
+    most_shift: 150.0 / 331.0,
+    most_bits: 8.0,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

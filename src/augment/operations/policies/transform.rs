@@ -68,21 +68,47 @@ impl TenMagnitudes {
 impl PolicyTransform {
     /// Returns the transform's step. A warp takes its filter and fill from `identity`.
     pub fn step(self, strengths: &Strengths, identity: AffineStep) -> Step {
-        let Strengths { translate_x, translate_y, degrees, bits, .. } = *strengths;
+        let Strengths {
+            translate_x,
+            translate_y,
+            degrees,
+            bits,
+            ..
+        } = *strengths;
         let shear = strengths.shear.atan().to_degrees();
         let factor = strengths.factor as f32;
         match self {
-            Self::ShearX => Step::Affine(AffineStep { shear_x: shear, about_corner: true, ..identity }),
-            Self::ShearY => Step::Affine(AffineStep { shear_y: shear, about_corner: true, ..identity }),
-            Self::TranslateX => Step::Affine(AffineStep { translate_x, ..identity }),
-            Self::TranslateY => Step::Affine(AffineStep { translate_y, ..identity }),
-            Self::Rotate => Step::Affine(AffineStep { degrees, ..identity }),
+            Self::ShearX => Step::Affine(AffineStep {
+                shear_x: shear,
+                about_corner: true,
+                ..identity
+            }),
+            Self::ShearY => Step::Affine(AffineStep {
+                shear_y: shear,
+                about_corner: true,
+                ..identity
+            }),
+            Self::TranslateX => Step::Affine(AffineStep {
+                translate_x,
+                ..identity
+            }),
+            Self::TranslateY => Step::Affine(AffineStep {
+                translate_y,
+                ..identity
+            }),
+            Self::Rotate => Step::Affine(AffineStep {
+                degrees,
+                ..identity
+            }),
             Self::Brightness => Adjustment::AdjustBrightness { factor }.into(),
             Self::Color => Adjustment::AdjustSaturation { factor }.into(),
             Self::Contrast => Adjustment::AdjustContrast { factor }.into(),
             Self::Sharpness => Step::AdjustSharpness { factor },
             Self::Posterize => Adjustment::Posterize { bits }.into(),
-            Self::Solarize => Adjustment::Solarize { threshold: strengths.threshold as f32 }.into(),
+            Self::Solarize => Adjustment::Solarize {
+                threshold: strengths.threshold as f32,
+            }
+            .into(),
             Self::AutoContrast => Adjustment::Autocontrast.into(),
             Self::Equalize => Adjustment::Equalize.into(),
             Self::Invert => Adjustment::Invert.into(),

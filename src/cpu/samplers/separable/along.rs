@@ -10,7 +10,12 @@ use crate::cpu::rows::Rows;
 struct Tile([f32; 3 * WIDEST * WIDEST]);
 
 #[inline(always)]
-pub(super) fn filter_along<L: Lanes>(lanes: L, filter: &Weights, columns: &[f32], output: &mut Rows) {
+pub(super) fn filter_along<L: Lanes>(
+    lanes: L,
+    filter: &Weights,
+    columns: &[f32],
+    output: &mut Rows,
+) {
     // Constants let the compiler unroll the loops over the channels and the taps.
     match (output.channels, filter.along.count) {
         (3, 2) => filter_with::<L, 3>(lanes, filter, 2, columns, output),
@@ -26,7 +31,9 @@ pub(super) fn filter_along<L: Lanes>(lanes: L, filter: &Weights, columns: &[f32]
 #[inline(always)]
 fn filter_with<L: Lanes, const CHANNELS: usize>(
     lanes: L,
-    Weights { along, fill, clamp, .. }: &Weights,
+    Weights {
+        along, fill, clamp, ..
+    }: &Weights,
     count: usize,
     columns: &[f32],
     output: &mut Rows,
@@ -39,7 +46,10 @@ fn filter_with<L: Lanes, const CHANNELS: usize>(
     let mut tile = Tile([0.0; _]);
     let tile = &mut tile.0[..L::COUNT * pixel];
     // A block is as many output columns as a vector has lanes, so that it is a square.
-    let blocks = along.starts.chunks(L::COUNT).zip(along.weights.chunks(L::COUNT * count));
+    let blocks = along
+        .starts
+        .chunks(L::COUNT)
+        .zip(along.weights.chunks(L::COUNT * count));
     for (block, (starts, weights)) in blocks.enumerate() {
         let taps = starts.iter().zip(weights.chunks_exact(count));
         for ((&start, weights), place) in taps.zip(tile.chunks_exact_mut(pixel)) {
@@ -48,7 +58,9 @@ fn filter_with<L: Lanes, const CHANNELS: usize>(
             let Some(columns) = columns.get(first..first.wrapping_add(count * pixel)) else {
                 debug_assert_eq!(start, Taps::OUTSIDE);
                 for channel in 0..CHANNELS {
-                    lanes.splat(fill[channel]).store(&mut place[channel * L::COUNT..]);
+                    lanes
+                        .splat(fill[channel])
+                        .store(&mut place[channel * L::COUNT..]);
                 }
                 continue;
             };
@@ -71,11 +83,21 @@ fn filter_with<L: Lanes, const CHANNELS: usize>(
 
 /// Writes the weighted sum of some columns to `place`.
 #[inline(always)]
-fn weigh<L: Lanes, const CHANNELS: usize>(lanes: L, columns: &[f32], weights: &[f32], place: &mut [f32]) {
+fn weigh<L: Lanes, const CHANNELS: usize>(
+    lanes: L,
+    columns: &[f32],
+    weights: &[f32],
+    place: &mut [f32],
+) {
     let mut sums = [lanes.splat(0.0); CHANNELS];
-    for (&weight, pixel) in weights.iter().zip(columns.chunks_exact(CHANNELS * L::COUNT)) {
+    for (&weight, pixel) in weights
+        .iter()
+        .zip(columns.chunks_exact(CHANNELS * L::COUNT))
+    {
         for (channel, sum) in sums.iter_mut().enumerate() {
-            *sum = lanes.load(&pixel[channel * L::COUNT..]).mul_add(lanes.splat(weight), *sum);
+            *sum = lanes
+                .load(&pixel[channel * L::COUNT..])
+                .mul_add(lanes.splat(weight), *sum);
         }
     }
     for (channel, sum) in sums.into_iter().enumerate() {

@@ -23,9 +23,21 @@ pub(super) struct ByteFilter<'a> {
 
 impl<'a> ByteFilter<'a> {
     pub fn new(cpu: Cpu, pixels: Pixels<'a>, view: View, band: &'a mut Rows) -> Self {
-        let width = (view.rect.width * pixels.format.channels).next_multiple_of(4 * cpu.lane_count());
-        band.reshape(Size { height: cpu.lane_count(), width }, 1);
-        Self { cpu, pixels, view, band }
+        let width =
+            (view.rect.width * pixels.format.channels).next_multiple_of(4 * cpu.lane_count());
+        band.reshape(
+            Size {
+                height: cpu.lane_count(),
+                width,
+            },
+            1,
+        );
+        Self {
+            cpu,
+            pixels,
+            view,
+            band,
+        }
     }
 
     /// Where the view's row `y` starts.
@@ -91,10 +103,22 @@ fn add_rows<L: Lanes, const N: usize>(
     let latest_start = starts[0].max(starts[N - 1]);
     let readable = sums.len().min((image.len() - latest_start) / run * run);
     let (sums, last_sums) = sums.split_at_mut(readable);
-    add_runs(lanes, sums, starts.map(|start| &image[start..]), weights, is_first);
+    add_runs(
+        lanes,
+        sums,
+        starts.map(|start| &image[start..]),
+        weights,
+        is_first,
+    );
     if !last_sums.is_empty() {
         let lasts = starts.map(|start| padded(image, (start + readable) as isize));
-        add_runs(lanes, last_sums, lasts.each_ref().map(|last| &last[..]), weights, is_first);
+        add_runs(
+            lanes,
+            last_sums,
+            lasts.each_ref().map(|last| &last[..]),
+            weights,
+            is_first,
+        );
     }
 }
 
@@ -137,7 +161,10 @@ fn add_runs<L: Lanes, const N: usize>(
 fn transpose_bytes<L: Lanes>(lanes: L, band: &Rows, columns: &mut [f32]) {
     let run = 4 * L::COUNT;
     let values = band.values();
-    for (index, columns) in columns[..band.width * L::COUNT].chunks_exact_mut(run * L::COUNT).enumerate() {
+    for (index, columns) in columns[..band.width * L::COUNT]
+        .chunks_exact_mut(run * L::COUNT)
+        .enumerate()
+    {
         // Each of the four vectors holds every fourth byte, so its columns go four apart.
         for part in 0..4 {
             let from = &values[index * run + part * L::COUNT..];

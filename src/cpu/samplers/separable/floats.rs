@@ -22,14 +22,32 @@ pub(super) struct FloatFilter<'a> {
 }
 
 impl<'a> FloatFilter<'a> {
-    pub fn new(reader: &'a RowReader<'a>, taps: usize, recent: &'a mut Rows, band: &'a mut Rows) -> Self {
+    pub fn new(
+        reader: &'a RowReader<'a>,
+        taps: usize,
+        recent: &'a mut Rows,
+        band: &'a mut Rows,
+    ) -> Self {
         let remembered = taps.clamp(2, MOST_REMEMBERED).next_power_of_two();
         reader.shape(recent, remembered);
         // Rows that lie a multiple of 512 bytes apart would compete for a few sets of the L1 cache.
-        let padding = if recent.stride.is_multiple_of(128) { WIDEST } else { 0 };
-        let band_size = Size { height: reader.cpu.lane_count(), width: recent.stride + padding };
+        let padding = if recent.stride.is_multiple_of(128) {
+            WIDEST
+        } else {
+            0
+        };
+        let band_size = Size {
+            height: reader.cpu.lane_count(),
+            width: recent.stride + padding,
+        };
         band.reshape(band_size, reader.channels);
-        Self { reader, plain: reader.plain_rows(), recent, held: vec![usize::MAX; remembered], band }
+        Self {
+            reader,
+            plain: reader.plain_rows(),
+            recent,
+            held: vec![usize::MAX; remembered],
+            band,
+        }
     }
 
     /// Reads the input's row `y` into `recent`, unless it is there, and returns where it is.
@@ -49,14 +67,23 @@ impl ColumnFilter for FloatFilter<'_> {
             // A last row without a partner is paired with itself, at a weight of zero.
             let taps = [0, weights.len() - 1].map(|tap| start + 2 * pair + tap);
             let (rows, linear) = match self.plain {
-                Some(plain) => (taps.map(|tap| plain.rows.row(plain.view.input_row(tap))), plain.linear),
+                Some(plain) => (
+                    taps.map(|tap| plain.rows.row(plain.view.input_row(tap))),
+                    plain.linear,
+                ),
                 None => {
                     let slots = taps.map(|tap| self.recall(tap));
                     (slots.map(|slot| self.recent.row(slot)), Linear::IDENTITY)
                 }
             };
             let weights = [weights[0], weights.get(1).copied().unwrap_or(0.0)];
-            let pair = &RowPair { rows, stride: self.recent.stride, linear, weights, is_first: pair == 0 };
+            let pair = &RowPair {
+                rows,
+                stride: self.recent.stride,
+                linear,
+                weights,
+                is_first: pair == 0,
+            };
             let sums = &mut self.band.row_mut(y);
             with_lanes!(self.reader.cpu, lanes => filter_floats_down(lanes, pair, sums));
         }
@@ -64,7 +91,9 @@ impl ColumnFilter for FloatFilter<'_> {
 
     fn transpose(&self, columns: &mut Rows) {
         columns.reshape_to_row(self.band.pitch() * self.reader.cpu.lane_count(), 1);
-        with_lanes!(self.reader.cpu, lanes => transpose_floats(lanes, self.band, columns.values_mut()));
+        with_lanes!(self.reader.cpu, lanes => {
+            transpose_floats(lanes, self.band, columns.values_mut())
+        });
     }
 }
 
@@ -82,17 +111,29 @@ struct RowPair<'a> {
 
 #[inline(always)]
 fn filter_floats_down<L: Lanes>(lanes: L, pair: &RowPair, sums: &mut Row) {
-    let RowPair { rows: [upper, lower], stride, linear, weights, is_first } = *pair;
+    let RowPair {
+        rows: [upper, lower],
+        stride,
+        linear,
+        weights,
+        is_first,
+    } = *pair;
     let upper_weight = lanes.splat(weights[0]);
     let lower_weight = lanes.splat(weights[1]);
     for (channel, sums) in sums.planes().enumerate().take(3) {
         let upper = upper[channel * stride..][..stride].chunks_exact(L::COUNT);
         let lower = lower[channel * stride..].chunks_exact(L::COUNT);
         for ((sum, upper), lower) in sums.chunks_exact_mut(L::COUNT).zip(upper).zip(lower) {
-            let so_far = if is_first { lanes.splat(0.0) } else { lanes.load(sum) };
+            let so_far = if is_first {
+                lanes.splat(0.0)
+            } else {
+                lanes.load(sum)
+            };
             let upper = linear.of(lanes, channel, lanes.load(upper));
             let lower = linear.of(lanes, channel, lanes.load(lower));
-            upper.mul_add(upper_weight, lower.mul_add(lower_weight, so_far)).store(sum);
+            upper
+                .mul_add(upper_weight, lower.mul_add(lower_weight, so_far))
+                .store(sum);
         }
     }
 }
@@ -102,10 +143,18 @@ fn transpose_floats<L: Lanes>(lanes: L, band: &Rows, columns: &mut [f32]) {
     // The values of one column of the band: a vector for each channel.
     let pixel = band.channels * L::COUNT;
     let values = band.values();
-    for (block, columns) in columns[..band.stride * pixel].chunks_exact_mut(L::COUNT * pixel).enumerate() {
+    for (block, columns) in columns[..band.stride * pixel]
+        .chunks_exact_mut(L::COUNT * pixel)
+        .enumerate()
+    {
         for channel in 0..band.channels {
             let from = &values[channel * band.stride + block * L::COUNT..];
-            lanes.transpose(from, band.pitch(), &mut columns[channel * L::COUNT..], pixel);
+            lanes.transpose(
+                from,
+                band.pitch(),
+                &mut columns[channel * L::COUNT..],
+                pixel,
+            );
         }
     }
 }

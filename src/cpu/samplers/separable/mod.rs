@@ -20,7 +20,12 @@ use crate::cpu::reader::RowReader;
 use crate::cpu::rows::Rows;
 use crate::image::Size;
 
-pub(super) fn run(reader: &RowReader, mut weights: Weights, buffers: &mut SamplerBuffers, sink: &mut Sink) {
+pub(super) fn run(
+    reader: &RowReader,
+    mut weights: Weights,
+    buffers: &mut SamplerBuffers,
+    sink: &mut Sink,
+) {
     if strip::is_strip(reader.size()) {
         strip::run(reader, &weights, buffers, sink);
         return;
@@ -50,7 +55,13 @@ fn filter_bands(
     let height = weights.down.starts.len();
     let width = weights.along.starts.len();
     let band_height = reader.cpu.lane_count();
-    output.reshape(Size { height: band_height, width }, reader.channels);
+    output.reshape(
+        Size {
+            height: band_height,
+            width,
+        },
+        reader.channels,
+    );
     for top in (0..height).step_by(band_height) {
         let rows = top..height.min(top + band_height);
         for y in rows.clone() {

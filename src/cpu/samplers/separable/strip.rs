@@ -21,8 +21,16 @@ pub(super) fn run(
     [input, filtered, output, _]: &mut SamplerBuffers,
     sink: &mut Sink,
 ) {
-    let Weights { down, along, fill, clamp } = weights;
-    let size = Size { width: along.starts.len(), ..reader.size() };
+    let Weights {
+        down,
+        along,
+        fill,
+        clamp,
+    } = weights;
+    let size = Size {
+        width: along.starts.len(),
+        ..reader.size()
+    };
     reader.shape(input, 1);
     filtered.reshape(size, reader.channels);
     output.reshape_to_row(size.width, reader.channels);
@@ -66,5 +74,9 @@ pub(super) fn run(
 
 /// In double precision, since there may be millions of terms.
 fn weighted(values: &[f32], weights: &[f32]) -> f32 {
-    values.iter().zip(weights).map(|(value, weight)| f64::from(value * weight)).sum::<f64>() as f32
+    values
+        .iter()
+        .zip(weights)
+        .map(|(value, weight)| f64::from(value * weight))
+        .sum::<f64>() as f32
 }

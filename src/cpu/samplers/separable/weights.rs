@@ -16,12 +16,21 @@ impl Weights {
         if clamp {
             fill = fill.map(|value| value.clamp(0.0, 1.0));
         }
-        Self { down, along, fill, clamp }
+        Self {
+            down,
+            along,
+            fill,
+            clamp,
+        }
     }
 
     /// Adapts the weights to an input of `width` pixels whose rows run the other way.
     pub(super) fn mirror(&mut self, width: usize) {
-        let Taps { count, starts, weights } = &mut self.along;
+        let Taps {
+            count,
+            starts,
+            weights,
+        } = &mut self.along;
         for (start, weights) in starts.iter_mut().zip(weights.chunks_mut(*count)) {
             if *start != Taps::OUTSIDE {
                 *start = (width - *count) as u32 - *start;

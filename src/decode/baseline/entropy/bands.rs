@@ -54,13 +54,18 @@ impl Bands<'_> {
         // The bands get equal heights, so that the last one is no sliver.
         let bands = (window.rows.len() * row_blocks).div_ceil(band_blocks);
         let band_rows = window.rows.len().div_ceil(bands);
-        let mut jobs = Vec::with_capacity(band_rows * columns.len().div_ceil(layout.segment_length()));
+        let mut jobs =
+            Vec::with_capacity(band_rows * columns.len().div_ceil(layout.segment_length()));
         for top in window.rows.clone().step_by(band_rows) {
             let rows = top..window.rows.end.min(top + band_rows);
             jobs.clear();
             for row in rows.clone() {
                 for left in columns.clone().step_by(layout.segment_length()) {
-                    self.add_jobs(row, left..columns.end.min(left + layout.segment_length()), &mut jobs);
+                    self.add_jobs(
+                        row,
+                        left..columns.end.min(left + layout.segment_length()),
+                        &mut jobs,
+                    );
                 }
             }
             // With the shortest last, the lanes finish at about the same time.
@@ -78,13 +83,19 @@ impl Bands<'_> {
 
     /// Adds the jobs for the first `columns` of a segment: one, and another after each restart.
     fn add_jobs(&self, row: usize, columns: Range<usize>, jobs: &mut Vec<Job>) {
-        let Coding { layout, restart_interval, .. } = *self.coding;
+        let Coding {
+            layout,
+            restart_interval,
+            ..
+        } = *self.coding;
         let mut entry = self.index.entry(layout, row, columns.start);
 
         // Where the next segment starts tells how many bits an MCU has here, on average.
         let next = self.index.get(layout.segment(row, columns.start) + 1);
         let segment_end = next.map_or((8 * self.stream.bytes().len()) as u32, |next| next.position);
-        let segment_mcus = layout.segment_length().min(layout.columns() - columns.start);
+        let segment_mcus = layout
+            .segment_length()
+            .min(layout.columns() - columns.start);
         let mcu_bits = segment_end.saturating_sub(entry.position) / segment_mcus as u32;
 
         let mut mcu = row * layout.columns() + columns.start;

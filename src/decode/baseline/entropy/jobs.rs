@@ -1,8 +1,11 @@
 //! Huffman-decodes a few jobs at once, on any processor.
 //!
-//! A step must wait for the one before it in its own lane, but not for the other lanes'. This trusts the
-//! index, and checks nothing. A wrong one gives wrong pixels and no worse.
-#![expect(unsafe_code, reason = "bounds checks would add a quarter to a step's instructions")]
+//! A step must wait for the one before it in its own lane, but not for the other lanes'. This
+//! trusts the index, and checks nothing. A wrong one gives wrong pixels and no worse.
+#![expect(
+    unsafe_code,
+    reason = "bounds checks would add a quarter to a step's instructions"
+)]
 
 use fearless_simd::Level;
 
@@ -23,19 +26,26 @@ struct Lane {
     state: usize,
     /// In the stream, in bits.
     position: usize,
-    /// Where place 0 would be, such that place `END` is the first after the job. The job's places and that
-    /// one lie in the band.
+    /// Where place 0 would be, such that place `END` is the first after the job. The job's places
+    /// and that one lie in the band.
     origin: *mut i16,
 }
 
 /// Runs the jobs into `band`, which must be zeroed and end with a spare block.
-pub(crate) fn decode(level: Level, tables: &Tables, jobs: &[Job], stream: &[u8], band: &mut [Block]) {
+pub(crate) fn decode(
+    level: Level,
+    tables: &Tables,
+    jobs: &[Job],
+    stream: &[u8],
+    band: &mut [Block],
+) {
     with_bit_instructions!(huffman, level, run(tables, jobs, stream, band));
-    // A lane that waits writes to the place after its job, where another job begins. So each job's first
-    // coefficient is decoded again.
+    // A lane that waits writes to the place after its job, where another job begins. So each job's
+    // first coefficient is decoded again.
     for job in jobs {
         let word = word_at(stream, job.position as usize);
-        band[job.first_block as usize].0[0] = tables.difference(END - 64 * job.blocks as usize, word);
+        band[job.first_block as usize].0[0] =
+            tables.difference(END - 64 * job.blocks as usize, word);
     }
 }
 
@@ -43,14 +53,26 @@ pub(crate) fn decode(level: Level, tables: &Tables, jobs: &[Job], stream: &[u8],
 fn run(tables: &Tables, jobs: &[Job], stream: &[u8], band: &mut [Block]) {
     let spare = band.len().checked_sub(1).expect("there is a spare block");
     let coefficients = band.as_mut_ptr().cast::<i16>();
-    // Every job ends at the state `END`, however many blocks it has, so one test finds any lane's end.
+    // Every job ends at the state `END`, however many blocks it has, so one test finds any lane's
+    // end.
     let ending_at = |block: usize| coefficients.wrapping_add(64 * block).wrapping_sub(END);
-    let idle = Lane { state: IDLE, position: 0, origin: ending_at(spare) };
+    let idle = Lane {
+        state: IDLE,
+        position: 0,
+        origin: ending_at(spare),
+    };
     let mut waiting = jobs.iter().map(|job| {
         let blocks = job.blocks as usize;
         let end = job.first_block as usize + blocks;
-        assert!(blocks <= MOST_BLOCKS && end <= spare, "a job lies in its band");
-        Lane { state: END - 64 * blocks, position: job.position as usize, origin: ending_at(end) }
+        assert!(
+            blocks <= MOST_BLOCKS && end <= spare,
+            "a job lies in its band"
+        );
+        Lane {
+            state: END - 64 * blocks,
+            position: job.position as usize,
+            origin: ending_at(end),
+        }
     });
     let mut lanes = [idle; LANES].map(|idle| waiting.next().unwrap_or(idle));
     let mut unfinished = jobs.len();
@@ -80,8 +102,8 @@ fn advance(machine: &Machine, stream: &[u8], kept: &mut [Lane; LANES]) {
             words[n] = word_at(stream, lanes[n].position) | 1;
         });
         for _ in 0..STEPS_A_WORD {
-            // Every lane's loads come before any store. A store's address is known late, and loads that
-            // follow it wait for that: lane by lane, this takes a third longer.
+            // Every lane's loads come before any store. A store's address is known late, and loads
+            // that follow it wait for that: lane by lane, this takes a third longer.
             let mut steps = [&SymbolStep::STAY; LANES];
             for_each_lane!(n => {
                 // SAFETY: a lane's state is below `STATES`.
@@ -122,12 +144,15 @@ impl Lane {
 
     /// # Safety
     ///
-    /// The places must be from this lane's [`take`](Self::take), so that they lie in its job or right after it.
+    /// The places must be from this lane's [`take`](Self::take), so that they lie in its job or
+    /// right after it.
     #[inline(always)]
     unsafe fn store(&self, [first, last]: [usize; 2], step: &SymbolStep, word: u64) {
         // SAFETY: the caller's promise.
         unsafe {
-            self.origin.wrapping_add(first).write(step.first_value.into());
+            self.origin
+                .wrapping_add(first)
+                .write(step.first_value.into());
             self.origin.wrapping_add(last).write(step.value(word));
         }
     }

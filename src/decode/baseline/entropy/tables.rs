@@ -39,7 +39,10 @@ const TABLES: TablePlaces = {
         end = origin + (1 << bits);
         table += 1;
     }
-    TablePlaces { origins, steps: end }
+    TablePlaces {
+        origins,
+        steps: end,
+    }
 };
 
 /// The states and their steps are one allocation, so that one register reaches all of them.
@@ -60,7 +63,10 @@ struct MachineState {
 
 /// No step leads from a state below `STATES` to one that is not: past `END` all stay, and before it
 /// no advance exceeds `ESCAPE`. That also holds for a step's first advance.
-#[expect(unsafe_code, reason = "bounds checks would add a quarter to a step's instructions")]
+#[expect(
+    unsafe_code,
+    reason = "bounds checks would add a quarter to a step's instructions"
+)]
 impl Machine {
     /// The next step, given the stream from there on.
     ///
@@ -73,7 +79,8 @@ impl Machine {
         // all that the shift leaves.
         unsafe {
             let table = self.states.get_unchecked(state).table;
-            self.steps.get_unchecked(usize::from(table) + word.wrapping_shr(table.into()) as usize)
+            self.steps
+                .get_unchecked(usize::from(table) + word.wrapping_shr(table.into()) as usize)
         }
     }
 
@@ -102,16 +109,27 @@ pub(crate) struct Tables {
 
 impl Default for Tables {
     fn default() -> Self {
-        let states = [MachineState { table: STAY, place: END as u16 }; STATES];
-        let mut machine = Box::new(Machine { states, steps: [SymbolStep::STAY; TABLES.steps] });
+        let states = [MachineState {
+            table: STAY,
+            place: END as u16,
+        }; STATES];
+        let mut machine = Box::new(Machine {
+            states,
+            steps: [SymbolStep::STAY; TABLES.steps],
+        });
         // A state is 64 times its block plus its next coefficient, so the coefficient that led to
         // it is one less. Decoding starts in block 1.
         for before in 64..END {
-            machine.states[before + 1].place = (before / 64 * 64) as u16 + u16::from(PLACES[before % 64]);
+            machine.states[before + 1].place =
+                (before / 64 * 64) as u16 + u16::from(PLACES[before % 64]);
         }
         machine.steps[LEAVE.into()..][..2].fill(SymbolStep::LEAVE);
         machine.states[END].table = LEAVE;
-        Self { machine, sources: [const { None }; 3], sets: [u8::MAX; _] }
+        Self {
+            machine,
+            sources: [const { None }; 3],
+            sets: [u8::MAX; _],
+        }
     }
 }
 
@@ -146,7 +164,11 @@ impl Tables {
         let dc_singles = &step::singles(dc, Class::Dc, bits[0])[..];
         let ac_singles = &step::singles(ac, Class::Ac, bits[1])[..];
         // Each table's steps take a first symbol and, except near a block's end, a second.
-        let contents = [(dc_singles, ac_singles), (ac_singles, ac_singles), (ac_singles, &[])];
+        let contents = [
+            (dc_singles, ac_singles),
+            (ac_singles, ac_singles),
+            (ac_singles, &[]),
+        ];
         for (table, (firsts, seconds)) in contents.into_iter().enumerate() {
             let origin = usize::from(TABLES.origins[set][table]);
             let steps = &mut self.machine.steps[origin..][..1 << bits[table]];
@@ -164,7 +186,11 @@ impl Tables {
         let [start, within, near_end] = TABLES.origins[set];
         let states = &mut self.machine.states[64 * block..][..64];
         for (coefficient, state) in states.iter_mut().enumerate() {
-            state.table = if coefficient + LONGEST_FIRST_ADVANCE < 64 { within } else { near_end };
+            state.table = if coefficient + LONGEST_FIRST_ADVANCE < 64 {
+                within
+            } else {
+                near_end
+            };
         }
         states[0].table = start;
     }
@@ -190,7 +216,8 @@ impl Tables {
     #[inline(always)]
     pub fn difference(&self, state: usize, word: u64) -> i16 {
         let table = self.machine.states[state].table;
-        let step = &self.machine.steps[usize::from(table) + word.wrapping_shr(table.into()) as usize];
+        let step =
+            &self.machine.steps[usize::from(table) + word.wrapping_shr(table.into()) as usize];
         if step.escapes() {
             std::hint::cold_path();
             return self.search(state, word).map_or(0, |step| step.value(word));

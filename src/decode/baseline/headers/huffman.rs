@@ -1,6 +1,7 @@
 //! A Huffman table as a file specifies it, and the slow way to decode with it.
 
-/// A table as the file gives it: the number of codes of each length from 1 to 16, then their symbols.
+/// A table as the file gives it: the number of codes of each length from 1 to 16, then their
+/// symbols.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Huffman {
     pub counts: [u8; 16],
@@ -19,12 +20,18 @@ impl Huffman {
     /// Takes one table off the front of a DHT segment's body. `None` if it is cut or impossible.
     pub fn read(body: &mut &[u8]) -> Option<Self> {
         let counts = *body.split_off(..16)?.as_array()?;
-        let mut table = Self { counts, symbols: [0; 256] };
+        let mut table = Self {
+            counts,
+            symbols: [0; 256],
+        };
         let count = table.count();
         let symbols = body.split_off(..count)?;
         table.symbols.get_mut(..count)?.copy_from_slice(symbols);
         // The codes must not use up all 16-bit patterns: a code of only ones is forbidden.
-        let patterns = table.counts.iter().fold(0, |patterns, &count| 2 * patterns + u32::from(count));
+        let patterns = table
+            .counts
+            .iter()
+            .fold(0, |patterns, &count| 2 * patterns + u32::from(count));
         (patterns < 1 << 16).then_some(table)
     }
 
@@ -38,13 +45,20 @@ impl Huffman {
 
     /// The codes, the shortest first. Each takes the 16-bit patterns after those of the one before.
     pub(crate) fn codes(&self) -> impl Iterator<Item = Code> {
-        let lengths =
-            (1..).zip(self.counts).flat_map(|(length, count)| std::iter::repeat_n(length, count.into()));
-        lengths.zip(&self.symbols).scan(0, |pattern, (length, &symbol)| {
-            let bits = *pattern >> (16 - length);
-            *pattern += 1 << (16 - length);
-            Some(Code { bits, length, symbol })
-        })
+        let lengths = (1..)
+            .zip(self.counts)
+            .flat_map(|(length, count)| std::iter::repeat_n(length, count.into()));
+        lengths
+            .zip(&self.symbols)
+            .scan(0, |pattern, (length, &symbol)| {
+                let bits = *pattern >> (16 - length);
+                *pattern += 1 << (16 - length);
+                Some(Code {
+                    bits,
+                    length,
+                    symbol,
+                })
+            })
     }
 }
 
@@ -59,7 +73,11 @@ pub(crate) struct CodeSearch {
 
 impl CodeSearch {
     pub fn new(huffman: Huffman) -> Self {
-        let mut search = Self { huffman, limits: [0; 16], offsets: [0; 16] };
+        let mut search = Self {
+            huffman,
+            limits: [0; 16],
+            offsets: [0; 16],
+        };
         // The first code of each length, and its place among the symbols.
         let mut code = 0u32;
         let mut place = 0u32;
@@ -78,11 +96,19 @@ impl CodeSearch {
     pub fn find(&self, word: u64) -> Option<Code> {
         let pattern = (word >> 48) as u16;
         // Counting the limits that are passed takes no branch, and the compiler vectorizes it.
-        let shorter = self.limits.iter().map(|&limit| u32::from(pattern >= limit)).sum::<u32>();
+        let shorter = self
+            .limits
+            .iter()
+            .map(|&limit| u32::from(pattern >= limit))
+            .sum::<u32>();
         let offset = self.offsets.get(shorter as usize)?;
         let length = shorter + 1;
         let bits = u32::from(pattern) >> (16 - length);
         let symbol = self.huffman.symbols[usize::from(offset.wrapping_add(bits as u8))];
-        Some(Code { bits, length, symbol })
+        Some(Code {
+            bits,
+            length,
+            symbol,
+        })
     }
 }

@@ -59,12 +59,21 @@ impl McuLayout {
 
     /// How many of a component's blocks lie across and down an MCU.
     pub fn sampling(self, component: usize) -> (usize, usize) {
-        if component == 0 { (self.across, self.down) } else { (1, 1) }
+        if component == 0 {
+            (self.across, self.down)
+        } else {
+            (1, 1)
+        }
     }
 
     #[cfg(any(test, fuzzing))]
     pub fn whole(self) -> Rect {
-        Rect { top: 0, left: 0, height: self.height, width: self.width }
+        Rect {
+            top: 0,
+            left: 0,
+            height: self.height,
+            width: self.width,
+        }
     }
 
     /// Finds the MCUs that a region depends on. The region is of the image shrunk by `factor`,
@@ -77,7 +86,10 @@ impl McuLayout {
     pub fn window(self, region: Rect, factor: usize, grey: bool) -> Window {
         let components = if grey { 1 } else { self.components };
         let mcus_along = |start: usize, length: usize, side: usize, luma_blocks: usize| {
-            assert!(factor * (start + length) < side + factor, "the region is outside the image");
+            assert!(
+                factor * (start + length) < side + factor,
+                "the region is outside the image"
+            );
             // Upsampling blends in the chroma of the next pixel. A shrunk image is never upsampled.
             let is_upsampled = factor == 1 && components > 1 && luma_blocks > 1;
             let margin = usize::from(is_upsampled);

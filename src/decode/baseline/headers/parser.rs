@@ -6,11 +6,12 @@ use super::coding::{Coding, Component};
 use super::layout::McuLayout;
 use super::table_slots::TableSlots;
 use crate::decode::metadata::jpeg_headers::{
-    FrameHeader, ONE_BLOCK, ScanHeader, adobe_transform, exif_in, is_adobe_segment, is_valid_sampling,
+    FrameHeader, ONE_BLOCK, ScanHeader, adobe_transform, exif_in, is_adobe_segment,
+    is_valid_sampling,
 };
 use crate::decode::metadata::jpeg_markers::{
-    APP0, APP15, BASELINE_FRAME, COMMENT, EXTENDED_FRAME, HUFFMAN_TABLES, Markers, QUANTIZATION_TABLES,
-    RESTART_INTERVAL, START_OF_SCAN,
+    APP0, APP15, BASELINE_FRAME, COMMENT, EXTENDED_FRAME, HUFFMAN_TABLES, Markers,
+    QUANTIZATION_TABLES, RESTART_INTERVAL, START_OF_SCAN,
 };
 use crate::image::Size;
 
@@ -40,7 +41,9 @@ impl<'a> JpegHeaders<'a> {
                 HUFFMAN_TABLES | QUANTIZATION_TABLES | RESTART_INTERVAL => {
                     self.tables.define(marker, body)?
                 }
-                _ if is_adobe_segment(marker, body) => self.adobe_transform = Some(adobe_transform(body)?),
+                _ if is_adobe_segment(marker, body) => {
+                    self.adobe_transform = Some(adobe_transform(body)?)
+                }
                 APP0..=APP15 | COMMENT => self.exif = exif_in(marker, body).or(self.exif),
                 START_OF_SCAN => return self.coding_of(&ScanHeader::parse(body)?),
                 _ => return None,
@@ -67,7 +70,11 @@ impl<'a> JpegHeaders<'a> {
             });
         }
         let restart_interval = self.tables.restart_interval(layout.mcus());
-        Some(Coding { layout, components, restart_interval })
+        Some(Coding {
+            layout,
+            components,
+            restart_interval,
+        })
     }
 
     fn layout_of(&self, frame: &FrameHeader) -> Option<McuLayout> {
@@ -85,7 +92,13 @@ impl<'a> JpegHeaders<'a> {
             return None;
         }
         let components = frame.components.len();
-        Some(McuLayout { width, height, components, across: luma.width, down: luma.height })
+        Some(McuLayout {
+            width,
+            height,
+            components,
+            across: luma.width,
+            down: luma.height,
+        })
     }
 
     /// Whether the frame is YCbCr, sampled 4:4:4, 4:2:2, 4:4:0 or 4:2:0.
@@ -93,10 +106,18 @@ impl<'a> JpegHeaders<'a> {
         let &[y, cb, cr] = frame.components else {
             return false;
         };
-        let has_usual_luma = matches!(y.factors(), Size { height: 1 | 2, width: 1 | 2 });
+        let has_usual_luma = matches!(
+            y.factors(),
+            Size {
+                height: 1 | 2,
+                width: 1 | 2
+            }
+        );
         let has_usual_chroma = cb.factors() == ONE_BLOCK && cr.factors() == ONE_BLOCK;
         let has_distinct_ids = y.id != cb.id && y.id != cr.id && cb.id != cr.id;
-        let has_other_transform = self.adobe_transform.is_some_and(|transform| transform != YCBCR_TRANSFORM);
+        let has_other_transform = self
+            .adobe_transform
+            .is_some_and(|transform| transform != YCBCR_TRANSFORM);
         let may_be_rgb = frame.has_rgb_ids() || has_other_transform;
         has_usual_luma && has_usual_chroma && has_distinct_ids && !may_be_rgb
     }

@@ -2,7 +2,9 @@
 
 use super::huffman::Huffman;
 use crate::decode::metadata::jpeg_headers::nibbles;
-use crate::decode::metadata::jpeg_markers::{HUFFMAN_TABLES, QUANTIZATION_TABLES, RESTART_INTERVAL};
+use crate::decode::metadata::jpeg_markers::{
+    HUFFMAN_TABLES, QUANTIZATION_TABLES, RESTART_INTERVAL,
+};
 
 /// A file has four slots for each kind of table, and a later segment may replace what is in one.
 #[derive(Default)]
@@ -42,7 +44,11 @@ impl TableSlots {
 
     /// How many of a scan's `units` lie between restart markers: all of them, if there are none.
     pub fn restart_interval(&self, units: usize) -> usize {
-        if self.restart_interval == 0 { units } else { self.restart_interval.into() }
+        if self.restart_interval == 0 {
+            units
+        } else {
+            self.restart_interval.into()
+        }
     }
 
     fn define_huffman_tables(&mut self, mut body: &[u8]) -> Option<()> {

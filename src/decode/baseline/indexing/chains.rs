@@ -1,7 +1,7 @@
 //! Divides a scan among the lanes, and notes the MCUs that each finds.
 //!
-//! Each restart interval starts a chain. When none is left for an idle lane, it takes the second half of
-//! the longest part that another lane has before it, and guesses that an MCU starts there.
+//! Each restart interval starts a chain. When none is left for an idle lane, it takes the second
+//! half of the longest part that another lane has before it, and guesses that an MCU starts there.
 
 use fearless_simd::Simd;
 
@@ -9,7 +9,8 @@ use super::Walker;
 use super::lanes::{LANES, WalkingLanes};
 use crate::decode::baseline::IndexEntry;
 
-/// A part is halved if it has this many MCUs' share of the bits. A guess wastes a few before it is in step.
+/// A part is halved if it has this many MCUs' share of the bits. A guess wastes a few before it is
+/// in step.
 const LEAST_HALVED_MCUS: usize = 16;
 /// How many MCUs a chain follows into the next one's part, in the hope of meeting it.
 const MOST_OVERLAP: usize = 32;
@@ -32,8 +33,17 @@ pub(super) struct Chain {
 impl Chain {
     fn new(position: u32, until: u32, likely_mcus: usize) -> Self {
         let mut entries = Vec::with_capacity(likely_mcus + 1);
-        entries.push(IndexEntry { position, predictors: [0; 3] });
-        Self { entries, next: None, until, overlap: 0, is_guess: false }
+        entries.push(IndexEntry {
+            position,
+            predictors: [0; 3],
+        });
+        Self {
+            entries,
+            next: None,
+            until,
+            overlap: 0,
+            is_guess: false,
+        }
     }
 
     pub fn end(&self) -> IndexEntry {
@@ -42,7 +52,9 @@ impl Chain {
 
     /// The number of its entry at a position.
     pub fn find(&self, position: u32) -> Option<usize> {
-        self.entries.binary_search_by_key(&position, |entry| entry.position).ok()
+        self.entries
+            .binary_search_by_key(&position, |entry| entry.position)
+            .ok()
     }
 }
 
@@ -54,7 +66,9 @@ pub(super) fn follow<S: Simd>(simd: S, walker: &Walker, ends: &[u32]) -> Vec<Cha
     let mut mcus_left = 4 * walker.layout.mcus();
     finder.start_idle_lanes();
     while finder.busy.count_ones() >= FEWEST_LANES && mcus_left > 0 {
-        let events = finder.lanes.round(simd, walker.layout, walker.strides, walker.stream);
+        let events = finder
+            .lanes
+            .round(simd, walker.layout, walker.strides, walker.stream);
         let busy = finder.busy;
         let ended = events.ended_mcu & !events.failed & busy;
         for lane in set_bits(ended) {
@@ -91,7 +105,11 @@ impl ChainFinder {
         let mut start = 0;
         for &end in ends {
             // The last byte is padded, so what starts within it may be no MCU.
-            chains.push(Chain::new(8 * start, (8 * end).saturating_sub(7), mcus / ends.len()));
+            chains.push(Chain::new(
+                8 * start,
+                (8 * end).saturating_sub(7),
+                mcus / ends.len(),
+            ));
             start = end;
         }
         let mcu_bits = (8 * start as usize).div_ceil(mcus).max(1);
@@ -127,9 +145,13 @@ impl ChainFinder {
     /// Returns the chain of the second half.
     fn halve_longest_part(&mut self) -> Option<usize> {
         let bits_left = |lane: usize| {
-            self.chains[self.chain_of[lane]].until.saturating_sub(self.lanes.entry(lane).position)
+            self.chains[self.chain_of[lane]]
+                .until
+                .saturating_sub(self.lanes.entry(lane).position)
         };
-        let (bits, lane) = set_bits(self.busy).map(|lane| (bits_left(lane), lane)).max()?;
+        let (bits, lane) = set_bits(self.busy)
+            .map(|lane| (bits_left(lane), lane))
+            .max()?;
         let mcus = bits as usize / self.mcu_bits;
         if mcus < LEAST_HALVED_MCUS {
             return None;
@@ -137,7 +159,11 @@ impl ChainFinder {
         let number = self.chains.len();
         let first = &mut self.chains[self.chain_of[lane]];
         let middle = first.until - bits / 2;
-        let second = Chain { next: first.next, is_guess: true, ..Chain::new(middle, first.until, mcus / 2) };
+        let second = Chain {
+            next: first.next,
+            is_guess: true,
+            ..Chain::new(middle, first.until, mcus / 2)
+        };
         first.next = Some(number);
         first.until = middle;
         self.chains.push(second);
@@ -159,7 +185,9 @@ impl ChainFinder {
         let chain = &mut self.chains[self.chain_of[lane]];
         chain.overlap += 1;
         let is_done = match chain.next {
-            Some(next) if chain.overlap < MOST_OVERLAP => self.chains[next].find(position).is_some(),
+            Some(next) if chain.overlap < MOST_OVERLAP => {
+                self.chains[next].find(position).is_some()
+            }
             _ => true,
         };
         if is_done {

@@ -1,4 +1,5 @@
-//! Walks many parts of the stream at once, one in each lane of a few vectors, with no branch on the data.
+//! Walks many parts of the stream at once, one in each lane of a few vectors, with no branch on the
+//! data.
 //!
 //! `Walker::pass_mcu` is the same walk for one lane.
 
@@ -6,7 +7,8 @@ use fearless_simd::prelude::*;
 use fearless_simd::{i32x8, mask32x8, u64x4};
 
 use super::strides::{
-    BITS, END_OF_BLOCK, FINISHED, FULL_BLOCK, LONG_ENTRIES, LOOKUP_BITS, SHORT_ENTRIES, StrideTable, Strides,
+    BITS, END_OF_BLOCK, FINISHED, FULL_BLOCK, LONG_ENTRIES, LOOKUP_BITS, SHORT_ENTRIES,
+    StrideTable, Strides,
 };
 use crate::decode::baseline::{IndexEntry, McuLayout};
 
@@ -17,8 +19,8 @@ pub(super) const LANES: usize = WIDTH * VECTORS;
 
 /// The lookups of a round, which all read one word of the stream.
 const STEPS: usize = 4;
-/// A word has 57 bits, and a lookup needs its own. A round's count of bits starts here, so that `SPENT`
-/// is set as soon as too few are left.
+/// A word has 57 bits, and a lookup needs its own. A round's count of bits starts here, so that
+/// `SPENT` is set as soon as too few are left.
 const FIRST_BIT: u32 = SPENT - 1 - (57 - LOOKUP_BITS);
 const SPENT: u32 = 64;
 
@@ -90,8 +92,8 @@ impl WalkingLanes {
         }
     }
 
-    /// Takes a few strides in each lane. A lane that reaches the end of its block waits there, so the choice
-    /// of tables and the DC values cost only once a round.
+    /// Takes a few strides in each lane. A lane that reaches the end of its block waits there, so
+    /// the choice of tables and the DC values cost only once a round.
     #[inline(always)]
     pub fn round<S: Simd>(
         &mut self,
@@ -101,11 +103,13 @@ impl WalkingLanes {
         stream: &[u8],
     ) -> LaneEvents {
         let table = &*strides.entries;
-        // Each loop is over all the vectors, so that one's results arrive while the others are worked on.
+        // Each loop is over all the vectors, so that one's results arrive while the others are
+        // worked on.
         for vector in 0..VECTORS {
             let bytes = shift_right(self.positions.load(simd, vector), 3);
             // Past the end of the stream, a lane reads the zeros that pad it.
-            self.places.store(vector, bytes.min((stream.len() - 8) as i32));
+            self.places
+                .store(vector, bytes.min((stream.len() - 8) as i32));
         }
         keep_in_memory(&mut self.places);
         for vector in 0..VECTORS {
@@ -123,8 +127,12 @@ impl WalkingLanes {
         for _ in 1..STEPS {
             keep_in_memory(&mut self.places);
             for vector in 0..VECTORS {
-                let is_walking = (self.strides.load(simd, vector) & (FINISHED | SPENT) as i32).simd_eq(0);
-                self.advance(vector, gather(simd, table, &self.places.0[vector]) & is_walking.to_vector());
+                let is_walking =
+                    (self.strides.load(simd, vector) & (FINISHED | SPENT) as i32).simd_eq(0);
+                self.advance(
+                    vector,
+                    gather(simd, table, &self.places.0[vector]) & is_walking.to_vector(),
+                );
             }
         }
         let mut events = LaneEvents::default();
@@ -139,10 +147,16 @@ impl WalkingLanes {
         let starts = &self.places.0[vector];
         let word = |lane: usize| {
             let start = starts[lane] as u32 as usize;
-            u64::from_le_bytes(*stream[start..start + 8].as_array().expect("it is eight bytes"))
+            u64::from_le_bytes(
+                *stream[start..start + 8]
+                    .as_array()
+                    .expect("it is eight bytes"),
+            )
         };
-        let first: i32x8<S> = u64x4::simd_from(simd, [word(0), word(1), word(2), word(3)]).bitcast();
-        let second: i32x8<S> = u64x4::simd_from(simd, [word(4), word(5), word(6), word(7)]).bitcast();
+        let first: i32x8<S> =
+            u64x4::simd_from(simd, [word(0), word(1), word(2), word(3)]).bitcast();
+        let second: i32x8<S> =
+            u64x4::simd_from(simd, [word(4), word(5), word(6), word(7)]).bitcast();
         let high = first.unzip_low(second).swap_bytes();
         let low = first.unzip_high(second).swap_bytes();
         self.shift_words(vector, [high, low], self.positions.load(simd, vector) & 7);
@@ -164,20 +178,33 @@ impl WalkingLanes {
         high
     }
 
-    /// Only a round's first lookup may be in a DC table, or of a long code. Later in the round, a long code's
-    /// empty entry makes its lane wait.
+    /// Only a round's first lookup may be in a DC table, or of a long code. Later in the round, a
+    /// long code's empty entry makes its lane wait.
     #[inline(always)]
-    fn choose_tables<S: Simd>(&mut self, simd: S, vector: usize, layout: McuLayout, strides: &Strides) {
+    fn choose_tables<S: Simd>(
+        &mut self,
+        simd: S,
+        vector: usize,
+        layout: McuLayout,
+        strides: &Strides,
+    ) {
         let components = LaneComponents::of(self.blocks.load(simd, vector), layout);
         let dc = components.pick(simd, strides.dc);
         let ac = components.pick(simd, strides.ac);
         self.ac_tables.store(vector, ac);
         let table = self.is_at_start(simd, vector).select(dc, ac);
         let pattern = shift_right(self.high.load(simd, vector), 16);
-        // The high half of a table is its first pattern of a long code, so this is negative for a short one.
+        // The high half of a table is its first pattern of a long code, so this is negative for a
+        // short one.
         let long = pattern - shift_right(table, 16);
         let long_place = long.min(LONG_ENTRIES as i32) + SHORT_ENTRIES as i32;
-        self.places.store(vector, table + long.simd_lt(0).select(pattern >> (16 - LOOKUP_BITS), long_place));
+        self.places.store(
+            vector,
+            table
+                + long
+                    .simd_lt(0)
+                    .select(pattern >> (16 - LOOKUP_BITS), long_place),
+        );
     }
 
     #[inline(always)]
@@ -195,10 +222,14 @@ impl WalkingLanes {
         self.strides.store(vector, so_far + stride);
         let words = [self.high.load(simd, vector), self.low.load(simd, vector)];
         let high = self.shift_words(vector, words, stride & 31);
-        self.places.store(vector, self.ac_tables.load(simd, vector) + shift_right(high, 32 - LOOKUP_BITS));
+        self.places.store(
+            vector,
+            self.ac_tables.load(simd, vector) + shift_right(high, 32 - LOOKUP_BITS),
+        );
     }
 
-    /// Adds the DC difference to its component's predictor, in the lanes that are at the start of a block.
+    /// Adds the DC difference to its component's predictor, in the lanes that are at the start of a
+    /// block.
     #[inline(always)]
     fn add_differences<S: Simd>(&mut self, vector: usize, entries: i32x8<S>, layout: McuLayout) {
         let simd = entries.simd;
@@ -209,23 +240,38 @@ impl WalkingLanes {
         // A value whose first bit is zero is negative, and counts up from minus `ones`.
         let difference = value - (ones & ones.simd_gt(value + value).to_vector());
 
-        let LaneComponents { is_chroma, is_red } = LaneComponents::of(self.blocks.load(simd, vector), layout);
+        let LaneComponents { is_chroma, is_red } =
+            LaneComponents::of(self.blocks.load(simd, vector), layout);
         // The other two components get zero.
         let chroma = difference & is_chroma.to_vector();
         let red = difference & is_red.to_vector();
-        for (column, difference) in self.predictors.iter_mut().zip([difference - chroma, chroma - red, red]) {
+        for (column, difference) in
+            self.predictors
+                .iter_mut()
+                .zip([difference - chroma, chroma - red, red])
+        {
             column.store(vector, column.load(simd, vector) + difference);
         }
     }
 
     /// Moves on to the next block in the lanes that have finished theirs.
     #[inline(always)]
-    fn end_round<S: Simd>(&mut self, simd: S, vector: usize, layout: McuLayout, events: &mut LaneEvents) {
+    fn end_round<S: Simd>(
+        &mut self,
+        simd: S,
+        vector: usize,
+        layout: McuLayout,
+        events: &mut LaneEvents,
+    ) {
         let stride = self.strides.load(simd, vector);
         let bits = (stride & BITS as i32) - FIRST_BIT as i32;
-        self.positions.store(vector, self.positions.load(simd, vector) + bits);
+        self.positions
+            .store(vector, self.positions.load(simd, vector) + bits);
         let goes_on = (stride & FINISHED as i32).simd_eq(0).to_vector();
-        self.strides.store(vector, (stride & !(BITS as i32) & goes_on) | FIRST_BIT as i32);
+        self.strides.store(
+            vector,
+            (stride & !(BITS as i32) & goes_on) | FIRST_BIT as i32,
+        );
         // A mask is minus one where it holds.
         let blocks = self.blocks.load(simd, vector) + 1 + goes_on;
         let ended_mcu = blocks.simd_eq(layout.mcu_blocks() as i32);
@@ -248,7 +294,10 @@ impl<S: Simd> LaneComponents<S> {
     #[inline(always)]
     fn of(blocks: i32x8<S>, layout: McuLayout) -> Self {
         let luma_blocks = (layout.across * layout.down) as i32;
-        Self { is_chroma: blocks.simd_gt(luma_blocks - 1), is_red: blocks.simd_gt(luma_blocks) }
+        Self {
+            is_chroma: blocks.simd_gt(luma_blocks - 1),
+            is_red: blocks.simd_gt(luma_blocks),
+        }
     }
 
     /// Each lane's table.
@@ -267,8 +316,8 @@ fn shift_right<S: Simd>(values: i32x8<S>, bits: u32) -> i32x8<S> {
     (values.cast_unsigned() >> bits).cast_signed()
 }
 
-/// Makes the compiler load each place by itself. Otherwise it extracts them from their vectors, on the
-/// ports that the walk needs.
+/// Makes the compiler load each place by itself. Otherwise it extracts them from their vectors, on
+/// the ports that the walk needs.
 #[inline(always)]
 fn keep_in_memory(places: &mut LaneValues) {
     std::hint::black_box(places);
@@ -278,5 +327,17 @@ fn keep_in_memory(places: &mut LaneValues) {
 #[inline(always)]
 fn gather<S: Simd>(simd: S, table: &[u32; 1 << 16], places: &[i32; WIDTH]) -> i32x8<S> {
     let entry = |lane: usize| table[usize::from(places[lane] as u16)] as i32;
-    i32x8::simd_from(simd, [entry(0), entry(1), entry(2), entry(3), entry(4), entry(5), entry(6), entry(7)])
+    i32x8::simd_from(
+        simd,
+        [
+            entry(0),
+            entry(1),
+            entry(2),
+            entry(3),
+            entry(4),
+            entry(5),
+            entry(6),
+            entry(7),
+        ],
+    )
 }

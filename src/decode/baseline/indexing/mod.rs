@@ -1,8 +1,9 @@
 //! Checks a whole scan and indexes it, reading many parts of it at once.
 //!
-//! Restart markers say where some parts begin, and the other starts are guessed. Huffman codes fall into
-//! step by themselves: decoding from a wrong start soon reaches the start of a real MCU, and is right from
-//! there on. A guessed chain is used only from an MCU that the chain before it has also found.
+//! Restart markers say where some parts begin, and the other starts are guessed. Huffman codes fall
+//! into step by themselves: decoding from a wrong start soon reaches the start of a real MCU, and
+//! is right from there on. A guessed chain is used only from an MCU that the chain before it has
+//! also found.
 
 mod chains;
 mod lanes;
@@ -23,13 +24,22 @@ pub(super) fn index(
     coding: &Coding,
     stream: &Stream,
 ) -> Result<Index, InvalidScan> {
-    let Coding { layout, restart_interval, .. } = *coding;
+    let Coding {
+        layout,
+        restart_interval,
+        ..
+    } = *coding;
     if stream.ends().len() != layout.mcus().div_ceil(restart_interval) {
         return Err(InvalidScan);
     }
     strides.build(coding);
-    let walker = Walker { layout, strides, stream: stream.bytes() };
-    let mut chains = with_simd!(follow_chains, level, simd => chains::follow(simd, &walker, stream.ends()));
+    let walker = Walker {
+        layout,
+        strides,
+        stream: stream.bytes(),
+    };
+    let mut chains =
+        with_simd!(follow_chains, level, simd => chains::follow(simd, &walker, stream.ends()));
     let (intervals, guesses) = chains.split_at_mut(stream.ends().len());
     let first_guess = intervals.len();
     for (number, (known, &end)) in intervals.iter_mut().zip(stream.ends()).enumerate() {
@@ -61,8 +71,8 @@ struct Walker<'a> {
 }
 
 impl Walker<'_> {
-    /// Extends an interval's chain to at least `mcus`: with each guess from where they meet, and by walking
-    /// where none is met.
+    /// Extends an interval's chain to at least `mcus`: with each guess from where they meet, and by
+    /// walking where none is met.
     #[inline(always)]
     fn complete<'a>(
         &self,
@@ -101,7 +111,9 @@ impl Walker<'_> {
             while stride & FINISHED == 0 {
                 position += (stride & BITS) as usize;
                 stride &= !BITS;
-                let next = self.strides.look_up(self.strides.ac[component], word_at(self.stream, position));
+                let next = self
+                    .strides
+                    .look_up(self.strides.ac[component], word_at(self.stream, position));
                 // An entry covers several symbols, unless the block ends before the last of them.
                 let fits = (stride + next) & (END_OF_BLOCK - 1) <= FULL_BLOCK;
                 stride += if fits { next & 0xffff } else { next >> 16 };
@@ -114,7 +126,10 @@ impl Walker<'_> {
         if position > 8 * self.stream.len() {
             return Err(InvalidScan);
         }
-        Ok(IndexEntry { position: position as u32, ..entry })
+        Ok(IndexEntry {
+            position: position as u32,
+            ..entry
+        })
     }
 }
 
@@ -125,16 +140,27 @@ fn difference(entry: u32, word: u64) -> i16 {
     let ones = (1u32 << ((entry >> 24) & 15)) - 1;
     let value = (word >> (64 - bits)) as u32 & ones;
     // A value whose first bit is zero is negative, and counts up from minus `ones`.
-    if 2 * value < ones { value.wrapping_sub(ones) as i16 } else { value as i16 }
+    if 2 * value < ones {
+        value.wrapping_sub(ones) as i16
+    } else {
+        value as i16
+    }
 }
 
-/// Appends a guess whose first entry is at the same place as `end`. It counted its predictors from elsewhere.
+/// Appends a guess whose first entry is at the same place as `end`. It counted its predictors from
+/// elsewhere.
 #[inline(always)]
 fn append(entries: &mut Vec<IndexEntry>, end: IndexEntry, guess: &[IndexEntry]) {
-    let offsets =
-        [0, 1, 2].map(|component| end.predictors[component].wrapping_sub(guess[0].predictors[component]));
-    entries.extend(guess[1..].iter().map(|&IndexEntry { position, predictors }| IndexEntry {
-        position,
-        predictors: [0, 1, 2].map(|component| predictors[component].wrapping_add(offsets[component])),
-    }));
+    let offsets = [0, 1, 2]
+        .map(|component| end.predictors[component].wrapping_sub(guess[0].predictors[component]));
+    entries.extend(guess[1..].iter().map(
+        |&IndexEntry {
+             position,
+             predictors,
+         }| IndexEntry {
+            position,
+            predictors:
+                [0, 1, 2].map(|component| predictors[component].wrapping_add(offsets[component])),
+        },
+    ));
 }

@@ -1,16 +1,20 @@
-//! Upsamples chroma and converts to RGB, with libjpeg's rounding: 16 pixels in each part of a vector.
+//! Upsamples chroma and converts to RGB, with libjpeg's rounding: 16 pixels in each part of a
+//! vector.
 //!
-//! The even pixels and the odd ones are kept in separate vectors, since that is how upsampling makes them.
+//! The even pixels and the odd ones are kept in separate vectors, since that is how upsampling
+//! makes them.
 
 use crate::simd::integers::{I16, Isa, U8};
 
-/// The most pixels that are converted at once. Rows of samples must be readable twice this far past their end.
+/// The most pixels that are converted at once. Rows of samples must be readable twice this far past
+/// their end.
 pub(super) const LONGEST_RUN: usize = 64;
 
 /// Added to 16 times a chroma sample, this makes grey zero.
 const CENTRE: i16 = -128 * 16;
 
-/// One row of a chroma component, and the row that upsampling blends with it. Each starts one sample early.
+/// One row of a chroma component, and the row that upsampling blends with it. Each starts one
+/// sample early.
 #[derive(Clone, Copy)]
 pub(super) struct ChromaRows<'a> {
     pub near: &'a [u8],
@@ -38,7 +42,9 @@ pub(super) const fn run<I: Isa>() -> usize {
 /// Fills `output`, which is a whole number of runs, with interleaved RGB.
 #[inline(always)]
 pub(super) fn convert<I: Isa>(isa: I, luma: &[u8], chroma: Chroma, output: &mut [u8]) {
-    let runs = luma.chunks_exact(run::<I>()).zip(output.chunks_exact_mut(3 * run::<I>()));
+    let runs = luma
+        .chunks_exact(run::<I>())
+        .zip(output.chunks_exact_mut(3 * run::<I>()));
     match chroma {
         Chroma::Grey => {
             for (y, output) in runs {
@@ -56,13 +62,25 @@ pub(super) fn convert<I: Isa>(isa: I, luma: &[u8], chroma: Chroma, output: &mut 
         Chroma::HalfHeight([cb, cr], rounding) => {
             for (index, (y, output)) in runs.enumerate() {
                 let x = index * run::<I>();
-                to_rgb(isa, y, heighten(isa, cb, x, rounding), heighten(isa, cr, x, rounding), output);
+                to_rgb(
+                    isa,
+                    y,
+                    heighten(isa, cb, x, rounding),
+                    heighten(isa, cr, x, rounding),
+                    output,
+                );
             }
         }
         Chroma::HalfWidth([cb, cr], rounding) => {
             for (index, (y, output)) in runs.enumerate() {
                 let x = index * run::<I>() / 2;
-                to_rgb(isa, y, widen(isa, cb, x, rounding), widen(isa, cr, x, rounding), output);
+                to_rgb(
+                    isa,
+                    y,
+                    widen(isa, cb, x, rounding),
+                    widen(isa, cr, x, rounding),
+                    output,
+                );
             }
         }
     }
@@ -92,14 +110,18 @@ fn heighten<I: Isa>(isa: I, rows: ChromaRows, x: usize, rounding: i16) -> EvenAn
 /// Three parts of the nearer sample to one of the farther, both down and across.
 #[inline(always)]
 fn widen<I: Isa>(isa: I, rows: ChromaRows, x: usize, rounding: [i16; 2]) -> EvenAndOdd<I> {
-    // These pair each sample with its neighbour: the left one for an even pixel, and the right one for an odd.
+    // These pair each sample with its neighbour: the left one for an even pixel, and the right one
+    // for an odd.
     const WITH_LEFT: [u8; 16] = [1, 0, 2, 1, 3, 2, 4, 3, 5, 4, 6, 5, 7, 6, 8, 7];
     const WITH_RIGHT: [u8; 16] = [1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6, 7, 7, 8, 8, 9];
     let near = U8::load_overlapping(isa, &rows.near[x..x + run::<I>()]);
     let far = U8::load_overlapping(isa, &rows.far[x..x + run::<I>()]);
     let even = near.shuffle(WITH_LEFT).weigh([9, 3]) + far.shuffle(WITH_LEFT).weigh([3, 1]);
     let odd = near.shuffle(WITH_RIGHT).weigh([9, 3]) + far.shuffle(WITH_RIGHT).weigh([3, 1]);
-    [(even + I16::splat(isa, rounding[0] + CENTRE)) >> 4, (odd + I16::splat(isa, rounding[1] + CENTRE)) >> 4]
+    [
+        (even + I16::splat(isa, rounding[0] + CENTRE)) >> 4,
+        (odd + I16::splat(isa, rounding[1] + CENTRE)) >> 4,
+    ]
 }
 
 #[inline(always)]
@@ -107,7 +129,15 @@ fn to_rgb<I: Isa>(isa: I, luma: &[u8], cb: EvenAndOdd<I>, cr: EvenAndOdd<I>, out
     let y = U8::load(isa, luma).even_and_odd();
     let even = channels(y[0], cb[0], cr[0]);
     let odd = channels(y[1], cb[1], cr[1]);
-    interleave(isa, [even[0].narrow(odd[0]), even[1].narrow(odd[1]), even[2].narrow(odd[2])], output);
+    interleave(
+        isa,
+        [
+            even[0].narrow(odd[0]),
+            even[1].narrow(odd[1]),
+            even[2].narrow(odd[2]),
+        ],
+        output,
+    );
 }
 
 /// R = Y + 1.402 Cr, G = Y − 0.34414 Cb − 0.71414 Cr and B = Y + 1.772 Cb, each rounded once.
@@ -119,13 +149,18 @@ fn channels<I: Isa>(y: I16<I>, cb: I16<I>, cr: I16<I>) -> [I16<I>; 3] {
     let [low, high] = cb.zip(cr);
     // Green has two products, which are summed in 32 bits and rounded by halving.
     let twice_green = (low.weigh(GREEN) >> 14).narrow(high.weigh(GREEN) >> 14);
-    [y + cr + cr.scale(13173), y + twice_green.scale(HALF), y + cb + cb.scale(25297)]
+    [
+        y + cr + cr.scale(13173),
+        y + twice_green.scale(HALF),
+        y + cb + cb.scale(25297),
+    ]
 }
 
 /// Each part of a channel has 16 pixels, the even ones first, which go into three times 16 bytes.
 ///
-/// As 3 and 16 share no factor, a channel's values all land at different places within their 16 bytes.
-/// So one shuffle puts them there, and each 16 bytes then pick from the three channels in turn.
+/// As 3 and 16 share no factor, a channel's values all land at different places within their 16
+/// bytes. So one shuffle puts them there, and each 16 bytes then pick from the three channels in
+/// turn.
 #[inline(always)]
 fn interleave<I: Isa>(isa: I, [red, green, blue]: [U8<I>; 3], output: &mut [u8]) {
     let red = red.shuffle(SPREAD[0]);

@@ -64,7 +64,11 @@ pub(crate) struct PaintBuffers {
 
 impl PaintBuffers {
     pub fn heap_bytes(&self) -> usize {
-        self.planes.iter().map(|plane| plane.samples.capacity()).sum::<usize>() + self.spare_row.capacity()
+        self.planes
+            .iter()
+            .map(|plane| plane.samples.capacity())
+            .sum::<usize>()
+            + self.spare_row.capacity()
     }
 }
 
@@ -89,18 +93,33 @@ impl<'a> Painter<'a> {
     ) -> Self {
         let pixels = window.region.height * window.region.width;
         let channels = if window.grey { 1 } else { 3 };
-        assert_eq!(output.len(), pixels * channels, "the output does not fit the region");
+        assert_eq!(
+            output.len(),
+            pixels * channels,
+            "the output does not fit the region"
+        );
         let mut quantization: [Block; 3] = bytemuck::Zeroable::zeroed();
         for (component, steps) in quantization.iter_mut().enumerate().take(window.components) {
             let (across, down) = coding.layout.sampling(component);
             buffers.planes[component].reshape(8 * across * window.columns.len(), 16 * down);
             *steps = Block::from_zigzag(&coding.components[component].quantization);
         }
-        buffers.spare_row.resize(3 * (window.region.width + LONGEST_RUN), 0);
-        Self { simd, layout: coding.layout, window, quantization, buffers, output, y: window.region.top }
+        buffers
+            .spare_row
+            .resize(3 * (window.region.width + LONGEST_RUN), 0);
+        Self {
+            simd,
+            layout: coding.layout,
+            window,
+            quantization,
+            buffers,
+            output,
+            y: window.region.top,
+        }
     }
 
-    /// Transforms a row of the window, given from its first block on, and writes the pixels that it completes.
+    /// Transforms a row of the window, given from its first block on, and writes the pixels that it
+    /// completes.
     pub fn paint(&mut self, row: usize, blocks: &[Block]) {
         with_widest!(inverse_dct, self.simd, isa => self.transform_row(isa, row, blocks));
         if self.window.factor == 1 {
@@ -123,15 +142,27 @@ impl<'a> Painter<'a> {
 
     #[inline(always)]
     fn average_row(&mut self) {
-        let Window { region, factor, ref columns, components, .. } = *self.window;
-        let PaintBuffers { planes, sums, means, .. } = &mut *self.buffers;
+        let Window {
+            region,
+            factor,
+            ref columns,
+            components,
+            ..
+        } = *self.window;
+        let PaintBuffers {
+            planes,
+            sums,
+            means,
+            ..
+        } = &mut *self.buffers;
         for (component, (plane, means)) in planes.iter().zip(means).enumerate().take(components) {
             // Subsampled chroma has had part of its shrinking already.
             let (blocks_across, blocks_down) = self.layout.sampling(component);
             let across = factor * blocks_across / self.layout.across;
             let down = factor * blocks_down / self.layout.down;
             let left = across * region.left - 8 * blocks_across * columns.start;
-            let rows = (down * self.y..down * (self.y + 1)).map(|y| &plane.samples[plane.start(y) + left..]);
+            let rows = (down * self.y..down * (self.y + 1))
+                .map(|y| &plane.samples[plane.start(y) + left..]);
             means.resize(1 + region.width + LONGEST_RUN, 0);
             average(rows, across, sums, &mut means[1..=region.width]);
         }
@@ -139,16 +170,37 @@ impl<'a> Painter<'a> {
 
     #[inline(always)]
     fn write_means<I: Isa>(&mut self, isa: I) {
-        let Window { region: Rect { top, width, .. }, grey, components, .. } = *self.window;
-        let PaintBuffers { means: [luma, cb, cr], spare_row, .. } = &mut *self.buffers;
+        let Window {
+            region: Rect { top, width, .. },
+            grey,
+            components,
+            ..
+        } = *self.window;
+        let PaintBuffers {
+            means: [luma, cb, cr],
+            spare_row,
+            ..
+        } = &mut *self.buffers;
         let pixels_above = (self.y - top) * width;
         if grey {
             self.output[pixels_above..][..width].copy_from_slice(&luma[1..=width]);
             return;
         }
-        let rows = [ChromaRows { near: cb, far: cb }, ChromaRows { near: cr, far: cr }];
-        let chroma = if components == 1 { Chroma::Grey } else { Chroma::Full(rows) };
-        convert(isa, &luma[1..], chroma, &mut spare_row[..3 * width.next_multiple_of(run::<I>())]);
+        let rows = [
+            ChromaRows { near: cb, far: cb },
+            ChromaRows { near: cr, far: cr },
+        ];
+        let chroma = if components == 1 {
+            Chroma::Grey
+        } else {
+            Chroma::Full(rows)
+        };
+        convert(
+            isa,
+            &luma[1..],
+            chroma,
+            &mut spare_row[..3 * width.next_multiple_of(run::<I>())],
+        );
         self.output[3 * pixels_above..][..3 * width].copy_from_slice(&spare_row[..3 * width]);
     }
 
@@ -169,10 +221,18 @@ impl<'a> Painter<'a> {
     fn transform_row(&mut self, isa: impl Isa, row: usize, mut blocks: &[Block]) {
         let layout = self.layout;
         let columns = &self.window.columns;
-        for (component, plane) in self.buffers.planes[..self.window.components].iter_mut().enumerate() {
+        for (component, plane) in self.buffers.planes[..self.window.components]
+            .iter_mut()
+            .enumerate()
+        {
             let (across, down) = layout.sampling(component);
             for y in row * down..(row + 1) * down {
-                let strip = Strip { blocks, mcus: columns.len(), across, mcu_blocks: layout.mcu_blocks() };
+                let strip = Strip {
+                    blocks,
+                    mcus: columns.len(),
+                    across,
+                    mcu_blocks: layout.mcu_blocks(),
+                };
                 let start = plane.start(8 * y);
                 transform(
                     isa,
@@ -192,7 +252,9 @@ impl<'a> Painter<'a> {
 
     #[inline(always)]
     fn write_row<I: Isa>(&mut self, isa: I) {
-        let PaintBuffers { planes, spare_row, .. } = &mut *self.buffers;
+        let PaintBuffers {
+            planes, spare_row, ..
+        } = &mut *self.buffers;
         let region = self.window.region;
         let width = region.width;
         let pixels_above = (self.y - region.top) * width;
@@ -202,8 +264,8 @@ impl<'a> Painter<'a> {
             self.output[pixels_above..][..width].copy_from_slice(&luma[x..x + width]);
             return;
         }
-        // Conversion makes whole runs, and upsampling starts on an even pixel. What spills into the rows
-        // below will be overwritten, and what spills into the row above is put back.
+        // Conversion makes whole runs, and upsampling starts on an even pixel. What spills into the
+        // rows below will be overwritten, and what spills into the row above is put back.
         let early = x & (self.layout.across - 1);
         let bytes = 3 * (early + width).next_multiple_of(run::<I>());
         let fits = pixels_above >= early && 3 * (pixels_above - early) + bytes <= self.output.len();
@@ -215,7 +277,12 @@ impl<'a> Painter<'a> {
         if early == 1 {
             above.copy_from_slice(&target[..3]);
         }
-        convert(isa, &luma[x - early..], chroma(self.layout, planes, self.y, x - early), target);
+        convert(
+            isa,
+            &luma[x - early..],
+            chroma(self.layout, planes, self.y, x - early),
+            target,
+        );
         if !fits {
             let pixels = &spare_row[3 * early..][..3 * width];
             self.output[3 * pixels_above..][..3 * width].copy_from_slice(pixels);
@@ -241,8 +308,14 @@ fn chroma<'a>(layout: McuLayout, [_, cb, cr]: &'a [Plane; 3], y: usize, x: usize
     let x = if layout.across == 2 { x / 2 } else { x };
     let from = |plane: &'a Plane, y| &plane.samples[plane.start(y) + x - 1..];
     let rows = [
-        ChromaRows { near: from(cb, near), far: from(cb, far) },
-        ChromaRows { near: from(cr, near), far: from(cr, far) },
+        ChromaRows {
+            near: from(cb, near),
+            far: from(cb, far),
+        },
+        ChromaRows {
+            near: from(cr, near),
+            far: from(cr, far),
+        },
     ];
     // libjpeg rounds halves up and down in turn, so as not to shift the colours.
     match (layout.across, layout.down) {

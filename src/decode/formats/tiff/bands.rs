@@ -13,7 +13,11 @@ const STRAIGHT_ALPHA: usize = 2;
 
 /// Refuses a missing or wrong choice of bands before they are decompressed, since there may be
 /// gigabytes of them.
-pub(super) fn check_choice(tags: &TiffDirectory, layout: &TiffLayout, options: &Decode) -> Result<()> {
+pub(super) fn check_choice(
+    tags: &TiffDirectory,
+    layout: &TiffLayout,
+    options: &Decode,
+) -> Result<()> {
     if is_shown_as_stored(layout.model) {
         let extras = tags.numbers(TiffTag::ExtraSamples)?;
         chosen_bands(layout.bands, colours_of(layout, &extras), options)?;
@@ -22,7 +26,11 @@ pub(super) fn check_choice(tags: &TiffDirectory, layout: &TiffLayout, options: &
 }
 
 /// Describes the values as they are stored, before any conversion of their colours.
-pub(super) fn raster_of(tags: &TiffDirectory, layout: &TiffLayout, values: RasterValues) -> Result<Raster> {
+pub(super) fn raster_of(
+    tags: &TiffDirectory,
+    layout: &TiffLayout,
+    values: RasterValues,
+) -> Result<Raster> {
     let extras = tags.numbers(TiffTag::ExtraSamples)?;
     let white = match (layout.sample_format, layout.bits) {
         (SampleFormat::Unsigned, bits @ ..=16) => ((1 << bits) - 1) as f32,
@@ -46,7 +54,10 @@ pub(super) fn raster_of(tags: &TiffDirectory, layout: &TiffLayout, values: Raste
 
 /// The other models are converted to RGB first.
 fn is_shown_as_stored(model: ColourModel) -> bool {
-    matches!(model, ColourModel::WhiteIsZero | ColourModel::Grey | ColourModel::Rgb)
+    matches!(
+        model,
+        ColourModel::WhiteIsZero | ColourModel::Grey | ColourModel::Rgb
+    )
 }
 
 fn stated_depth(tags: &TiffDirectory, layout: &TiffLayout) -> Option<StatedDepth> {
@@ -61,12 +72,17 @@ fn stated_depth(tags: &TiffDirectory, layout: &TiffLayout) -> Option<StatedDepth
     // Some writers give the picture's own greatest value, which says nothing of white. So only the
     // greatest value of some depth counts.
     let bits = (8..=16).find(|bits| most == f64::from((1 << bits) - 1))?;
-    Some(StatedDepth { bits, may_be_scaled: false })
+    Some(StatedDepth {
+        bits,
+        may_be_scaled: false,
+    })
 }
 
 /// How many bands, from the first, make the picture once its colours are converted.
 fn colours_of(layout: &TiffLayout, extras: &[usize]) -> usize {
-    let TiffLayout { bands, bits, model, .. } = *layout;
+    let TiffLayout {
+        bands, bits, model, ..
+    } = *layout;
     match model {
         // Pillow writes and reads this as grey with padding.
         ColourModel::Grey if bands == 2 && bits == 8 && extras == [UNSPECIFIED] => 1,
@@ -82,9 +98,14 @@ fn colours_of(layout: &TiffLayout, extras: &[usize]) -> usize {
 fn alpha_of(layout: &TiffLayout, extras: &[usize]) -> Option<Alpha> {
     // Some writers of RGBA leave the tag out.
     if layout.model == ColourModel::Rgb && layout.bands == 4 && extras.is_empty() {
-        return Some(Alpha { band: 3, is_premultiplied: false });
+        return Some(Alpha {
+            band: 3,
+            is_premultiplied: false,
+        });
     }
-    let place = extras.iter().position(|&kind| matches!(kind, PREMULTIPLIED_ALPHA | STRAIGHT_ALPHA))?;
+    let place = extras
+        .iter()
+        .position(|&kind| matches!(kind, PREMULTIPLIED_ALPHA | STRAIGHT_ALPHA))?;
     let band = (layout.bands + place).checked_sub(extras.len())?;
     let stored_colours = match layout.model {
         ColourModel::WhiteIsZero | ColourModel::Grey | ColourModel::Palette => 1,
@@ -94,5 +115,8 @@ fn alpha_of(layout: &TiffLayout, extras: &[usize]) -> Option<Alpha> {
     if band < stored_colours {
         return None;
     }
-    Some(Alpha { band, is_premultiplied: extras[place] == PREMULTIPLIED_ALPHA })
+    Some(Alpha {
+        band,
+        is_premultiplied: extras[place] == PREMULTIPLIED_ALPHA,
+    })
 }

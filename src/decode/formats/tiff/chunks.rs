@@ -17,9 +17,18 @@ const MOST_BYTES_READ_AGAIN: usize = 256 << 20;
 
 /// Decompresses every chunk, and gives the whole image's values.
 pub(super) fn read(tags: &TiffDirectory, layout: &TiffLayout) -> Result<RasterValues> {
-    let TiffLayout { size, chunk, bands, chunk_bands, .. } = *layout;
+    let TiffLayout {
+        size,
+        chunk,
+        bands,
+        chunk_bands,
+        ..
+    } = *layout;
     // The chunks come plane by plane, and within a plane row by row.
-    let grid = Size { height: size.height.div_ceil(chunk.height), width: size.width.div_ceil(chunk.width) };
+    let grid = Size {
+        height: size.height.div_ceil(chunk.height),
+        width: size.width.div_ceil(chunk.width),
+    };
     let planes = bands / chunk_bands;
     let stored = stored_chunks(tags, layout, planes * grid.area())?;
     check_overlap(tags, layout, &stored)?;
@@ -46,7 +55,11 @@ pub(super) fn read(tags: &TiffDirectory, layout: &TiffLayout) -> Result<RasterVa
 }
 
 /// Finds the bytes of each chunk. One whose length is not known gets the rest of the file.
-fn stored_chunks<'a>(tags: &TiffDirectory<'a>, layout: &TiffLayout, count: usize) -> Result<Vec<&'a [u8]>> {
+fn stored_chunks<'a>(
+    tags: &TiffDirectory<'a>,
+    layout: &TiffLayout,
+    count: usize,
+) -> Result<Vec<&'a [u8]>> {
     let is_old_jpeg = layout.compression == TiffCompression::OldJpeg;
     let (offsets_tag, lengths_tag) = if is_old_jpeg && tags.has(TiffTag::JpegInterchangeFormat) {
         (TiffTag::JpegInterchangeFormat, TiffTag::StripByteCounts)

@@ -54,8 +54,12 @@ pub(super) fn decompress(
         TiffCompression::Jpeg => embedded_jpeg(tags, data, layout)?,
         TiffCompression::Deflate => read_up_to(ZlibDecoder::new(data), length)?,
         TiffCompression::PackBits => unpack_bits(data, length)?,
-        TiffCompression::Lzma => read_up_to(XzReader::new_mem_limit(data, false, MOST_LZMA_KIB), length)?,
-        TiffCompression::Zstd => read_up_to(StreamingDecoder::new(data).map_err(|_| corrupt())?, length)?,
+        TiffCompression::Lzma => {
+            read_up_to(XzReader::new_mem_limit(data, false, MOST_LZMA_KIB), length)?
+        }
+        TiffCompression::Zstd => {
+            read_up_to(StreamingDecoder::new(data).map_err(|_| corrupt())?, length)?
+        }
         TiffCompression::WebP => embedded_webp(data, layout)?,
     };
     if bytes.len() < length {
@@ -128,28 +132,40 @@ fn unpack_bits(mut data: &[u8], length: usize) -> Result<Vec<u8>> {
 /// Whether an embedded image can stand for a chunk. The last strip's may be cut short or not.
 fn fits(layout: &TiffLayout, size: Size) -> bool {
     const MOST_PADDING_ROWS: usize = 4096;
-    let most_rows = layout.chunk.height.min(layout.size.height + MOST_PADDING_ROWS);
+    let most_rows = layout
+        .chunk
+        .height
+        .min(layout.size.height + MOST_PADDING_ROWS);
     layout.bits == 8 && size.width == layout.chunk.width && size.height <= most_rows
 }
 
 /// Gives `None` if the JPEG is damaged, or does not fit the chunk.
 fn jpeg_samples(file: &[u8], layout: &TiffLayout) -> Result<Option<Vec<u8>>> {
-    jpeg::decode_unconverted(file, |size, components| fits(layout, size) && components == layout.chunk_bands)
+    jpeg::decode_unconverted(file, |size, components| {
+        fits(layout, size) && components == layout.chunk_bands
+    })
 }
 
 fn old_jpeg(data: &[u8], layout: &TiffLayout) -> Result<Vec<u8>> {
     let samples = jpeg_samples(data, layout)?;
-    samples.ok_or_else(|| unreadable("a TIFF with old-style JPEG compression that holds no whole JPEG"))
+    samples.ok_or_else(|| {
+        unreadable("a TIFF with old-style JPEG compression that holds no whole JPEG")
+    })
 }
 
 fn embedded_jpeg(tags: &TiffDirectory, data: &[u8], layout: &TiffLayout) -> Result<Vec<u8>> {
     let shared_tables = tags.bytes(TiffTag::JpegTables)?;
     if layout.bits != 8 {
-        return Err(unreadable(format_args!("a TIFF with {}-bit JPEG compression", layout.bits)));
+        return Err(unreadable(format_args!(
+            "a TIFF with {}-bit JPEG compression",
+            layout.bits
+        )));
     }
     // The tables are a JPEG of their own. Their end marker and the chunk's start marker must go.
     let file = match (shared_tables, data) {
-        ([tables @ .., _, _], [_, _, rest @ ..]) => Cow::Owned(allocation::concat(&[tables, rest])?),
+        ([tables @ .., _, _], [_, _, rest @ ..]) => {
+            Cow::Owned(allocation::concat(&[tables, rest])?)
+        }
         _ => Cow::Borrowed(data),
     };
     jpeg_samples(&file, layout)?.ok_or_else(corrupt)
@@ -158,7 +174,10 @@ fn embedded_jpeg(tags: &TiffDirectory, data: &[u8], layout: &TiffLayout) -> Resu
 fn embedded_webp(file: &[u8], layout: &TiffLayout) -> Result<Vec<u8>> {
     let decoder = WebPDecoder::new(Cursor::new(file)).map_err(|_| corrupt())?;
     let (width, height) = decoder.dimensions();
-    let size = Size { height: height as usize, width: width as usize };
+    let size = Size {
+        height: height as usize,
+        width: width as usize,
+    };
     if !fits(layout, size) {
         return Err(corrupt());
     }

@@ -39,7 +39,9 @@ impl TiffCompression {
             2 => Self::Fax(Fax::Runs { alignment: 1 }),
             3 => {
                 let flags = tags.number(TiffTag::T4Options)?.unwrap_or(0);
-                Self::Fax(Fax::Group3 { is_2d: flags & 1 == 1 })
+                Self::Fax(Fax::Group3 {
+                    is_2d: flags & 1 == 1,
+                })
             }
             4 => Self::Fax(Fax::Group4),
             5 => Self::Lzw,
@@ -65,7 +67,9 @@ impl TiffCompression {
         match self {
             Self::Lzw | Self::Deflate | Self::Lzma | Self::Zstd => true,
             // Only tifffile applies one here.
-            Self::PackBits => tags.bytes(TiffTag::Software).is_ok_and(|name| name.starts_with(b"tifffile")),
+            Self::PackBits => tags
+                .bytes(TiffTag::Software)
+                .is_ok_and(|name| name.starts_with(b"tifffile")),
             _ => false,
         }
     }

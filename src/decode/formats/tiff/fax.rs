@@ -9,12 +9,20 @@ use crate::decode::metadata::tiff_tags::TiffTag;
 use crate::error::Result;
 
 /// Gives up to `rows` of packed bits, with a one for the code's black.
-pub(super) fn decode(scheme: Fax, data: &[u8], layout: &TiffLayout, rows: usize) -> Result<Vec<u8>> {
+pub(super) fn decode(
+    scheme: Fax,
+    data: &[u8],
+    layout: &TiffLayout,
+    rows: usize,
+) -> Result<Vec<u8>> {
     if layout.bits != 1 || layout.chunk_bands != 1 {
         return Err(TiffTag::BitsPerSample.invalid());
     }
     let bytes = with_capacity(rows * layout.row_bytes())?;
-    let mut packed = PackedRows { width: layout.chunk.width, bytes };
+    let mut packed = PackedRows {
+        width: layout.chunk.width,
+        bytes,
+    };
     let mut outcome = packed.decode(scheme, data, rows, true);
     // Some scanners' runs overshoot the row. In group 4, that is the only invalid code that the
     // decoder lets pass when it is not strict.
@@ -32,7 +40,13 @@ struct PackedRows {
 }
 
 impl PackedRows {
-    fn decode(&mut self, scheme: Fax, mut data: &[u8], rows: usize, strict: bool) -> Result<(), DecodeError> {
+    fn decode(
+        &mut self,
+        scheme: Fax,
+        mut data: &[u8],
+        rows: usize,
+        strict: bool,
+    ) -> Result<(), DecodeError> {
         let encoding = match scheme {
             Fax::Runs { .. } | Fax::Group3 { is_2d: false } => EncodingMode::Group3_1D,
             Fax::Group3 { is_2d: true } => EncodingMode::Group3_2D,
@@ -57,7 +71,9 @@ impl PackedRows {
         settings.rows_are_byte_aligned = true;
         for _ in 0..rows {
             let taken = hayro_ccitt::decode(data, self, &settings)?;
-            data = data.get(taken.next_multiple_of(alignment)..).unwrap_or_default();
+            data = data
+                .get(taken.next_multiple_of(alignment)..)
+                .unwrap_or_default();
         }
         Ok(())
     }
@@ -69,7 +85,9 @@ impl hayro_ccitt::Decoder for PackedRows {
         let start = self.bytes.len();
         self.bytes.resize(start + self.width.div_ceil(8), 0);
         for black in changes.chunks(2) {
-            let end = black.get(1).map_or(self.width, |&end| self.width.min(end as usize));
+            let end = black
+                .get(1)
+                .map_or(self.width, |&end| self.width.min(end as usize));
             for x in black[0] as usize..end {
                 self.bytes[start + x / 8] |= 0x80 >> (x % 8);
             }

@@ -73,10 +73,19 @@ impl TiffLayout {
         let bands = positive(tags, TiffTag::SamplesPerPixel, Some(default_bands))?;
         let bits = of_every_band(tags, TiffTag::BitsPerSample, bands)?;
         let sample_format = sample_format_of(tags, bands, bits)?;
-        let chunk = if is_old_jpeg { size } else { chunk_size(tags, size)? };
-        let is_planar = tags.number(TiffTag::PlanarConfiguration)? == Some(SEPARATE_PLANES) && !is_old_jpeg;
+        let chunk = if is_old_jpeg {
+            size
+        } else {
+            chunk_size(tags, size)?
+        };
+        let is_planar =
+            tags.number(TiffTag::PlanarConfiguration)? == Some(SEPARATE_PLANES) && !is_old_jpeg;
         let predictor = predictor_of(tags, compression, sample_format)?;
-        let model = if is_old_jpeg && bands == 3 { ColourModel::YCbCr } else { model_of(tags, bands)? };
+        let model = if is_old_jpeg && bands == 3 {
+            ColourModel::YCbCr
+        } else {
+            model_of(tags, bands)?
+        };
 
         let mut layout = Self {
             size,
@@ -112,8 +121,14 @@ impl TiffLayout {
     /// A small file can claim any number of bands, or tiles far wider than the image.
     fn check_bytes(&self, options: &Decode) -> Result<()> {
         let value_bytes = self.raster_value_bytes().max(self.bits.div_ceil(8));
-        let padded = Size { width: self.size.width.next_multiple_of(self.chunk.width), ..self.size };
-        let bytes = padded.area().saturating_mul(self.bands).saturating_mul(value_bytes);
+        let padded = Size {
+            width: self.size.width.next_multiple_of(self.chunk.width),
+            ..self.size
+        };
+        let bytes = padded
+            .area()
+            .saturating_mul(self.bands)
+            .saturating_mul(value_bytes);
         // The padding of tiles may take as much again as the image.
         let most = options.byte_allowance().saturating_mul(2);
         // Whatever the limit is, the count of bits must not overflow.
@@ -134,7 +149,10 @@ impl TiffLayout {
         }
         let shared = match *tags.numbers(TiffTag::YCbCrSubSampling)? {
             [1, 1] => return Ok(None),
-            [] => Size { height: 2, width: 2 },
+            [] => Size {
+                height: 2,
+                width: 2,
+            },
             [width @ (1 | 2 | 4), height @ (1 | 2 | 4)] => Size { height, width },
             _ => return Err(TiffTag::YCbCrSubSampling.invalid()),
         };
@@ -185,7 +203,10 @@ fn chunk_size(tags: &TiffDirectory, image: Size) -> Result<Size> {
         return Ok(Size { height, width });
     }
     let height = positive(tags, TiffTag::RowsPerStrip, Some(image.height))?;
-    Ok(Size { height, width: image.width })
+    Ok(Size {
+        height,
+        width: image.width,
+    })
 }
 
 fn predictor_of(
@@ -214,8 +235,12 @@ fn model_of(tags: &TiffDirectory, bands: usize) -> Result<ColourModel> {
         (Some(3), _) => Ok(ColourModel::Palette),
         (Some(5), 4..) => Ok(ColourModel::Cmyk),
         (Some(6), 3..) => Ok(ColourModel::YCbCr),
-        (Some(code @ (8 | 9)), 3..) => Ok(ColourModel::Lab { is_signed: code == 8 }),
+        (Some(code @ (8 | 9)), 3..) => Ok(ColourModel::Lab {
+            is_signed: code == 8,
+        }),
         (Some(32803 | 34892), _) => Err(unreadable("a camera's raw file")),
-        (Some(code), _) => Err(unreadable(format_args!("a TIFF of colour model {code} with {bands} bands"))),
+        (Some(code), _) => Err(unreadable(format_args!(
+            "a TIFF of colour model {code} with {bands} bands"
+        ))),
     }
 }

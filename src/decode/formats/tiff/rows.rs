@@ -21,7 +21,12 @@ impl<'a> RowUnpacker<'a> {
     pub fn new(tags: &'a TiffDirectory, layout: &'a TiffLayout) -> Result<Self> {
         let count = layout.size.area() * layout.bands;
         let values = RasterValues::zeros(count, layout.raster_value_bytes())?;
-        Ok(Self { tags, layout, values, words: Vec::new() })
+        Ok(Self {
+            tags,
+            layout,
+            values,
+            words: Vec::new(),
+        })
     }
 
     pub fn into_values(self) -> RasterValues {
@@ -30,7 +35,14 @@ impl<'a> RowUnpacker<'a> {
 
     /// Takes the first `pixels` of a row, whose first value is the image's at `start`.
     pub fn put(&mut self, row: &mut [u8], start: usize, pixels: usize) -> Result<()> {
-        let TiffLayout { bands, chunk_bands, bits, sample_format, predictor, .. } = *self.layout;
+        let TiffLayout {
+            bands,
+            chunk_bands,
+            bits,
+            sample_format,
+            predictor,
+            ..
+        } = *self.layout;
         let count = pixels * chunk_bands;
         // The values of one plane lie a pixel apart in the image.
         let step = bands / chunk_bands;
@@ -60,10 +72,16 @@ impl<'a> RowUnpacker<'a> {
             }
         }
         match &mut self.values {
-            RasterValues::U8(values) => scatter(words, &mut values[start..], step, |word| word as u8),
-            RasterValues::U16(values) => scatter(words, &mut values[start..], step, |word| word as u16),
+            RasterValues::U8(values) => {
+                scatter(words, &mut values[start..], step, |word| word as u8)
+            }
+            RasterValues::U16(values) => {
+                scatter(words, &mut values[start..], step, |word| word as u16)
+            }
             RasterValues::F32(values) => {
-                scatter(words, &mut values[start..], step, |word| float_of(word, sample_format, bits));
+                scatter(words, &mut values[start..], step, |word| {
+                    float_of(word, sample_format, bits)
+                });
             }
         }
         Ok(())
@@ -82,13 +100,16 @@ impl<'a> RowUnpacker<'a> {
             self.words.extend((0..count).map(word_at));
         } else if bits.is_multiple_of(8) {
             let values = row.chunks_exact(bits / 8).take(count);
-            self.words.extend(values.map(|bytes| self.tags.unsigned(bytes)));
+            self.words
+                .extend(values.map(|bytes| self.tags.unsigned(bytes)));
         } else {
             // Such values are packed from the top bit down, in either byte order.
             let mask = (1 << bits) - 1;
             for first_bit in (0..count * bits).step_by(bits) {
                 let end_bit = first_bit + bits;
-                let covering = row[first_bit / 8..end_bit.div_ceil(8)].iter().fold(0, append);
+                let covering = row[first_bit / 8..end_bit.div_ceil(8)]
+                    .iter()
+                    .fold(0, append);
                 let bits_after = end_bit.next_multiple_of(8) - end_bit;
                 self.words.push((covering >> bits_after) & mask);
             }

@@ -36,7 +36,12 @@ impl BitReader {
         }
         let length = 8 * bytes.len();
         bytes.extend([0; WORD_BYTES]);
-        Ok(Self { bytes, length, position: 0, is_corrupt: false })
+        Ok(Self {
+            bytes,
+            length,
+            position: 0,
+            is_corrupt: false,
+        })
     }
 
     /// Whether more bits were read than the data has.
@@ -92,7 +97,11 @@ impl BitReader {
         let bits = i32::from(self.read_unsigned(size));
         let limit = 1 << size;
         // A value whose first bit is zero is negative, and counts up from the most negative one.
-        let value = if 2 * bits < limit { bits + 1 - limit } else { bits };
+        let value = if 2 * bits < limit {
+            bits + 1 - limit
+        } else {
+            bits
+        };
         value as i16
     }
 }

@@ -92,7 +92,11 @@ pub(super) fn refine_ac(
             bits.note_corruption();
         }
         // Its sign comes before the bits that refine the coefficients on the way to it.
-        let is_positive = if size > 0 { Some(bits.read_bit()) } else { None };
+        let is_positive = if size > 0 {
+            Some(bits.read_bit())
+        } else {
+            None
+        };
         k = refine_past_zeros(bits, band, block, k, run);
         if let Some(is_positive) = is_positive {
             let bit = 1 << band.shift;

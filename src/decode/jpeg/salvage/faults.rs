@@ -21,7 +21,11 @@ impl ScanFault {
             return Some(Self::Corrupt);
         }
         if bits.has_run_out() {
-            return Some(if is_at_end(following) { Self::Truncated } else { Self::Corrupt });
+            return Some(if is_at_end(following) {
+                Self::Truncated
+            } else {
+                Self::Corrupt
+            });
         }
         if !bits.has_bytes_left() {
             return None;
@@ -41,7 +45,11 @@ impl ScanFault {
         if following.peek() == Some(expected) {
             return None;
         }
-        Some(if is_at_end(following) { Self::Truncated } else { Self::WrongRestart })
+        Some(if is_at_end(following) {
+            Self::Truncated
+        } else {
+            Self::WrongRestart
+        })
     }
 }
 
@@ -56,7 +64,9 @@ impl From<ScanFault> for Error {
             ScanFault::Truncated => truncated("JPEG"),
             ScanFault::Corrupt => damaged("JPEG", "its data is corrupt"),
             ScanFault::StrayData => damaged("JPEG", "a scan has more data than blocks"),
-            ScanFault::WrongRestart => damaged("JPEG", "its restart markers are missing or out of order"),
+            ScanFault::WrongRestart => {
+                damaged("JPEG", "its restart markers are missing or out of order")
+            }
             ScanFault::OutOfOrder => damaged("JPEG", "its scans are out of order"),
         }
     }

@@ -56,12 +56,16 @@ impl Frame {
 
     /// Whether the scans so far stand for every bit of every coefficient.
     pub fn is_complete(&self) -> bool {
-        self.components.iter().all(|component| component.missing_bits == [Some(0); 64])
+        self.components
+            .iter()
+            .all(|component| component.missing_bits == [Some(0); 64])
     }
 
     /// Whether every component has had a scan of its DC coefficients.
     pub fn has_every_component(&self) -> bool {
-        self.components.iter().all(|component| component.missing_bits[0].is_some())
+        self.components
+            .iter()
+            .all(|component| component.missing_bits[0].is_some())
     }
 }
 
@@ -71,7 +75,10 @@ fn invalid_header() -> Error {
 
 /// Refuses a frame that is invalid, too large, or of a kind that no decoder here reads.
 fn check(header: &FrameHeader, options: &Decode) -> Result<()> {
-    let mut samplings = header.components.iter().map(|&component| header.sampling(component));
+    let mut samplings = header
+        .components
+        .iter()
+        .map(|&component| header.sampling(component));
     if header.size.width == 0 || !samplings.clone().all(is_valid_sampling) {
         return Err(invalid_header());
     }

@@ -15,7 +15,9 @@ static STANDARD: LazyLock<TableSlots> =
 /// The `image` crate's encoder writes these tables, so they are read from a JPEG of one pixel.
 fn standard_tables() -> Option<TableSlots> {
     let mut file = Vec::new();
-    JpegEncoder::new(&mut file).encode(&[0; 3], 1, 1, ExtendedColorType::Rgb8).ok()?;
+    JpegEncoder::new(&mut file)
+        .encode(&[0; 3], 1, 1, ExtendedColorType::Rgb8)
+        .ok()?;
     let mut markers = Markers::of_file(&file)?;
     let mut tables = TableSlots::default();
     loop {

@@ -19,9 +19,9 @@ use crate::decode::allocation;
 use crate::decode::baseline::TableSlots;
 use crate::decode::metadata::jpeg_headers::{adobe_transform, exif_in, is_adobe_segment};
 use crate::decode::metadata::jpeg_markers::{
-    APP0, APP15, ARITHMETIC_TABLES, BASELINE_FRAME, COMMENT, END_OF_IMAGE, EXTENDED_FRAME, FIRST_RESTART,
-    HUFFMAN_TABLES, LAST_RESTART, Markers, NUMBER_OF_LINES, PROGRESSIVE_FRAME, QUANTIZATION_TABLES,
-    RESTART_INTERVAL, START_OF_SCAN, TEMPORARY,
+    APP0, APP15, ARITHMETIC_TABLES, BASELINE_FRAME, COMMENT, END_OF_IMAGE, EXTENDED_FRAME,
+    FIRST_RESTART, HUFFMAN_TABLES, LAST_RESTART, Markers, NUMBER_OF_LINES, PROGRESSIVE_FRAME,
+    QUANTIZATION_TABLES, RESTART_INTERVAL, START_OF_SCAN, TEMPORARY,
 };
 use crate::decode::options::Decode;
 use crate::decode::refusals::{damaged, truncated, unreadable};
@@ -55,7 +55,8 @@ impl Salvaged<'_> {
 
 /// Reads as much of a JPEG as there is. Fails if the file goes wrong before its first scan.
 pub(super) fn salvage<'a>(file: &'a [u8], options: &Decode) -> Result<Salvaged<'a>> {
-    let markers = Markers::of_file(file).ok_or_else(|| damaged("JPEG", "it has no start marker"))?;
+    let markers =
+        Markers::of_file(file).ok_or_else(|| damaged("JPEG", "it has no start marker"))?;
     let mut reader = SalvageReader::new(markers);
     let outcome = reader.read_segments(options);
     let frame = match reader.frame {
@@ -70,7 +71,12 @@ pub(super) fn salvage<'a>(file: &'a [u8], options: &Decode) -> Result<Salvaged<'
         Err(error) => Some(error),
     };
     let scanned = &file[..file.len() - reader.bytes_after_scans];
-    Ok(Salvaged { frame, kept: reader.kept, scanned, damage: reader.damage.or(missing) })
+    Ok(Salvaged {
+        frame,
+        kept: reader.kept,
+        scanned,
+        damage: reader.damage.or(missing),
+    })
 }
 
 struct SalvageReader<'a> {
@@ -102,7 +108,11 @@ impl<'a> SalvageReader<'a> {
     /// Reads up to the end marker, or fails at something that there is no going on from.
     fn read_segments(&mut self, options: &Decode) -> Result<()> {
         while !self.has_whole_sequential_frame() {
-            match self.markers.next_marker().ok_or_else(|| truncated("JPEG"))? {
+            match self
+                .markers
+                .next_marker()
+                .ok_or_else(|| truncated("JPEG"))?
+            {
                 END_OF_IMAGE => break,
                 TEMPORARY | FIRST_RESTART..=LAST_RESTART => {}
                 marker => self.read_segment(marker, options)?,
@@ -113,7 +123,9 @@ impl<'a> SalvageReader<'a> {
 
     /// Nothing that follows such a frame can change its pixels.
     fn has_whole_sequential_frame(&self) -> bool {
-        self.frame.as_ref().is_some_and(|frame| !frame.is_progressive && frame.is_complete())
+        self.frame
+            .as_ref()
+            .is_some_and(|frame| !frame.is_progressive && frame.is_complete())
     }
 
     fn read_segment(&mut self, marker: u8, options: &Decode) -> Result<()> {
@@ -129,7 +141,9 @@ impl<'a> SalvageReader<'a> {
             }
             HUFFMAN_TABLES | QUANTIZATION_TABLES | RESTART_INTERVAL => {
                 let body = self.body()?;
-                self.tables.define(marker, body).ok_or_else(|| damaged("JPEG", "a table is invalid"))?;
+                self.tables
+                    .define(marker, body)
+                    .ok_or_else(|| damaged("JPEG", "a table is invalid"))?;
             }
             START_OF_SCAN => self.read_scan()?,
             // The last two are of no use to Huffman coding, or to a frame that gives its height.
@@ -139,7 +153,12 @@ impl<'a> SalvageReader<'a> {
                     self.kept.push(KeptSegment { marker, body });
                 }
             }
-            _ => return Err(damaged("JPEG", format_args!("a marker FF{marker:02X} is out of place"))),
+            _ => {
+                return Err(damaged(
+                    "JPEG",
+                    format_args!("a marker FF{marker:02X} is out of place"),
+                ));
+            }
         }
         Ok(())
     }
@@ -154,10 +173,16 @@ impl<'a> SalvageReader<'a> {
             return Err(damaged("JPEG", "it has no frame header"));
         };
         if self.scans == MOST_SCANS {
-            return Err(damaged("JPEG", format_args!("it has more than {MOST_SCANS} scans")));
+            return Err(damaged(
+                "JPEG",
+                format_args!("it has more than {MOST_SCANS} scans"),
+            ));
         }
         let Some(scan) = ScanDecoder::new(header, frame, &self.tables) else {
-            return Err(damaged("JPEG", "a scan's header is invalid, or names a missing table"));
+            return Err(damaged(
+                "JPEG",
+                "a scan's header is invalid, or names a missing table",
+            ));
         };
         let outcome = scan.decode(&mut self.markers, frame)?;
         if self.damage.is_none() {

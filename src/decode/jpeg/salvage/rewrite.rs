@@ -5,7 +5,8 @@
 use super::frame::{Frame, ZigzagBlock};
 use crate::decode::allocation;
 use crate::decode::metadata::jpeg_markers::{
-    END_OF_IMAGE, EXTENDED_FRAME, HUFFMAN_TABLES, QUANTIZATION_TABLES, START_OF_IMAGE, START_OF_SCAN,
+    END_OF_IMAGE, EXTENDED_FRAME, HUFFMAN_TABLES, QUANTIZATION_TABLES, START_OF_IMAGE,
+    START_OF_SCAN,
 };
 use crate::error::Result;
 
@@ -31,7 +32,11 @@ pub(super) struct KeptSegment<'a> {
 
 /// Writes a frame as a sequential JPEG. Fails only for lack of memory.
 pub(super) fn sequential(frame: &Frame, kept: &[KeptSegment]) -> Result<Vec<u8>> {
-    let mut writer = JpegWriter { file: vec![0xff, START_OF_IMAGE], pending: 0, pending_bits: 0 };
+    let mut writer = JpegWriter {
+        file: vec![0xff, START_OF_IMAGE],
+        pending: 0,
+        pending_bits: 0,
+    };
     for segment in kept {
         allocation::reserve(&mut writer.file, 4 + segment.body.len())?;
         writer.write_segment(segment.marker, segment.body);
@@ -58,7 +63,11 @@ pub(super) fn sequential(frame: &Frame, kept: &[KeptSegment]) -> Result<Vec<u8>>
 
 /// Ids that spell "RGB" are kept. Others say nothing that matters, and damaged ones may be equal.
 fn id_of(frame: &Frame, number: u8) -> u8 {
-    if frame.has_rgb_ids { b"RGB"[usize::from(number)] } else { number + 1 }
+    if frame.has_rgb_ids {
+        b"RGB"[usize::from(number)]
+    } else {
+        number + 1
+    }
 }
 
 struct JpegWriter {
@@ -114,7 +123,10 @@ impl JpegWriter {
     fn write_huffman_table(&mut self, class_and_slot: u8, code_bits: u8, symbols: &[u8]) {
         let mut counts = [0; 16];
         counts[usize::from(code_bits) - 1] = symbols.len() as u8;
-        self.write_segment(HUFFMAN_TABLES, &[&[class_and_slot], &counts[..], symbols].concat());
+        self.write_segment(
+            HUFFMAN_TABLES,
+            &[&[class_and_slot], &counts[..], symbols].concat(),
+        );
     }
 
     fn write_scan_header(&mut self, frame: &Frame) {
@@ -157,7 +169,11 @@ impl JpegWriter {
     fn write_value(&mut self, value: i32) {
         let size = magnitude_bits(value);
         // A negative value counts up from the most negative one of its size.
-        let bits = if value < 0 { value + (1 << size) - 1 } else { value };
+        let bits = if value < 0 {
+            value + (1 << size) - 1
+        } else {
+            value
+        };
         self.write_bits(bits as u32, size);
     }
 

@@ -97,19 +97,38 @@ impl ScanDecoder {
             if component.quantization.is_none() {
                 component.quantization = Some(tables.quantization(component.quantization_slot)?);
             }
-            let shape = if is_interleaved { component.sampling } else { ONE_BLOCK };
-            components.push(ScannedComponent { number, shape, coding });
+            let shape = if is_interleaved {
+                component.sampling
+            } else {
+                ONE_BLOCK
+            };
+            components.push(ScannedComponent {
+                number,
+                shape,
+                coding,
+            });
         }
-        let blocks_a_unit: usize = components.iter().map(|component| component.shape.area()).sum();
+        let blocks_a_unit: usize = components
+            .iter()
+            .map(|component| component.shape.area())
+            .sum();
         if blocks_a_unit > MOST_BLOCKS_A_UNIT {
             return None;
         }
 
-        let units = if is_interleaved { frame.mcus } else { frame.components[components[0].number].visible };
-        let coefficients = usize::from(header.first_coefficient)..usize::from(header.last_coefficient) + 1;
+        let units = if is_interleaved {
+            frame.mcus
+        } else {
+            frame.components[components[0].number].visible
+        };
+        let coefficients =
+            usize::from(header.first_coefficient)..usize::from(header.last_coefficient) + 1;
         Some(Self {
             components,
-            band: SpectralBand { coefficients, shift: header.shift },
+            band: SpectralBand {
+                coefficients,
+                shift: header.shift,
+            },
             earlier_shift: header.earlier_shift,
             units,
             restart_interval: tables.restart_interval(units.area()),
@@ -119,7 +138,11 @@ impl ScanDecoder {
     /// Adds the scan to the frame's blocks, and leaves `markers` at the marker that follows it.
     /// Fails only for lack of memory.
     pub fn decode(&self, markers: &mut Markers, frame: &mut Frame) -> Result<ScanOutcome> {
-        let mut fault = if self.follows_earlier_scans(frame) { None } else { Some(ScanFault::OutOfOrder) };
+        let mut fault = if self.follows_earlier_scans(frame) {
+            None
+        } else {
+            Some(ScanFault::OutOfOrder)
+        };
         self.note_progress(frame);
 
         let units = self.units.area();
@@ -155,7 +178,10 @@ impl ScanDecoder {
             let missing_bits = &frame.components[component.number].missing_bits;
             let has_dc = self.band.coefficients.start == 0 || missing_bits[0].is_some();
             let of_band = &missing_bits[self.band.coefficients.clone()];
-            has_dc && of_band.iter().all(|missing| missing.unwrap_or(0) == self.earlier_shift)
+            has_dc
+                && of_band
+                    .iter()
+                    .all(|missing| missing.unwrap_or(0) == self.earlier_shift)
         })
     }
 
@@ -195,7 +221,9 @@ impl ScanDecoder {
                 blocks::first_dc(bits, dc, 0, predictor, block);
                 blocks::first_ac(bits, ac, band, block);
             }
-            BlockCoding::FirstDc(table) => blocks::first_dc(bits, table, band.shift, predictor, block),
+            BlockCoding::FirstDc(table) => {
+                blocks::first_dc(bits, table, band.shift, predictor, block)
+            }
             BlockCoding::RefineDc => blocks::refine_dc(bits, band.shift, block),
             BlockCoding::FirstAc(_) if state.empty_blocks > 0 => state.empty_blocks -= 1,
             BlockCoding::FirstAc(table) => {
@@ -217,7 +245,10 @@ impl BlockCoding {
         let ac = || ac_table(tables, component.ac_slot());
         // No valid progressive scan has both DC and AC coefficients.
         if header.is_whole() {
-            return Some(Self::Sequential { dc: dc()?, ac: Box::new(ac()?) });
+            return Some(Self::Sequential {
+                dc: dc()?,
+                ac: Box::new(ac()?),
+            });
         }
         let is_dc = header.first_coefficient == 0;
         let is_first = header.earlier_shift == 0;
@@ -233,7 +264,13 @@ impl BlockCoding {
 /// A progressive scan has the DC coefficients alone, or a band of one component's AC coefficients.
 /// If it refines them, it does so by one bit.
 fn is_valid_progression(header: &ScanHeader) -> bool {
-    let ScanHeader { first_coefficient: first, last_coefficient: last, earlier_shift, shift, .. } = *header;
+    let ScanHeader {
+        first_coefficient: first,
+        last_coefficient: last,
+        earlier_shift,
+        shift,
+        ..
+    } = *header;
     let is_dc = first == 0 && last == 0;
     let is_ac = 0 < first && first <= last && last <= 63 && header.components.len() == 1;
     let is_next_bit = earlier_shift == 0 || earlier_shift == shift + 1;

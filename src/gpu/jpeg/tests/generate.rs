@@ -44,21 +44,44 @@ pub fn any_jpeg(rng: &mut Rng) -> Vec<u8> {
         put_segment(
             &mut file,
             HUFFMAN_TABLES,
-            &[&[slot], &dc.counts, &dc.symbols, &[0x10 | slot], &ac.counts, &ac.symbols],
+            &[
+                &[slot],
+                &dc.counts,
+                &dc.symbols,
+                &[0x10 | slot],
+                &ac.counts,
+                &ac.symbols,
+            ],
         );
     }
     let mut frame = vec![components as u8];
     let mut selectors = vec![components as u8];
     for (id, &slot) in (1..).zip(chosen) {
-        frame.extend([id, if id == 1 { (across << 4 | down) as u8 } else { 0x11 }, slot]);
+        frame.extend([
+            id,
+            if id == 1 {
+                (across << 4 | down) as u8
+            } else {
+                0x11
+            },
+            slot,
+        ]);
         selectors.extend([id, slot << 4 | slot]);
     }
     let short = |number: usize| (number as u16).to_be_bytes();
-    put_segment(&mut file, EXTENDED_FRAME, &[&[8], &short(height), &short(width), &frame]);
+    put_segment(
+        &mut file,
+        EXTENDED_FRAME,
+        &[&[8], &short(height), &short(width), &frame],
+    );
     put_segment(&mut file, RESTART_INTERVAL, &[&short(interval)]);
     put_segment(&mut file, START_OF_SCAN, &[&selectors, &[0, 63, 0]]);
 
-    let mut scan = ScanWriter { file, byte: 0, bits: 0 };
+    let mut scan = ScanWriter {
+        file,
+        byte: 0,
+        bits: 0,
+    };
     for mcu in 0..rows * columns {
         if interval > 0 && mcu > 0 && mcu % interval == 0 {
             scan.put_marker(FIRST_RESTART + ((mcu / interval - 1) % 8) as u8);
@@ -86,7 +109,11 @@ struct RandomCoding {
 
 impl RandomCoding {
     fn any(rng: &mut Rng, is_wild: bool) -> Self {
-        let most_step = if is_wild { [40, 1 << 16][rng.below(2)] } else { 6 };
+        let most_step = if is_wild {
+            [40, 1 << 16][rng.below(2)]
+        } else {
+            6
+        };
         // A table may list symbols that the scan must not use.
         let last_dc = if rng.chance(0.2) { 255 } else { 11 };
         Self {
@@ -121,7 +148,11 @@ impl RandomTable {
             }
         }
         by_length.sort_unstable();
-        let mut table = Self { counts: [0; 16], symbols: Vec::new(), codes: [(0, 0); 256] };
+        let mut table = Self {
+            counts: [0; 16],
+            symbols: Vec::new(),
+            codes: [(0, 0); 256],
+        };
         let mut pattern = 0;
         for (length, symbol) in by_length {
             table.counts[length as usize - 1] += 1;
@@ -156,7 +187,11 @@ impl ScanWriter {
             let longest = [1, 3, 16][rng.below(3)];
             let run = rng.below(longest.min(63 - k));
             let valued = (run << 4 | (1 + rng.below(ac_sizes))) as u8;
-            let symbol = if run == 15 && rng.chance(0.5) { SIXTEEN_ZEROS } else { valued };
+            let symbol = if run == 15 && rng.chance(0.5) {
+                SIXTEEN_ZEROS
+            } else {
+                valued
+            };
             self.put_symbol(rng, &coding.ac, symbol);
             k += run + 1;
         }

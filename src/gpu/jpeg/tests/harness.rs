@@ -11,8 +11,8 @@ use wgpu::util::{BufferInitDescriptor, DeviceExt};
 use crate::decode::Turned;
 use crate::decode::baseline::IndexedJpeg;
 use crate::gpu::jpeg::{
-    DecodeOffsets, DecoderTuning, JpegBuffers, JpegCrop, JpegDispatches, JpegKernels, JpegRecord, JpegShape,
-    RecordLayout, SlabGather,
+    DecodeOffsets, DecoderTuning, JpegBuffers, JpegCrop, JpegDispatches, JpegKernels, JpegRecord,
+    JpegShape, RecordLayout, SlabGather,
 };
 use crate::image::Rect;
 use crate::simd::Simd;
@@ -46,14 +46,29 @@ impl CropRequest<'_> {
         let width = self.jpeg.width();
         let height = self.jpeg.height();
         let mut stored = vec![0; width * height * if self.grey { 1 } else { 3 }];
-        self.jpeg.read(Simd::available()[0], self.jpeg.coding().layout.whole(), 1, self.grey, &mut stored);
+        self.jpeg.read(
+            Simd::available()[0],
+            self.jpeg.coding().layout.whole(),
+            1,
+            self.grey,
+            &mut stored,
+        );
         let mut image: DynamicImage = if self.grey {
-            GrayImage::from_raw(width as u32, height as u32, stored).unwrap().into()
+            GrayImage::from_raw(width as u32, height as u32, stored)
+                .unwrap()
+                .into()
         } else {
-            RgbImage::from_raw(width as u32, height as u32, stored).unwrap().into()
+            RgbImage::from_raw(width as u32, height as u32, stored)
+                .unwrap()
+                .into()
         };
         image.apply_orientation(self.orientation);
-        rows_of(image.as_bytes(), image.width() as usize, image.color().channel_count().into(), self.rect)
+        rows_of(
+            image.as_bytes(),
+            image.width() as usize,
+            image.color().channel_count().into(),
+            self.rect,
+        )
     }
 }
 
@@ -78,11 +93,19 @@ impl DecoderHarness {
         let Some((device, queue)) = DEVICE.as_ref() else {
             // The built-in runner can skip nothing at run time, and hides what `eprintln!` prints.
             let test = std::thread::current();
-            writeln!(std::io::stderr(), "skipped without a GPU adapter: {}", test.name().unwrap_or(""))
-                .unwrap();
+            writeln!(
+                std::io::stderr(),
+                "skipped without a GPU adapter: {}",
+                test.name().unwrap_or("")
+            )
+            .unwrap();
             return None;
         };
-        Some(Self { device, queue, kernels: JpegKernels::new(device, tuning) })
+        Some(Self {
+            device,
+            queue,
+            kernels: JpegKernels::new(device, tuning),
+        })
     }
 
     /// Decodes all the regions in one submission, and checks that nothing is written between them.
@@ -92,16 +115,29 @@ impl DecoderHarness {
         let mut jobs = Vec::new();
         let mut gathers = Vec::new();
         let mut outputs = Vec::new();
-        let mut next = DecodeOffsets { record: 0, samples: 0, pixels: 0 };
+        let mut next = DecodeOffsets {
+            record: 0,
+            samples: 0,
+            pixels: 0,
+        };
         for (number, request) in requests.iter().enumerate() {
             let shape = JpegShape::of(request.jpeg);
-            let crop = JpegCrop::new(shape, Turned(request.orientation), request.rect, request.grey);
+            let crop = JpegCrop::new(
+                shape,
+                Turned(request.orientation),
+                request.rect,
+                request.grey,
+            );
             let layout = if request.is_resident {
                 let slab = number % SLABS;
                 let record = JpegRecord::whole(request.jpeg, shape);
                 // The host keeps only these two of a resident file.
                 let layout = RecordLayout::whole(shape, record.layout.bytes);
-                gathers.push((slab, crop.gather_job(&layout, slabs[slab].len()).moved(next.record)));
+                gathers.push((
+                    slab,
+                    crop.gather_job(&layout, slabs[slab].len())
+                        .moved(next.record),
+                ));
                 append(&mut slabs[slab], &record);
                 records.resize(records.len() + layout.bytes, STALE);
                 layout
@@ -121,15 +157,25 @@ impl DecoderHarness {
         }
 
         let slabs: Vec<_> = slabs.iter().map(|slab| self.buffer(slab)).collect();
-        let mut gathers: Vec<_> =
-            gathers.into_iter().map(|(slab, job)| SlabGather { slab: &slabs[slab], job }).collect();
+        let mut gathers: Vec<_> = gathers
+            .into_iter()
+            .map(|(slab, job)| SlabGather {
+                slab: &slabs[slab],
+                job,
+            })
+            .collect();
         let dispatches = JpegDispatches::new(&self.kernels, &jobs, &mut gathers);
         let pixels = self.run(&dispatches, &records, next);
 
         let mut regions = Vec::new();
         for (bytes, crop) in outputs {
             assert_eq!(pixels[bytes.end..][..GAP], [STALE; GAP]);
-            regions.push(rows_of(&pixels[bytes], crop.size().width, crop.channels(), crop.rect()));
+            regions.push(rows_of(
+                &pixels[bytes],
+                crop.size().width,
+                crop.channels(),
+                crop.rect(),
+            ));
         }
         regions
     }
@@ -158,15 +204,23 @@ impl DecoderHarness {
         encoder.copy_buffer_to_buffer(buffers.pixels, 0, &readable, 0, None);
         self.queue.submit([encoder.finish()]);
         let (sender, outcome) = std::sync::mpsc::channel();
-        readable.map_async(wgpu::MapMode::Read, .., move |result| sender.send(result).unwrap());
-        self.device.poll(wgpu::PollType::wait_indefinitely()).unwrap();
+        readable.map_async(wgpu::MapMode::Read, .., move |result| {
+            sender.send(result).unwrap()
+        });
+        self.device
+            .poll(wgpu::PollType::wait_indefinitely())
+            .unwrap();
         outcome.recv().unwrap().expect("the device was lost");
         readable.get_mapped_range(..).unwrap().to_vec()
     }
 
     fn buffer(&self, contents: &[u8]) -> wgpu::Buffer {
         let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC;
-        self.device.create_buffer_init(&BufferInitDescriptor { label: None, contents, usage })
+        self.device.create_buffer_init(&BufferInitDescriptor {
+            label: None,
+            contents,
+            usage,
+        })
     }
 }
 

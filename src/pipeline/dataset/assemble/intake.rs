@@ -39,8 +39,15 @@ impl<A: Assembly> Feed for Intake<A> {
         let tuning = self.shared.choose(self.batch_size);
         let lease = self.make_room(&tuning)?;
         let parts = &mut self.input.as_mut()?.parts;
-        match catch_panic(ErrorKind::Panic, || parts.next(tuning.range, tuning.range_bytes)) {
-            Ok(Some(part)) => return Some(Claim { task: self.take(part, lease), limits: tuning.limits }),
+        match catch_panic(ErrorKind::Panic, || {
+            parts.next(tuning.range, tuning.range_bytes)
+        }) {
+            Ok(Some(part)) => {
+                return Some(Claim {
+                    task: self.take(part, lease),
+                    limits: tuning.limits,
+                });
+            }
             Ok(None) => {}
             Err(error) => self.send(Err(error)),
         }
@@ -59,7 +66,15 @@ impl<A: Assembly> Intake<A> {
         claimed: Sender<Result<Claimed<A>>>,
     ) -> Self {
         let input = Some(OpenInput { parts, claimed });
-        Self { shared, pass, begin, input, filling: None, filled: 0, batch_size: 1 }
+        Self {
+            shared,
+            pass,
+            begin,
+            input,
+            filling: None,
+            filled: 0,
+            batch_size: 1,
+        }
     }
 
     /// Returns the lease for a batch that the next part may begin, or `None` if the stage is far
@@ -73,7 +88,10 @@ impl<A: Assembly> Intake<A> {
         if self.filling.is_some() {
             return Some(run.memory.lease(0));
         }
-        match run.memory.try_lease(tuning.element_bytes.saturating_mul(self.batch_size)) {
+        match run
+            .memory
+            .try_lease(tuning.element_bytes.saturating_mul(self.batch_size))
+        {
             // The oldest batch always proceeds, whatever the budget.
             None if is_oldest => Some(run.memory.lease(0)),
             lease => lease,
@@ -82,7 +100,13 @@ impl<A: Assembly> Intake<A> {
 
     /// Adds a part to its batch, and returns the task that works on it.
     fn take(&mut self, part: Part<Vec<A::Member>>, lease: Lease) -> Task {
-        let Part { members, keys, capacity, after, .. } = part;
+        let Part {
+            members,
+            keys,
+            capacity,
+            after,
+            ..
+        } = part;
         self.shared.backlog.began(members.len());
         let is_last = matches!(after, AfterPart::End { .. });
         let task: Task = if members.is_empty() && !is_last {
@@ -90,7 +114,11 @@ impl<A: Assembly> Intake<A> {
         } else {
             let progress = self.filling.get_or_insert_with(|| {
                 self.batch_size = capacity.max(1);
-                Progress::new(self.shared.clone(), (self.begin)(&self.pass, capacity), lease)
+                Progress::new(
+                    self.shared.clone(),
+                    (self.begin)(&self.pass, capacity),
+                    lease,
+                )
             });
             let first = self.filled;
             self.filled += members.len();
@@ -98,14 +126,29 @@ impl<A: Assembly> Intake<A> {
         };
         match after {
             AfterPart::More => {}
-            AfterPart::BadSample { tag, position, error } => {
+            AfterPart::BadSample {
+                tag,
+                position,
+                error,
+            } => {
                 self.shared.backlog.began(1);
-                self.send(Ok(Element { tag, position, value: Value::Ready(Err(error)) }));
+                self.send(Ok(Element {
+                    tag,
+                    position,
+                    value: Value::Ready(Err(error)),
+                }));
             }
             AfterPart::End { tag, position } => {
-                let progress = self.filling.take().expect("a last part has begun its batch");
+                let progress = self
+                    .filling
+                    .take()
+                    .expect("a last part has begun its batch");
                 self.filled = 0;
-                self.send(Ok(Element { tag, position, value: Value::Ready(Ok(progress)) }));
+                self.send(Ok(Element {
+                    tag,
+                    position,
+                    value: Value::Ready(Ok(progress)),
+                }));
             }
         }
         task

@@ -50,7 +50,12 @@ pub(crate) trait Assembly: Send + Sync + 'static {
 
     /// Is called on the consumer's thread when that takes the batch, having `waited` for the
     /// workers.
-    fn deliver(&self, tag: &Tag, ranges: Vec<Self::Range>, waited: Duration) -> Result<Self::Output>;
+    fn deliver(
+        &self,
+        tag: &Tag,
+        ranges: Vec<Self::Range>,
+        waited: Duration,
+    ) -> Result<Self::Output>;
 }
 
 /// Begins a batch that has at most this many members.

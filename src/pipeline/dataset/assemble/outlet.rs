@@ -30,16 +30,32 @@ impl<A: Assembly> Outlet<A> {
     ) -> Self {
         let limits = shared.choose(1).limits;
         if is_tied_to_caller {
-            return Self { _open: shared.queue.open(limits), shared, claimed, own_intake: Some(intake) };
+            return Self {
+                _open: shared.queue.open(limits),
+                shared,
+                claimed,
+                own_intake: Some(intake),
+            };
         }
-        Self { _open: shared.queue.open_with(intake, false, limits), shared, claimed, own_intake: None }
+        Self {
+            _open: shared.queue.open_with(intake, false, limits),
+            shared,
+            claimed,
+            own_intake: None,
+        }
     }
 
     pub fn next(&mut self) -> Result<Option<Element<A::Output>>> {
         let asked_at = Instant::now();
         self.read_own_input();
-        let Some(claimed) = self.wait_for(&self.claimed)? else { return Ok(None) };
-        let Element { tag, position, value } = claimed?;
+        let Some(claimed) = self.wait_for(&self.claimed)? else {
+            return Ok(None);
+        };
+        let Element {
+            tag,
+            position,
+            value,
+        } = claimed?;
         let output = match value.compute(&self.shared.run) {
             Ok(progress) => Ok(self.deliver(&tag, &progress, asked_at)?),
             Err(bad_sample) => {
@@ -47,17 +63,24 @@ impl<A: Assembly> Outlet<A> {
                 Err(bad_sample)
             }
         };
-        Ok(Some(Element { tag, position, value: Value::Ready(output) }))
+        Ok(Some(Element {
+            tag,
+            position,
+            value: Value::Ready(output),
+        }))
     }
 
     fn deliver(&self, tag: &Tag, progress: &Progress<A>, asked_at: Instant) -> Result<A::Output> {
-        let ranges = self.wait_for(&progress.outcome)?.expect("a batch owns both ends of its channel")?;
+        let ranges = self
+            .wait_for(&progress.outcome)?
+            .expect("a batch owns both ends of its channel")?;
         let waited = asked_at.elapsed();
         if let Some(meter) = self.shared.run.meter(self.shared.stage) {
             meter.delivered(1, waited);
         }
         self.make_room(progress.release());
-        self.shared.attribute(|| progress.assembly.deliver(tag, ranges, waited))
+        self.shared
+            .attribute(|| progress.assembly.deliver(tag, ranges, waited))
     }
 
     /// Lets the workers go ahead by as many rows as were delivered.
@@ -68,10 +91,14 @@ impl<A: Assembly> Outlet<A> {
 
     /// If this thread reads the input, claims the members of the next element.
     fn read_own_input(&mut self) {
-        let Some(intake) = &mut self.own_intake else { return };
+        let Some(intake) = &mut self.own_intake else {
+            return;
+        };
         let mut is_first = true;
         while self.claimed.is_empty() {
-            let Some(Claim { task, .. }) = intake.claim() else { return };
+            let Some(Claim { task, .. }) = intake.claim() else {
+                return;
+            };
             // A batch of one range is not worth waking a worker for.
             if is_first && !self.claimed.is_empty() {
                 task();
@@ -83,7 +110,12 @@ impl<A: Assembly> Outlet<A> {
     }
 
     fn wait_for<M>(&self, channel: &Receiver<M>) -> Result<Option<M>> {
-        let AssemblyPass { run, queue, backlog, .. } = &*self.shared;
+        let AssemblyPass {
+            run,
+            queue,
+            backlog,
+            ..
+        } = &*self.shared;
         if channel.is_empty() {
             let was_full = backlog.hold_up();
             if was_full {

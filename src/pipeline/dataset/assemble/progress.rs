@@ -8,7 +8,9 @@ use crossbeam_channel::{Receiver, Sender, bounded};
 use super::Assembly;
 use crate::error::{Error, Result};
 use crate::pipeline::random::Key;
-use crate::pipeline::runtime::{Backlog, Lease, Queue, Run, Sizing, Stage, Task, Tuner, Tuning, lock};
+use crate::pipeline::runtime::{
+    Backlog, Lease, Queue, Run, Sizing, Stage, Task, Tuner, Tuning, lock,
+};
 
 /// What a pass's batches share.
 pub(super) struct AssemblyPass {
@@ -22,16 +24,28 @@ pub(super) struct AssemblyPass {
 
 impl AssemblyPass {
     pub fn new(run: Arc<Run>, stage: Stage, tuner: Arc<Tuner>) -> Self {
-        Self { queue: run.queue(stage), run, stage, tuner, backlog: Backlog::default() }
+        Self {
+            queue: run.queue(stage),
+            run,
+            stage,
+            tuner,
+            backlog: Backlog::default(),
+        }
     }
 
     pub fn choose(&self, batch_size: usize) -> Tuning {
-        self.tuner.choose(Sizing::Rows(batch_size), self.run.threads, self.run.memory.limit)
+        self.tuner.choose(
+            Sizing::Rows(batch_size),
+            self.run.threads,
+            self.run.memory.limit,
+        )
     }
 
     /// Does work whose errors name the stage, and end the pass.
     pub fn attribute<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        self.run.attribute(self.stage, work).map_err(Error::ending_pass)
+        self.run
+            .attribute(self.stage, work)
+            .map_err(Error::ending_pass)
     }
 }
 
@@ -67,9 +81,21 @@ struct MadeRange<R> {
 impl<A: Assembly> Progress<A> {
     pub fn new(shared: Arc<AssemblyPass>, assembly: A, lease: Lease) -> Arc<Self> {
         let (finished, outcome) = bounded(1);
-        let countdown =
-            Countdown { made: Vec::new(), unfinished: 0, is_complete: false, members: 0, bytes: 0, lease };
-        Arc::new(Self { assembly, outcome, finished, shared, countdown: Mutex::new(countdown) })
+        let countdown = Countdown {
+            made: Vec::new(),
+            unfinished: 0,
+            is_complete: false,
+            members: 0,
+            bytes: 0,
+            lease,
+        };
+        Arc::new(Self {
+            assembly,
+            outcome,
+            finished,
+            shared,
+            countdown: Mutex::new(countdown),
+        })
     }
 
     /// Returns the task for these members. The batch's last range may have none.
@@ -94,10 +120,20 @@ impl<A: Assembly> Progress<A> {
             return;
         }
         let start = Instant::now();
-        let range = self.shared.attribute(|| self.assembly.make(first, keys, members));
+        let range = self
+            .shared
+            .attribute(|| self.assembly.make(first, keys, members));
         let bytes = range.as_ref().map_or(0, A::weigh);
-        self.shared.tuner.saw_range(keys.len(), start.elapsed(), bytes / keys.len());
-        self.count_down(Some(MadeRange { order: first, range }), bytes);
+        self.shared
+            .tuner
+            .saw_range(keys.len(), start.elapsed(), bytes / keys.len());
+        self.count_down(
+            Some(MadeRange {
+                order: first,
+                range,
+            }),
+            bytes,
+        );
     }
 
     /// Gives up the batch's part of the memory budget, and returns how many members it has.
@@ -126,15 +162,25 @@ impl<A: Assembly> Progress<A> {
         let made = std::mem::take(&mut countdown.made);
         drop(countdown);
         if let Some(outcome) = self.review(made).transpose() {
-            self.finished.send(outcome).expect("a batch owns both ends of its channel");
+            self.finished
+                .send(outcome)
+                .expect("a batch owns both ends of its channel");
         }
     }
 
     /// Returns the finished ranges, or `None` if they have gone back to the workers.
-    fn review(self: &Arc<Self>, mut made: Vec<MadeRange<A::Range>>) -> Result<Option<Vec<A::Range>>> {
+    fn review(
+        self: &Arc<Self>,
+        mut made: Vec<MadeRange<A::Range>>,
+    ) -> Result<Option<Vec<A::Range>>> {
         made.sort_unstable_by_key(|made| made.order);
-        let mut ranges: Vec<_> = made.into_iter().map(|made| made.range).collect::<Result<_>>()?;
-        let needs_revision = self.shared.attribute(|| self.assembly.review(&mut ranges))?;
+        let mut ranges: Vec<_> = made
+            .into_iter()
+            .map(|made| made.range)
+            .collect::<Result<_>>()?;
+        let needs_revision = self
+            .shared
+            .attribute(|| self.assembly.review(&mut ranges))?;
         if !needs_revision {
             return Ok(Some(ranges));
         }
@@ -143,7 +189,13 @@ impl<A: Assembly> Progress<A> {
             let this = self.clone();
             self.shared.queue.push(Box::new(move || {
                 let revised = this.shared.attribute(|| this.assembly.revise(&mut range));
-                this.count_down(Some(MadeRange { order, range: revised.map(|()| range) }), 0);
+                this.count_down(
+                    Some(MadeRange {
+                        order,
+                        range: revised.map(|()| range),
+                    }),
+                    0,
+                );
             }));
         }
         Ok(None)

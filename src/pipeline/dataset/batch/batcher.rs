@@ -67,12 +67,19 @@ impl<T: Send + 'static> Batcher<T> {
     }
 
     /// Adds members to `part`. Returns `None` if the batch is full or the input has ended.
-    fn fill(&mut self, part: &mut Part<Vec<T>>, most: usize, most_bytes: usize) -> Result<Option<AfterPart>> {
+    fn fill(
+        &mut self,
+        part: &mut Part<Vec<T>>,
+        most: usize,
+        most_bytes: usize,
+    ) -> Result<Option<AfterPart>> {
         while self.tags.len() < self.size.most {
             if part.members.len() == most || part.bytes > most_bytes {
                 return Ok(Some(AfterPart::More));
             }
-            let Some(mut element) = self.cursor.next()? else { break };
+            let Some(mut element) = self.cursor.next()? else {
+                break;
+            };
             element.compute(&self.pass.run)?;
             self.check.apply(&self.pass, &mut element);
             self.end = element.position;
@@ -99,7 +106,11 @@ impl<T: Send + 'static> Batcher<T> {
         if self.errors_seen <= self.errors_delivered {
             return None;
         }
-        Some(AfterPart::BadSample { tag, position: self.position(), error })
+        Some(AfterPart::BadSample {
+            tag,
+            position: self.position(),
+            error,
+        })
     }
 
     fn end_batch(&mut self) -> AfterPart {
@@ -111,7 +122,10 @@ impl<T: Send + 'static> Batcher<T> {
         let members = std::mem::replace(&mut self.tags, next_tags);
         let mut tag = Tag::joining(&members);
         tag.members = Some(Arc::new(members));
-        AfterPart::End { tag, position: self.position() }
+        AfterPart::End {
+            tag,
+            position: self.position(),
+        }
     }
 
     fn position(&self) -> Position {
@@ -129,7 +143,10 @@ impl<T: Send + 'static> Parts<Vec<T>> for Batcher<T> {
             members: Vec::with_capacity(reserved),
             keys: Vec::with_capacity(reserved),
             bytes: 0,
-            capacity: self.input.len().map_or(self.size.most, |len| len.min(self.size.most)),
+            capacity: self
+                .input
+                .len()
+                .map_or(self.size.most, |len| len.min(self.size.most)),
             after: AfterPart::More,
         };
         part.after = match self.fill(&mut part, most, most_bytes)? {

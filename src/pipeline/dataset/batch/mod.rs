@@ -19,12 +19,18 @@ impl<T: Send + 'static> Dataset<T> {
     ///
     /// A bad sample comes out as an `Err` of its own, ahead of the batch, which fills on.
     pub fn batch(&self, size: usize) -> Dataset<Vec<T>> {
-        self.batches(BatchSize { most: size, least: 1 })
+        self.batches(BatchSize {
+            most: size,
+            least: 1,
+        })
     }
 
     /// As [`batch`](Self::batch), without a short last batch.
     pub fn batch_drop_remainder(&self, size: usize) -> Dataset<Vec<T>> {
-        self.batches(BatchSize { most: size, least: size })
+        self.batches(BatchSize {
+            most: size,
+            least: size,
+        })
     }
 
     /// The vectorized map: calls `f` once for every `size` elements, and gives its results one by
@@ -68,7 +74,11 @@ impl<T: Send + 'static> Dataset<T> {
             .with_grouped_elements();
         outline.facts.batch_size = Some(size.most);
         outline.len = self.len().and_then(|len| size.batches_of(len));
-        let stage = BatchStage { input: self.clone(), outline, size };
+        let stage = BatchStage {
+            input: self.clone(),
+            outline,
+            size,
+        };
         let members = self.clone();
         stage
             .over(self.clone(), ValueCheck::none())
@@ -87,8 +97,15 @@ struct BatchStage<T> {
 impl<T: Send + 'static> BatchStage<T> {
     fn over(&self, input: Dataset<T>, check: ValueCheck<T>) -> Dataset<Vec<T>> {
         let size = self.size;
-        let open_parts: OpenParts<Vec<T>> =
-            Arc::new(move |pass, from| Ok(Box::new(Batcher::open(&input, size, check.clone(), pass, from)?)));
+        let open_parts: OpenParts<Vec<T>> = Arc::new(move |pass, from| {
+            Ok(Box::new(Batcher::open(
+                &input,
+                size,
+                check.clone(),
+                pass,
+                from,
+            )?))
+        });
         let parts = Some(open_parts.clone());
         let whole = Dataset::stream(self.outline.clone(), move |pass, from| {
             let parts = open_parts(&pass.with_burst(size.most), from)?;
@@ -103,13 +120,19 @@ impl<T: Send + 'static> Offer<Vec<T>> for BatchStage<T> {
         self.take_checking_members(ValueCheck::none())
     }
 
-    fn take_checking_members(&self, check: ValueCheck<<Vec<T> as Group>::Member>) -> Dataset<Vec<T>> {
+    fn take_checking_members(
+        &self,
+        check: ValueCheck<<Vec<T> as Group>::Member>,
+    ) -> Dataset<Vec<T>> {
         self.over(self.input.unfinished_checking(check.clone()), check)
     }
 }
 
 /// Puts the parts of each batch together.
-fn whole_batches<T: Send + 'static>(mut parts: Box<dyn Parts<Vec<T>>>, pass: &Pass) -> Cursor<Vec<T>> {
+fn whole_batches<T: Send + 'static>(
+    mut parts: Box<dyn Parts<Vec<T>>>,
+    pass: &Pass,
+) -> Cursor<Vec<T>> {
     let mut values = Vec::new();
     let mut lease = pass.run.memory.lease(0);
     Cursor::new(move || {
@@ -118,13 +141,25 @@ fn whole_batches<T: Send + 'static>(mut parts: Box<dyn Parts<Vec<T>>>, pass: &Pa
             lease.resize(lease.bytes().saturating_add(part.bytes));
             match part.after {
                 AfterPart::More => {}
-                AfterPart::BadSample { tag, position, error } => {
-                    return Ok(Some(Element { tag, position, value: Value::Ready(Err(error)) }));
+                AfterPart::BadSample {
+                    tag,
+                    position,
+                    error,
+                } => {
+                    return Ok(Some(Element {
+                        tag,
+                        position,
+                        value: Value::Ready(Err(error)),
+                    }));
                 }
                 AfterPart::End { tag, position } => {
                     lease.resize(0);
                     let value = Value::Ready(Ok(std::mem::take(&mut values)));
-                    return Ok(Some(Element { tag, position, value }));
+                    return Ok(Some(Element {
+                        tag,
+                        position,
+                        value,
+                    }));
                 }
             }
         }
@@ -135,12 +170,22 @@ fn whole_batches<T: Send + 'static>(mut parts: Box<dyn Parts<Vec<T>>>, pass: &Pa
 impl<T: Send + 'static> Dataset<Vec<T>> {
     /// Gives the items of each vector one by one: the inverse of [`batch`](Self::batch).
     pub fn unbatch(&self) -> Dataset<T> {
-        let mut outline = self.outline.with_arrangement("unbatch", []).with_demand_met().tied_to_world();
+        let mut outline = self
+            .outline
+            .with_arrangement("unbatch", [])
+            .with_demand_met()
+            .tied_to_world();
         outline.facts.batch_size = None;
         self.moving_as(move |input| {
             input.expand(outline.clone(), |_, tag, values, given| {
-                let members = tag.of_members(values.len()).into_iter().zip(values).skip(given);
-                Ok(Cursor::of(members.map(|(tag, value)| Element::new(tag, Value::Ready(Ok(value))))))
+                let members = tag
+                    .of_members(values.len())
+                    .into_iter()
+                    .zip(values)
+                    .skip(given);
+                Ok(Cursor::of(members.map(|(tag, value)| {
+                    Element::new(tag, Value::Ready(Ok(value)))
+                })))
             })
         })
     }

@@ -11,7 +11,8 @@ use crate::pipeline::random::Key;
 const TOO_LARGE_TO_COME_WHOLE: &str = "A stage between batch and augment_on holds whole batches, \
     which are larger than the memory budget: move it after augment_on.";
 
-pub(crate) type OpenParts<B> = Arc<dyn Fn(&Pass, Position) -> Result<Box<dyn Parts<B>>> + Send + Sync>;
+pub(crate) type OpenParts<B> =
+    Arc<dyn Fn(&Pass, Position) -> Result<Box<dyn Parts<B>>> + Send + Sync>;
 
 /// Gives batches of the type `B`, in parts of the same type.
 pub(crate) trait Parts<B>: Send {
@@ -54,7 +55,12 @@ impl<T: Send + 'static> Dataset<Vec<T>> {
             return open(pass, from);
         }
         let cursor = self.open_parallel(pass, from)?;
-        Ok(Box::new(Divider { input: self.clone(), cursor, pass: pass.clone(), current: None }))
+        Ok(Box::new(Divider {
+            input: self.clone(),
+            cursor,
+            pass: pass.clone(),
+            current: None,
+        }))
     }
 }
 
@@ -79,12 +85,23 @@ impl<T: Send + 'static> Parts<Vec<T>> for Divider<T> {
         if let Some(batch) = self.current.take() {
             return Ok(Some(self.part_of(batch, most, most_bytes)));
         }
-        let Some(Element { tag, position, value }) = self.cursor.next()? else { return Ok(None) };
+        let Some(Element {
+            tag,
+            position,
+            value,
+        }) = self.cursor.next()?
+        else {
+            return Ok(None);
+        };
         let run = &self.pass.run;
         let members = match value.outcome(run)? {
             Ok(members) => members,
             Err(error) => {
-                let after = AfterPart::BadSample { tag, position, error };
+                let after = AfterPart::BadSample {
+                    tag,
+                    position,
+                    error,
+                };
                 return Ok(Some(Part {
                     members: Vec::new(),
                     keys: Vec::new(),
@@ -97,28 +114,52 @@ impl<T: Send + 'static> Parts<Vec<T>> for Divider<T> {
         let len = members.len();
         let bytes = self.input.weight_of(&members);
         if bytes > run.memory.limit {
-            run.advise(self.input.outline.stage(), "whole batches", TOO_LARGE_TO_COME_WHOLE);
+            run.advise(
+                self.input.outline.stage(),
+                "whole batches",
+                TOO_LARGE_TO_COME_WHOLE,
+            );
         }
         let rest = tag.of_members(len).into_iter().zip(members);
-        let batch = DividedBatch { rest, len, member_bytes: bytes / len.max(1), tag, position };
+        let batch = DividedBatch {
+            rest,
+            len,
+            member_bytes: bytes / len.max(1),
+            tag,
+            position,
+        };
         Ok(Some(self.part_of(batch, most, most_bytes)))
     }
 }
 
 impl<T> Divider<T> {
     /// Takes the batch's next members, and keeps the batch if it has more.
-    fn part_of(&mut self, mut batch: DividedBatch<T>, most: usize, most_bytes: usize) -> Part<Vec<T>> {
+    fn part_of(
+        &mut self,
+        mut batch: DividedBatch<T>,
+        most: usize,
+        most_bytes: usize,
+    ) -> Part<Vec<T>> {
         let count = most.min(most_bytes / batch.member_bytes.max(1) + 1);
         let taken = batch.rest.by_ref().take(count);
         let (keys, members): (Vec<_>, _) = taken.map(|(tag, member)| (tag.key, member)).unzip();
         let bytes = keys.len() * batch.member_bytes;
         let capacity = batch.len;
         let after = if batch.rest.len() == 0 {
-            AfterPart::End { tag: batch.tag, position: batch.position }
+            AfterPart::End {
+                tag: batch.tag,
+                position: batch.position,
+            }
         } else {
             self.current = Some(batch);
             AfterPart::More
         };
-        Part { members, keys, bytes, capacity, after }
+        Part {
+            members,
+            keys,
+            bytes,
+            capacity,
+            after,
+        }
     }
 }

@@ -43,8 +43,20 @@ enum Comparison {
 }
 
 impl<T: Send + 'static> Audit<T> {
-    pub fn new(input: Dataset<T>, store: Arc<dyn CacheStore<T>>, stage: Stage, same: AreSame<T>) -> Self {
-        Self { input, store, stage, same, turn: CallLimit::new(1), is_fresh: OnceLock::new() }
+    pub fn new(
+        input: Dataset<T>,
+        store: Arc<dyn CacheStore<T>>,
+        stage: Stage,
+        same: AreSame<T>,
+    ) -> Self {
+        Self {
+            input,
+            store,
+            stage,
+            same,
+            turn: CallLimit::new(1),
+            is_fresh: OnceLock::new(),
+        }
     }
 
     /// Wraps the input's `cache`, so that it gives no value until the audit has passed.
@@ -101,7 +113,12 @@ impl<T: Send + 'static> Audit<T> {
 
     /// With random access, compares elements that are spread from the first to the last.
     fn compare_spread(&self, run: &Run, request: Request) -> Result<bool> {
-        let all = &self.input.unsharded.as_ref().expect("the input has random access").lookup;
+        let all = &self
+            .input
+            .unsharded
+            .as_ref()
+            .expect("the input has random access")
+            .lookup;
         let count = all.len.min(ENTRIES_COMPARED);
         for nth in 0..count {
             let index = (all.len - 1) as u128 * nth as u128 / (count - 1).max(1) as u128;
@@ -125,10 +142,14 @@ impl<T: Send + 'static> Audit<T> {
         pass.forbids_replay = Some(order_is_unsure.clone());
         // A stream that cannot be read says nothing of the entries, which may be all that is left
         // of it.
-        let Ok(mut cursor) = self.input.open(&pass, Position::default()) else { return Ok(true) };
+        let Ok(mut cursor) = self.input.open(&pass, Position::default()) else {
+            return Ok(true);
+        };
         let mut ids = Vec::new();
         while ids.len() < ENTRIES_COMPARED {
-            let Ok(next) = cursor.next() else { return Ok(true) };
+            let Ok(next) = cursor.next() else {
+                return Ok(true);
+            };
             let Some(element) = next else { break };
             ids.push(element.tag.key.id);
             match self.compare(&pass.run, element)? {
@@ -140,25 +161,45 @@ impl<T: Send + 'static> Audit<T> {
         if !is_in_order || order_is_unsure.load(Ordering::SeqCst) {
             return Ok(true);
         }
-        let Some(order) = self.store.get_order(&pass.run, replay::order_name(&self.input, &pass)) else {
+        let Some(order) = self
+            .store
+            .get_order(&pass.run, replay::order_name(&self.input, &pass))
+        else {
             return Ok(true);
         };
-        Ok(order.iter().take(ENTRIES_COMPARED).map(|(tag, _)| tag.key.id).eq(ids))
+        Ok(order
+            .iter()
+            .take(ENTRIES_COMPARED)
+            .map(|(tag, _)| tag.key.id)
+            .eq(ids))
     }
 
     fn compare(&self, run: &Run, element: Element<T>) -> Result<Comparison> {
         let key = CacheKey::of(&element.tag);
-        let Ok(value) = element.value.compute(run) else { return Ok(Comparison::Unknown) };
+        let Ok(value) = element.value.compute(run) else {
+            return Ok(Comparison::Unknown);
+        };
         let Some(stored) = self.store.get(run, key) else {
             self.store.put(run, key, &value)?;
             return Ok(Comparison::Same);
         };
-        Ok(if (self.same)(&stored, &value) { Comparison::Same } else { Comparison::Different })
+        Ok(if (self.same)(&stored, &value) {
+            Comparison::Same
+        } else {
+            Comparison::Different
+        })
     }
 }
 
 fn same_in_every_run(request: Request) -> Request {
-    Request { seed: 0, epoch: 0, occurrence: 0, copies: 0, wants_stamps: true, ..request }
+    Request {
+        seed: 0,
+        epoch: 0,
+        occurrence: 0,
+        copies: 0,
+        wants_stamps: true,
+        ..request
+    }
 }
 
 pub(super) fn serialize_alike<T: Serialize>(stored: &T, new: &T) -> bool {

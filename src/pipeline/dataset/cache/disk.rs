@@ -64,13 +64,19 @@ impl DiskCache {
     /// finds at its start and what it writes itself.
     #[must_use]
     pub fn up_to(self, bytes: u64) -> Self {
-        Self { limit: Some(bytes), ..self }
+        Self {
+            limit: Some(bytes),
+            ..self
+        }
     }
 
     /// Serves the entries without computing any again: for values that differ from run to run.
     #[must_use]
     pub fn unchecked(self) -> Self {
-        Self { is_checked: false, ..self }
+        Self {
+            is_checked: false,
+            ..self
+        }
     }
 }
 
@@ -95,7 +101,9 @@ impl DiskStore {
     pub fn new(cache: &DiskCache, outline: &Outline) -> Self {
         let fingerprint = mix([outline.fingerprint, hash_bytes(&cache.tag)]);
         Self {
-            folder: cache.folder.join(format!("v{FORMAT_VERSION}-{fingerprint:016x}")),
+            folder: cache
+                .folder
+                .join(format!("v{FORMAT_VERSION}-{fingerprint:016x}")),
             fingerprint,
             limit: cache.limit,
             used: AtomicU64::new(0),
@@ -107,12 +115,18 @@ impl DiskStore {
     fn value_file(&self, CacheKey { id, stamp }: CacheKey) -> CacheFile {
         // There are subfolders, since some file systems slow down with millions of files in one.
         let path = self.folder.join(format!("{:02x}/{id:016x}", id as u8));
-        CacheFile { path, header: file_format::header(self.fingerprint, id, stamp) }
+        CacheFile {
+            path,
+            header: file_format::header(self.fingerprint, id, stamp),
+        }
     }
 
     fn order_file(&self, name: u64) -> CacheFile {
         let path = self.folder.join(format!("orders/{name:016x}"));
-        CacheFile { path, header: file_format::header(self.fingerprint, name, 0) }
+        CacheFile {
+            path,
+            header: file_format::header(self.fingerprint, name, 0),
+        }
     }
 
     fn read<T: DeserializeOwned>(&self, run: &Run, file: CacheFile) -> Option<T> {
@@ -126,8 +140,15 @@ impl DiskStore {
         }
     }
 
-    fn write(&self, run: &Run, CacheFile { path, header }: CacheFile, value: &impl Serialize) -> Result<()> {
-        let is_full = self.limit.is_some_and(|limit| self.used.load(SeqCst) >= limit);
+    fn write(
+        &self,
+        run: &Run,
+        CacheFile { path, header }: CacheFile,
+        value: &impl Serialize,
+    ) -> Result<()> {
+        let is_full = self
+            .limit
+            .is_some_and(|limit| self.used.load(SeqCst) >= limit);
         if is_full && !path.exists() {
             return Ok(());
         }
@@ -153,7 +174,9 @@ impl DiskStore {
     fn try_reserve(&self, added: u64, removed: u64) -> bool {
         let grow = |used: u64| {
             let grown = (used + added).saturating_sub(removed);
-            self.limit.is_none_or(|limit| grown <= limit).then_some(grown)
+            self.limit
+                .is_none_or(|limit| grown <= limit)
+                .then_some(grown)
         };
         self.used.fetch_update(SeqCst, SeqCst, grow).is_ok()
     }
@@ -164,14 +187,18 @@ impl DiskStore {
         fs::create_dir_all(&unfinished)?;
         fs::create_dir_all(path.parent().unwrap_or(&self.folder))?;
         // It is made as any file is, so that the umask decides who else can share the cache.
-        let mut file = tempfile::Builder::new().make_in(unfinished, |path| File::create_new(path))?;
+        let mut file =
+            tempfile::Builder::new().make_in(unfinished, |path| File::create_new(path))?;
         file.write_all(bytes)?;
         file.persist(path)?;
         Ok(())
     }
 
     fn warn(&self, run: &Run, path: &Path, cause: &dyn std::error::Error) {
-        let text = format!("cache: {}: {cause}; such entries are computed again", path.display());
+        let text = format!(
+            "cache: {}: {cause}; such entries are computed again",
+            path.display()
+        );
         run.warnings.raise(self.stage, "lost entries", &text);
     }
 
@@ -191,7 +218,10 @@ impl DiskStore {
 }
 
 fn files_in(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
-    WalkDir::new(folder).into_iter().flatten().filter(|found| found.file_type().is_file())
+    WalkDir::new(folder)
+        .into_iter()
+        .flatten()
+        .filter(|found| found.file_type().is_file())
 }
 
 fn age_of(file: &DirEntry) -> Option<Duration> {
@@ -209,7 +239,10 @@ impl<T: Serialize + DeserializeOwned> CacheStore<T> for DiskStore {
         }
         if let Err(cause) = fs::create_dir_all(&self.folder) {
             // A full disk only costs time. Any other failure is a mistake in the folder's name.
-            if !matches!(cause.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded) {
+            if !matches!(
+                cause.kind(),
+                io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded
+            ) {
                 return Err(Error::io(&self.folder, cause).ending_pass());
             }
             self.warn(run, &self.folder, &cause);
@@ -247,6 +280,7 @@ impl<T: Serialize + DeserializeOwned> CacheStore<T> for DiskStore {
     }
 
     fn put_order(&self, run: &Run, name: u64, order: RecordedOrder) {
-        self.write(run, self.order_file(name), &order).expect("tags and positions always serialize");
+        self.write(run, self.order_file(name), &order)
+            .expect("tags and positions always serialize");
     }
 }

@@ -26,7 +26,10 @@ pub(super) fn encode(header: Vec<u8>, value: &impl Serialize) -> postcard::Resul
 
 /// Returns `None` if the file is damaged or has another header, and an error if it is sound but
 /// holds no `T`.
-pub(super) fn decode<T: DeserializeOwned>(header: &[u8], bytes: &[u8]) -> Option<postcard::Result<T>> {
+pub(super) fn decode<T: DeserializeOwned>(
+    header: &[u8],
+    bytes: &[u8],
+) -> Option<postcard::Result<T>> {
     let (checked, checksum) = bytes.split_last_chunk()?;
     let payload = checked.strip_prefix(header)?;
     if hash_bytes(checked) != u64::from_le_bytes(*checksum) {

@@ -65,7 +65,9 @@ impl<T: Clone + Send + Sync + 'static> CacheStore<T> for MemoryStore<T> {
             return Ok(());
         }
         let bytes = (self.weigh)(value).saturating_add(size_of::<T>() + ENTRY_OVERHEAD);
-        let reserved = self.room.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(bytes));
+        let reserved = self
+            .room
+            .fetch_update(Relaxed, Relaxed, |room| room.checked_sub(bytes));
         if reserved.is_err() {
             return Ok(());
         }

@@ -103,8 +103,10 @@ impl<T: Send + 'static> Dataset<T> {
     fn may_change_unnoticed(&self) -> bool {
         let outline = &self.outline;
         // The function that makes a dataset of each shard is our own.
-        let reads_shards =
-            outline.sources.iter().any(|source| matches!(source.kind, SourceKind::ShardStream { .. }));
+        let reads_shards = outline
+            .sources
+            .iter()
+            .any(|source| matches!(source.kind, SourceKind::ShardStream { .. }));
         let nests_opaquely = outline.facts.places.nests > 0 && !reads_shards;
         nests_opaquely || outline.any_stage(|stage| stage.is_opaque)
     }
@@ -118,7 +120,10 @@ impl<T: Send + 'static> Dataset<T> {
     }
 
     fn cached(&self, outline: Outline, store: Arc<dyn CacheStore<T>>) -> Self {
-        let cache = Arc::new(CacheStage { stage: outline.stage(), store });
+        let cache = Arc::new(CacheStage {
+            stage: outline.stage(),
+            store,
+        });
         let can_be_replayed = self.lookup.is_none() && !outline.reorders() && !outline.is_endless;
         if can_be_replayed {
             let input = self.clone();
@@ -128,10 +133,11 @@ impl<T: Send + 'static> Dataset<T> {
         }
         let is_durable = cache.store.is_durable();
         let opened = cache.clone();
-        self.opened_with(move |pass| opened.pass_for_input(pass)).elementwise(
-            outline,
-            move |request| store::request_for_input(request, is_durable),
-            move |_, element| cache.serve(element),
-        )
+        self.opened_with(move |pass| opened.pass_for_input(pass))
+            .elementwise(
+                outline,
+                move |request| store::request_for_input(request, is_durable),
+                move |_, element| cache.serve(element),
+            )
     }
 }

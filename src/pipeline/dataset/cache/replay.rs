@@ -14,7 +14,8 @@ pub(super) fn open<T: Send + 'static>(
     pass: &Pass,
     from: Position,
 ) -> Result<Cursor<T>> {
-    pass.run.attribute(cache.stage, || cache.store.prepare(&pass.run))?;
+    pass.run
+        .attribute(cache.stage, || cache.store.prepare(&pass.run))?;
     let pass = cache.pass_for_input(pass);
     let stream = CachedStream {
         order_name: order_name(input, &pass),
@@ -25,8 +26,16 @@ pub(super) fn open<T: Send + 'static>(
     let Some(order) = cache.store.get_order(&stream.pass.run, stream.order_name) else {
         return stream.read(from);
     };
-    let Some(next) = index_after(&order, &from) else { return stream.read(from) };
-    let mut replay = Replay { stream, order, next, last: from, fallback: None };
+    let Some(next) = index_after(&order, &from) else {
+        return stream.read(from);
+    };
+    let mut replay = Replay {
+        stream,
+        order,
+        next,
+        last: from,
+        fallback: None,
+    };
     Ok(Cursor::new(move || replay.next()))
 }
 
@@ -41,7 +50,11 @@ pub(super) fn order_name<T>(input: &Dataset<T>, pass: &Pass) -> u64 {
     words.push(u64::from(request.wants_stamps) + 2 * u64::from(request.omits_common_folder));
     words.push(request.scope);
     if request.wants_stamps {
-        let versions = input.outline.sources.iter_with_repeats().filter_map(|source| source.version.as_ref());
+        let versions = input
+            .outline
+            .sources
+            .iter_with_repeats()
+            .filter_map(|source| source.version.as_ref());
         words.extend(versions.map(|version| version()));
     }
     mix(words)
@@ -52,7 +65,10 @@ fn index_after(order: &RecordedOrder, from: &Position) -> Option<usize> {
     if from.is_start() {
         return Some(0);
     }
-    order.iter().position(|(_, position)| position == from).map(|index| index + 1)
+    order
+        .iter()
+        .position(|(_, position)| position == from)
+        .map(|index| index + 1)
 }
 
 /// A stream and its cache, in one pass.
@@ -73,10 +89,14 @@ impl<T: Send + 'static> CachedStream<T> {
         let order_name = self.order_name;
         Ok(Cursor::new(move || {
             let Some(element) = cursor.next()? else {
-                let is_forbidden =
-                    pass.forbids_replay.as_ref().is_some_and(|flag| flag.load(Ordering::SeqCst));
+                let is_forbidden = pass
+                    .forbids_replay
+                    .as_ref()
+                    .is_some_and(|flag| flag.load(Ordering::SeqCst));
                 if !is_forbidden && let Some(order) = recording.take() {
-                    cache.store.put_order(&pass.run, order_name, Arc::new(order));
+                    cache
+                        .store
+                        .put_order(&pass.run, order_name, Arc::new(order));
                 }
                 return Ok(None);
             };
@@ -114,8 +134,12 @@ impl<T: Send + 'static> Replay<T> {
         }
         let CachedStream { cache, pass, .. } = &self.stream;
         pass.run.check()?;
-        let Some((tag, position)) = self.order.get(self.next) else { return Ok(None) };
-        let kept = pass.run.work(cache.stage, || Ok(cache.store.get(&pass.run, CacheKey::of(tag))))?;
+        let Some((tag, position)) = self.order.get(self.next) else {
+            return Ok(None);
+        };
+        let kept = pass.run.work(cache.stage, || {
+            Ok(cache.store.get(&pass.run, CacheKey::of(tag)))
+        })?;
         let Some(value) = kept else {
             let cursor = self.stream.read(self.last.clone())?;
             return self.fallback.insert(cursor).next();
@@ -123,11 +147,16 @@ impl<T: Send + 'static> Replay<T> {
         self.next += 1;
         self.last = position.clone();
         let tag = shifted(tag, pass.request.occurrence);
-        Ok(Some(Element { tag, position: position.clone(), value: Value::Ready(Ok(value)) }))
+        Ok(Some(Element {
+            tag,
+            position: position.clone(),
+            value: Value::Ready(Ok(value)),
+        }))
     }
 }
 
 /// Adds to a tag's occurrence, so that one record serves every round of a later `repeat`.
 fn shifted(tag: &Tag, by: u64) -> Tag {
-    tag.clone().changed(&|tag| tag.key.occurrence = tag.key.occurrence.wrapping_add(by))
+    tag.clone()
+        .changed(&|tag| tag.key.occurrence = tag.key.occurrence.wrapping_add(by))
 }

@@ -15,7 +15,10 @@ pub(super) struct CacheKey {
 
 impl CacheKey {
     pub fn of(tag: &Tag) -> Self {
-        Self { id: tag.key.id, stamp: tag.stamp }
+        Self {
+            id: tag.key.id,
+            stamp: tag.stamp,
+        }
     }
 }
 
@@ -78,5 +81,8 @@ impl<T: Send + 'static> CacheStage<T> {
 
 /// A durable store needs stamps, to tell that the data behind an id has changed.
 pub(super) fn request_for_input(request: Request, is_durable: bool) -> Request {
-    Request { wants_stamps: request.wants_stamps || is_durable, ..request }
+    Request {
+        wants_stamps: request.wants_stamps || is_durable,
+        ..request
+    }
 }

@@ -60,8 +60,15 @@ impl Fingerprint {
         let sources = || outline.sources.iter_with_repeats();
         let readers = sources().filter_map(|source| source.checksums.as_ref());
         // If some files cannot be looked at, none are compared.
-        let checksums: Vec<_> = readers.map(|read| read()).collect::<Option<_>>().unwrap_or_default();
-        let stages = outline.trace.0.iter().map(|(stage, hash)| format!(" {}:{hash:04x}", stage.name));
+        let checksums: Vec<_> = readers
+            .map(|read| read())
+            .collect::<Option<_>>()
+            .unwrap_or_default();
+        let stages = outline
+            .trace
+            .0
+            .iter()
+            .map(|(stage, hash)| format!(" {}:{hash:04x}", stage.name));
         Self {
             pipeline: hexadecimal(mix([outline.fingerprint, outline.seed()])),
             file_sizes: hash_of_any(checksums.iter().map(|files| files.sizes)),
@@ -107,7 +114,11 @@ impl Fingerprint {
         if seed != saved_seed {
             return format!("its seed was {saved_seed}, and this one's is {seed}");
         }
-        let shared = self.stages().zip(saved.stages()).take_while(|(ours, theirs)| ours == theirs).count();
+        let shared = self
+            .stages()
+            .zip(saved.stages())
+            .take_while(|(ours, theirs)| ours == theirs)
+            .count();
         if shared == 0 {
             return "its source had other files, or another number of elements".to_owned();
         }
@@ -124,7 +135,9 @@ impl Fingerprint {
 
     /// Each stage's name and hash.
     fn stages(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.stages.split(' ').filter_map(|word| word.split_once(':'))
+        self.stages
+            .split(' ')
+            .filter_map(|word| word.split_once(':'))
     }
 }
 
@@ -167,7 +180,11 @@ impl From<Fingerprint> for String {
 impl From<String> for Fingerprint {
     fn from(text: String) -> Self {
         let mut words = text.split(' ');
-        let mut hashes = words.next().unwrap_or_default().split('-').map(str::to_owned);
+        let mut hashes = words
+            .next()
+            .unwrap_or_default()
+            .split('-')
+            .map(str::to_owned);
         let mut read = Self {
             pipeline: hashes.next().unwrap_or_default(),
             file_sizes: hashes.next(),

@@ -55,7 +55,9 @@ impl Checkpoint {
         self.position = position;
         let left = &mut self.fingerprint.left;
         *left = left.and_then(|left| left.checked_sub(1));
-        let Some(sharding) = &mut self.sharding else { return };
+        let Some(sharding) = &mut self.sharding else {
+            return;
+        };
         // Of uneven shares, only the first is sure to be among the longest.
         if sharding.is_equal || sharding.rank == 0 {
             return;
@@ -105,7 +107,11 @@ impl Checkpoint {
             version: u32,
         }
         let unreadable = |cause| refusal(format!("this is not a feedline checkpoint: {cause}"));
-        check_version(serde_json::from_str::<AnyVersion>(json).map_err(unreadable)?.version)?;
+        check_version(
+            serde_json::from_str::<AnyVersion>(json)
+                .map_err(unreadable)?
+                .version,
+        )?;
         serde_json::from_str(json).map_err(unreadable)
     }
 
@@ -113,19 +119,28 @@ impl Checkpoint {
     /// it.
     pub(super) fn adopted_by(&self, outline: &Outline) -> Result<Self> {
         check_version(self.version)?;
-        let mut ours = Self { position: self.position.clone(), ..Self::at_start(outline, self.epoch) };
+        let mut ours = Self {
+            position: self.position.clone(),
+            ..Self::at_start(outline, self.epoch)
+        };
         if ours.fingerprint.pipeline != self.fingerprint.pipeline {
             let difference = ours.fingerprint.difference_from(&self.fingerprint);
-            return Err(refusal(format!("it is from another pipeline: {difference}")));
+            return Err(refusal(format!(
+                "it is from another pipeline: {difference}"
+            )));
         }
         if self.position.is_start() {
             return Ok(ours);
         }
         if let Some(change) = ours.fingerprint.change_in_data(&self.fingerprint) {
-            return Err(refusal(format!("{change}: restore them, or start the epoch again")));
+            return Err(refusal(format!(
+                "{change}: restore them, or start the epoch again"
+            )));
         }
         ours.fingerprint.left = self.fingerprint.left;
-        let (Some(saved), Some(now)) = (self.sharding, &mut ours.sharding) else { return Ok(ours) };
+        let (Some(saved), Some(now)) = (self.sharding, &mut ours.sharding) else {
+            return Ok(ours);
+        };
         let is_in_step = saved.world == now.world && (saved.is_equal || saved.rank == now.rank);
         if !is_in_step {
             if !saved.is_portable {

@@ -6,7 +6,9 @@
 use std::sync::{Arc, OnceLock};
 
 use crate::error::{Error, Result};
-use crate::pipeline::dataset::{Cursor, Dataset, Element, Lookup, Outline, Pass, Position, Unsharded};
+use crate::pipeline::dataset::{
+    Cursor, Dataset, Element, Lookup, Outline, Pass, Position, Unsharded,
+};
 use crate::pipeline::random::mix;
 use crate::pipeline::runtime::SharedList;
 
@@ -27,7 +29,8 @@ impl<T: Send + 'static> Dataset<T> {
         outline.last.may_list_copies = true;
         outline.origins = self.outline.origins.and(&other.outline.origins);
         // A concatenation that is extended gets no deeper.
-        let first_depth = self.outline.facts.concat_depth + usize::from(self.concatenation.is_none());
+        let first_depth =
+            self.outline.facts.concat_depth + usize::from(self.concatenation.is_none());
         outline.facts.concat_depth = first_depth.max(other.outline.facts.concat_depth + 1);
         if outline.facts.concat_depth > DEEPEST {
             let reason = format!(
@@ -49,15 +52,18 @@ impl<T: Send + 'static> Dataset<T> {
             world: self.unsharded_world().max(other.unsharded_world()),
         };
         let finished = Concatenation::build(outline.clone(), list.clone(), lengths, Self::clone);
-        finished
-            .offering(move || Concatenation::build(outline.clone(), list.clone(), lengths, Self::unfinished))
+        finished.offering(move || {
+            Concatenation::build(outline.clone(), list.clone(), lengths, Self::unfinished)
+        })
     }
 
     /// Gives the elements other ids and draws than any earlier part's.
     fn as_later_part(&self, salt: u64) -> Self {
         let branch = mix([salt, self.outline.seed()]);
         let rename = move |_, element: Element<T>| {
-            element.retagged(|tag| tag.changed(&|tag| tag.key.id = mix([SECOND_PART, salt, tag.key.id])))
+            element.retagged(|tag| {
+                tag.changed(&|tag| tag.key.id = mix([SECOND_PART, salt, tag.key.id]))
+            })
         };
         self.moving_as(move |input| {
             let outline = Outline::clone(&input.outline);
@@ -107,28 +113,43 @@ impl<T: Send + 'static> Concatenation<T> {
         lengths: ConcatLengths,
         form: fn(&Dataset<T>) -> Dataset<T>,
     ) -> Dataset<T> {
-        let this = Arc::new(Self { list, form, parts: OnceLock::new() });
-        let lookup = lengths.own.map(|len| this.lookup(len, |part| part.lookup.as_ref()));
+        let this = Arc::new(Self {
+            list,
+            form,
+            parts: OnceLock::new(),
+        });
+        let lookup = lengths
+            .own
+            .map(|len| this.lookup(len, |part| part.lookup.as_ref()));
         let unsharded = lengths.of_all_ranks.map(|len| Unsharded {
             lookup: this.lookup(len, |part| part.unsharded.as_ref().map(|all| &all.lookup)),
             world: lengths.world,
         });
         let opened = this.clone();
         let stream = Dataset::stream(outline, move |pass, from| opened.open(pass, from));
-        Dataset { concatenation: Some(this), ..stream.with_lookup(lookup).with_unsharded(unsharded) }
+        Dataset {
+            concatenation: Some(this),
+            ..stream.with_lookup(lookup).with_unsharded(unsharded)
+        }
     }
 
     fn parts(&self) -> &[Dataset<T>] {
-        self.parts.get_or_init(|| self.list.iter().map(self.form).collect())
+        self.parts
+            .get_or_init(|| self.list.iter().map(self.form).collect())
     }
 
     /// Random access to the lookups that `lookup_of` finds in the parts, which are `len` long in
     /// all.
-    fn lookup(self: &Arc<Self>, len: usize, lookup_of: fn(&Dataset<T>) -> Option<&Lookup<T>>) -> Lookup<T> {
+    fn lookup(
+        self: &Arc<Self>,
+        len: usize,
+        lookup_of: fn(&Dataset<T>) -> Option<&Lookup<T>>,
+    ) -> Lookup<T> {
         let this = self.clone();
         let table = OnceLock::new();
         Lookup::new(len, move |request, index| {
-            let table = table.get_or_init(|| with_starts(this.parts().iter().filter_map(lookup_of)));
+            let table =
+                table.get_or_init(|| with_starts(this.parts().iter().filter_map(lookup_of)));
             let (start, part) = &table[table.partition_point(|(start, _)| *start <= index) - 1];
             part.get(request, index - start)
         })

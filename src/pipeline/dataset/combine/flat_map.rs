@@ -44,7 +44,12 @@ impl<T: Send + 'static> Dataset<T> {
     }
 
     /// Opens this dataset as the one that the `place`th nesting stage made of the element `outer`.
-    pub(super) fn open_within(&self, pass: &Pass, place: u64, outer: &Tag) -> Result<(Pass, Cursor<T>)> {
+    pub(super) fn open_within(
+        &self,
+        pass: &Pass,
+        place: u64,
+        outer: &Tag,
+    ) -> Result<(Pass, Cursor<T>)> {
         self.check()?;
         for warning in self.warnings() {
             pass.run.warnings.adopt(self.outline.stage(), &warning);
@@ -52,10 +57,15 @@ impl<T: Send + 'static> Dataset<T> {
         if pass.forbids_replay.is_some() {
             self.answer_to_a_later_cache(pass)?;
         }
-        let pass = pass.rekeyed(pass.request.nested(place, outer.key)).with_burst(0);
+        let pass = pass
+            .rekeyed(pass.request.nested(place, outer.key))
+            .with_burst(0);
         let cursor = self.open(&pass, Position::default())?;
         let outer = outer.clone();
-        Ok((pass, cursor.map(move |element| Ok(element.retagged(|tag| tag.within(&outer))))))
+        Ok((
+            pass,
+            cursor.map(move |element| Ok(element.retagged(|tag| tag.within(&outer)))),
+        ))
     }
 
     /// Makes the checks that the cache could not, since it did not see this dataset when it was
@@ -64,7 +74,11 @@ impl<T: Send + 'static> Dataset<T> {
         if let Some(reason) = self.outline.why_uncacheable() {
             return Err(Error::invalid(reason).in_stage("cache"));
         }
-        let has_versions = self.outline.sources.iter().any(|source| source.version.is_some());
+        let has_versions = self
+            .outline
+            .sources
+            .iter()
+            .any(|source| source.version.is_some());
         if self.outline.reorders() || (pass.request.wants_stamps && has_versions) {
             pass.forbid_replay();
         }
@@ -84,7 +98,8 @@ impl<T: Send + 'static> Dataset<T> {
         Dataset::stream(outline, move |pass, mut from| {
             let given_before = from.pop();
             let mut expander = Expander {
-                outer: input.open_parallel(&pass.rekeyed(pass.request).with_burst(0), from.clone())?,
+                outer: input
+                    .open_parallel(&pass.rekeyed(pass.request).with_burst(0), from.clone())?,
                 inner: Cursor::empty(),
                 open: open.clone(),
                 pass: pass.clone(),
@@ -119,12 +134,21 @@ impl<T: Send + 'static, U: Send + 'static> Expander<T, U> {
                 self.given += 1;
                 return Ok(Some(element.at(self.before.clone()).counted(self.given)));
             }
-            let Some(Element { tag, position, value }) = self.outer.next()? else { return Ok(None) };
+            let Some(Element {
+                tag,
+                position,
+                value,
+            }) = self.outer.next()?
+            else {
+                return Ok(None);
+            };
             self.before = std::mem::replace(&mut self.after, position);
             self.given = std::mem::take(&mut self.given_before);
             self.inner = match value.outcome(&self.pass.run)? {
                 Ok(value) => (self.open)(&self.pass, &tag, value, self.given)?,
-                Err(error) => Cursor::of([Element::new(tag, Value::Ready(Err(error)))]).skip(self.given),
+                Err(error) => {
+                    Cursor::of([Element::new(tag, Value::Ready(Err(error)))]).skip(self.given)
+                }
             };
         }
     }

@@ -20,7 +20,8 @@ impl<T: Send + 'static> Dataset<T> {
     /// use feedline::Dataset;
     ///
     /// let mixed = Dataset::range(1..6).interleave(2, 2, |n| Dataset::from_vec(vec![n; n]));
-    /// assert!(mixed.epoch(0).map(Result::unwrap).eq([1, 2, 2, 3, 3, 3, 4, 4, 5, 5, 4, 4, 5, 5, 5]));
+    /// let expected = [1, 2, 2, 3, 3, 3, 4, 4, 5, 5, 4, 4, 5, 5, 5];
+    /// assert!(mixed.epoch(0).map(Result::unwrap).eq(expected));
     /// ```
     pub fn interleave<U: Send + 'static>(
         &self,
@@ -163,7 +164,9 @@ impl<T: Send + 'static, U: Send + 'static> Interleaver<T, U> {
     /// If the stage is parallel, starts an input for every slot, and as many more as are read at
     /// once.
     fn read_ahead(&mut self) -> Result<()> {
-        let Some(Amount(calls)) = self.stage.calls else { return Ok(()) };
+        let Some(Amount(calls)) = self.stage.calls else {
+            return Ok(());
+        };
         if !self.has_resumed() {
             return Ok(());
         }
@@ -184,22 +187,36 @@ impl<T: Send + 'static, U: Send + 'static> Interleaver<T, U> {
         self.try_open_next().unwrap_or_else(|error| {
             // The error comes at the input's turn, so that reading ahead changes nothing.
             self.outer = Cursor::empty();
-            Some(InnerInput { cursor: Cursor::new(move || Err(error.clone())), unstarted: None })
+            Some(InnerInput {
+                cursor: Cursor::new(move || Err(error.clone())),
+                unstarted: None,
+            })
         })
     }
 
     fn try_open_next(&mut self) -> Result<Option<InnerInput<U>>> {
-        let Some(Element { tag, value, .. }) = self.outer.next()? else { return Ok(None) };
+        let Some(Element { tag, value, .. }) = self.outer.next()? else {
+            return Ok(None);
+        };
         let value = match value.outcome(&self.pass.run)? {
             Ok(value) => value,
             Err(error) => {
                 let bad_sample = Element::new(tag, Value::Ready(Err(error)));
-                return Ok(Some(InnerInput { cursor: Cursor::of([bad_sample]), unstarted: None }));
+                return Ok(Some(InnerInput {
+                    cursor: Cursor::of([bad_sample]),
+                    unstarted: None,
+                }));
             }
         };
-        let inner = self.pass.run.attribute(self.stage.stage, || Ok((self.stage.make)(value)))?;
+        let inner = self
+            .pass
+            .run
+            .attribute(self.stage.stage, || Ok((self.stage.make)(value)))?;
         let (pass, cursor) = inner.open_within(&self.pass, self.stage.place, &tag)?;
-        Ok(Some(InnerInput { cursor, unstarted: Some((inner, pass)) }))
+        Ok(Some(InnerInput {
+            cursor,
+            unstarted: Some((inner, pass)),
+        }))
     }
 }
 
@@ -213,7 +230,9 @@ struct InnerInput<U> {
 impl<U: Send + 'static> InnerInput<U> {
     /// Starts to compute the elements ahead, if that is still to do.
     fn start<T>(&mut self, stage: &InterleaveStage<T, U>) -> Result<()> {
-        let Some((inner, pass)) = self.unstarted.take() else { return Ok(()) };
+        let Some((inner, pass)) = self.unstarted.take() else {
+            return Ok(());
+        };
         let serial = std::mem::replace(&mut self.cursor, Cursor::empty());
         let mut cursor = inner.run_parallel(&pass, serial);
         if let Some(calls) = stage.calls {

@@ -21,7 +21,12 @@ impl<T: Send + 'static> Dataset<T> {
     /// ```
     pub fn switch_at_epoch(&self, epoch: u64, later: &Self) -> Self {
         let outline = outline_of_switch(&self.outline, epoch, &later.outline);
-        let switch = Switch { outline, epoch, earlier: self.clone(), later: later.clone() };
+        let switch = Switch {
+            outline,
+            epoch,
+            earlier: self.clone(),
+            later: later.clone(),
+        };
         let weigh_earlier = self.weigh.clone();
         let weigh_later = later.weigh.clone();
         switch
@@ -34,7 +39,11 @@ impl<T: Send + 'static> Dataset<T> {
 fn outline_of_switch(earlier: &Outline, epoch: u64, later: &Outline) -> Outline {
     let (joined, _) = earlier.with_second_input("switch_at_epoch", later);
     let mut outline = joined.fingerprinting("epoch", [epoch]);
-    outline.len = if earlier.len == later.len { earlier.len } else { None };
+    outline.len = if earlier.len == later.len {
+        earlier.len
+    } else {
+        None
+    };
     outline.last.why_uncacheable = Some(DIFFERS_BY_EPOCH);
     outline.last.switch_epoch = Some(epoch);
     // A position is one input's own, so it suits other worlds if both inputs' positions do.
@@ -46,9 +55,18 @@ fn outline_of_switch(earlier: &Outline, epoch: u64, later: &Outline) -> Outline 
     let is_in_order = !earlier.any_stage(|stage| stage.switch_epoch > Some(epoch));
     outline
         .matching_classes(earlier, later)
-        .require(earlier.seed() == later.seed(), "the datasets have different seeds: set it before they part")
-        .require(share(earlier) == share(later), "the datasets have different shards: shard before they part")
-        .require(is_in_order, "an earlier switch has a later epoch: add them in rising order")
+        .require(
+            earlier.seed() == later.seed(),
+            "the datasets have different seeds: set it before they part",
+        )
+        .require(
+            share(earlier) == share(later),
+            "the datasets have different shards: shard before they part",
+        )
+        .require(
+            is_in_order,
+            "an earlier switch has a later epoch: add them in rising order",
+        )
 }
 
 struct Switch<T> {
@@ -65,7 +83,11 @@ impl<T: Send + 'static> Switch<T> {
         let earlier = form(&self.earlier);
         let later = form(&self.later);
         Dataset::stream(self.outline.clone(), move |pass, from| {
-            let current = if pass.request.epoch < epoch { &earlier } else { &later };
+            let current = if pass.request.epoch < epoch {
+                &earlier
+            } else {
+                &later
+            };
             current.open(pass, from)
         })
     }

@@ -2,7 +2,9 @@
 
 use std::collections::HashSet;
 
-use crate::pipeline::dataset::{Cursor, Dataset, Element, Lookup, Mark, Outline, Tag, Unsharded, Value};
+use crate::pipeline::dataset::{
+    Cursor, Dataset, Element, Lookup, Mark, Outline, Tag, Unsharded, Value,
+};
 use crate::pipeline::random::mix;
 
 const NOT_ALIGNED: &str = "each side shuffles by itself, even with one shuffle or one seed, so \
@@ -22,7 +24,10 @@ impl<T: Send + 'static> Dataset<T> {
         if shuffles_may_part_pairs(&self.outline, &other.outline) {
             outline = outline.refuse_unless_intended(NOT_ALIGNED);
         }
-        outline.len = self.len().zip(other.len()).map(|(ours, theirs)| ours.min(theirs));
+        outline.len = self
+            .len()
+            .zip(other.len())
+            .map(|(ours, theirs)| ours.min(theirs));
         outline.is_endless = self.outline.is_endless && other.outline.is_endless;
         let salt = mix([salt, other.outline.seed()]);
 
@@ -32,7 +37,9 @@ impl<T: Send + 'static> Dataset<T> {
             let mut right = right.open(&pass.rekeyed(pass.request.branch(salt)), from.pop_all())?;
             let mut left = left.open(&pass.rekeyed(pass.request), from)?;
             Ok(Cursor::new(move || {
-                let Some(left) = left.next()? else { return Ok(None) };
+                let Some(left) = left.next()? else {
+                    return Ok(None);
+                };
                 Ok(right.next()?.map(|right| pair(left, right)))
             }))
         });
@@ -51,7 +58,10 @@ impl<T: Send + 'static> Dataset<T> {
 
 fn shuffles_may_part_pairs(left: &Outline, right: &Outline) -> bool {
     let shuffles_of = |side: &Outline| -> HashSet<u64> {
-        side.stages().filter(|record| record.shuffles).map(|record| record.stage.id).collect()
+        side.stages()
+            .filter(|record| record.shuffles)
+            .map(|record| record.stage.id)
+            .collect()
     };
     if !shuffles_of(left).is_disjoint(&shuffles_of(right)) {
         return true;
@@ -69,7 +79,10 @@ fn paired_lookup<T: Send + 'static, U: Send + 'static>(
     let left = left.clone();
     let right = right.clone();
     Lookup::new(left.len.min(right.len), move |request, index| {
-        pair(left.get(request, index), right.get(request.branch(salt), index))
+        pair(
+            left.get(request, index),
+            right.get(request.branch(salt), index),
+        )
     })
 }
 
@@ -84,14 +97,29 @@ fn pairs_of_all_ranks<T: Send + 'static, U: Send + 'static>(
     if left.world != right.world || left.lookup.len != right.lookup.len {
         return None;
     }
-    Some(Unsharded { lookup: paired_lookup(&left.lookup, &right.lookup, salt), world: left.world })
+    Some(Unsharded {
+        lookup: paired_lookup(&left.lookup, &right.lookup, salt),
+        world: left.world,
+    })
 }
 
-fn pair<T: Send + 'static, U: Send + 'static>(mut left: Element<T>, right: Element<U>) -> Element<(T, U)> {
+fn pair<T: Send + 'static, U: Send + 'static>(
+    mut left: Element<T>,
+    right: Element<U>,
+) -> Element<(T, U)> {
     let class = left.tag.class.or(right.tag.class);
-    let mark = if left.tag.mark == Mark::Original { right.tag.mark } else { left.tag.mark };
+    let mark = if left.tag.mark == Mark::Original {
+        right.tag.mark
+    } else {
+        left.tag.mark
+    };
     let identity = left.tag.identity.take();
-    let tag = Tag { class, mark, identity, ..Tag::joining(&[left.tag, right.tag]) };
+    let tag = Tag {
+        class,
+        mark,
+        identity,
+        ..Tag::joining(&[left.tag, right.tag])
+    };
     let mut position = left.position;
     position.push_all(&right.position);
     let value = Value::deferred(|run| {
@@ -100,5 +128,9 @@ fn pair<T: Send + 'static, U: Send + 'static>(mut left: Element<T>, right: Eleme
         let right = right.value.outcome(run)?;
         Ok((left?, right?))
     });
-    Element { tag, position, value }
+    Element {
+        tag,
+        position,
+        value,
+    }
 }

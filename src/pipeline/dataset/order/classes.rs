@@ -20,11 +20,16 @@ impl<T: Send + 'static> Dataset<T> {
             let on_a_stream = "leave it out, since a stream has no use for classes";
             return Self::refused(outline, self.outline.needs_random_access(on_a_stream));
         };
-        let mut outline = outline
-            .tied_to_world()
-            .require(!self.outline.reorders(), "call it before the shuffle or sampling");
+        let mut outline = outline.tied_to_world().require(
+            !self.outline.reorders(),
+            "call it before the shuffle or sampling",
+        );
         if classes.len() != whole.len {
-            let reason = format!("there are {} classes for {} elements", classes.len(), whole.len);
+            let reason = format!(
+                "there are {} classes for {} elements",
+                classes.len(),
+                whole.len
+            );
             return Self::refused(outline, Error::invalid(reason));
         }
         let facts = &mut outline.facts;
@@ -37,7 +42,10 @@ impl<T: Send + 'static> Dataset<T> {
         self.reindexed(outline, move |whole| {
             let classes = classes.clone();
             Lookup::new(whole.len, move |request, index| {
-                whole.get(request, index).retagged(|tag| Tag { class: Some(classes[index]), ..tag })
+                whole.get(request, index).retagged(|tag| Tag {
+                    class: Some(classes[index]),
+                    ..tag
+                })
             })
         })
     }
@@ -45,7 +53,10 @@ impl<T: Send + 'static> Dataset<T> {
 
 /// Returns `len` if the elements look sorted by class: there are several classes, neighbours mostly
 /// share one, and none comes back once it has ended.
-pub(crate) fn sorted_by_class(len: usize, class_of: impl Fn(usize) -> Option<usize>) -> Option<usize> {
+pub(crate) fn sorted_by_class(
+    len: usize,
+    class_of: impl Fn(usize) -> Option<usize>,
+) -> Option<usize> {
     let mut begun = HashSet::new();
     let mut current = None;
     let mut looked_at = 0;

@@ -37,30 +37,48 @@ impl<T: Send + 'static> Dataset<T> {
     /// assert!(copies.epoch(0).map(Result::unwrap).eq([0, 0, 1, 1, 2, 2]));
     /// ```
     pub fn repeat_each(&self, count: usize) -> Self {
-        let mut outline = self.outline.with_arrangement("repeat_each", [count as u64]).tied_to_world();
+        let mut outline = self
+            .outline
+            .with_arrangement("repeat_each", [count as u64])
+            .tied_to_world();
         let place = outline.take_repeat();
         outline.facts.adjacent_copies = outline.facts.adjacent_copies.max(1).saturating_mul(count);
         let Some(once) = &self.lookup else {
             return Self::refused(outline, self.outline.needs_random_access("use flat_map"));
         };
         if once.len.checked_mul(count).is_none() {
-            return Self::refused(outline, Error::invalid(format!("{count} copies are too many to count")));
+            return Self::refused(
+                outline,
+                Error::invalid(format!("{count} copies are too many to count")),
+            );
         }
         self.reindexed_for_all_ranks(outline, move |once, _| {
-            Some(Lookup::new(once.len.checked_mul(count)?, move |request, index| {
-                once.get(request.copy(place, (index % count) as u64), index / count)
-            }))
+            Some(Lookup::new(
+                once.len.checked_mul(count)?,
+                move |request, index| {
+                    once.get(request.copy(place, (index % count) as u64), index / count)
+                },
+            ))
         })
     }
 
     fn repeated(&self, count: Option<usize>) -> Self {
-        let mut outline = self.outline.with_arrangement("repeat", count.map(|count| count as u64));
-        if outline.facts.sharding.is_some_and(|sharding| !sharding.is_equal) {
+        let mut outline = self
+            .outline
+            .with_arrangement("repeat", count.map(|count| count as u64));
+        if outline
+            .facts
+            .sharding
+            .is_some_and(|sharding| !sharding.is_equal)
+        {
             // Ranks with fewer elements begin each round earlier.
             outline = outline.tied_to_world();
         }
         outline.is_endless |= count.is_none();
-        outline.len = self.len().zip(count).and_then(|(len, count)| len.checked_mul(count));
+        outline.len = self
+            .len()
+            .zip(count)
+            .and_then(|(len, count)| len.checked_mul(count));
         let plan = Rounds {
             place: outline.take_repeat(),
             stage: outline.stage(),
@@ -125,8 +143,13 @@ impl<T: Send + 'static> Repeater<T> {
         if self.rounds.count.is_some_and(|count| self.round >= count) {
             return Ok(None);
         }
-        let request = self.pass.request.repetition(self.rounds.place, self.round as u64);
-        self.input.open(&self.pass.with_request(request), from).map(Some)
+        let request = self
+            .pass
+            .request
+            .repetition(self.rounds.place, self.round as u64);
+        self.input
+            .open(&self.pass.with_request(request), from)
+            .map(Some)
     }
 
     fn next(&mut self) -> Result<Option<Element<T>>> {

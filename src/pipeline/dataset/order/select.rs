@@ -21,9 +21,15 @@ impl<T: Send + 'static> Dataset<T> {
     pub fn select(&self, indices: impl IntoIterator<Item = usize>) -> Self {
         let indices: Vec<usize> = indices.into_iter().collect();
         let arguments = indices.iter().map(|&index| index as u64);
-        let mut outline = self.outline.with_arrangement("select", arguments).tied_to_world();
+        let mut outline = self
+            .outline
+            .with_arrangement("select", arguments)
+            .tied_to_world();
         let Some(whole) = &self.lookup else {
-            return Self::refused(outline, self.outline.needs_random_access("use skip, take or filter"));
+            return Self::refused(
+                outline,
+                self.outline.needs_random_access("use skip, take or filter"),
+            );
         };
         if let Some(index) = indices.iter().find(|&&index| index >= whole.len) {
             let reason = format!("index {index} is out of range for {} elements", whole.len);
@@ -40,8 +46,10 @@ impl<T: Send + 'static> Dataset<T> {
         let mut place = 0;
         if selected.iter().any(|one| one.repetition > 0) {
             // Each repeat would be looked up in a shuffle of its own, and so be another element.
-            outline =
-                outline.require(!self.outline.reorders(), "to repeat an index, select before the shuffle");
+            outline = outline.require(
+                !self.outline.reorders(),
+                "to repeat an index, select before the shuffle",
+            );
             place = outline.take_repeat();
         }
         self.reindexed(outline, move |whole| {
@@ -59,7 +67,10 @@ fn count_repetitions(indices: Vec<usize>) -> Arc<[Selected]> {
     let mut selected = Vec::with_capacity(indices.len());
     for index in indices {
         let times = times_seen.entry(index).or_insert(0);
-        selected.push(Selected { index, repetition: *times });
+        selected.push(Selected {
+            index,
+            repetition: *times,
+        });
         *times += 1;
     }
     selected.into()

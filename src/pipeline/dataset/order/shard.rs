@@ -7,7 +7,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::error::{Error, Result};
-use crate::pipeline::dataset::{Cursor, Dataset, Element, Lookup, Mark, Outline, Pass, Position, Request};
+use crate::pipeline::dataset::{
+    Cursor, Dataset, Element, Lookup, Mark, Outline, Pass, Position, Request,
+};
 
 /// What [`shard`](Dataset::shard) does when the ranks do not divide the elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -38,12 +40,18 @@ impl<T: Send + 'static> Dataset<T> {
     /// assert!(second_of_two.epoch(0).map(Result::unwrap).eq([1, 3, 0]));
     /// ```
     pub fn shard(&self, rank: usize, world: usize, policy: ShardPolicy) -> Self {
-        let mut outline = self.outline.with_arrangement("shard", [policy as u64, self.access()]);
+        let mut outline = self
+            .outline
+            .with_arrangement("shard", [policy as u64, self.access()]);
         if rank >= world {
             let reason = format!("rank {rank} is not below the world size, {world}");
             return Self::refused(outline, Error::invalid(reason));
         }
-        let share = RankShare { rank, world, policy };
+        let share = RankShare {
+            rank,
+            world,
+            policy,
+        };
         outline.note_shard(rank, world, policy != ShardPolicy::Uneven);
         outline.len = self.len().map(|len| share.len_of(len));
         let may_starve = Arc::new(AtomicBool::new(share.may_starve(self.len())));
@@ -59,13 +67,23 @@ impl<T: Send + 'static> Dataset<T> {
         let lookup = Lookup::new(share.len_of(whole.len), move |request, round| {
             share.pick(&picked, request, round * share.world)
         });
-        let stream =
-            Self::stream(outline, move |pass, from| Ok(share.walk(whole.clone(), pass.clone(), from)));
+        let stream = Self::stream(outline, move |pass, from| {
+            Ok(share.walk(whole.clone(), pass.clone(), from))
+        });
         let unsharded = self.unsharded.clone().map(|all| all.shared_by(share.world));
-        Self { lookup: Some(lookup), unsharded, ..stream }
+        Self {
+            lookup: Some(lookup),
+            unsharded,
+            ..stream
+        }
     }
 
-    fn shard_stream(&self, outline: Outline, share: RankShare, may_starve: Arc<AtomicBool>) -> Self {
+    fn shard_stream(
+        &self,
+        outline: Outline,
+        share: RankShare,
+        may_starve: Arc<AtomicBool>,
+    ) -> Self {
         let input = self.clone();
         Self::stream(outline, move |pass, from| {
             if pass.spans_ranks {
@@ -118,7 +136,12 @@ impl RankShare {
     }
 
     /// This rank's element of the round that begins at `start`.
-    fn pick<T: Send + 'static>(self, whole: &Lookup<T>, request: Request, start: usize) -> Element<T> {
+    fn pick<T: Send + 'static>(
+        self,
+        whole: &Lookup<T>,
+        request: Request,
+        start: usize,
+    ) -> Element<T> {
         let available = whole.len - start;
         if self.rank < available {
             return whole.get(request, start + self.rank);
@@ -127,7 +150,12 @@ impl RankShare {
         as_padding(whole.get(request, past_the_end % whole.len))
     }
 
-    fn walk<T: Send + 'static>(self, whole: Lookup<T>, pass: Pass, mut from: Position) -> Cursor<T> {
+    fn walk<T: Send + 'static>(
+        self,
+        whole: Lookup<T>,
+        pass: Pass,
+        mut from: Position,
+    ) -> Cursor<T> {
         let mut start = from.pop();
         Cursor::new(move || {
             pass.run.check()?;
@@ -162,7 +190,9 @@ impl<T: Send + 'static> RoundReader<T> {
         let mut end = Position::default();
         let mut available = 0;
         while available < self.share.world {
-            let Some(element) = self.cursor.next()? else { break };
+            let Some(element) = self.cursor.next()? else {
+                break;
+            };
             end = element.position.clone();
             if available == self.share.rank {
                 ours = Some(element);
@@ -171,13 +201,16 @@ impl<T: Send + 'static> RoundReader<T> {
         }
         if self.is_first_round {
             self.is_first_round = false;
-            self.may_starve.store(self.share.may_starve(Some(available)), Relaxed);
+            self.may_starve
+                .store(self.share.may_starve(Some(available)), Relaxed);
         }
         if !self.share.is_served(available) {
             return Ok(None);
         }
         if ours.is_none() {
-            ours = self.nth_wrapping(self.share.rank - available)?.map(as_padding);
+            ours = self
+                .nth_wrapping(self.share.rank - available)?
+                .map(as_padding);
         }
         Ok(ours.map(|element| element.at(end)))
     }
@@ -192,6 +225,10 @@ impl<T: Send + 'static> RoundReader<T> {
             }
             len += 1;
         }
-        if len == 0 { Ok(None) } else { self.nth_wrapping(nth % len) }
+        if len == 0 {
+            Ok(None)
+        } else {
+            self.nth_wrapping(nth % len)
+        }
     }
 }

@@ -12,7 +12,10 @@ impl<T: Send + 'static> Dataset<T> {
         let mut outline = self.outline.with_arrangement("shuffle", []).tied_to_world();
         let place = outline.take_order();
         if self.lookup.is_none() {
-            return Self::refused(outline, self.outline.needs_random_access("use shuffle_buffer"));
+            return Self::refused(
+                outline,
+                self.outline.needs_random_access("use shuffle_buffer"),
+            );
         }
         self.reindexed_for_all_ranks(outline, move |whole, _| {
             Some(Lookup::new(whole.len, move |request, index| {
@@ -35,7 +38,11 @@ impl<T: Send + 'static> Dataset<T> {
             .with_arrangement("shuffle_buffer", [size as u64])
             .require(size > 0, "the size must be at least 1")
             .tied_to_world();
-        if outline.facts.sorted_by_class.is_some_and(|len| (1..=len / 2).contains(&size)) {
+        if outline
+            .facts
+            .sorted_by_class
+            .is_some_and(|len| (1..=len / 2).contains(&size))
+        {
             outline = outline.refuse_unless_intended(&format!(
                 "the samples are sorted by class, and a buffer of {size} leaves each batch with \
                  one or a few classes: call shuffle() on the source, which mixes them all and \

@@ -12,7 +12,13 @@ impl<T: Send + 'static> Dataset<T> {
         let mut outline = self.outline.with_arrangement("take", [count as u64]);
         outline.len = self.len().map(|len| len.min(count));
         outline.is_endless = false;
-        self.moving(move |input| Take { input: input.clone(), count }.into_dataset(outline.clone()))
+        self.moving(move |input| {
+            Take {
+                input: input.clone(),
+                count,
+            }
+            .into_dataset(outline.clone())
+        })
     }
 
     /// All but the first `count` elements. Their deferred work is never done.
@@ -20,8 +26,10 @@ impl<T: Send + 'static> Dataset<T> {
     /// After a shuffle they differ in each epoch: to hold some out, use [`split`](Self::split). So
     /// that is refused, unless the input is endless or it is [`intended`](Self::intended).
     pub fn skip(&self, count: usize) -> Self {
-        let mut outline =
-            self.outline.with_arrangement("skip", [count as u64, self.access()]).tied_to_world();
+        let mut outline = self
+            .outline
+            .with_arrangement("skip", [count as u64, self.access()])
+            .tied_to_world();
         outline.len = self.len().map(|len| len.saturating_sub(count));
         if count > 0 {
             outline = outline.leaving_out_the_start();
@@ -30,7 +38,9 @@ impl<T: Send + 'static> Dataset<T> {
             return self.reindexed_for_all_ranks(outline, move |whole, ranks| {
                 let skipped = count.saturating_mul(ranks);
                 let len = whole.len.saturating_sub(skipped);
-                Some(Lookup::new(len, move |request, index| whole.get(request, skipped + index)))
+                Some(Lookup::new(len, move |request, index| {
+                    whole.get(request, skipped + index)
+                }))
             });
         }
         self.moving(move |input| {
@@ -69,8 +79,12 @@ impl<T: Send + 'static> Take<T> {
         let take = Arc::new(self);
         let opened = take.clone();
         let stream = Dataset::stream(outline, move |pass, from| opened.open(pass, from));
-        let dataset = stream.with_lookup_from(&take.input, |whole, ranks| Some(take.lookup(whole, ranks)));
-        Dataset { parts: take.parts(), ..dataset }
+        let dataset =
+            stream.with_lookup_from(&take.input, |whole, ranks| Some(take.lookup(whole, ranks)));
+        Dataset {
+            parts: take.parts(),
+            ..dataset
+        }
     }
 
     fn open(&self, pass: &Pass, mut from: Position) -> Result<Cursor<T>> {
@@ -98,7 +112,11 @@ impl<T: Send + 'static> Take<T> {
         let count = self.count;
         Some(Arc::new(move |pass, mut from| {
             let taken = from.pop();
-            Ok(Box::new(FirstBatches { parts: open(pass, from)?, taken, count }))
+            Ok(Box::new(FirstBatches {
+                parts: open(pass, from)?,
+                taken,
+                count,
+            }))
         }))
     }
 }
@@ -114,8 +132,12 @@ impl<B> Parts<B> for FirstBatches<B> {
         if self.taken >= self.count {
             return Ok(None);
         }
-        let Some(mut part) = self.parts.next(most, most_bytes)? else { return Ok(None) };
-        if let AfterPart::BadSample { position, .. } | AfterPart::End { position, .. } = &mut part.after {
+        let Some(mut part) = self.parts.next(most, most_bytes)? else {
+            return Ok(None);
+        };
+        if let AfterPart::BadSample { position, .. } | AfterPart::End { position, .. } =
+            &mut part.after
+        {
             self.taken += 1;
             position.push(self.taken);
         }

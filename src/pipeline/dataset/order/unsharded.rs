@@ -14,13 +14,19 @@ pub(crate) struct Unsharded<T> {
 
 impl<T> Unsharded<T> {
     pub fn shared_by(self, ranks: usize) -> Self {
-        Self { world: self.world.saturating_mul(ranks), ..self }
+        Self {
+            world: self.world.saturating_mul(ranks),
+            ..self
+        }
     }
 }
 
 impl<T> Clone for Unsharded<T> {
     fn clone(&self) -> Self {
-        Self { lookup: self.lookup.clone(), world: self.world }
+        Self {
+            lookup: self.lookup.clone(),
+            world: self.world,
+        }
     }
 }
 
@@ -48,7 +54,8 @@ impl<T: Send + 'static> Dataset<T> {
         derive: impl Fn(Lookup<T>, usize) -> Option<Lookup<T>>,
     ) -> Self {
         let own = input.lookup.clone().and_then(|whole| derive(whole, 1));
-        self.with_lookup(own).with_unsharded(input.derive_unsharded(derive))
+        self.with_lookup(own)
+            .with_unsharded(input.derive_unsharded(derive))
     }
 
     fn derive_unsharded(
@@ -56,14 +63,20 @@ impl<T: Send + 'static> Dataset<T> {
         derive: impl Fn(Lookup<T>, usize) -> Option<Lookup<T>>,
     ) -> Option<Unsharded<T>> {
         let Unsharded { lookup, world } = self.unsharded.clone()?;
-        Some(Unsharded { lookup: derive(lookup, world)?, world })
+        Some(Unsharded {
+            lookup: derive(lookup, world)?,
+            world,
+        })
     }
 
     /// Sets all ranks' elements. The rank's own stand in if there are none, as when only padding
     /// is left.
     pub(crate) fn with_unsharded(self, unsharded: Option<Unsharded<T>>) -> Self {
         match unsharded {
-            Some(all) if all.lookup.len > 0 && self.lookup.is_some() => Self { unsharded: Some(all), ..self },
+            Some(all) if all.lookup.len > 0 && self.lookup.is_some() => Self {
+                unsharded: Some(all),
+                ..self
+            },
             _ => self,
         }
     }

@@ -22,12 +22,16 @@ impl Outline {
     /// where no order of the stages gives it.
     pub fn needs_random_access(&self, on_a_stream: &str) -> Error {
         let cause = self.why_it_is_a_stream();
-        Error::invalid(format!("it needs random access, which {cause} {on_a_stream}"))
+        Error::invalid(format!(
+            "it needs random access, which {cause} {on_a_stream}"
+        ))
     }
 
     fn why_it_is_a_stream(&self) -> String {
         for source in self.sources.iter() {
-            let SourceKind::ShardStream { can_be_indexed } = source.kind else { continue };
+            let SourceKind::ShardStream { can_be_indexed } = source.kind else {
+                continue;
+            };
             if can_be_indexed {
                 return "a stream of shards lacks: read them with indexed(), or".to_owned();
             }
@@ -37,7 +41,9 @@ impl Outline {
             return "a generator lacks:".to_owned();
         }
         let mut names = self.stages().map(|record| record.stage.name);
-        let stage = names.find(|name| STREAMING.contains(name)).unwrap_or("an endless repeat");
+        let stage = names
+            .find(|name| STREAMING.contains(name))
+            .unwrap_or("an endless repeat");
         format!("{stage} takes away: move it before that, or")
     }
 }

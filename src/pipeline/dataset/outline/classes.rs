@@ -25,7 +25,10 @@ pub(crate) struct ClassFacts {
 impl ClassFacts {
     pub fn set_names(&mut self, names: &[impl AsRef<str>]) {
         // A list of 0, 1, 2 says nothing of what the labels stand for.
-        let are_numbers = names.iter().enumerate().all(|(label, name)| name.as_ref().parse() == Ok(label));
+        let are_numbers = names
+            .iter()
+            .enumerate()
+            .all(|(label, name)| name.as_ref().parse() == Ok(label));
         if are_numbers {
             self.names = None;
             return;
@@ -43,7 +46,10 @@ impl ClassFacts {
     fn conflict_with(&self, other: &Self) -> Option<String> {
         let ours = self.names.as_deref()?;
         let theirs = other.names.as_deref()?;
-        let label = ours.iter().zip(theirs).position(|(ours, theirs)| ours != theirs)?;
+        let label = ours
+            .iter()
+            .zip(theirs)
+            .position(|(ours, theirs)| ours != theirs)?;
         let mut seen = HashSet::new();
         let mut all = Vec::new();
         for name in ours.iter().chain(theirs) {
@@ -65,7 +71,10 @@ impl ClassFacts {
 
 impl Join for ClassFacts {
     fn join(&self, other: &Self) -> Self {
-        let longer = [&self.names, &other.names].into_iter().flatten().max_by_key(|names| names.len());
+        let longer = [&self.names, &other.names]
+            .into_iter()
+            .flatten()
+            .max_by_key(|names| names.len());
         Self {
             names: longer.cloned(),
             are_assigned: self.are_assigned && other.are_assigned,

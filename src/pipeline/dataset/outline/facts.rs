@@ -91,12 +91,18 @@ pub(crate) struct InTags {
 }
 
 impl InTags {
-    pub const ALL: Self = Self { names: true, labels: true };
+    pub const ALL: Self = Self {
+        names: true,
+        labels: true,
+    };
 }
 
 impl Join for InTags {
     fn join(&self, other: &Self) -> Self {
-        Self { names: self.names && other.names, labels: self.labels && other.labels }
+        Self {
+            names: self.names && other.names,
+            labels: self.labels && other.labels,
+        }
     }
 }
 

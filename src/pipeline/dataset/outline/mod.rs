@@ -80,7 +80,8 @@ impl Outline {
         role: Role,
         arguments: impl IntoIterator<Item = u64>,
     ) -> Self {
-        self.with_neutral_stage(name, role).fingerprinting(name, arguments)
+        self.with_neutral_stage(name, role)
+            .fingerprinting(name, arguments)
     }
 
     /// Adds a stage that only rearranges elements.
@@ -137,7 +138,9 @@ impl Outline {
 
     /// Adds something that decides the last stage's result to the fingerprint.
     pub fn fingerprinting(mut self, what: &str, arguments: impl IntoIterator<Item = u64>) -> Self {
-        self.fingerprint = mix([self.fingerprint, hash_bytes(what)].into_iter().chain(arguments));
+        self.fingerprint = mix([self.fingerprint, hash_bytes(what)]
+            .into_iter()
+            .chain(arguments));
         self.trace.note(self.stage(), self.fingerprint);
         self
     }
@@ -159,7 +162,8 @@ impl Outline {
     /// Every stage's record, once, in order.
     pub fn stages(&self) -> impl Iterator<Item = &StageRecord> {
         let mut seen = HashSet::new();
-        self.records().filter(move |record| seen.insert(record.stage.id))
+        self.records()
+            .filter(move |record| seen.insert(record.stage.id))
     }
 
     /// Whether this is true of any stage.
@@ -182,7 +186,14 @@ impl Outline {
             let name = given.get(&stage.id).copied().unwrap_or(stage.name);
             let nth = uses.entry(name).or_default();
             *nth += 1;
-            names.push((stage.id, if *nth == 1 { name.to_owned() } else { format!("{name} {nth}") }));
+            names.push((
+                stage.id,
+                if *nth == 1 {
+                    name.to_owned()
+                } else {
+                    format!("{name} {nth}")
+                },
+            ));
         }
         names
     }
@@ -199,12 +210,16 @@ impl Outline {
 
     /// Says why an id does not have the same value in every epoch, and what to do about it.
     pub(super) fn why_uncacheable(&self) -> Option<&'static str> {
-        self.records().filter_map(|stage| stage.why_uncacheable).last()
+        self.records()
+            .filter_map(|stage| stage.why_uncacheable)
+            .last()
     }
 
     /// Whether any source is a generator of the user's.
     pub fn has_generator(&self) -> bool {
-        self.sources.iter().any(|source| source.kind == SourceKind::Generator)
+        self.sources
+            .iter()
+            .any(|source| source.kind == SourceKind::Generator)
     }
 
     /// Notes that the last stage is `count` random operations, and returns the first one's place.
@@ -250,20 +265,29 @@ impl Outline {
 
     /// Records a mistake in the last stage, unless an earlier one has one.
     pub(super) fn refuse(mut self, reason: Error) -> Self {
-        self.refusal.get_or_insert(reason.in_stage(self.last.stage.name));
+        self.refusal
+            .get_or_insert(reason.in_stage(self.last.stage.name));
         self
     }
 
     /// Refuses the last stage unless `holds`.
     pub fn require(self, holds: bool, otherwise: &str) -> Self {
-        if holds { self } else { self.refuse(Error::invalid(otherwise)) }
+        if holds {
+            self
+        } else {
+            self.refuse(Error::invalid(otherwise))
+        }
     }
 
     /// Refuses the last stage for what is most likely a mistake, unless the user says that it is
     /// intended.
     pub fn refuse_unless_intended(mut self, reason: &str) -> Self {
-        let error = Error::invalid(format!("{reason}. If it is meant, mark this stage as intended"));
-        self.last.likely_mistake.get_or_insert(error.in_stage(self.last.stage.name));
+        let error = Error::invalid(format!(
+            "{reason}. If it is meant, mark this stage as intended"
+        ));
+        self.last
+            .likely_mistake
+            .get_or_insert(error.in_stage(self.last.stage.name));
         self
     }
 

@@ -22,8 +22,15 @@ pub(crate) struct Sharding {
 
 impl Join for Sharding {
     fn join(&self, other: &Self) -> Self {
-        let wider = if other.world > self.world { other } else { self };
-        Self { is_equal: self.is_equal && other.is_equal, ..*wider }
+        let wider = if other.world > self.world {
+            other
+        } else {
+            self
+        };
+        Self {
+            is_equal: self.is_equal && other.is_equal,
+            ..*wider
+        }
     }
 }
 
@@ -35,12 +42,19 @@ impl Outline {
 
     /// Whether a shard promised that all ranks have as many elements.
     pub fn promises_equal_ranks(&self) -> bool {
-        self.facts.sharding.is_some_and(|sharding| sharding.is_equal)
+        self.facts
+            .sharding
+            .is_some_and(|sharding| sharding.is_equal)
     }
 
     /// Whether having no elements would be the fault of a shard, and not of an empty dataset.
     pub fn is_starved_if_empty(&self) -> bool {
-        self.any_stage(|stage| stage.may_starve.as_ref().is_some_and(|flag| flag.load(Relaxed)))
+        self.any_stage(|stage| {
+            stage
+                .may_starve
+                .as_ref()
+                .is_some_and(|flag| flag.load(Relaxed))
+        })
     }
 
     /// Notes that the last stage keeps the share `rank` of `world`.
@@ -48,11 +62,20 @@ impl Outline {
         self.last.is_second_shard = world > 1 && self.ranks() > 1;
         if world > 1 && self.shuffles() {
             let stages = mix(self.trace.names().map(hash_bytes));
-            self.last.shared_order = Some(SharedOrder { stages, fingerprint: self.fingerprint, world });
+            self.last.shared_order = Some(SharedOrder {
+                stages,
+                fingerprint: self.fingerprint,
+                world,
+            });
         }
         self.facts.adjacent_copies = self.facts.adjacent_copies.div_ceil(world);
         self.facts.sharding = Some(match self.facts.sharding {
-            None => Sharding { rank, world, is_equal, is_portable: true },
+            None => Sharding {
+                rank,
+                world,
+                is_equal,
+                is_portable: true,
+            },
             Some(outer) => Sharding {
                 rank: outer.rank.saturating_mul(world).saturating_add(rank),
                 world: outer.world.saturating_mul(world),

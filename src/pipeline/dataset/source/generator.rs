@@ -31,7 +31,9 @@ impl<T: Send + 'static> Dataset<T> {
     where
         I: IntoIterator<Item = T, IntoIter: Send + 'static>,
     {
-        Self::try_from_generator(move || Ok::<_, Infallible>(open().into_iter().map(Ok::<_, Infallible>)))
+        Self::try_from_generator(move || {
+            Ok::<_, Infallible>(open().into_iter().map(Ok::<_, Infallible>))
+        })
     }
 
     /// As [`from_generator`](Self::from_generator), for a stream that can fail. An item's `Err` is
@@ -60,7 +62,10 @@ impl<T: Send + 'static> Dataset<T> {
         let mut outline = opening.with_transform("read", Role::Read, []);
         outline.last.is_opaque = true;
         outline.facts.pace = Pace::OnCallersThread;
-        outline.sources.push(SourceRecord { kind: SourceKind::Generator, ..SourceRecord::default() });
+        outline.sources.push(SourceRecord {
+            kind: SourceKind::Generator,
+            ..SourceRecord::default()
+        });
         // One origin stands for all its items.
         let origin = mix([opening.stage().id]);
         outline.origins = SharedList::of(Arc::new(move || vec![origin]));
@@ -76,8 +81,12 @@ impl<T: Send + 'static> Dataset<T> {
             had_items: AtomicBool::new(false),
         });
         Self::stream(outline, move |pass, from| {
-            let mut reader =
-                GeneratorReader { generator: generator.clone(), pass: pass.clone(), items: None, index: 0 };
+            let mut reader = GeneratorReader {
+                generator: generator.clone(),
+                pass: pass.clone(),
+                items: None,
+                index: 0,
+            };
             Ok(Cursor::new(move || reader.next()).replayed_to(from))
         })
     }
@@ -108,7 +117,9 @@ impl<T: Send + 'static> GeneratorReader<T> {
         let is_first = self.index == 0;
         let Some(item) = self.next_item() else {
             if is_first && self.generator.had_items.load(Relaxed) {
-                return Err(Error::invalid(SPENT).in_stage(self.pass.run.name_of(self.generator.opening)));
+                return Err(
+                    Error::invalid(SPENT).in_stage(self.pass.run.name_of(self.generator.opening))
+                );
             }
             return Ok(None);
         };
@@ -122,7 +133,12 @@ impl<T: Send + 'static> GeneratorReader<T> {
     }
 
     fn next_item(&mut self) -> Option<Result<T>> {
-        let Generator { open, opening, reading, .. } = &*self.generator;
+        let Generator {
+            open,
+            opening,
+            reading,
+            ..
+        } = &*self.generator;
         let run = &self.pass.run;
         if self.index == 0 {
             match run.work(*opening, || open(self.pass.request.epoch)) {
@@ -132,7 +148,9 @@ impl<T: Send + 'static> GeneratorReader<T> {
         }
         let items = self.items.as_mut()?;
         let span = run.meter(*reading).map(Meter::start);
-        let item = run.attribute(*reading, || items.next().transpose()).transpose();
+        let item = run
+            .attribute(*reading, || items.next().transpose())
+            .transpose();
         if let (None, Some(span)) = (&item, span) {
             span.end_uncounted();
         }

@@ -98,9 +98,21 @@ impl<T: Send + 'static> Dataset<T> {
     /// The elements of a [`Source`], in its order.
     pub fn from_source(source: impl Source<Item = T>) -> Self {
         let names = || (0..source.len()).map_while(|index| source.name(index));
-        let are_absolute = names().next().is_some_and(|name| Path::new(&*name).is_absolute());
-        let common_folder = if are_absolute { common_folder_len(names()) } else { 0 };
-        Self::from_source_of_files(source, SourceFiles { common_folder, checksums: None })
+        let are_absolute = names()
+            .next()
+            .is_some_and(|name| Path::new(&*name).is_absolute());
+        let common_folder = if are_absolute {
+            common_folder_len(names())
+        } else {
+            0
+        };
+        Self::from_source_of_files(
+            source,
+            SourceFiles {
+                common_folder,
+                checksums: None,
+            },
+        )
     }
 
     pub(crate) fn from_source_of_files(source: impl Source<Item = T>, files: SourceFiles) -> Self {
@@ -112,12 +124,17 @@ impl<T: Send + 'static> Dataset<T> {
             .fingerprinting("read", [len as u64].into_iter().chain(ids));
         outline.last.is_opaque = !has_names;
         outline.last.may_list_copies = len > 0 && source.origin(0).is_some();
-        outline.facts.classes.set_names(source.class_names().unwrap_or_default());
+        outline
+            .facts
+            .classes
+            .set_names(source.class_names().unwrap_or_default());
         outline.facts.sorted_by_class = sorted_by_class(len, |index| source.class(index));
         let versioned = source.clone();
         outline.sources.push(SourceRecord {
             has_common_folder: files.common_folder > 0,
-            version: Some(Arc::new(move || mix((0..len).map(|index| stamp_of(&*versioned, index))))),
+            version: Some(Arc::new(move || {
+                mix((0..len).map(|index| stamp_of(&*versioned, index)))
+            })),
             labels: hash_of_classes(&*source),
             checksums: files.checksums,
             ..SourceRecord::default()
@@ -127,12 +144,19 @@ impl<T: Send + 'static> Dataset<T> {
         let tagger = Tagger {
             common_folder: files.common_folder,
             // Without names, nothing says that two sources hold the same data.
-            listing: if has_names { outline.fingerprint } else { stage.id },
+            listing: if has_names {
+                outline.fingerprint
+            } else {
+                stage.id
+            },
         };
         let lookup = Lookup::new(len, move |request, index| {
             let tag = tagger.tag(&*source, request, index);
             let source = source.clone();
-            Element::new(tag, Value::deferred(move |run| run.work(stage, || read(&*source, index))))
+            Element::new(
+                tag,
+                Value::deferred(move |run| run.work(stage, || read(&*source, index))),
+            )
         });
         Self::indexed(outline, lookup)
     }
@@ -160,7 +184,8 @@ impl Dataset<usize> {
     /// The integers of a range, in order.
     pub fn range(range: Range<usize>) -> Self {
         let bounds = [range.start as u64, range.end as u64];
-        let outline = Outline::beginning_with("range", Role::Buffer).fingerprinting("range", bounds);
+        let outline =
+            Outline::beginning_with("range", Role::Buffer).fingerprinting("range", bounds);
         let stage = outline.stage();
         let lookup = Lookup::new(range.len(), move |request, index| {
             let value = range.start + index;
@@ -179,7 +204,11 @@ struct Tagger {
 
 impl Tagger {
     fn tag(&self, source: &impl Source, request: Request, index: usize) -> Tag {
-        let omitted = if request.omits_common_folder { self.common_folder } else { 0 };
+        let omitted = if request.omits_common_folder {
+            self.common_folder
+        } else {
+            0
+        };
         let id = id_of(source, index, omitted);
         let mut tag = Tag::new(id, request.occurrence);
         tag.class = source.class(index);
@@ -190,7 +219,9 @@ impl Tagger {
             let name = source.name(index).map(Cow::into_owned);
             tag.identity = Some(Box::new(ElementIdentity { name, origin: 0 }));
         } else if request.wants_origins {
-            let origin = source.origin(index).unwrap_or_else(|| mix([self.listing, id]));
+            let origin = source
+                .origin(index)
+                .unwrap_or_else(|| mix([self.listing, id]));
             tag.identity = Some(Box::new(ElementIdentity { name: None, origin }));
         }
         tag
@@ -228,7 +259,9 @@ fn hash_of_classes(source: &impl Source) -> Option<u64> {
     if source.len() == 0 || source.class(0).is_none() {
         return None;
     }
-    Some(mix((0..source.len()).map(|index| class_as_number(source, index))))
+    Some(mix(
+        (0..source.len()).map(|index| class_as_number(source, index))
+    ))
 }
 
 /// Reads an element, and names it in an error that names nothing.
@@ -253,5 +286,8 @@ pub(crate) fn common_folder_len(mut paths: impl Iterator<Item: AsRef<str>>) -> u
         let shared = pairs.take_while(|(ours, theirs)| ours == theirs).count();
         common = &common[..shared];
     }
-    common.iter().rposition(|&byte| byte == b'/').map_or(0, |slash| slash + 1)
+    common
+        .iter()
+        .rposition(|&byte| byte == b'/')
+        .map_or(0, |slash| slash + 1)
 }

@@ -39,8 +39,10 @@ pub(crate) fn by_class(mut members: Vec<UnitMember>) -> BTreeMap<Option<usize>, 
 pub(super) fn hold_out(mut members: Vec<UnitMember>, fraction: f64, seed: u64) -> Vec<bool> {
     let sizes = class_sizes(&members);
     // For each class, how many more of it should be held out.
-    let mut missing: HashMap<_, f64> =
-        sizes.iter().map(|(&class, size)| (class, (size * fraction).round())).collect();
+    let mut missing: HashMap<_, f64> = sizes
+        .iter()
+        .map(|(&class, size)| (class, (size * fraction).round()))
+        .collect();
     let mut held_out = vec![false; members.len()];
     for unit in units_by_rank(&mut members, seed) {
         let mut gain = 0.0;
@@ -71,7 +73,10 @@ pub(super) fn folds(mut members: Vec<UnitMember>, folds: usize, seed: u64) -> Ve
     units.sort_by_key(|unit| (Reverse(unit.len()), unit[0].class));
     let mut fold_sizes = vec![0; folds];
     // For each class, how many of it each fold has.
-    let mut dealt: HashMap<_, _> = sizes.keys().map(|&class| (class, vec![0.0; folds])).collect();
+    let mut dealt: HashMap<_, _> = sizes
+        .keys()
+        .map(|&class| (class, vec![0.0; folds]))
+        .collect();
     // For each fold, how much it has of the current unit's classes.
     let mut crowding = vec![0.0_f64; folds];
     for unit in units {
@@ -83,9 +88,13 @@ pub(super) fn folds(mut members: Vec<UnitMember>, folds: usize, seed: u64) -> Ve
             }
         }
         let emptier = |&a: &usize, &b: &usize| {
-            crowding[a].total_cmp(&crowding[b]).then(fold_sizes[a].cmp(&fold_sizes[b]))
+            crowding[a]
+                .total_cmp(&crowding[b])
+                .then(fold_sizes[a].cmp(&fold_sizes[b]))
         };
-        let fold = (0..folds).min_by(emptier).expect("there are at least two folds");
+        let fold = (0..folds)
+            .min_by(emptier)
+            .expect("there are at least two folds");
         fold_sizes[fold] += unit.len();
         for member in unit {
             fold_of[member.index] = fold;
@@ -98,14 +107,20 @@ pub(super) fn folds(mut members: Vec<UnitMember>, folds: usize, seed: u64) -> Ve
 /// The units in the order of their ranks. Within a unit, the members are sorted by class.
 fn units_by_rank(members: &mut [UnitMember], seed: u64) -> Vec<&[UnitMember]> {
     // The bits of floats that are not negative sort as the floats do.
-    members
-        .sort_by_cached_key(|member| (random_rank(member.unit, seed).to_bits(), member.unit, member.class));
+    members.sort_by_cached_key(|member| {
+        (
+            random_rank(member.unit, seed).to_bits(),
+            member.unit,
+            member.class,
+        )
+    });
     members.chunk_by(|a, b| a.unit == b.unit).collect()
 }
 
 /// Each class that a unit has, with how many of it.
 fn class_counts(unit: &[UnitMember]) -> impl Iterator<Item = (Option<usize>, f64)> {
-    unit.chunk_by(|a, b| a.class == b.class).map(|same| (same[0].class, same.len() as f64))
+    unit.chunk_by(|a, b| a.class == b.class)
+        .map(|same| (same[0].class, same.len() as f64))
 }
 
 fn class_sizes(members: &[UnitMember]) -> HashMap<Option<usize>, f64> {

@@ -66,7 +66,12 @@ impl<T: Send + 'static> Dataset<T> {
     /// Begins a split with options, such as one that keeps [groups](Splitter::groups) together: a
     /// patient's scans, or a video's frames.
     pub fn splitter(&self) -> Splitter<T> {
-        Splitter { dataset: self.clone(), groups: None, separates_copies: false, uses_full_paths: false }
+        Splitter {
+            dataset: self.clone(),
+            groups: None,
+            separates_copies: false,
+            uses_full_paths: false,
+        }
     }
 }
 
@@ -75,20 +80,31 @@ impl<T: Send + 'static> Splitter<T> {
     /// sides' sizes and shares of each class then come as close as whole groups allow. It needs
     /// random access.
     pub fn groups(self, groups: impl IntoIterator<Item: fmt::Display>) -> Self {
-        let hashes = groups.into_iter().map(|group| hash_bytes(group.to_string()));
-        Self { groups: Some(hashes.collect()), ..self }
+        let hashes = groups
+            .into_iter()
+            .map(|group| hash_bytes(group.to_string()));
+        Self {
+            groups: Some(hashes.collect()),
+            ..self
+        }
     }
 
     /// Takes each listing of a file for a sample of its own, so that the file may be on both sides.
     pub fn separate_copies(self) -> Self {
-        Self { separates_copies: true, ..self }
+        Self {
+            separates_copies: true,
+            ..self
+        }
     }
 
     /// Chooses sides by the whole names. Otherwise the paths of files, and the names of shards,
     /// count without the folders that they all share, so that moving the data or spelling its path
     /// differently moves no sample.
     pub fn full_paths(self) -> Self {
-        Self { uses_full_paths: true, ..self }
+        Self {
+            uses_full_paths: true,
+            ..self
+        }
     }
 
     /// As [`Dataset::split`]. A group's side depends only on its name and `seed`.
@@ -98,13 +114,21 @@ impl<T: Send + 'static> Splitter<T> {
             self.check_stream_has_no_copies()?;
             let omits_common_folder = self.omits_common_folder();
             let side = |is_held_out| {
-                StreamSide { fraction, seed, is_held_out, omits_common_folder }.of(&self.dataset, &outline)
+                StreamSide {
+                    fraction,
+                    seed,
+                    is_held_out,
+                    omits_common_folder,
+                }
+                .of(&self.dataset, &outline)
             };
             return Ok((side(false), side(true)));
         }
         let members = self.members(&mut outline, "choose each side with filter")?;
-        let held_out: Vec<_> =
-            members.iter().map(|member| random_rank(member.unit, seed) < fraction).collect();
+        let held_out: Vec<_> = members
+            .iter()
+            .map(|member| random_rank(member.unit, seed) < fraction)
+            .collect();
         checked_sides(&self.dataset, &outline, &held_out, fraction)
     }
 
@@ -126,9 +150,17 @@ impl<T: Send + 'static> Splitter<T> {
     pub fn k_folds(&self, k: usize, seed: u64) -> Result<Vec<(Dataset<T>, Dataset<T>)>> {
         let mut outline = self.outline("k_folds", 1.0 / k.max(1) as f64, seed)?;
         let members = self.members(&mut outline, "use split")?;
-        let units = members.iter().map(|member| member.unit).collect::<HashSet<_>>().len();
+        let units = members
+            .iter()
+            .map(|member| member.unit)
+            .collect::<HashSet<_>>()
+            .len();
         if !(2..=units).contains(&k) {
-            let what = if self.groups.is_some() { "groups" } else { "elements" };
+            let what = if self.groups.is_some() {
+                "groups"
+            } else {
+                "elements"
+            };
             let reason = format!("k must be from 2 to the number of {what}, {units}, not {k}");
             return Err(Error::invalid(reason).in_stage("k_folds"));
         }
@@ -162,24 +194,41 @@ impl<T: Send + 'static> Splitter<T> {
     }
 
     fn omits_common_folder(&self) -> bool {
-        !self.uses_full_paths && self.dataset.outline.sources.iter().any(|source| source.has_common_folder)
+        !self.uses_full_paths
+            && self
+                .dataset
+                .outline
+                .sources
+                .iter()
+                .any(|source| source.has_common_folder)
     }
 
     fn joins_copies(&self) -> bool {
-        !self.separates_copies && self.dataset.outline.any_stage(|stage| stage.may_list_copies)
+        !self.separates_copies
+            && self
+                .dataset
+                .outline
+                .any_stage(|stage| stage.may_list_copies)
     }
 
     /// Says which elements stay together, and adds that to the fingerprint if any do.
     fn members(&self, outline: &mut Outline, on_a_stream: &str) -> Result<Vec<UnitMember>> {
         let name = outline.stage().name;
         let Some(whole) = &self.dataset.lookup else {
-            return Err(self.dataset.outline.needs_random_access(on_a_stream).in_stage(name));
+            return Err(self
+                .dataset
+                .outline
+                .needs_random_access(on_a_stream)
+                .in_stage(name));
         };
         if let Some(groups) = &self.groups
             && groups.len() != whole.len
         {
-            let reason =
-                format!("there are {} groups for {} elements: give one each", groups.len(), whole.len);
+            let reason = format!(
+                "there are {} groups for {} elements: give one each",
+                groups.len(),
+                whole.len
+            );
             return Err(Error::invalid(reason).in_stage(name));
         }
         let request = Request {
@@ -192,7 +241,10 @@ impl<T: Send + 'static> Splitter<T> {
         let mut has_copies = false;
         for index in 0..whole.len {
             let tag = whole.get(request, index).tag;
-            let mut unit = self.groups.as_ref().map_or(tag.key.id, |groups| groups[index]);
+            let mut unit = self
+                .groups
+                .as_ref()
+                .map_or(tag.key.id, |groups| groups[index]);
             let mut first = index;
             if request.wants_origins {
                 first = *first_listings.entry(tag.origin()).or_insert(index);
@@ -208,10 +260,16 @@ impl<T: Send + 'static> Splitter<T> {
                 unit = members[first].unit;
                 has_copies = true;
             }
-            members.push(UnitMember { index, unit, class: tag.class });
+            members.push(UnitMember {
+                index,
+                unit,
+                class: tag.class,
+            });
         }
         if has_copies || self.groups.is_some() {
-            *outline = outline.clone().fingerprinting("units", members.iter().map(|member| member.unit));
+            *outline = outline
+                .clone()
+                .fingerprinting("units", members.iter().map(|member| member.unit));
         }
         Ok(members)
     }
@@ -223,7 +281,13 @@ impl<T: Send + 'static> Splitter<T> {
             return Ok(());
         }
         let mut seen = HashSet::new();
-        for origin in self.dataset.outline.origins.iter_with_repeats().flat_map(|list| list()) {
+        for origin in self
+            .dataset
+            .outline
+            .origins
+            .iter_with_repeats()
+            .flat_map(|list| list())
+        {
             let is_new = seen.insert(origin);
             if !is_new {
                 let reason = format!(

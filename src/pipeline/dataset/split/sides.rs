@@ -13,11 +13,14 @@ pub(super) fn sides<T: Send + 'static>(
     held_out: &[bool],
 ) -> (Dataset<T>, Dataset<T>) {
     let side = |is_held_out: bool| {
-        let indices: Arc<[usize]> =
-            (0..held_out.len()).filter(|&index| held_out[index] == is_held_out).collect();
+        let indices: Arc<[usize]> = (0..held_out.len())
+            .filter(|&index| held_out[index] == is_held_out)
+            .collect();
         whole.reindexed(outline_of_side(outline, is_held_out), move |whole| {
             let indices = indices.clone();
-            Lookup::new(indices.len(), move |request, at| whole.get(request, indices[at]))
+            Lookup::new(indices.len(), move |request, at| {
+                whole.get(request, indices[at])
+            })
         })
     };
     (side(false), side(true))
@@ -55,7 +58,9 @@ impl StreamSide {
         outline.len = None;
         whole.moving(move |input| {
             let input = input.clone();
-            Dataset::stream(outline.clone(), move |pass, from| self.open(&input, needs_elements, pass, from))
+            Dataset::stream(outline.clone(), move |pass, from| {
+                self.open(&input, needs_elements, pass, from)
+            })
         })
     }
 
@@ -68,7 +73,10 @@ impl StreamSide {
     ) -> Result<Cursor<T>> {
         let mut owes_an_element = needs_elements && from.is_start();
         let mut passed_over = 0;
-        let request = Request { omits_common_folder: self.omits_common_folder, ..pass.request };
+        let request = Request {
+            omits_common_folder: self.omits_common_folder,
+            ..pass.request
+        };
         let mut cursor = whole.open(&pass.with_request(request), from)?;
         Ok(Cursor::new(move || {
             while let Some(element) = cursor.next()? {
@@ -80,7 +88,9 @@ impl StreamSide {
                 passed_over += 1;
             }
             if owes_an_element && passed_over > 0 {
-                return Err(empty_side(self.is_held_out, self.fraction, passed_over).in_stage("split"));
+                return Err(
+                    empty_side(self.is_held_out, self.fraction, passed_over).in_stage("split")
+                );
             }
             Ok(None)
         }))

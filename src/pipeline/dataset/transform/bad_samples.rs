@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::pipeline::dataset::{
-    Cursor, Dataset, Element, ErrorLog, Lookup, Mark, Outline, Pass, Position, Tag, Value, ValueCheck,
+    Cursor, Dataset, Element, ErrorLog, Lookup, Mark, Outline, Pass, Position, Tag, Value,
+    ValueCheck,
 };
 use crate::pipeline::random::mix;
 use crate::pipeline::runtime::Stage;
@@ -79,7 +80,10 @@ impl<T: Send + 'static> Dataset<T> {
 
     /// The bad samples that this pipeline has skipped or replaced in any pass so far, each once.
     pub fn bad_samples(&self) -> Vec<Error> {
-        let logs = self.outline.stages().filter_map(|stage| stage.bad_samples.as_ref());
+        let logs = self
+            .outline
+            .stages()
+            .filter_map(|stage| stage.bad_samples.as_ref());
         logs.flat_map(|log| log.errors()).collect()
     }
 
@@ -94,13 +98,26 @@ impl<T: Send + 'static> Dataset<T> {
         let log = Arc::<ErrorLog>::default();
         outline.last.bad_samples = Some(log.clone());
         let lighten = self.outline.last.lighten_error;
-        let tally = ErrorTally { stage: outline.stage(), log, lighten, limit, count: 0 };
+        let tally = ErrorTally {
+            stage: outline.stage(),
+            log,
+            lighten,
+            limit,
+            count: 0,
+        };
         self.moving_and_checking(move |input, check| {
             let input = input.clone();
             let tally = tally.clone();
             Self::stream(outline.clone(), move |pass, mut from| {
-                let tally = ErrorTally { count: from.pop(), ..tally.clone() };
-                let pass = if needs_every_value { pass.rekeyed(pass.request) } else { pass.clone() };
+                let tally = ErrorTally {
+                    count: from.pop(),
+                    ..tally.clone()
+                };
+                let pass = if needs_every_value {
+                    pass.rekeyed(pass.request)
+                } else {
+                    pass.clone()
+                };
                 Ok(handle(CountingReader {
                     cursor: input.open_parallel(&pass, from)?,
                     input: input.clone(),
@@ -125,7 +142,9 @@ struct CountingReader<T> {
 impl<T: Send + 'static> CountingReader<T> {
     /// The next element, which is known to be good or bad.
     fn next(&mut self) -> Result<Option<Element<T>>> {
-        let Some(mut element) = self.cursor.next()? else { return Ok(None) };
+        let Some(mut element) = self.cursor.next()? else {
+            return Ok(None);
+        };
         self.examine(&mut element)?;
         if let Some(error) = element.error() {
             self.tally.add(&self.pass, &element.tag, error)?;
@@ -144,7 +163,10 @@ impl<T: Send + 'static> CountingReader<T> {
     fn draw_substitute(&self, whole: &Lookup<T>, bad: &Tag, error: &Error) -> Result<Element<T>> {
         let mut rng = self.pass.request.draws(bad.key)(SUBSTITUTE_DRAWS);
         // It is a new occurrence, so that it is not augmented as it is in its own place.
-        let again = self.pass.request.repetition(SUBSTITUTE_DRAWS, rng.next_u64());
+        let again = self
+            .pass
+            .request
+            .repetition(SUBSTITUTE_DRAWS, rng.next_u64());
         for _ in 0..MOST_SUBSTITUTES_TRIED {
             let mut substitute = whole.get(again, rng.below(whole.len));
             self.examine(&mut substitute)?;
@@ -165,14 +187,20 @@ impl<T: Send + 'static> CountingReader<T> {
                 return Ok(element);
             }
         }
-        Err(self.tally.too_many(&self.pass, "every sample is bad", last_error))
+        Err(self
+            .tally
+            .too_many(&self.pass, "every sample is bad", last_error))
     }
 }
 
 fn replace_by_key<T: Send + 'static>(mut reader: CountingReader<T>, whole: Lookup<T>) -> Cursor<T> {
     Cursor::new(move || {
-        let Some(element) = reader.next()? else { return Ok(None) };
-        let Some(error) = element.error() else { return Ok(Some(element)) };
+        let Some(element) = reader.next()? else {
+            return Ok(None);
+        };
+        let Some(error) = element.error() else {
+            return Ok(Some(element));
+        };
         let substitute = reader.draw_substitute(&whole, &element.tag, error)?;
         Ok(Some(substitute.at(element.position)))
     })
@@ -192,7 +220,9 @@ fn replace_by_neighbour<T: Clone + Send + 'static>(mut reader: CountingReader<T>
                 good_or_end => break good_or_end,
             }
         };
-        let Some(last_error) = bad.last().and_then(Element::error) else { return Ok(good) };
+        let Some(last_error) = bad.last().and_then(Element::error) else {
+            return Ok(good);
+        };
         let original = match &good {
             Some(next) => next,
             None => &reader.first_good(last_error)?,
@@ -203,19 +233,39 @@ fn replace_by_neighbour<T: Clone + Send + 'static>(mut reader: CountingReader<T>
     })
 }
 
-fn copy_in_place_of<T: Clone + Send + 'static>(original: &Element<T>, bad: Element<T>) -> Element<T> {
-    let Value::Ready(value) = &original.value else { unreachable!("every value was computed") };
+fn copy_in_place_of<T: Clone + Send + 'static>(
+    original: &Element<T>,
+    bad: Element<T>,
+) -> Element<T> {
+    let Value::Ready(value) = &original.value else {
+        unreachable!("every value was computed")
+    };
     // The copy gets draws of its own. They depend on the difference of the occurrences, which stays
     // the same when a cache replays this in another round.
-    let difference = bad.tag.key.occurrence.wrapping_sub(original.tag.key.occurrence);
+    let difference = bad
+        .tag
+        .key
+        .occurrence
+        .wrapping_sub(original.tag.key.occurrence);
     let step = mix([bad.tag.key.id, difference]);
-    let tag = original.tag.clone().changed(&|tag| tag.key.occurrence = tag.key.occurrence.wrapping_add(step));
-    Element { tag: standing_in(tag, &bad.tag), position: bad.position, value: Value::Ready(value.clone()) }
+    let tag = original
+        .tag
+        .clone()
+        .changed(&|tag| tag.key.occurrence = tag.key.occurrence.wrapping_add(step));
+    Element {
+        tag: standing_in(tag, &bad.tag),
+        position: bad.position,
+        value: Value::Ready(value.clone()),
+    }
 }
 
 /// The tag of `substitute` in the place of `bad`.
 fn standing_in(substitute: Tag, bad: &Tag) -> Tag {
-    substitute.marked(if bad.mark == Mark::Padded { Mark::Padded } else { Mark::Replaced })
+    substitute.marked(if bad.mark == Mark::Padded {
+        Mark::Padded
+    } else {
+        Mark::Replaced
+    })
 }
 
 /// Logs one pass's bad samples, and counts them against the limit.
@@ -240,7 +290,8 @@ impl ErrorTally {
         let name = pass.run.name_of(self.stage);
         match self.log.add(tag.key.id, error) {
             Some(0) => {
-                let text = format!("{name}: {error} (the first bad sample: bad_samples lists them all)");
+                let text =
+                    format!("{name}: {error} (the first bad sample: bad_samples lists them all)");
                 pass.run.warnings.raise(self.stage, "bad samples", &text);
             }
             Some(_) => tracing::warn!("{name}: {error}"),
@@ -255,7 +306,10 @@ impl ErrorTally {
     }
 
     fn too_many(&self, pass: &Pass, what: &str, last: &Error) -> Error {
-        let error = Error::new(ErrorKind::TooManyErrors, format!("{what}; the last was: {last}"));
+        let error = Error::new(
+            ErrorKind::TooManyErrors,
+            format!("{what}; the last was: {last}"),
+        );
         error.in_stage(pass.run.name_of(self.stage))
     }
 }

@@ -20,7 +20,9 @@ impl<T: Send + 'static> Dataset<T> {
             .weighed_by(move |kept| kept.as_ref().map_or(0, |value| weigh(value)));
 
         outline.len = None;
-        let outline = outline.with_demand_met().with_variable_length("move the shard after this stage");
+        let outline = outline
+            .with_demand_met()
+            .with_variable_length("move the shard after this stage");
         Self::stream(outline, move |pass, from| {
             let cursor = judged.open_parallel(pass, from)?;
             let pass = pass.clone();
@@ -33,13 +35,21 @@ impl<T: Send + 'static> Dataset<T> {
 }
 
 fn if_kept<T: Send + 'static>(judged: Element<Option<T>>) -> Option<Element<T>> {
-    let Element { tag, position, value } = judged;
+    let Element {
+        tag,
+        position,
+        value,
+    } = judged;
     let value = match value {
         Value::Ready(kept) => Value::Ready(kept.transpose()?),
         // It is still deferred because a later cache has it, so it was kept before.
         Value::Deferred(work) => Value::deferred(|run| work(run)?.ok_or_else(changed_its_mind)),
     };
-    Some(Element { tag, position, value })
+    Some(Element {
+        tag,
+        position,
+        value,
+    })
 }
 
 fn changed_its_mind() -> Error {

@@ -22,7 +22,9 @@ impl<T: Send + 'static> Dataset<T> {
         &self,
         f: impl Fn(T) -> Result<U, E> + Send + Sync + 'static,
     ) -> Dataset<U> {
-        self.defer(self.map_outline(None), None, move |_, value| f(value).map_err(Error::other))
+        self.defer(self.map_outline(None), None, move |_, value| {
+            f(value).map_err(Error::other)
+        })
     }
 
     /// As [`map`](Self::map), with random numbers that depend only on the seed, the epoch and the
@@ -63,7 +65,9 @@ impl<T: Send + 'static> Dataset<T> {
         f: impl Fn(T) -> Result<U, E> + Send + Sync + 'static,
     ) -> Dataset<U> {
         let calls = Some(calls.into());
-        self.defer(self.map_outline(calls), calls, move |_, value| f(value).map_err(Error::other))
+        self.defer(self.map_outline(calls), calls, move |_, value| {
+            f(value).map_err(Error::other)
+        })
     }
 
     /// As [`par_map`](Self::par_map), with the random numbers of [`map_random`](Self::map_random).
@@ -91,7 +95,10 @@ impl<T: Send + 'static> Dataset<T> {
     /// Adds a stage that calls a function of the user's.
     fn map_outline(&self, calls: Option<Amount>) -> Outline {
         let mut outline = match calls {
-            Some(calls) => self.outline.with_transform("map", Role::ParallelMap, []).in_parallel(calls),
+            Some(calls) => self
+                .outline
+                .with_transform("map", Role::ParallelMap, [])
+                .in_parallel(calls),
             None => self.outline.with_transform("map", Role::SerialMap, []),
         };
         outline.last.is_opaque = true;
@@ -111,7 +118,9 @@ impl<T: Send + 'static> Dataset<T> {
         let most_calls = calls.and_then(|calls| calls.0);
         self.intercept(outline, move |call, value| {
             let value = value.compute(call.run)?;
-            call.run.limit_calls(stage, most_calls, || call.run.work(stage, || work(call, value)))
+            call.run.limit_calls(stage, most_calls, || {
+                call.run.work(stage, || work(call, value))
+            })
         })
     }
 
@@ -126,17 +135,24 @@ impl<T: Send + 'static> Dataset<T> {
         let extend = move |request: Request, element: Element<T>| {
             let key = element.tag.key;
             let work = work.clone();
-            element.with_value(|value| Value::deferred(move |run| work(Call { run, request, key }, value)))
+            element.with_value(|value| {
+                Value::deferred(move |run| work(Call { run, request, key }, value))
+            })
         };
         self.elementwise(outline, |request| request, extend)
     }
 
     /// As [`intercept`](Self::intercept), with no stage of its own. The values may be unfinished.
-    pub(crate) fn around(&self, work: impl Fn(Call, Value<T>) -> Result<T> + Send + Sync + 'static) -> Self {
+    pub(crate) fn around(
+        &self,
+        work: impl Fn(Call, Value<T>) -> Result<T> + Send + Sync + 'static,
+    ) -> Self {
         let work = Arc::new(work);
         self.moving(move |input| {
             let work = work.clone();
-            input.intercept(Outline::clone(&input.outline), move |call, value| work(call, value))
+            input.intercept(Outline::clone(&input.outline), move |call, value| {
+                work(call, value)
+            })
         })
     }
 }

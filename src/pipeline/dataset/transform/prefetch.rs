@@ -16,7 +16,10 @@ impl<T: Send + 'static> Dataset<T> {
         let mut outline = self
             .outline
             .with_neutral_stage("prefetch", Role::Buffer)
-            .require(depth.0 != Some(0), "the depth must be at least 1, or automatic")
+            .require(
+                depth.0 != Some(0),
+                "the depth must be at least 1, or automatic",
+            )
             .with_demand_met();
         // Its own thread reads the input, even if that is a generator.
         outline.facts.pace = Pace::MayBlock;

@@ -13,7 +13,9 @@ use crossbeam_channel::{Receiver, Sender, bounded};
 
 use self::ranges::{JobRange, RangeBuffer, RunningRange};
 use super::tuner::RANGE_TIME;
-use super::{Backlog, Claim, Feed, Lease, OpenQueue, Queue, Run, Sizing, Stage, Tuner, Tuning, lock};
+use super::{
+    Backlog, Claim, Feed, Lease, OpenQueue, Queue, Run, Sizing, Stage, Tuner, Tuning, lock,
+};
 use crate::error::{ErrorKind, Result, catch_panic};
 use crate::pipeline::profile::Meter;
 
@@ -66,7 +68,13 @@ struct JobFeed<T> {
 }
 
 impl<T: Send + 'static> FanOut<T> {
-    pub fn start(run: &Arc<Run>, stage: Stage, sizing: Sizing, tuner: &Arc<Tuner>, jobs: Jobs<T>) -> Self {
+    pub fn start(
+        run: &Arc<Run>,
+        stage: Stage,
+        sizing: Sizing,
+        tuner: &Arc<Tuner>,
+        jobs: Jobs<T>,
+    ) -> Self {
         let (finished, has_finished) = bounded(1);
         let shared = Arc::new(FanOutState {
             run: run.clone(),
@@ -79,10 +87,28 @@ impl<T: Send + 'static> FanOut<T> {
             ranges: Mutex::new(RangeBuffer::new()),
             finished,
         });
-        let feed = JobFeed { shared: shared.clone(), pull: Some(jobs.pull), pulled: 0 };
-        let input_blocks = matches!(sizing, Sizing::Parallel { input_blocks: true, .. });
-        let open = shared.queue.open_with(feed, input_blocks, shared.choose().limits);
-        Self { shared, has_finished, current: Vec::new().into_iter(), ending: None, _open: open }
+        let feed = JobFeed {
+            shared: shared.clone(),
+            pull: Some(jobs.pull),
+            pulled: 0,
+        };
+        let input_blocks = matches!(
+            sizing,
+            Sizing::Parallel {
+                input_blocks: true,
+                ..
+            }
+        );
+        let open = shared
+            .queue
+            .open_with(feed, input_blocks, shared.choose().limits);
+        Self {
+            shared,
+            has_finished,
+            current: Vec::new().into_iter(),
+            ending: None,
+            _open: open,
+        }
     }
 
     pub fn next(&mut self) -> Result<Option<T>> {
@@ -98,7 +124,15 @@ impl<T: Send + 'static> FanOut<T> {
     }
 
     fn next_range(&self) -> Result<JobRange<T>> {
-        let FanOutState { run, queue, tuner, meter, backlog, ranges, .. } = &*self.shared;
+        let FanOutState {
+            run,
+            queue,
+            tuner,
+            meter,
+            backlog,
+            ranges,
+            ..
+        } = &*self.shared;
         let asked_at = meter.as_ref().map(|meter| (meter, Instant::now()));
         run.check()?;
         let range = loop {
@@ -145,7 +179,10 @@ impl<T: Send + 'static> Feed for JobFeed<T> {
             Some(range) => range,
             None => self.pull_range(tuning.range)?,
         };
-        Some(Claim { task: Box::new(move || shared.run_range(range, lease, &tuning)), limits: tuning.limits })
+        Some(Claim {
+            task: Box::new(move || shared.run_range(range, lease, &tuning)),
+            limits: tuning.limits,
+        })
     }
 }
 
@@ -171,21 +208,34 @@ impl<T> JobFeed<T> {
         let first = self.pulled;
         self.pulled += jobs.len();
         self.shared.backlog.began(jobs.len());
-        Some(JobRange { first, jobs, ending })
+        Some(JobRange {
+            first,
+            jobs,
+            ending,
+        })
     }
 }
 
 impl<T> FanOutState<T> {
     fn choose(&self) -> Tuning {
-        self.tuner.choose(self.sizing, self.run.threads, self.run.memory.limit)
+        self.tuner
+            .choose(self.sizing, self.run.threads, self.run.memory.limit)
     }
 
     fn run_range(&self, range: JobRange<T>, mut lease: Lease, tuning: &Tuning) {
         let done = lock(&self.ranges).start(&range);
         let mut jobs = range.jobs.into_iter();
-        let mut work = || catch_panic(ErrorKind::Panic, || self.work_through(&mut jobs, &done, tuning));
+        let mut work = || {
+            catch_panic(ErrorKind::Panic, || {
+                self.work_through(&mut jobs, &done, tuning)
+            })
+        };
         let is_tuned = matches!(self.sizing, Sizing::Parallel { auto: true, .. });
-        let outcome = if is_tuned { self.tuner.observe(work) } else { work() };
+        let outcome = if is_tuned {
+            self.tuner.observe(work)
+        } else {
+            work()
+        };
         lease.resize(*outcome.as_ref().unwrap_or(&0));
         let (left, ending) = match outcome {
             Ok(_) => (Vec::from_iter(jobs), range.ending),

@@ -18,7 +18,11 @@ pub(super) struct JobRange<T> {
 impl<T> JobRange<T> {
     /// Takes its jobs, and stays as the empty range after them.
     fn take(&mut self) -> Self {
-        let taken = Self { first: self.first, jobs: std::mem::take(&mut self.jobs), ending: None };
+        let taken = Self {
+            first: self.first,
+            jobs: std::mem::take(&mut self.jobs),
+            ending: None,
+        };
         self.first += taken.jobs.len();
         taken
     }
@@ -57,8 +61,11 @@ impl<T> RangeBuffer<T> {
 
     /// Returns the place for a range's results.
     pub fn start(&mut self, range: &JobRange<T>) -> RunningRange<T> {
-        let results =
-            JobRange { first: range.first, jobs: Vec::with_capacity(range.jobs.len()), ending: None };
+        let results = JobRange {
+            first: range.first,
+            jobs: Vec::with_capacity(range.jobs.len()),
+            ending: None,
+        };
         self.running.push_mut(Arc::new(Mutex::new(results))).clone()
     }
 
@@ -78,11 +85,24 @@ impl<T> RangeBuffer<T> {
             results.ending = ending;
         } else {
             let next = first + results.jobs.len();
-            self.returned.insert(next, JobRange { first: next, jobs: left, ending });
+            self.returned.insert(
+                next,
+                JobRange {
+                    first: next,
+                    jobs: left,
+                    ending,
+                },
+            );
         }
         if !results.jobs.is_empty() || results.ending.is_some() {
             self.finished_bytes += lease.bytes();
-            self.finished.insert(first, FinishedRange { results, lease: Some(lease) });
+            self.finished.insert(
+                first,
+                FinishedRange {
+                    results,
+                    lease: Some(lease),
+                },
+            );
         }
         first == self.wanted
     }
@@ -92,7 +112,13 @@ impl<T> RangeBuffer<T> {
         for running in &self.running {
             let mut done = lock(running);
             if done.first == self.wanted && !done.jobs.is_empty() {
-                self.finished.insert(self.wanted, FinishedRange { results: done.take(), lease: None });
+                self.finished.insert(
+                    self.wanted,
+                    FinishedRange {
+                        results: done.take(),
+                        lease: None,
+                    },
+                );
             }
         }
     }

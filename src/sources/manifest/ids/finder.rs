@@ -56,7 +56,13 @@ impl FileFinder {
     }
 
     fn of_listing(root: Option<Root>, listing: FileListing) -> Self {
-        let FileListing { tree, images, other_files, litter, .. } = listing;
+        let FileListing {
+            tree,
+            images,
+            other_files,
+            litter,
+            ..
+        } = listing;
         let mut other_members = Vec::new();
         if tree.is_archive() {
             other_members.extend(other_files.into_iter().chain(litter));
@@ -65,9 +71,18 @@ impl FileFinder {
         let by_spelling = SpellingIndex::new(images.iter().map(|image| &*image.name));
 
         let path = name_of(&tree.root);
-        let root_endings =
-            path.match_indices('/').map(|(slash, _)| format!("{}/", &path[slash + 1..])).collect();
-        Self { root, tree, images, by_spelling, other_members, root_endings }
+        let root_endings = path
+            .match_indices('/')
+            .map(|(slash, _)| format!("{}/", &path[slash + 1..]))
+            .collect();
+        Self {
+            root,
+            tree,
+            images,
+            by_spelling,
+            other_members,
+            root_endings,
+        }
     }
 
     pub fn root(&self) -> Option<&Root> {
@@ -83,7 +98,8 @@ impl FileFinder {
             return self.tree.root.join(id).is_file();
         }
         // This is asked of cells that may be no ids, and one fit among a million is enough.
-        self.fitting(id, IdScope::PathOrFileName).next().is_some() || !matches!(self.find(id), Ok(None))
+        self.fitting(id, IdScope::PathOrFileName).next().is_some()
+            || !matches!(self.find(id), Ok(None))
     }
 
     /// Returns the id's file, or `None` if there is none. It is an error if two fit equally well.
@@ -93,7 +109,11 @@ impl FileFinder {
             let file = FileEntry::on_disk(id.to_owned(), id);
             return Ok(Some(FoundFile::Unlisted(file.into())));
         }
-        let id = if id.contains('\\') { Cow::Owned(id.replace('\\', "/")) } else { Cow::Borrowed(id) };
+        let id = if id.contains('\\') {
+            Cow::Owned(id.replace('\\', "/"))
+        } else {
+            Cow::Borrowed(id)
+        };
         let id = id.trim_start_matches("./");
         if let Some(found) = self.any_file(id, IdScope::PathOrFileName)? {
             return Ok(Some(found));
@@ -120,7 +140,9 @@ impl FileFinder {
         if let Some(index) = self.image(id, scope)? {
             return Ok(Some(FoundFile::Image(index)));
         }
-        Ok(self.unlisted_file(id).map(|file| FoundFile::Unlisted(file.into())))
+        Ok(self
+            .unlisted_file(id)
+            .map(|file| FoundFile::Unlisted(file.into())))
     }
 
     /// Returns the index of the listed image that fits the id best.
@@ -139,16 +161,25 @@ impl FileFinder {
     }
 
     fn fitting(&self, id: &str, scope: IdScope) -> impl Iterator<Item = FittingImage<'_>> {
-        self.by_spelling.candidates(id, scope).filter_map(move |index| {
-            let name = &*self.images[index].name;
-            Some(FittingImage { fit: IdFit::of(name, id, scope)?, name, index })
-        })
+        self.by_spelling
+            .candidates(id, scope)
+            .filter_map(move |index| {
+                let name = &*self.images[index].name;
+                Some(FittingImage {
+                    fit: IdFit::of(name, id, scope)?,
+                    name,
+                    index,
+                })
+            })
     }
 
     /// A file that the listing leaves out can still be named by its exact path.
     fn unlisted_file(&self, path: &str) -> Option<FileEntry> {
         if self.tree.is_archive() {
-            let index = self.other_members.binary_search_by(|member| (*member.name).cmp(path)).ok()?;
+            let index = self
+                .other_members
+                .binary_search_by(|member| (*member.name).cmp(path))
+                .ok()?;
             return Some(self.other_members[index].clone());
         }
         if !self.tree.root.join(path).is_file() {

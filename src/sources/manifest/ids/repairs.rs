@@ -47,13 +47,27 @@ pub fn repair_ids<'a>(
     id_column: usize,
     finder: &FileFinder,
 ) -> Result<Vec<RepairedRow>> {
-    let root_parts = finder.tree.root.iter().map(|part| name_of(part.as_ref()).to_lowercase()).collect();
-    let repairer = IdRepairer { finder, root_parts, by_number: OnceCell::new() };
+    let root_parts = finder
+        .tree
+        .root
+        .iter()
+        .map(|part| name_of(part.as_ref()).to_lowercase())
+        .collect();
+    let repairer = IdRepairer {
+        finder,
+        root_parts,
+        by_number: OnceCell::new(),
+    };
     let mut by_prefix = HashMap::<String, Vec<_>>::new();
     for row in rows {
-        let repaired = repairer.repair(row.cell(id_column)).map_err(|reason| row.error(reason))?;
+        let repaired = repairer
+            .repair(row.cell(id_column))
+            .map_err(|reason| row.error(reason))?;
         if let Some(RepairedId { prefix, image }) = repaired {
-            by_prefix.entry(prefix).or_default().push(RepairedRow { row: row.index(), image });
+            by_prefix.entry(prefix).or_default().push(RepairedRow {
+                row: row.index(),
+                image,
+            });
         }
     }
     let mut repaired = by_prefix.remove("").unwrap_or_default();
@@ -73,7 +87,10 @@ impl IdRepairer<'_> {
             return Ok(None);
         }
         if let Some(image) = self.with_same_number(id)? {
-            return Ok(Some(RepairedId { prefix: String::new(), image }));
+            return Ok(Some(RepairedId {
+                prefix: String::new(),
+                image,
+            }));
         }
         let id = id.replace('\\', "/");
         if let Some(repaired) = self.behind_folders(&id)? {
@@ -85,7 +102,10 @@ impl IdRepairer<'_> {
             return Ok(None);
         }
         if let Some(FoundFile::Image(image)) = self.finder.find(&unescaped)? {
-            return Ok(Some(RepairedId { prefix: String::new(), image }));
+            return Ok(Some(RepairedId {
+                prefix: String::new(),
+                image,
+            }));
         }
         self.behind_folders(&unescaped)
     }
@@ -96,13 +116,22 @@ impl IdRepairer<'_> {
             Some(parts) if has_image_extension(id) => parts,
             _ => (id, ""),
         };
-        let Some(number) = whole_number(stem) else { return Ok(None) };
+        let Some(number) = whole_number(stem) else {
+            return Ok(None);
+        };
         let by_number = self.by_number.get_or_init(|| self.images_by_number());
-        let Some(candidates) = by_number.get(&number) else { return Ok(None) };
+        let Some(candidates) = by_number.get(&number) else {
+            return Ok(None);
+        };
 
         let name_of = |index: usize| &*self.finder.images[index].name;
-        let mut fitting = candidates.iter().copied().filter(|&index| name_of(index).ends_with(extension));
-        let Some(first) = fitting.next() else { return Ok(None) };
+        let mut fitting = candidates
+            .iter()
+            .copied()
+            .filter(|&index| name_of(index).ends_with(extension));
+        let Some(first) = fitting.next() else {
+            return Ok(None);
+        };
         match fitting.next() {
             Some(second) => Err(unclear_id(id, name_of(first), name_of(second))),
             None => Ok(Some(first)),
@@ -125,7 +154,10 @@ impl IdRepairer<'_> {
     fn behind_folders(&self, id: &str) -> Result<Option<RepairedId>, String> {
         let mut starts: Vec<_> = id.match_indices(SEPARATORS).map(|(at, _)| at + 1).collect();
         let follows_own_name = |&start: &usize| {
-            let folder = id[..start - 1].rsplit(SEPARATORS).next().unwrap_or_default();
+            let folder = id[..start - 1]
+                .rsplit(SEPARATORS)
+                .next()
+                .unwrap_or_default();
             self.root_parts.last() == Some(&folder.to_lowercase())
         };
         let is_absolute = id.starts_with(['/', '~']) || id.starts_with("../") || id.contains(":/");
@@ -137,7 +169,10 @@ impl IdRepairer<'_> {
         for start in starts {
             let (prefix, path) = id.split_at(start);
             if let Some(image) = self.finder.image(path, IdScope::Path)? {
-                return Ok(Some(RepairedId { prefix: prefix.to_owned(), image }));
+                return Ok(Some(RepairedId {
+                    prefix: prefix.to_owned(),
+                    image,
+                }));
             }
         }
         Ok(None)
@@ -147,11 +182,20 @@ impl IdRepairer<'_> {
     /// For the folder `data/val/images`, `/old/train/images/` is one.
     fn is_another_folder(&self, prefix: &str) -> bool {
         // Compare the two paths from their ends, up to the first parts that differ.
-        let parts: Vec<_> = prefix.split(SEPARATORS).filter(|part| !part.is_empty()).collect();
+        let parts: Vec<_> = prefix
+            .split(SEPARATORS)
+            .filter(|part| !part.is_empty())
+            .collect();
         let pairs = parts.iter().rev().zip(self.root_parts.iter().rev());
-        let shared = pairs.take_while(|(part, own)| part.to_lowercase() == **own).count();
-        let Some(differing) = parts.len().checked_sub(shared + 1) else { return false };
-        let Some(ours) = self.root_parts.iter().rev().nth(shared) else { return false };
+        let shared = pairs
+            .take_while(|(part, own)| part.to_lowercase() == **own)
+            .count();
+        let Some(differing) = parts.len().checked_sub(shared + 1) else {
+            return false;
+        };
+        let Some(ours) = self.root_parts.iter().rev().nth(shared) else {
+            return false;
+        };
         let theirs = parts[differing];
 
         if let Some(their_split) = SplitKind::of(theirs) {
@@ -170,7 +214,10 @@ impl IdRepairer<'_> {
         // Otherwise it is another folder if this machine has it too, beside ours or inside it.
         let root = &self.finder.tree.root;
         let tail = parts[differing..].join("/");
-        let is_beside = root.ancestors().nth(shared + 1).is_some_and(|above| above.join(&tail).is_dir());
+        let is_beside = root
+            .ancestors()
+            .nth(shared + 1)
+            .is_some_and(|above| above.join(&tail).is_dir());
         is_beside || (shared == 0 && root.join(&tail).is_dir())
     }
 }

@@ -158,7 +158,10 @@ impl SpellingIndex {
             bucket_starts.resize(bucket_of(entry.hash(), buckets) + 1, at);
         }
         bucket_starts.resize(buckets + 1, entries.len() as u32);
-        Self { entries, bucket_starts }
+        Self {
+            entries,
+            bucket_starts,
+        }
     }
 
     /// Returns the indices of the files that the id may fit. Hashes collide, so some do not fit,
@@ -173,6 +176,9 @@ impl SpellingIndex {
         let least = SpellingEntry::new(hash, false, 0);
         let most = SpellingEntry::new(hash, scope == IdScope::PathOrFileName, u32::MAX);
         let first = entries.partition_point(|&entry| entry < least);
-        entries[first..].iter().take_while(move |&&entry| entry <= most).map(|entry| entry.file())
+        entries[first..]
+            .iter()
+            .take_while(move |&&entry| entry <= most)
+            .map(|entry| entry.file())
     }
 }

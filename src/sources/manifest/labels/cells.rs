@@ -14,7 +14,11 @@ pub struct ColumnCells<'a> {
 
 impl<'a> ColumnCells<'a> {
     pub fn as_they_stand(table: &'a ListTable, column: usize) -> Self {
-        Self { table, column, rewritten: None }
+        Self {
+            table,
+            column,
+            rewritten: None,
+        }
     }
 
     /// Reads a printed list as its items, provided that some cell shows that the column has lists.
@@ -36,7 +40,11 @@ impl<'a> ColumnCells<'a> {
                 None => rewritten.push(cell.into()),
             }
         }
-        Ok(Self { table, column, rewritten: Some(rewritten) })
+        Ok(Self {
+            table,
+            column,
+            rewritten: Some(rewritten),
+        })
     }
 
     /// Takes the cells from `column` to the end of each row as one, with spaces between them.
@@ -49,7 +57,11 @@ impl<'a> ColumnCells<'a> {
             let cells: Vec<_> = columns.clone().map(|column| row.cell(column)).collect();
             cells.join(" ").into()
         };
-        Ok(Self { table, column, rewritten: Some(table.rows().map(joined).collect()) })
+        Ok(Self {
+            table,
+            column,
+            rewritten: Some(table.rows().map(joined).collect()),
+        })
     }
 
     pub fn text(&self, row: TableRow) -> &str {

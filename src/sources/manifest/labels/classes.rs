@@ -49,7 +49,11 @@ impl<'a> ClassColumn<'a> {
                 if let Some(example) = first_rows.keys().find(|label| as_number(label).is_some()) {
                     let classes = numbering::by_value(&first_rows, example)?;
                     texts.check_not_one_hot(&classes)?;
-                    return Ok(Self { texts, classes, numbering: None });
+                    return Ok(Self {
+                        texts,
+                        classes,
+                        numbering: None,
+                    });
                 }
                 let classes = numbering::by_name(&first_rows)?;
                 texts.check_names(&classes, &first_rows, wanted)?;
@@ -57,7 +61,11 @@ impl<'a> ClassColumn<'a> {
             }
         };
         let numbering = texts.compare_with_other_sources(&classes)?;
-        Ok(Self { texts, classes, numbering: Some(numbering) })
+        Ok(Self {
+            texts,
+            classes,
+            numbering: Some(numbering),
+        })
     }
 
     /// Returns each image's class indices, rising.
@@ -113,7 +121,9 @@ impl<'a> ClassColumn<'a> {
         let images = self.texts.images;
         let name = images.name(image);
         let column = self.texts.cells.describe();
-        images.first_row(image).error(format!("{name} has {what} in the column {column}: {cure}"))
+        images
+            .first_row(image)
+            .error(format!("{name} has {what} in the column {column}: {cure}"))
     }
 }
 
@@ -142,12 +152,19 @@ impl<'a> LabelTexts<'a> {
             ColumnCells::with_lists(table, column)?
         };
         let pattern = LabelPattern::of(options.pattern.as_deref())?;
-        Ok(Self { images, options, cells, pattern })
+        Ok(Self {
+            images,
+            options,
+            cells,
+            pattern,
+        })
     }
 
     /// Returns the items of a row's cell that are not blank.
     fn items(&self, row: TableRow) -> impl Iterator<Item = &str> {
-        self.cells.items(row, self.options.separator).filter(|item| !item.is_empty())
+        self.cells
+            .items(row, self.options.separator)
+            .filter(|item| !item.is_empty())
     }
 
     /// Returns how many labels each row has.
@@ -156,7 +173,10 @@ impl<'a> LabelTexts<'a> {
     }
 
     /// Calls `take` with each label and its row.
-    fn for_each<'s>(&'s self, mut take: impl FnMut(&'s str, TableRow<'s>) -> Result<()>) -> Result<()> {
+    fn for_each<'s>(
+        &'s self,
+        mut take: impl FnMut(&'s str, TableRow<'s>) -> Result<()>,
+    ) -> Result<()> {
         for row in self.images.table.rows() {
             for item in self.items(row) {
                 let label = match &self.pattern {
@@ -192,7 +212,12 @@ impl<'a> LabelTexts<'a> {
     }
 
     /// Refuses names that do not look like what the caller wants.
-    fn check_names(&self, classes: &ClassList, first_rows: &FirstRows, wanted: ClassesWanted) -> Result<()> {
+    fn check_names(
+        &self,
+        classes: &ClassList,
+        first_rows: &FirstRows,
+        wanted: ClassesWanted,
+    ) -> Result<()> {
         let is_split = self.options.separator.is_some() || self.pattern.is_some();
         if !is_split && may_cut_labels(self.images, self.cells.column) {
             return Err(self.column_refusal(
@@ -208,7 +233,8 @@ impl<'a> LabelTexts<'a> {
                 }
                 // If no image has several rows either, several labels can only be within a cell.
                 let has_a_row_an_image = self.images.table.row_count() == self.images.len();
-                let must_have_several = wanted == ClassesWanted::Several && has_a_row_an_image && !is_split;
+                let must_have_several =
+                    wanted == ClassesWanted::Several && has_a_row_an_image && !is_split;
                 numbering::check_none_is_joined(first_rows, must_have_several)
             }
         }
@@ -226,12 +252,19 @@ impl<'a> LabelTexts<'a> {
     }
 
     fn column_refusal(&self, what: &str) -> Error {
-        refusal(self.images.first_row(0), format!("the column {} {what}", self.cells.describe()))
+        refusal(
+            self.images.first_row(0),
+            format!("the column {} {what}", self.cells.describe()),
+        )
     }
 
     fn compare_with_other_sources(&self, classes: &ClassList) -> Result<Arc<Numbering>> {
         let is_given = self.options.classes.is_some();
-        let list = self.images.list.as_ref().and_then(|list| std::path::absolute(list).ok());
+        let list = self
+            .images
+            .list
+            .as_ref()
+            .and_then(|list| std::path::absolute(list).ok());
         let name = &*self.images.table.names[self.cells.column];
         let column = if name.is_empty() { None } else { Some(name) };
         let numbering = Numbering::new(list, column, classes, is_given);
@@ -253,5 +286,8 @@ fn may_cut_labels(images: &ListedImages, column: usize) -> bool {
         return false;
     }
     let is_word = |cell: &str| cell.starts_with(char::is_alphabetic) && !cell.contains(['.', '/']);
-    images.table.rows().all(|row| is_word(row.cell(column)) && is_word(row.cell(column + 1)))
+    images
+        .table
+        .rows()
+        .all(|row| is_word(row.cell(column)) && is_word(row.cell(column + 1)))
 }

@@ -40,24 +40,36 @@ pub fn by_value(labels: &FirstRows, example: &str) -> Result<ClassList> {
 fn class_index(label: &str, example: &str) -> Result<usize, String> {
     let Some(number) = as_number(label) else {
         check_is_not_several_numbers(label)?;
-        return Err(format!("\"{label}\" is text among numbers such as {example}: correct it"));
+        return Err(format!(
+            "\"{label}\" is text among numbers such as {example}: correct it"
+        ));
     };
     // "1.000" is one in some countries and a thousand in others.
-    let decimals = label.rsplit_once(['.', ',']).map_or("", |(_, decimals)| decimals);
+    let decimals = label
+        .rsplit_once(['.', ','])
+        .map_or("", |(_, decimals)| decimals);
     if decimals.len() == 3 && !decimals.contains(['e', 'E']) {
-        return Err(format!("\"{label}\" could have a decimal or a thousands separator: correct it"));
+        return Err(format!(
+            "\"{label}\" could have a decimal or a thousands separator: correct it"
+        ));
     }
     if (0.0..=MOST_CLASS_INDEX as f64).contains(&number) && number.fract() == 0.0 {
         return Ok(number as usize);
     }
     // "1,2" may be two labels as well as a fraction.
-    let cure =
-        if is_several_numbers(label) { "split it with label_separator, use valued" } else { "use valued" };
+    let cure = if is_several_numbers(label) {
+        "split it with label_separator, use valued"
+    } else {
+        "use valued"
+    };
     Err(format!("\"{label}\" is no class index: {cure}"))
 }
 
 fn is_several_numbers(label: &str) -> bool {
-    let parts: Vec<_> = label.split([' ', ',', ';', '|']).filter(|part| !part.is_empty()).collect();
+    let parts: Vec<_> = label
+        .split([' ', ',', ';', '|'])
+        .filter(|part| !part.is_empty())
+        .collect();
     parts.len() > 1 && parts.iter().all(|part| as_number(part).is_some())
 }
 
@@ -75,18 +87,29 @@ fn check_is_not_several_numbers(label: &str) -> Result<(), String> {
 pub fn by_name(labels: &FirstRows) -> Result<ClassList> {
     for (&label, &row) in labels {
         if label.contains(['\n', '\0']) || stands_for_missing(label) {
-            return Err(refusal(row, format!("{label:.60?} does not look like a class: correct it")));
+            return Err(refusal(
+                row,
+                format!("{label:.60?} does not look like a class: correct it"),
+            ));
         }
         check_is_not_several_numbers(label).map_err(|reason| refusal(row, reason))?;
     }
     let classes = ClassList::sorted(labels.keys().copied())?;
-    let Some([one, other]) = classes.look_alikes() else { return Ok(classes) };
+    let Some([one, other]) = classes.look_alikes() else {
+        return Ok(classes);
+    };
 
     // The spelling that appears later is more likely the mistake.
-    let twins = labels.iter().filter(|(label, _)| [one, other].contains(&&*composed(label)));
-    let later = twins.map(|(_, &row)| row).max_by_key(|row| row.index()).expect("each class has a row");
-    let reason =
-        format!("{one:?} and {other:?} look alike, or differ only in letter case or spaces: correct one");
+    let twins = labels
+        .iter()
+        .filter(|(label, _)| [one, other].contains(&&*composed(label)));
+    let later = twins
+        .map(|(_, &row)| row)
+        .max_by_key(|row| row.index())
+        .expect("each class has a row");
+    let reason = format!(
+        "{one:?} and {other:?} look alike, or differ only in letter case or spaces: correct one"
+    );
     Err(refusal(later, reason))
 }
 
@@ -107,8 +130,9 @@ pub fn check_none_is_joined(labels: &FirstRows, must_have_several: bool) -> Resu
             let are_all_labels = parts.iter().all(|part| labels.contains_key(part));
             let has_weak_sign = sign == '|' || parts.iter().any(|part| uses[part] > 1);
             if are_all_labels || (must_have_several && has_weak_sign) {
-                let reason =
-                    format!("\"{label:.60}\" looks like several labels: give {sign:?} as label_separator");
+                let reason = format!(
+                    "\"{label:.60}\" looks like several labels: give {sign:?} as label_separator"
+                );
                 return Err(refusal(row, reason));
             }
         }
@@ -117,5 +141,9 @@ pub fn check_none_is_joined(labels: &FirstRows, must_have_several: bool) -> Resu
 }
 
 fn parts_of(label: &str, sign: char) -> Vec<&str> {
-    label.split(sign).map(str::trim).filter(|part| !part.is_empty()).collect()
+    label
+        .split(sign)
+        .map(str::trim)
+        .filter(|part| !part.is_empty())
+        .collect()
 }

@@ -36,7 +36,9 @@ pub fn values_of_each(
             Some(_) => {
                 let name = images.name(image);
                 let earlier = images.first_row(image).place();
-                return Err(row.error(format!("{name} has other values in {earlier}: keep one row")));
+                return Err(row.error(format!(
+                    "{name} has other values in {earlier}: keep one row"
+                )));
             }
         }
     }
@@ -44,7 +46,9 @@ pub fn values_of_each(
 }
 
 fn are_same(ours: &[f64], theirs: &[f64]) -> bool {
-    ours.iter().zip(theirs).all(|(a, b)| a == b || (a.is_nan() && b.is_nan()))
+    ours.iter()
+        .zip(theirs)
+        .all(|(a, b)| a == b || (a.is_nan() && b.is_nan()))
 }
 
 struct NumberColumn<'a> {
@@ -60,7 +64,9 @@ struct NumberColumn<'a> {
 impl<'a> NumberColumn<'a> {
     fn new(table: &'a ListTable, position: usize, options: &LabelOptions) -> Result<Self> {
         let cells = ColumnCells::with_lists(table, position)?;
-        let has_decimal_commas = table.rows().any(|row| shows_decimal_comma(cells.text(row), table.format));
+        let has_decimal_commas = table
+            .rows()
+            .any(|row| shows_decimal_comma(cells.text(row), table.format));
         // A comma that is meant for another column's labels would cut each `1,5` here in two.
         let separator = match options.separator {
             Some(',') if has_decimal_commas => None,
@@ -68,13 +74,22 @@ impl<'a> NumberColumn<'a> {
         };
         let counts = table.rows().map(|row| cells.items(row, separator).count());
         let numbers_per_cell = counts.max().unwrap_or(1);
-        Ok(Self { cells, separator, missing: options.missing, has_decimal_commas, numbers_per_cell })
+        Ok(Self {
+            cells,
+            separator,
+            missing: options.missing,
+            has_decimal_commas,
+            numbers_per_cell,
+        })
     }
 
     /// Appends the numbers of a row's cell.
     fn read(&self, row: TableRow, numbers: &mut Vec<f64>) -> Result<()> {
         if self.cells.text(row).is_empty() {
-            numbers.resize(numbers.len() + self.numbers_per_cell, self.value_of_blank(row)?);
+            numbers.resize(
+                numbers.len() + self.numbers_per_cell,
+                self.value_of_blank(row)?,
+            );
             return Ok(());
         }
         let count = self.cells.items(row, self.separator).count();
@@ -88,7 +103,8 @@ impl<'a> NumberColumn<'a> {
             let number = if item.is_empty() || stands_for_missing(item) {
                 self.value_of_blank(row)?
             } else {
-                self.parse(item).map_err(|what| row.error(format!("\"{item}\" {what}")))?
+                self.parse(item)
+                    .map_err(|what| row.error(format!("\"{item}\" {what}")))?
             };
             numbers.push(number);
         }
@@ -116,8 +132,11 @@ impl<'a> NumberColumn<'a> {
             return Err("has a point in a column with decimal commas: \
                         use one of them, and no thousands separator");
         }
-        let parsed: Result<f64, _> =
-            if self.has_decimal_commas { text.replace(',', ".").parse() } else { text.parse() };
+        let parsed: Result<f64, _> = if self.has_decimal_commas {
+            text.replace(',', ".").parse()
+        } else {
+            text.parse()
+        };
         match parsed {
             Ok(number) if number.is_finite() => Ok(number),
             _ => Err("is not a number: write it with a decimal point, and no thousands separator"),
@@ -127,7 +146,9 @@ impl<'a> NumberColumn<'a> {
 
 /// Whether a cell has a comma that must be a decimal one. "1,234" alone may be over a thousand.
 fn shows_decimal_comma(cell: &str, format: ListFormat) -> bool {
-    let Some((whole, decimals)) = cell.split_once(',') else { return false };
+    let Some((whole, decimals)) = cell.split_once(',') else {
+        return false;
+    };
     match format {
         // Spreadsheets write semicolons where the comma is decimal, and commas where it is not.
         ListFormat::Delimited(b';') => true,

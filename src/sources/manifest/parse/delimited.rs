@@ -41,7 +41,13 @@ pub fn parse(text: &str, id: ColumnChoice, finder: &FileFinder) -> Result<(ListT
     let is_spaced = layout.delimiter == SPACES;
     let is_csv_with_header = matches!(id, ColumnChoice::Name(_)) && !is_spaced;
 
-    let list = DelimitedList { text, finder, layout, id_column, is_csv_with_header };
+    let list = DelimitedList {
+        text,
+        finder,
+        layout,
+        id_column,
+        is_csv_with_header,
+    };
     if is_spaced {
         list.read_spaced(&mut table)?;
     } else {
@@ -76,7 +82,10 @@ impl DelimitedList<'_> {
 
     /// Files that were joined together each have the header.
     fn repeats_header(&self, line: &ListLine) -> bool {
-        self.layout.header.as_ref().is_some_and(|header| line.filled().eq(header.filled()))
+        self.layout
+            .header
+            .as_ref()
+            .is_some_and(|header| line.filled().eq(header.filled()))
     }
 
     fn is_comment(&self, line: &ListLine) -> bool {
@@ -92,13 +101,21 @@ impl DelimitedList<'_> {
         if after_hash.is_empty() || after_hash.starts_with(char::is_whitespace) {
             return true;
         }
-        let has_columns = self.layout.header.as_ref().is_some_and(|header| header.width() > 1);
+        let has_columns = self
+            .layout
+            .header
+            .as_ref()
+            .is_some_and(|header| header.width() > 1);
         has_columns && line.cell_count() == 1 && !has_image_extension(after_hash)
     }
 
     /// Reads rows that have a comma, a semicolon, a tab or a bar between their cells.
     fn read_csv(&self, table: &mut ListTable) -> Result<()> {
-        let model = if table.names.is_empty() { "the first row" } else { "the header" };
+        let model = if table.names.is_empty() {
+            "the first row"
+        } else {
+            "the header"
+        };
         let mut short_rows = 0;
         let mut is_last_short = false;
         self.for_each_row(|line| {
@@ -132,14 +149,19 @@ impl DelimitedList<'_> {
     /// Reads rows that have spaces between their cells. Spaces cannot mark an empty cell, so a
     /// short row would move its cells. Only a lone label after the id may have several words.
     fn read_spaced(&self, table: &mut ListTable) -> Result<()> {
-        let model = if table.names.is_empty() { "most rows" } else { "the header" };
+        let model = if table.names.is_empty() {
+            "most rows"
+        } else {
+            "the header"
+        };
         if table.names.is_empty() {
             table.names = vec![String::new(); self.count_spaced_columns()?];
         }
         let columns = table.names.len();
         // If no row fits the header, the extra cell is no label's second word. The header may lack
         // a name for the rows' numbers, as R's and pandas' do.
-        let has_lone_label = columns == self.width_with_lone_label() && self.has_row_of_width(columns);
+        let has_lone_label =
+            columns == self.width_with_lone_label() && self.has_row_of_width(columns);
         self.for_each_row(|mut line| {
             let cells = line.width();
             let lacks_only_label = has_lone_label && cells == columns - 1;
@@ -161,7 +183,9 @@ impl DelimitedList<'_> {
     }
 
     fn has_row_of_width(&self, width: usize) -> bool {
-        let mut rows = self.lines().filter(|line| line.number >= self.layout.first_line);
+        let mut rows = self
+            .lines()
+            .filter(|line| line.number >= self.layout.first_line);
         rows.any(|line| line.width() == width && !self.is_comment(&line))
     }
 
@@ -189,7 +213,9 @@ impl DelimitedList<'_> {
     }
 
     fn check_stated_count(&self, table: &ListTable) -> Result<()> {
-        let Some(StatedCount { rows: stated, line }) = self.layout.stated_count else { return Ok(()) };
+        let Some(StatedCount { rows: stated, line }) = self.layout.stated_count else {
+            return Ok(());
+        };
         let rows = table.row_count();
         if rows == stated {
             return Ok(());
@@ -203,9 +229,15 @@ impl DelimitedList<'_> {
 
     /// A list without a header may have the column's name as a label, and would lose that row.
     fn check_header_is_no_row(&self) -> Result<()> {
-        let Some(header) = &self.layout.header else { return Ok(()) };
+        let Some(header) = &self.layout.header else {
+            return Ok(());
+        };
         let names_image = |cell: &&str| has_image_extension(cell) && self.finder.knows(cell);
-        let Some(image) = header.filled().find(names_image) else { return Ok(()) };
-        Err(header.error(format!("it is no header, since it names {image}: {GIVE_A_POSITION}")))
+        let Some(image) = header.filled().find(names_image) else {
+            return Ok(());
+        };
+        Err(header.error(format!(
+            "it is no header, since it names {image}: {GIVE_A_POSITION}"
+        )))
     }
 }

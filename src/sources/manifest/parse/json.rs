@@ -16,7 +16,9 @@ use crate::sources::manifest::table::{ListFormat, ListTable, SparseCell, on_line
 /// Whether the text begins with an object that has a key, perhaps in an array.
 pub fn is_json(text: &str) -> bool {
     let start = text.trim_start().trim_start_matches('[').trim_start();
-    start.strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"'))
+    start
+        .strip_prefix('{')
+        .is_some_and(|rest| rest.trim_start().starts_with('"'))
 }
 
 /// Returns the table, and the position of its column of ids. The keys are the columns, and those
@@ -70,7 +72,11 @@ struct JsonObjects<'a> {
 
 impl<'a> JsonObjects<'a> {
     fn new(text: &'a str) -> Self {
-        let mut objects = Self { unread: text, line: 1, is_in_array: false };
+        let mut objects = Self {
+            unread: text,
+            line: 1,
+            is_in_array: false,
+        };
         objects.is_in_array = objects.skip('[');
         objects
     }

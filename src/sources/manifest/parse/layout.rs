@@ -6,7 +6,8 @@ use crate::sources::file_kinds::has_image_extension;
 use crate::sources::manifest::ids::FileFinder;
 use crate::sources::manifest::table::{NOT_UTF_8, SPACES};
 
-pub const GIVE_A_POSITION: &str = "for a list without a header, give the column's position as an integer";
+pub const GIVE_A_POSITION: &str =
+    "for a list without a header, give the column's position as an integer";
 
 /// Of two that fit equally well, the earlier is taken.
 const DELIMITERS: [u8; 5] = [b',', b';', b'\t', b'|', SPACES];
@@ -34,12 +35,21 @@ pub struct StatedCount {
 
 impl ListLayout {
     fn without_header(delimiter: u8, first_line: u64) -> Self {
-        Self { delimiter, header: None, is_header_short: false, first_line, stated_count: None }
+        Self {
+            delimiter,
+            header: None,
+            is_header_short: false,
+            first_line,
+            stated_count: None,
+        }
     }
 
     fn under(header: ListLine, delimiter: u8) -> Self {
         let first_line = header.number + 1;
-        Self { header: Some(header), ..Self::without_header(delimiter, first_line) }
+        Self {
+            header: Some(header),
+            ..Self::without_header(delimiter, first_line)
+        }
     }
 
     /// Finds the layout of a list whose header has a column of this name. The header is the first
@@ -47,7 +57,10 @@ impl ListLayout {
     pub fn by_name(text: &str, name: &str, finder: &FileFinder) -> Result<Self> {
         let mut widest = None;
         let mut most_cells = 0;
-        for delimiter in DELIMITERS.into_iter().filter(|&delimiter| delimiter != SPACES) {
+        for delimiter in DELIMITERS
+            .into_iter()
+            .filter(|&delimiter| delimiter != SPACES)
+        {
             let mut lines = lines_of(text, delimiter).take(MOST_LINES_ABOVE_HEADER);
             if let Some(header) = lines.find(|line| line.has_column(name))
                 && header.cell_count() > most_cells
@@ -69,14 +82,23 @@ impl ListLayout {
 
     /// Finds the layout of a list that has its ids at this position, and that may have no header.
     pub fn by_position(text: &str, id_column: usize, finder: &FileFinder) -> Result<Self> {
-        let samples = DELIMITERS.map(|delimiter| SampledLines::new(text, delimiter, id_column, finder));
+        let samples =
+            DELIMITERS.map(|delimiter| SampledLines::new(text, delimiter, id_column, finder));
         // Of equals, `max_by_key` gives the last.
-        let best = samples.iter().rev().max_by_key(|sample| sample.fit).expect("there are five");
+        let best = samples
+            .iter()
+            .rev()
+            .max_by_key(|sample| sample.fit)
+            .expect("there are five");
         let Some(typical) = best.typical_row(id_column, finder) else {
             return Err(Error::data("it has no rows"));
         };
         let mut layout = Self::without_header(best.delimiter, typical.number);
-        for line in best.lines.iter().take_while(|line| line.number < typical.number) {
+        for line in best
+            .lines
+            .iter()
+            .take_while(|line| line.number < typical.number)
+        {
             if layout.is_row(line, typical, id_column)? {
                 layout.first_line = line.number;
                 break;
@@ -99,7 +121,10 @@ impl ListLayout {
             return Ok(false);
         }
         // pandas names columns 0, 1, 2 and so on. That could be a row only if ids are numbers.
-        let counts_columns = line.cells().enumerate().all(|(column, cell)| cell.parse() == Ok(column));
+        let counts_columns = line
+            .cells()
+            .enumerate()
+            .all(|(column, cell)| cell.parse() == Ok(column));
         if counts_columns && line.width() > 1 && !is_number(typical_id) {
             return Ok(false);
         }
@@ -123,7 +148,10 @@ impl ListLayout {
     /// Takes a line above the rows for their count or their header. A title is passed over.
     fn take_as_heading(&mut self, line: &ListLine, typical: &ListLine) {
         if let Some(rows) = count_in(line) {
-            self.stated_count = Some(StatedCount { rows, line: line.number });
+            self.stated_count = Some(StatedCount {
+                rows,
+                line: line.number,
+            });
             return;
         }
         let is_short = self.stated_count.is_some() && line.width() + 1 == typical.width();
@@ -159,11 +187,18 @@ impl SampledLines {
             .filter(|line| !line.may_be_comment(id_column, finder))
             .collect();
         let fit = DelimiterFit {
-            known_ids: lines.iter().filter(|line| finder.knows(line.cell(id_column))).count(),
+            known_ids: lines
+                .iter()
+                .filter(|line| finder.knows(line.cell(id_column)))
+                .count(),
             has_columns: lines.last().is_some_and(|line| line.width() > 1),
             is_not_spaces: delimiter != SPACES,
         };
-        Self { delimiter, lines, fit }
+        Self {
+            delimiter,
+            lines,
+            fit,
+        }
     }
 
     /// Returns a line that is surely a row: the first whose id names an image, or else the last.
@@ -219,7 +254,9 @@ fn loose_header(text: &str, delimiter: u8, name: &str, finder: &FileFinder) -> O
     }
     // A title or a comment may have the same word. The best is no comment, then is as wide as the
     // rows, and then is nearest to them.
-    let merit = |candidate: &HeaderCandidate| (!candidate.is_commented, candidate.line.width() == row_width);
+    let merit = |candidate: &HeaderCandidate| {
+        (!candidate.is_commented, candidate.line.width() == row_width)
+    };
     Some(candidates.into_iter().max_by_key(merit)?.line)
 }
 
@@ -230,5 +267,7 @@ fn no_header(text: &str, name: &str) -> Error {
         Some(line) => format!("the first is \"{line:.200}\" ({GIVE_A_POSITION})"),
         None => "the file is empty".to_owned(),
     };
-    Error::data(format!("no row is a header with the column \"{name}\": {found}"))
+    Error::data(format!(
+        "no row is a header with the column \"{name}\": {found}"
+    ))
 }

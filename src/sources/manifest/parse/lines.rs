@@ -26,7 +26,8 @@ pub fn lines_of(text: &str, delimiter: u8) -> impl Iterator<Item = ListLine> {
     // Between spaces, a quote before any word of a comment would open a cell. So quotes count
     // there only if a row has one.
     let is_quoted_row = |line: &str| line.contains('"') && !line.trim_start().starts_with('#');
-    let has_quoting = delimiter != SPACES || (text.contains('"') && text.lines().any(is_quoted_row));
+    let has_quoting =
+        delimiter != SPACES || (text.contains('"') && text.lines().any(is_quoted_row));
     let bytes = text.as_bytes().chain(&b"\n"[..]).chain(SENTINEL.as_bytes());
     let reader = ReaderBuilder::new()
         .has_headers(false)
@@ -44,24 +45,40 @@ pub fn lines_of(text: &str, delimiter: u8) -> impl Iterator<Item = ListLine> {
 }
 
 fn line_number(cells: &StringRecord, text: &str) -> u64 {
-    let Some(position) = cells.position() else { return 0 };
+    let Some(position) = cells.position() else {
+        return 0;
+    };
     // A record's position is before the empty lines that lead up to it.
-    let rest = text.as_bytes().get(position.byte() as usize..).unwrap_or_default();
+    let rest = text
+        .as_bytes()
+        .get(position.byte() as usize..)
+        .unwrap_or_default();
     let empty_lines = rest.iter().take_while(|&&byte| byte == b'\n').count();
     position.line() + empty_lines as u64
 }
 
 /// The csv crate splits at each single space. This makes a run of spaces and tabs one delimiter.
 fn without_gaps(cells: StringRecord) -> StringRecord {
-    if cells.iter().all(|cell| !cell.is_empty() && !cell.contains('\t')) {
+    if cells
+        .iter()
+        .all(|cell| !cell.is_empty() && !cell.contains('\t'))
+    {
         return cells;
     }
-    cells.iter().flat_map(|cell| cell.split('\t')).filter(|cell| !cell.is_empty()).collect()
+    cells
+        .iter()
+        .flat_map(|cell| cell.split('\t'))
+        .filter(|cell| !cell.is_empty())
+        .collect()
 }
 
 impl ListLine {
     fn new(number: u64, cells: StringRecord, delimiter: u8) -> Self {
-        let cells = if delimiter == SPACES { without_gaps(cells) } else { cells };
+        let cells = if delimiter == SPACES {
+            without_gaps(cells)
+        } else {
+            cells
+        };
         Self { number, cells }
     }
 
@@ -71,7 +88,10 @@ impl ListLine {
         // Files that were joined together keep their byte-order marks.
         let cell = cell.trim_start_matches('\u{feff}').trim();
         // After `, ` the csv crate takes quotes for text.
-        match cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+        match cell
+            .strip_prefix('"')
+            .and_then(|rest| rest.strip_suffix('"'))
+        {
             Some(unquoted) => unquoted.trim(),
             None => cell,
         }
@@ -145,7 +165,10 @@ impl ListLine {
         let mut cells = StringRecord::from(&old[..first]);
         cells.push_field(&old[first..=last].join(" "));
         cells.extend(&old[last + 1..]);
-        Self { number: self.number, cells }
+        Self {
+            number: self.number,
+            cells,
+        }
     }
 
     /// Mends an id such as `my photo.jpg`, if spaces are the delimiter and have split it.
@@ -154,7 +177,9 @@ impl ListLine {
             return self;
         }
         let ends_id = |&column: &usize| has_image_extension(self.cell(column));
-        let Some(last) = (id_column..self.cell_count()).find(ends_id) else { return self };
+        let Some(last) = (id_column..self.cell_count()).find(ends_id) else {
+            return self;
+        };
         if last == id_column {
             return self;
         }

@@ -32,13 +32,20 @@ impl ListText {
         } else {
             text.into_owned()
         };
-        Ok(Self { text, has_foreign_bytes })
+        Ok(Self {
+            text,
+            has_foreign_bytes,
+        })
     }
 }
 
 /// Parses the text, and returns the table with the position of its column of ids. The finder helps
 /// to tell a header from a row, and to find the delimiter.
-pub fn table_of(list: ListText, id_column: ColumnChoice, finder: &FileFinder) -> Result<(ListTable, usize)> {
+pub fn table_of(
+    list: ListText,
+    id_column: ColumnChoice,
+    finder: &FileFinder,
+) -> Result<(ListTable, usize)> {
     let (mut table, id_column) = if json::is_json(&list.text) {
         json::parse(&list.text, id_column)?
     } else {

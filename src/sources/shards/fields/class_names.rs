@@ -20,20 +20,31 @@ impl FieldClasses {
         }
         let others: Vec<_> = self.by_field.keys().collect();
         if others.is_empty() {
-            return Err(Error::data(format!("it names no classes, for \"{field}\" or any other field")));
+            return Err(Error::data(format!(
+                "it names no classes, for \"{field}\" or any other field"
+            )));
         }
-        Err(Error::data(format!("it names no classes for \"{field}\", only for {others:?}")))
+        Err(Error::data(format!(
+            "it names no classes for \"{field}\", only for {others:?}"
+        )))
     }
 
     /// Gives a record's class indices their names. A field stays as it is if one of its indices has
     /// no name, as -1 has not.
     pub fn add_names_to(&self, fields: &mut Fields) {
         for (field, values) in fields.iter_mut() {
-            let FieldValues::Integers(indices) = values else { continue };
-            let Some(Ok(classes)) = self.find(field) else { continue };
+            let FieldValues::Integers(indices) = values else {
+                continue;
+            };
+            let Some(Ok(classes)) = self.find(field) else {
+                continue;
+            };
             let name_of = |&index: &i64| classes.get(usize::try_from(index).ok()?).cloned();
             if let Some(names) = indices.iter().map(name_of).collect() {
-                *values = FieldValues::Classes { indices: std::mem::take(indices), names };
+                *values = FieldValues::Classes {
+                    indices: std::mem::take(indices),
+                    names,
+                };
             }
         }
     }

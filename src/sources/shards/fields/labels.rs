@@ -9,13 +9,16 @@ use crate::pipeline::random::hash_bytes;
 use crate::sample::Sample;
 use crate::sources::classes::ClassList;
 
-const FOR_OTHER_LABELS: &str = "for other labels, use map_label (in Rust, try_map_label) in place of label";
+const FOR_OTHER_LABELS: &str =
+    "for other labels, use map_label (in Rust, try_map_label) in place of label";
 
 impl Dataset<Sample<Fields>> {
     /// Takes the label from a field that holds one class index.
     pub fn label(&self, field: &str) -> Dataset<Sample> {
         let field = field.to_owned();
-        self.relabelled("label", [hash_bytes(&field)], move |fields| class_index(&fields, &field))
+        self.relabelled("label", [hash_bytes(&field)], move |fields| {
+            class_index(&fields, &field)
+        })
     }
 
     /// Takes the label from a field that holds one class, as its place in `classes`. The field
@@ -33,7 +36,8 @@ impl Dataset<Sample<Fields>> {
         let field = field.to_owned();
         let labelled = self.relabelled("label", arguments, move |fields| {
             let class = class_name(&fields, &field)?;
-            list.label_of(class).ok_or_else(|| not_listed(class, &field))
+            list.label_of(class)
+                .ok_or_else(|| not_listed(class, &field))
         });
         labelled.with_class_names(classes)
     }
@@ -52,7 +56,10 @@ fn class_index(fields: &Fields, field: &str) -> Result<usize> {
         Error::data(format!("{reason}: {cure}"))
     })?;
     let [index] = integers[..] else {
-        return Err(not_one_class(field, &format!("{} integers", integers.len())));
+        return Err(not_one_class(
+            field,
+            &format!("{} integers", integers.len()),
+        ));
     };
     usize::try_from(index).map_err(|_| withheld(field, index))
 }
@@ -61,7 +68,9 @@ fn class_name<'a>(fields: &'a Fields, field: &str) -> Result<&'a str> {
     match fields.get(field)? {
         FieldValues::Bytes(strings) if strings.len() == 1 => Ok(fields.text(field)?.trim()),
         FieldValues::Classes { names, .. } if names.len() == 1 => Ok(&names[0]),
-        FieldValues::Integers(indices) if indices.len() == 1 => Err(unnamed_index(field, indices[0])),
+        FieldValues::Integers(indices) if indices.len() == 1 => {
+            Err(unnamed_index(field, indices[0]))
+        }
         other => Err(not_one_class(field, &other.to_string())),
     }
 }
@@ -79,8 +88,14 @@ fn unnamed_index(field: &str, index: i64) -> Error {
 
 fn not_listed(class: &str, field: &str) -> Error {
     let is_index = class.parse::<usize>().is_ok();
-    let cure = if is_index { taking_the_index(field) } else { "add it to the classes".to_owned() };
-    Error::data(format!("its class, \"{class}\", is not in the list: {cure}"))
+    let cure = if is_index {
+        taking_the_index(field)
+    } else {
+        "add it to the classes".to_owned()
+    };
+    Error::data(format!(
+        "its class, \"{class}\", is not in the list: {cure}"
+    ))
 }
 
 fn taking_the_index(field: &str) -> String {
@@ -95,5 +110,7 @@ fn withheld(field: &str, index: i64) -> Error {
 }
 
 fn not_one_class(field: &str, found: &str) -> Error {
-    Error::data(format!("the field \"{field}\" holds {found}, not one class: {FOR_OTHER_LABELS}"))
+    Error::data(format!(
+        "the field \"{field}\" holds {found}, not one class: {FOR_OTHER_LABELS}"
+    ))
 }

@@ -54,9 +54,13 @@ impl Fields {
     /// Reads a field that holds any number of strings of UTF-8.
     pub fn texts(&self, name: &str) -> Result<Vec<&str>> {
         match self.get(name)? {
-            FieldValues::Bytes(strings) => strings.iter().map(|string| as_utf8(name, string)).collect(),
+            FieldValues::Bytes(strings) => {
+                strings.iter().map(|string| as_utf8(name, string)).collect()
+            }
             // A list of nothing but nulls shows no type.
-            FieldValues::WithGaps(gaps) if gaps.iter().all(Option::is_none) => Ok(vec![""; gaps.len()]),
+            FieldValues::WithGaps(gaps) if gaps.iter().all(Option::is_none) => {
+                Ok(vec![""; gaps.len()])
+            }
             other => Err(mismatch(name, other, "text")),
         }
     }
@@ -64,7 +68,10 @@ impl Fields {
     /// Reads a field of integers, or of text that spells them, as a WebDataset's `cls` does.
     pub fn integers(&self, name: &str) -> Result<Vec<i64>> {
         let with_gaps = match self.get(name)? {
-            FieldValues::Integers(integers) | FieldValues::Classes { indices: integers, .. } => {
+            FieldValues::Integers(integers)
+            | FieldValues::Classes {
+                indices: integers, ..
+            } => {
                 return Ok(integers.clone());
             }
             FieldValues::WithGaps(integers) => integers.clone(),
@@ -84,15 +91,20 @@ impl Fields {
     pub fn floats(&self, name: &str) -> Result<Vec<f64>> {
         let floats = match self.get(name)? {
             FieldValues::Floats(floats) => floats.clone(),
-            FieldValues::Integers(integers) | FieldValues::Classes { indices: integers, .. } => {
-                integers.iter().map(|&integer| integer as f64).collect()
-            }
-            FieldValues::WithGaps(integers) => {
-                integers.iter().map(|integer| integer.map_or(f64::NAN, |integer| integer as f64)).collect()
-            }
+            FieldValues::Integers(integers)
+            | FieldValues::Classes {
+                indices: integers, ..
+            } => integers.iter().map(|&integer| integer as f64).collect(),
+            FieldValues::WithGaps(integers) => integers
+                .iter()
+                .map(|integer| integer.map_or(f64::NAN, |integer| integer as f64))
+                .collect(),
             FieldValues::Bytes(_) => {
                 let with_gaps = self.parse_numbers(name, "a number")?;
-                with_gaps.into_iter().map(|float| float.unwrap_or(f64::NAN)).collect()
+                with_gaps
+                    .into_iter()
+                    .map(|float| float.unwrap_or(f64::NAN))
+                    .collect()
             }
         };
         Ok(floats)
@@ -109,7 +121,8 @@ impl Fields {
             }
             for word in text.split_whitespace() {
                 let Ok(number) = word.parse() else {
-                    let reason = format!("the field \"{name}\" has \"{word:.40}\", which is not {what}");
+                    let reason =
+                        format!("the field \"{name}\" has \"{word:.40}\", which is not {what}");
                     return Err(Error::data(reason));
                 };
                 numbers.push(Some(number));
@@ -122,8 +135,10 @@ impl Fields {
     pub(super) fn get(&self, name: &str) -> Result<&FieldValues> {
         self.find(name).ok_or_else(|| {
             let names = self.describe_names();
-            let advice =
-                self.advice_on_grouping(name).map(|advice| format!(". {advice}")).unwrap_or_default();
+            let advice = self
+                .advice_on_grouping(name)
+                .map(|advice| format!(". {advice}"))
+                .unwrap_or_default();
             Error::data(format!("it has no field \"{name}\", only {names}{advice}"))
         })
     }
@@ -139,8 +154,12 @@ impl Fields {
                  If it has no others, {NOT_FOR_LOOSE_IMAGES}"
             ));
         }
-        if self.names().any(|field| field.ends_with(&format!(".{missing}"))) {
-            let advice = "A field is all that follows the first dot of a file's name: rename the files";
+        if self
+            .names()
+            .any(|field| field.ends_with(&format!(".{missing}")))
+        {
+            let advice =
+                "A field is all that follows the first dot of a file's name: rename the files";
             return Some(advice.to_owned());
         }
         None
@@ -156,7 +175,9 @@ impl Fields {
     }
 
     pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = (&str, &mut FieldValues)> {
-        self.0.iter_mut().map(|(name, values)| (name.as_str(), values))
+        self.0
+            .iter_mut()
+            .map(|(name, values)| (name.as_str(), values))
     }
 
     pub(in crate::sources) fn find(&self, name: &str) -> Option<&FieldValues> {
@@ -196,12 +217,16 @@ impl Fields {
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
-        self.0.iter().map(|(name, values)| name.len() + values.heap_bytes()).sum()
+        self.0
+            .iter()
+            .map(|(name, values)| name.len() + values.heap_bytes())
+            .sum()
     }
 }
 
 fn as_utf8<'a>(name: &str, bytes: &'a [u8]) -> Result<&'a str> {
-    str::from_utf8(bytes).map_err(|_| Error::data(format!("the field \"{name}\" is not UTF-8 text")))
+    str::from_utf8(bytes)
+        .map_err(|_| Error::data(format!("the field \"{name}\" is not UTF-8 text")))
 }
 
 fn mismatch(name: &str, found: &FieldValues, wanted: &str) -> Error {

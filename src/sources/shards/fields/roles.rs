@@ -19,7 +19,10 @@ impl FieldRoles {
     pub fn name_in(&self, fields: &Fields) -> Result<Option<String>> {
         let name = match &self.name {
             Some(field) => fields.bytes(field)?,
-            None => USUAL_NAME_FIELDS.iter().find_map(|field| fields.bytes(field).ok()).unwrap_or_default(),
+            None => USUAL_NAME_FIELDS
+                .iter()
+                .find_map(|field| fields.bytes(field).ok())
+                .unwrap_or_default(),
         };
         if name.is_empty() {
             return Ok(None);
@@ -31,7 +34,11 @@ impl FieldRoles {
     /// has no value. If the image's is one, no other may stand in for it.
     pub fn image_field_in(&self, fields: &Fields, nulls: &[String]) -> Result<String> {
         let is_null = |field: &str| nulls.iter().any(|null| null == field);
-        let usual = || USUAL_IMAGE_FIELDS.into_iter().find(|field| fields.has(field) || is_null(field));
+        let usual = || {
+            USUAL_IMAGE_FIELDS
+                .into_iter()
+                .find(|field| fields.has(field) || is_null(field))
+        };
         match self.image.as_deref().or_else(usual) {
             Some(field) if is_null(field) => Err(null_image(fields, field)),
             Some(field) => Ok(field.to_owned()),
@@ -42,7 +49,10 @@ impl FieldRoles {
 
 /// Picks among the fields that are named as image files are, such as a tar's `jpg`.
 fn image_by_extension(fields: &Fields) -> Result<String> {
-    let images: Vec<_> = fields.names().filter(|name| has_image_extension(format!("stem.{name}"))).collect();
+    let images: Vec<_> = fields
+        .names()
+        .filter(|name| has_image_extension(format!("stem.{name}")))
+        .collect();
     if let [only] = images[..] {
         return Ok(only.to_owned());
     }
@@ -57,9 +67,14 @@ fn image_by_extension(fields: &Fields) -> Result<String> {
 }
 
 fn why_no_clear_image(fields: &Fields, images: &[&str]) -> String {
-    let unclear = format!("none of its fields, {}, is clearly the image", fields.describe_names());
+    let unclear = format!(
+        "none of its fields, {}, is clearly the image",
+        fields.describe_names()
+    );
     // Only a tar's records have a key, and their cures are about its files.
-    let Ok(key) = fields.text(KEY_FIELD) else { return format!("{unclear}: name it with image_field") };
+    let Ok(key) = fields.text(KEY_FIELD) else {
+        return format!("{unclear}: name it with image_field");
+    };
     if let [first, second, ..] = images {
         return format!(
             "{} images, such as {key}.{first} and {key}.{second}, are one record, \
@@ -68,7 +83,10 @@ fn why_no_clear_image(fields: &Fields, images: &[&str]) -> String {
             images.len()
         );
     }
-    let is_archive = |name: &&str| name.split('.').any(|part| matches!(part, "tar" | "tgz" | "zip"));
+    let is_archive = |name: &&str| {
+        name.split('.')
+            .any(|part| matches!(part, "tar" | "tgz" | "zip"))
+    };
     if let Some(archive) = fields.names().find(is_archive) {
         return format!(
             "{key}.{archive} is an archive within the archive: open a tar of a tar for each class \

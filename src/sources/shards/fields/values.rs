@@ -32,7 +32,10 @@ impl FieldValues {
     pub fn len(&self) -> usize {
         match self {
             Self::Bytes(strings) => strings.len(),
-            Self::Integers(integers) | Self::Classes { indices: integers, .. } => integers.len(),
+            Self::Integers(integers)
+            | Self::Classes {
+                indices: integers, ..
+            } => integers.len(),
             Self::Floats(floats) => floats.len(),
             Self::WithGaps(integers) => integers.len(),
         }
@@ -53,8 +56,12 @@ impl FieldValues {
             (ours, more) if ours.len() == 0 => *ours = more,
 
             // Gaps follow values, and take their type.
-            (Self::Bytes(ours), Self::WithGaps(gaps)) => ours.resize(ours.len() + gaps.len(), ByteBuf::new()),
-            (Self::Floats(ours), Self::WithGaps(gaps)) => ours.resize(ours.len() + gaps.len(), f64::NAN),
+            (Self::Bytes(ours), Self::WithGaps(gaps)) => {
+                ours.resize(ours.len() + gaps.len(), ByteBuf::new())
+            }
+            (Self::Floats(ours), Self::WithGaps(gaps)) => {
+                ours.resize(ours.len() + gaps.len(), f64::NAN)
+            }
             (Self::Integers(ours), Self::WithGaps(more)) => {
                 *self = Self::WithGaps(ours.iter().copied().map(Some).chain(more).collect());
             }

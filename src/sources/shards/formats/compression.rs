@@ -14,7 +14,8 @@ const MOST_XZ_KIB: u32 = 256 << 10;
 const EXTENSIONS: [&str; 6] = ["gz", "tgz", "xz", "txz", "zlib", "zz"];
 
 pub fn has_compressed_extension(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| EXTENSIONS.iter().any(|known| extension == *known))
+    path.extension()
+        .is_some_and(|extension| EXTENSIONS.iter().any(|known| extension == *known))
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -35,7 +36,9 @@ impl ShardCompression {
             [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => Ok(Self::Xz),
             [0x78, 0x01 | 0x5e | 0x9c | 0xda, ..] => Ok(Self::Zlib),
             [0x28, 0xb5, 0x2f, 0xfd, ..] => Err(unsupported("Zstandard")),
-            [b'B', b'Z', b'h', _, rest @ ..] if rest.starts_with(b"1AY&SY") => Err(unsupported("bzip2")),
+            [b'B', b'Z', b'h', _, rest @ ..] if rest.starts_with(b"1AY&SY") => {
+                Err(unsupported("bzip2"))
+            }
             [0x04, 0x22, 0x4d, 0x18, ..] => Err(unsupported("LZ4")),
             [b'P', b'K', 3, 4, ..] => Err(unsupported("zip")),
             _ => Ok(Self::None),
@@ -49,14 +52,20 @@ impl ShardCompression {
             Self::Zlib => Box::new(WholeZlib(ZlibDecoder::new(BufReader::new(bytes)))),
             Self::Xz => {
                 let reads_joined_streams = true;
-                Box::new(XzReader::new_mem_limit(BufReader::new(bytes), reads_joined_streams, MOST_XZ_KIB))
+                Box::new(XzReader::new_mem_limit(
+                    BufReader::new(bytes),
+                    reads_joined_streams,
+                    MOST_XZ_KIB,
+                ))
             }
         }
     }
 }
 
 fn unsupported(name: &str) -> Error {
-    Error::data(format!("it is compressed with {name}, which feedline cannot stream: decompress it"))
+    Error::data(format!(
+        "it is compressed with {name}, which feedline cannot stream: decompress it"
+    ))
 }
 
 /// Fails if anything follows the stream. The decoder would just stop, and lose those records.

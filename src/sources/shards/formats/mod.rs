@@ -65,7 +65,9 @@ impl ShardFormat {
     /// Reads the record that a scan has found at this range of the file.
     pub fn read_one(self, path: &Path, range: Range<u64>, limit: ByteLimit) -> Result<RawRecord> {
         let mut records = self.records_in(ShardReader::excerpt(path, range, limit)?)?;
-        records.next_record()?.ok_or_else(|| Error::data("the record is not where it was"))
+        records
+            .next_record()?
+            .ok_or_else(|| Error::data("the record is not where it was"))
     }
 
     /// Refuses a format whose records have no bytes of their own.

@@ -25,22 +25,38 @@ enum ShardInput {
     /// Every byte is read.
     Stream(Box<dyn Read + Send>),
     /// Only headers are read.
-    Scan { file: BufReader<File>, file_len: u64 },
+    Scan {
+        file: BufReader<File>,
+        file_len: u64,
+    },
 }
 
 impl ShardReader {
     /// Reads all of a shard, which `bytes` has decompressed.
     pub fn whole(bytes: Box<dyn Read + Send>, limit: ByteLimit) -> Self {
         let input = ShardInput::Stream(Box::new(BufReader::with_capacity(BUFFER_BYTES, bytes)));
-        Self { input, position: 0, is_excerpt: false, limit }
+        Self {
+            input,
+            position: 0,
+            is_excerpt: false,
+            limit,
+        }
     }
 
     /// Reads a file's headers, and steps over its payloads.
     pub fn scanning(file: File) -> Result<Self> {
         let file_len = file.metadata()?.len();
-        let input = ShardInput::Scan { file: BufReader::with_capacity(SCAN_BUFFER_BYTES, file), file_len };
+        let input = ShardInput::Scan {
+            file: BufReader::with_capacity(SCAN_BUFFER_BYTES, file),
+            file_len,
+        };
         // A record past the user's limit is refused later, when it is read.
-        Ok(Self { input, position: 0, is_excerpt: false, limit: ByteLimit(u64::MAX) })
+        Ok(Self {
+            input,
+            position: 0,
+            is_excerpt: false,
+            limit: ByteLimit(u64::MAX),
+        })
     }
 
     /// Reads the range of a file that has one record.

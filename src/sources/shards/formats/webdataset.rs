@@ -49,7 +49,9 @@ enum TarStep {
 
 impl RecordReader for WebDatasetReader {
     fn next_record(&mut self) -> Result<Option<RawRecord>> {
-        let Some(first) = self.next_file()? else { return Ok(None) };
+        let Some(first) = self.next_file()? else {
+            return Ok(None);
+        };
         let mut range = first.range.clone();
         let mut total_len = first.data_len();
         let mut files = vec![first];
@@ -59,14 +61,20 @@ impl RecordReader for WebDatasetReader {
                 break;
             }
             total_len += file.data_len();
-            self.bytes.limit.check(total_len).map_err(|error| at_offset(error, range.start))?;
+            self.bytes
+                .limit
+                .check(total_len)
+                .map_err(|error| at_offset(error, range.start))?;
             if files.len() == MOST_FILES_A_RECORD {
                 return Err(at_offset(too_many_files(&file.key), range.start));
             }
             range.end = file.range.end;
             files.push(file);
         }
-        Ok(Some(RawRecord { range: Some(range), body: body_of(files) }))
+        Ok(Some(RawRecord {
+            range: Some(range),
+            body: body_of(files),
+        }))
     }
 
     fn stray_image(&self) -> Option<&str> {
@@ -76,7 +84,12 @@ impl RecordReader for WebDatasetReader {
 
 impl WebDatasetReader {
     pub fn new(bytes: ShardReader) -> Self {
-        Self { bytes, ahead: None, zeros: 0, stray_image: None }
+        Self {
+            bytes,
+            ahead: None,
+            zeros: 0,
+            stray_image: None,
+        }
     }
 
     fn next_file(&mut self) -> Result<Option<RecordFile>> {
@@ -102,7 +115,9 @@ impl WebDatasetReader {
         // Each entry gets an archive of its own, since the crate's iterator borrows that, and so
         // cannot be kept.
         let mut archive = tar::Archive::new((&mut self.bytes).take(MOST_HEADER_BYTES));
-        let Some(entry) = archive.entries()?.next() else { return self.step_without_entry(start) };
+        let Some(entry) = archive.entries()?.next() else {
+            return self.step_without_entry(start);
+        };
         // A hole explains a bad header after it, so it is reported first.
         check_zeros(self.zeros, start)?;
         self.zeros = 0;
@@ -127,16 +142,26 @@ impl WebDatasetReader {
             return Ok(TarStep::Skipped);
         }
         if self.zeros == 0 && !self.bytes.is_excerpt {
-            return Err(Error::data("the file is truncated: the tar archive has no end marker"));
+            return Err(Error::data(
+                "the file is truncated: the tar archive has no end marker",
+            ));
         }
         check_zeros(self.zeros, end)?;
         Ok(TarStep::End)
     }
 
     /// Reads the data of the entry whose header began at `start`.
-    fn read_entry(&mut self, path: &str, kind: tar::EntryType, len: u64, start: u64) -> Result<TarStep> {
+    fn read_entry(
+        &mut self,
+        path: &str,
+        kind: tar::EntryType,
+        len: u64,
+        start: u64,
+    ) -> Result<TarStep> {
         if kind.is_gnu_sparse() {
-            return Err(Error::data("it is a sparse file: pack without tar --sparse"));
+            return Err(Error::data(
+                "it is a sparse file: pack without tar --sparse",
+            ));
         }
         let is_hidden = has_hidden_part(path);
         let is_file = !is_hidden && (kind.is_file() || kind.is_contiguous());
@@ -157,7 +182,10 @@ impl WebDatasetReader {
         }
         let first_bytes = self.bytes.start_of_payload(len, SIGNATURE_BYTES)?;
         self.bytes.framing(padding)?;
-        if is_file && self.stray_image.is_none() && signature_of(&first_bytes) != FileSignature::Other {
+        if is_file
+            && self.stray_image.is_none()
+            && signature_of(&first_bytes) != FileSignature::Other
+        {
             self.stray_image = Some(path.to_owned());
         }
         Ok(TarStep::Skipped)
@@ -166,10 +194,18 @@ impl WebDatasetReader {
 
 fn body_of(files: Vec<RecordFile>) -> Result<RecordBody> {
     let mut fields = Fields::default();
-    fields.insert(KEY_FIELD.to_owned(), FieldValues::string(files[0].key.clone().into()));
-    for RecordFile { key, field, data, .. } in files {
+    fields.insert(
+        KEY_FIELD.to_owned(),
+        FieldValues::string(files[0].key.clone().into()),
+    );
+    for RecordFile {
+        key, field, data, ..
+    } in files
+    {
         if fields.has(&field) {
-            return Err(Error::data(format!("{key}.{field} is in the archive twice")));
+            return Err(Error::data(format!(
+                "{key}.{field} is in the archive twice"
+            )));
         }
         let Some(data) = data else {
             return Err(Error::data(format!(
@@ -178,7 +214,10 @@ fn body_of(files: Vec<RecordFile>) -> Result<RecordBody> {
         };
         fields.insert(field, FieldValues::string(data));
     }
-    Ok(RecordBody::Fields { fields, nulls: Vec::new() })
+    Ok(RecordBody::Fields {
+        fields,
+        nulls: Vec::new(),
+    })
 }
 
 /// Splits a path at the first dot of its file's name. A dot in a folder's name does not count.

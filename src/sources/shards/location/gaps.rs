@@ -53,14 +53,22 @@ pub fn first_missing(shards: &[Shard], name_pattern: &str) -> Option<Error> {
         let example = &members[0];
         let numbers: BTreeSet<_> = members.iter().map(|member| member.number).collect();
         let digits = members.iter().map(|member| member.digits).min()?;
-        let Some(expected) = series.expected_numbers(&numbers, digits) else { continue };
+        let Some(expected) = series.expected_numbers(&numbers, digits) else {
+            continue;
+        };
         let total = expected.end - expected.start;
         for number in expected.filter(|number| !numbers.contains(number)) {
             tries_left = tries_left.checked_sub(1)?;
             let start = format!("{}{number:0digits$}", series.before);
             let likely_name = format!("{start}{}", example.after);
-            if wildcards.iter().any(|pattern| pattern.matches(&likely_name)) {
-                let path = example.shard.shown().with_file_name(series.name_from(&start));
+            if wildcards
+                .iter()
+                .any(|pattern| pattern.matches(&likely_name))
+            {
+                let path = example
+                    .shard
+                    .shown()
+                    .with_file_name(series.name_from(&start));
                 return Some(missing_shard(&path, numbers.len(), total));
             }
         }
@@ -76,7 +84,10 @@ fn wildcards_in(name_pattern: &str) -> Vec<Pattern> {
     }
     let mut spellings = expand_braces(name_pattern).unwrap_or_default();
     spellings.retain(|spelling| spelling.contains(['*', '?', '[']));
-    spellings.iter().filter_map(|spelling| Pattern::new(spelling).ok()).collect()
+    spellings
+        .iter()
+        .filter_map(|spelling| Pattern::new(spelling).ok())
+        .collect()
 }
 
 fn missing_shard(path: &Path, found: usize, total: u64) -> Error {
@@ -103,8 +114,19 @@ impl<'a> NumberedShard<'a> {
         let number = &up_to_number[before.len()..];
         let after = &name[up_to_number.len()..];
         let extension = after.find('.').map_or("", |dot| &after[dot..]);
-        let series = ShardSeries { folder: path.parent(), before, total, extension };
-        Some(Self { shard, series, number: number.parse().ok()?, digits: number.len(), after })
+        let series = ShardSeries {
+            folder: path.parent(),
+            before,
+            total,
+            extension,
+        };
+        Some(Self {
+            shard,
+            series,
+            number: number.parse().ok()?,
+            digits: number.len(),
+            after,
+        })
     }
 }
 
@@ -126,7 +148,11 @@ impl ShardSeries<'_> {
         }
         // Identifiers such as `n01440764` begin anywhere, and lie far apart.
         let is_count = least <= 1 && digits >= LEAST_DIGITS_IN_A_COUNT && most < 2 * count;
-        if is_count { Some(least..most + 1) } else { None }
+        if is_count {
+            Some(least..most + 1)
+        } else {
+            None
+        }
     }
 
     /// Completes a name that ends with a shard's number.

@@ -13,12 +13,17 @@ use crate::sources::shards::pattern::expand_braces;
 pub fn matching(pattern: &Path) -> Result<Vec<Shard>> {
     check_may_name_files(pattern)?;
     // What exists is taken as it is spelled, whatever signs its name has.
-    let base = pattern.ancestors().skip(1).find(|folder| folder.is_dir()).unwrap_or(Path::new(""));
+    let base = pattern
+        .ancestors()
+        .skip(1)
+        .find(|folder| folder.is_dir())
+        .unwrap_or(Path::new(""));
     let rest = pattern.strip_prefix(base).unwrap_or(pattern);
     if pattern.exists() {
         return Ok(vec![Shard::local(base, rest)?]);
     }
-    let spellings = expand_braces(&rest.to_string_lossy()).map_err(|error| error.with_file(pattern))?;
+    let spellings =
+        expand_braces(&rest.to_string_lossy()).map_err(|error| error.with_file(pattern))?;
     let mut shards = Vec::new();
     for spelling in spellings {
         let found = files_under(base, &spelling)?;
@@ -33,7 +38,9 @@ pub fn matching(pattern: &Path) -> Result<Vec<Shard>> {
 fn check_may_name_files(pattern: &Path) -> Result<()> {
     let text = pattern.to_string_lossy();
     if text.contains("://") {
-        return Err(Error::invalid("reading a URL needs feedline's `remote` feature"));
+        return Err(Error::invalid(
+            "reading a URL needs feedline's `remote` feature",
+        ));
     }
     let reason = if is_url(&text) && !pattern.exists() {
         "it is a URL that lacks a slash, as a path object leaves it: give the URL as a string"
@@ -48,7 +55,10 @@ fn check_may_name_files(pattern: &Path) -> Result<()> {
 /// Returns the files under `base` that a pattern without braces matches, but for hidden ones.
 fn files_under(base: &Path, pattern: &str) -> Result<Vec<Shard>> {
     let whole = escaped(base).join(pattern);
-    let options = MatchOptions { require_literal_leading_dot: true, ..MatchOptions::new() };
+    let options = MatchOptions {
+        require_literal_leading_dot: true,
+        ..MatchOptions::new()
+    };
     let paths = glob::glob_with(&whole.to_string_lossy(), options)
         .map_err(|cause| Error::invalid(cause.msg).with_file(base.join(pattern)))?;
     let mut shards = Vec::new();
@@ -58,8 +68,15 @@ fn files_under(base: &Path, pattern: &str) -> Result<Vec<Shard>> {
             continue;
         }
         // The matches do not keep a leading "./".
-        let base = if path.starts_with(base) { base } else { base.strip_prefix(".").unwrap_or(base) };
-        shards.push(Shard::local(base, path.strip_prefix(base).unwrap_or(&path))?);
+        let base = if path.starts_with(base) {
+            base
+        } else {
+            base.strip_prefix(".").unwrap_or(base)
+        };
+        shards.push(Shard::local(
+            base,
+            path.strip_prefix(base).unwrap_or(&path),
+        )?);
     }
     Ok(shards)
 }

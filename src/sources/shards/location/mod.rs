@@ -55,13 +55,16 @@ impl Location {
         let shards = match &self.0 {
             ShardPattern::Local(pattern) => match local::matching(pattern) {
                 // Any other error would show the command.
-                Err(_) if is_command(&pattern.to_string_lossy()) => return Err(refusal_of_command()),
+                Err(_) if is_command(&pattern.to_string_lossy()) => {
+                    return Err(refusal_of_command());
+                }
                 found => found?,
             },
             #[cfg(feature = "remote")]
-            ShardPattern::Remote(remote) => {
-                remote::matching(remote)?.into_iter().map(Shard::remote).collect()
-            }
+            ShardPattern::Remote(remote) => remote::matching(remote)?
+                .into_iter()
+                .map(Shard::remote)
+                .collect(),
         };
         check_distinct(&shards)?;
         Ok(shards)
@@ -82,7 +85,10 @@ impl Location {
 impl fmt::Debug for ShardPattern {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Local(path) => f.debug_tuple("Local").field(&discreet_path(path.clone())).finish(),
+            Self::Local(path) => f
+                .debug_tuple("Local")
+                .field(&discreet_path(path.clone()))
+                .finish(),
             #[cfg(feature = "remote")]
             Self::Remote(remote) => f.debug_tuple("Remote").field(remote).finish(),
         }

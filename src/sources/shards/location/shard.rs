@@ -32,7 +32,10 @@ impl Shard {
     pub(in crate::sources) fn local(base: &Path, relative: &Path) -> Result<Self> {
         let path = base.join(relative);
         let path = std::path::absolute(&path).map_err(|cause| Error::io(path, cause))?;
-        Ok(Self(Arc::new(ShardFile::Local { name: name_of(relative), path })))
+        Ok(Self(Arc::new(ShardFile::Local {
+            name: name_of(relative),
+            path,
+        })))
     }
 
     #[cfg(feature = "remote")]
@@ -107,7 +110,10 @@ impl Shard {
 
 impl fmt::Debug for Shard {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Shard").field("name", &self.name()).field("at", &self.shown()).finish()
+        f.debug_struct("Shard")
+            .field("name", &self.name())
+            .field("at", &self.shown())
+            .finish()
     }
 }
 

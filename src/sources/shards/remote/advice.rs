@@ -17,19 +17,26 @@ pub(super) fn advice_on_spelling(url: &Url, path: &str, can_be_listed: bool) -> 
     }
     let spelling = if is_end_of_a_name(query) {
         let name = without_secret_parameters(path.rsplit('/').next().unwrap_or(path));
-        format!("{name}{}", with_wildcards(&format!("?{query}"), can_be_listed))
+        format!(
+            "{name}{}",
+            with_wildcards(&format!("?{query}"), can_be_listed)
+        )
     } else {
         // Any other query may be a secret, and is not shown.
         with_wildcards("?", can_be_listed)
     };
-    Some(format!("? starts a query in a URL: write {spelling} instead, or %3F for the sign itself"))
+    Some(format!(
+        "? starts a query in a URL: write {spelling} instead, or %3F for the sign itself"
+    ))
 }
 
 /// Whether a query is like the `??.tar` of `train-???.tar`.
 fn is_end_of_a_name(query: &str) -> bool {
     const WORDS: [&str; 7] = ["gz", "of", "parquet", "tar", "tfrecord", "tfrecords", "tgz"];
     let is_number = |word: &str| word.len() <= 5 && word.bytes().all(|byte| byte.is_ascii_digit());
-    query.split(['?', '.', '-', '_', '*']).all(|word| is_number(word) || WORDS.contains(&word))
+    query
+        .split(['?', '.', '-', '_', '*'])
+        .all(|word| is_number(word) || WORDS.contains(&word))
 }
 
 /// Replaces each run of `?` by `*`, or by a range with as many digits.

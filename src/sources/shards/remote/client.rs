@@ -67,7 +67,10 @@ impl StoreClient {
     }
 
     /// Waits for one step of a request, up to the time-out.
-    pub fn wait<T, E: Into<BoxError>>(&self, step: impl Future<Output = Result<T, E>>) -> Result<Attempt<T>> {
+    pub fn wait<T, E: Into<BoxError>>(
+        &self,
+        step: impl Future<Output = Result<T, E>>,
+    ) -> Result<Attempt<T>> {
         check_not_forked(self.process, "remote source")?;
         // The runtime's own `block_on` would panic if the caller is itself asynchronous.
         let _context = self.runtime.as_ref().map(Runtime::enter);
@@ -75,8 +78,9 @@ impl StoreClient {
         let Ok(outcome) = pollster::block_on(tokio::time::timeout(timeout, step)) else {
             return Ok(Err(RequestFailure::TimedOut(timeout)));
         };
-        Ok(outcome
-            .map_err(|error| RequestFailure::within(&*error.into(), |words| self.secrets.hide_in(words))))
+        Ok(outcome.map_err(|error| {
+            RequestFailure::within(&*error.into(), |words| self.secrets.hide_in(words))
+        }))
     }
 
     /// Makes a request, and makes it once more if it went to the wrong region.
@@ -99,7 +103,12 @@ impl StoreClient {
     /// Opens the store in another region, for this request and all later ones.
     fn move_to(&self, region: &str) -> Result<Arc<RemoteStore>> {
         let remote = self.remote.clone().option("region", region);
-        let store = Arc::new(RemoteStore::open(&remote, &self.root, &self.environment, &self.secrets)?);
+        let store = Arc::new(RemoteStore::open(
+            &remote,
+            &self.root,
+            &self.environment,
+            &self.secrets,
+        )?);
         *lock(&self.store) = store.clone();
         Ok(store)
     }
@@ -140,14 +149,20 @@ impl StoreClient {
         } else {
             None
         };
-        let cause = if tries > 1 { format!("{failure} (tried {tries} times)") } else { failure.to_string() };
+        let cause = if tries > 1 {
+            format!("{failure} (tried {tries} times)")
+        } else {
+            failure.to_string()
+        };
         Error::new(ErrorKind::Io, with_advice(&cause, advice))
     }
 }
 
 impl Drop for StoreClient {
     fn drop(&mut self) {
-        let Some(runtime) = self.runtime.take() else { return };
+        let Some(runtime) = self.runtime.take() else {
+            return;
+        };
         if self.process == std::process::id() {
             // Plain dropping would wait for the threads, and panic if the caller is asynchronous.
             runtime.shutdown_background();

@@ -122,7 +122,10 @@ impl Download {
 
     /// Whether the object has a strong ETag, which changes whenever its bytes do.
     fn has_validator(&self) -> bool {
-        self.object.e_tag.as_ref().is_some_and(|tag| !tag.starts_with("W/"))
+        self.object
+            .e_tag
+            .as_ref()
+            .is_some_and(|tag| !tag.starts_with("W/"))
     }
 
     /// Whether only one more reading can show that what was delivered is one version, and is whole.
@@ -144,7 +147,9 @@ impl Download {
             return Ok(attempt);
         }
         if self.reply.is_open_ended {
-            return Ok(Err(RequestFailure::Interrupted("the reply was cut short".to_owned())));
+            return Ok(Err(RequestFailure::Interrupted(
+                "the reply was cut short".to_owned(),
+            )));
         }
         // The server has said that this is all, so the object has become shorter.
         Err(changed())
@@ -175,10 +180,16 @@ impl Download {
     fn ask_from(&mut self, start: u64, failures: &mut usize) -> Result<()> {
         let reply = loop {
             let start = if self.sends_ranges { start } else { 0 };
-            match self.client.try_once(async |store| store.get(&self.path, start).await)? {
+            match self
+                .client
+                .try_once(async |store| store.get(&self.path, start).await)?
+            {
                 Ok(reply) => break reply,
                 Err(RequestFailure::RangeIgnored) => self.sends_ranges = false,
-                Err(RequestFailure::Refused { status: http::StatusCode::RANGE_NOT_SATISFIABLE, .. }) => {
+                Err(RequestFailure::Refused {
+                    status: http::StatusCode::RANGE_NOT_SATISFIABLE,
+                    ..
+                }) => {
                     return Err(changed());
                 }
                 Err(failure) => self.client.pause_after(failure, failures)?,
@@ -210,7 +221,8 @@ fn changed() -> Error {
 impl Read for Download {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         // The kind must not be `Other`, which the tar reader takes for a bad header.
-        self.receive().map_err(|error| io::Error::new(io::ErrorKind::ConnectionAborted, error))?;
+        self.receive()
+            .map_err(|error| io::Error::new(io::ErrorKind::ConnectionAborted, error))?;
         let count = buffer.len().min(self.unread.len());
         self.unread.copy_to_slice(&mut buffer[..count]);
         Ok(count)

@@ -20,7 +20,10 @@ impl Environment {
                 variables.insert(name, value);
             }
         }
-        Self { variables, home: std::env::home_dir() }
+        Self {
+            variables,
+            home: std::env::home_dir(),
+        }
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {
@@ -28,7 +31,10 @@ impl Environment {
     }
 
     pub fn with_prefix(&self, prefix: &str) -> impl Iterator<Item = (&str, &str)> {
-        let variables = self.variables.iter().filter(move |(name, _)| name.starts_with(prefix));
+        let variables = self
+            .variables
+            .iter()
+            .filter(move |(name, _)| name.starts_with(prefix));
         variables.map(|(name, value)| (&**name, &**value))
     }
 
@@ -47,7 +53,12 @@ impl Environment {
 
     #[cfg(test)]
     pub fn with(variables: &[(&str, &str)], home: Option<&std::path::Path>) -> Self {
-        let variables = variables.iter().map(|&(name, value)| (name.to_owned(), value.to_owned()));
-        Self { variables: variables.collect(), home: home.map(PathBuf::from) }
+        let variables = variables
+            .iter()
+            .map(|&(name, value)| (name.to_owned(), value.to_owned()));
+        Self {
+            variables: variables.collect(),
+            home: home.map(PathBuf::from),
+        }
     }
 }

@@ -45,7 +45,8 @@ impl RequestFailure {
     /// Explains why a request to `origin` got no reply.
     pub fn unanswered(error: &HttpError, origin: &str) -> Self {
         let cause = format!("no reply from {origin}: {}", root_cause(error));
-        if let Some(error) = causes(error).find_map(|cause| cause.downcast_ref::<reqwest::Error>()) {
+        if let Some(error) = causes(error).find_map(|cause| cause.downcast_ref::<reqwest::Error>())
+        {
             // A client that must use HTTPS refuses to build a request for plain HTTP.
             if error.is_builder() && origin.starts_with("http://") {
                 return Self::Lasting(format!("allow_http is off, and {origin} is plain HTTP"));
@@ -79,7 +80,13 @@ impl RequestFailure {
     }
 
     pub fn is_missing(&self) -> bool {
-        matches!(self, Self::Refused { status: StatusCode::NOT_FOUND, .. })
+        matches!(
+            self,
+            Self::Refused {
+                status: StatusCode::NOT_FOUND,
+                ..
+            }
+        )
     }
 
     pub fn may_be_for_credentials(&self) -> bool {
@@ -92,7 +99,9 @@ impl RequestFailure {
 
     /// Returns the region that the server has sent the request on to.
     pub fn region(&self) -> Option<&str> {
-        let Self::Refused { status, region, .. } = self else { return None };
+        let Self::Refused { status, region, .. } = self else {
+            return None;
+        };
         // S3 names the region in other replies too, where it is not the trouble.
         if !status.is_redirection() && *status != StatusCode::BAD_REQUEST {
             return None;
@@ -107,10 +116,14 @@ pub(super) fn may_pass(status: StatusCode) -> bool {
 }
 
 /// Returns the error and its sources, with those that `io::Error::source` steps over.
-fn causes<'a>(error: &'a (dyn StdError + 'static)) -> impl Iterator<Item = &'a (dyn StdError + 'static)> {
-    std::iter::successors(Some(error), |&error| match error.downcast_ref().and_then(io::Error::get_ref) {
-        Some(inner) => Some(inner as _),
-        None => error.source(),
+fn causes<'a>(
+    error: &'a (dyn StdError + 'static),
+) -> impl Iterator<Item = &'a (dyn StdError + 'static)> {
+    std::iter::successors(Some(error), |&error| {
+        match error.downcast_ref().and_then(io::Error::get_ref) {
+            Some(inner) => Some(inner as _),
+            None => error.source(),
+        }
     })
 }
 
@@ -121,7 +134,9 @@ fn root_cause(error: &HttpError) -> String {
 impl fmt::Display for RequestFailure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::TimedOut(timeout) => write!(f, "timed out: the server sent nothing for {timeout:?}"),
+            Self::TimedOut(timeout) => {
+                write!(f, "timed out: the server sent nothing for {timeout:?}")
+            }
             Self::Refused { status, code, .. } => {
                 if self.is_missing() {
                     f.write_str("there is no such object")?;

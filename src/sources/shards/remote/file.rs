@@ -34,17 +34,25 @@ impl RemoteFile {
             // This matches no cached entry, and the read that follows says what is wrong.
             return RandomState::new().hash_one(());
         };
-        mix([object.size, object.last_modified.timestamp() as u64, object.e_tag.map_or(0, hash_bytes)])
+        mix([
+            object.size,
+            object.last_modified.timestamp() as u64,
+            object.e_tag.map_or(0, hash_bytes),
+        ])
     }
 
     fn metadata(&self) -> Result<ObjectMeta> {
         // A URL that was signed for GET refuses HEAD, and a reply to HEAD need not give the size.
-        if let Ok(object) = self.client.with_retries(async |store| store.head(&self.path).await)
+        if let Ok(object) = self
+            .client
+            .with_retries(async |store| store.head(&self.path).await)
             && object.size != UNKNOWN_SIZE
         {
             return Ok(object);
         }
-        let reply = self.client.with_retries(async |store| store.get(&self.path, 0).await)?;
+        let reply = self
+            .client
+            .with_retries(async |store| store.get(&self.path, 0).await)?;
         Ok(reply.meta)
     }
 }

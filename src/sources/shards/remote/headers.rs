@@ -9,7 +9,10 @@ use url::Url;
 use crate::error::{Error, Result};
 
 /// Returns the user's headers, and `authorization` unless they have one of their own.
-pub(super) fn of_requests(given: &[(String, String)], authorization: Option<String>) -> Result<HeaderMap> {
+pub(super) fn of_requests(
+    given: &[(String, String)],
+    authorization: Option<String>,
+) -> Result<HeaderMap> {
     let mut headers = HeaderMap::new();
     if let Some(authorization) = authorization {
         headers.insert(AUTHORIZATION, value_of(&AUTHORIZATION, &authorization)?);
@@ -22,7 +25,9 @@ pub(super) fn of_requests(given: &[(String, String)], authorization: Option<Stri
             )
         })?;
         if name == RANGE {
-            return Err(Error::invalid("the header range cannot be set, since shards are read whole"));
+            return Err(Error::invalid(
+                "the header range cannot be set, since shards are read whole",
+            ));
         }
         headers.insert(&name, value_of(&name, value)?);
     }
@@ -30,8 +35,11 @@ pub(super) fn of_requests(given: &[(String, String)], authorization: Option<Stri
 }
 
 fn value_of(name: &HeaderName, text: &str) -> Result<HeaderValue> {
-    let mut value = HeaderValue::try_from(text.trim())
-        .map_err(|_| Error::invalid(format!("the header {name} has a line break or a control character")))?;
+    let mut value = HeaderValue::try_from(text.trim()).map_err(|_| {
+        Error::invalid(format!(
+            "the header {name} has a line break or a control character"
+        ))
+    })?;
     value.set_sensitive(true);
     Ok(value)
 }
@@ -45,6 +53,7 @@ pub(super) fn take_credentials(url: &mut Url) -> Option<String> {
     let pair = format!("{}:{}", url.username(), url.password().unwrap_or_default());
     let pair: Vec<u8> = percent_encoding::percent_decode_str(&pair).collect();
     url.set_username("").expect("an HTTP URL can lose its user");
-    url.set_password(None).expect("an HTTP URL can lose its password");
+    url.set_password(None)
+        .expect("an HTTP URL can lose its password");
     Some(format!("Basic {}", BASE64_STANDARD.encode(pair)))
 }

@@ -14,7 +14,11 @@ use super::transport::OwnRequest;
 use crate::error::{BoxError, Error, Result};
 
 const USUAL_ENDPOINT: &str = "https://huggingface.co";
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'.')
+    .remove(b'_')
+    .remove(b'~');
 
 pub(super) struct HubRepository {
     /// `datasets`, `models` or `spaces`.
@@ -50,7 +54,8 @@ impl HubRepository {
             None => ("main", rest),
         };
         let revision = percent_decode_str(revision).decode_utf8().ok()?;
-        if !is_name(owner) || !is_name(name) || revision.is_empty() || revision.contains(['{', '*']) {
+        if !is_name(owner) || !is_name(name) || revision.is_empty() || revision.contains(['{', '*'])
+        {
             return None;
         }
         Some(Self {
@@ -63,12 +68,22 @@ impl HubRepository {
 
     /// Returns the URL of its top folder.
     pub fn files_url(&self, endpoint: &str) -> String {
-        let kind = if self.kind == "models" { String::new() } else { format!("/{}", self.kind) };
+        let kind = if self.kind == "models" {
+            String::new()
+        } else {
+            format!("/{}", self.kind)
+        };
         format!("{endpoint}{kind}/{}/resolve/{}", self.id, self.revision)
     }
 
     pub fn listing(&self, endpoint: &str, client: HttpClient) -> HubListing {
-        HubListing { url: format!("{endpoint}/api/{}/{}/tree/{}", self.kind, self.id, self.revision), client }
+        HubListing {
+            url: format!(
+                "{endpoint}/api/{}/{}/tree/{}",
+                self.kind, self.id, self.revision
+            ),
+            client,
+        }
     }
 }
 
@@ -80,13 +95,18 @@ pub(super) fn misspelled() -> Error {
 }
 
 fn is_name(text: &str) -> bool {
-    !text.is_empty() && text.chars().all(|sign| sign.is_ascii_alphanumeric() || "-._".contains(sign))
+    !text.is_empty()
+        && text
+            .chars()
+            .all(|sign| sign.is_ascii_alphanumeric() || "-._".contains(sign))
 }
 
 /// Splits the text after `@` into the revision and the file. Only the Hub's own revisions may have
 /// a `/` that is not written as `%2F`.
 fn split_revision(text: &str) -> (&str, &str) {
-    let special = ["refs/convert/", "refs/pr/"].into_iter().find(|start| text.starts_with(start));
+    let special = ["refs/convert/", "refs/pr/"]
+        .into_iter()
+        .find(|start| text.starts_with(start));
     let start = special.map_or(0, str::len);
     match text[start..].find('/') {
         Some(slash) => text.split_at(start + slash),
@@ -95,16 +115,24 @@ fn split_revision(text: &str) -> (&str, &str) {
 }
 
 pub(super) fn endpoint<'a>(given: Option<&'a str>, environment: &'a Environment) -> &'a str {
-    given.or(environment.get("HF_ENDPOINT")).unwrap_or(USUAL_ENDPOINT)
+    given
+        .or(environment.get("HF_ENDPOINT"))
+        .unwrap_or(USUAL_ENDPOINT)
 }
 
 /// Finds a token in the environment, or in the file that `hf auth login` writes.
 pub(super) fn implicit_token(environment: &Environment) -> Option<String> {
     let is_on = |value: &str| ["1", "on", "true", "yes"].contains(&&*value.to_ascii_lowercase());
-    if environment.get("HF_HUB_DISABLE_IMPLICIT_TOKEN").is_some_and(is_on) {
+    if environment
+        .get("HF_HUB_DISABLE_IMPLICIT_TOKEN")
+        .is_some_and(is_on)
+    {
         return None;
     }
-    if let Some(token) = environment.get("HF_TOKEN").or(environment.get("HUGGING_FACE_HUB_TOKEN")) {
+    if let Some(token) = environment
+        .get("HF_TOKEN")
+        .or(environment.get("HUGGING_FACE_HUB_TOKEN"))
+    {
         return Some(token.to_owned());
     }
     std::fs::read_to_string(token_file(environment)?).ok()
@@ -117,7 +145,9 @@ fn token_file(environment: &Environment) -> Option<PathBuf> {
     if let Some(folder) = environment.path("HF_HOME") {
         return Some(folder.join("token"));
     }
-    let cache = environment.path("XDG_CACHE_HOME").or_else(|| environment.in_home(".cache"))?;
+    let cache = environment
+        .path("XDG_CACHE_HOME")
+        .or_else(|| environment.in_home(".cache"))?;
     Some(cache.join("huggingface/token"))
 }
 
@@ -137,7 +167,11 @@ struct HubEntry {
 impl HubListing {
     /// Fetches one page. Its token is only the query of the link to it, since a mirror's links may
     /// name another host, which must not get our headers.
-    pub async fn page(&self, scope: &ListingScope<'_>, token: Option<&str>) -> Result<ListingPage, BoxError> {
+    pub async fn page(
+        &self,
+        scope: &ListingScope<'_>,
+        token: Option<&str>,
+    ) -> Result<ListingPage, BoxError> {
         let folder = match scope.prefix.rsplit_once('/') {
             Some((folder, _)) => format!("/{}", utf8_percent_encode(folder, RESERVED)),
             None => String::new(),
@@ -153,9 +187,18 @@ impl HubListing {
         let entries: Vec<HubEntry> = serde_json::from_slice(&body.bytes().await?)
             .map_err(|cause| format!("the reply is not a listing: {cause}"))?;
         let files = entries.into_iter().filter(|entry| entry.kind == "file");
-        let headers = head.headers.get_all("link").iter().filter_map(|header| header.to_str().ok());
-        let next = headers.flat_map(|header| header.split('<')).find_map(query_if_next);
-        Ok(ListingPage { keys: files.map(|file| file.path).collect(), next: next.map(str::to_owned) })
+        let headers = head
+            .headers
+            .get_all("link")
+            .iter()
+            .filter_map(|header| header.to_str().ok());
+        let next = headers
+            .flat_map(|header| header.split('<'))
+            .find_map(query_if_next);
+        Ok(ListingPage {
+            keys: files.map(|file| file.path).collect(),
+            next: next.map(str::to_owned),
+        })
     }
 }
 
@@ -182,6 +225,9 @@ mod tests {
             repository.files_url(endpoint(None, &bare)),
             "https://huggingface.co/datasets/me/pets/resolve/main"
         );
-        assert_eq!([endpoint(Some("a"), &mirrored), endpoint(None, &mirrored)], ["a", "b"]);
+        assert_eq!(
+            [endpoint(Some("a"), &mirrored), endpoint(None, &mirrored)],
+            ["a", "b"]
+        );
     }
 }

@@ -45,7 +45,8 @@ impl Remote {
     /// `access_key_id` or `skip_signature`. S3 also takes `profile`, and the Hub `endpoint` and
     /// `token`. An unknown key is an error.
     pub fn option(mut self, key: &str, value: &str) -> Self {
-        self.options.push((key.to_ascii_lowercase(), value.to_owned()));
+        self.options
+            .push((key.to_ascii_lowercase(), value.to_owned()));
         self
     }
 

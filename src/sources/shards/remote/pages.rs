@@ -30,12 +30,23 @@ pub(super) async fn bucket_page(
 ) -> Result<ListingPage, BoxError> {
     let body = Arc::new(OnceLock::new());
     let options = PaginatedListOptions {
-        delimiter: if scope.is_deep { None } else { Some("/".into()) },
+        delimiter: if scope.is_deep {
+            None
+        } else {
+            Some("/".into())
+        },
         page_token: token.map(str::to_owned),
-        extensions: OwnRequest { body: Some(body.clone()) }.extensions(),
+        extensions: OwnRequest {
+            body: Some(body.clone()),
+        }
+        .extensions(),
         ..PaginatedListOptions::default()
     };
-    let prefix = if scope.prefix.is_empty() { None } else { Some(scope.prefix) };
+    let prefix = if scope.prefix.is_empty() {
+        None
+    } else {
+        Some(scope.prefix)
+    };
     let outcome = bucket.list_paginated(prefix, options).await;
     // Once the body has been taken, the crate fails to parse what is left, and that is no matter.
     let Some(xml) = body.get() else {
@@ -44,14 +55,21 @@ pub(super) async fn bucket_page(
     };
     let listed: BucketReply = quick_xml::de::from_reader(&xml[..])
         .map_err(|cause| format!("the reply is not a listing: {cause}"))?;
-    let mut keys: Vec<_> = listed.contents.into_iter().map(|object| object.key).collect();
+    let mut keys: Vec<_> = listed
+        .contents
+        .into_iter()
+        .map(|object| object.key)
+        .collect();
     for blob in listed.blobs.blob {
         if blob.properties.resource_type.as_deref() != Some("directory") {
             keys.push(blob.name);
         }
     }
     // Azure's last page has an empty marker.
-    let next = listed.next_continuation_token.or(listed.next_marker).filter(|token| !token.is_empty());
+    let next = listed
+        .next_continuation_token
+        .or(listed.next_marker)
+        .filter(|token| !token.is_empty());
     Ok(ListingPage { keys, next })
 }
 

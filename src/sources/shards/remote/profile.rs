@@ -27,7 +27,10 @@ pub(super) struct AwsProfile(IniSection);
 impl AwsProfile {
     /// Reads a profile from both files. Returns `None` if neither has it.
     pub fn read(name: &str, environment: &Environment) -> Result<Option<Self>> {
-        let read = |variable, usual| match environment.path(variable).or_else(|| environment.in_home(usual)) {
+        let read = |variable, usual| match environment
+            .path(variable)
+            .or_else(|| environment.in_home(usual))
+        {
             Some(file) => sections_in(&file),
             None => Ok(HashMap::new()),
         };
@@ -35,8 +38,16 @@ impl AwsProfile {
         let mut credentials = read("AWS_SHARED_CREDENTIALS_FILE", ".aws/credentials")?;
 
         // In the config file, only the default profile may lack the word "profile".
-        let plain_default = if name == "default" { config.remove("default") } else { None };
-        let parts = [plain_default, config.remove(&format!("profile {name}")), credentials.remove(name)];
+        let plain_default = if name == "default" {
+            config.remove("default")
+        } else {
+            None
+        };
+        let parts = [
+            plain_default,
+            config.remove(&format!("profile {name}")),
+            credentials.remove(name),
+        ];
         if parts.iter().all(Option::is_none) {
             return Ok(None);
         }
@@ -57,7 +68,9 @@ impl AwsProfile {
 
     /// Returns the setting, if any, that says to get the keys in a way that needs AWS's tools.
     pub fn indirection(&self) -> Option<&'static str> {
-        INDIRECT_KEYS.into_iter().find(|key| self.0.contains_key(*key))
+        INDIRECT_KEYS
+            .into_iter()
+            .find(|key| self.0.contains_key(*key))
     }
 }
 
@@ -72,7 +85,9 @@ fn sections_in(file: &Path) -> Result<HashMap<String, IniSection>> {
     let mut parser = Ini::new_cs();
     parser.set_multiline(true);
     parser.set_inline_comment_symbols(Some(&[]));
-    let parsed = parser.read(text).map_err(|cause| Error::invalid(cause).with_file(file))?;
+    let parsed = parser
+        .read(text)
+        .map_err(|cause| Error::invalid(cause).with_file(file))?;
 
     let mut sections = HashMap::new();
     for (title, entries) in parsed {
@@ -84,7 +99,10 @@ fn sections_in(file: &Path) -> Result<HashMap<String, IniSection>> {
                 section.insert(key.to_ascii_lowercase(), value);
             }
         }
-        let words: Vec<_> = title.split_whitespace().map(|word| word.trim_matches('"')).collect();
+        let words: Vec<_> = title
+            .split_whitespace()
+            .map(|word| word.trim_matches('"'))
+            .collect();
         sections.insert(words.join(" "), section);
     }
     Ok(sections)
@@ -92,9 +110,15 @@ fn sections_in(file: &Path) -> Result<HashMap<String, IniSection>> {
 
 /// Finds an endpoint for S3 alone. The profile names a `services` section, whose key `s3` has
 /// indented lines of its own.
-fn s3_endpoint<'a>(profile: &IniSection, config: &'a HashMap<String, IniSection>) -> Option<&'a str> {
+fn s3_endpoint<'a>(
+    profile: &IniSection,
+    config: &'a HashMap<String, IniSection>,
+) -> Option<&'a str> {
     let services = config.get(&format!("services {}", profile.get("services")?))?;
-    let mut pairs = services.get("s3")?.lines().filter_map(|line| line.split_once('='));
+    let mut pairs = services
+        .get("s3")?
+        .lines()
+        .filter_map(|line| line.split_once('='));
     let (_, endpoint) = pairs.find(|(key, _)| key.trim() == "endpoint_url")?;
     Some(endpoint.trim())
 }

@@ -48,7 +48,9 @@ impl S3Settings {
         }
         // A session's token is good only with that session's key.
         if let Some(given_key) = given.get(&Key::AccessKeyId)
-            && values.get(&Key::AccessKeyId).is_some_and(|key| key != given_key)
+            && values
+                .get(&Key::AccessKeyId)
+                .is_some_and(|key| key != given_key)
         {
             values.remove(&Key::Token);
         }
@@ -58,24 +60,39 @@ impl S3Settings {
         values.insert(Key::Client(Timeout), FOR_EVER.to_owned());
         values.extend(given);
 
-        let mut settings = Self { values, advice: None };
-        let name =
-            chosen_profile.or(environment.get("AWS_PROFILE")).or(environment.get("AWS_DEFAULT_PROFILE"));
+        let mut settings = Self {
+            values,
+            advice: None,
+        };
+        let name = chosen_profile
+            .or(environment.get("AWS_PROFILE"))
+            .or(environment.get("AWS_DEFAULT_PROFILE"));
         match settings.add_profile(name, environment) {
-            Err(error) if chosen_profile.is_some() => return Err(Error::invalid(error.to_string())),
+            Err(error) if chosen_profile.is_some() => {
+                return Err(Error::invalid(error.to_string()));
+            }
             Err(error) => settings.advice = Some(error.to_string()),
             Ok(()) => {}
         }
         // Whoever gives an http:// endpoint means it, unless they have said otherwise.
-        if settings.values.get(&Key::Endpoint).is_some_and(|endpoint| is_plain_http(endpoint)) {
-            settings.values.entry(Key::Client(AllowHttp)).or_insert_with(|| "true".to_owned());
+        if settings
+            .values
+            .get(&Key::Endpoint)
+            .is_some_and(|endpoint| is_plain_http(endpoint))
+        {
+            settings
+                .values
+                .entry(Key::Client(AllowHttp))
+                .or_insert_with(|| "true".to_owned());
         }
         Ok(settings)
     }
 
     fn needs_keys(&self) -> bool {
         let has = |key| self.values.contains_key(&key);
-        let is_on = |value: &String| ["1", "on", "true", "y", "yes"].contains(&&*value.to_ascii_lowercase());
+        let is_on = |value: &String| {
+            ["1", "on", "true", "y", "yes"].contains(&&*value.to_ascii_lowercase())
+        };
         let has_keys = has(Key::AccessKeyId) || has(Key::SecretAccessKey);
         let has_web_identity = has(Key::WebIdentityTokenFile) && has(Key::RoleArn);
         let is_anonymous = self.values.get(&Key::SkipSignature).is_some_and(is_on);
@@ -91,14 +108,20 @@ impl S3Settings {
         }
         let Some(profile) = AwsProfile::read(name.unwrap_or("default"), environment)? else {
             return match name {
-                Some(name) => Err(Error::invalid(format!("AWS's files have no profile \"{name}\""))),
+                Some(name) => Err(Error::invalid(format!(
+                    "AWS's files have no profile \"{name}\""
+                ))),
                 None => Ok(()),
             };
         };
-        if !is_meant && (profile.get("endpoint_url").is_some() || profile.get("services").is_some()) {
+        if !is_meant && (profile.get("endpoint_url").is_some() || profile.get("services").is_some())
+        {
             return Ok(());
         }
-        self.fill(&profile, &[(Key::Region, "region"), (Key::Endpoint, "endpoint_url")]);
+        self.fill(
+            &profile,
+            &[(Key::Region, "region"), (Key::Endpoint, "endpoint_url")],
+        );
         if !self.needs_keys() {
             return Ok(());
         }
@@ -180,9 +203,19 @@ s3 =
     #[test]
     fn a_profile_gives_the_endpoint_that_no_variable_does() {
         assert_eq!(endpoint_and_region(CONFIG, &[KEY]), ["", "north-1"]);
-        assert_eq!(endpoint_and_region(CONFIG, &[("AWS_PROFILE", "own")]), ["http://general", "auto"]);
-        assert_eq!(endpoint_and_region(CONFIG, &[("AWS_PROFILE", "split")]), ["http://objects", ""]);
-        let variables = [("AWS_PROFILE", "own"), ("AWS_ENDPOINT_URL", "a"), ("AWS_DEFAULT_REGION", "b")];
+        assert_eq!(
+            endpoint_and_region(CONFIG, &[("AWS_PROFILE", "own")]),
+            ["http://general", "auto"]
+        );
+        assert_eq!(
+            endpoint_and_region(CONFIG, &[("AWS_PROFILE", "split")]),
+            ["http://objects", ""]
+        );
+        let variables = [
+            ("AWS_PROFILE", "own"),
+            ("AWS_ENDPOINT_URL", "a"),
+            ("AWS_DEFAULT_REGION", "b"),
+        ];
         assert_eq!(endpoint_and_region(CONFIG, &variables), ["a", "b"]);
     }
 

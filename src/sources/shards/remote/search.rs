@@ -42,13 +42,17 @@ fn parse_url(pattern: &str) -> Result<Url> {
     if let Some((_, rest)) = pattern.split_once("://")
         && user_of(rest).contains('/')
     {
-        return Err(Error::invalid("the URL is not valid: write a / in its password as %2F"));
+        return Err(Error::invalid(
+            "the URL is not valid: write a / in its password as %2F",
+        ));
     }
-    let url =
-        Url::parse(pattern).map_err(|cause| Error::invalid(format!("the URL is not valid: {cause}")))?;
+    let url = Url::parse(pattern)
+        .map_err(|cause| Error::invalid(format!("the URL is not valid: {cause}")))?;
     let scheme = url.scheme();
     if !SCHEMES.contains(&scheme) {
-        return Err(Error::invalid(format!("{scheme}:// is not one of http, https, s3, gs, az and hf")));
+        return Err(Error::invalid(format!(
+            "{scheme}:// is not one of http, https, s3, gs, az and hf"
+        )));
     }
     Ok(url)
 }
@@ -121,7 +125,9 @@ fn split_at_root<'a>(url: &Url, path: &'a str) -> Result<(&'a str, &'a str)> {
     // A `Path` takes `%2F` for `/`, and a web server may not. So the folders stay in the URL.
     let (folder, pattern) = path.split_at(fixed_part(path).rfind('/').unwrap_or(0));
     if pattern.to_ascii_uppercase().contains("%2F") {
-        return Err(Error::invalid("%2F can be only in the folders that all the shards share"));
+        return Err(Error::invalid(
+            "%2F can be only in the folders that all the shards share",
+        ));
     }
     Ok((folder, pattern))
 }
@@ -129,7 +135,10 @@ fn split_at_root<'a>(url: &Url, path: &'a str) -> Result<(&'a str, &'a str)> {
 /// Writes the URL of a path on the same host, without credentials or a query.
 fn shown_url(url: &Url, path: &str) -> String {
     let host = url.host_str().unwrap_or_default();
-    let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
+    let port = url
+        .port()
+        .map(|port| format!(":{port}"))
+        .unwrap_or_default();
     discreet(&format!("{}://{host}{port}{path}", url.scheme())).into_owned()
 }
 
@@ -137,9 +146,15 @@ fn shown_url(url: &Url, path: &str) -> String {
 /// time-out and retries of its own, since a bucket may have thousands.
 fn list_matching(client: &StoreClient, pattern: &str) -> Result<Vec<Path>> {
     let glob = Pattern::new(pattern).map_err(Error::invalid)?;
-    let within_names = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
+    let within_names = MatchOptions {
+        require_literal_separator: true,
+        ..MatchOptions::new()
+    };
     let (prefix, rest) = pattern.split_at(pattern.find(['*', '?', '[']).unwrap_or(pattern.len()));
-    let scope = ListingScope { prefix, is_deep: rest.contains('/') || rest.contains("**") };
+    let scope = ListingScope {
+        prefix,
+        is_deep: rest.contains('/') || rest.contains("**"),
+    };
 
     let mut paths = Vec::new();
     let mut token = None;
@@ -155,13 +170,19 @@ fn list_matching(client: &StoreClient, pattern: &str) -> Result<Vec<Path>> {
             break;
         }
         if page.next == token {
-            return Err(Error::new(ErrorKind::Io, "the server lists the same page again and again"));
+            return Err(Error::new(
+                ErrorKind::Io,
+                "the server lists the same page again and again",
+            ));
         }
         token = page.next;
     }
     if paths.is_empty() {
         let advice = client.advice_if_missing.as_deref();
-        return Err(Error::invalid(with_advice("no object matches the pattern", advice)));
+        return Err(Error::invalid(with_advice(
+            "no object matches the pattern",
+            advice,
+        )));
     }
     paths.sort();
     Ok(paths)

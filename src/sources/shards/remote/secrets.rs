@@ -16,8 +16,11 @@ pub(super) struct SecretFilter {
 impl SecretFilter {
     /// Collects the secrets among the options, the stores' variables and the URL.
     pub fn new(remote: &Remote, url: &Url, environment: &Environment) -> Self {
-        let mut settings: Vec<_> =
-            remote.options.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect();
+        let mut settings: Vec<_> = remote
+            .options
+            .iter()
+            .map(|(key, value)| (key.as_str(), value.as_str()))
+            .collect();
         for prefix in ["AWS_", "AZURE_", "GOOGLE_"] {
             settings.extend(environment.with_prefix(prefix));
         }

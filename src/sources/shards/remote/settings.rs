@@ -20,9 +20,17 @@ pub(super) fn config_key<K: FromStr>(key: &str) -> Result<K> {
         return Ok(key);
     }
     // A key that is no word may be a secret that was pasted in the wrong place.
-    let is_word = key.chars().all(|sign| sign.is_ascii_alphabetic() || "_-".contains(sign));
-    let shown = if is_word { format!("\"{key}\"") } else { "one of the keys".to_owned() };
-    Err(Error::invalid(format!("{shown} is not an option of this kind of store")))
+    let is_word = key
+        .chars()
+        .all(|sign| sign.is_ascii_alphabetic() || "_-".contains(sign));
+    let shown = if is_word {
+        format!("\"{key}\"")
+    } else {
+        "one of the keys".to_owned()
+    };
+    Err(Error::invalid(format!(
+        "{shown} is not an option of this kind of store"
+    )))
 }
 
 /// Whether an option or a variable says where the objects are.
@@ -32,7 +40,10 @@ pub(super) fn is_endpoint(key: &str) -> bool {
     for prefix in ["aws_", "azure_", "storage_", "google_"] {
         rest = rest.trim_start_matches(prefix);
     }
-    matches!(rest, "endpoint" | "endpoint_url" | "endpoint_url_s3" | "base_url")
+    matches!(
+        rest,
+        "endpoint" | "endpoint_url" | "endpoint_url_s3" | "base_url"
+    )
 }
 
 pub(super) fn endpoint_url(text: &str) -> Result<Url> {
@@ -42,7 +53,9 @@ pub(super) fn endpoint_url(text: &str) -> Result<Url> {
     {
         return Ok(url);
     }
-    Err(Error::invalid("the endpoint is not a URL that starts with http:// or https://"))
+    Err(Error::invalid(
+        "the endpoint is not a URL that starts with http:// or https://",
+    ))
 }
 
 /// Refuses a value that `object_store` would panic on.
@@ -53,7 +66,9 @@ pub(super) fn check_setting(key: &str, value: &str) -> Result<()> {
     // These go in a header.
     for setting in ["access_key_id", "region", "token"] {
         if key.ends_with(setting) && value.contains(char::is_control) {
-            return Err(Error::invalid(format!("the {setting} has a line break or a control character")));
+            return Err(Error::invalid(format!(
+                "the {setting} has a line break or a control character"
+            )));
         }
     }
     Ok(())

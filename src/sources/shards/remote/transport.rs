@@ -77,8 +77,15 @@ impl HttpService for Transport {
 impl Transport {
     async fn send(&self, request: HttpRequest) -> Result<HttpResponse, RequestFailure> {
         let uri = request.uri();
-        let port = uri.port().map(|port| format!(":{port}")).unwrap_or_default();
-        let origin = format!("{}://{}{port}", uri.scheme_str().unwrap_or(""), uri.host().unwrap_or(""));
+        let port = uri
+            .port()
+            .map(|port| format!(":{port}"))
+            .unwrap_or_default();
+        let origin = format!(
+            "{}://{}{port}",
+            uri.scheme_str().unwrap_or(""),
+            uri.host().unwrap_or("")
+        );
         let reply = self
             .network
             .execute(request)
@@ -88,7 +95,10 @@ impl Transport {
         Ok(reply)
     }
 
-    async fn ask_for_credentials(&self, request: HttpRequest) -> Result<HttpResponse, RequestFailure> {
+    async fn ask_for_credentials(
+        &self,
+        request: HttpRequest,
+    ) -> Result<HttpResponse, RequestFailure> {
         match self.send(request).await {
             Ok(reply) if may_pass(reply.status()) => Err(refusal(reply).await),
             // Outside a cloud, nothing answers at the address of the metadata service.
@@ -115,14 +125,22 @@ impl Transport {
         }
         if !reply.headers().contains_key(CONTENT_LENGTH) {
             // HTTP/2 and chunks both mark a reply's end.
-            if reply.version() < Version::HTTP_2 && !reply.headers().contains_key(TRANSFER_ENCODING) {
+            if reply.version() < Version::HTTP_2 && !reply.headers().contains_key(TRANSFER_ENCODING)
+            {
                 reply.extensions_mut().insert(OpenEnded);
             }
-            reply.headers_mut().insert(CONTENT_LENGTH, UNKNOWN_SIZE.into());
+            reply
+                .headers_mut()
+                .insert(CONTENT_LENGTH, UNKNOWN_SIZE.into());
         }
-        let Some(wanted) = own.body else { return Ok(reply) };
+        let Some(wanted) = own.body else {
+            return Ok(reply);
+        };
         let (head, body) = reply.into_parts();
-        let body = body.bytes().await.map_err(|error| RequestFailure::within(&error, |words| words))?;
+        let body = body
+            .bytes()
+            .await
+            .map_err(|error| RequestFailure::within(&error, |words| words))?;
         wanted.get_or_init(|| body);
         Ok(HttpResponse::from_parts(head, Bytes::new().into()))
     }
@@ -145,7 +163,9 @@ async fn refusal(reply: HttpResponse) -> RequestFailure {
         let (text, _) = rest.split_once('<')?;
         Some(text)
     };
-    let code = header("x-error-code").or_else(|| header("x-ms-error-code")).or_else(|| element("<Code>"));
+    let code = header("x-error-code")
+        .or_else(|| header("x-ms-error-code"))
+        .or_else(|| element("<Code>"));
     let region = header("x-amz-bucket-region").or_else(|| element("<Region>"));
     // The code is shown, and the region becomes part of a host's name, so both must be plain words.
     RequestFailure::Refused {

@@ -26,12 +26,36 @@ struct SolidFormat {
 }
 
 const SOLID_FORMATS: [SolidFormat; 6] = [
-    SolidFormat { signature: b"\x1f\x8b", name: "gzip", command: "tar -xf" },
-    SolidFormat { signature: b"BZh", name: "bzip2", command: "tar -xf" },
-    SolidFormat { signature: b"\xfd7zXZ\0", name: "xz", command: "tar -xf" },
-    SolidFormat { signature: b"\x28\xb5\x2f\xfd", name: "Zstandard", command: "tar --zstd -xf" },
-    SolidFormat { signature: b"7z\xbc\xaf\x27\x1c", name: "7-Zip", command: "7z x" },
-    SolidFormat { signature: b"Rar!\x1a\x07", name: "RAR", command: "unrar x" },
+    SolidFormat {
+        signature: b"\x1f\x8b",
+        name: "gzip",
+        command: "tar -xf",
+    },
+    SolidFormat {
+        signature: b"BZh",
+        name: "bzip2",
+        command: "tar -xf",
+    },
+    SolidFormat {
+        signature: b"\xfd7zXZ\0",
+        name: "xz",
+        command: "tar -xf",
+    },
+    SolidFormat {
+        signature: b"\x28\xb5\x2f\xfd",
+        name: "Zstandard",
+        command: "tar --zstd -xf",
+    },
+    SolidFormat {
+        signature: b"7z\xbc\xaf\x27\x1c",
+        name: "7-Zip",
+        command: "7z x",
+    },
+    SolidFormat {
+        signature: b"Rar!\x1a\x07",
+        name: "RAR",
+        command: "unrar x",
+    },
 ];
 
 pub(super) enum Archive {
@@ -53,7 +77,9 @@ impl Archive {
             let (tar, names) = TarFile::open(file)?;
             return Ok((Self::Tar(tar), names));
         }
-        let solid = SOLID_FORMATS.iter().find(|format| start.starts_with(format.signature));
+        let solid = SOLID_FORMATS
+            .iter()
+            .find(|format| start.starts_with(format.signature));
         if let Some(SolidFormat { name, command, .. }) = solid {
             return Err(Error::data(format!(
                 "it is compressed with {name}, so its files cannot be read in any order: \
@@ -86,7 +112,9 @@ impl Archive {
             // The zip crate compares the checksum only when a read reaches the member's end.
             let extra_bytes = member.read(&mut [0]).map_err(Error::data)?;
             if extra_bytes > 0 {
-                return Err(Error::data("it is longer than the archive's directory says"));
+                return Err(Error::data(
+                    "it is longer than the archive's directory says",
+                ));
             }
             Ok(bytes)
         })

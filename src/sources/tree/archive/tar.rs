@@ -41,14 +41,18 @@ impl TarFile {
         let metadata = file.metadata()?;
         let mut members = members_in(&file, 0..metadata.len())?;
         // Beside images, a tar is more likely a backup than a class, so it stays a file.
-        let is_image =
-            |member: &TarMember| has_image_extension(&member.name) && !has_hidden_part(&member.name);
+        let is_image = |member: &TarMember| {
+            has_image_extension(&member.name) && !has_hidden_part(&member.name)
+        };
         if !members.iter().any(is_image) {
             members = with_inner_tars_as_folders(&file, members)?;
         }
         follow_links(&mut members);
 
-        let (names, bodies) = members.into_iter().map(|member| (member.name, member.body)).unzip();
+        let (names, bodies) = members
+            .into_iter()
+            .map(|member| (member.name, member.body))
+            .unzip();
         let tar = Self {
             file,
             len: metadata.len(),
@@ -81,11 +85,19 @@ impl TarFile {
                 )));
             }
             TarBody::Sparse => {
-                return Err(Error::data("it is a sparse file: pack without tar --sparse"));
+                return Err(Error::data(
+                    "it is a sparse file: pack without tar --sparse",
+                ));
             }
         };
         let len = range.end - range.start;
-        let outcome = read(&mut FileRange { file: &self.file, range }, len);
+        let outcome = read(
+            &mut FileRange {
+                file: &self.file,
+                range,
+            },
+            len,
+        );
 
         // A tar has no checksums to show that other bytes lie where the member was. The version
         // would not do here, since it also changes when the file is only renamed or deleted.
@@ -116,18 +128,28 @@ fn with_inner_tars_as_folders(file: &File, outer: Vec<TarMember>) -> Result<Vec<
 impl InnerTar {
     /// Returns `None` unless the member is a tar by both name and content. `model.pth.tar` is not.
     fn of(file: &File, member: &TarMember) -> Option<Self> {
-        let TarBody::Bytes(range) = &member.body else { return None };
+        let TarBody::Bytes(range) = &member.body else {
+            return None;
+        };
         let (folder, extension) = member.name.rsplit_once('.')?;
         if !matches!(extension, "tar" | "TAR") || has_hidden_part(&member.name) {
             return None;
         }
         let mut block = [0; BLOCK_BYTES as usize];
-        FileRange { file, range: range.clone() }.read_exact(&mut block).ok()?;
+        FileRange {
+            file,
+            range: range.clone(),
+        }
+        .read_exact(&mut block)
+        .ok()?;
         let is_empty_tar = block.iter().all(|&byte| byte == 0);
         if !is_tar_header(&block) && !is_empty_tar {
             return None;
         }
-        Some(Self { folder: folder.to_owned(), range: range.clone() })
+        Some(Self {
+            folder: folder.to_owned(),
+            range: range.clone(),
+        })
     }
 
     /// Lists its members, under the names that they have in the outer archive.
@@ -138,7 +160,12 @@ impl InnerTar {
 
         // `n01.tar` may hold `1.jpg` or `n01/1.jpg`. Both become `n01/1.jpg`.
         let own_folder = format!("{}/", folder.rsplit('/').next().unwrap_or(folder));
-        let moved = |name: &str| format!("{folder}/{}", name.strip_prefix(&own_folder).unwrap_or(name));
+        let moved = |name: &str| {
+            format!(
+                "{folder}/{}",
+                name.strip_prefix(&own_folder).unwrap_or(name)
+            )
+        };
         for member in &mut members {
             member.name = moved(&member.name);
             if let TarBody::Link(target) = &mut member.body {
@@ -146,7 +173,10 @@ impl InnerTar {
             }
         }
         // The folder is there even if the tar is empty, so that its class keeps its number.
-        members.push(TarMember { name: format!("{folder}/"), body: TarBody::Bytes(0..0) });
+        members.push(TarMember {
+            name: format!("{folder}/"),
+            body: TarBody::Bytes(0..0),
+        });
         Ok(members)
     }
 }
@@ -158,13 +188,18 @@ fn follow_links(members: &mut [TarMember]) {
     if links.is_empty() {
         return;
     }
-    let by_name: HashMap<_, _> = members.iter().map(|member| (&*member.name, &member.body)).collect();
+    let by_name: HashMap<_, _> = members
+        .iter()
+        .map(|member| (&*member.name, &member.body))
+        .collect();
     let mut bodies = Vec::with_capacity(links.len());
     for &link in &links {
         let mut body = &members[link].body;
         for _ in 0..MOST_LINKS_IN_A_ROW {
             let TarBody::Link(target) = body else { break };
-            let Some(next) = by_name.get(&**target) else { break };
+            let Some(next) = by_name.get(&**target) else {
+                break;
+            };
             body = next;
         }
         bodies.push(body.clone());

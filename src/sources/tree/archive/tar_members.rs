@@ -50,7 +50,9 @@ pub(super) fn is_tar_header(block: &[u8]) -> bool {
         return false;
     }
     let stored = tar::Header::from_byte_slice(block);
-    let Ok(stored_sum) = stored.cksum() else { return false };
+    let Ok(stored_sum) = stored.cksum() else {
+        return false;
+    };
     let mut summed = stored.clone();
     summed.set_cksum();
     summed.cksum().ok() == Some(stored_sum)
@@ -67,7 +69,11 @@ pub(super) fn members_in(file: &File, whole: Range<u64>) -> Result<Vec<TarMember
         // Each header gets a reader of its own, which bounds what the tar crate may read for it.
         let range = at..whole.end.min(at + MOST_HEADER_BYTES);
         let mut headers = tar::Archive::new(FileRange { file, range });
-        let entry = headers.entries()?.next().transpose().map_err(|cause| bad_header(cause, at))?;
+        let entry = headers
+            .entries()?
+            .next()
+            .transpose()
+            .map_err(|cause| bad_header(cause, at))?;
         let Some(mut entry) = entry else {
             at += BLOCK_BYTES;
             zeros += BLOCK_BYTES;
@@ -82,7 +88,11 @@ pub(super) fn members_in(file: &File, whole: Range<u64>) -> Result<Vec<TarMember
         let start = at + entry.raw_file_position();
         let stored_len = entry.header().entry_size()?;
         // The size of a sparse file counts its holes, which the archive does not store.
-        let len = if entry.header().entry_type().is_gnu_sparse() { stored_len } else { entry.size() };
+        let len = if entry.header().entry_type().is_gnu_sparse() {
+            stored_len
+        } else {
+            entry.size()
+        };
         if len > whole.end - start {
             return Err(damaged("truncated", whole.end));
         }
@@ -114,7 +124,9 @@ fn bad_header(cause: io::Error, at: u64) -> Error {
 }
 
 fn damaged(how: &str, at: u64) -> Error {
-    Error::data(format!("the tar archive is {how} at byte {at}: copy it again"))
+    Error::data(format!(
+        "the tar archive is {how} at byte {at}: copy it again"
+    ))
 }
 
 /// Returns `None` for an entry that is no file, folder or link, such as a device.

@@ -41,7 +41,9 @@ impl NameEncoding {
         };
         match encoding {
             Some(encoding) => Ok(Self::Other(encoding)),
-            None => Err(Error::invalid(format!("name_encoding cannot be {name:?}: {USUAL_ENCODINGS}"))),
+            None => Err(Error::invalid(format!(
+                "name_encoding cannot be {name:?}: {USUAL_ENCODINGS}"
+            ))),
         }
     }
 }
@@ -76,7 +78,11 @@ impl ZipVersion {
 impl ZipFile {
     pub fn open(path: &Path) -> Result<Self> {
         let absolute = std::path::absolute(path).map_err(|cause| Error::io(path, cause))?;
-        Ok(Self { path: absolute, listed: ZipVersion::open(path)?, replacement: Mutex::default() })
+        Ok(Self {
+            path: absolute,
+            listed: ZipVersion::open(path)?,
+            replacement: Mutex::default(),
+        })
     }
 
     /// Returns the version of the file on disk. If that was deleted, the last one that was read is
@@ -85,7 +91,10 @@ impl ZipFile {
         if let Some(version) = version_if_there(&self.path) {
             return version;
         }
-        lock(&self.replacement).as_ref().unwrap_or(&self.listed).version
+        lock(&self.replacement)
+            .as_ref()
+            .unwrap_or(&self.listed)
+            .version
     }
 
     /// Returns each member's name, with `/` between its parts. Some Windows tools write `\`.
@@ -156,7 +165,8 @@ impl ZipFile {
 
 /// In Japanese and Chinese code pages, a character's second byte may be that of a backslash.
 fn may_have_backslash_in_character(name: &[u8]) -> bool {
-    name.array_windows().any(|&[first, second]| first > 0x80 && second == b'\\')
+    name.array_windows()
+        .any(|&[first, second]| first > 0x80 && second == b'\\')
 }
 
 fn unclear_name(name: &[u8]) -> Error {
@@ -172,10 +182,14 @@ fn not_a_zip(cause: ZipError) -> Error {
             "it is no folder, tar archive or whole zip archive: \
              if it is a download, it may be unfinished",
         ),
-        cause => Error::data(format!("it cannot be read as a zip archive, so unpack it: {cause}")),
+        cause => Error::data(format!(
+            "it cannot be read as a zip archive, so unpack it: {cause}"
+        )),
     }
 }
 
 fn unreadable(cause: impl Display) -> Error {
-    Error::data(format!("it cannot be read in place ({cause}): unpack the archive"))
+    Error::data(format!(
+        "it cannot be read in place ({cause}): unpack the archive"
+    ))
 }

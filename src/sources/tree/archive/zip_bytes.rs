@@ -32,32 +32,49 @@ pub struct ZipBytes {
 impl ZipBytes {
     pub fn new(file: File) -> io::Result<Self> {
         let len = file.metadata()?.len();
-        let bytes = Self { file: Arc::new(file), len, ending: None, position: 0 };
+        let bytes = Self {
+            file: Arc::new(file),
+            len,
+            ending: None,
+            position: 0,
+        };
         // Whatever else is wrong with the archive, the crate will say.
         Ok(bytes.with_true_count().unwrap_or(bytes))
     }
 
     fn starting_at(&self, position: u64) -> Self {
-        Self { position, ..self.clone() }
+        Self {
+            position,
+            ..self.clone()
+        }
     }
 
     /// Returns `None` unless the directory has more members than its end record can state.
     fn with_true_count(&self) -> Option<Self> {
-        let tail_start = self.len.saturating_sub((END_BYTES + MOST_COMMENT_BYTES) as u64);
+        let tail_start = self
+            .len
+            .saturating_sub((END_BYTES + MOST_COMMENT_BYTES) as u64);
         let mut tail = Vec::new();
         self.starting_at(tail_start).read_to_end(&mut tail).ok()?;
-        let at = tail.windows(END_BYTES).rposition(|record| record.starts_with(b"PK\x05\x06"))?;
+        let at = tail
+            .windows(END_BYTES)
+            .rposition(|record| record.starts_with(b"PK\x05\x06"))?;
         let end_record = &tail[at..];
         let directory_bytes = little_endian(&end_record[12..16]);
         let directory_offset = little_endian(&end_record[16..20]);
 
         let directory_end = tail_start + at as u64;
-        let count = self.count_entries(directory_end.checked_sub(directory_bytes)?, directory_end)?;
+        let count =
+            self.count_entries(directory_end.checked_sub(directory_bytes)?, directory_end)?;
         if count <= MOST_STATED_MEMBERS {
             return None;
         }
         let ending = zip64_ending(count, directory_bytes, directory_offset);
-        Some(Self { len: directory_end, ending: Some(ending.into()), ..self.clone() })
+        Some(Self {
+            len: directory_end,
+            ending: Some(ending.into()),
+            ..self.clone()
+        })
     }
 
     /// Counts the directory's entries. Returns `None` unless they fill the range exactly, which
@@ -87,7 +104,10 @@ impl ZipBytes {
 }
 
 fn little_endian(bytes: &[u8]) -> u64 {
-    bytes.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte))
+    bytes
+        .iter()
+        .rev()
+        .fold(0, |number, &byte| number << 8 | u64::from(byte))
 }
 
 /// Writes the three records that follow the directory in a Zip64 archive on one disk.
@@ -125,7 +145,10 @@ impl Read for ZipBytes {
             read_at(&self.file, &mut buffer[..wanted], self.position)?
         } else {
             let offset = (self.position - self.len) as usize;
-            self.ending().get(offset..).unwrap_or_default().read(buffer)?
+            self.ending()
+                .get(offset..)
+                .unwrap_or_default()
+                .read(buffer)?
         };
         self.position += count as u64;
         Ok(count)

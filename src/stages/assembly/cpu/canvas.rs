@@ -28,7 +28,13 @@ pub(crate) enum Patch {
 
 impl TensorCanvas {
     pub fn new(pool: Pool, capacity: usize, is_counted: bool, most_reserved: usize) -> Self {
-        Self { pool, capacity, is_counted, most_reserved, reserved: Mutex::default() }
+        Self {
+            pool,
+            capacity,
+            is_counted,
+            most_reserved,
+            reserved: Mutex::default(),
+        }
     }
 
     /// Gives a worker the place for these rows.
@@ -43,7 +49,9 @@ impl TensorCanvas {
             };
             // If the formats differ, the batch is about to be refused.
             if *common == format {
-                return Ok(Patch::InPlace(buffer.cut(rows.start * row_bytes..rows.end * row_bytes)));
+                return Ok(Patch::InPlace(
+                    buffer.cut(rows.start * row_bytes..rows.end * row_bytes),
+                ));
             }
         } else if let Err(error) = check_fits(all_bytes) {
             // It is better to fail now than after filling the memory with rows.
@@ -55,7 +63,10 @@ impl TensorCanvas {
         }
         // A pool of its own frees it when it is dropped.
         let bytes = rows.len() * row_bytes;
-        Pool::default().try_take(bytes).map(Patch::Apart).ok_or_else(|| too_large(bytes))
+        Pool::default()
+            .try_take(bytes)
+            .map(Patch::Apart)
+            .ok_or_else(|| too_large(bytes))
     }
 
     /// Takes back all the patches, in order and of one format, and is blank again.
@@ -82,14 +93,18 @@ impl TensorCanvas {
     }
 
     fn allocate(&self, bytes: usize) -> Result<Buffer> {
-        self.pool.try_take_for_batch(bytes).ok_or_else(|| too_large(bytes))
+        self.pool
+            .try_take_for_batch(bytes)
+            .ok_or_else(|| too_large(bytes))
     }
 }
 
 /// Asks the allocator for as much, and gives it back. No page is touched.
 fn check_fits(bytes: usize) -> Result<()> {
     let mut trial = Vec::<u8>::new();
-    trial.try_reserve_exact(bytes).map_err(|_| too_large(bytes))?;
+    trial
+        .try_reserve_exact(bytes)
+        .map_err(|_| too_large(bytes))?;
     // The compiler takes an allocation that is not used to succeed.
     std::hint::black_box(&trial);
     Ok(())

@@ -48,11 +48,19 @@ impl CpuBackend {
         let pool = augmenter.engines.pool_for(setup.is_for_export).clone();
         let most_reserved = setup.run.memory.limit.max(ALWAYS_RESERVED_BYTES);
         let canvas = TensorCanvas::new(pool, setup.capacity, setup.is_counted, most_reserved);
-        Self { augmenter, setup, canvas, finished: Mutex::default() }
+        Self {
+            augmenter,
+            setup,
+            canvas,
+            finished: Mutex::default(),
+        }
     }
 
     fn reserve(&self, first: usize, len: usize, format: Format) -> Result<WrittenRows> {
-        Ok(WrittenRows { format, patch: self.canvas.patch(first..first + len, format)? })
+        Ok(WrittenRows {
+            format,
+            patch: self.canvas.patch(first..first + len, format)?,
+        })
     }
 
     /// Runs a plan into the `nth` row of a range.
@@ -68,7 +76,10 @@ impl CpuBackend {
         let output = &mut written.patch.bytes_mut()[nth * format.bytes()..][..format.bytes()];
         self.setup.run.check()?;
         self.setup.run.work(self.augmenter.stage, || {
-            self.augmenter.engines.cpu.run(plan, own, partner, format, output);
+            self.augmenter
+                .engines
+                .cpu
+                .run(plan, own, partner, format, output);
             Ok(())
         })
     }
@@ -104,7 +115,9 @@ impl Backend for CpuBackend {
             return Ok(());
         }
         reader.report_unused_device();
-        let crop = reader.read(&mut plan).map_err(|error| row.origin.blame(error))?;
+        let crop = reader
+            .read(&mut plan)
+            .map_err(|error| row.origin.blame(error))?;
         let pixels = Pixels::from(&*crop);
         self.write(&plan.plan, pixels, pixels, written, nth)
     }
@@ -125,7 +138,10 @@ impl Backend for CpuBackend {
         let format = self.augmenter.format_after(phase, first);
         let has_more_phases = phase < first.mixings.len();
         let len = rows::count(ranges);
-        let patches = ranges.iter_mut().filter_map(|range| range.pixels.take()).map(|written| written.patch);
+        let patches = ranges
+            .iter_mut()
+            .filter_map(|range| range.pixels.take())
+            .map(|written| written.patch);
         let values = self.canvas.finish(patches, len * format.bytes())?;
         let images = Tensor::on_host(len, format, values, self.setup.is_for_export);
         *finished = Some(FinishedPhase { phase, images });
@@ -134,13 +150,21 @@ impl Backend for CpuBackend {
 
     /// Runs the next phase, which mixes rows of the one before.
     fn revise(&self, range: &mut RowRange<Self::RangePixels>) -> Result<()> {
-        let before = lock(&self.finished).clone().expect("a review has finished a phase");
-        let format = self.augmenter.format_after(before.phase + 1, &range.rows[0]);
-        let written = range.pixels.insert(self.reserve(range.first, range.len, format)?);
+        let before = lock(&self.finished)
+            .clone()
+            .expect("a review has finished a phase");
+        let format = self
+            .augmenter
+            .format_after(before.phase + 1, &range.rows[0]);
+        let written = range
+            .pixels
+            .insert(self.reserve(range.first, range.len, format)?);
         for (nth, row) in range.rows.iter().enumerate() {
             let index = range.first + nth;
             let own = before.images.row(index)?;
-            let partner = before.images.row(self.augmenter.partner_of(index, before.images.len))?;
+            let partner = before
+                .images
+                .row(self.augmenter.partner_of(index, before.images.len))?;
             self.write(&row.mixings[before.phase].plan, own, partner, written, nth)?;
         }
         Ok(())
@@ -148,7 +172,9 @@ impl Backend for CpuBackend {
 
     fn finish(&self, _: &mut [&mut RowRange<Self::RangePixels>], _: Duration) -> Result<Tensor> {
         // It is taken, so that the batch is its only owner, and can be changed in place.
-        let last = lock(&self.finished).take().expect("a review has finished the last phase");
+        let last = lock(&self.finished)
+            .take()
+            .expect("a review has finished the last phase");
         Ok(last.images)
     }
 }

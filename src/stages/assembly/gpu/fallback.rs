@@ -32,7 +32,11 @@ impl GpuBackend {
     }
 
     /// What to keep of a row that is left to the shaders.
-    pub(super) fn fallback_for(&self, image: &SampleImage, mut plan: RowPlan) -> Result<Option<Fallback>> {
+    pub(super) fn fallback_for(
+        &self,
+        image: &SampleImage,
+        mut plan: RowPlan,
+    ) -> Result<Option<Fallback>> {
         if !self.cpu_can_run_the_recipe() {
             return Ok(None);
         }
@@ -43,9 +47,15 @@ impl GpuBackend {
             && plan.clone().narrow().size().area() * jpeg.format().pixel_bytes() < jpeg.heap_bytes()
         {
             let crop = CropReader::for_one_view(&self.setup.run, image).read(&mut plan)?;
-            return Ok(Some(Fallback { image: SampleImage::Pixels(crop.into_owned()), plan }));
+            return Ok(Some(Fallback {
+                image: SampleImage::Pixels(crop.into_owned()),
+                plan,
+            }));
         }
-        Ok(Some(Fallback { image: image.clone(), plan }))
+        Ok(Some(Fallback {
+            image: image.clone(),
+            plan,
+        }))
     }
 
     pub(super) fn first_phase_on_cpu(
@@ -57,7 +67,9 @@ impl GpuBackend {
         let augmenter = &self.view.augmenter;
         let crop = reader.read(plan)?;
         let pixels = Pixels::from(&*crop);
-        self.setup.run.work(augmenter.stage, || Ok(augmenter.run_on_cpu(&plan.plan, pixels, pixels, output)))
+        self.setup.run.work(augmenter.stage, || {
+            Ok(augmenter.run_on_cpu(&plan.plan, pixels, pixels, output))
+        })
     }
 
     pub(super) fn all_phases_on_cpu(&self, ranges: &[&mut GpuRange]) -> Result<Tensor> {
@@ -71,7 +83,10 @@ impl GpuBackend {
                 let index = range.first + nth;
                 let plan = &range.rows[nth].mixings[mixing].plan;
                 let partner = before.row(augmenter.partner_of(index, before.len))?;
-                augmenter.engines.cpu.run(plan, before.row(index)?, partner, format, output);
+                augmenter
+                    .engines
+                    .cpu
+                    .run(plan, before.row(index)?, partner, format, output);
                 Ok(())
             })?;
         }
@@ -79,17 +94,33 @@ impl GpuBackend {
     }
 
     /// Writes the result of the first phase for a range's `nth` row.
-    fn write_unmixed(&self, range: &GpuRange, nth: usize, format: Format, output: &mut [u8]) -> Result<()> {
+    fn write_unmixed(
+        &self,
+        range: &GpuRange,
+        nth: usize,
+        format: Format,
+        output: &mut [u8],
+    ) -> Result<()> {
         let Some(fallback) = &range.pixels.fallbacks[nth] else {
-            let values = range.pixels.first_phase.finished(nth).expect("any other row has a fallback");
+            let values = range
+                .pixels
+                .first_phase
+                .finished(nth)
+                .expect("any other row has a fallback");
             output.copy_from_slice(values);
             return Ok(());
         };
         let mut plan = fallback.plan.clone();
         let mut reader = CropReader::for_one_view(&self.setup.run, &fallback.image);
-        let crop = reader.read(&mut plan).map_err(|error| range.rows[nth].origin.blame(error))?;
+        let crop = reader
+            .read(&mut plan)
+            .map_err(|error| range.rows[nth].origin.blame(error))?;
         let pixels = Pixels::from(&*crop);
-        self.view.augmenter.engines.cpu.run(&plan.plan, pixels, pixels, format, output);
+        self.view
+            .augmenter
+            .engines
+            .cpu
+            .run(&plan.plan, pixels, pixels, format, output);
         Ok(())
     }
 
@@ -104,7 +135,10 @@ impl GpuBackend {
         let is_for_export = self.setup.is_for_export;
         let format = augmenter.format_after(phase, &ranges[0].rows[0]);
         let len = rows::count(ranges);
-        let mut values = augmenter.engines.pool_for(is_for_export).take_for_batch(len * format.bytes());
+        let mut values = augmenter
+            .engines
+            .pool_for(is_for_export)
+            .take_for_batch(len * format.bytes());
         let mut outputs = values.values_mut().chunks_exact_mut(format.bytes());
         for range in ranges {
             for (nth, output) in outputs.by_ref().take(range.len).enumerate() {

@@ -34,7 +34,11 @@ impl GpuBackend {
         reader: &mut CropReader,
         output: Format,
     ) -> Result<()> {
-        let GpuView { augmenter, executor, .. } = &*self.view;
+        let GpuView {
+            augmenter,
+            executor,
+            ..
+        } = &*self.view;
         let image = reader.image;
         let share = self.row_share.max(output.unrounded().bytes());
         let Some(input) = self.input_without_upload(image) else {
@@ -43,7 +47,9 @@ impl GpuBackend {
         };
         let most_bytes = match input {
             RowInput::Resident(..) => usize::MAX,
-            _ => share.saturating_mul(MOST_SHARES_OF_A_JPEG).min(Executor::MOST_INPUT_BYTES),
+            _ => share
+                .saturating_mul(MOST_SHARES_OF_A_JPEG)
+                .min(Executor::MOST_INPUT_BYTES),
         };
         let decoded_bytes = plan.narrow().size().area() * image.format()?.pixel_bytes();
         if decoded_bytes > most_bytes {
@@ -72,14 +78,22 @@ impl GpuBackend {
                 return None;
             }
             let Indexed { jpeg, in_file } = lazy.indexed();
-            return Some(RowInput::Jpeg { jpeg, turned: in_file.under(options), grey: options.grey });
+            return Some(RowInput::Jpeg {
+                jpeg,
+                turned: in_file.under(options),
+                grey: options.grey,
+            });
         }
         if let Some(file) = image.on_device::<ResidentFile>()
             && file.jpeg.is_on(gpu)
         {
             let decoding = file.decoding()?;
             let grey = decoding.format.channels == 1;
-            return Some(RowInput::ResidentJpeg { jpeg: &file.jpeg, turned: decoding.turned, grey });
+            return Some(RowInput::ResidentJpeg {
+                jpeg: &file.jpeg,
+                turned: decoding.turned,
+                grey,
+            });
         }
         if let Some(pixels) = image.on_device::<ResidentPixels>()
             && Arc::ptr_eq(&pixels.on_gpu.gpu, gpu)
@@ -91,9 +105,18 @@ impl GpuBackend {
 
     /// Chooses the side that decodes such an image. On the cores, its pixels would take `excess`
     /// bytes beyond a row's share.
-    fn choose_decoder(&self, image: &SampleImage, index: usize, excess: usize) -> Result<DecodedOn> {
-        let SampleImage::Jpeg(jpeg) = image else { return Ok(DecodedOn::Gpu) };
-        let GpuView { executor, placer, .. } = &*self.view;
+    fn choose_decoder(
+        &self,
+        image: &SampleImage,
+        index: usize,
+        excess: usize,
+    ) -> Result<DecodedOn> {
+        let SampleImage::Jpeg(jpeg) = image else {
+            return Ok(DecodedOn::Gpu);
+        };
+        let GpuView {
+            executor, placer, ..
+        } = &*self.view;
         let placement = jpeg.options().placement;
         self.placement.get_or_init(|| placement);
         match placement {
@@ -110,7 +133,11 @@ impl GpuBackend {
             return Ok(DecodedOn::Gpu);
         }
         let has_room = self.try_reserve_host_bytes(excess);
-        Ok(if has_room { DecodedOn::Cores } else { DecodedOn::Gpu })
+        Ok(if has_room {
+            DecodedOn::Cores
+        } else {
+            DecodedOn::Gpu
+        })
     }
 
     /// Counts pixels beyond a row's share against the batch's, and returns whether they fit.
@@ -123,10 +150,17 @@ impl GpuBackend {
     }
 
     fn prepare_or_warn(&self) -> Result<()> {
-        let GpuView { augmenter, executor, .. } = &*self.view;
+        let GpuView {
+            augmenter,
+            executor,
+            ..
+        } = &*self.view;
         let prepared = executor.prepare_to_decode();
         if let Err(cause) = &prepared {
-            self.setup.run.warnings.raise(augmenter.stage, "decoder", &without_decoder(cause));
+            self.setup
+                .run
+                .warnings
+                .raise(augmenter.stage, "decoder", &without_decoder(cause));
         }
         prepared
     }
@@ -143,14 +177,25 @@ impl GpuBackend {
         let region = plan.region;
         // Decoding adapts a plan to the crop, and the row's fallback needs one that fits the image.
         let mut copy = None;
-        let plan = if reader.image.pixels().is_some() { plan } else { copy.insert(plan.clone()) };
+        let plan = if reader.image.pixels().is_some() {
+            plan
+        } else {
+            copy.insert(plan.clone())
+        };
         let pixels = reader.read(plan)?;
         // The pixels may also have what other views read.
-        let read = Format { size: region.map_or(pixels.format().size, Rect::size), ..pixels.format() };
+        let read = Format {
+            size: region.map_or(pixels.format().size, Rect::size),
+            ..pixels.format()
+        };
         self.setup.run.work(self.view.augmenter.stage, || {
             if read.bytes() <= most_bytes {
-                let is_lowered =
-                    self.view.executor.try_lower(jobs, &plan.plan, RowInput::Pixels(&pixels), output);
+                let is_lowered = self.view.executor.try_lower(
+                    jobs,
+                    &plan.plan,
+                    RowInput::Pixels(&pixels),
+                    output,
+                );
                 if is_lowered {
                     return Ok(());
                 }
@@ -168,17 +213,32 @@ impl GpuBackend {
         image: &Image,
         output: Format,
     ) -> Result<()> {
-        let GpuView { augmenter, executor, .. } = &*self.view;
+        let GpuView {
+            augmenter,
+            executor,
+            ..
+        } = &*self.view;
         let pixels = Pixels::from(image);
         let Some([before_wgsl, rest]) = plan.split_at_wgsl() else {
             jobs.push_finished(augmenter.run_on_cpu(plan, pixels, pixels, output));
             return Ok(());
         };
         let last = before_wgsl.last();
-        let format = Format { size: last.size(), channels: last.written, ..output.unrounded() };
-        let halfway = Image::new(format, augmenter.run_on_cpu(&before_wgsl, pixels, pixels, format));
+        let format = Format {
+            size: last.size(),
+            channels: last.written,
+            ..output.unrounded()
+        };
+        let halfway = Image::new(
+            format,
+            augmenter.run_on_cpu(&before_wgsl, pixels, pixels, format),
+        );
         let is_lowered = executor.try_lower(jobs, &rest, RowInput::Pixels(&halfway), output);
-        if is_lowered { Ok(()) } else { check_that_the_cpu_can_run(plan) }
+        if is_lowered {
+            Ok(())
+        } else {
+            check_that_the_cpu_can_run(plan)
+        }
     }
 }
 

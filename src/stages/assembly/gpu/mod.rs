@@ -27,7 +27,8 @@ use crate::stages::Tensor;
 const SHARES_OF_THE_BUDGET: usize = 4;
 
 const NO_ROOM: &str = "The GPU has no room for a batch, so the CPU makes the rest of this pass's, \
-    on the host. To keep them on the GPU, leave it more free memory, or use smaller batches or f16.";
+    on the host. To keep them on the GPU, leave it more free memory, \
+    or use smaller batches or f16.";
 
 pub(crate) struct GpuBackend {
     view: Arc<GpuView>,
@@ -83,21 +84,35 @@ impl GpuBackend {
         mixing: usize,
         before: Option<&Tensor>,
     ) -> Result<Option<LoweredRows>> {
-        let GpuView { augmenter, executor, .. } = &*self.view;
+        let GpuView {
+            augmenter,
+            executor,
+            ..
+        } = &*self.view;
         let len = *self.len.get().expect("the review has counted the rows");
         let mut jobs = LoweredRows::with_capacity(range.len);
         for (index, row) in (range.first..).zip(&range.rows) {
             let plan = &row.mixings[mixing].plan;
             let partner = augmenter.partner_of(index, len);
-            let input = RowInput::Earlier { format: row.output(mixing), partner };
+            let input = RowInput::Earlier {
+                format: row.output(mixing),
+                partner,
+            };
             let output = augmenter.format_after(mixing + 1, row);
             let is_lowered = executor.try_lower(&mut jobs, plan, input, output);
             if is_lowered {
                 continue;
             }
-            let Some(before) = before else { return Ok(None) };
+            let Some(before) = before else {
+                return Ok(None);
+            };
             check_that_the_cpu_can_run(plan)?;
-            jobs.push_finished(augmenter.run_on_cpu(plan, before.row(index)?, before.row(partner)?, output));
+            jobs.push_finished(augmenter.run_on_cpu(
+                plan,
+                before.row(index)?,
+                before.row(partner)?,
+                output,
+            ));
         }
         Ok(Some(jobs))
     }
@@ -105,28 +120,55 @@ impl GpuBackend {
     fn submit_all_phases(&self, ranges: &mut [&mut GpuRange]) -> Result<Tensor> {
         let mut images = self.submit(ranges, 0, None)?;
         for mixing in 0..ranges[0].pixels.mixings.len() {
-            if ranges.iter().any(|range| range.pixels.mixings[mixing].is_none()) {
+            if ranges
+                .iter()
+                .any(|range| range.pixels.mixings[mixing].is_none())
+            {
                 let on_host = images.to_host()?;
                 for range in &mut *ranges {
-                    range.pixels.mixings[mixing] = self.lower_mixing(range, mixing, Some(&on_host))?;
+                    range.pixels.mixings[mixing] =
+                        self.lower_mixing(range, mixing, Some(&on_host))?;
                 }
             }
             images = self.submit(ranges, mixing + 1, Some(&images))?;
         }
-        images.gpu_buffer().expect("it was submitted").check_is_safe_to_queue_behind()?;
+        images
+            .gpu_buffer()
+            .expect("it was submitted")
+            .check_is_safe_to_queue_behind()?;
         Ok(images)
     }
 
     /// Submits one phase, which may read the tensor of the phase `before`.
-    fn submit(&self, ranges: &[&mut GpuRange], phase: usize, before: Option<&Tensor>) -> Result<Tensor> {
-        let GpuView { augmenter, executor, .. } = &*self.view;
-        let BatchSetup { run, is_for_export, .. } = &*self.setup;
+    fn submit(
+        &self,
+        ranges: &[&mut GpuRange],
+        phase: usize,
+        before: Option<&Tensor>,
+    ) -> Result<Tensor> {
+        let GpuView {
+            augmenter,
+            executor,
+            ..
+        } = &*self.view;
+        let BatchSetup {
+            run, is_for_export, ..
+        } = &*self.setup;
         let format = augmenter.format_after(phase, &ranges[0].rows[0]);
-        let jobs: Vec<_> = ranges.iter().filter_map(|range| range.pixels.phase(phase)).collect();
+        let jobs: Vec<_> = ranges
+            .iter()
+            .filter_map(|range| range.pixels.phase(phase))
+            .collect();
         let before = before.and_then(Tensor::gpu_buffer);
         let values = executor.submit(run, &jobs, &self.staging, before, format, *is_for_export)?;
         let pool = augmenter.engines.pool_for(*is_for_export).clone();
-        Ok(Tensor::on_gpu(rows::count(ranges), format, values, pool, *is_for_export))
+        Ok(Tensor::on_gpu(
+            rows::count(ranges),
+            format,
+            values,
+            pool,
+            *is_for_export,
+        ))
     }
 
     fn on_gpu_or_else_cpu(&self, ranges: &mut [&mut GpuRange]) -> Result<Tensor> {
@@ -136,7 +178,9 @@ impl GpuBackend {
         match self.submit_all_phases(ranges) {
             Err(error) if gpu::is_out_of_memory(&error) && self.cpu_can_run_the_recipe() => {
                 self.view.note_out_of_memory(&self.setup.run);
-                self.setup.run.advise(self.view.augmenter.stage, "no room", NO_ROOM);
+                self.setup
+                    .run
+                    .advise(self.view.augmenter.stage, "no room", NO_ROOM);
                 self.all_phases_on_cpu(ranges)
             }
             outcome => outcome,
@@ -146,16 +190,27 @@ impl GpuBackend {
     /// Tells the placer which side this batch waited for, and the profiler what the placer makes of
     /// it.
     fn tune_placement(&self, waited_for_cores: Duration) {
-        let Some(&placement) = self.placement.get() else { return };
-        let GpuView { executor, placer, is_first, .. } = &*self.view;
+        let Some(&placement) = self.placement.get() else {
+            return;
+        };
+        let GpuView {
+            executor,
+            placer,
+            is_first,
+            ..
+        } = &*self.view;
         if placement == Placement::Auto && *is_first {
             placer.saw_batch(waited_for_cores, executor.gpu.time_waited());
         }
-        let Some(profiler) = self.setup.run.profiler() else { return };
+        let Some(profiler) = self.setup.run.profiler() else {
+            return;
+        };
         let explanation = match placement {
             Placement::Auto => placer.explanation(),
             Placement::Cpu => "The cores decode every JPEG, because decode's place says so.".into(),
-            Placement::Gpu => "The GPU decodes every indexed JPEG, because decode's place says so.".into(),
+            Placement::Gpu => {
+                "The GPU decodes every indexed JPEG, because decode's place says so.".into()
+            }
         };
         profiler.note("placement", explanation);
     }
@@ -182,14 +237,25 @@ impl Backend for GpuBackend {
         let index = range.first + nth;
         let row = &range.rows[nth];
         let output = self.view.augmenter.format_after(0, row);
-        self.view.executor.gpu.check_buffer_holds((index + 1) * output.bytes())?;
+        self.view
+            .executor
+            .gpu
+            .check_buffer_holds((index + 1) * output.bytes())?;
 
-        let RangeJobs { first_phase: jobs, fallbacks, .. } = &mut range.pixels;
+        let RangeJobs {
+            first_phase: jobs,
+            fallbacks,
+            ..
+        } = &mut range.pixels;
         let blame = |error| row.origin.blame(error);
         if self.is_left_to_the_cores {
-            jobs.push_finished(self.first_phase_on_cpu(&mut plan, reader, output).map_err(blame)?);
+            jobs.push_finished(
+                self.first_phase_on_cpu(&mut plan, reader, output)
+                    .map_err(blame)?,
+            );
         } else {
-            self.lower_first_phase(jobs, index, &mut plan, reader, output).map_err(blame)?;
+            self.lower_first_phase(jobs, index, &mut plan, reader, output)
+                .map_err(blame)?;
         }
         if jobs.finished(nth).is_some() {
             fallbacks.push(None);
@@ -200,11 +266,20 @@ impl Backend for GpuBackend {
     }
 
     fn end(&self, range: &mut GpuRange) -> Result<()> {
-        self.view.executor.stage(&self.setup.run, &mut range.pixels.first_phase, &self.staging)
+        self.view.executor.stage(
+            &self.setup.run,
+            &mut range.pixels.first_phase,
+            &self.staging,
+        )
     }
 
     fn weigh(jobs: &RangeJobs) -> usize {
-        let fallbacks: usize = jobs.fallbacks.iter().flatten().map(Fallback::heap_bytes).sum();
+        let fallbacks: usize = jobs
+            .fallbacks
+            .iter()
+            .flatten()
+            .map(Fallback::heap_bytes)
+            .sum();
         jobs.first_phase.heap_bytes() + fallbacks
     }
 
@@ -244,7 +319,9 @@ impl RangeJobs {
 
 /// Fails for a plan that is too large for the shaders, if it has the user's WGSL in it.
 fn check_that_the_cpu_can_run(plan: &Plan) -> Result<()> {
-    let Some([before_wgsl, _]) = plan.split_at_wgsl() else { return Ok(()) };
+    let Some([before_wgsl, _]) = plan.split_at_wgsl() else {
+        return Ok(());
+    };
     Err(Error::invalid(format!(
         "wgsl: an image {} is too large for the shaders, and the CPU cannot run it: resize earlier \
          in the recipe",

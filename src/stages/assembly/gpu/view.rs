@@ -36,7 +36,10 @@ impl GpuView {
         let placer = Arc::<Placer>::default();
         let mut views = Vec::<Arc<Self>>::new();
         for augmenter in augmenters {
-            let executor = match views.iter().find(|earlier| earlier.augmenter.recipe == augmenter.recipe) {
+            let executor = match views
+                .iter()
+                .find(|earlier| earlier.augmenter.recipe == augmenter.recipe)
+            {
                 Some(earlier) => earlier.executor.clone(),
                 None => Arc::new(make_executor(gpu.clone(), &augmenter.program)),
             };

@@ -33,11 +33,22 @@ pub(super) enum TransformChoice {
     /// Takes one of the lists, whole.
     OneList(Vec<Vec<TimmEntry>>),
     /// Takes `count` entries, each as likely every time.
-    Uniform { count: usize, entries: Vec<TimmEntry> },
+    Uniform {
+        count: usize,
+        entries: Vec<TimmEntry>,
+    },
     /// Takes `count` different entries, by their weights.
-    Weighted { count: usize, entries: Vec<(TimmEntry, f64)> },
+    Weighted {
+        count: usize,
+        entries: Vec<(TimmEntry, f64)>,
+    },
     /// Makes AugMix's chains.
-    Chains { width: usize, depth: RangeInclusive<usize>, alpha: f64, magnitude: u8 },
+    Chains {
+        width: usize,
+        depth: RangeInclusive<usize>,
+        alpha: f64,
+        magnitude: u8,
+    },
 }
 
 pub(super) fn parse(text: &str) -> Result<TimmConfig, String> {
@@ -50,7 +61,10 @@ pub(super) fn parse(text: &str) -> Result<TimmConfig, String> {
     }
 }
 
-fn auto_augment<'a>(name: &str, settings: impl Iterator<Item = &'a str>) -> Result<TimmConfig, String> {
+fn auto_augment<'a>(
+    name: &str,
+    settings: impl Iterator<Item = &'a str>,
+) -> Result<TimmConfig, String> {
     let lists = match name {
         "original" => tables::ORIGINAL.map(Vec::from).into(),
         "originalr" => tables::ORIGINAL.map(revised).into(),
@@ -66,7 +80,9 @@ fn auto_augment<'a>(name: &str, settings: impl Iterator<Item = &'a str>) -> Resu
     let mut deviation = None;
     for setting in settings {
         let ("mstd", value) = split(setting) else {
-            return Err(format!("this policy's only setting is mstd, not {setting:?}"));
+            return Err(format!(
+                "this policy's only setting is mstd, not {setting:?}"
+            ));
         };
         deviation.get_or_insert(parse_deviation(value)?);
     }
@@ -81,7 +97,10 @@ fn auto_augment<'a>(name: &str, settings: impl Iterator<Item = &'a str>) -> Resu
 fn revised(entries: [TimmEntry; 2]) -> Vec<TimmEntry> {
     let mut entries = Vec::from(entries);
     for (transform, ..) in &mut entries {
-        if matches!(transform, TimmTransform::Posterize | TimmTransform::PosterizeOriginal) {
+        if matches!(
+            transform,
+            TimmTransform::Posterize | TimmTransform::PosterizeOriginal
+        ) {
             *transform = transform.increasing();
         }
     }
@@ -127,7 +146,11 @@ fn rand_augment<'a>(settings: impl Iterator<Item = &'a str>) -> Result<TimmConfi
     let deviation = deviation.unwrap_or(0.0);
     Ok(TimmConfig {
         choice,
-        deviation: if deviation > MOST_NORMAL_DEVIATION { f64::INFINITY } else { deviation },
+        deviation: if deviation > MOST_NORMAL_DEVIATION {
+            f64::INFINITY
+        } else {
+            deviation
+        },
         most_magnitude: most_magnitude.unwrap_or(USUAL_MOST_MAGNITUDE).into(),
     })
 }
@@ -137,7 +160,10 @@ fn uniform(
     table: &[TimmTransform],
     entry: impl Fn(TimmTransform) -> TimmEntry,
 ) -> TransformChoice {
-    TransformChoice::Uniform { count, entries: table.iter().copied().map(entry).collect() }
+    TransformChoice::Uniform {
+        count,
+        entries: table.iter().copied().map(entry).collect(),
+    }
 }
 
 fn weighted(
@@ -146,9 +172,15 @@ fn weighted(
     entry: impl Fn(TimmTransform) -> TimmEntry,
 ) -> Result<TransformChoice, String> {
     if count > table.len() {
-        return Err(format!("n must be at most {}, since no operation repeats", table.len()));
+        return Err(format!(
+            "n must be at most {}, since no operation repeats",
+            table.len()
+        ));
     }
-    let entries = table.iter().map(|&(transform, weight)| (entry(transform), weight)).collect();
+    let entries = table
+        .iter()
+        .map(|&(transform, weight)| (entry(transform), weight))
+        .collect();
     Ok(TransformChoice::Weighted { count, entries })
 }
 
@@ -172,12 +204,19 @@ fn augmix<'a>(settings: impl Iterator<Item = &'a str>) -> Result<TimmConfig, Str
             // It only chooses between two ways to compute the same blend.
             ("b", "0" | "1") => {}
             _ => {
-                return Err(format!("augmix's settings are m, w, d, a, b0, b1 and mstd, not {setting:?}"));
+                return Err(format!(
+                    "augmix's settings are m, w, d, a, b0, b1 and mstd, not {setting:?}"
+                ));
             }
         }
     }
     Ok(TimmConfig {
-        choice: TransformChoice::Chains { width, depth, alpha, magnitude },
+        choice: TransformChoice::Chains {
+            width,
+            depth,
+            alpha,
+            magnitude,
+        },
         deviation: deviation.unwrap_or(f64::INFINITY),
         most_magnitude: USUAL_MOST_MAGNITUDE.into(),
     })

@@ -40,7 +40,10 @@ impl Definition for TimmAutoAugment {
         if let Err(reason) = &self.config.parsed {
             return Err(reason.clone());
         }
-        require(!self.filters.is_empty(), "there must be at least one filter")?;
+        require(
+            !self.filters.is_empty(),
+            "there must be at least one filter",
+        )?;
         for &filter in &self.filters {
             check_warp_filter(filter)?;
         }
@@ -58,8 +61,15 @@ impl Definition for TimmAutoAugment {
             TransformChoice::Uniform { count, entries } => {
                 (0..*count).map(|_| *draw_one(entries, rng)).collect()
             }
-            TransformChoice::Weighted { count, entries } => draw_without_repeats(*count, entries, rng),
-            TransformChoice::Chains { width, depth, alpha, magnitude } => {
+            TransformChoice::Weighted { count, entries } => {
+                draw_without_repeats(*count, entries, rng)
+            }
+            TransformChoice::Chains {
+                width,
+                depth,
+                alpha,
+                magnitude,
+            } => {
                 let draw_step = |rng: &mut Rng| {
                     let transform = *draw_one(&AUGMIX, rng);
                     self.draw_step(transform, *magnitude, AUGMIX_SHIFT, image, rng)
@@ -104,7 +114,11 @@ impl TimmAutoAugment {
 }
 
 /// Draws `count` different entries, each in proportion to its weight among those that are left.
-fn draw_without_repeats(count: usize, entries: &[(TimmEntry, f64)], rng: &mut Rng) -> ChosenEntries {
+fn draw_without_repeats(
+    count: usize,
+    entries: &[(TimmEntry, f64)],
+    rng: &mut Rng,
+) -> ChosenEntries {
     // If each entry arrives after an exponential time whose rate is its weight, they arrive in just
     // such an order.
     let mut arrivals = SmallVec::<[(TimmEntry, f64); 16]>::new();
@@ -127,7 +141,10 @@ pub(crate) struct TimmPolicy {
 
 impl From<String> for TimmPolicy {
     fn from(text: String) -> Self {
-        Self { parsed: config::parse(&text), text }
+        Self {
+            parsed: config::parse(&text),
+            text,
+        }
     }
 }
 

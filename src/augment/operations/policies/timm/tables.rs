@@ -82,8 +82,11 @@ pub(super) const WEIGHTED_THREE: [(TimmTransform, f64); 14] = [
 ];
 
 /// The policy `3a`, from DeiT III.
-pub(super) const THREE_AUGMENT: [[TimmEntry; 1]; 3] =
-    [[(Solarize, 1.0, 5)], [(Desaturate, 1.0, 10)], [(GaussianBlurRand, 1.0, 10)]];
+pub(super) const THREE_AUGMENT: [[TimmEntry; 1]; 3] = [
+    [(Solarize, 1.0, 5)],
+    [(Desaturate, 1.0, 10)],
+    [(GaussianBlurRand, 1.0, 10)],
+];
 
 /// The policy `v0`, from EfficientNet.
 pub(super) const V0: [[TimmEntry; 2]; 25] = [

@@ -52,7 +52,14 @@ impl TimmTransform {
     ///
     /// `level` is a tenth of the magnitude. `shift` is the shift at level 1, as a share of the
     /// side. A warp takes its filter and fill from `identity`.
-    pub fn draw(self, level: f64, shift: f64, image: Size, identity: AffineStep, rng: &mut Rng) -> Step {
+    pub fn draw(
+        self,
+        level: f64,
+        shift: f64,
+        image: Size,
+        identity: AffineStep,
+        rng: &mut Rng,
+    ) -> Step {
         use TimmTransform::*;
         let signed = if rng.chance(0.5) { -level } else { level };
         let factor = match self {
@@ -68,13 +75,28 @@ impl TimmTransform {
             AutoContrast => Adjustment::Autocontrast.into(),
             Equalize => Adjustment::Equalize.into(),
             Invert => Adjustment::Invert.into(),
-            Rotate => Step::PillowAffine(AffineStep { degrees: 30.0 * signed, ..identity }),
-            ShearX => Step::PillowAffine(AffineStep { shear_x: shear, about_corner: true, ..identity }),
-            ShearY => Step::PillowAffine(AffineStep { shear_y: shear, about_corner: true, ..identity }),
-            TranslateXRel => Step::PillowAffine(AffineStep { translate_x: shifted(image.width), ..identity }),
-            TranslateYRel => {
-                Step::PillowAffine(AffineStep { translate_y: shifted(image.height), ..identity })
-            }
+            Rotate => Step::PillowAffine(AffineStep {
+                degrees: 30.0 * signed,
+                ..identity
+            }),
+            ShearX => Step::PillowAffine(AffineStep {
+                shear_x: shear,
+                about_corner: true,
+                ..identity
+            }),
+            ShearY => Step::PillowAffine(AffineStep {
+                shear_y: shear,
+                about_corner: true,
+                ..identity
+            }),
+            TranslateXRel => Step::PillowAffine(AffineStep {
+                translate_x: shifted(image.width),
+                ..identity
+            }),
+            TranslateYRel => Step::PillowAffine(AffineStep {
+                translate_y: shifted(image.height),
+                ..identity
+            }),
             Posterize => keep_bits(bits),
             PosterizeIncreasing => keep_bits(4usize.saturating_sub(bits)),
             PosterizeOriginal => keep_bits(4 + bits),
@@ -82,14 +104,21 @@ impl TimmTransform {
             SolarizeIncreasing => solarize_from(256.0 - levels),
             SolarizeAdd => {
                 let added_levels = (110.0 * level).floor().min(128.0);
-                Adjustment::SolarizeAdd { amount: (added_levels / 255.0) as f32 }.into()
+                Adjustment::SolarizeAdd {
+                    amount: (added_levels / 255.0) as f32,
+                }
+                .into()
             }
             Color | ColorIncreasing | Desaturate => Adjustment::AdjustSaturation { factor }.into(),
             Contrast | ContrastIncreasing => Adjustment::AdjustContrast { factor }.into(),
             Brightness | BrightnessIncreasing => Adjustment::AdjustBrightness { factor }.into(),
             Sharpness | SharpnessIncreasing => Step::AdjustSharpness { factor },
-            GaussianBlur => Step::PillowBlur { sigma: 0.1 + 1.9 * level.min(1.0) },
-            GaussianBlurRand => Step::PillowBlur { sigma: 0.1 + (2.0 * level.min(1.0) - 0.1) * rng.unit() },
+            GaussianBlur => Step::PillowBlur {
+                sigma: 0.1 + 1.9 * level.min(1.0),
+            },
+            GaussianBlurRand => Step::PillowBlur {
+                sigma: 0.1 + (2.0 * level.min(1.0) - 0.1) * rng.unit(),
+            },
         }
     }
 }
@@ -101,5 +130,8 @@ fn keep_bits(bits: usize) -> Step {
 /// Returns the step that inverts this 8-bit level and all above it.
 fn solarize_from(first_level: f64) -> Step {
     // Half a level lower, to take in the values that would round up to it.
-    Adjustment::Solarize { threshold: ((first_level - 0.5) / 255.0) as f32 }.into()
+    Adjustment::Solarize {
+        threshold: ((first_level - 0.5) / 255.0) as f32,
+    }
+    .into()
 }

@@ -27,7 +27,8 @@ pub(super) fn decode(
     unsafe { run(queue, codebook, stream, bytemuck::cast_slice_mut(blocks)) }
 }
 
-/// Each job's first values for the fields of `LaneStates`, and then enough empty jobs for all lanes.
+/// Each job's first values for the fields of `LaneStates`, and then enough empty jobs for all
+/// lanes.
 struct JobQueue {
     jobs: usize,
     position: Vec<u32>,
@@ -80,15 +81,25 @@ struct Coefficients {
 }
 
 #[target_feature(enable = "avx512bw,popcnt")]
-#[expect(unsafe_code, reason = "a bounds check on each store makes the loop slower")]
+#[expect(
+    unsafe_code,
+    reason = "a bounds check on each store makes the loop slower"
+)]
 fn run(queue: &JobQueue, codebook: &Codebook, stream: &[u8], coefficients: &mut [i16]) {
     let tables = CodeRegisters {
         limits: codebook.limits.map(|limits| Registers::new(limits)),
-        symbols: codebook.symbols.map(|symbols| Registers::new(cast(symbols))),
-        places: Registers::new(cast::<[u16; 64], _>(std::array::from_fn(|k| PLACES[k].into()))),
+        symbols: codebook
+            .symbols
+            .map(|symbols| Registers::new(cast(symbols))),
+        places: Registers::new(cast::<[u16; 64], _>(std::array::from_fn(|k| {
+            PLACES[k].into()
+        }))),
     };
     // A lane that has no coefficient to store writes here.
-    let last = coefficients.len().checked_sub(1).expect("there is a spare block");
+    let last = coefficients
+        .len()
+        .checked_sub(1)
+        .expect("there is a spare block");
     let spare = splat(u32::try_from(last).expect("a band is small"));
     let zero = splat(0);
     let mut state = LaneStates {
@@ -100,7 +111,10 @@ fn run(queue: &JobQueue, codebook: &Codebook, stream: &[u8], coefficients: &mut 
         end: zero,
         chroma: zero,
     };
-    let mut found = Coefficients { places: spare.to_array(), values: [0; LANES] };
+    let mut found = Coefficients {
+        places: spare.to_array(),
+        values: [0; LANES],
+    };
     let mut taken = 0;
     loop {
         taken = state.take_jobs(queue, taken);
@@ -109,8 +123,8 @@ fn run(queue: &JobQueue, codebook: &Codebook, stream: &[u8], coefficients: &mut 
         let is_done = active.count() == 0;
         for _ in 0..STEPS {
             let (places, values) = state.step(&tables, &mut active);
-            // The last step's coefficients, which have reached memory by now. Without `black_box`, the
-            // compiler would extract them from the vectors, on the ports that the step needs.
+            // The last step's coefficients, which have reached memory by now. Without `black_box`,
+            // the compiler would extract them from the vectors, on the ports that the step needs.
             let earlier = std::hint::black_box(&found);
             for (&place, &value) in earlier.places.iter().zip(&earlier.values) {
                 // SAFETY: every place is clamped to `spare`, which is in bounds.
@@ -172,18 +186,27 @@ impl LaneStates {
     fn step(&mut self, tables: &CodeRegisters, active: &mut Mask) -> (Wide, Wide) {
         let is_ac = self.next.has_any(splat(63));
         // The tables are numbered as in `Codebook`: 1 for chroma, plus 2 for AC.
-        let dc_table = self.chroma.rotate_right(self.next.shr(splat(6))).and(splat(1));
-        let (length, symbol) = tables.look_up(is_ac.pick(dc_table.or(splat(2)), dc_table), self.high);
+        let dc_table = self
+            .chroma
+            .rotate_right(self.next.shr(splat(6)))
+            .and(splat(1));
+        let (length, symbol) =
+            tables.look_up(is_ac.pick(dc_table.or(splat(2)), dc_table), self.high);
         let size = symbol.and(splat(15));
         let total = length.add(size);
         let bits = self.consume(total);
 
         // The end of a block is a zero in its last place. No run goes further than that.
         let last = self.next.or(splat(63));
-        let after_run = is_ac.pick(self.next.add(symbol.shr(splat(4)).and(splat(15))), self.next);
+        let after_run = is_ac.pick(
+            self.next.add(symbol.shr(splat(4)).and(splat(15))),
+            self.next,
+        );
         let k = symbol.has_any(splat(0xff)).pick(after_run.min(last), last);
 
-        *active = active.and_below(self.next, self.end).and_at_least(self.available, total);
+        *active = active
+            .and_below(self.next, self.end)
+            .and_at_least(self.available, total);
         self.next = active.pick(k.add(splat(1)), self.next);
         self.available = active.pick(self.available.sub(total), self.available);
         // The block stays as it is in `k`, and the place within it comes out of the zigzag.
@@ -208,13 +231,19 @@ impl CodeRegisters {
         let limit = self.limits[3].among_32(node);
         let shorter = limit.and(splat(15));
         let length = pattern.at_least(limit).pick(shorter.add(splat(1)), shorter);
-        let rank = limit.shr(splat(RANK_SHIFT)).add(pattern.sub(limit).shr_signed(splat(31).sub(length)));
+        let rank = limit
+            .shr(splat(RANK_SHIFT))
+            .add(pattern.sub(limit).shr_signed(splat(31).sub(length)));
 
         // Symbols are bytes, so a lookup brings four, and a rotation picks among them.
         let word = rank.shr(splat(2));
         let mut four_symbols = self.symbols[0].among_32(word);
-        four_symbols = rank.has_any(splat(128)).pick(self.symbols[1].among_32(word), four_symbols);
-        four_symbols = rank.has_any(splat(256)).pick(self.symbols[2].among_32(word), four_symbols);
+        four_symbols = rank
+            .has_any(splat(128))
+            .pick(self.symbols[1].among_32(word), four_symbols);
+        four_symbols = rank
+            .has_any(splat(256))
+            .pick(self.symbols[2].among_32(word), four_symbols);
         (length, four_symbols.rotate_right(rank.shl(splat(3))))
     }
 }

@@ -30,7 +30,11 @@ impl WideDecoder {
         if !coding.restart_interval.is_multiple_of(layout.columns()) {
             return None;
         }
-        Some(Self { avx512, layout, codebook })
+        Some(Self {
+            avx512,
+            layout,
+            codebook,
+        })
     }
 
     /// Runs the jobs into `band`, which must be zeroed and end with a spare block.

@@ -1,7 +1,7 @@
 //! 32 lanes of 32 bits, in two AVX-512 vectors.
 //!
-//! Decoding a symbol is one long chain of dependent instructions. Issuing each of them for both vectors
-//! in turn gives the processor two chains to overlap.
+//! Decoding a symbol is one long chain of dependent instructions. Issuing each of them for both
+//! vectors in turn gives the processor two chains to overlap.
 
 use std::arch::x86_64::*;
 
@@ -47,14 +47,18 @@ impl Wide {
         fn rotate_left(self, count: Wide) -> Wide { _mm512_rolv_epi32(self.0[i], count.0[i]) }
         fn rotate_right(self, count: Wide) -> Wide { _mm512_rorv_epi32(self.0[i], count.0[i]) }
         /// The bits of `a` where `self` has ones, and those of `b` elsewhere.
-        fn pick_bits(self, a: Wide, b: Wide) -> Wide { _mm512_ternarylogic_epi32::<0xca>(self.0[i], a.0[i], b.0[i]) }
+        fn pick_bits(self, a: Wide, b: Wide) -> Wide {
+            _mm512_ternarylogic_epi32::<0xca>(self.0[i], a.0[i], b.0[i])
+        }
         fn below(self, other: Wide) -> Mask { _mm512_cmplt_epu32_mask(self.0[i], other.0[i]) }
         fn at_least(self, other: Wide) -> Mask { _mm512_cmpge_epu32_mask(self.0[i], other.0[i]) }
         fn has_any(self, bits: Wide) -> Mask { _mm512_test_epi32_mask(self.0[i], bits.0[i]) }
         /// Gives the lanes in `mask` the first of `values`, in order.
         fn deal(self, mask: Mask, values: &[u32; LANES]) -> Wide {{
             let dealt: u32 = mask.0[..i].iter().map(|mask| mask.count_ones()).sum();
-            let values = *values[dealt as usize..].first_chunk::<16>().expect("a vector takes at most 16");
+            let values = *values[dealt as usize..]
+                .first_chunk::<16>()
+                .expect("a vector takes at most 16");
             _mm512_mask_expand_epi32(self.0[i], mask.0[i], join(cast(values)))
         }}
     }
@@ -80,13 +84,17 @@ impl Wide {
         let mut first = self;
         let mut second = self;
         for i in 0..VECTORS {
-            // SAFETY: no offset is negative or beyond `last`, so each eight bytes lie within `bytes`.
-            let gather = |offsets| unsafe { _mm512_i32gather_epi64::<1>(offsets, bytes.as_ptr().cast()) };
+            // SAFETY: no offset is negative or beyond `last`, so each eight bytes lie within
+            // `bytes`.
+            let gather =
+                |offsets| unsafe { _mm512_i32gather_epi64::<1>(offsets, bytes.as_ptr().cast()) };
             let [low, high] = split(offsets.0[i]);
             let low = gather(low);
             let high = gather(high);
-            first.0[i] = _mm512_shuffle_epi8(_mm512_permutex2var_epi32(low, even, high), big_endian);
-            second.0[i] = _mm512_shuffle_epi8(_mm512_permutex2var_epi32(low, odd, high), big_endian);
+            first.0[i] =
+                _mm512_shuffle_epi8(_mm512_permutex2var_epi32(low, even, high), big_endian);
+            second.0[i] =
+                _mm512_shuffle_epi8(_mm512_permutex2var_epi32(low, odd, high), big_endian);
         }
         (first, second)
     }
@@ -94,8 +102,12 @@ impl Wide {
 
 impl Mask {
     for_each_vector! { i;
-        fn and_below(self, a: Wide, b: Wide) -> Mask { _mm512_mask_cmplt_epu32_mask(self.0[i], a.0[i], b.0[i]) }
-        fn and_at_least(self, a: Wide, b: Wide) -> Mask { _mm512_mask_cmpge_epu32_mask(self.0[i], a.0[i], b.0[i]) }
+        fn and_below(self, a: Wide, b: Wide) -> Mask {
+            _mm512_mask_cmplt_epu32_mask(self.0[i], a.0[i], b.0[i])
+        }
+        fn and_at_least(self, a: Wide, b: Wide) -> Mask {
+            _mm512_mask_cmpge_epu32_mask(self.0[i], a.0[i], b.0[i])
+        }
         /// `a` in the lanes of the mask, and `b` in the others.
         fn pick(self, a: Wide, b: Wide) -> Wide { _mm512_mask_mov_epi32(b.0[i], self.0[i], a.0[i]) }
     }
@@ -116,9 +128,13 @@ impl Registers {
     // Each takes as many of an index's low bits as it needs, and ignores the others.
     for_each_vector! { i;
         fn among_16(self, index: Wide) -> Wide { _mm512_permutexvar_epi32(index.0[i], self.0[0]) }
-        fn among_32(self, index: Wide) -> Wide { _mm512_permutex2var_epi32(self.0[0], index.0[i], self.0[1]) }
+        fn among_32(self, index: Wide) -> Wide {
+            _mm512_permutex2var_epi32(self.0[0], index.0[i], self.0[1])
+        }
         /// Reads the table as 16-bit values. Only the low half of each lane is of use.
-        fn among_64(self, index: Wide) -> Wide { _mm512_permutex2var_epi16(self.0[0], index.0[i], self.0[1]) }
+        fn among_64(self, index: Wide) -> Wide {
+            _mm512_permutex2var_epi16(self.0[0], index.0[i], self.0[1])
+        }
     }
 }
 
@@ -128,7 +144,8 @@ pub(super) fn splat(value: u32) -> Wide {
     Wide([_mm512_set1_epi32(value as i32); VECTORS])
 }
 
-// `bytemuck` casts vectors of up to 256 bits. These two compile to nothing beside a load or a store.
+// `bytemuck` casts vectors of up to 256 bits. These two compile to nothing beside a load or a
+// store.
 
 #[inline]
 #[target_feature(enable = "avx512bw,popcnt")]
@@ -139,5 +156,8 @@ fn join([low, high]: [__m256i; 2]) -> __m512i {
 #[inline]
 #[target_feature(enable = "avx512bw,popcnt")]
 fn split(vector: __m512i) -> [__m256i; 2] {
-    [_mm512_castsi512_si256(vector), _mm512_extracti64x4_epi64::<1>(vector)]
+    [
+        _mm512_castsi512_si256(vector),
+        _mm512_extracti64x4_epi64::<1>(vector),
+    ]
 }

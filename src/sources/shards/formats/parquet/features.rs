@@ -9,7 +9,9 @@ use crate::sources::shards::fields::FieldClasses;
 /// shape is no error.
 pub fn classes_in(file: &FileMetaData) -> FieldClasses {
     let mut classes = FieldClasses::default();
-    let Some(description) = description_of(file) else { return classes };
+    let Some(description) = description_of(file) else {
+        return classes;
+    };
     if let Some(columns) = description["info"]["features"].as_object() {
         for (column, feature) in columns {
             add_class_labels(column, feature, &mut classes);
@@ -19,7 +21,10 @@ pub fn classes_in(file: &FileMetaData) -> FieldClasses {
 }
 
 fn description_of(file: &FileMetaData) -> Option<Value> {
-    let entry = file.key_value_metadata()?.iter().find(|entry| entry.key == "huggingface")?;
+    let entry = file
+        .key_value_metadata()?
+        .iter()
+        .find(|entry| entry.key == "huggingface")?;
     serde_json::from_str(entry.value.as_deref()?).ok()
 }
 
@@ -28,10 +33,15 @@ fn add_class_labels(field: &str, feature: &Value, classes: &mut FieldClasses) {
     match (feature["_type"].as_str(), feature) {
         (Some("ClassLabel"), _) => {
             if let Ok(names) = serde_json::from_value(feature["names"].clone()) {
-                classes.by_field.entry(field.to_owned()).or_insert(Ok(names));
+                classes
+                    .by_field
+                    .entry(field.to_owned())
+                    .or_insert(Ok(names));
             }
         }
-        (Some("List" | "LargeList" | "Sequence"), _) => add_class_labels(field, &feature["feature"], classes),
+        (Some("List" | "LargeList" | "Sequence"), _) => {
+            add_class_labels(field, &feature["feature"], classes)
+        }
         // Older versions of `datasets` write a list as an array of its item's type.
         (None, Value::Array(item)) if item.len() == 1 => add_class_labels(field, &item[0], classes),
         (None, Value::Object(members)) => {

@@ -40,13 +40,19 @@ impl ParquetReader {
         }
         let classes = classes_in(file.metadata().file_metadata());
         let rows = RowIter::from_file_into(Box::new(file)).with_batch_size(ROWS_AT_A_TIME);
-        Ok(Self { rows, classes, limit })
+        Ok(Self {
+            rows,
+            classes,
+            limit,
+        })
     }
 }
 
 impl RecordReader for ParquetReader {
     fn next_record(&mut self) -> Result<Option<RawRecord>> {
-        let Some(row) = guarded(|| self.rows.next().transpose().map_err(damaged))? else { return Ok(None) };
+        let Some(row) = guarded(|| self.rows.next().transpose().map_err(damaged))? else {
+            return Ok(None);
+        };
         let FlatRow { mut fields, nulls } = FlatRow::of(&row);
         self.classes.add_names_to(&mut fields);
         let within_limit = self.limit.check(fields.heap_bytes() as u64);
@@ -59,7 +65,8 @@ impl RecordReader for ParquetReader {
 /// Remote ones are not compared, since each would have to be fetched.
 pub fn parquet_classes(shards: &[Shard], field: &str) -> Result<Vec<String>> {
     let names_in = |shard: &Shard| {
-        let names = open_file(shard).and_then(|file| classes_in(file.metadata().file_metadata()).of(field));
+        let names =
+            open_file(shard).and_then(|file| classes_in(file.metadata().file_metadata()).of(field));
         names.map_err(|error| shard.blame(error))
     };
     let (first, rest) = shards.split_first().expect("a location names a shard");
@@ -95,5 +102,7 @@ fn damaged(cause: ParquetError) -> Error {
 }
 
 pub fn no_random_access() -> Error {
-    Error::invalid("Parquet's rows have no random access: use stream() (in Python, HuggingFaceImages has it)")
+    Error::invalid(
+        "Parquet's rows have no random access: use stream() (in Python, HuggingFaceImages has it)",
+    )
 }

@@ -27,7 +27,11 @@ impl FlatRow {
                 for (member, value) in members.get_column_iter() {
                     // Hugging Face's image is a struct of `bytes` and `path`. The bytes take the
                     // column's name.
-                    let name = if member == "bytes" { name.to_owned() } else { format!("{name}.{member}") };
+                    let name = if member == "bytes" {
+                        name.to_owned()
+                    } else {
+                        format!("{name}.{member}")
+                    };
                     self.add(&name, value);
                 }
             }
@@ -59,7 +63,8 @@ impl FlatRow {
                 if let Some(values) = item.fields.find(field) {
                     self.fields.append(field, values.clone());
                 } else if item.is_null(field) {
-                    self.fields.append(field, FieldValues::WithGaps(vec![None; gap_len]));
+                    self.fields
+                        .append(field, FieldValues::WithGaps(vec![None; gap_len]));
                 }
                 // Otherwise the item has an empty list there, which takes no place.
             }
@@ -90,20 +95,28 @@ fn fields_among(items: &[FlatRow]) -> Vec<&str> {
 
 /// Whether a field is `outer` itself, or is nested in it.
 fn is_within(field: &str, outer: &str) -> bool {
-    field.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+    field
+        .strip_prefix(outer)
+        .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 
 /// Returns how many values a null stands for. Among lists of one length, such as boxes, it is that
 /// length, and otherwise it is 1.
 fn common_len<'a>(mut lists: impl Iterator<Item = &'a FieldValues>) -> usize {
     let first = lists.next().map_or(1, FieldValues::len);
-    if first > 0 && lists.all(|list| list.len() == first) { first } else { 1 }
+    if first > 0 && lists.all(|list| list.len() == first) {
+        first
+    } else {
+        1
+    }
 }
 
 fn has_null(value: &Field) -> bool {
     match value {
         Field::Null => true,
-        Field::Group(members) => members.get_column_iter().any(|(_, member)| has_null(member)),
+        Field::Group(members) => members
+            .get_column_iter()
+            .any(|(_, member)| has_null(member)),
         Field::ListInternal(list) => list.elements().iter().any(has_null),
         _ => false,
     }

@@ -79,12 +79,25 @@ fn values_of(feature: Feature) -> FieldValues {
 
 /// Encodes a sample with the feature names of TensorFlow's own ImageNet records.
 pub fn encode_example(name: &str, image: Vec<u8>, label: i64) -> Vec<u8> {
-    let string = |value| FeatureList::Bytes(BytesList { values: vec![value] });
+    let string = |value| {
+        FeatureList::Bytes(BytesList {
+            values: vec![value],
+        })
+    };
     let lists = [
         ("image/encoded", string(image)),
         ("image/filename", string(name.into())),
-        ("image/class/label", FeatureList::Integers(Int64List { values: vec![label] })),
+        (
+            "image/class/label",
+            FeatureList::Integers(Int64List {
+                values: vec![label],
+            }),
+        ),
     ];
-    let by_name = BTreeMap::from(lists.map(|(name, list)| (name.to_owned(), Feature { list: Some(list) })));
-    Example { features: Some(Features { by_name }) }.encode_to_vec()
+    let by_name =
+        BTreeMap::from(lists.map(|(name, list)| (name.to_owned(), Feature { list: Some(list) })));
+    Example {
+        features: Some(Features { by_name }),
+    }
+    .encode_to_vec()
 }

@@ -16,7 +16,10 @@ const ARRAY_RECORD_START: [u8; 8] = [0x83, 0xaf, 0x70, 0xd1, 0x0d, 0x88, 0x4a, 0
 
 /// Computes TensorFlow's "masked" CRC-32C.
 fn checksum(bytes: &[u8]) -> [u8; 4] {
-    crc32c::crc32c(bytes).rotate_right(15).wrapping_add(0xa282_ead8).to_le_bytes()
+    crc32c::crc32c(bytes)
+        .rotate_right(15)
+        .wrapping_add(0xa282_ead8)
+        .to_le_bytes()
 }
 
 /// Returns the length in a record's header, or `None` if the header is not sound.
@@ -55,10 +58,15 @@ impl TfRecordReader {
         let data = self.bytes.payload(len)?.unwrap_or_default();
         // A scan reads neither the data nor its checksum.
         let body = match self.bytes.framing(CHECKSUM_BYTES)? {
-            Some(sum) if sum != checksum(&data) => Err(Error::data("it is damaged: its checksum is wrong")),
+            Some(sum) if sum != checksum(&data) => {
+                Err(Error::data("it is damaged: its checksum is wrong"))
+            }
             _ => Ok(RecordBody::Example(data)),
         };
-        Ok(Some(RawRecord { range: Some(start..self.bytes.position), body }))
+        Ok(Some(RawRecord {
+            range: Some(start..self.bytes.position),
+            body,
+        }))
     }
 }
 
@@ -78,7 +86,9 @@ fn bad_header(header: &[u8], offset: u64) -> Error {
     } else if offset == 0 {
         Error::data("it is not a TFRecord file: its first length has a wrong checksum")
     } else {
-        Error::data("the file is damaged: a length has a wrong checksum, so later records cannot be found")
+        Error::data(
+            "the file is damaged: a length has a wrong checksum, so later records cannot be found",
+        )
     }
 }
 

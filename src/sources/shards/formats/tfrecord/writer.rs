@@ -29,17 +29,27 @@ pub struct TfRecordWriter {
 impl TfRecordWriter {
     /// Makes a writer of uncompressed shards, with 1,024 samples in each.
     pub fn new(prefix: impl Into<PathBuf>) -> Self {
-        Self { prefix: disk::expand_home(&prefix.into()), samples_per_shard: 1024, compresses: false }
+        Self {
+            prefix: disk::expand_home(&prefix.into()),
+            samples_per_shard: 1024,
+            compresses: false,
+        }
     }
 
     /// Sets how many samples go into each shard but the last.
     pub fn samples_per_shard(self, samples_per_shard: usize) -> Self {
-        Self { samples_per_shard, ..self }
+        Self {
+            samples_per_shard,
+            ..self
+        }
     }
 
     /// Compresses each shard with gzip, which gains little on JPEGs and rules out random access.
     pub fn gzip(self) -> Self {
-        Self { compresses: true, ..self }
+        Self {
+            compresses: true,
+            ..self
+        }
     }
 
     /// Writes the samples in order, so shuffle them first, and returns the shards' paths.
@@ -62,7 +72,9 @@ impl TfRecordWriter {
         let mut paths = Vec::with_capacity(count);
         for (index, shard) in unfinished.into_iter().enumerate() {
             let path = self.with_suffix(&format!("-{index:05}-of-{count:05}"));
-            shard.persist(&path).map_err(|cause| Error::io(&path, cause.error))?;
+            shard
+                .persist(&path)
+                .map_err(|cause| Error::io(&path, cause.error))?;
             paths.push(path);
         }
         Ok(paths)
@@ -84,7 +96,11 @@ impl TfRecordWriter {
         fs::create_dir_all(folder).map_err(failed)?;
         for entry in fs::read_dir(folder).map_err(failed)?.flatten() {
             let path = entry.path();
-            if path.as_os_str().as_encoded_bytes().starts_with(first.as_os_str().as_encoded_bytes()) {
+            if path
+                .as_os_str()
+                .as_encoded_bytes()
+                .starts_with(first.as_os_str().as_encoded_bytes())
+            {
                 let reason = "shards with this prefix exist: remove them, or choose another";
                 return Err(Error::invalid(reason).with_file(path));
             }
@@ -93,11 +109,16 @@ impl TfRecordWriter {
     }
 
     /// Writes a shard under a temporary name. Dropping the result deletes the file.
-    fn write_shard(&self, folder: &Path, samples: impl Iterator<Item = Result<Sample>>) -> Result<TempPath> {
+    fn write_shard(
+        &self,
+        folder: &Path,
+        samples: impl Iterator<Item = Result<Sample>>,
+    ) -> Result<TempPath> {
         let failed = |cause: io::Error| Error::io(&self.prefix, cause);
         // The crate's own files can be read only by their owner, and a shard must not be so.
-        let unfinished =
-            tempfile::Builder::new().make_in(folder, |path| File::create_new(path)).map_err(failed)?;
+        let unfinished = tempfile::Builder::new()
+            .make_in(folder, |path| File::create_new(path))
+            .map_err(failed)?;
         let write_all = |out: &mut dyn Write| -> Result<()> {
             for sample in samples {
                 write_record(out, &example_of(&sample?)?).map_err(failed)?;

@@ -46,7 +46,11 @@ impl Default for Placer {
     fn default() -> Self {
         let state = PlacerState::default();
         let on_gpu = AtomicU32::new(of_whole(state.search.share()));
-        Self { on_gpu, state: Mutex::new(state), decoder: OnceLock::new() }
+        Self {
+            on_gpu,
+            state: Mutex::new(state),
+            decoder: OnceLock::new(),
+        }
     }
 }
 
@@ -65,12 +69,25 @@ impl Placer {
 
     /// Takes how long this batch waited for the cores, and all that has been waited for the GPU.
     pub fn saw_batch(&self, for_cores: Duration, for_gpu_in_all: Duration) {
-        let PlacerState { search, window, last } = &mut *lock(&self.state);
-        let now = LastDelivery { at: Instant::now(), for_gpu_in_all };
-        let Some(before) = last.replace(now) else { return };
+        let PlacerState {
+            search,
+            window,
+            last,
+        } = &mut *lock(&self.state);
+        let now = LastDelivery {
+            at: Instant::now(),
+            for_gpu_in_all,
+        };
+        let Some(before) = last.replace(now) else {
+            return;
+        };
         let elapsed = now.at - before.at;
         let for_gpu = for_gpu_in_all.saturating_sub(before.for_gpu_in_all);
-        if let Some(observation) = window.add(BatchTimes { elapsed, for_cores, for_gpu }) {
+        if let Some(observation) = window.add(BatchTimes {
+            elapsed,
+            for_cores,
+            for_gpu,
+        }) {
             search.observe(observation);
             self.on_gpu.store(of_whole(search.share()), Relaxed);
         }
@@ -88,7 +105,10 @@ impl Placer {
             ShareReason::GpuIsBehind => "the GPU is the slower side",
             ShareReason::BothKeepUp => "the cores keep up with the rest",
         };
-        format!("The GPU decodes {:.0}% of the indexed JPEGs, because {reason}.", 100.0 * search.share())
+        format!(
+            "The GPU decodes {:.0}% of the indexed JPEGs, because {reason}.",
+            100.0 * search.share()
+        )
     }
 }
 
@@ -112,7 +132,11 @@ mod tests {
             placer.saw_batch(Duration::ZERO, Duration::from_secs(batch));
         }
         assert!(!(0..64).any(|row| placer.sends_to_gpu(row)));
-        assert!(placer.explanation().contains("0% of the indexed JPEGs, because the GPU is the slower"));
+        assert!(
+            placer
+                .explanation()
+                .contains("0% of the indexed JPEGs, because the GPU is the slower")
+        );
     }
 
     #[test]

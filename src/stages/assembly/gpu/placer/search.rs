@@ -103,7 +103,14 @@ impl ShareSearch {
         1.0 / (1.0 + (-self.log_odds).exp())
     }
 
-    pub fn observe(&mut self, Observation { seconds_a_batch, for_cores, for_gpu }: Observation) {
+    pub fn observe(
+        &mut self,
+        Observation {
+            seconds_a_batch,
+            for_cores,
+            for_gpu,
+        }: Observation,
+    ) {
         if for_cores.max(for_gpu) < NEGLIGIBLE_WAIT {
             self.reason = ShareReason::BothKeepUp;
             let pace = self.consumers_pace.get_or_insert(seconds_a_batch);
@@ -129,7 +136,9 @@ impl ShareSearch {
     }
 
     fn compare_with_consumer(&mut self, seconds_a_batch: f64) {
-        let Some(pace) = &mut self.consumers_pace else { return };
+        let Some(pace) = &mut self.consumers_pace else {
+            return;
+        };
         self.lead += 1.0 - seconds_a_batch / *pace;
         // The longer the waiting lasts, the likelier it is that the consumer has become faster.
         *pace *= 1.0 - PRESUMED_SPEEDUP;
@@ -159,7 +168,8 @@ impl ShareSearch {
 
     /// Prepares another step in the same direction.
     fn go_on(&mut self) {
-        let past_the_turn = self.heading.sign() * (self.log_odds - self.turns[self.heading as usize]);
+        let past_the_turn =
+            self.heading.sign() * (self.log_odds - self.turns[self.heading as usize]);
         if past_the_turn < 0.0 {
             return;
         }

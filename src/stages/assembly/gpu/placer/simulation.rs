@@ -48,33 +48,54 @@ struct EpochOutcome {
 
 impl ModelHost {
     fn best_time(self) -> f64 {
-        self.step.max(1.0 + self.cores * self.gpu / (self.cores + self.gpu))
+        self.step
+            .max(1.0 + self.cores * self.gpu / (self.cores + self.gpu))
     }
 }
 
 impl ModelPipeline {
     fn new(prefetch: usize) -> Self {
-        Self { prefetch, shares: vec![(0.0, ShareSearch::default().share())], ..Self::default() }
+        Self {
+            prefetch,
+            shares: vec![(0.0, ShareSearch::default().share())],
+            ..Self::default()
+        }
     }
 
     /// Within a tenth either way.
     fn varied(&mut self, time: f64) -> f64 {
-        self.noise = self.noise.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+        self.noise = self
+            .noise
+            .wrapping_mul(1_664_525)
+            .wrapping_add(1_013_904_223);
         time * (0.9 + 0.2 * f64::from(self.noise) / f64::from(u32::MAX))
     }
 
     fn share_at(&self, time: f64) -> f64 {
-        self.shares.iter().rfind(|(since, _)| *since <= time).unwrap().1
+        self.shares
+            .iter()
+            .rfind(|(since, _)| *since <= time)
+            .unwrap()
+            .1
     }
 
     /// Begins with empty buffers, after a pause.
     fn epoch(&mut self, host: ModelHost) -> EpochOutcome {
         let start = self.now + 100.0 * host.best_time();
-        let idle = Times { lowered: start, submitted: start, augmented: start, taken: start };
+        let idle = Times {
+            lowered: start,
+            submitted: start,
+            augmented: start,
+            taken: start,
+        };
         let mut batches = Vec::<Times>::new();
         let mut shares = Vec::new();
         for batch in 0..EPOCH {
-            let back = |count| batch.checked_sub(count).map_or(idle, |earlier| batches[earlier]);
+            let back = |count| {
+                batch
+                    .checked_sub(count)
+                    .map_or(idle, |earlier| batches[earlier])
+            };
             let claimed = back(1).lowered.max(back(BACKLOG).submitted);
             let share = self.share_at(claimed);
             let lowered = claimed + self.varied(1.0 + host.cores * (1.0 - share));
@@ -84,7 +105,12 @@ impl ModelPipeline {
             let augmented = submitted.max(back(1).augmented) + self.varied(1.0 + host.gpu * share);
             let taken = submitted.max(back(1).taken + self.varied(host.step));
             self.deliver(submitted, received - asked, submitted - received);
-            batches.push(Times { lowered, submitted, augmented, taken });
+            batches.push(Times {
+                lowered,
+                submitted,
+                augmented,
+                taken,
+            });
             shares.push(share);
         }
         EpochOutcome {
@@ -95,9 +121,14 @@ impl ModelPipeline {
     }
 
     fn deliver(&mut self, now: f64, for_cores: f64, for_gpu: f64) {
-        let [elapsed, for_cores, for_gpu] = [now - self.now, for_cores, for_gpu].map(Duration::from_secs_f64);
+        let [elapsed, for_cores, for_gpu] =
+            [now - self.now, for_cores, for_gpu].map(Duration::from_secs_f64);
         self.now = now;
-        if let Some(observation) = self.window.add(BatchTimes { elapsed, for_cores, for_gpu }) {
+        if let Some(observation) = self.window.add(BatchTimes {
+            elapsed,
+            for_cores,
+            for_gpu,
+        }) {
             self.search.observe(observation);
             self.shares.push((now, self.search.share()));
         }
@@ -121,12 +152,22 @@ fn the_share_settles_near_the_best() {
             let host = ModelHost { step, cores, gpu };
             let mut pipeline = ModelPipeline::new(prefetch);
             for number in 0..8 {
-                let EpochOutcome { time_a_batch, least_share, most_share } = pipeline.epoch(host);
+                let EpochOutcome {
+                    time_a_batch,
+                    least_share,
+                    most_share,
+                } = pipeline.epoch(host);
                 let loss = time_a_batch / host.best_time();
                 let about = format!("epoch {number} on {host:?}, {prefetch} deep");
                 let swing = most_share - least_share;
-                assert!(number < 1 || loss < 1.05, "{loss} times the best in {about}");
-                assert!(number < 4 || swing < 0.1, "from {least_share} to {most_share} in {about}");
+                assert!(
+                    number < 1 || loss < 1.05,
+                    "{loss} times the best in {about}"
+                );
+                assert!(
+                    number < 4 || swing < 0.1,
+                    "from {least_share} to {most_share} in {about}"
+                );
             }
         }
     }
@@ -134,12 +175,24 @@ fn the_share_settles_near_the_best() {
 
 #[test]
 fn a_first_epoch_loses_little_to_slow_cores() {
-    for host in
-        [ModelHost { step: 0.0, cores: 50.0, gpu: 0.0 }, ModelHost { step: 6.0, cores: 20.0, gpu: 1.0 }]
-    {
+    for host in [
+        ModelHost {
+            step: 0.0,
+            cores: 50.0,
+            gpu: 0.0,
+        },
+        ModelHost {
+            step: 6.0,
+            cores: 20.0,
+            gpu: 1.0,
+        },
+    ] {
         for prefetch in PREFETCHES {
             let loss = ModelPipeline::new(prefetch).epoch(host).time_a_batch / host.best_time();
-            assert!(loss < 1.05, "{loss} times the best on {host:?}, {prefetch} deep");
+            assert!(
+                loss < 1.05,
+                "{loss} times the best on {host:?}, {prefetch} deep"
+            );
         }
     }
 }
@@ -147,7 +200,11 @@ fn a_first_epoch_loses_little_to_slow_cores() {
 #[test]
 fn cores_that_keep_up_get_it_all() {
     for prefetch in PREFETCHES {
-        let host = ModelHost { step: 20.0, cores: 10.0, gpu: 1.0 };
+        let host = ModelHost {
+            step: 20.0,
+            cores: 10.0,
+            gpu: 1.0,
+        };
         let mut pipeline = ModelPipeline::new(prefetch);
         pipeline.epoch(host);
         assert_eq!(pipeline.epoch(host).most_share, 0.0);
@@ -157,9 +214,19 @@ fn cores_that_keep_up_get_it_all() {
 
 #[test]
 fn a_settled_share_follows_the_host() {
-    let fast_cores = ModelHost { step: 6.0, cores: 3.0, gpu: 1.0 };
-    let slow_cores = ModelHost { cores: 20.0, ..fast_cores };
-    let fast_trainer = ModelHost { step: 3.0, ..slow_cores };
+    let fast_cores = ModelHost {
+        step: 6.0,
+        cores: 3.0,
+        gpu: 1.0,
+    };
+    let slow_cores = ModelHost {
+        cores: 20.0,
+        ..fast_cores
+    };
+    let fast_trainer = ModelHost {
+        step: 3.0,
+        ..slow_cores
+    };
     for prefetch in PREFETCHES {
         let mut pipeline = ModelPipeline::new(prefetch);
         let mut settle = |host| (0..6).map(|_| pipeline.epoch(host)).last().unwrap();

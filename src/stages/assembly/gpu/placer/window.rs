@@ -29,8 +29,9 @@ impl BatchWindow {
         // slow disk.
         batches.sort_unstable_by_key(|batch| batch.elapsed);
         batches.pop();
-        let sum =
-            |part: fn(&BatchTimes) -> Duration| batches.iter().map(part).sum::<Duration>().as_secs_f64();
+        let sum = |part: fn(&BatchTimes) -> Duration| {
+            batches.iter().map(part).sum::<Duration>().as_secs_f64()
+        };
         let elapsed = sum(|batch| batch.elapsed).max(f64::MIN_POSITIVE);
         let observation = Observation {
             seconds_a_batch: elapsed / batches.len() as f64,
