@@ -135,9 +135,10 @@ fn convert(cpu: Cpu, pixels: Pixels, view: View, y: usize, row: &mut Row) {
         }
         Depth::F32 => {
             let values: &[f32] = bytemuck::cast_slice(bytes);
-            with_lanes!(cpu, _lanes => {
-                from_values(values, channels, view.flip_x, row, |value| value)
-            });
+            with_lanes!(
+                cpu,
+                _lanes => from_values(values, channels, view.flip_x, row, |value| value)
+            );
         }
         Depth::U8 | Depth::F16 => {
             unreachable!("bytes have a reader of their own, and halves are only ever written")

@@ -31,9 +31,10 @@ pub(super) fn run(
                 let around = [0, 1, 2].map(|slot| recent.plane(slot, channel));
                 let first = plane[0];
                 let last = plane[width - 1];
-                with_lanes!(reader.cpu, lanes => {
-                    sharpen(lanes, plane, around, sums.values_mut(), factor)
-                });
+                with_lanes!(
+                    reader.cpu,
+                    lanes => sharpen(lanes, plane, around, sums.values_mut(), factor)
+                );
                 plane[0] = first;
                 plane[width - 1] = last;
             }

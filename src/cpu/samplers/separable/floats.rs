@@ -91,9 +91,10 @@ impl ColumnFilter for FloatFilter<'_> {
 
     fn transpose(&self, columns: &mut Rows) {
         columns.reshape_to_row(self.band.pitch() * self.reader.cpu.lane_count(), 1);
-        with_lanes!(self.reader.cpu, lanes => {
-            transpose_floats(lanes, self.band, columns.values_mut())
-        });
+        with_lanes!(
+            self.reader.cpu,
+            lanes => transpose_floats(lanes, self.band, columns.values_mut())
+        );
     }
 }
 
