@@ -69,10 +69,12 @@ fn a_cached_sample_takes_few_allocations() {
         .augment(&Augment::new().resize([2, 2], Filter::Bilinear))
         .cache();
     let on_cpu = allocations_a_sample(&tiny, &Device::cpu(), &Augment::new());
+    assert!(on_cpu < 10.0, "a cached image takes {on_cpu:.1}");
 
     let (device, queue) = wgpu::Device::noop(&wgpu::DeviceDescriptor::default());
     let gpu = wgpu30::device(device, queue).unwrap();
     let resident = files().cache_on(&gpu, 1 << 20).decode();
     let on_gpu = allocations_a_sample(&resident, &gpu, &Augment::imagenet_train(16));
+    assert!(on_gpu < 15.0, "a resident JPEG takes {on_gpu:.1}");
     println!("{on_cpu:.1} for a cached image on the CPU, and {on_gpu:.1} for a resident JPEG");
 }
