@@ -78,10 +78,10 @@ pub use crate::sample::Sample;
 #[cfg(feature = "remote")]
 pub use crate::sources::Remote;
 pub use crate::sources::{
-    Column, Fields, FolderOptions, ImageArray, ImageFolder, Location, Manifest, Shard, Shards,
-    Splits, TfRecordWriter,
+    BoxFormat, Column, FieldType, Fields, FolderOptions, ImageArray, ImageFolder, Location,
+    Manifest, ManifestWithFields, Shard, Shards, Splits, TfRecordWriter,
 };
-pub use crate::stages::{Batch, Device, Mix, Tensor, wgpu30};
+pub use crate::stages::{Batch, ClassLabel, Device, FeedOptions, Mix, Tensor, wgpu30};
 
 /// Runs the manual's snippets as tests.
 #[cfg(doctest)]

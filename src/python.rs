@@ -10,6 +10,7 @@ pub use crate::gpu::Export;
 use crate::gpu::cuda;
 use crate::image::Depth;
 pub use crate::pipeline::dataset::hooks::*;
+pub use crate::pipeline::dataset::{BadRow, PoppedBatch, PushedBatch};
 use crate::pipeline::dataset::{Checkpoint, Dataset, InTags, Source};
 use crate::pipeline::profile::GlobalLock;
 use crate::pipeline::random::hash_bytes;
@@ -18,11 +19,16 @@ use crate::pipeline::runtime::{self, ranks};
 use crate::sample::Sample;
 use crate::sources::files::{self, ByteLimit};
 use crate::sources::{Fields, ImageArray};
+pub use crate::stages::batch_maker::{
+    BatchMaker, FileReading, GivenImage, GivenRow, check_mixes_nothing,
+};
+pub use crate::stages::crop_box::CropBox;
 pub use crate::stages::device::{for_cuda, may_be_gpu, reason_for_cpu, warning_of_cpu};
+pub use crate::stages::feeding::NeededStages;
 pub use crate::stages::hand_off::{
     device_of, exported, hand_off, pinned, take_images, unpinned, with_images,
 };
-pub use crate::stages::preview::preview_png;
+pub use crate::stages::preview::{preview_png, save_preview};
 pub use crate::stages::targets::{TargetValue, mix_targets, smooth_targets};
 
 // The interpreter and the frameworks, which only a Python process has.
@@ -143,11 +149,15 @@ pub fn identified_by<T: Send + 'static>(dataset: &Dataset<T>, text: &str) -> Dat
     dataset.configured(|outline| *outline = outline.clone().fingerprinting(text, []))
 }
 
-/// As `from_source`, for a source whose names and classes are its samples' own.
+/// As `from_source`, for a source whose names are its samples' own, and perhaps its classes too.
 pub fn from_listing_source<L: Send + 'static>(
     source: impl Source<Item = Sample<L>>,
+    classes_are_labels: bool,
 ) -> Dataset<Sample<L>> {
-    Dataset::from_source(source).listed_as(InTags::ALL)
+    Dataset::from_source(source).listed_as(InTags {
+        names: true,
+        labels: classes_are_labels,
+    })
 }
 
 // The parts of the library's sources, for those over Python's memory. They must treat a file just

@@ -15,7 +15,7 @@ use std::process::ExitCode;
 
 use clap::builder::RangedU64ValueParser;
 use clap::{Parser, ValueEnum};
-use feedline::{Augment, Batch, Dataset, Device, Error, Filter, Profiler, Result, Sample};
+use feedline::{Augment, Batch, Dataset, Device, Error, Filter, Profiler, Result};
 use feedline_burn::Bridge;
 
 use crate::training::Trainer;
@@ -102,18 +102,12 @@ fn run(options: &Options) -> Result<()> {
         .hue(-0.15..=0.15)
         .contrast(0.75..=1.5)
         .resize(size, Filter::Bilinear);
-    let batches = |samples: &Dataset<Sample>, recipe: &Augment| {
-        bridge.augment(
-            &samples
-                .decode()
-                .skip_errors(MOST_BAD_FILES)
-                .batch(options.batch),
-            recipe,
-        )
-    };
+    let resize = Augment::new().resize(size, Filter::Bilinear);
+    let feeding = bridge.feed_options().seed(42).bad_files(MOST_BAD_FILES);
     let photos = train.len().unwrap_or_default();
-    let train = batches(&train.seed(42).shuffle(), &recipe);
-    let valid = valid.map(|valid| batches(&valid, &Augment::new().resize(size, Filter::Bilinear)));
+    let train = bridge.deliver(&train.for_training_with(&recipe, options.batch, &feeding));
+    let valid = valid
+        .map(|valid| bridge.deliver(&valid.for_evaluation_with(&resize, options.batch, &feeding)));
 
     let first: Batch = train
         .epoch(0)

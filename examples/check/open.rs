@@ -2,17 +2,29 @@
 
 use std::path::Path;
 
-use feedline::{Dataset, Fields, Result, Sample, Shards};
+use feedline::{Fields, Result, Sample, Shards};
 
 use super::options::Options;
+use super::split::Split;
 use super::{folders, lists, shards};
 
 const LIST_ENDINGS: [&str; 6] = [".csv", ".tsv", ".txt", ".json", ".jsonl", ".lst"];
 /// How many of a tar's records are looked at, to tell a shard from an archive of images.
 const RECORDS_SAMPLED: usize = 16;
 
-/// Opens the dataset. Each sample's label is the names of its classes.
-pub fn samples(options: &Options) -> Result<Dataset<Sample<Vec<String>>>> {
+/// Opens all the splits that the command names.
+pub fn splits(options: &Options) -> Result<Vec<Split>> {
+    let mut splits = splits_at_path(options)?;
+    for path in &options.other_splits {
+        splits.extend(splits_at_path(&Options {
+            path: path.clone(),
+            ..options.clone()
+        })?);
+    }
+    Ok(splits)
+}
+
+fn splits_at_path(options: &Options) -> Result<Vec<Split>> {
     let path = &options.path;
     let name = path
         .file_name()
@@ -20,19 +32,23 @@ pub fn samples(options: &Options) -> Result<Dataset<Sample<Vec<String>>>> {
         .to_string_lossy()
         .to_lowercase();
     if path.join("dataset_info.json").exists() {
-        return Ok(shards::samples(
-            Shards::tfds(path, &options.split)?,
-            options,
-        ));
+        let open = |split: &String| {
+            let samples = shards::samples(Shards::tfds(path, split)?, options);
+            Ok(Split {
+                name: split.clone(),
+                samples,
+            })
+        };
+        return options.split.iter().map(open).collect();
     }
     if !path.is_dir() && LIST_ENDINGS.iter().any(|ending| name.ends_with(ending)) {
-        return lists::samples(options);
+        return Ok(vec![Split::at(path, lists::samples(options)?)]);
     }
     let is_in_archive = path.ancestors().skip(1).any(Path::is_file);
     let is_archive =
         name.ends_with(".zip") || (name.ends_with(".tar") && is_tar_of_images(options));
     if path.is_dir() || is_in_archive || is_archive {
-        return folders::samples(options);
+        return folders::splits(options);
     }
     let opened = if name.contains(".tar") || name.ends_with(".tgz") || name.ends_with(".txz") {
         Shards::webdataset(path)?
@@ -41,7 +57,7 @@ pub fn samples(options: &Options) -> Result<Dataset<Sample<Vec<String>>>> {
     } else {
         Shards::tfrecord(path)?
     };
-    Ok(shards::samples(opened, options))
+    Ok(vec![Split::at(path, shards::samples(opened, options))])
 }
 
 #[cfg(feature = "parquet")]

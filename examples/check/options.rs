@@ -16,12 +16,16 @@ pub const USUAL_LABELS: [&str; 8] = [
     "image/object/class/text",
 ];
 
-/// Decodes every sample of a dataset, and reports the bad ones, the classes and the sizes.
-#[derive(Parser)]
+/// Decodes every sample of a dataset, and reports the bad ones, the classes, the sizes, and
+/// identical files in two classes or two splits.
+#[derive(Clone, Parser)]
 pub struct Options {
     /// A folder, zip or tar of classes, a label list, a TensorFlow Datasets folder, or a file or
     /// pattern of TFRecord, tar or Parquet shards
     pub path: PathBuf,
+    /// Further splits, which are read with the same options. A folder's own train, val and test are
+    /// found without this
+    pub other_splits: Vec<PathBuf>,
     /// The column or field of the labels [default: a usual one, if there is one]
     #[arg(long, value_name = "NAME")]
     pub label: Option<String>,
@@ -32,9 +36,14 @@ pub struct Options {
     /// Where a list's images are [default: the folder that it is in]
     #[arg(long, value_name = "DIR")]
     pub folder: Option<PathBuf>,
-    /// The split of a TensorFlow Datasets folder
-    #[arg(long, value_name = "NAME", default_value = "train")]
-    pub split: String,
+    /// The splits of a TensorFlow Datasets folder
+    #[arg(
+        long,
+        value_name = "A,B",
+        value_delimiter = ',',
+        default_value = "train"
+    )]
+    pub split: Vec<String>,
     /// Finds the class in a file's name, or in a list's cell
     #[arg(long, value_name = "REGEX")]
     pub label_pattern: Option<String>,

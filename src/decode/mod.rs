@@ -12,6 +12,7 @@ mod jpeg;
 mod lazy;
 mod metadata;
 mod options;
+mod pillow;
 mod raster;
 mod refusals;
 #[cfg(test)]
@@ -25,5 +26,6 @@ pub(crate) use self::decoder::{Decoder, Indexed, index_baseline};
 pub(crate) use self::lazy::{Checked, LazyImage};
 pub(crate) use self::metadata::orientation::Turned;
 pub use self::options::{Decode, Placement};
+pub(crate) use self::pillow::check_agrees_with_pillow;
 pub(crate) use self::raster::conform;
 pub(crate) use self::refusals::guarded;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::ser::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::CropBox;
 use crate::decode::{Checked, FileBytes, LazyImage};
 use crate::error::{Error, Result};
 use crate::image::{Format, Image};
@@ -20,6 +21,8 @@ use crate::pipeline::runtime::Run;
 pub(crate) enum SampleImage {
     /// The bytes of a file, of which nothing is known yet.
     File(FileBytes),
+    /// The same, for an image that is only a box in the file's.
+    PartOfFile(FileBytes, CropBox),
     /// A JPEG that is checked and indexed, so that any region of it can be decoded.
     Jpeg(Arc<LazyImage>),
     Pixels(Image),
@@ -50,7 +53,7 @@ impl SampleImage {
     #[inline]
     pub fn format(&self) -> Result<Format> {
         match self {
-            Self::File(_) => Err(still_encoded()),
+            Self::File(_) | Self::PartOfFile(..) => Err(still_encoded()),
             Self::Jpeg(jpeg) => Ok(jpeg.format()),
             Self::Pixels(image) => Ok(image.format()),
             Self::OnDevice(image) => image.format().ok_or_else(still_encoded),
@@ -61,7 +64,7 @@ impl SampleImage {
     #[inline]
     pub fn pixels(&self) -> Option<&Image> {
         match self {
-            Self::File(_) | Self::Jpeg(_) => None,
+            Self::File(_) | Self::PartOfFile(..) | Self::Jpeg(_) => None,
             Self::Pixels(image) => Some(image),
             Self::OnDevice(image) => image.pixels(),
         }
@@ -70,7 +73,7 @@ impl SampleImage {
     /// All the pixels, which are decoded here if that is still to do.
     pub fn to_pixels(&self, run: &Run) -> Result<Image> {
         match self {
-            Self::File(_) => Err(still_encoded()),
+            Self::File(_) | Self::PartOfFile(..) => Err(still_encoded()),
             Self::Jpeg(jpeg) => jpeg.read(run, jpeg.format().size.as_rect(), None),
             Self::Pixels(image) => Ok(image.clone()),
             Self::OnDevice(image) => image.to_host(run)?.to_pixels(run),
@@ -90,7 +93,7 @@ impl SampleImage {
     #[inline]
     pub fn heap_bytes(&self) -> usize {
         match self {
-            Self::File(file) => file.capacity(),
+            Self::File(file) | Self::PartOfFile(file, _) => file.capacity(),
             Self::Jpeg(jpeg) => jpeg.heap_bytes(),
             Self::Pixels(image) => image.heap_bytes(),
             Self::OnDevice(image) => image.heap_bytes(),
@@ -117,12 +120,16 @@ impl From<Checked> for SampleImage {
 enum StoredSampleImage<'a> {
     Encoded(FileBytes),
     Decoded(Cow<'a, Image>),
+    PartOfEncoded(FileBytes, CropBox),
 }
 
 impl Serialize for SampleImage {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         if let Self::File(file) = self {
             return StoredSampleImage::Encoded(file.clone()).serialize(serializer);
+        }
+        if let Self::PartOfFile(file, part) = self {
+            return StoredSampleImage::PartOfEncoded(file.clone(), *part).serialize(serializer);
         }
         let pixels = self
             .pixels()
@@ -135,6 +142,7 @@ impl<'de> Deserialize<'de> for SampleImage {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Ok(match StoredSampleImage::deserialize(deserializer)? {
             StoredSampleImage::Encoded(file) => Self::File(file),
+            StoredSampleImage::PartOfEncoded(file, part) => Self::PartOfFile(file, part),
             StoredSampleImage::Decoded(image) => Self::Pixels(image.into_owned()),
         })
     }

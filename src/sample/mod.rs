@@ -1,5 +1,6 @@
 //! An image with its label and its name, as it travels from a source to a batch.
 
+mod crop_box;
 mod damaged;
 mod image;
 mod labels;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+pub use self::crop_box::CropBox;
 pub(crate) use self::damaged::DamageReporter;
 pub(crate) use self::image::{DeviceImage, SampleImage};
 use crate::error::{Error, Result};
@@ -81,6 +83,20 @@ impl<L> Sample<L> {
         }
     }
 
+    /// A sample whose image is a part of a file, which `decode` cuts out.
+    pub(crate) fn part_of_file(
+        name: impl Into<String>,
+        bytes: Vec<u8>,
+        part: CropBox,
+        label: L,
+    ) -> Self {
+        Self::named(
+            name.into(),
+            SampleImage::PartOfFile(Arc::new(bytes.into()), part),
+            label,
+        )
+    }
+
     /// Notes the file that it was read from, for errors.
     pub(crate) fn read_from(mut self, file: &Path) -> Self {
         Arc::make_mut(&mut self.origin).file = Some(file.to_string_lossy().into_owned());
@@ -106,7 +122,8 @@ impl<L> Sample<L> {
         pixels.map_err(|error| self.blame(error))
     }
 
-    /// The bytes of the image file, if it is not decoded yet.
+    /// The bytes of the image file, if it is not decoded yet. A sample that is a
+    /// [box](crate::Manifest::cropped) in a file has none.
     pub fn encoded_bytes(&self) -> Option<&[u8]> {
         match &self.image {
             SampleImage::File(bytes) => Some(bytes),

@@ -113,7 +113,8 @@ impl ImageArray {
             array: self.clone(),
             labels: Some(labels),
         };
-        Ok(Dataset::from_source(source)
+        Ok(source
+            .into_dataset()
             .listed_as(InTags {
                 names: false,
                 labels: true,
@@ -127,13 +128,21 @@ impl ImageArray {
             array: self.clone(),
             labels: None,
         };
-        Dataset::from_source(source).relabelled("unlabelled", [], |_| Ok(()))
+        source
+            .into_dataset()
+            .relabelled("unlabelled", [], |_| Ok(()))
     }
 }
 
 struct ArraySource {
     array: ImageArray,
     labels: Option<Vec<usize>>,
+}
+
+impl ArraySource {
+    fn into_dataset(self) -> Dataset<Sample> {
+        Dataset::from_source(self).configured(|outline| outline.facts.values.are_decoded = true)
+    }
 }
 
 impl Source for ArraySource {

@@ -19,7 +19,7 @@ mod tree;
 
 pub use array::ImageArray;
 pub use folder::{FolderOptions, ImageFolder, Splits};
-pub use manifest::{Column, Manifest};
+pub use manifest::{BoxFormat, Column, FieldType, Manifest, ManifestWithFields};
 #[cfg(feature = "remote")]
 pub use shards::Remote;
 pub use shards::{Fields, Location, Shard, Shards, TfRecordWriter};

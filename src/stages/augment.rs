@@ -229,13 +229,16 @@ impl AugmentStage {
         is_for_export: bool,
     ) -> Dataset<O> {
         let is_counted = input.len().is_some();
+        let class_names = input.outline.facts.classes.names();
         let setup = move |pass: &Pass, capacity| BatchSetup {
             run: pass.run.clone(),
             request: pass.request,
             capacity,
             is_counted,
             is_for_export,
+            class_names: class_names.clone(),
         };
+        let setup_for_gpu = setup.clone();
         let this = self.clone();
         let on_cpu = input.assemble(self.outline.clone(), move |pass, capacity| {
             BatchAssembly::new(
@@ -248,7 +251,12 @@ impl AugmentStage {
         let this = self.clone();
         let on_gpu = input.assemble(self.outline.clone(), move |pass, capacity| {
             let views = this.gpu_views.get().expect("the pass has prepared them");
-            BatchAssembly::new(setup(pass, capacity), views, GpuBackend::new, output)
+            BatchAssembly::new(
+                setup_for_gpu(pass, capacity),
+                views,
+                GpuBackend::new,
+                output,
+            )
         });
         let this = self.clone();
         Dataset::stream(

@@ -46,6 +46,7 @@ impl<L: Send + 'static> Dataset<Sample<L>> {
             Ok(simd) => Arc::new(Decoder::new(options, outline.stage(), simd)),
             Err(reason) => return Self::refused(outline, reason),
         };
+        outline.facts.values.are_decoded = true;
         outline.last.kept = Some(decoder.index_bytes());
         let reporter = DamageReporter::new(&mut outline);
         let stage = Arc::new(DecodeStage {
@@ -122,6 +123,15 @@ impl DecodeStage {
         if let SampleImage::File(file) = image {
             let Decoded { value, damage } = self.decode_file(run, file, depth)?;
             *image = value;
+            return Ok(damage);
+        }
+        if let SampleImage::PartOfFile(file, part) = image {
+            let Decoded {
+                value: whole,
+                damage,
+            } = self.decode_file(run, file, DecodeDepth::CheckOnly)?;
+            part.check_meets(whole.format()?.size)?;
+            *image = SampleImage::Pixels(part.cut_from(run, &whole)?);
             return Ok(damage);
         }
         if let Some(file) = image.on_device::<ResidentFile>()

@@ -3,14 +3,18 @@
 mod assembly;
 mod augment;
 mod batch;
+pub(crate) mod batch_maker;
 mod cache_on;
+pub(crate) mod crop_box;
 mod decode;
 pub(crate) mod device;
+pub(crate) mod feeding;
 pub(crate) mod hand_off;
 mod read_back;
 mod resident;
 pub mod wgpu30;
 
-pub use batch::{Batch, Mix, Tensor};
+pub use batch::{Batch, ClassLabel, Mix, Tensor};
 pub(crate) use batch::{preview, targets};
 pub use device::Device;
+pub use feeding::FeedOptions;

@@ -1,5 +1,6 @@
 //! feedline's batches as burn tensors, on any backend. With the `wgpu` feature, feedline and burn
-//! can share a GPU, and batches never leave it.
+//! can share a GPU, and batches never leave it. For burn's own training loop, see
+//! [`Bridge::loader`].
 //!
 //! ```
 //! use feedline::{Augment, Device, Filter, ImageFolder};
@@ -18,11 +19,14 @@
 //! # Ok::<(), feedline::Error>(())
 //! ```
 
+mod loader;
 #[cfg(feature = "wgpu")]
 mod shared;
 
 use burn::tensor::{Int, Tensor, TensorData};
-use feedline::{Augment, Auto, Batch, Dataset, Result, Sample};
+use feedline::{Augment, Auto, Batch, ClassLabel, Dataset, FeedOptions, Result, Sample};
+
+pub use crate::loader::{LabelledImages, Loader};
 
 /// The device that augments and the device that trains, and the way from one to the other.
 #[derive(Clone, Debug)]
@@ -57,6 +61,32 @@ impl Bridge {
         self.is_shared
     }
 
+    /// The options with which `for_training_with` and `for_evaluation_with` augment on this
+    /// bridge's device.
+    pub fn feed_options(&self) -> FeedOptions {
+        FeedOptions::new().device(&self.augmenting)
+    }
+
+    /// Adds `read_back` to a pipeline, if its batches must go through the host.
+    pub fn deliver<L: Send + 'static>(&self, batches: &Dataset<Batch<L>>) -> Dataset<Batch<L>> {
+        if self.augmenting.is_gpu() && !self.is_shared {
+            batches.read_back()
+        } else {
+            batches.clone()
+        }
+    }
+
+    /// The bridge to another of burn's devices. Only the GPU that was shared stays so.
+    fn with_training_device(&self, training: &burn::tensor::Device) -> Self {
+        let is_same =
+            training.clone().without_autodiff() == self.training.clone().without_autodiff();
+        Self {
+            augmenting: self.augmenting.clone(),
+            training: training.clone(),
+            is_shared: self.is_shared && is_same,
+        }
+    }
+
     /// Ends a pipeline: `augment_on`, `prefetch`, and `read_back` if the batches must go through
     /// the host.
     pub fn augment<L: Send + 'static>(
@@ -64,12 +94,7 @@ impl Bridge {
         batches: &Dataset<Vec<Sample<L>>>,
         recipe: &Augment,
     ) -> Dataset<Batch<L>> {
-        let augmented = batches.augment_on(&self.augmenting, recipe).prefetch(Auto);
-        if self.augmenting.is_gpu() && !self.is_shared {
-            augmented.read_back()
-        } else {
-            augmented
-        }
+        self.deliver(&batches.augment_on(&self.augmenting, recipe).prefetch(Auto))
     }
 
     /// The images in the training device's float type, with the batch's shape. Bytes are scaled
@@ -91,13 +116,21 @@ impl Bridge {
     /// # Panics
     ///
     /// If the recipe has MixUp or CutMix. Train on [`soft_targets`](Self::soft_targets) then.
-    pub fn labels(&self, batch: &Batch) -> Tensor<1, Int> {
-        let labels: Vec<i64> = batch.labels().iter().map(|&label| label as i64).collect();
+    pub fn labels<L: ClassLabel>(&self, batch: &Batch<L>) -> Tensor<1, Int> {
+        let labels: Vec<i64> = batch
+            .labels()
+            .iter()
+            .map(|label| label.class() as i64)
+            .collect();
         Tensor::from_data(TensorData::new(labels, [batch.len()]), &self.training)
     }
 
     /// The labels as `classes` probabilities a row, mixed as MixUp or CutMix mixed the images.
-    pub fn soft_targets(&self, batch: &Batch, classes: usize) -> Result<Tensor<2>> {
+    pub fn soft_targets<L: ClassLabel>(
+        &self,
+        batch: &Batch<L>,
+        classes: usize,
+    ) -> Result<Tensor<2>> {
         Ok(Tensor::from_data(
             TensorData::new(batch.soft_targets(classes)?, [batch.len(), classes]),
             &self.training,

@@ -32,7 +32,7 @@ mod _native {
         cuda::{CudaArray, CudaBatch, cuda_devices},
         devices::{Device, gpus},
         interpreter::{errors::printable, gil::shut_down},
-        pipeline::{DecodeOptions, Pass, Pipeline},
+        pipeline::{BatchMaker, DecodeOptions, Pass, PendingBatch, Pipeline, check_mixes_nothing},
         profiler::{Profiler, Span},
         ranks::{Launch, set_world},
         recipes::{

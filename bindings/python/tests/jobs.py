@@ -103,6 +103,8 @@ def _run(argv, environment, cwd, stdout, stderr):
             os.dup2(file.fileno(), stream.fileno())
     if cwd is not None:
         os.chdir(cwd)
+    # Or a DataLoader would start a fork server too, which the wait below would hang on.
+    multiprocessing.set_start_method(None, force=True)
     sys.argv = argv
     sys.path.insert(0, os.path.dirname(os.path.abspath(argv[0])))
     runpy.run_path(argv[0], run_name="__main__")

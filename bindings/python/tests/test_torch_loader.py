@@ -15,7 +15,7 @@ from expected import joined
 import feedline
 from feedline import Augment, Dataset
 from feedline._adapter import refuse_old_version
-from feedline.torch import DataLoader
+from feedline.torch import DataLoader, PipelineLoader
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:replace_errors")
 
@@ -227,7 +227,7 @@ def test_gathering_in_one_process_drops_the_repeats(replacing, originals_only):
 @pytest.mark.parametrize(
     ("mistake", "cure"),
     [
-        (lambda _: DataLoader([1, 2]), "pass a feedline.Dataset"),
+        (lambda _: PipelineLoader([1, 2]), "pass a feedline.Dataset"),
         (lambda it: DataLoader(it, batch_size=8), r"add \.batch\(size\)"),
         (lambda it: DataLoader(it, timeout=1), "takes no timeout"),
         (lambda it: DataLoader(it, keys="xy"), "2 different names"),

@@ -9,6 +9,7 @@ const CHECKSUM_BYTES: usize = 4;
 const GREY: u8 = 0;
 const PALETTE: u8 = 3;
 const GREY_AND_ALPHA: u8 = 4;
+const RGB_AND_ALPHA: u8 = 6;
 
 pub(in crate::decode) struct PngChunk<'a> {
     /// Where it begins in the file.
@@ -75,6 +76,17 @@ pub(in crate::decode) fn background(png: &[u8]) -> Option<[u8; 3]> {
         [red, green, blue] => Some([red, green, blue].map(level)),
         _ => None,
     }
+}
+
+/// Whether the file has at most 8 bits a value, and no background for transparent pixels.
+pub(in crate::decode) fn is_plain(png: &[u8]) -> bool {
+    let Some(header) = PngHeader::of(png) else {
+        return false;
+    };
+    let has_alpha = matches!(header.colour_type, GREY_AND_ALPHA | RGB_AND_ALPHA);
+    let has_transparency = has_alpha || body_of(png, b"tRNS").is_some();
+    let may_be_laid_over = has_transparency && body_of(png, b"bKGD").is_some();
+    header.depth <= 8 && !may_be_laid_over
 }
 
 struct PngHeader {

@@ -50,6 +50,9 @@ pub(crate) struct Tag {
     pub stamp: u64,
     pub class: Option<usize>,
     pub mark: Mark,
+    /// Its index in its source, if that has random access. A disk cache does not store it.
+    #[serde(skip)]
+    pub index: Option<u32>,
     /// Present only if the request asked for names or origins.
     #[serde(skip)]
     pub identity: Option<Box<ElementIdentity>>,

@@ -88,6 +88,15 @@ pub fn naming_classes<T: Send + 'static>(dataset: &Dataset<T>, names: &[String])
     dataset.with_class_names(names)
 }
 
+/// Mixes the consecutive parts of a concatenation that have these lengths, as `Dataset::mix` does.
+pub fn mixing_parts<T: Send + 'static>(
+    joined: &Dataset<T>,
+    lengths: &[usize],
+    weights: &[f64],
+) -> Dataset<T> {
+    joined.mixing_parts(lengths, weights)
+}
+
 /// Starts epoch 0 for a `caller` that only looks at it, and so may do that on any rank.
 pub fn whole_epoch<T: Send + 'static>(
     dataset: &Dataset<T>,

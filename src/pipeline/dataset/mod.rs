@@ -32,7 +32,9 @@ use std::fmt;
 use std::sync::Arc;
 
 pub(crate) use assemble::Assembly;
+pub(crate) use batch::Inbox;
 use batch::OpenParts;
+pub use batch::{BadRow, PoppedBatch, PushedBatch};
 pub use cache::DiskCache;
 pub use checkpoint::Checkpoint;
 use combine::Concatenation;
@@ -189,6 +191,10 @@ impl<T: Send + 'static> Dataset<T> {
         });
         self.lookup = Some(lookup);
         self
+    }
+
+    pub(crate) fn has_random_access(&self) -> bool {
+        self.lookup.is_some()
     }
 
     /// Whether there is random access, as a number for a fingerprint.

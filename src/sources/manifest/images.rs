@@ -8,6 +8,7 @@ use super::ids::{FileFinder, FoundFile, repair_ids};
 use super::table::{ListFormat, ListTable, TableRow};
 use crate::error::{Error, Result};
 use crate::pipeline::random::hash_bytes;
+use crate::sample::CropBox;
 use crate::sources::threads::map_in_parallel;
 use crate::sources::tree::{FileEntry, Tree};
 
@@ -27,6 +28,8 @@ pub struct ListedImages {
     image_of_row: Vec<u32>,
     /// The rows whose ids name a file only after a repair, rising.
     repaired_rows: Vec<usize>,
+    /// Each row's box. It is empty unless the images are cropped.
+    boxes: Vec<Option<CropBox>>,
 }
 
 #[derive(Clone)]
@@ -96,6 +99,7 @@ impl ListedImages {
             tree: finder.tree,
             files: finder.images,
             repaired_rows,
+            boxes: Vec::new(),
         };
         listed.add_rows(row_files);
         Ok(listed)
@@ -142,6 +146,37 @@ impl ListedImages {
                 self.files.len() as u32 - 1
             }
         }
+    }
+
+    /// Gives each row a box. Rows that were one sample stay so only if they have the same box.
+    pub fn crop_to(&mut self, boxes: Vec<Option<CropBox>>) {
+        let whole_images = std::mem::take(&mut self.images);
+        let mut boxes_seen = vec![0; whole_images.len()];
+        let mut samples = HashMap::with_capacity(boxes.len());
+        for (row, image) in (0..).zip(&mut self.image_of_row) {
+            let whole = *image as usize;
+            let next = self.images.len() as u32;
+            *image = *samples.entry((whole, boxes[row as usize])).or_insert(next);
+            if *image == next {
+                let ListedImage { file, copy, .. } = whole_images[whole];
+                self.images.push(ListedImage {
+                    file,
+                    first_row: row,
+                    copy: copy + boxes_seen[whole],
+                });
+                boxes_seen[whole] += 1;
+            }
+        }
+        self.boxes = boxes;
+    }
+
+    pub fn is_cropped(&self) -> bool {
+        !self.boxes.is_empty()
+    }
+
+    /// Returns the part of its file that an image is, unless it is all of it.
+    pub fn crop_box(&self, image: usize) -> Option<CropBox> {
+        *self.boxes.get(self.images[image].first_row as usize)?
     }
 
     /// Treats the files as missing that only a repaired id names.

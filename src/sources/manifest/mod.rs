@@ -12,6 +12,7 @@ mod labels;
 mod parse;
 mod source;
 mod table;
+mod with_fields;
 
 use std::fmt;
 use std::path::Path;
@@ -21,15 +22,16 @@ pub use self::column::Column;
 use self::column::ColumnChoice;
 use self::ids::FileFinder;
 use self::images::ListedImages;
+pub use self::labels::{BoxFormat, FieldType};
 use self::labels::{ClassColumn, ClassesWanted, LabelOptions};
-use self::source::{ListLabel, ListSource};
+use self::source::{ListLabel, ListLabels};
 use self::table::ListTable;
-use super::classes::Numbering;
+pub use self::with_fields::ManifestWithFields;
 use super::files::ByteLimit;
 use super::split_names::{SplitKind, training_folder_beside};
 use super::tree::{self, Root};
 use crate::disk::expand_home;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::pipeline::dataset::Dataset;
 use crate::sample::Sample;
 
@@ -194,6 +196,33 @@ impl Manifest {
         }
     }
 
+    /// Crops each image to a box, which is in four columns, or in one of lists. Of an ordinary
+    /// JPEG, `decode` then decodes only the box.
+    ///
+    /// Each box of a file is a sample, and a split keeps them on one side. A row whose box is blank
+    /// is the whole image. A box counts in the image as `decode` turns it, and is black where it
+    /// reaches past the edge. One that has no pixel of its image is a bad sample.
+    ///
+    /// ```
+    /// use feedline::{BoxFormat, Manifest};
+    ///
+    /// let columns = [("path", ["assets/pets/Cat/tabby.jpg"]), ("face", ["[10, 20, 64, 48]"])];
+    /// let faces = Manifest::from_columns(columns, "", "path")?.cropped(&["face"], BoxFormat::Xywh)?;
+    /// let face = faces.unlabelled().decode().get(0)?;
+    /// assert_eq!((face.image()?.width(), face.image()?.height()), (64, 48));
+    /// # Ok::<(), feedline::Error>(())
+    /// ```
+    pub fn cropped(mut self, columns: &[impl Column], format: BoxFormat) -> Result<Self> {
+        if self.images.is_cropped() {
+            return Err(Error::invalid("the images are cropped already"));
+        }
+        let choices: Vec<_> = columns.iter().map(|column| column.choice()).collect();
+        let boxes = labels::box_of_each_row(&self.images.table, &choices, format, &self.options);
+        let boxes = boxes.map_err(|error| self.images.in_list(error))?;
+        Arc::make_mut(&mut self.images).crop_to(boxes);
+        Ok(self)
+    }
+
     /// Returns each image's path relative to the folder, in the datasets' order.
     pub fn names(&self) -> impl ExactSizeIterator<Item = &str> {
         (0..self.images.len()).map(|image| self.images.name(image))
@@ -220,33 +249,59 @@ impl Manifest {
 
     /// Returns the images as encoded samples, each with its one class in `column`.
     pub fn labelled(&self, column: impl Column) -> Result<Dataset<Sample>> {
-        self.with_classes_in(column, ClassesWanted::One, |column| {
-            let samples = self.dataset(column.label_of_each()?, column.numbering);
-            Ok(samples.with_class_names(&column.classes.names))
-        })
+        Ok(self.dataset(self.one_class_each(column)?))
     }
 
     /// Returns the images, each with any number of classes. They come from the
     /// [parts](Self::label_separator) of its cell, from a Python or JSON list, or from several
     /// rows.
     pub fn multi_labelled(&self, column: impl Column) -> Result<Dataset<Sample<Vec<usize>>>> {
-        self.with_classes_in(column, ClassesWanted::Several, |column| {
-            let samples = self.dataset(column.labels_of_each()?, column.numbering);
-            Ok(samples.with_class_names(&column.classes.names))
-        })
+        Ok(self.dataset(self.several_classes_each(column)?))
     }
 
     /// Returns the images, each with its numbers in these columns: scores to regress, or a 0 or 1
     /// for each class.
     pub fn valued(&self, columns: &[impl Column]) -> Result<Dataset<Sample<Vec<f64>>>> {
-        let choices: Vec<_> = columns.iter().map(|column| column.choice()).collect();
-        let values = labels::values_of_each(&self.images, &choices, &self.options);
-        Ok(self.dataset(values.map_err(|error| self.images.in_list(error))?, None))
+        Ok(self.dataset(self.values_each(columns)?))
     }
 
     /// Returns the images without labels, as in a test set.
     pub fn unlabelled(&self) -> Dataset<Sample<()>> {
-        self.dataset(vec![(); self.images.len()], None)
+        self.dataset(self.no_labels())
+    }
+
+    fn one_class_each(&self, column: impl Column) -> Result<ListLabels<usize>> {
+        self.with_classes_in(column, ClassesWanted::One, |column| {
+            let each = column.label_of_each()?;
+            Ok(ListLabels {
+                each,
+                class_names: column.classes.names,
+                _numbering: column.numbering,
+            })
+        })
+    }
+
+    fn several_classes_each(&self, column: impl Column) -> Result<ListLabels<Vec<usize>>> {
+        self.with_classes_in(column, ClassesWanted::Several, |column| {
+            let each = column.labels_of_each()?;
+            Ok(ListLabels {
+                each,
+                class_names: column.classes.names,
+                _numbering: column.numbering,
+            })
+        })
+    }
+
+    fn values_each(&self, columns: &[impl Column]) -> Result<ListLabels<Vec<f64>>> {
+        let choices: Vec<_> = columns.iter().map(|column| column.choice()).collect();
+        let values = labels::values_of_each(&self.images, &choices, &self.options);
+        values
+            .map(ListLabels::without_classes)
+            .map_err(|error| self.images.in_list(error))
+    }
+
+    fn no_labels(&self) -> ListLabels<()> {
+        ListLabels::without_classes(vec![(); self.images.len()])
     }
 
     /// Reads a column as classes and calls `then` with it. Any error names the list.
@@ -262,19 +317,8 @@ impl Manifest {
             .map_err(|error| self.images.in_list(error))
     }
 
-    fn dataset<L: ListLabel>(
-        &self,
-        labels: Vec<L>,
-        numbering: Option<Arc<Numbering>>,
-    ) -> Dataset<Sample<L>> {
-        let images = self.images.clone();
-        ListSource {
-            images,
-            labels,
-            limit: self.limit,
-            _numbering: numbering,
-        }
-        .into_dataset()
+    fn dataset<L: ListLabel>(&self, labels: ListLabels<L>) -> Dataset<Sample<L>> {
+        labels.into_dataset(self.images.clone(), self.limit, |label, _| label)
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::images::ListedImages;
+use super::table::TableRow;
 use crate::error::{Error, Result};
 use crate::pipeline::dataset::{Dataset, InTags, Source};
 use crate::pipeline::random::{hash_bytes, mix};
@@ -33,24 +34,63 @@ impl ListLabel for Vec<f64> {}
 
 impl ListLabel for () {}
 
-pub struct ListSource<L> {
-    pub images: Arc<ListedImages>,
-    pub labels: Vec<L>,
-    pub limit: ByteLimit,
+/// Each image's label.
+pub struct ListLabels<L> {
+    pub each: Vec<L>,
+    /// It is empty unless the labels are classes.
+    pub class_names: Vec<String>,
     /// For as long as this lives, sources that are opened are compared with this one.
     pub _numbering: Option<Arc<Numbering>>,
 }
 
-impl<L: ListLabel> ListSource<L> {
-    pub fn into_dataset(self) -> Dataset<Sample<L>> {
+impl<L: ListLabel> ListLabels<L> {
+    pub fn without_classes(each: Vec<L>) -> Self {
+        Self {
+            each,
+            class_names: Vec::new(),
+            _numbering: None,
+        }
+    }
+
+    /// Makes the samples. Each one's label is what `complete` makes of this one and of its row.
+    pub fn into_dataset<M: Serialize + Send + 'static>(
+        self,
+        images: Arc<ListedImages>,
+        limit: ByteLimit,
+        complete: impl Fn(L, TableRow) -> M + Send + Sync + 'static,
+    ) -> Dataset<Sample<M>> {
         // A copy's name as an element is not its sample's name.
         let listed = InTags {
-            names: !self.images.has_copies(),
+            names: !images.has_copies(),
             labels: true,
         };
-        Dataset::from_source(self)
+        let source = ListSource {
+            images,
+            labels: self,
+            complete: Box::new(complete),
+            limit,
+        };
+        Dataset::from_source(source)
             .listed_as(listed)
             .weighed_by(Sample::heap_bytes)
+    }
+}
+
+type CompleteLabel<L, M> = Box<dyn Fn(L, TableRow) -> M + Send + Sync>;
+
+struct ListSource<L, M> {
+    images: Arc<ListedImages>,
+    labels: ListLabels<L>,
+    complete: CompleteLabel<L, M>,
+    limit: ByteLimit,
+}
+
+impl<L: ListLabel, M> ListSource<L, M> {
+    fn label(&self, index: usize) -> M {
+        (self.complete)(
+            self.labels.each[index].clone(),
+            self.images.first_row(index),
+        )
     }
 
     fn missing_file(&self, index: usize) -> Error {
@@ -69,20 +109,24 @@ impl<L: ListLabel> ListSource<L> {
     }
 }
 
-impl<L: ListLabel> Source for ListSource<L> {
-    type Item = Sample<L>;
+impl<L: ListLabel, M: Serialize + Send + 'static> Source for ListSource<L, M> {
+    type Item = Sample<M>;
 
     fn len(&self) -> usize {
-        self.labels.len()
+        self.labels.each.len()
     }
 
-    fn get(&self, index: usize) -> Result<Sample<L>> {
+    fn get(&self, index: usize) -> Result<Sample<M>> {
         let file = self
             .images
             .file(index)
             .ok_or_else(|| self.missing_file(index))?;
         let (bytes, path) = self.images.tree.read(file, self.limit)?;
-        Ok(Sample::encoded(&*file.name, bytes, self.labels[index].clone()).read_from(&path))
+        let sample = match self.images.crop_box(index) {
+            Some(part) => Sample::part_of_file(&*file.name, bytes, part, self.label(index)),
+            None => Sample::encoded(&*file.name, bytes, self.label(index)),
+        };
+        Ok(sample.read_from(&path))
     }
 
     /// A copy needs draws and a cache entry of its own, and those follow the name.
@@ -95,20 +139,27 @@ impl<L: ListLabel> Source for ListSource<L> {
     }
 
     fn class(&self, index: usize) -> Option<usize> {
-        self.labels[index].class()
+        self.labels.each[index].class()
+    }
+
+    fn class_names(&self) -> Option<&[String]> {
+        Some(&self.labels.class_names)
     }
 
     fn origin(&self, index: usize) -> Option<u64> {
         Some(self.images.tree.origin(self.images.name(index)))
     }
 
-    /// The label counts too, so that a disk cache sees a corrected list.
+    /// The label and the box count too, so that a disk cache sees a corrected list.
     fn version(&self, index: usize) -> u64 {
         let file = self
             .images
             .file(index)
             .map_or(0, |file| self.images.tree.version(file));
-        let label = postcard::to_stdvec(&self.labels[index]).unwrap_or_default();
-        mix([file, hash_bytes(label)])
+        let row = match self.images.crop_box(index) {
+            Some(part) => postcard::to_stdvec(&(self.label(index), part)),
+            None => postcard::to_stdvec(&self.label(index)),
+        };
+        mix([file, hash_bytes(row.unwrap_or_default())])
     }
 }

@@ -22,8 +22,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use self::counts::ExpectedCounts;
-pub use self::fields::Fields;
 use self::fields::{FieldClasses, FieldRoles};
+pub use self::fields::{FieldValues, Fields};
 use self::formats::ShardFormat;
 pub use self::formats::TfRecordWriter;
 use self::index::RecordIndex;

@@ -22,6 +22,8 @@ pub(crate) struct BatchSetup {
     pub is_counted: bool,
     /// Whether its tensors go on to another API.
     pub is_for_export: bool,
+    /// What the labels stand for, if the source said so.
+    pub class_names: Option<Arc<[String]>>,
 }
 
 /// Makes one tensor.

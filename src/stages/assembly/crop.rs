@@ -99,7 +99,7 @@ fn read_own_crop(run: &Run, image: &SampleImage, plan: &mut RowPlan) -> Result<I
     match image {
         SampleImage::Jpeg(jpeg) => decode_crop(run, jpeg, plan),
         SampleImage::OnDevice(image) => read_own_crop(run, &image.to_host(run)?, plan),
-        SampleImage::File(_) | SampleImage::Pixels(_) => {
+        SampleImage::File(_) | SampleImage::PartOfFile(..) | SampleImage::Pixels(_) => {
             plan.narrow();
             image.to_pixels(run)
         }
@@ -154,7 +154,7 @@ impl SharedCrop {
         match image {
             SampleImage::Jpeg(jpeg) => jpeg.read(run, self.region, self.reduction),
             SampleImage::OnDevice(image) => self.decode(run, &image.to_host(run)?),
-            SampleImage::File(_) | SampleImage::Pixels(_) => {
+            SampleImage::File(_) | SampleImage::PartOfFile(..) | SampleImage::Pixels(_) => {
                 let whole = image.to_pixels(run)?;
                 self.region = whole.format().size.as_rect();
                 Ok(whole)

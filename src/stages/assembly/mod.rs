@@ -22,6 +22,7 @@ pub(super) use self::cpu::CpuBackend;
 use self::crop::CropReader;
 pub(super) use self::gpu::{GpuBackend, GpuView, MakeExecutor};
 use self::rows::RowRange;
+use super::batch::captions::classes_in_usual_label;
 use super::{Batch, Mix, Tensor};
 use crate::error::Result;
 use crate::pipeline::dataset::{Assembly, Tag};
@@ -146,7 +147,13 @@ impl<L: Send + 'static, B: Backend, O: Send + 'static> Assembly for BatchAssembl
         for (nth, view) in self.views.iter().enumerate() {
             let mut own = ranges_of_view(&mut ranges, nth);
             let images = view.backend.finish(&mut own, waited)?;
-            batches.push(unlabelled_batch(view.backend.augmenter(), images, tag, own));
+            batches.push(unlabelled_batch(
+                &self.setup,
+                view.backend.augmenter(),
+                images,
+                tag,
+                own,
+            ));
         }
         let mut labels = Vec::with_capacity(batches[0].images.len);
         for range in &mut ranges {
@@ -164,7 +171,8 @@ fn ranges_of_view<L, P>(ranges: &mut [SampleRange<L, P>], view: usize) -> Vec<&m
 }
 
 /// Moves all that belongs to one view's rows into a batch, except their labels.
-fn unlabelled_batch<L, P>(
+fn unlabelled_batch<L: 'static, P>(
+    setup: &BatchSetup,
     augmenter: &Augmenter,
     images: Tensor,
     tag: &Tag,
@@ -179,6 +187,9 @@ fn unlabelled_batch<L, P>(
         marks: tag.marks_of_members(len),
         parameters: Vec::with_capacity(len),
         mixes: vec![Vec::new(); ranges[0].rows[0].mixings.len()],
+        members: tag.members.clone(),
+        class_names: setup.class_names.clone(),
+        classes_of: classes_in_usual_label,
     };
     for range in ranges {
         for (index, row) in (range.first..).zip(range.rows.drain(..)) {

@@ -1,5 +1,6 @@
 //! What `augment_on` gives: a tensor of images, and what belongs to each of its rows.
 
+pub(super) mod captions;
 pub(crate) mod preview;
 pub(crate) mod targets;
 mod tensor;
@@ -11,7 +12,7 @@ use std::sync::{Arc, OnceLock};
 pub use self::tensor::Tensor;
 use crate::augment::Parameters;
 use crate::error::{Error, Result};
-use crate::pipeline::dataset::Mark;
+use crate::pipeline::dataset::{Mark, Tag};
 use crate::sample::SampleOrigin;
 
 /// Augmented samples as one tensor, with a label, a name and a mark for each row.
@@ -39,6 +40,30 @@ pub struct Batch<L = usize> {
     pub(super) marks: Vec<Mark>,
     pub(super) parameters: Vec<Parameters>,
     pub(super) mixes: Vec<Vec<Mix>>,
+    /// The tags of the samples that `batch` put together.
+    pub(super) members: Option<Arc<Vec<Tag>>>,
+    /// What the labels stand for, if the source said so. Previews show it.
+    pub(super) class_names: Option<Arc<[String]>>,
+    /// Finds the classes in a label, for previews.
+    pub(super) classes_of: fn(&L) -> Vec<usize>,
+}
+
+/// A label that has one class, by itself or beside other things.
+pub trait ClassLabel {
+    /// The index of the class.
+    fn class(&self) -> usize;
+}
+
+impl ClassLabel for usize {
+    fn class(&self) -> usize {
+        *self
+    }
+}
+
+impl<Rest> ClassLabel for (usize, Rest) {
+    fn class(&self) -> usize {
+        self.0
+    }
 }
 
 /// How MixUp or CutMix mixed one row of a [`Batch`].
@@ -104,6 +129,26 @@ impl<L> Batch<L> {
         })
     }
 
+    /// Each row's sample's index in its source, such as its place in a folder's `names`, whatever
+    /// was split or shuffled since. Sources that were joined each count from 0.
+    ///
+    /// It is an error if the source is a stream.
+    pub fn indices(&self) -> Result<Vec<usize>> {
+        let members = self
+            .members
+            .as_deref()
+            .filter(|members| members.len() == self.len());
+        let index_of = |member: &Tag| member.index.map(|index| index as usize);
+        members
+            .and_then(|members| members.iter().map(index_of).collect())
+            .ok_or_else(|| {
+                Error::invalid(
+                    "the samples have no index, since they come from a stream, from a disk cache's \
+                 replay of one, or from a function that regrouped them: go by their names",
+                )
+            })
+    }
+
     /// Which rows are padding or substitutes.
     pub fn marks(&self) -> &[Mark] {
         &self.marks
@@ -119,12 +164,11 @@ impl<L> Batch<L> {
         &self.mixes
     }
 
-    /// Writes the images side by side, with normalization undone, in the format that the name's
-    /// extension says: PNG, JPEG, WebP, GIF, BMP, PPM or TIFF. A name that says no image format
-    /// gets a PNG.
+    /// Writes the images side by side, with normalization undone, each above its class and its
+    /// name. The format is the one that the name's extension says: PNG, JPEG, WebP, GIF, BMP, PPM
+    /// or TIFF. A name that says no image format gets a PNG.
     pub fn save_preview(&self, path: impl AsRef<Path>) -> Result<()> {
-        let path = crate::disk::output_path(path.as_ref())?;
-        preview::save(&self.images, &self.parameters, &path)
+        preview::save_preview(self, path.as_ref(), &self.classes_of)
     }
 
     pub(super) fn heap_bytes(&self) -> usize {
@@ -132,11 +176,11 @@ impl<L> Batch<L> {
     }
 }
 
-impl Batch<usize> {
+impl<L: ClassLabel> Batch<L> {
     /// One-hot labels mixed as the images were: `classes` probabilities for each row, row by row.
     pub fn soft_targets(&self, classes: usize) -> Result<Vec<f32>> {
         let mut targets = vec![0.0; self.len() * classes];
-        for (index, &label) in self.labels.iter().enumerate() {
+        for (index, label) in self.labels.iter().map(L::class).enumerate() {
             if label >= classes {
                 let reason =
                     format!("its label, {label}, is not below the number of classes, {classes}");

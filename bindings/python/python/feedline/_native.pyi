@@ -14,6 +14,7 @@ from feedline._sources import Remote
 
 __all__ = [
     "Batch",
+    "BatchMaker",
     "CudaArray",
     "CudaBatch",
     "DecodeOptions",
@@ -25,6 +26,7 @@ __all__ = [
     "Launch",
     "Manifest",
     "Pass",
+    "PendingBatch",
     "Pipeline",
     "Profiler",
     "Sample",
@@ -32,6 +34,7 @@ __all__ = [
     "Shards",
     "Span",
     "check",
+    "check_mixes_nothing",
     "cifar_eval",
     "cifar_train",
     "cuda_devices",
@@ -73,12 +76,23 @@ class Batch:
         """Mixes and smooths a row of float32 or float64 for each image, in place."""
     def layout(self) -> Literal["nchw", "nhwc"]: ...
     def names(self) -> list[str]: ...
+    def indices(self) -> list[int]: ...
     def marks(self) -> list[str]: ...
     def parameters(self) -> list[str]: ...
     def mixes(self) -> list[tuple[list[int], list[float]]]:
         """For each mixing operation, the rows' partners and their weights."""
     def save_preview(self, path: str | PathLike[str]) -> None: ...
     def preview_png(self, rows: int) -> builtins.bytes: ...
+
+@final
+class BatchMaker:
+    """Makes a batch for each of its recipes, of every list of images that is pushed."""
+    def __new__(cls, options: DecodeOptions, device: Device, recipes: Sequence[str], *, agrees_with_pillow: bool = False, sees_files_once: bool = False, cuda_index: int | None = None) -> BatchMaker:
+        """With a `cuda_index`, batches go to that card if they can. Others come on the host."""
+    def push(self, images: Sequence[str | builtins.bytes | tuple[builtins.bytes, int, int, int]], boxes: Sequence[Sequence[int] | None], seed: int, first_row: int) -> PendingBatch:
+        """Sets the workers going. A row's draws depend on `seed`, and on its number from `first_row`."""
+    def next_warning(self) -> str | None:
+        """Returns a warning that has not been shown, and counts it as shown."""
 
 @final
 class CudaArray:
@@ -185,6 +199,8 @@ class ImageRows:
 
         `mapped` is the table's fingerprint and its files, if it has any.
         """
+    def with_fields(self, fields: Sequence[tuple[str, Sequence[Any]]]) -> ImageRows:
+        """The same rows, with these columns beside each label."""
     def labelled(self, labels: Sequence[int]) -> Pipeline: ...
     def multi_labelled(self, labels: Sequence[Sequence[int]]) -> Pipeline: ...
     def valued(self, labels: Sequence[Sequence[float]]) -> Pipeline: ...
@@ -215,10 +231,11 @@ class Manifest:
     def columns(self) -> list[str]: ...
     def classes(self, column: str | int) -> list[str]: ...
     def labels(self, column: str | int) -> list[list[int]]: ...
-    def labelled(self, column: str | int) -> Pipeline: ...
-    def multi_labelled(self, column: str | int) -> Pipeline: ...
-    def valued(self, columns: Sequence[str | int], missing: float | None) -> Pipeline: ...
-    def unlabelled(self) -> Pipeline: ...
+    def cropped(self, columns: Sequence[str | int], format: str) -> Manifest: ...
+    def labelled(self, column: str | int, fields: Sequence[tuple[str | int, str | None]]) -> Pipeline: ...
+    def multi_labelled(self, column: str | int, fields: Sequence[tuple[str | int, str | None]]) -> Pipeline: ...
+    def valued(self, columns: Sequence[str | int], missing: float | None, fields: Sequence[tuple[str | int, str | None]]) -> Pipeline: ...
+    def unlabelled(self, fields: Sequence[tuple[str | int, str | None]]) -> Pipeline: ...
 
 @final
 class Pass:
@@ -232,6 +249,14 @@ class Pass:
         """Returns where the pass began."""
     def close(self) -> None:
         """Stops the pass, and waits until its threads have been joined."""
+
+@final
+class PendingBatch:
+    """A batch that is being made. Dropping it stops the work."""
+    def finish(self) -> None:
+        """Has a thread take the batch from the workers, and put it on its card. It does not wait."""
+    def pop(self) -> tuple[Any, list[tuple[int, BaseException]]]:
+        """Waits for the batch, in short turns so that Ctrl-C is seen. It can be taken once."""
 
 @final
 class Pipeline:
@@ -253,6 +278,8 @@ class Pipeline:
         """Returns a warning that has not been shown, and counts it as shown."""
     def length(self) -> int | None: ...
     def is_endless(self) -> bool: ...
+    def needed_stages(self) -> tuple[bool, int | None, bool, bool]:
+        """Whether the short way must add a shuffle, a buffer of some size, a shard, and `decode`."""
     def get(self, index: int) -> Any: ...
     def listed_names(self) -> list[str] | None:
         """Returns the samples' names, if they are known without a pass."""
@@ -287,6 +314,8 @@ class Pipeline:
     def stratified_split(self, fraction: float, seed: int, options: tuple[Sequence[str] | None, bool, bool]) -> tuple[Pipeline, Pipeline]: ...
     def k_folds(self, k: int, seed: int, options: tuple[Sequence[str] | None, bool, bool]) -> list[tuple[Pipeline, Pipeline]]: ...
     def concat(self, other: Pipeline, intended: bool) -> Pipeline: ...
+    def mix(self, lengths: Sequence[int], weights: Sequence[float]) -> Pipeline:
+        """Mixes the parts of a concatenation that have these lengths."""
     def switch_at_epoch(self, epoch: int, later: Pipeline, intended: bool) -> Pipeline: ...
     def zip(self, other: Pipeline, intended: bool) -> Pipeline: ...
     def batch(self, size: int, drop_remainder: bool) -> Pipeline: ...
@@ -389,6 +418,9 @@ class Span:
 
 def check(arguments: Sequence[str]) -> int:
     """Runs the command, and returns its exit code. The first argument names the program."""
+
+def check_mixes_nothing(json: str) -> None:
+    """Fails if a recipe mixes images, which a `BatchMaker` refuses."""
 
 def cifar_eval() -> str: ...
 

@@ -1,7 +1,8 @@
 """Batches as JAX arrays, put on their devices ahead of the step."""
 
 import functools
-from collections.abc import Iterator, Sequence
+import itertools
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import jax
@@ -13,13 +14,16 @@ from feedline._adapter import (
     Adapter,
     AnyBatch,
     Purpose,
+    checked_extras,
     checked_keys,
     expect_batch,
+    extras_of,
     originals,
     packed,
 )
 from feedline._dataset import Dataset, batching_of
 from feedline._errors import InvalidError
+from feedline._fields import each_field
 from feedline._ranks import rank_in_group
 
 __all__ = ["Loader"]
@@ -31,6 +35,9 @@ class Loader(Adapter):
     Each is put on `device` a step ahead. That is a `jax.Device` or a sharding, by
     default JAX's default device. With `classes`, targets are that many probabilities,
     mixed as the images were.
+
+    Labels that are dicts give a dict of targets. `extras` adds each row's "name", its
+    "index" in its source, or both, at the end. Text stays a list, on the host.
 
     A pipeline with no shuffle and no random operation is taken for an evaluation, and
     its padded and replaced rows are left out.
@@ -48,11 +55,13 @@ class Loader(Adapter):
         keys: Sequence[str] | None = None,
         classes: int | None = None,
         masked: bool = False,
+        extras: Sequence[str] = (),
     ) -> None:
         super().__init__(batches, classes)
         self._device = device
         self._keys = checked_keys(keys, 3 if masked else 2)
         self._is_masked = masked
+        self._extras = checked_extras(extras)
         batching = batching_of(batches)
         self._full_rows = 0 if batching is None else batching.size
 
@@ -70,14 +79,20 @@ class Loader(Adapter):
     def _arrays_of(self, purpose: Purpose, element: object, marks: list[str]) -> Any:
         """What the loop gets for an element, or None if it has no row to give."""
         batch = expect_batch(element)
-        parts = [_imported(batch.images), _imported(self._numeric_targets(batch))]
+        parts = [batch.images, self._numeric_targets(batch)]
         if self._is_masked:
-            parts = [self._filled(part) for part in [*parts, originals(marks)]]
+            parts.append(originals(marks))
+        parts.append(extras_of(batch, self._extras))
+
+        parts = _each_column(_imported, parts)
+        if self._is_masked:
+            parts = _each_column(self._filled, parts)
         else:
             parts = self._without_repeats(parts, batch, purpose)
         if len(parts[0]) == 0:
             return None
-        return packed([self._placed(part) for part in parts], self._keys)
+        *parts, extras = _each_column(self._placed, parts)
+        return packed(parts, self._keys, extras)
 
     def _without_repeats(
         self, parts: list[Any], batch: AnyBatch, purpose: Purpose
@@ -92,20 +107,22 @@ class Loader(Adapter):
                 "a batch has padded or replaced rows, which a metric must not count, "
                 "and all devices need equally many rows: pass masked=True"
             )
-        return [None if part is None else part[rows] for part in parts]
+        return _each_column(functools.partial(_only_rows, rows), parts)
 
     def _filled(self, array: Any) -> Any:
         """The array with as many rows as a full batch has."""
         if array is None or len(array) >= self._full_rows:
             return array
+        if isinstance(array, list):
+            return array + [None] * (self._full_rows - len(array))
         margins = [(0, self._full_rows - len(array))] + [(0, 0)] * (array.ndim - 1)
         if isinstance(array, np.ndarray):
             return np.pad(array, margins)
         return jnp.pad(array, margins)
 
-    def _placed(self, array: Any) -> jax.Array | None:
-        if array is None:
-            return None
+    def _placed(self, array: Any) -> Any:
+        if array is None or isinstance(array, list):
+            return array
         if not isinstance(self._device, Sharding):
             return jax.device_put(array, self._device)
 
@@ -128,9 +145,19 @@ class Loader(Adapter):
             ) from error
 
 
+def _each_column(function: Callable[[Any], Any], parts: list[Any]) -> list[Any]:
+    return [each_field(function, part) for part in parts]
+
+
+def _only_rows(wanted: Any, column: Any) -> Any:
+    if isinstance(column, list):
+        return list(itertools.compress(column, wanted))
+    return None if column is None else column[wanted]
+
+
 def _imported(array: Any) -> Any:
     """An array on a card becomes JAX's own. One on the host stays as it is."""
-    if array is None or isinstance(array, np.ndarray):
+    if array is None or isinstance(array, np.ndarray | list):
         return array
     # XLA computes on another stream than the one that it names to DLPack, and feedline
     # uses the memory again once that one has caught up. So it needs a finished copy.

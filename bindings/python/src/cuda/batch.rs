@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use feedline::__python::{preview_png, take_images, with_images};
+use feedline::__python::{preview_png, save_preview, take_images, with_images};
 use feedline::Result;
 use pyo3::prelude::*;
 
@@ -11,7 +11,7 @@ use super::array::CudaArray;
 use super::hand_off::{HandOff, Route};
 use crate::interpreter::errors::Raising;
 use crate::interpreter::types::NdArray;
-use crate::values::{AnyBatch, Batch, NumberType, class_indices};
+use crate::values::{AnyBatch, Batch, Label, NumberType, class_indices};
 
 #[derive(Clone)]
 #[pyclass(frozen, module = "feedline._native")]
@@ -101,10 +101,12 @@ impl CudaBatch {
     }
 
     fn save_preview(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
-        py.detach(|| self.on_host()?.save_preview(path)).raising()
+        py.detach(|| save_preview(&self.on_host()?, &path, &Label::shown_classes))
+            .raising()
     }
 
     fn preview_png(&self, py: Python<'_>, rows: usize) -> PyResult<Vec<u8>> {
-        py.detach(|| preview_png(&self.on_host()?, rows)).raising()
+        py.detach(|| preview_png(&self.on_host()?, rows, &Label::shown_classes))
+            .raising()
     }
 }

@@ -4,6 +4,7 @@
 //! the type of the elements call the other files.
 
 mod augmented;
+mod batch_maker;
 mod caches;
 mod elements;
 mod functions;
@@ -13,6 +14,7 @@ mod pass;
 mod reshaping;
 mod stages;
 
+pub use batch_maker::{BatchMaker, PendingBatch, check_mixes_nothing};
 pub use elements::{Elements, LabelOwner};
 pub use options::{DecodeOptions, amount};
 pub use pass::Pass;

@@ -18,9 +18,9 @@ use crate::interpreter::errors::{check_process, exception};
 use crate::lock;
 use crate::values::mark_names;
 
-const SIGNALS_CHECKED_EVERY: Duration = Duration::from_millis(50);
+pub(super) const SIGNALS_CHECKED_EVERY: Duration = Duration::from_millis(50);
 /// This is a little more than a pass itself waits for a stuck worker.
-const GRACE: Duration = Duration::from_millis(700);
+pub(super) const GRACE: Duration = Duration::from_millis(700);
 
 /// An element of any type, which waits for the GIL to become a Python object.
 type Unconverted = Box<dyn FnOnce(Python<'_>) -> PyResult<Py<PyAny>> + Send>;

@@ -152,6 +152,17 @@ impl Pipeline {
         with_dataset!(&self.elements, dataset => hidden::is_endless(dataset))
     }
 
+    /// Whether the short way must add a shuffle, a buffer of some size, a shard, and `decode`.
+    fn needed_stages(&self) -> (bool, Option<usize>, bool, bool) {
+        let needed = with_dataset!(&self.elements, dataset => hidden::NeededStages::of(dataset));
+        (
+            needed.shuffle,
+            needed.shuffle_buffer,
+            needed.shard,
+            needed.decode,
+        )
+    }
+
     fn get<'py>(&self, py: Python<'py>, index: usize) -> PyResult<Bound<'py, PyAny>> {
         with_dataset!(self.usable()?, dataset => {
             py.detach(|| dataset.get(index)).raising()?.into_python(py)
@@ -314,6 +325,11 @@ impl Pipeline {
 
     fn concat(&self, other: &Self, intended: bool) -> PyResult<Self> {
         Self::of(self.usable()?.concat(other.usable()?).accepted_if(intended))
+    }
+
+    /// Mixes the parts of a concatenation that have these lengths.
+    fn mix(&self, lengths: Vec<usize>, weights: Vec<f64>) -> PyResult<Self> {
+        stage!(self, dataset => hidden::mixing_parts(dataset, &lengths, &weights))
     }
 
     fn switch_at_epoch(&self, epoch: u64, later: &Self, intended: bool) -> PyResult<Self> {

@@ -19,7 +19,7 @@ use crate::interpreter::errors::invalid;
 use crate::interpreter::gil::with_python;
 use crate::interpreter::types::{Function, NdArray};
 use crate::pipeline::{Elements, LabelOwner, Pipeline};
-use crate::values::{AnySample, Label};
+use crate::values::{AnySample, FieldValue, Label};
 
 /// Where a row's image is.
 enum ImageCell {
@@ -141,6 +141,21 @@ fn hash_of_numbers<T: bytemuck::Pod>(numbers: &[T]) -> u64 {
 struct LabelledRows {
     images: Arc<ImageColumn>,
     labels: Vec<Label>,
+    fields: Arc<[FieldColumn]>,
+}
+
+/// A field's name, and its value in each row.
+///
+/// In Python: `tuple[str, Sequence[Any]]`
+type FieldColumn = (String, Vec<FieldValue>);
+
+impl LabelledRows {
+    fn fields_of(&self, index: usize) -> Vec<(String, FieldValue)> {
+        self.fields
+            .iter()
+            .map(|(name, values)| (name.clone(), values[index].clone()))
+            .collect()
+    }
 }
 
 impl Source for LabelledRows {
@@ -152,7 +167,11 @@ impl Source for LabelledRows {
 
     fn get(&self, index: usize) -> feedline::Result<AnySample> {
         let unlabelled = self.images.read(index)?;
-        Ok(unlabelled.map_label(|()| self.labels[index].clone()))
+        let mut label = self.labels[index].clone();
+        if !self.fields.is_empty() {
+            label = Label::WithFields(Box::new(label), self.fields_of(index));
+        }
+        Ok(unlabelled.map_label(|()| label))
     }
 
     fn name(&self, index: usize) -> Option<Cow<'_, str>> {
@@ -173,28 +192,38 @@ impl Source for LabelledRows {
         let [kind, content] = match &self.labels[index] {
             Label::Classes(classes) => [1, hash_of_numbers(classes)],
             Label::Values(values) => [2, hash_of_numbers(values)],
-            Label::None | Label::Class(_) | Label::Fields(_) | Label::Object(_) => [0, 0],
+            _ => [0, 0],
         };
-        hash_of_numbers(&[self.images.version(index), kind, content])
+        let version = hash_of_numbers(&[self.images.version(index), kind, content]);
+        if self.fields.is_empty() {
+            return version;
+        }
+        let fields = format!("{:?}", self.fields_of(index));
+        hash_of_numbers(&[version, hash_of(fields.as_bytes())])
     }
 }
 
 #[pyclass(frozen, module = "feedline._native")]
-pub struct ImageRows(Arc<ImageColumn>);
+pub struct ImageRows {
+    images: Arc<ImageColumn>,
+    fields: Arc<[FieldColumn]>,
+}
 
 impl ImageRows {
     fn with_labels(&self, labels: Vec<Label>) -> PyResult<Pipeline> {
-        let images = self.0.cells.len();
+        let images = self.images.cells.len();
         if labels.len() != images {
             return Err(invalid(format!(
                 "there are {} labels for {images} images",
                 labels.len()
             )));
         }
-        let samples = from_listing_source(LabelledRows {
-            images: self.0.clone(),
+        let rows = LabelledRows {
+            images: self.images.clone(),
             labels,
-        });
+            fields: self.fields.clone(),
+        };
+        let samples = from_listing_source(rows, self.fields.is_empty());
         Pipeline::of(Elements::Samples(samples, LabelOwner::Rust))
     }
 }
@@ -222,13 +251,31 @@ impl ImageRows {
             cells.push(ImageCell::of(&cell, &buffers)?);
         }
         let stamp = mapped.map(|(fingerprint, files)| stamp_of(&fingerprint, &files));
-        Ok(Self(Arc::new(ImageColumn {
+        let images = Arc::new(ImageColumn {
             names,
             cells,
             buffers,
             stamp,
             byte_limit,
-        })))
+        });
+        Ok(Self {
+            images,
+            fields: Arc::default(),
+        })
+    }
+
+    /// The same rows, with these columns beside each label.
+    fn with_fields(&self, fields: Vec<FieldColumn>) -> PyResult<Self> {
+        if fields
+            .iter()
+            .any(|(_, values)| values.len() != self.images.cells.len())
+        {
+            return Err(invalid("a field needs a value for each image"));
+        }
+        Ok(Self {
+            images: self.images.clone(),
+            fields: fields.into(),
+        })
     }
 
     fn labelled(&self, labels: Vec<usize>) -> PyResult<Pipeline> {
@@ -244,7 +291,7 @@ impl ImageRows {
     }
 
     fn unlabelled(&self) -> PyResult<Pipeline> {
-        self.with_labels(vec![Label::None; self.0.cells.len()])
+        self.with_labels(vec![Label::None; self.images.cells.len()])
     }
 }
 

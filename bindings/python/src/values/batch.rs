@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use feedline::__python::{TargetValue, mix_targets, preview_png, smooth_targets};
+use feedline::__python::{TargetValue, mix_targets, preview_png, save_preview, smooth_targets};
 use feedline::{DType, Layout, Mark, Tensor};
 use pyo3::buffer::{Element, PyBuffer};
 use pyo3::intern;
@@ -175,6 +175,10 @@ impl Batch {
         self.batch.names().iter().map(AsRef::as_ref).collect()
     }
 
+    fn indices(&self) -> PyResult<Vec<usize>> {
+        self.batch.indices().raising()
+    }
+
     fn marks<'py>(&self, py: Python<'py>) -> Vec<Bound<'py, PyString>> {
         mark_names(py, self.batch.marks())
     }
@@ -195,10 +199,12 @@ impl Batch {
     }
 
     fn save_preview(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
-        py.detach(|| self.batch.save_preview(path)).raising()
+        py.detach(|| save_preview(&self.batch, &path, &Label::shown_classes))
+            .raising()
     }
 
     fn preview_png(&self, py: Python<'_>, rows: usize) -> PyResult<Vec<u8>> {
-        py.detach(|| preview_png(&self.batch, rows)).raising()
+        py.detach(|| preview_png(&self.batch, rows, &Label::shown_classes))
+            .raising()
     }
 }

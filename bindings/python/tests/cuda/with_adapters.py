@@ -5,6 +5,7 @@ the driver and feedline both remember a failure for as long as a process runs.
 """
 
 import multiprocessing
+import os
 import warnings
 
 import jax.numpy as jnp
@@ -60,6 +61,31 @@ def they_take_cuda_arrays():
     np.testing.assert_allclose(targets, expected, atol=1e-5)
 
 
+def the_drop_in_loader_takes_them_too():
+    def epoch_of(loader):
+        with recorded_warnings() as said:
+            batches = [images.numpy().copy() for images, _ in loader]
+        np.testing.assert_array_equal(
+            np.concatenate(batches), IMAGES.transpose(0, 3, 1, 2)
+        )
+        return said
+
+    unchanged = feedline.torch.deferred(Augment().dtype("u8"))
+    samples = [(unchanged(image), 0) for image in IMAGES]
+    gpu = lavapipe()
+    # A software adapter is never chosen unasked.
+    os.environ["FEEDLINE_DEVICE"] = "gpu"
+    said = epoch_of(feedline.torch.DataLoader(samples, ROWS, device="cuda:0"))
+    assert not said, said
+    assert gpu.gpu_counters().submissions >= len(IMAGES) // ROWS
+    assert gpu.gpu_counters().read_backs == 0
+
+    del os.environ["FEEDLINE_DEVICE"]
+    fail("cuMemAlloc_v2", after=1)
+    said = epoch_of(feedline.torch.DataLoader(samples, ROWS, device="cuda:0"))
+    assert any("the framework copies" in text for text in said), said
+
+
 def they_fall_back_to_the_framework_s_copy(device):
     def check(loader, cause):
         with recorded_warnings() as said:
@@ -107,5 +133,6 @@ def run_in_child(*call):
 if __name__ == "__main__":
     show_the_frameworks_a_card()
     run_in_child(they_take_cuda_arrays)
+    run_in_child(the_drop_in_loader_takes_them_too)
     run_in_child(they_fall_back_to_the_framework_s_copy, "cpu")
     run_in_child(they_fall_back_to_the_framework_s_copy, "gpu")

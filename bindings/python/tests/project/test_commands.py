@@ -6,8 +6,9 @@ import subprocess
 import sys
 
 import pytest
-from conftest import run_python
+from conftest import png, run_python
 
+from feedline import _native
 from feedline.__main__ import main
 
 
@@ -34,6 +35,38 @@ def test_check_reports_classes_and_bad_files(levels):
         assert line in printed
     (levels / "odd" / "99.png").unlink()
     assert command("check", levels)[0] == 0
+
+
+def test_check_reports_identical_files_in_two_classes_or_splits(tmp_path, capfd):
+    files = {
+        "train/a/leaked.png": 1,
+        "train/a/twice.png": 2,
+        "train/a/twice again.png": 2,
+        "train/a/disputed.png": 3,
+        "train/b/disputed.png": 3,
+        "val/a/copy.png": 1,
+        "val/b/fine.png": 4,
+    }
+    for name, level in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(png(level))
+
+    def conflicts(*paths):
+        code = _native.check(["check", *map(str, paths)])
+        lines = capfd.readouterr().out.splitlines()
+        return code, [line for line in lines if line.startswith("identical")]
+
+    assert conflicts(tmp_path) == (
+        1,
+        [
+            "identical, in different classes: "
+            "a/disputed.png in train (a), b/disputed.png in train (b)",
+            "identical, in different splits: "
+            "a/leaked.png in train (a), a/copy.png in val (a)",
+        ],
+    )
+    assert len(conflicts(tmp_path / "train", tmp_path / "val")[1]) == 2
+    assert conflicts(tmp_path / "val") == (0, [])
 
 
 def test_check_reads_shards(records):

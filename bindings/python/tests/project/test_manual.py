@@ -19,6 +19,7 @@ def snippets_of(page):
     "page",
     [
         "README.md",
+        "docs/drop-in.md",
         "docs/lists.md",
         "docs/python.md",
         "docs/transforms.md",

@@ -1,11 +1,14 @@
 //! Stages that group elements into vectors, and take them apart again.
 
 mod batcher;
+mod inbox;
 mod parts;
 
 use std::sync::Arc;
 
 use self::batcher::{BatchSize, Batcher};
+pub(crate) use self::inbox::Inbox;
+pub use self::inbox::{BadRow, PoppedBatch, PushedBatch};
 pub(super) use self::parts::{AfterPart, OpenParts, Part, Parts};
 use super::offer::{Group, Offer};
 use super::{Cursor, Dataset, Element, Outline, Pass, Value, ValueCheck};

@@ -3,6 +3,7 @@
 mod concat;
 mod flat_map;
 mod interleave;
+mod mix;
 mod switch;
 mod zip;
 

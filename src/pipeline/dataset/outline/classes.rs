@@ -23,6 +23,10 @@ pub(crate) struct ClassFacts {
 }
 
 impl ClassFacts {
+    pub fn names(&self) -> Option<Arc<[String]>> {
+        self.names.clone()
+    }
+
     pub fn set_names(&mut self, names: &[impl AsRef<str>]) {
         // A list of 0, 1, 2 says nothing of what the labels stand for.
         let are_numbers = names

@@ -42,6 +42,7 @@ joined_by_field! {
         warnings: Warnings,
         in_tags: InTags,
         classes: ClassFacts,
+        values: ValueFacts,
         sharding: Option<Sharding>,
         /// Present while the elements are sorted by class: the most that one round of them has.
         sorted_by_class: Option<usize>,
@@ -102,6 +103,21 @@ impl Join for InTags {
         Self {
             names: self.names && other.names,
             labels: self.labels && other.labels,
+        }
+    }
+}
+
+/// What is true of every value, as far as the stages that made them know.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct ValueFacts {
+    /// Whether they have been through `decode`, or never were encoded.
+    pub are_decoded: bool,
+}
+
+impl Join for ValueFacts {
+    fn join(&self, other: &Self) -> Self {
+        Self {
+            are_decoded: self.are_decoded && other.are_decoded,
         }
     }
 }

@@ -199,7 +199,7 @@ impl Outline {
     }
 
     /// Whether any stage puts the elements in a random order.
-    pub(super) fn shuffles(&self) -> bool {
+    pub fn shuffles(&self) -> bool {
         self.any_stage(|stage| stage.shuffles)
     }
 

@@ -212,6 +212,7 @@ impl Tagger {
         let id = id_of(source, index, omitted);
         let mut tag = Tag::new(id, request.occurrence);
         tag.class = source.class(index);
+        tag.index = index.try_into().ok();
         if request.wants_stamps {
             tag.stamp = stamp_of(source, index);
         }
@@ -231,6 +232,7 @@ impl Tagger {
 /// The tag of an element that is known only by its number.
 fn numbered_tag(source: Stage, number: usize, request: Request) -> Tag {
     let mut tag = Tag::new(number as u64, request.occurrence);
+    tag.index = number.try_into().ok();
     if request.wants_origins {
         let origin = mix([source.id, number as u64]);
         tag.identity = Some(Box::new(ElementIdentity { name: None, origin }));

@@ -51,7 +51,8 @@ fn are_same(ours: &[f64], theirs: &[f64]) -> bool {
         .all(|(a, b)| a == b || (a.is_nan() && b.is_nan()))
 }
 
-struct NumberColumn<'a> {
+/// A column whose cells each have equally many numbers.
+pub struct NumberColumn<'a> {
     cells: ColumnCells<'a>,
     separator: Option<char>,
     /// The number for a blank, if the user has given one.
@@ -62,7 +63,7 @@ struct NumberColumn<'a> {
 }
 
 impl<'a> NumberColumn<'a> {
-    fn new(table: &'a ListTable, position: usize, options: &LabelOptions) -> Result<Self> {
+    pub fn new(table: &'a ListTable, position: usize, options: &LabelOptions) -> Result<Self> {
         let cells = ColumnCells::with_lists(table, position)?;
         let has_decimal_commas = table
             .rows()
@@ -84,7 +85,7 @@ impl<'a> NumberColumn<'a> {
     }
 
     /// Appends the numbers of a row's cell.
-    fn read(&self, row: TableRow, numbers: &mut Vec<f64>) -> Result<()> {
+    pub fn read(&self, row: TableRow, numbers: &mut Vec<f64>) -> Result<()> {
         if self.cells.text(row).is_empty() {
             numbers.resize(
                 numbers.len() + self.numbers_per_cell,

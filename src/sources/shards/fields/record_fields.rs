@@ -17,7 +17,8 @@ pub const NOT_FOR_LOOSE_IMAGES: &str =
 const MOST_LISTED: usize = 64;
 
 /// What a record holds besides its image: a TFRecord's features, a WebDataset's other files, or a
-/// Parquet row's other columns. Nested columns are named `outer.inner`.
+/// Parquet row's other columns. Nested columns are named `outer.inner`. A label list
+/// [gives them too](crate::Manifest::with_fields).
 ///
 /// Each field is a list. Asking for one that is missing, or null, is an error that lists those
 /// there are. A null within a list keeps its place: it is NaN to [`floats`](Self::floats), empty to

@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 
 from feedline import _native
 from feedline._adapter.marks import Purpose, originals
-from feedline._adapter.parts import AnyBatch, has_labels, mixes_classes
+from feedline._adapter.parts import AnyBatch, has_labels, mixes_classes, soft_labels
 from feedline._arguments import expect
 from feedline._batch import Batch, CudaBatch, Views
 from feedline._dataset import Dataset
 from feedline._errors import DeviceError, InvalidError
+from feedline._fields import class_of
 from feedline._passes import Delivery, Progress
 from feedline._ranks import rank_in_group
 from feedline._warnings import warn
@@ -110,7 +111,7 @@ class Adapter:
         elements = self.batches._start(pipeline, self.next_epoch)
 
         def prepare_element(element: Any) -> Any:
-            _warn_if_left_on_host(element)
+            warn_if_left_on_host(element)
             return prepare(element, elements._marks)
 
         delivery = Delivery(elements, prepare_element, ahead, lag)
@@ -143,7 +144,7 @@ class Adapter:
             on_cuda = pipeline
         except DeviceError as reason:
             on_cuda = pipeline
-            _warn_of_slow_copy(str(reason))
+            warn_of_slow_copy(str(reason))
         self._hand_off = _HandOff(pipeline, index, on_cuda)
         return on_cuda
 
@@ -188,7 +189,7 @@ class Adapter:
 
     def _targets_beside_images(self, batch: AnyBatch) -> Any:
         if self.classes is not None:
-            return batch.soft_targets(self.classes)
+            return soft_labels(batch, self.classes)
         if mixes_classes(batch):
             raise InvalidError(
                 "the recipe mixes images, so their labels must be mixed too: pass "
@@ -199,23 +200,24 @@ class Adapter:
     def _numeric_targets(self, batch: AnyBatch) -> Any:
         """As `_targets`, for a framework that takes nothing but arrays."""
         targets = self._targets(batch)
-        if isinstance(targets, list):
+        labels = class_of(targets)
+        if isinstance(labels, list):
             raise InvalidError(
-                f"{batch.names[0]}: its label, {targets[0]!r}, is no number or array: "
+                f"{batch.names[0]}: its label, {labels[0]!r}, is no number or array: "
                 "use map_label"
             )
         return targets
 
 
-def _warn_if_left_on_host(element: Any) -> None:
+def warn_if_left_on_host(element: Any) -> None:
     """The first batch that the hand-off to CUDA leaves on the host has the reason."""
     views = element if isinstance(element, Views) else [element]
     for view in views:
         if isinstance(view, Batch) and view._native.hand_off_failure:
-            _warn_of_slow_copy(view._native.hand_off_failure)
+            warn_of_slow_copy(view._native.hand_off_failure)
 
 
-def _warn_of_slow_copy(reason: str) -> None:
+def warn_of_slow_copy(reason: str) -> None:
     warn(
         f"the framework copies batches to the card itself, which is slower: {reason}",
         RuntimeWarning,

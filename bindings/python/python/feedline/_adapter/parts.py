@@ -1,12 +1,13 @@
 """The parts of a batch, as frameworks take them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from feedline._batch import Batch, CudaBatch, Views
 from feedline._errors import InvalidError
+from feedline._fields import CLASS_KEY, class_of
 
 AnyBatch = Batch | CudaBatch
 
@@ -35,9 +36,20 @@ def mixes_classes(batch: AnyBatch) -> bool:
     """Whether its labels must be mixed, and need the number of classes for that."""
     if not batch.mixes or not has_labels(batch):
         return False
-    labels = _labels_on_host(batch)
+    labels = class_of(_labels_on_host(batch))
+    if labels is None:
+        # A dict that has no class is refused when its labels are asked for.
+        return False
     are_floats = isinstance(labels, np.ndarray) and labels.dtype.kind == "f"
     return not are_floats
+
+
+def soft_labels(batch: AnyBatch, classes: int) -> Any:
+    """Its labels, with `classes` probabilities in the place of each class."""
+    targets = batch.soft_targets(classes)
+    if isinstance(_labels_on_host(batch), dict):
+        return batch.unmixed_labels | {CLASS_KEY: targets}
+    return targets
 
 
 def _labels_on_host(batch: AnyBatch) -> Any:
@@ -57,9 +69,45 @@ def checked_keys(keys: Sequence[str] | None, count: int) -> tuple[str, ...] | No
     return tuple(keys)
 
 
-def packed(parts: Sequence[Any], keys: Sequence[str] | None) -> Any:
-    """The parts as a tuple, or with `keys` as a dict. Any that is None is left out."""
+def checked_extras(extras: Sequence[str]) -> tuple[str, ...]:
+    """An adapter's `extras`, which may be one name."""
+    names = (extras,) if isinstance(extras, str) else tuple(extras)
+    if not set(names) <= {"name", "index"} or len(set(names)) != len(names):
+        raise InvalidError(f'extras may be "name", "index" or both; got {extras!r}')
+    return names
+
+
+def extras_of(batch: AnyBatch, extras: Sequence[str]) -> dict[str, Any]:
+    """The rows' names as a list and their indices as an array, if they are asked
+    for."""
+    return {key: batch.names if key == "name" else batch.indices for key in extras}
+
+
+def packed(
+    parts: Sequence[Any],
+    keys: Sequence[str] | None,
+    extras: Mapping[str, Any] | None = None,
+) -> Any:
+    """The parts and then the extras, as a tuple, or with `keys` as a dict.
+
+    A part that is None is left out. In a dict, a label's fields keep their own keys,
+    and its class gets the label's.
+    """
+    extras = extras or {}
     if keys is None:
-        return tuple(part for part in parts if part is not None)
-    named = zip(keys, parts, strict=True)
-    return {key: part for key, part in named if part is not None}
+        return (*(part for part in parts if part is not None), *extras.values())
+    entries = []
+    for key, part in zip(keys, parts, strict=True):
+        fields = part if isinstance(part, dict) else {CLASS_KEY: part}
+        for name, column in fields.items():
+            entries.append((key if name == CLASS_KEY else name, column))
+    named = {}
+    for name, column in [*entries, *extras.items()]:
+        if name in named:
+            raise InvalidError(
+                f"the batch would have {name!r} twice: rename that field, or change "
+                "keys or extras"
+            )
+        if column is not None:
+            named[name] = column
+    return named

@@ -5,12 +5,13 @@ from typing import Any, Literal
 
 from feedline import _native
 from feedline._augment.base import IMAGENET_MEAN, IMAGENET_STD, Filter, Size
+from feedline._augment.calling import CallableRecipe
 from feedline._augment.importing import recipe_of
 from feedline._augment.recipe import Recipe
 from feedline._errors import InvalidError
 
 
-class Augment(Recipe):
+class Augment(Recipe, CallableRecipe):
     """A list of image operations, which run in the order written.
 
     Each sample has its own draws. Each method returns a new recipe. Values run from 0

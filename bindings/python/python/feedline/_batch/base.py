@@ -43,6 +43,16 @@ class BatchBase:
         return self._on_host.names()
 
     @property
+    def indices(self) -> NDArray[np.int64]:
+        """Each row's sample's index in its source, whatever was split or shuffled
+        since.
+
+        That is its place in a folder's `names`, or its row of a DataFrame. Sources that
+        were joined each count from 0. A stream has none, and raises.
+        """
+        return np.array(self._on_host.indices(), np.int64)
+
+    @property
     def marks(self) -> list[str]:
         """For each row, "original", "padded" or "replaced".
 
@@ -66,7 +76,8 @@ class BatchBase:
     def save_preview(self, path: PathLike) -> None:
         """Writes the images side by side, with normalization undone.
 
-        The file has the format that its name says, or else is a PNG.
+        Under each are its class and its name. The file has the format that its name
+        says, or else is a PNG.
         """
         self._native.save_preview(path)
 

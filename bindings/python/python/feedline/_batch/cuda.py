@@ -8,6 +8,7 @@ import numpy as np
 
 from feedline._batch.base import BatchBase
 from feedline._batch.host import Batch
+from feedline._fields import each_field
 from feedline._native import Batch as NativeBatch
 from feedline._native import CudaArray
 from feedline._native import CudaBatch as NativeCudaBatch
@@ -42,7 +43,7 @@ class CudaBatch(BatchBase):
         """As `Batch.labels`, with a `CudaArray` in place of an array."""
         if not self.mixes or self._rest.labels is None:
             return self.unmixed_labels
-        return self.soft_targets()
+        return each_field(self._uploaded, self._rest.labels)
 
     @cached_property
     def unmixed_labels(self) -> Any:
@@ -51,10 +52,13 @@ class CudaBatch(BatchBase):
         classes = self._native.classes()
         if classes is not None:
             return classes
-        labels = self._rest.unmixed_labels
-        if isinstance(labels, np.ndarray) and labels.dtype.kind in _DLPACK_KINDS:
-            return self._native.upload(labels)
-        return labels
+        return each_field(self._uploaded, self._rest.unmixed_labels)
+
+    def _uploaded(self, column: Any) -> Any:
+        """Puts an array of numbers on the card, and leaves anything else as it is."""
+        if isinstance(column, np.ndarray) and column.dtype.kind in _DLPACK_KINDS:
+            return self._native.upload(column)
+        return column
 
     @property
     def nbytes(self) -> int:

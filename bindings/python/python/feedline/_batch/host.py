@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from feedline._batch.base import BatchBase
 from feedline._errors import InvalidError
+from feedline._fields import CLASS_KEY, are_dicts, classes_in, collated, plain
 from feedline._native import Batch as NativeBatch
 from feedline._targets import unmixed_targets
 
@@ -42,11 +43,16 @@ class Batch(BatchBase):
         They are an array if they are numbers, or arrays of one shape. They are None if
         there are none, and otherwise a list. After MixUp or CutMix they are mixed as
         the images were, for which class indices need `soft_targets`.
+
+        Dicts become one dict, with a column for each key: int64 for integers, float32
+        for floats, or else a list. Only the one under "label" is mixed.
         """
         if not self.mixes or self.unmixed_labels is None:
             return self.unmixed_labels
+        # A dict without a class has an error of its own.
+        self._class_of_each_row()
         try:
-            return self.soft_targets()
+            return self._beside_fields(self.soft_targets())
         except InvalidError:
             raise InvalidError(
                 "the recipe mixes images, so their labels must be mixed too: train on "
@@ -65,6 +71,8 @@ class Batch(BatchBase):
             return None
 
         labels = self._label_of_each_row()
+        if are_dicts(labels):
+            return collated(labels, self.names)
         if all(isinstance(label, _INTEGERS) for label in labels):
             return np.array(labels, dtype=np.int64)
         if not all(isinstance(label, _NUMERIC) for label in labels):
@@ -85,9 +93,9 @@ class Batch(BatchBase):
         A class index becomes one-hot, and a list of them multi-hot: a float32 for each
         of `classes`. An array of zeros and ones is multi-hot already. Floats keep their
         shape and type. `smoothing` is the share that is then spread evenly over the
-        classes, as in timm and PyTorch.
+        classes, as in timm and PyTorch. Of a dict, it takes the "label".
         """
-        targets = unmixed_targets(self._label_of_each_row(), self.names, classes)
+        targets = unmixed_targets(self._class_of_each_row(), self.names, classes)
         if smoothing != 0 and targets.ndim != 2:
             raise InvalidError(
                 "soft_targets: smoothing needs a number for each class, and these "
@@ -113,11 +121,17 @@ class Batch(BatchBase):
         return twin
 
     def _label_of_each_row(self) -> list[Any]:
-        # Indexing by () turns an array with no dimensions into a number.
-        return [
-            np.asarray(label)[()] if hasattr(label, "__dlpack__") else label
-            for label in self._native.labels()
-        ]
+        return [plain(label) for label in self._native.labels()]
+
+    def _class_of_each_row(self) -> list[Any]:
+        labels = self._label_of_each_row()
+        return classes_in(labels, self.names) if are_dicts(labels) else labels
+
+    def _beside_fields(self, targets: NDArray[Any]) -> Any:
+        """The targets or, if the labels are dicts, those with them as the class."""
+        if not isinstance(self.unmixed_labels, dict):
+            return targets
+        return self.unmixed_labels | {CLASS_KEY: targets.astype(np.float32, copy=False)}
 
     def __repr__(self) -> str:
         return f"Batch({self.images.shape}, {self.images.dtype})"

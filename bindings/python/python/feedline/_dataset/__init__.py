@@ -13,6 +13,7 @@ from feedline import _native
 from feedline._dataset.base import T_co
 from feedline._dataset.caches import CacheStages
 from feedline._dataset.combining import CombiningStages
+from feedline._dataset.feeding import FeedingStages
 from feedline._dataset.functions import FunctionStages
 from feedline._dataset.images import ImageStages
 from feedline._dataset.lineage import batching_of, samples_of_all_ranks
@@ -40,6 +41,7 @@ class Indexable(Protocol[T_co]):
 class Dataset(
     CacheStages[T_co],
     CombiningStages[T_co],
+    FeedingStages[T_co],
     FunctionStages[T_co],
     ImageStages[T_co],
     Looking[T_co],

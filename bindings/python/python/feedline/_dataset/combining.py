@@ -3,8 +3,11 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, TypeVar
 
-from feedline._arguments import expect
+from numpy.typing import ArrayLike
+
+from feedline._arguments import expect, listed
 from feedline._dataset.base import DatasetBase, T_co
+from feedline._errors import InvalidError
 from feedline._native import Pipeline
 from feedline._replay import replayable
 
@@ -25,6 +28,39 @@ class CombiningStages(DatasetBase[T_co]):
         """
         theirs = _pipeline_of(other, "concat takes a feedline.Dataset")
         return self._then(self._native.concat, theirs, intended)
+
+    @staticmethod
+    def mix(
+        datasets: "Iterable[Dataset[U]]", weights: ArrayLike, *, intended: bool = False
+    ) -> "Dataset[U]":
+        """Gives elements of all the datasets in a random order, in these proportions.
+
+        An epoch is as long as the datasets together. One whose share is less than its
+        length gives other elements in each epoch. One whose share is more gives all its
+        elements before it repeats any. They all need random access, and their sources
+        must give each class the same label.
+        """
+        # A dataset is iterable too, and its elements would be taken for the datasets.
+        if isinstance(datasets, DatasetBase):
+            raise TypeError(
+                "mix takes a list of datasets: Dataset.mix([a, b], weights)"
+            )
+        parts = list(datasets)
+        if not parts:
+            raise InvalidError("mix: it needs at least one dataset")
+        for part in parts:
+            _pipeline_of(part, "mix takes a list of feedline.Dataset")
+        joined = parts[0]
+        for part in parts[1:]:
+            joined = joined.concat(part, intended=intended)
+        return joined._mixing_parts(weights, *parts)
+
+    def _mixing_parts(self, weights: ArrayLike, *parts: "Dataset[U]") -> "Dataset[U]":
+        lengths = [part._native.length() or 0 for part in parts]
+        mixed = self._then(self._native.mix, lengths, listed(weights))
+        # The parts are recorded, since their lengths change if the rank does.
+        mixed._made_by(CombiningStages._mixing_parts, self, listed(weights), *parts)
+        return mixed
 
     @replayable
     def switch_at_epoch(

@@ -16,14 +16,21 @@ _LONGEST_PATH = 4096
 _MISSING_TYPES = ("NAType", "NaTType")
 
 
-def columns_of(table: Any) -> dict[str, list[str]]:
+class Cells(list[str]):
+    """A column as text."""
+
+    type_name: str | None = None
+    """Its values' type, if the text might not show that: 3.0 is written as "3"."""
+
+
+def columns_of(table: Any) -> dict[str, Cells]:
     """Takes a mapping of names to sequences, or a table of pandas, Polars or Arrow."""
     return {str(name): _cells_of(name, table[name]) for name in _names_in(table)}
 
 
 def class_names(classes: Any) -> list[str] | None:
     """Lets a list of classes be a range, an array or a column too."""
-    return None if classes is None else _cells_of("classes", classes)
+    return None if classes is None else list(_cells_of("classes", classes))
 
 
 def _names_in(table: Any) -> Any:
@@ -40,7 +47,7 @@ def _names_in(table: Any) -> Any:
     )
 
 
-def _cells_of(name: object, column: Any) -> list[str]:
+def _cells_of(name: object, column: Any) -> Cells:
     if isinstance(column, Mapping):
         raise TypeError(
             f"{name!r} must be a sequence of values, not a mapping: pass "
@@ -51,11 +58,28 @@ def _cells_of(name: object, column: Any) -> list[str]:
             f"{name!r} must be one sequence of values, such as a list, not "
             f"{type(column).__name__}"
         )
+    # A manifest that is unpickled gives the text again.
+    if isinstance(column, Cells):
+        return column
     if hasattr(column, "to_pylist"):
         column = column.to_pylist()
     elif hasattr(column, "tolist"):
         column = column.tolist()
-    return [_text_of(value) for value in column]
+    values = list(column)
+    cells = Cells(_text_of(value) for value in values)
+    cells.type_name = _type_name_of(values)
+    return cells
+
+
+def _type_name_of(values: list[Any]) -> str | None:
+    types = set(map(type, values)) - {type(None)}
+    # This comes first, since pandas has NaN for a missing string.
+    if str in types:
+        return "str"
+    are_numbers = all(issubclass(kind, int | float | np.number) for kind in types)
+    if are_numbers and any(issubclass(kind, float | np.floating) for kind in types):
+        return "float"
+    return None
 
 
 def _is_one_sequence(column: Any) -> bool:

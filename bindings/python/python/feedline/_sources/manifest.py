@@ -2,8 +2,8 @@
 
 import operator
 import os
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from feedline._errors import InvalidError
 from feedline._native import Sample
 from feedline._replay import Replayable, anchored, replayable
 from feedline._sources.columns import class_names, columns_of
+
+FieldColumns = Sequence[str | int] | Mapping[Any, type]
 
 
 class _Options(NamedTuple):
@@ -35,6 +37,12 @@ def _name_or_position(column: str | int) -> str | int:
     return position
 
 
+def _several(columns: Any) -> list[str | int]:
+    """Takes a list of columns, or one."""
+    is_one = isinstance(columns, str | int | np.integer)
+    return [_name_or_position(column) for column in ([columns] if is_one else columns)]
+
+
 class Manifest(Replayable):
     """A list whose `id_column` names images under `folder`, with or without extensions.
 
@@ -46,7 +54,15 @@ class Manifest(Replayable):
     `label_pattern` is a regular expression whose first group is the class in a cell.
     An id that has lost its zeros, or begins with another machine's folders, is repaired
     unless `exact_ids`.
+
+    With `fields`, a sample's label is a dict: the usual one under "label", and its cell
+    in each of these columns. A column is of integers, floats or text, whichever fits
+    all its cells, and a blank number is NaN. To choose, pass a dict such as
+    `{"age": float, "patient": str}`.
     """
+
+    # The types that the columns of a table in memory had.
+    _type_names: Mapping[str | int, str | None] = {}
 
     def __init__(
         self,
@@ -103,6 +119,11 @@ class Manifest(Replayable):
 
         manifest = Manifest.__new__(Manifest)
         manifest._native = opened.with_options(*options)
+        manifest._type_names = {
+            key: texts[name].type_name
+            for position, name in enumerate(texts)
+            for key in (name, position)
+        }
         manifest._made_by(
             Manifest.from_columns, texts, root, id_column, **options._asdict()
         )
@@ -127,29 +148,61 @@ class Manifest(Replayable):
         return self._native.labels(_name_or_position(column))
 
     @replayable
-    def labelled(self, column: str | int) -> Dataset[Sample]:
-        """The images, each with its one class in `column`."""
-        return Dataset(self._native.labelled(_name_or_position(column)))
+    def cropped(
+        self, columns: Sequence[str | int], format: Literal["xyxy", "xywh", "cxcywh"]
+    ) -> "Manifest":
+        """Crops each image to a box, which is in four columns, or in one of lists.
+
+        The numbers are pixels, and the `format` is as in torchvision's `box_convert`.
+        Of an ordinary JPEG, `decode` then decodes only the box. Each box of a file is a
+        sample, and a split keeps them on one side. A blank box is the whole image.
+        """
+        manifest = Manifest.__new__(Manifest)
+        manifest._native = self._native.cropped(_several(columns), format)
+        manifest._type_names = self._type_names
+        return manifest
 
     @replayable
-    def multi_labelled(self, column: str | int) -> Dataset[Sample]:
+    def labelled(
+        self, column: str | int, *, fields: FieldColumns = ()
+    ) -> Dataset[Sample]:
+        """The images, each with its one class in `column`."""
+        column = _name_or_position(column)
+        return Dataset(self._native.labelled(column, self._typed(fields)))
+
+    @replayable
+    def multi_labelled(
+        self, column: str | int, *, fields: FieldColumns = ()
+    ) -> Dataset[Sample]:
         """The images, each with a list of classes."""
-        return Dataset(self._native.multi_labelled(_name_or_position(column)))
+        column = _name_or_position(column)
+        return Dataset(self._native.multi_labelled(column, self._typed(fields)))
 
     @replayable
     def valued(
-        self, columns: Sequence[str | int], *, missing: float | None = None
+        self,
+        columns: Sequence[str | int],
+        *,
+        missing: float | None = None,
+        fields: FieldColumns = (),
     ) -> Dataset[Sample]:
         """The images, each with an array of its numbers in `columns`.
 
         A blank cell gives `missing`, which may be NaN. Without that it is an error.
         """
-        is_one = isinstance(columns, str | int | np.integer)
-        several: Sequence[Any] = [columns] if is_one else columns
-        checked = [_name_or_position(column) for column in several]
-        return Dataset(self._native.valued(checked, missing))
+        typed = self._typed(fields)
+        return Dataset(self._native.valued(_several(columns), missing, typed))
 
     @replayable
-    def unlabelled(self) -> Dataset[Sample]:
+    def unlabelled(self, *, fields: FieldColumns = ()) -> Dataset[Sample]:
         """The images without labels."""
-        return Dataset(self._native.unlabelled())
+        return Dataset(self._native.unlabelled(self._typed(fields)))
+
+    def _typed(self, fields: FieldColumns) -> list[tuple[str | int, str | None]]:
+        """Each field's column, and the name of its type if that is known."""
+        if isinstance(fields, Mapping):
+            return [
+                (_name_or_position(column), getattr(kind, "__name__", repr(kind)))
+                for column, kind in fields.items()
+            ]
+        return [(column, self._type_names.get(column)) for column in _several(fields)]

@@ -5,9 +5,9 @@ from typing import Any
 
 import torch
 
-from feedline._adapter import AnyBatch, Purpose, mixes_classes
+from feedline._adapter import AnyBatch, Purpose, mixes_classes, soft_labels
 from feedline._dataset import Dataset
-from feedline.torch import DataLoader
+from feedline.torch import PipelineLoader
 from feedline.torch._gathering import Sharding
 from feedline.torch._repeats import Lockstep
 from feedline.torch._tensors import each_tensor
@@ -15,16 +15,18 @@ from feedline.torch._tensors import each_tensor
 _KEYS = ("pixel_values", "labels")
 
 
-class TrainerLoader(DataLoader):
+class TrainerLoader(PipelineLoader):
     """A `DataLoader` for one purpose, with the keys that a model takes."""
 
     def __init__(
         self,
-        dataset: Dataset[Any] | DataLoader,
+        dataset: Dataset[Any] | PipelineLoader,
         purpose: Purpose,
         model_classes: int | None = None,
     ) -> None:
-        given = dataset if isinstance(dataset, DataLoader) else DataLoader(dataset)
+        given = (
+            dataset if isinstance(dataset, PipelineLoader) else PipelineLoader(dataset)
+        )
         batches = given.batches
         if purpose is not Purpose.TRAINING:
             # It gets a place of its own, since the batches may be the training ones.
@@ -34,6 +36,7 @@ class TrainerLoader(DataLoader):
             given.device,
             keys=given.keys or _KEYS,
             classes=given.classes,
+            extras=given.extras,
             originals_only=None
             if purpose is Purpose.TRAINING
             else given.originals_only,
@@ -63,7 +66,7 @@ class TrainerLoader(DataLoader):
         if classes is None or not mixes_classes(batch):
             return super()._targets(batch)
         self.has_mixed_classes = True
-        return batch.soft_targets(classes)
+        return soft_labels(batch, classes)
 
     # Evaluation
 

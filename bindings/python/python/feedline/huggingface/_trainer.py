@@ -10,7 +10,8 @@ from feedline._adapter import Purpose
 from feedline._dataset import Dataset
 from feedline.huggingface import _private
 from feedline.huggingface._loader import TrainerLoader
-from feedline.torch import DataLoader
+from feedline.torch import PipelineLoader
+from feedline.torch._drop_in import take_over
 
 
 class Trainer(transformers.Trainer):  # type: ignore[misc]
@@ -20,6 +21,8 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
     the order and the sharding, and a checkpoint holds its place. Evaluation leaves out
     padded and replaced rows. After MixUp or CutMix, the loss is the cross entropy with
     the mixed targets.
+
+    A PyTorch `Dataset` is read by `feedline.torch.DataLoader`, in the trainer's order.
     """
 
     gather_function: Any
@@ -28,7 +31,7 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
 
     def get_train_dataloader(self) -> Any:
         if not _is_feedline(self.train_dataset):
-            return super().get_train_dataloader()
+            return take_over(super().get_train_dataloader())
         _private.keep_old_trainers_from_skipping()
         callbacks = self.callback_handler.callbacks
         if not any(isinstance(callback, FeedlinePlace) for callback in callbacks):
@@ -93,12 +96,12 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
         if isinstance(chosen, str):
             chosen = self.eval_dataset[chosen]
         if not _is_feedline(chosen):
-            return super().get_eval_dataloader(eval_dataset)
+            return take_over(super().get_eval_dataloader(eval_dataset))
         return TrainerLoader(chosen, Purpose.EVALUATION)
 
     def get_test_dataloader(self, test_dataset: Any) -> Any:
         if not _is_feedline(test_dataset):
-            return super().get_test_dataloader(test_dataset)
+            return take_over(super().get_test_dataloader(test_dataset))
         return TrainerLoader(test_dataset, Purpose.PREDICTION)
 
     def evaluation_loop(self, dataloader: Any, *arguments: Any, **keywords: Any) -> Any:
@@ -167,4 +170,4 @@ class FeedlinePlace(transformers.TrainerCallback):  # type: ignore[misc]
 
 
 def _is_feedline(dataset: object) -> bool:
-    return isinstance(dataset, Dataset | DataLoader)
+    return isinstance(dataset, Dataset | PipelineLoader)

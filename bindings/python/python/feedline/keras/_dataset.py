@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 import feedline
 from feedline._adapter import Adapter, Purpose, expect_batch, packed
 from feedline._errors import InvalidError
+from feedline._fields import class_of, each_field
 from feedline._passes import Delivery
 from feedline._ranks import rank_in_group
 from feedline.keras._private import (
@@ -20,7 +21,8 @@ from feedline.keras._private import (
     is_fetching_ahead,
 )
 
-Arrays = tuple[NDArray[Any], ...]
+# Each part is an array. Targets may be a dict of them.
+Arrays = tuple[Any, ...]
 
 
 class _Start(NamedTuple):
@@ -39,6 +41,7 @@ class Dataset(Adapter, DataAdapter):  # type: ignore[misc]
     replaced rows, and `predict` raises at one.
 
     With `classes`, targets are that many probabilities, mixed as the images were.
+    Labels that are dicts give a dict of targets, for a model with such outputs.
     """
 
     def __init__(
@@ -127,9 +130,9 @@ class Dataset(Adapter, DataAdapter):  # type: ignore[misc]
             )
         parts = [_in_keras_s_format(batch)]
         if call.purpose is not Purpose.PREDICTION:
-            parts.append(self._numeric_targets(batch))
+            parts.append(each_field(_only_numbers, self._numeric_targets(batch)))
         if call.class_weight is not None:
-            parts.append(_sample_weights(parts[1], call.class_weight))
+            parts.append(_sample_weights(class_of(parts[1]), call.class_weight))
         arrays: Arrays = packed(parts, None)
 
         rows = self._rows_to_give(batch, call.purpose, "use skip_errors")
@@ -141,7 +144,7 @@ class Dataset(Adapter, DataAdapter):  # type: ignore[misc]
                 "and Keras's distribution needs equally many rows from each process: "
                 "leave out the shard of this pipeline, and use skip_errors"
             )
-        return tuple(array[rows] for array in arrays)
+        return tuple(each_field(lambda array: array[rows], part) for part in arrays)
 
     # What Keras calls
 
@@ -181,7 +184,7 @@ class Dataset(Adapter, DataAdapter):  # type: ignore[misc]
     def get_torch_dataloader(self) -> Any:
         """Keras only iterates over it, so it need not be a `DataLoader`."""
         return (
-            tuple(map(keras.ops.convert_to_tensor, arrays))
+            keras.tree.map_structure(keras.ops.convert_to_tensor, arrays)
             for arrays in self.get_numpy_iterator()
         )
 
@@ -189,9 +192,9 @@ class Dataset(Adapter, DataAdapter):  # type: ignore[misc]
         import tensorflow as tf
 
         samples = self._arrays_of_each(self._pass_without_a_place(), ModelCall.find())
-        signature = tuple(
-            tf.TensorSpec(_common_shape(arrays), arrays[0].dtype)
-            for arrays in zip(*itertools.islice(samples, 2), strict=True)
+        signature = keras.tree.map_structure(
+            lambda *arrays: tf.TensorSpec(_common_shape(arrays), arrays[0].dtype),
+            *itertools.islice(samples, 2),
         )
         dataset = tf.data.Dataset.from_generator(
             self._steps, output_signature=signature
@@ -210,6 +213,15 @@ def _in_keras_s_format(batch: feedline.Batch) -> NDArray[Any]:
     if batch.layout == "nhwc" and not wants_channels_last:
         return batch.images.transpose(0, 3, 1, 2)
     return batch.images
+
+
+def _only_numbers(column: Any) -> Any:
+    if isinstance(column, list):
+        raise InvalidError(
+            f"a label's field has {column[0]!r}, and Keras takes only numbers: leave "
+            "that field out"
+        )
+    return column
 
 
 def _sample_weights(

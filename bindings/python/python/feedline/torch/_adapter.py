@@ -9,13 +9,16 @@ from feedline._adapter import (
     Adapter,
     AnyBatch,
     Purpose,
+    checked_extras,
     checked_keys,
     expect_batch,
+    extras_of,
     has_labels,
     packed,
 )
 from feedline._batch import Views
 from feedline._dataset import Dataset
+from feedline._fields import each_field
 from feedline._native import Sample
 from feedline._ranks import rank_in_group
 from feedline.torch._gathering import Sharding, world_of
@@ -34,11 +37,13 @@ class TorchAdapter(Adapter):
         keys: Sequence[str] | None,
         classes: int | None,
         originals_only: bool | None,
+        extras: Sequence[str],
     ) -> None:
         super().__init__(batches, classes)
         self.device = None if device is None else torch.device(device)
         self.keys = checked_keys(keys, 2)
         self.originals_only = originals_only
+        self.extras = checked_extras(extras)
         # Whether Accelerate has prepared it.
         self._is_prepared = False
         # Whether Lightning has proved to stay a batch ahead of its step.
@@ -76,7 +81,9 @@ class TorchAdapter(Adapter):
             parts = [list(map(_images_of, element)), self._targets_of_views(element)]
         else:
             parts = [_images_of(element), _as_tensor(self._targets(element))]
-        batch = _moved(packed(parts, self.keys), device)
+        rows = element[0] if isinstance(element, Views) else element
+        extras = _as_tensor(extras_of(rows, self.extras))
+        batch = _moved(packed(parts, self.keys, extras), device)
         return Step.of_batch(batch, marks, has_labels=parts[1] is not None)
 
     def _targets_of_views(self, views: Views) -> Any:
@@ -93,8 +100,12 @@ def _images_of(batch: AnyBatch) -> torch.Tensor:
 
 
 def _as_tensor(targets: Any) -> Any:
-    """Labels that are no array stay a list."""
-    return torch.from_dlpack(targets) if hasattr(targets, "__dlpack__") else targets
+    """Labels that are no array stay a list, and a dict stays a dict."""
+    return each_field(_column_as_tensor, targets)
+
+
+def _column_as_tensor(column: Any) -> Any:
+    return torch.from_dlpack(column) if hasattr(column, "__dlpack__") else column
 
 
 def _moved(batch: Any, device: torch.device | None) -> Any:

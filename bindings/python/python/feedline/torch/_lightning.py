@@ -42,6 +42,14 @@ def load_forgotten_states() -> None:
             loop._load_combined_loader_states()
 
 
+def begins_an_epoch(loader: object) -> bool:
+    """Whether a running `fit` reads the loader, and has made no step in its epoch."""
+    if purpose_of(loader) is not Purpose.TRAINING:
+        return False
+    fits = (loop for purpose, loop in _running_loops() if purpose is Purpose.TRAINING)
+    return bool(next(fits).epoch_loop.batch_progress.current.ready == 0)
+
+
 def allow_unequal_rows() -> None:
     """Readies the running evaluation for ranks that have unequally many rows."""
     for purpose, loop in _running_loops():

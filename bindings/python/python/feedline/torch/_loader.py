@@ -1,8 +1,8 @@
-"""The class that PyTorch, Lightning and Accelerate take for a `DataLoader`."""
+"""The classes that PyTorch, Lightning and Accelerate take for a `DataLoader`."""
 
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self, overload
 
 import torch
 
@@ -11,6 +11,7 @@ from feedline._errors import InvalidError
 from feedline._passes import Progress
 from feedline.torch import _accelerate, _lightning
 from feedline.torch._adapter import TorchAdapter
+from feedline.torch._drop_in import DatasetLoader
 from feedline.torch._iterator import LoaderIterator
 from feedline.torch._pass import LoaderPass
 
@@ -28,13 +29,41 @@ _COUNTERPARTS = {
 }
 
 
-class DataLoader(TorchAdapter, _accelerate.Preparable, torch.utils.data.DataLoader):  # type: ignore[misc]
+class DataLoader(DatasetLoader):
+    """PyTorch's `DataLoader`, whose images feedline decodes and transforms.
+
+    It takes PyTorch's arguments, and gives the same samples in the same order, with
+    every tensor on `device` if there is one. torchvision's and timm's data sets are
+    faster as they are. Any other needs its transform to be `deferred`.
+
+    Given a feedline pipeline, it makes a `PipelineLoader`.
+    """
+
+    @overload
+    def __new__(
+        cls, dataset: Dataset[Any], *arguments: Any, **keywords: Any
+    ) -> "PipelineLoader": ...
+
+    @overload
+    def __new__(cls, dataset: Any = None, *arguments: Any, **keywords: Any) -> Self: ...
+
+    def __new__(cls, dataset: Any = None, *arguments: Any, **keywords: Any) -> Any:
+        is_pipeline = isinstance(keywords.get("batches", dataset), Dataset)
+        return object.__new__(
+            PipelineLoader if cls is DataLoader and is_pipeline else cls
+        )
+
+
+class PipelineLoader(TorchAdapter, _accelerate.Preparable, DataLoader):
     """Gives `batches` as tensors: `(images, targets)`, or a dict with these two `keys`.
 
     Images are N×C×H×W, and `channels_last` if the recipe's layout is "nhwc". They are
     on `device`. The default is the host, or Accelerate's device once that has prepared
     the loader. With `classes`, targets are that many probabilities, mixed as the images
     were. Elements that a Python function made are converted as PyTorch does.
+
+    Labels that are dicts give a dict of targets. `extras` adds each row's "name", its
+    "index" in its source, or both. With `keys`, all of these are entries of one dict.
 
     After `augment_views_on`, images are a list with a tensor for each view. So are
     targets, if a recipe mixes.
@@ -53,10 +82,13 @@ class DataLoader(TorchAdapter, _accelerate.Preparable, torch.utils.data.DataLoad
         keys: Sequence[str] | None = None,
         classes: int | None = None,
         originals_only: bool | None = None,
+        extras: Sequence[str] = (),
         **refused: Any,
     ) -> None:
         _refuse_pytorch_s_arguments(refused)
-        TorchAdapter.__init__(self, batches, device, keys, classes, originals_only)
+        TorchAdapter.__init__(
+            self, batches, device, keys, classes, originals_only, extras
+        )
         self._latest_iterator: weakref.ref[LoaderIterator] | None = None
         torch.utils.data.DataLoader.__init__(
             self,
@@ -149,7 +181,7 @@ class _Sampler(torch.utils.data.DistributedSampler, torch.utils.data.BatchSample
     dataset hands them on.
     """
 
-    def __init__(self, loader: DataLoader) -> None:
+    def __init__(self, loader: PipelineLoader) -> None:
         self._loader = loader
 
     def __len__(self) -> int:

@@ -10,6 +10,7 @@ from feedline._errors import InvalidError
 from feedline._ranks import rank_in_group
 from feedline.torch import _accelerate, _lightning
 from feedline.torch._adapter import TorchAdapter
+from feedline.torch._devices import cuda_index_of, with_index
 from feedline.torch._gathering import gather_rows, world_of
 from feedline.torch._repeats import RepeatFilter
 from feedline.torch._steps import Step
@@ -41,7 +42,7 @@ class LoaderPass:
             needs_shard=known in (None, Purpose.TRAINING),
             ahead=int(looks_ahead),
             lag=int(loader._is_read_ahead),
-            cuda_index=_cuda_index(device),
+            cuda_index=cuda_index_of(device),
         )
 
         sharding = self.delivery.sharding
@@ -121,13 +122,4 @@ def _device_of(loader: TorchAdapter) -> torch.device | None:
     device = loader.device
     if device is None and loader._is_prepared:
         device = _accelerate.current_device()
-    if device is not None and device.type == "cuda" and device.index is None:
-        return torch.device("cuda", torch.cuda.current_device())
-    return device
-
-
-def _cuda_index(device: torch.device | None) -> int | None:
-    # On AMD's cards, PyTorch's "cuda" is not CUDA.
-    if device is None or device.type != "cuda" or torch.version.hip:
-        return None
-    return int(device.index)
+    return with_index(device)

@@ -142,11 +142,12 @@ impl TfRecordWriter {
 
 fn example_of(sample: &Sample) -> Result<Vec<u8>> {
     let label = i64::try_from(*sample.label()).map_err(|cause| sample.blame(Error::data(cause)))?;
-    let mut file = io::Cursor::new(sample.encoded_bytes().unwrap_or_default().to_vec());
-    if let Ok(image) = sample.image() {
-        DynamicImage::from(image)
-            .write_to(&mut file, ImageFormat::Png)
-            .map_err(|cause| sample.blame(Error::data(cause)))?;
+    if let Some(file) = sample.encoded_bytes() {
+        return Ok(encode_example(sample.name(), file.to_vec(), label));
     }
+    let mut file = io::Cursor::new(Vec::new());
+    DynamicImage::from(sample.image()?)
+        .write_to(&mut file, ImageFormat::Png)
+        .map_err(|cause| sample.blame(Error::data(cause)))?;
     Ok(encode_example(sample.name(), file.into_inner(), label))
 }

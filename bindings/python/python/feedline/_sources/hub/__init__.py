@@ -12,6 +12,7 @@ from feedline._native import Sample
 from feedline._replay import Replayable, replayable
 from feedline._sources.columns import class_names
 from feedline._sources.hub import labels
+from feedline._sources.hub.fields import readers_of
 from feedline._sources.hub.stream import StreamedRows
 from feedline._sources.hub.table import TableRows
 
@@ -24,6 +25,9 @@ class HuggingFaceImages(Replayable):
     A `Dataset` keeps its order and its random access. `image_column` chooses among
     several columns of `Image`. A row without an image, or with one of more than
     `byte_limit` (1 GiB), is a bad sample.
+
+    With `fields`, a sample's label is a dict: the usual one under "label", and its
+    value in each of these columns. They may hold numbers, text, or lists of either.
     """
 
     def __init__(
@@ -52,27 +56,40 @@ class HuggingFaceImages(Replayable):
 
     @replayable
     def labelled(
-        self, column: str = "label", classes: Sequence[str] | None = None
+        self,
+        column: str = "label",
+        classes: Sequence[str] | None = None,
+        *,
+        fields: Sequence[str] = (),
     ) -> Dataset[Sample]:
         """The images, each with its one class in `column`.
 
         `classes` numbers the classes anew, by their names.
         """
-        samples = self._rows.labelled(labels.one_class(self._features, column, classes))
+        reader = labels.one_class(self._features, column, classes)
+        samples = self._rows.labelled(reader, readers_of(self._features, fields))
         names = class_names(classes) or getattr(self._features[column], "names", [])
         return Dataset(samples._native.name_classes(names))
 
     @replayable
     def multi_labelled(
-        self, column: str, classes: Sequence[str] | None = None
+        self,
+        column: str,
+        classes: Sequence[str] | None = None,
+        *,
+        fields: Sequence[str] = (),
     ) -> Dataset[Sample]:
         """The images, each with a list of classes."""
         reader = labels.several_classes(self._features, column, classes)
-        return self._rows.labelled(reader)
+        return self._rows.labelled(reader, readers_of(self._features, fields))
 
     @replayable
     def valued(
-        self, columns: Sequence[str], *, missing: float | None = None
+        self,
+        columns: Sequence[str],
+        *,
+        missing: float | None = None,
+        fields: Sequence[str] = (),
     ) -> Dataset[Sample]:
         """The images, each with an array of its numbers in `columns`.
 
@@ -80,12 +97,13 @@ class HuggingFaceImages(Replayable):
         it is an error.
         """
         several = [columns] if isinstance(columns, str) else list(columns)
-        return self._rows.labelled(labels.numbers(self._features, several, missing))
+        reader = labels.numbers(self._features, several, missing)
+        return self._rows.labelled(reader, readers_of(self._features, fields))
 
     @replayable
-    def unlabelled(self) -> Dataset[Sample]:
+    def unlabelled(self, *, fields: Sequence[str] = ()) -> Dataset[Sample]:
         """The images without labels."""
-        return self._rows.unlabelled()
+        return self._rows.unlabelled(readers_of(self._features, fields))
 
 
 def _check_is_one_split(data: Any) -> None:

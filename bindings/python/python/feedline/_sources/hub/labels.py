@@ -13,9 +13,9 @@ from feedline._errors import DataError, InvalidError
 from feedline._sources import columns as table_columns
 
 # These are the starts of Arrow's names for types.
-_INTEGERS = ("int", "uint", "bool")
-_NUMBERS = (*_INTEGERS, "float", "double", "decimal")
-_TEXT = ("string", "large_string")
+INTEGERS = ("int", "uint", "bool")
+NUMBERS = (*INTEGERS, "float", "double", "decimal")
+TEXT = ("string", "large_string")
 
 _STATE_THE_LENGTH = "cast_column to a datasets.List with a length"
 
@@ -52,7 +52,7 @@ def feature_of(features: Any, column: str) -> Any:
 
 def class_names(features: Any, column: str) -> list[str]:
     feature = feature_of(features, column)
-    names = getattr(_item_of(feature) or feature, "names", None)
+    names = getattr(item_of(feature) or feature, "names", None)
     if names is None:
         raise InvalidError(
             f"the column {column!r} names no classes: make it a ClassLabel, with "
@@ -63,7 +63,7 @@ def class_names(features: Any, column: str) -> list[str]:
 
 def one_class(features: Any, column: str, classes: Sequence[str] | None) -> LabelReader:
     feature = feature_of(features, column)
-    if _item_of(feature) is not None:
+    if item_of(feature) is not None:
         raise InvalidError(
             f"the column {column!r} holds lists: use multi_labelled, or valued"
         )
@@ -75,7 +75,7 @@ def one_class(features: Any, column: str, classes: Sequence[str] | None) -> Labe
 def several_classes(
     features: Any, column: str, classes: Sequence[str] | None
 ) -> LabelReader:
-    item = _item_of(feature_of(features, column))
+    item = item_of(feature_of(features, column))
     if item is None:
         raise InvalidError(
             f"the column {column!r} holds no lists: use labelled, or valued"
@@ -123,8 +123,8 @@ class _NumberColumn(NamedTuple):
     @staticmethod
     def of(features: Any, name: str) -> "_NumberColumn":
         feature = feature_of(features, name)
-        item = _item_of(feature)
-        if not _holds(item or feature, _NUMBERS):
+        item = item_of(feature)
+        if not holds(item or feature, NUMBERS):
             raise InvalidError(f"the column {name!r} holds no numbers, but {feature}")
         if item is None:
             return _NumberColumn(name, holds_lists=False, length=1)
@@ -154,7 +154,7 @@ class _NumberColumn(NamedTuple):
         )
 
 
-def _item_of(feature: Any) -> Any:
+def item_of(feature: Any) -> Any:
     """Returns the feature of a list's items, or None if this is no list."""
     # Releases of `datasets` say that something is a list in these two ways.
     if isinstance(feature, list):
@@ -162,8 +162,8 @@ def _item_of(feature: Any) -> Any:
     return getattr(feature, "feature", None)
 
 
-def _holds(feature: Any, kinds: tuple[str, ...]) -> bool:
-    if _item_of(feature) is not None:
+def holds(feature: Any, kinds: tuple[str, ...]) -> bool:
+    if item_of(feature) is not None:
         return False
     return str(getattr(feature, "dtype", "")).startswith(kinds)
 
@@ -173,8 +173,8 @@ def _numbering(
 ) -> Callable[[Any], int]:
     """Returns the function from one of the feature's values to its label."""
     names = getattr(feature, "names", None)
-    is_text = _holds(feature, _TEXT)
-    if not is_text and not _holds(feature, _INTEGERS):
+    is_text = holds(feature, TEXT)
+    if not is_text and not holds(feature, INTEGERS):
         raise InvalidError(
             f"the column {column!r} holds no classes, but {feature}: for numbers, use "
             "valued"

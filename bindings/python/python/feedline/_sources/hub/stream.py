@@ -9,8 +9,10 @@ import numpy as np
 from feedline import _native
 from feedline._dataset import Dataset
 from feedline._errors import DataError, InvalidError
+from feedline._fields import CLASS_KEY
 from feedline._native import Sample
 from feedline._sources.hub import cells
+from feedline._sources.hub.fields import FieldReader
 from feedline._sources.hub.labels import LabelKind, LabelReader
 
 _NumberedRow = tuple[int, dict[str, Any]]
@@ -25,19 +27,23 @@ class StreamedRows:
         self._byte_limit = byte_limit
         self._is_reshuffled = _is_reshuffled(data)
 
-    def labelled(self, reader: LabelReader) -> Dataset[Sample]:
-        return self._samples(reader.columns, reader, reader.identity())
+    def labelled(
+        self, reader: LabelReader, fields: list[FieldReader]
+    ) -> Dataset[Sample]:
+        return self._samples(reader, fields)
 
-    def unlabelled(self) -> Dataset[Sample]:
-        return self._samples([], None, None)
+    def unlabelled(self, fields: list[FieldReader]) -> Dataset[Sample]:
+        return self._samples(None, fields)
 
     def _samples(
-        self, columns: list[str], reader: LabelReader | None, labelling: object
+        self, reader: LabelReader | None, fields: list[FieldReader]
     ) -> Dataset[Sample]:
         import datasets
 
         image = self._image_column
-        wanted = [image, *dict.fromkeys(columns)]
+        columns = [] if reader is None else reader.columns
+        field_columns = [field.column for field in fields]
+        wanted = [image, *dict.fromkeys(columns + field_columns)]
         rows = self._data.with_format(None).select_columns(wanted)
         rows = rows.cast_column(image, datasets.Image(decode=False))
 
@@ -47,7 +53,8 @@ class StreamedRows:
             return enumerate(rows)
 
         # Checkpoints and disk caches compare this, so its form is a stored format.
-        identity = json.dumps([image, columns, labelling])
+        labelling = None if reader is None else reader.identity()
+        identity = json.dumps([image, columns, labelling, *field_columns])
         if self._is_reshuffled:
             source = _native.from_reshuffled_generator(numbered, identity)
         else:
@@ -56,26 +63,43 @@ class StreamedRows:
         # Fetching is a stage of its own, since an exception in the generator would end
         # the pass.
         def fetch(row: _NumberedRow) -> Sample:
-            return self._sample_of(row, reader)
+            return self._sample_of(row, reader, fields)
 
         return Dataset[_NumberedRow](source).par_map(fetch).named("fetch")
 
-    def _sample_of(self, numbered: _NumberedRow, reader: LabelReader | None) -> Sample:
+    def _sample_of(
+        self,
+        numbered: _NumberedRow,
+        reader: LabelReader | None,
+        fields: list[FieldReader],
+    ) -> Sample:
         number, row = numbered
         path, content = cells.path_and_content(row[self._image_column])
         name = cells.shown(path) if path else f"row {number}"
-        label = None if reader is None else _label_of(row, reader, name)
+        try:
+            label = _label_of(row, reader, fields)
+        except DataError as error:
+            raise cells.bad_sample(DataError, name, str(error)) from None
         if content is None or isinstance(content, bytes):
             content = cells.Fetch(name, content or path or None, self._byte_limit)()
         return Sample(name, content, label)
 
 
-def _label_of(row: dict[str, Any], reader: LabelReader, name: str) -> Any:
-    try:
+def _label_of(
+    row: dict[str, Any], reader: LabelReader | None, fields: list[FieldReader]
+) -> Any:
+    """The label that a table's row would have."""
+    parts = {}
+    if reader is not None:
         label = reader.read(*(row[column] for column in reader.columns))
-    except DataError as error:
-        raise cells.bad_sample(DataError, name, str(error)) from None
-    return np.array(label) if reader.kind is LabelKind.VALUES else label
+        parts[CLASS_KEY] = np.array(label) if reader.kind is LabelKind.VALUES else label
+    if not fields:
+        return parts.get(CLASS_KEY)
+    for field in fields:
+        value = field.read(row[field.column])
+        is_array = field.holds_lists and field.convert is not str
+        parts[field.column] = np.array(value) if is_array else value
+    return parts
 
 
 def _is_reshuffled(data: Any) -> bool:

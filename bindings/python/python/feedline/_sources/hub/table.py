@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from feedline._dataset import Dataset
 from feedline._errors import DataError, InvalidError
 from feedline._native import Sample
 from feedline._sources.hub.cells import Fetch, TooLarge, bad_sample, is_url, shown
+from feedline._sources.hub.fields import FieldReader
 from feedline._sources.hub.labels import LabelKind, LabelReader
 
 
@@ -37,24 +38,38 @@ class TableRows:
         self._data = data
         self._images = _image_rows(data, image_column, byte_limit)
 
-    def labelled(self, reader: LabelReader) -> Dataset[Sample]:
-        columns = [_values(self._data, column) for column in reader.columns]
-        labels = []
-        for index, values in enumerate(zip(*columns, strict=True)):
-            try:
-                labels.append(reader.read(*values))
-            except DataError as error:
-                raise bad_sample(DataError, f"data[{index}]", str(error)) from None
+    def labelled(
+        self, reader: LabelReader, fields: list[FieldReader]
+    ) -> Dataset[Sample]:
+        labels = self._read_each_row(reader.read, reader.columns)
+        images = self._images_with(fields)
         match reader.kind:
             case LabelKind.CLASS:
-                return Dataset(self._images.labelled(labels))
+                return Dataset(images.labelled(labels))
             case LabelKind.CLASSES:
-                return Dataset(self._images.multi_labelled(labels))
+                return Dataset(images.multi_labelled(labels))
             case LabelKind.VALUES:
-                return Dataset(self._images.valued(labels))
+                return Dataset(images.valued(labels))
 
-    def unlabelled(self) -> Dataset[Sample]:
-        return Dataset(self._images.unlabelled())
+    def unlabelled(self, fields: list[FieldReader]) -> Dataset[Sample]:
+        return Dataset(self._images_with(fields).unlabelled())
+
+    def _images_with(self, fields: list[FieldReader]) -> _native.ImageRows:
+        columns = [
+            (field.column, self._read_each_row(field.read, [field.column]))
+            for field in fields
+        ]
+        return self._images.with_fields(columns)
+
+    def _read_each_row(self, read: Callable[..., Any], columns: list[str]) -> list[Any]:
+        cells = [_values(self._data, column) for column in columns]
+        results = []
+        for index, values in enumerate(zip(*cells, strict=True)):
+            try:
+                results.append(read(*values))
+            except DataError as error:
+                raise bad_sample(DataError, f"data[{index}]", str(error)) from None
+        return results
 
 
 def _image_rows(data: Any, column: str, byte_limit: int) -> _native.ImageRows:
