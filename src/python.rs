@@ -16,13 +16,13 @@ use crate::pipeline::profile::GlobalLock;
 use crate::pipeline::random::hash_bytes;
 pub use crate::pipeline::runtime::ranks::{Launch, Rank, SchedulerTask};
 use crate::pipeline::runtime::{self, ranks};
+pub use crate::sample::CropBox;
 use crate::sample::Sample;
 use crate::sources::files::{self, ByteLimit};
 use crate::sources::{Fields, ImageArray};
 pub use crate::stages::batch_maker::{
     BatchMaker, FileReading, GivenImage, GivenRow, check_mixes_nothing,
 };
-pub use crate::stages::crop_box::CropBox;
 pub use crate::stages::device::{for_cuda, may_be_gpu, reason_for_cpu, warning_of_cpu};
 pub use crate::stages::feeding::NeededStages;
 pub use crate::stages::hand_off::{

@@ -83,9 +83,9 @@ fn describe_all(listings: &[Listing], split_names: &[String]) -> String {
     for listing in listings {
         let is_first = seen.insert((listing.split, &listing.classes));
         if is_first {
-            firsts.push(listing)
+            firsts.push(listing);
         } else {
-            others.push(listing)
+            others.push(listing);
         }
     }
     let named = firsts.into_iter().chain(others).take(MOST_NAMED);

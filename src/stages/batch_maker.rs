@@ -5,7 +5,6 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::crop_box::CropBox;
 use super::{Batch, Device};
 use crate::augment::{Augment, Program};
 use crate::decode::{Decode, check_agrees_with_pillow};
@@ -14,7 +13,7 @@ use crate::image::Image;
 use crate::pipeline::dataset::{Dataset, Inbox, PushedBatch};
 use crate::pipeline::profile::Role;
 use crate::pipeline::runtime::Warning;
-use crate::sample::Sample;
+use crate::sample::{CropBox, Sample};
 use crate::sources::files::{self, ByteLimit};
 
 /// An image as a caller has it.

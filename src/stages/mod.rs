@@ -5,7 +5,6 @@ mod augment;
 mod batch;
 pub(crate) mod batch_maker;
 mod cache_on;
-pub(crate) mod crop_box;
 mod decode;
 pub(crate) mod device;
 pub(crate) mod feeding;

@@ -402,7 +402,10 @@ fn a_preview_undoes_normalize(device: &Device) {
             .save_preview(&path)
             .unwrap();
         let sheet = image::open(path).unwrap().into_rgb8();
-        for (original, (left, top)) in images.iter().zip([(2, 2), (11, 2), (2, 9)]) {
+        // The four cells are of one size, and each has a gap of 2 pixels before it.
+        let [middle_x, middle_y] = [sheet.width(), sheet.height()].map(|side| side / 2 + 1);
+        let corners = [(2, 2), (middle_x, 2), (2, middle_y)];
+        for (original, (left, top)) in images.iter().zip(corners) {
             let cell = image::imageops::crop_imm(&sheet, left, top, 7, 5).to_image();
             assert_eq!(cell.as_raw(), original.as_u8().unwrap());
         }

@@ -145,6 +145,14 @@ pub const STAGES: &[Stage] = &[
             [Some(50), Some(51)].into_iter().chain(c.items()),
         )
     }),
+    ("mix", |c| {
+        let len = c.model.len();
+        let weights = [1.0, 2.0];
+        let mixed = Dataset::mix(&[c.dataset.clone(), hundreds(3)], &weights);
+        let bare = Dataset::mix(&[c.bare(), Dataset::range(len..len + 3)], &weights);
+        let joined = c.with(mixed.clone(), c.items().chain([100, 101, 102].map(Some)))?;
+        joined.ordered(mixed, bare)?.repeating(c)
+    }),
     ("zip", |c| {
         let pairs = c
             .items()

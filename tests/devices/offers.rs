@@ -21,7 +21,7 @@ const KEEPING: [Stage; 8] = [
     }),
 ];
 
-const OTHERS_THAT_MOVE: [Stage; 11] = [
+const OTHERS_THAT_MOVE: [Stage; 12] = [
     ("shuffle", |samples| samples.shuffle()),
     ("select", |samples| samples.select([2, 0])),
     ("repeat_each", |samples| samples.repeat_each(2)),
@@ -32,6 +32,9 @@ const OTHERS_THAT_MOVE: [Stage; 11] = [
         samples.assign_classes(vec![0; 3])
     }),
     ("concat", |samples| samples.concat(samples).concat(samples)),
+    ("mix", |samples| {
+        Dataset::mix(&[samples.clone(), samples.clone()], &[1.0, 2.0])
+    }),
     ("skip_errors", |samples| samples.skip_errors(0)),
     ("replace_errors", |samples| samples.replace_errors(0)),
     ("map_label", |samples| samples.map_label(|label| label + 1)),

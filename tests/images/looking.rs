@@ -3,7 +3,9 @@
 use std::fs;
 
 use feedline::{Augment, Dataset, Device, Image, ImageFolder, Sample};
+use image::GrayImage;
 use image::ImageFormat::{Bmp, Gif, Jpeg, Png, Pnm, Tiff, WebP};
+use noto_sans_mono_bitmap::{FontWeight, RasterHeight, get_raster};
 
 use crate::files::CAT;
 use crate::harness::{Suite, tests};
@@ -11,6 +13,7 @@ use crate::harness::{Suite, tests};
 pub fn add_to(suite: &mut Suite) {
     tests!(suite.plain:
         a_preview_has_the_format_of_its_name,
+        a_preview_has_each_image_s_class_and_name_under_it,
         statistics_count_every_pixel_once,
         statistics_refuse_what_has_none,
         a_split_lists_its_samples_without_reading_them,
@@ -50,6 +53,46 @@ fn a_preview_has_the_format_of_its_name() {
         "{error}"
     );
     assert!(!folder.path().join("a.avif").exists());
+}
+
+fn a_preview_has_each_image_s_class_and_name_under_it() {
+    let root = tempfile::tempdir().unwrap();
+    let long_name = format!("dog/{}猫.jpg", "long ".repeat(30));
+    for name in ["cat/a.jpg", &long_name] {
+        let path = root.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, CAT).unwrap();
+    }
+    let samples = ImageFolder::open(root.path()).unwrap().dataset();
+    let batches = samples.for_evaluation(&Augment::new().center_crop([4, 4]), 2);
+    let path = root.path().join("preview.png");
+    batches
+        .epoch(0)
+        .next()
+        .unwrap()
+        .unwrap()
+        .save_preview(&path)
+        .unwrap();
+
+    let sheet = image::open(path).unwrap().into_luma8();
+    let second = sheet.width() / 2 + 1;
+    assert_reads(&sheet, [2, 6], "0 cat ");
+    assert_reads(&sheet, [2, 22], "cat/a.jpg ");
+    assert_reads(&sheet, [second, 6], "1 dog ");
+    assert_reads(&sheet, [second, 22], ".. long long ?.jpg");
+}
+
+/// Compares the sheet, from a corner on, with the font's own letters.
+fn assert_reads(sheet: &GrayImage, [mut left, top]: [u32; 2], text: &str) {
+    for letter in text.chars() {
+        let glyph = get_raster(letter, FontWeight::Regular, RasterHeight::Size16).unwrap();
+        for (y, row) in (top..).zip(glyph.rows()) {
+            for (x, &ink) in (left..).zip(row) {
+                assert_eq!(sheet[(x, y)].0, [255 - ink], "{letter:?} of {text:?}");
+            }
+        }
+        left += glyph.width() as u32;
+    }
 }
 
 fn of_images<const N: usize>(images: [feedline::Result<Image>; N]) -> Dataset<Sample> {

@@ -2,6 +2,7 @@
 
 mod cells;
 mod columns;
+mod fields;
 mod ids;
 mod memory;
 mod spreadsheets;
@@ -28,6 +29,7 @@ pub fn add_to(suite: &mut Suite) {
     );
     cells::add_to(suite);
     columns::add_to(suite);
+    fields::add_to(suite);
     ids::add_to(suite);
     memory::add_to(suite);
     spreadsheets::add_to(suite);

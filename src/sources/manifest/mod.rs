@@ -207,7 +207,8 @@ impl Manifest {
     /// use feedline::{BoxFormat, Manifest};
     ///
     /// let columns = [("path", ["assets/pets/Cat/tabby.jpg"]), ("face", ["[10, 20, 64, 48]"])];
-    /// let faces = Manifest::from_columns(columns, "", "path")?.cropped(&["face"], BoxFormat::Xywh)?;
+    /// let photos = Manifest::from_columns(columns, "", "path")?;
+    /// let faces = photos.cropped(&["face"], BoxFormat::Xywh)?;
     /// let face = faces.unlabelled().decode().get(0)?;
     /// assert_eq!((face.image()?.width(), face.image()?.height()), (64, 48));
     /// # Ok::<(), feedline::Error>(())

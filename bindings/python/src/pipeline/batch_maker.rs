@@ -52,7 +52,10 @@ pub struct BatchMaker {
 impl BatchMaker {
     /// With a `cuda_index`, batches go to that card if they can. Others come on the host.
     #[new]
-    #[pyo3(signature = (options, device, recipes, *, agrees_with_pillow = false, sees_files_once = false, cuda_index = None))]
+    #[pyo3(signature = (
+        options, device, recipes, *,
+        agrees_with_pillow = false, sees_files_once = false, cuda_index = None,
+    ))]
     fn new(
         py: Python<'_>,
         options: &DecodeOptions,

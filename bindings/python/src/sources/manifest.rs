@@ -107,8 +107,6 @@ impl Manifest {
             .raising()
     }
 
-    // Each of `fields` is a column, and the name of its Python type if that is known.
-
     fn labelled(&self, column: NameOrPosition, fields: Vec<TypedColumn>) -> PyResult<Pipeline> {
         if let Some(manifest) = with_fields(&self.0, &fields)? {
             let samples = manifest.labelled(column.column()).raising()?;
@@ -166,6 +164,8 @@ impl Manifest {
     }
 }
 
+/// A field's column, and the name of its Python type if that is known.
+///
 /// In Python: `tuple[str | int, str | None]`
 type TypedColumn = (NameOrPosition, Option<String>);
 
@@ -191,7 +191,8 @@ fn with_fields(
     let with_fields = manifest.with_typed_fields(&typed).raising()?;
     if with_fields.field_names().any(|name| name == CLASS_KEY) {
         return Err(invalid(format!(
-            "fields: the key '{CLASS_KEY}' is the sample's own label: leave it out, or rename that column"
+            "fields: the key '{CLASS_KEY}' is the sample's own label: leave it out, or rename \
+             that column"
         )));
     }
     Ok(Some(with_fields))

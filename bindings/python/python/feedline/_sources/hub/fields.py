@@ -39,8 +39,8 @@ def readers_of(features: Any, fields: Sequence[str]) -> list[FieldReader]:
     columns = [fields] if isinstance(fields, str) else list(dict.fromkeys(fields))
     if CLASS_KEY in columns:
         raise InvalidError(
-            f"fields: the key {CLASS_KEY!r} is the sample's own label: leave it out, or "
-            "rename that column"
+            f"fields: the key {CLASS_KEY!r} is the sample's own label: leave it out, "
+            "or rename that column"
         )
     return [_reader_of(labels.feature_of(features, name), name) for name in columns]
 
