@@ -92,6 +92,8 @@ mod manual {
     mod getting_started {}
     #[doc = include_str!("../docs/lists.md")]
     mod lists {}
+    #[doc = include_str!("../docs/fields.md")]
+    mod fields {}
     #[doc = include_str!("../docs/shards.md")]
     mod shards {}
     #[doc = include_str!("../docs/images.md")]

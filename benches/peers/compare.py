@@ -88,15 +88,19 @@ def ours(with_python: bool) -> list[Loader]:
     ]
     loaders = [Loader("feedline", bench, WORKLOADS)]
     if with_python:
-        package = install(
-            "feedline",
+        rebuilt: Command = [
             "--reinstall-package",
             "feedline",
             REPOSITORY / "bindings" / "python",
-        )
-        loaders.append(
-            Loader("feedline from Python", package, (*USUAL, "cifar", "deit"))
-        )
+        ]
+        package = install("feedline", *rebuilt)
+        drop_in = install("drop_in", "torchvision", *rebuilt)
+        unchanged = {"LOADER_MODULE": "torch.utils.data"}
+        loaders += [
+            Loader("feedline from Python", package, (*USUAL, "cifar", "deit")),
+            Loader("The changed import", drop_in, ("imagenet",)),
+            Loader("The same program, unchanged", drop_in, ("imagenet",), unchanged),
+        ]
     return loaders
 
 

@@ -20,6 +20,7 @@ def snippets_of(page):
     [
         "README.md",
         "docs/drop-in.md",
+        "docs/fields.md",
         "docs/lists.md",
         "docs/python.md",
         "docs/transforms.md",
