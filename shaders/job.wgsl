@@ -40,7 +40,7 @@ struct ImageJob {
     warp_origin: vec2<f32>,
     warp_per_x: vec2<f32>,
     warp_per_y: vec2<f32>,
-    // A warp uses only `columns.kernel` and `columns.taps`. Equalizing writes its levels to
+    // Other samplers borrow a few fields of these, and say which. A statistic writes its levels to
     // `columns.table`.
     columns: JobAxis,
     rows: JobAxis,
@@ -60,8 +60,8 @@ struct JobAxis {
     skipped: u32,
     first: i32,
     step: i32,
-    // Whether the output shows a reflection past the filtered pixels. If not, it shows the fill.
-    reflects: u32,
+    // What the output shows past the filtered pixels: one of the `BORDER_` constants.
+    border: u32,
     // How many weights each output pixel has.
     taps: u32,
     // Where in `tables` its weights are.
@@ -77,7 +77,7 @@ struct JobAxis {
 // The arguments of one step of a colour program.
 struct Instruction {
     scale: vec3<f32>,
-    // Which of the functions in `colour.wgsl` it calls.
+    // Which of the functions in `colour` it calls.
     kind: u32,
     bias: vec3<f32>,
     // A seed, a place in `tables`, or the id of a user's function.
@@ -88,7 +88,7 @@ struct Instruction {
 
 @group(0) @binding(0) var<storage, read> jobs: array<ImageJob>;
 // Only `weigh` and `resolve` may write the next two, so the host fills in their access.
-@group(0) @binding(1) var<storage, ACCESS> program: array<Instruction>;
+@group(0) @binding(1) var<storage, ACCESS> program: array<vec4<u32>>;
 @group(0) @binding(2) var<storage, ACCESS> tables: array<u32>;
 // A statistic's running totals are integers, so that they do not depend on the order in which
 // workgroups finish. Each channel has a histogram, or two words for a sum or for the extremes.
@@ -106,6 +106,43 @@ fn load_job(group: vec3<u32>, groups: vec3<u32>) -> u32 {
 
 fn has(flag: u32) -> bool {
     return (job.flags & flag) != 0u;
+}
+
+// An instruction is three vectors of `program`. So are twelve words of the constants that follow a
+// sweep's instructions.
+fn instruction(index: u32) -> Instruction {
+    let first = program[3u * index];
+    let second = program[3u * index + 1u];
+    return Instruction(
+        bitcast<vec3<f32>>(first.xyz), first.w,
+        bitcast<vec3<f32>>(second.xyz), second.w,
+        program[3u * index + 2u]
+    );
+}
+
+// Returns a word of the constants that begin at instruction `start`.
+fn constant_word(start: u32, index: u32) -> u32 {
+    return program[3u * start + index / 4u][index % 4u];
+}
+
+// Returns the pixel in `0..len` that stands for any index. For the fill it is the nearest one.
+fn fold_index(border: u32, index: i32, len: u32) -> i32 {
+    // A negative index becomes a huge one, so one comparison tests both ends.
+    if u32(index) < len || border == BORDER_FILL || border == BORDER_EDGE {
+        return clamp(index, 0, i32(len) - 1);
+    }
+    if border == BORDER_REFLECT {
+        let period = max(2u * (len - 1u), 1u);
+        let within = u32(abs(index)) % period;
+        return i32(min(within, period - within));
+    }
+    // This mirrors a negative index about the image's edge, which leaves none negative.
+    let outwards = u32(max(index, -1 - index));
+    if border == BORDER_WRAP {
+        return i32(select(outwards % len, len - 1u - outwards % len, index < 0));
+    }
+    let within = outwards % (2u * len);
+    return i32(min(within, 2u * len - 1u - within));
 }
 
 // A sum of values is kept as an integer, in which this stands for 1.

@@ -10,11 +10,18 @@
 override VALUES_A_WORD: u32;
 // Whether each channel has a plane of its own, as in NCHW.
 override IS_PLANAR: bool;
+// Whether values of 16 bits are `bf16`.
+override IS_BFLOAT: bool;
 
 // Converts each value to the output's type, in the low bits of a word.
 fn bits_of(rgb: vec3<f32>) -> vec3<u32> {
     if VALUES_A_WORD == 4u {
         return vec3<u32>(saturate(rgb) * 255.0 + 0.5);
+    }
+    if IS_BFLOAT {
+        // This rounds to the float's upper half, with ties to even.
+        let bits = bitcast<vec3<u32>>(rgb);
+        return (bits + 0x7fffu + ((bits >> vec3(16u)) & vec3(1u))) >> vec3(16u);
     }
     if VALUES_A_WORD == 2u {
         return vec3(

@@ -1,16 +1,18 @@
-// The sampler for affine and perspective warps.
+// The sampler that reads the view at any places, which `displace.wgsl` gives.
 //
-// As in torchvision, the filter finds black outside the view, and the result is then blended with
-// the fill if there is one. In Pillow's warp a pixel is all fill or none, and the edge is repeated.
+// `job.columns` has its number of `taps` along an axis, its `border`, and in `kernel` how it treats
+// the edges. As in torchvision, the filter may find black outside the view, and the result is then
+// blended with the fill if there is one. In Pillow's warp a pixel is all fill or none, and the edge
+// is repeated. In OpenCV's, the filter finds the border.
+
+// Beyond this a float has no fraction, and its taps would all be one pixel.
+const FARTHEST_PLACE = 8388608.0;
 
 fn warp(at: vec2<u32>) -> vec3<f32> {
     let taps = job.columns.taps;
-    var centre = job.warp_origin + f32(at.y) * job.warp_per_y + f32(at.x) * job.warp_per_x;
-    if job.columns.kernel == WARP_PERSPECTIVE {
-        // A warp has no rectangle, so that field holds the depth's three terms.
-        let depth = dot(bitcast<vec3<f32>>(job.rect.xyz), vec3(1.0, vec2<f32>(at)));
-        centre /= select(depth, LEAST_DEPTH, abs(depth) < LEAST_DEPTH);
-    }
+    let border = job.columns.border;
+    let limit = vec2<f32>(job.view_size) + FARTHEST_PLACE;
+    let centre = clamp(place_of(at), vec2(-FARTHEST_PLACE), limit);
     let is_pillows = job.columns.kernel == WARP_PILLOW;
     // torchvision rounds a half to the even pixel, and Pillow rounds it up.
     let nearest = select(round(centre), floor(centre + 0.5), is_pillows);
@@ -24,18 +26,21 @@ fn warp(at: vec2<u32>) -> vec3<f32> {
     // Each turn rotates the next weight into `x`. Indexing a vector by a variable could move it to
     // the stack.
     for (var y = 0u; y < taps; y++) {
+        let row = fold_index(border, i32(first.y) + i32(y), job.view_size.y);
         var weights = across * down.x;
         for (var x = 0u; x < taps; x++) {
             if weights.x != 0.0 {
-                let pixel = clamp(first + vec2(f32(x), f32(y)), vec2(0.0), last);
-                sum += coloured(vec2<u32>(pixel)) * weights.x;
+                let column = fold_index(border, i32(first.x) + i32(x), job.view_size.x);
+                sum += coloured(vec2(u32(column), u32(row))) * weights.x;
                 inside += weights.x;
             }
             weights = weights.yzwx;
         }
         down = down.yzwx;
     }
-    return select(sum, (sum - job.fill) * inside + job.fill, has(BLENDS_FILL));
+    // torchvision fades what is inside a second time.
+    let kept = select(sum * inside, sum, job.columns.kernel == WARP_PADDED);
+    return select(sum, kept + job.fill * (1.0 - inside), has(BLENDS_FILL));
 }
 
 // Returns the weights of up to four pixels along one axis, from `first` on. A pixel that counts as
@@ -45,7 +50,8 @@ fn warp_weights(first: f32, centre: f32, nearest: f32, last: f32) -> vec4<f32> {
     // Pillow judges all the taps by the pixel under the centre.
     let judged = select(pixels, vec4(nearest), job.columns.kernel == WARP_PILLOW);
     let is_inside = (judged >= vec4(0.0)) & (judged <= vec4(last));
-    return select(vec4(0.0), filter_weights(abs(pixels - centre)), is_inside);
+    let counts = is_inside | vec4(job.columns.border != BORDER_FILL);
+    return select(vec4(0.0), filter_weights(abs(pixels - centre)), counts);
 }
 
 // Returns the weights at four distances. The number of taps tells which filter it is.

@@ -29,22 +29,28 @@ fn weigh(
     let entry = axis.table + output * (axis.taps + 1u);
     let filtered = axis.first + axis.step * i32(output);
     // A negative index becomes a huge one, so one comparison tests both ends.
-    if axis.reflects == 0u && u32(filtered) >= axis.resized {
+    if axis.border == BORDER_FILL && u32(filtered) >= axis.resized {
         tables[entry] = OUTSIDE;
         return;
     }
-    write_entry(entry, u32(reflected(filtered, axis.resized)), view_len);
+    write_entry(entry, u32(fold_index(axis.border, filtered, axis.resized)), view_len);
 }
 
 // Writes the first pixel and the weights of one filtered pixel, at the place `entry`.
 fn write_entry(entry: u32, filtered: u32, view_len: u32) {
-    let centre = centre_of(filtered);
+    var centre = centre_of(filtered);
+    if axis.kernel == KERNEL_AREA_OF_TWO {
+        // The place is where the area begins. This moves it to where a triangle has the weights.
+        let scale = f32(axis.scale.x) + f32(axis.scale.y) / 4294967296.0;
+        centre.fraction = 1.0 - (1.0 - centre.fraction) / scale;
+    }
     var first = centre.whole + i32(floor(centre.fraction - axis.reach)) + 1;
     var end = centre.whole + i32(ceil(centre.fraction + axis.reach));
     // With antialiasing the filter is cut off at the edge.
     if axis.kernel == KERNEL_WIDE_TRIANGLE
         || axis.kernel == KERNEL_WIDE_CUBIC
-        || axis.kernel == KERNEL_LANCZOS {
+        || axis.kernel == KERNEL_LANCZOS
+        || axis.kernel == KERNEL_AREA {
         first = max(first, 0);
         end = min(end, i32(axis.len));
     }
@@ -106,23 +112,14 @@ fn upper_product(a: u32, b: u32) -> u32 {
 
 // Returns the input pixel that stands for one which may be past the edge.
 fn folded(pixel: i32) -> i32 {
-    if axis.kernel == KERNEL_GAUSSIAN {
-        return reflected(pixel, axis.len);
-    }
-    return clamp(pixel, 0, i32(axis.len) - 1);
-}
-
-// Folds any index into `0..len`, as mirrors at both ends would. The ends are not repeated.
-fn reflected(index: i32, len: u32) -> i32 {
-    let period = max(2u * (len - 1u), 1u);
-    let within = u32(abs(index)) % period;
-    return i32(min(within, period - within));
+    let border = select(BORDER_EDGE, BORDER_REFLECT, axis.kernel == KERNEL_GAUSSIAN);
+    return fold_index(border, pixel, axis.len);
 }
 
 // Returns the filter's weight at a distance in input pixels, before normalizing.
 fn weight_at(distance: f32) -> f32 {
     switch axis.kernel {
-        case KERNEL_TRIANGLE, KERNEL_WIDE_TRIANGLE: {
+        case KERNEL_TRIANGLE, KERNEL_WIDE_TRIANGLE, KERNEL_AREA_OF_TWO: {
             return max(1.0 - distance / axis.reach, 0.0);
         }
         case KERNEL_CUBIC: { return cubic(distance, -0.75); }
@@ -130,7 +127,10 @@ fn weight_at(distance: f32) -> f32 {
         case KERNEL_LANCZOS: {
             return sinc(3.0 * distance / axis.reach) * sinc(distance / axis.reach);
         }
+        case KERNEL_LANCZOS_4: { return sinc(distance) * sinc(distance / 4.0); }
         case KERNEL_BOX: { return saturate(axis.reach - distance); }
+        // The overlap of two spans is at most the shorter one.
+        case KERNEL_AREA: { return min(saturate(axis.reach - distance), 2.0 * axis.reach - 1.0); }
         case KERNEL_GAUSSIAN: {
             let sigmas = distance / job.amount;
             return exp(-0.5 * sigmas * sigmas);

@@ -59,8 +59,9 @@ mod sources;
 mod stages;
 
 pub use crate::augment::{
-    Affine, AugMix, Augment, AutoAugmentPolicy, CropMode, Erasing, Filter, Padding, Parameters,
-    Rounding,
+    Affine, AffineExtent, AugMix, Augment, AutoAugmentPolicy, BrightnessMode, Choosing, CropMode,
+    Elastic, Equalization, Erasing, Filter, GrayMethod, GridCells, HoleFill, Lens, PadPosition,
+    Padding, Parameters, Rounding, Varying,
 };
 #[cfg(fuzzing)]
 pub use crate::decode::exercise_jpeg;

@@ -18,16 +18,22 @@ mod plan;
 mod program;
 mod recipe;
 mod steps;
+mod varying;
 mod wgsl;
 
-pub use operations::{Affine, AugMix, Erasing};
-pub use options::{AutoAugmentPolicy, CropMode, Filter, Padding, Rounding};
+pub use operations::{Affine, AugMix, Choosing, Elastic, Equalization, Erasing};
+pub use options::{
+    AffineExtent, AutoAugmentPolicy, BrightnessMode, CropMode, Filter, GrayMethod, GridCells,
+    HoleFill, Lens, PadPosition, Padding, Rounding,
+};
 pub(crate) use plan::{
-    Axis, Colour, Erasure, GREY_WEIGHTS, Kernel, LEAST_DEPTH, LEAST_RANGE, Plan, Sampler, Slot,
-    Statistic, Sweep, TIE_BREAK, Taps, View, Warp,
+    Axis, Border, ClaheTiles, Colour, ColourSpace, Displacement, Erasure, GREY_CHROMA,
+    GREY_WEIGHTS, Holes, JpegBlock, JpegTables, Kernel, LEAST_DEPTH, LEAST_RANGE, LUMA_WEIGHTS,
+    Plan, Sampler, Slot, Spline, Statistic, Stencil, Sweep, TIE_BREAK, Taps, View, Warp, WarpEdge,
 };
 pub(crate) use program::{Drawn, DrawnPhase, Program};
 pub use recipe::Augment;
 pub use steps::Parameters;
 pub(crate) use steps::Step;
+pub use varying::Varying;
 pub(crate) use wgsl::{wgsl_function, wgsl_id};

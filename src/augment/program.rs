@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use smallvec::SmallVec;
 
-use super::fuse::fuse;
+use super::fuse::{ValueRange, fuse};
 use super::operations::{Operation, OperationKind, SIDES};
+use super::options::AffineExtent;
 use super::plan::Plan;
 use super::recipe::Augment;
 use super::steps::{Parameters, StepList};
@@ -41,6 +42,8 @@ struct RecipePhase {
     operations: Vec<NumberedOperation>,
     /// Whether an earlier phase erases. Mixing can bring in what was erased in another image.
     follows_erasing: bool,
+    /// Whether an earlier phase may normalize.
+    follows_normalizing: bool,
 }
 
 struct NumberedOperation {
@@ -113,7 +116,7 @@ impl Program {
     /// than any that a recipe may ask for outright.
     pub fn may_refuse(&self, size: Size) -> bool {
         let shorter = size.height.min(size.width);
-        let longer = size.height.max(size.width) + self.margins;
+        let longer = size.height.max(size.width).saturating_add(self.margins);
         let resized_shorter = self.shorter_side.max(shorter);
         // The longer side grows by `resized_shorter / shorter`. The division is multiplied out.
         longer.saturating_mul(resized_shorter) > SIDES.end() * shorter
@@ -136,11 +139,11 @@ impl Program {
                 };
                 operation.draw(&mut steps, &mut rng);
             }
-            let fused = fuse(
-                &steps.as_slice()[first_step..],
-                format,
-                phase.follows_erasing,
-            )?;
+            let range = ValueRange {
+                is_erased: phase.follows_erasing,
+                is_normalized: phase.follows_normalizing,
+            };
+            let fused = fuse(&steps.as_slice()[first_step..], format, range)?;
             let last = fused.plan.last();
             format = Format {
                 size: last.size(),
@@ -165,12 +168,14 @@ fn phases_of(operations: &[Operation]) -> Vec<RecipePhase> {
     let mut current = RecipePhase::default();
     let mut next_place = 0;
     let mut has_erased = false;
+    let mut has_normalized = false;
     for operation in operations {
         if operation.has(OperationKind::Mixing) {
             phases.push(current);
             current = RecipePhase {
                 operations: Vec::new(),
                 follows_erasing: has_erased,
+                follows_normalizing: has_normalized,
             };
         }
         let mut place = None;
@@ -183,6 +188,7 @@ fn phases_of(operations: &[Operation]) -> Vec<RecipePhase> {
             place,
         });
         has_erased |= operation.has(OperationKind::Erasing);
+        has_normalized |= operation.has(OperationKind::Normalizing);
     }
     phases.push(current);
     phases
@@ -190,7 +196,7 @@ fn phases_of(operations: &[Operation]) -> Vec<RecipePhase> {
 
 fn shorter_side_in(operations: &[Operation]) -> usize {
     let of = |operation: &Operation| match operation {
-        Operation::ResizeShorterSide(resize) => resize.length,
+        Operation::ResizeShorterSide(resize) => *resize.length.range().end(),
         Operation::ResizeToCover(resize) => resize.size[0].max(resize.size[1]),
         other => most_in_a_branch(other, shorter_side_in),
     };
@@ -203,9 +209,20 @@ fn margins_in(operations: &[Operation]) -> usize {
             let [left, top, right, bottom] = pad.margins;
             (left + right).max(top + bottom)
         }
+        Operation::PadTo(pad) => {
+            pad.size[0].max(pad.size[1]) + pad.multiple_of[0].max(pad.multiple_of[1])
+        }
+        // These enlarge an image by a factor, so they count as more than any side may have.
+        Operation::RandomScale(scale) if *scale.factor.end() > 1.0 => *SIDES.end(),
+        Operation::RandomAffine(affine) if affine.ranges.extent == AffineExtent::Whole => {
+            *SIDES.end()
+        }
+        Operation::RandomChoice(choice) => {
+            most_in_a_branch(operation, margins_in).saturating_mul(choice.count)
+        }
         other => most_in_a_branch(other, margins_in),
     };
-    operations.iter().map(of).sum()
+    operations.iter().map(of).fold(0, usize::saturating_add)
 }
 
 fn most_in_a_branch(operation: &Operation, measure: fn(&[Operation]) -> usize) -> usize {

@@ -153,10 +153,23 @@ fn convert(level: Level, values: &[f32], depth: Depth, output: &mut [u8]) {
     match depth {
         Depth::F32 => output.copy_from_slice(bytemuck::cast_slice(values)),
         Depth::F16 => bytemuck::cast_slice_mut::<_, f16>(output).convert_from_f32_slice(values),
+        Depth::BF16 => {
+            with_simd!(to_bfloats, level, _simd => to_bfloats(values, bytemuck::cast_slice_mut(output)))
+        }
         Depth::U8 => with_simd!(quantize_u8, level, simd => quantize::<_, 1>(simd, values, output)),
         Depth::U16 => {
             with_simd!(quantize_u16, level, simd => quantize::<_, 2>(simd, values, output))
         }
+    }
+}
+
+/// Keeps each float's upper half, rounded with ties to even. Unlike `half`, it has no branch for
+/// NaN, which no recipe makes, so the compiler vectorizes it.
+#[inline(always)]
+fn to_bfloats(values: &[f32], output: &mut [u16]) {
+    for (place, value) in output.iter_mut().zip(values) {
+        let bits = value.to_bits();
+        *place = (bits.wrapping_add(0x7fff + (bits >> 16 & 1)) >> 16) as u16;
     }
 }
 

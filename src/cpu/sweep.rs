@@ -127,7 +127,7 @@ impl Colouring<'_> {
         };
         reader.shape(rows, if keeps { size.height } else { 1 });
 
-        let mut totals = Totals::new(statistic, channels);
+        let mut totals = Totals::new(statistic, size, channels);
         for from_bottom in 0..size.height {
             let y = size.height - 1 - from_bottom;
             let row = &mut rows.row_mut(if keeps { y } else { 0 });
@@ -136,13 +136,13 @@ impl Colouring<'_> {
             } else {
                 reader.read(from_bottom, row);
             }
-            totals.add(self.cpu, row);
+            totals.add(self.cpu, y, row);
         }
 
         if keeps {
             self.is_kept = true;
             self.pending.clear();
         }
-        self.pending.push_measured(totals.finish(size.area()));
+        self.pending.push_measured(totals.finish());
     }
 }

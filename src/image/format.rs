@@ -16,6 +16,9 @@ pub enum DType {
     F16,
     /// `u8`, from 0 to 255.
     U8,
+    /// bfloat16, which is the upper half of an `f32`, from 0 to 1 unless normalized.
+    #[serde(rename = "bf16")]
+    BF16,
 }
 
 /// The order of a tensor's dimensions.
@@ -35,6 +38,7 @@ impl From<DType> for Depth {
         match dtype {
             DType::F32 => Self::F32,
             DType::F16 => Self::F16,
+            DType::BF16 => Self::BF16,
             DType::U8 => Self::U8,
         }
     }

@@ -20,6 +20,7 @@ pub(crate) enum Depth {
     U8,
     U16,
     F16,
+    BF16,
     F32,
 }
 
@@ -27,7 +28,7 @@ impl Depth {
     pub fn bytes(self) -> usize {
         match self {
             Self::U8 => 1,
-            Self::U16 | Self::F16 => 2,
+            Self::U16 | Self::F16 | Self::BF16 => 2,
             Self::F32 => 4,
         }
     }

@@ -2,6 +2,7 @@
 //!
 //! With `FEEDLINE_PRINT_ERRORS` set, the comparisons print the worst errors that they measured.
 
+mod albumentations;
 mod common;
 mod dispatching;
 mod distributions;
@@ -30,6 +31,7 @@ fn main() {
     let mut suite = harness::Suite::default();
     // The longest tests start first, so that no core is left waiting for one at the end.
     properties::add_to(&mut suite);
+    albumentations::add_to(&mut suite);
     gpu_limits::add_to(&mut suite);
     wgsl::add_to(&mut suite);
     golden::add_to(&mut suite);

@@ -3,20 +3,31 @@
 use crate::augment::plan::{Colour, Plan, Sampler, Sweep};
 use crate::image::{Format, Size};
 
+/// Says why an image's values may lie outside 0 to 1.
+#[derive(Clone, Copy)]
+pub(crate) struct ValueRange {
+    /// Erasing may have left such values, which the next colour step must clamp.
+    pub is_erased: bool,
+    /// They are meant, so no filter may clamp.
+    pub is_normalized: bool,
+}
+
 /// Builds a plan. Steps go into its last sweep, which is called the open one.
 pub(super) struct PlanBuilder {
     pub plan: Plan,
-    /// Whether erasing may have left values outside 0 to 1, which the next colour step must clamp.
-    pub is_erased: bool,
+    /// The size of the plan's input.
+    pub input: Size,
+    pub range: ValueRange,
     /// The image's own share in the mixing.
     pub weight: f32,
 }
 
 impl PlanBuilder {
-    pub fn new(input: Format, is_erased: bool) -> Self {
+    pub fn new(input: Format, range: ValueRange) -> Self {
         Self {
             plan: Plan::copying(input.size, input.channels),
-            is_erased,
+            input: input.size,
+            range,
             weight: 1.0,
         }
     }
@@ -64,7 +75,7 @@ impl PlanBuilder {
     /// to take one.
     pub fn add_colour(&mut self, colour: Colour) {
         // A statistic is taken over a sweep's view, so the image so far must become one.
-        if colour.is_measured() && !self.is_unsampled() {
+        if colour.is_measured() && (!self.is_unsampled() || self.open().is_tiled()) {
             self.begin_sweep();
         }
         if self.is_unsampled() && !colour.depends_on_place() {

@@ -1,16 +1,18 @@
 //! Turns the steps that change colours into instructions.
 
 use super::builder::PlanBuilder;
-use crate::augment::plan::{Colour, Erasure, Statistic, TIE_BREAK};
+use crate::augment::options::{GrayMethod, HoleFill};
+use crate::augment::plan::{ClaheTiles, Colour, ColourSpace, Erasure, Holes, Statistic, TIE_BREAK};
 use crate::augment::steps::{Adjustment, PerChannel};
 use crate::error::{Error, Result};
-use crate::image::Rect;
+use crate::image::{Rect, Size};
 
 /// Returns the instruction for an adjustment, or `None` if it would leave the image as it is.
 fn instruction(adjustment: Adjustment, is_grey: bool) -> Option<Colour> {
     use Adjustment::*;
     let colour = match adjustment {
         Saturation { .. } | Hue { .. } | AdjustSaturation { .. } if is_grey => return None,
+        PermuteChannels { order } if is_grey || order == [0, 1, 2] => return None,
         KeepBits { bits: 8.. } => return None,
 
         Brightness { delta } => linear(1.0, delta),
@@ -26,11 +28,42 @@ fn instruction(adjustment: Adjustment, is_grey: bool) -> Option<Colour> {
         AdjustContrast { factor } => Colour::Measured(Statistic::GreyContrast(factor)),
         Solarize { threshold } => Colour::Solarize(threshold - TIE_BREAK),
         Posterize { bits } => Colour::Posterize((1 << bits) as f32),
-        Equalize => Colour::Measured(Statistic::Equalize),
+
         Autocontrast => Colour::Measured(Statistic::Autocontrast),
         Invert => linear(-1.0, 1.0),
         SolarizeAdd { amount } => Colour::SolarizeAdd(amount),
         KeepBits { bits } => Colour::KeepBits((256 >> bits) as f32),
+        BrightnessContrast {
+            brightness,
+            contrast,
+            relative_to_mean: false,
+        } => linear(contrast, brightness),
+        BrightnessContrast {
+            brightness,
+            contrast,
+            relative_to_mean: true,
+        } => Colour::Measured(Statistic::MeanBrightness {
+            contrast,
+            brightness,
+        }),
+        Gamma { gamma } => Colour::Gamma(gamma),
+        ShiftHsv { value, .. } if is_grey => linear(1.0, value),
+        ShiftHsv {
+            hue,
+            saturation,
+            value,
+        } => Colour::ShiftHsv {
+            hue,
+            saturation,
+            value,
+        },
+        ShiftRgb { shifts } if is_grey => linear(1.0, shifts[0]),
+        ShiftRgb { shifts } => Colour::Linear {
+            scale: [1.0; 3],
+            bias: shifts,
+            clamp: true,
+        },
+        PermuteChannels { order } => Colour::Pick(order),
     };
     Some(colour)
 }
@@ -47,8 +80,8 @@ fn linear(scale: f32, bias: f32) -> Colour {
 impl PlanBuilder {
     /// Clamps what erasing wrote. Call it before a step that is defined only from 0 to 1.
     pub fn clamp_erased(&mut self) {
-        if self.is_erased {
-            self.is_erased = false;
+        if self.range.is_erased && !self.range.is_normalized {
+            self.range.is_erased = false;
             self.add_colour(linear(1.0, 0.0));
         }
     }
@@ -60,7 +93,7 @@ impl PlanBuilder {
         }
     }
 
-    pub fn add_noise(&mut self, mean: f32, sigma: f32, seed: u32) {
+    pub fn add_noise(&mut self, mean: f32, sigma: f32, seed: u32, is_shared: bool) {
         self.clamp_erased();
         let width = self.size().width as u32;
         self.add_colour(Colour::Noise {
@@ -68,6 +101,7 @@ impl PlanBuilder {
             sigma,
             seed,
             width,
+            is_shared,
         });
     }
 
@@ -83,14 +117,69 @@ impl PlanBuilder {
 
     pub fn erase(&mut self, rect: Rect, erasure: Erasure) {
         self.add_colour(Colour::Erase(rect, erasure));
-        self.is_erased = true;
+        self.range.is_erased = true;
     }
 
-    pub fn grayscale(&mut self, channels: usize) {
+    pub fn cut_holes(&mut self, rects: Vec<Rect>, fill: HoleFill, seed: u32) {
+        let fill = match fill {
+            HoleFill::Constant(colour) => HoleFill::Constant(self.fill_colour(colour)),
+            random => random,
+        };
+        self.add_colour(Colour::Holes(Holes::new(rects, fill, seed, self.size())));
+    }
+
+    pub fn equalize(&mut self, is_opencvs: bool, luma_only: bool) {
+        self.clamp_erased();
+        let statistic = Statistic::Equalize {
+            is_opencvs,
+            first_only: luma_only && !self.is_grey(),
+        };
+        if luma_only {
+            self.measure_lightness(ColourSpace::Luma, statistic);
+        } else {
+            self.add_colour(Colour::Measured(statistic));
+        }
+    }
+
+    pub fn clahe(&mut self, clip_limit: f64, grid: Size) {
+        self.clamp_erased();
+        let tiles = ClaheTiles::new(self.size(), grid, clip_limit);
+        self.measure_lightness(ColourSpace::Lab, Statistic::Clahe(tiles));
+    }
+
+    /// Applies a statistic of the first channel to the lightness. A grey image is its own
+    /// lightness.
+    fn measure_lightness(&mut self, space: ColourSpace, statistic: Statistic) {
+        if self.is_grey() {
+            self.add_colour(Colour::Measured(statistic));
+            return;
+        }
+        self.add_colour(Colour::Enter(space));
+        self.add_colour(Colour::Measured(statistic));
+        self.add_colour(Colour::Leave(space));
+    }
+
+    pub fn grayscale(&mut self, channels: Option<usize>, method: GrayMethod) {
         self.clamp_erased();
         if !self.is_grey() {
-            self.add_colour(Colour::BlendWithGrey(0.0));
+            match method {
+                GrayMethod::Luma => self.add_colour(Colour::BlendWithGrey(0.0)),
+                GrayMethod::Max => self.add_colour(Colour::GreyByRank([1.0, 0.0, 0.0])),
+                GrayMethod::Desaturation => self.add_colour(Colour::GreyByRank([0.5, 0.5, 0.0])),
+                GrayMethod::Average => self.add_colour(Colour::GreyByRank([0.0, 0.0, 1.0])),
+                GrayMethod::Lab => {
+                    self.add_colour(Colour::Enter(ColourSpace::Lab));
+                    self.add_colour(Colour::Pick([0; 3]));
+                }
+            }
         }
+        if let Some(channels) = channels {
+            self.set_channels(channels);
+        }
+    }
+
+    /// Keeps the first channel alone, or repeats it.
+    pub fn set_channels(&mut self, channels: usize) {
         // Widening the open sweep would give each channel noise of its own, which is not grey.
         if channels > self.open().written && self.open().depends_on_place() {
             self.begin_sweep();
@@ -115,6 +204,7 @@ impl PlanBuilder {
             bias,
             clamp: false,
         });
+        self.range.is_normalized = true;
         Ok(())
     }
 }

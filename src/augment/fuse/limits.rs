@@ -4,7 +4,7 @@
 //! folds into the resize. If a warp stands between them, the huge image would have to be made.
 
 use crate::augment::options::Filter;
-use crate::augment::plan::{Axis, Kernel, Plan, Sampler, Sweep, Warp};
+use crate::augment::plan::{Axis, Border, Kernel, Plan, Sampler, Sweep, Warp};
 use crate::error::{Error, Result};
 use crate::image::{PIXEL_LIMIT, Rect, Size};
 
@@ -27,14 +27,25 @@ pub(super) fn bound_memory(plan: &mut Plan, input: Size) -> Result<()> {
     for (index, sweep) in plan.sweeps.iter().enumerate() {
         let is_kept = index + 1 < plan.sweeps.len();
         if let Some(size) = too_large_an_image(sweep, is_kept, input.area()) {
-            return Err(Error::data(format!(
-                "it is {input}, and the recipe would work on an image {size}, which takes the \
-                 memory of over {PIXEL_LIMIT} pixels: crop it, or resize it to a fixed size, \
-                 earlier in the recipe"
-            )));
+            return Err(too_large(input, size));
         }
     }
     Ok(())
+}
+
+/// Fails if an image is too large for a step that makes tables in proportion to its size.
+pub(super) fn check_area(size: Size, input: Size) -> Result<()> {
+    if size.area() > PIXEL_LIMIT.max(input.area()) {
+        return Err(too_large(input, size));
+    }
+    Ok(())
+}
+
+fn too_large(input: Size, size: Size) -> Error {
+    Error::data(format!(
+        "it is {input}, and the recipe would work on an image {size}, which takes the memory of \
+         over {PIXEL_LIMIT} pixels: crop it, or resize it to a fixed size, earlier in the recipe"
+    ))
 }
 
 /// Returns the size of the sweep's output or view, if it takes too much memory.
@@ -57,19 +68,24 @@ fn too_large_an_image(sweep: &Sweep, is_kept: bool, input_pixels: usize) -> Opti
     }
     let view = sweep.view.rect.size();
     let sampler_fits = match &sweep.sampler {
-        // A warp reads anywhere, so it keeps its whole view as floats.
-        Sampler::Warp(_) => can_keep(view),
+        // These keep their whole view as floats.
+        Sampler::Warp(_) | Sampler::Transpose | Sampler::Jpeg(_) => can_keep(view),
         Sampler::Separable { rows, columns, .. } => can_weigh(rows) && can_weigh(columns),
-        Sampler::Copy | Sampler::Sharpen(_) | Sampler::Mix { .. } => true,
+        Sampler::Copy
+        | Sampler::Stencil(_)
+        | Sampler::Median(_)
+        | Sampler::Sharpen(_)
+        | Sampler::Mix { .. } => true,
     };
     if sampler_fits { None } else { Some(view) }
 }
 
-/// A resize has up to four weights for each input pixel, or six with Lanczos. One more allows for
+/// A resize has up to four weights for each input pixel, or Lanczos two a lobe. One more allows for
 /// rounding. A blur has its kernel's size, which may be too many.
 fn most_weights_a_pixel(axis: &Axis) -> usize {
     match axis.kernel {
         Kernel::Resize(Filter::LanczosAntialias) => 7,
+        Kernel::Resize(Filter::Lanczos4) => 9,
         _ => 5,
     }
 }
@@ -85,9 +101,20 @@ fn make_only_what_is_read(maker: &mut Sweep, reader: &mut Sweep) {
     let Sampler::Separable { rows, columns, .. } = &mut maker.sampler else {
         return;
     };
-    let Sampler::Warp(warp @ Warp { depth: None, .. }) = &mut reader.sampler else {
+    let Sampler::Warp(
+        warp @ Warp {
+            depth: None,
+            displacement: None,
+            ..
+        },
+    ) = &mut reader.sampler
+    else {
         return;
     };
+    // Any other border shows pixels from elsewhere.
+    if warp.border() != Border::Fill {
+        return;
+    }
     let read = read_by(warp, view.rect.size());
     rows.crop(read.top as isize, read.height);
     columns.crop(read.left as isize, read.width);

@@ -6,9 +6,13 @@
 
 mod builder;
 mod colour;
+mod distortion;
+mod elastic;
 mod geometry;
 mod limits;
 mod steps;
+mod tiles;
 mod warps;
 
+pub(super) use builder::ValueRange;
 pub(super) use steps::fuse;

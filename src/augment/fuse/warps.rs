@@ -8,55 +8,52 @@ use crate::image::Size;
 /// A point `[x, y, 1]`, or the line `[a, b, c]` on which `a * x + b * y + c` is zero.
 type Homogeneous = [f64; 3];
 
-/// Returns the warp for one counter-clockwise right angle.
-pub(super) fn quarter_turn(input: Size) -> Warp {
+/// Returns the warp for the step's matrix and window. The caller sets its edges.
+pub(super) fn affine(step: &AffineStep, image: Size) -> Warp {
+    let [pivot_x, pivot_y] = step.pivot(image);
+    let [left, top] = step
+        .window
+        .map_or([0.0; 2], |window| [window.left, window.top]);
+    let [x, y] = step.undo([
+        left - pivot_x - step.translate_x,
+        top - pivot_y - step.translate_y,
+    ]);
+    let size = step.window.map_or(image, |window| window.size());
     Warp {
-        origin: [(input.width - 1) as f64, 0.0],
-        per_x: [0.0, 1.0],
-        per_y: [-1.0, 0.0],
-        depth: None,
-        size: Size {
-            height: input.width,
-            width: input.height,
-        },
-        filter: Filter::Nearest,
-        fill: None,
-        is_pillows: false,
+        origin: [x + pivot_x, y + pivot_y],
+        per_x: step.undo([1.0, 0.0]),
+        per_y: step.undo([0.0, 1.0]),
+        ..Warp::identity(size, step.filter)
     }
 }
 
-/// Returns torchvision's warp for the step, with `fill` in place of the step's own.
-pub(super) fn affine(step: &AffineStep, size: Size, fill: Option<[f32; 3]>) -> Warp {
-    let (sin, cos) = step.degrees.to_radians().sin_cos();
-    let slope_x = step.shear_x.to_radians().tan();
-    let slope_y = step.shear_y.to_radians().tan();
-    // The step shears along x, then along y, and then rotates and scales. This goes backwards.
-    let undo = |[x, y]: [f64; 2]| {
-        let unrotated_x = (cos * x + sin * y) / step.scale;
-        let unrotated_y = (cos * y - sin * x) / step.scale;
-        let unsheared_y = unrotated_y + slope_y * unrotated_x;
-        [unrotated_x + slope_x * unsheared_y, unsheared_y]
+/// Returns the warp that takes a convex quadrilateral to a rectangle whose sides are `stretched`.
+pub(super) fn stretching(
+    corners: [[f64; 2]; 4],
+    stretched: [f64; 2],
+    size: Size,
+    filter: Filter,
+) -> Warp {
+    let [top_left, top_right, bottom_right, bottom_left] = corners.map(|[x, y]| [x, y, 1.0]);
+    // In homogeneous coordinates a perspective is linear, so it keeps the unit square's opposite
+    // corners adding up to the same point. That is where the diagonals cross, and so a corner's
+    // depth is in proportion to the opposite corner's distance from the other diagonal.
+    let rising = line_through(bottom_left, top_right);
+    let falling = line_through(top_left, bottom_right);
+    let share = |diagonal: Homogeneous, own: Homogeneous, opposite: Homogeneous| {
+        value_at(diagonal, opposite) / (value_at(diagonal, opposite) - value_at(diagonal, own))
     };
-    // Pixels' centres are at whole numbers, so the image's corner is half a pixel before the first.
-    let pivot = |side: usize| {
-        if step.about_corner {
-            -0.5
-        } else {
-            (side - 1) as f64 / 2.0
-        }
-    };
-    let pivot_x = pivot(size.width);
-    let pivot_y = pivot(size.height);
-    let [x, y] = undo([-pivot_x - step.translate_x, -pivot_y - step.translate_y]);
+    let start = top_left.map(|term| term * share(rising, top_left, bottom_right));
+    let right = top_right.map(|term| term * share(falling, top_right, bottom_left));
+    let below = bottom_left.map(|term| term * share(falling, bottom_left, top_right));
+    let per_x = [0, 1, 2].map(|term| (right[term] - start[term]) / stretched[0]);
+    let per_y = [0, 1, 2].map(|term| (below[term] - start[term]) / stretched[1]);
     Warp {
-        origin: [x + pivot_x, y + pivot_y],
-        per_x: undo([1.0, 0.0]),
-        per_y: undo([0.0, 1.0]),
-        depth: None,
-        size,
-        filter: step.filter,
-        fill,
-        is_pillows: false,
+        origin: [start[0], start[1]],
+        per_x: [per_x[0], per_x[1]],
+        per_y: [per_y[0], per_y[1]],
+        depth: Some([start[2], per_x[2], per_y[2]]),
+        ..Warp::identity(size, filter)
     }
 }
 
@@ -101,10 +98,8 @@ pub(super) fn perspective(
         per_x: [x[1], y[1]],
         per_y: [x[2], y[2]],
         depth: Some(from_centres(depth)),
-        size,
-        filter,
         fill: Some(fill),
-        is_pillows: false,
+        ..Warp::identity(size, filter)
     })
 }
 

@@ -8,6 +8,8 @@ use crate::augment::options::{Filter, Padding};
 pub(crate) const SIDES: RangeInclusive<usize> = 1..=16_384;
 pub(super) const MARGINS: RangeInclusive<usize> = 0..=*SIDES.end();
 pub(super) const UNIT: RangeInclusive<f64> = 0.0..=1.0;
+pub(super) const SHIFTS: RangeInclusive<f64> = -1.0..=1.0;
+pub(super) const DEGREES: RangeInclusive<f64> = -360.0..=360.0;
 pub(super) const FACTORS: RangeInclusive<f64> = 0.0..=1000.0;
 pub(super) const POSITIVE: RangeInclusive<f64> = 0.001..=1000.0;
 /// These fit in an `f16`.
@@ -71,13 +73,28 @@ pub(super) fn check_fill(fill: [f32; 3]) -> ArgumentCheck {
 pub(super) fn check_padding(padding: Padding) -> ArgumentCheck {
     match padding {
         Padding::Constant(fill) => check_fill(fill),
-        Padding::Reflect => Ok(()),
+        Padding::Reflect | Padding::Symmetric | Padding::Edge | Padding::Wrap => Ok(()),
     }
 }
 
 pub(super) fn check_warp_filter(filter: Filter) -> ArgumentCheck {
     require(
-        !filter.antialiases(),
-        "only resizing antialiases: use the nearest, bilinear or bicubic filter",
+        filter.can_warp(),
+        "only resizing antialiases, or has this filter: use the nearest, bilinear or bicubic filter",
+    )
+}
+
+/// Checks the numbers of a grid's rows and columns.
+pub(super) fn check_grid([rows, columns]: [usize; 2], most: usize) -> ArgumentCheck {
+    check_value("the grid's rows", rows, 1..=most)?;
+    check_value("the grid's columns", columns, 1..=most)
+}
+
+/// Checks that both ends of a range of kernel sizes are odd, and no more than `most`.
+pub(super) fn check_kernel_sizes(sizes: &RangeInclusive<usize>, most: usize) -> ArgumentCheck {
+    check_range("the kernel size", sizes, 1..=most)?;
+    require(
+        sizes.start() % 2 == 1 && sizes.end() % 2 == 1,
+        "the kernel size must be odd",
     )
 }

@@ -1,13 +1,13 @@
-//! The operations that change a pixel's colour without regard to its neighbours.
+//! The operations that jitter colours, run the user's function on them, or normalize them.
 
 use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::bounds::{ArgumentCheck, FACTORS, UNIT, VALUES, check_range, check_value, require};
+use super::bounds::{ArgumentCheck, FACTORS, SHIFTS, VALUES, check_range, check_value, require};
 use super::definition::{Definition, OperationKind};
-use super::draws::{draw_integer, draw_number, varies};
+use super::draws::{draw_number, varies};
 use crate::augment::steps::{Adjustment, PerChannel, Step, StepList};
 use crate::augment::wgsl::{self, wgsl_id};
 use crate::pipeline::random::Rng;
@@ -157,121 +157,31 @@ impl Definition for ColorJitter {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Grayscale {
-    pub channels: usize,
+pub(crate) struct ShiftHsv {
+    pub hue: RangeInclusive<f64>,
+    pub saturation: RangeInclusive<f64>,
+    pub value: RangeInclusive<f64>,
 }
 
-impl Definition for Grayscale {
+impl Definition for ShiftHsv {
     fn check(&self) -> ArgumentCheck {
-        require(
-            matches!(self.channels, 1 | 3),
-            "there must be 1 or 3 channels",
-        )
+        check_range("hue", &self.hue, -2.0..=2.0)?;
+        check_range("saturation", &self.saturation, SHIFTS)?;
+        check_range("value", &self.value, SHIFTS)
     }
 
     fn is_random(&self) -> bool {
-        false
-    }
-
-    fn draw(&self, steps: &mut StepList, _: &mut Rng) {
-        steps.push(Step::Grayscale {
-            channels: self.channels,
-        });
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Solarize {
-    pub threshold: RangeInclusive<f64>,
-}
-
-impl Definition for Solarize {
-    fn check(&self) -> ArgumentCheck {
-        check_range("threshold", &self.threshold, UNIT)
-    }
-
-    fn is_random(&self) -> bool {
-        varies(&self.threshold)
+        [&self.hue, &self.saturation, &self.value]
+            .into_iter()
+            .any(varies)
     }
 
     fn draw(&self, steps: &mut StepList, rng: &mut Rng) {
-        steps.push(Adjustment::Solarize {
-            threshold: draw_number(&self.threshold, rng),
+        steps.push(Adjustment::ShiftHsv {
+            hue: draw_number(&self.hue, rng),
+            saturation: draw_number(&self.saturation, rng),
+            value: draw_number(&self.value, rng),
         });
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Posterize {
-    pub bits: RangeInclusive<usize>,
-}
-
-impl Definition for Posterize {
-    fn check(&self) -> ArgumentCheck {
-        check_range("bits", &self.bits, 0..=8)
-    }
-
-    fn is_random(&self) -> bool {
-        varies(&self.bits)
-    }
-
-    fn draw(&self, steps: &mut StepList, rng: &mut Rng) {
-        steps.push(Adjustment::Posterize {
-            bits: draw_integer(&self.bits, rng),
-        });
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Equalize;
-
-impl Definition for Equalize {
-    fn check(&self) -> ArgumentCheck {
-        Ok(())
-    }
-
-    fn is_random(&self) -> bool {
-        false
-    }
-
-    fn draw(&self, steps: &mut StepList, _: &mut Rng) {
-        steps.push(Adjustment::Equalize);
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Autocontrast;
-
-impl Definition for Autocontrast {
-    fn check(&self) -> ArgumentCheck {
-        Ok(())
-    }
-
-    fn is_random(&self) -> bool {
-        false
-    }
-
-    fn draw(&self, steps: &mut StepList, _: &mut Rng) {
-        steps.push(Adjustment::Autocontrast);
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Invert;
-
-impl Definition for Invert {
-    fn check(&self) -> ArgumentCheck {
-        Ok(())
-    }
-
-    fn is_random(&self) -> bool {
-        false
-    }
-
-    fn draw(&self, steps: &mut StepList, _: &mut Rng) {
-        steps.push(Adjustment::Invert);
     }
 }
 

@@ -1,16 +1,15 @@
-//! The operations that crop or pad. Sizes are `[height, width]`.
-//!
-//! All of them draw a [`Step::Crop`]. Padding is a crop whose window reaches past the image.
+//! The operations that crop. Sizes are `[height, width]`.
 
 use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
 use super::bounds::{
-    ArgumentCheck, MARGINS, POSITIVE, UNIT, check_padding, check_range, check_size, check_value,
+    ArgumentCheck, MARGINS, POSITIVE, SIDES, UNIT, check_padding, check_range, check_size,
+    check_value,
 };
-use super::definition::Definition;
-use super::draws::{ATTEMPTS, draw_position, draw_sides, round};
+use super::definition::{Definition, OperationKind};
+use super::draws::{ATTEMPTS, draw_integer, draw_position, draw_sides, round};
 use crate::augment::options::{Filter, Padding, Rounding};
 use crate::augment::steps::{Step, StepList};
 use crate::image::{Rect, Size};
@@ -39,6 +38,10 @@ impl Definition for CenterCrop {
             Padding::ZERO,
         ));
     }
+
+    fn kind(&self) -> OperationKind {
+        OperationKind::Resampling
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -66,6 +69,10 @@ impl Definition for CenterCropWith {
             self.rounding,
             self.padding,
         ));
+    }
+
+    fn kind(&self) -> OperationKind {
+        OperationKind::Resampling
     }
 }
 
@@ -133,22 +140,25 @@ impl Definition for CornerCrop {
             padding: Padding::ZERO,
         });
     }
+
+    fn kind(&self) -> OperationKind {
+        OperationKind::Resampling
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Pad {
-    /// Left, top, right and bottom.
-    pub margins: [usize; 4],
-    pub padding: Padding,
+pub(crate) struct FixedCrop {
+    pub top: usize,
+    pub left: usize,
+    pub size: [usize; 2],
 }
 
-impl Definition for Pad {
+impl Definition for FixedCrop {
     fn check(&self) -> ArgumentCheck {
-        for margin in self.margins {
-            check_value("a margin", margin, MARGINS)?;
-        }
-        check_padding(self.padding)
+        check_value("the top", self.top, 0..=1 << 30)?;
+        check_value("the left", self.left, 0..=1 << 30)?;
+        check_size(self.size)
     }
 
     fn is_random(&self) -> bool {
@@ -156,15 +166,34 @@ impl Definition for Pad {
     }
 
     fn draw(&self, steps: &mut StepList, _: &mut Rng) {
-        let image = steps.size();
-        let [left, top, right, bottom] = self.margins;
-        steps.push(Step::Crop {
-            top: -(top as isize),
-            left: -(left as isize),
-            height: top + image.height + bottom,
-            width: left + image.width + right,
-            padding: self.padding,
-        });
+        let [height, width] = self.size;
+        steps.push(crop_to(Rect {
+            top: self.top,
+            left: self.left,
+            height,
+            width,
+        }));
+    }
+
+    fn kind(&self) -> OperationKind {
+        OperationKind::Resampling
+    }
+}
+
+/// Returns the step that keeps a region.
+fn crop_to(region: Rect) -> Step {
+    let Rect {
+        top,
+        left,
+        height,
+        width,
+    } = region;
+    Step::Crop {
+        top: top as isize,
+        left: left as isize,
+        height,
+        width,
+        padding: Padding::ZERO,
     }
 }
 
@@ -199,6 +228,10 @@ impl Definition for RandomCrop {
             width,
             padding: self.padding,
         });
+    }
+
+    fn kind(&self) -> OperationKind {
+        OperationKind::Resampling
     }
 }
 
@@ -235,20 +268,17 @@ impl Definition for RandomResizedCrop {
     }
 
     fn draw(&self, steps: &mut StepList, rng: &mut Rng) {
-        let region = self.draw_region(steps.size(), rng);
-        steps.push(Step::Crop {
-            top: region.top as isize,
-            left: region.left as isize,
-            height: region.height,
-            width: region.width,
-            padding: Padding::ZERO,
-        });
+        steps.push(crop_to(self.draw_region(steps.size(), rng)));
         let [height, width] = self.size;
         steps.push(Step::Resize {
             height,
             width,
             filter: self.filter,
         });
+    }
+
+    fn kind(&self) -> OperationKind {
+        OperationKind::Resampling
     }
 }
 
@@ -269,5 +299,47 @@ impl RandomResizedCrop {
             height,
             width,
         }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct RandomSizedCrop {
+    pub size: [usize; 2],
+    pub heights: RangeInclusive<usize>,
+    /// The region's width over its height.
+    pub ratio: f64,
+    pub filter: Filter,
+}
+
+impl Definition for RandomSizedCrop {
+    fn check(&self) -> ArgumentCheck {
+        check_size(self.size)?;
+        check_range("heights", &self.heights, SIDES)?;
+        check_value("the ratio", self.ratio, POSITIVE)
+    }
+
+    fn is_random(&self) -> bool {
+        true
+    }
+
+    fn draw(&self, steps: &mut StepList, rng: &mut Rng) {
+        let image = steps.size();
+        let drawn = draw_integer(&self.heights, rng);
+        let region = Size {
+            height: drawn.min(image.height),
+            width: ((drawn as f64 * self.ratio) as usize).clamp(1, image.width),
+        };
+        steps.push(crop_to(draw_position(image, region, rng)));
+        let [height, width] = self.size;
+        steps.push(Step::Resize {
+            height,
+            width,
+            filter: self.filter,
+        });
+    }
+
+    fn kind(&self) -> OperationKind {
+        OperationKind::Resampling
     }
 }

@@ -27,6 +27,8 @@ pub(super) trait Definition {
 pub(crate) enum OperationKind {
     /// Takes one image with values from 0 to 1, and gives another.
     Plain,
+    /// Moves values, or takes weighted means of them. So it takes values on any scale.
+    Resampling,
     /// Takes any values, and may give any.
     Erasing,
     /// Takes values from 0 to 1, and gives others.

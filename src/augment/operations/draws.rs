@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use crate::augment::varying::Varying;
 use crate::image::{Rect, Size};
 use crate::pipeline::random::Rng;
 
@@ -24,6 +25,11 @@ pub(super) fn draw_number(range: &RangeInclusive<f64>, rng: &mut Rng) -> f32 {
 
 pub(super) fn draw_integer(range: &RangeInclusive<usize>, rng: &mut Rng) -> usize {
     range.start() + rng.below(range.end() - range.start() + 1)
+}
+
+/// Draws an odd number, each as likely. Both ends of a range must be odd.
+pub(super) fn draw_odd(sizes: &Varying<usize>, rng: &mut Rng) -> usize {
+    sizes.or_drawn(|range| range.start() + 2 * rng.below((range.end() - range.start()) / 2 + 1))
 }
 
 /// Picks one of the items, each as likely. There must be at least one.

@@ -1,11 +1,13 @@
-//! The list of all operations, and the two that hold lists of others.
+//! The list of all operations.
 
 use serde::{Deserialize, Serialize};
 
-use super::bounds::{ArgumentCheck, check_probability, require};
+use super::bounds::ArgumentCheck;
 use super::definition::{Definition, OperationKind};
-use super::draws::{draw_one, is_uncertain};
-use super::{blur, colour, crop, erasing, mixing, policies, resize, warp};
+use super::{
+    affine, blur, channels, choices, colour, crop, degrade, distortion, dropout, erasing,
+    histogram, mixing, padding, policies, resize, tone, warp,
+};
 use crate::augment::steps::StepList;
 use crate::pipeline::random::Rng;
 
@@ -41,11 +43,15 @@ operations! {
     ResizeToFit(resize::ResizeToFit),
     ResizeToCover(resize::ResizeToCover),
     Letterbox(resize::Letterbox),
+    RandomScale(resize::RandomScale),
 
     CenterCrop(crop::CenterCrop),
     CenterCropWith(crop::CenterCropWith),
     CornerCrop(crop::CornerCrop),
-    Pad(crop::Pad),
+    Crop(crop::FixedCrop),
+    RandomSizedCrop(crop::RandomSizedCrop),
+    Pad(padding::Pad),
+    PadTo(padding::PadTo),
     RandomCrop(crop::RandomCrop),
     RandomResizedCrop(crop::RandomResizedCrop),
 
@@ -53,27 +59,54 @@ operations! {
     FlipVertical(warp::FlipVertical),
     QuarterTurns(warp::QuarterTurns),
     RandomRotation(warp::RandomRotation),
-    RandomAffine(warp::RandomAffine),
+    Transpose(warp::Transpose),
+    RandomAffine(affine::RandomAffine),
     RandomPerspective(warp::RandomPerspective),
+    PerspectiveCrop(warp::PerspectiveCrop),
+
+    Elastic(distortion::ElasticDistortion),
+    GridDistortion(distortion::GridDistortion),
+    OpticalDistortion(distortion::OpticalDistortion),
+    GridShuffle(distortion::GridShuffle),
 
     Brightness(colour::Brightness),
     Saturation(colour::Saturation),
     Hue(colour::Hue),
     Contrast(colour::Contrast),
     ColorJitter(colour::ColorJitter),
-    Grayscale(colour::Grayscale),
-    Solarize(colour::Solarize),
-    Posterize(colour::Posterize),
-    Equalize(colour::Equalize),
-    Autocontrast(colour::Autocontrast),
-    Invert(colour::Invert),
+    ShiftHsv(colour::ShiftHsv),
     Wgsl(colour::Wgsl),
     Normalize(colour::Normalize),
 
-    GaussianBlur(blur::GaussianBlur),
-    GaussianNoise(blur::GaussianNoise),
-    AdjustSharpness(blur::AdjustSharpness),
+    BrightnessContrast(tone::BrightnessContrast),
+    Gamma(tone::Gamma),
+    Solarize(tone::Solarize),
+    Posterize(tone::Posterize),
+    Invert(tone::Invert),
 
+    Grayscale(channels::Grayscale),
+    ToRgb(channels::ToRgb),
+    PermuteChannels(channels::PermuteChannels),
+    ShiftRgb(channels::ShiftRgb),
+
+    Equalize(histogram::Equalize),
+    Autocontrast(histogram::Autocontrast),
+    Clahe(histogram::Clahe),
+
+    GaussianBlur(blur::GaussianBlur),
+    BoxBlur(blur::BoxBlur),
+    MedianBlur(blur::MedianBlur),
+    MotionBlur(blur::MotionBlur),
+    AdjustSharpness(blur::AdjustSharpness),
+    Sharpen(blur::Sharpen),
+    UnsharpMask(blur::UnsharpMask),
+
+    GaussianNoise(degrade::GaussianNoise),
+    Downscale(degrade::Downscale),
+    Jpeg(degrade::JpegCompression),
+
+    CoarseDropout(dropout::CoarseDropout),
+    GridDropout(dropout::GridDropout),
     RandomErasing(erasing::RandomErasing),
 
     Mixup(mixing::Mixup),
@@ -85,8 +118,8 @@ operations! {
     Augmix(policies::TorchvisionAugMix),
     TimmAutoAugment(policies::TimmAutoAugment),
 
-    RandomApply(RandomApply),
-    RandomChoice(RandomChoice),
+    RandomApply(choices::RandomApply),
+    RandomChoice(choices::RandomChoice),
 }
 
 impl Operation {
@@ -124,64 +157,5 @@ impl Operation {
                 .iter()
                 .flatten()
                 .any(|nested| nested.has(kind))
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct RandomApply {
-    pub probability: f64,
-    pub operations: Vec<Operation>,
-}
-
-impl Definition for RandomApply {
-    fn check(&self) -> ArgumentCheck {
-        check_probability(self.probability)
-    }
-
-    fn is_random(&self) -> bool {
-        is_uncertain(self.probability) || self.operations.iter().any(Operation::is_random)
-    }
-
-    fn draw(&self, steps: &mut StepList, rng: &mut Rng) {
-        if !rng.chance(self.probability) {
-            return;
-        }
-        for operation in &self.operations {
-            operation.draw(steps, rng);
-        }
-    }
-
-    fn kind(&self) -> OperationKind {
-        OperationKind::Choice
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct RandomChoice {
-    pub choices: Vec<Vec<Operation>>,
-}
-
-impl Definition for RandomChoice {
-    fn check(&self) -> ArgumentCheck {
-        require(
-            !self.choices.is_empty(),
-            "there must be at least one choice",
-        )
-    }
-
-    fn is_random(&self) -> bool {
-        true
-    }
-
-    fn draw(&self, steps: &mut StepList, rng: &mut Rng) {
-        for operation in draw_one(&self.choices, rng) {
-            operation.draw(steps, rng);
-        }
-    }
-
-    fn kind(&self) -> OperationKind {
-        OperationKind::Choice
     }
 }

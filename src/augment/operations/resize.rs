@@ -1,13 +1,16 @@
 //! The operations that resize a whole image. Sizes are `[height, width]`.
 
+use std::ops::RangeInclusive;
+
 use serde::{Deserialize, Serialize};
 
-use super::bounds::{ArgumentCheck, SIDES, check_fill, check_size, check_value};
+use super::bounds::{ArgumentCheck, POSITIVE, SIDES, check_fill, check_range, check_size};
 use super::crop::centre_crop;
-use super::definition::Definition;
-use super::draws::round;
+use super::definition::{Definition, OperationKind};
+use super::draws::{draw_integer, round, varies};
 use crate::augment::options::{Filter, Padding, Rounding};
 use crate::augment::steps::{Step, StepList};
+use crate::augment::varying::Varying;
 use crate::image::Size;
 use crate::pipeline::random::Rng;
 
@@ -35,33 +38,42 @@ impl Definition for Resize {
             filter: self.filter,
         });
     }
+
+    fn kind(&self) -> OperationKind {
+        OperationKind::Resampling
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ResizeShorterSide {
-    pub length: usize,
+    pub length: Varying<usize>,
     pub filter: Filter,
 }
 
 impl Definition for ResizeShorterSide {
     fn check(&self) -> ArgumentCheck {
-        check_value("the length", self.length, SIDES)
+        check_range("the length", &self.length.range(), SIDES)
     }
 
     fn is_random(&self) -> bool {
-        false
+        varies(&self.length.range())
     }
 
-    fn draw(&self, steps: &mut StepList, _: &mut Rng) {
+    fn draw(&self, steps: &mut StepList, rng: &mut Rng) {
+        let length = self.length.or_drawn(|range| draw_integer(range, rng));
         let Size { height, width } = steps.size();
         // torchvision rounds the longer side down.
-        let scaled = |side: usize| side.saturating_mul(self.length) / height.min(width);
+        let scaled = |side: usize| side.saturating_mul(length) / height.min(width);
         steps.push(Step::Resize {
             height: scaled(height),
             width: scaled(width),
             filter: self.filter,
         });
+    }
+
+    fn kind(&self) -> OperationKind {
+        OperationKind::Resampling
     }
 }
 
@@ -85,6 +97,10 @@ impl Definition for ResizeToFit {
         let [down, across] = excess_over(self.size, steps.size());
         steps.push(shrink_by(down.max(across), steps.size(), self.filter));
     }
+
+    fn kind(&self) -> OperationKind {
+        OperationKind::Resampling
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -106,6 +122,10 @@ impl Definition for ResizeToCover {
     fn draw(&self, steps: &mut StepList, _: &mut Rng) {
         let [down, across] = excess_over(self.size, steps.size());
         steps.push(shrink_by(down.min(across), steps.size(), self.filter));
+    }
+
+    fn kind(&self) -> OperationKind {
+        OperationKind::Resampling
     }
 }
 
@@ -144,6 +164,42 @@ impl Definition for Letterbox {
             Rounding::Even,
             Padding::Constant(self.fill),
         ));
+    }
+
+    fn kind(&self) -> OperationKind {
+        OperationKind::Resampling
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct RandomScale {
+    pub factor: RangeInclusive<f64>,
+    pub filter: Filter,
+}
+
+impl Definition for RandomScale {
+    fn check(&self) -> ArgumentCheck {
+        check_range("factor", &self.factor, POSITIVE)
+    }
+
+    fn is_random(&self) -> bool {
+        varies(&self.factor)
+    }
+
+    fn draw(&self, steps: &mut StepList, rng: &mut Rng) {
+        let Size { height, width } = steps.size();
+        let factor = rng.uniform(self.factor.clone());
+        let scaled = |side: usize| Step::side_of(side as f64 * factor);
+        steps.push(Step::Resize {
+            height: scaled(height),
+            width: scaled(width),
+            filter: self.filter,
+        });
+    }
+
+    fn kind(&self) -> OperationKind {
+        OperationKind::Resampling
     }
 }
 

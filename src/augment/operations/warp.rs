@@ -1,22 +1,19 @@
-//! The operations that mirror, turn or distort an image.
+//! The operations that mirror or turn an image, or change its perspective.
 
 use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
 use super::bounds::{
-    ArgumentCheck, POSITIVE, UNIT, check_fill, check_probability, check_range, check_value,
-    check_warp_filter,
+    ArgumentCheck, DEGREES, FACTORS, UNIT, check_fill, check_padding, check_probability,
+    check_range, check_value, check_warp_filter,
 };
-use super::definition::Definition;
+use super::definition::{Definition, OperationKind};
 use super::draws::{draw_integer, is_uncertain, varies};
-use crate::augment::options::Filter;
+use crate::augment::options::{Filter, Padding};
 use crate::augment::steps::{AffineStep, Step, StepList};
 use crate::image::Size;
 use crate::pipeline::random::Rng;
-
-const DEGREES: RangeInclusive<f64> = -360.0..=360.0;
-const SHEARS: RangeInclusive<f64> = -89.0..=89.0;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -37,6 +34,10 @@ impl Definition for FlipHorizontal {
         if rng.chance(self.probability) {
             steps.push(Step::FlipHorizontal);
         }
+    }
+
+    fn kind(&self) -> OperationKind {
+        OperationKind::Resampling
     }
 }
 
@@ -60,6 +61,10 @@ impl Definition for FlipVertical {
             steps.push(Step::FlipVertical);
         }
     }
+
+    fn kind(&self) -> OperationKind {
+        OperationKind::Resampling
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -81,6 +86,10 @@ impl Definition for QuarterTurns {
         steps.push(Step::QuarterTurns {
             turns: draw_integer(&self.turns, rng),
         });
+    }
+
+    fn kind(&self) -> OperationKind {
+        OperationKind::Resampling
     }
 }
 
@@ -112,61 +121,36 @@ impl Definition for RandomRotation {
             ..identity
         }));
     }
+
+    fn kind(&self) -> OperationKind {
+        OperationKind::Resampling
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct RandomAffine {
-    pub ranges: Affine,
-    pub filter: Filter,
+pub(crate) struct Transpose {
+    pub probability: f64,
 }
 
-impl Definition for RandomAffine {
+impl Definition for Transpose {
     fn check(&self) -> ArgumentCheck {
-        let ranges = &self.ranges;
-        check_range("degrees", &ranges.degrees, DEGREES)?;
-        for fraction in ranges.translate {
-            check_value("translate", fraction, UNIT)?;
-        }
-        check_range("scale", &ranges.scale, POSITIVE)?;
-        check_range("shear_x", &ranges.shear_x, SHEARS)?;
-        check_range("shear_y", &ranges.shear_y, SHEARS)?;
-        check_fill(ranges.fill)?;
-        check_warp_filter(self.filter)
+        check_probability(self.probability)
     }
 
     fn is_random(&self) -> bool {
-        let Affine {
-            degrees,
-            translate,
-            scale,
-            shear_x,
-            shear_y,
-            ..
-        } = &self.ranges;
-        *translate != [0.0; 2] || [degrees, scale, shear_x, shear_y].into_iter().any(varies)
+        is_uncertain(self.probability)
     }
 
     fn draw(&self, steps: &mut StepList, rng: &mut Rng) {
-        let ranges = &self.ranges;
-        let image = steps.size();
-        let [down, across] = ranges.translate;
-        // The numbers are drawn in the order in which the fields are written.
-        steps.push(Step::Affine(AffineStep {
-            translate_y: draw_shift(down, image.height, rng),
-            translate_x: draw_shift(across, image.width, rng),
-            degrees: rng.uniform(ranges.degrees.clone()),
-            scale: rng.uniform(ranges.scale.clone()),
-            shear_x: rng.uniform(ranges.shear_x.clone()),
-            shear_y: rng.uniform(ranges.shear_y.clone()),
-            ..AffineStep::identity(self.filter, Some(ranges.fill))
-        }));
+        if rng.chance(self.probability) {
+            steps.push(Step::Transpose);
+        }
     }
-}
 
-/// Draws a shift of up to this fraction of a side either way, in whole pixels.
-fn draw_shift(fraction: f64, side: usize, rng: &mut Rng) -> f64 {
-    (rng.uniform(-fraction..=fraction) * side as f64).round_ties_even()
+    fn kind(&self) -> OperationKind {
+        OperationKind::Resampling
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -206,76 +190,77 @@ impl Definition for RandomPerspective {
             fill: self.fill,
         });
     }
+
+    fn kind(&self) -> OperationKind {
+        OperationKind::Resampling
+    }
 }
 
-/// The ranges of [`random_affine`](crate::Augment::random_affine). By default nothing moves.
-///
-/// ```
-/// use feedline::{Affine, Augment, Filter};
-///
-/// let wobble = Affine::new().degrees(-10.0..=10.0).translate([0.1, 0.1]).scale(0.9..=1.1);
-/// Augment::new().random_affine(wobble, Filter::Bilinear).check()?;
-/// # Ok::<(), feedline::Error>(())
-/// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[must_use]
-pub struct Affine {
-    degrees: RangeInclusive<f64>,
-    translate: [f64; 2],
-    scale: RangeInclusive<f64>,
-    shear_x: RangeInclusive<f64>,
-    shear_y: RangeInclusive<f64>,
-    fill: [f32; 3],
+pub(crate) struct PerspectiveCrop {
+    pub scale: RangeInclusive<f64>,
+    pub keep_size: bool,
+    pub filter: Filter,
+    pub border: Padding,
 }
 
-impl Affine {
-    /// Returns ranges with no rotation, shift, scaling or shear, and a black fill.
-    pub fn new() -> Self {
-        Self {
-            degrees: 0.0..=0.0,
-            translate: [0.0; 2],
-            scale: 1.0..=1.0,
-            shear_x: 0.0..=0.0,
-            shear_y: 0.0..=0.0,
-            fill: [0.0; 3],
-        }
+impl Definition for PerspectiveCrop {
+    fn check(&self) -> ArgumentCheck {
+        check_range("scale", &self.scale, FACTORS)?;
+        check_warp_filter(self.filter)?;
+        check_padding(self.border)
     }
 
-    /// Rotates clockwise about the centre.
-    pub fn degrees(self, degrees: RangeInclusive<f64>) -> Self {
-        Self { degrees, ..self }
+    fn is_random(&self) -> bool {
+        true
     }
 
-    /// Shifts either way by up to these fractions of `[height, width]`. (torchvision lists the
-    /// width's first.)
-    pub fn translate(self, translate: [f64; 2]) -> Self {
-        Self { translate, ..self }
+    fn draw(&self, steps: &mut StepList, rng: &mut Rng) {
+        let image = steps.size();
+        let corners = self.draw_corners(image, rng);
+        let [top_left, top_right, bottom_right, bottom_left] = corners;
+        let length =
+            |from: [f64; 2], to: [f64; 2]| (to[0] - from[0]).hypot(to[1] - from[1]).max(2.0);
+        let longest = Size {
+            height: length(top_left, bottom_left).max(length(top_right, bottom_right)) as usize,
+            width: length(top_left, top_right).max(length(bottom_left, bottom_right)) as usize,
+        };
+        // The quadrilateral is stretched to the image's size, and a window with its own longest
+        // sides is kept. To keep the size, that window is stretched in turn.
+        let size = if self.keep_size { image } else { longest };
+        let stretched = [
+            image.width as f64 * size.width as f64 / longest.width as f64,
+            image.height as f64 * size.height as f64 / longest.height as f64,
+        ];
+        steps.push(Step::PerspectiveCrop {
+            corners,
+            stretched,
+            height: size.height,
+            width: size.width,
+            filter: self.filter,
+            border: self.border,
+        });
     }
 
-    /// Magnifies about the centre.
-    pub fn scale(self, scale: RangeInclusive<f64>) -> Self {
-        Self { scale, ..self }
-    }
-
-    /// Shears parallel to the x axis, in degrees.
-    pub fn shear_x(self, shear_x: RangeInclusive<f64>) -> Self {
-        Self { shear_x, ..self }
-    }
-
-    /// Shears parallel to the y axis, in degrees.
-    pub fn shear_y(self, shear_y: RangeInclusive<f64>) -> Self {
-        Self { shear_y, ..self }
-    }
-
-    /// Sets the colour of what was outside the image, from 0 to 1.
-    pub fn fill(self, fill: [f32; 3]) -> Self {
-        Self { fill, ..self }
+    fn kind(&self) -> OperationKind {
+        OperationKind::Resampling
     }
 }
 
-impl Default for Affine {
-    fn default() -> Self {
-        Self::new()
+impl PerspectiveCrop {
+    /// Draws corners `[x, y]`, clockwise from the top left.
+    fn draw_corners(&self, image: Size, rng: &mut Rng) -> [[f64; 2]; 4] {
+        let deviation = rng.uniform(self.scale.clone());
+        // Staying under a third of the side keeps the quadrilateral convex.
+        let mut inwards = |side: f64| (rng.normal() * deviation).abs() % 0.32 * side;
+        let width = image.width as f64;
+        let height = image.height as f64;
+        [
+            [inwards(width), inwards(height)],
+            [width - inwards(width), inwards(height)],
+            [width - inwards(width), height - inwards(height)],
+            [inwards(width), height - inwards(height)],
+        ]
     }
 }

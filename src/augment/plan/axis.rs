@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::border::Border;
 use super::kernel::{Kernel, bell, cubic, lanczos, triangle};
 use crate::augment::options::Filter;
 
@@ -12,8 +13,8 @@ use crate::augment::options::Filter;
 #[derive(Clone, Debug)]
 pub(crate) struct Axis {
     pub len: usize,
-    /// Where the picture begins and ends in the input. Only in an input that was decoded at a
-    /// reduced scale is that not at its edges.
+    /// Where the picture begins and ends in the input. That is at its edges, unless it was decoded
+    /// at a reduced scale, or is shrunk by an exact factor.
     pub span: Range<f64>,
     /// How many input pixels at the start the executor is not given, because nothing reads them.
     pub skipped: usize,
@@ -25,8 +26,8 @@ pub(crate) struct Axis {
     pub step: isize,
     /// The length of the output.
     pub out: usize,
-    /// Whether the window finds a reflection past the filtered pixels. If not, it finds the fill.
-    pub reflects: bool,
+    /// What the window finds past the filtered pixels.
+    pub border: Border,
 }
 
 /// An axis's table of weights. Each output pixel has `count` weights of consecutive input pixels.
@@ -78,7 +79,7 @@ impl Axis {
             first: 0,
             step: 1,
             out: resized,
-            reflects: false,
+            border: Border::Fill,
         }
     }
 
@@ -139,7 +140,7 @@ impl Axis {
         } else {
             start - reduced.start * factor
         };
-        self.span = margin as f64 / factor as f64..(margin + self.len) as f64 / factor as f64;
+        self.span = margin as f64 / factor as f64..(margin as f64 + self.span.end) / factor as f64;
         self.len = reduced.len();
         reduced
     }
@@ -156,10 +157,10 @@ impl Axis {
     /// Returns the filtered pixel that an output pixel shows, unless it shows the fill.
     fn filtered_pixel(&self, index: usize) -> Option<usize> {
         let at = self.first + self.step * index as isize;
-        if !self.reflects && !self.is_filtered_pixel(at) {
+        if self.border == Border::Fill && !self.is_filtered_pixel(at) {
             return None;
         }
-        Some(reflect(at, self.resized))
+        Some(self.border.fold(at, self.resized))
     }
 }
 
@@ -219,14 +220,32 @@ impl Axis {
         (self.span.end - self.span.start) as f32 / self.resized as f32
     }
 
+    /// Returns the place from which the nearest pixels are counted.
+    pub fn nearest_start(&self) -> f32 {
+        let Kernel::Resize(Filter::NearestExact) = self.kernel else {
+            return self.span.start as f32;
+        };
+        // Centres lie on multiples of `0.5 / resized`. Half of that more keeps one that is on the
+        // line between two pixels from being rounded back.
+        (self.span.start + 0.5 * self.scale() + 0.25 / self.resized as f64) as f32
+    }
+
+    /// Returns where the first area begins. It is a little late, so that no rounding moves an area
+    /// that begins with a pixel into the one before.
+    pub fn area_start(&self) -> f64 {
+        self.span.start + 1e-5
+    }
+
     fn most_taps(&self) -> usize {
         let widened = |taps: f64| (taps * self.scale().max(1.0)).ceil() as usize;
         match self.kernel {
-            Kernel::Identity | Kernel::Resize(Filter::Nearest) => 1,
-            Kernel::Resize(Filter::Bilinear) => 2,
+            Kernel::Identity | Kernel::Resize(Filter::Nearest | Filter::NearestExact) => 1,
+            Kernel::Resize(Filter::Area) => self.scale().ceil() as usize + 1,
+            Kernel::Resize(Filter::Lanczos4) => 8,
+            Kernel::Resize(Filter::Bilinear) | Kernel::AreaOfTwo => 2,
             Kernel::Resize(Filter::Bicubic) => 4,
             Kernel::Resize(Filter::BilinearAntialias) => widened(2.0),
-            Kernel::Resize(Filter::BicubicAntialias) => widened(4.0),
+            Kernel::Resize(Filter::BicubicAntialias | Filter::PillowBicubic) => widened(4.0),
             Kernel::Resize(Filter::LanczosAntialias) => widened(6.0),
             Kernel::Box { radius } => 2 * radius.ceil() as usize + 1,
             Kernel::Gaussian { size, .. } => size,
@@ -251,8 +270,8 @@ impl Axis {
                 pixel: at,
                 weight: 1.0,
             }),
-            Kernel::Resize(Filter::Nearest) => {
-                let pixel = (self.span.start as f32 + at as f32 * self.nearest_scale()) as usize;
+            Kernel::Resize(Filter::Nearest | Filter::NearestExact) => {
+                let pixel = (self.nearest_start() + at as f32 * self.nearest_scale()) as usize;
                 sources.push(WeightedPixel {
                     pixel: pixel.min(self.len - 1),
                     weight: 1.0,
@@ -267,11 +286,25 @@ impl Axis {
             Kernel::Resize(Filter::BilinearAntialias) => {
                 sources.extend(self.antialiasing(at, 1.0, triangle))
             }
-            Kernel::Resize(Filter::BicubicAntialias) => {
+            Kernel::Resize(Filter::BicubicAntialias | Filter::PillowBicubic) => {
                 sources.extend(self.antialiasing(at, 2.0, |x| cubic(x, -0.5)));
             }
             Kernel::Resize(Filter::LanczosAntialias) => {
-                sources.extend(self.antialiasing(at, 3.0, lanczos))
+                sources.extend(self.antialiasing(at, 3.0, |x| lanczos(x, 3.0)))
+            }
+            Kernel::Resize(Filter::Lanczos4) => {
+                sources.extend(self.interpolating(at, 4.0, |x| lanczos(x, 4.0)))
+            }
+            Kernel::Resize(Filter::Area) => sources.extend(self.covering(at)),
+            Kernel::AreaOfTwo => {
+                let start = self.area_start() + at as f64 * self.scale();
+                let pixel = (start as usize).min(self.len - 1);
+                let weight = (pixel as f64 + 1.0 - start) / self.scale();
+                sources.push(WeightedPixel { pixel, weight });
+                sources.push(WeightedPixel {
+                    pixel: (pixel + 1).min(self.len - 1),
+                    weight: 1.0 - weight,
+                });
             }
             Kernel::Box { radius } => {
                 sources.extend(self.blur_offsets().map(|offset| WeightedPixel {
@@ -281,7 +314,7 @@ impl Axis {
             }
             Kernel::Gaussian { sigma, .. } => {
                 sources.extend(self.blur_offsets().map(|offset| WeightedPixel {
-                    pixel: reflect(at as isize + offset, self.len),
+                    pixel: Border::Reflect.fold(at as isize + offset, self.len),
                     weight: bell(offset as f64, sigma),
                 }))
             }
@@ -323,6 +356,20 @@ impl Axis {
         })
     }
 
+    /// Weighs each pixel by how much of it the filtered pixel covers.
+    fn covering(&self, at: usize) -> impl Iterator<Item = WeightedPixel> {
+        let centre = self.centre_of(at);
+        let reach = (self.scale() + 1.0) / 2.0;
+        let most = self.scale().min(1.0);
+        let inside = self
+            .pixels_from(centre - reach)
+            .filter(move |pixel| (0..self.len as isize).contains(pixel));
+        inside.map(move |pixel| WeightedPixel {
+            pixel: pixel as usize,
+            weight: (reach - (pixel as f64 - centre).abs()).clamp(0.0, most),
+        })
+    }
+
     /// Returns where in the input the centre of filtered pixel `at` lies.
     #[inline(always)]
     fn centre_of(&self, at: usize) -> f64 {
@@ -348,14 +395,4 @@ impl Axis {
 fn floor(value: f64) -> isize {
     let truncated = value as isize;
     truncated - isize::from(value < truncated as f64)
-}
-
-/// Folds any index into `0..len`, as mirrors at both ends would. The ends are not repeated.
-fn reflect(index: isize, len: usize) -> usize {
-    if (0..len as isize).contains(&index) {
-        return index as usize;
-    }
-    let period = (2 * (len - 1)).max(1);
-    let folded = index.rem_euclid(period as isize) as usize;
-    folded.min(period - folded)
 }

@@ -10,6 +10,10 @@ pub(crate) enum Kernel {
     /// Takes one pixel as it is.
     Identity,
     Resize(Filter),
+    /// What OpenCV's area filter does along an axis that shrinks, if the other one grows. The pixel
+    /// in which the area begins is weighted by its share of that, and the next pixel gets all the
+    /// rest.
+    AreaOfTwo,
     /// A bell that is cut off at `size` pixels. Past the edges it finds the image reflected.
     Gaussian {
         size: usize,
@@ -51,16 +55,16 @@ pub(super) fn cubic(x: f64, a: f64) -> f64 {
     }
 }
 
-/// Lanczos's kernel with three lobes.
-pub(super) fn lanczos(x: f64) -> f64 {
+/// Lanczos's kernel with so many lobes.
+pub(super) fn lanczos(x: f64, lobes: f64) -> f64 {
     match x {
         ..1e-9 => 1.0,
-        ..3.0 => 3.0 * (PI * x).sin() * (PI * x / 3.0).sin() / (PI * x).powi(2),
+        _ if x < lobes => lobes * (PI * x).sin() * (PI * x / lobes).sin() / (PI * x).powi(2),
         _ => 0.0,
     }
 }
 
 /// A Gaussian bell whose peak is 1.
-pub(super) fn bell(distance: f64, sigma: f64) -> f64 {
+pub(in crate::augment) fn bell(distance: f64, sigma: f64) -> f64 {
     (-0.5 * (distance / sigma).powi(2)).exp()
 }

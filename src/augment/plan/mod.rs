@@ -1,18 +1,30 @@
 //! What the CPU or the GPU is asked to do with one image.
 
 mod axis;
+mod border;
 mod colour;
+mod displacement;
+mod jpeg;
 mod kernel;
+mod stencil;
 mod sweep;
 mod warp;
 
 use std::ops::Range;
 
 pub(crate) use self::axis::{Axis, Taps};
-pub(crate) use self::colour::{Colour, Erasure, GREY_WEIGHTS, LEAST_RANGE, Statistic, TIE_BREAK};
+pub(crate) use self::border::Border;
+pub(crate) use self::colour::{
+    ClaheTiles, Colour, ColourSpace, Erasure, GREY_CHROMA, GREY_WEIGHTS, Holes, LEAST_RANGE,
+    LUMA_WEIGHTS, Statistic, TIE_BREAK,
+};
+pub(crate) use self::displacement::{Displacement, Spline};
+pub(crate) use self::jpeg::{JpegBlock, JpegTables};
 pub(crate) use self::kernel::Kernel;
+pub(super) use self::kernel::bell;
+pub(crate) use self::stencil::Stencil;
 pub(crate) use self::sweep::{Route, Sampler, Slot, Sweep, View};
-pub(crate) use self::warp::{LEAST_DEPTH, Warp};
+pub(crate) use self::warp::{LEAST_DEPTH, Warp, WarpEdge};
 use crate::image::{Rect, Reduction, Size};
 
 /// A list of sweeps over the pixels.
@@ -61,8 +73,11 @@ impl Plan {
 
     /// Returns the factor by which the input could shrink before the first sweep would enlarge it.
     pub fn most_reduction(&self) -> usize {
-        match &self.sweeps[0].sampler {
-            Sampler::Separable { rows, columns, .. } => rows.shrinkage().min(columns.shrinkage()),
+        let first = &self.sweeps[0];
+        match &first.sampler {
+            Sampler::Separable { rows, columns, .. } if !first.is_tiled() => {
+                rows.shrinkage().min(columns.shrinkage())
+            }
             _ => 1,
         }
     }

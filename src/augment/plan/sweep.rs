@@ -1,7 +1,9 @@
 //! One pass over an image's pixels.
 
 use super::axis::Axis;
-use super::colour::Colour;
+use super::colour::{Colour, Statistic};
+use super::jpeg::JpegTables;
+use super::stencil::Stencil;
 use super::warp::Warp;
 use crate::image::{Rect, Size};
 
@@ -43,7 +45,14 @@ pub(crate) enum Sampler {
         /// Whether the result is clamped, because the filter can overshoot.
         clamp: bool,
     },
+    /// Swaps the rows and the columns.
+    Transpose,
     Warp(Warp),
+    Stencil(Stencil),
+    /// Takes the median of a square with this odd side. Past the edges it finds them repeated.
+    Median(usize),
+    /// Makes the pixels that a JPEG of the view would decode to.
+    Jpeg(Box<JpegTables>),
     /// Multiplies each inner pixel's difference from a 3×3 blur by this factor.
     Sharpen(f32),
     /// Takes the partner image inside `rect`. Without a `rect`, it blends the two images
@@ -127,7 +136,16 @@ impl Sweep {
                 width: columns.out,
             },
             Sampler::Warp(warp) => warp.size,
-            Sampler::Copy | Sampler::Sharpen(_) | Sampler::Mix { .. } => self.view.rect.size(),
+            Sampler::Transpose => Size {
+                height: self.view.rect.width,
+                width: self.view.rect.height,
+            },
+            Sampler::Copy
+            | Sampler::Stencil(_)
+            | Sampler::Median(_)
+            | Sampler::Jpeg(_)
+            | Sampler::Sharpen(_)
+            | Sampler::Mix { .. } => self.view.rect.size(),
         }
     }
 
@@ -136,9 +154,17 @@ impl Sweep {
         self.before.iter().any(Colour::is_measured)
     }
 
-    /// Whether a colour instruction depends on where a pixel lies in the output, which therefore
+    /// Whether its view is coloured by CLAHE, whose result depends on where a pixel lies in the
+    /// view.
+    pub fn is_tiled(&self) -> bool {
+        self.before
+            .iter()
+            .any(|colour| matches!(colour, Colour::Measured(Statistic::Clahe(_))))
+    }
+
+    /// Whether a colour instruction depends on where a pixel lies. If so, the output
     /// cannot be cropped or flipped within this sweep.
     pub fn depends_on_place(&self) -> bool {
-        self.after.iter().any(Colour::depends_on_place)
+        self.is_tiled() || self.after.iter().any(Colour::depends_on_place)
     }
 }

@@ -1,5 +1,7 @@
-//! Affine and perspective sampling. `shaders/warp.wgsl` is the GPU's twin.
+//! Sampling at any places. `shaders/warp.wgsl` is the GPU's twin.
 
+use super::border::Border;
+use super::displacement::Displacement;
 use crate::augment::options::Filter;
 use crate::image::{Rect, Size};
 
@@ -18,16 +20,53 @@ pub(crate) struct Warp {
     /// The size of the output.
     pub size: Size,
     pub filter: Filter,
-    /// The filter finds black outside the view. If there is a fill, the result is then blended with
-    /// it, by the share of the filter that fell outside.
+    pub edge: WarpEdge,
     pub fill: Option<[f32; 3]>,
-    /// Whether to warp as Pillow does, which blends nothing. A pixel whose centre is outside the
-    /// view is the fill, and for any other the filter finds the edge repeated. Its cubic is
-    /// sharper.
-    pub is_pillows: bool,
+    /// Whether the result is clamped, because the filter can overshoot.
+    pub clamps: bool,
+    /// If there is one, it takes the place of the matrix. The warp then cannot be cropped or
+    /// flipped.
+    pub displacement: Option<Box<Displacement>>,
+}
+
+/// How a warp treats the view's edges.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum WarpEdge {
+    /// As torchvision does. The filter finds black outside the view. If there is a fill, the result
+    /// is then blended with it, by the share of the filter that fell outside.
+    Fading,
+    /// As Pillow does, which blends nothing. A pixel whose centre is outside the view is the fill,
+    /// and for any other the filter finds the edge repeated. Its cubic is sharper.
+    Pillow,
+    /// As OpenCV does. The filter finds this border outside the view.
+    Padded(Border),
 }
 
 impl Warp {
+    /// Returns a warp that moves nothing, with torchvision's edges and no fill.
+    pub fn identity(size: Size, filter: Filter) -> Self {
+        Self {
+            origin: [0.0; 2],
+            per_x: [1.0, 0.0],
+            per_y: [0.0, 1.0],
+            depth: None,
+            size,
+            filter,
+            edge: WarpEdge::Fading,
+            fill: None,
+            clamps: filter.overshoots(),
+            displacement: None,
+        }
+    }
+
+    /// Returns what the filter finds outside the view.
+    pub fn border(&self) -> Border {
+        match self.edge {
+            WarpEdge::Fading | WarpEdge::Pillow => Border::Fill,
+            WarpEdge::Padded(border) => border,
+        }
+    }
+
     /// Keeps only this part of the output.
     pub fn crop(&mut self, part: Rect) {
         self.start_at(part.left as f64, part.top as f64);
@@ -63,14 +102,18 @@ impl Warp {
     pub fn taps(&self) -> usize {
         match self.filter {
             Filter::Nearest => 1,
-            Filter::Bilinear | Filter::BilinearAntialias => 2,
-            Filter::Bicubic | Filter::BicubicAntialias => 4,
-            Filter::LanczosAntialias => unreachable!("a checked recipe only resizes with it"),
+            Filter::Bilinear => 2,
+            Filter::Bicubic | Filter::PillowBicubic => 4,
+            _ => unreachable!("a checked recipe only resizes with the others"),
         }
     }
 
     /// Returns the parameter `a` of Keys's cubic.
     pub fn sharpness(&self) -> f32 {
-        if self.is_pillows { -1.0 } else { -0.75 }
+        if self.edge == WarpEdge::Pillow || self.filter == Filter::PillowBicubic {
+            -1.0
+        } else {
+            -0.75
+        }
     }
 }

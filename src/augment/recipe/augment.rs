@@ -61,6 +61,16 @@ impl Augment {
         Self { layout, ..self }
     }
 
+    /// Joins two recipes: runs the operations of `next` after this one's. The result has the type
+    /// and the layout of `next`.
+    pub fn then(mut self, next: Self) -> Self {
+        self.operations.extend(next.operations);
+        Self {
+            operations: self.operations,
+            ..next
+        }
+    }
+
     /// Fails if an argument, or the order of the operations, is wrong. The error names the
     /// operation. Every stage that takes a recipe checks it before any image is read.
     pub fn check(&self) -> Result<()> {
@@ -85,7 +95,7 @@ impl Augment {
     }
 
     /// Adds an operation at the end.
-    pub(super) fn then(mut self, operation: impl Into<Operation>) -> Self {
+    pub(super) fn with(mut self, operation: impl Into<Operation>) -> Self {
         self.operations.push(operation.into());
         self
     }

@@ -4,30 +4,29 @@ use std::ops::RangeInclusive;
 
 use super::augment::Augment;
 use crate::augment::operations::colour::{
-    Autocontrast, Brightness, ColorJitter, Contrast, Equalize, Grayscale, Hue, Invert, Normalize,
-    Posterize, Saturation, Solarize, Wgsl,
+    Brightness, ColorJitter, Contrast, Hue, Normalize, Saturation, ShiftHsv, Wgsl,
 };
 
 /// Colour.
 impl Augment {
     /// Adds `delta`, as `tf.image.adjust_brightness` does.
     pub fn brightness(self, delta: RangeInclusive<f64>) -> Self {
-        self.then(Brightness { delta })
+        self.with(Brightness { delta })
     }
 
     /// Multiplies the saturation in HSV, as `tf.image.adjust_saturation` does.
     pub fn saturation(self, factor: RangeInclusive<f64>) -> Self {
-        self.then(Saturation { factor })
+        self.with(Saturation { factor })
     }
 
     /// Rotates the hue in HSV by up to half a turn either way, as `tf.image.adjust_hue` does.
     pub fn hue(self, turns: RangeInclusive<f64>) -> Self {
-        self.then(Hue { turns })
+        self.with(Hue { turns })
     }
 
     /// Scales each channel about its mean, as `tf.image.adjust_contrast` does.
     pub fn contrast(self, factor: RangeInclusive<f64>) -> Self {
-        self.then(Contrast { factor })
+        self.with(Contrast { factor })
     }
 
     /// Changes all four in a random order, by the formulas of torchvision's `ColorJitter`. The
@@ -40,7 +39,7 @@ impl Augment {
         saturation: RangeInclusive<f64>,
         hue: RangeInclusive<f64>,
     ) -> Self {
-        self.then(ColorJitter {
+        self.with(ColorJitter {
             brightness,
             contrast,
             saturation,
@@ -48,34 +47,19 @@ impl Augment {
         })
     }
 
-    /// Converts to grey, in 1 channel or in 3 equal ones.
-    pub fn grayscale(self, channels: usize) -> Self {
-        self.then(Grayscale { channels })
-    }
-
-    /// Inverts the values at or above `threshold`.
-    pub fn solarize(self, threshold: RangeInclusive<f64>) -> Self {
-        self.then(Solarize { threshold })
-    }
-
-    /// Keeps this many bits of each value, from 0 to 8.
-    pub fn posterize(self, bits: RangeInclusive<usize>) -> Self {
-        self.then(Posterize { bits })
-    }
-
-    /// Flattens each channel's histogram of 256 levels.
-    pub fn equalize(self) -> Self {
-        self.then(Equalize)
-    }
-
-    /// Stretches each channel to span 0 to 1.
-    pub fn autocontrast(self) -> Self {
-        self.then(Autocontrast)
-    }
-
-    /// Turns each value `x` into `1 - x`.
-    pub fn invert(self) -> Self {
-        self.then(Invert)
+    /// Adds to the hue, in turns, and to the saturation and the value of HSV. A grey pixel stays
+    /// grey. This is Albumentations' `HueSaturationValue`.
+    pub fn shift_hsv(
+        self,
+        hue: RangeInclusive<f64>,
+        saturation: RangeInclusive<f64>,
+        value: RangeInclusive<f64>,
+    ) -> Self {
+        self.with(ShiftHsv {
+            hue,
+            saturation,
+            value,
+        })
     }
 
     /// Runs your own WGSL on each pixel, within the pass. It needs a GPU. `code` is the body of
@@ -88,16 +72,16 @@ impl Augment {
     /// draw from each of up to four `ranges`, and then zeros. The result is clamped, and a grey
     /// image keeps its first value. [`check`](Self::check) reports a compile error with its line.
     pub fn wgsl(self, code: &str, ranges: &[RangeInclusive<f64>]) -> Self {
-        self.then(Wgsl {
+        self.with(Wgsl {
             code: code.to_owned(),
             ranges: ranges.to_vec(),
         })
     }
 
     /// Subtracts `mean` and divides by `std`, given once or for each channel. It needs a float
-    /// batch, and only erasing, MixUp and CutMix may follow it.
+    /// batch. Geometry, linear blurs, erasing and mixing may follow it, but no change of colour.
     pub fn normalize(self, mean: &[f32], std: &[f32]) -> Self {
-        self.then(Normalize {
+        self.with(Normalize {
             mean: mean.to_vec(),
             std: std.to_vec(),
         })

@@ -1,38 +1,39 @@
-//! The methods that crop or pad.
+//! The methods that crop.
 
 use std::ops::RangeInclusive;
 
 use super::augment::Augment;
 use crate::augment::operations::crop::{
-    CenterCrop, CenterCropWith, Pad, RandomCrop, RandomResizedCrop,
+    CenterCrop, CenterCropWith, FixedCrop, RandomCrop, RandomResizedCrop, RandomSizedCrop,
 };
 use crate::augment::options::{Filter, Padding, Rounding};
 
-/// Cropping and padding.
+/// Cropping.
 impl Augment {
     /// Keeps the centre. A smaller image is padded with black.
     pub fn center_crop(self, size: [usize; 2]) -> Self {
-        self.then(CenterCrop { size })
+        self.with(CenterCrop { size })
     }
 
     /// Keeps the centre, placed as another library places it. A smaller image gets `padding`.
     pub fn center_crop_with(self, size: [usize; 2], rounding: Rounding, padding: Padding) -> Self {
-        self.then(CenterCropWith {
+        self.with(CenterCropWith {
             size,
             rounding,
             padding,
         })
     }
 
-    /// Adds `[left, top, right, bottom]` pixels, in the order of torchvision's `Pad`.
-    pub fn pad(self, margins: [usize; 4], padding: Padding) -> Self {
-        self.then(Pad { margins, padding })
+    /// Keeps the window whose first pixel is in row `top` and column `left`. Past the image's edge
+    /// it is black.
+    pub fn crop(self, top: usize, left: usize, size: [usize; 2]) -> Self {
+        self.with(FixedCrop { top, left, size })
     }
 
     /// Pads each side by `margin` pixels and keeps a random window. An image that is still too
     /// small is padded further, as with torchvision's `pad_if_needed`.
     pub fn random_crop(self, size: [usize; 2], margin: usize, padding: Padding) -> Self {
-        self.then(RandomCrop {
+        self.with(RandomCrop {
             size,
             margin,
             padding,
@@ -48,9 +49,26 @@ impl Augment {
         ratio: RangeInclusive<f64>,
         filter: Filter,
     ) -> Self {
-        self.then(RandomResizedCrop {
+        self.with(RandomResizedCrop {
             size,
             scale,
+            ratio,
+            filter,
+        })
+    }
+
+    /// Crops a random region with one of these `heights` and this `ratio` of width to height, and
+    /// resizes it. A side that the image is too small for is cut short.
+    pub fn random_sized_crop(
+        self,
+        size: [usize; 2],
+        heights: RangeInclusive<usize>,
+        ratio: f64,
+        filter: Filter,
+    ) -> Self {
+        self.with(RandomSizedCrop {
+            size,
+            heights,
             ratio,
             filter,
         })

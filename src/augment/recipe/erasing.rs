@@ -7,7 +7,7 @@ use crate::augment::operations::erasing::{Erasing, RandomErasing};
 impl Augment {
     /// Overwrites a random rectangle, with this probability.
     pub fn random_erasing(self, probability: f64, options: Erasing) -> Self {
-        self.then(RandomErasing {
+        self.with(RandomErasing {
             probability,
             options,
         })

@@ -9,12 +9,12 @@ impl Augment {
     /// Beta(`alpha`, `alpha`). Labels stay as they are: see
     /// [`Batch::soft_targets`](crate::Batch::soft_targets).
     pub fn mixup(self, alpha: f64) -> Self {
-        self.then(Mixup { alpha })
+        self.with(Mixup { alpha })
     }
 
     /// Works as [`mixup`](Self::mixup) does, but pastes a rectangle of the other image instead of
     /// blending.
     pub fn cutmix(self, alpha: f64) -> Self {
-        self.then(Cutmix { alpha })
+        self.with(Cutmix { alpha })
     }
 }

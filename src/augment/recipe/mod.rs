@@ -5,14 +5,21 @@
 
 mod augment;
 mod blur;
+mod channels;
 mod choices;
 mod colour;
 mod crop;
+mod degrade;
+mod distortion;
+mod dropout;
 mod erasing;
+mod histogram;
 mod mixing;
+mod padding;
 mod policies;
 mod presets;
 mod resize;
+mod tone;
 mod validate;
 mod views;
 mod warp;

@@ -11,16 +11,42 @@ use crate::augment::options::{AutoAugmentPolicy, Filter};
 impl Augment {
     /// Runs one of 14 operations, at a random strength. torchvision's default filter is `Nearest`.
     pub fn trivial_augment_wide(self, filter: Filter) -> Self {
-        self.then(TrivialAugmentWide { filter })
+        self.with(TrivialAugmentWide { filter, fill: None })
+    }
+
+    /// Runs [`trivial_augment_wide`](Self::trivial_augment_wide), with warps that leave `fill` in
+    /// place of black.
+    pub fn trivial_augment_wide_with(self, filter: Filter, fill: [f32; 3]) -> Self {
+        self.with(TrivialAugmentWide {
+            filter,
+            fill: Some(fill),
+        })
     }
 
     /// Runs `count` of 14 operations, at a `magnitude` from 0 to 30. torchvision's defaults are 2,
     /// 9 and `Nearest`.
     pub fn rand_augment(self, count: usize, magnitude: usize, filter: Filter) -> Self {
-        self.then(RandAugment {
+        self.with(RandAugment {
             count,
             magnitude,
             filter,
+            fill: None,
+        })
+    }
+
+    /// Runs [`rand_augment`](Self::rand_augment), with warps that leave `fill` in place of black.
+    pub fn rand_augment_with(
+        self,
+        count: usize,
+        magnitude: usize,
+        filter: Filter,
+        fill: [f32; 3],
+    ) -> Self {
+        self.with(RandAugment {
+            count,
+            magnitude,
+            filter,
+            fill: Some(fill),
         })
     }
 
@@ -32,7 +58,7 @@ impl Augment {
         filter: Filter,
         fill: Option<[f32; 3]>,
     ) -> Self {
-        self.then(AutoAugment {
+        self.with(AutoAugment {
             policy,
             filter,
             fill,
@@ -42,7 +68,7 @@ impl Augment {
     /// Blends the image with several chains of operations on it. This is torchvision's `AugMix`,
     /// whose default filter is `Bilinear`.
     pub fn augmix(self, options: AugMix, filter: Filter) -> Self {
-        self.then(TorchvisionAugMix { options, filter })
+        self.with(TorchvisionAugMix { options, filter })
     }
 
     /// Runs the policy that timm's argument `auto_augment` names, with timm's operations, which are
@@ -65,7 +91,7 @@ impl Augment {
     /// ```
     pub fn timm_auto_augment(self, config: &str, filters: &[Filter], fill: [f32; 3]) -> Self {
         let config = TimmPolicy::from(config.to_owned());
-        self.then(TimmAutoAugment {
+        self.with(TimmAutoAugment {
             config,
             filters: filters.to_vec(),
             fill,

@@ -41,11 +41,14 @@ fn check_operation(operation: &Operation, is_normalized: bool) -> ArgumentCheck 
     operation.check()?;
     let takes_any_values = match operation.kind() {
         OperationKind::Plain | OperationKind::Normalizing => false,
-        OperationKind::Erasing | OperationKind::Mixing | OperationKind::Choice => true,
+        OperationKind::Resampling
+        | OperationKind::Erasing
+        | OperationKind::Mixing
+        | OperationKind::Choice => true,
     };
     require(
         takes_any_values || !is_normalized,
-        "only erasing, MixUp and CutMix may follow normalize: move normalize after it",
+        "it needs values from 0 to 1, so it cannot follow normalize: move normalize after it",
     )?;
     require(
         !mixes(operation)

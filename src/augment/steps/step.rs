@@ -2,12 +2,14 @@
 
 use serde::Serialize;
 
+use super::affine::AffineStep;
+use super::distortion::Distortion;
 use super::per_channel::PerChannel;
-use crate::augment::options::{Filter, Padding};
+use crate::augment::options::{Filter, GrayMethod, HoleFill, Padding, is_default};
 use crate::image::{Rect, Size};
 
-/// An operation with its numbers drawn. Most stand for one call of `tf.image` or of torchvision's
-/// functional API.
+/// An operation with its numbers drawn. Most stand for one call of `tf.image`, of OpenCV, or of
+/// torchvision's functional API.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "op", rename_all = "snake_case")]
 pub(crate) enum Step {
@@ -26,11 +28,17 @@ pub(crate) enum Step {
         width: usize,
         filter: Filter,
     },
+    /// Resizes by exactly this factor, whichever way the new sides are rounded.
+    Shrink {
+        factor: f64,
+        filter: Filter,
+    },
+    Transpose,
     /// Turns counter-clockwise.
     QuarterTurns {
         turns: usize,
     },
-    /// Warps with torchvision's edges and its cubic.
+    /// Warps with torchvision's cubic, and with its edges unless there is a border.
     Affine(AffineStep),
     /// Warps with Pillow's edges and its cubic.
     PillowAffine(AffineStep),
@@ -40,6 +48,21 @@ pub(crate) enum Step {
         filter: Filter,
         fill: [f32; 3],
     },
+    /// Stretches the quadrilateral `corners` to the width and height `stretched`, and keeps a
+    /// window at its top left.
+    PerspectiveCrop {
+        corners: [[f64; 2]; 4],
+        stretched: [f64; 2],
+        height: usize,
+        width: usize,
+        filter: Filter,
+        border: Padding,
+    },
+    Distort {
+        by: Distortion,
+        filter: Filter,
+        border: Padding,
+    },
     /// Blurs as Pillow's `GaussianBlur` does, with three box blurs.
     PillowBlur {
         sigma: f64,
@@ -48,16 +71,58 @@ pub(crate) enum Step {
         mean: f32,
         sigma: f32,
         seed: u32,
+        #[serde(skip_serializing_if = "is_default")]
+        shared: bool,
     },
     GaussianBlur {
         kernel_size: usize,
         sigma: f64,
+        #[serde(skip_serializing_if = "is_default")]
+        kernel_height: Option<usize>,
+    },
+    BoxBlur {
+        kernel_size: usize,
+    },
+    MedianBlur {
+        kernel_size: usize,
+    },
+    /// The line's middle is `shift` pixels from the kernel's, as `[x, y]`.
+    MotionBlur {
+        kernel_size: usize,
+        degrees: f64,
+        direction: f64,
+        shift: [f64; 2],
+    },
+    Sharpen {
+        alpha: f32,
+        lightness: f32,
+    },
+    UnsharpMask {
+        amount: f64,
+        kernel_size: usize,
+        sigma: f64,
+    },
+    Jpeg {
+        quality: usize,
     },
     AdjustSharpness {
         factor: f32,
     },
     Grayscale {
-        channels: usize,
+        channels: Option<usize>,
+        #[serde(skip_serializing_if = "is_default")]
+        method: GrayMethod,
+    },
+    ToRgb,
+    Equalize {
+        #[serde(skip_serializing_if = "is_default")]
+        opencv: bool,
+        #[serde(skip_serializing_if = "is_default")]
+        luma_only: bool,
+    },
+    Clahe {
+        clip_limit: f64,
+        grid: [usize; 2],
     },
     /// Calls the user's function that has this id.
     Wgsl {
@@ -70,6 +135,19 @@ pub(crate) enum Step {
     },
     EraseWithNoise {
         rect: Rect,
+        seed: u32,
+    },
+    CoarseDropout {
+        holes: Vec<Rect>,
+        fill: HoleFill,
+        seed: u32,
+    },
+    /// There may be very many holes, so they are drawn from the seed when the plan is made.
+    GridDropout {
+        grid: [usize; 2],
+        ratio: f64,
+        offset: Option<[usize; 2]>,
+        fill: HoleFill,
         seed: u32,
     },
     Normalize {
@@ -101,22 +179,63 @@ pub(crate) enum Step {
 #[serde(tag = "op", rename_all = "snake_case")]
 pub(crate) enum Adjustment {
     // These follow `tf.image`.
-    Brightness { delta: f32 },
-    Saturation { factor: f32 },
-    Hue { turns: f32 },
-    Contrast { factor: f32 },
+    Brightness {
+        delta: f32,
+    },
+    Saturation {
+        factor: f32,
+    },
+    Hue {
+        turns: f32,
+    },
+    Contrast {
+        factor: f32,
+    },
     // These follow torchvision.
-    AdjustBrightness { factor: f32 },
-    AdjustSaturation { factor: f32 },
-    AdjustContrast { factor: f32 },
-    Solarize { threshold: f32 },
-    Posterize { bits: usize },
-    Equalize,
+    AdjustBrightness {
+        factor: f32,
+    },
+    AdjustSaturation {
+        factor: f32,
+    },
+    AdjustContrast {
+        factor: f32,
+    },
+    Solarize {
+        threshold: f32,
+    },
+    Posterize {
+        bits: usize,
+    },
     Autocontrast,
     Invert,
     // These follow timm, which works on 8-bit levels.
-    SolarizeAdd { amount: f32 },
-    KeepBits { bits: usize },
+    SolarizeAdd {
+        amount: f32,
+    },
+    KeepBits {
+        bits: usize,
+    },
+    // These follow Albumentations.
+    BrightnessContrast {
+        brightness: f32,
+        contrast: f32,
+        relative_to_mean: bool,
+    },
+    Gamma {
+        gamma: f32,
+    },
+    ShiftHsv {
+        hue: f32,
+        saturation: f32,
+        value: f32,
+    },
+    ShiftRgb {
+        shifts: [f32; 3],
+    },
+    PermuteChannels {
+        order: [usize; 3],
+    },
 }
 
 impl From<Adjustment> for Step {
@@ -133,48 +252,37 @@ pub(crate) struct AugMixChain {
     pub steps: Vec<Step>,
 }
 
-/// The arguments of torchvision's `affine`. Shifts are in pixels, and shears in degrees.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub(crate) struct AffineStep {
-    /// The rotation, clockwise.
-    pub degrees: f64,
-    pub translate_x: f64,
-    pub translate_y: f64,
-    pub scale: f64,
-    pub shear_x: f64,
-    pub shear_y: f64,
-    /// Whether the fixed point is the top left corner and not the centre.
-    pub about_corner: bool,
-    pub filter: Filter,
-    /// torchvision fades the edge once without a fill, and twice with one, even a black one.
-    pub fill: Option<[f32; 3]>,
-}
-
-impl AffineStep {
-    /// Returns a warp that moves nothing.
-    pub fn identity(filter: Filter, fill: Option<[f32; 3]>) -> Self {
-        Self {
-            degrees: 0.0,
-            translate_x: 0.0,
-            translate_y: 0.0,
-            scale: 1.0,
-            shear_x: 0.0,
-            shear_y: 0.0,
-            about_corner: false,
-            filter,
-            fill,
-        }
-    }
-}
-
 impl Step {
+    /// Equalizes as torchvision and Pillow do.
+    pub(in crate::augment) const EQUALIZE: Self = Self::Equalize {
+        opencv: false,
+        luma_only: false,
+    };
+
+    /// Rounds a length down to a side of an image. It is at least 1, and small enough that no area
+    /// overflows before the plan refuses it.
+    pub(in crate::augment) fn side_of(length: f64) -> usize {
+        (length as usize).clamp(1, 1 << 30)
+    }
+
     /// Returns the size that an image has after this step.
-    pub(super) fn size_after(&self, before: Size) -> Size {
+    pub(in crate::augment) fn size_after(&self, before: Size) -> Size {
         match *self {
-            Self::Crop { height, width, .. } | Self::Resize { height, width, .. } => {
-                Size { height, width }
+            Self::Crop { height, width, .. }
+            | Self::Resize { height, width, .. }
+            | Self::PerspectiveCrop { height, width, .. } => Size { height, width },
+            Self::Affine(AffineStep {
+                window: Some(window),
+                ..
+            }) => window.size(),
+            Self::Shrink { factor, .. } => {
+                let shrunk = |side: usize| Self::side_of((side as f64 * factor).round_ties_even());
+                Size {
+                    height: shrunk(before.height),
+                    width: shrunk(before.width),
+                }
             }
-            Self::QuarterTurns { turns: 1 | 3 } => Size {
+            Self::Transpose | Self::QuarterTurns { turns: 1 | 3 } => Size {
                 height: before.width,
                 width: before.height,
             },
@@ -184,7 +292,19 @@ impl Step {
             | Self::Affine(_)
             | Self::PillowAffine(_)
             | Self::Perspective { .. }
+            | Self::Distort { .. }
             | Self::PillowBlur { .. }
+            | Self::BoxBlur { .. }
+            | Self::MedianBlur { .. }
+            | Self::MotionBlur { .. }
+            | Self::Sharpen { .. }
+            | Self::UnsharpMask { .. }
+            | Self::Jpeg { .. }
+            | Self::Equalize { .. }
+            | Self::Clahe { .. }
+            | Self::CoarseDropout { .. }
+            | Self::GridDropout { .. }
+            | Self::ToRgb
             | Self::GaussianNoise { .. }
             | Self::GaussianBlur { .. }
             | Self::AdjustSharpness { .. }

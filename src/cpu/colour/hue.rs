@@ -3,19 +3,20 @@
 //! Hues are in sixths of a turn from red, between -3 and 3.
 
 use super::pointwise::{LEAST_CHROMA, update_rgb};
-use crate::cpu::lanes::{Floats, Lanes};
+use crate::augment::GREY_CHROMA;
+use crate::cpu::lanes::{Floats, Lanes, saturate};
 use crate::cpu::memory::prefetch;
 use crate::cpu::rows::Row;
 
 #[derive(Clone, Copy)]
-pub(in crate::cpu) struct Hue {
+pub(in crate::cpu) struct HueTurn {
     /// The hues that become red, green and blue.
     primaries: [f32; 3],
     /// The factor for the saturation.
     pub saturation: f32,
 }
 
-impl Hue {
+impl HueTurn {
     pub fn new(turns: f32, saturation: f32) -> Self {
         // A cast, because `f32::fract` is a library call on plain x86-64.
         let whole_turns = (turns as i32) as f32;
@@ -79,7 +80,7 @@ fn wrapped(hue: f32) -> f32 {
 /// This takes two passes, because a pixel is one long chain of dependent instructions. The
 /// processor overlaps more of the shorter chains, and each pass's constants fit in the registers.
 #[inline(always)]
-pub(super) fn turn_hues<L: Lanes>(lanes: L, row: &mut Row, hue: Hue) {
+pub(super) fn turn_hues<L: Lanes>(lanes: L, row: &mut Row, hue: HueTurn) {
     // Before a statistic, an image is kept from its last row to its first, and outgrows the L2
     // cache. These long passes have time to fetch the next row: half of it each.
     let start = row.values.as_ptr();
@@ -105,5 +106,36 @@ pub(super) fn turn_hues<L: Lanes>(lanes: L, row: &mut Row, hue: Hue) {
             fetch_row_above();
             hue.put_together(lanes, parts)
         },
+    );
+}
+
+/// Turns the hues, and adds to the saturation and the value.
+#[inline(always)]
+pub(super) fn shift_hsv<L: Lanes>(
+    lanes: L,
+    row: &mut Row,
+    hue: HueTurn,
+    saturation: f32,
+    value: f32,
+) {
+    update_rgb(
+        lanes,
+        row,
+        #[inline(always)]
+        |rgb| {
+            let [old_hue, chroma, old_value] = hue.take_apart(lanes, rgb);
+            let old_saturation = chroma / old_value.max(lanes.splat(LEAST_CHROMA));
+            let shifted = saturate(lanes, old_saturation + lanes.splat(saturation));
+            let new_saturation =
+                chroma.if_at_least(lanes.splat(GREY_CHROMA), shifted, lanes.splat(0.0));
+            let new_value = saturate(lanes, old_value + lanes.splat(value));
+            [old_hue, new_saturation * new_value, new_value]
+        },
+    );
+    update_rgb(
+        lanes,
+        row,
+        #[inline(always)]
+        |parts| hue.put_together(lanes, parts),
     );
 }

@@ -123,3 +123,30 @@ pub(super) fn keep_bits<L: Lanes>(lanes: L, row: &mut Row, spacing: f32) {
         },
     );
 }
+
+/// Gives each channel the value that another had.
+#[inline(always)]
+pub(super) fn pick<L: Lanes>(lanes: L, row: &mut Row, [red, green, blue]: [usize; 3]) {
+    update_rgb(
+        lanes,
+        row,
+        #[inline(always)]
+        |old| [old[red], old[green], old[blue]],
+    );
+}
+
+/// Makes grey of a pixel's largest value, its smallest and its mean.
+#[inline(always)]
+pub(super) fn grey_by_rank<L: Lanes>(lanes: L, row: &mut Row, [largest, smallest, mean]: [f32; 3]) {
+    update_rgb(
+        lanes,
+        row,
+        #[inline(always)]
+        |[r, g, b]| {
+            let mut grey = (r + g + b) * lanes.splat(mean / 3.0);
+            grey = r.max(g).max(b).mul_add(lanes.splat(largest), grey);
+            grey = r.min(g).min(b).mul_add(lanes.splat(smallest), grey);
+            [grey; 3]
+        },
+    );
+}

@@ -4,20 +4,28 @@
 
 use smallvec::SmallVec;
 
-use super::hue::{Hue, turn_hues};
+use super::clahe::{CellTables, look_up_cells};
+use super::holes::{cut_holes, erase};
+use super::hue::{HueTurn, shift_hsv, turn_hues};
 use super::linear::Linear;
-use super::noise::{add_noise, erase};
-use super::pointwise::{blend_with_grey, keep_bits, posterize, saturation, solarize, solarize_add};
+use super::noise::NoiseRow;
+use super::pointwise::{
+    blend_with_grey, grey_by_rank, keep_bits, pick, posterize, saturation, solarize, solarize_add,
+};
+use super::power::raise;
+use super::spaces::{enter, leave};
 use super::statistics::{LevelTable, Measured, look_up};
 use crate::augment::Colour;
 use crate::cpu::lanes::{Cpu, with_lanes};
 use crate::cpu::rows::Row;
+use crate::simd::dispatch::with_simd;
 
 enum Instruction<'a> {
     Linear(Linear),
-    Hue(Hue),
+    Hue(HueTurn),
     /// A table for each channel.
     Tables(Vec<LevelTable>),
+    Cells(Box<CellTables>),
     /// One that runs as the plan has it.
     Planned(&'a Colour),
 }
@@ -39,9 +47,9 @@ impl<'a> ColourProgram<'a> {
             }
             (&Colour::Hue(turns), Some(&mut Instruction::Planned(&Colour::Saturation(factor)))) => {
                 self.0.pop();
-                self.0.push(Instruction::Hue(Hue::new(turns, factor)));
+                self.0.push(Instruction::Hue(HueTurn::new(turns, factor)));
             }
-            (&Colour::Hue(turns), _) => self.0.push(Instruction::Hue(Hue::new(turns, 1.0))),
+            (&Colour::Hue(turns), _) => self.0.push(Instruction::Hue(HueTurn::new(turns, 1.0))),
             (&Colour::Saturation(factor), Some(Instruction::Hue(hue))) if hue.saturation == 1.0 => {
                 hue.saturation = factor;
             }
@@ -54,6 +62,7 @@ impl<'a> ColourProgram<'a> {
         self.0.push(match measured {
             Measured::Linear(linear) => Instruction::Linear(linear),
             Measured::Tables(tables) => Instruction::Tables(tables),
+            Measured::Cells(tables) => Instruction::Cells(tables),
         });
     }
 
@@ -97,6 +106,9 @@ impl<'a> Instructions<'a> {
                 Instruction::Linear(linear) => linear.apply(cpu, row),
                 Instruction::Hue(hue) => with_lanes!(cpu, lanes => turn_hues(lanes, row, *hue)),
                 Instruction::Tables(tables) => look_up(row, tables),
+                Instruction::Cells(tables) => {
+                    with_lanes!(cpu, lanes => look_up_cells(lanes, tables, y, row))
+                }
                 Instruction::Planned(colour) => apply_planned(cpu, colour, y, row),
             }
         }
@@ -113,10 +125,39 @@ fn apply_planned(cpu: Cpu, colour: &Colour, y: usize, row: &mut Row) {
         Colour::Posterize(levels) => with_lanes!(cpu, lanes => posterize(lanes, row, levels)),
         Colour::SolarizeAdd(amount) => with_lanes!(cpu, lanes => solarize_add(lanes, row, amount)),
         Colour::KeepBits(spacing) => with_lanes!(cpu, lanes => keep_bits(lanes, row, spacing)),
+        Colour::Pick(order) => with_lanes!(cpu, lanes => pick(lanes, row, order)),
+        Colour::GreyByRank(weights) => with_lanes!(cpu, lanes => grey_by_rank(lanes, row, weights)),
+        Colour::ShiftHsv {
+            hue,
+            saturation,
+            value,
+        } => {
+            with_lanes!(cpu, lanes => shift_hsv(lanes, row, HueTurn::new(hue, 1.0), saturation, value));
+        }
+        Colour::Gamma(gamma) => with_simd!(raise, cpu.simd.level, simd => raise(simd, row, gamma)),
+        Colour::Enter(space) => with_simd!(enter, cpu.simd.level, simd => enter(simd, row, space)),
+        Colour::Leave(space) => with_simd!(leave, cpu.simd.level, simd => leave(simd, row, space)),
         Colour::Noise {
-            mean, sigma, seed, ..
-        } => add_noise(row, y, mean, sigma, seed),
-        Colour::Erase(rect, erasure) => erase(row, y, rect, erasure),
+            mean,
+            sigma,
+            seed,
+            is_shared,
+            ..
+        } => {
+            let width = row.width;
+            for (index, plane) in row.planes().enumerate() {
+                let channel = if is_shared { 0 } else { index };
+                let noise = NoiseRow {
+                    seed,
+                    first_pixel: y * width,
+                    channel,
+                    is_normal: true,
+                };
+                noise.add(cpu, &mut plane[..width], mean, sigma);
+            }
+        }
+        Colour::Erase(rect, erasure) => erase(cpu, row, y, rect, erasure),
+        Colour::Holes(ref holes) => cut_holes(cpu, row, y, holes),
         Colour::Linear { .. } | Colour::Hue(_) | Colour::Measured(_) => {
             unreachable!("these become instructions of their own")
         }

@@ -1,11 +1,13 @@
 //! Takes a statistic over an image's rows, and turns it into an instruction.
 
+use super::clahe::{CellTables, TileCounts};
 use super::linear::Linear;
 use crate::augment::{GREY_WEIGHTS, LEAST_RANGE, Statistic};
 use crate::cpu::lanes::{Cpu, Floats, Lanes, WIDEST, with_lanes};
 use crate::cpu::rows::Row;
+use crate::image::Size;
 
-const LEVELS: usize = 256;
+pub(super) const LEVELS: usize = 256;
 
 /// The new value of each 8-bit level.
 pub(super) type LevelTable = [f32; LEVELS];
@@ -13,8 +15,9 @@ pub(super) type LevelTable = [f32; LEVELS];
 /// What a statistic turns into.
 pub(in crate::cpu) enum Measured {
     Linear(Linear),
-    /// One for each channel.
+    /// One for each channel that is changed.
     Tables(Vec<LevelTable>),
+    Cells(Box<CellTables>),
 }
 
 /// What has been seen of each channel so far. A statistic fills only the fields that it needs.
@@ -24,30 +27,46 @@ pub(in crate::cpu) struct Totals {
     least: [f32; 3],
     most: [f32; 3],
     histograms: Vec<[u32; LEVELS]>,
+    tile_counts: Option<TileCounts>,
+    size: Size,
+    channels: usize,
 }
 
 impl Totals {
-    pub fn new(statistic: Statistic, channels: usize) -> Self {
-        let histogram_count = if statistic == Statistic::Equalize {
-            channels
-        } else {
-            0
+    pub fn new(statistic: Statistic, size: Size, channels: usize) -> Self {
+        let histogram_count = match statistic {
+            Statistic::Equalize {
+                first_only: true, ..
+            } => 1,
+            Statistic::Equalize {
+                first_only: false, ..
+            } => channels,
+            _ => 0,
         };
         let histograms = vec![[0; LEVELS]; histogram_count];
+        let tile_counts = match statistic {
+            Statistic::Clahe(tiles) => Some(TileCounts::new(tiles, size)),
+            _ => None,
+        };
         Self {
             statistic,
             sums: [0.0; 3],
             least: [1.0; 3],
             most: [0.0; 3],
             histograms,
+            tile_counts,
+            size,
+            channels,
         }
     }
 
-    /// Takes in a row. It may change the row's padding.
-    pub fn add(&mut self, cpu: Cpu, row: &mut Row) {
+    /// Takes in row `y`. It may change the row's padding.
+    pub fn add(&mut self, cpu: Cpu, y: usize, row: &mut Row) {
         let width = row.width;
         match self.statistic {
-            Statistic::ChannelContrast(_) | Statistic::GreyContrast(_) => {
+            Statistic::ChannelContrast(_)
+            | Statistic::GreyContrast(_)
+            | Statistic::MeanBrightness { .. } => {
                 with_lanes!(cpu, lanes => add_up(lanes, row, &mut self.sums));
             }
             Statistic::Autocontrast => {
@@ -60,7 +79,12 @@ impl Totals {
                     self.most[channel] = self.most[channel].max(most.min(1.0));
                 }
             }
-            Statistic::Equalize => {
+            Statistic::Clahe(_) => self
+                .tile_counts
+                .as_mut()
+                .expect("CLAHE has counts")
+                .add(cpu, y, row),
+            Statistic::Equalize { .. } => {
                 for (plane, histogram) in row.planes().zip(&mut self.histograms) {
                     for &value in &plane[..width] {
                         histogram[level_of(value)] += 1;
@@ -70,8 +94,9 @@ impl Totals {
         }
     }
 
-    /// The instruction for an image of so many pixels, all of whose rows have been added.
-    pub fn finish(self, pixels: usize) -> Measured {
+    /// Returns the instruction, once all the rows have been added.
+    pub fn finish(self) -> Measured {
+        let pixels = self.size.area();
         let means = self.sums.map(|sum| (sum / pixels as f64) as f32);
         match self.statistic {
             Statistic::ChannelContrast(factor) => Measured::Linear(scaling_about(means, factor)),
@@ -84,11 +109,30 @@ impl Totals {
                 Measured::Linear(scaling_about([grey; 3], factor))
             }
             Statistic::Autocontrast => Measured::Linear(stretching(self.least, self.most)),
-            Statistic::Equalize => {
+            Statistic::MeanBrightness {
+                contrast,
+                brightness,
+            } => {
+                let mean = means.iter().sum::<f32>() / self.channels as f32;
+                Measured::Linear(Linear {
+                    scale: [contrast; 3],
+                    bias: [mean * brightness; 3],
+                    clamp: true,
+                })
+            }
+            Statistic::Clahe(_) => Measured::Cells(Box::new(
+                self.tile_counts.expect("CLAHE has counts").finish(),
+            )),
+            Statistic::Equalize { is_opencvs, .. } => {
+                let table = if is_opencvs {
+                    equalizing_as_opencv
+                } else {
+                    equalizing
+                };
                 let tables = self
                     .histograms
                     .iter()
-                    .map(|counts| equalizing(counts, pixels as u32));
+                    .map(|counts| table(counts, pixels as u32));
                 Measured::Tables(tables.collect())
             }
         }
@@ -149,6 +193,21 @@ fn equalizing(counts: &[u32; LEVELS], pixels: u32) -> LevelTable {
         darker += counts[level];
     }
     table
+}
+
+/// OpenCV's table: the darkest level present does not count, and becomes black.
+fn equalizing_as_opencv(counts: &[u32; LEVELS], pixels: u32) -> LevelTable {
+    let darkest = *counts.iter().find(|&&count| count > 0).unwrap_or(&0);
+    // A flat channel stays as it is.
+    if darkest == pixels {
+        return std::array::from_fn(|level| level as f32 / 255.0);
+    }
+    let scale = 255.0 / (pixels - darkest) as f32;
+    let mut sum = 0;
+    counts.map(|count| {
+        sum += count;
+        (sum.saturating_sub(darkest) as f32 * scale).round_ties_even() / 255.0
+    })
 }
 
 #[inline(always)]

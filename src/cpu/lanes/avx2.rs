@@ -1,8 +1,8 @@
 //! Eight lanes with AVX2, whose shuffles are cheap only within each half of a vector.
 //!
-//! An [`Avx2`] exists only if the processor has the features, and a [`Vector`] is made only from
-//! one of those. Beyond that, the intrinsics need only that a pointer has its bytes behind it: each
-//! comes from a slice that was cut to that length.
+//! An [`Avx2`] exists only if the processor has the features, and a [`Avx2Floats`] is made only
+//! from one of those. Beyond that, the intrinsics need only that a pointer has its bytes behind it:
+//! each comes from a slice that was cut to that length.
 #![allow(unsafe_code)]
 
 use std::arch::x86_64::*;
@@ -13,39 +13,40 @@ use super::x86::{methods, operators, spreadings};
 use super::{Floats, Lanes, spreading_number};
 
 #[derive(Clone, Copy)]
-pub(in crate::cpu) struct Vector(__m256);
+pub(in crate::cpu) struct Avx2Floats(__m256);
 
 static SHUFFLES: [[[u32; 8]; 4]; 4] = spreadings();
 
 impl Lanes for Avx2 {
     const COUNT: usize = 8;
-    type Floats = Vector;
+    type Floats = Avx2Floats;
     type Spreading = [__m256i; 4];
 
     methods! {
-        fn load(self, values: &[f32]) -> Vector { Vector(_mm256_loadu_ps(values[..8].as_ptr())) }
-        fn splat(self, value: f32) -> Vector { Vector(_mm256_set1_ps(value)) }
+        fn load(self, values: &[f32]) -> Avx2Floats {
+            Avx2Floats(_mm256_loadu_ps(values[..8].as_ptr()))
+        }
+        fn splat(self, value: f32) -> Avx2Floats { Avx2Floats(_mm256_set1_ps(value)) }
         fn spreading(self, channels: usize, is_mirrored: bool) -> [__m256i; 4] {
             let shuffles = SHUFFLES[spreading_number(channels, is_mirrored)];
             std::mem::transmute::<[[u32; 8]; 4], [__m256i; 4]>(shuffles)
         }
-        fn spread(self, how: [__m256i; 4], bytes: &[u8]) -> [Vector; 3] {
-            let loaded = _mm256_loadu_si256(bytes[..32].as_ptr().cast());
-            let halves = _mm256_permutevar8x32_epi32(loaded, how[0]);
+        fn spread(self, how: [__m256i; 4], bytes: &[u8]) -> [Avx2Floats; 3] {
+            let halves = _mm256_permutevar8x32_epi32(_mm256_loadu_si256(bytes[..32].as_ptr().cast()), how[0]);
             [
-                Vector(_mm256_cvtepi32_ps(_mm256_shuffle_epi8(halves, how[1]))),
-                Vector(_mm256_cvtepi32_ps(_mm256_shuffle_epi8(halves, how[2]))),
-                Vector(_mm256_cvtepi32_ps(_mm256_shuffle_epi8(halves, how[3]))),
+                Avx2Floats(_mm256_cvtepi32_ps(_mm256_shuffle_epi8(halves, how[1]))),
+                Avx2Floats(_mm256_cvtepi32_ps(_mm256_shuffle_epi8(halves, how[2]))),
+                Avx2Floats(_mm256_cvtepi32_ps(_mm256_shuffle_epi8(halves, how[3]))),
             ]
         }
-        fn deal(self, bytes: &[u8]) -> [Vector; 4] {
+        fn deal(self, bytes: &[u8]) -> [Avx2Floats; 4] {
             let words = _mm256_loadu_si256(bytes[..32].as_ptr().cast());
             let low = _mm256_set1_epi32(0xff);
             [
-                Vector(_mm256_cvtepi32_ps(_mm256_and_si256(words, low))),
-                Vector(_mm256_cvtepi32_ps(_mm256_and_si256(_mm256_srli_epi32::<8>(words), low))),
-                Vector(_mm256_cvtepi32_ps(_mm256_and_si256(_mm256_srli_epi32::<16>(words), low))),
-                Vector(_mm256_cvtepi32_ps(_mm256_srli_epi32::<24>(words))),
+                Avx2Floats(_mm256_cvtepi32_ps(_mm256_and_si256(words, low))),
+                Avx2Floats(_mm256_cvtepi32_ps(_mm256_and_si256(_mm256_srli_epi32::<8>(words), low))),
+                Avx2Floats(_mm256_cvtepi32_ps(_mm256_and_si256(_mm256_srli_epi32::<16>(words), low))),
+                Avx2Floats(_mm256_cvtepi32_ps(_mm256_srli_epi32::<24>(words))),
             ]
         }
     }
@@ -89,13 +90,14 @@ impl Lanes for Avx2 {
 }
 
 operators!(
+    Avx2Floats,
     Add::add = _mm256_add_ps,
     Sub::sub = _mm256_sub_ps,
     Mul::mul = _mm256_mul_ps,
     Div::div = _mm256_div_ps
 );
 
-impl Floats for Vector {
+impl Floats for Avx2Floats {
     methods! {
         fn store(self, values: &mut [f32]) -> () {
             _mm256_storeu_ps(values[..8].as_mut_ptr(), self.0)

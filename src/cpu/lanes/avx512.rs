@@ -1,9 +1,9 @@
 //! Sixteen lanes on any processor with AVX-512 F and BW. `docs/performance.md` has the gain over
 //! AVX2.
 //!
-//! An [`Avx512`] is made only after those features are detected, and a [`Vector`] only from one of
-//! those. Beyond that, the intrinsics need only that a pointer has 64 bytes behind it: each comes
-//! straight from a slice of that length.
+//! An [`Avx512`] is made only after those features are detected, and a [`Avx512Floats`] only from
+//! one of those. Beyond that, the intrinsics need only that a pointer has 64 bytes behind it: each
+//! comes straight from a slice of that length.
 #![allow(unsafe_code)]
 
 use std::arch::x86_64::*;
@@ -14,39 +14,40 @@ use super::{Floats, Lanes, spreading_number};
 use crate::simd::Avx512;
 
 #[derive(Clone, Copy)]
-pub(in crate::cpu) struct Vector(__m512);
+pub(in crate::cpu) struct Avx512Floats(__m512);
 
 static SHUFFLES: [[[u32; 16]; 4]; 4] = spreadings();
 
 impl Lanes for Avx512 {
     const COUNT: usize = 16;
-    type Floats = Vector;
+    type Floats = Avx512Floats;
     type Spreading = [__m512i; 4];
 
     methods! {
-        fn load(self, values: &[f32]) -> Vector { Vector(_mm512_loadu_ps(values[..16].as_ptr())) }
+        fn load(self, values: &[f32]) -> Avx512Floats {
+            Avx512Floats(_mm512_loadu_ps(values[..16].as_ptr()))
+        }
         fn spreading(self, channels: usize, is_mirrored: bool) -> [__m512i; 4] {
             let shuffles = SHUFFLES[spreading_number(channels, is_mirrored)];
             std::mem::transmute::<[[u32; 16]; 4], [__m512i; 4]>(shuffles)
         }
-        fn splat(self, value: f32) -> Vector { Vector(_mm512_set1_ps(value)) }
-        fn spread(self, how: [__m512i; 4], bytes: &[u8]) -> [Vector; 3] {
-            let loaded = _mm512_loadu_si512(bytes[..64].as_ptr().cast());
-            let quarters = _mm512_permutexvar_epi32(how[0], loaded);
+        fn splat(self, value: f32) -> Avx512Floats { Avx512Floats(_mm512_set1_ps(value)) }
+        fn spread(self, how: [__m512i; 4], bytes: &[u8]) -> [Avx512Floats; 3] {
+            let quarters = _mm512_permutexvar_epi32(how[0], _mm512_loadu_si512(bytes[..64].as_ptr().cast()));
             [
-                Vector(_mm512_cvtepi32_ps(_mm512_shuffle_epi8(quarters, how[1]))),
-                Vector(_mm512_cvtepi32_ps(_mm512_shuffle_epi8(quarters, how[2]))),
-                Vector(_mm512_cvtepi32_ps(_mm512_shuffle_epi8(quarters, how[3]))),
+                Avx512Floats(_mm512_cvtepi32_ps(_mm512_shuffle_epi8(quarters, how[1]))),
+                Avx512Floats(_mm512_cvtepi32_ps(_mm512_shuffle_epi8(quarters, how[2]))),
+                Avx512Floats(_mm512_cvtepi32_ps(_mm512_shuffle_epi8(quarters, how[3]))),
             ]
         }
-        fn deal(self, bytes: &[u8]) -> [Vector; 4] {
+        fn deal(self, bytes: &[u8]) -> [Avx512Floats; 4] {
             let words = _mm512_loadu_si512(bytes[..64].as_ptr().cast());
             let low = _mm512_set1_epi32(0xff);
             [
-                Vector(_mm512_cvtepi32_ps(_mm512_and_si512(words, low))),
-                Vector(_mm512_cvtepi32_ps(_mm512_and_si512(_mm512_srli_epi32::<8>(words), low))),
-                Vector(_mm512_cvtepi32_ps(_mm512_and_si512(_mm512_srli_epi32::<16>(words), low))),
-                Vector(_mm512_cvtepi32_ps(_mm512_srli_epi32::<24>(words))),
+                Avx512Floats(_mm512_cvtepi32_ps(_mm512_and_si512(words, low))),
+                Avx512Floats(_mm512_cvtepi32_ps(_mm512_and_si512(_mm512_srli_epi32::<8>(words), low))),
+                Avx512Floats(_mm512_cvtepi32_ps(_mm512_and_si512(_mm512_srli_epi32::<16>(words), low))),
+                Avx512Floats(_mm512_cvtepi32_ps(_mm512_srli_epi32::<24>(words))),
             ]
         }
     }
@@ -58,13 +59,14 @@ impl Lanes for Avx512 {
 }
 
 operators!(
+    Avx512Floats,
     Add::add = _mm512_add_ps,
     Sub::sub = _mm512_sub_ps,
     Mul::mul = _mm512_mul_ps,
     Div::div = _mm512_div_ps
 );
 
-impl Floats for Vector {
+impl Floats for Avx512Floats {
     methods! {
         fn store(self, values: &mut [f32]) -> () {
             _mm512_storeu_ps(values[..16].as_mut_ptr(), self.0)
@@ -90,7 +92,7 @@ impl Floats for Vector {
     }
 }
 
-impl Interleave for Vector {
+impl Interleave for Avx512Floats {
     methods! {
         fn interleave(self, other: Self) -> (Self, Self) {
             let low = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);

@@ -9,7 +9,7 @@ use super::{Lanes, WIDEST, spreading_number};
 use crate::simd::Portable;
 
 #[derive(Clone, Copy)]
-pub(in crate::cpu) struct Vector<S: Simd>(S::f32s);
+pub(in crate::cpu) struct PortableFloats<S: Simd>(S::f32s);
 
 /// For grey and RGB, as stored and mirrored: the bytes that each lane takes.
 const fn byte_picks(lanes: usize) -> [[u32; WIDEST]; 4] {
@@ -31,26 +31,26 @@ const fn byte_picks(lanes: usize) -> [[u32; WIDEST]; 4] {
 
 impl<S: Simd> Portable<S> {
     #[inline(always)]
-    fn low_bytes(self, words: S::u32s) -> Vector<S> {
+    fn low_bytes(self, words: S::u32s) -> PortableFloats<S> {
         // Signed conversion is one instruction everywhere.
         let levels: S::i32s = (words & S::u32s::splat(self.0, 0xff)).bitcast();
-        Vector(levels.to_float())
+        PortableFloats(levels.to_float())
     }
 }
 
 impl<S: Simd> Lanes for Portable<S> {
     const COUNT: usize = S::f32s::LEN;
-    type Floats = Vector<S>;
+    type Floats = PortableFloats<S>;
     type Spreading = S::u32s;
 
     #[inline(always)]
-    fn splat(self, value: f32) -> Vector<S> {
-        Vector(S::f32s::splat(self.0, value))
+    fn splat(self, value: f32) -> PortableFloats<S> {
+        PortableFloats(S::f32s::splat(self.0, value))
     }
 
     #[inline(always)]
-    fn load(self, values: &[f32]) -> Vector<S> {
-        Vector(S::f32s::from_slice(self.0, &values[..Self::COUNT]))
+    fn load(self, values: &[f32]) -> PortableFloats<S> {
+        PortableFloats(S::f32s::from_slice(self.0, &values[..Self::COUNT]))
     }
 
     #[inline(always)]
@@ -63,7 +63,7 @@ impl<S: Simd> Lanes for Portable<S> {
     }
 
     #[inline(always)]
-    fn spread(self, picks: S::u32s, bytes: &[u8]) -> [Vector<S>; 3] {
+    fn spread(self, picks: S::u32s, bytes: &[u8]) -> [PortableFloats<S>; 3] {
         let words: S::u32s = S::u8s::from_slice(self.0, &bytes[..4 * Self::COUNT])
             .swizzle_dyn(picks.to_bytes())
             .bitcast();
@@ -75,7 +75,7 @@ impl<S: Simd> Lanes for Portable<S> {
     }
 
     #[inline(always)]
-    fn deal(self, bytes: &[u8]) -> [Vector<S>; 4] {
+    fn deal(self, bytes: &[u8]) -> [PortableFloats<S>; 4] {
         let words: S::u32s = S::u8s::from_slice(self.0, &bytes[..4 * Self::COUNT]).bitcast();
         [
             self.low_bytes(words),
@@ -93,7 +93,7 @@ impl<S: Simd> Lanes for Portable<S> {
 
 macro_rules! operators {
     ($($operator:ident::$method:ident),*) => {$(
-        impl<S: Simd> $operator for Vector<S> {
+        impl<S: Simd> $operator for PortableFloats<S> {
             type Output = Self;
 
             #[inline(always)]
@@ -105,7 +105,7 @@ macro_rules! operators {
 }
 operators!(Add::add, Sub::sub, Mul::mul, Div::div);
 
-impl<S: Simd> super::Floats for Vector<S> {
+impl<S: Simd> super::Floats for PortableFloats<S> {
     #[inline(always)]
     fn store(self, values: &mut [f32]) {
         self.0.store_slice(&mut values[..S::f32s::LEN]);
@@ -155,7 +155,7 @@ impl<S: Simd> super::Floats for Vector<S> {
     }
 }
 
-impl<S: Simd> Interleave for Vector<S> {
+impl<S: Simd> Interleave for PortableFloats<S> {
     #[inline(always)]
     fn interleave(self, other: Self) -> (Self, Self) {
         let (low, high) = self.0.interleave(other.0);

@@ -13,8 +13,8 @@ macro_rules! methods {
 pub(super) use methods;
 
 macro_rules! operators {
-    ($($operator:ident::$method:ident = $intrinsic:ident),*) => {$(
-        impl std::ops::$operator for Vector {
+    ($vector:ty, $($operator:ident::$method:ident = $intrinsic:ident),*) => {$(
+        impl std::ops::$operator for $vector {
             type Output = Self;
 
             methods!(fn $method(self, other: Self) -> Self { Self($intrinsic(self.0, other.0)) });

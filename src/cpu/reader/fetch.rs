@@ -140,7 +140,7 @@ fn convert(cpu: Cpu, pixels: Pixels, view: View, y: usize, row: &mut Row) {
                 _lanes => from_values(values, channels, view.flip_x, row, |value| value)
             );
         }
-        Depth::U8 | Depth::F16 => {
+        Depth::U8 | Depth::F16 | Depth::BF16 => {
             unreachable!("bytes have a reader of their own, and halves are only ever written")
         }
     }

@@ -88,6 +88,15 @@ impl<'a> RowReader<'a> {
         self.rest.apply(self.cpu, y, row);
     }
 
+    /// Reads the whole view into `rows`.
+    pub fn read_all(&self, rows: &mut Rows) {
+        let height = self.size().height;
+        self.shape(rows, height);
+        for y in 0..height {
+            self.read(y, &mut rows.row_mut(y));
+        }
+    }
+
     /// The input and its view, if reading would only scale its bytes.
     pub fn plain_bytes(&self) -> Option<(Pixels<'a>, View)> {
         let Input::Pixels(pixels) = self.input else {

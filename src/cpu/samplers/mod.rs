@@ -1,9 +1,14 @@
 //! Makes the rows of a sweep's output from those of its input.
 
+mod jpeg;
+mod median;
 mod mix;
+mod neighbours;
 mod pad;
 mod separable;
 mod sharpen;
+mod stencil;
+mod transpose;
 mod warp;
 
 use super::reader::RowReader;
@@ -43,6 +48,10 @@ pub(super) fn run<'a>(
             let filter = separable::Weights::new(rows.taps(), columns.taps(), *fill, *clamp);
             separable::run(reader, filter, buffers, sink);
         }
+        Sampler::Transpose => transpose::run(reader, buffers, sink),
+        Sampler::Stencil(stencil) => stencil::run(reader, stencil, buffers, sink),
+        Sampler::Median(side) => median::run(reader, *side, buffers, sink),
+        Sampler::Jpeg(tables) => jpeg::run(reader, tables, buffers, sink),
         Sampler::Warp(warp) => warp::run(reader, warp, buffers, sink),
         Sampler::Sharpen(factor) => sharpen::run(reader, *factor, buffers, sink),
         Sampler::Mix { weight, rect } => {

@@ -1,6 +1,6 @@
 //! Fills in those fields of a job that follow from the plan alone.
 
-use crate::augment::{Axis, Kernel, View, Warp};
+use crate::augment::{Axis, Displacement, Kernel, View, Warp, WarpEdge};
 use crate::gpu::shaders::job::{self, ImageJob, JobAxis, depth_code};
 use crate::image::{Format, Size};
 
@@ -37,13 +37,20 @@ pub(super) fn reading(source: Format, view: View) -> ImageJob {
 
 /// Returns the job with a warp's arguments. Some go in fields that only other samplers need.
 pub(super) fn with_warp(job: ImageJob, warp: &Warp) -> ImageJob {
-    let kernel = match warp.depth {
-        Some(_) => job::WARP_PERSPECTIVE,
-        None if warp.is_pillows => job::WARP_PILLOW,
-        None => job::WARP_FADING,
+    let edge = match warp.edge {
+        WarpEdge::Fading => job::WARP_FADING,
+        WarpEdge::Pillow => job::WARP_PILLOW,
+        WarpEdge::Padded(_) => job::WARP_PADDED,
+    };
+    let place = match warp.displacement.as_deref() {
+        None if warp.depth.is_some() => job::PLACE_PERSPECTIVE,
+        None => job::PLACE_AFFINE,
+        Some(Displacement::Radial { .. }) => job::PLACE_RADIAL,
+        Some(Displacement::Axes { .. }) => job::PLACE_AXES,
+        Some(Displacement::Spline(_)) => job::PLACE_SPLINE,
+        Some(Displacement::Tiles { .. }) => job::PLACE_TILES,
     };
     let [start, per_x, per_y] = warp.depth.unwrap_or_default();
-    let is_cubic = warp.taps() > 2;
     ImageJob {
         amount: warp.sharpness(),
         rect: [start, per_x, per_y, 0.0].map(|term| (term as f32).to_bits()),
@@ -52,11 +59,34 @@ pub(super) fn with_warp(job: ImageJob, warp: &Warp) -> ImageJob {
         warp_per_y: warp.per_y.map(|value| value as f32),
         fill: warp.fill.unwrap_or_default(),
         columns: JobAxis {
-            kernel,
+            kernel: edge,
+            border: warp.border() as u32,
             taps: warp.taps() as u32,
             ..job.columns
         },
-        flags: flag_if(warp.fill.is_some(), job::BLENDS_FILL) | flag_if(is_cubic, job::CLAMPS),
+        rows: JobAxis {
+            kernel: place,
+            ..job.rows
+        },
+        flags: flag_if(warp.fill.is_some(), job::BLENDS_FILL) | flag_if(warp.clamps, job::CLAMPS),
+        ..job
+    }
+}
+
+/// Returns the job with the rows and the columns of its view swapped.
+pub(super) fn transposed(mut job: ImageJob) -> ImageJob {
+    job.view_size.reverse();
+    job.view_steps.reverse();
+    job
+}
+
+/// Returns the job with the number of taps that its sampler has, or their number along a side.
+pub(super) fn with_taps(job: ImageJob, taps: usize) -> ImageJob {
+    ImageJob {
+        columns: JobAxis {
+            taps: taps as u32,
+            ..job.columns
+        },
         ..job
     }
 }

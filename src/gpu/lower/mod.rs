@@ -3,11 +3,13 @@
 //! Workers do this for a range of rows at a time, before it is known which submission a row will be
 //! in. So every place in a row's jobs counts from zero, until `submit` moves it.
 
+mod constants;
 mod fields;
 mod input;
 mod rows;
 mod sweeps;
 mod uploads;
+mod work;
 
 pub(crate) use input::RowInput;
 pub(super) use input::RowSource;

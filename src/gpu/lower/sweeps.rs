@@ -1,15 +1,21 @@
 //! Turns the sweeps of one plan into jobs.
 //!
-//! A sweep becomes one *pass* over the pixels, or two if its filter is wide. Each statistic adds a
+//! A sweep becomes one *pass* over the pixels, or two if its filter is wide, or six for a JPEG.
+//! Costly colours before a sampler get one more. Each statistic adds a
 //! `measure` and a `resolve` job before it, and each separable filter a `weigh` job.
 
-use super::fields::{filter_loop_flag, flag_if, reading, sigma_of, width_and_height, with_warp};
-use crate::augment::{Axis, Kernel, Plan, Sampler, Slot, Sweep, View};
+use super::constants;
+use super::fields::{
+    filter_loop_flag, flag_if, reading, sigma_of, transposed, width_and_height, with_taps,
+    with_warp,
+};
+use super::work::{holes_a_pixel, reads_a_pixel, work_a_read};
+use crate::augment::{Axis, Colour, Kernel, Plan, Sampler, Slot, Statistic, Sweep, View};
 use crate::gpu::memory::limits::{MOST_THREAD_WORK, MOST_WORKGROUPS, Needs};
 use crate::gpu::shaders::colour::statistic_kind;
 use crate::gpu::shaders::job::{
-    self, BINS, ImageJob, Instruction, JobAxis, PIXELS_A_THREAD, WORKGROUP_SIZE, edges,
-    sampler_kind,
+    self, BINS, ImageJob, Instruction, JobAxis, PIXELS_A_THREAD, WORKGROUP_SIZE,
+    colours_in_own_pass, edges, sampler_kind,
 };
 use crate::gpu::shaders::{ShaderKernel, Specialization, StoreFormat};
 use crate::image::{Depth, Format, Layout, Size};
@@ -65,6 +71,8 @@ pub(crate) struct PlanLowering<'a> {
     pass: u32,
     /// The room in the scratch for each image that is put aside.
     slot_words: usize,
+    /// The work that holes add to each pixel of the sweep that is being lowered.
+    hole_work: usize,
     needs: Needs,
     is_too_large: bool,
 }
@@ -83,6 +91,7 @@ impl<'a> PlanLowering<'a> {
             first_instruction,
             pass: 0,
             slot_words: 0,
+            hole_work: 0,
             needs: Needs::default(),
             is_too_large: false,
         }
@@ -117,7 +126,11 @@ impl<'a> PlanLowering<'a> {
             if sweep.route.partner.is_some() {
                 job.partner = self.place_of(sweep.route.partner);
             }
-            let job = self.with_colours(job, sweep);
+            self.hole_work = holes_a_pixel(sweep);
+            let mut job = self.with_colours(job, sweep);
+            if colours_in_own_pass(sweep) {
+                job = self.colour_first(job, sweep);
+            }
             let job = self.with_sampler(job, sweep);
             let Some(next) = plan.sweeps.get(index + 1) else {
                 self.end_pass(job, output, PassTarget::Tensor);
@@ -182,6 +195,7 @@ impl<'a> PlanLowering<'a> {
                         last: middle,
                         ..job
                     },
+                    colour,
                     statistics,
                 );
                 statistics += 1;
@@ -189,46 +203,123 @@ impl<'a> PlanLowering<'a> {
             self.program.push(colour.into());
         }
         let middle = first + sweep.before.len() as u32;
+        let last = self.next_instruction();
+        self.add_constants(sweep);
         ImageJob {
             first,
             middle,
-            last: self.next_instruction(),
+            last,
             ..job
         }
     }
 
-    /// Adds a job that measures, and one that turns its totals into an instruction's arguments.
-    fn add_statistic(&mut self, mut job: ImageJob, step: u32) {
-        let is_histogram = job.kind == job::MEASURE_EQUALIZE;
-        let words = 3 * if is_histogram { BINS as usize } else { 2 };
-        job.destination = self.needs.take_totals_words(words) as u32;
-        if is_histogram {
-            job.columns.table = self.needs.take_table_words(words) as u32;
+    /// Adds the constants of the sweep whose instructions were added last.
+    fn add_constants(&mut self, sweep: &Sweep) {
+        let middle = self.program.len() - sweep.after.len();
+        constants::append(self.program, &constants::of_sampler(&sweep.sampler));
+        for (index, colour) in (middle..).zip(&sweep.after) {
+            if let Colour::Holes(holes) = colour {
+                // It counts from `middle`, which moves with the row's program.
+                self.program[index].rect[0] = (self.program.len() - middle) as u32;
+                constants::append(self.program, &constants::of_holes(holes));
+            }
         }
-        let is_usual = self.usual.try_assign_slots(&mut job, self.own_program());
+    }
+
+    /// Adds a job that measures, and one that turns its totals into an instruction's arguments.
+    fn add_statistic(&mut self, mut job: ImageJob, colour: &Colour, step: u32) {
         let [width, height] = job.view_size;
-        let threads = (width as usize * height as usize).div_ceil(PIXELS_A_THREAD as usize);
-        let thread_work = PIXELS_A_THREAD as usize * work_a_read(&job);
+        let mut threads = (width as usize * height as usize).div_ceil(PIXELS_A_THREAD as usize);
+        let mut pixels_a_thread = PIXELS_A_THREAD as usize;
+        let mut histograms = if job.kind == job::MEASURE_EQUALIZE {
+            3
+        } else {
+            0
+        };
+        let mut resolving_threads = 1;
+        if let Colour::Measured(Statistic::Clahe(tiles)) = colour {
+            // Each tile has a workgroup in both jobs.
+            histograms = tiles.grid.area();
+            threads = histograms * WORKGROUP_SIZE as usize;
+            pixels_a_thread = tiles.tile.area().div_ceil(WORKGROUP_SIZE as usize);
+            resolving_threads = threads;
+        }
+        let table_words = histograms * BINS as usize;
+        job.columns.table = self.needs.take_table_words(table_words) as u32;
+        // Without histograms, each channel has two words.
+        job.destination = self.needs.take_totals_words(table_words.max(3 * 2)) as u32;
+        let is_usual = self.usual.try_assign_slots(&mut job, self.own_program());
 
         let order = JobOrder {
             pass: self.pass,
             step,
             kernel: ShaderKernel::Measure { is_usual },
         };
-        self.push(order, job, threads, thread_work);
+        self.push(order, job, threads, pixels_a_thread * work_a_read(&job));
         self.push(
             JobOrder {
                 kernel: ShaderKernel::Resolve,
                 ..order
             },
             job,
-            1,
+            resolving_threads,
             0,
         );
     }
 
-    /// Returns the job with the sampler's arguments. For a wide filter it adds the first of two
-    /// passes, and returns the second.
+    /// Adds a pass that only colours the view, and returns the job that does the rest.
+    fn colour_first(&mut self, whole: ImageJob, sweep: &Sweep) -> ImageJob {
+        let coloured = floats(sweep.view.rect.size(), sweep.channels);
+        self.pass_before(
+            ImageJob {
+                kind: job::SAMPLE_COPY,
+                ..whole
+            },
+            coloured,
+        )
+    }
+
+    /// Adds a pass that does `job` but for the colours after its sampler. Returns a job that reads
+    /// the result, and has those colours.
+    fn pass_before(&mut self, job: ImageJob, result: Format) -> ImageJob {
+        let place = self.place_of(None);
+        self.end_pass(
+            ImageJob {
+                last: job.middle,
+                ..job
+            },
+            result,
+            PassTarget::Scratch(place),
+        );
+        ImageJob {
+            kind: job.kind,
+            source: place,
+            first: job.middle,
+            middle: job.middle,
+            last: job.last,
+            ..reading(result, View::of(result.size))
+        }
+    }
+
+    /// Adds all of a JPEG's passes but the last, and returns that.
+    fn compress(&mut self, mut job: ImageJob, sweep: &Sweep) -> ImageJob {
+        let Size { height, width } = sweep.view.rect.size();
+        let in_blocks = floats(
+            [height, width].map(|side| side.next_multiple_of(8)).into(),
+            sweep.channels,
+        );
+        for stage in job::JPEG_SPLIT..job::JPEG_JOIN {
+            job.columns.kernel = stage;
+            // These passes end at `middle`, so this tells how much further on the constants are.
+            job.columns.skipped = job.last - job.middle;
+            job = self.pass_before(job, in_blocks);
+        }
+        job.columns.kernel = job::JPEG_JOIN;
+        job
+    }
+
+    /// Returns the job with the sampler's arguments. If that takes several passes, it adds all
+    /// but the last.
     fn with_sampler(&mut self, job: ImageJob, sweep: &Sweep) -> ImageJob {
         let job = ImageJob {
             kind: sampler_kind(&sweep.sampler),
@@ -236,6 +327,16 @@ impl<'a> PlanLowering<'a> {
         };
         match &sweep.sampler {
             Sampler::Copy => job,
+            Sampler::Transpose => transposed(job),
+            Sampler::Stencil(stencil) => with_taps(
+                ImageJob {
+                    flags: flag_if(stencil.clamps, job::CLAMPS),
+                    ..job
+                },
+                stencil.taps.len(),
+            ),
+            Sampler::Median(side) => with_taps(job, *side),
+            Sampler::Jpeg(_) => self.compress(job, sweep),
             Sampler::Sharpen(factor) => ImageJob {
                 amount: *factor,
                 ..job
@@ -291,27 +392,19 @@ impl<'a> PlanLowering<'a> {
             },
             sweep.channels,
         );
-        let place = self.place_of(None);
 
-        // The first pass has the colours before the sampler, and does not clamp.
-        let along = ImageJob {
-            last: whole.middle,
-            flags: 0,
-            ..whole
-        };
-        let along = self.with_axes(along, columns, &Axis::identity(halfway.size.height));
-        self.end_pass(along, halfway, PassTarget::Scratch(place));
-
+        // The first pass does not clamp.
+        let along = self.with_axes(
+            ImageJob { flags: 0, ..whole },
+            columns,
+            &Axis::identity(halfway.size.height),
+        );
+        let rest = self.pass_before(along, halfway);
         let down = ImageJob {
-            kind: whole.kind,
             fill: whole.fill,
             amount: whole.amount,
             flags: whole.flags,
-            source: place,
-            first: whole.middle,
-            middle: whole.middle,
-            last: whole.last,
-            ..reading(halfway, View::of(halfway.size))
+            ..rest
         };
         self.with_axes(down, &Axis::identity(columns.out), rows)
     }
@@ -362,7 +455,8 @@ impl<'a> PlanLowering<'a> {
         };
         // A thread makes as many pixels as fill a word.
         let threads = output.size.area().div_ceil(store.values_a_word);
-        let pixel_work = reads_a_pixel(&job) * work_a_read(&job) + (job.last - job.middle) as usize;
+        let work_after = (job.last - job.middle) as usize + self.hole_work;
+        let pixel_work = reads_a_pixel(&job) * work_a_read(&job) + work_after;
         let added = self.push(order, job, threads, store.values_a_word * pixel_work);
         added.writes_tensor = target == PassTarget::Tensor;
         self.pass += 1;
@@ -404,23 +498,6 @@ impl<'a> PlanLowering<'a> {
             writes_tensor: false,
         })
     }
-}
-
-/// Returns how many pixels a sweep reads for each that it writes.
-fn reads_a_pixel(job: &ImageJob) -> usize {
-    let taps_across = job.columns.taps as usize;
-    match job.kind {
-        job::SAMPLE_SEPARABLE => taps_across * job.rows.taps as usize,
-        job::SAMPLE_WARP => taps_across * taps_across,
-        job::SAMPLE_SHARPEN => 10,
-        job::SAMPLE_MIX => 2,
-        _ => 1,
-    }
-}
-
-/// Each pixel that is read goes through the instructions before the sampler.
-fn work_a_read(job: &ImageJob) -> usize {
-    1 + (job.middle - job.first) as usize
 }
 
 /// Returns the format in which a sweep leaves its result for another.

@@ -1,7 +1,7 @@
-//! Turns a plan's colour instructions into calls of the functions in `shaders/colour.wgsl`.
+//! Turns a plan's colour instructions into calls of the functions in `shaders/colour`.
 
 use super::job::{self, Instruction, edges};
-use crate::augment::{Colour, Erasure, Statistic};
+use crate::augment::{ClaheTiles, Colour, ColourSpace, Erasure, HoleFill, Statistic};
 
 /// Declares the functions, so that each one's number and name cannot get out of step.
 macro_rules! functions {
@@ -25,13 +25,27 @@ functions!(
     solarize,
     posterize,
     look_up,
-    erase,
-    erase_with_noise,
     solarize_add,
     keep_bits,
+    gamma,
+    shift_hsv,
+    pick,
+    grey_by_rank,
+    enter_lab,
+    leave_lab,
+    enter_luma,
+    leave_luma,
+    look_up_tiles,
+    erase,
+    erase_with_noise,
     add_noise,
+    cut_holes,
     users_colour
 );
+
+/// The functions from this one on depend on the place in the output, so they never run before a
+/// sampler.
+pub(super) const FIRST_PLACED: usize = ColourFunction::erase as usize;
 
 impl From<&Colour> for Instruction {
     fn from(colour: &Colour) -> Self {
@@ -68,17 +82,53 @@ impl From<&Colour> for Instruction {
             Colour::Posterize(levels) => call(posterize, levels),
             Colour::SolarizeAdd(amount) => call(solarize_add, amount),
             Colour::KeepBits(spacing) => call(keep_bits, spacing),
+            Colour::Gamma(exponent) => call(gamma, exponent),
+            Colour::ShiftHsv {
+                hue: turns,
+                saturation: more,
+                value,
+            } => Self {
+                scale: [turns, more, value],
+                ..call(shift_hsv, 0.0)
+            },
+            Colour::Pick([red, green, blue]) => Self {
+                rect: [red, green, blue, 0].map(|channel| channel as u32),
+                ..call(pick, 0.0)
+            },
+            Colour::GreyByRank(scale) => Self {
+                scale,
+                ..call(grey_by_rank, 0.0)
+            },
+            Colour::Enter(ColourSpace::Lab) => call(enter_lab, 0.0),
+            Colour::Leave(ColourSpace::Lab) => call(leave_lab, 0.0),
+            Colour::Enter(ColourSpace::Luma) => call(enter_luma, 0.0),
+            Colour::Leave(ColourSpace::Luma) => call(leave_luma, 0.0),
             Colour::Noise {
                 mean,
                 sigma,
                 seed,
                 width,
+                is_shared,
             } => Self {
                 bias: [mean; 3],
                 word: seed,
-                rect: [0, 0, width, 0],
+                rect: [0, 0, width, is_shared.into()],
                 ..call(add_noise, sigma)
             },
+            // Lowering puts the place of the holes' constants in the first word of `rect`.
+            Colour::Holes(ref holes) => {
+                let (fill, bias) = match holes.fill {
+                    HoleFill::Constant(colour) => (job::HOLE_CONSTANT, colour),
+                    HoleFill::Noise => (job::HOLE_NOISE, [0.0; 3]),
+                    HoleFill::RandomColor => (job::HOLE_RANDOM_COLOUR, [0.0; 3]),
+                };
+                Self {
+                    bias,
+                    word: holes.seed,
+                    rect: [0, fill, holes.size.width as u32, holes.size.height as u32],
+                    ..call(cut_holes, 0.0)
+                }
+            }
             Colour::Erase(rect, Erasure::Value(bias)) => Self {
                 bias,
                 rect: edges(rect),
@@ -107,7 +157,28 @@ impl From<&Colour> for Instruction {
                 Statistic::ChannelContrast(factor) | Statistic::GreyContrast(factor),
             ) => call(linear, factor),
             Colour::Measured(Statistic::Autocontrast) => call(linear, 0.0),
-            Colour::Measured(Statistic::Equalize) => call(look_up, 0.0),
+            Colour::Measured(Statistic::MeanBrightness {
+                contrast,
+                brightness,
+            }) => Self {
+                bias: [brightness; 3],
+                ..call(linear, contrast)
+            },
+            Colour::Measured(Statistic::Equalize {
+                is_opencvs,
+                first_only,
+            }) => Self {
+                rect: [is_opencvs.into(), first_only.into(), 0, 0],
+                ..call(look_up, 0.0)
+            },
+            Colour::Measured(Statistic::Clahe(ClaheTiles {
+                grid,
+                tile,
+                most_count,
+            })) => Self {
+                rect: [tile.width, tile.height, grid.width, grid.height].map(|side| side as u32),
+                ..call(look_up_tiles, most_count as f32)
+            },
         }
     }
 }
@@ -121,7 +192,9 @@ pub(crate) fn statistic_kind(colour: &Colour) -> Option<u32> {
         Statistic::ChannelContrast(_) => job::MEASURE_CHANNEL_CONTRAST,
         Statistic::GreyContrast(_) => job::MEASURE_GREY_CONTRAST,
         Statistic::Autocontrast => job::MEASURE_AUTOCONTRAST,
-        Statistic::Equalize => job::MEASURE_EQUALIZE,
+        Statistic::MeanBrightness { .. } => job::MEASURE_MEAN_BRIGHTNESS,
+        Statistic::Equalize { .. } => job::MEASURE_EQUALIZE,
+        Statistic::Clahe(_) => job::MEASURE_CLAHE,
     };
     Some(kind)
 }

@@ -6,7 +6,8 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::augment::{
-    Axis, Filter, GREY_WEIGHTS, Kernel, LEAST_DEPTH, LEAST_RANGE, Sampler, TIE_BREAK, Taps,
+    Axis, Border, Filter, GREY_CHROMA, GREY_WEIGHTS, Kernel, LEAST_DEPTH, LEAST_RANGE,
+    LUMA_WEIGHTS, Sampler, Sweep, TIE_BREAK, Taps,
 };
 use crate::gpu::device::BINDING_ALIGNMENT;
 use crate::image::{Depth, Rect};
@@ -58,10 +59,15 @@ shared_constants! {
     SAMPLE_WARP = 2;
     SAMPLE_SHARPEN = 3;
     SAMPLE_MIX = 4;
-    MEASURE_CHANNEL_CONTRAST = 5;
-    MEASURE_GREY_CONTRAST = 6;
-    MEASURE_AUTOCONTRAST = 7;
-    MEASURE_EQUALIZE = 8;
+    SAMPLE_STENCIL = 5;
+    SAMPLE_MEDIAN = 6;
+    SAMPLE_JPEG = 7;
+    MEASURE_CHANNEL_CONTRAST = 8;
+    MEASURE_GREY_CONTRAST = 9;
+    MEASURE_MEAN_BRIGHTNESS = 10;
+    MEASURE_AUTOCONTRAST = 11;
+    MEASURE_CLAHE = 12;
+    MEASURE_EQUALIZE = 13;
 
     // An axis's `kernel`, in a separable sampling. The wide ones antialias.
     KERNEL_IDENTITY = 0;
@@ -73,11 +79,45 @@ shared_constants! {
     KERNEL_GAUSSIAN = 6;
     KERNEL_LANCZOS = 7;
     KERNEL_BOX = 8;
+    KERNEL_AREA = 9;
+    KERNEL_AREA_OF_TWO = 10;
+    KERNEL_LANCZOS_4 = 11;
 
-    // The columns' `kernel`, in a warp.
+    // An axis's `border`.
+    BORDER_FILL = Border::Fill as u32;
+    BORDER_REFLECT = Border::Reflect as u32;
+    BORDER_SYMMETRIC = Border::Symmetric as u32;
+    BORDER_EDGE = Border::Edge as u32;
+    BORDER_WRAP = Border::Wrap as u32;
+
+    // The columns' `kernel`, in a warp: how it treats the edges.
     WARP_FADING = 0;
     WARP_PILLOW = 1;
-    WARP_PERSPECTIVE = 2;
+    WARP_PADDED = 2;
+
+    // The rows' `kernel`, in a warp: how it finds a pixel's place.
+    PLACE_AFFINE = 0;
+    PLACE_PERSPECTIVE = 1;
+    PLACE_RADIAL = 2;
+    PLACE_AXES = 3;
+    PLACE_SPLINE = 4;
+    PLACE_TILES = 5;
+
+    // The columns' `kernel`, in the passes of a JPEG, in their order.
+    JPEG_SPLIT = 0;
+    JPEG_ALONG = 1;
+    JPEG_DOWN = 2;
+    JPEG_BACK_DOWN = 3;
+    JPEG_BACK_ALONG = 4;
+    JPEG_JOIN = 5;
+    /// The most passes that a median makes over its square. Each at least halves the range in which
+    /// it searches, so this many find a 16-bit level.
+    MEDIAN_ROUNDS = 18;
+
+    // What holes are filled with.
+    HOLE_CONSTANT = 0;
+    HOLE_NOISE = 1;
+    HOLE_RANDOM_COLOUR = 2;
 
     // A job's `flags`.
     /// The sampler's result is clamped.
@@ -100,11 +140,17 @@ pub(super) fn constants_in_wgsl() -> String {
         ("LEAST_RANGE", LEAST_RANGE),
         ("TIE_BREAK", TIE_BREAK),
         ("LEAST_DEPTH", LEAST_DEPTH),
+        ("GREY_CHROMA", GREY_CHROMA),
     ] {
         wgsl += &format!("const {name} = {value:e};\n");
     }
-    let [red, green, blue] = GREY_WEIGHTS;
-    wgsl + &format!("const GREY_WEIGHTS = vec3({red}, {green}, {blue});\n")
+    for (name, [red, green, blue]) in [
+        ("GREY_WEIGHTS", GREY_WEIGHTS),
+        ("LUMA_WEIGHTS", LUMA_WEIGHTS),
+    ] {
+        wgsl += &format!("const {name} = vec3({red}, {green}, {blue});\n");
+    }
+    wgsl
 }
 
 shared_struct! {
@@ -152,7 +198,7 @@ shared_struct! {
         skipped: u32,
         first: i32,
         step: i32,
-        reflects: u32,
+        border: u32,
         taps: u32,
         table: u32,
         reach: f32,
@@ -188,7 +234,8 @@ pub(crate) fn depth_code(depth: Depth) -> u32 {
     match depth {
         Depth::U8 => DEPTH_U8,
         Depth::U16 => DEPTH_U16,
-        Depth::F16 => DEPTH_F16,
+        // No shader reads either of these.
+        Depth::F16 | Depth::BF16 => DEPTH_F16,
         Depth::F32 => DEPTH_F32,
     }
 }
@@ -196,11 +243,27 @@ pub(crate) fn depth_code(depth: Depth) -> u32 {
 /// Returns the `kind` of the job that runs a sampler.
 pub(crate) fn sampler_kind(sampler: &Sampler) -> u32 {
     match sampler {
-        Sampler::Copy => SAMPLE_COPY,
+        // The view's steps do a transposition.
+        Sampler::Copy | Sampler::Transpose => SAMPLE_COPY,
+        Sampler::Stencil(_) => SAMPLE_STENCIL,
+        Sampler::Median(_) => SAMPLE_MEDIAN,
+        Sampler::Jpeg(_) => SAMPLE_JPEG,
         Sampler::Separable { .. } => SAMPLE_SEPARABLE,
         Sampler::Warp(_) => SAMPLE_WARP,
         Sampler::Sharpen(_) => SAMPLE_SHARPEN,
         Sampler::Mix { .. } => SAMPLE_MIX,
+    }
+}
+
+/// Whether the colour instructions before the sampler get a pass of their own.
+///
+/// A sampler runs them again for each pixel that it reads. That costs too much if it reads many, or
+/// if they include CLAHE.
+pub(crate) fn colours_in_own_pass(sweep: &Sweep) -> bool {
+    match sweep.sampler {
+        Sampler::Copy => false,
+        Sampler::Stencil(_) | Sampler::Median(_) | Sampler::Jpeg(_) => !sweep.before.is_empty(),
+        _ => sweep.is_tiled(),
     }
 }
 
@@ -223,11 +286,16 @@ impl JobAxis {
         let widening = scale.max(1.0);
         let (kernel, reach) = match axis.kernel {
             Kernel::Identity => (KERNEL_IDENTITY, 0.5),
-            Kernel::Resize(Filter::Nearest) => (KERNEL_NEAREST, 0.5),
+            Kernel::Resize(Filter::Nearest | Filter::NearestExact) => (KERNEL_NEAREST, 0.5),
+            Kernel::Resize(Filter::Area) => (KERNEL_AREA, (scale + 1.0) / 2.0),
+            Kernel::Resize(Filter::Lanczos4) => (KERNEL_LANCZOS_4, 4.0),
+            Kernel::AreaOfTwo => (KERNEL_AREA_OF_TWO, 1.0),
             Kernel::Resize(Filter::Bilinear) => (KERNEL_TRIANGLE, 1.0),
             Kernel::Resize(Filter::Bicubic) => (KERNEL_CUBIC, 2.0),
             Kernel::Resize(Filter::BilinearAntialias) => (KERNEL_WIDE_TRIANGLE, widening),
-            Kernel::Resize(Filter::BicubicAntialias) => (KERNEL_WIDE_CUBIC, 2.0 * widening),
+            Kernel::Resize(Filter::BicubicAntialias | Filter::PillowBicubic) => {
+                (KERNEL_WIDE_CUBIC, 2.0 * widening)
+            }
             Kernel::Resize(Filter::LanczosAntialias) => (KERNEL_LANCZOS, 3.0 * widening),
             Kernel::Box { radius } => (KERNEL_BOX, radius + 1.0),
             Kernel::Gaussian { size, .. } => (KERNEL_GAUSSIAN, size as f64 / 2.0),
@@ -235,8 +303,9 @@ impl JobAxis {
         let [centre, scale] = match kernel {
             // These are floats, because PyTorch picks the nearest pixel in single precision.
             KERNEL_NEAREST => {
-                [start as f32, axis.nearest_scale()].map(|value| [value.to_bits(), 0])
+                [axis.nearest_start(), axis.nearest_scale()].map(|value| [value.to_bits(), 0])
             }
+            KERNEL_AREA_OF_TWO => [axis.area_start(), scale].map(fixed_point),
             KERNEL_IDENTITY | KERNEL_GAUSSIAN | KERNEL_BOX => [0.0, 1.0].map(fixed_point),
             _ => [start + 0.5 * scale - 0.5, scale].map(fixed_point),
         };
@@ -247,7 +316,7 @@ impl JobAxis {
             skipped: axis.skipped as u32,
             first: axis.first as i32,
             step: axis.step as i32,
-            reflects: axis.reflects.into(),
+            border: axis.border as u32,
             taps: axis.count() as u32,
             table: table as u32,
             reach: reach as f32,

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::colour::FUNCTIONS;
+use super::colour::{FIRST_PLACED, FUNCTIONS};
 use super::job::{self, constants_in_wgsl};
 use super::source::ModuleSource;
 use super::specialization::Specialization;
@@ -13,12 +13,15 @@ use crate::augment::{wgsl_function, wgsl_id};
 /// whether all are.
 const FEW_SLOTS: usize = 4;
 /// The WGSL function that runs each kind of sampler.
-const SAMPLERS: [(u32, &str); 5] = [
+const SAMPLERS: [(u32, &str); 8] = [
     (job::SAMPLE_COPY, "coloured"),
     (job::SAMPLE_SEPARABLE, "separable"),
     (job::SAMPLE_WARP, "warp"),
     (job::SAMPLE_SHARPEN, "sharpen"),
     (job::SAMPLE_MIX, "mix_with_partner"),
+    (job::SAMPLE_STENCIL, "stencil"),
+    (job::SAMPLE_MEDIAN, "median"),
+    (job::SAMPLE_JPEG, "compress"),
 ];
 
 /// Returns the module of the kernels that read pixels: `measure` and `sweep`.
@@ -29,24 +32,30 @@ pub(crate) fn reading(usual: Option<&Specialization>, wgsl: &BTreeSet<String>) -
     let has = |kind| usual.is_none_or(|usual| usual.has(kind));
     let before = match usual {
         Some(usual) => written_out(&usual.before, "first", "slots_before"),
-        None => interpreted("first", "middle"),
+        None => interpreted(&FUNCTIONS[..FIRST_PLACED], "first", "middle"),
     };
     let after = match usual {
         Some(usual) => written_out(&usual.after, "middle", "slots_after"),
-        None => interpreted("middle", "last"),
+        None => interpreted(FUNCTIONS, "middle", "last"),
     };
     let parts = [
         &lists("read"),
         include_str!("../../../shaders/fetch.wgsl"),
-        include_str!("../../../shaders/colour.wgsl"),
+        include_str!("../../../shaders/colour/pointwise.wgsl"),
+        include_str!("../../../shaders/colour/lightness.wgsl"),
+        include_str!("../../../shaders/colour/placed.wgsl"),
         include_str!("../../../shaders/measure.wgsl"),
         include_str!("../../../shaders/separable.wgsl"),
         include_str!("../../../shaders/warp.wgsl"),
+        include_str!("../../../shaders/displace.wgsl"),
         include_str!("../../../shaders/sharpen.wgsl"),
+        include_str!("../../../shaders/neighbours.wgsl"),
+        include_str!("../../../shaders/compress.wgsl"),
         include_str!("../../../shaders/mix.wgsl"),
         include_str!("../../../shaders/store.wgsl"),
         include_str!("../../../shaders/sweep.wgsl"),
         &format!("const MAY_EQUALIZE = {};\n", has(job::MEASURE_EQUALIZE)),
+        &format!("const MAY_TILE = {};\n", has(job::MEASURE_CLAHE)),
         &colour_function("colour_before", &before),
         &colour_function("colour_after", &after),
         &sample_function(has),
@@ -99,16 +108,17 @@ fn written_out(slots: &[u32], first: &str, switches: &str) -> String {
         let bit = 1 << slot;
         let name = FUNCTIONS[function as usize];
         wgsl += &format!("if (job.{switches} & {bit}u) != 0u {{\n");
-        wgsl += &format!("rgb = {name}(rgb, program[next], at);\nnext++;\n}}\n");
+        wgsl += &format!("rgb = {name}(rgb, instruction(next), at);\nnext++;\n}}\n");
     }
     wgsl
 }
 
-/// Returns a loop that runs the instructions between two of the job's fields, whatever they are.
-fn interpreted(first: &str, end: &str) -> String {
+/// Returns a loop that runs the instructions between two of the job's fields, which may call any
+/// of `functions`.
+fn interpreted(functions: &[&str], first: &str, end: &str) -> String {
     let mut wgsl = format!("for (var next = job.{first}; next < job.{end}; next++) {{\n");
-    wgsl += "let step = program[next];\nswitch step.kind {\n";
-    for (function, name) in FUNCTIONS.iter().enumerate() {
+    wgsl += "let step = instruction(next);\nswitch step.kind {\n";
+    for (function, name) in functions.iter().enumerate() {
         wgsl += &format!("case {function}u: {{ rgb = {name}(rgb, step, at); }}\n");
     }
     wgsl + "default: {}\n}\n}\n"

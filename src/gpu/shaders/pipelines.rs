@@ -20,6 +20,7 @@ use crate::pipeline::runtime::lock;
 pub(crate) struct StoreFormat {
     pub values_a_word: usize,
     pub is_planar: bool,
+    pub is_bfloat: bool,
 }
 
 impl StoreFormat {
@@ -27,20 +28,23 @@ impl StoreFormat {
     pub const FLOATS: Self = Self {
         values_a_word: 1,
         is_planar: false,
+        is_bfloat: false,
     };
 
     pub fn new(depth: Depth, layout: Layout) -> Self {
         Self {
             values_a_word: 4 / depth.bytes(),
             is_planar: layout == Layout::Nchw,
+            is_bfloat: depth == Depth::BF16,
         }
     }
 
     /// Returns the values of the overrides in `shaders/store.wgsl`.
-    pub fn constants(self) -> [(&'static str, f64); 2] {
+    pub fn constants(self) -> [(&'static str, f64); 3] {
         [
             ("VALUES_A_WORD", self.values_a_word as f64),
             ("IS_PLANAR", f64::from(self.is_planar)),
+            ("IS_BFLOAT", f64::from(self.is_bfloat)),
         ]
     }
 }

@@ -6,7 +6,7 @@
 //! any program.
 
 use super::colour::statistic_kind;
-use super::job::{ImageJob, Instruction, sampler_kind};
+use super::job::{ImageJob, Instruction, SAMPLE_COPY, colours_in_own_pass, sampler_kind};
 use crate::augment::{Colour, Program, Sweep};
 use crate::image::{Depth, Format, Layout, Size};
 use crate::pipeline::random::{Rng, mix};
@@ -63,6 +63,9 @@ impl Specialization {
         self.before = before;
         self.after = after;
         self.kinds |= 1 << sampler_kind(&sweep.sampler);
+        if colours_in_own_pass(sweep) {
+            self.kinds |= 1 << SAMPLE_COPY;
+        }
         for kind in sweep.before.iter().filter_map(statistic_kind) {
             self.kinds |= 1 << kind;
         }

@@ -54,7 +54,7 @@ pub fn entry_points() -> Vec<EntryPoint> {
         all.extend(EntryPoint::all_of(name, source, StoreFormat::FLOATS));
     }
     let general = modules::reading(None, &no_code);
-    for depth in [Depth::U8, Depth::F16, Depth::F32] {
+    for depth in [Depth::U8, Depth::F16, Depth::BF16, Depth::F32] {
         for layout in [Layout::Nchw, Layout::Nhwc] {
             let name = format!("general-{depth:?}-{layout:?}").to_lowercase();
             all.push(EntryPoint::new(

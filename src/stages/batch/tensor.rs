@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use half::f16;
+use half::{bf16, f16};
 
 use crate::cpu::Pixels;
 use crate::error::{Error, Result};
@@ -83,6 +83,7 @@ impl Tensor {
         match self.format.depth {
             Depth::U8 => DType::U8,
             Depth::F16 => DType::F16,
+            Depth::BF16 => DType::BF16,
             Depth::F32 => DType::F32,
             Depth::U16 => unreachable!("a recipe cannot ask for a 16-bit tensor"),
         }
@@ -170,6 +171,11 @@ impl Tensor {
                 .iter()
                 .copied()
                 .map(f16::to_f32)
+                .collect(),
+            DType::BF16 => bytemuck::cast_slice(bytes)
+                .iter()
+                .copied()
+                .map(bf16::to_f32)
                 .collect(),
             DType::U8 => bytes
                 .iter()

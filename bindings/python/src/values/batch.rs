@@ -38,6 +38,11 @@ impl NumberType {
                 kind: 'f',
                 bytes: 2,
             },
+            // NumPy has no bfloat16, so it gets the bits. No other batch has 16-bit integers.
+            DType::BF16 => Self {
+                kind: 'u',
+                bytes: 2,
+            },
             _ => Self {
                 kind: 'f',
                 bytes: 4,

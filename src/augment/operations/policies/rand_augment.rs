@@ -5,9 +5,11 @@ use serde::{Deserialize, Serialize};
 
 use super::transform::PolicyTransform::{self, *};
 use super::transform::Strengths;
-use crate::augment::operations::bounds::{ArgumentCheck, check_value, check_warp_filter};
+use crate::augment::operations::bounds::{
+    ArgumentCheck, check_fill, check_value, check_warp_filter,
+};
 use crate::augment::operations::definition::Definition;
-use crate::augment::options::Filter;
+use crate::augment::options::{Filter, is_default};
 use crate::augment::steps::{AffineStep, StepList};
 use crate::pipeline::random::Rng;
 
@@ -33,10 +35,13 @@ const TRANSFORMS: [PolicyTransform; 13] = [
 #[serde(deny_unknown_fields)]
 pub(crate) struct TrivialAugmentWide {
     pub filter: Filter,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub fill: Option<[f32; 3]>,
 }
 
 impl Definition for TrivialAugmentWide {
     fn check(&self) -> ArgumentCheck {
+        self.fill.map_or(Ok(()), check_fill)?;
         check_warp_filter(self.filter)
     }
 
@@ -54,7 +59,12 @@ impl Definition for TrivialAugmentWide {
             bits_dropped: 6.0,
         };
         let magnitude = rng.below(GREATEST_MAGNITUDE + 1);
-        add_random_step(steps, greatest.draw(magnitude, rng), self.filter, rng);
+        add_random_step(
+            steps,
+            greatest.draw(magnitude, rng),
+            AffineStep::identity(self.filter, self.fill),
+            rng,
+        );
     }
 }
 
@@ -64,12 +74,15 @@ pub(crate) struct RandAugment {
     pub count: usize,
     pub magnitude: usize,
     pub filter: Filter,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub fill: Option<[f32; 3]>,
 }
 
 impl Definition for RandAugment {
     fn check(&self) -> ArgumentCheck {
         check_value("the count", self.count, 0..=64)?;
         check_value("the magnitude", self.magnitude, 0..=GREATEST_MAGNITUDE)?;
+        self.fill.map_or(Ok(()), check_fill)?;
         check_warp_filter(self.filter)
     }
 
@@ -89,7 +102,12 @@ impl Definition for RandAugment {
             bits_dropped: 4.0,
         };
         for _ in 0..self.count {
-            add_random_step(steps, greatest.draw(self.magnitude, rng), self.filter, rng);
+            add_random_step(
+                steps,
+                greatest.draw(self.magnitude, rng),
+                AffineStep::identity(self.filter, self.fill),
+                rng,
+            );
         }
     }
 }
@@ -121,9 +139,14 @@ impl GreatestStrengths {
     }
 }
 
-fn add_random_step(steps: &mut StepList, strengths: Strengths, filter: Filter, rng: &mut Rng) {
+fn add_random_step(
+    steps: &mut StepList,
+    strengths: Strengths,
+    identity: AffineStep,
+    rng: &mut Rng,
+) {
     let choice = rng.below(TRANSFORMS.len() + 1);
     if let Some(transform) = TRANSFORMS.get(choice) {
-        steps.push(transform.step(&strengths, AffineStep::identity(filter, None)));
+        steps.push(transform.step(&strengths, identity));
     }
 }

@@ -110,7 +110,7 @@ impl PolicyTransform {
             }
             .into(),
             Self::AutoContrast => Adjustment::Autocontrast.into(),
-            Self::Equalize => Adjustment::Equalize.into(),
+            Self::Equalize => Step::EQUALIZE,
             Self::Invert => Adjustment::Invert.into(),
         }
     }

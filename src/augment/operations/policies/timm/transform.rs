@@ -73,7 +73,7 @@ impl TimmTransform {
         let levels = (256.0 * level).floor().min(256.0);
         match self {
             AutoContrast => Adjustment::Autocontrast.into(),
-            Equalize => Adjustment::Equalize.into(),
+            Equalize => Step::EQUALIZE,
             Invert => Adjustment::Invert.into(),
             Rotate => Step::PillowAffine(AffineStep {
                 degrees: 30.0 * signed,

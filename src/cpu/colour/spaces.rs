@@ -1,0 +1,166 @@
+//! Takes the lightness apart from the rest of a colour, and puts them together again.
+//!
+//! Each stage is a pass of its own over the row, so that the processor can overlap many of the long
+//! chains of instructions that a power is.
+
+use fearless_simd::prelude::*;
+
+use super::power::{exp2, log2, update_vectors};
+use crate::augment::{ColourSpace, LUMA_WEIGHTS};
+use crate::cpu::rows::Row;
+
+type Matrix = [[f32; 3]; 3];
+
+/// From linear sRGB to XYZ, scaled so that white is 1 in each.
+const TO_XYZ: Matrix = [
+    [0.433_953, 0.376_219, 0.189_828],
+    [0.212_671, 0.715_16, 0.072_169],
+    [0.017_758, 0.109_477, 0.872_765],
+];
+const FROM_XYZ: Matrix = [
+    [3.079_933, -1.537_15, -0.542_783],
+    [-0.921_235, 1.875_99, 0.045_245],
+    [0.052_891, -0.204_043, 1.151_152],
+];
+/// From the cube roots of XYZ, less black's, to Lab.
+const TO_LAB: Matrix = [
+    [0.0, LIGHTNESS_GAIN, 0.0],
+    [1.0, -1.0, 0.0],
+    [0.0, 1.0, -1.0],
+];
+const FROM_LAB: Matrix = [
+    [1.0 / 1.16, 1.0, 0.0],
+    [1.0 / 1.16, 0.0, 0.0],
+    [1.0 / 1.16, 0.0, -1.0],
+];
+/// OpenCV's 8-bit Lab has this in place of 1.16, and rounds linear light to so many steps. CLAHE
+/// magnifies any slip in the lightness, so these are followed.
+const LIGHTNESS_GAIN: f32 = 296.0 / 255.0;
+const LIGHT_STEPS: f32 = 2040.0;
+/// Near black, a line takes the place of the cube root. It starts here, and has this slope.
+const BLACK_ROOT: f32 = 16.0 / 116.0;
+const DARK_SLOPE: f32 = 7.787;
+const DARK_END: f32 = 0.008_856;
+
+#[inline(always)]
+pub(super) fn enter<S: Simd>(simd: S, row: &mut Row, space: ColourSpace) {
+    let [red, green, blue] = LUMA_WEIGHTS;
+    if space == ColourSpace::Luma {
+        multiply(
+            simd,
+            row,
+            [
+                LUMA_WEIGHTS,
+                [1.0 - red, -green, -blue],
+                [-red, -green, 1.0 - blue],
+            ],
+        );
+        update_vectors(
+            simd,
+            row.rgb()[0],
+            #[inline(always)]
+            |luma| rounded::<S>(luma, 255.0),
+        );
+        return;
+    }
+    // Undoes sRGB's curve.
+    update_vectors(
+        simd,
+        row.values,
+        #[inline(always)]
+        |x| {
+            let x = rounded::<S>(x, 255.0);
+            let light = exp2(
+                simd,
+                log2(simd, x.mul_add(1.0 / 1.055, 0.055 / 1.055)) * 2.4,
+            );
+            rounded::<S>(
+                x.simd_gt(0.04045).select(light, x * (1.0 / 12.92)),
+                LIGHT_STEPS,
+            )
+        },
+    );
+    multiply(simd, row, TO_XYZ);
+    update_vectors(
+        simd,
+        row.values,
+        #[inline(always)]
+        |x| {
+            let x = rounded::<S>(x, LIGHT_STEPS);
+            let root = exp2(simd, log2(simd, x) * (1.0 / 3.0));
+            x.simd_gt(DARK_END)
+                .select(root - BLACK_ROOT, x * DARK_SLOPE)
+        },
+    );
+    multiply(simd, row, TO_LAB);
+}
+
+#[inline(always)]
+pub(super) fn leave<S: Simd>(simd: S, row: &mut Row, space: ColourSpace) {
+    let [red, green, blue] = LUMA_WEIGHTS;
+    if space == ColourSpace::Luma {
+        multiply(
+            simd,
+            row,
+            [
+                [1.0, 1.0, 0.0],
+                [1.0, -red / green, -blue / green],
+                [1.0, 0.0, 1.0],
+            ],
+        );
+        update_vectors(
+            simd,
+            row.values,
+            #[inline(always)]
+            |x| x.max(0.0).min(1.0),
+        );
+        return;
+    }
+    multiply(simd, row, FROM_LAB);
+    update_vectors(
+        simd,
+        row.values,
+        #[inline(always)]
+        |above_black| {
+            let root = above_black + BLACK_ROOT;
+            above_black
+                .simd_gt(DARK_END * DARK_SLOPE)
+                .select(root * root * root, above_black * (1.0 / DARK_SLOPE))
+        },
+    );
+    multiply(simd, row, FROM_XYZ);
+    // Applies sRGB's curve.
+    update_vectors(
+        simd,
+        row.values,
+        #[inline(always)]
+        |light| {
+            let curved = exp2(simd, log2(simd, light) * (1.0 / 2.4)).mul_add(1.055, -0.055);
+            light
+                .simd_gt(0.003_130_8)
+                .select(curved, light * 12.92)
+                .max(0.0)
+                .min(1.0)
+        },
+    );
+}
+
+/// Rounds to a multiple of `1 / steps`. A mean of two levels goes up, however it was computed.
+#[inline(always)]
+fn rounded<S: Simd>(x: S::f32s, steps: f32) -> S::f32s {
+    x.mul_add(steps, 0.501).floor() * steps.recip()
+}
+
+#[inline(always)]
+fn multiply<S: Simd>(simd: S, row: &mut Row, matrix: Matrix) {
+    let [first, second, third] = row.rgb().map(|plane| plane.chunks_exact_mut(S::f32s::LEN));
+    for ((first, second), third) in first.zip(second).zip(third) {
+        let a = S::f32s::from_slice(simd, first);
+        let b = S::f32s::from_slice(simd, second);
+        let c = S::f32s::from_slice(simd, third);
+        for (place, weights) in [first, second, third].into_iter().zip(matrix) {
+            a.mul_add(weights[0], b.mul_add(weights[1], c * weights[2]))
+                .store_slice(place);
+        }
+    }
+}
