@@ -17,4 +17,4 @@ uv pip install --quiet --system-certs --python "$venv" --requirement scripts/req
 
 # The adapters' tests are those at the top of the folder.
 tests=bindings/python/tests
-"$venv/bin/python" -m pytest $tests/test_*.py $tests/recipes/test_from_transform.py "$@"
+"$venv/bin/python" -m pytest $tests/test_*.py $tests/recipes/test_{from_transform,refusals}.py "$@"

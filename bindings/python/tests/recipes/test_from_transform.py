@@ -1,49 +1,28 @@
-"""`Augment.from_transform`, against the libraries themselves."""
+"""Imports from torchvision, timm and Hugging Face, against the libraries themselves."""
 
 import numpy as np
 import pytest
 import timm.data
 import torch
 import transformers
-from conftest import REPOSITORY
+from comparing import PHOTOS, levels_apart, run
 from PIL import Image
 from torchvision import models
 from torchvision import transforms as v1
 from torchvision.transforms import InterpolationMode, v2
 
-import feedline
 from feedline import Augment
 
-PHOTOS = [
-    Image.open(path).convert("RGB")
-    for path in sorted((REPOSITORY / "assets" / "pets").glob("*/*.jpg"))
-]
-PHOTOS = [
-    PHOTOS[0].crop((0, 0, 211, 158)),
-    PHOTOS[1].resize((141, 203)),
-    PHOTOS[2].resize((45, 38)),
-]
+# Smaller than the crops that are taken of it.
+SMALL = np.asarray(Image.fromarray(PHOTOS[2]).resize((45, 38)))
 BICUBIC = InterpolationMode.BICUBIC
 BILINEAR = InterpolationMode.BILINEAR
 FLOATS = [v2.ToImage(), v2.ToDtype(torch.float32, scale=True)]
 STD = 0.22
 
 
-def ours(transform, photo, count=1):
-    samples = (
-        feedline.ImageArray(np.asarray(photo)[None])
-        .unlabelled()
-        .repeat(count)
-        .batch(count)
-    )
-    (batch,) = samples.augment_on(
-        feedline.Device.cpu(), Augment.from_transform(transform)
-    )
-    return batch.images
-
-
 def theirs(transform, photo):
-    result = transform(photo)
+    result = transform(Image.fromarray(photo))
     if isinstance(result, Image.Image):
         return np.atleast_3d(np.asarray(result)).transpose(2, 0, 1)
     return np.asarray(
@@ -53,17 +32,19 @@ def theirs(transform, photo):
     )
 
 
-def assert_same_pixels(transform, levels_a_unit):
-    for photo in PHOTOS:
-        (got,) = ours(transform, photo)
-        expected = theirs(transform, photo)
-        assert got.shape == expected.shape
-        assert got.dtype == expected.dtype
-        assert (
-            np.abs(got.astype(float) - expected).mean()
-            * (1 if got.dtype == np.uint8 else levels_a_unit)
-            < 1
-        )
+def assert_same_pixels(transform, device=None, std=1.0):
+    recipe = Augment.from_transform(transform)
+    for photo in [*PHOTOS, SMALL]:
+        (ours,) = run(recipe, photo, device)
+        assert levels_apart(ours, theirs(transform, photo), std) < 1
+
+
+def as_rgb(image):
+    return image.convert("RGB")
+
+
+def normalized(t):
+    return [t.ToTensor(), t.Normalize([0.5, 0.4, 0.3], [0.9, 1.0, 0.8])]
 
 
 # Each has only one thing that it can draw.
@@ -77,9 +58,19 @@ FIXED = {
         t.ConvertImageDtype(torch.float16),
     ],
     "nearest": lambda t: [t.ToTensor(), t.Resize((50, 61), InterpolationMode.NEAREST)],
+    "Pillow's nearest": lambda t: [t.Resize((47, 59), InterpolationMode.NEAREST)],
+    "exact nearest": lambda t: [
+        t.ToTensor(),
+        t.Resize((47, 59), InterpolationMode.NEAREST_EXACT),
+    ],
+    "bicubic floats": lambda t: [t.ToTensor(), t.Resize((50, 61), BICUBIC)],
     "pad": lambda t: [
         t.Pad((1, 2, 3, 9), (255, 0, 99)),
         t.Pad((5, 2), padding_mode="reflect"),
+    ],
+    "pad by the edge": lambda t: [
+        t.Pad(7, padding_mode="edge"),
+        t.Pad((9, 20), padding_mode="symmetric"),
     ],
     "pad floats": lambda t: [t.ToTensor(), t.Pad(9, 0.5)],
     "crop": lambda t: [
@@ -92,6 +83,7 @@ FIXED = {
         t.RandomRotation((20, 20), BILINEAR, fill=90),
     ],
     "Pillow's rotation": lambda t: [t.RandomRotation((20, 20), fill=90)],
+    "bicubic rotation": lambda t: [t.RandomRotation((20, 20), BICUBIC, fill=90)],
     "affine": lambda t: [
         t.ToTensor(),
         t.RandomAffine((9, 9), None, (0.8, 0.8), (5, 5, 20, 20), BILINEAR, 0.3),
@@ -102,6 +94,15 @@ FIXED = {
         t.ColorJitter(hue=(0.2, 0.2)),
     ],
     "grey": lambda t: [t.RandomGrayscale(1), t.Grayscale()],
+    "grey twice": lambda t: [t.Grayscale(), t.RandomGrayscale(1)],
+    "to RGB": lambda t: [as_rgb, t.Grayscale(), t.Lambda(as_rgb), *normalized(t)],
+    "to RGB if need be": lambda t: [
+        t.Grayscale(),
+        lambda image: image if image.mode == "RGB" else image.convert("RGB"),
+        t.ToTensor(),
+        t.Lambda(lambda tensor: tensor),
+    ],
+    "oblong blur": lambda t: [t.GaussianBlur((3, 11), 2.5)],
     "blur": lambda t: [t.GaussianBlur(5, 1.5), t.RandomAdjustSharpness(2, 1)],
     "steps": lambda t: [
         t.RandomSolarize(128, 1),
@@ -117,14 +118,38 @@ FIXED = {
         t.ToTensor(),
         torch.nn.Sequential(t.Normalize([0.5], [1.0])),
     ],
+    "sizes after normalize": lambda t: [
+        *normalized(t),
+        t.RandomHorizontalFlip(1),
+        t.Resize((50, 61), BICUBIC),
+        t.CenterCrop((40, 70)),
+        t.Pad(4, 0.5),
+    ],
+    "warp after normalize": lambda t: [
+        *normalized(t),
+        t.RandomRotation((20, 20), BILINEAR),
+        t.GaussianBlur(5, 1.5),
+    ],
+}
+ONLY_IN_V2 = {
+    "RGB": [v2.RGB(), v2.Grayscale(), v2.RGB(), *FLOATS],
+    "JPEG": [v2.JPEG(30)],
+    "JPEG of a tensor": [v2.ToImage(), v2.JPEG(85)],
+    "JPEG of grey": [v2.Grayscale(), v2.JPEG(50)],
+    "one random size": [v2.RandomResize(51, 52)],
 }
 
 
 @pytest.mark.filterwarnings("ignore:.*deprecated", "ignore:Anti-alias")
 @pytest.mark.parametrize("version", [v1, v2], ids=["v1", "v2"])
 @pytest.mark.parametrize("steps", FIXED.values(), ids=FIXED)
-def test_torchvision_s_pixels(version, steps):
-    assert_same_pixels(version.Compose(steps(version)), 255)
+def test_torchvision_s_pixels(version, steps, device):
+    assert_same_pixels(version.Compose(steps(version)), device)
+
+
+@pytest.mark.parametrize("steps", ONLY_IN_V2.values(), ids=ONLY_IN_V2)
+def test_the_pixels_of_what_only_v2_has(steps, device):
+    assert_same_pixels(v2.Compose(steps), device)
 
 
 def on_pillow(name):
@@ -155,12 +180,27 @@ EVALUATIONS = {
         size={"shortest_edge": 96}, image_std=[STD] * 3
     ),
     "large ConvNeXt": lambda: transformers.ConvNextImageProcessor(image_std=[STD] * 3),
+    "LeViT": lambda: transformers.LevitImageProcessor(
+        size={"shortest_edge": 56}, crop_size=56
+    ),
+    "MobileViT": lambda: transformers.MobileViTImageProcessor(
+        size={"shortest_edge": 72}, crop_size=64, rescale_factor=1 / 255 / STD
+    ),
+    "EfficientNet": lambda: transformers.EfficientNetImageProcessor(
+        size={"height": 64, "width": 64}, resample=Image.Resampling.NEAREST
+    ),
+    "EfficientNet with an offset": lambda: on_pillow("EfficientNetImageProcessor")(
+        size={"height": 64, "width": 64},
+        rescale_factor=1 / 127.5,
+        rescale_offset=True,
+        include_top=False,
+    ),
 }
 
 
 @pytest.mark.parametrize("make", EVALUATIONS.values(), ids=EVALUATIONS)
 def test_an_evaluation_transform_s_pixels(make):
-    assert_same_pixels(make(), 255 * 0.28)
+    assert_same_pixels(make(), std=0.28)
 
 
 def training(**options):
@@ -192,6 +232,10 @@ RANDOM = {
     "policies": lambda: v1.RandomChoice(
         [v1.RandAugment(3, 20), v1.TrivialAugmentWide(), v1.AutoAugment()]
     ),
+    "bicubic with a fill": lambda: v2.TrivialAugmentWide(
+        interpolation=BICUBIC, fill=250
+    ),
+    "RandAugment with a fill": lambda: v1.RandAugment(3, 25, fill=[255, 0, 255]),
 }
 
 
@@ -199,9 +243,9 @@ RANDOM = {
 def test_a_random_transform_has_the_same_mean_and_spread_in_each_part(make):
     transformers.set_seed(0)
     transform = make()
-    photo = PHOTOS[2].resize((24, 24))
+    photo = np.asarray(Image.fromarray(SMALL).resize((24, 24)))
     count = 600
-    got = ours(transform, photo, count)
+    got = run(Augment.from_transform(transform), photo, count=count)
     expected = np.stack([theirs(transform, photo) for _ in range(count)])
     assert got.dtype == expected.dtype
 
@@ -225,76 +269,9 @@ def test_deit_s_preset_is_timm_s():
         "re_prob": 0.25,
         "re_mode": "pixel",
     }
-    samples = (
-        feedline.ImageArray(np.asarray(PHOTOS[0])[None])
-        .unlabelled()
-        .repeat(64)
-        .batch(64)
-    )
-    recipes = Augment.deit_train(24), Augment.from_transform(training(**options))
-    (preset,), (converted,) = (
-        samples.augment_on(feedline.Device.cpu(), recipe) for recipe in recipes
-    )
-    np.testing.assert_allclose(preset.images, converted.images, atol=1e-4)
-
-
-class Own(v2.CenterCrop):
-    pass
-
-
-class Sly(transformers.ViTImageProcessor):
-    def resize(self, image, **options):
-        return super().resize(255 - image, **options)
-
-
-def with_fewer_operations():
-    transform = training(auto_augment="rand-m9")
-    transform.transforms[2].ops.pop()
-    return transform
-
-
-REFUSED = {
-    "Lambda: it has no counterpart": lambda: v1.Compose(
-        [v1.Resize(8), v1.RandomApply([v1.Lambda(abs)])]
-    ),
-    "Own: it has no counterpart": lambda: Own(8),
-    "ToTensor: pass an instance": lambda: v1.Compose([v1.ToTensor]),
-    "Resize: max_size=9": lambda: v2.Resize(8, max_size=9),
-    "Resize: Pillow's nearest": lambda: v2.Resize(8, InterpolationMode.NEAREST),
-    "Resize: on floats, bicubic": lambda: v2.Compose([*FLOATS, v2.Resize(8, BICUBIC)]),
-    "RandomRotation: expand=True": lambda: v2.RandomRotation(5, expand=True),
-    "Pad: padding_mode='edge'": lambda: v2.Pad(2, padding_mode="edge"),
-    "ToDtype: .*scale=True": lambda: v2.Compose(
-        [v2.ToImage(), v2.ToDtype(torch.float32)]
-    ),
-    "Normalize: it takes a tensor of floats": lambda: v2.Normalize([0], [1]),
-    "CenterCrop: .*normalize": lambda: v2.Compose(
-        [*FLOATS, v2.Normalize([0], [1]), v2.CenterCrop(4)]
-    ),
-    "RandomChoice: choices that are not": lambda: v2.RandomChoice(
-        [v2.Identity(), v2.RandomInvert()], [1, 3]
-    ),
-    "RandomApply: .*type": lambda: v2.RandomApply([v2.ToImage()]),
-    "MixUp: .*each row": v2.MixUp,
-    "TenCrop: .*augment_views_on": lambda: v2.TenCrop(4),
-    "TrimBorder": lambda: timm.data.create_transform(24, crop_border_pixels=2),
-    "ResizeKeepRatio: random_scale_prob": lambda: training(train_crop_mode="rkrc"),
-    "RandAugment: its operations are not": with_fewer_operations,
-    "Sly: it has steps of its own": Sly,
-    "ViTImageProcessor: without do_rescale": lambda: transformers.ViTImageProcessor(
-        do_rescale=False
-    ),
-    "CLIPImageProcessor: size=": lambda: transformers.CLIPImageProcessor(
-        size={"shortest_edge": 8, "longest_edge": 9}
-    ),
-    "str: it has no counterpart": lambda: "resnet50",
-}
-
-
-@pytest.mark.parametrize(("message", "make"), REFUSED.items(), ids=REFUSED)
-def test_what_has_no_exact_counterpart_is_refused_by_name(message, make):
-    with pytest.raises(feedline.InvalidError, match=f"^from_transform: {message}"):
-        Augment.from_transform(make())
+    preset = run(Augment.deit_train(24), PHOTOS[0], count=64)
+    converted = run(Augment.from_transform(training(**options)), PHOTOS[0], count=64)
+    np.testing.assert_allclose(preset, converted, atol=1e-4)
 
 
 def test_an_older_torchvision_s_warn_is_no_antialiasing_on_tensors():

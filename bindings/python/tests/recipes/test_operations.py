@@ -164,3 +164,20 @@ def test_torchvision_s_arguments_get_ours_as_the_cure():
         feedline.Augment().resize(224, "bilinear")
     with pytest.raises(feedline.InvalidError, match='"noise"'):
         feedline.Augment().random_erasing(value="random")
+
+
+def test_joined_recipes_run_in_turn_and_end_as_the_last(noise, device):
+    first = Augment().crop(1, 2, (5, 7)).dtype("f16")
+    joined = first.then(Augment().transpose(1).dtype("u8").layout("nhwc"))
+    expected = noise[0, 1:6, 2:9].swapaxes(0, 1)
+    np.testing.assert_array_equal(run(joined, noise[0], device), expected, strict=True)
+
+    with pytest.raises(feedline.InvalidError, match="then: .*move normalize after it"):
+        Augment.cifar_eval().then(Augment().invert())
+    with pytest.raises(TypeError, match="then takes an Augment"):
+        first.then(timm.data.create_transform(8))
+
+
+def test_a_grid_of_holes_has_one_kind_of_cell():
+    with pytest.raises(feedline.InvalidError, match="either grid or cell_side"):
+        Augment().grid_dropout(grid=(2, 2), cell_side=(3, 4))

@@ -30,11 +30,11 @@ class Augment(Recipe, CallableRecipe):
 
     @staticmethod
     def from_transform(transform: Any) -> "Augment":
-        """Makes the recipe that does what a transform does to an RGB Pillow image.
+        """Makes the recipe that does what a transform does to an RGB image.
 
-        It takes a torchvision or timm transform, a weights' `transforms()`, or a
-        Hugging Face image processor. A step without an exact counterpart is refused by
-        name.
+        It takes a transform of torchvision, timm, OpenCLIP or Albumentations, a
+        weights' `transforms()`, or a Hugging Face image processor. A step without a
+        counterpart is refused, with its name and its library's.
         """
         return Augment.from_json(recipe_of(transform).to_json())
 

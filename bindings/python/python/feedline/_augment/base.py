@@ -1,25 +1,33 @@
 """How a recipe is held: as the JSON that the native library stores it in."""
 
 import json
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, cast
 
 import numpy as np
 
 from feedline import _native
+from feedline._arguments import expect
 from feedline._errors import InvalidError
 
 Filter = Literal[
     "nearest",
+    "nearest_exact",
     "bilinear",
     "bilinear_antialias",
     "bicubic",
     "bicubic_antialias",
+    "pillow_bicubic",
+    "lanczos4",
     "lanczos_antialias",
+    "area",
 ]
+OutputType = Literal["f32", "f16", "bf16", "u8"]
+Layout = Literal["nchw", "nhwc"]
 Range = tuple[float, float]
+IntegerRange = tuple[int, int]
 Size = tuple[int, int]
 Colour = float | tuple[float, float, float]
-Padding = Colour | Literal["reflect"]
+Padding = Colour | Literal["reflect", "symmetric", "edge", "wrap"]
 
 IMAGENET_MEAN: tuple[float, float, float] = (0.485, 0.456, 0.406)
 IMAGENET_STD: tuple[float, float, float] = (0.229, 0.224, 0.225)
@@ -32,6 +40,10 @@ def stored_range(pair: Range) -> dict[str, float]:
             f"not {pair!r}"
         )
     return {"start": pair[0], "end": pair[1]}
+
+
+def stored_number_or_range(value: float | Range) -> Any:
+    return value if np.ndim(value) == 0 else stored_range(cast("Range", value))
 
 
 def stored_size(size: Size) -> Size:
@@ -52,6 +64,15 @@ def stored_colour(colour: Colour | None) -> Any:
 
 def stored_padding(fill: Padding) -> Any:
     return fill if isinstance(fill, str) else {"constant": stored_colour(fill)}
+
+
+def if_set(**options: Any) -> dict[str, Any]:
+    """Leaves out the options that are None or False, as Rust's stored recipes do."""
+    return {
+        name: value
+        for name, value in options.items()
+        if value is not None and value is not False
+    }
 
 
 def _plain(value: object) -> Any:
@@ -85,11 +106,21 @@ class RecipeBase:
         """Returns the recipe as JSON."""
         return json.dumps(self._stored)
 
-    def dtype(self, dtype: Literal["f32", "f16", "u8"]) -> Self:
+    def then(self, other: "RecipeBase") -> Self:
+        """Runs this recipe and then `other`, whose type and layout the batch has."""
+        expect(other, RecipeBase, "then takes an Augment, as from_transform makes")
+        return self._with(
+            "then",
+            operations=[*self._operations, *other._operations],
+            dtype=other._stored["dtype"],
+            layout=other._stored["layout"],
+        )
+
+    def dtype(self, dtype: OutputType) -> Self:
         """Sets the type of a batch's values."""
         return self._with("dtype", dtype=dtype)
 
-    def layout(self, layout: Literal["nchw", "nhwc"]) -> Self:
+    def layout(self, layout: Layout) -> Self:
         """Sets the order of a batch's dimensions.
 
         PyTorch takes "nchw", and JAX and Keras take "nhwc".

@@ -1,16 +1,17 @@
 """The operations that change pixels' values, and leave them where they are."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 from feedline._augment.base import (
-    Colour,
+    IntegerRange,
     Range,
     RecipeBase,
-    stored_colour,
+    if_set,
     stored_range,
 )
-from feedline._errors import InvalidError
+
+GreyMethod = Literal["luma", "average", "max", "desaturation", "lab"]
 
 
 class ColourOperations(RecipeBase):
@@ -46,35 +47,97 @@ class ColourOperations(RecipeBase):
             hue=stored_range(hue),
         )
 
-    def grayscale(self, channels: int = 1) -> Self:
-        """Converts to grey, in 1 channel or in 3 equal ones."""
-        return self._then("grayscale", channels=channels)
+    def brightness_contrast(
+        self,
+        brightness: Range = (0, 0),
+        contrast: Range = (1, 1),
+        *,
+        relative_to_mean: bool = False,
+        safe_range: bool = False,
+    ) -> Self:
+        """Multiplies by `contrast`, and adds `brightness`.
 
-    def gaussian_blur(self, kernel_size: int, sigma: Range = (0.1, 2.0)) -> Self:
-        """Blurs with a Gaussian cut off at `kernel_size` pixels, which must be odd."""
+        If `relative_to_mean`, the brightness is a share of the image's mean.
+        `safe_range` limits both so that no value leaves 0 to 1.
+        """
         return self._then(
-            "gaussian_blur", kernel_size=kernel_size, sigma=stored_range(sigma)
+            "brightness_contrast",
+            brightness=stored_range(brightness),
+            contrast=stored_range(contrast),
+            **if_set(relative_to_mean=relative_to_mean, safe_range=safe_range),
         )
 
-    def gaussian_noise(self, mean: float = 0.0, sigma: Range = (0.1, 0.1)) -> Self:
-        """Adds normal noise to each value, and clamps."""
-        return self._then("gaussian_noise", mean=mean, sigma=stored_range(sigma))
+    def shift_hsv(
+        self, hue: Range = (0, 0), saturation: Range = (0, 0), value: Range = (0, 0)
+    ) -> Self:
+        """Adds to each part of HSV. The hue is in turns. Grey pixels stay grey."""
+        return self._then(
+            "shift_hsv",
+            hue=stored_range(hue),
+            saturation=stored_range(saturation),
+            value=stored_range(value),
+        )
 
-    def adjust_sharpness(self, factor: Range) -> Self:
-        """Blurs at 0, changes nothing at 1, and sharpens above."""
-        return self._then("adjust_sharpness", factor=stored_range(factor))
+    def shift_rgb(
+        self, red: Range = (0, 0), green: Range = (0, 0), blue: Range = (0, 0)
+    ) -> Self:
+        """Adds a draw of its own to each channel."""
+        return self._then(
+            "shift_rgb",
+            red=stored_range(red),
+            green=stored_range(green),
+            blue=stored_range(blue),
+        )
+
+    def gamma(self, gamma: Range) -> Self:
+        """Raises each value to this power."""
+        return self._then("gamma", gamma=stored_range(gamma))
+
+    def grayscale(self, channels: int | None = 1, method: GreyMethod = "luma") -> Self:
+        """Converts to grey, in 1 channel, in 3 equal ones, or with None in as many.
+
+        "desaturation" is halfway between the least and the greatest channel, and "lab"
+        is the lightness of CIELAB.
+        """
+        options = if_set(method=None if method == "luma" else method)
+        return self._then("grayscale", channels=channels, **options)
+
+    def to_rgb(self) -> Self:
+        """Repeats a grey image's channel three times. An RGB image stays as it is."""
+        return self._then("to_rgb")
+
+    def permute_channels(self, order: tuple[int, int, int] | None = None) -> Self:
+        """Reorders the channels: (2, 1, 0) gives BGR, and None draws an order.
+
+        A grey image stays as it is.
+        """
+        return self._then("permute_channels", order=order)
 
     def solarize(self, threshold: Range) -> Self:
         """Inverts the values at or above `threshold`."""
         return self._then("solarize", threshold=stored_range(threshold))
 
-    def posterize(self, bits: tuple[int, int]) -> Self:
-        """Keeps this many bits of each value."""
-        return self._then("posterize", bits=stored_range(bits))
+    def posterize(self, bits: IntegerRange, *, on_levels: bool = False) -> Self:
+        """Keeps this many bits of each value.
 
-    def equalize(self) -> Self:
-        """Flattens each channel's histogram."""
-        return self._then("equalize")
+        It follows torchvision on floats or, with `on_levels`, Pillow on 8-bit levels.
+        """
+        options = if_set(on_levels=on_levels)
+        return self._then("posterize", bits=stored_range(bits), **options)
+
+    def equalize(self, *, opencv: bool = False, luma_only: bool = False) -> Self:
+        """Flattens each channel's histogram, or only that of the luma.
+
+        It follows Pillow and torchvision, unless `opencv` is set.
+        """
+        return self._then("equalize", **if_set(opencv=opencv, luma_only=luma_only))
+
+    def clahe(self, clip_limit: Range = (1, 4), grid: tuple[int, int] = (8, 8)) -> Self:
+        """Equalizes the lightness in each tile of a `grid` of (rows, columns).
+
+        `clip_limit` bounds the gain in contrast. This is OpenCV's CLAHE.
+        """
+        return self._then("clahe", clip_limit=stored_range(clip_limit), grid=grid)
 
     def autocontrast(self) -> Self:
         """Stretches each channel to span 0 to 1."""
@@ -96,43 +159,10 @@ class ColourOperations(RecipeBase):
         stored = [stored_range(pair) for pair in ranges]
         return self._then("wgsl", code=code, ranges=stored)
 
-    def random_erasing(
-        self,
-        probability: float = 0.5,
-        scale: Range = (0.02, 0.33),
-        ratio: Range = (0.3, 3.3),
-        value: Colour | Literal["noise", "random_color"] = 0.0,
-        count: tuple[int, int] = (1, 1),
-    ) -> Self:
-        """Overwrites a random rectangle.
-
-        `value` is a colour, "noise" for standard normal noise, or "random_color" for
-        one such colour. timm calls those modes "const", "pixel" and "rand". With a
-        `count`, each rectangle's area is divided by their number.
-        """
-        options: dict[str, Any] = {
-            "scale": stored_range(scale),
-            "ratio": stored_range(ratio),
-            "value": None,
-        }
-        # The other options are stored only if they are set, as in Rust.
-        if not isinstance(value, str):
-            options["value"] = stored_colour(value)
-        elif value == "random_color":
-            options["random_color"] = True
-        elif value != "noise":
-            raise InvalidError(
-                'random_erasing: the value is a colour, "noise" or "random_color", '
-                f"not {value!r}"
-            )
-        if stored_range(count) != stored_range((1, 1)):
-            options["count"] = stored_range(count)
-        return self._then("random_erasing", probability=probability, options=options)
-
     def normalize(self, mean: Sequence[float], std: Sequence[float]) -> Self:
         """Subtracts `mean` and divides by `std`.
 
-        Only erasing, MixUp and CutMix may follow.
+        What moves, blurs, erases or mixes pixels may follow, but no colour operation.
         """
         return self._then("normalize", mean=mean, std=std)
 

@@ -8,6 +8,7 @@ from feedline._augment.base import (
     Colour,
     Filter,
     RecipeBase,
+    if_set,
     stored_colour,
     stored_range,
 )
@@ -20,24 +21,49 @@ class PolicyOperations(RecipeBase):
             "random_apply", probability=probability, operations=steps._operations
         )
 
-    def random_choice(self, choices: Iterable[Self]) -> Self:
-        """Runs the operations of one of `choices`. All are equally likely."""
-        stored = [choice._operations for choice in choices]
-        return self._then("random_choice", choices=stored)
+    def random_choice(
+        self,
+        choices: Iterable[Self],
+        weights: Sequence[float] | None = None,
+        *,
+        count: int = 1,
+        replace: bool = False,
+        shuffle: bool = False,
+    ) -> Self:
+        """Runs the operations of `count` of the `choices`.
 
-    def trivial_augment_wide(self, filter: Filter) -> Self:
+        They are equally likely, unless there are `weights`. With `replace`, a choice
+        may be drawn again. They run in the order written or, with `shuffle`, as drawn.
+        """
+        stored = [choice._operations for choice in choices]
+        options = if_set(
+            weights=weights,
+            count=None if count == 1 else count,
+            replace=replace,
+            shuffle=shuffle,
+        )
+        return self._then("random_choice", choices=stored, **options)
+
+    def trivial_augment_wide(self, filter: Filter, fill: Colour | None = None) -> Self:
         """Runs one of 14 operations, at a random strength.
 
         torchvision's default filter is "nearest".
         """
-        return self._then("trivial_augment_wide", filter=filter)
+        options = if_set(fill=stored_colour(fill))
+        return self._then("trivial_augment_wide", filter=filter, **options)
 
     def rand_augment(
-        self, count: int = 2, magnitude: int = 9, *, filter: Filter
+        self,
+        count: int = 2,
+        magnitude: int = 9,
+        *,
+        filter: Filter,
+        fill: Colour | None = None,
     ) -> Self:
         """Runs `count` of 14 operations, at a `magnitude` from 0 to 30."""
+        options = if_set(fill=stored_colour(fill))
         return self._then(
-            "rand_augment", count=count, magnitude=magnitude, filter=filter
+            "rand_augment", count=count, magnitude=magnitude, filter=filter, **options
         )
 
     def auto_augment(

@@ -5,15 +5,24 @@ It reads the transforms' attributes, and imports none of the libraries.
 
 from typing import Any
 
-from feedline._augment.importing import hugging_face, timm, torchvision
-from feedline._augment.importing.conversion import Conversion, Form
+from feedline._augment.importing import (
+    albumentations,
+    functions,
+    hugging_face,
+    open_clip,
+    timm,
+    torchvision,
+)
+from feedline._augment.importing.conversion import Conversion
 from feedline._augment.recipe import Recipe
 
-# For each library, the converter of each of its classes.
+# For each package whose transforms can be mixed, the converter of each of its classes.
 _CONVERTERS = {
+    "builtins": functions.CONVERTERS,
+    "open_clip": open_clip.CONVERTERS,
+    "timm": timm.CONVERTERS,
     "torch": torchvision.CONTAINERS,
     "torchvision": torchvision.CONVERTERS,
-    "timm": timm.CONVERTERS,
 }
 
 
@@ -24,9 +33,9 @@ def recipe_of(transform: Any) -> Recipe:
     transform = getattr(transform, "val_transforms", transform)
     if hugging_face.is_processor(transform):
         return hugging_face.recipe_of(transform)
+    if albumentations.is_transform(transform):
+        return albumentations.recipe_of(transform)
 
     conversion = Conversion(_CONVERTERS)
     conversion.add(transform)
-    if conversion.form is Form.FLOATS:
-        return conversion.recipe.dtype(conversion.float_type)
-    return conversion.recipe.dtype("u8")
+    return conversion.finish()

@@ -3,18 +3,23 @@
 import copy
 import enum
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
-from feedline._augment.base import Colour, Filter, Padding, Size
+from feedline._augment.base import Colour, Filter, Layout, OutputType, Padding, Size
+from feedline._augment.importing.refusals import (
+    Unsupported,
+    package_of,
+    refusal,
+    require,
+)
 from feedline._augment.recipe import Recipe
 from feedline._errors import InvalidError
 
 # A converter returns the conversion's recipe, extended by what a transform does.
 Converter = Callable[["Conversion", Any], Recipe]
 
-_PREFIX = "from_transform: "
 # Transforms take Pillow's numbers for filters too.
 _FILTER_NAMES = {
     0: "nearest",
@@ -25,9 +30,16 @@ _FILTER_NAMES = {
     5: "hamming",
 }
 _PILLOW_RESIZES: dict[str, Filter] = {
+    "nearest": "nearest_exact",
+    "nearest-exact": "nearest_exact",
     "bilinear": "bilinear_antialias",
     "bicubic": "bicubic_antialias",
     "lanczos": "lanczos_antialias",
+}
+_PADDINGS: dict[str, Padding] = {
+    "edge": "edge",
+    "reflect": "reflect",
+    "symmetric": "symmetric",
 }
 
 
@@ -39,26 +51,9 @@ class Form(enum.Enum):
     FLOATS = "a tensor of floats"
 
 
-class Unsupported(Exception):
-    """Why a transform has no exact counterpart. `Conversion.add` adds its name."""
-
-
-def refusal(name: str, reason: Exception) -> InvalidError:
-    return InvalidError(f"{_PREFIX}{name}: {reason}")
-
-
-def require(holds: object, otherwise: str) -> None:
-    if not holds:
-        raise Unsupported(otherwise)
-
-
-def require_defaults(transform: Any, **defaults: Any) -> None:
-    """Refuses a transform whose attributes differ from these."""
-    for name, default in defaults.items():
-        # A release from before an option behaves as its default does.
-        value = getattr(transform, name, default)
-        is_default = value is default or np.array_equal(value, default)
-        require(is_default, f"{name}={value!r} has no counterpart")
+def unchanged(image: "Conversion", _: Any) -> Recipe:
+    """Converts a transform that does nothing to the pixels."""
+    return image.recipe
 
 
 def name_of_filter(interpolation: Any) -> str:
@@ -68,7 +63,7 @@ def name_of_filter(interpolation: Any) -> str:
 
 
 def pillow_resize(interpolation: Any) -> Filter:
-    """Returns the filter that resizes as Pillow does, which always antialiases."""
+    """Returns the filter that resizes as Pillow does. All but one antialias."""
     name = name_of_filter(interpolation)
     require(name in _PILLOW_RESIZES, f"Pillow's {name} filter has no counterpart")
     return _PILLOW_RESIZES[name]
@@ -83,14 +78,17 @@ def size_of(size: Any) -> Size:
 class Conversion:
     """A recipe that grows by one transform at a time.
 
-    The image starts as a Pillow image, as it does in those libraries' data sets.
+    The image starts as an RGB Pillow image, as it does in PyTorch's data sets.
     """
 
     def __init__(self, converters: Mapping[str, Mapping[str, Converter]]) -> None:
         self._converters = converters
         self.recipe = Recipe()
         self.form = Form.PILLOW
-        self.float_type: Literal["f32", "f16"] = "f32"
+        self.float_type: OutputType = "f32"
+        self.layout: Layout = "nchw"
+        # Whether some samples may have a single channel by this point.
+        self.may_be_grey = False
 
     def add(self, transform: Any) -> None:
         """Extends the recipe, or raises an `InvalidError` that names the transform."""
@@ -98,23 +96,40 @@ class Conversion:
             convert = self._converter_of(transform)
             self.recipe = convert(self, transform)
         except (Unsupported, InvalidError) as reason:
-            if str(reason).startswith(_PREFIX):
-                # A transform inside this one has been named already.
-                raise
-            name = getattr(transform, "__name__", type(transform).__name__)
-            raise refusal(name, reason) from None
+            raise refusal(transform, reason) from None
+
+    def finish(self) -> Recipe:
+        """Returns the recipe, with the type and the layout of the last form."""
+        dtype = self.float_type if self.form is Form.FLOATS else "u8"
+        return self.recipe.dtype(dtype).layout(self.layout)
 
     def _converter_of(self, transform: Any) -> Converter:
         require(not isinstance(transform, type), "pass an instance, not the class")
         # A subclass may do anything, so only the libraries' own classes count.
         kind = type(transform)
-        library, _, _ = kind.__module__.partition(".")
-        convert = self._converters.get(library, {}).get(kind.__name__)
+        convert = self._converters.get(package_of(kind), {}).get(kind.__name__)
         if convert is None:
-            raise Unsupported(
-                "it has no counterpart: run it in a `map` between `decode` and `batch`"
-            )
+            raise self.unknown_step()
         return convert
+
+    def unknown_step(self) -> Unsupported:
+        """Returns the refusal of a step at this point, with a way to run it anyway."""
+        # A sample holds integers, with the channels last. Other forms must wait for
+        # the batch.
+        if self.form is Form.PILLOW:
+            call = "first(Image.fromarray(sample.image))"
+        elif self.form is Form.BYTES and self.layout == "nhwc":
+            call = 'first(image=sample.image)["image"]'
+        else:
+            return Unsupported(
+                "it has no counterpart: import only the steps before it, and run it "
+                "and the rest on each image of the batch"
+            )
+        return Unsupported(
+            "it has no counterpart: move it and the steps before it to a transform "
+            "named first, import the rest, and after decode add "
+            f"`.map(lambda sample: sample.with_image({call}))`"
+        )
 
     def add_all(self, transforms: Iterable[Any]) -> Recipe:
         for transform in transforms:
@@ -127,9 +142,10 @@ class Conversion:
         branch.recipe = Recipe()
         branch.add_all(transforms)
         require(
-            branch.form is self.form,
+            branch.form is self.form and branch.layout == self.layout,
             "a step that is not always taken cannot change the image's type",
         )
+        self.may_be_grey |= branch.may_be_grey
         return branch.recipe
 
     def expect(self, *forms: Form) -> None:
@@ -141,6 +157,10 @@ class Conversion:
         """Notes a change of form, which adds nothing to the recipe."""
         self.form = form
         return self.recipe
+
+    def to_rgb(self) -> Recipe:
+        """Gives a grey image three channels. It adds nothing if none can be grey."""
+        return self.recipe.to_rgb() if self.may_be_grey else self.recipe
 
     def colour(self, value: Any) -> Colour:
         """Converts a colour from the units that the image is in."""
@@ -155,8 +175,8 @@ class Conversion:
         return red, green, blue
 
     def padding(self, mode: str, fill: Any) -> Padding:
-        if mode == "reflect":
-            return "reflect"
+        if mode in _PADDINGS:
+            return _PADDINGS[mode]
         require(mode == "constant", f"padding_mode={mode!r} has no counterpart")
         return self.colour(fill)
 
@@ -166,13 +186,11 @@ class Conversion:
         name = name_of_filter(interpolation)
         if name == "nearest":
             return "nearest"
+        if name == "nearest-exact":
+            return "nearest_exact"
         # On a tensor, the "warn" of older torchvisions means no antialiasing.
         is_antialiased = bool(antialias) and antialias != "warn"
         if name == "bilinear":
             return "bilinear_antialias" if is_antialiased else "bilinear"
         require(name == "bicubic", f"the {name} filter on a tensor has no counterpart")
-        require(
-            self.form is Form.BYTES,
-            "on floats, bicubic leaves values outside 0 to 1: resize before converting",
-        )
         return "bicubic_antialias" if is_antialiased else "bicubic"

@@ -12,12 +12,10 @@ from feedline._augment.importing.conversion import (
     Conversion,
     Converter,
     Form,
-    Unsupported,
     name_of_filter,
-    require,
-    require_defaults,
     size_of,
 )
+from feedline._augment.importing.refusals import Unsupported, require, require_defaults
 from feedline._augment.recipe import Recipe
 
 # RandAugment takes a deviation above 100 for an infinite one.

@@ -1,4 +1,4 @@
-"""The operations that move pixels."""
+"""The operations that resize, crop or pad."""
 
 from typing import Literal, Self
 
@@ -7,26 +7,25 @@ import numpy as np
 from feedline._augment.base import (
     Colour,
     Filter,
+    IntegerRange,
     Padding,
     Range,
     RecipeBase,
     Size,
+    if_set,
     stored_colour,
+    stored_number_or_range,
     stored_padding,
     stored_range,
     stored_size,
 )
 
+Position = Literal[
+    "center", "top_left", "top_right", "bottom_left", "bottom_right", "random"
+]
 
-class GeometryOperations(RecipeBase):
-    def flip_horizontal(self, probability: float = 0.5) -> Self:
-        """Mirrors left and right."""
-        return self._then("flip_horizontal", probability=probability)
 
-    def flip_vertical(self, probability: float = 0.5) -> Self:
-        """Mirrors top and bottom."""
-        return self._then("flip_vertical", probability=probability)
-
+class SizeOperations(RecipeBase):
     def resize(self, size: Size, filter: Filter) -> Self:
         """Stretches to `size`.
 
@@ -35,9 +34,17 @@ class GeometryOperations(RecipeBase):
         """
         return self._then("resize", size=stored_size(size), filter=filter)
 
-    def resize_shorter_side(self, length: int, filter: Filter) -> Self:
-        """Scales the shorter side to `length`, as torchvision's `Resize(length)`."""
-        return self._then("resize_shorter_side", length=length, filter=filter)
+    def resize_shorter_side(self, length: int | IntegerRange, filter: Filter) -> Self:
+        """Scales the shorter side to `length`, as torchvision's `Resize(length)`.
+
+        A pair is a range of lengths, from which each sample draws.
+        """
+        stored = stored_number_or_range(length)
+        return self._then("resize_shorter_side", length=stored, filter=filter)
+
+    def random_scale(self, factor: Range, filter: Filter) -> Self:
+        """Multiplies both sides by one `factor`, and rounds them down."""
+        return self._then("random_scale", factor=stored_range(factor), filter=filter)
 
     def resize_to_fit(self, size: Size, filter: Filter) -> Self:
         """Scales to the largest size that fits inside `size`.
@@ -58,6 +65,10 @@ class GeometryOperations(RecipeBase):
         return self._then(
             "letterbox", size=stored_size(size), filter=filter, fill=stored_colour(fill)
         )
+
+    def crop(self, top: int, left: int, size: Size) -> Self:
+        """Keeps a fixed window. What lies past the image's edge is black."""
+        return self._then("crop", top=top, left=left, size=stored_size(size))
 
     def center_crop(self, size: Size) -> Self:
         """Keeps the centre. A smaller image is padded with black."""
@@ -84,12 +95,33 @@ class GeometryOperations(RecipeBase):
     def pad(
         self, margins: int | tuple[int, int, int, int], fill: Padding = 0.0
     ) -> Self:
-        """Adds pixels of a colour or a reflection.
+        """Adds pixels of a colour, or continues the image as `numpy.pad` does.
 
         `margins` is one number for all sides, or (left, top, right, bottom).
         """
         sides = (margins,) * 4 if np.ndim(margins) == 0 else margins
         return self._then("pad", margins=sides, padding=stored_padding(fill))
+
+    def pad_to(
+        self,
+        size: Size,
+        fill: Padding = 0.0,
+        *,
+        multiple_of: Size = (1, 1),
+        position: Position = "center",
+    ) -> Self:
+        """Pads to at least `size`, and then each side up to a multiple.
+
+        `position` is where the image lies in the result.
+        """
+        multiples = list(stored_size(multiple_of))
+        options = if_set(
+            multiple_of=None if multiples == [1, 1] else multiples,
+            position=None if position == "center" else position,
+        )
+        return self._then(
+            "pad_to", size=stored_size(size), padding=stored_padding(fill), **options
+        )
 
     def random_crop(self, size: Size, margin: int = 0, fill: Padding = 0.0) -> Self:
         """Pads each side by `margin` pixels of `fill`, and keeps a random window."""
@@ -120,56 +152,17 @@ class GeometryOperations(RecipeBase):
             filter=filter,
         )
 
-    def quarter_turns(self, turns: tuple[int, int] = (0, 3)) -> Self:
-        """Turns counter-clockwise by a random number of right angles."""
-        return self._then("quarter_turns", turns=stored_range(turns))
-
-    def random_rotation(
-        self, degrees: Range, filter: Filter, fill: Colour = 0.0
+    def random_sized_crop(
+        self, size: Size, heights: IntegerRange, ratio: float = 1.0, *, filter: Filter
     ) -> Self:
-        """Rotates counter-clockwise about the centre, and keeps the size."""
-        return self._then(
-            "random_rotation",
-            degrees=stored_range(degrees),
-            filter=filter,
-            fill=stored_colour(fill),
-        )
+        """Crops a random window, and resizes it to `size`.
 
-    def random_affine(
-        self,
-        *,
-        filter: Filter,
-        degrees: Range = (0, 0),
-        translate: tuple[float, float] = (0, 0),
-        scale: Range = (1, 1),
-        shear_x: Range = (0, 0),
-        shear_y: Range = (0, 0),
-        fill: Colour = 0.0,
-    ) -> Self:
-        """Rotates, shifts, scales and shears at once.
-
-        `translate` is the largest shift, as shares of (height, width).
-        """
-        ranges = {
-            "degrees": stored_range(degrees),
-            "scale": stored_range(scale),
-            "shear_x": stored_range(shear_x),
-            "shear_y": stored_range(shear_y),
-            "translate": translate,
-            "fill": stored_colour(fill),
-        }
-        return self._then("random_affine", ranges=ranges, filter=filter)
-
-    def random_perspective(
-        self, distortion: float = 0.5, *, filter: Filter, fill: Colour = 0.0
-    ) -> Self:
-        """Moves each corner inwards by up to `distortion` of half a side.
-
-        This is torchvision's `RandomPerspective` with `p=1`.
+        Its height in pixels is one of `heights`, and its width `ratio` times that.
         """
         return self._then(
-            "random_perspective",
-            distortion=distortion,
+            "random_sized_crop",
+            size=stored_size(size),
+            heights=stored_range(heights),
+            ratio=ratio,
             filter=filter,
-            fill=stored_colour(fill),
         )
