@@ -13,8 +13,9 @@ mod headless;
 use std::path::{Path, PathBuf};
 
 use feedline::{
-    Affine, AugMix, Augment, AutoAugmentPolicy, Batch, DType, Device, Erasing, Error, Filter,
-    ImageFolder, Layout, Padding, Result, Rounding,
+    Affine, AugMix, Augment, AutoAugmentPolicy, Batch, BrightnessMode, DType, Device, Elastic,
+    Erasing, Error, Filter, GridCells, HoleFill, ImageFolder, Layout, Lens, PadPosition, Padding,
+    Result, Rounding,
 };
 use image::codecs::jpeg::JpegEncoder;
 use image::{RgbImage, imageops};
@@ -23,16 +24,23 @@ const SIDE: usize = 112;
 const SIZE: [usize; 2] = [SIDE, SIDE];
 const FILTER: Filter = Filter::BilinearAntialias;
 const GREY: [f32; 3] = [0.5; 3];
+const BORDERS: [Padding; 4] = [
+    Padding::Reflect,
+    Padding::Symmetric,
+    Padding::Edge,
+    Padding::Wrap,
+];
 const VIGNETTE: &str = "let away = length(at / size - 0.5);
                         return rgb * (1.0 - numbers.x * away * away);";
 
+fn fitted() -> Augment {
+    Augment::new()
+        .resize_shorter_side(SIDE, FILTER)
+        .center_crop(SIZE)
+}
+
 /// Returns each picture's name and recipe.
 fn recipes() -> Vec<(&'static str, Augment)> {
-    let fitted = || {
-        Augment::new()
-            .resize_shorter_side(SIDE, FILTER)
-            .center_crop(SIZE)
-    };
     let affine = Affine::new()
         .degrees(-15.0..=15.0)
         .translate([0.1, 0.1])
@@ -151,6 +159,86 @@ fn recipes() -> Vec<(&'static str, Augment)> {
     ]
 }
 
+/// Returns the pictures of the operations that follow Albumentations.
+fn albumentations() -> Vec<(&'static str, Augment)> {
+    let padded = |border| Augment::new().pad_to(SIZE, [1, 1], PadPosition::Center, border);
+    let skewed = Affine::new()
+        .scale(0.5..=0.8)
+        .skew(-20.0..=20.0, -20.0..=20.0)
+        .border(Padding::Reflect);
+    vec![
+        ("transpose", fitted().transpose(0.5)),
+        (
+            "pad_to",
+            fitted()
+                .resize([56, 56], FILTER)
+                .random_choice(BORDERS.map(padded)),
+        ),
+        (
+            "random_affine_skew",
+            fitted().random_affine(skewed, Filter::Bilinear),
+        ),
+        (
+            "perspective_crop",
+            fitted().perspective_crop(0.1..=0.2, true, Filter::Bilinear, Padding::ZERO),
+        ),
+        (
+            "elastic",
+            fitted().elastic(Elastic::new(110.0, 6.0), Filter::Bilinear, Padding::Reflect),
+        ),
+        (
+            "grid_distortion",
+            fitted().grid_distortion(4, -0.7..=0.7, true, Filter::Bilinear, Padding::Edge),
+        ),
+        (
+            "optical_distortion",
+            fitted().optical_distortion(-1.0..=1.5, Lens::Camera, Filter::Bilinear, Padding::ZERO),
+        ),
+        ("grid_shuffle", fitted().grid_shuffle([4, 4])),
+        (
+            "brightness_contrast",
+            fitted().brightness_contrast(-0.3..=0.3, 0.6..=1.4, BrightnessMode::Absolute),
+        ),
+        ("gamma", fitted().gamma(0.4..=2.2)),
+        (
+            "shift_hsv",
+            fitted().shift_hsv(-0.1..=0.1, -0.3..=0.3, -0.2..=0.2),
+        ),
+        (
+            "shift_rgb",
+            fitted().shift_rgb(-0.2..=0.2, -0.2..=0.2, -0.2..=0.2),
+        ),
+        ("permute_channels", fitted().permute_channels(None)),
+        ("clahe", fitted().clahe(2.0..=6.0, [4, 4])),
+        ("box_blur", fitted().box_blur(3..=9)),
+        ("median_blur", fitted().median_blur(3..=9)),
+        (
+            "motion_blur",
+            fitted().motion_blur(7..=15, 0.0..=360.0, 0.0..=0.0, false),
+        ),
+        ("sharpen", fitted().sharpen(0.3..=0.8, 0.8..=1.0)),
+        ("unsharp_mask", fitted().unsharp_mask(1.0..=4.0, 9, 2.0)),
+        (
+            "downscale",
+            fitted().downscale(0.15..=0.4, Filter::Area, Filter::Nearest),
+        ),
+        ("jpeg", fitted().jpeg(3..=15)),
+        (
+            "coarse_dropout",
+            fitted().coarse_dropout(3..=8, 0.1..=0.25, 0.1..=0.25, HoleFill::RandomColor),
+        ),
+        (
+            "grid_dropout",
+            fitted().grid_dropout(
+                0.5,
+                GridCells::Side(14..=37),
+                None,
+                HoleFill::Constant(GREY),
+            ),
+        ),
+    ]
+}
+
 fn main() -> Result<()> {
     // SAFETY: no thread has started.
     #[expect(unsafe_code, reason = "it sets an environment variable")]
@@ -162,7 +250,7 @@ fn main() -> Result<()> {
         .next()
         .map_or("docs/images/gallery".into(), PathBuf::from);
     let names: Vec<_> = arguments.collect();
-    let mut recipes = recipes();
+    let mut recipes = [recipes(), albumentations()].concat();
     for (_, recipe) in &recipes {
         recipe.check()?;
     }

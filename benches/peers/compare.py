@@ -28,6 +28,7 @@ WORKLOADS = (
     "cached",
     "cifar",
     "deit",
+    "competition",
 )
 USUAL = ("guide", "imagenet", "cached")
 FIRST_EPOCH_FILES = 6000
@@ -150,7 +151,11 @@ def tuned_peers() -> list[Loader]:
 
 def usual_peers() -> list[Loader]:
     return [
-        Loader("Albumentations", install("albumentations", "albumentations"), USUAL),
+        Loader(
+            "Albumentations",
+            install("albumentations", "albumentations"),
+            (*USUAL, "competition"),
+        ),
         Loader(
             "DALI on the CPU",
             install("dali", "nvidia-dali-cuda120", "numpy"),

@@ -11,6 +11,36 @@ import numpy as np
 from timing import BATCH, CORES, MEAN, SIZE, STD, print_rate, workload_and_files
 
 
+def competition() -> list[Any]:
+    """A recipe of the kind that wins competitions, as in `support/pipelines.rs`."""
+    mirrored = {"border_mode": cv2.BORDER_REFLECT_101}
+    blurs = [
+        A.MotionBlur(blur_limit=(3, 5)),
+        A.MedianBlur(blur_limit=(3, 5)),
+        A.GaussianBlur(blur_limit=(5, 5)),
+        A.GaussNoise(std_range=(0.01, 0.02)),
+    ]
+    distortions = [
+        A.OpticalDistortion(distort_limit=1.0, **mirrored),
+        A.GridDistortion(num_steps=5, distort_limit=1.0, **mirrored),
+        A.ElasticTransform(alpha=3, **mirrored),
+    ]
+    return [
+        A.Resize(384, 384),
+        A.Transpose(),
+        A.VerticalFlip(),
+        A.HorizontalFlip(),
+        A.RandomBrightnessContrast(0.2, 0.2, p=0.75),
+        A.OneOf(blurs, p=0.7),
+        A.OneOf(distortions, p=0.7),
+        A.CLAHE(clip_limit=4.0, p=0.7),
+        A.HueSaturationValue(10, 20, 10),
+        A.Affine((0.9, 1.1), translate_percent=(-0.1, 0.1), rotate=(-15, 15), p=0.85),
+        A.CoarseDropout((1, 1), (144, 144), (144, 144), p=0.7),
+        A.Normalize(MEAN, STD),
+    ]
+
+
 def main() -> None:
     cv2.setNumThreads(0)
     workload, files = workload_and_files()
@@ -30,6 +60,8 @@ def main() -> None:
     ]
     if workload == "imagenet":
         steps = [A.RandomResizedCrop(SIZE), A.HorizontalFlip(), A.Normalize(MEAN, STD)]
+    if workload == "competition":
+        steps = competition()
     recipe = A.Compose(steps)
 
     def pixels(item: Any) -> Any:

@@ -6,8 +6,8 @@ use std::path::Path;
 
 use clap::ValueEnum;
 use feedline::{
-    Amount, Augment, Batch, Dataset, Decode, Device, Error, Filter, ImageArray, ImageFolder,
-    Result, Sample,
+    Affine, Amount, Augment, Batch, BrightnessMode, Dataset, Decode, Device, Elastic, Error,
+    Filter, HoleFill, ImageArray, ImageFolder, Lens, Padding, Result, Sample,
 };
 
 use crate::support::jitter;
@@ -25,6 +25,7 @@ pub enum Workload {
     Imagenet256,
     ImagenetResident,
     Deit,
+    Competition,
     Cached,
     Resident,
     Cifar,
@@ -101,6 +102,7 @@ impl Setup {
                 )
             }
             Workload::Deit => (self.decoded(), Augment::deit_train(SIZE[0])),
+            Workload::Competition => (self.decoded(), competition()),
             Workload::Cached => (resized(SIZE).cache(), jitter()),
             Workload::Resident => (
                 resized(SIZE).cache_on(&self.device, GPU_CACHE_BYTES),
@@ -123,6 +125,59 @@ impl Setup {
             batches
         })
     }
+}
+
+/// A recipe of the kind that wins competitions. `peers/with_albumentations.py` has the same one.
+fn competition() -> Augment {
+    let new = Augment::new;
+    let linear = Filter::Bilinear;
+    let blurs = [
+        new().motion_blur(3..=5, 0.0..=360.0, -1.0..=1.0, true),
+        new().median_blur(3..=5),
+        new().gaussian_blur(5, 0.5..=3.0),
+        new().gaussian_noise(0.0, 0.01..=0.02),
+    ];
+    let distortions = [
+        new().optical_distortion(-1.0..=1.0, Lens::Camera, linear, Padding::Reflect),
+        new().grid_distortion(5, -1.0..=1.0, true, linear, Padding::Reflect),
+        new().elastic(
+            Elastic::new(3.0, 50.0).gaussian().repeats_edges(),
+            linear,
+            Padding::Reflect,
+        ),
+    ];
+    let shifted = Affine::new()
+        .shift(-0.1..=0.1, -0.1..=0.1)
+        .degrees(-15.0..=15.0)
+        .border(Padding::ZERO);
+    let affine = shifted.scale(0.9..=1.1).scale_y(0.9..=1.1);
+    let hsv = new().shift_hsv(
+        -10.0 / 180.0..=10.0 / 180.0,
+        -20.0 / 255.0..=20.0 / 255.0,
+        -10.0 / 255.0..=10.0 / 255.0,
+    );
+    let hole = new().coarse_dropout(
+        1..=1,
+        144.0..=144.0,
+        144.0..=144.0,
+        HoleFill::Constant([0.0; 3]),
+    );
+    new()
+        .resize([384, 384], linear)
+        .transpose(0.5)
+        .flip_vertical(0.5)
+        .flip_horizontal(0.5)
+        .random_apply(
+            0.75,
+            new().brightness_contrast(-0.2..=0.2, 0.8..=1.2, BrightnessMode::Absolute),
+        )
+        .random_apply(0.7, new().random_choice(blurs))
+        .random_apply(0.7, new().random_choice(distortions))
+        .random_apply(0.7, new().clahe(1.0..=4.0, [8, 8]))
+        .random_apply(0.5, hsv)
+        .random_apply(0.85, new().random_affine(affine, linear))
+        .random_apply(0.7, hole)
+        .normalize(&Augment::IMAGENET_MEAN, &Augment::IMAGENET_STD)
 }
 
 /// The thumbnails, repeated until they fill an array like one of CIFAR's.
