@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use smallvec::SmallVec;
 
-use super::fuse::{ValueRange, fuse};
+use super::fuse::{Overshoot, fuse};
 use super::operations::{Operation, OperationKind, SIDES};
 use super::options::AffineExtent;
 use super::plan::Plan;
@@ -139,7 +139,7 @@ impl Program {
                 };
                 operation.draw(&mut steps, &mut rng);
             }
-            let range = ValueRange {
+            let range = Overshoot {
                 is_erased: phase.follows_erasing,
                 is_normalized: phase.follows_normalizing,
             };

@@ -5,7 +5,7 @@ use crate::image::{Format, Size};
 
 /// Says why an image's values may lie outside 0 to 1.
 #[derive(Clone, Copy)]
-pub(crate) struct ValueRange {
+pub(crate) struct Overshoot {
     /// Erasing may have left such values, which the next colour step must clamp.
     pub is_erased: bool,
     /// They are meant, so no filter may clamp.
@@ -17,13 +17,13 @@ pub(super) struct PlanBuilder {
     pub plan: Plan,
     /// The size of the plan's input.
     pub input: Size,
-    pub range: ValueRange,
+    pub range: Overshoot,
     /// The image's own share in the mixing.
     pub weight: f32,
 }
 
 impl PlanBuilder {
-    pub fn new(input: Format, range: ValueRange) -> Self {
+    pub fn new(input: Format, range: Overshoot) -> Self {
         Self {
             plan: Plan::copying(input.size, input.channels),
             input: input.size,

@@ -14,5 +14,5 @@ mod steps;
 mod tiles;
 mod warps;
 
-pub(super) use builder::ValueRange;
+pub(super) use builder::Overshoot;
 pub(super) use steps::fuse;

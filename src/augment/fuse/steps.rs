@@ -1,6 +1,6 @@
 //! Says what each kind of step adds to a plan.
 
-use super::builder::{PlanBuilder, ValueRange};
+use super::builder::{Overshoot, PlanBuilder};
 use super::{distortion, limits, tiles, warps};
 use crate::augment::options::{Filter, Padding};
 use crate::augment::plan::{
@@ -24,7 +24,7 @@ pub(crate) struct FusedSteps {
 /// Makes a plan of the steps. `range` describes the input's values.
 ///
 /// It fails if the steps do not suit the image, or would take too much memory for it.
-pub(crate) fn fuse(steps: &[Step], input: Format, range: ValueRange) -> Result<FusedSteps> {
+pub(crate) fn fuse(steps: &[Step], input: Format, range: Overshoot) -> Result<FusedSteps> {
     let mut builder = PlanBuilder::new(input, range);
     for step in steps {
         builder.add(step)?;

@@ -11,7 +11,7 @@ mod taps;
 use fearless_simd::prelude::*;
 
 use self::gather::{first_interleaved, read_interleaved, sum_interleaved, sum_planar};
-use self::places::Places;
+use self::places::SourcePlaces;
 use self::taps::{folded, taps_around, total_weight};
 use super::{SamplerBuffers, Sink};
 use crate::augment::{Border, Warp, WarpEdge};
@@ -47,7 +47,7 @@ pub(super) fn run(
     }
     output.reshape_to_row(warp.size.width, reader.channels);
     row_places.reshape_to_row(warp.size.width, 2);
-    let places = Places::new(warp);
+    let places = SourcePlaces::new(warp);
     for y in 0..warp.size.height {
         places.write(reader.cpu, y, &mut row_places.row_mut(0));
         let places = [0, 1].map(|axis| row_places.plane(0, axis));

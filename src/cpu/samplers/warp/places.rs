@@ -7,13 +7,13 @@ use crate::cpu::lanes::{Cpu, with_lanes};
 use crate::cpu::rows::Row;
 use crate::simd::dispatch::with_simd;
 
-pub(super) struct Places<'a> {
+pub(super) struct SourcePlaces<'a> {
     warp: &'a Warp,
     /// For a spline, each row of control points interpolated to every column: first x, then y.
     spline_rows: Vec<f32>,
 }
 
-impl<'a> Places<'a> {
+impl<'a> SourcePlaces<'a> {
     pub fn new(warp: &'a Warp) -> Self {
         let spline_rows = match warp.displacement.as_deref() {
             Some(Displacement::Spline(spline)) => interpolate_across(spline, warp.size.width),
