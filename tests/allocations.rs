@@ -76,5 +76,4 @@ fn a_cached_sample_takes_few_allocations() {
     let resident = files().cache_on(&gpu, 1 << 20).decode();
     let on_gpu = allocations_a_sample(&resident, &gpu, &Augment::imagenet_train(16));
     assert!(on_gpu < 15.0, "a resident JPEG takes {on_gpu:.1}");
-    println!("{on_cpu:.1} for a cached image on the CPU, and {on_gpu:.1} for a resident JPEG");
 }

@@ -47,9 +47,11 @@ impl CropBox {
         Ok(self.pasted(&pixels, inside.size().as_rect(), inside, format))
     }
 
-    /// Fails unless the box has some pixel of an image of this size.
+    /// Fails unless the box has some pixel of an image of this size. It is for a box from a list,
+    /// so any fault makes one bad sample.
     pub(crate) fn check_meets(self, image: Size) -> Result<()> {
-        self.size()?;
+        self.size()
+            .map_err(|refusal| Error::data(refusal.to_string()))?;
         if self.part_within(image).size().area() > 0 {
             return Ok(());
         }

@@ -62,8 +62,8 @@ use crate::pipeline::runtime::{SharedList, Warning};
 
 type OpenCursor<T> = Arc<dyn Fn(&Pass, Position) -> Result<Cursor<T>> + Send + Sync>;
 
-/// An immutable recipe for a sequence of `T`. Each stage returns a new one, cloning is cheap, and
-/// nothing runs until [`epoch`](Self::epoch).
+/// An immutable description of a sequence of `T`. Each stage returns a new one, cloning is cheap,
+/// and nothing runs until [`epoch`](Self::epoch).
 ///
 /// A stage that is given a wrong argument, or that cannot follow the ones before it, does not
 /// panic: the mistake is the only item of every pass, and [`check`](Self::check) returns it.

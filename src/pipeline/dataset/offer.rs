@@ -167,8 +167,7 @@ impl<T: Send + 'static> Dataset<T> {
         }
     }
 
-    /// Gives a form that was built again what has been set since its stage was added, such as a
-    /// seed.
+    /// Copies later settings, such as the seed, to a dataset that was built again.
     fn in_form(&self, form: Self) -> Self {
         Self {
             outline: self.outline.clone(),

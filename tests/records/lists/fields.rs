@@ -100,7 +100,7 @@ fn each_box_of_a_file_is_a_sample_in_every_format() {
             assert_eq!(corners(&cached), expected);
         }
         // The boxes of one file stay together, which leaves one side with nothing.
-        assert_refused(samples.split(0.5, 1), &["empty"]);
+        assert_refused(samples.split(0.5, 1), &["none of the 3"]);
     }
 }
 

@@ -124,8 +124,8 @@ impl<T: Send + 'static> Dataset<T> {
         })
     }
 
-    /// As [`defer`](Self::defer), for `work` that is given the element's work so far undone, and so
-    /// may do without it. It must time its own parts, and name its stage in their errors.
+    /// As [`defer`](Self::defer), but `work` gets the value uncomputed, and may skip computing it.
+    /// It must time its own parts, and name its stage in their errors.
     pub(crate) fn intercept<U: Send + 'static>(
         &self,
         outline: Outline,

@@ -25,7 +25,8 @@ const TOO_LARGE_FOR_THE_BUDGET: &str = "The cores decode and augment some crops 
     have them.";
 
 impl GpuBackend {
-    /// Adds the row at `index` to `jobs`. Its plan is at most narrowed, so it still fits the image.
+    /// Adds the row at `index` to `jobs`. `plan` may be narrowed but is not adapted to a crop, so
+    /// the CPU can still run it on the whole image.
     pub(super) fn lower_first_phase(
         &self,
         jobs: &mut LoweredRows,
@@ -41,7 +42,7 @@ impl GpuBackend {
         } = &*self.view;
         let image = reader.image;
         let share = self.row_share.max(output.unrounded().bytes());
-        let Some(input) = self.input_without_upload(image) else {
+        let Some(input) = self.input_for_shaders(image) else {
             reader.report_unused_device();
             return self.lower_from_host(jobs, plan, reader, output, share);
         };
@@ -70,7 +71,7 @@ impl GpuBackend {
     }
 
     /// How the shaders read an image that is in this GPU's memory, or that they can decode.
-    fn input_without_upload<'a>(&self, image: &'a SampleImage) -> Option<RowInput<'a>> {
+    fn input_for_shaders<'a>(&self, image: &'a SampleImage) -> Option<RowInput<'a>> {
         let gpu = &self.view.executor.gpu;
         if let SampleImage::Jpeg(lazy) = image {
             let options = lazy.options();
