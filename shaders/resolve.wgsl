@@ -39,10 +39,10 @@ fn resolve(@builtin(workgroup_id) group: vec3<u32>, @builtin(num_workgroups) gro
             step.bias = select(-least * step.scale, vec3(0.0), is_flat);
         }
         case MEASURE_EQUALIZE: {
-            if step.rect.x != 0u {
+            if step.rect.x == TABLE_OPENCV {
                 write_opencvs_levels(pixels);
             } else {
-                write_equalizing_levels(pixels);
+                write_equalizing_levels(pixels, step.rect.x == TABLE_INCLUSIVE);
             }
         }
         default: {}
@@ -62,8 +62,9 @@ fn write_levels(bin: u32, levels: vec3<f32>) {
 }
 
 // Writes Pillow's table, which torchvision copies. It spreads the pixels evenly over the levels,
-// but leaves out those of the brightest level that is present.
-fn write_equalizing_levels(pixels: u32) {
+// but leaves out those of the brightest level that is present. If it is inclusive, a level's own
+// pixels count as darker too.
+fn write_equalizing_levels(pixels: u32, is_inclusive: bool) {
     // This ends as the count of each channel's last bin that is not empty.
     var brightest = vec3(0u);
     for (var bin = 0u; bin < BINS; bin++) {
@@ -73,7 +74,8 @@ fn write_equalizing_levels(pixels: u32) {
     let per_level = (pixels - brightest) / 255u;
     var darker = vec3(0u);
     for (var bin = 0u; bin < BINS; bin++) {
-        let spread = min((darker + per_level / 2u) / max(per_level, vec3(1u)), vec3(255u));
+        let counted = darker + totals_at(bin) * u32(is_inclusive);
+        let spread = min((counted + per_level / 2u) / max(per_level, vec3(1u)), vec3(255u));
         // A channel with too few pixels to spread stays as it is.
         write_levels(bin, vec3<f32>(select(spread, vec3(bin), per_level == vec3(0u))));
         darker += totals_at(bin);

@@ -17,13 +17,13 @@ fn enter_lab(given: vec3<f32>, step: Instruction, at: vec2<u32>) -> vec3<f32> {
     let light = in_steps(exact, LIGHT_STEPS) / LIGHT_STEPS;
     let mixed = vec3(
         dot(light, vec3(0.433953, 0.376219, 0.189828)),
-        dot(light, vec3(0.212671, 0.71516, 0.072169)),
+        dot(light, vec3(871.0, 2929.0, 296.0) / 4096.0),
         dot(light, vec3(0.017758, 0.109477, 0.872765))
     );
     let xyz = in_steps(mixed, LIGHT_STEPS) / LIGHT_STEPS;
     let cube_roots = pow(max(xyz, vec3(DARK_END)), vec3(1.0 / 3.0));
-    let roots = select(xyz * DARK_SLOPE, cube_roots - BLACK_ROOT, xyz > vec3(DARK_END));
-    return vec3(296.0 / 255.0 * roots.y, roots.x - roots.y, roots.y - roots.z);
+    let roots = select(xyz * DARK_SLOPE + BLACK_ROOT, cube_roots, xyz > vec3(DARK_END));
+    return vec3(296.0 / 255.0 * roots.y - 0.16, roots.x - roots.y, roots.y - roots.z);
 }
 
 fn leave_lab(lab: vec3<f32>, step: Instruction, at: vec2<u32>) -> vec3<f32> {

@@ -22,6 +22,7 @@ mod varying;
 mod wgsl;
 
 pub use operations::{Affine, AugMix, Choosing, Elastic, Equalization, Erasing};
+pub(crate) use options::EqualizeTable;
 pub use options::{
     AffineExtent, AutoAugmentPolicy, BrightnessMode, CropMode, Filter, GrayMethod, GridCells,
     HoleFill, Lens, PadPosition, Padding, Rounding,

@@ -182,6 +182,19 @@ pub enum GrayMethod {
     Lab,
 }
 
+/// Whose table of new levels equalizing uses.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum EqualizeTable {
+    /// A level goes by the pixels that are darker, and the brightest level does not count.
+    #[default]
+    Pillow,
+    /// As Pillow's, but a level's own pixels count as darker too.
+    Inclusive,
+    /// A level goes by the pixels up to it, and the darkest level does not count.
+    OpenCv,
+}
+
 /// What [`brightness_contrast`](crate::Augment::brightness_contrast) makes of its two numbers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -1,7 +1,7 @@
 //! Turns the steps that change colours into instructions.
 
 use super::builder::PlanBuilder;
-use crate::augment::options::{GrayMethod, HoleFill};
+use crate::augment::options::{EqualizeTable, GrayMethod, HoleFill};
 use crate::augment::plan::{ClaheTiles, Colour, ColourSpace, Erasure, Holes, Statistic, TIE_BREAK};
 use crate::augment::steps::{Adjustment, PerChannel};
 use crate::error::{Error, Result};
@@ -128,10 +128,10 @@ impl PlanBuilder {
         self.add_colour(Colour::Holes(Holes::new(rects, fill, seed, self.size())));
     }
 
-    pub fn equalize(&mut self, is_opencvs: bool, luma_only: bool) {
+    pub fn equalize(&mut self, table: EqualizeTable, luma_only: bool) {
         self.clamp_erased();
         let statistic = Statistic::Equalize {
-            is_opencvs,
+            table,
             first_only: luma_only && !self.is_grey(),
         };
         if luma_only {

@@ -18,25 +18,20 @@ pub(super) fn spline(field: &ElasticField, image: Size) -> Spline {
     let rng = &mut Rng::new(field.seed.into());
     let across = SiteWeights::new(field, image.width, 0, 0);
     // Albumentations blurs the two fields as one picture, with x above y. So x has only a top edge,
-    // and y only a bottom one.
+    // y only a bottom one, and the blur mixes the noise of both.
     let stacked = if field.repeats_edges && !field.same_axes {
         image.height
     } else {
         0
     };
-    let x = blurred_noise(
-        &SiteWeights::new(field, image.height, 0, stacked),
-        &across,
-        rng,
-    );
-    let y = match field.same_axes {
-        true => x.clone(),
-        false => blurred_noise(
-            &SiteWeights::new(field, image.height, stacked, 0),
-            &across,
-            rng,
-        ),
-    };
+    let down_x = SiteWeights::new(field, image.height, 0, stacked);
+    let down_y = SiteWeights::new(field, image.height, stacked, 0);
+    let x = blurred_noise(&down_x, &across, rng);
+    if field.same_axes || field.repeats_edges {
+        // Both are of one picture of noise, which the same seed draws again.
+        *rng = Rng::new(field.seed.into());
+    }
+    let y = blurred_noise(&down_y, &across, rng);
     let deviation = field.deviation as f32;
     let points = x
         .into_iter()

@@ -6,7 +6,7 @@ use crate::augment::options::{Filter, Padding};
 use crate::augment::plan::{
     Erasure, JpegTables, Kernel, Plan, Route, Sampler, Slot, Stencil, Warp, WarpEdge,
 };
-use crate::augment::steps::{AffineStep, AugMixChain, Step};
+use crate::augment::steps::{AffineStep, AugMixChain, Distortion, Step};
 use crate::error::Result;
 use crate::image::{Format, Rect, Size};
 use crate::pipeline::random::Rng;
@@ -93,14 +93,7 @@ impl PlanBuilder {
                 border,
             } => {
                 limits::check_area(self.size(), self.input)?;
-                let displacement = Some(Box::new(distortion::displacement(by, self.size())));
-                self.add_padded_warp(
-                    Warp {
-                        displacement,
-                        ..Warp::identity(self.size(), filter)
-                    },
-                    border,
-                );
+                self.distort(by, filter, border);
             }
 
             Step::GaussianBlur {
@@ -161,7 +154,7 @@ impl PlanBuilder {
                 seed,
                 shared,
             } => self.add_noise(mean, sigma, seed, shared),
-            Step::Equalize { opencv, luma_only } => self.equalize(opencv, luma_only),
+            Step::Equalize { table, luma_only } => self.equalize(table, luma_only),
             Step::Clahe { clip_limit, grid } => self.clahe(clip_limit, grid.into()),
             Step::Wgsl { id, numbers } => self.call_wgsl(id, numbers),
             Step::Grayscale { channels, method } => self.grayscale(channels, method),
@@ -216,6 +209,18 @@ impl PlanBuilder {
         }
         let fill = step.fill.map(|fill| self.fill_colour(fill));
         self.add_warp(Warp { edge, fill, ..warp });
+    }
+
+    fn distort(&mut self, by: &Distortion, filter: Filter, border: Padding) {
+        let warp = Warp {
+            displacement: Some(Box::new(distortion::displacement(by, self.size()))),
+            ..Warp::identity(self.size(), filter)
+        };
+        let is_torchvisions = matches!(by, Distortion::Elastic(field) if !field.repeats_edges);
+        match self.colour_of(border) {
+            fill @ Some(_) if is_torchvisions => self.add_warp(Warp { fill, ..warp }),
+            _ => self.add_padded_warp(warp, border),
+        }
     }
 
     /// Adds a warp with OpenCV's edges.

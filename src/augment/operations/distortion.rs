@@ -244,7 +244,7 @@ impl Elastic {
     }
 
     /// Blurs as Albumentations does, with the noise's edge repeated and not mirrored. That makes
-    /// the shifts far larger near the edges.
+    /// the shifts far larger near the edges. A fill then blends in as in OpenCV, not torchvision.
     pub fn repeats_edges(self) -> Self {
         Self {
             repeats_edges: true,

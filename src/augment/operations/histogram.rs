@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::bounds::{ArgumentCheck, POSITIVE, check_grid, check_range};
 use super::definition::Definition;
 use super::draws::varies;
-use crate::augment::options::is_default;
+use crate::augment::options::{EqualizeTable, is_default};
 use crate::augment::steps::{Adjustment, Step, StepList};
 use crate::pipeline::random::Rng;
 
@@ -32,7 +32,7 @@ impl Definition for Autocontrast {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Equalize {
     #[serde(default, skip_serializing_if = "is_default")]
-    opencv: bool,
+    table: EqualizeTable,
     #[serde(default, skip_serializing_if = "is_default")]
     luma_only: bool,
 }
@@ -48,7 +48,7 @@ impl Definition for Equalize {
 
     fn draw(&self, steps: &mut StepList, _: &mut Rng) {
         steps.push(Step::Equalize {
-            opencv: self.opencv,
+            table: self.table,
             luma_only: self.luma_only,
         });
     }
@@ -57,7 +57,7 @@ impl Definition for Equalize {
 impl Equalize {
     pub fn new(options: Equalization) -> Self {
         Self {
-            opencv: options.opencv,
+            table: options.table,
             luma_only: options.luma_only,
         }
     }
@@ -92,7 +92,7 @@ impl Definition for Clahe {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[must_use]
 pub struct Equalization {
-    opencv: bool,
+    table: EqualizeTable,
     luma_only: bool,
 }
 
@@ -106,7 +106,16 @@ impl Equalization {
     /// brightest.
     pub fn opencv(self) -> Self {
         Self {
-            opencv: true,
+            table: EqualizeTable::OpenCv,
+            ..self
+        }
+    }
+
+    /// Uses the table of Albumentations' mode "pil". It is brighter than Pillow's, since each level
+    /// counts its own pixels as well as the darker ones.
+    pub fn inclusive(self) -> Self {
+        Self {
+            table: EqualizeTable::Inclusive,
             ..self
         }
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::augment::options::HoleFill;
+use crate::augment::options::{EqualizeTable, HoleFill};
 use crate::image::{Rect, Size};
 
 /// torchvision's weights for grey.
@@ -100,7 +100,10 @@ pub(crate) enum Statistic {
     /// Computes `x * contrast + mean * brightness`, with the mean of all values.
     MeanBrightness { contrast: f32, brightness: f32 },
     /// Flattens the histogram of each channel, or only of the first.
-    Equalize { is_opencvs: bool, first_only: bool },
+    Equalize {
+        table: EqualizeTable,
+        first_only: bool,
+    },
     /// Flattens the first channel's histogram in each tile of the view.
     Clahe(ClaheTiles),
 }

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::affine::AffineStep;
 use super::distortion::Distortion;
 use super::per_channel::PerChannel;
-use crate::augment::options::{Filter, GrayMethod, HoleFill, Padding, is_default};
+use crate::augment::options::{EqualizeTable, Filter, GrayMethod, HoleFill, Padding, is_default};
 use crate::image::{Rect, Size};
 
 /// An operation with its numbers drawn. Most stand for one call of `tf.image`, of OpenCV, or of
@@ -116,7 +116,7 @@ pub(crate) enum Step {
     ToRgb,
     Equalize {
         #[serde(skip_serializing_if = "is_default")]
-        opencv: bool,
+        table: EqualizeTable,
         #[serde(skip_serializing_if = "is_default")]
         luma_only: bool,
     },
@@ -255,7 +255,7 @@ pub(crate) struct AugMixChain {
 impl Step {
     /// Equalizes as torchvision and Pillow do.
     pub(in crate::augment) const EQUALIZE: Self = Self::Equalize {
-        opencv: false,
+        table: EqualizeTable::Pillow,
         luma_only: false,
     };
 

@@ -14,7 +14,7 @@ type Matrix = [[f32; 3]; 3];
 /// From linear sRGB to XYZ, scaled so that white is 1 in each.
 const TO_XYZ: Matrix = [
     [0.433_953, 0.376_219, 0.189_828],
-    [0.212_671, 0.715_16, 0.072_169],
+    [871.0 / 4096.0, 2929.0 / 4096.0, 296.0 / 4096.0],
     [0.017_758, 0.109_477, 0.872_765],
 ];
 const FROM_XYZ: Matrix = [
@@ -33,9 +33,11 @@ const FROM_LAB: Matrix = [
     [1.0 / 1.16, 0.0, 0.0],
     [1.0 / 1.16, 0.0, -1.0],
 ];
-/// OpenCV's 8-bit Lab has this in place of 1.16, and rounds linear light to so many steps. CLAHE
-/// magnifies any slip in the lightness, so these are followed.
+/// On the way to 8-bit Lab, OpenCV has these in place of 1.16 and of black's root. It also rounds
+/// the weights of Y to 12 bits, and linear light to so many steps. CLAHE magnifies any slip in the
+/// lightness, so all of that is followed.
 const LIGHTNESS_GAIN: f32 = 296.0 / 255.0;
+const ROOT_OF_NO_LIGHTNESS: f32 = 0.16 / LIGHTNESS_GAIN;
 const LIGHT_STEPS: f32 = 2040.0;
 /// Near black, a line takes the place of the cube root. It starts here, and has this slope.
 const BLACK_ROOT: f32 = 16.0 / 116.0;
@@ -88,8 +90,8 @@ pub(super) fn enter<S: Simd>(simd: S, row: &mut Row, space: ColourSpace) {
         |x| {
             let x = rounded::<S>(x, LIGHT_STEPS);
             let root = exp2(simd, log2(simd, x) * (1.0 / 3.0));
-            x.simd_gt(DARK_END)
-                .select(root - BLACK_ROOT, x * DARK_SLOPE)
+            let line = x.mul_add(DARK_SLOPE, BLACK_ROOT);
+            x.simd_gt(DARK_END).select(root, line) - ROOT_OF_NO_LIGHTNESS
         },
     );
     multiply(simd, row, TO_LAB);

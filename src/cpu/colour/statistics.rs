@@ -2,7 +2,7 @@
 
 use super::clahe::{CellTables, TileCounts};
 use super::linear::Linear;
-use crate::augment::{GREY_WEIGHTS, LEAST_RANGE, Statistic};
+use crate::augment::{EqualizeTable, GREY_WEIGHTS, LEAST_RANGE, Statistic};
 use crate::cpu::lanes::{Cpu, Floats, Lanes, WIDEST, with_lanes};
 use crate::cpu::rows::Row;
 use crate::image::Size;
@@ -123,16 +123,12 @@ impl Totals {
             Statistic::Clahe(_) => Measured::Cells(Box::new(
                 self.tile_counts.expect("CLAHE has counts").finish(),
             )),
-            Statistic::Equalize { is_opencvs, .. } => {
-                let table = if is_opencvs {
-                    equalizing_as_opencv
-                } else {
-                    equalizing
-                };
-                let tables = self
-                    .histograms
-                    .iter()
-                    .map(|counts| table(counts, pixels as u32));
+            Statistic::Equalize { table, .. } => {
+                let tables = self.histograms.iter().map(|counts| match table {
+                    EqualizeTable::Pillow => equalizing(counts, pixels as u32, false),
+                    EqualizeTable::Inclusive => equalizing(counts, pixels as u32, true),
+                    EqualizeTable::OpenCv => equalizing_as_opencv(counts, pixels as u32),
+                });
                 Measured::Tables(tables.collect())
             }
         }
@@ -179,14 +175,15 @@ fn stretching(least: [f32; 3], most: [f32; 3]) -> Linear {
 }
 
 /// Pillow's table, which torchvision copies: the brightest level present does not count.
-fn equalizing(counts: &[u32; LEVELS], pixels: u32) -> LevelTable {
+fn equalizing(counts: &[u32; LEVELS], pixels: u32, is_inclusive: bool) -> LevelTable {
     let brightest = counts.iter().rfind(|&&count| count > 0).unwrap_or(&0);
     let per_level = (pixels - brightest) / 255;
     let mut table = [0.0; LEVELS];
     let mut darker = 0;
     for (level, entry) in table.iter_mut().enumerate() {
+        let own = if is_inclusive { counts[level] } else { 0 };
         // An image with too few pixels to spread stays as it is.
-        let new_level = (darker + per_level / 2)
+        let new_level = (darker + own + per_level / 2)
             .checked_div(per_level)
             .unwrap_or(level as u32);
         *entry = new_level.min(255) as f32 / 255.0;

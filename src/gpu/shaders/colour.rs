@@ -1,7 +1,9 @@
 //! Turns a plan's colour instructions into calls of the functions in `shaders/colour`.
 
 use super::job::{self, Instruction, edges};
-use crate::augment::{ClaheTiles, Colour, ColourSpace, Erasure, HoleFill, Statistic};
+use crate::augment::{
+    ClaheTiles, Colour, ColourSpace, EqualizeTable, Erasure, HoleFill, Statistic,
+};
 
 /// Declares the functions, so that each one's number and name cannot get out of step.
 macro_rules! functions {
@@ -164,11 +166,8 @@ impl From<&Colour> for Instruction {
                 bias: [brightness; 3],
                 ..call(linear, contrast)
             },
-            Colour::Measured(Statistic::Equalize {
-                is_opencvs,
-                first_only,
-            }) => Self {
-                rect: [is_opencvs.into(), first_only.into(), 0, 0],
+            Colour::Measured(Statistic::Equalize { table, first_only }) => Self {
+                rect: [table_kind(table), first_only.into(), 0, 0],
                 ..call(look_up, 0.0)
             },
             Colour::Measured(Statistic::Clahe(ClaheTiles {
@@ -197,4 +196,12 @@ pub(crate) fn statistic_kind(colour: &Colour) -> Option<u32> {
         Statistic::Clahe(_) => job::MEASURE_CLAHE,
     };
     Some(kind)
+}
+
+fn table_kind(table: EqualizeTable) -> u32 {
+    match table {
+        EqualizeTable::Pillow => job::TABLE_PILLOW,
+        EqualizeTable::Inclusive => job::TABLE_INCLUSIVE,
+        EqualizeTable::OpenCv => job::TABLE_OPENCV,
+    }
 }

@@ -69,6 +69,11 @@ shared_constants! {
     MEASURE_CLAHE = 12;
     MEASURE_EQUALIZE = 13;
 
+    // Whose table an instruction that equalizes uses.
+    TABLE_PILLOW = 0;
+    TABLE_INCLUSIVE = 1;
+    TABLE_OPENCV = 2;
+
     // An axis's `kernel`, in a separable sampling. The wide ones antialias.
     KERNEL_IDENTITY = 0;
     KERNEL_NEAREST = 1;

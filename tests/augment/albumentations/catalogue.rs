@@ -97,6 +97,7 @@ fn colours() -> Vec<Augment> {
         new().to_rgb(),
         new().posterize_levels(2..=5),
         new().equalize_with(Equalization::new().opencv()),
+        new().equalize_with(Equalization::new().inclusive()),
         new().equalize_with(Equalization::new().luma_only()),
         new().clahe(1.0..=4.0, [8, 8]),
         new().clahe(20.0..=40.0, [2, 3]),

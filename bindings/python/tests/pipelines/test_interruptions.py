@@ -133,9 +133,9 @@ def test_what_no_sample_is_to_blame_for_is_not_skipped(raised, tolerate, stage):
 
 @pytest.mark.parametrize("raised", [Alarm, KeyboardInterrupt])
 def test_an_adapter_that_is_interrupted_while_it_converts_loses_nothing(noise, raised):
-    from feedline.torch import DataLoader
+    from feedline.torch import PipelineLoader
 
-    class Interrupted(DataLoader):
+    class Interrupted(PipelineLoader):
         def _targets(self, batch):
             if batch.labels[0] == 2 and unraised:
                 raise unraised.pop()

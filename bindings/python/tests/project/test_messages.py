@@ -29,6 +29,8 @@ FOREIGN = {
     *["padding_mode", "to"],  # torchvision, torch
     *["all_gather", "flatnonzero", "steps_per_epoch"],  # Lightning, NumPy, Keras
     *["class_to_idx", "list", "sorted", "values"],  # torchvision, Python
+    *["collate_fn", "in_order", "target_transform"],  # torch, torchvision
+    "input_img_mode",  # timm
     "random_color",  # a value, and no call
     "drop",  # Rust
 }

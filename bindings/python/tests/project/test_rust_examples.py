@@ -117,7 +117,7 @@ def test_the_gallery_checks_every_recipe_and_draws_those_named(tmp_path):
 def test_check_counts_good_and_bad_samples(levels, records):
     lines = run("check", levels).stdout.splitlines()
     assert lines[0].endswith("odd/99.png: the file is empty")
-    assert lines[1:3] == ["class even: 12", "class odd: 11"]
+    assert lines[2:4] == ["class even: 12", "class odd: 11"]
     assert lines[-1] == "23 good, 1 bad"
     for name in [
         "tfds",

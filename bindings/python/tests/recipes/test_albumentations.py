@@ -209,7 +209,7 @@ def competition(blur, distortion):
     """Returns a recipe of a usual kind in competitions, with its choices made."""
     first = ["transpose", "vertical flip", "brightness and contrast", blur, distortion]
     last = ["CLAHE, oblong", "HSV up", "shift, scale, rotate"]
-    return [*chosen(*first), A.Resize(96, 96), *chosen(*last)]
+    return [*chosen(*first), A.Resize(384, 384), *chosen(*last)]
 
 
 RECIPES = {

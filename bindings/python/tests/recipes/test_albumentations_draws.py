@@ -148,18 +148,20 @@ def cases():
 CASES = cases()
 
 
-def distance(recipe, transform, image):
+def distance(recipe, transform, image, slack=2):
+    """The default slack is for a difference of two values, each of them rounded."""
     ours = run(recipe, image, count=DRAWS)
     theirs = np.stack([transform(image=image)["image"] for _ in range(DRAWS)])
-    # A difference of two values may hold the rounding of both.
-    return distance_of_distributions(ours, theirs, slack=2)
+    return distance_of_distributions(ours, theirs, slack)
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_the_results_are_spread_alike(name):
     image, transform = CASES[name]
     recipe = Augment.from_transform(transform)
-    assert distance(recipe, transform, image) < MOST_DISTANCE
+    # A JPEG's coefficient that rounds the other way moves its block by 3 levels.
+    slack = 6 if name == "JPEG" else 2
+    assert distance(recipe, transform, image, slack) < MOST_DISTANCE
 
 
 @pytest.mark.parametrize("device", ["gpu"], indirect=True)

@@ -28,10 +28,11 @@ def check(capfd):
 
 
 def write(root, names):
-    for name in names:
+    # `check` would report identical files in two classes.
+    for level, name in enumerate(names):
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_bytes(
-            b"no image" if name.endswith((".txt", ".7z")) else png(1)
+            b"no image" if name.endswith((".txt", ".7z")) else png(level)
         )
 
 

@@ -11,6 +11,7 @@ from feedline._augment.base import (
     stored_range,
 )
 
+EqualizeTable = Literal["pillow", "opencv", "inclusive"]
 GreyMethod = Literal["luma", "average", "max", "desaturation", "lab"]
 
 
@@ -125,12 +126,16 @@ class ColourOperations(RecipeBase):
         options = if_set(on_levels=on_levels)
         return self._then("posterize", bits=stored_range(bits), **options)
 
-    def equalize(self, *, opencv: bool = False, luma_only: bool = False) -> Self:
+    def equalize(
+        self, *, table: EqualizeTable = "pillow", luma_only: bool = False
+    ) -> Self:
         """Flattens each channel's histogram, or only that of the luma.
 
-        It follows Pillow and torchvision, unless `opencv` is set.
+        torchvision has Pillow's table. Albumentations' mode "cv" has OpenCV's, and its
+        mode "pil" the inclusive one, which is brighter than Pillow's.
         """
-        return self._then("equalize", **if_set(opencv=opencv, luma_only=luma_only))
+        stored = None if table == "pillow" else table
+        return self._then("equalize", **if_set(table=stored, luma_only=luma_only))
 
     def clahe(self, clip_limit: Range = (1, 4), grid: tuple[int, int] = (8, 8)) -> Self:
         """Equalizes the lightness in each tile of a `grid` of (rows, columns).

@@ -143,7 +143,8 @@ def _solarize(image: Conversion, transform: Any) -> Recipe:
 def _equalize(image: Conversion, transform: Any) -> Recipe:
     require(transform.mask is None, "a mask has no counterpart")
     return image.recipe.equalize(
-        opencv=transform.mode == "cv", luma_only=not transform.by_channels
+        table="opencv" if transform.mode == "cv" else "inclusive",
+        luma_only=not transform.by_channels,
     )
 
 
