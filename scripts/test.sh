@@ -16,7 +16,8 @@ lint_and_document() {
   "$@" cargo clippy "${linted[@]}" --all-targets -- -D warnings
   # Alone too, because burn turns on features of the crates that it shares with the library.
   "$@" cargo clippy --locked --profile quick --package feedline -- -D warnings
-  RUSTDOCFLAGS="-D warnings" "$@" cargo doc "${linted[@]}" --no-deps
+  # With an example among them, the dependencies have the features that clippy has just checked them with.
+  RUSTDOCFLAGS="-D warnings" "$@" cargo doc "${linted[@]}" --no-deps --lib --example gallery
 }
 target=${CARGO_TARGET_DIR:-$PWD/target}
 export RUSTC_WORKSPACE_WRAPPER=$PWD/scripts/rustc_for_tests.sh

@@ -28,4 +28,5 @@ pub(crate) use self::metadata::orientation::Turned;
 pub use self::options::{Decode, Placement};
 pub(crate) use self::pillow::check_agrees_with_pillow;
 pub(crate) use self::raster::conform;
+#[cfg(feature = "parquet")]
 pub(crate) use self::refusals::guarded;

@@ -1,7 +1,7 @@
 use std::panic;
 use std::process::Command;
 
-use super::guarded;
+use super::refusals::guarded;
 
 /// It runs in a process of its own, since the hook is the process's.
 #[test]

@@ -49,6 +49,8 @@ impl Manifest {
     }
 }
 
+type SamplesWithFields<L> = Dataset<Sample<(L, Fields)>>;
+
 /// A [`Manifest`] whose labels are pairs, of the usual label and of [`Fields`].
 ///
 /// Stratified splits, balanced sampling and [soft targets](crate::Batch::soft_targets) go by the
@@ -67,29 +69,26 @@ impl ManifestWithFields {
     }
 
     /// As [`Manifest::labelled`].
-    pub fn labelled(&self, column: impl Column) -> Result<Dataset<Sample<(usize, Fields)>>> {
+    pub fn labelled(&self, column: impl Column) -> Result<SamplesWithFields<usize>> {
         Ok(self.dataset(self.manifest.one_class_each(column)?))
     }
 
     /// As [`Manifest::multi_labelled`].
-    pub fn multi_labelled(
-        &self,
-        column: impl Column,
-    ) -> Result<Dataset<Sample<(Vec<usize>, Fields)>>> {
+    pub fn multi_labelled(&self, column: impl Column) -> Result<SamplesWithFields<Vec<usize>>> {
         Ok(self.dataset(self.manifest.several_classes_each(column)?))
     }
 
     /// As [`Manifest::valued`].
-    pub fn valued(&self, columns: &[impl Column]) -> Result<Dataset<Sample<(Vec<f64>, Fields)>>> {
+    pub fn valued(&self, columns: &[impl Column]) -> Result<SamplesWithFields<Vec<f64>>> {
         Ok(self.dataset(self.manifest.values_each(columns)?))
     }
 
     /// As [`Manifest::unlabelled`].
-    pub fn unlabelled(&self) -> Dataset<Sample<((), Fields)>> {
+    pub fn unlabelled(&self) -> SamplesWithFields<()> {
         self.dataset(self.manifest.no_labels())
     }
 
-    fn dataset<L: ListLabel>(&self, labels: ListLabels<L>) -> Dataset<Sample<(L, Fields)>> {
+    fn dataset<L: ListLabel>(&self, labels: ListLabels<L>) -> SamplesWithFields<L> {
         let fields = self.fields.clone();
         let Manifest { images, limit, .. } = self.manifest.clone();
         let samples = labels.into_dataset(images, limit, move |label, row| {

@@ -10,13 +10,13 @@ use crate::values::{AnyBatch, Batch};
 /// One batch, or a batch for each view of the same samples.
 #[derive(Clone)]
 pub enum Augmented {
-    One(Sent),
+    One(Box<Sent>),
     Views(Vec<Sent>),
 }
 
 impl Augmented {
     pub fn one(batch: AnyBatch) -> Self {
-        Self::One(Sent::unsent(batch))
+        Self::One(Box::new(Sent::unsent(batch)))
     }
 
     pub fn views(views: Vec<AnyBatch>) -> Self {
@@ -32,7 +32,7 @@ impl Augmented {
 
     pub fn sent_by(self, sender: &Sender) -> feedline::Result<Self> {
         match self {
-            Self::One(batch) => sender.send(batch, 1).map(Self::One),
+            Self::One(batch) => sender.send(*batch, 1).map(Box::new).map(Self::One),
             Self::Views(views) => {
                 let count = views.len();
                 let sent = views.into_iter().map(|view| sender.send(view, count));
