@@ -148,11 +148,13 @@ def test_a_stream_is_read_up_to_its_place_without_decoding(paths):
     assert_alike(list(resumed), rest, levels=0)
 
 
-def test_an_order_that_cannot_be_had_again_is_reported(paths):
+@pytest.mark.parametrize("workers", [0, 2])
+def test_an_order_that_cannot_be_had_again_is_refused(paths, workers):
     state, _ = broken_off(DataLoader(numbered(paths), 3), 2)
-    resumed = DataLoader(numbered(paths), 4)
+    resumed = DataLoader(numbered(paths), 4, num_workers=workers)
     resumed.load_state_dict(state)
-    with pytest.warns(feedline.DataWarning, match="may repeat or lack some"):
+    with pytest.raises(feedline.CheckpointError, match="would repeat or lack some"):
         list(resumed)
+    assert len(list(resumed)) == len(resumed)
     with pytest.raises(feedline.CheckpointError, match="not the state_dict"):
         resumed.load_state_dict(feedline.Dataset.range(3).state_dict())

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from feedline._errors import CheckpointError
-from feedline._warnings import warn
 from feedline.torch._drop_in.generators import (
     OrderSources,
     global_generators_kept,
@@ -114,11 +113,11 @@ class IndexStream:
                 checksum = _with_indices(checksum, indices)
             rest = _drawn_apart(batches, global_states())
         if place.rank == self._rank and checksum != place.checksum:
-            warn(
+            raise CheckpointError(
                 "the loader did not give the same samples again, so the rest of this "
-                "epoch may repeat or lack some. To resume exactly, keep the data set, "
-                "the batch size, the number of ranks and in_order=True, and have the "
-                "sampler draw from a generator that is its own attribute"
+                "epoch would repeat or lack some. Resume from an epoch's end. Or keep "
+                "the data set, the batch size, the number of ranks and in_order=True, "
+                "and have the sampler draw from a generator that is its own attribute"
             )
         yield from _recorded(rest, checksum, chosen)
 
