@@ -4,10 +4,12 @@ import collections
 import io
 import random
 
+import albumentations as A
 import numpy as np
 import pandas as pd
 import pytest
 import torch
+from albumentations.pytorch import ToTensorV2
 from photos import (
     COUNT,
     EVALUATION,
@@ -197,6 +199,48 @@ def test_a_collate_fn_sees_real_tensors_even_of_unequal_sizes(paths, workers):
         feedline.InvalidError, match="give the recipe a resize or a crop"
     ):
         list(DataLoader(Made(paths, lambda path, _: deferred(unequal)(path)), 4))
+
+
+def test_samples_that_a_collate_fn_leaves_out_get_no_warning(paths):
+    def without_none(samples):
+        return torch.stack([sample for sample in samples if sample is not None])
+
+    ours = Made(paths, lambda path, index: DEFERRED(path) if index % 4 else None)
+    theirs = Made(paths, lambda path, i: EVALUATION(opened(path)) if i % 4 else None)
+    assert_as_pytorch(ours, theirs, batch_size=4, collate_fn=without_none)
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_a_change_to_a_deferred_transform_is_followed(paths, workers):
+    crop = transforms.CenterCrop(16)
+    transform = deferred(transforms.Compose([crop, transforms.ToTensor()]))
+    dataset = Made(paths, lambda path, _: transform(path))
+    loader = DataLoader(dataset, 4, num_workers=workers)
+
+    def sizes_of_an_epoch():
+        return {images.shape[2:] for images in loader}
+
+    assert sizes_of_an_epoch() == {(16, 16)}
+    crop.size = (12, 12)
+    assert sizes_of_an_epoch() == {(12, 12)}
+    transform.transform = SMALL
+    assert sizes_of_an_epoch() == {(8, 10)}
+    with pytest.raises(AttributeError, match="transforms"):
+        transform.transforms = []
+
+
+@pytest.mark.parametrize("last_steps", [[], [ToTensorV2()]], ids=["array", "tensor"])
+@pytest.mark.parametrize("channels", [slice(3), slice(1), 0], ids=str)
+def test_albumentations_gives_its_own_shapes(paths, channels, last_steps):
+    def dataset_of(transform):
+        def make(path, _):
+            return transform(image=np.array(opened(path))[..., channels])["image"]
+
+        return Made(paths, make)
+
+    transform = A.Compose([A.CenterCrop(12, 16), *last_steps])
+    ours = dataset_of(deferred(transform))
+    assert_as_pytorch(ours, dataset_of(transform), batch_size=4, levels=0)
 
 
 def test_an_iterable_dataset_may_defer(paths):

@@ -79,6 +79,12 @@ def test_it_draws_anew_unless_it_is_given_a_seed(noise):
     assert len(np.unique(drawn, axis=0)) == 5
 
 
+def test_a_seed_may_be_numpy_s():
+    image = np.random.default_rng(0).integers(0, 256, (40, 60, 3), dtype=np.uint8)
+    recipe = Augment.imagenet_train(16)
+    assert np.array_equal(recipe(image, seed=np.int64(3)), recipe(image, seed=3))
+
+
 def test_threads_may_call_at_once(noise):
     def call(number):
         return RANDOM(list(noise[: 1 + number % 5]), seed=number)

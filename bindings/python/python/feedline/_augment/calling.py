@@ -1,6 +1,7 @@
 """Runs a recipe on one image or a few, as a server does."""
 
 import functools
+import operator
 import os
 import secrets
 from collections.abc import Sequence
@@ -55,8 +56,7 @@ class CallableRecipe(RecipeBase):
             raise InvalidError(
                 f"there are {len(sources)} images, and {len(boxes)} boxes"
             )
-        if seed is None:
-            seed = secrets.randbits(64)
+        seed = secrets.randbits(64) if seed is None else operator.index(seed)
 
         options = self._decoding_of(sources).with_keywords(decoding)
         maker = _maker_of(self.to_json(), options, os.getpid())

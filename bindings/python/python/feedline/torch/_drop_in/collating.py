@@ -92,7 +92,12 @@ class Collation:
         else:
             # The user's function needs the tensors, and so must wait for them.
             contents = _by_value(replaced(Placeholder, jobs.slot_of, fetched))
-        return UnfinishedBatch(jobs.jobs, contents, is_collated, not all(counts))
+        # None is a sample that the data set has skipped, and so cost no time.
+        has_plain_samples = any(
+            count == 0 and sample is not None
+            for count, sample in zip(counts, samples, strict=True)
+        )
+        return UnfinishedBatch(jobs.jobs, contents, is_collated, has_plain_samples)
 
 
 class _JobList:

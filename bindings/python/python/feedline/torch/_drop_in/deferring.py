@@ -31,6 +31,15 @@ _LEFT_TO_PILLOW = (
     *(".avif", ".heic", ".heif", ".jp2", ".jxl"),
 )
 
+# Only its identity matters, which no pickled copy has.
+_current_pass = object()
+
+
+def follow_changed_transforms() -> None:
+    """Has each `deferred` import its transform again, when it is next called."""
+    global _current_pass
+    _current_pass = object()
+
 
 class deferred:
     """Stands in for a transform, and leaves its work to `feedline.torch.DataLoader`.
@@ -42,28 +51,24 @@ class deferred:
     Files are read as the transform's own users read them: by Pillow's
     `open(path).convert("RGB")`, for Albumentations by OpenCV's `imread`, and for a
     recipe by `Dataset.decode`. The keywords of `decode` change that.
+
+    The transform stays in the attribute `transform`. A change to it is followed from
+    the next epoch on.
     """
+
+    # Setting one of the transform's attributes here is an error, and is not ignored.
+    __slots__ = (
+        *("transform", "_keywords", "_reading_of_data_set", "_imported_in", "_recipe"),
+        *("_view", "_takes_keywords", "_reading", "_readings_of_pixels"),
+    )
 
     def __init__(self, transform: Any, **decoding: Unpack[DecodeKeywords]) -> None:
         self.transform = transform
-        is_recipe = isinstance(transform, Augment)
-        recipe = transform if is_recipe else Augment.from_transform(transform)
-        _native.check_mixes_nothing(recipe.to_json())
-        self._recipe: Augment = recipe
-        is_channels_last = is_recipe and recipe._stored["layout"] == "nhwc"
-        self._view = View(recipe.to_json(), is_channels_last)
-
         self._keywords = decoding
-        self._takes_keywords = _is_of_albumentations(transform)
-        if is_recipe:
-            self._reading = self._reading_like(Decoding())
-        elif self._takes_keywords:
-            self._reading = self._reading_like(_AS_OPENCV)
-        else:
-            self._reading = self._reading_like(_AS_PILLOW)
+        self._reading_of_data_set: Reading | None = None
+        self._import_transform()
         # This reports a wrong keyword here, and not at the first batch.
         self._reading.decoding.to_native()
-        self._readings_of_pixels: dict[tuple[int, bool], Reading] = {}
 
     def __call__(self, image: Any, *, box: Any = None, **others: Any) -> Any:
         """Returns the placeholder for what the transform makes of `image`.
@@ -76,20 +81,49 @@ class deferred:
             raise InvalidError(
                 f"deferred: it transforms only an image, and no {' or '.join(others)}"
             )
+        if self._imported_in is not _current_pass:
+            self._import_transform()
         source = self._source_of(image)
         reading = self._reading
         if isinstance(source, Pixels):
             reading = self._reading_of_pixels(source, image)
-        placeholder = Placeholder(source, edges_of(box), reading, self._view)
+        view = self._view
+        if self._takes_keywords and self._gives_plane_of(image, reading):
+            view = view._replace(drops_single_channel=True)
+        placeholder = Placeholder(source, edges_of(box), reading, view)
         return {"image": placeholder} if self._takes_keywords else placeholder
 
     def __repr__(self) -> str:
         return f"deferred({self.transform!r})"
 
+    def _import_transform(self) -> None:
+        transform = self.transform
+        is_recipe = isinstance(transform, Augment)
+        recipe = transform if is_recipe else Augment.from_transform(transform)
+        _native.check_mixes_nothing(recipe.to_json())
+        self._recipe: Augment = recipe
+        is_channels_last = is_recipe and recipe._stored["layout"] == "nhwc"
+        self._view = View(recipe.to_json(), is_channels_last)
+
+        self._takes_keywords = _is_of_albumentations(transform)
+        if is_recipe:
+            defaults = Decoding()
+        else:
+            defaults = _AS_OPENCV if self._takes_keywords else _AS_PILLOW
+        self._reading = self._reading_of_data_set or self._reading_like(defaults)
+        self._readings_of_pixels: dict[tuple[int, bool], Reading] = {}
+        self._imported_in = _current_pass
+
+    def _gives_plane_of(self, image: Any, reading: Reading) -> bool:
+        """Albumentations leaves an H×W array so, unless it ends in `ToTensorV2`."""
+        is_plane = reading.decoding.grayscale and getattr(image, "ndim", 2) == 2
+        return is_plane and self._recipe._stored["layout"] == "nhwc"
+
     def _for_files_of_pillow(self, grayscale: bool) -> "deferred":
         """The same, for the files that a data set would have opened with Pillow."""
         twin = copy.copy(self)
         twin._reading = self._reading_like(_AS_PILLOW._replace(grayscale=grayscale))
+        twin._reading_of_data_set = twin._reading
         twin._readings_of_pixels = {}
         return twin
 

@@ -8,6 +8,7 @@ import torch
 from torch.utils.data import IterableDataset
 
 from feedline.torch._drop_in.collating import Collation
+from feedline.torch._drop_in.deferring import follow_changed_transforms
 from feedline.torch._drop_in.generators import OrderSources, global_generators_kept
 from feedline.torch._drop_in.known import stand_in_for
 from feedline.torch._drop_in.order import IndexStream, Place
@@ -42,6 +43,7 @@ class Fetcher:
     """
 
     def __init__(self, loader: Any, collate_fn: Callable[[Any], Any]) -> None:
+        follow_changed_transforms()
         stand_in = stand_in_for(loader.dataset)
         self.reason_for_slowness = stand_in.reason
         self.is_stood_in = stand_in.dataset is not loader.dataset

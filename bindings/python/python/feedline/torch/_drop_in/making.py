@@ -181,6 +181,8 @@ class _RunningJob:
         tensors = []
         for view, batch in zip(self._job.views, batches, strict=True):
             images = torch.from_dlpack(batch.images)
+            if view.drops_single_channel:
+                images = images.squeeze(3)
             tensors.append(
                 images.permute(0, 3, 1, 2) if view.is_channels_last else images
             )

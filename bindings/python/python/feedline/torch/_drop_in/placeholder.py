@@ -29,6 +29,8 @@ class View(NamedTuple):
     recipe: str
     is_channels_last: bool
     """Whether the recipe's N×H×W×C values are given as a tensor of N×C×H×W."""
+    drops_single_channel: bool = False
+    """Whether N×H×W×1 values are given as a tensor of N×H×W."""
 
 
 def _refuse(*_: Any, **__: Any) -> NoReturn:
