@@ -89,6 +89,8 @@ class Conversion:
         self.layout: Layout = "nchw"
         # Whether some samples may have a single channel by this point.
         self.may_be_grey = False
+        # Whether the values may have left the range from 0 to 1.
+        self.is_normalized = False
 
     def add(self, transform: Any) -> None:
         """Extends the recipe, or raises an `InvalidError` that names the transform."""
@@ -146,6 +148,7 @@ class Conversion:
             "a step that is not always taken cannot change the image's type",
         )
         self.may_be_grey |= branch.may_be_grey
+        self.is_normalized |= branch.is_normalized
         return branch.recipe
 
     def expect(self, *forms: Form) -> None:
@@ -168,6 +171,7 @@ class Conversion:
             not isinstance(value, Mapping),
             "a fill for each type of input has no counterpart",
         )
+        require(np.size(value) in (1, 3), f"{value!r} is not one value or three")
         levels = np.broadcast_to(0 if value is None else value, 3)
         if self.form is not Form.FLOATS:
             levels = levels / 255

@@ -24,7 +24,15 @@ def _kernel_sizes(transform: Any) -> IntegerRange:
     return max(_odd(least), 3), max(_odd(most), 3)
 
 
+def _require_not_normalized(image: Conversion) -> None:
+    require(
+        not image.is_normalized,
+        "it clips normalized values to the range from 0 to 1: move Normalize after it",
+    )
+
+
 def _motion_blur(image: Conversion, transform: Any) -> Recipe:
+    _require_not_normalized(image)
     return image.recipe.motion_blur(
         _kernel_sizes(transform),
         transform.angle_range,
@@ -34,7 +42,9 @@ def _motion_blur(image: Conversion, transform: Any) -> Recipe:
 
 
 def _gaussian_blur(image: Conversion, transform: Any) -> Recipe:
+    _require_not_normalized(image)
     least, most = transform.sigma_limit
+    require(most > 0, "with a sigma of 0 it gives a blank image: leave out sigma_limit")
     sigma = (max(least, _LEAST_SIGMA), max(most, _LEAST_SIGMA))
     # It draws any size in its range and makes an even one odd, so the sizes are not
     # equally likely. A size of 0 follows from the sigma, there as here.
@@ -72,6 +82,7 @@ def _noise(image: Conversion, transform: Any) -> Recipe:
 
 
 def _downscale(image: Conversion, transform: Any) -> Recipe:
+    _require_not_normalized(image)
     filters = transform.interpolation_pair
     return image.recipe.downscale(
         transform.scale_range,

@@ -75,11 +75,18 @@ def _brightness_contrast(image: Conversion, transform: Any) -> Recipe:
 
 def _shift_hsv(image: Conversion, transform: Any) -> Recipe:
     # It works on bytes even if it is given floats.
-    return image.recipe.shift_hsv(
-        _rounded_down(transform.hue_shift_limit, _HUE_STEPS),
-        _rounded_toward_zero(transform.sat_shift_limit),
-        _rounded_toward_zero(transform.val_shift_limit),
-    )
+    saturation = _rounded_toward_zero(transform.sat_shift_limit)
+    value = _rounded_toward_zero(transform.val_shift_limit)
+
+    def shift(least: float, most: float) -> Recipe:
+        hue = _rounded_down((least, most), _HUE_STEPS)
+        return Recipe().shift_hsv(hue, saturation, value)
+
+    least, most = transform.hue_shift_limit
+    if not -1 <= least < 0 < most <= 1:
+        return image.recipe.then(shift(least, most))
+    # Such a limit, often meant as a share, turns the hue one step back or not at all.
+    return image.recipe.random_choice([shift(-1, -1), shift(0, 0)], [-least, most])
 
 
 def _shift_rgb(image: Conversion, transform: Any) -> Recipe:
@@ -159,6 +166,7 @@ def _normalize(image: Conversion, transform: Any) -> Recipe:
     mean = np.ravel(transform.mean) * scale
     std = np.ravel(transform.std) * scale
     image.become(Form.FLOATS)
+    image.is_normalized |= bool(np.any(mean != 0) or np.any(std != 1))
     return image.recipe.normalize(mean.tolist(), std.tolist())
 
 

@@ -71,12 +71,13 @@ def border_of_distortion(image: Conversion, transform: Any) -> Padding:
     """
     fill = transform.fill
     if np.ndim(fill) == 0:
-        fill = (fill, 0, 0)
+        fill = (fill,)
     return _border(image, transform.border_mode, fill)
 
 
 def _border(image: Conversion, mode: int, fill: Any) -> Padding:
     if mode == _CONSTANT_BORDER:
-        return image.colour(fill)
+        # OpenCV fills with 0 the channels that a sequence has no value for.
+        return image.colour(fill if np.ndim(fill) == 0 else (*fill, 0, 0)[:3])
     require(mode in _OTHER_BORDERS, f"border_mode={mode} has no counterpart")
     return _OTHER_BORDERS[mode]

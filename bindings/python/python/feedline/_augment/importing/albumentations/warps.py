@@ -37,6 +37,14 @@ def _rotate(image: Conversion, transform: Any) -> Recipe:
     )
 
 
+def _scales(transform: Any, axis: str) -> Range:
+    least, most = transform.scale[axis]
+    if transform.balanced_scale:
+        # It draws between 1 and an end, even if both ends are on one side of 1.
+        return min(least, 1), max(most, 1)
+    return least, most
+
+
 def _affine(image: Conversion, transform: Any) -> Recipe:
     is_in_pixels = transform.translate_px is not None
     shifts = transform.translate_percent
@@ -47,8 +55,8 @@ def _affine(image: Conversion, transform: Any) -> Recipe:
         shift_x=shifts["x"],
         shift_y=shifts["y"],
         shift_in_pixels=is_in_pixels,
-        scale=transform.scale["x"],
-        scale_y=None if transform.keep_ratio else transform.scale["y"],
+        scale=_scales(transform, "x"),
+        scale_y=None if transform.keep_ratio else _scales(transform, "y"),
         balanced_scale=transform.balanced_scale,
         skew_x=transform.shear["x"],
         skew_y=transform.shear["y"],

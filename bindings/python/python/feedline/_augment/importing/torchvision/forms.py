@@ -12,7 +12,7 @@ from feedline._augment.importing.conversion import (
     unchanged,
 )
 from feedline._augment.importing.functions import convert_function
-from feedline._augment.importing.refusals import require, require_defaults
+from feedline._augment.importing.refusals import package_of, require, require_defaults
 from feedline._augment.recipe import Recipe
 
 _FLOAT_TYPES: dict[str, OutputType] = {
@@ -50,6 +50,10 @@ def _to_dtype(image: Conversion, transform: Any) -> Recipe:
 
 def _to_pillow(image: Conversion, transform: Any) -> Recipe:
     require_defaults(transform, mode=None)
+    require(
+        not image.is_normalized,
+        "bytes cannot hold normalized values: leave out the Normalize before it",
+    )
     return image.become(Form.PILLOW)
 
 
@@ -59,7 +63,19 @@ def _floats(values: Any) -> list[float]:
 
 def normalize(image: Conversion, transform: Any) -> Recipe:
     image.expect(Form.FLOATS)
+    image.is_normalized = True
     return image.recipe.normalize(_floats(transform.mean), _floats(transform.std))
+
+
+def _lambda(image: Conversion, transform: Any) -> Recipe:
+    recipe = convert_function(image, transform.lambd)
+    # Only v2's has types, and it passes on an input of any other type.
+    types = getattr(transform, "types", (object,))
+    require(
+        any(kind is object or package_of(kind) == "PIL" for kind in types),
+        "with these types it skips a Pillow image: leave it out",
+    )
+    return recipe
 
 
 CONVERTERS: dict[str, Converter] = {
@@ -73,5 +89,5 @@ CONVERTERS: dict[str, Converter] = {
     "ToPILImage": _to_pillow,
     "Normalize": normalize,
     "RGB": lambda image, _: image.to_rgb(),
-    "Lambda": lambda image, it: convert_function(image, it.lambd),
+    "Lambda": _lambda,
 }
