@@ -97,10 +97,9 @@ def is_private(kind: type) -> bool:
     if not kind.__module__.startswith("feedline."):
         return False
     adapters = [sys.modules.get(f"feedline.{adapter}") for adapter in ADAPTERS]
-    return all(
-        getattr(module, kind.__name__, None) is not kind
-        for module in [feedline, *adapters]
-    )
+    modules = [feedline, *filter(None, adapters)]
+    public = [getattr(module, name) for module in modules for name in module.__all__]
+    return not any(item is kind for item in public)
 
 
 def members_of(kind: type) -> set[str]:

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use serde::{Deserialize, Serialize};
 
 use super::bounds::{
-    ArgumentCheck, MARGINS, POSITIVE, SIDES, UNIT, check_padding, check_range, check_size,
+    ArgumentCheck, FACTORS, MARGINS, POSITIVE, SIDES, check_padding, check_range, check_size,
     check_value,
 };
 use super::definition::{Definition, OperationKind};
@@ -259,7 +259,7 @@ pub(crate) struct RandomResizedCrop {
 impl Definition for RandomResizedCrop {
     fn check(&self) -> ArgumentCheck {
         check_size(self.size)?;
-        check_range("scale", &self.scale, UNIT)?;
+        check_range("scale", &self.scale, FACTORS)?;
         check_range("ratio", &self.ratio, POSITIVE)
     }
 

@@ -8,7 +8,7 @@ use super::bounds::{ArgumentCheck, POSITIVE, SIDES, check_fill, check_range, che
 use super::crop::centre_crop;
 use super::definition::{Definition, OperationKind};
 use super::draws::{draw_integer, round, varies};
-use crate::augment::options::{Filter, Padding, Rounding};
+use crate::augment::options::{Filter, Padding, Rounding, is_default};
 use crate::augment::steps::{Step, StepList};
 use crate::augment::varying::Varying;
 use crate::image::Size;
@@ -82,6 +82,9 @@ impl Definition for ResizeShorterSide {
 pub(crate) struct ResizeToFit {
     pub size: [usize; 2],
     pub filter: Filter,
+    /// Whether it rounds as Albumentations does, and not as timm.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub multiplies: bool,
 }
 
 impl Definition for ResizeToFit {
@@ -94,8 +97,10 @@ impl Definition for ResizeToFit {
     }
 
     fn draw(&self, steps: &mut StepList, _: &mut Rng) {
-        let [down, across] = excess_over(self.size, steps.size());
-        steps.push(shrink_by(down.max(across), steps.size(), self.filter));
+        let image = steps.size();
+        let [down, across] = Scaling::to_sides(self.size, image, self.multiplies);
+        let smaller = if down.is_below(across) { down } else { across };
+        steps.push(smaller.step(image, self.filter));
     }
 
     fn kind(&self) -> OperationKind {
@@ -108,6 +113,9 @@ impl Definition for ResizeToFit {
 pub(crate) struct ResizeToCover {
     pub size: [usize; 2],
     pub filter: Filter,
+    /// Whether it rounds as Albumentations does, and not as timm.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub multiplies: bool,
 }
 
 impl Definition for ResizeToCover {
@@ -120,8 +128,10 @@ impl Definition for ResizeToCover {
     }
 
     fn draw(&self, steps: &mut StepList, _: &mut Rng) {
-        let [down, across] = excess_over(self.size, steps.size());
-        steps.push(shrink_by(down.min(across), steps.size(), self.filter));
+        let image = steps.size();
+        let [down, across] = Scaling::to_sides(self.size, image, self.multiplies);
+        let larger = if down.is_below(across) { across } else { down };
+        steps.push(larger.step(image, self.filter));
     }
 
     fn kind(&self) -> OperationKind {
@@ -147,17 +157,13 @@ impl Definition for Letterbox {
         false
     }
 
-    fn draw(&self, steps: &mut StepList, _: &mut Rng) {
-        let image = steps.size();
-        let [height, width] = self.size;
-        // This multiplies where `ResizeToFit` divides, which can round a side differently.
-        let scale = (height as f64 / image.height as f64).min(width as f64 / image.width as f64);
-        let scaled = |side: usize| round(side as f64 * scale).max(1);
-        steps.push(Step::Resize {
-            height: scaled(image.height),
-            width: scaled(image.width),
+    fn draw(&self, steps: &mut StepList, rng: &mut Rng) {
+        let fit = ResizeToFit {
+            size: self.size,
             filter: self.filter,
-        });
+            multiplies: true,
+        };
+        fit.draw(steps, rng);
         steps.push(centre_crop(
             steps.size(),
             self.size,
@@ -203,20 +209,44 @@ impl Definition for RandomScale {
     }
 }
 
-/// Returns the factors by which the image's height and width exceed those of `target`.
-fn excess_over([height, width]: [usize; 2], image: Size) -> [f64; 2] {
-    [
-        image.height as f64 / height as f64,
-        image.width as f64 / width as f64,
-    ]
+/// The scaling of both sides that takes one of them from `from` pixels to `to`.
+#[derive(Clone, Copy)]
+struct Scaling {
+    from: usize,
+    to: usize,
+    /// Multiplying by `to / from` can round half a pixel otherwise than dividing by `from / to`.
+    multiplies: bool,
 }
 
-/// Returns the step that divides both sides by `factor`, to the nearest pixel.
-fn shrink_by(factor: f64, image: Size, filter: Filter) -> Step {
-    let shrunk = |side: usize| round(side as f64 / factor).max(1);
-    Step::Resize {
-        height: shrunk(image.height),
-        width: shrunk(image.width),
-        filter,
+impl Scaling {
+    /// Returns the scalings that give the image the target's height, and its width.
+    fn to_sides([height, width]: [usize; 2], image: Size, multiplies: bool) -> [Self; 2] {
+        [(image.height, height), (image.width, width)].map(|(from, to)| Self {
+            from,
+            to,
+            multiplies,
+        })
+    }
+
+    fn is_below(self, other: Self) -> bool {
+        self.to * other.from < other.to * self.from
+    }
+
+    fn step(self, image: Size, filter: Filter) -> Step {
+        Step::Resize {
+            height: self.of(image.height),
+            width: self.of(image.width),
+            filter,
+        }
+    }
+
+    fn of(self, side: usize) -> usize {
+        let [side, from, to] = [side, self.from, self.to].map(|pixels| pixels as f64);
+        let scaled = if self.multiplies {
+            side * (to / from)
+        } else {
+            side / (from / to)
+        };
+        round(scaled).max(1)
     }
 }

@@ -28,14 +28,22 @@ impl Augment {
     /// Scales to the largest size that fits inside `size`, as timm's `ResizeKeepRatio` does with
     /// `longest=1`.
     pub fn resize_to_fit(self, size: [usize; 2], filter: Filter) -> Self {
-        self.with(ResizeToFit { size, filter })
+        self.with(ResizeToFit {
+            size,
+            filter,
+            multiplies: false,
+        })
     }
 
     /// Scales to the smallest size that covers `size`, as timm's `ResizeKeepRatio` does. It rounds
     /// the free side to the nearest pixel, where [`resize_shorter_side`](Self::resize_shorter_side)
     /// rounds down.
     pub fn resize_to_cover(self, size: [usize; 2], filter: Filter) -> Self {
-        self.with(ResizeToCover { size, filter })
+        self.with(ResizeToCover {
+            size,
+            filter,
+            multiplies: false,
+        })
     }
 
     /// Scales to fit inside `size`, and centres the result on the colour `fill`.

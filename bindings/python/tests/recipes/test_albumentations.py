@@ -181,6 +181,15 @@ def test_a_step_is_within_a_level_on_a_grey_image(name, device):
     assert worst_difference(STEPS[name], device, [grey]) < 1
 
 
+@pytest.mark.parametrize("side", [70, 174, 350])
+@pytest.mark.parametrize("step", [A.LongestMaxSize, A.SmallestMaxSize])
+def test_half_a_pixel_is_rounded_alike(step, side):
+    for size in [(375, 500), (300, 450), (120, 20)]:
+        image = np.zeros((*size, 3), np.uint8)
+        (ours,) = run(Augment.from_transform(step(side)), image)
+        assert ours.shape == step(side)(image=image)["image"].shape
+
+
 def test_a_grid_of_holes_is_the_same(device):
     # Cells of unequal sizes would be shuffled, so the grid divides the image.
     options = {"random_offset": False, "shift_xy": (7, 2), "fill": (9, 99, 199), "p": 1}

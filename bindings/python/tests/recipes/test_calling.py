@@ -131,3 +131,11 @@ def test_mistakes_and_bad_files_are_named(files, noise):
     for array in (noise, noise[0] / 255, noise[0, :, :, :2], noise[0, 0, 0]):
         with pytest.raises(TypeError, match="uint8 or uint16, and H×W"):
             EVALUATION(array)
+
+
+def test_a_column_of_paths_is_a_list(files):
+    import pandas as pd
+
+    paths = [str(file) for file in files]
+    for column in [pd.Series(paths, index=range(5, 5 + len(paths))), np.array(paths)]:
+        np.testing.assert_array_equal(EVALUATION(column), EVALUATION(paths))

@@ -29,6 +29,7 @@ CASES = {
     "photometric": (PHOTO, v2.RandomPhotometricDistort(p=0.7)),
     "JPEG": (PHOTO, v2.JPEG((5, 12))),
     "sizes": (RAMP, v2.Compose([v2.RandomResize(12, 15), v2.CenterCrop(24)])),
+    "crops of over 100%": (RAMP, v2.RandomResizedCrop(12, (0.8, 1.2))),
     "elastic": (RAMP, v2.ElasticTransform(30.0, 2.0, fill=90)),
 }
 

@@ -47,6 +47,10 @@ class CallableRecipe(RecipeBase):
         >>> Augment.imagenet_eval(32)(np.zeros((40, 60, 3), np.uint8)).shape
         (3, 32, 32)
         """
+        dtype = getattr(images, "dtype", None)
+        if getattr(dtype, "kind", None) in ("O", "U", "T") and images.ndim == 1:
+            # It is a column of paths, from pandas or NumPy.
+            images = list(images)
         if not isinstance(images, list | tuple):
             only: NDArray[Any] = self([images], box=[box], seed=seed, **decoding)[0]
             return only

@@ -63,6 +63,8 @@ class deferred:
     )
 
     def __init__(self, transform: Any, **decoding: Unpack[DecodeKeywords]) -> None:
+        if transform is None or isinstance(transform, deferred):
+            raise InvalidError(f"deferred: {transform} is not a transform to defer")
         self.transform = transform
         self._keywords = decoding
         self._reading_of_data_set: Reading | None = None

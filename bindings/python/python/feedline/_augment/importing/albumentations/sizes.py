@@ -39,14 +39,14 @@ def _limit_sides(image: Conversion, transform: Any) -> Recipe:
     if height is None or width is None:
         # Both then scale the one side that is given to its length.
         size = (height or _ANY_SIDE, width or _ANY_SIDE)
-        return image.recipe.resize_to_fit(size, filter)
+        return image.recipe.then(_keeping_ratio(size, False, filter))
     return image.recipe.then(_keeping_ratio((height, width), covers, filter))
 
 
 def _keeping_ratio(size: Size, covers: bool, filter: Filter) -> Recipe:
-    if covers:
-        return Recipe().resize_to_cover(size, filter)
-    return Recipe().resize_to_fit(size, filter)
+    name = "resize_to_cover" if covers else "resize_to_fit"
+    # The public methods follow timm, which can round half a pixel the other way.
+    return Recipe()._then(name, size=list(size), filter=filter, multiplies=True)
 
 
 def _pad(image: Conversion, transform: Any) -> Recipe:

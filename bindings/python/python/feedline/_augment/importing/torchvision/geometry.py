@@ -52,7 +52,9 @@ def _center_crop(image: Conversion, transform: Any) -> Recipe:
 
 def _pad(image: Conversion, transform: Any) -> Recipe:
     fill = image.padding(transform.padding_mode, transform.fill)
-    return image.recipe.pad(_margins(transform.padding), fill)
+    margins = _margins(transform.padding)
+    require(min(margins) >= 0, "a negative padding has no counterpart: use a crop")
+    return image.recipe.pad(margins, fill)
 
 
 def _random_crop(image: Conversion, transform: Any) -> Recipe:
