@@ -44,7 +44,7 @@ pub(super) fn log2<S: Simd>(simd: S, x: S::f32s) -> S::f32s {
 
 /// Takes values from -125 to 125.
 #[inline(always)]
-pub(super) fn exp2<S: Simd>(simd: S, x: S::f32s) -> S::f32s {
+fn exp2<S: Simd>(simd: S, x: S::f32s) -> S::f32s {
     let rounded = x + ROUNDER;
     let fraction = x - (rounded - ROUNDER);
     // The whole part is added to the exponent's bits. The shift drops those of `ROUNDER`.

@@ -1,11 +1,13 @@
 //! Takes the lightness apart from the rest of a colour, and puts them together again.
 //!
-//! Each stage is a pass of its own over the row, so that the processor can overlap many of the long
-//! chains of instructions that a power is.
+//! Each stage is a pass of its own over the row, so that the processor can overlap many pixels'
+//! chains of instructions.
+
+use std::sync::LazyLock;
 
 use fearless_simd::prelude::*;
 
-use super::power::{exp2, log2, update_vectors};
+use super::power::{ROUNDER, polynomial, update_vectors};
 use crate::augment::{ColourSpace, LUMA_WEIGHTS};
 use crate::cpu::rows::Row;
 
@@ -43,6 +45,41 @@ const LIGHT_STEPS: f32 = 2040.0;
 const BLACK_ROOT: f32 = 16.0 / 116.0;
 const DARK_SLOPE: f32 = 7.787;
 const DARK_END: f32 = 0.008_856;
+/// sRGB's curve, as a polynomial in the light's fourth root. It is within 0.003 levels.
+const CURVE_TERMS: [f32; 6] = [
+    -0.061_629_706,
+    0.164_974,
+    1.244_214,
+    -0.557_555_7,
+    0.272_752_24,
+    -0.062_758_99,
+];
+
+/// Undoes sRGB's curve.
+static LIGHT_OF_LEVEL: LazyLock<[f32; 256]> = LazyLock::new(|| {
+    std::array::from_fn(|level| {
+        let value = level as f32 / 255.0;
+        let light = if value > 0.04045 {
+            ((value + 0.055) / 1.055).powf(2.4)
+        } else {
+            value / 12.92
+        };
+        (light * LIGHT_STEPS).round() / LIGHT_STEPS
+    })
+});
+
+/// The cube root of each step of light, less black's.
+static ROOT_OF_LIGHT: LazyLock<[f32; 2048]> = LazyLock::new(|| {
+    std::array::from_fn(|step| {
+        let light = step as f32 / LIGHT_STEPS;
+        let root = if light > DARK_END {
+            light.cbrt()
+        } else {
+            light * DARK_SLOPE + BLACK_ROOT
+        };
+        root - ROOT_OF_NO_LIGHTNESS
+    })
+});
 
 #[inline(always)]
 pub(super) fn enter<S: Simd>(simd: S, row: &mut Row, space: ColourSpace) {
@@ -65,35 +102,9 @@ pub(super) fn enter<S: Simd>(simd: S, row: &mut Row, space: ColourSpace) {
         );
         return;
     }
-    // Undoes sRGB's curve.
-    update_vectors(
-        simd,
-        row.values,
-        #[inline(always)]
-        |x| {
-            let x = rounded::<S>(x, 255.0);
-            let light = exp2(
-                simd,
-                log2(simd, x.mul_add(1.0 / 1.055, 0.055 / 1.055)) * 2.4,
-            );
-            rounded::<S>(
-                x.simd_gt(0.04045).select(light, x * (1.0 / 12.92)),
-                LIGHT_STEPS,
-            )
-        },
-    );
+    look_up(simd, row.values, 255.0, &LIGHT_OF_LEVEL);
     multiply(simd, row, TO_XYZ);
-    update_vectors(
-        simd,
-        row.values,
-        #[inline(always)]
-        |x| {
-            let x = rounded::<S>(x, LIGHT_STEPS);
-            let root = exp2(simd, log2(simd, x) * (1.0 / 3.0));
-            let line = x.mul_add(DARK_SLOPE, BLACK_ROOT);
-            x.simd_gt(DARK_END).select(root, line) - ROOT_OF_NO_LIGHTNESS
-        },
-    );
+    look_up(simd, row.values, LIGHT_STEPS, &ROOT_OF_LIGHT);
     multiply(simd, row, TO_LAB);
 }
 
@@ -137,7 +148,7 @@ pub(super) fn leave<S: Simd>(simd: S, row: &mut Row, space: ColourSpace) {
         row.values,
         #[inline(always)]
         |light| {
-            let curved = exp2(simd, log2(simd, light) * (1.0 / 2.4)).mul_add(1.055, -0.055);
+            let curved = polynomial(simd, CURVE_TERMS, light.min(1.0).max(0.0).sqrt().sqrt());
             light
                 .simd_gt(0.003_130_8)
                 .select(curved, light * 12.92)
@@ -145,6 +156,21 @@ pub(super) fn leave<S: Simd>(simd: S, row: &mut Row, space: ColourSpace) {
                 .min(1.0)
         },
     );
+}
+
+/// Rounds each value as [`rounded`] does, and replaces it by the table's entry for that step.
+#[inline(always)]
+fn look_up<S: Simd, const N: usize>(simd: S, values: &mut [f32], steps: f32, table: &[f32; N]) {
+    update_vectors(
+        simd,
+        values,
+        #[inline(always)]
+        |x| x.max(0.0).min(1.0).mul_add(steps, 0.001) + ROUNDER,
+    );
+    for value in values {
+        // The step is in the lowest bits, and `N` is a power of two.
+        *value = table[value.to_bits() as usize % N];
+    }
 }
 
 /// Rounds to a multiple of `1 / steps`. A mean of two levels goes up, however it was computed.

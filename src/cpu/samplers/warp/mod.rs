@@ -10,9 +10,9 @@ mod taps;
 
 use fearless_simd::prelude::*;
 
-use self::gather::{first_interleaved, read_interleaved, sum_interleaved, sum_planar};
+use self::gather::{RUN, TapRun, read_interleaved, sum_planar};
 use self::places::SourcePlaces;
-use self::taps::{folded, taps_around, total_weight};
+use self::taps::PlaceTaps;
 use super::{SamplerBuffers, Sink};
 use crate::augment::{Border, Warp, WarpEdge};
 use crate::cpu::reader::RowReader;
@@ -59,64 +59,70 @@ pub(super) fn run(
         };
         let row = &mut output.row_mut(0);
         with_simd!(warp, reader.cpu.simd.level, simd => match warp.taps() {
-            1 => sample_row::<_, 1, false>(simd, input, row),
-            2 if is_interleaved => sample_row::<_, 2, true>(simd, input, row),
-            2 => sample_row::<_, 2, false>(simd, input, row),
-            _ => sample_row::<_, CUBIC, true>(simd, input, row),
+            1 => sample_planar::<_, 1>(simd, input, row),
+            2 if is_interleaved => sample_interleaved::<_, 2>(simd, input, row),
+            2 => sample_planar::<_, 2>(simd, input, row),
+            _ => sample_interleaved::<_, CUBIC>(simd, input, row),
         });
         sink(y, row);
     }
 }
 
 #[inline(always)]
-fn sample_row<S: Simd, const TAPS: usize, const IS_INTERLEAVED: bool>(
-    simd: S,
-    input: &WarpInput,
-    row: &mut Row,
-) {
-    let WarpInput {
-        warp,
-        image,
-        size,
-        places: [across, down],
-    } = *input;
+fn sample_planar<S: Simd, const TAPS: usize>(simd: S, input: &WarpInput, row: &mut Row) {
+    for left in (0..row.width).step_by(S::f32s::LEN) {
+        let taps = input.taps_at::<S, TAPS>(simd, left);
+        let sums = sum_planar(simd, input.image, &taps);
+        store::<S>(input.warp, sums, taps.inside(simd), row, left);
+    }
+}
+
+#[inline(always)]
+fn sample_interleaved<S: Simd, const TAPS: usize>(simd: S, input: &WarpInput, row: &mut Row) {
     let lanes = S::f32s::LEN;
-    for left in (0..row.width).step_by(lanes) {
-        let at_x = folded(
-            simd,
-            warp.border(),
-            S::f32s::from_slice(simd, &across[left..left + lanes]),
-            size.width,
-        );
-        let at_y = folded(
-            simd,
-            warp.border(),
-            S::f32s::from_slice(simd, &down[left..left + lanes]),
-            size.height,
-        );
-        let columns = taps_around::<S, TAPS>(simd, warp, at_x, size.width);
-        let rows = taps_around::<S, TAPS>(simd, warp, at_y, size.height);
-        let sums = if IS_INTERLEAVED {
-            let first_column = first_interleaved::<S, TAPS>(simd, at_x, size.width);
-            sum_interleaved(simd, image, first_column, &rows, &columns)
-        } else {
-            sum_planar(simd, image, &rows, &columns)
-        };
-        // The share of the weights that lies inside the view.
-        let inside = total_weight(simd, &rows) * total_weight(simd, &columns);
-        for (channel, plane) in row.planes().enumerate() {
-            let mut value = sums[channel];
-            if let Some(fill) = warp.fill {
-                let fill = fill[channel];
-                value = match warp.edge {
-                    WarpEdge::Padded(Border::Fill) => inside.mul_add(-fill, value + fill),
-                    _ => (value - fill).mul_add(inside, fill),
-                };
-            }
-            if TAPS == CUBIC && warp.clamps {
-                value = value.max(0.0).min(1.0);
-            }
-            value.store_slice(&mut plane[left..left + lanes]);
+    let mut run = TapRun::<TAPS>::new();
+    let mut inside = [0.0; RUN];
+    for left in (0..row.width).step_by(RUN) {
+        let count = RUN.min(row.width - left);
+        for at in (0..count).step_by(lanes) {
+            let taps = input.taps_at::<S, TAPS>(simd, left + at);
+            run.keep(simd, at, &taps, input.size.width);
+            taps.inside(simd).store_slice(&mut inside[at..at + lanes]);
         }
+        run.gather(simd, input.image, count);
+        for at in (0..count).step_by(lanes) {
+            let inside = S::f32s::from_slice(simd, &inside[at..at + lanes]);
+            store::<S>(input.warp, run.sums_at(simd, at), inside, row, left + at);
+        }
+    }
+}
+
+impl WarpInput<'_> {
+    /// Returns the taps of the vector of pixels that begins at the column `left`.
+    #[inline(always)]
+    fn taps_at<S: Simd, const TAPS: usize>(&self, simd: S, left: usize) -> PlaceTaps<S, TAPS> {
+        let [across, down] = self.places;
+        let x = S::f32s::from_slice(simd, &across[left..left + S::f32s::LEN]);
+        let y = S::f32s::from_slice(simd, &down[left..left + S::f32s::LEN]);
+        PlaceTaps::new(simd, self.warp, [x, y], self.size)
+    }
+}
+
+/// Blends the sums with the fill, by the share of their weights that was `inside`, and stores them.
+#[inline(always)]
+fn store<S: Simd>(warp: &Warp, sums: [S::f32s; 3], inside: S::f32s, row: &mut Row, left: usize) {
+    for (channel, plane) in row.planes().enumerate() {
+        let mut value = sums[channel];
+        if let Some(fill) = warp.fill {
+            let fill = fill[channel];
+            value = match warp.edge {
+                WarpEdge::Padded(Border::Fill) => inside.mul_add(-fill, value + fill),
+                _ => (value - fill).mul_add(inside, fill),
+            };
+        }
+        if warp.clamps {
+            value = value.max(0.0).min(1.0);
+        }
+        value.store_slice(&mut plane[left..left + S::f32s::LEN]);
     }
 }

@@ -3,6 +3,7 @@
 use fearless_simd::prelude::*;
 
 use crate::augment::{Border, Warp, WarpEdge};
+use crate::image::Size;
 
 /// For each lane, one of the rows or columns around its place.
 #[derive(Clone, Copy)]
@@ -13,9 +14,36 @@ pub(super) struct Tap<S: Simd> {
     pub weight: S::f32s,
 }
 
+/// The rows and columns around a vector of places.
+pub(super) struct PlaceTaps<S: Simd, const TAPS: usize> {
+    /// How far across the places are, once they are moved near the image.
+    pub x: S::f32s,
+    pub rows: [Tap<S>; TAPS],
+    pub columns: [Tap<S>; TAPS],
+}
+
+impl<S: Simd, const TAPS: usize> PlaceTaps<S, TAPS> {
+    #[inline(always)]
+    pub fn new(simd: S, warp: &Warp, [x, y]: [S::f32s; 2], image: Size) -> Self {
+        let x = folded(simd, warp.border(), x, image.width);
+        let y = folded(simd, warp.border(), y, image.height);
+        Self {
+            x,
+            rows: taps_around(simd, warp, y, image.height),
+            columns: taps_around(simd, warp, x, image.width),
+        }
+    }
+
+    /// Returns the share of the weights that lies inside the view.
+    #[inline(always)]
+    pub fn inside(&self, simd: S) -> S::f32s {
+        total_weight(simd, &self.rows) * total_weight(simd, &self.columns)
+    }
+}
+
 /// Moves a place to one near the image that has the same pixels around it.
 #[inline(always)]
-pub(super) fn folded<S: Simd>(simd: S, border: Border, at: S::f32s, len: usize) -> S::f32s {
+fn folded<S: Simd>(simd: S, border: Border, at: S::f32s, len: usize) -> S::f32s {
     let len = len as f32;
     match border {
         Border::Fill => at,
@@ -41,7 +69,7 @@ fn mirrored<S: Simd>(simd: S, at: S::f32s, end: f32) -> S::f32s {
 
 /// Returns the pixels around `at` on an axis of `len`, and their weights.
 #[inline(always)]
-pub(super) fn taps_around<S: Simd, const TAPS: usize>(
+fn taps_around<S: Simd, const TAPS: usize>(
     simd: S,
     warp: &Warp,
     at: S::f32s,
@@ -95,7 +123,7 @@ pub(super) fn taps_around<S: Simd, const TAPS: usize>(
 }
 
 #[inline(always)]
-pub(super) fn total_weight<S: Simd>(simd: S, taps: &[Tap<S>]) -> S::f32s {
+fn total_weight<S: Simd>(simd: S, taps: &[Tap<S>]) -> S::f32s {
     let mut total = S::f32s::splat(simd, 0.0);
     for tap in taps {
         total += tap.weight;
