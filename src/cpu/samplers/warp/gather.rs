@@ -9,6 +9,7 @@ use fearless_simd::{f32x4, f32x8};
 use super::taps::PlaceTaps;
 use crate::augment::Border;
 use crate::cpu::lanes::{WIDEST, with_lanes};
+use crate::cpu::memory::prefetch;
 use crate::cpu::reader::RowReader;
 use crate::cpu::rows::Rows;
 use crate::image::Size;
@@ -130,6 +131,7 @@ impl<const TAPS: usize> TapRun<TAPS> {
     pub fn gather<S: Simd>(&mut self, simd: S, image: &Rows, count: usize) {
         let values = image.values();
         let pitch = image.pitch();
+        let below = (2 * pitch * size_of::<f32>()) as isize;
         for at in 0..count.min(RUN) {
             let mut across = f32x4::splat(simd, 0.0);
             // One vector holds two neighbouring pixels of a row, so the rows are summed first.
@@ -138,7 +140,12 @@ impl<const TAPS: usize> TapRun<TAPS> {
                 let mut down = f32x8::splat(simd, 0.0);
                 for tap in 0..TAPS {
                     let start = self.rows[tap][at] as u32 as usize * pitch + column * PIXEL;
-                    let two = f32x8::from_slice(simd, &values[start..][..2 * PIXEL]);
+                    let two = &values[start..start + 2 * PIXEL];
+                    if tap == TAPS - 1 {
+                        // The next rows of the output mostly read what lies below this.
+                        prefetch(two.as_ptr().cast::<u8>(), below);
+                    }
+                    let two = f32x8::from_slice(simd, two);
                     down = two.mul_add(self.row_weights[tap][at], down);
                 }
                 let (left, right) = down.split();
