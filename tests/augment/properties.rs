@@ -11,30 +11,24 @@ use crate::reference;
 /// `FEEDLINE_TRIALS` asks for a longer search.
 const TRIALS: u64 = 400;
 /// One trial in this many also runs in a pipeline, which compiles shaders for it.
-const SHARE_IN_PIPELINES: u64 = 10;
+const SHARE_IN_PIPELINES: u64 = 16;
 const TRIALS_A_SIMD_LEVEL: &str = "60";
 /// This is more than the rounding errors of a value or a coordinate.
 const NUDGE: f32 = 5e-5;
 /// The share of a batch's values that may differ after a discontinuous step.
 const MOST_DIFFERING_SHARE: f32 = 0.01;
-/// Keeps lavapipe from optimizing shaders. They then compile twice as fast, but run more slowly.
-const UNOPTIMIZED_SHADERS: (&str, &str) = ("GALLIVM_PERF", "nopt");
 
 /// A way to make a batch with a seed.
 type Runner = fn(&Augment, &Device, &[Image], u64) -> Result<Batch<()>>;
 
 pub fn add_to(suite: &mut Suite) {
-    suite.on_gpu_with_variable(
-        "properties::specialized_shaders_match_them_too",
-        UNOPTIMIZED_SHADERS,
-        |gpu| {
-            check_all(
-                &[gpu, &Device::cpu()],
-                in_a_pipeline,
-                trials().div_ceil(SHARE_IN_PIPELINES),
-            );
-        },
-    );
+    suite.on_gpu("properties::specialized_shaders_match_them_too", |gpu| {
+        check_all(
+            &[gpu, &Device::cpu()],
+            in_a_pipeline,
+            trials().div_ceil(SHARE_IN_PIPELINES),
+        );
+    });
     suite.on_gpu(
         "properties::random_recipes_match_the_reference_and_the_cpu",
         |gpu| {

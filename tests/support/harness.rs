@@ -69,29 +69,6 @@ impl Suite {
         });
     }
 
-    /// Adds a test on the GPU that needs a variable set for the driver.
-    ///
-    /// A driver reads its variables only once, so the test runs in a process of its own, unless
-    /// this one has the variable already.
-    pub fn on_gpu_with_variable(
-        &mut self,
-        name: &str,
-        (variable, value): (&'static str, &'static str),
-        test: impl FnOnce(&Device) + Send + 'static,
-    ) {
-        if std::env::var_os(variable).is_some() {
-            self.on_gpu(name, test);
-            return;
-        }
-        let full_name = format!("{name} (gpu)");
-        self.on_gpu(name, move |_| {
-            let printed = run_again(&["--exact", &full_name], &[(variable, value)]);
-            assert!(printed.contains(" 1 passed"), "{printed}");
-            // A validation layer's findings must reach whoever reads this program's output.
-            print!("{printed}");
-        });
-    }
-
     pub fn on_both(&mut self, name: &str, test: impl FnOnce(&Device) + Clone + Send + 'static) {
         self.on_cpu(name, test.clone());
         self.on_gpu(name, test);
