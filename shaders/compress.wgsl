@@ -36,7 +36,7 @@ fn jpeg_constant(index: u32) -> f32 {
 fn transform_line(at: vec2<u32>, stage: u32) -> vec3<f32> {
     let is_down = stage == JPEG_DOWN || stage == JPEG_BACK_DOWN;
     let direction = select(vec2(1u, 0u), vec2(0u, 1u), is_down);
-    let own = dot(at, direction) % 8u;
+    let own = select(at.x, at.y, is_down) % 8u;
     var sum = vec3(0.0);
     for (var other = 0u; other < 8u; other++) {
         let entry = select(own * 8u + other, other * 8u + own, stage >= JPEG_BACK_DOWN);

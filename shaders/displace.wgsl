@@ -3,6 +3,9 @@
 
 fn place_of(at: vec2<u32>) -> vec2<f32> {
     let own = vec2<f32>(at);
+    if !MAY_PAD_OR_DISPLACE {
+        return projected_place(own);
+    }
     switch job.rows.kernel {
         case PLACE_RADIAL: { return radial_place(own); }
         // The constants are an x for each column, and then a y for each row.

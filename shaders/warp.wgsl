@@ -10,7 +10,7 @@ const FARTHEST_PLACE = 8388608.0;
 
 fn warp(at: vec2<u32>) -> vec3<f32> {
     let taps = job.columns.taps;
-    let border = job.columns.border;
+    let border = warp_border();
     let limit = vec2<f32>(job.view_size) + FARTHEST_PLACE;
     let centre = clamp(place_of(at), vec2(-FARTHEST_PLACE), limit);
     let is_pillows = job.columns.kernel == WARP_PILLOW;
@@ -39,8 +39,14 @@ fn warp(at: vec2<u32>) -> vec3<f32> {
         down = down.yzwx;
     }
     // torchvision fades what is inside a second time.
-    let kept = select(sum * inside, sum, job.columns.kernel == WARP_PADDED);
+    let is_padded = MAY_PAD_OR_DISPLACE && job.columns.kernel == WARP_PADDED;
+    let kept = select(sum * inside, sum, is_padded);
     return select(sum, kept + job.fill * (1.0 - inside), has(BLENDS_FILL));
+}
+
+// Most recipes have no other border than the fill, and their shaders leave the others out.
+fn warp_border() -> u32 {
+    return select(BORDER_FILL, job.columns.border, MAY_PAD_OR_DISPLACE);
 }
 
 // Returns the weights of up to four pixels along one axis, from `first` on. A pixel that counts as
@@ -50,7 +56,7 @@ fn warp_weights(first: f32, centre: f32, nearest: f32, last: f32) -> vec4<f32> {
     // Pillow judges all the taps by the pixel under the centre.
     let judged = select(pixels, vec4(nearest), job.columns.kernel == WARP_PILLOW);
     let is_inside = (judged >= vec4(0.0)) & (judged <= vec4(last));
-    let counts = is_inside | vec4(job.columns.border != BORDER_FILL);
+    let counts = is_inside | vec4(warp_border() != BORDER_FILL);
     return select(vec4(0.0), filter_weights(abs(pixels - centre)), counts);
 }
 

@@ -40,6 +40,9 @@ float4 unpack_unorm4x8_to_float(uint);
 template <class T> using same = std::type_identity_t<T>;
 #define UNARY(name) template <class T> T name(T);
 UNARY(abs) UNARY(ceil) UNARY(floor) UNARY(rint) UNARY(saturate) UNARY(sin) UNARY(cos) UNARY(exp) UNARY(log) UNARY(sqrt)
+UNARY(fract) UNARY(sign)
+template <class T> T pow(T, same<T>);
+template <class T, class U> requires(std::is_same_v<T, U> || lanes<U> == 1) T mix(T, same<T>, U);
 template <class T, class U> requires(std::is_same_v<T, U> || lanes<T> > 1 || std::is_integral_v<T> == std::is_integral_v<U>) T min(T, U);
 template <class T> T max(T, same<T>);
 template <class T> T clamp(T, same<T>, same<T>);

@@ -30,6 +30,7 @@ const SAMPLERS: [(u32, &str); 8] = [
 /// has the bodies of the user's functions.
 pub(crate) fn reading(usual: Option<&Specialization>, wgsl: &BTreeSet<String>) -> ModuleSource {
     let has = |kind| usual.is_none_or(|usual| usual.has(kind));
+    let may_pad_or_displace = usual.is_none_or(|usual| usual.pads_or_displaces);
     let before = match usual {
         Some(usual) => written_out(&usual.before, "first", "slots_before"),
         None => interpreted(&FUNCTIONS[..FIRST_PLACED], "first", "middle"),
@@ -56,6 +57,7 @@ pub(crate) fn reading(usual: Option<&Specialization>, wgsl: &BTreeSet<String>) -
         include_str!("../../../shaders/sweep.wgsl"),
         &format!("const MAY_EQUALIZE = {};\n", has(job::MEASURE_EQUALIZE)),
         &format!("const MAY_TILE = {};\n", has(job::MEASURE_CLAHE)),
+        &format!("const MAY_PAD_OR_DISPLACE = {may_pad_or_displace};\n"),
         &colour_function("colour_before", &before),
         &colour_function("colour_after", &after),
         &sample_function(has),

@@ -6,8 +6,8 @@
 //! any program.
 
 use super::colour::statistic_kind;
-use super::job::{ImageJob, Instruction, SAMPLE_COPY, colours_in_own_pass, sampler_kind};
-use crate::augment::{Colour, Program, Sweep};
+use super::job::{self, ImageJob, Instruction, SAMPLE_COPY, colours_in_own_pass, sampler_kind};
+use crate::augment::{Colour, Program, Sampler, Sweep, WarpEdge};
 use crate::image::{Depth, Format, Layout, Size};
 use crate::pipeline::random::{Rng, mix};
 
@@ -32,6 +32,8 @@ const MOST_SLOTS: usize = 16;
 pub(crate) struct Specialization {
     /// Has a bit for each `ImageJob::kind`.
     kinds: u32,
+    /// Whether a warp may have OpenCV's edges, or a displacement. Those slow down every warp.
+    pub pads_or_displaces: bool,
     /// The function in each slot before the sampler.
     pub before: Vec<u32>,
     /// The function in each slot after the sampler.
@@ -63,6 +65,10 @@ impl Specialization {
         self.before = before;
         self.after = after;
         self.kinds |= 1 << sampler_kind(&sweep.sampler);
+        if let Sampler::Warp(warp) = &sweep.sampler {
+            let is_padded = matches!(warp.edge, WarpEdge::Padded(_));
+            self.pads_or_displaces |= is_padded || warp.displacement.is_some();
+        }
         if colours_in_own_pass(sweep) {
             self.kinds |= 1 << SAMPLE_COPY;
         }
@@ -79,7 +85,7 @@ impl Specialization {
     /// Switches on the slots that a job needs, if these shaders can run it. Returns whether they
     /// can.
     pub fn try_assign_slots(&self, job: &mut ImageJob, program: &[Instruction]) -> bool {
-        if !self.has(job.kind) {
+        if !self.has(job.kind) || (pads_or_displaces(job) && !self.pads_or_displaces) {
             return false;
         }
         let Some(before) = filled(
@@ -98,6 +104,11 @@ impl Specialization {
         job.slots_after = after;
         true
     }
+}
+
+fn pads_or_displaces(job: &ImageJob) -> bool {
+    let is_projected = matches!(job.rows.kernel, job::PLACE_AFFINE | job::PLACE_PERSPECTIVE);
+    job.kind == job::SAMPLE_WARP && (job.columns.kernel == job::WARP_PADDED || !is_projected)
 }
 
 /// Returns the slots, with more put in until the colours fit them in order.
