@@ -22,7 +22,7 @@ MOST_STEPS = 1_000_000
 JOBS = 0
 PROGRAM = 16
 # The most that each recipe may take, which is a tenth above what Mesa 22.3 gives.
-BUDGETS = {"imagenet": 370, "deit": 1440, "guide": 770, "cifar": 235}
+BUDGETS = {"imagenet": 370, "deit": 1400, "guide": 770, "cifar": 235}
 
 
 def signed(word: int) -> int:
