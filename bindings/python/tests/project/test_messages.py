@@ -31,6 +31,7 @@ FOREIGN = {
     *["class_to_idx", "list", "sorted", "values"],  # torchvision, Python
     *["collate_fn", "in_order", "target_transform"],  # torch, torchvision
     "input_img_mode",  # timm
+    "sigma_limit",  # Albumentations
     "random_color",  # a value, and no call
     "drop",  # Rust
 }
