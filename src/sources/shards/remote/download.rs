@@ -4,6 +4,7 @@
 //! delivered are read again, and their hash shows it.
 
 use std::io::{self, Read};
+use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::{Buf, Bytes};
@@ -23,6 +24,8 @@ pub struct Download {
     path: Path,
     /// The object as the first reply described it.
     object: ObjectMeta,
+    /// The offset at which it stops, which is the object's size unless it reads a range.
+    end: u64,
     reply: ObjectReply,
     /// Whether the server can begin a reply in the middle, as far as is known.
     sends_ranges: bool,
@@ -69,17 +72,47 @@ impl From<GetResult> for ObjectReply {
 impl Download {
     pub(super) fn start(client: Arc<StoreClient>, path: Path) -> Result<Self> {
         let reply = client.with_retries(async |store| store.get(&path, 0).await)?;
-        Ok(Self {
+        Ok(Self::of_reply(client, path, reply))
+    }
+
+    /// Reads a range of an object that has a strong ETag. Returns `None` if the server sends no
+    /// ranges.
+    pub(super) fn of_range(
+        client: Arc<StoreClient>,
+        path: Path,
+        range: Range<u64>,
+    ) -> Result<Option<Self>> {
+        let mut failures = 0;
+        loop {
+            match client.try_once(async |store| store.get_range(&path, range.clone()).await)? {
+                Ok(reply) => return Ok(Some(Self::of_reply(client, path, reply))),
+                Err(RequestFailure::RangeIgnored) => return Ok(None),
+                Err(failure) => client.pause_after(failure, &mut failures)?,
+            }
+        }
+    }
+
+    fn of_reply(client: Arc<StoreClient>, path: Path, reply: GetResult) -> Self {
+        Self {
             client,
             path,
             object: reply.meta.clone(),
+            end: reply.range.end,
             sends_ranges: reply.meta.size != UNKNOWN_SIZE,
-            reply: reply.into(),
             unread: Bytes::new(),
-            delivered: HashedBytes::default(),
+            delivered: HashedBytes {
+                len: reply.range.start,
+                ..HashedBytes::default()
+            },
+            reply: reply.into(),
             repeated: None,
             has_ended: false,
-        })
+        }
+    }
+
+    /// Returns the object as the first reply described it.
+    pub(super) fn object(&self) -> &ObjectMeta {
+        &self.object
     }
 
     /// Goes on until there are new bytes, or the object has ended.
@@ -137,7 +170,7 @@ impl Download {
 
     /// Waits for the reply's next chunk, which is `None` at the object's end.
     fn next_chunk(&mut self) -> Result<Attempt<Option<Bytes>>> {
-        if self.position() == self.object.size {
+        if self.position() == self.end {
             return Ok(Ok(None));
         }
         let attempt = self.client.wait(self.reply.chunks.try_next())?;
@@ -167,6 +200,10 @@ impl Download {
                 return Err(changed());
             }
             self.repeated = None;
+        }
+        // After a failure, a reply goes on to the object's end.
+        if self.end < self.object.size {
+            chunk.truncate((self.end - self.delivered.len).min(chunk.len() as u64) as usize);
         }
         self.delivered.add(&chunk);
         self.unread = chunk;

@@ -1,5 +1,6 @@
 //! Opens the store that a URL names.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
@@ -100,6 +101,18 @@ impl RemoteStore {
                 },
             )
             .await
+    }
+
+    pub async fn get_range(
+        &self,
+        path: &Path,
+        range: Range<u64>,
+    ) -> object_store::Result<GetResult> {
+        let options = GetOptions {
+            range: Some(range.into()),
+            ..our_request()
+        };
+        self.objects.get_opts(path, options).await
     }
 
     pub async fn head(&self, path: &Path) -> object_store::Result<ObjectMeta> {
