@@ -19,7 +19,7 @@ use crate::pipeline::runtime::{self, ranks};
 pub use crate::sample::CropBox;
 use crate::sample::Sample;
 use crate::sources::files::{self, ByteLimit};
-use crate::sources::{Fields, ImageArray};
+use crate::sources::{Fields, ImageArray, Shards};
 pub use crate::stages::batch_maker::{
     BatchMaker, FileReading, GivenImage, GivenRow, check_mixes_nothing,
 };
@@ -64,6 +64,14 @@ pub fn mean_and_std_unless<L: Send + 'static>(
     interruption: impl Fn() -> Result<()>,
 ) -> Result<(Vec<f32>, Vec<f32>)> {
     samples.mean_and_std_unless(spans_ranks, interruption)
+}
+
+/// As `indexed`, but it gives up if `interruption` fails.
+pub fn indexed_unless(
+    shards: &Shards,
+    interruption: impl Fn() -> Result<()>,
+) -> Result<Dataset<Sample<Fields>>> {
+    shards.indexed_unless(&interruption)
 }
 
 /// Filters a message that Python composes as an [`Error`] filters its own.

@@ -5,6 +5,7 @@ use std::io;
 #[cfg(unix)]
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use etcetera::BaseStrategy;
 
@@ -110,4 +111,11 @@ pub(crate) fn private_file() -> OpenOptions {
     options.mode(0o600);
     options.create(true);
     options
+}
+
+/// Notes that a file is in use. If that fails, the file only goes sooner.
+pub(crate) fn mark_as_used(path: &Path) {
+    if let Ok(file) = OpenOptions::new().append(true).open(path) {
+        let _ = file.set_modified(SystemTime::now());
+    }
 }

@@ -6,6 +6,7 @@ use std::io::Read;
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
+use crate::error::secrets::is_url;
 use crate::error::{Error, Result};
 use crate::pipeline::random::mix;
 
@@ -31,6 +32,22 @@ impl ByteLimit {
         }
         Ok(())
     }
+}
+
+/// Refuses a URL that has been taken for a path.
+pub(super) fn check_is_no_url(path: &Path) -> Result<()> {
+    let text = path.to_string_lossy();
+    if text.contains("://") {
+        return Err(Error::invalid(
+            "reading a URL needs feedline's `remote` feature",
+        ));
+    }
+    if is_url(&text) && !path.exists() {
+        let reason =
+            "it is a URL that lacks a slash, as a path object leaves it: give the URL as a string";
+        return Err(Error::invalid(reason).with_file(path));
+    }
+    Ok(())
 }
 
 /// Reads a whole file. An error names it.

@@ -110,11 +110,7 @@ pub(super) fn training_folder_beside(held_out: &Root) -> Option<Root> {
     // A program may open each of 10,000 neighbours. Listing them all each time would be quadratic.
     if parent.is_crowded() {
         let train = parent.join("train");
-        return if train.path.is_dir() {
-            Some(train)
-        } else {
-            None
-        };
+        return Some(train).filter(|train| !train.subfolders().is_empty());
     }
     let neighbours = parent.subfolders();
     for wanted in [rest.as_str(), ""] {

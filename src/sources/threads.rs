@@ -7,6 +7,7 @@ use crate::error::Result;
 
 /// Even a few cores can wait for this many reads.
 const THREADS_ON_A_SMALL_HOST: usize = 16;
+const REQUESTS_AT_ONCE: usize = 64;
 
 /// Calls `work` with each index below `len`, and returns the results in order, or the first error.
 /// It starts a thread only for `least_per_thread` indices or more.
@@ -19,6 +20,22 @@ pub(super) fn map_in_parallel<T: Send>(
     let per_thread = len
         .div_ceil(cores.max(THREADS_ON_A_SMALL_HOST))
         .max(least_per_thread);
+    map_in_runs(len, per_thread, work)
+}
+
+/// Does the same for work that waits for a server.
+pub(super) fn map_over_the_network<T: Send>(
+    len: usize,
+    work: impl Fn(usize) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    map_in_runs(len, len.div_ceil(REQUESTS_AT_ONCE), work)
+}
+
+fn map_in_runs<T: Send>(
+    len: usize,
+    per_thread: usize,
+    work: impl Fn(usize) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
     if len <= per_thread {
         return (0..len).map(work).collect();
     }

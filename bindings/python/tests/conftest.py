@@ -89,6 +89,15 @@ def records():
 
 
 @pytest.fixture
+def mirror(tmp_path_factory, monkeypatch):
+    """Gives the test, and the processes that it starts, an empty cache folder."""
+    folder = tmp_path_factory.mktemp("cache")
+    monkeypatch.setenv("FEEDLINE_CACHE_DIR", str(folder))
+    monkeypatch.delenv("FEEDLINE_MIRROR_GIB", raising=False)
+    return folder
+
+
+@pytest.fixture
 def levels(tmp_path):
     """Two classes of PNGs, of the levels 0 to 22, and an empty odd/99.png.
 

@@ -3,7 +3,7 @@
 //!
 //! A file's modification time is when it was last written or found useful.
 
-use std::fs::{self, OpenOptions};
+use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -91,13 +91,6 @@ pub(super) fn make_room(root: &Path, bounds: CacheBounds) -> io::Result<()> {
         "its disk is nine tenths full".to_owned()
     };
     Err(io::Error::new(ErrorKind::StorageFull, reason))
-}
-
-/// Notes that a file is in use. If that fails, the file only goes sooner.
-pub(super) fn mark_as_used(path: &Path) {
-    if let Ok(file) = OpenOptions::new().append(true).open(path) {
-        let _ = file.set_modified(SystemTime::now());
-    }
 }
 
 /// Lists every host's files. Those that vanish meanwhile are left out.

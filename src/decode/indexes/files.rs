@@ -12,7 +12,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
 
-use super::eviction::{self, CacheBounds};
+use super::eviction::CacheBounds;
 use super::key::ContentHash;
 use super::records::{self, UNNUMBERED};
 use super::table::{self, IndexTable, RecordAddress};
@@ -125,8 +125,8 @@ impl IndexFiles {
         let file = File::open(&path).ok()?;
         // Only the cache folder has numbered generations, and only its files are evicted.
         if generation != UNNUMBERED {
-            eviction::mark_as_used(&path);
-            eviction::mark_as_used(&self.folder.join(table::FILE_NAME));
+            disk::mark_as_used(&path);
+            disk::mark_as_used(&self.folder.join(table::FILE_NAME));
         }
         Some(records.get_or_init(|| file))
     }

@@ -10,7 +10,7 @@ use super::outline::{Join, Pace};
 use super::settings::MOST_THREADS;
 use super::{Cursor, Dataset, Element, Outline, Pass, Position, Value};
 use crate::error::Result;
-use crate::pipeline::runtime::{Amount, FanOut, Jobs, Prefetcher, Sizing, Stage, Tuner};
+use crate::pipeline::runtime::{Amount, Auto, FanOut, Jobs, Prefetcher, Sizing, Stage, Tuner};
 
 /// The calls at once that stages have asked for.
 #[derive(Clone)]
@@ -21,6 +21,8 @@ pub(crate) struct Demand {
     fixed: usize,
     /// Whether any stage left the number to the tuner.
     auto: bool,
+    /// Whether the work begins with a request to a server.
+    asks_a_server: bool,
     tuner: Arc<Tuner>,
 }
 
@@ -29,6 +31,7 @@ impl Join for Demand {
         Self {
             fixed: self.fixed + later.fixed,
             auto: self.auto || later.auto,
+            asks_a_server: self.asks_a_server || later.asks_a_server,
             ..later.clone()
         }
     }
@@ -42,9 +45,19 @@ impl Outline {
             stage: outline.stage(),
             fixed: calls.0.unwrap_or(0).min(MOST_THREADS),
             auto: calls.0.is_none(),
+            asks_a_server: false,
             tuner: Arc::default(),
         };
         outline.facts.demand = outline.facts.demand.join(&Some(demand));
+        outline
+    }
+
+    /// Asks that the last stage have enough requests in flight to hide a server's latency.
+    pub(super) fn asking_a_server(self) -> Self {
+        let mut outline = self.in_parallel(Auto.into());
+        if let Some(demand) = &mut outline.facts.demand {
+            demand.asks_a_server = true;
+        }
         outline
     }
 
@@ -89,6 +102,7 @@ impl<T: Send + 'static> Dataset<T> {
         let sizing = Sizing::Parallel {
             fixed: demand.fixed,
             auto: demand.auto,
+            asks_a_server: demand.asks_a_server,
             burst: pass.burst,
             input_blocks: facts.pace != Pace::Prompt,
         };

@@ -38,6 +38,8 @@ pub(crate) enum Sizing {
         fixed: usize,
         /// Whether to add as many calls as keep the cores busy.
         auto: bool,
+        /// Whether each call waits for a server, which takes many more at once than a disk does.
+        asks_a_server: bool,
         /// How many elements the consumer takes at a time.
         burst: usize,
         /// Whether the input can keep the next element waiting, so that each is claimed by itself.
@@ -49,6 +51,9 @@ pub(crate) enum Sizing {
 
 /// Calls at once for a stage that only waits, unless the machine has more cores than half this.
 const MOST_WAITING_CALLS: usize = 64;
+/// A server answers in 30 ms or more, in which time a core could have decoded 50 files.
+const MOST_REQUESTS_A_CORE: usize = 64;
+const MOST_REQUESTS: usize = 1024;
 const FIRST_PREFETCH_DEPTH: usize = 2;
 const MOST_PREFETCH_DEPTH: usize = 16;
 /// How many ranges a stage begins ahead of its consumer, for each of its calls.
@@ -203,8 +208,18 @@ impl Learned {
                 core_share: 0,
             },
             Sizing::Parallel {
-                fixed, auto: true, ..
-            } => self.tuned_limits(fixed, cores),
+                fixed,
+                auto: true,
+                asks_a_server,
+                ..
+            } => {
+                let most_waiting = if asks_a_server {
+                    MOST_REQUESTS.min(cores * MOST_REQUESTS_A_CORE)
+                } else {
+                    MOST_WAITING_CALLS
+                };
+                self.tuned_limits(fixed, cores, most_waiting)
+            }
             Sizing::Rows(_) => Limits {
                 calls: cores,
                 core_share: WHOLE_CORE,
@@ -213,12 +228,12 @@ impl Learned {
     }
 
     /// The limits of a stage that has `fixed` calls, and as many more as keep the cores busy.
-    fn tuned_limits(&self, fixed: usize, cores: usize) -> Limits {
+    fn tuned_limits(&self, fixed: usize, cores: usize, most_waiting: usize) -> Limits {
         let computed = self.computed.max(1e-9);
         // It takes `1 / f` calls to fill a core, if each computes for a fraction `f` of its time.
         let calls_a_core = 1.0 + self.waited / computed;
         let wanted = (cores as f64 * calls_a_core).round() as usize;
-        let calls = fixed + wanted.clamp(cores, MOST_WAITING_CALLS.max(2 * cores));
+        let calls = fixed + wanted.clamp(cores, most_waiting.max(2 * cores));
         // A call that stands in line is no reason for more, but leaves its core to other stages.
         let used = (WHOLE_CORE as f64 / (calls_a_core + self.in_line / computed)) as usize;
         Limits {
@@ -272,6 +287,7 @@ mod tests {
     const AUTO: Sizing = Sizing::Parallel {
         fixed: 0,
         auto: true,
+        asks_a_server: false,
         burst: 0,
         input_blocks: false,
     };

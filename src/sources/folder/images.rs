@@ -10,7 +10,7 @@ use crate::sources::file_kinds::{
     FileSignature, SIGNATURE_BYTES, has_archive_extension, has_data_extension,
     has_unsupported_extension, signature_of,
 };
-use crate::sources::threads::map_in_parallel;
+use crate::sources::threads::{map_in_parallel, map_over_the_network};
 use crate::sources::tree::{FileEntry, FileListing, Litter, Root, Tree};
 
 /// There may be a million annotations, so only this many of each kind are looked into. If one of
@@ -20,6 +20,11 @@ const FILES_WORTH_A_THREAD: usize = 256;
 
 /// Lists the folder. The listing is sorted, and has at least one image.
 pub(super) fn list(root: &Root, options: &FolderOptions) -> Result<FileListing> {
+    if !root.can_be_listed() {
+        return Err(Error::invalid(
+            "a web server cannot be listed: name its images in a Manifest",
+        ));
+    }
     let keeps_litter = options.litter == LitterRule::Keep;
     let mut listing = root.list(if keeps_litter {
         Litter::Keep
@@ -57,7 +62,11 @@ fn add_images_by_content(
         OtherExtensions::None => Vec::new(),
     };
     let read = |index: usize| Ok(read_signature(&listing.tree, candidates[index]));
-    let signatures = map_in_parallel(candidates.len(), FILES_WORTH_A_THREAD, read)?;
+    let signatures = if listing.tree.is_served() {
+        map_over_the_network(candidates.len(), read)?
+    } else {
+        map_in_parallel(candidates.len(), FILES_WORTH_A_THREAD, read)?
+    };
 
     let mut images = Vec::new();
     for (file, signature) in candidates.into_iter().zip(signatures) {

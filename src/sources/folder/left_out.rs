@@ -75,7 +75,7 @@ fn may_hold_more_images(listing: &FileListing, archive: &FileEntry) -> bool {
         return false;
     }
     // Only a zip on disk is quick to look into.
-    if !tree.is_archive()
+    if tree.is_on_disk()
         && tree
             .read_start(archive, 2)
             .is_ok_and(|start| start == b"PK")

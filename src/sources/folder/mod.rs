@@ -14,18 +14,17 @@ mod source;
 mod splits;
 
 use std::fmt;
-use std::path::Path;
 
 pub use self::options::FolderOptions;
 use self::source::FolderSource;
+use super::shards::Location;
 use super::tree::{NameEncoding, Root};
-use crate::disk::expand_home;
 use crate::error::Result;
 use crate::pipeline::dataset::Dataset;
 use crate::sample::Sample;
 
-/// Images in one subfolder for each class, such as `PetImages/Cat/1.jpg`, on disk or in a zip or a
-/// tar.
+/// Images in one subfolder for each class, such as `PetImages/Cat/1.jpg`, on disk, in a zip or a
+/// tar, or in a bucket.
 ///
 /// Classes are numbered in the order of their names. Images are found at any depth, whatever their
 /// extension; hidden files and tools' litter are left out. Opening decodes no image. A layout that
@@ -60,8 +59,9 @@ pub struct Splits {
 
 impl ImageFolder {
     /// Lists the images under `root`: a folder, a zip, an uncompressed tar, or a folder inside an
-    /// archive, such as `data.zip/train`. A tar inside a tar counts as a folder.
-    pub fn open(root: impl AsRef<Path>) -> Result<Self> {
+    /// archive, such as `data.zip/train`. A tar inside a tar counts as a folder. With the `remote`
+    /// feature, it may be the URL of a folder in a bucket or on the Hugging Face Hub.
+    pub fn open(root: impl Into<Location>) -> Result<Self> {
         Self::options().open(root)
     }
 
@@ -78,12 +78,12 @@ impl ImageFolder {
     /// assert!(splits.val.unwrap().labels().eq([0, 2])); // it has no bees
     /// # Ok::<(), feedline::Error>(())
     /// ```
-    pub fn splits(root: impl AsRef<Path>) -> Result<Splits> {
+    pub fn splits(root: impl Into<Location>) -> Result<Splits> {
         Self::options().splits(root)
     }
 
     /// Lists the images under `root`, in subfolders or not, without labels. That suits a test set.
-    pub fn unlabelled(root: impl AsRef<Path>) -> Result<Dataset<Sample<()>>> {
+    pub fn unlabelled(root: impl Into<Location>) -> Result<Dataset<Sample<()>>> {
         Self::options().unlabelled(root)
     }
 
@@ -115,14 +115,14 @@ impl ImageFolder {
 
 impl FolderOptions {
     /// Does what [`ImageFolder::open`] does, with these options.
-    pub fn open(&self, root: impl AsRef<Path>) -> Result<ImageFolder> {
-        let source = self.with_root(root.as_ref(), open::labelled)?;
+    pub fn open(&self, root: impl Into<Location>) -> Result<ImageFolder> {
+        let source = self.with_root(&root.into(), open::labelled)?;
         Ok(ImageFolder { source })
     }
 
     /// Does what [`ImageFolder::splits`] does, with these options.
-    pub fn splits(&self, root: impl AsRef<Path>) -> Result<Splits> {
-        let sources = self.with_root(root.as_ref(), splits::open)?;
+    pub fn splits(&self, root: impl Into<Location>) -> Result<Splits> {
+        let sources = self.with_root(&root.into(), splits::open)?;
         let folder = |source| ImageFolder { source };
         Ok(Splits {
             train: folder(sources.train),
@@ -132,22 +132,22 @@ impl FolderOptions {
     }
 
     /// Does what [`ImageFolder::unlabelled`] does, with these options.
-    pub fn unlabelled(&self, root: impl AsRef<Path>) -> Result<Dataset<Sample<()>>> {
-        let source = self.with_root(root.as_ref(), open::unlabelled)?;
+    pub fn unlabelled(&self, root: impl Into<Location>) -> Result<Dataset<Sample<()>>> {
+        let source = self.with_root(&root.into(), open::unlabelled)?;
         Ok(source
             .into_dataset()
             .relabelled("unlabelled", [], |_| Ok(())))
     }
 
-    /// Calls `open` with the folder at `path`, and names that in any error.
-    fn with_root<T>(&self, path: &Path, open: fn(Root, &Self) -> Result<T>) -> Result<T> {
+    /// Calls `open` with the folder at `location`, and names that in any error.
+    fn with_root<T>(&self, location: &Location, open: fn(Root, &Self) -> Result<T>) -> Result<T> {
         let encoding = match &self.name_encoding {
             Some(name) => NameEncoding::named(name)?,
             None => NameEncoding::Unknown,
         };
-        let path = expand_home(path);
-        let opened = Root::open(&path, encoding).and_then(|root| open(root, self));
-        opened.map_err(|error| open::in_folder(error, &path))
+        let root = Root::at(location, encoding)?;
+        let path = root.path.clone();
+        open(root, self).map_err(|error| open::in_folder(error, &path))
     }
 }
 

@@ -29,7 +29,8 @@ pub(super) struct FolderSource {
 
 impl FolderSource {
     pub fn into_dataset(self) -> Dataset<Sample> {
-        Dataset::from_source(self)
+        let tree = self.contents.tree.clone();
+        tree.dataset_of(self)
             .weighed_by(Sample::heap_bytes)
             .listed_as(InTags::ALL)
     }

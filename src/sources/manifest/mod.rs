@@ -15,7 +15,6 @@ mod table;
 mod with_fields;
 
 use std::fmt;
-use std::path::Path;
 use std::sync::Arc;
 
 pub use self::column::Column;
@@ -28,9 +27,9 @@ use self::source::{ListLabel, ListLabels};
 use self::table::ListTable;
 pub use self::with_fields::ManifestWithFields;
 use super::files::ByteLimit;
+use super::shards::Location;
 use super::split_names::{SplitKind, training_folder_beside};
 use super::tree::{self, Root};
-use crate::disk::expand_home;
 use crate::error::{Error, Result};
 use crate::pipeline::dataset::Dataset;
 use crate::sample::Sample;
@@ -64,7 +63,8 @@ pub struct Manifest {
 impl Manifest {
     /// Reads a list whose `id_column` gives each image's path under `folder`, or its file's name,
     /// with or without the extension. The list and the folder may each be in a zip or a tar, as
-    /// `data.zip/train` is.
+    /// `data.zip/train` is. With the `remote` feature, each may be a URL. A web server cannot be
+    /// listed, so there each id must be the whole path.
     ///
     /// If the column is given by its position, from 0, the list needs no header.
     ///
@@ -77,24 +77,21 @@ impl Manifest {
     /// # Ok::<(), feedline::Error>(())
     /// ```
     pub fn open(
-        list: impl AsRef<Path>,
-        folder: impl AsRef<Path>,
+        list: impl Into<Location>,
+        folder: impl Into<Location>,
         id_column: impl Column,
     ) -> Result<Self> {
-        Self::read(
-            &expand_home(list.as_ref()),
-            &expand_home(folder.as_ref()),
-            id_column.choice(),
-        )
+        Self::read(&list.into(), &folder.into(), id_column.choice())
     }
 
-    fn read(list: &Path, folder: &Path, id_column: ColumnChoice) -> Result<Self> {
-        let bytes = tree::read_file(list)?;
+    fn read(list: &Location, folder: &Location, id_column: ColumnChoice) -> Result<Self> {
+        let (bytes, place) = tree::read_file(list)?;
+        let list = &*place.path;
         let text = parse::ListText::decode(bytes).map_err(|error| error.with_file(list))?;
         let finder = FileFinder::new(folder)?;
         // Either may show that this is a held-out split: the folder `val`, or the list `val.csv`.
         let train = finder.root().and_then(training_folder_for);
-        let train = train.or_else(|| training_folder_for(&Root::on_disk(&list.with_extension(""))));
+        let train = train.or_else(|| training_folder_for(&without_extension(&place)?));
 
         let images = parse::table_of(text, id_column, &finder)
             .and_then(|(table, id_column)| ListedImages::new(Some(list), table, id_column, finder));
@@ -117,7 +114,7 @@ impl Manifest {
     /// ```
     pub fn from_columns<C: IntoIterator<Item: AsRef<str>>>(
         columns: impl IntoIterator<Item = (impl AsRef<str>, C)>,
-        folder: impl AsRef<Path>,
+        folder: impl Into<Location>,
         id_column: impl Column,
     ) -> Result<Self> {
         let mut names = Vec::new();
@@ -128,7 +125,7 @@ impl Manifest {
         }
         let table = ListTable::from_columns(names, cells)?;
         let id_column = header::find_column(&table, id_column.choice())?;
-        let finder = FileFinder::new(&expand_home(folder.as_ref()))?;
+        let finder = FileFinder::new(&folder.into())?;
         let train = finder.root().and_then(training_folder_for);
         Ok(Self::new(
             ListedImages::new(None, table, id_column, finder)?,
@@ -321,6 +318,11 @@ impl Manifest {
     fn dataset<L: ListLabel>(&self, labels: ListLabels<L>) -> Dataset<Sample<L>> {
         labels.into_dataset(self.images.clone(), self.limit, |label, _| label)
     }
+}
+
+/// Returns the folder that is named as a list is, such as `val` for `val.csv`.
+fn without_extension(list: &Root) -> Option<Root> {
+    Some(list.parent()?.join(list.path.file_stem()?.to_str()?))
 }
 
 /// Finds the training split beside a list or a folder that is named as a held-out split. Any other

@@ -64,13 +64,14 @@ impl<L: ListLabel> ListLabels<L> {
             names: !images.has_copies(),
             labels: true,
         };
+        let tree = images.tree.clone();
         let source = ListSource {
             images,
             labels: self,
             complete: Box::new(complete),
             limit,
         };
-        Dataset::from_source(source)
+        tree.dataset_of(source)
             .listed_as(listed)
             .weighed_by(Sample::heap_bytes)
     }

@@ -14,13 +14,14 @@ mod location;
 mod pattern;
 mod record;
 #[cfg(feature = "remote")]
-mod remote;
+pub(super) mod remote;
 mod stream;
 mod tfds;
 
 use std::path::Path;
 use std::sync::Arc;
 
+use self::content_hashes::ShardContent;
 use self::counts::ExpectedCounts;
 use self::fields::{FieldClasses, FieldRoles};
 pub use self::fields::{FieldValues, Fields};
@@ -28,7 +29,7 @@ use self::formats::ShardFormat;
 pub use self::formats::TfRecordWriter;
 use self::index::RecordIndex;
 use self::list::ShardList;
-pub use self::location::{Location, Shard};
+pub use self::location::{Location, LocationKind, Shard};
 use self::record::ShardRecord;
 #[cfg(feature = "remote")]
 pub use self::remote::Remote;
@@ -37,7 +38,7 @@ use super::files::ByteLimit;
 use crate::disk;
 use crate::error::{Error, Result};
 use crate::pipeline::dataset::{
-    Call, Dataset, Element, Outline, Source, SourceFiles, SourceKind, SourceRecord, Value,
+    Call, Dataset, Element, Outline, SourceFiles, SourceKind, SourceRecord, Value,
     common_folder_len,
 };
 use crate::pipeline::profile::Role;
@@ -219,9 +220,16 @@ impl Shards {
     /// Returns the shards themselves, to shuffle or to divide among ranks before
     /// [`read`](Self::read).
     pub fn files(&self) -> Dataset<Shard> {
-        let files = self
-            .dataset_of(ShardList(self.files.clone()))
-            .named("list shards");
+        let contents = self.files.iter().cloned().map(ShardContent::Of);
+        let shards = self.files.clone();
+        let source_files = SourceFiles {
+            common_folder: self.common_folder(),
+            checksums: Some(content_hashes::of(contents.collect())),
+            all_versions: Some(Box::new(move || Shard::versions_of(&shards))),
+            ..SourceFiles::default()
+        };
+        let list = ShardList(self.files.clone());
+        let files = Dataset::from_source_of_files(list, source_files).named("list shards");
         match &self.missing {
             Some(missing) => Dataset::refused(Outline::clone(&files.outline), missing.clone()),
             None => files,
@@ -248,14 +256,35 @@ impl Shards {
     }
 
     /// Returns the records with random access, so that `shuffle` is global and resuming is a seek.
-    /// This reads every record's header. The shards must be local, uncompressed TFRecord or tar
-    /// files.
+    ///
+    /// Plain TFRecord and tar files on disk are read in place, and this reads every record's header.
+    /// Remote, compressed and Parquet shards are first unpacked into the mirror in the cache folder,
+    /// once for a host. If they do not fit there, that is an error.
     pub fn indexed(&self) -> Result<Dataset<Sample<Fields>>> {
+        self.indexed_unless(&|| Ok(()))
+    }
+
+    /// Does the same, but gives up if `interruption` fails, as it does after Ctrl-C.
+    pub(crate) fn indexed_unless(
+        &self,
+        interruption: &dyn Fn() -> Result<()>,
+    ) -> Result<Dataset<Sample<Fields>>> {
         if let Some(missing) = &self.missing {
             return Err(missing.clone());
         }
-        let index = RecordIndex::build(&self.files, self.format, self.limit, &self.counts)?;
-        Ok(self.parsed(&self.dataset_of(index)))
+        let index = RecordIndex::build(
+            &self.files,
+            self.format,
+            self.limit,
+            &self.counts,
+            interruption,
+        )?;
+        let source_files = SourceFiles {
+            common_folder: self.common_folder(),
+            checksums: Some(index.checksums()),
+            ..SourceFiles::default()
+        };
+        Ok(self.parsed(&Dataset::from_source_of_files(index, source_files)))
     }
 
     /// Returns the length of the folders that all the shards' names begin with.
@@ -263,27 +292,12 @@ impl Shards {
         common_folder_len(self.files.iter().map(Shard::identity))
     }
 
-    /// Makes a dataset whose checkpoints can tell that the shards have changed.
-    fn dataset_of<T: Send + 'static>(&self, source: impl Source<Item = T>) -> Dataset<T> {
-        let checksums = Some(content_hashes::of(self.files.clone()));
-        Dataset::from_source_of_files(
-            source,
-            SourceFiles {
-                common_folder: self.common_folder(),
-                checksums,
-            },
-        )
-    }
-
     /// Gives each record of a stream the id that it has with random access, so that splits and
     /// draws agree between the two.
     fn identified(&self, records: Dataset<ShardRecord>) -> Dataset<ShardRecord> {
         let mut outline = Outline::clone(&records.outline);
-        let kind = SourceKind::ShardStream {
-            can_be_indexed: index::is_possible(&self.files, self.format),
-        };
         outline.sources.push(SourceRecord {
-            kind,
+            kind: SourceKind::ShardStream,
             ..SourceRecord::default()
         });
         let common_folder = self.common_folder();

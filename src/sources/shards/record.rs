@@ -57,9 +57,6 @@ impl ShardRecord {
     }
 
     pub fn heap_bytes(&self) -> usize {
-        match &self.body {
-            RecordBody::Example(bytes) => bytes.capacity(),
-            RecordBody::Fields { fields, .. } => fields.heap_bytes(),
-        }
+        self.body.len()
     }
 }

@@ -5,15 +5,25 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::archive::Archive;
+use super::served::{ListedVersion, ServedFile, ServedFolder};
 use crate::error::{Error, Result};
+use crate::pipeline::dataset::{Dataset, Source, SourceFiles};
 use crate::sources::files::{self, ByteLimit, read_up_to};
+use crate::sources::names::name_of;
 
-/// Reads the files under one root, on disk or in an archive.
+/// Reads the files under one root, on disk, in an archive or on a server.
 #[derive(Clone)]
 pub struct Tree {
     /// This is absolute, so that changing the working directory later does no harm.
     pub root: PathBuf,
-    archive: Option<Arc<Archive>>,
+    storage: Storage,
+}
+
+#[derive(Clone)]
+enum Storage {
+    Disk,
+    Archive(Arc<Archive>),
+    Server(Arc<dyn ServedFolder>),
 }
 
 /// One file of a [`Tree`].
@@ -27,18 +37,20 @@ pub struct FileEntry {
 /// How a tree finds a file.
 #[derive(Clone)]
 pub(super) enum FileAddress {
-    /// It is on disk, and its name is its path.
+    /// Its name is its path.
     Name,
     /// It is on disk at a path that its name does not spell, such as one that is not UTF-8. The
     /// box keeps millions of entries small.
     Path(Box<PathBuf>),
     /// It is the archive's member with this number.
     Member(usize),
+    /// It is on a server, whose listing has described it.
+    Listed(Box<ListedVersion>),
 }
 
 impl FileEntry {
     /// Makes an entry for a file that no listing has found.
-    pub fn on_disk(name: String, path: &str) -> Self {
+    pub fn unlisted(name: String, path: &str) -> Self {
         let address = if name == path {
             FileAddress::Name
         } else {
@@ -48,6 +60,15 @@ impl FileEntry {
             name: name.into(),
             address,
         }
+    }
+
+    fn as_served(&self) -> ServedFile<'_> {
+        let listed = match &self.address {
+            FileAddress::Listed(version) => Some(**version),
+            _ => None,
+        };
+        let name = &self.name;
+        ServedFile { name, listed }
     }
 
     pub fn as_path(&self) -> &Path {
@@ -63,40 +84,84 @@ impl AsRef<Path> for FileEntry {
 
 impl Tree {
     pub fn on_disk(root: &Path) -> Result<Self> {
-        Self::new(root, None)
+        let root = std::path::absolute(root).map_err(|cause| Error::io(root, cause))?;
+        let storage = Storage::Disk;
+        Ok(Self { root, storage })
     }
 
-    pub(super) fn new(root: &Path, archive: Option<Arc<Archive>>) -> Result<Self> {
-        let root = std::path::absolute(root).map_err(|cause| Error::io(root, cause))?;
-        Ok(Self { root, archive })
+    pub(super) fn in_archive(root: &Path, archive: Arc<Archive>) -> Result<Self> {
+        Ok(Self {
+            storage: Storage::Archive(archive),
+            ..Self::on_disk(root)?
+        })
+    }
+
+    pub(super) fn served(folder: Arc<dyn ServedFolder>) -> Self {
+        Self {
+            root: folder.shown(),
+            storage: Storage::Server(folder),
+        }
+    }
+
+    pub fn is_on_disk(&self) -> bool {
+        matches!(self.storage, Storage::Disk)
     }
 
     pub fn is_archive(&self) -> bool {
-        self.archive.is_some()
+        matches!(self.storage, Storage::Archive(_))
+    }
+
+    pub fn is_served(&self) -> bool {
+        matches!(self.storage, Storage::Server(_))
+    }
+
+    /// Makes a folder under the root the root.
+    pub(super) fn enter(&mut self, subfolder: &Path) {
+        match &self.storage {
+            Storage::Server(folder) => *self = Self::served(folder.join(&name_of(subfolder))),
+            Storage::Disk | Storage::Archive(_) => self.root.extend(subfolder),
+        }
+    }
+
+    /// Makes a dataset of a source that reads this tree's files.
+    pub fn dataset_of<S: Source>(&self, source: S) -> Dataset<S::Item> {
+        if !self.is_served() {
+            return Dataset::from_source(source);
+        }
+        let files = SourceFiles {
+            are_remote: true,
+            ..SourceFiles::default()
+        };
+        Dataset::from_source_of_files(source, files)
     }
 
     /// Returns the file's absolute path. A member's goes through its archive, as `data.zip/1.jpg`.
     pub fn path(&self, file: &FileEntry) -> PathBuf {
         match &file.address {
             FileAddress::Path(path) => self.root.join(&**path),
-            FileAddress::Name | FileAddress::Member(_) => self.root.join(file),
+            _ => self.root.join(file),
         }
     }
 
     /// Returns the file's bytes, and its path for later messages.
     pub fn read(&self, file: &FileEntry, limit: ByteLimit) -> Result<(Vec<u8>, PathBuf)> {
         let path = self.path(file);
-        let bytes = match self.member(file) {
-            Some((archive, number)) => archive
-                .read(number, limit)
-                .map_err(|error| error.with_file(&path))?,
-            None => files::read(&path, limit)?,
+        let outcome = if let Some((archive, number)) = self.member(file) {
+            archive.read(number, limit)
+        } else if let Storage::Server(folder) = &self.storage {
+            folder.read(file.as_served(), limit)
+        } else {
+            files::read(&path, limit)
         };
+        let bytes = outcome.map_err(|error| error.with_file(&path))?;
         Ok((bytes, path))
     }
 
     /// Reads up to `len` of the file's first bytes.
     pub fn read_start(&self, file: &FileEntry, len: u64) -> Result<Vec<u8>> {
+        if let Storage::Server(folder) = &self.storage {
+            return folder.read_start(file.as_served(), len);
+        }
         match self.member(file) {
             Some((archive, number)) => {
                 archive.with_member(number, |member, _| read_up_to(member, len))
@@ -113,9 +178,10 @@ impl Tree {
 
     /// Returns a number that changes when the file does.
     pub fn version(&self, file: &FileEntry) -> u64 {
-        match &self.archive {
-            Some(archive) => archive.version(),
-            None => files::version(&self.path(file)),
+        match &self.storage {
+            Storage::Disk => files::version(&self.path(file)),
+            Storage::Archive(archive) => archive.version(),
+            Storage::Server(folder) => folder.version(file.as_served()),
         }
     }
 
@@ -126,9 +192,9 @@ impl Tree {
     }
 
     fn member(&self, file: &FileEntry) -> Option<(&Archive, usize)> {
-        let FileAddress::Member(number) = file.address else {
-            return None;
-        };
-        Some((self.archive.as_deref()?, number))
+        match (&self.storage, &file.address) {
+            (Storage::Archive(archive), FileAddress::Member(number)) => Some((archive, *number)),
+            _ => None,
+        }
     }
 }

@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::path::PathBuf;
 
 use super::files::{FileAddress, FileEntry, Tree};
-use crate::sources::file_kinds::{has_image_extension, is_hidden, is_litter};
+use crate::sources::file_kinds::{has_hidden_part, has_image_extension, is_hidden, is_litter};
 
 /// Whether a listing leaves out what only a tool would have made, such as `@eaDir`.
 #[derive(Clone, Copy, PartialEq)]
@@ -27,9 +27,9 @@ pub struct FileListing {
     /// At first, these are the files that have an image's extension.
     pub images: Vec<FileEntry>,
     pub other_files: Vec<FileEntry>,
-    /// An archive's members that were skipped as litter. On disk they are not even visited.
+    /// The files that were skipped as litter. It is empty on disk, where they are not even visited.
     pub litter: Vec<FileEntry>,
-    /// The folders' paths. In an archive, one that has only other folders in it may be missing.
+    /// The folders' paths. Unless it is on disk, one that has only other folders in it may be missing.
     pub folders: BTreeSet<String>,
 }
 
@@ -49,6 +49,31 @@ impl FileListing {
             self.images.push(file);
         } else {
             self.other_files.push(file);
+        }
+    }
+
+    /// Adds one of the paths that an archive or a server lists. A folder's ends with `/`.
+    pub(super) fn add_path(&mut self, name: &str, address: FileAddress, litter: Litter) {
+        // Folders need not have entries of their own, but even a hidden file shows that the folder
+        // above it is there.
+        let shown = shown_part(name, litter);
+        if let Some((folder, _)) = shown.rsplit_once('/')
+            && !self.folders.contains(folder)
+        {
+            self.folders.insert(folder.to_owned());
+        }
+        let is_folder = name.is_empty() || name.ends_with('/');
+        if is_folder {
+            return;
+        }
+        let file = FileEntry {
+            name: name.into(),
+            address,
+        };
+        if shown == name {
+            self.add_file(file);
+        } else if !has_hidden_part(name) {
+            self.litter.push(file);
         }
     }
 
@@ -85,14 +110,15 @@ impl FileListing {
         let inner_root = match &self.images[0].address {
             // A name that is not UTF-8 is no guide to the path on disk.
             FileAddress::Path(path) => path.iter().take(depth).collect(),
-            FileAddress::Name | FileAddress::Member(_) => PathBuf::from(wrapper.trim_matches('/')),
+            _ => PathBuf::from(wrapper.trim_matches('/')),
         };
-        self.tree.root.extend(&inner_root);
+        self.tree.enter(&inner_root);
 
         // An archive's members outside the wrapper keep their names, since they are read by number.
         if !self.tree.is_archive() {
             self.other_files
                 .retain(|file| file.name.starts_with(&wrapper));
+            self.litter.retain(|file| file.name.starts_with(&wrapper));
         }
         for file in self
             .images
@@ -137,4 +163,16 @@ impl FileListing {
         }
         wrapper
     }
+}
+
+/// Cuts a path before its first part that is left out.
+fn shown_part(name: &str, litter: Litter) -> &str {
+    let mut len = 0;
+    for part in name.split_inclusive('/') {
+        if litter.leaves_out(part.trim_end_matches('/').as_ref()) {
+            break;
+        }
+        len += part.len();
+    }
+    &name[..len]
 }

@@ -1,4 +1,4 @@
-//! A folder, on disk or in an archive, before it is listed.
+//! A folder, on disk, in an archive or on a server, before it is listed.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -7,23 +7,34 @@ use std::sync::Arc;
 
 use super::archive::{Archive, NameEncoding};
 use super::disk;
-use super::files::{FileAddress, FileEntry, Tree};
+use super::files::{FileAddress, Tree};
 use super::listing::{FileListing, Litter};
+use super::served::{ServedFile, ServedFolder};
 use crate::error::{Error, Result};
 use crate::sources::file_kinds::has_hidden_part;
-use crate::sources::files::{self, ByteLimit};
+use crate::sources::files::{self, ByteLimit, check_is_no_url};
 use crate::sources::names::name_of;
+#[cfg(feature = "remote")]
+use crate::sources::shards::remote::RemoteFolder;
+use crate::sources::shards::{Location, LocationKind};
 
 /// A folder of splits has fewer entries than this.
 const MOST_ENTRIES_UNCROWDED: usize = 1000;
 
-/// A folder on disk or in an archive. Opening an archive may take minutes, so the folders above
-/// and below one share what was read of it.
+/// A folder on disk, in an archive or on a server. Opening an archive may take minutes, so the
+/// folders above and below one share what was read of it.
 #[derive(Clone)]
 pub struct Root {
-    /// The path as the user gave it, for messages.
+    /// The path as the user gave it, or the URL without secrets, for messages.
     pub path: PathBuf,
-    in_archive: Option<ArchiveFolder>,
+    kind: RootKind,
+}
+
+#[derive(Clone)]
+enum RootKind {
+    OnDisk,
+    InArchive(ArchiveFolder),
+    Served(Arc<dyn ServedFolder>),
 }
 
 #[derive(Clone)]
@@ -35,13 +46,33 @@ struct ArchiveFolder {
     prefix: String,
 }
 
-/// Reads a file on disk, or one in an archive, such as `data.zip/labels.csv`.
-pub fn read_file(path: &Path) -> Result<Vec<u8>> {
+/// Reads a file on disk, on a server, or in an archive, such as `data.zip/labels.csv`. Returns it
+/// with what would be there if it were a folder, which has its path and its neighbours.
+pub fn read_file(location: &Location) -> Result<(Vec<u8>, Root)> {
+    match &location.0 {
+        LocationKind::Local(path) => Ok((read_local_file(path)?, Root::on_disk(path))),
+        #[cfg(feature = "remote")]
+        LocationKind::Remote(remote) => {
+            let (folder, name) = RemoteFolder::of_file(remote)?;
+            let place = Root::served(folder.join(&name));
+            let file = ServedFile {
+                name: &name,
+                listed: None,
+            };
+            let outcome = folder.read(file, ByteLimit::default());
+            let bytes = outcome.map_err(|error| error.with_file(&place.path))?;
+            Ok((bytes, place))
+        }
+    }
+}
+
+fn read_local_file(path: &Path) -> Result<Vec<u8>> {
+    check_is_no_url(path)?;
     let limit = ByteLimit::default();
     if path.is_file() {
         return files::read(path, limit);
     }
-    let Some(inside) = Root::open(path, NameEncoding::Cp437)?.in_archive else {
+    let RootKind::InArchive(inside) = Root::open(path, NameEncoding::Cp437)?.kind else {
         // This fails, with the system's own words for why.
         return files::read(path, limit);
     };
@@ -57,6 +88,43 @@ pub fn read_file(path: &Path) -> Result<Vec<u8>> {
 }
 
 impl Root {
+    /// Opens the folder that a user has named.
+    pub fn at(location: &Location, encoding: NameEncoding) -> Result<Self> {
+        match &location.0 {
+            LocationKind::Local(path) => {
+                check_is_no_url(path)?;
+                Self::open(path, encoding)
+            }
+            #[cfg(feature = "remote")]
+            LocationKind::Remote(remote) => {
+                let root = Self::served(Arc::new(RemoteFolder::open(remote)?));
+                root.check_is_reachable()
+                    .map_err(|error| error.with_file(&root.path))?;
+                Ok(root)
+            }
+        }
+    }
+
+    /// Searching for splits takes a folder that cannot be read for an empty one, which would hide a
+    /// refusal by its server.
+    #[cfg(feature = "remote")]
+    fn check_is_reachable(&self) -> Result<()> {
+        let RootKind::Served(folder) = &self.kind else {
+            return Ok(());
+        };
+        if crate::sources::file_kinds::has_archive_extension(&self.path)
+            && self.subfolders().is_empty()
+        {
+            return Err(Error::invalid(
+                "an archive on a server cannot be opened as a folder: download it first",
+            ));
+        }
+        if folder.can_be_listed() {
+            folder.is_crowded()?;
+        }
+        Ok(())
+    }
+
     /// Opens a folder. If the path is a file or leads through one, that is taken for an archive.
     pub fn open(path: &Path, encoding: NameEncoding) -> Result<Self> {
         let Some(file) = path.ancestors().find(|path| path.is_file()) else {
@@ -74,30 +142,46 @@ impl Root {
         };
         Ok(Self {
             path: path.to_owned(),
-            in_archive: Some(inside),
+            kind: RootKind::InArchive(inside),
         })
     }
 
     pub fn on_disk(path: &Path) -> Self {
         Self {
             path: path.to_owned(),
-            in_archive: None,
+            kind: RootKind::OnDisk,
+        }
+    }
+
+    fn served(folder: Arc<dyn ServedFolder>) -> Self {
+        Self {
+            path: folder.shown(),
+            kind: RootKind::Served(folder),
         }
     }
 
     pub fn is_whole_archive(&self) -> bool {
-        self.in_archive
-            .as_ref()
-            .is_some_and(|inside| inside.prefix.is_empty())
+        matches!(&self.kind, RootKind::InArchive(inside) if inside.prefix.is_empty())
+    }
+
+    pub fn can_be_listed(&self) -> bool {
+        match &self.kind {
+            RootKind::Served(folder) => folder.can_be_listed(),
+            RootKind::OnDisk | RootKind::InArchive(_) => true,
+        }
     }
 
     pub fn join(&self, subfolder: &str) -> Self {
-        let mut inner = self.clone();
-        inner.path.push(subfolder);
-        if let Some(inside) = &mut inner.in_archive {
-            inside.prefix = format!("{}{subfolder}/", inside.prefix);
-        }
-        inner
+        let kind = match &self.kind {
+            RootKind::OnDisk => RootKind::OnDisk,
+            RootKind::InArchive(outer) => RootKind::InArchive(ArchiveFolder {
+                prefix: format!("{}{subfolder}/", outer.prefix),
+                ..outer.clone()
+            }),
+            RootKind::Served(outer) => return Self::served(outer.join(subfolder)),
+        };
+        let path = self.path.join(subfolder);
+        Self { path, kind }
     }
 
     /// Returns its name in its parent, even if its path is `.`.
@@ -108,9 +192,12 @@ impl Root {
 
     /// Returns the folder that this is in. That of a whole archive is on disk.
     pub fn parent(&self) -> Option<Self> {
+        if let RootKind::Served(folder) = &self.kind {
+            return folder.parent().map(Self::served);
+        }
         let path = std::path::absolute(&self.path).ok()?;
         let mut parent = Self::on_disk(path.parent()?);
-        if let Some(inside) = &self.in_archive
+        if let RootKind::InArchive(inside) = &self.kind
             && !self.is_whole_archive()
         {
             let last_slash = inside.prefix.trim_end_matches('/').rfind('/');
@@ -118,27 +205,28 @@ impl Root {
             outer
                 .prefix
                 .truncate(last_slash.map_or(0, |slash| slash + 1));
-            parent.in_archive = Some(outer);
+            parent.kind = RootKind::InArchive(outer);
         }
         Some(parent)
     }
 
-    /// Whether it is on disk, and has so many entries that reading them all takes a while.
+    /// Whether it has so many entries that reading them all takes a while.
     pub fn is_crowded(&self) -> bool {
-        if self.in_archive.is_some() {
-            return false;
+        match &self.kind {
+            RootKind::OnDisk => fs::read_dir(&self.path)
+                .is_ok_and(|mut entries| entries.nth(MOST_ENTRIES_UNCROWDED).is_some()),
+            RootKind::InArchive(_) => false,
+            RootKind::Served(folder) => folder.is_crowded().unwrap_or(false),
         }
-        let Ok(mut entries) = fs::read_dir(&self.path) else {
-            return false;
-        };
-        entries.nth(MOST_ENTRIES_UNCROWDED).is_some()
     }
 
-    /// Returns the names of the folders right under this, without litter.
+    /// Returns the names of the folders right under this, without litter. There are none if it
+    /// cannot be read.
     pub fn subfolders(&self) -> BTreeSet<String> {
-        let mut names = match &self.in_archive {
-            Some(inside) => inside.subfolders(),
-            None => disk::subfolders(&self.path),
+        let mut names = match &self.kind {
+            RootKind::OnDisk => disk::subfolders(&self.path),
+            RootKind::InArchive(inside) => inside.subfolders(),
+            RootKind::Served(folder) => folder.subfolders().unwrap_or_default(),
         };
         names.retain(|name| !Litter::Skip.leaves_out(name.as_ref()));
         names
@@ -146,11 +234,30 @@ impl Root {
 
     /// Lists the files at any depth. It tells images from other files by their extensions.
     pub fn list(&self, litter: Litter) -> Result<FileListing> {
-        match &self.in_archive {
-            Some(inside) => inside.list(&self.path, litter),
-            None => disk::list(&self.path, litter),
+        match &self.kind {
+            RootKind::OnDisk => disk::list(&self.path, litter),
+            RootKind::InArchive(inside) => inside.list(&self.path, litter),
+            RootKind::Served(folder) => {
+                list_served(folder, litter).map_err(|error| error.with_file(&self.path))
+            }
         }
     }
+}
+
+/// The listing of a folder that cannot be listed is empty.
+fn list_served(folder: &Arc<dyn ServedFolder>, litter: Litter) -> Result<FileListing> {
+    let mut listing = FileListing::empty(Tree::served(folder.clone()));
+    if !folder.can_be_listed() {
+        return Ok(listing);
+    }
+    folder.list(&mut |file: ServedFile| {
+        let address = match file.listed {
+            Some(version) => FileAddress::Listed(Box::new(version)),
+            None => FileAddress::Name,
+        };
+        listing.add_path(file.name, address, litter);
+    })?;
+    Ok(listing)
 }
 
 impl ArchiveFolder {
@@ -167,48 +274,15 @@ impl ArchiveFolder {
     }
 
     fn list(&self, path: &Path, litter: Litter) -> Result<FileListing> {
-        let mut listing = FileListing::empty(Tree::new(path, Some(self.archive.clone()))?);
+        let mut listing = FileListing::empty(Tree::in_archive(path, self.archive.clone())?);
         if has_hidden_part(&self.prefix) {
             return Ok(listing);
         }
         for (number, member) in self.members.iter().enumerate() {
-            let Some(name) = member.strip_prefix(&self.prefix) else {
-                continue;
-            };
-            // An archive need not have members for its folders, but even a hidden file shows that
-            // the folder above it is there.
-            let shown = shown_part(name, litter);
-            if let Some((folder, _)) = shown.rsplit_once('/')
-                && !listing.folders.contains(folder)
-            {
-                listing.folders.insert(folder.to_owned());
-            }
-            let is_folder = name.is_empty() || name.ends_with('/');
-            if is_folder {
-                continue;
-            }
-            let file = FileEntry {
-                name: name.into(),
-                address: FileAddress::Member(number),
-            };
-            if shown == name {
-                listing.add_file(file);
-            } else if !has_hidden_part(name) {
-                listing.litter.push(file);
+            if let Some(name) = member.strip_prefix(&self.prefix) {
+                listing.add_path(name, FileAddress::Member(number), litter);
             }
         }
         Ok(listing)
     }
-}
-
-/// Cuts a member's name before its first part that is left out.
-fn shown_part(name: &str, litter: Litter) -> &str {
-    let mut len = 0;
-    for part in name.split_inclusive('/') {
-        if litter.leaves_out(part.trim_end_matches('/').as_ref()) {
-            break;
-        }
-        len += part.len();
-    }
-    &name[..len]
 }

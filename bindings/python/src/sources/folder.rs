@@ -1,10 +1,9 @@
 //! Images in a subfolder for each class.
 
-use std::path::PathBuf;
-
 use feedline::Splits;
 use pyo3::prelude::*;
 
+use super::location::PathOrRemote;
 use crate::interpreter::errors::Raising;
 use crate::pipeline::{Elements, Pipeline};
 use crate::values::Label;
@@ -74,7 +73,8 @@ impl FolderOptions {
         Self(options)
     }
 
-    fn open(&self, py: Python<'_>, root: PathBuf) -> PyResult<ImageFolder> {
+    fn open(&self, py: Python<'_>, root: PathOrRemote) -> PyResult<ImageFolder> {
+        let root = root.location()?;
         py.detach(|| self.0.open(root)).raising().map(ImageFolder)
     }
 
@@ -82,8 +82,9 @@ impl FolderOptions {
     fn splits(
         &self,
         py: Python<'_>,
-        root: PathBuf,
+        root: PathOrRemote,
     ) -> PyResult<(ImageFolder, Option<ImageFolder>, Option<ImageFolder>)> {
+        let root = root.location()?;
         let Splits { train, val, test } = py.detach(|| self.0.splits(root)).raising()?;
         Ok((
             ImageFolder(train),
@@ -92,7 +93,8 @@ impl FolderOptions {
         ))
     }
 
-    fn unlabelled(&self, py: Python<'_>, root: PathBuf) -> PyResult<Pipeline> {
+    fn unlabelled(&self, py: Python<'_>, root: PathOrRemote) -> PyResult<Pipeline> {
+        let root = root.location()?;
         let samples = py.detach(|| self.0.unlabelled(root)).raising()?;
         Pipeline::of(Elements::labelled(&samples, |()| Label::None))
     }

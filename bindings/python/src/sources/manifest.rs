@@ -1,11 +1,10 @@
 //! Images that a list labels.
 
-use std::path::PathBuf;
-
 use feedline::{BoxFormat, Column, Dataset, FieldType, ManifestWithFields, Sample};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 
+use super::location::PathOrRemote;
 use crate::interpreter::errors::{Raising, invalid};
 use crate::pipeline::{Elements, Pipeline};
 use crate::values::{CLASS_KEY, Label};
@@ -34,10 +33,12 @@ impl Manifest {
     #[staticmethod]
     fn open(
         py: Python<'_>,
-        list: PathBuf,
-        folder: PathBuf,
+        list: PathOrRemote,
+        folder: PathOrRemote,
         id_column: NameOrPosition,
     ) -> PyResult<Self> {
+        let list = list.location()?;
+        let folder = folder.location()?;
         let opened = py.detach(|| feedline::Manifest::open(list, folder, id_column.column()));
         opened.map(Self).raising()
     }
@@ -46,9 +47,10 @@ impl Manifest {
     fn from_columns(
         py: Python<'_>,
         columns: Vec<(String, Vec<PyBackedStr>)>,
-        folder: PathBuf,
+        folder: PathOrRemote,
         id_column: NameOrPosition,
     ) -> PyResult<Self> {
+        let folder = folder.location()?;
         // The strings are only lent, so that they are released while the GIL is held.
         let lent = columns.iter().map(|(name, cells)| (name, cells));
         let made = py.detach(|| feedline::Manifest::from_columns(lent, folder, id_column.column()));

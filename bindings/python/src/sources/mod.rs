@@ -3,6 +3,7 @@
 pub mod array;
 mod buffer;
 pub mod folder;
+mod location;
 pub mod manifest;
 pub mod rows;
 pub mod sequence;

@@ -1,61 +1,17 @@
 //! TFRecord, WebDataset and Parquet.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
-use std::time::Duration;
 
-use feedline::__python::whole_epoch;
-use feedline::{Location, Remote, TfRecordWriter};
+use feedline::__python::{indexed_unless, whole_epoch};
+use feedline::TfRecordWriter;
 use pyo3::prelude::*;
 
-use crate::interpreter::errors::{Raising, invalid};
+use super::location::PathOrRemote;
+use crate::interpreter::errors::Raising;
 use crate::interpreter::gil::with_python;
 use crate::interpreter::object::Object;
 use crate::pipeline::{Elements, Pipeline, amount};
 use crate::values::{AnySample, Label};
-
-/// In Python: `str | PathLike[str] | Remote`
-#[derive(FromPyObject)]
-enum PathOrRemote {
-    Path(PathBuf),
-    Remote(RemoteFields),
-}
-
-/// The attributes of Python's `Remote`.
-#[derive(FromPyObject)]
-struct RemoteFields {
-    url: String,
-    options: HashMap<String, String>,
-    headers: Option<HashMap<String, String>>,
-    timeout: f64,
-    retries: usize,
-}
-
-impl PathOrRemote {
-    fn location(self) -> PyResult<Location> {
-        match self {
-            Self::Path(path) => Ok(path.into()),
-            Self::Remote(fields) => Ok(fields.remote()?.into()),
-        }
-    }
-}
-
-impl RemoteFields {
-    fn remote(self) -> PyResult<Remote> {
-        let timeout = Duration::try_from_secs_f64(self.timeout);
-        let timeout = timeout.map_err(|cause| invalid(format!("timeout: {cause}")))?;
-        let mut remote = Remote::new(&self.url)
-            .timeout(timeout)
-            .retries(self.retries);
-        for (key, value) in &self.options {
-            remote = remote.option(key, value);
-        }
-        for (name, value) in self.headers.iter().flatten() {
-            remote = remote.header(name, value);
-        }
-        Ok(remote)
-    }
-}
 
 /// One file of `Shards`.
 #[pyclass(frozen, module = "feedline")]
@@ -135,7 +91,10 @@ impl Shards {
     }
 
     fn indexed(&self, py: Python<'_>) -> PyResult<Pipeline> {
-        let records = py.detach(|| self.0.indexed()).raising()?;
+        let check_signals = || with_python(|py| py.check_signals());
+        let records = py
+            .detach(|| indexed_unless(&self.0, check_signals))
+            .raising()?;
         Pipeline::of(Elements::labelled(&records, Label::Fields))
     }
 

@@ -72,15 +72,12 @@ def test_an_archive_s_own_padding_is_no_error(tmp_path, read):
 
 
 @pytest.mark.parametrize("level", [1, 3, 6, 9])
-def test_a_zlib_tfrecord_is_read(records, tmp_path, level):
+def test_a_zlib_tfrecord_is_read(records, tmp_path, mirror, level):
     plain = records / "tensorflow.tfrecord"
     (tmp_path / "shard").write_bytes(zlib.compress(plain.read_bytes(), level))
     shards = Shards.tfrecord(tmp_path / "shard")
     assert names(shards.stream()) == [f"{number}.png" for number in range(7)]
-    with pytest.raises(
-        feedline.InvalidError, match="compressed shard has no random access"
-    ):
-        shards.indexed()
+    assert names(shards.indexed()) == names(shards.stream())
 
 
 def test_a_tar_in_xz_is_read(tmp_path):

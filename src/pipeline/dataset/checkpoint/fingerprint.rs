@@ -64,6 +64,7 @@ impl Fingerprint {
             .map(|read| read())
             .collect::<Option<_>>()
             .unwrap_or_default();
+        let some_bytes: Option<Vec<_>> = checksums.iter().map(|files| files.some_bytes).collect();
         let stages = outline
             .trace
             .0
@@ -72,7 +73,7 @@ impl Fingerprint {
         Self {
             pipeline: hexadecimal(mix([outline.fingerprint, outline.seed()])),
             file_sizes: hash_of_any(checksums.iter().map(|files| files.sizes)),
-            file_bytes: hash_of_any(checksums.iter().map(|files| files.some_bytes)),
+            file_bytes: hash_of_any(some_bytes.into_iter().flatten()),
             labels: hash_of_any(sources().filter_map(|source| source.labels)),
             seed: Some(outline.seed()),
             left: outline.len,

@@ -28,14 +28,9 @@ impl Outline {
     }
 
     fn why_it_is_a_stream(&self) -> String {
-        for source in self.sources.iter() {
-            let SourceKind::ShardStream { can_be_indexed } = source.kind else {
-                continue;
-            };
-            if can_be_indexed {
-                return "a stream of shards lacks: read them with indexed(), or".to_owned();
-            }
-            return "Parquet, compressed and remote shards lack: on their stream,".to_owned();
+        let mut sources = self.sources.iter();
+        if sources.any(|source| source.kind == SourceKind::ShardStream) {
+            return "a stream of shards lacks: read them with indexed(), or".to_owned();
         }
         if self.has_generator() {
             return "a generator lacks:".to_owned();

@@ -111,14 +111,15 @@ pub(crate) enum SourceKind {
     /// A generator of the user's.
     Generator,
     /// The records of shards, read in order.
-    ShardStream { can_be_indexed: bool },
+    ShardStream,
 }
 
 /// Hashes of what some files hold, which a copy of them shares.
 #[derive(Clone, Copy)]
 pub(crate) struct FileChecksums {
     pub sizes: u64,
-    pub some_bytes: u64,
+    /// `None` if it would take a download.
+    pub some_bytes: Option<u64>,
 }
 
 /// Gives `None` if the files cannot be looked at cheaply.

@@ -92,6 +92,10 @@ pub(crate) struct SourceFiles {
     /// How many bytes all the names begin with that a split must not depend on.
     pub common_folder: usize,
     pub checksums: Option<ReadChecksums>,
+    /// Gives every element's [version](Source::version), sooner than asking for each in turn would.
+    pub all_versions: Option<Box<dyn Fn() -> Vec<u64> + Send + Sync>>,
+    /// Whether each read is a request to a server.
+    pub are_remote: bool,
 }
 
 impl<T: Send + 'static> Dataset<T> {
@@ -110,7 +114,7 @@ impl<T: Send + 'static> Dataset<T> {
             source,
             SourceFiles {
                 common_folder,
-                checksums: None,
+                ..SourceFiles::default()
             },
         )
     }
@@ -133,12 +137,19 @@ impl<T: Send + 'static> Dataset<T> {
         outline.sources.push(SourceRecord {
             has_common_folder: files.common_folder > 0,
             version: Some(Arc::new(move || {
-                mix((0..len).map(|index| stamp_of(&*versioned, index)))
+                let Some(all_versions) = &files.all_versions else {
+                    return mix((0..len).map(|index| stamp_of(&*versioned, index)));
+                };
+                let versions = all_versions().into_iter().enumerate();
+                mix(versions.map(|(index, version)| stamp_at(&*versioned, index, version)))
             })),
             labels: hash_of_classes(&*source),
             checksums: files.checksums,
             ..SourceRecord::default()
         });
+        if files.are_remote {
+            outline = outline.asking_a_server();
+        }
 
         let stage = outline.stage();
         let tagger = Tagger {
@@ -249,7 +260,11 @@ fn id_of(source: &impl Source, index: usize, omitted: usize) -> u64 {
 }
 
 fn stamp_of(source: &impl Source, index: usize) -> u64 {
-    mix([source.version(index), class_as_number(source, index)])
+    stamp_at(source, index, source.version(index))
+}
+
+fn stamp_at(source: &impl Source, index: usize, version: u64) -> u64 {
+    mix([version, class_as_number(source, index)])
 }
 
 fn class_as_number(source: &impl Source, index: usize) -> u64 {

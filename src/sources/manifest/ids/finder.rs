@@ -7,7 +7,9 @@ use smallvec::SmallVec;
 
 use super::spellings::{IdFit, IdScope, SpellingIndex};
 use crate::error::Result;
+use crate::sources::file_kinds::has_image_extension;
 use crate::sources::names::name_of;
+use crate::sources::shards::{Location, LocationKind};
 use crate::sources::tree::{FileEntry, FileListing, Litter, NameEncoding, Root, Tree};
 
 /// The listed folder of a list's images. Its errors are reasons, to which the caller adds the row.
@@ -18,7 +20,7 @@ pub struct FileFinder {
     /// The files that have an image's extension.
     pub images: Vec<FileEntry>,
     by_spelling: SpellingIndex,
-    /// An archive's other files, in the order of their names. On disk, the system is asked.
+    /// The other files, in the order of their names. It is empty on disk, where the system is asked.
     other_members: Vec<FileEntry>,
     /// The root's last parts, such as `data/train/` and `train/`, with which an id may begin.
     root_endings: Vec<String>,
@@ -41,13 +43,13 @@ struct FittingImage<'a> {
 
 impl FileFinder {
     /// Lists the folder. An empty path lists nothing, as the working directory may hold anything.
-    pub fn new(folder: &Path) -> Result<Self> {
-        if folder.as_os_str().is_empty() {
+    pub fn new(folder: &Location) -> Result<Self> {
+        if matches!(&folder.0, LocationKind::Local(path) if path.as_os_str().is_empty()) {
             let listing = FileListing::empty(Tree::on_disk(Path::new("."))?);
             return Ok(Self::of_listing(None, listing));
         }
         // The list says which files are meant, so a misread name cannot merge classes.
-        let root = Root::open(folder, NameEncoding::Cp437)?;
+        let root = Root::at(folder, NameEncoding::Cp437)?;
         let mut listing = root.list(Litter::Skip)?;
         if root.is_whole_archive() {
             listing.enter_wrapper();
@@ -64,7 +66,7 @@ impl FileFinder {
             ..
         } = listing;
         let mut other_members = Vec::new();
-        if tree.is_archive() {
+        if !tree.is_on_disk() {
             other_members.extend(other_files.into_iter().chain(litter));
             other_members.sort_unstable_by(|a, b| a.name.cmp(&b.name));
         }
@@ -106,7 +108,7 @@ impl FileFinder {
     pub fn find(&self, id: &str) -> Result<Option<FoundFile>, String> {
         check_id(id)?;
         if self.root.is_none() {
-            let file = FileEntry::on_disk(id.to_owned(), id);
+            let file = FileEntry::unlisted(id.to_owned(), id);
             return Ok(Some(FoundFile::Unlisted(file.into())));
         }
         let id = if id.contains('\\') {
@@ -175,7 +177,14 @@ impl FileFinder {
 
     /// A file that the listing leaves out can still be named by its exact path.
     fn unlisted_file(&self, path: &str) -> Option<FileEntry> {
-        if self.tree.is_archive() {
+        if self.root.as_ref().is_some_and(|root| !root.can_be_listed()) {
+            // A request for each cell would take hours, so what looks like an image counts as one.
+            if !has_image_extension(path) || path.starts_with('/') {
+                return None;
+            }
+            return Some(FileEntry::unlisted(path.to_owned(), path));
+        }
+        if !self.tree.is_on_disk() {
             let index = self
                 .other_members
                 .binary_search_by(|member| (*member.name).cmp(path))
@@ -185,7 +194,7 @@ impl FileFinder {
         if !self.tree.root.join(path).is_file() {
             return None;
         }
-        Some(FileEntry::on_disk(name_of(path.as_ref()), path))
+        Some(FileEntry::unlisted(name_of(path.as_ref()), path))
     }
 }
 

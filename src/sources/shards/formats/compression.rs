@@ -1,7 +1,6 @@
 //! Tells how a whole shard is compressed, and decompresses it.
 
 use std::io::{self, BufRead, BufReader, Read};
-use std::path::Path;
 
 use flate2::bufread::{MultiGzDecoder, ZlibDecoder};
 use lzma_rust2::XzReader;
@@ -10,13 +9,6 @@ use crate::error::{Error, Result};
 
 /// This is four times the memory that `xz -9` needs. A header can ask for 4 GiB.
 const MOST_XZ_KIB: u32 = 256 << 10;
-
-const EXTENSIONS: [&str; 6] = ["gz", "tgz", "xz", "txz", "zlib", "zz"];
-
-pub fn has_compressed_extension(path: &Path) -> bool {
-    path.extension()
-        .is_some_and(|extension| EXTENSIONS.iter().any(|known| extension == *known))
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum ShardCompression {

@@ -14,7 +14,6 @@ use std::ops::Range;
 use std::path::Path;
 
 use self::compression::ShardCompression;
-pub use self::compression::has_compressed_extension;
 #[cfg(feature = "parquet")]
 pub use self::parquet::parquet_classes;
 pub use self::raw_record::{RawRecord, RecordBody, RecordReader};
@@ -35,56 +34,66 @@ pub enum ShardFormat {
 }
 
 impl ShardFormat {
+    /// Whether a shard is read from its first byte to its last.
+    pub fn is_sequential(self) -> bool {
+        matches!(self, Self::TfRecord | Self::WebDataset)
+    }
+
     /// Opens a shard to read all its records.
     pub fn open(self, shard: &Shard, limit: ByteLimit) -> Result<Box<dyn RecordReader>> {
+        if self.is_sequential() {
+            return self.records_of_bytes(shard.open()?, limit);
+        }
+        self.records_of_file(shard.open_as_file()?, limit)
+    }
+
+    pub fn records_of_file(self, file: File, limit: ByteLimit) -> Result<Box<dyn RecordReader>> {
         #[cfg(feature = "parquet")]
         if self == Self::Parquet {
-            return Ok(Box::new(parquet::ParquetReader::open(shard, limit)?));
+            return Ok(Box::new(parquet::ParquetReader::open(file, limit)?));
         }
+        self.records_of_bytes(Box::new(file), limit)
+    }
+
+    /// The format must be [sequential](Self::is_sequential).
+    pub fn records_of_bytes(
+        self,
+        mut bytes: Box<dyn Read + Send>,
+        limit: ByteLimit,
+    ) -> Result<Box<dyn RecordReader>> {
         // A download or a pipe cannot be rewound, so its first bytes are put back in front.
-        let mut rest = shard.open()?;
-        let start = read_up_to(&mut rest, tfrecord::HEADER_BYTES)?;
+        let start = read_up_to(&mut bytes, tfrecord::HEADER_BYTES)?;
         let compression = self.compression_of(&start)?;
-        let bytes = compression.decompressing(Cursor::new(start).chain(rest));
-        self.records_in(ShardReader::whole(bytes, limit))
+        let bytes = compression.decompressing(Cursor::new(start).chain(bytes));
+        Ok(self.records_in(ShardReader::whole(bytes, limit)))
     }
 
     /// Opens a file to find where its records are. Their bodies are stepped over, and come out
-    /// empty.
-    pub fn scan(self, path: &Path) -> Result<Box<dyn RecordReader>> {
+    /// empty. Returns `None` if the records have no bytes of their own in the file.
+    pub fn scan(self, path: &Path) -> Result<Option<Box<dyn RecordReader>>> {
         let mut file = File::open(path)?;
         let start = read_up_to(&file, tfrecord::HEADER_BYTES)?;
-        if self.compression_of(&start)? != ShardCompression::None {
-            let reason = "a compressed shard has no random access: use stream(), or decompress it";
-            return Err(Error::invalid(reason));
+        if !self.is_sequential() || self.compression_of(&start)? != ShardCompression::None {
+            return Ok(None);
         }
         file.rewind()?;
-        self.records_in(ShardReader::scanning(file)?)
+        Ok(Some(self.records_in(ShardReader::scanning(file)?)))
     }
 
     /// Reads the record that a scan has found at this range of the file.
     pub fn read_one(self, path: &Path, range: Range<u64>, limit: ByteLimit) -> Result<RawRecord> {
-        let mut records = self.records_in(ShardReader::excerpt(path, range, limit)?)?;
+        let mut records = self.records_in(ShardReader::excerpt(path, range, limit)?);
         records
             .next_record()?
             .ok_or_else(|| Error::data("the record is not where it was"))
     }
 
-    /// Refuses a format whose records have no bytes of their own.
-    pub fn check_random_access(self) -> Result<()> {
+    fn records_in(self, bytes: ShardReader) -> Box<dyn RecordReader> {
         match self {
-            Self::TfRecord | Self::WebDataset => Ok(()),
+            Self::TfRecord => Box::new(TfRecordReader::new(bytes)),
+            Self::WebDataset => Box::new(WebDatasetReader::new(bytes)),
             #[cfg(feature = "parquet")]
-            Self::Parquet => Err(parquet::no_random_access()),
-        }
-    }
-
-    fn records_in(self, bytes: ShardReader) -> Result<Box<dyn RecordReader>> {
-        match self {
-            Self::TfRecord => Ok(Box::new(TfRecordReader::new(bytes))),
-            Self::WebDataset => Ok(Box::new(WebDatasetReader::new(bytes))),
-            #[cfg(feature = "parquet")]
-            Self::Parquet => Err(parquet::no_random_access()),
+            Self::Parquet => unreachable!("Parquet is not sequential"),
         }
     }
 

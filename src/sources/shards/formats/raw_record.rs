@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use crate::error::{Error, Result};
 use crate::sources::shards::fields::Fields;
 
@@ -24,14 +26,25 @@ pub struct RawRecord {
     pub body: Result<RecordBody>,
 }
 
+#[derive(Serialize, Deserialize)]
 pub enum RecordBody {
     /// A `tf.train.Example`, which is parsed later, on a worker.
-    Example(Vec<u8>),
+    Example(#[serde(with = "serde_bytes")] Vec<u8>),
     Fields {
         fields: Fields,
         /// The columns in which it has no value.
         nulls: Vec<String>,
     },
+}
+
+impl RecordBody {
+    /// Returns about how many bytes it holds.
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Example(bytes) => bytes.len(),
+            Self::Fields { fields, .. } => fields.heap_bytes(),
+        }
+    }
 }
 
 /// Says where in its shard an error is.

@@ -5,8 +5,8 @@ use std::path::{Component, Path, PathBuf};
 use glob::{MatchOptions, Pattern};
 
 use super::shard::Shard;
-use crate::error::secrets::is_url;
 use crate::error::{Error, Result};
+use crate::sources::files::check_is_no_url;
 use crate::sources::shards::pattern::expand_braces;
 
 /// Returns the shards in the order of the braces, and a wildcard's in the order of their names.
@@ -36,20 +36,12 @@ pub fn matching(pattern: &Path) -> Result<Vec<Shard>> {
 }
 
 fn check_may_name_files(pattern: &Path) -> Result<()> {
-    let text = pattern.to_string_lossy();
-    if text.contains("://") {
-        return Err(Error::invalid(
-            "reading a URL needs feedline's `remote` feature",
-        ));
+    check_is_no_url(pattern)?;
+    if pattern.is_dir() {
+        let reason = "it is a folder: name its shards with a pattern, such as FOLDER/train-*";
+        return Err(Error::invalid(reason).with_file(pattern));
     }
-    let reason = if is_url(&text) && !pattern.exists() {
-        "it is a URL that lacks a slash, as a path object leaves it: give the URL as a string"
-    } else if pattern.is_dir() {
-        "it is a folder: name its shards with a pattern, such as FOLDER/train-*"
-    } else {
-        return Ok(());
-    };
-    Err(Error::invalid(reason).with_file(pattern))
+    Ok(())
 }
 
 /// Returns the files under `base` that a pattern without braces matches, but for hidden ones.

@@ -3,11 +3,13 @@
 mod gaps;
 mod local;
 mod shard;
+mod version;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 
 pub use self::shard::{Shard, check_distinct};
+pub use self::version::ShardVersion;
 use super::pattern::refusal_of_command;
 #[cfg(feature = "remote")]
 use super::remote::{self, Remote};
@@ -18,12 +20,13 @@ use crate::error::{Error, Result};
 /// A path, a pattern or a URL, made from a string or a path.
 ///
 /// As in a shell, `*` and `?` match within a name, `{a,b}` gives alternatives, and `{000..127}`
-/// counts, keeping the zeros. URLs need the `remote` feature.
+/// counts, keeping the zeros. That is for shards: a folder's name is taken as it is. URLs need the
+/// `remote` feature.
 #[derive(Clone, Debug)]
-pub struct Location(ShardPattern);
+pub struct Location(pub(in crate::sources) LocationKind);
 
 #[derive(Clone)]
-enum ShardPattern {
+pub enum LocationKind {
     Local(PathBuf),
     #[cfg(feature = "remote")]
     Remote(Remote),
@@ -38,14 +41,14 @@ impl<P: AsRef<Path>> From<P> for Location {
         {
             return Remote::new(url).into();
         }
-        Self(ShardPattern::Local(disk::expand_home(path)))
+        Self(LocationKind::Local(disk::expand_home(path)))
     }
 }
 
 #[cfg(feature = "remote")]
 impl From<Remote> for Location {
     fn from(remote: Remote) -> Self {
-        Self(ShardPattern::Remote(remote))
+        Self(LocationKind::Remote(remote))
     }
 }
 
@@ -53,7 +56,7 @@ impl Location {
     /// Finds the shards that the pattern names. There is at least one.
     pub(super) fn shards(&self) -> Result<Vec<Shard>> {
         let shards = match &self.0 {
-            ShardPattern::Local(pattern) => match local::matching(pattern) {
+            LocationKind::Local(pattern) => match local::matching(pattern) {
                 // Any other error would show the command.
                 Err(_) if is_command(&pattern.to_string_lossy()) => {
                     return Err(refusal_of_command());
@@ -61,7 +64,7 @@ impl Location {
                 found => found?,
             },
             #[cfg(feature = "remote")]
-            ShardPattern::Remote(remote) => remote::matching(remote)?
+            LocationKind::Remote(remote) => remote::matching(remote)?
                 .into_iter()
                 .map(Shard::remote)
                 .collect(),
@@ -73,16 +76,16 @@ impl Location {
     /// Returns the error for the first gap in the numbers of the shards that were found, if any.
     pub(super) fn first_missing(&self, found: &[Shard]) -> Option<Error> {
         let name_pattern = match &self.0 {
-            ShardPattern::Local(path) => path.file_name()?.to_string_lossy().into_owned(),
+            LocationKind::Local(path) => path.file_name()?.to_string_lossy().into_owned(),
             #[cfg(feature = "remote")]
-            ShardPattern::Remote(remote) => remote::name_pattern(remote)?,
+            LocationKind::Remote(remote) => remote::name_pattern(remote)?,
         };
         gaps::first_missing(found, &name_pattern)
     }
 }
 
 /// What is taken for a path may be a command or a URL, so its credentials are hidden.
-impl fmt::Debug for ShardPattern {
+impl fmt::Debug for LocationKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Local(path) => f

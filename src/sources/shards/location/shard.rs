@@ -7,11 +7,13 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::version::ShardVersion;
 use crate::error::{Error, Result};
 use crate::sources::files;
 use crate::sources::names::name_of;
 #[cfg(feature = "remote")]
 use crate::sources::shards::remote::RemoteFile;
+use crate::sources::threads::map_over_the_network;
 
 /// One file of [`Shards`](crate::Shards).
 #[derive(Clone)]
@@ -94,8 +96,52 @@ impl Shard {
         match &*self.0 {
             ShardFile::Local { path, .. } => Ok(Box::new(File::open(path)?)),
             #[cfg(feature = "remote")]
-            ShardFile::Remote(file) => Ok(Box::new(file.open()?)),
+            ShardFile::Remote(file) => file.open(),
         }
+    }
+
+    /// Opens it for a format that is read from its end, and then in many small pieces.
+    pub(in crate::sources) fn open_as_file(&self) -> Result<File> {
+        if let Some(path) = self.local_path() {
+            return Ok(File::open(path)?);
+        }
+        let mut copy = tempfile::tempfile()?;
+        std::io::copy(&mut self.open()?, &mut copy)?;
+        Ok(copy)
+    }
+
+    /// Opens it to be unpacked, so that a remote shard's own bytes are not kept as well.
+    #[cfg_attr(not(feature = "remote"), allow(unused_variables))]
+    pub(in crate::sources) fn open_at(
+        &self,
+        version: &ShardVersion,
+    ) -> Result<Box<dyn Read + Send>> {
+        #[cfg(feature = "remote")]
+        if let (ShardFile::Remote(file), Some(remote)) = (&*self.0, &version.remote) {
+            return file.open_at(remote, false);
+        }
+        self.open()
+    }
+
+    /// Returns a remote shard's size, if a listing gave it.
+    pub(in crate::sources) fn listed_size(&self) -> Option<u64> {
+        match &*self.0 {
+            ShardFile::Local { .. } => None,
+            #[cfg(feature = "remote")]
+            ShardFile::Remote(file) => file.listed_size,
+        }
+    }
+
+    pub(in crate::sources) fn present_version(&self) -> Result<ShardVersion> {
+        match &*self.0 {
+            ShardFile::Local { path, .. } => ShardVersion::of_file(path),
+            #[cfg(feature = "remote")]
+            ShardFile::Remote(file) => Ok(ShardVersion::of_object(file.present_version()?)),
+        }
+    }
+
+    pub(in crate::sources) fn has_changed_since(&self, earlier: &ShardVersion) -> Result<bool> {
+        Ok(!self.present_version()?.is_still(earlier))
     }
 
     /// Returns a number that changes when the file does.
@@ -105,6 +151,13 @@ impl Shard {
             #[cfg(feature = "remote")]
             ShardFile::Remote(file) => file.version(),
         }
+    }
+
+    /// Returns each shard's version. They are asked for at once, since each may take a request.
+    pub(in crate::sources) fn versions_of(shards: &[Self]) -> Vec<u64> {
+        let in_parallel = map_over_the_network(shards.len(), |index| Ok(shards[index].version()));
+        // It fails only if no thread can be started.
+        in_parallel.unwrap_or_else(|_| shards.iter().map(Self::version).collect())
     }
 }
 

@@ -61,6 +61,10 @@ impl StoreClient {
         })
     }
 
+    pub fn place(&self) -> String {
+        format!("{:?}{}", self.remote.options, self.root)
+    }
+
     fn store(&self) -> Result<Arc<RemoteStore>> {
         check_not_forked(self.process, "remote source")?;
         Ok(lock(&self.store).clone())

@@ -163,3 +163,7 @@ impl fmt::Display for RequestFailure {
 }
 
 impl StdError for RequestFailure {}
+
+pub(super) fn is_missing(error: &crate::Error) -> bool {
+    error.to_string().contains("there is no such object")
+}

@@ -1,6 +1,7 @@
 //! One file on a server.
 
 use std::hash::{BuildHasher, RandomState};
+use std::io::Read;
 use std::sync::Arc;
 
 use object_store::ObjectMeta;
@@ -8,14 +9,25 @@ use object_store::path::Path;
 
 use super::client::StoreClient;
 use super::download::Download;
+use super::parts::{PartReader, PartSource};
 use super::transport::UNKNOWN_SIZE;
+use crate::disk::mirror::{Mirror, MirrorKey};
 use crate::error::Result;
 use crate::pipeline::random::{hash_bytes, mix};
+
+/// A store sends about 100 MB a second on one connection, and takes 30 ms or more to begin.
+const PART_BYTES: u64 = 8 << 20;
+/// The Hub allows only a few thousand requests in five minutes.
+const PART_BYTES_ON_THE_HUB: u64 = 32 << 20;
 
 pub struct RemoteFile {
     pub(super) client: Arc<StoreClient>,
     /// Its path in the client's store.
     pub(super) path: Path,
+    pub(super) mirror: Option<Arc<Mirror>>,
+    pub(super) is_on_the_hub: bool,
+    /// Its size when it was listed, if it was.
+    pub listed_size: Option<u64>,
     /// Its path from the last folder that the pattern spells out. This may hold a secret.
     pub name: String,
     /// Its name and its URL, without secrets.
@@ -23,36 +35,125 @@ pub struct RemoteFile {
     pub shown_url: String,
 }
 
+/// An object as its server has just described it.
+#[derive(Clone)]
+pub struct RemoteVersion {
+    pub(super) object: ObjectMeta,
+    /// `None` if the server gives nothing by which a change would show.
+    pub key: Option<MirrorKey>,
+}
+
 impl RemoteFile {
-    pub fn open(&self) -> Result<Download> {
-        Download::start(self.client.clone(), self.path.clone())
+    /// Opens the file as it is now. What the mirror lacks of it is added.
+    pub fn open(&self) -> Result<Box<dyn Read + Send>> {
+        if self.mirror.is_none() {
+            return self.download();
+        }
+        self.open_at(&self.present_version()?, true)
+    }
+
+    /// Opens a version of the file, with what the mirror has of it. It `keeps` the rest there, or
+    /// not.
+    pub fn open_at(&self, version: &RemoteVersion, keeps: bool) -> Result<Box<dyn Read + Send>> {
+        let (Some(mirror), Some(key)) = (&self.mirror, version.key) else {
+            return self.download();
+        };
+        let most_part_bytes = if self.is_on_the_hub {
+            PART_BYTES_ON_THE_HUB
+        } else {
+            PART_BYTES
+        };
+        Ok(Box::new(PartReader::new(PartSource {
+            client: self.client.clone(),
+            path: self.path.clone(),
+            object: version.object.clone(),
+            mirror: mirror.clone(),
+            key,
+            keeps,
+            most_part_bytes,
+        })))
+    }
+
+    fn download(&self) -> Result<Box<dyn Read + Send>> {
+        let download = Download::start(self.client.clone(), self.path.clone())?;
+        Ok(Box::new(download))
+    }
+
+    pub fn present_version(&self) -> Result<RemoteVersion> {
+        RemoteVersion::ask_for(&self.client, &self.path)
     }
 
     /// Asks the server for a number that changes when the file does.
     pub fn version(&self) -> u64 {
-        let Ok(object) = self.metadata() else {
-            // This matches no cached entry, and the read that follows says what is wrong.
-            return RandomState::new().hash_one(());
+        version_number(self.present_version())
+    }
+}
+
+impl RemoteVersion {
+    pub(super) fn ask_for(client: &StoreClient, path: &Path) -> Result<Self> {
+        let object = metadata(client, path)?;
+        // Without Last-Modified, `object_store` gives the time 0.
+        let can_tell_a_change = object.e_tag.is_some() || object.last_modified.timestamp() != 0;
+        let key = if can_tell_a_change && object.size != UNKNOWN_SIZE {
+            let version = number_of(&object).to_le_bytes();
+            Some(key_of(client, path).and(version))
+        } else {
+            None
         };
-        mix([
-            object.size,
-            object.last_modified.timestamp() as u64,
-            object.e_tag.map_or(0, hash_bytes),
-        ])
+        Ok(Self { object, key })
     }
 
-    fn metadata(&self) -> Result<ObjectMeta> {
-        // A URL that was signed for GET refuses HEAD, and a reply to HEAD need not give the size.
-        if let Ok(object) = self
-            .client
-            .with_retries(async |store| store.head(&self.path).await)
-            && object.size != UNKNOWN_SIZE
-        {
-            return Ok(object);
-        }
-        let reply = self
-            .client
-            .with_retries(async |store| store.get(&self.path, 0).await)?;
-        Ok(reply.meta)
+    /// Returns a number that changes when the object does.
+    pub fn number(&self) -> u64 {
+        number_of(&self.object)
     }
+
+    /// Whether the object is the same as when it was at an `earlier` version.
+    pub fn is_still(&self, earlier: &Self) -> bool {
+        is_same_version(&self.object, &earlier.object)
+    }
+
+    pub fn size(&self) -> Option<u64> {
+        Some(self.object.size).filter(|&size| size != UNKNOWN_SIZE)
+    }
+}
+
+/// Returns the mirror's key for an object, to which its version must be added.
+pub(super) fn key_of(client: &StoreClient, path: &Path) -> MirrorKey {
+    MirrorKey::of(client.place()).and(path.as_ref())
+}
+
+/// Whether a reply is of the version that was asked about.
+pub(super) fn is_same_version(reply: &ObjectMeta, known: &ObjectMeta) -> bool {
+    // The servers behind one name may each have had a file at another time.
+    let is_same_time = known.e_tag.is_some() || reply.last_modified == known.last_modified;
+    reply.size == known.size && reply.e_tag == known.e_tag && is_same_time
+}
+
+pub(super) fn version_number(version: Result<RemoteVersion>) -> u64 {
+    match version {
+        Ok(version) => version.number(),
+        // This matches no cached entry, and the read that follows says what is wrong.
+        Err(_) => RandomState::new().hash_one(()),
+    }
+}
+
+/// Disk caches store this number, so it must stay the same from release to release.
+fn number_of(object: &ObjectMeta) -> u64 {
+    mix([
+        object.size,
+        object.last_modified.timestamp() as u64,
+        object.e_tag.as_ref().map_or(0, hash_bytes),
+    ])
+}
+
+fn metadata(client: &StoreClient, path: &Path) -> Result<ObjectMeta> {
+    // A URL that was signed for GET refuses HEAD, and a reply to HEAD need not give the size.
+    if let Ok(object) = client.with_retries(async |store| store.head(path).await)
+        && object.size != UNKNOWN_SIZE
+    {
+        return Ok(object);
+    }
+    let reply = client.with_retries(async |store| store.get(path, 0).await)?;
+    Ok(reply.meta)
 }

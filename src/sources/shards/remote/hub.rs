@@ -9,7 +9,7 @@ use serde::Deserialize;
 use url::Url;
 
 use super::environment::Environment;
-use super::pages::{ListingPage, ListingScope};
+use super::pages::{ListedObject, ListingPage, ListingScope, listed_version};
 use super::transport::OwnRequest;
 use crate::error::{BoxError, Error, Result};
 
@@ -162,6 +162,8 @@ struct HubEntry {
     #[serde(rename = "type")]
     kind: String,
     path: String,
+    size: Option<u64>,
+    oid: Option<String>,
 }
 
 impl HubListing {
@@ -186,7 +188,17 @@ impl HubListing {
         let (head, body) = self.client.execute(request).await?.into_parts();
         let entries: Vec<HubEntry> = serde_json::from_slice(&body.bytes().await?)
             .map_err(|cause| format!("the reply is not a listing: {cause}"))?;
-        let files = entries.into_iter().filter(|entry| entry.kind == "file");
+        let mut page = ListingPage::default();
+        for entry in entries {
+            if entry.kind == "file" {
+                page.objects.push(ListedObject {
+                    version: listed_version(entry.size, entry.oid.as_deref()),
+                    key: entry.path,
+                });
+            } else if !scope.is_deep {
+                page.folders.push(entry.path + "/");
+            }
+        }
         let headers = head
             .headers
             .get_all("link")
@@ -195,10 +207,8 @@ impl HubListing {
         let next = headers
             .flat_map(|header| header.split('<'))
             .find_map(query_if_next);
-        Ok(ListingPage {
-            keys: files.map(|file| file.path).collect(),
-            next: next.map(str::to_owned),
-        })
+        page.next = next.map(str::to_owned);
+        Ok(page)
     }
 }
 

@@ -7,6 +7,8 @@ use serde::Deserialize;
 
 use super::transport::OwnRequest;
 use crate::error::{BoxError, Result};
+use crate::pipeline::random::hash_bytes;
+use crate::sources::tree::ListedVersion;
 
 /// The least that a store can list and still give every match.
 pub(super) struct ListingScope<'a> {
@@ -15,8 +17,26 @@ pub(super) struct ListingScope<'a> {
     pub is_deep: bool,
 }
 
+pub(super) struct ListedObject {
+    pub key: String,
+    /// `None` if the listing does not say.
+    pub version: Option<ListedVersion>,
+}
+
+/// Returns `None` unless a listing has given both.
+pub(super) fn listed_version(size: Option<u64>, tag: Option<&str>) -> Option<ListedVersion> {
+    Some(ListedVersion {
+        size: size?,
+        // Azure quotes an ETag in a reply's header, and not in a listing.
+        tag: hash_bytes(tag?.trim_matches('"')),
+    })
+}
+
+#[derive(Default)]
 pub(super) struct ListingPage {
-    pub keys: Vec<String>,
+    pub objects: Vec<ListedObject>,
+    /// The subfolders that a listing has not gone into. Each ends with `/`.
+    pub folders: Vec<String>,
     /// The token that asks for the next page, if there is one.
     pub next: Option<String>,
 }
@@ -55,29 +75,44 @@ pub(super) async fn bucket_page(
     };
     let listed: BucketReply = quick_xml::de::from_reader(&xml[..])
         .map_err(|cause| format!("the reply is not a listing: {cause}"))?;
-    let mut keys: Vec<_> = listed
-        .contents
-        .into_iter()
-        .map(|object| object.key)
-        .collect();
-    for blob in listed.blobs.blob {
-        if blob.properties.resource_type.as_deref() != Some("directory") {
-            keys.push(blob.name);
+    let mut objects = Vec::new();
+    for object in listed.contents {
+        objects.push(ListedObject {
+            version: listed_version(object.size, object.e_tag.as_deref()),
+            key: object.key,
+        });
+    }
+    for AzureBlob { name, properties } in listed.blobs.blob {
+        if properties.resource_type.as_deref() != Some("directory") {
+            objects.push(ListedObject {
+                key: name,
+                version: listed_version(properties.size, properties.etag.as_deref()),
+            });
         }
     }
+    let prefixes = listed
+        .common_prefixes
+        .into_iter()
+        .chain(listed.blobs.blob_prefix);
+    let folders = prefixes.map(|folder| folder.prefix).collect();
     // Azure's last page has an empty marker.
     let next = listed
         .next_continuation_token
         .or(listed.next_marker)
         .filter(|token| !token.is_empty());
-    Ok(ListingPage { keys, next })
+    Ok(ListingPage {
+        objects,
+        folders,
+        next,
+    })
 }
 
-/// S3's and Google's reply has the first two fields, and Azure's the others.
+/// S3's and Google's reply has the first three fields, and Azure's the others.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
 struct BucketReply {
     contents: Vec<S3Object>,
+    common_prefixes: Vec<ListedFolder>,
     next_continuation_token: Option<String>,
     blobs: AzureBlobs,
     next_marker: Option<String>,
@@ -87,12 +122,21 @@ struct BucketReply {
 #[serde(rename_all = "PascalCase")]
 struct S3Object {
     key: String,
+    size: Option<u64>,
+    e_tag: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct ListedFolder {
+    #[serde(rename = "Prefix", alias = "Name")]
+    prefix: String,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
 struct AzureBlobs {
     blob: Vec<AzureBlob>,
+    blob_prefix: Vec<ListedFolder>,
 }
 
 #[derive(Deserialize)]
@@ -106,4 +150,7 @@ struct AzureBlob {
 #[serde(rename_all = "PascalCase")]
 struct AzureProperties {
     resource_type: Option<String>,
+    #[serde(rename = "Content-Length")]
+    size: Option<u64>,
+    etag: Option<String>,
 }

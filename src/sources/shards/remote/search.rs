@@ -11,11 +11,13 @@ use super::advice::{advice_on_spelling, with_advice};
 use super::client::StoreClient;
 use super::file::RemoteFile;
 use super::hub::{self, HubRepository};
+use super::listing;
 use super::options::Remote;
-use super::pages::ListingScope;
+use super::pages::{ListedObject, ListingScope};
 use super::stores::SCHEMES;
+use crate::disk::mirror::Mirror;
 use crate::error::secrets::{discreet, is_command, user_of, without_secret_parameters};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::sources::shards::pattern::{expand_braces, refusal_of_command};
 
 /// Returns the files that a pattern names. Only a `*` needs a request, so the others may prove to
@@ -35,7 +37,7 @@ pub fn name_pattern(remote: &Remote) -> Option<String> {
 }
 
 /// These errors do not show the pattern, since its credentials cannot be told from the rest.
-fn parse_url(pattern: &str) -> Result<Url> {
+pub(super) fn parse_url(pattern: &str) -> Result<Url> {
     if is_command(pattern) {
         return Err(refusal_of_command());
     }
@@ -73,7 +75,7 @@ fn files_at(remote: &Remote, url: &Url, url_path: &str) -> Result<Vec<RemoteFile
             ));
         };
         if !spelling.contains('*') {
-            paths.push(path);
+            paths.push((path, None));
         } else if can_be_listed {
             paths.extend(list_matching(&client, path.as_ref())?);
         } else {
@@ -86,7 +88,8 @@ fn files_at(remote: &Remote, url: &Url, url_path: &str) -> Result<Vec<RemoteFile
     // As on disk, a name begins after the folders that the pattern spells out. The pattern's first
     // slash has no folder before it.
     let fixed_folders = fixed_part(pattern).matches('/').count().saturating_sub(1);
-    let file_at = |path: Path| {
+    let mirror = Mirror::if_usable()?;
+    let file_at = |(path, listed_size): (Path, Option<u64>)| {
         let parts: Vec<_> = path.as_ref().split('/').skip(fixed_folders).collect();
         let name = parts.join("/");
         RemoteFile {
@@ -95,12 +98,15 @@ fn files_at(remote: &Remote, url: &Url, url_path: &str) -> Result<Vec<RemoteFile
             shown_url: shown_url(url, &format!("{folder}/{path}")),
             name,
             path,
+            listed_size,
+            mirror: mirror.clone(),
+            is_on_the_hub: url.scheme() == "hf",
         }
     };
     Ok(paths.into_iter().map(file_at).collect())
 }
 
-fn is_web(url: &Url) -> bool {
+pub(super) fn is_web(url: &Url) -> bool {
     url.scheme().starts_with("http")
 }
 
@@ -133,7 +139,7 @@ fn split_at_root<'a>(url: &Url, path: &'a str) -> Result<(&'a str, &'a str)> {
 }
 
 /// Writes the URL of a path on the same host, without credentials or a query.
-fn shown_url(url: &Url, path: &str) -> String {
+pub(super) fn shown_url(url: &Url, path: &str) -> String {
     let host = url.host_str().unwrap_or_default();
     let port = url
         .port()
@@ -142,9 +148,9 @@ fn shown_url(url: &Url, path: &str) -> String {
     discreet(&format!("{}://{host}{port}{path}", url.scheme())).into_owned()
 }
 
-/// Lists the objects that match a pattern with `*`, in the order of their names. Each page has a
-/// time-out and retries of its own, since a bucket may have thousands.
-fn list_matching(client: &StoreClient, pattern: &str) -> Result<Vec<Path>> {
+/// Lists the objects that match a pattern with `*`, in the order of their names, each with its
+/// size.
+fn list_matching(client: &StoreClient, pattern: &str) -> Result<Vec<(Path, Option<u64>)>> {
     let glob = Pattern::new(pattern).map_err(Error::invalid)?;
     let within_names = MatchOptions {
         require_literal_separator: true,
@@ -157,25 +163,14 @@ fn list_matching(client: &StoreClient, pattern: &str) -> Result<Vec<Path>> {
     };
 
     let mut paths = Vec::new();
-    let mut token = None;
-    loop {
-        let page = client.with_retries(async |store| store.page(&scope, token.as_deref()).await)?;
-        for key in &page.keys {
+    for page in listing::pages(client, &scope) {
+        for ListedObject { key, version } in page?.objects {
             let is_folder = key.ends_with('/');
-            if !is_folder && glob.matches_with(key, within_names) {
-                paths.push(path_of(key)?);
+            if !is_folder && glob.matches_with(&key, within_names) {
+                let path = path_of(&key).ok_or_else(|| unreadable_match(&key))?;
+                paths.push((path, version.map(|version| version.size)));
             }
         }
-        if page.next.is_none() {
-            break;
-        }
-        if page.next == token {
-            return Err(Error::new(
-                ErrorKind::Io,
-                "the server lists the same page again and again",
-            ));
-        }
-        token = page.next;
     }
     if paths.is_empty() {
         let advice = client.advice_if_missing.as_deref();
@@ -188,13 +183,14 @@ fn list_matching(client: &StoreClient, pattern: &str) -> Result<Vec<Path>> {
     Ok(paths)
 }
 
-/// Refuses a key that `object_store` cannot ask for, or would change into another.
-fn path_of(key: &str) -> Result<Path> {
-    match Path::parse(key) {
-        Ok(path) if path.as_ref() == key => Ok(path),
-        _ => Err(Error::invalid(format!(
-            "{key:?} matches, and a key with an empty part, . or .., or a control character \
-             cannot be read: rename it, or narrow the pattern"
-        ))),
-    }
+/// Returns `None` for a key that `object_store` cannot ask for, or would change into another.
+pub(super) fn path_of(key: &str) -> Option<Path> {
+    Path::parse(key).ok().filter(|path| path.as_ref() == key)
+}
+
+fn unreadable_match(key: &str) -> Error {
+    Error::invalid(format!(
+        "{key:?} matches, and a key with an empty part, . or .., or a control character \
+         cannot be read: rename it, or narrow the pattern"
+    ))
 }

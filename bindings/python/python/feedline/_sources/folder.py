@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from feedline import _native
-from feedline._arguments import PathLike
 from feedline._dataset import Dataset
 from feedline._native import Sample
-from feedline._replay import Call, Replayable, anchored, replayable
+from feedline._replay import Call, Replayable, replayable
 from feedline._sources.columns import class_names
+from feedline._sources.location import Location, checked, recorded
 
 
 class _Listing(NamedTuple):
@@ -31,7 +31,7 @@ class _Labelling(NamedTuple):
 
 
 class ImageFolder(Replayable):
-    """Images in one subfolder for each class, on disk or in a zip or a tar.
+    """Images in one subfolder for each class, on disk, in an archive or at a URL.
 
     Opening decodes none of them. A layout that could be read in two ways is an error,
     which names the argument that chooses.
@@ -51,7 +51,7 @@ class ImageFolder(Replayable):
 
     def __init__(
         self,
-        root: PathLike,
+        root: Location,
         classes: Sequence[str] | Sequence[int] | None = None,
         *,
         byte_limit: int | None = None,
@@ -66,13 +66,14 @@ class ImageFolder(Replayable):
             any_extension, skip_litter, skip_unsupported, name_encoding, byte_limit
         )
         labelling = _Labelling(class_names(classes), numeric, label_pattern)
-        self._native = _native.FolderOptions(*listing).labelling(*labelling).open(root)
+        options = _native.FolderOptions(*listing).labelling(*labelling)
+        self._native = options.open(checked(root))
         keywords = listing._asdict() | labelling._asdict()
-        self._made_by(ImageFolder, anchored(root), **keywords)
+        self._made_by(ImageFolder, recorded(root), **keywords)
 
     @staticmethod
     def splits(
-        root: PathLike,
+        root: Location,
         classes: Sequence[str] | Sequence[int] | None = None,
         *,
         byte_limit: int | None = None,
@@ -89,9 +90,9 @@ class ImageFolder(Replayable):
         )
         labelling = _Labelling(class_names(classes), numeric, label_pattern)
         options = _native.FolderOptions(*listing).labelling(*labelling)
-        train, val, test = options.splits(root)
+        train, val, test = options.splits(checked(root))
         keywords = listing._asdict() | labelling._asdict()
-        origin = Call(ImageFolder.splits, (anchored(root),), keywords)
+        origin = Call(ImageFolder.splits, (recorded(root),), keywords)
 
         def wrap(opened: _native.ImageFolder, position: int) -> ImageFolder:
             folder = ImageFolder.__new__(ImageFolder)
@@ -108,7 +109,7 @@ class ImageFolder(Replayable):
     @staticmethod
     @replayable
     def unlabelled(
-        root: PathLike,
+        root: Location,
         *,
         byte_limit: int | None = None,
         any_extension: bool | None = None,
@@ -120,7 +121,7 @@ class ImageFolder(Replayable):
         listing = _Listing(
             any_extension, skip_litter, skip_unsupported, name_encoding, byte_limit
         )
-        return Dataset(_native.FolderOptions(*listing).unlabelled(root))
+        return Dataset(_native.FolderOptions(*listing).unlabelled(checked(root)))
 
     @property
     def classes(self) -> list[str]:

@@ -8,12 +8,12 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from feedline import _native
-from feedline._arguments import PathLike
 from feedline._dataset import Dataset
 from feedline._errors import InvalidError
 from feedline._native import Sample
-from feedline._replay import Replayable, anchored, replayable
+from feedline._replay import Replayable, replayable
 from feedline._sources.columns import class_names, columns_of
+from feedline._sources.location import Location, Remote, recorded
 
 FieldColumns = Sequence[str | int] | Mapping[Any, type]
 
@@ -47,8 +47,8 @@ class Manifest(Replayable):
     """A list whose `id_column` names images under `folder`, with or without extensions.
 
     It is CSV, text with spaces between the cells, JSON Lines or a JSON array. The list
-    and the folder may be in a zip or a tar. A str is a column's name, and an int is its
-    position from 0. Without a header, `id_column` must be an int.
+    and the folder may be in a zip or a tar, or at a URL. A str is a column's name, and
+    an int is its position from 0. Without a header, `id_column` must be an int.
 
     `classes` numbers the labels, `label_separator` splits a cell into several, and
     `label_pattern` is a regular expression whose first group is the class in a cell.
@@ -66,8 +66,8 @@ class Manifest(Replayable):
 
     def __init__(
         self,
-        csv: PathLike,
-        folder: PathLike,
+        csv: Location,
+        folder: Location,
         id_column: str | int,
         *,
         classes: Sequence[str] | Sequence[int] | None = None,
@@ -76,7 +76,7 @@ class Manifest(Replayable):
         label_pattern: str | None = None,
         exact_ids: bool = False,
     ) -> None:
-        if not isinstance(csv, str | bytes | os.PathLike):
+        if not isinstance(csv, str | bytes | os.PathLike | Remote):
             raise TypeError(
                 f"csv must be a path: for a {type(csv).__name__} in memory, use "
                 "Manifest.from_columns"
@@ -88,13 +88,13 @@ class Manifest(Replayable):
         opened = _native.Manifest.open(csv, folder, id_column)
         self._native = opened.with_options(*options)
         # An empty folder means that the ids are paths as they are.
-        root = anchored(folder) if folder else folder
-        self._made_by(Manifest, anchored(csv), root, id_column, **options._asdict())
+        root = recorded(folder) if folder else folder
+        self._made_by(Manifest, recorded(csv), root, id_column, **options._asdict())
 
     @staticmethod
     def from_columns(
         columns: Any,
-        folder: PathLike | None,
+        folder: Location | None,
         id_column: str | int,
         *,
         classes: Sequence[str] | Sequence[int] | None = None,
@@ -110,7 +110,7 @@ class Manifest(Replayable):
         are.
         """
         texts = columns_of(columns)
-        root = os.path.abspath(os.path.expanduser(folder)) if folder else ""
+        root = recorded(folder) if folder else ""
         id_column = _name_or_position(id_column)
         options = _Options(
             class_names(classes), label_separator, label_pattern, byte_limit, exact_ids

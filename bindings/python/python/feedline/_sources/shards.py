@@ -1,7 +1,5 @@
 """Datasets stored as a few large files of records."""
 
-import os
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from feedline import _native
@@ -9,29 +7,7 @@ from feedline._arguments import PathLike, expect
 from feedline._dataset import Dataset
 from feedline._native import Sample, Shard
 from feedline._replay import Replayable, replayable
-
-
-@dataclass(frozen=True)
-class Remote:
-    """A URL pattern with options. No error or repr shows a secret.
-
-    The URL starts with http://, https://, s3://, gs://, az:// or
-    hf://datasets/OWNER/NAME/.
-
-    `options` are the `object_store` crate's, such as "endpoint" and "region". S3 also
-    takes "profile", and the Hub "endpoint" and "token". `headers` go with every
-    request. A server may send nothing for `timeout` seconds, and a read is tried again
-    `retries` times in a row.
-    """
-
-    url: str = field(repr=False)
-    options: dict[str, str] = field(default_factory=dict, repr=False)
-    timeout: float = 30.0
-    retries: int = 8
-    headers: dict[str, str] | None = field(default=None, repr=False, kw_only=True)
-
-
-Location = PathLike | Remote
+from feedline._sources.location import Location, checked
 
 
 class Shards(Replayable):
@@ -49,7 +25,7 @@ class Shards(Replayable):
     @replayable
     def tfrecord(location: Location) -> "Shards":
         """TFRecord files of `tf.train.Example`s: plain, GZIP, ZLIB or xz."""
-        return Shards(_native.Shards.tfrecord(_checked(location)))
+        return Shards(_native.Shards.tfrecord(checked(location)))
 
     @staticmethod
     @replayable
@@ -61,13 +37,13 @@ class Shards(Replayable):
     @replayable
     def webdataset(location: Location) -> "Shards":
         """WebDataset tar files: plain, gzip or xz."""
-        return Shards(_native.Shards.webdataset(_checked(location)))
+        return Shards(_native.Shards.webdataset(checked(location)))
 
     @staticmethod
     @replayable
     def parquet(location: Location) -> "Shards":
         """Parquet files with a column of image files, as Hugging Face stores them."""
-        return Shards(_native.Shards.parquet(_checked(location)))
+        return Shards(_native.Shards.parquet(checked(location)))
 
     @replayable
     def image_field(self, field: str) -> "Shards":
@@ -115,7 +91,9 @@ class Shards(Replayable):
     def indexed(self) -> Dataset[Sample]:
         """The records, with random access.
 
-        The shards must be local, uncompressed TFRecord or tar files.
+        Plain TFRecord and tar files on disk are read in place. Remote, compressed and
+        Parquet shards are first unpacked into the mirror in the cache folder, once for
+        a host. If they do not fit there, that is an error.
         """
         return Dataset(self._native.indexed())
 
@@ -130,15 +108,6 @@ class Shards(Replayable):
         advice = "read takes the dataset of files(), shuffled or sharded"
         files = expect(files, Dataset, advice)
         return Dataset(self._native.read(files._native))
-
-
-def _checked(location: Location) -> Location:
-    if not isinstance(location, str | os.PathLike | Remote):
-        raise TypeError(
-            "a location is one path, URL or pattern, such as 'train-*'; got "
-            f"{type(location).__name__}"
-        )
-    return location
 
 
 def write_tfrecords(

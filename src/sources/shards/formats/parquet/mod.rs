@@ -29,8 +29,8 @@ pub struct ParquetReader {
 }
 
 impl ParquetReader {
-    pub fn open(shard: &Shard, limit: ByteLimit) -> Result<Self> {
-        let file = open_file(shard)?;
+    pub fn open(file: File, limit: ByteLimit) -> Result<Self> {
+        let file = read_footer(file)?;
         // Only a group of rows states its size, so its mean is all that can be refused unread.
         for (number, group) in file.metadata().row_groups().iter().enumerate() {
             let mean = group.total_byte_size().max(0) / group.num_rows().max(1);
@@ -65,8 +65,8 @@ impl RecordReader for ParquetReader {
 /// Remote ones are not compared, since each would have to be fetched.
 pub fn parquet_classes(shards: &[Shard], field: &str) -> Result<Vec<String>> {
     let names_in = |shard: &Shard| {
-        let names =
-            open_file(shard).and_then(|file| classes_in(file.metadata().file_metadata()).of(field));
+        let file = shard.open_as_file().and_then(read_footer);
+        let names = file.and_then(|file| classes_in(file.metadata().file_metadata()).of(field));
         names.map_err(|error| shard.blame(error))
     };
     let (first, rest) = shards.split_first().expect("a location names a shard");
@@ -83,26 +83,11 @@ pub fn parquet_classes(shards: &[Shard], field: &str) -> Result<Vec<String>> {
     Ok(classes)
 }
 
-fn open_file(shard: &Shard) -> Result<SerializedFileReader<File>> {
-    let file = match shard.local_path() {
-        Some(path) => File::open(path)?,
-        None => {
-            // A Parquet file is read from its end, and then in many small pieces.
-            let mut copy = tempfile::tempfile()?;
-            std::io::copy(&mut shard.open()?, &mut copy)?;
-            copy
-        }
-    };
+fn read_footer(file: File) -> Result<SerializedFileReader<File>> {
     // The parquet crate panics on some damaged files, and on column types that it lacks.
     guarded(|| SerializedFileReader::new(file).map_err(damaged))
 }
 
 fn damaged(cause: ParquetError) -> Error {
     Error::data(format!("cannot read it as Parquet: {cause}"))
-}
-
-pub fn no_random_access() -> Error {
-    Error::invalid(
-        "Parquet's rows have no random access: use stream() (in Python, HuggingFaceImages has it)",
-    )
 }

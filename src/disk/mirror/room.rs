@@ -1,0 +1,218 @@
+//! Keeps the copies within their bound and out of the disk's last tenth, by deleting those that
+//! were used longest ago.
+//!
+//! There may be millions of copies, so their total is kept in a file, to which each writer adds
+//! before it writes. Nothing is subtracted when a draft is dropped or a user deletes a copy. The
+//! total can thus be too high, and the copies are counted anew before any is deleted.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read, Seek, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::{Duration, Instant, SystemTime};
+
+use indicatif::HumanBytes;
+use walkdir::WalkDir;
+
+use super::claim::LockedFile;
+use super::{BOUND_VARIABLE, DRAFTS, MirrorKey, draft};
+use crate::disk::spare_bytes;
+
+const TOTAL_FILE: &str = "size";
+/// The default bound is half of the disk, up to this.
+const MOST_BYTES_UNASKED: u64 = 1 << 40;
+/// This much more of the disk is left free, for writes that have their room and have not yet begun.
+const DISK_MARGIN_BYTES: i64 = 256 << 20;
+/// Deleting frees this fraction of the mirror more than it must, so that counting is rare.
+const SLACK_DIVISOR: u64 = 20;
+/// The least that a file takes on a disk.
+const BLOCK_BYTES: u64 = 4096;
+/// After the mirror has proved to have no room at all, it is not counted again for this long.
+const REST: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Copy)]
+pub(super) struct MirrorBounds {
+    pub most_bytes: u64,
+    /// How much more the disk under a folder can spare.
+    pub spare_on_disk: fn(&Path) -> io::Result<i64>,
+}
+
+impl MirrorBounds {
+    pub fn new(folder: &Path, chosen_bytes: Option<u64>) -> io::Result<Self> {
+        let usual_bytes = MOST_BYTES_UNASKED.min(fs4::total_space(folder)? / 2);
+        Ok(Self {
+            most_bytes: chosen_bytes.unwrap_or(usual_bytes),
+            spare_on_disk: |folder| Ok(spare_bytes(folder)? - DISK_MARGIN_BYTES),
+        })
+    }
+}
+
+pub(super) struct Room {
+    folder: PathBuf,
+    bounds: MirrorBounds,
+    last_refusal: Mutex<Option<Refusal>>,
+}
+
+#[derive(Clone, Copy)]
+struct Refusal {
+    time: Instant,
+    bytes: u64,
+    capacity: u64,
+}
+
+/// The fields are in the order in which copies are deleted.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct StoredCopy {
+    used: SystemTime,
+    key: MirrorKey,
+    bytes: u64,
+}
+
+impl Room {
+    pub fn new(folder: &Path, bounds: MirrorBounds) -> Self {
+        Self {
+            folder: folder.to_owned(),
+            bounds,
+            last_refusal: Mutex::new(None),
+        }
+    }
+
+    pub fn check_fits(&self, bytes: u64) -> io::Result<()> {
+        let LockedFile(total_file) = &self.lock()?;
+        let stored = match read_total(total_file) {
+            Some(total) => total,
+            None => self.count().1,
+        };
+        let capacity = self.capacity(stored)?;
+        if bytes > capacity {
+            return Err(self.no_room(bytes, capacity));
+        }
+        Ok(())
+    }
+
+    /// Makes room for more bytes, and calls `grow`, which must make a draft longer by as many.
+    pub fn take(&self, bytes: u64, grow: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+        let bytes = on_disk(bytes);
+        self.check_not_resting(bytes)?;
+        let LockedFile(total_file) = &self.lock()?;
+        let stored = match read_total(total_file) {
+            Some(total) if total.saturating_add(bytes) <= self.ceiling(total)? => total,
+            _ => self.make_room(bytes)?,
+        };
+        write_total(total_file, stored + bytes)?;
+        grow()
+    }
+
+    fn lock(&self) -> io::Result<LockedFile> {
+        LockedFile::wait_for(&self.folder.join(TOTAL_FILE), &|| false)
+    }
+
+    /// Returns the most bytes that the mirror may have, given how many it has.
+    fn ceiling(&self, stored: u64) -> io::Result<u64> {
+        let spare = (self.bounds.spare_on_disk)(&self.folder)?;
+        let on_this_disk = stored.saturating_add_signed(spare);
+        Ok(on_this_disk.min(self.bounds.most_bytes))
+    }
+
+    /// Returns how many of the most recently used bytes are safe from being deleted.
+    fn capacity(&self, stored: u64) -> io::Result<u64> {
+        let ceiling = self.ceiling(stored)?;
+        Ok(ceiling - ceiling / SLACK_DIVISOR)
+    }
+
+    /// Counts the copies, and deletes the oldest until `bytes` more fit. Returns the new total.
+    fn make_room(&self, bytes: u64) -> io::Result<u64> {
+        let (mut copies, mut stored) = self.count();
+        let capacity = self.capacity(stored)?;
+        let in_drafts = stored - copies.iter().map(|copy| copy.bytes).sum::<u64>();
+        let needed = in_drafts.saturating_add(bytes);
+        // Nothing is deleted for a copy that would not fit even then.
+        if needed <= capacity {
+            copies.sort_unstable();
+            for copy in copies {
+                if stored + bytes <= capacity {
+                    break;
+                }
+                if fs::remove_file(copy.key.path_in(&self.folder)).is_ok() {
+                    stored -= copy.bytes;
+                }
+            }
+        }
+        if stored.saturating_add(bytes) <= capacity {
+            return Ok(stored);
+        }
+        // The lock is only tried, since a child of `fork` could find it held for ever.
+        if let Ok(mut last_refusal) = self.last_refusal.try_lock() {
+            *last_refusal = Some(Refusal {
+                time: Instant::now(),
+                bytes,
+                capacity,
+            });
+        }
+        Err(self.no_room(needed, capacity))
+    }
+
+    fn check_not_resting(&self, bytes: u64) -> io::Result<()> {
+        let last_refusal = self.last_refusal.try_lock().ok().and_then(|last| *last);
+        match last_refusal {
+            Some(refusal) if bytes >= refusal.bytes && refusal.time.elapsed() < REST => {
+                Err(self.no_room(bytes, refusal.capacity))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Returns the copies, and the bytes that they and the drafts take.
+    fn count(&self) -> (Vec<StoredCopy>, u64) {
+        let mut total = draft::delete_abandoned(&self.folder.join(DRAFTS));
+        let mut copies = Vec::new();
+        let walk = WalkDir::new(&self.folder).max_depth(2).into_iter();
+        for entry in walk
+            .filter_entry(|entry| entry.file_name() != DRAFTS)
+            .flatten()
+        {
+            let key = entry.file_name().to_str().and_then(MirrorKey::of_file_name);
+            if entry.depth() == 2
+                && let Some(key) = key
+                && let Ok(metadata) = entry.metadata()
+                && let Ok(used) = metadata.modified()
+            {
+                let bytes = on_disk(metadata.len());
+                total += bytes;
+                copies.push(StoredCopy { used, key, bytes });
+            }
+        }
+        (copies, total)
+    }
+
+    fn no_room(&self, bytes: u64, capacity: u64) -> io::Error {
+        let most_bytes = self.bounds.most_bytes;
+        let cure = if capacity == most_bytes - most_bytes / SLACK_DIVISOR {
+            format!("raise {BOUND_VARIABLE}")
+        } else {
+            "it leaves a tenth of its disk free, so set FEEDLINE_CACHE_DIR to a larger one".into()
+        };
+        let reason = format!(
+            "{} are needed, and the mirror in {} has room for {}: {cure}",
+            HumanBytes(bytes),
+            self.folder.display(),
+            HumanBytes(capacity)
+        );
+        io::Error::new(ErrorKind::StorageFull, reason)
+    }
+}
+
+fn on_disk(bytes: u64) -> u64 {
+    bytes.div_ceil(BLOCK_BYTES).saturating_mul(BLOCK_BYTES)
+}
+
+fn read_total(mut file: &File) -> Option<u64> {
+    let mut bytes = [0; 8];
+    file.read_exact(&mut bytes).ok()?;
+    Some(u64::from_le_bytes(bytes))
+}
+
+fn write_total(mut file: &File, total: u64) -> io::Result<()> {
+    file.rewind()?;
+    file.write_all(&total.to_le_bytes())
+}
