@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from bucket import Bucket
 from PIL import Image
 
 import feedline
@@ -95,6 +96,13 @@ def mirror(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("FEEDLINE_CACHE_DIR", str(folder))
     monkeypatch.delenv("FEEDLINE_MIRROR_GIB", raising=False)
     return folder
+
+
+@pytest.fixture
+def bucket():
+    with Bucket() as started:
+        yield started
+        started.shutdown()
 
 
 @pytest.fixture

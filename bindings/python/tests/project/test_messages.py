@@ -174,7 +174,7 @@ def test_each_cure_works(withheld, records):
             "give label the classes",
             rows.label("word", ["a"]),
         ),
-        (rows.shuffle, "on their stream, use shuffle_buffer", rows.shuffle_buffer(2)),
+        (rows.shuffle, "or use shuffle_buffer", rows.shuffle_buffer(2)),
         (lambda: rows[1], "use skip and take", rows.skip(1).take(1)),
         (lambda: rows.stratified_split(0.0), "use split", rows.split(0.0)[0]),
         (withheld.indexed, "use stream()", rows),
