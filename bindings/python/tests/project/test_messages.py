@@ -24,7 +24,9 @@ FOREIGN = {
     *["do_pad", "do_rescale", "rescale_factor"],  # transformers
     *["additional_targets", "bbox_params", "keypoint_params"],  # Albumentations
     *["area_for_downscale", "max_value", "pad_position", "top_left"],  # Albumentations
-    *["allow_http", "skip_signature"],  # object_store
+    *["account_name", "allow_http", "skip_signature"],  # object_store
+    *["credential_process", "source_profile"],  # AWS
+    "connection_string",  # Azure
     *["dataset_info", "file_format", "cats_vs_dogs"],  # TFDS
     *["padding_mode", "to"],  # torchvision, torch
     *["all_gather", "flatnonzero", "steps_per_epoch"],  # Lightning, NumPy, Keras

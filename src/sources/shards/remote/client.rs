@@ -1,25 +1,24 @@
 //! Makes a store's requests from ordinary threads, with a time-out and retries.
 
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use tokio::runtime::Runtime;
 use url::Url;
 
 use super::advice::with_advice;
 use super::environment::Environment;
-use super::failure::RequestFailure;
+use super::failure::{MissingObject, RequestFailure};
+use super::network::Network;
 use super::options::Remote;
+use super::rate_limit::{LONGEST_WAIT, RateLimit};
 use super::secrets::SecretFilter;
 use super::stores::RemoteStore;
 use crate::error::{BoxError, Error, ErrorKind, Result};
-use crate::pipeline::runtime::{check_not_forked, lock};
+use crate::pipeline::runtime::lock;
 
 /// The pause doubles with each failure in a row, from the first to the longest.
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
-/// These threads only move bytes from sockets, and decrypt them.
-const NETWORK_THREADS: usize = 2;
 
 /// How one try at a request went. Unlike an [`Error`], a failure may pass.
 pub(super) type Attempt<T> = Result<T, RequestFailure>;
@@ -28,15 +27,14 @@ pub(super) struct StoreClient {
     remote: Remote,
     root: Url,
     environment: Environment,
-    /// This is replaced if the bucket proves to be in another region.
+    /// This is replaced if the bucket proves to be in another region, or to need credentials.
     store: Mutex<Arc<RemoteStore>>,
-    /// This is `None` only while the client is dropped.
-    runtime: Option<Runtime>,
+    place: String,
+    network: Arc<Network>,
+    rate_limit: RateLimit,
     secrets: SecretFilter,
     /// Says how the pattern may have been meant, in case an object is not there.
     pub advice_if_missing: Option<String>,
-    /// The process that has the runtime's threads. A fork has none of them.
-    process: u32,
 }
 
 impl StoreClient {
@@ -44,25 +42,27 @@ impl StoreClient {
         let environment = Environment::of_process();
         let secrets = SecretFilter::new(remote, &root, &environment);
         let store = RemoteStore::open(remote, &root, &environment, &secrets)?;
-        let runtime = tokio::runtime::Builder::new_multi_thread()
-            .worker_threads(NETWORK_THREADS)
-            .thread_name("feedline-network")
-            .enable_all()
-            .build()?;
         Ok(Self {
             remote: remote.clone(),
             root,
             environment,
+            place: store.place.clone(),
             store: Mutex::new(Arc::new(store)),
-            runtime: Some(runtime),
+            network: Network::shared()?,
+            rate_limit: RateLimit::new(),
             secrets,
             advice_if_missing,
-            process: std::process::id(),
         })
     }
 
+    /// Returns text to hash, which tells this store's root from any other's. It does not vary with
+    /// credentials.
+    pub fn place(&self) -> String {
+        self.place.clone()
+    }
+
     fn store(&self) -> Result<Arc<RemoteStore>> {
-        check_not_forked(self.process, "remote source")?;
+        self.network.check_not_forked()?;
         Ok(lock(&self.store).clone())
     }
 
@@ -71,11 +71,8 @@ impl StoreClient {
         &self,
         step: impl Future<Output = Result<T, E>>,
     ) -> Result<Attempt<T>> {
-        check_not_forked(self.process, "remote source")?;
-        // The runtime's own `block_on` would panic if the caller is itself asynchronous.
-        let _context = self.runtime.as_ref().map(Runtime::enter);
         let timeout = self.remote.timeout;
-        let Ok(outcome) = pollster::block_on(tokio::time::timeout(timeout, step)) else {
+        let Some(outcome) = self.network.run(timeout, step)? else {
             return Ok(Err(RequestFailure::TimedOut(timeout)));
         };
         Ok(outcome.map_err(|error| {
@@ -83,34 +80,68 @@ impl StoreClient {
         }))
     }
 
-    /// Makes a request, and makes it once more if it went to the wrong region.
-    pub fn try_once<T, E: Into<BoxError>>(
+    /// Begins a request once the server allows it, and waits for the reply's head.
+    fn send<T, E: Into<BoxError>>(
         &self,
-        request: impl AsyncFn(&RemoteStore) -> Result<T, E>,
+        request: impl Future<Output = Result<T, E>>,
     ) -> Result<Attempt<T>> {
-        let store = self.store()?;
-        let attempt = self.wait(request(&store))?;
+        self.rate_limit.wait();
+        let attempt = self.wait(request)?;
         if let Err(failure) = &attempt
-            && let Some(region) = failure.region()
-            && store.region.as_ref().is_some_and(|used| used != region)
+            && let Some(wait) = failure.asked_wait()
+            && wait <= LONGEST_WAIT
         {
-            let moved = self.move_to(region)?;
-            return self.wait(request(&moved));
+            self.rate_limit.hold_for(wait);
         }
         Ok(attempt)
     }
 
+    /// Makes a request, and makes it once more if another region or other credentials may help.
+    pub fn try_once<T, E: Into<BoxError>>(
+        &self,
+        request: impl AsyncFn(&RemoteStore) -> Result<T, E>,
+    ) -> Result<Attempt<T>> {
+        let began_at = Instant::now();
+        let store = self.store()?;
+        let failure = match self.send(request(&store))? {
+            Ok(reply) => return Ok(Ok(reply)),
+            Err(failure) => failure,
+        };
+        if let Some(region) = failure.region()
+            && store.region.as_ref().is_some_and(|used| used != region)
+        {
+            let moved = self.move_to(region)?;
+            return self.send(request(&moved));
+        }
+        if failure.is_denial()
+            && let Some(keys) = &store.keys
+        {
+            keys.doubt(began_at);
+            return self.send(request(&store));
+        }
+        if failure.is_denial()
+            && let Some(signed) = &store.signed
+        {
+            let attempt = self.send(request(signed))?;
+            // One private object must not make a public bucket depend on stale credentials.
+            if attempt.is_ok() {
+                *lock(&self.store) = signed.clone();
+            }
+            return Ok(attempt);
+        }
+        Ok(Err(failure))
+    }
+
     /// Opens the store in another region, for this request and all later ones.
     fn move_to(&self, region: &str) -> Result<Arc<RemoteStore>> {
-        let remote = self.remote.clone().option("region", region);
-        let store = Arc::new(RemoteStore::open(
-            &remote,
-            &self.root,
-            &self.environment,
-            &self.secrets,
-        )?);
-        *lock(&self.store) = store.clone();
-        Ok(store)
+        // Of the threads that learn the region at once, one opens the store. That makes no request.
+        let mut store = lock(&self.store);
+        if store.region.as_deref() != Some(region) {
+            let remote = self.remote.clone().option("region", region);
+            let moved = RemoteStore::open(&remote, &self.root, &self.environment, &self.secrets)?;
+            *store = Arc::new(moved);
+        }
+        Ok(store.clone())
     }
 
     /// Makes a request until it succeeds, or until it is not worth another try.
@@ -154,21 +185,32 @@ impl StoreClient {
         } else {
             failure.to_string()
         };
-        Error::new(ErrorKind::Io, with_advice(&cause, advice))
+        let message = with_advice(&cause, advice);
+        if failure.is_missing() {
+            return Error::new(ErrorKind::Io, MissingObject(message));
+        }
+        Error::new(ErrorKind::Io, message)
     }
 }
 
-impl Drop for StoreClient {
-    fn drop(&mut self) {
-        let Some(runtime) = self.runtime.take() else {
-            return;
-        };
-        if self.process == std::process::id() {
-            // Plain dropping would wait for the threads, and panic if the caller is asynchronous.
-            runtime.shutdown_background();
-        } else {
-            // After a fork, its threads are gone and its locks may be held for ever.
-            std::mem::forget(runtime);
+#[cfg(test)]
+mod tests {
+    use super::super::failure::is_missing;
+    use super::{Remote, RequestFailure, StoreClient};
+
+    #[test]
+    fn only_a_missing_object_counts_as_missing() {
+        let url = "http://127.0.0.1/";
+        let client = StoreClient::new(&Remote::new(url), url.parse().unwrap(), None).unwrap();
+        for (status, expected) in [(404, true), (403, false)] {
+            let failure = RequestFailure::Refused {
+                status: status.try_into().unwrap(),
+                code: None,
+                region: None,
+                wait: None,
+            };
+            let error = client.pause_after(failure, &mut 0).unwrap_err();
+            assert_eq!(is_missing(&error.with_file("a.tar")), expected);
         }
     }
 }

@@ -2,6 +2,9 @@
 //!
 //! A strong ETag shows that two replies are of one version. Without one, the bytes that were
 //! delivered are read again, and their hash shows it.
+//!
+//! `object_store`'s own resuming is turned off. It takes a weak ETag for proof, does nothing
+//! without an ETag, and counts a long download's failures in all and not in a row.
 
 use std::io::{self, Read};
 use std::ops::Range;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+#[derive(Clone)]
 pub(super) struct Environment {
     /// An empty variable counts as unset, and is left out.
     pub variables: BTreeMap<String, String>,

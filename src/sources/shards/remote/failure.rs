@@ -7,6 +7,9 @@ use std::{fmt, io};
 use http::StatusCode;
 use object_store::client::{HttpError, HttpErrorKind};
 
+use super::rate_limit::LONGEST_WAIT;
+use crate::error::Error;
+
 /// A machine that has no metadata service will not get one by waiting.
 const MOST_RETRIES_FOR_CREDENTIALS: usize = 2;
 
@@ -19,6 +22,8 @@ pub(super) enum RequestFailure {
         status: StatusCode,
         code: Option<String>,
         region: Option<String>,
+        /// How long the server wants to be left alone.
+        wait: Option<Duration>,
     },
     /// The server sent the whole object in place of a range.
     RangeIgnored,
@@ -68,6 +73,7 @@ impl RequestFailure {
     pub fn most_retries(&self) -> usize {
         match self {
             Self::TimedOut(_) | Self::Interrupted(_) => usize::MAX,
+            _ if self.asked_wait() > Some(LONGEST_WAIT) => 0,
             // S3 says RequestTimeout with the status 400.
             Self::Refused { status, code, .. }
                 if may_pass(*status) || code.as_deref() == Some("RequestTimeout") =>
@@ -94,6 +100,19 @@ impl RequestFailure {
             Self::Refused { status, .. } => matches!(status.as_u16(), 401 | 403),
             Self::NoCredentials(_) | Self::Lasting(_) => true,
             Self::TimedOut(_) | Self::RangeIgnored | Self::Interrupted(_) => false,
+        }
+    }
+
+    /// Whether the server may accept the same request with other credentials. S3 refuses an expired
+    /// token with 400, and so does Google a request that must name who pays.
+    pub fn is_denial(&self) -> bool {
+        matches!(self, Self::Refused { status, .. } if matches!(status.as_u16(), 400 | 401 | 403))
+    }
+
+    pub fn asked_wait(&self) -> Option<Duration> {
+        match self {
+            Self::Refused { wait, .. } => *wait,
+            _ => None,
         }
     }
 
@@ -149,6 +168,9 @@ impl fmt::Display for RequestFailure {
                 if let Some(region) = self.region() {
                     write!(f, ", and gives the region as {region}")?;
                 }
+                if let Some(wait) = self.asked_wait() {
+                    write!(f, ", and asks for a wait of {} s", wait.as_secs())?;
+                }
                 Ok(())
             }
             Self::RangeIgnored => f.write_str("the server does not send ranges"),
@@ -163,3 +185,20 @@ impl fmt::Display for RequestFailure {
 }
 
 impl StdError for RequestFailure {}
+
+/// The cause of an [`Error`] for an object that is not there. It holds the message.
+#[derive(Debug)]
+pub(super) struct MissingObject(pub String);
+
+impl fmt::Display for MissingObject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl StdError for MissingObject {}
+
+/// Whether a client's error says that there is no such object.
+pub(crate) fn is_missing(error: &Error) -> bool {
+    error.downcast_ref::<MissingObject>().is_some()
+}

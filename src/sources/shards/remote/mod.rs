@@ -3,18 +3,24 @@
 //!
 //! `search` turns a pattern into files, and `download` reads one. Both make their requests through
 //! a `client`, which retries them on one of the `stores`. Each request goes out by `transport`.
+//! `s3`, `google` and `azure` find each cloud's settings, and `aws` gets a profile's keys.
 
 mod advice;
+mod aws;
+mod azure;
 mod client;
 mod download;
 mod environment;
 mod failure;
 mod file;
+mod google;
 mod headers;
 mod hub;
+mod network;
 mod options;
 mod pages;
-mod profile;
+mod place;
+mod rate_limit;
 mod s3;
 mod search;
 mod secrets;

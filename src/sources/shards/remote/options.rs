@@ -8,8 +8,8 @@ use std::time::Duration;
 ///
 /// A store takes each setting from an [`option`](Self::option), or else from the usual environment
 /// variables, or else from the files in `~/.aws` or the token of `hf auth login`. A failed read is
-/// tried again, after a growing pause. Errors never show a URL's password or query, a
-/// [`header`](Self::header), or a secret setting.
+/// tried again, after a growing pause or the wait that the server asks for. Errors never show a
+/// URL's password or query, a [`header`](Self::header), or a secret setting.
 ///
 /// ```no_run
 /// use feedline::{Remote, Shards};
@@ -42,8 +42,8 @@ impl Remote {
     }
 
     /// Sets one of `object_store`'s configuration keys, such as `endpoint`, `region`,
-    /// `access_key_id` or `skip_signature`. S3 also takes `profile`, and the Hub `endpoint` and
-    /// `token`. An unknown key is an error.
+    /// `access_key_id` or `skip_signature`. S3 also takes `profile`, Azure `connection_string`, and
+    /// the Hub `endpoint` and `token`. An unknown key is an error.
     pub fn option(mut self, key: &str, value: &str) -> Self {
         self.options
             .push((key.to_ascii_lowercase(), value.to_owned()));

@@ -2,19 +2,17 @@
 
 use std::collections::HashMap;
 
-use object_store::ClientConfigKey::{AllowHttp, Timeout};
 use object_store::aws::AmazonS3ConfigKey as Key;
 
+use super::aws::{AwsProfile, KeyFetcher};
 use super::environment::Environment;
-use super::profile::AwsProfile;
-use super::settings::{FOR_EVER, config_key, is_plain_http};
+use super::settings::{self, is_on};
 use crate::error::{Error, Result};
 
-/// The settings that say who makes a request, each with its name in a profile.
-const CREDENTIALS: [(Key, &str); 6] = [
-    (Key::AccessKeyId, "aws_access_key_id"),
-    (Key::SecretAccessKey, "aws_secret_access_key"),
-    (Key::Token, "aws_session_token"),
+pub(super) const USUAL_REGION: &str = "us-east-1";
+const KEYS: [Key; 3] = [Key::AccessKeyId, Key::SecretAccessKey, Key::Token];
+/// The settings of a web identity, each with its name in a profile.
+const WEB_IDENTITY: [(Key, &str); 3] = [
     (Key::WebIdentityTokenFile, "web_identity_token_file"),
     (Key::RoleArn, "role_arn"),
     (Key::RoleSessionName, "role_session_name"),
@@ -22,27 +20,25 @@ const CREDENTIALS: [(Key, &str); 6] = [
 
 pub(super) struct S3Settings {
     pub values: HashMap<Key, String>,
+    /// Gets the profile's keys. Without it, `object_store` finds them by the values.
+    pub fetcher: Option<KeyFetcher>,
     /// Why the profile gave no keys. That is no error yet, since the machine may have a role.
     pub advice: Option<String>,
 }
 
 impl S3Settings {
     pub fn resolve(options: &[(String, String)], environment: &Environment) -> Result<Self> {
-        let mut given = HashMap::new();
-        let mut chosen_profile = None;
-        for (key, value) in options {
-            if key == "profile" || key == "aws_profile" {
-                chosen_profile = Some(value.as_str());
-            } else {
-                given.insert(config_key(key)?, value.clone());
-            }
-        }
-        let given = under_one_key_each(given);
-        let mut values = variables_of(environment);
+        let (profiles, others): (Vec<_>, Vec<_>) = options
+            .iter()
+            .partition(|(key, _)| key == "profile" || key == "aws_profile");
+        let chosen_profile = profiles.last().map(|(_, name)| name.as_str());
+        let given = under_one_key_each(settings::of_options(others)?);
+        let mut values = under_one_key_each(settings::of_variables(environment, "AWS_"));
 
         // Some variables make sense only together with others, which the options replace.
         if chosen_profile.is_some() {
-            for (key, _) in CREDENTIALS {
+            values.retain(|key, _| !KEYS.contains(key));
+            for (key, _) in WEB_IDENTITY {
                 values.remove(&key);
             }
         }
@@ -54,108 +50,80 @@ impl S3Settings {
         {
             values.remove(&Key::Token);
         }
-        if given.contains_key(&Key::Endpoint) {
-            values.remove(&Key::Client(AllowHttp));
-        }
-        values.insert(Key::Client(Timeout), FOR_EVER.to_owned());
-        values.extend(given);
+        settings::overlay(&mut values, given)?;
 
-        let mut settings = Self {
+        let mut resolved = Self {
             values,
+            fetcher: None,
             advice: None,
         };
         let name = chosen_profile
             .or(environment.get("AWS_PROFILE"))
             .or(environment.get("AWS_DEFAULT_PROFILE"));
-        match settings.add_profile(name, environment) {
-            Err(error) if chosen_profile.is_some() => {
-                return Err(Error::invalid(error.to_string()));
-            }
-            Err(error) => settings.advice = Some(error.to_string()),
+        match resolved.add_profile(name, environment) {
+            Err(error) if chosen_profile.is_some() => return Err(error),
+            Err(error) => resolved.advice = Some(error.to_string()),
             Ok(()) => {}
         }
-        // Whoever gives an http:// endpoint means it, unless they have said otherwise.
-        if settings
-            .values
-            .get(&Key::Endpoint)
-            .is_some_and(|endpoint| is_plain_http(endpoint))
-        {
-            settings
-                .values
-                .entry(Key::Client(AllowHttp))
-                .or_insert_with(|| "true".to_owned());
-        }
-        Ok(settings)
+        settings::finish(&mut resolved.values)?;
+        Ok(resolved)
     }
 
     fn needs_keys(&self) -> bool {
         let has = |key| self.values.contains_key(&key);
-        let is_on = |value: &String| {
-            ["1", "on", "true", "y", "yes"].contains(&&*value.to_ascii_lowercase())
-        };
         let has_keys = has(Key::AccessKeyId) || has(Key::SecretAccessKey);
         let has_web_identity = has(Key::WebIdentityTokenFile) && has(Key::RoleArn);
-        let is_anonymous = self.values.get(&Key::SkipSignature).is_some_and(is_on);
+        let skip_signature = self.values.get(&Key::SkipSignature);
+        let is_anonymous = skip_signature.is_some_and(|value| is_on(value));
         !has_keys && !has_web_identity && !is_anonymous
     }
 
     /// Fills in what is missing from the profile of this name, or from the default one.
-    fn add_profile(&mut self, name: Option<&str>, environment: &Environment) -> Result<()> {
+    fn add_profile(&mut self, chosen: Option<&str>, environment: &Environment) -> Result<()> {
         // With keys from elsewhere, the default profile may well be for another provider.
-        let is_meant = name.is_some() || self.needs_keys();
+        let is_meant = chosen.is_some() || self.needs_keys();
         if !is_meant && self.values.contains_key(&Key::Endpoint) {
             return Ok(());
         }
-        let Some(profile) = AwsProfile::read(name.unwrap_or("default"), environment)? else {
-            return match name {
-                Some(name) => Err(Error::invalid(format!(
-                    "AWS's files have no profile \"{name}\""
-                ))),
-                None => Ok(()),
-            };
+        let name = chosen.unwrap_or("default");
+        let Some(profile) = AwsProfile::read(name, environment)? else {
+            if chosen.is_none() {
+                return Ok(());
+            }
+            return Err(Error::invalid(format!(
+                "AWS's files have no profile \"{name}\""
+            )));
         };
-        if !is_meant && (profile.get("endpoint_url").is_some() || profile.get("services").is_some())
-        {
+        if !is_meant && profile.endpoint("s3").is_some() {
             return Ok(());
         }
-        self.fill(
-            &profile,
-            &[(Key::Region, "region"), (Key::Endpoint, "endpoint_url")],
-        );
+        self.fill(Key::Region, profile.get("region"));
+        self.fill(Key::Endpoint, profile.endpoint("s3"));
         if !self.needs_keys() {
             return Ok(());
         }
-        if let Some(setting) = profile.indirection() {
-            let name = name.unwrap_or("default");
+        if let Some(source) = profile.unsupported_source(environment) {
             return Err(Error::invalid(format!(
-                "the profile \"{name}\" gets its keys by {setting}, which feedline does not do: \
-                 set the variables that \
-                 `aws configure export-credentials --format env --profile {name}` prints"
+                "the profile \"{name}\" gets its keys by {source}, which feedline does not do: \
+                 use another, whose credential_process is \
+                 `aws configure export-credentials --profile {name}`"
             )));
         }
-        // A token without its keys would not go with the profile's.
-        self.values.remove(&Key::Token);
-        self.fill(&profile, &CREDENTIALS);
+        if profile.key_source().is_some() {
+            self.fetcher = Some(KeyFetcher::new(name, &self.values, environment));
+            return Ok(());
+        }
+        for (key, setting) in WEB_IDENTITY {
+            self.fill(key, profile.get(setting));
+        }
         Ok(())
     }
 
-    fn fill(&mut self, profile: &AwsProfile, keys: &[(Key, &str)]) {
-        for &(key, name) in keys {
-            if let Some(value) = profile.get(name) {
-                self.values.entry(key).or_insert_with(|| value.to_owned());
-            }
+    fn fill(&mut self, key: Key, value: Option<&str>) {
+        if let Some(value) = value {
+            self.values.entry(key).or_insert_with(|| value.to_owned());
         }
     }
-}
-
-fn variables_of(environment: &Environment) -> HashMap<Key, String> {
-    let mut values = HashMap::new();
-    for (name, value) in environment.with_prefix("AWS_") {
-        if let Ok(key) = name.to_ascii_lowercase().parse() {
-            values.insert(key, value.to_owned());
-        }
-    }
-    under_one_key_each(values)
 }
 
 /// Merges the two keys that the endpoint has, and the two of the region. Otherwise a variable with
@@ -213,10 +181,10 @@ s3 =
         );
         let variables = [
             ("AWS_PROFILE", "own"),
-            ("AWS_ENDPOINT_URL", "a"),
+            ("AWS_ENDPOINT_URL", "http://a"),
             ("AWS_DEFAULT_REGION", "b"),
         ];
-        assert_eq!(endpoint_and_region(CONFIG, &variables), ["a", "b"]);
+        assert_eq!(endpoint_and_region(CONFIG, &variables), ["http://a", "b"]);
     }
 
     #[test]

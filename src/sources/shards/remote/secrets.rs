@@ -27,7 +27,9 @@ impl SecretFilter {
         let mut secrets = Vec::new();
         for (name, value) in settings {
             // A service account's JSON is a secret even where its file's name was expected.
-            if sounds_secret(name) || name.contains("proxy") || value.starts_with('{') {
+            let is_json = value.starts_with('{');
+            let is_connection_string = name.to_ascii_lowercase().ends_with("connection_string");
+            if sounds_secret(name) || name.contains("proxy") || is_json || is_connection_string {
                 secrets.push(value.to_owned());
             }
         }

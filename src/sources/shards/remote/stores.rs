@@ -1,12 +1,13 @@
 //! Opens the store that a URL names.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
 use object_store::azure::MicrosoftAzureBuilder;
 use object_store::client::HttpConnector;
-use object_store::gcp::GoogleCloudStorageBuilder;
+use object_store::gcp::{GoogleCloudStorageBuilder, GoogleConfigKey};
 use object_store::http::HttpBuilder;
 use object_store::list::PaginatedListStore;
 use object_store::path::Path;
@@ -15,16 +16,18 @@ use object_store::{
 };
 use url::Url;
 
+use super::aws::ProfileKeys;
+use super::azure::AzureSettings;
 use super::environment::Environment;
+use super::google::{GoogleSettings, Signing};
 use super::hub::{self, HubListing, HubRepository};
 use super::options::Remote;
 use super::pages::{ListingPage, ListingScope, bucket_page};
+use super::s3::{S3Settings, USUAL_REGION};
 use super::secrets::SecretFilter;
-use super::settings::{
-    FOR_EVER, check_setting, config_key, endpoint_url, is_endpoint, is_plain_http,
-};
+use super::settings::{check_setting, config_key, endpoint_url, is_plain_http};
 use super::transport::{Connector, OwnRequest};
-use super::{headers, s3};
+use super::{headers, place};
 use crate::error::{BoxError, Error, Result};
 
 pub(super) const SCHEMES: [&str; 10] = [
@@ -34,8 +37,14 @@ pub(super) const SCHEMES: [&str; 10] = [
 pub(super) struct RemoteStore {
     objects: Arc<dyn ObjectStore>,
     lister: StoreLister,
+    /// Tells its root from any other store's.
+    pub place: String,
     /// On S3, this is the region that requests are signed for.
     pub region: Option<String>,
+    /// On S3, these are the keys if a profile gives them.
+    pub keys: Option<Arc<ProfileKeys>>,
+    /// If this store sends no credentials, the same one that does.
+    pub signed: Option<Arc<RemoteStore>>,
     /// What to add to an error that may be for lack of credentials.
     pub advice_on_credentials: Option<String>,
 }
@@ -62,7 +71,7 @@ impl RemoteStore {
             "http" | "https" => on_web(remote, root.clone()),
             "hf" => on_hub(remote, root, environment),
             "s3" | "s3a" => on_s3(remote, root, environment),
-            "gs" => on_google(remote, root, environment),
+            "gs" => on_google(remote, root, environment, secrets),
             _ => on_azure(remote, root, environment),
         };
         opened.map_err(|error| match error.downcast::<Error>() {
@@ -71,18 +80,21 @@ impl RemoteStore {
         })
     }
 
-    fn new(objects: Arc<dyn ObjectStore>, lister: StoreLister) -> Self {
+    fn new(objects: Arc<dyn ObjectStore>, lister: StoreLister, place: String) -> Self {
         Self {
             objects,
             lister,
+            place,
             region: None,
+            keys: None,
+            signed: None,
             advice_on_credentials: None,
         }
     }
 
-    fn of_bucket(bucket: impl ObjectStore + PaginatedListStore) -> Self {
+    fn of_bucket(bucket: impl ObjectStore + PaginatedListStore, place: String) -> Self {
         let bucket = Arc::new(bucket);
-        Self::new(bucket.clone(), StoreLister::Bucket(bucket))
+        Self::new(bucket.clone(), StoreLister::Bucket(bucket), place)
     }
 
     /// Asks for an object from the byte `start` on.
@@ -166,12 +178,13 @@ macro_rules! built {
 fn on_web(remote: &Remote, mut root: Url) -> Result<RemoteStore, BoxError> {
     let connector = connector(remote, headers::take_credentials(&mut root))?;
     let options = client_options(&root, remote.options.iter())?;
+    let place = place::on_web(&root);
     let files = built!(
         HttpBuilder::new().with_client_options(options),
         root,
         connector
     );
-    Ok(RemoteStore::new(Arc::new(files), StoreLister::None))
+    Ok(RemoteStore::new(Arc::new(files), StoreLister::None, place))
 }
 
 fn on_hub(remote: &Remote, root: &Url, environment: &Environment) -> Result<RemoteStore, BoxError> {
@@ -196,6 +209,7 @@ fn on_hub(remote: &Remote, root: &Url, environment: &Environment) -> Result<Remo
     let repository = HubRepository::of(root)?;
     let endpoint = endpoint.as_str().trim_end_matches('/');
     let listing = repository.listing(endpoint, connector.connect(&options)?);
+    let place = repository.files_url(&place::without_secrets(endpoint));
     let files = built!(
         HttpBuilder::new().with_client_options(options),
         repository.files_url(endpoint),
@@ -203,7 +217,7 @@ fn on_hub(remote: &Remote, root: &Url, environment: &Environment) -> Result<Remo
     );
     let advice = "a private or gated repository needs a token that may read it: \
                   set HF_TOKEN, or run `hf auth login`";
-    let store = RemoteStore::new(Arc::new(files), StoreLister::Hub(listing));
+    let store = RemoteStore::new(Arc::new(files), StoreLister::Hub(listing), place);
     Ok(RemoteStore {
         advice_on_credentials: Some(advice.to_owned()),
         ..store
@@ -216,21 +230,22 @@ fn option_of<'a>(remote: &'a Remote, wanted: &str) -> Option<&'a str> {
 }
 
 fn on_s3(remote: &Remote, root: &Url, environment: &Environment) -> Result<RemoteStore, BoxError> {
-    let s3::S3Settings { values, advice } = s3::S3Settings::resolve(&remote.options, environment)?;
-    let region = values
-        .get(&AmazonS3ConfigKey::Region)
-        .map_or("us-east-1", String::as_str)
-        .to_owned();
+    let settings = S3Settings::resolve(&remote.options, environment)?;
     let mut builder = AmazonS3Builder::new();
-    for (key, value) in values {
-        check_setting(key.as_ref(), &value)?;
-        builder = builder.with_config(key, value);
+    for (key, value) in &settings.values {
+        builder = builder.with_config(*key, value);
+    }
+    let keys = settings.fetcher.map(ProfileKeys::new).map(Arc::new);
+    if let Some(keys) = &keys {
+        builder = builder.with_credentials(keys.clone());
     }
     let bucket = built!(builder, root.as_str(), connector(remote, None)?);
+    let region = settings.values.get(&AmazonS3ConfigKey::Region);
     Ok(RemoteStore {
-        region: Some(region),
-        advice_on_credentials: advice,
-        ..RemoteStore::of_bucket(bucket)
+        region: Some(region.map_or(USUAL_REGION, String::as_str).to_owned()),
+        keys,
+        advice_on_credentials: settings.advice,
+        ..RemoteStore::of_bucket(bucket, place::on_s3(root, &settings.values))
     })
 }
 
@@ -238,16 +253,43 @@ fn on_google(
     remote: &Remote,
     root: &Url,
     environment: &Environment,
+    secrets: &SecretFilter,
 ) -> Result<RemoteStore, BoxError> {
-    let mut builder = GoogleCloudStorageBuilder::from_env();
-    for (key, value) in options_with_defaults(remote, environment, "GOOGLE_") {
-        builder = builder.with_config(config_key(key)?, value);
+    let settings = GoogleSettings::resolve(&remote.options, environment)?;
+    if settings.signing == Signing::Always {
+        return google_bucket(remote, root, &settings.values);
     }
-    Ok(RemoteStore::of_bucket(built!(
-        builder,
-        root.as_str(),
-        connector(remote, None)?
-    )))
+    let mut store = google_bucket(remote, root, &settings.anonymous())?;
+    if settings.signing == Signing::Never {
+        return Ok(store);
+    }
+    match google_bucket(remote, root, &settings.values) {
+        Ok(signed) => store.signed = Some(Arc::new(signed)),
+        Err(error) => {
+            let cause = secrets.hide_in(error.to_string());
+            store.advice_on_credentials = Some(format!(
+                "the credentials that were found cannot be used ({cause}): give a service \
+                 account's key, or run `gcloud auth application-default login`"
+            ));
+        }
+    }
+    Ok(store)
+}
+
+fn google_bucket(
+    remote: &Remote,
+    root: &Url,
+    values: &HashMap<GoogleConfigKey, String>,
+) -> Result<RemoteStore, BoxError> {
+    let mut builder = GoogleCloudStorageBuilder::new();
+    for (key, value) in values {
+        builder = builder.with_config(*key, value);
+    }
+    let bucket = built!(builder, root.as_str(), connector(remote, None)?);
+    Ok(RemoteStore::of_bucket(
+        bucket,
+        place::on_google(root, values),
+    ))
 }
 
 fn on_azure(
@@ -255,46 +297,17 @@ fn on_azure(
     root: &Url,
     environment: &Environment,
 ) -> Result<RemoteStore, BoxError> {
-    let mut builder = MicrosoftAzureBuilder::from_env();
-    for (key, value) in options_with_defaults(remote, environment, "AZURE_") {
-        builder = builder.with_config(config_key(key)?, value);
+    let settings = AzureSettings::resolve(&remote.options, root, environment)?;
+    let mut builder = MicrosoftAzureBuilder::new();
+    for (key, value) in &settings.values {
+        builder = builder.with_config(*key, value);
     }
-    Ok(RemoteStore::of_bucket(built!(
-        builder,
-        root.as_str(),
-        connector(remote, None)?
-    )))
-}
-
-/// Returns our defaults, and then the user's options, which replace them. The store's variables
-/// begin with `prefix`.
-fn options_with_defaults<'a>(
-    remote: &'a Remote,
-    environment: &Environment,
-    prefix: &str,
-) -> Vec<(&'a str, &'a str)> {
-    // Whoever gives an http:// endpoint means it, unless they have said otherwise.
-    let is_plain_endpoint = |key: &str, value: &str| is_endpoint(key) && is_plain_http(value);
-    let is_in_options = remote
-        .options
-        .iter()
-        .any(|(key, value)| is_plain_endpoint(key, value));
-    let is_in_variables = environment
-        .with_prefix(prefix)
-        .any(|(name, value)| is_plain_endpoint(name, value));
-    let has_said = environment.get(&format!("{prefix}ALLOW_HTTP")).is_some();
-
-    let mut options = vec![("timeout", FOR_EVER)];
-    if is_in_options || (is_in_variables && !has_said) {
-        options.push(("allow_http", "true"));
-    }
-    options.extend(
-        remote
-            .options
-            .iter()
-            .map(|(key, value)| (key.as_str(), value.as_str())),
-    );
-    options
+    let bucket = built!(builder, root.as_str(), connector(remote, None)?);
+    let place = place::on_azure(root, &settings.values, environment);
+    Ok(RemoteStore {
+        advice_on_credentials: settings.advice,
+        ..RemoteStore::of_bucket(bucket, place)
+    })
 }
 
 fn connector(remote: &Remote, authorization: Option<String>) -> Result<Connector> {

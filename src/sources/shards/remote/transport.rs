@@ -15,6 +15,7 @@ use object_store::client::{
 };
 
 use super::failure::{RequestFailure, may_pass};
+use super::rate_limit::asked_wait;
 
 /// The size of an object whose reply had no Content-Length, which `object_store` insists on.
 pub(super) const UNKNOWN_SIZE: u64 = u64::MAX;
@@ -41,7 +42,7 @@ impl OwnRequest {
 #[derive(Clone)]
 pub(super) struct OpenEnded;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct Connector {
     pub headers: HeaderMap,
 }
@@ -146,7 +147,7 @@ impl Transport {
     }
 }
 
-/// Reads the error's code and the bucket's region from a reply, and keeps nothing else of it.
+/// Reads the error's code, the bucket's region and the wait from a reply, and keeps nothing else.
 async fn refusal(reply: HttpResponse) -> RequestFailure {
     let (head, body) = reply.into_parts();
     let mut chunks = body.bytes_stream();
@@ -172,6 +173,7 @@ async fn refusal(reply: HttpResponse) -> RequestFailure {
         status: head.status,
         code: word_of(code, |sign| sign.is_ascii_alphabetic()),
         region: word_of(region, |sign| sign.is_ascii_alphanumeric() || sign == '-'),
+        wait: asked_wait(&head.headers).filter(|_| may_pass(head.status)),
     }
 }
 

@@ -19,9 +19,9 @@ class Remote:
     hf://datasets/OWNER/NAME/.
 
     `options` are the `object_store` crate's, such as "endpoint" and "region". S3 also
-    takes "profile", and the Hub "endpoint" and "token". `headers` go with every
-    request. A server may send nothing for `timeout` seconds, and a read is tried again
-    `retries` times in a row.
+    takes "profile", Azure "connection_string", and the Hub "endpoint" and "token".
+    `headers` go with every request. A server may send nothing for `timeout` seconds,
+    and a read is tried again `retries` times in a row.
     """
 
     url: str = field(repr=False)
