@@ -1,7 +1,11 @@
 //! Shards on servers that run on loopback.
 
+mod azure;
 mod buckets;
+mod google;
 mod hub;
+mod profiles;
+mod rate_limits;
 mod resuming;
 mod secrets;
 mod settings;
@@ -20,8 +24,12 @@ use crate::harness::{Suite, tests};
 use crate::http_server::{Reply, Server};
 
 pub fn add_to(suite: &mut Suite) {
+    azure::add_to(suite);
     buckets::add_to(suite);
+    google::add_to(suite);
     hub::add_to(suite);
+    profiles::add_to(suite);
+    rate_limits::add_to(suite);
     resuming::add_to(suite);
     secrets::add_to(suite);
     settings::add_to(suite);

@@ -17,6 +17,7 @@ pub fn add_to(suite: &mut Suite) {
         a_plain_endpoint_may_come_from_the_environment,
         an_option_beats_every_variable,
         profiles_give_keys_and_regions,
+        aws_files_may_be_spelled_loosely,
         missing_keys_are_named_with_their_cure,
         an_unusable_setting_is_refused_at_once,
     );
@@ -165,13 +166,43 @@ fn profiles_give_keys_and_regions() {
     );
 }
 
+fn aws_files_may_be_spelled_loosely() {
+    let home = tempfile::tempdir().unwrap();
+    let home = home.path();
+    write(
+        home.join(".aws/config"),
+        "[profile 'my lab']\r\n  region: south-2\r\n  s3 =\r\n    region = nested\r\n",
+    );
+    write(
+        home.join(".aws/credentials"),
+        "[my lab]\n\tAWS_ACCESS_KEY_ID = lab-key\n\taws_secret_access_key = dummy\n\
+         \taws_session_token = a:b=",
+    );
+    let head = request_under(home, &[], &[("profile", "my lab")]);
+    assert_signed(&head, "lab-key", "south-2");
+    assert!(head.contains("x-amz-security-token: a:b="), "{head}");
+
+    write(home.join(".aws/credentials"), "[a]\n[b]\ns3same\n");
+    let options = [("profile", "my lab"), ("endpoint", &endpoint(&serving()))];
+    let refusal = read_in(home, &[], "s3://bucket/a.tar", &options);
+    assert!(
+        refusal.contains("line 3") && !refusal.contains("s3same"),
+        "{refusal}"
+    );
+}
+
 fn missing_keys_are_named_with_their_cure() {
     let home = tempfile::tempdir().unwrap();
     let server = serving();
     let endpoint = endpoint(&server);
     write(
         home.path().join(".aws/config"),
-        "[profile work]\nsso_session = work\n",
+        "[profile work]\nlogin_session = work\n\
+         [profile guarded]\nrole_arn = a\nsource_profile = work\nmfa_serial = b\n\
+         [profile own]\nrole_arn = a\nsource_profile = own\n\
+         [profile chained]\nrole_arn = a\nsource_profile = pod\n\
+         [profile half]\naws_access_key_id = a\n\
+         [profile pod]\nrole_arn = a\nweb_identity_token_file = b\n",
     );
     let read = |variables: &[_]| {
         read_in(
@@ -187,6 +218,10 @@ fn missing_keys_are_named_with_their_cure() {
             &[("AWS_PROFILE", "work")],
             "aws configure export-credentials",
         ),
+        (&[("AWS_PROFILE", "guarded")], "by mfa_serial"),
+        (&[("AWS_PROFILE", "own")], "its own source_profile"),
+        (&[("AWS_PROFILE", "chained")], "has a web identity"),
+        (&[("AWS_PROFILE", "half")], "incomplete"),
         (&[("AWS_PROFILE", "wrok")], "no profile \"wrok\""),
     ] {
         let refusal = read(variables);

@@ -105,8 +105,21 @@ pub fn read_in(
     }
     // A read that finds no keys asks this server, and so never a real metadata service.
     let metadata = Server::start(|_, _| Reply::Raw(Vec::new()));
+    // As the proxy, it also gets any request that is not for loopback.
+    for name in [
+        "AWS_METADATA_ENDPOINT",
+        "IDENTITY_ENDPOINT",
+        "HTTP_PROXY",
+        "HTTPS_PROXY",
+    ] {
+        child.env(name, endpoint(&metadata));
+    }
     child
-        .env("AWS_METADATA_ENDPOINT", endpoint(&metadata))
+        .env("NO_PROXY", "127.0.0.1")
+        .env("GCE_METADATA_HOST", &metadata.address)
+        .env("GCE_METADATA_IP", &metadata.address)
+        .env_remove("SERVICE_ACCOUNT")
+        .env("APPDATA", home)
         .env("HOME", home)
         .env("USERPROFILE", home);
     child
