@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing, then checks and tests everything. It needs Rust, and Python 3.11 or later.
-# Tests of published data sets also run if FEEDLINE_TEST_DATA names them: see docs/testing.md.
+# Tests of published data sets also run if FEEDLINE_TEST_DATA names them: see CONTRIBUTING.md.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

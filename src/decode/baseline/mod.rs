@@ -1,7 +1,7 @@
 //! Decodes any region of a baseline JPEG, and with an index reads little else.
 //!
-//! `docs/jpeg.md` is the design note. Begin with `unchecked.rs` and `indexed.rs`, which are a file
-//! before and after its first pass.
+//! `README.md` here is the design note. Begin with `unchecked.rs` and `indexed.rs`, which are a
+//! file before and after its first pass.
 
 mod coefficients;
 mod entropy;

@@ -2,7 +2,7 @@
 //!
 //! From the top down: `store` chooses between memory and a folder, `folder` opens a folder's files
 //! and opens them again, and `files` reads and writes its `table` and its `records`. `eviction`
-//! holds the cache folder to its bound. `docs/formats.md` has the format.
+//! holds the cache folder to its bound. `FORMATS.md` has the format.
 
 mod eviction;
 mod files;
