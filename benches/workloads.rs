@@ -1,4 +1,4 @@
-//! Whole pipelines, from files to `f32` tensors, on `Device::auto()`. `docs/performance.md` defines
+//! Whole pipelines, from files to `f32` tensors, on `Device::auto()`. `benches/README.md` defines
 //! them.
 //!
 //! ```text

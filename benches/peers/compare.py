@@ -3,7 +3,7 @@ chart.
 
     python3 benches/peers/compare.py PETS IMAGENET
 
-The two folders hold JPEGs, in a subfolder for each class. docs/performance.md lists the
+The two folders hold JPEGs, in a subfolder for each class. benches/README.md lists the
 tools that it needs.
 """
 

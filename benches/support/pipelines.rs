@@ -1,4 +1,4 @@
-//! The workloads of `docs/performance.md`.
+//! The workloads of `benches/README.md`.
 
 use std::fs::File;
 use std::io::Read;

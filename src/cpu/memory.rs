@@ -1,4 +1,4 @@
-//! Reads and writes for pixels that are not in the cache. `docs/performance.md` has what they gain.
+//! Reads and writes for pixels that are not in the cache. `benches/README.md` has what they gain.
 //! On processors other than x86-64 they are plain reads and writes.
 #![allow(unsafe_code)]
 

@@ -1,4 +1,4 @@
-//! The errors for a file that cannot be decoded. `docs/images.md` lists the kinds.
+//! The errors for a file that cannot be decoded. `src/decode/README.md` lists the kinds.
 
 use std::fmt::Display;
 

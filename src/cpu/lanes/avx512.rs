@@ -1,5 +1,4 @@
-//! Sixteen lanes on any processor with AVX-512 F and BW. `docs/performance.md` has the gain over
-//! AVX2.
+//! Sixteen lanes on any processor with AVX-512 F and BW.
 //!
 //! An [`Avx512`] is made only after those features are detected, and a [`Avx512Floats`] only from
 //! one of those. Beyond that, the intrinsics need only that a pointer has 64 bytes behind it: each

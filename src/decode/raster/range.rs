@@ -1,4 +1,4 @@
-//! Decides which values are black and white. `docs/images.md` has the rules.
+//! Decides which values are black and white. `src/decode/README.md` has the rules.
 
 use super::stored::{Raster, RasterValues, StatedDepth};
 use crate::decode::options::Decode;
