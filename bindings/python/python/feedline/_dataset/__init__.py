@@ -56,10 +56,13 @@ class Dataset(
 
     Python functions run on feedline's threads, holding the GIL. An exception in one
     makes a bad sample. It is raised again, with its traceback, where that element
-    would have come out.
+    would have come out. If it is skipped, the traceback's variables are freed.
 
     A stage that is most likely a mistake, such as `skip` after a shuffle, is refused
     unless it is `intended`.
+
+    A dataset pickles with its place in its epochs, and with its arguments as they were
+    when it was built, provided that its Python functions pickle.
 
     >>> list(Dataset.range(5).map(lambda x: x * x).batch(3))
     [[0, 1, 4], [9, 16]]
@@ -93,7 +96,7 @@ class Dataset(
     def from_generator(open: Callable[[], Iterable[U]]) -> "Dataset[U]":
         """A stream. Each pass calls `open`, which must give the same items every time.
 
-        An exception in it ends the pass.
+        It must make a new generator each time. An exception in it ends the pass.
         """
         if not callable(open):
             raise TypeError(

@@ -91,7 +91,12 @@ class DatasetBase(Replayable, Generic[T_co]):
     # Passes
 
     def __iter__(self) -> Iter[T_co]:
-        """Starts the next epoch, or goes on from a loaded state."""
+        """Starts the next epoch, or goes on from a loaded state.
+
+        `next(iter(dataset))` disturbs neither a loop that is in mid-epoch nor a loaded
+        state. At other times it uses up an epoch's number, unless a group of ranks is
+        running. The GIL is released while a loop waits.
+        """
         return self._start(self._native_to_run(), self.next_epoch)
 
     @property

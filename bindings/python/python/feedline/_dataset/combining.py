@@ -24,7 +24,8 @@ class CombiningStages(DatasetBase[T_co]):
     ) -> "Dataset[T_co | U]":
         """Gives these elements, and then those of `other`.
 
-        Their sources must give each class the same label.
+        Their sources must give each class the same label. To join thousands in linear
+        time, add each to the end.
         """
         theirs = _pipeline_of(other, "concat takes a feedline.Dataset")
         return self._then(self._native.concat, theirs, intended)
@@ -39,6 +40,9 @@ class CombiningStages(DatasetBase[T_co]):
         length gives other elements in each epoch. One whose share is more gives all its
         elements before it repeats any. They all need random access, and their sources
         must give each class the same label.
+
+        Each has its share to within one sample, and a repeat gets new draws. The result
+        has a length and random access, so it shards and resumes as a folder does.
         """
         # A dataset is iterable too, and its elements would be taken for the datasets.
         if isinstance(datasets, DatasetBase):
@@ -69,7 +73,9 @@ class CombiningStages(DatasetBase[T_co]):
         """Gives these elements before `epoch`, and those of `later` from then on.
 
         Later epochs may have larger images, say. Build both on one dataset, and they
-        share its caches and indexes. They must have the same seed and shard.
+        share its caches and indexes. They must have the same seed and shard. Each
+        shuffles and draws as it does alone. If their batch sizes differ, the length is
+        unknown.
         """
         advice = "switch_at_epoch takes the feedline.Dataset of the later epochs"
         theirs = _pipeline_of(later, advice)

@@ -136,6 +136,7 @@ class ImageStages(DatasetBase[T_co]):
     def to_cuda(self, index: int | None = None) -> "Dataset[Any]":
         """Puts each batch on CUDA's device `index`, by default this rank's.
 
-        It follows `augment_on`, and works a batch ahead of the loop.
+        It follows `augment_on`, and works a batch ahead of the loop. After
+        `augment_views_on` it gives a list of `CudaBatch`es.
         """
         return self._then(self._native.to_cuda, index)

@@ -28,14 +28,20 @@ class OrderStages(DatasetBase[T_co]):
 
     @replayable
     def shuffle_buffer(self, size: int, *, intended: bool = False) -> "Dataset[T_co]":
-        """Shuffles a stream: keeps `size` elements, and gives a random one of them."""
+        """Shuffles a stream: keeps `size` elements, and gives a random one of them.
+
+        Unless it is `intended`, a buffer is refused that holds at most half of a source
+        that is sorted by class. With shards that shows only during the pass, which ends
+        once the few classes of its first 64 samples have all given way to a few others.
+        """
         return self._then(self._native.shuffle_buffer, size, intended)
 
     @replayable
     def repeat(self, count: int | None = None) -> "Dataset[T_co]":
         """Goes through the elements `count` times in one pass, or for ever.
 
-        Each time has fresh draws.
+        Each time has fresh draws. After a shuffle, each round shows every element
+        before the next begins. Before a shuffle, the rounds are mixed together.
         """
         if count is None:
             return self._then(self._native.repeat_forever)

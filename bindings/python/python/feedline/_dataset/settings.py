@@ -26,7 +26,13 @@ class Settings(DatasetBase[T_co]):
 
     @replayable
     def memory_budget(self, bytes: int) -> "Dataset[T_co]":
-        """Sets how many bytes of undelivered elements a pass may buffer."""
+        """Sets how many bytes of undelivered elements a pass may buffer.
+
+        The budget and the caches weigh an object by its `nbytes`, and a Pillow image by
+        its pixels. Anything else is weighed with all that it refers to, even what other
+        elements share. A NumPy view counts as the array that only it keeps alive. If an
+        object has more than 256 parts, its weight is estimated from some of them.
+        """
         return self._then(self._native.memory_budget, bytes)
 
     @replayable

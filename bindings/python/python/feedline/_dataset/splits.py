@@ -27,10 +27,15 @@ class SplitStages(DatasetBase[T_co]):
 
         Adding files moves no other across. `groups` has a name or a number for each
         element, such as its patient's, and each group stays on one side. So does a file
-        that is listed several times, unless you ask to `separate_copies`.
+        that is listed several times, unless you ask to `separate_copies`. A stream that
+        lists a file twice is refused, and `groups` needs random access. Files are
+        compared by their absolute paths as spelled, so a link or a copy needs `groups`.
 
         Absolute paths and the names of shards count without the folders that they all
-        share, unless you ask for `full_paths`.
+        share, unless you ask for `full_paths`. So moving the data moves no sample, but
+        adding a file outside those folders moves many.
+
+        A side that gets nothing is an error, unless `fraction` is 0 or 1.
         """
         options = (_names_of(groups), separate_copies, full_paths)
         return self._wrap_both(*self._native.split(fraction, seed, options))
@@ -47,7 +52,8 @@ class SplitStages(DatasetBase[T_co]):
     ) -> "tuple[Dataset[T_co], Dataset[T_co]]":
         """As `split`, but it holds out exactly `fraction` of each class.
 
-        With `groups`, it comes as near to that as whole groups allow.
+        With `groups`, it comes as near to that as whole groups allow. The classes are
+        the source's. `map_label` drops those, so after it call `assign_classes`.
         """
         options = (_names_of(groups), separate_copies, full_paths)
         return self._wrap_both(*self._native.stratified_split(fraction, seed, options))
@@ -64,7 +70,8 @@ class SplitStages(DatasetBase[T_co]):
     ) -> "list[tuple[Dataset[T_co], Dataset[T_co]]]":
         """Returns `k` pairs of `(kept, held_out)`, which hold each element out once.
 
-        The keywords are those of `split`.
+        The source's classes are spread over the folds, even after `map_label`. The
+        keywords are those of `split`.
         """
         options = (_names_of(groups), separate_copies, full_paths)
         folds = self._native.k_folds(k, seed, options)

@@ -20,7 +20,7 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
     They may be in a `feedline.torch.DataLoader`. The pipeline decides the batch size,
     the order and the sharding, and a checkpoint holds its place. Evaluation leaves out
     padded and replaced rows. After MixUp or CutMix, the loss is the cross entropy with
-    the mixed targets.
+    the mixed targets, unless you give `compute_loss_func`.
 
     A PyTorch `Dataset` is read by `feedline.torch.DataLoader`, in the trainer's order.
     """

@@ -34,7 +34,17 @@ class DataLoader(DatasetLoader):
 
     It takes PyTorch's arguments, and gives the same samples in the same order, with
     every tensor on `device` if there is one. torchvision's and timm's data sets are
-    faster as they are. Any other needs its transform to be `deferred`.
+    faster as they are. Any other needs its transform to be `deferred`. The data set
+    itself is not changed. If neither feedline nor Pillow can read a file, the data set
+    raises or skips as it always does.
+
+    `torch.manual_seed` also decides the transform's draws. They differ between epochs,
+    ranks and repeats of an index, and do not depend on `num_workers`.
+
+    Lightning adds its sampler as usual, and Accelerate's `prepare` shards the loader
+    and names its device. `skip_first_batches` and `use_stateful_dataloader` work,
+    without torchdata. Another library that builds PyTorch's loader from this one gets
+    PyTorch's speed, or an error if the transform is deferred.
 
     Given a feedline pipeline, it makes a `PipelineLoader`.
     """
@@ -60,7 +70,8 @@ class PipelineLoader(TorchAdapter, _accelerate.Preparable, DataLoader):
     Images are N×C×H×W, and `channels_last` if the recipe's layout is "nhwc". They are
     on `device`. The default is the host, or Accelerate's device once that has prepared
     the loader. With `classes`, targets are that many probabilities, mixed as the images
-    were. Elements that a Python function made are converted as PyTorch does.
+    were. Elements that a Python function made are converted as PyTorch does. The device
+    "cuda" is the one that is current when the epoch starts.
 
     Labels that are dicts give a dict of targets. `extras` adds each row's "name", its
     "index" in its source, or both. With `keys`, all of these are entries of one dict.
@@ -71,7 +82,17 @@ class PipelineLoader(TorchAdapter, _accelerate.Preparable, DataLoader):
     An evaluation gets no padded or replaced rows. A pass is taken for one if Lightning
     says so, if gradients are off, or if the pipeline has no shuffle and no random
     operation. `originals_only` decides instead: True leaves such rows out of any pass,
-    even if the ranks then take unequal steps, and False keeps them.
+    and skips a batch that has nothing else, even if the ranks then take unequal steps.
+    False keeps them, as a plain `all_gather` needs.
+
+    Otherwise the ranks take equally many steps: if a batch would be empty, the one
+    before it gives it a row. Where none can, as with batches of one, a loop of your own
+    must set `originals_only` or call `gather_for_metrics`, and an error says so.
+
+    After a Python `map` over batches, such rows are removed from each tensor and list
+    that is as long as the batch. A function that makes another number of rows must
+    remove them itself, by `batch.marks`, or it is an error. Do the same after a `zip`
+    of batches, whose marks the loader cannot see.
     """
 
     def __init__(

@@ -46,7 +46,10 @@ class deferred:
 
     `transform` is a recipe, or anything that `Augment.from_transform` takes. Call this
     in `__getitem__`, and return the placeholder that it gives anywhere in the sample's
-    tuples, lists and dicts. Several transforms of one file decode it once.
+    tuples, lists and dicts. Several transforms of one file decode it once, and each has
+    its own draws. A recipe cannot mix images, since the labels are yours. A
+    `collate_fn` gets tensors, even where the transform gave arrays, and their sizes may
+    differ.
 
     Files are read as the transform's own users read them: by Pillow's
     `open(path).convert("RGB")`, for Albumentations by OpenCV's `imread`, and for a
@@ -78,6 +81,9 @@ class deferred:
         That is a path, a file's bytes, a Pillow image or an array. `box` is the left,
         top, right and bottom to crop it to first, as by Pillow's `crop`. For
         Albumentations, the placeholder is the "image" of a dict.
+
+        An array is H×W, H×W×1 or H×W×3, of uint8 or uint16. Grey pixels stay grey, and
+        Pillow's other modes become RGB. Of a baseline JPEG, only the box is decoded.
         """
         if others:
             raise InvalidError(

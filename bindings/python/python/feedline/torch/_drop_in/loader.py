@@ -81,7 +81,9 @@ class DatasetLoader(torch.utils.data.DataLoader):  # type: ignore[misc]
     def state_dict(self) -> dict[str, Any]:
         """The place after the last batch that the loop got, as a few plain values.
 
-        Under a distributed sampler, one rank's state serves for all.
+        Under a distributed sampler, one rank's state serves for all. It holds the
+        global generators, and the sampler's own generators and `epoch`, as they were
+        when the epoch began.
         """
         if self._loaded is not None:
             return self._loaded.state_dict()
@@ -91,7 +93,11 @@ class DatasetLoader(torch.utils.data.DataLoader):  # type: ignore[misc]
         return self._place_of_new_pass().state_dict()
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
-        """Makes the next pass go on from a state. It decodes nothing that it skips."""
+        """Makes the next pass go on from a state. It decodes nothing that it skips.
+
+        An `IterableDataset` is read again up to its place. Later epochs depend on
+        PyTorch's generator, as they do with PyTorch's loader.
+        """
         self._loaded = Place.from_state_dict(state_dict)
 
     def _is_over(self, progress: Progress) -> bool:
