@@ -89,24 +89,14 @@ pub use crate::stages::{Batch, ClassLabel, Device, FeedOptions, Mix, Tensor, wgp
 mod manual {
     #[doc = include_str!("../README.md")]
     mod readme {}
-    #[doc = include_str!("../docs/getting-started.md")]
-    mod getting_started {}
-    #[doc = include_str!("../docs/lists.md")]
-    mod lists {}
-    #[doc = include_str!("../docs/fields.md")]
-    mod fields {}
+    #[doc = include_str!("../docs/rust.md")]
+    mod rust {}
     #[doc = include_str!("../docs/shards.md")]
     mod shards {}
-    #[doc = include_str!("../docs/images.md")]
-    mod images {}
     #[doc = include_str!("../docs/augmentations.md")]
     mod augmentations {}
-    #[doc = include_str!("../docs/guide.md")]
-    mod guide {}
-    #[doc = include_str!("../docs/gpu.md")]
-    mod gpu {}
-    #[doc = include_str!("../docs/determinism.md")]
-    mod determinism {}
-    #[doc = include_str!("../docs/views.md")]
-    mod views {}
+    #[doc = include_str!("augment/README.md")]
+    mod operations {}
+    #[doc = include_str!("sources/manifest/README.md")]
+    mod lists {}
 }
