@@ -1,13 +1,9 @@
-//! Measures how opening a folder and a label list grows with the number of files, and how parallel
-//! reads hide a server's latency.
+//! Measures how opening a folder and a label list grows with the number of files.
 //!
 //! ```text
-//! cargo bench --bench sources --features remote -- [MOST_FILES]
+//! cargo bench --bench sources -- [MOST_FILES]
 //! ```
 
-#[cfg(feature = "remote")]
-#[path = "../tests/support/http_server.rs"]
-mod http_server;
 mod support;
 
 use std::fs;
@@ -26,8 +22,6 @@ fn main() -> Result<()> {
     if let [list, folder] = &arguments[..] {
         return open_list(list, folder);
     }
-    #[cfg(feature = "remote")]
-    latency()?;
     let most = match arguments.first() {
         Some(most) => most.parse().map_err(Error::other)?,
         None => 1_000_000,
@@ -113,35 +107,4 @@ fn report(what: &str, start: Instant, megabytes_before: Option<f64>) {
         Some((peak, before)) => println!(", {:.0} MB at the peak", peak - before),
         None => println!(),
     }
-}
-
-/// Reads 8 shards from a server that takes 50 ms to answer, one at a time and all at once.
-#[cfg(feature = "remote")]
-fn latency() -> Result<()> {
-    use http_server::{Reply, Server};
-
-    let folder = tempfile::tempdir()?;
-    let photos = ImageFolder::open("assets/pets")?.dataset();
-    let written =
-        feedline::TfRecordWriter::new(folder.path().join("pets")).write(photos.epoch(0))?;
-    let shard = fs::read(&written[0])?;
-    let server = Server::start(move |_, _| {
-        std::thread::sleep(std::time::Duration::from_millis(50));
-        Reply::Whole(shard.clone())
-    });
-    let shards = feedline::Shards::tfrecord(format!("http://{}/{{1..8}}", server.address))?;
-    let rate = |at_once: usize| {
-        let records = shards.clone().interleave(at_once, at_once).stream();
-        support::median_rate(std::time::Duration::from_secs(1), || {
-            records.epoch(0).map(|record| record.map(|_| 1)).sum()
-        })
-    };
-    let one = rate(1)?;
-    let eight = rate(8)?;
-    println!(
-        "50 ms to first byte: {one:.0} records/s a shard at a time, \
-         {eight:.0} with 8 at once: {:.1} times",
-        eight / one
-    );
-    Ok(())
 }

@@ -8,7 +8,6 @@ mod damage;
 #[path = "../support/harness.rs"]
 mod harness;
 #[cfg(feature = "remote")]
-#[path = "../support/http_server.rs"]
 mod http_server;
 mod layouts;
 mod lists;

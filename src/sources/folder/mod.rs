@@ -17,7 +17,7 @@ use std::fmt;
 
 pub use self::options::FolderOptions;
 use self::source::FolderSource;
-use super::shards::Location;
+use super::location::Location;
 use super::tree::{NameEncoding, Root};
 use crate::error::Result;
 use crate::pipeline::dataset::Dataset;

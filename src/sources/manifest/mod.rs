@@ -27,7 +27,7 @@ use self::source::{ListLabel, ListLabels};
 use self::table::ListTable;
 pub use self::with_fields::ManifestWithFields;
 use super::files::ByteLimit;
-use super::shards::Location;
+use super::location::Location;
 use super::split_names::{SplitKind, training_folder_beside};
 use super::tree::{self, Root};
 use crate::error::{Error, Result};

@@ -1,6 +1,6 @@
 //! Datasets stored as a few large files of records.
 //!
-//! `location` turns a pattern into shards, on disk or `remote`. `formats` reads a shard's records,
+//! `location` turns a pattern into shards, on disk or on a server. `formats` reads a shard's records,
 //! in order for `stream` or by their offsets for `index`. Then `record` makes a sample of each,
 //! whose label is the record's other `fields`.
 
@@ -11,10 +11,8 @@ mod formats;
 mod index;
 mod list;
 mod location;
-mod pattern;
+pub(super) mod pattern;
 mod record;
-#[cfg(feature = "remote")]
-pub(super) mod remote;
 mod stream;
 mod tfds;
 
@@ -29,12 +27,11 @@ use self::formats::ShardFormat;
 pub use self::formats::TfRecordWriter;
 use self::index::RecordIndex;
 use self::list::ShardList;
-pub use self::location::{Location, LocationKind, Shard};
+pub use self::location::Shard;
 use self::record::ShardRecord;
-#[cfg(feature = "remote")]
-pub use self::remote::Remote;
 use self::stream::RecordStream;
 use super::files::ByteLimit;
+use super::location::Location;
 use crate::disk;
 use crate::error::{Error, Result};
 use crate::pipeline::dataset::{

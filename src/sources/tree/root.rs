@@ -11,12 +11,14 @@ use super::files::{FileAddress, Tree};
 use super::listing::{FileListing, Litter};
 use super::served::{ServedFile, ServedFolder};
 use crate::error::{Error, Result};
+#[cfg(feature = "remote")]
+use crate::sources::file_kinds::has_archive_extension;
 use crate::sources::file_kinds::has_hidden_part;
 use crate::sources::files::{self, ByteLimit, check_is_no_url};
+use crate::sources::location::{Location, LocationKind};
 use crate::sources::names::name_of;
 #[cfg(feature = "remote")]
-use crate::sources::shards::remote::RemoteFolder;
-use crate::sources::shards::{Location, LocationKind};
+use crate::sources::remote::RemoteFolder;
 
 /// A folder of splits has fewer entries than this.
 const MOST_ENTRIES_UNCROWDED: usize = 1000;
@@ -112,9 +114,7 @@ impl Root {
         let RootKind::Served(folder) = &self.kind else {
             return Ok(());
         };
-        if crate::sources::file_kinds::has_archive_extension(&self.path)
-            && self.subfolders().is_empty()
-        {
+        if has_archive_extension(&self.path) && self.subfolders().is_empty() {
             return Err(Error::invalid(
                 "an archive on a server cannot be opened as a folder: download it first",
             ));

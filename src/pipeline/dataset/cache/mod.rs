@@ -106,7 +106,7 @@ impl<T: Send + 'static> Dataset<T> {
         let reads_shards = outline
             .sources
             .iter()
-            .any(|source| matches!(source.kind, SourceKind::ShardStream { .. }));
+            .any(|source| source.kind == SourceKind::ShardStream);
         let nests_opaquely = outline.facts.places.nests > 0 && !reads_shards;
         nests_opaquely || outline.any_stage(|stage| stage.is_opaque)
     }

@@ -8,8 +8,8 @@ use smallvec::SmallVec;
 use super::spellings::{IdFit, IdScope, SpellingIndex};
 use crate::error::Result;
 use crate::sources::file_kinds::has_image_extension;
+use crate::sources::location::{Location, LocationKind};
 use crate::sources::names::name_of;
-use crate::sources::shards::{Location, LocationKind};
 use crate::sources::tree::{FileEntry, FileListing, Litter, NameEncoding, Root, Tree};
 
 /// The listed folder of a list's images. Its errors are reasons, to which the caller adds the row.

@@ -40,7 +40,7 @@ struct IndexedShard {
 enum RecordPlaces {
     /// Each record's bytes in the shard's own file.
     InPlace(Vec<Range<u64>>),
-    Unpacked(UnpackedShard),
+    Unpacked(Box<UnpackedShard>),
 }
 
 impl RecordPlaces {
@@ -165,7 +165,7 @@ impl IndexedShard {
             shard: unpacked.shard().clone(),
             version: unpacked.version(),
             first: 0,
-            records: RecordPlaces::Unpacked(unpacked),
+            records: RecordPlaces::Unpacked(Box::new(unpacked)),
         })
     }
 }

@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::sources::files;
 use crate::sources::names::name_of;
 #[cfg(feature = "remote")]
-use crate::sources::shards::remote::RemoteFile;
+use crate::sources::remote::RemoteFile;
 use crate::sources::threads::map_over_the_network;
 
 /// One file of [`Shards`](crate::Shards).

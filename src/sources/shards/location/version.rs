@@ -6,7 +6,7 @@ use crate::disk::mirror::MirrorKey;
 use crate::error::Result;
 use crate::sources::files;
 #[cfg(feature = "remote")]
-use crate::sources::shards::remote::RemoteVersion;
+use crate::sources::remote::RemoteVersion;
 
 #[derive(Clone)]
 pub struct ShardVersion {

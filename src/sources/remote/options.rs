@@ -3,8 +3,10 @@
 use std::fmt;
 use std::time::Duration;
 
-/// A URL pattern with options, for [`Shards`](crate::Shards): `http://`, `https://`, `s3://`,
-/// `gs://`, `az://` or `hf://datasets/OWNER/NAME[@REVISION]/`.
+/// A URL with options: `http://`, `https://`, `s3://`, `gs://`, `az://` or
+/// `hf://datasets/OWNER/NAME[@REVISION]/`. It is a pattern of [`Shards`](crate::Shards), or the
+/// folder of an [`ImageFolder`](crate::ImageFolder) or a [`Manifest`](crate::Manifest). What is read
+/// is kept in a mirror in the cache folder.
 ///
 /// A store takes each setting from an [`option`](Self::option), or else from the usual environment
 /// variables, or else from the files in `~/.aws` or the token of `hf auth login`. A failed read is

@@ -10,9 +10,9 @@ use object_store::aws::AwsCredential;
 use tokio::sync::Mutex;
 
 use super::fetch::KeyFetcher;
-use crate::sources::shards::remote::client::Attempt;
-use crate::sources::shards::remote::failure::RequestFailure;
-use crate::sources::shards::remote::settings::check_setting;
+use crate::sources::remote::client::Attempt;
+use crate::sources::remote::failure::RequestFailure;
+use crate::sources::remote::settings::check_setting;
 
 /// Keys are renewed this long before they expire, or halfway there if that is later.
 const RENEWAL_MARGIN: Duration = Duration::from_secs(5 * 60);
@@ -150,7 +150,7 @@ impl fmt::Debug for ProfileKeys {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::sources::shards::remote::environment::Environment;
+    use crate::sources::remote::environment::Environment;
 
     #[test]
     fn keys_are_renewed_early_and_serve_on_if_that_fails() {

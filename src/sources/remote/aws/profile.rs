@@ -5,7 +5,7 @@ use reqsign_core::{Context, StaticEnv};
 
 use super::files::{Files, IS_PRESENT};
 use crate::error::{Error, Result};
-use crate::sources::shards::remote::environment::Environment;
+use crate::sources::remote::environment::Environment;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum KeySource {

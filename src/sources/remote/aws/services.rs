@@ -9,8 +9,8 @@ use object_store::client::HttpConnector;
 use reqsign_core::{Error, HttpSend};
 
 use crate::error::BoxError;
-use crate::sources::shards::remote::failure::RequestFailure;
-use crate::sources::shards::remote::transport::{Connector, OwnRequest};
+use crate::sources::remote::failure::RequestFailure;
+use crate::sources::remote::transport::{Connector, OwnRequest};
 
 /// Each service's name in the settings, and how its usual URL begins.
 pub(super) const SERVICES: [(&str, &str); 3] = [

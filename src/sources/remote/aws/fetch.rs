@@ -14,10 +14,10 @@ use super::crypto::Hashes;
 use super::process::Programs;
 use super::profile::{AwsProfile, KeySource, context_of};
 use super::services::{SERVICES, Services};
-use crate::sources::shards::remote::client::Attempt;
-use crate::sources::shards::remote::environment::Environment;
-use crate::sources::shards::remote::failure::RequestFailure;
-use crate::sources::shards::remote::s3::USUAL_REGION;
+use crate::sources::remote::client::Attempt;
+use crate::sources::remote::environment::Environment;
+use crate::sources::remote::failure::RequestFailure;
+use crate::sources::remote::s3::USUAL_REGION;
 
 /// The store's settings that the crate needs too, each with the variable in which it looks.
 const SHARED_SETTINGS: [(Key, &str); 3] = [

@@ -8,18 +8,27 @@ use object_store::gcp::GoogleConfigKey as GoogleKey;
 use url::Url;
 
 use super::environment::Environment;
-use crate::error::secrets::{discreet, sounds_secret};
+use crate::error::secrets::discreet;
 
-/// A query stays unless it may be signed, since `?id=1` and `?id=2` can be two files.
+/// The parameters with which Amazon, Google and Azure sign a URL. They change with each signing.
+const SIGNING_STARTS: [&str; 2] = ["x-amz-", "x-goog-"];
+const SIGNING_NAMES: &str = "awsaccesskeyid expires googleaccessid key-pair-id policy signature \
+                             se si sig sip ske skoid sks skt sktid skv sp spr sr srt ss st sv";
+
+/// The rest of a query stays, since `?id=1` and `?id=2` can be two files.
 pub(super) fn on_web(root: &Url) -> String {
     let mut url = root.clone();
     url.set_fragment(None);
-    let is_plain = |parameter: &str| match parameter.split_once('=') {
-        Some((name, _)) => !sounds_secret(name),
-        None => false,
-    };
-    let query = url.query().filter(|query| query.split('&').all(is_plain));
-    joined(&[&discreet(url.as_str()), query.unwrap_or_default()])
+    let mut parameters: Vec<_> = url.query().unwrap_or_default().split('&').collect();
+    parameters.retain(|parameter| !is_for_signing(parameter));
+    joined(&[&discreet(url.as_str()), &parameters.join("&")])
+}
+
+fn is_for_signing(parameter: &str) -> bool {
+    let (name, _) = parameter.split_once('=').unwrap_or_default();
+    let name = name.to_ascii_lowercase();
+    SIGNING_STARTS.iter().any(|start| name.starts_with(start))
+        || SIGNING_NAMES.split(' ').any(|known| known == name)
 }
 
 pub(super) fn on_s3(root: &Url, values: &HashMap<S3Key, String>) -> String {
@@ -104,7 +113,8 @@ mod tests {
                 "http://me:word@one.test/a#end",
                 "http://one.test/a?X-Amz-Date=1&X-Amz-Signature=2",
             ],
-            &["http://one.test/a?id=1"],
+            &["http://one.test/a?id=1", "http://one.test/a?id=1&sig=2"],
+            &["http://one.test/a?key=1"],
             &["http://one.test/a?id=2"],
             &["http://one.test/b"],
             &["http://one.test:81/a"],

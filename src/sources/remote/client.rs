@@ -57,8 +57,8 @@ impl StoreClient {
 
     /// Returns text to hash, which tells this store's root from any other's. It does not vary with
     /// credentials.
-    pub fn place(&self) -> String {
-        self.place.clone()
+    pub fn place(&self) -> &str {
+        &self.place
     }
 
     fn store(&self) -> Result<Arc<RemoteStore>> {

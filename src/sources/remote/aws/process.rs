@@ -57,7 +57,7 @@ mod tests {
     use rustix::process::{Pid, test_kill_process};
 
     use super::run;
-    use crate::sources::shards::remote::network::Network;
+    use crate::sources::remote::network::Network;
 
     #[test]
     fn a_program_is_ended_when_nothing_waits_for_it() {

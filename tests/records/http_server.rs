@@ -6,7 +6,6 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 
 #[derive(Clone)]
-#[allow(dead_code, reason = "tests and benchmarks each use some of this")]
 pub struct Request {
     pub is_head: bool,
     /// The path, with any query.
@@ -18,7 +17,6 @@ pub struct Request {
     pub head: String,
 }
 
-#[allow(dead_code, reason = "tests and benchmarks each use some of this")]
 pub enum Reply {
     /// Sends this body, or the range of it that was asked for.
     Whole(Vec<u8>),
@@ -37,7 +35,6 @@ pub enum Reply {
 pub struct Server {
     /// Its host and port.
     pub address: String,
-    #[allow(dead_code, reason = "tests and benchmarks each use some of this")]
     pub requests: Arc<Mutex<Vec<Request>>>,
 }
 

@@ -1,0 +1,148 @@
+//! Compares a first epoch from a bucket that takes 30 ms to answer with one from the local disk.
+//!
+//! ```text
+//! cargo bench --bench buckets --features remote -- [FOLDER] [FILES]
+//! ```
+//!
+//! Each epoch has a new process and an empty cache folder, and its time includes opening the source.
+
+#[path = "support/bucket.rs"]
+mod bucket;
+mod support;
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use cpu_time::ProcessTime;
+use feedline::{
+    Augment, Dataset, Device, Error, ImageFolder, Location, Remote, Result, Sample, Shards,
+    TfRecordWriter,
+};
+
+const LATENCY: Duration = Duration::from_millis(30);
+const ROUNDS: usize = 5;
+const SAMPLES_A_SHARD: usize = 1000;
+const SOURCES: [&str; 3] = ["stream", "files", "indexed"];
+
+/// What one epoch took, for each image.
+struct Cost {
+    seconds: f64,
+    cpu_seconds: f64,
+}
+
+fn main() -> Result<()> {
+    let arguments = support::arguments();
+    // This is how `measure` calls the program again.
+    if let [flag, source, place] = &arguments[..]
+        && flag == "--epoch"
+    {
+        return first_epoch(source, place);
+    }
+    let photos = arguments.first().map_or("assets/pets", String::as_str);
+    let count = arguments.get(1).map_or("16000", String::as_str);
+    let data = tempfile::tempdir()?;
+    write_data(photos, count.parse().map_err(Error::other)?, data.path())?;
+    let endpoint = bucket::serve(data.path(), LATENCY)?;
+
+    for source in SOURCES {
+        let mut rounds = Vec::new();
+        for _ in 0..ROUNDS {
+            let local = measure(source, &data.path().to_string_lossy())?;
+            let before = ProcessTime::now();
+            let remote = measure(source, &endpoint)?;
+            rounds.push((local, remote, before.elapsed()));
+        }
+        let ratio = |(local, remote, _): &(Cost, Cost, _)| local.seconds / remote.seconds;
+        rounds.sort_by(|a, b| ratio(a).total_cmp(&ratio(b)));
+        let (local, remote, serving) = &rounds[ROUNDS / 2];
+        println!(
+            "{source}: {:.0} images/s from disk, {:.0} from the bucket: {:.0}% ({:.0} to {:.0}). \
+             CPU time for an image: {:.0} and {:.0} us. The server took {serving:.1?} in all.",
+            1.0 / local.seconds,
+            1.0 / remote.seconds,
+            100.0 * ratio(&rounds[ROUNDS / 2]),
+            100.0 * ratio(&rounds[0]),
+            100.0 * ratio(&rounds[ROUNDS - 1]),
+            1e6 * local.cpu_seconds,
+            1e6 * remote.cpu_seconds,
+        );
+    }
+    Ok(())
+}
+
+/// Writes copies of the photos as `files`, and the same as `shards`.
+fn write_data(photos: &str, count: usize, folder: &Path) -> Result<()> {
+    let photos = ImageFolder::unlabelled(photos)?.repeat_forever();
+    let files = folder.join("files");
+    for (number, photo) in photos.epoch(0).take(count).enumerate() {
+        let mut bytes = photo?.encoded_bytes().unwrap_or_default().to_vec();
+        // Equal files would share an index, which a first epoch has yet to make.
+        bytes.extend(number.to_le_bytes());
+        let class = files.join(format!("class{}", number % 10));
+        fs::create_dir_all(&class)?;
+        fs::write(class.join(format!("{number}.jpg")), bytes)?;
+    }
+    let samples = ImageFolder::open(files)?.dataset().shuffle();
+    let writer = TfRecordWriter::new(folder.join("shards/train"));
+    writer
+        .samples_per_shard(SAMPLES_A_SHARD)
+        .write(samples.epoch(0))?;
+    Ok(())
+}
+
+fn measure(source: &str, place: &str) -> Result<Cost> {
+    let cache = tempfile::tempdir()?;
+    let output = Command::new(std::env::current_exe()?)
+        .args(["--epoch", source, place])
+        .env("FEEDLINE_CACHE_DIR", cache.path())
+        .stderr(Stdio::inherit())
+        .output()?;
+    let (seconds, cpu_seconds) = serde_json::from_slice(&output.stdout).map_err(Error::other)?;
+    Ok(Cost {
+        seconds,
+        cpu_seconds,
+    })
+}
+
+fn first_epoch(source: &str, place: &str) -> Result<()> {
+    let start = Instant::now();
+    let cpu_start = ProcessTime::now();
+    let device = Device::auto();
+    let batches = open(source, place)?
+        .decode()
+        .batch(64)
+        .augment_on(&device, &Augment::imagenet_train(224));
+    let images = support::completed_epoch(&batches, 0, &device)? as f64;
+    let seconds = start.elapsed().as_secs_f64() / images;
+    let cpu_seconds = cpu_start.elapsed().as_secs_f64() / images;
+    println!("[{seconds}, {cpu_seconds}]");
+    Ok(())
+}
+
+fn open(source: &str, place: &str) -> Result<Dataset<Sample>> {
+    if source == "files" {
+        let folder = ImageFolder::open(location(place, "files"))?;
+        return Ok(folder.dataset().shuffle());
+    }
+    let shards = Shards::tfrecord(location(place, "shards/train-*"))?;
+    let records = match source {
+        "stream" => shards.stream(),
+        _ => shards.indexed()?.shuffle(),
+    };
+    Ok(records.label("image/class/label"))
+}
+
+/// `place` is a folder, or the bucket's endpoint.
+fn location(place: &str, path: &str) -> Location {
+    if !place.starts_with("http://") {
+        return Path::new(place).join(path).into();
+    }
+    let remote = Remote::new(&format!("s3://{}/{path}", bucket::NAME))
+        .option("endpoint", place)
+        .option("region", "us-east-1")
+        .option("access_key_id", "dummy")
+        .option("secret_access_key", "dummy");
+    remote.into()
+}
