@@ -17,7 +17,8 @@ impl<T: Send + 'static> Dataset<T> {
     }
 
     /// Starts a pass at the element after the checkpoint's. Over a [`Source`](crate::Source) that
-    /// is a seek; a stream is read up to there, without doing its deferred work.
+    /// is a seek. A stream is read up to there, without doing its deferred work, and one of
+    /// [`Shards`](crate::Shards) passes over those whose records were all delivered.
     ///
     /// The pipeline must have the same files, stages and seed. Its rank, world size, device,
     /// budgets, parallelism, prefetching and caches may differ, unless a `prefetch` takes random
@@ -58,7 +59,7 @@ impl<T: Send + 'static> Dataset<T> {
         let opened = catch_panic(ErrorKind::Panic, || {
             self.check()?;
             self.outline.check_among(world)?;
-            self.open_parallel(&pass, checkpoint.position.clone())
+            self.open_parallel(&pass, checkpoint.position())
         });
         // A failure to open is the pass's only item.
         let cursor = opened.unwrap_or_else(|error| Cursor::new(move || Err(error.clone())));

@@ -73,6 +73,7 @@ impl Outline {
 impl<T: Send + 'static> Dataset<T> {
     /// Opens the stage for a consumer that needs every value.
     pub(crate) fn open_parallel(&self, pass: &Pass, from: Position) -> Result<Cursor<T>> {
+        let pass = &pass.reading_every_file();
         if self.outline.facts.demand.is_none() {
             return self.open(pass, from);
         }

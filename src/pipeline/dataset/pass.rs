@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::element::{Element, Tag, Value};
 use super::request::Request;
+use super::shortcut::FileLengths;
 use crate::error::Result;
 use crate::pipeline::runtime::Run;
 
@@ -23,6 +24,8 @@ pub(crate) struct Pass {
     pub(super) forbids_replay: Option<Arc<AtomicBool>>,
     /// Whether the elements of all ranks are wanted, as if there were no `shard`.
     pub(super) spans_ranks: bool,
+    /// Present before a buffer, as far back as no stage needs every value.
+    pub(super) lengths: Option<Arc<FileLengths>>,
 }
 
 impl Pass {
@@ -39,6 +42,7 @@ impl Pass {
             is_cached: None,
             forbids_replay: None,
             spans_ranks: false,
+            lengths: None,
         }
     }
 
@@ -64,6 +68,15 @@ impl Pass {
         Self {
             request,
             is_cached: None,
+            ..self.clone()
+        }
+    }
+
+    /// The pass for an input of which every file must be read, even for elements that a later
+    /// buffer has given already.
+    pub(super) fn reading_every_file(&self) -> Self {
+        Self {
+            lengths: None,
             ..self.clone()
         }
     }

@@ -34,6 +34,11 @@ impl Rng {
         scramble(self.state)
     }
 
+    /// Goes on as if [`next_u64`](Self::next_u64) had been called `draws` times.
+    pub(crate) fn skip(&mut self, draws: u64) {
+        self.state = self.state.wrapping_add(GOLDEN_GAMMA.wrapping_mul(draws));
+    }
+
     /// Uniform in `[0, 1)`.
     pub(crate) fn unit(&mut self) -> f64 {
         // An `f64` holds 53 bits exactly.

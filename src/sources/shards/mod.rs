@@ -12,6 +12,7 @@ mod index;
 mod list;
 mod location;
 mod pattern;
+mod reading;
 mod record;
 #[cfg(feature = "remote")]
 mod remote;
@@ -32,13 +33,12 @@ pub use self::location::{Location, Shard};
 use self::record::ShardRecord;
 #[cfg(feature = "remote")]
 pub use self::remote::Remote;
-use self::stream::RecordStream;
 use super::files::ByteLimit;
 use crate::disk;
 use crate::error::{Error, Result};
 use crate::pipeline::dataset::{
-    Call, Dataset, Element, Outline, Source, SourceFiles, SourceKind, SourceRecord, Value,
-    common_folder_len,
+    Call, Dataset, Outline, Portion, Source, SourceFiles, SourceKind, SourceRecord,
+    common_folder_len, hooks,
 };
 use crate::pipeline::profile::Role;
 use crate::pipeline::random::hash_bytes;
@@ -211,7 +211,8 @@ impl Shards {
     }
 
     /// Returns the records as a stream. It is [`read`](Self::read) of all the
-    /// [`files`](Self::files).
+    /// [`files`](Self::files). To train among ranks, use
+    /// [`stream_for_rank`](Self::stream_for_rank).
     pub fn stream(&self) -> Dataset<Sample<Fields>> {
         self.read(&self.files())
     }
@@ -236,15 +237,8 @@ impl Shards {
             let outline = files.outline.with_neutral_stage("read", Role::Read);
             return Dataset::refused(outline, ranks_out_of_step());
         }
-        let format = self.format;
-        let limit = self.limit;
-        let counts = self.counts.clone();
-        let records = files.par_interleave(self.cycle, 1, self.calls, move |shard| {
-            let counts = counts.clone();
-            Dataset::try_from_generator(move || RecordStream::open(&shard, format, limit, &counts))
-                .weighed_by(ShardRecord::heap_bytes)
-        });
-        self.parsed(&self.identified(records))
+        let whole_files = hooks::converted(files, |shard| (shard, Portion::all()));
+        self.parsed(&self.records_in(&whole_files))
     }
 
     /// Returns the records with random access, so that `shuffle` is global and resuming is a seek.
@@ -275,35 +269,16 @@ impl Shards {
         )
     }
 
-    /// Gives each record of a stream the id that it has with random access, so that splits and
-    /// draws agree between the two.
-    fn identified(&self, records: Dataset<ShardRecord>) -> Dataset<ShardRecord> {
-        let mut outline = Outline::clone(&records.outline);
+    /// Adds the shards to the sources of a stream of their records.
+    fn noted_as_stream(&self, records: Dataset<ShardRecord>) -> Dataset<ShardRecord> {
         let kind = SourceKind::ShardStream {
             can_be_indexed: index::is_possible(&self.files, self.format),
         };
-        outline.sources.push(SourceRecord {
-            kind,
-            ..SourceRecord::default()
-        });
-        let common_folder = self.common_folder();
-        Dataset::stream(outline, move |pass, from| {
-            let run = pass.run.clone();
-            let omitted = if pass.request.omits_common_folder {
-                common_folder
-            } else {
-                0
-            };
-            Ok(records
-                .open(pass, from)?
-                .map(move |element: Element<ShardRecord>| {
-                    let mut element = element.computed(&run)?;
-                    if let Value::Ready(Ok(record)) = &element.value {
-                        let key = record.shard.key_of(record.number);
-                        element.tag.key.id = hash_bytes(key.get(omitted..).unwrap_or(&key));
-                    }
-                    Ok(element)
-                }))
+        records.configured(|outline| {
+            outline.sources.push(SourceRecord {
+                kind,
+                ..SourceRecord::default()
+            });
         })
     }
 
@@ -326,7 +301,7 @@ impl Shards {
 fn ranks_out_of_step() -> Error {
     Error::invalid(
         "equally many shards are not equally many records, so training would hang: \
-         divide the files with the uneven policy and end each rank's stream with \
-         repeat().take(n) (in Rust, repeat_forever), or shard the records",
+         use the Shards' stream_for_rank, or divide the files with the uneven policy and end each \
+         rank's stream with repeat().take(n) (in Rust, repeat_forever), or shard the records",
     )
 }

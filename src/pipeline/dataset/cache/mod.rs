@@ -17,7 +17,7 @@ pub use self::disk::DiskCache;
 use self::disk::DiskStore;
 use self::memory::MemoryStore;
 use self::store::{CacheStage, CacheStore};
-use super::{Dataset, Outline, SourceKind};
+use super::{Dataset, Outline};
 use crate::pipeline::profile::Role;
 use crate::pipeline::runtime::Auto;
 
@@ -103,11 +103,7 @@ impl<T: Send + 'static> Dataset<T> {
     fn may_change_unnoticed(&self) -> bool {
         let outline = &self.outline;
         // The function that makes a dataset of each shard is our own.
-        let reads_shards = outline
-            .sources
-            .iter()
-            .any(|source| matches!(source.kind, SourceKind::ShardStream { .. }));
-        let nests_opaquely = outline.facts.places.nests > 0 && !reads_shards;
+        let nests_opaquely = outline.facts.places.nests > 0 && !outline.reads_shards();
         nests_opaquely || outline.any_stage(|stage| stage.is_opaque)
     }
 

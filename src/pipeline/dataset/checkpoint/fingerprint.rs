@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::pipeline::dataset::Outline;
+use crate::pipeline::dataset::shortcut::Shortcut;
 use crate::pipeline::random::mix;
 use crate::pipeline::runtime::Stage;
 
@@ -51,6 +52,8 @@ pub(super) struct Fingerprint {
     seed: Option<u64>,
     /// How many elements of the epoch are still to come, if that is known.
     pub left: Option<usize>,
+    /// The position's shortcut, as JSON without a space. One that cannot be read is left out.
+    pub shortcut: Option<Arc<Shortcut>>,
     /// The [`Trace`], as words such as `batch:03fa`, each after a space.
     stages: String,
 }
@@ -76,6 +79,7 @@ impl Fingerprint {
             labels: hash_of_any(sources().filter_map(|source| source.labels)),
             seed: Some(outline.seed()),
             left: outline.len,
+            shortcut: None,
             stages: stages.collect(),
         }
     }
@@ -167,7 +171,12 @@ impl fmt::Display for Fingerprint {
         if let Some(labels) = &self.labels {
             write!(f, " labels={labels}")?;
         }
-        f.write_str(&self.stages)
+        f.write_str(&self.stages)?;
+        if let Some(shortcut) = &self.shortcut {
+            let json = serde_json::to_string(shortcut).expect("numbers always serialize");
+            write!(f, " shortcut={json}")?;
+        }
+        Ok(())
     }
 }
 
@@ -196,6 +205,7 @@ impl From<String> for Fingerprint {
                 Some(("seed", seed)) => read.seed = seed.parse().ok(),
                 Some(("left", left)) => read.left = left.parse().ok(),
                 Some(("labels", labels)) => read.labels = Some(labels.to_owned()),
+                Some(("shortcut", json)) => read.shortcut = serde_json::from_str(json).ok(),
                 _ => read.stages.extend([" ", word]),
             }
         }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use self::fingerprint::Fingerprint;
 pub(super) use self::fingerprint::Trace;
+use super::order::DEAL;
 use super::outline::Sharding;
 use super::{Outline, Position};
 use crate::error::{Error, ErrorKind, Result};
@@ -15,8 +16,8 @@ const FORMAT_VERSION: u32 = 1;
 /// The place in a pass after the last element delivered, from
 /// [`Iter::checkpoint`](crate::Iter::checkpoint).
 ///
-/// It is a few numbers, whatever the dataset's size. Store it as JSON, or with serde beside the
-/// model's state.
+/// It is small, whatever the dataset's size. Store it as JSON, or with serde beside the model's
+/// state.
 ///
 /// ```
 /// use feedline::{Checkpoint, Dataset};
@@ -35,7 +36,7 @@ pub struct Checkpoint {
     version: u32,
     fingerprint: Fingerprint,
     epoch: u64,
-    pub(super) position: Position,
+    position: Position,
     sharding: Option<Sharding>,
 }
 
@@ -50,9 +51,20 @@ impl Checkpoint {
         }
     }
 
+    pub(super) fn position(&self) -> Position {
+        let mut position = self.position.clone();
+        position.shortcut = self.fingerprint.shortcut.clone();
+        position
+    }
+
+    fn move_to(&mut self, mut position: Position) {
+        self.fingerprint.shortcut = position.shortcut.take();
+        self.position = position;
+    }
+
     /// Moves past an element. A short batch is the last of its rank, and of all ranks.
     pub(super) fn advance(&mut self, position: Position, is_short_batch: bool) {
-        self.position = position;
+        self.move_to(position);
         let left = &mut self.fingerprint.left;
         *left = left.and_then(|left| left.checked_sub(1));
         let Some(sharding) = &mut self.sharding else {
@@ -73,7 +85,7 @@ impl Checkpoint {
 
     /// Moves past a bad sample. A batch has filled on past it, so this rank is out of step.
     pub(super) fn advance_past_error(&mut self, position: Position) {
-        self.position = position;
+        self.move_to(position);
         self.fingerprint.left = None;
         if let Some(sharding) = &mut self.sharding {
             sharding.is_portable = false;
@@ -119,10 +131,8 @@ impl Checkpoint {
     /// it.
     pub(super) fn adopted_by(&self, outline: &Outline) -> Result<Self> {
         check_version(self.version)?;
-        let mut ours = Self {
-            position: self.position.clone(),
-            ..Self::at_start(outline, self.epoch)
-        };
+        let mut ours = Self::at_start(outline, self.epoch);
+        ours.move_to(self.position());
         if ours.fingerprint.pipeline != self.fingerprint.pipeline {
             let difference = ours.fingerprint.difference_from(&self.fingerprint);
             return Err(refusal(format!(
@@ -144,7 +154,7 @@ impl Checkpoint {
         let is_in_step = saved.world == now.world && (saved.is_equal || saved.rank == now.rank);
         if !is_in_step {
             if !saved.is_portable {
-                return Err(not_portable(saved, *now));
+                return Err(not_portable(saved, *now, outline));
             }
             ours.fingerprint.left = None;
         }
@@ -164,11 +174,16 @@ fn check_version(version: u32) -> Result<()> {
     )))
 }
 
-fn not_portable(saved: Sharding, now: Sharding) -> Error {
+fn not_portable(saved: Sharding, now: Sharding, outline: &Outline) -> Error {
+    let need = if outline.any_stage(|record| record.stage.name == DEAL) {
+        "stream_for_rank needs as many ranks as before until the epoch's end"
+    } else {
+        "that needs only maps, caches, replace_errors, batch, take, repeat and prefetch after the \
+         shard"
+    };
     refusal(format!(
-        "it is from rank {} of {}, and cannot go on as rank {} of {}: that needs only maps, \
-         caches, replace_errors, batch, take, repeat and prefetch after the shard, and no bad \
-         sample delivered",
+        "it is from rank {} of {}, and cannot go on as rank {} of {}: {need}, and no bad sample \
+         delivered",
         saved.rank, saved.world, now.rank, now.world
     ))
 }

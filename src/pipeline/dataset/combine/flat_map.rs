@@ -59,7 +59,8 @@ impl<T: Send + 'static> Dataset<T> {
         }
         let pass = pass
             .rekeyed(pass.request.nested(place, outer.key))
-            .with_burst(0);
+            .with_burst(0)
+            .reading_every_file();
         let cursor = self.open(&pass, Position::default())?;
         let outer = outer.clone();
         Ok((

@@ -8,3 +8,4 @@ mod switch;
 mod zip;
 
 pub(super) use self::concat::Concatenation;
+pub(crate) use self::interleave::RecordFile;

@@ -1,6 +1,9 @@
 //! Stages that decide which elements come, and in what order. None of them computes a value.
 
+mod buffer;
 mod classes;
+mod deal;
+mod portion;
 mod repeat;
 mod sampling;
 mod select;
@@ -10,5 +13,7 @@ mod take;
 mod unsharded;
 
 pub(super) use self::classes::sorted_by_class;
+pub(super) use self::deal::DEAL;
+pub(crate) use self::portion::Portion;
 pub use self::shard::ShardPolicy;
 pub(super) use self::unsharded::Unsharded;

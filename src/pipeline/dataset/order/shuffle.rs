@@ -1,6 +1,7 @@
 //! Stages that put elements in a random order.
 
-use crate::pipeline::dataset::{Cursor, Dataset, Lookup, Position};
+use super::buffer::ShuffleBuffer;
+use crate::pipeline::dataset::{Cursor, Dataset, Lookup};
 use crate::pipeline::random::{Rng, permute};
 
 impl<T: Send + 'static> Dataset<T> {
@@ -54,25 +55,10 @@ impl<T: Send + 'static> Dataset<T> {
         self.moving(move |input| {
             let input = input.clone();
             Self::stream(outline.clone(), move |pass, from| {
-                // A position cannot hold the buffer, so resuming reads the input from its start.
-                let cursor = input.open(pass, Position::default())?;
                 let rng = Rng::new(pass.request.order_key(place));
-                Ok(through_buffer(cursor, size, rng).replayed_to(from))
+                let mut buffer = ShuffleBuffer::open(&input, size, rng, pass, from)?;
+                Ok(Cursor::new(move || buffer.next()))
             })
         })
     }
-}
-
-fn through_buffer<T: Send + 'static>(mut input: Cursor<T>, size: usize, mut rng: Rng) -> Cursor<T> {
-    let mut buffer = Vec::new();
-    Cursor::new(move || {
-        while buffer.len() < size {
-            let Some(element) = input.next()? else { break };
-            buffer.push(element);
-        }
-        if buffer.is_empty() {
-            return Ok(None);
-        }
-        Ok(Some(buffer.swap_remove(rng.below(buffer.len()))))
-    })
 }

@@ -222,6 +222,13 @@ impl Outline {
             .any(|source| source.kind == SourceKind::Generator)
     }
 
+    /// Whether any source is a stream of shards.
+    pub(super) fn reads_shards(&self) -> bool {
+        self.sources
+            .iter()
+            .any(|source| matches!(source.kind, SourceKind::ShardStream { .. }))
+    }
+
     /// Notes that the last stage is `count` random operations, and returns the first one's place.
     pub fn take_draws(&mut self, count: u64) -> u64 {
         if count > 0 {

@@ -40,6 +40,11 @@ impl Outline {
         self.facts.sharding.map_or(1, |sharding| sharding.world)
     }
 
+    /// Which of those ranks gets these elements.
+    pub fn rank(&self) -> usize {
+        self.facts.sharding.map_or(0, |sharding| sharding.rank)
+    }
+
     /// Whether a shard promised that all ranks have as many elements.
     pub fn promises_equal_ranks(&self) -> bool {
         self.facts

@@ -1,16 +1,23 @@
 //! Stages that make a dataset of each element, and read several of those in turn.
 
+mod bookmark;
+mod file;
+mod input;
+
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+pub(crate) use self::file::RecordFile;
+use self::input::InnerInput;
 use crate::error::Result;
 use crate::pipeline::dataset::settings::MOST_THREADS;
+use crate::pipeline::dataset::shortcut::Shortcut;
 use crate::pipeline::dataset::weigh::InnerWeigh;
-use crate::pipeline::dataset::{Cursor, Dataset, Element, Pass, Position, Value};
+use crate::pipeline::dataset::{Cursor, Dataset, Element, Pass, Position, Request, Tag, Value};
+use crate::pipeline::random::mix;
 use crate::pipeline::runtime::{Amount, Run, Stage, Tuner};
 
-/// How many elements a parallel input reads ahead, unless two blocks are more.
-const LEAST_READ_AHEAD: usize = 4;
+type DescribeFile<T> = Box<dyn Fn(&T, Request) -> RecordFile + Send + Sync>;
 
 impl<T: Send + 'static> Dataset<T> {
     /// Makes a dataset of each element with `f`, keeps `cycle` of them open, and takes `block`
@@ -29,7 +36,7 @@ impl<T: Send + 'static> Dataset<T> {
         block: usize,
         f: impl Fn(T) -> Dataset<U> + Send + Sync + 'static,
     ) -> Dataset<U> {
-        self.interleaved(cycle, block, None, f)
+        self.interleaved(cycle, block, None, None, f)
     }
 
     /// As [`interleave`](Self::interleave), with the same result, reading up to `calls` datasets at
@@ -41,7 +48,19 @@ impl<T: Send + 'static> Dataset<T> {
         calls: impl Into<Amount>,
         f: impl Fn(T) -> Dataset<U> + Send + Sync + 'static,
     ) -> Dataset<U> {
-        self.interleaved(cycle, block, Some(calls.into()), f)
+        self.interleaved(cycle, block, Some(calls.into()), None, f)
+    }
+
+    /// As [`par_interleave`](Self::par_interleave) with a block of 1, for files of records, of each
+    /// of which `read` makes a generator. Its positions have shortcuts.
+    pub(crate) fn interleave_files<U: Send + 'static>(
+        &self,
+        cycle: usize,
+        calls: Amount,
+        describe: impl Fn(&T, Request) -> RecordFile + Send + Sync + 'static,
+        read: impl Fn(T) -> Dataset<U> + Send + Sync + 'static,
+    ) -> Dataset<U> {
+        self.interleaved(cycle, 1, Some(calls), Some(Box::new(describe)), read)
     }
 
     fn interleaved<U: Send + 'static>(
@@ -49,6 +68,7 @@ impl<T: Send + 'static> Dataset<T> {
         cycle: usize,
         block: usize,
         calls: Option<Amount>,
+        describe: Option<DescribeFile<T>>,
         f: impl Fn(T) -> Dataset<U> + Send + Sync + 'static,
     ) -> Dataset<U> {
         let cycle_rule = format!("the cycle must be from 1 to {MOST_THREADS}");
@@ -69,6 +89,8 @@ impl<T: Send + 'static> Dataset<T> {
             calls,
             tuner: Arc::default(),
             make: Box::new(inner_weigh.watching(f)),
+            describe,
+            fingerprint: outline.fingerprint,
         });
         let input = self.clone();
         let stream = Dataset::stream(outline, move |pass, mut from| {
@@ -79,10 +101,12 @@ impl<T: Send + 'static> Dataset<T> {
                 pass: pass.clone(),
                 slots: (0..cycle).map(|_| None).collect(),
                 upcoming: VecDeque::new(),
+                opened: 0,
                 turn: 0,
                 taken_this_turn: 0,
                 given: 0,
                 resume_at: from.pop(),
+                shortcut: from.shortcut,
             };
             Ok(Cursor::new(move || interleaver.next()))
         });
@@ -99,9 +123,30 @@ struct InterleaveStage<T, U> {
     calls: Option<Amount>,
     tuner: Arc<Tuner>,
     make: Box<dyn Fn(T) -> Dataset<U> + Send + Sync>,
+    /// Present if the inputs are files of records.
+    describe: Option<DescribeFile<T>>,
+    fingerprint: u64,
 }
 
-/// Its position is the count of elements given. It resumes by reading those again, with no threads.
+impl<T, U: Send + 'static> InterleaveStage<T, U> {
+    /// Reads and computes each element as one of the stage's calls, if those are limited.
+    fn within_call_limit(&self, mut cursor: Cursor<U>, run: &Arc<Run>) -> Cursor<U> {
+        let Some(Amount(Some(most))) = self.calls else {
+            return cursor;
+        };
+        let run = run.clone();
+        let stage = self.stage;
+        Cursor::new(move || {
+            run.limit_calls(stage, Some(most), || match cursor.next()? {
+                Some(element) => element.computed(&run).map(Some),
+                None => Ok(None),
+            })
+        })
+    }
+}
+
+/// Its position is the count of elements given. Without a bookmark, it resumes by reading those
+/// again, with no threads.
 struct Interleaver<T, U> {
     stage: Arc<InterleaveStage<T, U>>,
     outer: Cursor<T>,
@@ -110,18 +155,25 @@ struct Interleaver<T, U> {
     slots: Vec<Option<InnerInput<U>>>,
     /// Inputs that were opened ahead of their turn.
     upcoming: VecDeque<InnerInput<U>>,
+    /// How many elements of `outer` have been read.
+    opened: usize,
     turn: usize,
     taken_this_turn: usize,
     given: usize,
     resume_at: usize,
+    /// It is taken for the first element, since reading `outer` may block.
+    shortcut: Option<Arc<Shortcut>>,
 }
 
 impl<T: Send + 'static, U: Send + 'static> Interleaver<T, U> {
     fn next(&mut self) -> Result<Option<Element<U>>> {
+        if let Some(Shortcut::Bookmark(bookmark)) = self.shortcut.take().as_deref() {
+            self.restore(bookmark)?;
+        }
         let mut empty_slots = 0;
         while empty_slots < self.slots.len() {
             if self.slots[self.turn].is_none() {
-                self.slots[self.turn] = self.upcoming.pop_front().or_else(|| self.open_next());
+                self.slots[self.turn] = self.upcoming.pop_front().or_else(|| self.open_next(0));
                 self.read_ahead()?;
             }
             let has_resumed = self.has_resumed();
@@ -134,7 +186,7 @@ impl<T: Send + 'static, U: Send + 'static> Interleaver<T, U> {
             if has_resumed {
                 input.start(&self.stage)?;
             }
-            let Some(element) = input.cursor.next()? else {
+            let Some(element) = input.next(&self.pass)? else {
                 self.slots[self.turn] = None;
                 self.end_turn();
                 continue;
@@ -145,10 +197,18 @@ impl<T: Send + 'static, U: Send + 'static> Interleaver<T, U> {
             }
             self.given += 1;
             if has_resumed {
-                return Ok(Some(element.at(Position::of(self.given))));
+                return Ok(Some(element.at(self.position())));
             }
         }
         Ok(None)
+    }
+
+    fn position(&self) -> Position {
+        let position = Position::of(self.given);
+        if self.stage.describe.is_none() {
+            return position;
+        }
+        position.with_shortcut(Shortcut::Bookmark(self.bookmark()))
     }
 
     /// Whether it is past the elements that were given before the pass was resumed.
@@ -174,7 +234,9 @@ impl<T: Send + 'static, U: Send + 'static> Interleaver<T, U> {
         let empty_slots = self.slots.iter().filter(|slot| slot.is_none()).count();
         let wanted = empty_slots + calls.unwrap_or(cycle).min(cycle);
         while self.upcoming.len() < wanted {
-            let Some(input) = self.open_next() else { break };
+            let Some(input) = self.open_next(0) else {
+                break;
+            };
             self.upcoming.push_back(input);
         }
         for input in self.slots.iter_mut().flatten().chain(&mut self.upcoming) {
@@ -183,18 +245,21 @@ impl<T: Send + 'static, U: Send + 'static> Interleaver<T, U> {
         Ok(())
     }
 
-    fn open_next(&mut self) -> Option<InnerInput<U>> {
-        self.try_open_next().unwrap_or_else(|error| {
+    /// Opens the next input, less the first `taken` elements if it is a file.
+    fn open_next(&mut self, taken: usize) -> Option<InnerInput<U>> {
+        let mut input = self.try_open_next(taken).unwrap_or_else(|error| {
             // The error comes at the input's turn, so that reading ahead changes nothing.
             self.outer = Cursor::empty();
-            Some(InnerInput {
-                cursor: Cursor::new(move || Err(error.clone())),
-                unstarted: None,
-            })
-        })
+            Some(InnerInput::new(Cursor::new(move || Err(error.clone()))))
+        })?;
+        input.number = self.opened;
+        input.key = self.key_of_next();
+        input.taken = taken;
+        self.opened += 1;
+        Some(input)
     }
 
-    fn try_open_next(&mut self) -> Result<Option<InnerInput<U>>> {
+    fn try_open_next(&mut self, taken: usize) -> Result<Option<InnerInput<U>>> {
         let Some(Element { tag, value, .. }) = self.outer.next()? else {
             return Ok(None);
         };
@@ -202,62 +267,45 @@ impl<T: Send + 'static, U: Send + 'static> Interleaver<T, U> {
             Ok(value) => value,
             Err(error) => {
                 let bad_sample = Element::new(tag, Value::Ready(Err(error)));
-                return Ok(Some(InnerInput {
-                    cursor: Cursor::of([bad_sample]),
-                    unstarted: None,
-                }));
+                return Ok(Some(InnerInput::without_file(Cursor::of([bad_sample]), 1)));
             }
         };
+        let describe = self.stage.describe.as_ref();
+        let file = describe.map(|describe| Arc::new(describe(&value, self.pass.request)));
         let inner = self
             .pass
             .run
             .attribute(self.stage.stage, || Ok((self.stage.make)(value)))?;
         let (pass, cursor) = inner.open_within(&self.pass, self.stage.place, &tag)?;
-        Ok(Some(InnerInput {
-            cursor,
-            unstarted: Some((inner, pass)),
-        }))
-    }
-}
-
-/// One of the datasets that are interleaved.
-struct InnerInput<U> {
-    cursor: Cursor<U>,
-    /// What it takes to start its threads, until they are started.
-    unstarted: Option<(Dataset<U>, Pass)>,
-}
-
-impl<U: Send + 'static> InnerInput<U> {
-    /// Starts to compute the elements ahead, if that is still to do.
-    fn start<T>(&mut self, stage: &InterleaveStage<T, U>) -> Result<()> {
-        let Some((inner, pass)) = self.unstarted.take() else {
-            return Ok(());
-        };
-        let serial = std::mem::replace(&mut self.cursor, Cursor::empty());
-        let mut cursor = inner.run_parallel(&pass, serial);
-        if let Some(calls) = stage.calls {
-            if let Amount(Some(most)) = calls {
-                cursor = with_call_limit(cursor, pass.run.clone(), stage.stage, most);
+        let mut input = match (file, self.known_len_of_next()) {
+            (None, _) => InnerInput::new(cursor),
+            (Some(file), None) => InnerInput::reading(file, cursor, taken),
+            (Some(file), Some(len)) => {
+                let tag = Tag::new(0, pass.request.occurrence).within(&tag);
+                let records = self.stage.within_call_limit(cursor, &pass.run);
+                let input = InnerInput::new(file::read_on_demand(file, records, taken, len, tag));
+                // It reads nothing ahead, so it has no thread to start.
+                return Ok(Some(input.ending_at(len, true)));
             }
-            let depth = stage.block.saturating_mul(2).max(LEAST_READ_AHEAD);
-            cursor = inner.run_ahead(&pass, stage.stage, depth.into(), &stage.tuner, cursor)?;
-        }
-        self.cursor = cursor;
-        Ok(())
+        };
+        input.unstarted = Some((inner, pass));
+        Ok(Some(input))
     }
-}
 
-/// Reads and computes each element as one of at most `most` calls of the stage.
-fn with_call_limit<U: Send + 'static>(
-    mut cursor: Cursor<U>,
-    run: Arc<Run>,
-    stage: Stage,
-    most: usize,
-) -> Cursor<U> {
-    Cursor::new(move || {
-        run.limit_calls(stage, Some(most), || match cursor.next()? {
-            Some(element) => element.computed(&run).map(Some),
-            None => Ok(None),
-        })
-    })
+    /// Tells the next input from all others of the pass, in any round or branch of the pipeline.
+    fn key_of_next(&self) -> u64 {
+        let request = self.pass.request;
+        let first = mix([
+            self.stage.fingerprint,
+            request.seed,
+            request.occurrence,
+            request.copies,
+            request.scope,
+        ]);
+        first.wrapping_add(self.opened as u64)
+    }
+
+    fn known_len_of_next(&self) -> Option<usize> {
+        self.pass.lengths.as_ref()?.get(self.key_of_next())
+    }
 }
