@@ -5,6 +5,7 @@ mod hub;
 mod resuming;
 mod secrets;
 mod settings;
+mod streams;
 pub mod support;
 
 use std::fs;
@@ -25,6 +26,7 @@ pub fn add_to(suite: &mut Suite) {
     resuming::add_to(suite);
     secrets::add_to(suite);
     settings::add_to(suite);
+    streams::add_to(suite);
     tests!(suite.plain:
         all_shards_are_asked_for_before_any_answers,
         a_cut_read_carries_on_from_its_byte,
