@@ -134,6 +134,11 @@ impl Shards {
         Pipeline::of(Elements::labelled(&self.0.stream(), Label::Fields))
     }
 
+    fn stream_for_rank(&self, samples: usize, rank: usize, world: usize) -> PyResult<Pipeline> {
+        let records = self.0.stream_for_rank(samples, rank, world);
+        Pipeline::of(Elements::labelled(&records, Label::Fields))
+    }
+
     fn indexed(&self, py: Python<'_>) -> PyResult<Pipeline> {
         let records = py.detach(|| self.0.indexed()).raising()?;
         Pipeline::of(Elements::labelled(&records, Label::Fields))

@@ -22,10 +22,7 @@ def batching_of(batches: "Dataset[Any]") -> Batching | None:
     lists = _last_made_by(batches, "batch")
     if lists is None:
         return None
-    call = lists._origin
-    bound = inspect.signature(call.function).bind(*call.arguments, **call.keywords)
-    bound.apply_defaults()
-    given = bound.arguments
+    given = _arguments_of(lists)
     return Batching(given["self"], given["size"], given["drop_remainder"])
 
 
@@ -40,15 +37,27 @@ def samples_of_all_ranks(batches: "Dataset[Any]") -> int:
             "the number of samples is unknown, since the pipeline has no batch stage"
         )
     length = len(batching.samples)
-    share = _last_made_by(batching.samples, "shard", "shard_by_environment")
+    share = _last_made_by(
+        batching.samples, "shard", "shard_by_environment", "stream_for_rank"
+    )
     if share is None:
         return length
     if len(share) != length:
         raise TypeError(
             "the number of samples is unknown, since a stage after the shard changes it"
         )
+    if share._origin.function.__name__ == "stream_for_rank":
+        return int(_arguments_of(share)["samples"])
     unsharded = next(share._origin.inputs())
     return len(unsharded)
+
+
+def _arguments_of(dataset: "Dataset[Any]") -> dict[str, Any]:
+    """The arguments of the call that made a dataset, by name."""
+    call = dataset._origin
+    bound = inspect.signature(call.function).bind(*call.arguments, **call.keywords)
+    bound.apply_defaults()
+    return bound.arguments
 
 
 def _last_made_by(dataset: object, *stages: str) -> "Dataset[Any] | None":

@@ -6,12 +6,15 @@ from feedline._ranks.groups import Rank, rank_in_group
 
 
 class RankFinder:
-    """Finds the rank for one call of `shard_by_environment`.
+    """Finds the rank for one call of `shard_by_environment` or `stream_for_rank`.
 
     It keeps the first rank that it finds, unless a framework's group says otherwise.
     """
 
-    def __init__(self, across_tasks: bool | None) -> None:
+    def __init__(
+        self, across_tasks: bool | None, caller: str = "shard_by_environment"
+    ) -> None:
+        self._caller = caller
         self._across_tasks = across_tasks
         self.found: Rank | None = None
 
@@ -36,7 +39,7 @@ class RankFinder:
             return
         if world > 1:
             raise InvalidError(
-                f"shard_by_environment: WORLD_SIZE is {world}, but nothing says which "
+                f"{self._caller}: WORLD_SIZE is {world}, but nothing says which "
                 "rank this is: set RANK, start torch.distributed before the first "
                 "pass, or under SLURM or Open MPI pass across_tasks=True"
             )
@@ -44,7 +47,7 @@ class RankFinder:
         if self._across_tasks is None and task is not None:
             scheduler, number, tasks = task
             raise InvalidError(
-                f"shard_by_environment: this is {scheduler}'s task {number} of "
+                f"{self._caller}: this is {scheduler}'s task {number} of "
                 f"{tasks}: pass across_tasks=True if the tasks train together and "
                 "share the samples, or False if they are independent and each gets all"
             )

@@ -7,7 +7,9 @@ from pathlib import Path
 from feedline import _native
 from feedline._arguments import PathLike, expect
 from feedline._dataset import Dataset
+from feedline._errors import InvalidError
 from feedline._native import Sample, Shard
+from feedline._ranks import RankFinder
 from feedline._replay import Replayable, replayable
 
 
@@ -108,8 +110,47 @@ class Shards(Replayable):
 
     @replayable
     def stream(self) -> Dataset[Sample]:
-        """The records as a stream, read from several shards at once."""
+        """The records as a stream, read from several shards at once.
+
+        To train among ranks, use `stream_for_rank`.
+        """
         return Dataset(self._native.stream())
+
+    @replayable
+    def stream_for_rank(
+        self,
+        samples: int,
+        rank: int | None = None,
+        world: int | None = None,
+        *,
+        across_tasks: bool | None = None,
+    ) -> Dataset[Sample]:
+        """This rank's stream to train on, which opens only this rank's shards.
+
+        They are shuffled and dealt anew in each epoch. Where the ranks do not divide
+        the shards, or outnumber them, neighbours share a shard's records.
+
+        `samples` is how many records all the shards have. Each rank gets exactly
+        `samples / world`, rounded up, so the ranks stay in step and `len` is known. A
+        rank with more leaves out its last. One with fewer repeats its first, with fresh
+        draws and marked "padded".
+
+        Without `rank` and `world`, it finds them as `Dataset.shard_by_environment`
+        does, which explains `across_tasks`.
+
+            shards = Shards.webdataset("s3://photos/train-*.tar")
+            samples = shards.stream_for_rank(1_281_167).label("cls")
+            batches = samples.for_training(Augment.imagenet_train(224), 256)
+        """
+        if rank is not None and world is not None:
+            return Dataset(self._native.stream_for_rank(samples, rank, world))
+        if rank is not None or world is not None:
+            raise InvalidError("stream_for_rank: give both rank and world, or neither")
+        finder = RankFinder(across_tasks, "stream_for_rank")
+        found = finder.rank()
+        stream = self.stream_for_rank(samples, found.number, found.world)
+        stream._ranks[finder] = found
+        return stream
 
     @replayable
     def indexed(self) -> Dataset[Sample]:
