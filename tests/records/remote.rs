@@ -9,6 +9,7 @@ mod rate_limits;
 mod resuming;
 mod secrets;
 mod settings;
+mod streams;
 pub mod support;
 
 use std::fs;
@@ -33,6 +34,7 @@ pub fn add_to(suite: &mut Suite) {
     resuming::add_to(suite);
     secrets::add_to(suite);
     settings::add_to(suite);
+    streams::add_to(suite);
     tests!(suite.plain:
         all_shards_are_asked_for_before_any_answers,
         a_cut_read_carries_on_from_its_byte,

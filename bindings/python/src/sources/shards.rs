@@ -90,6 +90,11 @@ impl Shards {
         Pipeline::of(Elements::labelled(&self.0.stream(), Label::Fields))
     }
 
+    fn stream_for_rank(&self, samples: usize, rank: usize, world: usize) -> PyResult<Pipeline> {
+        let records = self.0.stream_for_rank(samples, rank, world);
+        Pipeline::of(Elements::labelled(&records, Label::Fields))
+    }
+
     fn indexed(&self, py: Python<'_>) -> PyResult<Pipeline> {
         let check_signals = || with_python(|py| py.check_signals());
         let records = py
