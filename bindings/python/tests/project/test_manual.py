@@ -4,7 +4,7 @@ import re
 import shutil
 
 import pytest
-from conftest import ON_THIS_CPU, REPOSITORY, run_python
+from conftest import ON_THIS_CPU, REPOSITORY, png, run_python
 
 
 def snippets_of(page):
@@ -49,13 +49,38 @@ def test_a_page_s_snippets_run_in_turn(page, tmp_path, monkeypatch):
             exec(code, names)
 
 
-def test_the_snippet_for_datasets_runs(tmp_path):
+def test_the_snippets_for_shards_run(tmp_path):
     shutil.copytree(REPOSITORY / "assets", tmp_path / "assets")
     (tmp_path / "page.py").write_text("\n".join(snippets_of("docs/shards.md")))
     assert (
         run_python("page.py", cwd=tmp_path, HF_HOME=str(tmp_path), **ON_THIS_CPU)
-        == "['Cat', 'Dog']\n"
+        == "8\n['Cat', 'Dog']\n"
     )
+
+
+def test_the_snippet_for_buckets_runs(bucket, mirror, records, tmp_path, monkeypatch):
+    """Each of its URLs is replaced by one on loopback."""
+    bucket.objects = {
+        "train-0.parquet": (records / "pyarrow-zstd.parquet").read_bytes(),
+        "images/cat/1.png": png(1),
+        "images/dog/2.png": png(2),
+    }
+    (tmp_path / "labels.csv").write_text("path\ndog/2.png\n")
+    monkeypatch.chdir(tmp_path)
+    [snippet] = snippets_of("docs/buckets.md")
+    for url, replacement in [
+        (r'"hf://[^"]*"', 'bucket.remote("train-*.parquet")'),
+        (r'"gs://[^"]*"', 'bucket.remote("train-{0000..0146}.tar")'),
+        (r'Remote\("s3://[^)]*\)', 'bucket.remote("images")'),
+        (r"https://example\.com", f"{bucket.endpoint}/data"),
+    ]:
+        snippet = re.sub(url, replacement, snippet)
+    assert snippet.count("://") == snippet.count("://127.0.0.1") == 1
+    names = {"bucket": bucket}
+    exec(snippet, names)
+    assert (len(names["hub"]), len(names["tars"])) == (7, 1281167)
+    assert names["folder"].classes == ["cat", "dog"]
+    assert names["listed"].unlabelled()[0].encoded_bytes == png(2)
 
 
 def markdown_pages():
