@@ -26,12 +26,14 @@ pub(super) fn spline(field: &ElasticField, image: Size) -> Spline {
     };
     let down_x = SiteWeights::new(field, image.height, 0, stacked);
     let down_y = SiteWeights::new(field, image.height, stacked, 0);
-    let x = blurred_noise(&down_x, &across, rng);
-    if field.same_axes || field.repeats_edges {
-        // Both are of one picture of noise, which the same seed draws again.
-        *rng = Rng::new(field.seed.into());
+    let columns = across.of_points.len();
+    let mut rows = noise_blurred_across(down_x.sites, &across, rng);
+    let x = blurred_down(&rows, columns, &down_x);
+    let is_one_picture = field.same_axes || field.repeats_edges;
+    if !is_one_picture {
+        rows = noise_blurred_across(down_y.sites, &across, rng);
     }
-    let y = blurred_noise(&down_y, &across, rng);
+    let y = blurred_down(&rows, columns, &down_y);
     let deviation = field.deviation as f32;
     let points = x
         .into_iter()
@@ -40,17 +42,16 @@ pub(super) fn spline(field: &ElasticField, image: Size) -> Spline {
         .collect();
     Spline {
         per_pixel: field.sigma.recip() as f32,
-        columns: across.of_points.len(),
+        columns,
         points,
     }
 }
 
-/// Draws standard normal noise for the sites, and returns the control points by rows.
-fn blurred_noise(down: &SiteWeights, across: &SiteWeights, rng: &mut Rng) -> Vec<f32> {
-    let columns = across.of_points.len();
+/// Draws standard normal noise for this many rows of sites, and blurs each row to its points.
+fn noise_blurred_across(rows: usize, across: &SiteWeights, rng: &mut Rng) -> Vec<f32> {
     let mut noise = vec![0.0; across.sites];
-    let mut blurred_across = Vec::with_capacity(down.sites * columns);
-    for _ in 0..down.sites {
+    let mut blurred_across = Vec::with_capacity(rows * across.of_points.len());
+    for _ in 0..rows {
         noise.fill_with(|| rng.normal() as f32);
         for terms in &across.of_points {
             blurred_across.push(
@@ -61,6 +62,11 @@ fn blurred_noise(down: &SiteWeights, across: &SiteWeights, rng: &mut Rng) -> Vec
             );
         }
     }
+    blurred_across
+}
+
+/// Returns the control points by rows.
+fn blurred_down(blurred_across: &[f32], columns: usize, down: &SiteWeights) -> Vec<f32> {
     let mut points = vec![0.0; down.of_points.len() * columns];
     for (row, terms) in points.chunks_mut(columns).zip(&down.of_points) {
         for term in terms {

@@ -128,6 +128,13 @@ def test_groups_stay_together():
         scans.split(0.3, groups=dict.fromkeys(range(60), "one patient"))
 
 
+def test_concat_does_not_advise_to_split_a_class_that_is_spelled_two_ways(tmp_path):
+    write(tmp_path, ["a/Elk/1.png", "a/Gnu/1.png", "b/elk/2.png", "b/gnu/2.png"])
+    first, second = (ImageFolder(tmp_path / name).dataset() for name in "ab")
+    with pytest.raises(feedline.InvalidError, match="one class, spell them alike"):
+        first.concat(second)
+
+
 def test_concat_refuses_classes_that_are_numbered_differently(tmp_path):
     write(tmp_path, ["a/elk/1.png", "a/gnu/1.png", "b/gnu/2.png", "b/yak/2.png"])
     first, second = (ImageFolder(tmp_path / name).dataset() for name in "ab")

@@ -65,9 +65,16 @@ impl ClassFacts {
             ..=MOST_NAMES_SHOWN => format!("{all:?}"),
             count => format!("a list of all {count}"),
         };
+        // A list of all the spellings would split such a class in two.
+        let spellings: HashSet<_> = all.iter().map(|name| name.to_lowercase()).collect();
+        let condition = if spellings.len() < all.len() {
+            "if names that differ only in case are one class, spell them alike; otherwise "
+        } else {
+            ""
+        };
         Some(format!(
-            "label {label} is the class {:?} in the first dataset, and {:?} in the second: open \
-             both with {list} as their classes, or renumber one with map_label",
+            "label {label} is the class {:?} in the first dataset, and {:?} in the second: \
+             {condition}open both with {list} as their classes, or renumber one with map_label",
             ours[label], theirs[label]
         ))
     }
