@@ -5,10 +5,14 @@ use std::ffi::c_void;
 use std::path::Path;
 use std::time::Duration;
 
+pub use crate::error::packing::{pack_error, unpack_error};
 use crate::error::{Error, Result, secrets};
 pub use crate::gpu::Export;
 use crate::gpu::cuda;
 use crate::image::Depth;
+pub use crate::pipeline::dataset::distribute::{
+    Connection, Reply, compute_task, distributed, has_identity, identity,
+};
 pub use crate::pipeline::dataset::hooks::*;
 pub use crate::pipeline::dataset::{BadRow, PoppedBatch, PushedBatch};
 use crate::pipeline::dataset::{Checkpoint, Dataset, InTags, Source};
@@ -28,6 +32,7 @@ pub use crate::stages::feeding::NeededStages;
 pub use crate::stages::hand_off::{
     device_of, exported, hand_off, pinned, take_images, unpinned, with_images,
 };
+pub use crate::stages::packing::{pack_batch, unpack_batch};
 pub use crate::stages::preview::{preview_png, save_preview};
 pub use crate::stages::targets::{TargetValue, mix_targets, smooth_targets};
 

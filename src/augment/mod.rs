@@ -35,6 +35,5 @@ pub(crate) use plan::{
 pub(crate) use program::{Drawn, DrawnPhase, Program};
 pub use recipe::Augment;
 pub use steps::Parameters;
-pub(crate) use steps::Step;
 pub use varying::Varying;
 pub(crate) use wgsl::{wgsl_function, wgsl_id};

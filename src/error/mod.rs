@@ -1,5 +1,6 @@
 //! The one error type, and the catching of panics.
 
+pub(crate) mod packing;
 pub(crate) mod quiet;
 pub(crate) mod secrets;
 

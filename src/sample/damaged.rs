@@ -26,6 +26,7 @@ impl DamageReporter {
     pub fn report(&self, call: Call, damage: Error) {
         let damage = damage.in_stage(call.run.name_of(self.stage));
         self.log.add(call.key.id, &damage);
+        call.run.journal.add(self.stage, call.key.id, &damage);
         let text = format!(
             "{damage}, and was loaded anyway (the first such file: damaged_samples lists them all)"
         );

@@ -46,6 +46,10 @@ pub(crate) struct SampleOrigin {
 }
 
 impl SampleOrigin {
+    pub fn named(name: String) -> Arc<Self> {
+        Arc::new(Self { name, file: None })
+    }
+
     /// Names this sample in an error.
     pub fn blame(&self, error: Error) -> Error {
         // An error that ends the pass and names another file is not the sample's fault.
@@ -78,7 +82,7 @@ impl<L> Sample<L> {
     fn named(name: String, image: SampleImage, label: L) -> Self {
         Self {
             image,
-            origin: Arc::new(SampleOrigin { name, file: None }),
+            origin: SampleOrigin::named(name),
             label,
         }
     }

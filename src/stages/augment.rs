@@ -259,9 +259,13 @@ impl AugmentStage {
             )
         });
         let this = self.clone();
-        Dataset::stream(
-            Outline::clone(&on_cpu.outline),
-            move |pass, from| match this.device.settle() {
+        let input = input.clone();
+        Dataset::stream(Outline::clone(&on_cpu.outline), move |pass, from| {
+            // This comes first, since a process that only distributes the work needs no device.
+            if pass.is_forecast() {
+                return input.open_without_values(pass, from);
+            }
+            match this.device.settle() {
                 Some(gpu) => {
                     this.gpu_views.get_or_init(|| {
                         GpuView::for_each(gpu, &this.augmenters, this.make_executor)
@@ -272,8 +276,8 @@ impl AugmentStage {
                     this.check_cpu(pass)?;
                     on_cpu.open(pass, from)
                 }
-            },
-        )
+            }
+        })
     }
 
     /// Warns if the CPU stands in for a card, and fails if a recipe needs one.

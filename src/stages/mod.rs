@@ -14,6 +14,6 @@ mod resident;
 pub mod wgpu30;
 
 pub use batch::{Batch, ClassLabel, Mix, Tensor};
-pub(crate) use batch::{preview, targets};
+pub(crate) use batch::{packing, preview, targets};
 pub use device::Device;
 pub use feeding::FeedOptions;

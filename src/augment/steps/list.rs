@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::per_channel::PerChannel;
 use super::step::Step;
 use crate::augment::describe;
 use crate::image::Size;
@@ -45,6 +46,7 @@ impl StepList {
         Parameters {
             version: VERSION,
             steps: self.steps,
+            text: None,
         }
     }
 }
@@ -58,10 +60,39 @@ impl StepList {
 pub struct Parameters {
     version: u32,
     pub(crate) steps: Vec<Step>,
+    /// Present in a batch that was unpacked. Of the steps, that has only the normalization.
+    #[serde(skip)]
+    text: Option<Box<str>>,
+}
+
+impl Parameters {
+    /// Makes parameters that print as `text`, and have this [`normalization`](Self::normalization).
+    pub(crate) fn from_text(text: String, normalization: Option<([f32; 3], [f32; 3])>) -> Self {
+        let step = normalization.map(|(mean, std)| Step::Normalize {
+            mean: PerChannel::Each(mean),
+            std: PerChannel::Each(std),
+        });
+        Self {
+            version: VERSION,
+            steps: step.into_iter().collect(),
+            text: Some(text.into()),
+        }
+    }
+
+    /// The means and standard deviations that the row was normalized with, if it was.
+    pub(crate) fn normalization(&self) -> Option<([f32; 3], [f32; 3])> {
+        self.steps.iter().find_map(|step| match step {
+            Step::Normalize { mean, std } => Some((mean.rgb(), std.rgb())),
+            _ => None,
+        })
+    }
 }
 
 impl fmt::Display for Parameters {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(text) = &self.text {
+            return f.write_str(text);
+        }
         let lines: Vec<_> = self.steps.iter().map(describe::call).collect();
         f.write_str(&lines.join("\n"))
     }

@@ -11,5 +11,5 @@ pub(super) use distortion::{Distortion, ElasticField};
 pub use list::Parameters;
 pub(super) use list::StepList;
 pub(super) use per_channel::PerChannel;
-pub(crate) use step::Step;
+pub(super) use step::Step;
 pub(super) use step::{Adjustment, AugMixChain};

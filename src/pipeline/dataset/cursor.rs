@@ -120,6 +120,7 @@ impl<T: Send + 'static> Lookup<T> {
             let Some(index) = indices.next() else {
                 return Ok(None);
             };
+            pass.count_read()?;
             Ok(Some(
                 lookup.get(pass.request, index).at(Position::of(index + 1)),
             ))

@@ -71,7 +71,7 @@ impl<T: Send + 'static> Dataset<T> {
         Iter::new(Some(running), checkpoint)
     }
 
-    fn new_run(&self) -> Arc<Run> {
+    pub(super) fn new_run(&self) -> Arc<Run> {
         let outline = self.outline.clone();
         let facts = &self.outline.facts;
         Run::new(RunSetup {

@@ -73,7 +73,7 @@ impl Outline {
 impl<T: Send + 'static> Dataset<T> {
     /// Opens the stage for a consumer that needs every value.
     pub(crate) fn open_parallel(&self, pass: &Pass, from: Position) -> Result<Cursor<T>> {
-        if self.outline.facts.demand.is_none() {
+        if self.outline.facts.demand.is_none() || pass.is_forecast() {
             return self.open(pass, from);
         }
         let cursor = self.open(&pass.with_burst(0), from)?;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::distribute::{ReadCount, Tallies};
 use super::element::{Element, Tag, Value};
 use super::request::Request;
 use crate::error::Result;
@@ -23,6 +24,11 @@ pub(crate) struct Pass {
     pub(super) forbids_replay: Option<Arc<AtomicBool>>,
     /// Whether the elements of all ranks are wanted, as if there were no `shard`.
     pub(super) spans_ranks: bool,
+    /// Present if only the elements' positions are wanted, as they are if no sample is bad. A stage
+    /// then computes no value, or else `distribute` refuses it.
+    pub(super) forecast: Option<Arc<Tallies>>,
+    /// Present in a forecast, and in a worker's pass.
+    pub(super) reads: Option<Arc<ReadCount>>,
 }
 
 impl Pass {
@@ -39,6 +45,22 @@ impl Pass {
             is_cached: None,
             forbids_replay: None,
             spans_ranks: false,
+            forecast: None,
+            reads: None,
+        }
+    }
+
+    #[inline]
+    pub fn is_forecast(&self) -> bool {
+        self.forecast.is_some()
+    }
+
+    /// Is called for each element that is read in order from a stage with random access.
+    #[inline]
+    pub(super) fn count_read(&self) -> Result<()> {
+        match &self.reads {
+            Some(reads) => reads.add(),
+            None => Ok(()),
         }
     }
 
@@ -80,7 +102,7 @@ impl Pass {
         &self,
         element: &mut Element<T>,
     ) -> Result<()> {
-        if matches!(element.value, Value::Ready(_)) {
+        if matches!(element.value, Value::Ready(_)) || self.is_forecast() {
             return Ok(());
         }
         if self

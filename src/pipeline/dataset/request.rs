@@ -1,5 +1,7 @@
 //! The numbers that decide an element's draws, and which parts of its tag are wanted.
 
+use serde::{Deserialize, Serialize};
+
 use crate::pipeline::random::{Key, Rng, mix};
 use crate::pipeline::runtime::Run;
 
@@ -10,7 +12,7 @@ const ORDER_DRAWS: u64 = 2;
 /// Which elements the later stages want of a stage: those of which seed, epoch and repetition.
 ///
 /// It is plain numbers, so that passing it on for each element costs nothing.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Request {
     pub(super) seed: u64,
     pub(super) epoch: u64,

@@ -10,6 +10,7 @@ use crossbeam_channel::{Receiver, Sender, TryRecvError, bounded, select_biased};
 use super::call_limit::CallLimit;
 use super::class_watch::ClassWatch;
 use super::clocks::LockWaits;
+use super::journal::Journal;
 use super::memory::{Kept, MemoryBudget};
 use super::threads::Threads;
 use super::workers::{Queue, Workers};
@@ -52,6 +53,7 @@ pub(crate) struct Run {
     pub threads: usize,
     pub memory: Arc<MemoryBudget>,
     pub warnings: Warnings,
+    pub journal: Journal,
     /// Present if the pass relies on a `shuffle_buffer` to mix its classes.
     pub class_watch: Option<ClassWatch>,
     workers: Arc<Workers>,
@@ -112,6 +114,7 @@ impl Run {
             watching: Mutex::new(Some(watching)),
             watched,
             call_limits: Mutex::default(),
+            journal: Journal::default(),
             warnings,
         })
     }

@@ -2,6 +2,7 @@
 //!
 //! Each stage keeps its own warnings, so datasets that share the stage share them.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed, Ordering::SeqCst};
@@ -14,19 +15,19 @@ use super::{SharedList, Stage, lock};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Warning {
     id: u64,
-    topic: &'static str,
+    topic: Cow<'static, str>,
     text: Arc<str>,
 }
 
 impl Warning {
     /// Makes a warning, and says it through `tracing`.
-    pub(crate) fn raise(topic: &'static str, text: &str) -> Self {
+    pub(crate) fn raise(topic: impl Into<Cow<'static, str>>, text: &str) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let text = crate::error::secrets::printable(text);
         tracing::warn!("{text}");
         Self {
             id: NEXT_ID.fetch_add(1, Relaxed),
-            topic,
+            topic: topic.into(),
             text: text.into(),
         }
     }
@@ -35,6 +36,10 @@ impl Warning {
     /// that has this one. Keep those that you have shown, to tell which are new.
     pub fn id(&self) -> u64 {
         self.id
+    }
+
+    pub(crate) fn topic(&self) -> &str {
+        &self.topic
     }
 }
 
@@ -129,10 +134,17 @@ impl Warnings {
 
     /// Gives a stage a warning that was raised elsewhere.
     pub fn adopt(&self, stage: Stage, warning: &Warning) {
-        self.add(stage.id, warning.topic, || warning.clone());
+        self.add(stage.id, &warning.topic, || warning.clone());
     }
 
-    fn add(&self, stage: u64, topic: &'static str, warning: impl FnOnce() -> Warning) {
+    /// Raises another process's warning, unless any stage has warned of this topic.
+    pub fn relay(&self, stage: Stage, topic: String, text: &str) {
+        if self.all().iter().all(|known| known.topic != topic) {
+            self.add(stage.id, &topic, || Warning::raise(topic.clone(), text));
+        }
+    }
+
+    fn add(&self, stage: u64, topic: &str, warning: impl FnOnce() -> Warning) {
         let logs = self
             .cache
             .log_of_stage

@@ -1,6 +1,7 @@
 //! What `augment_on` gives: a tensor of images, and what belongs to each of its rows.
 
 pub(super) mod captions;
+pub(crate) mod packing;
 pub(crate) mod preview;
 pub(crate) mod targets;
 mod tensor;

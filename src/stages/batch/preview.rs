@@ -7,7 +7,7 @@ use image::{ImageFormat, Rgb, RgbImage};
 
 use super::Batch;
 use super::captions::{Caption, ClassesOf};
-use crate::augment::{Parameters, Step};
+use crate::augment::Parameters;
 use crate::disk::output_path;
 use crate::error::{Error, Result};
 use crate::image::Format;
@@ -65,29 +65,19 @@ fn sheet_of<L>(batch: &Batch<L>, count: usize, classes_of: ClassesOf<L>) -> Resu
 /// One image of a tensor, with its normalization undone.
 fn picture_of(values: &[f32], format: Format, parameters: &Parameters) -> RgbImage {
     let (pixel_stride, channel_stride) = format.strides();
-    let (mean, std) = normalization(parameters);
+    let (mean, std) = parameters.normalization().unwrap_or(([0.0; 3], [1.0; 3]));
     RgbImage::from_fn(
         format.size.width as u32,
         format.size.height as u32,
         |x, y| {
             let pixel = y as usize * format.size.width + x as usize;
-            // A grey image, or a single mean, serves all three channels.
+            // A grey image serves all three channels.
             Rgb([0, 1, 2].map(|channel| {
                 let value =
                     values[pixel * pixel_stride + channel % format.channels * channel_stride];
-                let level = value * std[channel % std.len()] + mean[channel % mean.len()];
+                let level = value * std[channel] + mean[channel];
                 (level * 255.0).round() as u8
             }))
         },
     )
-}
-
-/// The means and standard deviations that a row was normalized with.
-fn normalization(parameters: &Parameters) -> (&[f32], &[f32]) {
-    for step in &parameters.steps {
-        if let Step::Normalize { mean, std } = step {
-            return (&mean[..], &std[..]);
-        }
-    }
-    (&[0.0], &[1.0])
 }

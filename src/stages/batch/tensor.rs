@@ -1,6 +1,7 @@
 //! A batch's images, on the host or on a GPU.
 
 use std::fmt;
+use std::ops::DerefMut;
 use std::sync::Arc;
 
 use half::{bf16, f16};
@@ -32,8 +33,12 @@ pub struct Tensor {
     pub(crate) is_for_export: bool,
 }
 
+/// Memory on the host that someone else has allocated.
+pub type ForeignBytes = Box<dyn DerefMut<Target = [u8]> + Send + Sync>;
+
 enum TensorStorage {
     Host(Buffer),
+    Foreign(ForeignBytes),
     /// With the pool that a copy on the host would come from.
     Gpu(GpuBuffer, Pool),
 }
@@ -45,6 +50,16 @@ impl Tensor {
             format,
             storage: Arc::new(TensorStorage::Host(values)),
             is_for_export,
+        }
+    }
+
+    /// The `values` must be aligned for their type.
+    pub(super) fn foreign(len: usize, format: Format, values: ForeignBytes) -> Self {
+        Self {
+            len,
+            format,
+            storage: Arc::new(TensorStorage::Foreign(values)),
+            is_for_export: false,
         }
     }
 
@@ -119,6 +134,7 @@ impl Tensor {
         let mut copy = pool.take_for_batch(self.len * self.format.bytes());
         match &*self.storage {
             TensorStorage::Host(values) => copy.values_mut().copy_from_slice(values.values::<u8>()),
+            TensorStorage::Foreign(values) => copy.values_mut().copy_from_slice(values),
             TensorStorage::Gpu(values, _) => values.read_into(copy.values_mut())?,
         }
         Ok(copy)
@@ -128,6 +144,7 @@ impl Tensor {
     pub fn as_bytes(&self) -> Result<&[u8]> {
         match &*self.storage {
             TensorStorage::Host(values) => Ok(values.values()),
+            TensorStorage::Foreign(values) => Ok(values),
             TensorStorage::Gpu(..) => Err(Error::invalid(
                 "the batch is on the GPU: add read_back() to the pipeline, or call to_host()",
             )),
@@ -139,13 +156,14 @@ impl Tensor {
     pub fn as_bytes_mut(&mut self) -> Result<&mut [u8]> {
         let is_its_own = matches!(
             Arc::get_mut(&mut self.storage),
-            Some(TensorStorage::Host(_))
+            Some(TensorStorage::Host(_) | TensorStorage::Foreign(_))
         );
         if !is_its_own {
             self.storage = Arc::new(TensorStorage::Host(Buffer::copy_of(self.as_bytes()?)));
         }
         match Arc::get_mut(&mut self.storage) {
             Some(TensorStorage::Host(values)) => Ok(values.values_mut()),
+            Some(TensorStorage::Foreign(values)) => Ok(values),
             _ => unreachable!("it is on the host, and has just been made its own"),
         }
     }
@@ -196,20 +214,21 @@ impl Tensor {
     pub(crate) fn host_buffer(&self) -> Option<&Buffer> {
         match &*self.storage {
             TensorStorage::Host(values) => Some(values),
-            TensorStorage::Gpu(..) => None,
+            TensorStorage::Foreign(_) | TensorStorage::Gpu(..) => None,
         }
     }
 
     pub(crate) fn gpu_buffer(&self) -> Option<&GpuBuffer> {
         match &*self.storage {
             TensorStorage::Gpu(values, _) => Some(values),
-            TensorStorage::Host(_) => None,
+            TensorStorage::Host(_) | TensorStorage::Foreign(_) => None,
         }
     }
 
     pub(super) fn allocated_bytes(&self) -> usize {
         match &*self.storage {
             TensorStorage::Host(values) => values.allocated_bytes(),
+            TensorStorage::Foreign(values) => values.len(),
             TensorStorage::Gpu(values, _) => values.buffer().size() as usize,
         }
     }

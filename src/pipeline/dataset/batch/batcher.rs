@@ -80,6 +80,11 @@ impl<T: Send + 'static> Batcher<T> {
             let Some(mut element) = self.cursor.next()? else {
                 break;
             };
+            if self.pass.is_forecast() {
+                self.end = element.position;
+                self.tags.push(element.tag);
+                continue;
+            }
             element.compute(&self.pass.run)?;
             self.check.apply(&self.pass, &mut element);
             self.end = element.position;

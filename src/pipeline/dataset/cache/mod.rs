@@ -112,7 +112,8 @@ impl<T: Send + 'static> Dataset<T> {
     }
 
     fn outline_of_cache(&self) -> Outline {
-        let outline = self.outline.with_neutral_stage("cache", Role::Cache);
+        let mut outline = self.outline.with_neutral_stage("cache", Role::Cache);
+        outline.last.caches_a_stream = self.lookup.is_none();
         match self.outline.why_uncacheable() {
             Some(reason) => outline.require(false, reason),
             None => outline,

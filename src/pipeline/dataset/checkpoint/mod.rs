@@ -115,6 +115,14 @@ impl Checkpoint {
         serde_json::from_str(json).map_err(unreadable)
     }
 
+    /// Whether `outline` has the same stages, data and share as the pipeline that began with this.
+    pub(super) fn is_of(&self, outline: &Outline) -> bool {
+        let ours = Self::at_start(outline, self.epoch);
+        ours.fingerprint.pipeline == self.fingerprint.pipeline
+            && ours.fingerprint.change_in_data(&self.fingerprint).is_none()
+            && ours.sharding == self.sharding
+    }
+
     /// Returns this checkpoint as one of the pipeline `outline`, or says why that cannot go on from
     /// it.
     pub(super) fn adopted_by(&self, outline: &Outline) -> Result<Self> {

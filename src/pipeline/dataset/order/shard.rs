@@ -162,6 +162,7 @@ impl RankShare {
             if !self.is_served(whole.len.saturating_sub(start)) {
                 return Ok(None);
             }
+            pass.count_read()?;
             let element = self.pick(&whole, pass.request, start);
             start = start.saturating_add(self.world).min(whole.len);
             Ok(Some(element.at(Position::of(start))))

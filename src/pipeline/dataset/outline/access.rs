@@ -4,7 +4,7 @@ use super::{Outline, SourceKind};
 use crate::error::Error;
 
 /// The stages that give a stream whatever they are given.
-const STREAMING: [&str; 10] = [
+const STREAMING: [&str; 11] = [
     "filter",
     "skip_errors",
     "replace_errors",
@@ -15,6 +15,7 @@ const STREAMING: [&str; 10] = [
     "prefetch",
     "shuffle_buffer",
     "switch_at_epoch",
+    "distribute",
 ];
 
 impl Outline {

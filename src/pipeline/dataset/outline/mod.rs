@@ -166,6 +166,14 @@ impl Outline {
             .filter(move |record| seen.insert(record.stage.id))
     }
 
+    /// Each log of bad or damaged samples, with its stage, in order.
+    pub(super) fn logs(&self) -> impl Iterator<Item = (Stage, &ErrorLog)> {
+        self.stages().filter_map(|record| {
+            let log = record.bad_samples.as_ref();
+            Some((record.stage, &**log.or(record.damaged_samples.as_ref())?))
+        })
+    }
+
     /// Whether this is true of any stage.
     pub(super) fn any_stage(&self, is_so: impl Fn(&StageRecord) -> bool) -> bool {
         self.records().any(is_so)

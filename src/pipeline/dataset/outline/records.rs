@@ -25,6 +25,8 @@ pub(crate) struct StageRecord {
     pub why_uncacheable: Option<&'static str>,
     /// Whether it can give two elements that are of one file.
     pub may_list_copies: bool,
+    /// Of a cache: whether its input has no random access.
+    pub caches_a_stream: bool,
     /// Of `switch_at_epoch`.
     pub switch_epoch: Option<u64>,
     /// Of `shard`: whether it can leave this rank nothing of an input that has elements.
@@ -69,6 +71,7 @@ impl StageRecord {
             random_from: None,
             why_uncacheable: None,
             may_list_copies: false,
+            caches_a_stream: false,
             switch_epoch: None,
             may_starve: None,
             bad_samples: None,

@@ -109,10 +109,13 @@ impl<T: Send + 'static> Dataset<T> {
             let input = input.clone();
             let tally = tally.clone();
             Self::stream(outline.clone(), move |pass, mut from| {
-                let tally = ErrorTally {
+                let mut tally = ErrorTally {
                     count: from.pop(),
                     ..tally.clone()
                 };
+                if let Some(tallies) = &pass.forecast {
+                    tally.count = tallies.open(limit);
+                }
                 let pass = if needs_every_value {
                     pass.rekeyed(pass.request)
                 } else {
@@ -287,6 +290,7 @@ impl ErrorTally {
         if let Some(lighten) = self.lighten {
             lighten(error);
         }
+        pass.run.journal.add(self.stage, tag.key.id, error);
         let name = pass.run.name_of(self.stage);
         match self.log.add(tag.key.id, error) {
             Some(0) => {

@@ -29,6 +29,9 @@ impl<T: Send + 'static> Dataset<T> {
             let input = input.clone();
             let tuner = tuner.clone();
             Self::stream(outline.clone(), move |pass, from| {
+                if pass.is_forecast() {
+                    return input.open(pass, from);
+                }
                 let cursor = input.open_parallel(&pass.with_burst(0), from)?;
                 input.run_ahead(pass, stage, depth, &tuner, cursor)
             })
