@@ -32,7 +32,9 @@ mod _native {
         cuda::{CudaArray, CudaBatch, cuda_devices},
         devices::{Device, gpus},
         interpreter::{errors::printable, gil::shut_down},
-        pipeline::{BatchMaker, DecodeOptions, Pass, PendingBatch, Pipeline, check_mixes_nothing},
+        pipeline::{
+            BatchMaker, DecodeOptions, Pass, PendingBatch, Pipeline, check_mixes_nothing, version,
+        },
         profiler::{Profiler, Span},
         ranks::{Launch, set_world},
         recipes::{

@@ -130,3 +130,17 @@ def device(request):
     if not feedline.Device.gpus() and "FEEDLINE_REQUIRE_GPU" not in os.environ:
         pytest.skip("there is no GPU adapter")
     return feedline.Device.gpu()
+
+
+@pytest.fixture(scope="session")
+def textures(tmp_path_factory):
+    """40 files of three classes: JPEGs and PNGs of noise, and three that are bad."""
+    root = tmp_path_factory.mktemp("textures")
+    rng = np.random.default_rng(0)
+    for number in range(40):
+        path = root / str(number % 3) / f"{number:02}.{'png' if number % 2 else 'jpg'}"
+        path.parent.mkdir(exist_ok=True)
+        Image.fromarray(rng.integers(0, 256, (16, 20, 3), np.uint8)).save(path)
+        if number in (7, 18, 32):
+            path.write_bytes(b"no image")
+    return root

@@ -6,6 +6,7 @@
 mod augmented;
 mod batch_maker;
 mod caches;
+mod cluster;
 mod elements;
 mod functions;
 mod images;
@@ -15,6 +16,7 @@ mod reshaping;
 mod stages;
 
 pub use batch_maker::{BatchMaker, PendingBatch, check_mixes_nothing};
+pub use cluster::version;
 pub use elements::{Elements, LabelOwner};
 pub use options::{DecodeOptions, amount};
 pub use pass::Pass;

@@ -9,6 +9,7 @@ use feedline::__python as hidden;
 use feedline::{Checkpoint, Dataset};
 use pyo3::prelude::*;
 
+use super::cluster::PackedReply;
 use super::elements::{Element, Elements, both, divide_dataset, map_dataset, with_dataset};
 use super::options::{DecodeOptions, SplitOptions, amount, disk_cache, shard_policy};
 use super::pass::Pass;
@@ -415,6 +416,29 @@ impl Pipeline {
     #[pyo3(signature = (index, may_fall_back = false))]
     fn to_cuda(&self, py: Python<'_>, index: Option<usize>, may_fall_back: bool) -> PyResult<Self> {
         Self::of(self.usable()?.to_cuda(py, index, may_fall_back)?)
+    }
+
+    // Clusters
+
+    /// Each pass calls `connect` with a function that wakes it, and gets its `Tasks`.
+    fn distribute(&self, connect: Function) -> PyResult<Self> {
+        Self::of(self.usable()?.distribute(connect)?)
+    }
+
+    /// Computes one task of a pipeline that is this one, distributed.
+    fn compute_task<'py>(&self, py: Python<'py>, task: &[u8]) -> PyResult<PackedReply<'py>> {
+        self.usable()?.compute_task(py, task)
+    }
+
+    /// A text that says which stages, files, classes and share it has.
+    fn identity(&self, py: Python<'_>) -> PyResult<String> {
+        Ok(with_dataset!(self.usable()?, dataset => py.detach(|| hidden::identity(dataset))))
+    }
+
+    fn has_identity(&self, py: Python<'_>, identity: &str) -> PyResult<bool> {
+        with_dataset!(self.usable()?, dataset => {
+            py.detach(|| hidden::has_identity(dataset, identity)).raising()
+        })
     }
 
     // Python's functions

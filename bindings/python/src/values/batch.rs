@@ -10,6 +10,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyDict, PyString};
 
 use super::label::Label;
+use super::packing::{self, LabelObjects};
 use crate::interpreter::errors::Raising;
 use crate::interpreter::types::{LayoutName, NdArray};
 
@@ -85,7 +86,7 @@ pub fn mark_names<'py>(py: Python<'py>, marks: &[Mark]) -> Vec<Bound<'py, PyStri
 /// NumPy views its values through `__array_interface__`, and keeps it alive meanwhile.
 #[pyclass(frozen, module = "feedline._native")]
 pub struct Batch {
-    /// It is on the host and is never cloned, so that Python may write to it.
+    /// It is on the host, and no clone is in use, so that Python may write to it.
     batch: AnyBatch,
     address: usize,
     hand_off_failure: Option<String>,
@@ -101,6 +102,12 @@ impl Batch {
             address,
             hand_off_failure,
         })
+    }
+
+    /// Returns the batch for a pipeline to go on with. Unless this object is dropped before Python
+    /// gets that, its images are copied then.
+    pub fn shared(&self) -> AnyBatch {
+        self.batch.clone()
     }
 
     fn finish_targets_of_type<F: TargetValue + Element>(
@@ -201,6 +208,17 @@ impl Batch {
         let unzipped =
             |rows: &Vec<feedline::Mix>| rows.iter().map(|mix| (mix.partner, mix.weight)).unzip();
         self.batch.mixes().iter().map(unzipped).collect()
+    }
+
+    /// Returns all but the images' values: as bytes, and the labels that are Python's objects.
+    fn pack<'py>(&self, py: Python<'py>) -> PyResult<(Vec<u8>, LabelObjects<'py>)> {
+        packing::pack(py, &self.batch)
+    }
+
+    /// Undoes `pack`. The batch keeps `values`, a writable array of bytes, as its images.
+    #[staticmethod]
+    fn unpack(packed: &[u8], labels: LabelObjects<'_>, values: &NdArray<'_>) -> PyResult<Self> {
+        Self::new(packing::unpack(packed, &labels, values)?, None)
     }
 
     fn save_preview(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {

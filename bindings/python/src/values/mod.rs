@@ -4,6 +4,7 @@ mod batch;
 mod field_value;
 mod fields;
 mod label;
+mod packing;
 mod sample;
 
 pub use batch::{AnyBatch, Batch, NumberType, class_indices, mark_names, tensor_bytes};

@@ -24,6 +24,8 @@ class Batch(BatchBase):
     `images` is a NumPy array over feedline's own memory, which `torch.from_dlpack` and
     `jax.dlpack.from_dlpack` share too. It may be written to, and stays valid for as
     long as anything refers to it.
+
+    With pickle's protocol 5, the images are a buffer that is copied on neither side.
     """
 
     _native: NativeBatch
@@ -120,6 +122,15 @@ class Batch(BatchBase):
                 vars(twin)[name] = copy.deepcopy(value, memo)
         return twin
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        attributes = dict(vars(self))
+        del attributes["_native"]
+        values = np.asarray(self._native)
+        # The user may have put anything in the place of the images.
+        if _have_one_form(self.images, values):
+            values = attributes.pop("images")
+        return _unpickled, (*self._native.pack(), values), attributes
+
     def _label_of_each_row(self) -> list[Any]:
         return [plain(label) for label in self._native.labels()]
 
@@ -135,3 +146,18 @@ class Batch(BatchBase):
 
     def __repr__(self) -> str:
         return f"Batch({self.images.shape}, {self.images.dtype})"
+
+
+def _have_one_form(images: Any, values: NDArray[Any]) -> bool:
+    if type(images) is not np.ndarray:
+        return False
+    return bool(images.shape == values.shape and images.dtype == values.dtype)
+
+
+def _unpickled(
+    packed: bytes, labels: list[tuple[int, Any]], values: NDArray[Any]
+) -> Batch:
+    """Stored pickles call this by its name."""
+    # This copies only a buffer that has come read-only, or at an odd address.
+    values = np.require(values, requirements=["C_CONTIGUOUS", "ALIGNED", "WRITEABLE"])
+    return Batch(NativeBatch.unpack(packed, labels, values.reshape(-1).view(np.uint8)))
