@@ -61,3 +61,10 @@ def test_what_would_hang_or_shard_twice_is_refused(ranks):
     for rank in ranks:
         assert "use feedline.huggingface.Trainer" in rank["stock"]
         assert ('shard with "pad"' in rank["uneven"]) == (len(ranks) > 1)
+
+
+def test_distributed_batches_train_and_evaluate_as_local_ones_do(ranks):
+    for rank in ranks:
+        assert rank["on workers"]["steps"] == rank["runs"]["plain"]["steps"]
+        loss = pytest.approx(rank["expected"]["loss"], rel=1e-5)
+        assert rank["on workers"]["loss"] == loss

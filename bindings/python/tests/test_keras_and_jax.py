@@ -102,3 +102,12 @@ def test_a_batch_that_the_sharding_does_not_divide_raises_in_its_place(jax):
     assert jax["whole batches"] == [4] * 4
     assert "does not divide a batch of 1 rows" in jax["indivisible"]
     assert "pass masked=True" in jax["indivisible"]
+
+
+def test_keras_takes_distributed_batches(keras):
+    assert keras["on workers"]["steps"] == keras["run"]["steps"]
+    assert keras["on workers"]["means"] == pytest.approx([MEAN_LEVEL] * 3, rel=1e-5)
+
+
+def test_jax_takes_distributed_batches(jax):
+    assert jax["on workers"] == jax["run"]["steps"][:9]

@@ -6,6 +6,7 @@ import pickle
 import runpy
 import sys
 import types
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -279,3 +280,19 @@ def test_versions_are_compared_as_numbers(monkeypatch, package, refused, allowed
     module.__version__ = refused
     with pytest.raises(ImportError, match=f"{package} {refused}"):
         refuse_old_version(package)
+
+
+def test_distributed_batches_load_and_resume_as_local_ones_do(noise, replacing):
+    mixing = PLAIN.mixup(1.0)
+    local = DataLoader(batches_of(noise, mixing), classes=10)
+    with ThreadPoolExecutor(2) as executor:
+        loader = DataLoader(batches_of(noise, mixing).distribute(executor), classes=10)
+        assert (len(loader), loader.batch_size, len(loader.dataset)) == (3, 4, 10)
+        next(iter(local))
+        loader.load_state_dict(local.state_dict())
+        expected = list(DataLoader(batches_of(noise, mixing), classes=10))[1:]
+        torch.testing.assert_close(list(loader), expected, rtol=0, atol=0)
+
+        # The marks of the rows come along, even past a function.
+        pairs = replacing.batch(8).collate().map(tuple).distribute(executor)
+        assert sizes_of(DataLoader(pairs, originals_only=True)) == [8, 8, 7]

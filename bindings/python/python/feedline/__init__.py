@@ -17,6 +17,7 @@ from feedline._errors import (
     InvalidError,
     ReadError,
     TooManyErrors,
+    WorkerError,
 )
 from feedline._native import CudaArray, Fields, Sample, Shard
 from feedline._passes import Iter
@@ -66,5 +67,6 @@ __all__ = [
     "Splits",
     "StageReport",
     "TooManyErrors",
+    "WorkerError",
     "write_tfrecords",
 ]

@@ -55,6 +55,10 @@ class ForkedError(Error):
     """Something from before a `fork` was used in the child."""
 
 
+class WorkerError(Error):
+    """A worker of `distribute` is unlike the trainer, or its executor has failed."""
+
+
 # The keys are the variants of Rust's `ErrorKind`.
 _KINDS: dict[str, type[Error]] = {
     "Io": ReadError,

@@ -9,6 +9,7 @@ import pickle
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -270,6 +271,14 @@ def states_and_pickles_carry_over():
     np.testing.assert_array_equal(
         view(next(iter(batches)).images), IMAGES[ROWS : 2 * ROWS]
     )
+
+
+def distributed_batches_go_to_the_card():
+    with ThreadPoolExecutor(2) as executor:
+        batches = batches_on("cpu").distribute(executor).to_cuda()
+        assert checked_epoch(batches) == (["pageable"], [])
+        with raises(feedline.InvalidError, "put to_cuda after it"):
+            batches_on("cpu").to_cuda().distribute(executor)
 
 
 def failures_are_errors():

@@ -41,6 +41,7 @@ def stand_in(tmp_path_factory):
         ["the_card_is_the_local_rank_s_at_the_first_pass"],
         ["the_card_is_the_one_with_the_model"],
         ["states_and_pickles_carry_over"],
+        ["distributed_batches_go_to_the_card"],
         ["failures_are_errors"],
         ["dlpack_s_rules_are_kept"],
         ["a_child_of_fork_leaves_the_card_alone"],

@@ -8,6 +8,7 @@ import contextlib
 import json
 import sys
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import feedline
@@ -44,6 +45,10 @@ def validation(samples=None, policy="pad", size=4):
         samples = samples.shard_by_environment(policy)
     decoded = samples.decode().replace_errors(9)
     return decoded.batch(size).augment_on(feedline.Device.cpu(), PLAIN)
+
+
+def on_workers(batches):
+    return batches.distribute(ThreadPoolExecutor(2))
 
 
 def levels_of(images):

@@ -11,6 +11,7 @@ from watched import (
     error_of,
     good_files,
     levels_of,
+    on_workers,
     save,
     training,
     validation,
@@ -170,6 +171,12 @@ def with_mixup(model):
     }
 
 
+def with_workers():
+    trainer, steps = train("on workers", on_workers(training()))
+    loss = trainer.evaluate(on_workers(validation()))["eval_loss"]
+    return {"steps": steps, "loss": loss}
+
+
 def restore_on_cpu(storage, location):
     """Old trainers load optimizers to "cpu:0", which old PyTorch refuses."""
     return storage if location == "cpu:0" else None
@@ -181,6 +188,7 @@ def main():
     model, _ = watched_model()
     report |= evaluations(model.eval())
     report["mixed"] = with_mixup(model.eval())
+    report["on workers"] = with_workers()
     save(report, accelerate.PartialState().process_index)
     accelerate.PartialState().wait_for_everyone()
 

@@ -8,6 +8,7 @@ from watched import (
     files,
     good_files,
     levels_of,
+    on_workers,
     training,
     validation,
 )
@@ -80,6 +81,7 @@ def with_jax():
     indivisible = iter(Loader(validation(good_files().take(17)), sharding))
     return {
         "run": unbroken_and_resumed(),
+        "on workers": steps_of(Loader(on_workers(training()))),
         "by default": place_of(next(iter(Loader(training())))[0]),
         "on one device": place_of(next(iter(on_third))["y"]),
         "mixed": mixed_targets.sum(1).tolist(),

@@ -9,7 +9,16 @@ from unittest import mock
 import keras
 import numpy as np
 from keras import ops
-from watched import FOLDER, PLAIN, error_of, files, save, training, validation
+from watched import (
+    FOLDER,
+    PLAIN,
+    error_of,
+    files,
+    on_workers,
+    save,
+    training,
+    validation,
+)
 
 from feedline.keras import Dataset
 
@@ -142,6 +151,15 @@ def with_keras():
     unbroken = fit(model, validation_data=Dataset(validation()))
     report = {"means": model.history.history["val_loss"]}
     report["run"] = {"steps": unbroken.steps, "resumed": resumed_runs(model, unbroken)}
+
+    model = level_model()
+    remote = fit(
+        model,
+        Dataset(on_workers(training())),
+        validation_data=Dataset(on_workers(validation())),
+    )
+    means = model.history.history["val_loss"]
+    report["on workers"] = {"steps": remote.steps, "means": means}
 
     model = level_model()
     stream = fit(model, Dataset(training(has_length=False)))

@@ -30,6 +30,7 @@ FOREIGN = {
     *["all_gather", "flatnonzero", "steps_per_epoch"],  # Lightning, NumPy, Keras
     *["class_to_idx", "list", "sorted", "values"],  # torchvision, Python
     *["collate_fn", "in_order", "target_transform"],  # torch, torchvision
+    "get_executor",  # Dask
     "input_img_mode",  # timm
     "sigma_limit",  # Albumentations
     "random_color",  # a value, and no call

@@ -12,6 +12,7 @@ import numpy as np
 from feedline import _native
 from feedline._dataset.base import T_co
 from feedline._dataset.caches import CacheStages
+from feedline._dataset.cluster import ClusterStages
 from feedline._dataset.combining import CombiningStages
 from feedline._dataset.feeding import FeedingStages
 from feedline._dataset.functions import FunctionStages
@@ -40,6 +41,7 @@ class Indexable(Protocol[T_co]):
 
 class Dataset(
     CacheStages[T_co],
+    ClusterStages[T_co],
     CombiningStages[T_co],
     FeedingStages[T_co],
     FunctionStages[T_co],

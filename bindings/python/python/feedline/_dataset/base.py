@@ -185,6 +185,10 @@ class DatasetBase(Replayable, Generic[T_co]):
 
 def _without_place(argument: object) -> object:
     """Drops a dataset's loaded state, with which it would refuse another stage."""
-    if isinstance(argument, DatasetBase):
-        return argument._wrap(argument._native)
-    return argument
+    if not isinstance(argument, DatasetBase):
+        return argument
+    twin = argument._wrap(argument._native)
+    # `distribute` pickles its input.
+    twin._origin = argument._origin
+    twin._ranks = argument._ranks
+    return twin
