@@ -6,6 +6,7 @@ with an `Augment` recipe.
 
 from feedline._augment import Augment
 from feedline._batch import Batch, CudaBatch, Mix
+from feedline._blocks import AugmentColumn
 from feedline._dataset import Dataset
 from feedline._device import Device, GpuCounters, GpuInfo
 from feedline._errors import (
@@ -36,6 +37,7 @@ from feedline._warnings import DataWarning
 
 __all__ = [
     "Augment",
+    "AugmentColumn",
     "Batch",
     "CheckpointError",
     "CudaArray",
