@@ -1,10 +1,15 @@
 //! Shards on servers that run on loopback.
 
+mod azure;
 mod buckets;
+mod google;
 mod hub;
+mod profiles;
+mod rate_limits;
 mod resuming;
 mod secrets;
 mod settings;
+mod streams;
 pub mod support;
 
 use std::fs;
@@ -20,11 +25,16 @@ use crate::harness::{Suite, tests};
 use crate::http_server::{Reply, Server};
 
 pub fn add_to(suite: &mut Suite) {
+    azure::add_to(suite);
     buckets::add_to(suite);
+    google::add_to(suite);
     hub::add_to(suite);
+    profiles::add_to(suite);
+    rate_limits::add_to(suite);
     resuming::add_to(suite);
     secrets::add_to(suite);
     settings::add_to(suite);
+    streams::add_to(suite);
     tests!(suite.plain:
         all_shards_are_asked_for_before_any_answers,
         a_cut_read_carries_on_from_its_byte,

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from bucket import Bucket
 from PIL import Image
 
 import feedline
@@ -86,6 +87,22 @@ def records():
     Number n is a PNG of the level 10 n, is named n.png, and is of class n % 3.
     """
     return REPOSITORY / "tests" / "records" / "fixtures"
+
+
+@pytest.fixture
+def mirror(tmp_path_factory, monkeypatch):
+    """Gives the test, and the processes that it starts, an empty cache folder."""
+    folder = tmp_path_factory.mktemp("cache")
+    monkeypatch.setenv("FEEDLINE_CACHE_DIR", str(folder))
+    monkeypatch.delenv("FEEDLINE_MIRROR_GIB", raising=False)
+    return folder
+
+
+@pytest.fixture
+def bucket():
+    with Bucket() as started:
+        yield started
+        started.shutdown()
 
 
 @pytest.fixture

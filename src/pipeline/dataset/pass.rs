@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use super::distribute::{ReadCount, Tallies};
 use super::element::{Element, Tag, Value};
 use super::request::Request;
+use super::shortcut::FileLengths;
 use crate::error::Result;
 use crate::pipeline::runtime::Run;
 
@@ -24,6 +25,8 @@ pub(crate) struct Pass {
     pub(super) forbids_replay: Option<Arc<AtomicBool>>,
     /// Whether the elements of all ranks are wanted, as if there were no `shard`.
     pub(super) spans_ranks: bool,
+    /// Present before a buffer, as far back as no stage needs every value.
+    pub(super) lengths: Option<Arc<FileLengths>>,
     /// Present if only the elements' positions are wanted, as they are if no sample is bad. A stage
     /// then computes no value, or else `distribute` refuses it.
     pub(super) forecast: Option<Arc<Tallies>>,
@@ -45,6 +48,7 @@ impl Pass {
             is_cached: None,
             forbids_replay: None,
             spans_ranks: false,
+            lengths: None,
             forecast: None,
             reads: None,
         }
@@ -86,6 +90,15 @@ impl Pass {
         Self {
             request,
             is_cached: None,
+            ..self.clone()
+        }
+    }
+
+    /// The pass for an input of which every file must be read, even for elements that a later
+    /// buffer has given already.
+    pub(super) fn reading_every_file(&self) -> Self {
+        Self {
+            lengths: None,
             ..self.clone()
         }
     }

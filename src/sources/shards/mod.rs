@@ -1,6 +1,6 @@
 //! Datasets stored as a few large files of records.
 //!
-//! `location` turns a pattern into shards, on disk or `remote`. `formats` reads a shard's records,
+//! `location` turns a pattern into shards, on disk or on a server. `formats` reads a shard's records,
 //! in order for `stream` or by their offsets for `index`. Then `record` makes a sample of each,
 //! whose label is the record's other `fields`.
 
@@ -11,16 +11,16 @@ mod formats;
 mod index;
 mod list;
 mod location;
-mod pattern;
+pub(super) mod pattern;
+mod reading;
 mod record;
-#[cfg(feature = "remote")]
-mod remote;
 mod stream;
 mod tfds;
 
 use std::path::Path;
 use std::sync::Arc;
 
+use self::content_hashes::ShardContent;
 use self::counts::ExpectedCounts;
 use self::fields::{FieldClasses, FieldRoles};
 pub use self::fields::{FieldValues, Fields};
@@ -28,17 +28,15 @@ use self::formats::ShardFormat;
 pub use self::formats::TfRecordWriter;
 use self::index::RecordIndex;
 use self::list::ShardList;
-pub use self::location::{Location, Shard};
+pub use self::location::Shard;
 use self::record::ShardRecord;
-#[cfg(feature = "remote")]
-pub use self::remote::Remote;
-use self::stream::RecordStream;
 use super::files::ByteLimit;
+use super::location::Location;
 use crate::disk;
 use crate::error::{Error, Result};
 use crate::pipeline::dataset::{
-    Call, Dataset, Element, Outline, Source, SourceFiles, SourceKind, SourceRecord, Value,
-    common_folder_len,
+    Call, Dataset, Outline, Portion, SourceFiles, SourceKind, SourceRecord, common_folder_len,
+    hooks,
 };
 use crate::pipeline::profile::Role;
 use crate::pipeline::random::hash_bytes;
@@ -211,7 +209,8 @@ impl Shards {
     }
 
     /// Returns the records as a stream. It is [`read`](Self::read) of all the
-    /// [`files`](Self::files).
+    /// [`files`](Self::files). To train among ranks, use
+    /// [`stream_for_rank`](Self::stream_for_rank).
     pub fn stream(&self) -> Dataset<Sample<Fields>> {
         self.read(&self.files())
     }
@@ -219,9 +218,16 @@ impl Shards {
     /// Returns the shards themselves, to shuffle or to divide among ranks before
     /// [`read`](Self::read).
     pub fn files(&self) -> Dataset<Shard> {
-        let files = self
-            .dataset_of(ShardList(self.files.clone()))
-            .named("list shards");
+        let contents = self.files.iter().cloned().map(ShardContent::Of);
+        let shards = self.files.clone();
+        let source_files = SourceFiles {
+            common_folder: self.common_folder(),
+            checksums: Some(content_hashes::of(contents.collect())),
+            all_versions: Some(Box::new(move || Shard::versions_of(&shards))),
+            ..SourceFiles::default()
+        };
+        let list = ShardList(self.files.clone());
+        let files = Dataset::from_source_of_files(list, source_files).named("list shards");
         match &self.missing {
             Some(missing) => Dataset::refused(Outline::clone(&files.outline), missing.clone()),
             None => files,
@@ -236,26 +242,40 @@ impl Shards {
             let outline = files.outline.with_neutral_stage("read", Role::Read);
             return Dataset::refused(outline, ranks_out_of_step());
         }
-        let format = self.format;
-        let limit = self.limit;
-        let counts = self.counts.clone();
-        let records = files.par_interleave(self.cycle, 1, self.calls, move |shard| {
-            let counts = counts.clone();
-            Dataset::try_from_generator(move || RecordStream::open(&shard, format, limit, &counts))
-                .weighed_by(ShardRecord::heap_bytes)
-        });
-        self.parsed(&self.identified(records))
+        let whole_files = hooks::converted(files, |shard| (shard, Portion::all()));
+        self.parsed(&self.records_in(&whole_files))
     }
 
     /// Returns the records with random access, so that `shuffle` is global and resuming is a seek.
-    /// This reads every record's header. The shards must be local, uncompressed TFRecord or tar
-    /// files.
+    ///
+    /// Plain TFRecord and tar files on disk are read in place, and this reads every record's header.
+    /// Remote, compressed and Parquet shards are first unpacked into the mirror in the cache folder,
+    /// once for a host. If they do not fit there, that is an error.
     pub fn indexed(&self) -> Result<Dataset<Sample<Fields>>> {
+        self.indexed_unless(&|| Ok(()))
+    }
+
+    /// Does the same, but gives up if `interruption` fails, as it does after Ctrl-C.
+    pub(crate) fn indexed_unless(
+        &self,
+        interruption: &dyn Fn() -> Result<()>,
+    ) -> Result<Dataset<Sample<Fields>>> {
         if let Some(missing) = &self.missing {
             return Err(missing.clone());
         }
-        let index = RecordIndex::build(&self.files, self.format, self.limit, &self.counts)?;
-        Ok(self.parsed(&self.dataset_of(index)))
+        let index = RecordIndex::build(
+            &self.files,
+            self.format,
+            self.limit,
+            &self.counts,
+            interruption,
+        )?;
+        let source_files = SourceFiles {
+            common_folder: self.common_folder(),
+            checksums: Some(index.checksums()),
+            ..SourceFiles::default()
+        };
+        Ok(self.parsed(&Dataset::from_source_of_files(index, source_files)))
     }
 
     /// Returns the length of the folders that all the shards' names begin with.
@@ -263,47 +283,13 @@ impl Shards {
         common_folder_len(self.files.iter().map(Shard::identity))
     }
 
-    /// Makes a dataset whose checkpoints can tell that the shards have changed.
-    fn dataset_of<T: Send + 'static>(&self, source: impl Source<Item = T>) -> Dataset<T> {
-        let checksums = Some(content_hashes::of(self.files.clone()));
-        Dataset::from_source_of_files(
-            source,
-            SourceFiles {
-                common_folder: self.common_folder(),
-                checksums,
-            },
-        )
-    }
-
-    /// Gives each record of a stream the id that it has with random access, so that splits and
-    /// draws agree between the two.
-    fn identified(&self, records: Dataset<ShardRecord>) -> Dataset<ShardRecord> {
-        let mut outline = Outline::clone(&records.outline);
-        let kind = SourceKind::ShardStream {
-            can_be_indexed: index::is_possible(&self.files, self.format),
-        };
-        outline.sources.push(SourceRecord {
-            kind,
-            ..SourceRecord::default()
-        });
-        let common_folder = self.common_folder();
-        Dataset::stream(outline, move |pass, from| {
-            let run = pass.run.clone();
-            let omitted = if pass.request.omits_common_folder {
-                common_folder
-            } else {
-                0
-            };
-            Ok(records
-                .open(pass, from)?
-                .map(move |element: Element<ShardRecord>| {
-                    let mut element = element.computed(&run)?;
-                    if let Value::Ready(Ok(record)) = &element.value {
-                        let key = record.shard.key_of(record.number);
-                        element.tag.key.id = hash_bytes(key.get(omitted..).unwrap_or(&key));
-                    }
-                    Ok(element)
-                }))
+    /// Adds the shards to the sources of a stream of their records.
+    fn noted_as_stream(&self, records: Dataset<ShardRecord>) -> Dataset<ShardRecord> {
+        records.configured(|outline| {
+            outline.sources.push(SourceRecord {
+                kind: SourceKind::ShardStream,
+                ..SourceRecord::default()
+            });
         })
     }
 
@@ -326,7 +312,7 @@ impl Shards {
 fn ranks_out_of_step() -> Error {
     Error::invalid(
         "equally many shards are not equally many records, so training would hang: \
-         divide the files with the uneven policy and end each rank's stream with \
-         repeat().take(n) (in Rust, repeat_forever), or shard the records",
+         use the Shards' stream_for_rank, or divide the files with the uneven policy and end each \
+         rank's stream with repeat().take(n) (in Rust, repeat_forever), or shard the records",
     )
 }

@@ -24,7 +24,9 @@ FOREIGN = {
     *["do_pad", "do_rescale", "rescale_factor"],  # transformers
     *["additional_targets", "bbox_params", "keypoint_params"],  # Albumentations
     *["area_for_downscale", "max_value", "pad_position", "top_left"],  # Albumentations
-    *["allow_http", "skip_signature"],  # object_store
+    *["account_name", "allow_http", "skip_signature"],  # object_store
+    *["credential_process", "source_profile"],  # AWS
+    "connection_string",  # Azure
     *["dataset_info", "file_format", "cats_vs_dogs"],  # TFDS
     *["padding_mode", "to"],  # torchvision, torch
     *["all_gather", "flatnonzero", "steps_per_epoch"],  # Lightning, NumPy, Keras
@@ -175,7 +177,7 @@ def test_each_cure_works(withheld, records):
             "give label the classes",
             rows.label("word", ["a"]),
         ),
-        (rows.shuffle, "on their stream, use shuffle_buffer", rows.shuffle_buffer(2)),
+        (rows.shuffle, "or use shuffle_buffer", rows.shuffle_buffer(2)),
         (lambda: rows[1], "use skip and take", rows.skip(1).take(1)),
         (lambda: rows.stratified_split(0.0), "use split", rows.split(0.0)[0]),
         (withheld.indexed, "use stream()", rows),

@@ -112,7 +112,7 @@ fn why_undistributable(input: &Outline) -> Option<String> {
             SourceKind::Generator => {
                 return cannot_seek("a generator", "use a source that has random access");
             }
-            SourceKind::ShardStream { .. } => {
+            SourceKind::ShardStream => {
                 return cannot_seek("a stream of shards", "read them with indexed()");
             }
         }

@@ -1,37 +1,15 @@
 """Datasets stored as a few large files of records."""
 
-import os
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from feedline import _native
 from feedline._arguments import PathLike, expect
 from feedline._dataset import Dataset
+from feedline._errors import InvalidError
 from feedline._native import Sample, Shard
+from feedline._ranks import RankFinder
 from feedline._replay import Replayable, replayable
-
-
-@dataclass(frozen=True)
-class Remote:
-    """A URL pattern with options. No error or repr shows a secret.
-
-    The URL starts with http://, https://, s3://, gs://, az:// or
-    hf://datasets/OWNER/NAME/.
-
-    `options` are the `object_store` crate's, such as "endpoint" and "region". S3 also
-    takes "profile", and the Hub "endpoint" and "token". `headers` go with every
-    request. A server may send nothing for `timeout` seconds, and a read is tried again
-    `retries` times in a row.
-    """
-
-    url: str = field(repr=False)
-    options: dict[str, str] = field(default_factory=dict, repr=False)
-    timeout: float = 30.0
-    retries: int = 8
-    headers: dict[str, str] | None = field(default=None, repr=False, kw_only=True)
-
-
-Location = PathLike | Remote
+from feedline._sources.location import Location, checked
 
 
 class Shards(Replayable):
@@ -49,7 +27,7 @@ class Shards(Replayable):
     @replayable
     def tfrecord(location: Location) -> "Shards":
         """TFRecord files of `tf.train.Example`s: plain, GZIP, ZLIB or xz."""
-        return Shards(_native.Shards.tfrecord(_checked(location)))
+        return Shards(_native.Shards.tfrecord(checked(location)))
 
     @staticmethod
     @replayable
@@ -61,13 +39,13 @@ class Shards(Replayable):
     @replayable
     def webdataset(location: Location) -> "Shards":
         """WebDataset tar files: plain, gzip or xz."""
-        return Shards(_native.Shards.webdataset(_checked(location)))
+        return Shards(_native.Shards.webdataset(checked(location)))
 
     @staticmethod
     @replayable
     def parquet(location: Location) -> "Shards":
         """Parquet files with a column of image files, as Hugging Face stores them."""
-        return Shards(_native.Shards.parquet(_checked(location)))
+        return Shards(_native.Shards.parquet(checked(location)))
 
     @replayable
     def image_field(self, field: str) -> "Shards":
@@ -108,14 +86,55 @@ class Shards(Replayable):
 
     @replayable
     def stream(self) -> Dataset[Sample]:
-        """The records as a stream, read from several shards at once."""
+        """The records as a stream, read from several shards at once.
+
+        To train among ranks, use `stream_for_rank`.
+        """
         return Dataset(self._native.stream())
+
+    @replayable
+    def stream_for_rank(
+        self,
+        samples: int,
+        rank: int | None = None,
+        world: int | None = None,
+        *,
+        across_tasks: bool | None = None,
+    ) -> Dataset[Sample]:
+        """This rank's stream to train on, which opens only this rank's shards.
+
+        They are shuffled and dealt anew in each epoch. Where the ranks do not divide
+        the shards, or outnumber them, neighbours share a shard's records.
+
+        `samples` is how many records all the shards have. Each rank gets exactly
+        `samples / world`, rounded up, so the ranks stay in step and `len` is known. A
+        rank with more leaves out its last. One with fewer repeats its first, with fresh
+        draws and marked "padded".
+
+        Without `rank` and `world`, it finds them as `Dataset.shard_by_environment`
+        does, which explains `across_tasks`.
+
+            shards = Shards.webdataset("s3://photos/train-*.tar")
+            samples = shards.stream_for_rank(1_281_167).label("cls")
+            batches = samples.for_training(Augment.imagenet_train(224), 256)
+        """
+        if rank is not None and world is not None:
+            return Dataset(self._native.stream_for_rank(samples, rank, world))
+        if rank is not None or world is not None:
+            raise InvalidError("stream_for_rank: give both rank and world, or neither")
+        finder = RankFinder(across_tasks, "stream_for_rank")
+        found = finder.rank()
+        stream = self.stream_for_rank(samples, found.number, found.world)
+        stream._ranks[finder] = found
+        return stream
 
     @replayable
     def indexed(self) -> Dataset[Sample]:
         """The records, with random access.
 
-        The shards must be local, uncompressed TFRecord or tar files.
+        Plain TFRecord and tar files on disk are read in place. Remote, compressed and
+        Parquet shards are first unpacked into the mirror in the cache folder, once for
+        a host. If they do not fit there, that is an error.
         """
         return Dataset(self._native.indexed())
 
@@ -130,15 +149,6 @@ class Shards(Replayable):
         advice = "read takes the dataset of files(), shuffled or sharded"
         files = expect(files, Dataset, advice)
         return Dataset(self._native.read(files._native))
-
-
-def _checked(location: Location) -> Location:
-    if not isinstance(location, str | os.PathLike | Remote):
-        raise TypeError(
-            "a location is one path, URL or pattern, such as 'train-*'; got "
-            f"{type(location).__name__}"
-        )
-    return location
 
 
 def write_tfrecords(
