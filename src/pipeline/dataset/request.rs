@@ -23,6 +23,8 @@ pub(crate) struct Request {
     /// Sets apart the repeats inside each `flat_map` or interleave, whose places all count from 0.
     pub(super) scope: u64,
     pub(super) wants_stamps: bool,
+    /// Whether no cache will look anything up, so that none need ask for stamps.
+    pub(super) skips_caches: bool,
     pub(super) wants_names: bool,
     pub(super) wants_origins: bool,
     /// Whether ids leave out the folders that all of a source's names begin with, as a split needs.

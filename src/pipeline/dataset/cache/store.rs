@@ -82,7 +82,7 @@ impl<T: Send + 'static> CacheStage<T> {
 /// A durable store needs stamps, to tell that the data behind an id has changed.
 pub(super) fn request_for_input(request: Request, is_durable: bool) -> Request {
     Request {
-        wants_stamps: request.wants_stamps || is_durable,
+        wants_stamps: request.wants_stamps || (is_durable && !request.skips_caches),
         ..request
     }
 }

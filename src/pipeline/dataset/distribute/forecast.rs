@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use crate::error::{Error, Result};
-use crate::pipeline::dataset::{Cursor, Dataset, Pass, Position, Value};
+use crate::pipeline::dataset::{Cursor, Dataset, Pass, Position, Request, Value};
 use crate::pipeline::runtime::lock;
 
 /// Counts the elements that a pass reads from the stages that have random access.
@@ -141,6 +141,12 @@ impl<T: Send + 'static> Forecast<T> {
         let tallies = Arc::<Tallies>::default();
         let reads = ReadCount::up_to(usize::MAX);
         let pass = Pass {
+            // A stamp costs a look at the file, which may be on a server.
+            request: Request {
+                wants_stamps: false,
+                skips_caches: true,
+                ..pass.request
+            },
             forecast: Some(tallies.clone()),
             reads: Some(reads.clone()),
             ..pass.clone()
