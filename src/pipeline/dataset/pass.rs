@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::distribute::{ReadCount, Tallies};
 use super::element::{Element, Tag, Value};
 use super::request::Request;
 use super::shortcut::FileLengths;
@@ -26,6 +27,11 @@ pub(crate) struct Pass {
     pub(super) spans_ranks: bool,
     /// Present before a buffer, as far back as no stage needs every value.
     pub(super) lengths: Option<Arc<FileLengths>>,
+    /// Present if only the elements' positions are wanted, as they are if no sample is bad. A stage
+    /// then computes no value, or else `distribute` refuses it.
+    pub(super) forecast: Option<Arc<Tallies>>,
+    /// Present in a forecast, and in a worker's pass.
+    pub(super) reads: Option<Arc<ReadCount>>,
 }
 
 impl Pass {
@@ -43,6 +49,22 @@ impl Pass {
             forbids_replay: None,
             spans_ranks: false,
             lengths: None,
+            forecast: None,
+            reads: None,
+        }
+    }
+
+    #[inline]
+    pub fn is_forecast(&self) -> bool {
+        self.forecast.is_some()
+    }
+
+    /// Is called for each element that is read in order from a stage with random access.
+    #[inline]
+    pub(super) fn count_read(&self) -> Result<()> {
+        match &self.reads {
+            Some(reads) => reads.add(),
+            None => Ok(()),
         }
     }
 
@@ -93,7 +115,7 @@ impl Pass {
         &self,
         element: &mut Element<T>,
     ) -> Result<()> {
-        if matches!(element.value, Value::Ready(_)) {
+        if matches!(element.value, Value::Ready(_)) || self.is_forecast() {
             return Ok(());
         }
         if self

@@ -6,6 +6,7 @@ with an `Augment` recipe.
 
 from feedline._augment import Augment
 from feedline._batch import Batch, CudaBatch, Mix
+from feedline._blocks import AugmentColumn
 from feedline._dataset import Dataset
 from feedline._device import Device, GpuCounters, GpuInfo
 from feedline._errors import (
@@ -17,6 +18,7 @@ from feedline._errors import (
     InvalidError,
     ReadError,
     TooManyErrors,
+    WorkerError,
 )
 from feedline._native import CudaArray, Fields, Sample, Shard
 from feedline._passes import Iter
@@ -35,6 +37,7 @@ from feedline._warnings import DataWarning
 
 __all__ = [
     "Augment",
+    "AugmentColumn",
     "Batch",
     "CheckpointError",
     "CudaArray",
@@ -66,5 +69,6 @@ __all__ = [
     "Splits",
     "StageReport",
     "TooManyErrors",
+    "WorkerError",
     "write_tfrecords",
 ]
