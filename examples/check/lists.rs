@@ -2,6 +2,7 @@
 
 use feedline::{Dataset, Error, Manifest, Result, Sample};
 
+use super::open::is_url;
 use super::options::{Options, USUAL_LABELS};
 
 /// The usual names of the column of ids, and last the first column. "id" is late, since it is often
@@ -58,6 +59,7 @@ fn open(options: &Options, id: &str) -> Result<Manifest> {
     let list = &options.path;
     let folder = match &options.folder {
         Some(folder) => folder.clone(),
+        None if is_url(list) => list.with_file_name(""),
         None => std::path::absolute(list)?.with_file_name(""),
     };
     let Ok(position) = id.parse::<usize>() else {

@@ -47,7 +47,9 @@ fn splits_at_path(options: &Options) -> Result<Vec<Split>> {
     let is_in_archive = path.ancestors().skip(1).any(Path::is_file);
     let is_archive =
         name.ends_with(".zip") || (name.ends_with(".tar") && is_tar_of_images(options));
-    if path.is_dir() || is_in_archive || is_archive {
+    let may_be_shards = name.contains(['.', '*', '{']) || options.is_for_shards();
+    let is_served_folder = is_url(path) && !may_be_shards && !name.contains("-of-");
+    if path.is_dir() || is_in_archive || is_archive || is_served_folder {
         return folders::splits(options);
     }
     let opened = if name.contains(".tar") || name.ends_with(".tgz") || name.ends_with(".txz") {
@@ -58,6 +60,10 @@ fn splits_at_path(options: &Options) -> Result<Vec<Split>> {
         Shards::tfrecord(path)?
     };
     Ok(vec![Split::at(path, shards::samples(opened, options))])
+}
+
+pub fn is_url(path: &Path) -> bool {
+    path.to_string_lossy().contains("://")
 }
 
 #[cfg(feature = "parquet")]

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::tree::Root;
+use crate::error::Result;
 
 const METADATA_FOLDERS: [&str; 9] = [
     "annotation",
@@ -81,8 +82,8 @@ pub(super) fn is_metadata_folder(name: &str) -> bool {
 pub(super) fn below_wrappers(
     mut root: Root,
     is_wrapper: impl Fn(&str) -> bool,
-) -> (Root, BTreeSet<String>) {
-    let mut subfolders = root.subfolders();
+) -> Result<(Root, BTreeSet<String>)> {
+    let mut subfolders = root.subfolders()?;
     for _ in 0..MOST_WRAPPERS {
         let candidates: Vec<_> = subfolders
             .iter()
@@ -93,34 +94,39 @@ pub(super) fn below_wrappers(
             break;
         }
         root = root.join(only);
-        subfolders = root.subfolders();
+        subfolders = root.subfolders()?;
     }
-    (root, subfolders)
+    Ok((root, subfolders))
 }
 
 /// Finds the training split that lies beside a folder or a list, unless that is one itself.
 /// `val2017` goes with `train2017` or, failing that, with `train`.
-pub(super) fn training_folder_beside(held_out: &Root) -> Option<Root> {
-    let rest = match SplitName::of(&held_out.name()?) {
-        Some(own) if own.kind == SplitKind::Train => return None,
+pub(super) fn training_folder_beside(held_out: &Root) -> Result<Option<Root>> {
+    let (Some(name), Some(parent)) = (held_out.name(), held_out.parent()) else {
+        return Ok(None);
+    };
+    let rest = match SplitName::of(&name) {
+        Some(own) if own.kind == SplitKind::Train => return Ok(None),
         Some(own) => own.rest,
         None => String::new(),
     };
-    let parent = held_out.parent()?;
     // A program may open each of 10,000 neighbours. Listing them all each time would be quadratic.
-    if parent.is_crowded() {
+    if parent.is_crowded()? {
         let train = parent.join("train");
-        return Some(train).filter(|train| !train.subfolders().is_empty());
+        if train.subfolders()?.is_empty() {
+            return Ok(None);
+        }
+        return Ok(Some(train));
     }
-    let neighbours = parent.subfolders();
+    let neighbours = parent.subfolders()?;
     for wanted in [rest.as_str(), ""] {
         let fits = |name: SplitName| name.kind == SplitKind::Train && name.rest == wanted;
         if let Some(train) = neighbours
             .iter()
             .find(|name| SplitName::of(name).is_some_and(fits))
         {
-            return Some(parent.join(train));
+            return Ok(Some(parent.join(train)));
         }
     }
-    None
+    Ok(None)
 }

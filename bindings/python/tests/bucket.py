@@ -44,6 +44,8 @@ class Bucket(ThreadingHTTPServer):
         self.sends_ranges = True
         self.validators = {"ETag", "Last-Modified"}
         self.page_size = 1000
+        # The status with which a listing of each of these prefixes is refused.
+        self.refused_listings = {}
         # It is called before each download, with the key and the first byte. It may
         # wait, or return a status to refuse with.
         self.before_get = lambda key, start: None
@@ -92,6 +94,8 @@ class Handler(BaseHTTPRequestHandler):
         query = dict(parse_qsl(url.query))
         key = unquote(url.path).removeprefix("/data").removeprefix("/")
         bucket.requests.append((self.command, key))
+        if status := bucket.refused_listings.get(query.get("prefix")):
+            return self.reply(status)
         if "list-type" in query:
             return self.reply(200, self.listing(query))
         asked = self.headers["Range"] if bucket.sends_ranges else None

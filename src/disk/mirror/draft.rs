@@ -13,6 +13,8 @@ use crate::disk::largest_file;
 
 /// A draft that outgrows its room takes this fraction more at a time.
 const GROWTH_DIVISOR: u64 = 16;
+/// Smaller drafts are written at once, and the margin of free space covers them.
+const LEAST_ALLOCATED_BYTES: u64 = 1 << 20;
 /// A younger draft may not have been locked yet.
 const LEAST_ABANDONED_AGE: Duration = Duration::from_secs(5);
 
@@ -52,7 +54,15 @@ impl<'a> Draft<'a> {
             let reason = "`ulimit -f` allows only smaller files";
             return Err(io::Error::new(ErrorKind::FileTooLarge, reason));
         }
-        let grow = || self.file.as_file().set_len(len);
+        let file = self.file.as_file();
+        let grow = || {
+            // A length alone takes no blocks, so other writers would count on the same free space.
+            // Not every file system can do this, and a full disk shows in the writes anyway.
+            if len >= LEAST_ALLOCATED_BYTES {
+                let _ = fs4::FileExt::allocate(file, len);
+            }
+            file.set_len(len)
+        };
         self.mirror.room.take(len - self.reserved, grow)?;
         self.reserved = len;
         Ok(())

@@ -105,8 +105,8 @@ impl Mirror {
         })
     }
 
-    /// Fails if copies of this many bytes cannot all be kept at once.
-    pub fn check_fits(&self, bytes: u64) -> io::Result<()> {
+    /// Fails if copies of this many bytes cannot all be kept at once. Returns how many more could.
+    pub fn check_fits(&self, bytes: u64) -> io::Result<u64> {
         self.room.check_fits(bytes)
     }
 

@@ -9,6 +9,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant, SystemTime};
 
 use indicatif::HumanBytes;
@@ -25,8 +26,15 @@ const MOST_BYTES_UNASKED: u64 = 1 << 40;
 const DISK_MARGIN_BYTES: i64 = 256 << 20;
 /// Deleting frees this fraction of the mirror more than it must, so that counting is rare.
 const SLACK_DIVISOR: u64 = 20;
-/// The least that a file takes on a disk.
+/// A file counts as at least this much, since ext4 has an inode for every 16 KiB.
+const LEAST_FILE_BYTES: u64 = 16 << 10;
 const BLOCK_BYTES: u64 = 4096;
+/// Room for small copies is taken for many at a time, so that they need not queue for the total.
+const MOST_CREDIT_BYTES: u64 = 4 << 20;
+/// Counting forgets the room that writers still hold, so this many credits are left unused.
+const CREDITS_SPARED: u64 = 32;
+/// While it counts or deletes, the holder of the lock shows a sign of life after this many files.
+const FILES_BETWEEN_SIGNS: usize = 4096;
 /// After the mirror has proved to have no room at all, it is not counted again for this long.
 const REST: Duration = Duration::from_secs(30);
 
@@ -50,6 +58,8 @@ impl MirrorBounds {
 pub(super) struct Room {
     folder: PathBuf,
     bounds: MirrorBounds,
+    /// Bytes that are in the total already, and that no draft has used yet.
+    credit: AtomicU64,
     last_refusal: Mutex<Option<Refusal>>,
 }
 
@@ -73,34 +83,51 @@ impl Room {
         Self {
             folder: folder.to_owned(),
             bounds,
+            credit: AtomicU64::new(0),
             last_refusal: Mutex::new(None),
         }
     }
 
-    pub fn check_fits(&self, bytes: u64) -> io::Result<()> {
+    pub fn check_fits(&self, bytes: u64) -> io::Result<u64> {
         let LockedFile(total_file) = &self.lock()?;
         let stored = match read_total(total_file) {
             Some(total) => total,
-            None => self.count().1,
+            None => self.count(total_file).1,
         };
         let capacity = self.capacity(stored)?;
-        if bytes > capacity {
-            return Err(self.no_room(bytes, capacity));
-        }
-        Ok(())
+        let left = capacity.checked_sub(bytes);
+        left.ok_or_else(|| self.no_room(bytes, capacity))
     }
 
     /// Makes room for more bytes, and calls `grow`, which must make a draft longer by as many.
     pub fn take(&self, bytes: u64, grow: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
         let bytes = on_disk(bytes);
-        self.check_not_resting(bytes)?;
+        let spend = |credit: u64| credit.checked_sub(bytes);
+        if self.credit.fetch_update(Relaxed, Relaxed, spend).is_ok() {
+            return grow();
+        }
+        let taken = bytes.max(self.credit_bytes());
+        self.check_not_resting(taken)?;
         let LockedFile(total_file) = &self.lock()?;
+        // Another thread may have got credit meanwhile.
+        if self.credit.fetch_update(Relaxed, Relaxed, spend).is_ok() {
+            return grow();
+        }
         let stored = match read_total(total_file) {
-            Some(total) if total.saturating_add(bytes) <= self.ceiling(total)? => total,
-            _ => self.make_room(bytes)?,
+            Some(total) if total.saturating_add(taken) <= self.ceiling(total)? => total,
+            _ => self.make_room(taken, total_file)?,
         };
-        write_total(total_file, stored + bytes)?;
+        write_total(total_file, stored + taken)?;
+        self.credit.fetch_add(taken - bytes, Relaxed);
         grow()
+    }
+
+    fn credit_bytes(&self) -> u64 {
+        MOST_CREDIT_BYTES.min(self.bounds.most_bytes / (100 * CREDITS_SPARED))
+    }
+
+    fn usable_bytes(&self) -> u64 {
+        self.bounds.most_bytes - CREDITS_SPARED * self.credit_bytes()
     }
 
     fn lock(&self) -> io::Result<LockedFile> {
@@ -111,7 +138,7 @@ impl Room {
     fn ceiling(&self, stored: u64) -> io::Result<u64> {
         let spare = (self.bounds.spare_on_disk)(&self.folder)?;
         let on_this_disk = stored.saturating_add_signed(spare);
-        Ok(on_this_disk.min(self.bounds.most_bytes))
+        Ok(on_this_disk.min(self.usable_bytes()))
     }
 
     /// Returns how many of the most recently used bytes are safe from being deleted.
@@ -121,15 +148,16 @@ impl Room {
     }
 
     /// Counts the copies, and deletes the oldest until `bytes` more fit. Returns the new total.
-    fn make_room(&self, bytes: u64) -> io::Result<u64> {
-        let (mut copies, mut stored) = self.count();
+    fn make_room(&self, bytes: u64, total_file: &File) -> io::Result<u64> {
+        let (mut copies, mut stored) = self.count(total_file);
         let capacity = self.capacity(stored)?;
         let in_drafts = stored - copies.iter().map(|copy| copy.bytes).sum::<u64>();
         let needed = in_drafts.saturating_add(bytes);
         // Nothing is deleted for a copy that would not fit even then.
         if needed <= capacity {
             copies.sort_unstable();
-            for copy in copies {
+            for (number, copy) in copies.into_iter().enumerate() {
+                show_life(total_file, number);
                 if stored + bytes <= capacity {
                     break;
                 }
@@ -163,7 +191,7 @@ impl Room {
     }
 
     /// Returns the copies, and the bytes that they and the drafts take.
-    fn count(&self) -> (Vec<StoredCopy>, u64) {
+    fn count(&self, total_file: &File) -> (Vec<StoredCopy>, u64) {
         let mut total = draft::delete_abandoned(&self.folder.join(DRAFTS));
         let mut copies = Vec::new();
         let walk = WalkDir::new(&self.folder).max_depth(2).into_iter();
@@ -179,6 +207,7 @@ impl Room {
             {
                 let bytes = on_disk(metadata.len());
                 total += bytes;
+                show_life(total_file, copies.len());
                 copies.push(StoredCopy { used, key, bytes });
             }
         }
@@ -186,7 +215,7 @@ impl Room {
     }
 
     fn no_room(&self, bytes: u64, capacity: u64) -> io::Error {
-        let most_bytes = self.bounds.most_bytes;
+        let most_bytes = self.usable_bytes();
         let cure = if capacity == most_bytes - most_bytes / SLACK_DIVISOR {
             format!("raise {BOUND_VARIABLE}")
         } else {
@@ -203,7 +232,15 @@ impl Room {
 }
 
 fn on_disk(bytes: u64) -> u64 {
-    bytes.div_ceil(BLOCK_BYTES).saturating_mul(BLOCK_BYTES)
+    let blocks = bytes.max(LEAST_FILE_BYTES).div_ceil(BLOCK_BYTES);
+    blocks.saturating_mul(BLOCK_BYTES)
+}
+
+/// Those who wait for the lock give up unless its file is touched.
+fn show_life(total_file: &File, files_done: usize) {
+    if files_done.is_multiple_of(FILES_BETWEEN_SIGNS) {
+        let _ = total_file.set_modified(SystemTime::now());
+    }
 }
 
 fn read_total(mut file: &File) -> Option<u64> {

@@ -4,9 +4,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::*;
 
-/// With its checksum, a copy of this many bytes takes one block.
-const SMALL: usize = 4000;
-const BLOCK: u64 = 4096;
+/// With its checksum, a copy of this many bytes takes one block, which is the least that any does.
+const SMALL: usize = 16_000;
+const BLOCK: u64 = 16 << 10;
 const A_DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
 fn bounded(folder: &Path, blocks: u64) -> Arc<Mirror> {
@@ -37,7 +37,8 @@ fn bytes_in(folder: &Path) -> u64 {
 #[test]
 fn what_was_used_longest_ago_goes_first() {
     let folder = tempfile::tempdir().unwrap();
-    let mirror = bounded(folder.path(), 5);
+    // A little of the bound is never used.
+    let mirror = bounded(folder.path(), 6);
     for number in 0..5 {
         mirror.keep(key(number), &[number; SMALL]);
         let age = A_DAY * u32::from(5 - number);
@@ -48,7 +49,7 @@ fn what_was_used_longest_ago_goes_first() {
     let kept: Vec<_> = (0..6)
         .filter(|&number| mirror.read(key(number)).is_some())
         .collect();
-    assert_eq!(kept, [0, 3, 4, 5]);
+    assert_eq!(kept, [0, 2, 3, 4, 5]);
 }
 
 #[test]
@@ -71,7 +72,7 @@ fn writers_together_stay_within_the_bound() {
 fn the_disks_last_tenth_stays_free() {
     let folder = tempfile::tempdir().unwrap();
     let bounds = MirrorBounds {
-        most_bytes: u64::MAX,
+        most_bytes: 1000 * BLOCK,
         spare_on_disk: |folder| Ok(10 * BLOCK as i64 - bytes_in(folder) as i64),
     };
     let mirror = Mirror::at(folder.path(), bounds);
@@ -82,6 +83,20 @@ fn the_disks_last_tenth_stays_free() {
     assert!(mirror.read(key(29)).is_some());
     let refusal = mirror.check_fits(11 * BLOCK).unwrap_err();
     assert!(refusal.to_string().contains("a tenth of its disk"));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_large_draft_takes_its_room_on_the_disk_before_it_is_written() {
+    let folder = tempfile::tempdir().unwrap();
+    let mirror = bounded(folder.path(), 1000);
+    let mut draft = mirror.draft(4 << 20).unwrap();
+    let mut drafts = fs::read_dir(folder.path().join(DRAFTS)).unwrap();
+    let file = File::open(drafts.next().unwrap().unwrap().path()).unwrap();
+    assert!(fs4::FileExt::allocated_size(&file).unwrap() >= 4 << 20);
+    io::Write::write_all(&mut draft, &[1]).unwrap();
+    draft.finish(key(0)).unwrap();
+    assert_eq!(bytes_in(folder.path()), 1);
 }
 
 #[test]

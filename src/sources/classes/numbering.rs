@@ -55,7 +55,7 @@ impl Numbering {
 
     /// Compares this with the subfolders of its training split. An error ends with `cure`.
     pub fn check_against_folder(&self, train: Root, cure: &str) -> Result<()> {
-        let (train, mut subfolders) = below_wrappers(train, |only| !self.has(only));
+        let (train, mut subfolders) = below_wrappers(train, |only| !self.has(only))?;
         // With no class in common, it is a task of its own.
         if !subfolders.iter().any(|name| self.has(name)) {
             return Ok(());

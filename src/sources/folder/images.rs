@@ -57,16 +57,11 @@ fn add_images_by_content(
         .extract_if(.., |file| has_unsupported_extension(&*file))
         .collect();
     let candidates = match rule {
-        OtherExtensions::Likely => likely_images(listing),
+        OtherExtensions::Likely => likely_images(listing)?,
         OtherExtensions::All => listing.other_files.iter().collect(),
         OtherExtensions::None => Vec::new(),
     };
-    let read = |index: usize| Ok(read_signature(&listing.tree, candidates[index]));
-    let signatures = if listing.tree.is_served() {
-        map_over_the_network(candidates.len(), read)?
-    } else {
-        map_in_parallel(candidates.len(), FILES_WORTH_A_THREAD, read)?
-    };
+    let signatures = read_signatures(&listing.tree, &candidates)?;
 
     let mut images = Vec::new();
     for (file, signature) in candidates.into_iter().zip(signatures) {
@@ -84,7 +79,7 @@ fn add_images_by_content(
 }
 
 /// Returns those of the other files that are worth a look.
-fn likely_images(listing: &FileListing) -> Vec<&FileEntry> {
+fn likely_images(listing: &FileListing) -> Result<Vec<&FileEntry>> {
     let mut by_extension = BTreeMap::<_, Vec<_>>::new();
     for file in &listing.other_files {
         by_extension
@@ -94,32 +89,42 @@ fn likely_images(listing: &FileListing) -> Vec<&FileEntry> {
     }
     let mut likely = Vec::new();
     for files in by_extension.into_values() {
-        if !are_annotations(&listing.tree, &files) {
+        if !are_annotations(&listing.tree, &files)? {
             likely.extend(files);
         }
     }
     likely.retain(|file| !litter::is_backup(&file.name, listing));
-    likely
+    Ok(likely)
 }
 
 /// Whether files of one extension are no images, to judge by that and by an even sample of them.
-fn are_annotations(tree: &Tree, files: &[&FileEntry]) -> bool {
+fn are_annotations(tree: &Tree, files: &[&FileEntry]) -> Result<bool> {
     if !has_data_extension(files[0]) {
-        return false;
+        return Ok(false);
     }
-    let mut sample = files
-        .iter()
-        .step_by(files.len().div_ceil(ANNOTATIONS_SAMPLED));
-    sample.all(|file| read_signature(tree, file) == FileSignature::Other)
+    let step = files.len().div_ceil(ANNOTATIONS_SAMPLED);
+    let sample: Vec<_> = files.iter().copied().step_by(step).collect();
+    let signatures = read_signatures(tree, &sample)?;
+    Ok(signatures.iter().all(|&kind| kind == FileSignature::Other))
 }
 
-fn read_signature(tree: &Tree, file: &FileEntry) -> FileSignature {
+fn read_signatures(tree: &Tree, files: &[&FileEntry]) -> Result<Vec<FileSignature>> {
+    let read = |index: usize| read_signature(tree, files[index]);
+    if tree.is_served() {
+        return map_over_the_network(files.len(), read);
+    }
+    map_in_parallel(files.len(), FILES_WORTH_A_THREAD, read)
+}
+
+fn read_signature(tree: &Tree, file: &FileEntry) -> Result<FileSignature> {
     match tree.read_start(file, SIGNATURE_BYTES) {
-        Ok(start) => signature_of(&start),
+        Ok(start) => Ok(signature_of(&start)),
+        // A server's outage says nothing of the file.
+        Err(error) if error.ends_pass() => Err(error.with_file(tree.path(file))),
         // A broken link has an error of its own, in `left_out`.
-        Err(_) if has_data_extension(file) || tree.is_broken_link(file) => FileSignature::Other,
+        Err(_) if has_data_extension(file) || tree.is_broken_link(file) => Ok(FileSignature::Other),
         // A file that cannot be opened may be an image, so it must not vanish without a word.
-        Err(_) => FileSignature::UnsupportedImage,
+        Err(_) => Ok(FileSignature::UnsupportedImage),
     }
 }
 
@@ -164,6 +169,8 @@ fn no_images(listing: &FileListing, unsupported: &[FileEntry]) -> Error {
             "{} is of a kind that cannot be read, so convert it",
             image.name
         )
+    } else if listing.tree.is_served() && listing.other_files.is_empty() {
+        "nothing is there, so check the URL".to_owned()
     } else if is_archive && listing.other_files.is_empty() {
         "the archive has no such folder, or it is empty".to_owned()
     } else {

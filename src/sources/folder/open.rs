@@ -29,7 +29,7 @@ pub(super) fn labelled(root: Root, options: &FolderOptions) -> Result<FolderSour
     let numbering = numbering_of(&listing, &classes, is_given, options);
     if !is_given
         && let Some(numbering) = &numbering
-        && let Some(train) = training_folder_beside(&root)
+        && let Some(train) = training_folder_beside(&root)?
     {
         numbering.check_against_folder(train, SHARE_THE_CLASSES)?;
     }

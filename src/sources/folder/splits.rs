@@ -20,7 +20,7 @@ pub(super) struct SplitSources {
 
 pub(super) fn open(root: Root, options: &FolderOptions) -> Result<SplitSources> {
     // A lone `train` is the split itself, but a lone `train_val_data` may well hold the splits.
-    let (root, subfolders) = below_wrappers(root, |only| !is_plain_split(only));
+    let (root, subfolders) = below_wrappers(root, |only| !is_plain_split(only))?;
     let Some(train) = folder_of(SplitKind::Train, &subfolders)? else {
         return Err(Error::invalid(
             "it has no folder called train: open each split by itself",

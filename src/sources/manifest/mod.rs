@@ -90,8 +90,10 @@ impl Manifest {
         let text = parse::ListText::decode(bytes).map_err(|error| error.with_file(list))?;
         let finder = FileFinder::new(folder)?;
         // Either may show that this is a held-out split: the folder `val`, or the list `val.csv`.
-        let train = finder.root().and_then(training_folder_for);
-        let train = train.or_else(|| training_folder_for(&without_extension(&place)?));
+        let mut train = training_folder_for(finder.root())?;
+        if train.is_none() {
+            train = training_folder_for(without_extension(&place).as_ref())?;
+        }
 
         let images = parse::table_of(text, id_column, &finder)
             .and_then(|(table, id_column)| ListedImages::new(Some(list), table, id_column, finder));
@@ -126,7 +128,7 @@ impl Manifest {
         let table = ListTable::from_columns(names, cells)?;
         let id_column = header::find_column(&table, id_column.choice())?;
         let finder = FileFinder::new(&folder.into())?;
-        let train = finder.root().and_then(training_folder_for);
+        let train = training_folder_for(finder.root())?;
         Ok(Self::new(
             ListedImages::new(None, table, id_column, finder)?,
             train,
@@ -327,10 +329,15 @@ fn without_extension(list: &Root) -> Option<Root> {
 
 /// Finds the training split beside a list or a folder that is named as a held-out split. Any other
 /// list may well have only some of the classes of `train`.
-fn training_folder_for(held_out: &Root) -> Option<Root> {
-    match SplitKind::of(&held_out.name()?)? {
-        SplitKind::Train => None,
-        SplitKind::Val | SplitKind::Test | SplitKind::Pred => training_folder_beside(held_out),
+fn training_folder_for(held_out: Option<&Root>) -> Result<Option<Root>> {
+    let Some(held_out) = held_out else {
+        return Ok(None);
+    };
+    match SplitKind::of(&held_out.name().unwrap_or_default()) {
+        None | Some(SplitKind::Train) => Ok(None),
+        Some(SplitKind::Val | SplitKind::Test | SplitKind::Pred) => {
+            training_folder_beside(held_out)
+        }
     }
 }
 

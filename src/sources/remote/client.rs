@@ -7,7 +7,7 @@ use url::Url;
 
 use super::advice::with_advice;
 use super::environment::Environment;
-use super::failure::{MissingObject, RequestFailure};
+use super::failure::{RequestFailure, Unavailable};
 use super::network::Network;
 use super::options::Remote;
 use super::rate_limit::{LONGEST_WAIT, RateLimit};
@@ -186,8 +186,13 @@ impl StoreClient {
             failure.to_string()
         };
         let message = with_advice(&cause, advice);
-        if failure.is_missing() {
-            return Error::new(ErrorKind::Io, MissingObject(message));
+        let is_missing = failure.is_missing();
+        if is_missing || failure.is_denial() {
+            let cause = Unavailable {
+                message,
+                is_missing,
+            };
+            return Error::new(ErrorKind::Io, cause);
         }
         Error::new(ErrorKind::Io, message)
     }

@@ -19,6 +19,7 @@ use xxhash_rust::xxh3::Xxh3Default;
 
 use super::client::{Attempt, StoreClient};
 use super::failure::RequestFailure;
+use super::file::has_strong_etag;
 use super::transport::{OpenEnded, UNKNOWN_SIZE};
 use crate::error::{Error, ErrorKind, Result};
 
@@ -141,7 +142,7 @@ impl Download {
                 Ok(None) => self.has_ended = true,
                 Err(failure) => {
                     self.client.pause_after(failure, &mut failures)?;
-                    let can_carry_on = self.has_validator() || has_restarted;
+                    let can_carry_on = has_strong_etag(&self.object) || has_restarted;
                     let start = if can_carry_on { self.position() } else { 0 };
                     self.ask_from(start, &mut failures)?;
                     has_restarted |= !self.reply.is_range;
@@ -156,18 +157,10 @@ impl Download {
         self.repeated.as_ref().unwrap_or(&self.delivered).len
     }
 
-    /// Whether the object has a strong ETag, which changes whenever its bytes do.
-    fn has_validator(&self) -> bool {
-        self.object
-            .e_tag
-            .as_ref()
-            .is_some_and(|tag| !tag.starts_with("W/"))
-    }
-
     /// Whether only one more reading can show that what was delivered is one version, and is whole.
     fn needs_second_reading(&self) -> bool {
         let may_be_cut = self.reply.is_open_ended && self.object.size == UNKNOWN_SIZE;
-        let may_be_spliced = self.reply.is_range && !self.has_validator();
+        let may_be_spliced = self.reply.is_range && !has_strong_etag(&self.object);
         may_be_cut || may_be_spliced
     }
 

@@ -186,19 +186,28 @@ impl fmt::Display for RequestFailure {
 
 impl StdError for RequestFailure {}
 
-/// The cause of an [`Error`] for an object that is not there. It holds the message.
+/// The cause of an [`Error`] for an object that is not there, or that this user may not see.
 #[derive(Debug)]
-pub(super) struct MissingObject(pub String);
+pub(super) struct Unavailable {
+    pub message: String,
+    pub is_missing: bool,
+}
 
-impl fmt::Display for MissingObject {
+impl fmt::Display for Unavailable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
+        f.write_str(&self.message)
     }
 }
 
-impl StdError for MissingObject {}
+impl StdError for Unavailable {}
 
 /// Whether a client's error says that there is no such object.
-pub(crate) fn is_missing(error: &Error) -> bool {
-    error.downcast_ref::<MissingObject>().is_some()
+pub(super) fn is_missing(error: &Error) -> bool {
+    let cause = error.downcast_ref::<Unavailable>();
+    cause.is_some_and(|cause| cause.is_missing)
+}
+
+/// Whether a client's error says that, or that the object is not for this user.
+pub(super) fn is_unavailable(error: &Error) -> bool {
+    error.downcast_ref::<Unavailable>().is_some()
 }

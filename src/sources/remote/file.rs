@@ -3,6 +3,7 @@
 use std::hash::{BuildHasher, RandomState};
 use std::io::Read;
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use object_store::ObjectMeta;
 use object_store::path::Path;
@@ -19,6 +20,8 @@ use crate::pipeline::random::{hash_bytes, mix};
 const PART_BYTES: u64 = 8 << 20;
 /// The Hub allows only a few thousand requests in five minutes.
 const PART_BYTES_ON_THE_HUB: u64 = 32 << 20;
+/// Last-Modified counts whole seconds, so a younger file may yet change without a new time.
+const LEAST_AGE: Duration = Duration::from_secs(5);
 
 pub struct RemoteFile {
     pub(super) client: Arc<StoreClient>,
@@ -92,9 +95,7 @@ impl RemoteFile {
 impl RemoteVersion {
     pub(super) fn ask_for(client: &StoreClient, path: &Path) -> Result<Self> {
         let object = metadata(client, path)?;
-        // Without Last-Modified, `object_store` gives the time 0.
-        let can_tell_a_change = object.e_tag.is_some() || object.last_modified.timestamp() != 0;
-        let key = if can_tell_a_change && object.size != UNKNOWN_SIZE {
+        let key = if would_show_a_change(&object) && object.size != UNKNOWN_SIZE {
             let version = number_of(&object).to_le_bytes();
             Some(key_of(client, path).and(version))
         } else {
@@ -116,6 +117,24 @@ impl RemoteVersion {
     pub fn size(&self) -> Option<u64> {
         Some(self.object.size).filter(|&size| size != UNKNOWN_SIZE)
     }
+}
+
+fn would_show_a_change(object: &ObjectMeta) -> bool {
+    if has_strong_etag(object) {
+        return true;
+    }
+    // Without Last-Modified, `object_store` gives the time 0.
+    if object.last_modified.timestamp() == 0 {
+        return object.e_tag.is_some();
+    }
+    let age = SystemTime::from(object.last_modified).elapsed();
+    age.is_ok_and(|age| age > LEAST_AGE)
+}
+
+/// Only such an ETag changes whenever the bytes do.
+pub(super) fn has_strong_etag(object: &ObjectMeta) -> bool {
+    let e_tag = object.e_tag.as_ref();
+    e_tag.is_some_and(|tag| !tag.starts_with("W/"))
 }
 
 /// Returns the mirror's key for an object, to which its version must be added.

@@ -8,16 +8,17 @@ use object_store::path::Path;
 use percent_encoding::percent_decode_str;
 
 use super::client::StoreClient;
-use super::failure::is_missing;
+use super::failure::{is_missing, is_unavailable};
 use super::file::version_number;
 use super::hub::HubRepository;
 use super::listing;
 use super::options::Remote;
-use super::pages::ListingScope;
+use super::pages::{ListingPage, ListingScope};
 use super::search::{is_web, parse_url, path_of, shown_url};
 use super::small_files::SmallFiles;
 use crate::error::{Error, ErrorKind, Result};
 use crate::pipeline::random::mix;
+use crate::sources::file_kinds::has_image_extension;
 use crate::sources::files::{ByteLimit, read_up_to};
 use crate::sources::tree::{ServedFile, ServedFolder};
 
@@ -100,11 +101,40 @@ impl RemoteFolder {
         Arc::new(Self { store, prefix })
     }
 
+    fn first_page(&self) -> Result<ListingPage> {
+        if !self.can_be_listed() {
+            return Ok(ListingPage::default());
+        }
+        let scope = ListingScope {
+            prefix: &self.prefix,
+            is_deep: false,
+        };
+        let first = listing::pages(&self.store.client, &scope).next();
+        first.expect("a listing has a page")
+    }
+
     fn path_of(&self, file: ServedFile) -> Result<Path> {
         path_of(&format!("{}{}", self.prefix, file.name)).ok_or_else(|| {
             Error::data("a key with an empty part, . or .., or a control character cannot be read")
         })
     }
+}
+
+/// Keys are often good for one folder alone. Its neighbours are then unknown, as on disk are those
+/// that cannot be read. An outage says nothing of them, and stays an error.
+fn empty_if_unavailable(listed: Result<ListingPage>) -> Result<ListingPage> {
+    match listed {
+        Err(error) if is_unavailable(&error) => Ok(ListingPage::default()),
+        listed => listed,
+    }
+}
+
+/// Only a missing file is a bad sample.
+fn blaming_the_server(error: Error) -> Error {
+    if error.kind() == ErrorKind::Io && !is_missing(&error) {
+        return error.ending_pass();
+    }
+    error
 }
 
 fn with_slash(folder: &str) -> String {
@@ -134,20 +164,23 @@ impl ServedFolder for RemoteFolder {
         self.store.kind != StoreKind::WebServer
     }
 
+    fn check_is_readable(&self) -> Result<()> {
+        self.first_page().map(drop)
+    }
+
     fn is_crowded(&self) -> Result<bool> {
-        let scope = ListingScope {
-            prefix: &self.prefix,
-            is_deep: false,
-        };
-        let first = listing::pages(&self.store.client, &scope).next();
-        Ok(first.transpose()?.is_some_and(|page| page.next.is_some()))
+        let first = empty_if_unavailable(self.first_page())?;
+        Ok(first.next.is_some())
     }
 
     fn subfolders(&self) -> Result<BTreeSet<String>> {
-        let listed = listing::whole(&self.store.client, &self.prefix, false)?;
+        if !self.can_be_listed() {
+            return Ok(BTreeSet::new());
+        }
+        let listed = empty_if_unavailable(listing::whole(&self.store.client, &self.prefix, false))?;
         let names = listed.folders.iter().filter_map(|folder| {
             let name = folder.strip_prefix(&self.prefix)?.strip_suffix('/')?;
-            Some(name.to_owned())
+            Some(name.to_owned()).filter(|name| !name.is_empty())
         });
         Ok(names.collect())
     }
@@ -161,9 +194,19 @@ impl ServedFolder for RemoteFolder {
             listing::in_parallel(client, &self.prefix)?
         };
         for object in objects {
-            if let Some(name) = object.key.strip_prefix(&self.prefix) {
+            let Some(name) = object.key.strip_prefix(&self.prefix) else {
+                continue;
+            };
+            // Such a key cannot be read, and its empty part would be taken for a class.
+            let has_empty_part = name.starts_with('/') || name.contains("//");
+            if !has_empty_part {
                 let listed = object.version;
                 found(ServedFile { name, listed });
+            } else if has_image_extension(name) {
+                let key = &object.key;
+                return Err(Error::invalid(format!(
+                    "{key:?} cannot be read, since it has two slashes in a row: rename it"
+                )));
             }
         }
         Ok(())
@@ -175,12 +218,7 @@ impl ServedFolder for RemoteFolder {
             Some(listed) => self.store.files.read_listed(&path, listed, limit),
             None => self.store.files.read_unlisted(&path, limit),
         };
-        outcome.map_err(|error| {
-            if error.kind() == ErrorKind::Io && !is_missing(&error) {
-                return error.ending_pass();
-            }
-            error
-        })
+        outcome.map_err(blaming_the_server)
     }
 
     fn read_start(&self, file: ServedFile, len: u64) -> Result<Vec<u8>> {
@@ -190,7 +228,9 @@ impl ServedFolder for RemoteFolder {
         if is_small {
             return read_up_to(&self.read(file, ByteLimit::default())?[..], len);
         }
-        read_up_to(self.store.files.download(&self.path_of(file)?)?, len)
+        let download = self.store.files.download(&self.path_of(file)?);
+        let start = download.and_then(|download| read_up_to(download, len));
+        start.map_err(blaming_the_server)
     }
 
     fn version(&self, file: ServedFile) -> u64 {

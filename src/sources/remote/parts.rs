@@ -8,7 +8,7 @@ use std::io::{self, Cursor, Read};
 use std::ops::Range;
 use std::panic::resume_unwind;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::thread::{self, JoinHandle};
 
 use object_store::ObjectMeta;
@@ -17,7 +17,7 @@ use xxhash_rust::xxh3::Xxh3Default;
 
 use super::client::StoreClient;
 use super::download::Download;
-use super::file::is_same_version;
+use super::file::{has_strong_etag, is_same_version};
 use crate::disk::mirror::{Mirror, MirrorKey};
 use crate::error::{Error, ErrorKind, Result};
 
@@ -25,6 +25,8 @@ use crate::error::{Error, ErrorKind, Result};
 const FIRST_PART_BYTES: u64 = 1 << 20;
 /// How far a reader fetches ahead, once it has read as much.
 const MOST_BYTES_AHEAD: u64 = 32 << 20;
+/// How far all the process's readers together do.
+const MOST_BYTES_AHEAD_IN_ALL: u64 = 512 << 20;
 /// How much is fetched between looks at whether the reader is still there.
 const STEP_BYTES: u64 = 1 << 20;
 
@@ -70,8 +72,7 @@ impl PartSource {
 
     fn fetch(&self, part: Range<u64>, is_stopped: &dyn Fn() -> bool) -> Result<Option<Vec<u8>>> {
         // Only a strong ETag shows that two ranges are of one version.
-        let e_tag = self.object.e_tag.as_ref();
-        if e_tag.is_none_or(|tag| tag.starts_with("W/")) || is_stopped() {
+        if !has_strong_etag(&self.object) || is_stopped() {
             return Ok(None);
         }
         let len = part.end - part.start;
@@ -92,6 +93,30 @@ impl PartSource {
     }
 }
 
+/// The bytes of all the parts that were requested, and that no reader has come to yet.
+static BYTES_AHEAD: AtomicU64 = AtomicU64::new(0);
+
+/// A part's share of [`BYTES_AHEAD`], until it is dropped.
+struct AheadBytes(u64);
+
+impl AheadBytes {
+    fn new(bytes: u64) -> Self {
+        BYTES_AHEAD.fetch_add(bytes, Relaxed);
+        Self(bytes)
+    }
+}
+
+impl Drop for AheadBytes {
+    fn drop(&mut self) {
+        BYTES_AHEAD.fetch_sub(self.0, Relaxed);
+    }
+}
+
+struct RequestedPart {
+    thread: JoinHandle<Result<Option<Vec<u8>>>>,
+    _bytes: AheadBytes,
+}
+
 pub(super) struct PartReader {
     source: Arc<PartSource>,
     /// The part that the caller is reading.
@@ -99,10 +124,10 @@ pub(super) struct PartReader {
     /// The length and the hash of the parts so far, with that one.
     position: u64,
     hash: Xxh3Default,
-    /// The threads that read the next parts, which end at `requested`.
-    ahead: VecDeque<JoinHandle<Result<Option<Vec<u8>>>>>,
+    /// The next parts, which end at `requested`.
+    ahead: VecDeque<RequestedPart>,
     requested: u64,
-    /// Tells those threads that their parts are not wanted any more.
+    /// Tells their threads that they are not wanted any more.
     is_stopped: Arc<AtomicBool>,
     /// Once a part could not be had by itself, all the rest comes from this one reply.
     whole: Option<Download>,
@@ -129,7 +154,7 @@ impl PartReader {
             let Some(next) = self.ahead.pop_front() else {
                 return Ok(Vec::new());
             };
-            let outcome = next.join().unwrap_or_else(|panic| resume_unwind(panic));
+            let outcome = next.thread.join().unwrap_or_else(|panic| resume_unwind(panic));
             if let Ok(Some(bytes)) = outcome {
                 return Ok(bytes);
             }
@@ -143,19 +168,26 @@ impl PartReader {
         self.next_part_of_whole()
     }
 
-    /// Requests the next part, and as many bytes after it as have been read, up to the limit.
+    /// Requests the next part, and as many bytes after it as have been read, up to the limits.
     fn request_parts(&mut self) -> Result<()> {
         let lead = self.position.min(MOST_BYTES_AHEAD);
         let next_end = self.source.part_at(self.position).end;
         let end = self.source.object.size.min(next_end + lead);
         while self.requested < end {
+            if !self.ahead.is_empty() && BYTES_AHEAD.load(Relaxed) >= MOST_BYTES_AHEAD_IN_ALL {
+                break;
+            }
             let part = self.source.part_at(self.requested);
+            let bytes = AheadBytes::new(part.end - part.start);
             self.requested = part.end;
             let source = self.source.clone();
             let is_stopped = self.is_stopped.clone();
             let thread = thread::Builder::new().name("feedline-download".to_owned());
             let read = move || source.read(part, &|| is_stopped.load(Relaxed));
-            self.ahead.push_back(thread.spawn(read)?);
+            self.ahead.push_back(RequestedPart {
+                thread: thread.spawn(read)?,
+                _bytes: bytes,
+            });
         }
         Ok(())
     }

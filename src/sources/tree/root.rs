@@ -100,8 +100,7 @@ impl Root {
             #[cfg(feature = "remote")]
             LocationKind::Remote(remote) => {
                 let root = Self::served(Arc::new(RemoteFolder::open(remote)?));
-                root.check_is_reachable()
-                    .map_err(|error| error.with_file(&root.path))?;
+                root.check_is_reachable().map_err(root.blame())?;
                 Ok(root)
             }
         }
@@ -114,15 +113,12 @@ impl Root {
         let RootKind::Served(folder) = &self.kind else {
             return Ok(());
         };
-        if has_archive_extension(&self.path) && self.subfolders().is_empty() {
+        if has_archive_extension(&self.path) && self.subfolders()?.is_empty() {
             return Err(Error::invalid(
                 "an archive on a server cannot be opened as a folder: download it first",
             ));
         }
-        if folder.can_be_listed() {
-            folder.is_crowded()?;
-        }
-        Ok(())
+        folder.check_is_readable()
     }
 
     /// Opens a folder. If the path is a file or leads through one, that is taken for an archive.
@@ -211,25 +207,25 @@ impl Root {
     }
 
     /// Whether it has so many entries that reading them all takes a while.
-    pub fn is_crowded(&self) -> bool {
+    pub fn is_crowded(&self) -> Result<bool> {
         match &self.kind {
-            RootKind::OnDisk => fs::read_dir(&self.path)
-                .is_ok_and(|mut entries| entries.nth(MOST_ENTRIES_UNCROWDED).is_some()),
-            RootKind::InArchive(_) => false,
-            RootKind::Served(folder) => folder.is_crowded().unwrap_or(false),
+            RootKind::OnDisk => Ok(fs::read_dir(&self.path)
+                .is_ok_and(|mut entries| entries.nth(MOST_ENTRIES_UNCROWDED).is_some())),
+            RootKind::InArchive(_) => Ok(false),
+            RootKind::Served(folder) => folder.is_crowded().map_err(self.blame()),
         }
     }
 
     /// Returns the names of the folders right under this, without litter. There are none if it
-    /// cannot be read.
-    pub fn subfolders(&self) -> BTreeSet<String> {
+    /// cannot be read, unless that is for an outage of its server.
+    pub fn subfolders(&self) -> Result<BTreeSet<String>> {
         let mut names = match &self.kind {
             RootKind::OnDisk => disk::subfolders(&self.path),
             RootKind::InArchive(inside) => inside.subfolders(),
-            RootKind::Served(folder) => folder.subfolders().unwrap_or_default(),
+            RootKind::Served(folder) => folder.subfolders().map_err(self.blame())?,
         };
         names.retain(|name| !Litter::Skip.leaves_out(name.as_ref()));
-        names
+        Ok(names)
     }
 
     /// Lists the files at any depth. It tells images from other files by their extensions.
@@ -237,10 +233,12 @@ impl Root {
         match &self.kind {
             RootKind::OnDisk => disk::list(&self.path, litter),
             RootKind::InArchive(inside) => inside.list(&self.path, litter),
-            RootKind::Served(folder) => {
-                list_served(folder, litter).map_err(|error| error.with_file(&self.path))
-            }
+            RootKind::Served(folder) => list_served(folder, litter).map_err(self.blame()),
         }
+    }
+
+    fn blame(&self) -> impl Fn(Error) -> Error {
+        |error| error.with_file(&self.path)
     }
 }
 

@@ -35,9 +35,12 @@ pub trait ServedFolder: Send + Sync {
     /// A web server cannot, and its files are known only from a list.
     fn can_be_listed(&self) -> bool;
 
+    fn check_is_readable(&self) -> Result<()>;
+
     /// Whether it has more entries than one request lists.
     fn is_crowded(&self) -> Result<bool>;
 
+    /// There are none if it is missing, or if this user may not list it.
     fn subfolders(&self) -> Result<BTreeSet<String>>;
 
     /// Calls `found` with each file at any depth.

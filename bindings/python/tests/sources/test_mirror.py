@@ -2,9 +2,11 @@
 
 import contextlib
 import gzip
+import io
 import json
 import os
 import pickle
+import random
 import shutil
 import signal
 import subprocess
@@ -389,3 +391,38 @@ def test_bad_records_are_the_same_as_on_disk(bucket, mirror, records, tmp_path):
     assert len(errors_of(tmp_path / "a", MIB)) == 1
     assert errors_of(bucket.remote("a"), MIB) == errors_of(tmp_path / "a", MIB)
     assert errors_of(bucket.remote("a"), 9)[1:] == errors_of(tmp_path / "a", 9)[1:]
+
+
+def test_sets_that_fit_only_one_at_a_time_are_not_fetched_without_end(
+    bucket, shards, monkeypatch
+):
+    monkeypatch.setenv("FEEDLINE_MIRROR_GIB", str(8 / 1024))
+    first, second = (Shards.webdataset(bucket.remote(f"{n}.tar")) for n in range(2))
+    samples = first.indexed().concat(second.indexed()).shuffle().skip_errors(100)
+    with pytest.raises(feedline.Error, match=r"again and again.*stream\(\)"):
+        contents(samples)
+    assert max(bucket.sent.values()) <= 3 * len(bucket.objects["0.tar"])
+
+
+def test_copies_that_are_there_are_used_though_there_is_no_room(
+    bucket, shards, monkeypatch
+):
+    expected = read(shards, "indexed")
+    monkeypatch.setenv("FEEDLINE_MIRROR_GIB", str(1 / 1024))
+    assert read(shards, "indexed") == expected
+
+
+def test_remote_parquet_fits_or_is_refused_at_once(bucket, mirror, monkeypatch):
+    for number in range(4):
+        file = io.BytesIO()
+        images = [random.Random(10 * number + n).randbytes(MIB // 10) for n in range(10)]
+        pq.write_table(pa.table({"image": images}), file, write_statistics=False)
+        bucket.objects[f"{number}.parquet"] = file.getvalue()
+    shards = Shards.parquet(bucket.remote("*.parquet"))
+    monkeypatch.setenv("FEEDLINE_MIRROR_GIB", str(4.5 / 1024))
+    with pytest.raises(feedline.Error, match="are needed"):
+        shards.indexed()
+    assert not bucket.sent
+    monkeypatch.setenv("FEEDLINE_MIRROR_GIB", str(5.6 / 1024))
+    assert len(read(shards, "indexed")) == 40
+    assert bucket.sent == bucket.sizes()

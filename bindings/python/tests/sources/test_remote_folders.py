@@ -1,5 +1,7 @@
 """Plain files on a server. The references are the same folders on disk."""
 
+import functools
+import http.server
 import json
 import pickle
 import shutil
@@ -8,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from bucket import SECRET
-from conftest import levels_and_labels, png
+from conftest import levels_and_labels, png, run_python
 
 import feedline
 from feedline import ImageFolder, Manifest
@@ -158,7 +160,7 @@ def test_what_cannot_be_opened_says_why(bucket, mirror):
         "hf://datasets/me/pets", {"endpoint": bucket.endpoint, "token": "dummy"}
     )
     for opening, root, message in [
-        (ImageFolder, bucket.remote("nothing"), "s3://data/nothing.*no images"),
+        (ImageFolder, bucket.remote("nothing"), "s3://data/nothing.*check the URL"),
         (ImageFolder, bucket.remote("pets.zip"), "download it first"),
         (ImageFolder, f"{bucket.endpoint}/data", "cannot be listed.*Manifest"),
         (ImageFolder, Path("s3://data/pets"), "give the URL as a string"),
@@ -166,3 +168,53 @@ def test_what_cannot_be_opened_says_why(bucket, mirror):
     ]:
         with pytest.raises(feedline.Error, match=message):
             opening(root)
+
+
+def test_only_a_refusal_hides_the_training_folder(bucket, mirror):
+    for name in ["train/ant", "train/bee", "train/cow", "val/ant", "val/cow"]:
+        bucket.objects[f"pets/{name}/1.png"] = png(0)
+    val = bucket.remote("pets/val", retries=0)
+    for hidden in ["pets/", "pets/train/"]:
+        bucket.refused_listings = {hidden: 503}
+        with pytest.raises(feedline.Error, match="503"):
+            ImageFolder(val)
+    bucket.refused_listings = {"pets/": 403}
+    assert ImageFolder(val).classes == ["ant", "cow"]
+
+
+def test_an_outage_is_not_taken_for_a_kind_of_file(bucket, mirror):
+    bucket.objects = {f"{n % 2}/{n}": png(n) for n in range(4)}
+    bucket.before_get = lambda key, _: 503 if key == "1/3" else None
+    with pytest.raises(feedline.Error, match=r"data/1/3.*503"):
+        ImageFolder(bucket.remote("", retries=0), skip_unsupported=True)
+
+
+def test_two_slashes_make_no_class(bucket, mirror):
+    bucket.objects = {"d/a/1.png": png(1), "d/b/2.png": png(2), "d//": b""}
+    assert ImageFolder(bucket.remote("d")).classes == ["a", "b"]
+    bucket.objects["d//c/3.png"] = png(3)
+    with pytest.raises(feedline.InvalidError, match=r"d//c/3\.png.*two slashes"):
+        ImageFolder(bucket.remote("d"))
+
+
+def test_a_list_that_is_rewritten_within_a_second_is_read_anew(mirror, tmp_path):
+    write(tmp_path, {"a.png": png(1)})
+    files = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), files) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        top = f"http://127.0.0.1:{server.server_port}"
+        for label in range(3):
+            (tmp_path / "list.csv").write_text(f"id,kind\na.png,{label}\n")
+            samples = Manifest(f"{top}/list.csv", top, "id").labelled("kind")
+            assert levels_and_labels(samples) == [(1, label)]
+        server.shutdown()
+
+
+@pytest.mark.parametrize("path", ["pets", "pets/labels.csv"])
+def test_the_check_command_takes_a_url(bucket, mirror, path):
+    bucket.objects = {f"pets/c{n % 2}/{n}.png": png(n) for n in range(4)}
+    bucket.objects["pets/labels.csv"] = b"id,label\n0,a\n1,b\n2,a\n3,b\n"
+    options = bucket.remote("").options
+    variables = {f"AWS_{key.upper()}": value for key, value in options.items()}
+    printed = run_python("-m", "feedline", "check", f"s3://data/{path}", **variables)
+    assert "4 good" in printed

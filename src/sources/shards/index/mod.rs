@@ -1,8 +1,9 @@
 //! Random access to records, through their offsets.
 //!
 //! A plain TFRecord or tar file on disk is read in place. Any other shard is `unpacked` once into
-//! the mirror, which `unpacking` does for all of them before the first record is read.
+//! the mirror, which `unpacking` does for all of them by a `plan`, before any record is read.
 
+mod plan;
 mod unpacked;
 mod unpacking;
 

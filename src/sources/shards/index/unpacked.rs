@@ -6,7 +6,8 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::changed;
 use crate::disk::mirror::{Draft, Mirror, MirrorKey, checksum};
 use crate::error::{Error, ErrorKind, Result};
+use crate::pipeline::runtime::lock;
 use crate::sources::files::ByteLimit;
 use crate::sources::shards::content_hashes::{ShardSummary, with_hash_of_start};
 use crate::sources::shards::formats::{RawRecord, RecordBody, RecordReader, ShardFormat};
@@ -23,6 +25,10 @@ use crate::sources::shards::location::{Shard, ShardVersion};
 /// then never found, and go when their room is needed.
 const LAYOUT: &str = "records 1";
 const LENGTH_BYTES: usize = 8;
+/// A copy that is lost more often than this shares the mirror with more than fits. Each record
+/// would then cost a whole shard's download.
+const MOST_RESTORATIONS: usize = 2;
+const THRASHING_TIME: Duration = Duration::from_secs(10 * 60);
 
 /// How to make one copy.
 #[derive(Clone)]
@@ -46,6 +52,8 @@ pub trait UnpackWatcher {
 pub struct UnpackedShard {
     job: UnpackJob,
     contents: Contents,
+    /// When the copy was made again, within the last [`THRASHING_TIME`].
+    restored_at: Mutex<Vec<Instant>>,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -88,12 +96,21 @@ impl UnpackJob {
         self.mirror.find(self.key).map(|(_, len)| len)
     }
 
+    /// Returns how many more bytes than the copy's it takes while it runs.
+    pub fn spool_bytes(&self) -> u64 {
+        if self.format.is_sequential() || self.shard.local_path().is_some() {
+            return 0;
+        }
+        self.version.size.unwrap_or(0)
+    }
+
     /// Finds the copy, or waits for whoever is making it, or makes it.
     pub fn run(&self, watcher: &mut dyn UnpackWatcher) -> Result<UnpackedShard> {
         let contents = self.find_or_make(watcher);
         Ok(UnpackedShard {
             job: self.clone(),
             contents: contents.map_err(|error| self.shard.blame(error))?,
+            restored_at: Mutex::default(),
         })
     }
 
@@ -213,6 +230,7 @@ impl UnpackedShard {
         if let Some(stored) = self.read_stored(number) {
             return Ok(stored);
         }
+        self.note_restoration()?;
         if job.shard.has_changed_since(&job.version)? {
             return Err(changed());
         }
@@ -223,11 +241,25 @@ impl UnpackedShard {
         if contents != self.contents {
             return Err(changed());
         }
-        self.read_stored(number).ok_or_else(|| {
-            let reason = "its copy was deleted as soon as it was made, for lack of room";
-            not_stored(io::Error::other(reason))
-        })
+        self.read_stored(number).ok_or_else(crowded_out)
     }
+
+    fn note_restoration(&self) -> Result<()> {
+        let mut restored_at = lock(&self.restored_at);
+        restored_at.retain(|time| time.elapsed() < THRASHING_TIME);
+        if restored_at.len() >= MOST_RESTORATIONS {
+            return Err(crowded_out());
+        }
+        restored_at.push(Instant::now());
+        Ok(())
+    }
+}
+
+fn crowded_out() -> Error {
+    not_stored(
+        "this one is deleted again and again, since all the data that is in use does not fit: \
+         raise FEEDLINE_MIRROR_GIB, or set FEEDLINE_CACHE_DIR to a larger disk",
+    )
 }
 
 /// Returns the offsets of the records' blocks, and of their end.

@@ -8,17 +8,15 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, RecvTimeoutError, unbounded};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::unpacked::{UnpackJob, UnpackWatcher, UnpackedShard, not_stored};
+use super::plan::{PlannedJob, UnpackPlan};
+use super::unpacked::{UnpackWatcher, UnpackedShard, not_stored};
 use crate::disk::mirror::Mirror;
 use crate::error::{Error, ErrorKind, Result, catch_panic};
 use crate::pipeline::runtime::ranks;
 use crate::sources::files::ByteLimit;
 use crate::sources::shards::formats::ShardFormat;
 use crate::sources::shards::location::Shard;
-use crate::sources::threads::map_over_the_network;
 
-/// Each of them is fetched over several connections.
-const SHARDS_AT_ONCE: usize = 8;
 const LOOK_EVERY: Duration = Duration::from_millis(100);
 /// A shorter wait shows nothing.
 const SHOW_AFTER: Duration = Duration::from_secs(2);
@@ -76,31 +74,23 @@ pub fn unpack_all(
         ErrorKind::Invalid => error,
         _ => first.blame(not_stored(error)),
     })?;
-    let check_fits = |bytes| mirror.check_fits(bytes).map_err(not_stored);
-    check_fits(shards.iter().filter_map(Shard::listed_size).sum())?;
-    let jobs = map_over_the_network(shards.len(), |index| {
-        let shard = &shards[index];
-        UnpackJob::new(shard, format, limit, &mirror).map_err(|error| shard.blame(error))
-    })?;
-    // This marks the copies that are there as used, so that making the others deletes none of them.
-    let expected: Vec<_> = jobs
-        .iter()
-        .map(|job| job.stored_bytes().or(job.version.size).unwrap_or(0))
-        .collect();
-    let needed = expected.iter().sum();
-    check_fits(needed)?;
-
+    let plan = UnpackPlan::of(shards, format, limit, &mirror, interruption)?;
+    let expected = plan.jobs.iter().map(|planned| planned.bytes).sum();
     let progress = Arc::new(SharedProgress {
-        needed: AtomicU64::new(needed),
+        needed: AtomicU64::new(expected),
         ..SharedProgress::default()
     });
-    let total = jobs.iter().filter_map(|job| job.version.size).sum();
-    let mut bar = LateBar::new(total);
-    let outcome = start(jobs, expected, &progress).and_then(|finished| {
+    let sizes = plan.jobs.iter().map(|planned| planned.job.version.size);
+    let mut bar = LateBar::new(sizes.flatten().sum());
+    let outcome = start(plan, &progress).and_then(|finished| {
         collect(&finished, shards.len(), || {
             interruption()?;
             bar.show(progress.done.load(Relaxed));
-            check_fits(progress.needed.load(Relaxed))
+            let needed = progress.needed.load(Relaxed);
+            if needed > expected {
+                mirror.check_fits(needed).map_err(not_stored)?;
+            }
+            Ok(())
         })
     });
     // The threads are not joined, since one may be waiting for a silent server.
@@ -112,23 +102,21 @@ pub fn unpack_all(
 type FinishedJob = (usize, Result<UnpackedShard>);
 
 fn start(
-    jobs: Vec<UnpackJob>,
-    expected_bytes: Vec<u64>,
+    plan: UnpackPlan,
     progress: &Arc<SharedProgress>,
 ) -> Result<Receiver<FinishedJob>> {
-    let threads = jobs.len().min(SHARDS_AT_ONCE);
     let (queue, waiting) = unbounded();
-    for job in jobs.into_iter().zip(expected_bytes).enumerate() {
+    for job in plan.jobs.into_iter().enumerate() {
         queue.send(job).expect("the receiver is at hand");
     }
     let (report, finished) = unbounded();
-    for _ in 0..threads {
+    for _ in 0..plan.threads {
         let waiting = waiting.clone();
         let report = report.clone();
         let progress = progress.clone();
         let work = move || {
-            for (index, (job, expected)) in waiting.try_iter() {
-                let outcome = catch_panic(ErrorKind::Panic, || run(&job, expected, &progress));
+            for (index, planned) in waiting.try_iter() {
+                let outcome = catch_panic(ErrorKind::Panic, || run(&planned, &progress));
                 if report.send((index, outcome)).is_err() {
                     return;
                 }
@@ -140,16 +128,20 @@ fn start(
     Ok(finished)
 }
 
-fn run(job: &UnpackJob, expected_bytes: u64, shared: &SharedProgress) -> Result<UnpackedShard> {
+fn run(planned: &PlannedJob, shared: &SharedProgress) -> Result<UnpackedShard> {
+    let job = &planned.job;
     let size = job.version.size.unwrap_or(0);
     let mut progress = JobProgress {
         shared,
         size,
         done: 0,
-        needed: expected_bytes,
+        needed: planned.bytes,
     };
     let unpacked = job.run(&mut progress)?;
-    progress.has_written(unpacked.bytes().max(size))?;
+    // A copy that was there, or is smaller than its shard, has not counted all of that as done.
+    shared.done.fetch_add(size - progress.done, Relaxed);
+    let more = unpacked.bytes().saturating_sub(progress.needed);
+    shared.needed.fetch_add(more, Relaxed);
     Ok(unpacked)
 }
 
