@@ -1,7 +1,7 @@
 //! Compares a first epoch from a bucket that takes 30 ms to answer with one from the local disk.
 //!
 //! ```text
-//! cargo bench --bench buckets --features remote -- [FOLDER] [FILES]
+//! cargo bench --bench buckets --features remote -- [FOLDER] [FILES] [stream|files|indexed]
 //! ```
 //!
 //! Each epoch has a new process and an empty cache folder, and its time includes opening the source.
@@ -46,7 +46,11 @@ fn main() -> Result<()> {
     write_data(photos, count.parse().map_err(Error::other)?, data.path())?;
     let endpoint = bucket::serve(data.path(), LATENCY)?;
 
+    let chosen = arguments.get(2);
     for source in SOURCES {
+        if chosen.is_some_and(|chosen| chosen != source) {
+            continue;
+        }
         let mut rounds = Vec::new();
         for _ in 0..ROUNDS {
             let local = measure(source, &data.path().to_string_lossy())?;

@@ -28,7 +28,7 @@ pub use crate::stages::batch_maker::{
     BatchMaker, FileReading, GivenImage, GivenRow, check_mixes_nothing,
 };
 pub use crate::stages::device::{for_cuda, may_be_gpu, reason_for_cpu, warning_of_cpu};
-pub use crate::stages::feeding::NeededStages;
+pub use crate::stages::feeding::{NeededStages, check_can_be_evaluated};
 pub use crate::stages::hand_off::{
     device_of, exported, hand_off, pinned, take_images, unpinned, with_images,
 };

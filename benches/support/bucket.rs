@@ -36,12 +36,13 @@ fn answer_all(connection: &TcpStream, folder: &Path, latency: Duration) -> io::R
         };
         thread::sleep(latency);
         let url = Url::parse(&format!("http://server{target}")).map_err(io::Error::other)?;
-        match url.query_pairs().find(|(name, _)| name == "prefix") {
-            Some((_, prefix)) => send_listing(connection, folder, &prefix)?,
-            None => {
-                let key = &url.path()[NAME.len() + 2..];
-                send_file(connection, folder.join(key), &head)?;
-            }
+        if url.query().is_some() {
+            let prefix = url.query_pairs().find(|(name, _)| name == "prefix");
+            let (_, prefix) = prefix.unwrap_or_default();
+            send_listing(connection, folder, &prefix)?;
+        } else {
+            let key = &url.path()[NAME.len() + 2..];
+            send_file(connection, folder.join(key), &head)?;
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::pipeline::random::mix;
 
 /// A stated length may be a lie, so more than this is allocated only as it arrives.
-const MOST_RESERVED_BYTES: u64 = 64 << 20;
+pub(super) const MOST_RESERVED_BYTES: u64 = 64 << 20;
 
 /// The most bytes that a file, an archive's member or a record may have once it is decompressed.
 #[derive(Clone, Copy, Debug)]

@@ -6,7 +6,7 @@
 use super::{Batch, Device};
 use crate::augment::Augment;
 use crate::error::{Error, Result};
-use crate::pipeline::dataset::{Dataset, ShardPolicy};
+use crate::pipeline::dataset::{Dataset, Outline, ShardPolicy};
 use crate::pipeline::profile::Role;
 use crate::pipeline::runtime::Auto;
 use crate::pipeline::runtime::ranks::{Launch, Rank};
@@ -67,6 +67,17 @@ pub struct NeededStages {
     pub shard: bool,
     /// Whether any of its images may still be a file.
     pub decode: bool,
+}
+
+/// Refuses to evaluate a dataset that may leave samples out.
+pub fn check_can_be_evaluated<T>(samples: &Dataset<T>) -> Result<()> {
+    if samples.outline.is_dealt() {
+        return Err(Error::invalid(
+            "for_evaluation: stream_for_rank may leave records out, so metrics would not be \
+             exact: read the shards with stream() or indexed()",
+        ));
+    }
+    Ok(())
 }
 
 impl NeededStages {
@@ -155,6 +166,9 @@ impl<L: Send + 'static> Dataset<Sample<L>> {
         options: &FeedOptions,
     ) -> Dataset<Batch<L>> {
         let mut samples = self.sharded_and_decoded(&NeededStages::of(self), ShardPolicy::Uneven);
+        if let Err(reason) = check_can_be_evaluated(self) {
+            samples = Self::refused(Outline::clone(&samples.outline), reason);
+        }
         if options.bad_files > 0 {
             samples = samples.skip_errors(options.bad_files);
         }

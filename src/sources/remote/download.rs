@@ -119,6 +119,13 @@ impl Download {
         &self.object
     }
 
+    /// Returns the next bytes as they came, which are none at the end. Unlike `read`, this needs no
+    /// cleared buffer.
+    pub(super) fn next_bytes(&mut self) -> Result<Bytes> {
+        self.receive()?;
+        Ok(std::mem::take(&mut self.unread))
+    }
+
     /// Goes on until there are new bytes, or the object has ended.
     fn receive(&mut self) -> Result<()> {
         // Whether a reply has begun at the start since the last new byte.

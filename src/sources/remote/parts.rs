@@ -27,7 +27,7 @@ const FIRST_PART_BYTES: u64 = 1 << 20;
 const MOST_BYTES_AHEAD: u64 = 32 << 20;
 /// How far all the process's readers together do.
 const MOST_BYTES_AHEAD_IN_ALL: u64 = 512 << 20;
-/// How much is fetched between looks at whether the reader is still there.
+/// How much is compared at a time, of an object that is read again.
 const STEP_BYTES: u64 = 1 << 20;
 
 /// One version of an object, and where its parts are kept.
@@ -84,10 +84,12 @@ impl PartSource {
             return Ok(None);
         }
         let mut bytes = Vec::with_capacity(len as usize);
-        while download.by_ref().take(STEP_BYTES).read_to_end(&mut bytes)? > 0 {
-            if is_stopped() {
+        while (bytes.len() as u64) < len {
+            let more = download.next_bytes()?;
+            if more.is_empty() || is_stopped() {
                 return Ok(None);
             }
+            bytes.extend_from_slice(&more);
         }
         Ok(Some(bytes).filter(|bytes| bytes.len() as u64 == len))
     }
@@ -154,7 +156,10 @@ impl PartReader {
             let Some(next) = self.ahead.pop_front() else {
                 return Ok(Vec::new());
             };
-            let outcome = next.thread.join().unwrap_or_else(|panic| resume_unwind(panic));
+            let outcome = next
+                .thread
+                .join()
+                .unwrap_or_else(|panic| resume_unwind(panic));
             if let Ok(Some(bytes)) = outcome {
                 return Ok(bytes);
             }

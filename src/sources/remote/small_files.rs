@@ -1,6 +1,5 @@
 //! Reads a store's plain files, each of which is one copy in the mirror.
 
-use std::io::Read;
 use std::sync::Arc;
 
 use dashmap::DashMap;
@@ -14,7 +13,7 @@ use super::pages::listed_version;
 use super::transport::UNKNOWN_SIZE;
 use crate::disk::mirror::{Mirror, MirrorKey};
 use crate::error::Result;
-use crate::sources::files::{ByteLimit, read_exactly};
+use crate::sources::files::{ByteLimit, MOST_RESERVED_BYTES};
 use crate::sources::tree::ListedVersion;
 
 pub(super) struct SmallFiles {
@@ -111,16 +110,19 @@ impl SmallFiles {
     }
 }
 
-fn read_whole(download: Download, limit: ByteLimit) -> Result<Vec<u8>> {
+fn read_whole(mut download: Download, limit: ByteLimit) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
     let size = download.object().size;
     if size != UNKNOWN_SIZE {
         limit.check(size)?;
+        bytes.reserve_exact(size.min(MOST_RESERVED_BYTES) as usize);
     }
-    // It is read past its stated size, since only at the end does a download know that it is whole.
-    let mut download = download.take(limit.0.saturating_add(1));
-    let known_bytes = if size == UNKNOWN_SIZE { 0 } else { size };
-    let mut bytes = read_exactly(&mut download, known_bytes, limit)?;
-    download.read_to_end(&mut bytes)?;
-    limit.check(bytes.len() as u64)?;
-    Ok(bytes)
+    loop {
+        let more = download.next_bytes()?;
+        if more.is_empty() {
+            return Ok(bytes);
+        }
+        limit.check((bytes.len() + more.len()) as u64)?;
+        bytes.extend_from_slice(&more);
+    }
 }

@@ -14,8 +14,9 @@ impl Shards {
     ///
     /// `samples` is how many records all the shards have, which only reading them would tell. Each
     /// rank gets exactly `samples / world`, rounded up, so the ranks stay in step and the length is
-    /// known. A rank with more leaves out its last. One with fewer repeats its first, with fresh
-    /// draws and marked [`Padded`](crate::Mark::Padded).
+    /// known. A rank with more leaves some out, and others in each epoch. One with fewer repeats
+    /// its first, with fresh draws and marked [`Padded`](crate::Mark::Padded). To evaluate, use
+    /// [`stream`](Self::stream).
     ///
     /// A checkpoint resumes on any rank of as many. A rank's own lets it pass over the shards that
     /// it had finished.

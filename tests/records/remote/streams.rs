@@ -24,6 +24,8 @@ pub fn add_to(suite: &mut Suite) {
         ranks_that_do_not_divide_the_shards_get_each_record_once,
         shards_with_fewer_records_than_there_are_ranks_are_divided_fairly,
         unequal_shards_are_cut_or_padded_to_one_length,
+        no_record_is_left_out_in_every_epoch,
+        a_wrong_number_of_records_gets_a_warning,
         a_rank_without_records_and_wrong_arguments_are_errors,
         one_ranks_checkpoint_serves_all_ranks_of_as_many,
         the_mean_of_a_ranks_stream_is_that_of_all_records,
@@ -41,6 +43,7 @@ pub fn add_to(suite: &mut Suite) {
 }
 
 const EPOCH: u64 = 3;
+const CYCLE: usize = 3;
 /// How many records each of some shards has.
 const UNEQUAL: [usize; 14] = [3, 5, 1, 4, 2, 6, 3, 1, 1, 4, 5, 2, 3, 4];
 
@@ -79,7 +82,7 @@ impl Store {
     fn shards_in(&self, folder: &str) -> Shards {
         let last = self.bodies.lock().unwrap().len() - 1;
         let shards = Shards::webdataset(format!("{folder}/{{0..{last}}}.tar"));
-        shards.unwrap().interleave(3, 3)
+        shards.unwrap().interleave(CYCLE, CYCLE)
     }
 
     fn local(&self) -> Shards {
@@ -174,13 +177,26 @@ fn assert_fetches_only_the_rest(
     step: usize,
     build: impl Fn(&Shards) -> Dataset<Seen>,
 ) {
+    assert_fetches_the_rest_and(0, store, step, build);
+}
+
+/// Does the same, but allows some `others`. A rank's stream ends with its first shards, of which it
+/// opens as many as it interleaves.
+#[track_caller]
+fn assert_fetches_the_rest_and(
+    others: usize,
+    store: &Store,
+    step: usize,
+    build: impl Fn(&Shards) -> Dataset<Seen>,
+) {
     let (whole, saved) = with_checkpoints(build(&store.local()).epoch(EPOCH));
     assert!(whole.len() > 3);
     for (done, json) in saved.iter().enumerate().step_by(step) {
         let (rest, mut fetched) = store.visit(|shards| items(resume(&build(shards), json)));
         assert_eq!(rest, whole[done..], "after {done}");
         fetched.dedup();
-        assert_eq!(fetched, shards_in(&rest), "after {done}");
+        let needless = fetched.len() - shards_in(&rest).len();
+        assert!(needless <= others, "after {done}: {fetched:?}");
     }
 }
 
@@ -212,7 +228,8 @@ fn ranks_open_only_their_own_shards_which_are_dealt_anew() {
         let mut hands = Vec::new();
         for rank in 0..3 {
             let build = |shards: &Shards| seen(&shards.stream_for_rank(36, rank, 3)).seed(5);
-            let (ours, fetched) = store.visit(|shards| items(build(shards).epoch(epoch)));
+            let (ours, mut fetched) = store.visit(|shards| items(build(shards).epoch(epoch)));
+            fetched.dedup();
             assert_eq!(ours, items(build(&store.local()).epoch(epoch)));
             assert_eq!(ours.len(), 12);
             assert_eq!(fetched, shards_in(&ours));
@@ -232,12 +249,13 @@ fn ranks_that_do_not_divide_the_shards_get_each_record_once() {
         let mut together = Vec::new();
         let mut fetches = 0;
         for rank in 0..world {
-            let (ours, fetched) = store.visit(|shards| {
+            let (ours, mut fetched) = store.visit(|shards| {
                 let ours = seen(&shards.stream_for_rank(12 * count, rank, world));
                 assert_eq!(ours.len(), Some(12 * count / world));
                 all(&ours)
             });
             assert_eq!(ours.len(), 12 * count / world);
+            fetched.dedup();
             fetches += fetched.len();
             together.extend(ours);
         }
@@ -283,8 +301,38 @@ fn unequal_shards_are_cut_or_padded_to_one_length() {
         shares.push((names_in(&ours).join(" "), padded.count()));
     }
     shares.sort();
-    assert_eq!(shares[0], ("0-0 0-1 0-0 0-1 0-0 0-1".to_owned(), 4));
-    assert_eq!(shares[1], ("1-0 1-1 1-2 1-3 1-4 1-5".to_owned(), 0));
+    let [(short, short_padded), (long, long_padded)] = &shares[..] else {
+        panic!("there are two ranks");
+    };
+    assert!(["0-0 0-1 0-0 0-1 0-0 0-1", "0-1 0-0 0-0 0-1 0-0 0-1"].contains(&&**short));
+    assert!(("1-0 1-1 1-2 1-3 1-4 1-5 1-6 1-7 1-8 ".repeat(2)).contains(long));
+    assert_eq!([*short_padded, *long_padded], [4, 0]);
+}
+
+fn no_record_is_left_out_in_every_epoch() {
+    let store = Store::of(&[10, 10, 10, 2]);
+    let mut names = BTreeSet::new();
+    for rank in 0..4 {
+        let ours = seen(&store.local().stream_for_rank(32, rank, 4));
+        for epoch in 0..10 {
+            names.extend(names_in(&items(ours.epoch(epoch))));
+        }
+        assert_resumes_exactly(&ours);
+    }
+    assert_eq!(names.len(), 32);
+}
+
+fn a_wrong_number_of_records_gets_a_warning() {
+    let store = Store::of(&[12; 4]);
+    for world in [1, 2] {
+        for (samples, said) in [(48, None), (20, Some("leaves")), (96, Some("repeats"))] {
+            let ours = store.local().stream_for_rank(samples, 0, world);
+            assert_eq!(all(&ours).len(), samples / world);
+            let warnings: Vec<_> = ours.warnings().iter().map(ToString::to_string).collect();
+            assert_eq!(warnings.len(), usize::from(said.is_some()), "{warnings:?}");
+            assert!(said.is_none_or(|word| warnings[0].contains(word)));
+        }
+    }
 }
 
 fn a_rank_without_records_and_wrong_arguments_are_errors() {
@@ -292,7 +340,7 @@ fn a_rank_without_records_and_wrong_arguments_are_errors() {
     let shards = store.local();
     let starved = first_error(&shards.stream_for_rank(2, 2, 3));
     assert!(starved.ends_pass());
-    assert_says(&starved, &["left this rank no elements"]);
+    assert_says(&starved, &["this rank's shards have no records"]);
 
     let check = |samples, rank, world| shards.stream_for_rank(samples, rank, world).check();
     assert_refused(check(2, 2, 2), &["stream_for_rank", "rank 2 is not below"]);
@@ -300,6 +348,10 @@ fn a_rank_without_records_and_wrong_arguments_are_errors() {
     assert_refused(check(0, 0, 2), &["at least 1"]);
     let out_of_step = shards.stream_for_rank(2, 0, 2).skip_errors(1);
     assert_refused(out_of_step.check(), &["use replace_errors"]);
+    let ours = shards.stream_for_rank(2, 0, 1);
+    assert_refused(ours.split(0.5, 0), &["stream_for_rank", "other shards"]);
+    let evaluated = ours.for_evaluation(&Augment::new(), 2);
+    assert_refused(evaluated.check(), &["not be exact", "stream()"]);
 }
 
 fn one_ranks_checkpoint_serves_all_ranks_of_as_many() {
@@ -357,7 +409,7 @@ fn a_resumed_buffer_opens_only_the_shards_that_it_holds() {
 
 fn resumed_ranks_and_rounds_open_only_the_shards_that_have_more() {
     let equal = Store::of(&[4; 15]);
-    assert_fetches_only_the_rest(&equal, 5, |shards| {
+    assert_fetches_the_rest_and(CYCLE, &equal, 5, |shards| {
         seen(&shards.stream_for_rank(60, 1, 2).shuffle_buffer(5))
     });
     assert_fetches_only_the_rest(&equal, 8, |shards| {
@@ -413,7 +465,7 @@ fn resumed_joins_open_only_the_shards_that_have_more() {
 fn resumed_training_opens_only_the_shards_that_have_more() {
     let recipe = Augment::imagenet_train(2);
     let options = FeedOptions::new().device(&Device::cpu()).bad_files(1);
-    assert_fetches_only_the_rest(&Store::of(&[2; 24]), 1, |shards| {
+    assert_fetches_the_rest_and(CYCLE, &Store::of(&[2; 24]), 1, |shards| {
         let samples = shards.stream_for_rank(48, 0, 2).map_label(|_| 0);
         let drawn = samples.map_random(|sample, rng| sample.map_label(|_| rng.next_u64()));
         let batches = drawn.for_training_with(&recipe, 4, &options);

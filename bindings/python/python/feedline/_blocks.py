@@ -115,6 +115,11 @@ class AugmentColumn:
         """Makes a source of the rows, whose samples' ids come from their names."""
         names = _column_of(block, self._name)
         files = _column_of(block, self._image)
+        if len(names) != len(files):
+            raise InvalidError(
+                f"the column {self._name!r} has {len(names)} rows, and {self._image!r} "
+                f"has {len(files)}"
+            )
         rows = []
         buffers: list[NDArray[np.uint8]] = []
         for name, file in zip(names, files, strict=True):
@@ -158,7 +163,13 @@ def _column_of(block: Any, column: str) -> list[Any]:
     if column not in columns:
         raise InvalidError(f"there is no column {column!r}; there are {columns}")
     values = block[column]
-    return list(values.to_pylist() if _is_arrow(block) else values)
+    if _is_arrow(block):
+        return list(values.to_pylist())
+    if hasattr(values, "isna"):
+        # pandas has several kinds of null.
+        cells = zip(values, values.isna(), strict=True)
+        return [None if is_null else value for value, is_null in cells]
+    return list(values)
 
 
 def _replaced(

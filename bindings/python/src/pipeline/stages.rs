@@ -164,6 +164,10 @@ impl Pipeline {
         )
     }
 
+    fn check_can_be_evaluated(&self) -> PyResult<()> {
+        with_dataset!(&self.elements, dataset => hidden::check_can_be_evaluated(dataset)).raising()
+    }
+
     fn get<'py>(&self, py: Python<'py>, index: usize) -> PyResult<Bound<'py, PyAny>> {
         with_dataset!(self.usable()?, dataset => {
             py.detach(|| dataset.get(index)).raising()?.into_python(py)

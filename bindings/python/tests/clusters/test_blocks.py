@@ -129,6 +129,15 @@ def test_it_takes_the_options_of_decode():
     )
 
 
+def test_a_null_of_pandas_is_a_bad_file():
+    files = pd.array([None, png(51)], pd.ArrowDtype(pa.binary()))
+    with pytest.warns(feedline.DataWarning, match="left out"):
+        result = function_of(bad_files=1)(
+            pd.DataFrame({"path": [1, 2], "bytes": files})
+        )
+    assert list(result["path"]) == [2]
+
+
 def test_mistakes_are_named():
     function = function_of()
     for mistake, reason in [
@@ -139,6 +148,7 @@ def test_mistakes_are_named():
         (lambda: function({"id": [], "bytes": []}), r"no column 'path'.*\['id', "),
         (lambda: function({"path": [None], "bytes": [b""]}), "a text or an integer"),
         (lambda: function({"path": ["a"], "bytes": ["a.jpg"]}), "it has a str"),
+        (lambda: function({"path": ["a"], "bytes": []}), "1 rows, and 'bytes' has 0"),
         (lambda: function([b""]), "a block is a dict"),
     ]:
         with pytest.raises((feedline.InvalidError, TypeError), match=reason):

@@ -16,7 +16,7 @@ from conftest import png, run_python
 from traces import MIXING, Watched, trace, training
 
 import feedline
-from feedline import Dataset, Device, Manifest, WorkerError
+from feedline import Dataset, Device, ImageFolder, Manifest, WorkerError
 from feedline._cluster import kept, shipment, tasks, worker
 
 pytestmark = pytest.mark.filterwarnings("ignore::feedline.DataWarning")
@@ -62,6 +62,27 @@ def test_a_worker_drops_idle_and_surplus_pipelines(monkeypatch, openings):
     assert pipelines.get("c", "", None) is None
 
 
+def test_a_worker_drops_what_the_trainer_has_dropped(monkeypatch):
+    pipelines = kept.KeptPipelines()
+    monkeypatch.setattr(worker, "KEPT", pipelines)
+    with Watched(1) as executor:
+        for _ in range(2):
+            assert list(Dataset.range(2).batch(2).distribute(executor)) == [[0, 1]]
+            gc.collect()
+    first, last = (executor.arguments[nth][1] for nth in [0, -1])
+    assert pipelines.get(first.name, first.edition, None) is None
+    assert pipelines.get(last.name, last.edition, None) is not None
+
+
+def test_a_worker_that_may_not_read_says_so(bucket):
+    bucket.objects = {f"{n % 2}/{n}.png": png(n) for n in range(4)}
+    batches = ImageFolder(bucket.remote("")).dataset().batch(2)
+    pickled = shipment.Shipper(batches).shipment().pickled
+    bucket.before_get = lambda *_: 403
+    with pytest.raises(feedline.WorkerError, match=r"cannot read.*0/0\.png.*403"):
+        shipment.opened(pickled)
+
+
 def test_a_large_pipeline_goes_only_to_a_worker_that_lacks_it(monkeypatch, openings):
     monkeypatch.setattr(tasks, "_PIPELINE_BUDGET", 1)
     items = np.arange(20_000)
@@ -77,7 +98,7 @@ def test_a_large_pipeline_goes_only_to_a_worker_that_lacks_it(monkeypatch, openi
         got = list(batches.distribute(executor))
     np.testing.assert_array_equal(np.concatenate(got), items[:10_240])
     assert len(openings) == 2
-    carried = [arguments for arguments in executor.arguments if arguments[3]]
+    carried = [arguments for arguments in executor.arguments if arguments[1].pickled]
     assert len(carried) == 2
 
 
@@ -166,8 +187,8 @@ def test_a_task_that_is_always_lost_ends_the_pass_in_its_turn():
 
     def losing(number, function, *arguments):
         if number == 3:
-            doomed.append(arguments[4])
-        if arguments[4] in doomed:
+            doomed.append(arguments[2])
+        if arguments[2] in doomed:
             raise ConnectionResetError("no route")
         return function(*arguments)
 

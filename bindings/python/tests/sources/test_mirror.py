@@ -415,7 +415,9 @@ def test_copies_that_are_there_are_used_though_there_is_no_room(
 def test_remote_parquet_fits_or_is_refused_at_once(bucket, mirror, monkeypatch):
     for number in range(4):
         file = io.BytesIO()
-        images = [random.Random(10 * number + n).randbytes(MIB // 10) for n in range(10)]
+        images = [
+            random.Random(10 * number + n).randbytes(MIB // 10) for n in range(10)
+        ]
         pq.write_table(pa.table({"image": images}), file, write_statistics=False)
         bucket.objects[f"{number}.parquet"] = file.getvalue()
     shards = Shards.parquet(bucket.remote("*.parquet"))

@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 
 use self::fingerprint::Fingerprint;
 pub(super) use self::fingerprint::Trace;
-use super::order::DEAL;
 use super::outline::Sharding;
 use super::{Outline, Position};
 use crate::error::{Error, ErrorKind, Result};
@@ -183,7 +182,7 @@ fn check_version(version: u32) -> Result<()> {
 }
 
 fn not_portable(saved: Sharding, now: Sharding, outline: &Outline) -> Error {
-    let need = if outline.any_stage(|record| record.stage.name == DEAL) {
+    let need = if outline.is_dealt() {
         "stream_for_rank needs as many ranks as before until the epoch's end"
     } else {
         "that needs only maps, caches, replace_errors, batch, take, repeat and prefetch after the \

@@ -1,15 +1,18 @@
 //! Dividing files of records among ranks, so that each reads its own and all stay in step.
 
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-
 use super::portion::{Portion, greatest_common_divisor};
 use crate::error::Error;
-use crate::pipeline::dataset::shortcut::{Rewind, Shortcut};
-use crate::pipeline::dataset::{Cursor, Dataset, Lookup, Outline, Position, Value};
+use crate::pipeline::dataset::{Dataset, Lookup, Outline, Value};
 
 /// The stage has the name of the method that users call.
-pub(crate) const DEAL: &str = "stream_for_rank";
+pub(super) const DEAL: &str = "stream_for_rank";
+
+impl Outline {
+    /// Whether each rank reads its own files, and is cut or padded to one length.
+    pub fn is_dealt(&self) -> bool {
+        self.any_stage(|record| record.stage.name == DEAL)
+    }
+}
 
 impl<T: Send + 'static> Dataset<T> {
     /// Gives `rank` its share of these files, of which `read` makes the records. Those are then cut
@@ -38,7 +41,7 @@ impl<T: Send + 'static> Dataset<T> {
             return Dataset::refused(outline, Error::invalid(reason));
         }
         outline.note_shard(rank, world, false);
-        outline.last.may_starve = Some(Arc::new(AtomicBool::new(true)));
+        let files_len = files.len;
         let own = share_of(&files, rank, world);
         let all = share_of(&files, 0, 1);
         outline.len = Some(own.len);
@@ -46,44 +49,7 @@ impl<T: Send + 'static> Dataset<T> {
             let files = if pass.spans_ranks { &all } else { &own };
             Ok(files.walk(pass, from))
         });
-        read(&share).cut_or_padded_to(total.div_ceil(world))
-    }
-
-    /// Gives exactly `count` elements. Its position is how many it has given, which is the same on
-    /// every rank. Where its own input is by then is only a shortcut.
-    fn cut_or_padded_to(&self, count: usize) -> Self {
-        let once = self.clone();
-        let endless = self.padded_forever();
-        // The count is left out of the fingerprint, since it depends on the world.
-        let mut outline = Outline::clone(&endless.outline);
-        outline.len = Some(count);
-        outline.is_endless = false;
-        if let Some(sharding) = &mut outline.facts.sharding {
-            sharding.is_equal = true;
-        }
-        let rank = outline.rank();
-        Self::stream(outline, move |pass, mut from| {
-            if pass.spans_ranks {
-                return once.open(pass, from);
-            }
-            let start = Rewind::of(&from, rank);
-            let mut given = from.pop();
-            let mut cursor = endless
-                .open(pass, start.input())?
-                .skip(given.saturating_sub(start.read));
-            Ok(Cursor::new(move || {
-                if given >= count {
-                    return Ok(None);
-                }
-                let Some(mut element) = cursor.next()? else {
-                    return Ok(None);
-                };
-                given += 1;
-                let here = Rewind::new(rank, given, element.position);
-                element.position = Position::of(given).with_shortcut(Shortcut::Rewind(here));
-                Ok(Some(element))
-            }))
-        })
+        read(&share).cut_or_padded_to(total.div_ceil(world), total.div_ceil(files_len))
     }
 }
 

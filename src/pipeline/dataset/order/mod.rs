@@ -4,6 +4,7 @@ mod buffer;
 mod classes;
 mod deal;
 mod portion;
+mod quota;
 mod repeat;
 mod sampling;
 mod select;
@@ -13,7 +14,6 @@ mod take;
 mod unsharded;
 
 pub(super) use self::classes::sorted_by_class;
-pub(super) use self::deal::DEAL;
 pub(crate) use self::portion::Portion;
 pub use self::shard::ShardPolicy;
 pub(super) use self::unsharded::Unsharded;

@@ -1,7 +1,7 @@
 //! Stages that give elements more than once, with fresh draws each time.
 
 use crate::error::{Error, Result};
-use crate::pipeline::dataset::{Cursor, Dataset, Element, Lookup, Mark, Pass, Position};
+use crate::pipeline::dataset::{Cursor, Dataset, Element, Lookup, Pass, Position};
 use crate::pipeline::runtime::Stage;
 
 const NOTHING_TO_REPEAT: &str = "sharding left this rank no elements to repeat, so the other \
@@ -14,7 +14,7 @@ impl<T: Send + 'static> Dataset<T> {
     /// After a shuffle, each round is shuffled anew and shows every element before the next
     /// begins. Before a shuffle, the rounds are mixed together.
     pub fn repeat(&self, count: usize) -> Self {
-        self.repeated(Some(count), LaterRounds::Fresh)
+        self.repeated(Some(count))
     }
 
     /// As [`repeat`](Self::repeat), without end, unless a round has no elements.
@@ -22,12 +22,7 @@ impl<T: Send + 'static> Dataset<T> {
     /// If [`shard`](Self::shard) has left this rank none, that is an error: the other ranks would
     /// go on without it.
     pub fn repeat_forever(&self) -> Self {
-        self.repeated(None, LaterRounds::Fresh)
-    }
-
-    /// As [`repeat_forever`](Self::repeat_forever) on a stream, with the later rounds as padding.
-    pub(super) fn padded_forever(&self) -> Self {
-        self.repeated(None, LaterRounds::Padding)
+        self.repeated(None)
     }
 
     /// Gives each element `count` times in a row, with fresh draws each time. It needs random
@@ -67,7 +62,7 @@ impl<T: Send + 'static> Dataset<T> {
         })
     }
 
-    fn repeated(&self, count: Option<usize>, later: LaterRounds) -> Self {
+    fn repeated(&self, count: Option<usize>) -> Self {
         let mut outline = self
             .outline
             .with_arrangement("repeat", count.map(|count| count as u64));
@@ -89,7 +84,6 @@ impl<T: Send + 'static> Dataset<T> {
             stage: outline.stage(),
             // Any number of empty rounds would take as long to go through.
             count: count.map(|count| if self.len() == Some(0) { 0 } else { count }),
-            later,
         };
         self.moving(move |input| {
             let opened = input.clone();
@@ -108,16 +102,6 @@ struct Rounds {
     place: u64,
     /// `None` is without end.
     count: Option<usize>,
-    later: LaterRounds,
-}
-
-/// What the rounds after the first are. Either kind has fresh draws.
-#[derive(Clone, Copy, PartialEq)]
-enum LaterRounds {
-    /// They are shuffled anew.
-    Fresh,
-    /// They keep the first one's order, and so a rank's files, and are marked [`Mark::Padded`].
-    Padding,
 }
 
 impl Rounds {
@@ -159,11 +143,10 @@ impl<T: Send + 'static> Repeater<T> {
         if self.rounds.count.is_some_and(|count| self.round >= count) {
             return Ok(None);
         }
-        let Rounds { place, later, .. } = self.rounds;
-        let request = match later {
-            LaterRounds::Fresh => self.pass.request.repetition(place, self.round as u64),
-            LaterRounds::Padding => self.pass.request.copy(place, self.round as u64),
-        };
+        let request = self
+            .pass
+            .request
+            .repetition(self.rounds.place, self.round as u64);
         self.input
             .open(&self.pass.with_request(request), from)
             .map(Some)
@@ -171,11 +154,8 @@ impl<T: Send + 'static> Repeater<T> {
 
     fn next(&mut self) -> Result<Option<Element<T>>> {
         while let Some(cursor) = &mut self.cursor {
-            if let Some(mut element) = cursor.next()? {
+            if let Some(element) = cursor.next()? {
                 self.round_had_elements = true;
-                if self.round > 0 && self.rounds.later == LaterRounds::Padding {
-                    element = element.retagged(|tag| tag.marked(Mark::Padded));
-                }
                 return Ok(Some(element.counted(self.round)));
             }
             // Without a count, an empty round would be repeated for ever.

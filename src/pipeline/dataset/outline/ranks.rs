@@ -102,9 +102,16 @@ impl Outline {
     /// after a shard that promised equal lengths, and `cure` says what to do then.
     pub fn with_variable_length(self, cure: &str) -> Self {
         let promised_equal = self.promises_equal_ranks();
+        let cure = if self.is_dealt() {
+            "after stream_for_rank, use replace_errors for bad samples; for anything else, read \
+             the shards with stream() or indexed()"
+                .to_owned()
+        } else {
+            format!("{cure}, or use the uneven policy")
+        };
         let reason = format!(
             "the ranks could get different lengths after a shard that promised equal ones, and \
-             training would hang: {cure}, or use the uneven policy"
+             training would hang: {cure}"
         );
         self.tied_to_world().require(!promised_equal, &reason)
     }

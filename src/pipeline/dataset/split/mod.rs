@@ -181,6 +181,11 @@ impl<T: Send + 'static> Splitter<T> {
             .with_arrangement(name, [fraction.to_bits(), seed, self.dataset.access()])
             .require((0.0..=1.0).contains(&fraction), &fraction_rule)
             .require(
+                !input.is_dealt(),
+                "stream_for_rank deals its shards anew in each epoch, so it cannot be split: keep \
+                 other shards for validation, or split stream() or indexed()",
+            )
+            .require(
                 !input.reorders() && input.facts.places.repeats == 0,
                 "after a shuffle, sampling, a repeat or replace_errors, samples would leak between \
                  the sides: split first",

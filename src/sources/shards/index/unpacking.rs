@@ -101,10 +101,7 @@ pub fn unpack_all(
 /// A job's index, and its outcome.
 type FinishedJob = (usize, Result<UnpackedShard>);
 
-fn start(
-    plan: UnpackPlan,
-    progress: &Arc<SharedProgress>,
-) -> Result<Receiver<FinishedJob>> {
+fn start(plan: UnpackPlan, progress: &Arc<SharedProgress>) -> Result<Receiver<FinishedJob>> {
     let (queue, waiting) = unbounded();
     for job in plan.jobs.into_iter().enumerate() {
         queue.send(job).expect("the receiver is at hand");

@@ -7,10 +7,11 @@ bytes. Reading all of those would cost the trainer what distributing is to save.
 import hashlib
 import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from feedline._dataset.base import DatasetBase
-from feedline._native import Pipeline, Sample
+from feedline._native import Sample
 from feedline._replay import Replayable
 
 Digests = list[tuple[str, bytes]]
@@ -23,8 +24,11 @@ _LARGEST_FILE_COMPARED = 256 << 20
 _NOT_SAMPLED = {"Dataset", "ImageArray", "Shards"}
 
 
-def digests_of(batches: DatasetBase[Any]) -> Digests:
-    """Hashes samples from all over the sources, and the files that list them."""
+def digests_of(batches: DatasetBase[Any]) -> tuple[Digests, list[Exception]]:
+    """Hashes samples from all over the sources, and the files that list them.
+
+    It also returns the errors of the samples that cannot be read.
+    """
     digests: Digests = []
     sources = []
     for part in _parts_of(batches):
@@ -37,10 +41,24 @@ def digests_of(batches: DatasetBase[Any]) -> Digests:
                 sources.append(part)
 
     chosen = _spread(len(sources), _SAMPLES_COMPARED)
+    wanted = []
     for number in chosen:
-        count = _SAMPLES_COMPARED // len(chosen)
-        digests += _digests_of_samples(sources[number]._native, count)
-    return digests
+        source = sources[number]._native
+        for index in _spread(source.length() or 0, _SAMPLES_COMPARED // len(chosen)):
+            wanted.append((source, index))
+    # They are read at once, since each may be on a server.
+    with ThreadPoolExecutor(_SAMPLES_COMPARED) as threads:
+        reads = [threads.submit(source.get, index) for source, index in wanted]
+    failures = []
+    for read in reads:
+        try:
+            sample = read.result()
+        except Exception as error:
+            failures.append(error)
+            continue
+        if isinstance(sample, Sample) and sample.encoded_bytes is not None:
+            digests.append((sample.name, hashlib.sha256(sample.encoded_bytes).digest()))
+    return digests, failures
 
 
 def first_difference(trainer: Digests, worker: Digests) -> str | None:
@@ -83,17 +101,4 @@ def _digests_of_files(arguments: list[Any]) -> Digests:
         if os.path.getsize(path) <= _LARGEST_FILE_COMPARED:
             with open(path, "rb") as file:
                 digests.append((name, hashlib.file_digest(file, "sha256").digest()))
-    return digests
-
-
-def _digests_of_samples(source: Pipeline, count: int) -> Digests:
-    digests: Digests = []
-    for index in _spread(source.length() or 0, count):
-        try:
-            sample = source.get(index)
-        except Exception:
-            # It is a bad sample, which is for the pipeline to deal with.
-            continue
-        if isinstance(sample, Sample) and sample.encoded_bytes is not None:
-            digests.append((sample.name, hashlib.sha256(sample.encoded_bytes).digest()))
     return digests

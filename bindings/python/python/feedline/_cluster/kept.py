@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from feedline._cluster import shipment
 from feedline._native import Pipeline
 
-# No trainer tells its workers that it has ended, so they go by time and by number. Each
-# rank has pipelines of its own.
+# A trainer that has ended cannot say so, so the workers also go by time and by number.
+# Each rank has pipelines of its own.
 _IDLE_SECONDS = 1800.0
 _MOST_KEPT = 256
 
@@ -47,6 +47,11 @@ class KeptPipelines:
             if entry.pipeline is None and pickled is not None:
                 entry.pipeline = shipment.opened(pickled)
             return entry.pipeline
+
+    def forget(self, names: tuple[str, ...]) -> None:
+        with self._lock:
+            for name in names:
+                self._entries.pop(name, None)
 
     def _entry(self, name: str, edition: str) -> _Entry:
         with self._lock:

@@ -3,7 +3,8 @@
 import hashlib
 import pickle
 import uuid
-from dataclasses import dataclass
+import weakref
+from collections import deque
 from functools import cached_property
 from typing import Any
 
@@ -16,15 +17,29 @@ from feedline._native import Pipeline
 _SAME_FILES = "give every host the same files, at the same paths"
 
 
-@dataclass(frozen=True, repr=False)
 class Shipment:
-    """A pickled pipeline. It has no repr, since it may hold a source's secrets."""
+    """A pickled pipeline.
 
-    name: str
-    """No other call of `distribute` has it."""
-    edition: str
-    """It changes when the pickle does."""
-    pickled: bytes
+    It is no dataclass, whose fields an executor could log: they may hold secrets.
+    """
+
+    def __init__(
+        self, name: str, edition: str, pickled: bytes | None, retired: tuple[str, ...]
+    ) -> None:
+        # No other call of `distribute` has this name.
+        self.name = name
+        # It changes when the pickle does.
+        self.edition = edition
+        self.pickled = pickled
+        # The names of some pipelines that the trainer has dropped.
+        self.retired = retired
+
+    def without_pickle(self) -> "Shipment":
+        return Shipment(self.name, self.edition, None, self.retired)
+
+
+# The latest names that will not be used again. Workers hear of them with later tasks.
+_RETIRED: deque[str] = deque(maxlen=16)
 
 
 class Shipper:
@@ -33,6 +48,7 @@ class Shipper:
     def __init__(self, batches: DatasetBase[Any]) -> None:
         self._batches = batches
         self._name = uuid.uuid4().hex
+        weakref.finalize(self, _RETIRED.append, self._name)
         # What cannot be sent is refused at the line that distributes it.
         _pickled(batches)
 
@@ -43,11 +59,14 @@ class Shipper:
         lists since the last, which a local pass would see.
         """
         pickled = _pickled((self._batches, *self._description))
-        return Shipment(self._name, hashlib.sha256(pickled).hexdigest(), pickled)
+        edition = hashlib.sha256(pickled).hexdigest()
+        return Shipment(self._name, edition, pickled, tuple(_RETIRED.copy()))
 
     @cached_property
     def _description(self) -> tuple[str, Digests]:
-        return self._batches._native.identity(), digests_of(self._batches)
+        # What the trainer cannot read is a bad sample, for the pipeline to deal with.
+        digests, _ = digests_of(self._batches)
+        return self._batches._native.identity(), digests
 
 
 def opened(pickled: bytes) -> Pipeline:
@@ -58,12 +77,16 @@ def opened(pickled: bytes) -> Pipeline:
         raise WorkerError(
             f"it lists other files or classes than the trainer does: {_SAME_FILES}"
         )
-    different = first_difference(digests, digests_of(batches))
-    if different is not None:
-        raise WorkerError(
-            f"{different} has other bytes there than on the trainer: {_SAME_FILES}"
-        )
-    return pipeline
+    own_digests, failures = digests_of(batches)
+    different = first_difference(digests, own_digests)
+    if different is None:
+        return pipeline
+    for failure in failures:
+        if different in str(failure):
+            raise WorkerError(f"it cannot read what the trainer can: {failure}")
+    raise WorkerError(
+        f"{different} has other bytes there than on the trainer: {_SAME_FILES}"
+    )
 
 
 def _pickled(value: object) -> bytes:

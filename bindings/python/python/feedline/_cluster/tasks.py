@@ -42,6 +42,7 @@ class Tasks:
         self._wake = wake
         self._executor = executor
         self._shipment = shipment
+        self._pipeline_bytes = len(shipment.pickled or b"")
         self._tasks: dict[int, _Task] = {}
         # The numbers of the tasks whose futures are done.
         self._done: queue.SimpleQueue[int] = queue.SimpleQueue()
@@ -85,15 +86,14 @@ class Tasks:
     def _start(self, number: int) -> None:
         task = self._tasks[number]
         shipment = self._shipment
-        is_small = len(shipment.pickled) <= _SMALL_PIPELINE
+        if self._pipeline_bytes > _SMALL_PIPELINE and number not in self._carrying:
+            shipment = shipment.without_pickle()
         task.future = None
         try:
             task.future = self._executor.submit(
                 make_batches,
                 _native.version(),
-                shipment.name,
-                shipment.edition,
-                shipment.pickled if is_small or number in self._carrying else None,
+                shipment,
                 task.order,
                 uuid.uuid4().hex,
             )
@@ -157,7 +157,7 @@ class Tasks:
 
     def _send_pipeline(self) -> None:
         """Starts the oldest tasks again that have come back for it."""
-        most = max(_PIPELINE_BUDGET // len(self._shipment.pickled), 1)
+        most = max(_PIPELINE_BUDGET // self._pipeline_bytes, 1)
         while self._waiting and len(self._carrying) < most:
             number = min(self._waiting)
             self._waiting.remove(number)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from feedline import _native
 from feedline._cluster.kept import KEPT
 from feedline._cluster.pickling import dumps
+from feedline._cluster.shipment import Shipment
 from feedline._errors import WorkerError
 
 PickledReply = tuple[bytes, list[NDArray[np.uint8]]]
@@ -19,13 +20,11 @@ PickledReply = tuple[bytes, list[NDArray[np.uint8]]]
 
 def make_batches(
     release: str,
-    name: str,
-    edition: str,
-    pickled: bytes | None,
+    shipment: Shipment,
     task: bytes,
     attempt: str,
 ) -> PickledReply | WorkerError | None:
-    """Computes a task. It returns None if it needs the `pickled` pipeline for that.
+    """Computes a task. It returns None if it needs the pickled pipeline for that.
 
     It raises nothing, so an exception from the executor means that the task was lost.
     Each `attempt` is unique, since Dask takes calls with equal arguments for one.
@@ -36,7 +35,8 @@ def make_batches(
                 f"it has feedline {_native.version()}, and the trainer has {release}: "
                 "install the same release on every host"
             )
-        pipeline = KEPT.get(name, edition, pickled)
+        KEPT.forget(shipment.retired)
+        pipeline = KEPT.get(shipment.name, shipment.edition, shipment.pickled)
         if pipeline is None:
             return None
         return _pickled_reply(*pipeline.compute_task(task))

@@ -51,13 +51,8 @@ class FeedingStages(DatasetBase[T_co]):
             samples = samples.shuffle()
         if needed.shuffle_buffer is not None:
             samples = samples.shuffle_buffer(needed.shuffle_buffer)
-        return samples.for_evaluation(
-            recipe,
-            batch_size,
-            seed=seed,
-            bad_files=bad_files,
-            device=device,
-            across_tasks=across_tasks,
+        return _batched(
+            samples, needed, recipe, batch_size, seed, bad_files, device, across_tasks
         )
 
     def for_evaluation(
@@ -76,18 +71,35 @@ class FeedingStages(DatasetBase[T_co]):
         file, some rows repeat a sample. The frameworks' adapters leave those out, so
         metrics are exact. In a loop with no adapter, `batch.marks` tells them.
         """
-        if not isinstance(recipe, Augment):
-            recipe = Augment.from_transform(recipe)
+        self._native.check_can_be_evaluated()
         needed = _NeededStages(*self._native.needed_stages())
         samples = cast("Dataset[Any]", self)
-        if seed is not None:
-            samples = samples.seed(seed)
-        if needed.shard:
-            samples = samples.shard_by_environment(across_tasks=across_tasks)
-        if needed.decode:
-            samples = samples.decode()
-        if bad_files != 0:
-            samples = samples.replace_errors(bad_files)
-        if device is None:
-            device = Device.auto()
-        return samples.batch(batch_size).augment_on(device, recipe).prefetch()
+        return _batched(
+            samples, needed, recipe, batch_size, seed, bad_files, device, across_tasks
+        )
+
+
+def _batched(
+    samples: "Dataset[Any]",
+    needed: _NeededStages,
+    recipe: Any,
+    batch_size: int,
+    seed: int | None,
+    bad_files: int,
+    device: Device | None,
+    across_tasks: bool | None,
+) -> "Dataset[Batch]":
+    """Adds the stages that training and evaluation share."""
+    if not isinstance(recipe, Augment):
+        recipe = Augment.from_transform(recipe)
+    if seed is not None:
+        samples = samples.seed(seed)
+    if needed.shard:
+        samples = samples.shard_by_environment(across_tasks=across_tasks)
+    if needed.decode:
+        samples = samples.decode()
+    if bad_files != 0:
+        samples = samples.replace_errors(bad_files)
+    if device is None:
+        device = Device.auto()
+    return samples.batch(batch_size).augment_on(device, recipe).prefetch()

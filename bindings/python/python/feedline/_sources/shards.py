@@ -108,8 +108,8 @@ class Shards(Replayable):
 
         `samples` is how many records all the shards have. Each rank gets exactly
         `samples / world`, rounded up, so the ranks stay in step and `len` is known. A
-        rank with more leaves out its last. One with fewer repeats its first, with fresh
-        draws and marked "padded".
+        rank with more leaves some out, and others in each epoch. One with fewer repeats
+        its first, with fresh draws and marked "padded". To evaluate, use `stream`.
 
         Without `rank` and `world`, it finds them as `Dataset.shard_by_environment`
         does, which explains `across_tasks`.
