@@ -19,6 +19,12 @@ lint_and_document() {
   # With an example among them, the dependencies have the features that clippy has just checked them with.
   RUSTDOCFLAGS="-D warnings" "$@" cargo doc "${linted[@]}" --no-deps --lib --example gallery
 }
+# The decoders' tests of published data sets, and the quicker of the long stress tests.
+long_tests() {
+  [ -z "${FEEDLINE_TEST_DATA:-}" ] || "${cargo_test[@]}" "${tested[@]}" --lib -- --ignored
+  "${cargo_test[@]}" "${tested[@]}" --test stress -- --ignored \
+    --skip a_batch_of_1024 --skip a_thousand_dropped_passes --skip "two_hundred_epochs_leak_nothing (gpu)"
+}
 target=${CARGO_TARGET_DIR:-$PWD/target}
 export RUSTC_WORKSPACE_WRAPPER=$PWD/scripts/rustc_for_tests.sh
 export CARGO_INCREMENTAL=0 FEEDLINE_CACHE_DIR=off FEEDLINE_REQUIRE_GPU=1 XDG_RUNTIME_DIR=${XDG_RUNTIME_DIR:-/tmp}
@@ -48,12 +54,14 @@ mypy
 
 step "Rust tests"
 cargo build "${tested[@]}" --lib --tests --examples
+# Either run by itself leaves a core idle much of the time.
+long_tests >"$target/long_tests.log" 2>&1 &
+long_tests_job=$!
 python scripts/with_s3.py "${cargo_test[@]}" "${tested[@]}"
-[ -z "${FEEDLINE_TEST_DATA:-}" ] || "${cargo_test[@]}" "${tested[@]}" --lib -- --ignored
 
-step "the quicker of the long stress tests"
-"${cargo_test[@]}" "${tested[@]}" --test stress -- --ignored \
-  --skip a_batch_of_1024 --skip a_thousand_dropped_passes --skip "two_hundred_epochs_leak_nothing (gpu)"
+step "the long Rust tests"
+wait "$long_tests_job" || { cat "$target/long_tests.log" && exit 1; }
+grep "test result" "$target/long_tests.log"
 
 step "Python tests, and the examples"
 library=$(find "$target/quick" -maxdepth 1 -name 'libfeedline_python.so' -o -name 'libfeedline_python.dylib')

@@ -181,7 +181,7 @@ fn assert_fetches_only_the_rest(
 }
 
 /// Does the same, but allows some `others`. A rank's stream ends with its first shards, of which it
-/// opens as many as it interleaves.
+/// opens those that it interleaves, and as many ahead.
 #[track_caller]
 fn assert_fetches_the_rest_and(
     others: usize,
@@ -409,8 +409,8 @@ fn a_resumed_buffer_opens_only_the_shards_that_it_holds() {
 
 fn resumed_ranks_and_rounds_open_only_the_shards_that_have_more() {
     let equal = Store::of(&[4; 15]);
-    assert_fetches_the_rest_and(CYCLE, &equal, 5, |shards| {
-        seen(&shards.stream_for_rank(60, 1, 2).shuffle_buffer(5))
+    assert_fetches_the_rest_and(2 * CYCLE, &Store::of(&[4; 25]), 10, |shards| {
+        seen(&shards.stream_for_rank(100, 1, 2).shuffle_buffer(5))
     });
     assert_fetches_only_the_rest(&equal, 8, |shards| {
         let ours = shards.files().shuffle().shard(1, 3, ShardPolicy::Uneven);
@@ -465,7 +465,7 @@ fn resumed_joins_open_only_the_shards_that_have_more() {
 fn resumed_training_opens_only_the_shards_that_have_more() {
     let recipe = Augment::imagenet_train(2);
     let options = FeedOptions::new().device(&Device::cpu()).bad_files(1);
-    assert_fetches_the_rest_and(CYCLE, &Store::of(&[2; 24]), 1, |shards| {
+    assert_fetches_the_rest_and(2 * CYCLE, &Store::of(&[2; 24]), 1, |shards| {
         let samples = shards.stream_for_rank(48, 0, 2).map_label(|_| 0);
         let drawn = samples.map_random(|sample, rng| sample.map_label(|_| rng.next_u64()));
         let batches = drawn.for_training_with(&recipe, 4, &options);

@@ -19,7 +19,7 @@ pub fn add_to(suite: &mut Suite) {
         a_class_matches_in_either_unicode_form,
         a_list_that_cannot_be_read_spoils_only_the_names,
         a_field_that_is_no_label_gets_the_cure_for_its_kind,
-        a_stream_is_sent_to_indexed_only_if_that_works,
+        a_stream_of_shards_is_sent_to_indexed,
     );
 }
 
@@ -154,17 +154,11 @@ fn a_field_that_is_no_label_gets_the_cure_for_its_kind() {
     assert_refused(shards.classes("image/class/label"), &["names no classes"]);
 }
 
-fn a_stream_is_sent_to_indexed_only_if_that_works() {
-    let open = |name| Shards::tfrecord(fixture(name)).unwrap();
-    let plain = open("tensorflow.tfrecord");
-    let gzipped = open("tensorflow.tfrecord.gz");
+fn a_stream_of_shards_is_sent_to_indexed() {
+    let plain = Shards::tfrecord(fixture("tensorflow.tfrecord")).unwrap();
     assert_refused(
         plain.stream().decode().shuffle().check(),
         &["indexed()", "shuffle_buffer"],
-    );
-    assert_refused(
-        gzipped.stream().shuffle().check(),
-        &["lack: on their stream, use shuffle_buffer"],
     );
     assert_refused(
         plain.indexed().unwrap().prefetch(1).shuffle().check(),

@@ -119,14 +119,13 @@ def test_a_rank_that_is_not_known_is_an_error(store, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("stream", "others"),
+    "stream",
     [
-        # A rank's stream ends with its first shards, of which it opens two at once.
-        (lambda shards: shards.stream_for_rank(SAMPLES, 1, 2), 2),
-        (lambda shards: shards.read(shards.files().shuffle()), 0),
+        lambda shards: shards.stream_for_rank(SAMPLES, 0, 1),
+        lambda shards: shards.read(shards.files().shuffle()),
     ],
 )
-def test_a_loaded_state_fetches_only_the_shards_that_have_more(store, stream, others):
+def test_a_loaded_state_fetches_only_the_shards_that_have_more(store, stream):
     def build(shards):
         samples = stream(shards).label("cls").shuffle_buffer(5).decode()
         return samples.batch(3).augment_on(Device.cpu(), RECIPE).prefetch()
@@ -138,7 +137,7 @@ def test_a_loaded_state_fetches_only_the_shards_that_have_more(store, stream, ot
         resumed.load_state_dict(state)
         rest = [seen(batch) for batch in resumed.epoch(0)]
         assert rest == [batch for batch, _ in steps[done:]]
-        assert 0 <= len(store.fetched()) - len(shards_in(rest)) <= others
+        assert store.fetched() == shards_in(rest)
 
 
 def test_the_torch_loader_has_a_length_and_one_state_serves_all_ranks(store):
