@@ -22,7 +22,7 @@ use feedline::{
 };
 
 const LATENCY: Duration = Duration::from_millis(30);
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 3;
 const SAMPLES_A_SHARD: usize = 1000;
 const SOURCES: [&str; 3] = ["stream", "files", "indexed"];
 
@@ -30,6 +30,7 @@ const SOURCES: [&str; 3] = ["stream", "files", "indexed"];
 struct Cost {
     seconds: f64,
     cpu_seconds: f64,
+    servers_cpu_seconds: f64,
 }
 
 fn main() -> Result<()> {
@@ -45,35 +46,43 @@ fn main() -> Result<()> {
     let data = tempfile::tempdir()?;
     write_data(photos, count.parse().map_err(Error::other)?, data.path())?;
     let endpoint = bucket::serve(data.path(), LATENCY)?;
+    let prompt_endpoint = bucket::serve(data.path(), Duration::ZERO)?;
 
     let chosen = arguments.get(2);
     for source in SOURCES {
         if chosen.is_some_and(|chosen| chosen != source) {
             continue;
         }
-        let mut rounds = Vec::new();
+        let places = [
+            ("disk", &*data.path().to_string_lossy()),
+            ("bucket", &endpoint),
+            ("bucket without latency", &prompt_endpoint),
+        ];
+        let mut costs = places.map(|_| Vec::new());
         for _ in 0..ROUNDS {
-            let local = measure(source, &data.path().to_string_lossy())?;
-            let before = ProcessTime::now();
-            let remote = measure(source, &endpoint)?;
-            rounds.push((local, remote, before.elapsed()));
+            for ((_, place), costs) in places.iter().zip(&mut costs) {
+                costs.push(measure(source, place)?);
+            }
         }
-        let ratio = |(local, remote, _): &(Cost, Cost, _)| local.seconds / remote.seconds;
-        rounds.sort_by(|a, b| ratio(a).total_cmp(&ratio(b)));
-        let (local, remote, serving) = &rounds[ROUNDS / 2];
-        println!(
-            "{source}: {:.0} images/s from disk, {:.0} from the bucket: {:.0}% ({:.0} to {:.0}). \
-             CPU time for an image: {:.0} and {:.0} us. The server took {serving:.1?} in all.",
-            1.0 / local.seconds,
-            1.0 / remote.seconds,
-            100.0 * ratio(&rounds[ROUNDS / 2]),
-            100.0 * ratio(&rounds[0]),
-            100.0 * ratio(&rounds[ROUNDS - 1]),
-            1e6 * local.cpu_seconds,
-            1e6 * remote.cpu_seconds,
-        );
+        for ((name, _), own) in places.iter().zip(&costs) {
+            let of_disk = std::iter::zip(&costs[0], own);
+            println!(
+                "{source} from the {name}: {:.0} images/s, {:.0}% of the disk's rate. \
+                 CPU time for an image: {:.0} us, and {:.0} in the server.",
+                median(own.iter().map(|cost| 1.0 / cost.seconds)),
+                median(of_disk.map(|(disk, cost)| 100.0 * disk.seconds / cost.seconds)),
+                median(own.iter().map(|cost| 1e6 * cost.cpu_seconds)),
+                median(own.iter().map(|cost| 1e6 * cost.servers_cpu_seconds)),
+            );
+        }
     }
     Ok(())
+}
+
+fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values: Vec<_> = values.collect();
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
 }
 
 /// Writes copies of the photos as `files`, and the same as `shards`.
@@ -98,15 +107,19 @@ fn write_data(photos: &str, count: usize, folder: &Path) -> Result<()> {
 
 fn measure(source: &str, place: &str) -> Result<Cost> {
     let cache = tempfile::tempdir()?;
+    let before = ProcessTime::now();
     let output = Command::new(std::env::current_exe()?)
         .args(["--epoch", source, place])
         .env("FEEDLINE_CACHE_DIR", cache.path())
         .stderr(Stdio::inherit())
         .output()?;
-    let (seconds, cpu_seconds) = serde_json::from_slice(&output.stdout).map_err(Error::other)?;
+    let serving = before.elapsed().as_secs_f64();
+    let printed = serde_json::from_slice(&output.stdout).map_err(Error::other)?;
+    let [images, seconds, cpu_seconds]: [f64; 3] = printed;
     Ok(Cost {
-        seconds,
-        cpu_seconds,
+        seconds: seconds / images,
+        cpu_seconds: cpu_seconds / images,
+        servers_cpu_seconds: serving / images,
     })
 }
 
@@ -118,10 +131,10 @@ fn first_epoch(source: &str, place: &str) -> Result<()> {
         .decode()
         .batch(64)
         .augment_on(&device, &Augment::imagenet_train(224));
-    let images = support::completed_epoch(&batches, 0, &device)? as f64;
-    let seconds = start.elapsed().as_secs_f64() / images;
-    let cpu_seconds = cpu_start.elapsed().as_secs_f64() / images;
-    println!("[{seconds}, {cpu_seconds}]");
+    let images = support::completed_epoch(&batches, 0, &device)?;
+    let seconds = start.elapsed().as_secs_f64();
+    let cpu_seconds = cpu_start.elapsed().as_secs_f64();
+    println!("[{images}, {seconds}, {cpu_seconds}]");
     Ok(())
 }
 

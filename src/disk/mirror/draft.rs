@@ -23,7 +23,7 @@ pub(crate) struct Draft<'a> {
     mirror: &'a Mirror,
     file: NamedTempFile,
     written: u64,
-    /// The bytes for which room was made. The file is this long, so that a count finds them.
+    /// The bytes for which room was made. A large file is this long, so that a count finds them.
     reserved: u64,
 }
 
@@ -56,11 +56,12 @@ impl<'a> Draft<'a> {
         }
         let file = self.file.as_file();
         let grow = || {
+            if len < LEAST_ALLOCATED_BYTES {
+                return Ok(());
+            }
             // A length alone takes no blocks, so other writers would count on the same free space.
             // Not every file system can do this, and a full disk shows in the writes anyway.
-            if len >= LEAST_ALLOCATED_BYTES {
-                let _ = fs4::FileExt::allocate(file, len);
-            }
+            let _ = fs4::FileExt::allocate(file, len);
             file.set_len(len)
         };
         self.mirror.room.take(len - self.reserved, grow)?;

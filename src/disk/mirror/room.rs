@@ -99,7 +99,7 @@ impl Room {
         left.ok_or_else(|| self.no_room(bytes, capacity))
     }
 
-    /// Makes room for more bytes, and calls `grow`, which must make a draft longer by as many.
+    /// Makes room for more bytes, and calls `grow`, with which a draft may take it on disk.
     pub fn take(&self, bytes: u64, grow: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
         let bytes = on_disk(bytes);
         let spend = |credit: u64| credit.checked_sub(bytes);

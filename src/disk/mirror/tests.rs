@@ -127,7 +127,8 @@ fn a_cut_or_damaged_copy_is_not_served() {
 fn only_drafts_without_a_writer_are_deleted() {
     let folder = tempfile::tempdir().unwrap();
     let mirror = bounded(folder.path(), 5);
-    let _live = mirror.draft(100).unwrap();
+    let mut live = mirror.draft(100).unwrap();
+    io::Write::write_all(&mut live, &[0; 100]).unwrap();
     let drafts = folder.path().join(DRAFTS);
     fs::write(drafts.join("killed"), [0; 30]).unwrap();
     for draft in fs::read_dir(&drafts).unwrap() {

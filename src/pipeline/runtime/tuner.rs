@@ -209,17 +209,12 @@ impl Learned {
             },
             Sizing::Parallel {
                 fixed,
-                auto: true,
-                asks_a_server,
+                asks_a_server: true,
                 ..
-            } => {
-                let most_waiting = if asks_a_server {
-                    MOST_REQUESTS.min(cores * MOST_REQUESTS_A_CORE)
-                } else {
-                    MOST_WAITING_CALLS
-                };
-                self.tuned_limits(fixed, cores, most_waiting)
-            }
+            } if self.waited > self.computed => self.limits_for_a_server(fixed, cores),
+            Sizing::Parallel {
+                fixed, auto: true, ..
+            } => self.tuned_limits(fixed, cores),
             Sizing::Rows(_) => Limits {
                 calls: cores,
                 core_share: WHOLE_CORE,
@@ -228,17 +223,32 @@ impl Learned {
     }
 
     /// The limits of a stage that has `fixed` calls, and as many more as keep the cores busy.
-    fn tuned_limits(&self, fixed: usize, cores: usize, most_waiting: usize) -> Limits {
+    fn tuned_limits(&self, fixed: usize, cores: usize) -> Limits {
         let computed = self.computed.max(1e-9);
         // It takes `1 / f` calls to fill a core, if each computes for a fraction `f` of its time.
         let calls_a_core = 1.0 + self.waited / computed;
         let wanted = (cores as f64 * calls_a_core).round() as usize;
-        let calls = fixed + wanted.clamp(cores, most_waiting.max(2 * cores));
+        let calls = fixed + wanted.clamp(cores, MOST_WAITING_CALLS.max(2 * cores));
         // A call that stands in line is no reason for more, but leaves its core to other stages.
         let used = (WHOLE_CORE as f64 / (calls_a_core + self.in_line / computed)) as usize;
         Limits {
             calls,
             core_share: used.min(cores * WHOLE_CORE / calls),
+        }
+    }
+
+    /// The limits of a stage that mostly waits for a server.
+    ///
+    /// It gets twice the calls that would fill the cores, since replies come in bursts. They take no
+    /// share of the cores: no request would begin while a later stage had those, and they would
+    /// then stand idle until the first reply.
+    fn limits_for_a_server(&self, fixed: usize, cores: usize) -> Limits {
+        let calls_a_core = 1.0 + self.waited / self.computed.max(1e-9);
+        let wanted = (2.0 * cores as f64 * calls_a_core) as usize;
+        let most = MOST_REQUESTS.min(cores * MOST_REQUESTS_A_CORE);
+        Limits {
+            calls: fixed + wanted.min(most).max(cores),
+            core_share: 0,
         }
     }
 
@@ -349,6 +359,27 @@ mod tests {
         assert_eq!(workers_after(&tuner, 10, 30), 16);
         assert_eq!(workers_after(&tuner, 0, 30), MOST_WAITING_CALLS);
         assert_eq!(workers_after(&tuner, 10, 0), 4);
+    }
+
+    #[test]
+    fn a_server_gets_twice_the_requests_that_fill_the_cores_until_it_is_mirrored() {
+        let sizing = Sizing::Parallel {
+            fixed: 0,
+            auto: true,
+            asks_a_server: true,
+            burst: 0,
+            input_blocks: false,
+        };
+        let tuner = Tuner::default();
+        let limits = [[1, 15, 0], [1, 900, 0], [1, 0, 0]].map(|milliseconds| {
+            limits_after(&tuner, milliseconds);
+            let Limits { calls, core_share } = tuning(&tuner, sizing).limits;
+            (calls.next_multiple_of(4), core_share > WHOLE_CORE / 2)
+        });
+        assert!(matches!(
+            limits,
+            [(128..=132, false), (256, false), (4, true)]
+        ));
     }
 
     #[test]

@@ -81,19 +81,17 @@ impl SmallFiles {
         let Some(mirror) = &self.mirror else {
             return read_whole(self.download(path)?, limit);
         };
-        let mut changed = None;
-        let bytes = mirror.read_or_fetch(key, &|| false, || {
-            let download = self.download(path)?;
-            if !is_expected(download.object()) {
-                changed = Some(download);
-                return Ok(None);
-            }
-            read_whole(download, limit).map(Some)
-        })?;
-        match changed {
-            Some(download) => read_whole(download, limit),
-            None => Ok(bytes.expect("only a changed file gives no bytes")),
+        // Ranks read different files at any one time, so a claim would cost more than it saves.
+        if let Some(bytes) = mirror.read(key) {
+            return Ok(bytes);
         }
+        let download = self.download(path)?;
+        let keeps = is_expected(download.object());
+        let bytes = read_whole(download, limit)?;
+        if keeps {
+            mirror.keep(key, &bytes);
+        }
+        Ok(bytes)
     }
 
     pub fn download(&self, path: &Path) -> Result<Download> {
