@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -22,6 +23,8 @@ os.environ["FEEDLINE_CACHE_DIR"] = "off"
 os.environ["OMP_NUM_THREADS"] = "1"
 # Importing Albumentations would ask the internet for a later release.
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
+# A shell's background job ignores Ctrl-C, and so would the processes that it starts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 REPOSITORY = Path(__file__).parents[3]
 PROGRAMS = Path(__file__).with_name("programs")
