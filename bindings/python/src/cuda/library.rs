@@ -29,6 +29,7 @@ pub const NOT_READY: Status = 600;
 macro_rules! functions {
     ($($name:ident($($argument:ty),*);)*) => {
         #[expect(non_snake_case, reason = "they are the driver's symbols")]
+        #[cfg_attr(not(unix), allow(dead_code, reason = "memory is shared only there"))]
         pub struct Library {
             $(pub $name: unsafe extern "system" fn($($argument),*) -> Status,)*
         }
