@@ -6,9 +6,11 @@ import random
 import tarfile
 import threading
 from collections import Counter
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlsplit
 from xml.sax.saxutils import escape
+
+from loopback import QuietHandler
 
 from feedline import Remote
 
@@ -84,7 +86,7 @@ def etag(data):
     return f'"{hashlib.md5(data).hexdigest()}"'
 
 
-class Handler(BaseHTTPRequestHandler):
+class Handler(QuietHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
@@ -142,15 +144,3 @@ class Handler(BaseHTTPRequestHandler):
         if end < len(entries):
             page.append(f"<NextContinuationToken>{end}</NextContinuationToken>")
         return f"<ListBucketResult>{''.join(page)}</ListBucketResult>".encode()
-
-    def reply(self, status, body=b"", headers=None):
-        self.send_response(status)
-        self.send_header("Content-Length", str(len(body)))
-        for name, value in (headers or {}).items():
-            self.send_header(name, value)
-        self.end_headers()
-        if self.command == "GET":
-            self.wfile.write(body)
-
-    def log_message(self, *_):
-        pass

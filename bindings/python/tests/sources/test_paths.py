@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from conftest import png, run_python
 from image_files import encoded, picture
+from loopback import QuietHandler
 
 import feedline
 
@@ -74,18 +75,12 @@ def test_a_tilde_is_the_home_folder_to_read_in(samples, home):
         assert len(list(pickle.loads(pickle.dumps(dataset)))) == 2
 
 
-class SignInPage(http.server.BaseHTTPRequestHandler):
+class SignInPage(QuietHandler):
     """A gateway's, which comes with status 200 and repeats the address."""
 
     def do_GET(self):
         page = f"<html>Sign in to see {self.path}</html>".ljust(600).encode()
-        self.send_response(200)
-        self.send_header("Content-Length", str(len(page)))
-        self.end_headers()
-        self.wfile.write(page)
-
-    def log_message(self, *_):
-        pass
+        self.reply(200, page)
 
 
 def test_no_message_shows_a_url_s_secret(tmp_path):

@@ -2,11 +2,10 @@
 
 import json
 import pickle
-import threading
 import traceback
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from loopback import QuietHandler, serving
 
 import feedline
 from feedline import Remote, Shards
@@ -18,7 +17,7 @@ SECRET = "s3same"
 def server(records):
     """Answers as the Hub does, and only to a request that has the token."""
 
-    class Handler(BaseHTTPRequestHandler):
+    class Handler(QuietHandler):
         def do_GET(self):
             if self.headers["Authorization"] != f"Bearer {SECRET}":
                 status = 401
@@ -31,18 +30,10 @@ def server(records):
             else:
                 status = 200
                 body = (records / "webdataset.tar").read_bytes()
-            self.send_response(status)
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body)
+            self.reply(status, body)
 
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as started:
-        threading.Thread(target=started.serve_forever, args=[0.01], daemon=True).start()
-        yield f"http://127.0.0.1:{started.server_port}"
-        started.shutdown()
+    with serving(Handler) as url:
+        yield url
 
 
 def count(location):

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from bucket import SECRET
 from conftest import levels_and_labels, png, run_python
+from loopback import serving
 
 import feedline
 from feedline import ImageFolder, Manifest
@@ -200,14 +201,11 @@ def test_two_slashes_make_no_class(bucket, mirror):
 def test_a_list_that_is_rewritten_within_a_second_is_read_anew(mirror, tmp_path):
     write(tmp_path, {"a.png": png(1)})
     files = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), files) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        top = f"http://127.0.0.1:{server.server_port}"
+    with serving(files) as top:
         for label in range(3):
             (tmp_path / "list.csv").write_text(f"id,kind\na.png,{label}\n")
             samples = Manifest(f"{top}/list.csv", top, "id").labelled("kind")
             assert levels_and_labels(samples) == [(1, label)]
-        server.shutdown()
 
 
 @pytest.mark.parametrize("path", ["pets", "pets/labels.csv"])

@@ -3,11 +3,10 @@
 import io
 import pickle
 import tarfile
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from conftest import png
+from loopback import QuietHandler, serving
 
 import feedline
 from feedline import Augment, Device, Shards
@@ -58,23 +57,14 @@ def store(tmp_path):
     for shard in range(SHARDS):
         write_shard(tmp_path / f"{shard}.tar", shard)
 
-    class Handler(BaseHTTPRequestHandler):
+    class Handler(QuietHandler):
         def do_GET(self):
             store.paths.append(self.path)
             body = (tmp_path / self.path.split("/")[-1]).read_bytes()
-            self.send_response(200)
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body)
+            self.reply(200, body)
 
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as started:
-        threading.Thread(target=started.serve_forever, args=[0.01], daemon=True).start()
-        store.url = f"http://127.0.0.1:{started.server_port}"
+    with serving(Handler) as store.url:
         yield store
-        started.shutdown()
 
 
 def for_training(samples):
