@@ -254,15 +254,18 @@ impl Download {
     }
 }
 
-fn changed() -> Error {
+pub(super) fn changed() -> Error {
     Error::new(ErrorKind::Io, "the object changed while it was being read")
+}
+
+/// The kind must not be `Other`, which the tar reader takes for a bad header.
+pub(super) fn failed_read(error: Error) -> io::Error {
+    io::Error::new(io::ErrorKind::ConnectionAborted, error)
 }
 
 impl Read for Download {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        // The kind must not be `Other`, which the tar reader takes for a bad header.
-        self.receive()
-            .map_err(|error| io::Error::new(io::ErrorKind::ConnectionAborted, error))?;
+        self.receive().map_err(failed_read)?;
         let count = buffer.len().min(self.unread.len());
         self.unread.copy_to_slice(&mut buffer[..count]);
         Ok(count)

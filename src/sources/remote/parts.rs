@@ -16,10 +16,10 @@ use object_store::path::Path;
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::client::StoreClient;
-use super::download::Download;
+use super::download::{Download, changed, failed_read};
 use super::file::{has_strong_etag, is_same_version};
 use crate::disk::mirror::{Mirror, MirrorKey};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 
 /// The parts double in size from this, so that a look at the first records fetches little.
 const FIRST_PART_BYTES: u64 = 1 << 20;
@@ -208,8 +208,7 @@ impl PartReader {
             step.clear();
         }
         if repeated.digest128() != self.hash.digest128() {
-            let reason = "the object changed while it was being read";
-            return Err(Error::new(ErrorKind::Io, reason));
+            return Err(changed());
         }
         Ok(whole)
     }
@@ -232,10 +231,7 @@ impl Read for PartReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.current.position() == self.current.get_ref().len() as u64 {
             self.current = Cursor::default();
-            // The kind must not be `Other`, which the tar reader takes for a bad header.
-            let part = self
-                .next_part()
-                .map_err(|error| io::Error::new(io::ErrorKind::ConnectionAborted, error))?;
+            let part = self.next_part().map_err(failed_read)?;
             self.position += part.len() as u64;
             self.hash.update(&part);
             self.current = Cursor::new(part);
